@@ -1,0 +1,143 @@
+// Package config holds winnow's settings, their defaults and their limits.
+//
+// Each setting is a key in the YAML file. One that holds a single value is also
+// a flag and a WINNOW_* variable: flag beats variable beats file.
+package config
+
+import "time"
+
+// Config is everything that winnow serve can be told.
+type Config struct {
+	Upstream    string   `yaml:"upstream" help:"the base URL that the agent used before, such as https://api.openai.com/v1"`
+	UpstreamKey string   `yaml:"upstream_key" secret:"true" help:"the upstream's key, if winnow is to hold it; needs clients"`
+	Clients     []Client `yaml:"clients"`
+
+	Listen      string `yaml:"listen" help:"the address for agents"`
+	AdminListen string `yaml:"admin_listen" help:"the address for operators"`
+	AdminToken  string `yaml:"admin_token" secret:"true" help:"the operators' token; needed when admin-listen is not loopback"`
+
+	Eviction `yaml:",inline"`
+	Models   []Model `yaml:"models"`
+	Observe  bool    `yaml:"observe" help:"forward everything untouched and report what would have been saved"`
+
+	Store     string        `yaml:"store" secret:"true" help:"a redis:// URL or a file's path (default: a file in the user's data folder)"`
+	Retention time.Duration `yaml:"retention" help:"how long a conversation is kept after its last request; 0 is for ever"`
+
+	MaxBody         Bytes         `yaml:"max_body" help:"the largest request body, after decompression"`
+	MaxInFlight     Bytes         `yaml:"max_in_flight" help:"the most bytes of request bodies held at once"`
+	MaxMessages     int           `yaml:"max_messages" help:"the most messages in one request"`
+	ShutdownTimeout time.Duration `yaml:"shutdown_timeout" help:"how long open replies may go on after SIGTERM"`
+
+	LogLevel  string `yaml:"log_level" help:"debug, info, warn or error"`
+	LogFormat string `yaml:"log_format" help:"json or text"`
+
+	Experiment Experiment `yaml:"experiment"`
+	Prices     Prices     `yaml:"prices"`
+	Memory     Memory     `yaml:"memory"`
+}
+
+// Eviction is the settings that shape a view. An experiment's arm may change
+// any of them.
+type Eviction struct {
+	Policy       string  `yaml:"policy" help:"full, recent, mask, lre or excerpt"`
+	Budget       int     `yaml:"budget" help:"the most tokens in a prompt"`
+	Window       int     `yaml:"window" help:"the model's context size, in place of a budget"`
+	ReplyReserve float64 `yaml:"reply_reserve" help:"the share of the window kept for the reply"`
+	Recent       int     `yaml:"recent" help:"the units in the recent window"`
+	Fill         float64 `yaml:"fill" help:"the share of the room left by the pins that a compaction fills"`
+	EveryTurn    bool    `yaml:"every_turn" help:"select anew on every turn, as the LRE paper does; defeats prompt caching"`
+	Weights      string  `yaml:"weights" help:"a weights file made by winnow train"`
+
+	Recall       bool `yaml:"recall" help:"let the model recall evicted text"`
+	RecallRounds int  `yaml:"recall_rounds" help:"the most hidden recall rounds in a request"`
+
+	ProtectTools    []string `yaml:"protect_tools" help:"keep the results of this tool; may be repeated"`
+	ProtectPatterns []string `yaml:"protect_patterns" help:"keep results that match this regular expression; may be repeated"`
+	ProtectShare    float64  `yaml:"protect_share" help:"the most of the budget that protected results may take"`
+
+	TokenRatio float64 `yaml:"token_ratio" help:"the upstream's tokens for each of winnow's; 0 learns it from reported usage"`
+}
+
+// A Client is a named caller. Several keys allow rotation.
+type Client struct {
+	Name string   `yaml:"name"`
+	Keys []string `yaml:"keys"`
+}
+
+// A Model gives the models that match Name a budget of their own. A * in Name
+// matches any text, and a zero field keeps the general setting.
+type Model struct {
+	Name       string  `yaml:"name"`
+	Budget     int     `yaml:"budget"`
+	Window     int     `yaml:"window"`
+	TokenRatio float64 `yaml:"token_ratio"`
+}
+
+// An Experiment divides conversations among arms. Without arms there is none.
+type Experiment struct {
+	Name string `yaml:"name"`
+	Arms []Arm  `yaml:"arms"`
+}
+
+// An Arm is one side of an experiment. Loading fills the settings that it does
+// not name from the general ones.
+type Arm struct {
+	Name     string  `yaml:"name"`
+	Weight   float64 `yaml:"weight"`
+	Eviction `yaml:",inline"`
+}
+
+// Prices are per million tokens, in any one currency.
+type Prices struct {
+	Input      float64      `yaml:"input" help:"the price of a million input tokens"`
+	Output     float64      `yaml:"output" help:"the price of a million output tokens"`
+	CacheRead  float64      `yaml:"cache_read" help:"the price of a million tokens read from the cache (default: a tenth of input)"`
+	CacheWrite float64      `yaml:"cache_write" help:"the price of a million tokens written to the cache (default: 1.25 times input)"`
+	Models     []ModelPrice `yaml:"models"`
+}
+
+// A ModelPrice is the prices of the models that match Name, as in [Model].
+type ModelPrice struct {
+	Name       string  `yaml:"name"`
+	Input      float64 `yaml:"input"`
+	Output     float64 `yaml:"output"`
+	CacheRead  float64 `yaml:"cache_read"`
+	CacheWrite float64 `yaml:"cache_write"`
+}
+
+// Memory is the settings of workspaces and their facts.
+type Memory struct {
+	BaseURL        string        `yaml:"base_url" help:"the endpoint for winnow's own model calls (default: the upstream)"`
+	Key            string        `yaml:"key" secret:"true" help:"the key for those calls (default: upstream-key, if they go to the upstream)"`
+	Model          string        `yaml:"model" help:"the model that proposes rules, writes facts and plans searches"`
+	EmbeddingModel string        `yaml:"embedding_model" help:"the model that embeds facts"`
+	MaxTokens      int           `yaml:"max_tokens" help:"the most tokens of facts attached to a message"`
+	Deadline       time.Duration `yaml:"deadline" help:"how long a request waits for facts"`
+	Idle           time.Duration `yaml:"idle" help:"the silence after which a conversation's last turns become facts"`
+	QueueLimit     int           `yaml:"queue_limit" help:"the most conversations waiting to become facts"`
+	ToolOutput     bool          `yaml:"tool_output" help:"let tool results be a source of facts"`
+}
+
+// Bytes is a size, written as a number with an optional unit: 64MiB.
+type Bytes int64
+
+// Default returns the settings that apply where nothing is said.
+func Default() Config {
+	return Config{
+		Listen:      "127.0.0.1:8484",
+		AdminListen: "127.0.0.1:8485",
+		Eviction: Eviction{
+			Policy: "excerpt", Budget: 64000, ReplyReserve: 0.25, Recent: 5, Fill: 0.5,
+			Recall: true, RecallRounds: 8, ProtectShare: 0.25,
+		},
+		Retention:       30 * 24 * time.Hour,
+		MaxBody:         64 << 20,
+		MaxInFlight:     512 << 20,
+		MaxMessages:     200_000,
+		ShutdownTimeout: 10 * time.Minute,
+		LogLevel:        "info",
+		LogFormat:       "json",
+		Prices:          Prices{Input: 1, Output: 4, CacheRead: 0.1, CacheWrite: 1.25},
+		Memory:          Memory{MaxTokens: 531, Deadline: 2 * time.Second, Idle: 2 * time.Minute, QueueLimit: 10_000},
+	}
+}

@@ -1,0 +1,155 @@
+package history
+
+import (
+	"slices"
+	"sync"
+
+	"winnow/internal/tokens"
+)
+
+// A Unit is a model's turn and all that follows it up to the next one:
+// Messages[Start:End]. A plan keeps or drops a unit as a whole.
+type Unit struct {
+	Start, End int
+	Tokens     int
+}
+
+// A History is the messages of one request. It is safe for concurrent use.
+type History struct {
+	Messages []*Message
+	Head     int // how many messages precede the first unit
+	Units    []Unit
+	Encoding *tokens.Encoding
+
+	// Fixed is what the prompt costs apart from Messages: tool definitions,
+	// instructions and the framing of the reply.
+	Fixed int
+
+	// HasCalls is false for text agents and plain chat, where every user
+	// message after the head is an observation.
+	HasCalls bool
+
+	observation []bool
+	ids         func() []string
+}
+
+// New groups messages into units. It keeps the slice.
+func New(messages []*Message, fixed int, encoding *tokens.Encoding) *History {
+	h := &History{Messages: messages, Head: len(messages), Encoding: encoding, Fixed: fixed}
+	h.HasCalls = slices.ContainsFunc(messages, func(m *Message) bool { return len(m.Calls) > 0 || m.Role == Tool })
+	h.findUnits()
+	h.findObservations()
+	h.ids = sync.OnceValue(func() []string { return assignIDs(messages) })
+	return h
+}
+
+func (h *History) findUnits() {
+	unanswered := 0
+	for i, m := range h.Messages {
+		continues := m.Fragment && len(h.Units) > 0 && (unanswered > 0 || h.Messages[i-1].Role == Model)
+		if m.Role == Model && !continues {
+			h.Head = min(h.Head, i)
+			h.Units = append(h.Units, Unit{Start: i})
+			unanswered = 0
+		}
+		switch m.Role {
+		case Model:
+			unanswered += len(m.Calls)
+		case Tool:
+			unanswered--
+		case User:
+			unanswered = 0
+		case Operator:
+		}
+		if len(h.Units) > 0 {
+			unit := &h.Units[len(h.Units)-1]
+			unit.End = i + 1
+			unit.Tokens += m.Tokens
+		}
+	}
+}
+
+func (h *History) findObservations() {
+	h.observation = make([]bool, len(h.Messages))
+	for i := h.Head; i < len(h.Messages); i++ {
+		m := h.Messages[i]
+		screenshot := len(m.Media) > 0 && i > 0 && h.Messages[i-1].Role == Tool
+		h.observation[i] = m.Role == Tool || m.Role == User && (!h.HasCalls || screenshot)
+	}
+}
+
+// Prefix returns the history as it stood when it had the given number of
+// units. Messages keep the ids and the classes that they have in h.
+func (h *History) Prefix(units int) *History {
+	prefix := *h
+	prefix.Units = h.Units[:units]
+	prefix.Messages = h.Messages[:h.End(units)]
+	return &prefix
+}
+
+// End returns how many messages the head and the first units hold together.
+func (h *History) End(units int) int {
+	if units == 0 {
+		return h.Head
+	}
+	return h.Units[units-1].End
+}
+
+// Tokens returns the size of the whole prompt.
+func (h *History) Tokens() int {
+	total := h.Fixed
+	for _, m := range h.Messages {
+		total += m.Tokens
+	}
+	return total
+}
+
+// Observation reports whether message i came from the agent's environment.
+func (h *History) Observation(i int) bool { return h.observation[i] }
+
+// Person reports whether message i is a user message that is no observation.
+func (h *History) Person(i int) bool { return h.Messages[i].Role == User && !h.observation[i] }
+
+// UnitOf returns the unit that holds message i, or -1 for the head.
+func (h *History) UnitOf(i int) int {
+	if i < h.Head {
+		return -1
+	}
+	unit, _ := slices.BinarySearchFunc(h.Units, i+1, func(u Unit, end int) int { return u.End - end })
+	return unit
+}
+
+// Pins marks the messages that no plan may change: the head, the operator's
+// messages, those that the format pins, and the person's latest run.
+func (h *History) Pins() []bool {
+	pins := make([]bool, len(h.Messages))
+	inRun, pastRun := false, false
+	for i, m := range slices.Backward(h.Messages) {
+		switch {
+		case i < h.Head, m.Role == Operator, m.Pinned:
+			pins[i] = true
+		case h.Person(i) && !pastRun:
+			pins[i], inRun = true, true
+		case inRun:
+			pastRun = true
+		}
+	}
+	return pins
+}
+
+// Causes returns, for each message of a unit, the call that it answers, or
+// nil. Agents reuse call ids, so only the unit's own calls are searched.
+func (h *History) Causes(unit int) []*Call {
+	messages := h.Messages[h.Units[unit].Start:h.Units[unit].End]
+	open := map[string][]*Call{}
+	causes := make([]*Call, len(messages))
+	for i, m := range messages {
+		for c := range m.Calls {
+			open[m.Calls[c].ID] = append(open[m.Calls[c].ID], &m.Calls[c])
+		}
+		if calls := open[m.Answers]; m.Role == Tool && len(calls) > 0 {
+			causes[i], open[m.Answers] = calls[0], calls[1:]
+		}
+	}
+	return causes
+}

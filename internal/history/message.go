@@ -1,0 +1,112 @@
+// Package history models a conversation without regard to its wire format.
+//
+// Nothing here changes after it is built, so requests share messages freely.
+package history
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"strings"
+)
+
+// A Role says on whose behalf a message is sent. User is not always a person:
+// see [History.Observation].
+type Role uint8
+
+// The roles.
+const (
+	Operator Role = iota // system and developer messages
+	User
+	Model
+	Tool
+)
+
+func (r Role) String() string {
+	return [...]string{"system", "user", "assistant", "tool"}[r]
+}
+
+// A Sum is a SHA-256 digest.
+type Sum [sha256.Size]byte
+
+// A Call is a model's request to run a tool.
+type Call struct {
+	ID        string
+	Name      string
+	Arguments string // as the model wrote them; not always valid JSON
+	Values    string // the decoded string values in Arguments, a line each
+}
+
+// A Message is one element of a history. A wire format fills it in and then
+// calls [Message.Seal].
+type Message struct {
+	Raw  []byte // the element as the client sent it; owned by the message
+	Role Role
+
+	Text    string   // the content; text parts are joined by newlines
+	Calls   []Call   // made by a Model message
+	Answers string   // the id of the call that a Tool message answers
+	Media   [][]byte // content parts that are not text, as pieces of Raw
+
+	// Opaque stands for the meaning of an element that has neither text nor
+	// calls, such as encrypted reasoning. It only tells messages apart.
+	Opaque string
+
+	Tokens      int // the whole message, with framing and media
+	TextTokens  int // Text alone
+	MediaTokens int // the allowance for Media
+
+	Fragment bool // a Model message that forms one turn with its neighbours
+	Pinned   bool // the format forbids dropping it
+	Frozen   bool // the format cannot edit it: it is whole or absent
+
+	Sum    Sum // of its meaning: the same however it is serialised
+	RawSum Sum // of Raw
+}
+
+// Seal computes the message's sums. It must not change afterwards.
+func (m *Message) Seal() {
+	m.RawSum = sha256.Sum256(m.Raw)
+
+	// Call ids are left out: clients rewrite them, and equal results should
+	// share an id.
+	meaning := make([]byte, 0, len(m.Text)+64)
+	add := func(field string) {
+		meaning = binary.AppendUvarint(meaning, uint64(len(field)))
+		meaning = append(meaning, field...)
+	}
+	add(m.Role.String())
+	add(m.Text)
+	add(m.Opaque)
+	for _, call := range m.Calls {
+		add(call.Name)
+		add(call.Arguments)
+	}
+	m.Sum = sha256.Sum256(meaning)
+}
+
+// Readable returns the content and then the string values of the calls'
+// arguments, each on a new line. Scorers and measures read this.
+func (m *Message) Readable() string {
+	return m.joinCalls(func(c Call) string { return c.Values })
+}
+
+// Recallable returns what a recall gives back: the content and then each call
+// as name(arguments), on a new line.
+func (m *Message) Recallable() string {
+	return m.joinCalls(func(c Call) string { return c.Name + "(" + c.Arguments + ")" })
+}
+
+func (m *Message) joinCalls(describe func(Call) string) string {
+	if len(m.Calls) == 0 {
+		return m.Text
+	}
+	var joined strings.Builder
+	joined.WriteString(m.Text)
+	for _, call := range m.Calls {
+		if joined.Len() > 0 {
+			joined.WriteByte('\n')
+		}
+		joined.WriteString(describe(call))
+	}
+	return joined.String()
+}

@@ -1,0 +1,50 @@
+// Package plan holds what a policy decides, apart from how it decides.
+package plan
+
+// An Action is what a plan does to one message.
+type Action uint8
+
+// The actions.
+const (
+	Keep Action = iota
+	Stub        // replaced by its id, size, head and tail
+	Drop
+)
+
+// A Fate is the plan for one message.
+type Fate struct {
+	Action    Action
+	Text      string // what replaces the content of a stubbed message
+	Excerpted bool   // the digest quotes it
+}
+
+// A Plan is the outcome of one compaction. It does not change once made, so
+// requests share it.
+type Plan struct {
+	// Fates covers the messages up to the compaction. Later ones are kept.
+	Fates []Fate
+
+	Digest  string // appended to the content of the carrier; may be empty
+	Carrier int    // a message's index
+
+	Offer  Offer // how the stubs and the digest say to recall
+	Tokens int   // of the view up to the compaction, fixed costs and offer included
+}
+
+// Fate returns the plan for message i. A nil plan keeps everything.
+func (p *Plan) Fate(i int) Fate {
+	if p == nil || i >= len(p.Fates) {
+		return Fate{}
+	}
+	return p.Fates[i]
+}
+
+// An Offer is the way in which the model may recall.
+type Offer uint8
+
+// The offers.
+const (
+	NoRecall Offer = iota
+	ByTool         // _recall and _recall_meta join the request's tools
+	ByLine         // the model answers with one line
+)

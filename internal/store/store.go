@@ -1,0 +1,141 @@
+// Package store is the contract between winnow and the place where it keeps
+// things. Package cache implements it, on Redis and on a file.
+//
+// Every name and key may hold any bytes: a back end escapes them.
+package store
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"winnow/internal/history"
+)
+
+var (
+	// ErrNotFound means that the thing never existed, has expired, or belongs
+	// to another tenant.
+	ErrNotFound = errors.New("not found")
+	// ErrConflict means that a table changed after the version that a write named.
+	ErrConflict = errors.New("changed by another writer")
+	// ErrUnavailable means that the call was not tried, as the store is failing.
+	ErrUnavailable = errors.New("store unavailable")
+)
+
+// A Store is safe for concurrent use, and every call obeys its context's
+// deadline. Byte slices that it returns belong to the caller.
+type Store interface {
+	Archive
+	Notes
+	Tables
+	Counters
+	Close() error
+}
+
+// A Ref names a conversation.
+type Ref struct {
+	Tenant       string
+	Conversation string
+}
+
+// A Snapshot is the history of one request.
+type Snapshot struct {
+	Format   string             // the wire format's name
+	Messages []*history.Message // only Raw, RawSum and Role are read
+	Time     time.Time
+}
+
+// A Conversation describes the latest request of a stored conversation.
+type Conversation struct {
+	ID       string    `json:"id"`
+	Format   string    `json:"format"`
+	Messages int       `json:"messages"`
+	Updated  time.Time `json:"updated"`
+}
+
+// A Transcript is a stored history, byte for byte.
+type Transcript struct {
+	Format   string
+	Messages [][]byte
+}
+
+// An Archive keeps full histories for the retention period, which each Save
+// renews for the whole conversation.
+type Archive interface {
+	// Save makes the snapshot the conversation's latest history. It costs what
+	// is new in it, and repairs whatever the store has lost.
+	Save(ctx context.Context, ref Ref, snapshot Snapshot) error
+	// Tenants lists the tenants that have conversations.
+	Tenants(ctx context.Context) ([]string, error)
+	// Conversations lists a tenant's conversations, newest first.
+	Conversations(ctx context.Context, tenant string) ([]Conversation, error)
+	// Latest returns the history of the latest request.
+	Latest(ctx context.Context, ref Ref) (Transcript, error)
+	// Branches returns every stored history that no other one extends.
+	Branches(ctx context.Context, ref Ref) ([]Transcript, error)
+	// Delete removes every branch and every note for good.
+	Delete(ctx context.Context, ref Ref) error
+}
+
+// A Row is a value under a key.
+type Row struct {
+	Key   string
+	Value []byte
+}
+
+// Notes are small values that expire and are deleted with their conversation.
+// A note's kind keeps the users of notes apart.
+type Notes interface {
+	PutNote(ctx context.Context, ref Ref, kind string, note Row) error
+	// Notes returns a value for each key, nil where there is none.
+	Notes(ctx context.Context, ref Ref, kind string, keys []string) ([][]byte, error)
+	// AllNotes returns the notes of one kind, ordered by key.
+	AllNotes(ctx context.Context, ref Ref, kind string) ([]Row, error)
+}
+
+// A Version names a state of a table. The zero Version is an absent table.
+type Version struct {
+	Epoch    uint64 // drawn anew whenever the table is created
+	Sequence uint64 // rises with each write
+}
+
+// Changes is what happened to a table after some version.
+type Changes struct {
+	Version Version
+	// Reset means that Rows is the whole table, so a copy must start afresh.
+	Reset bool
+	// Rows is in order of writing, each key once. A nil Value is a deletion.
+	Rows []Row
+}
+
+// Tables hold versioned rows that never expire.
+type Tables interface {
+	// Read returns a value for each key, nil where there is none.
+	Read(ctx context.Context, table string, keys ...string) ([][]byte, Version, error)
+	// Since costs what has changed after the version. The zero Version, or one
+	// from another epoch, gives the whole table.
+	Since(ctx context.Context, table string, after Version) (Changes, error)
+	// Write applies all rows or none; a nil Value deletes. With expect set, it
+	// gives ErrConflict unless the table is at that version.
+	Write(ctx context.Context, table string, expect *Version, rows ...Row) (Version, error)
+	// Drop removes a table. An absent one is no error.
+	Drop(ctx context.Context, table string) error
+	// TableNames lists the tables whose names begin with prefix, in order.
+	TableNames(ctx context.Context, prefix string) ([]string, error)
+}
+
+// An Increment adds to one field of a set of counters.
+type Increment struct {
+	Set   string
+	Field string
+	By    int64
+}
+
+// Counters are sums to which many replicas add.
+type Counters interface {
+	// Add applies the increments, and keeps each set that they touch for the
+	// given time from now; zero means for ever.
+	Add(ctx context.Context, keep time.Duration, increments ...Increment) error
+	// Counts returns a set's fields; an absent set has none.
+	Counts(ctx context.Context, set string) (map[string]int64, error)
+}

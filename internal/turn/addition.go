@@ -1,0 +1,34 @@
+package turn
+
+import (
+	"context"
+
+	"winnow/internal/caller"
+	"winnow/internal/history"
+)
+
+// A Prompt is a request that chose a workspace, before it is counted.
+type Prompt struct {
+	Caller       caller.Caller
+	Workspace    string
+	Conversation string
+	History      *history.History
+}
+
+// An Attachment is text to follow the content of one user message.
+type Attachment struct {
+	Message int
+	Text    string
+}
+
+// Additions is what a workspace adds to a prompt, inside the budget. The proxy
+// sets each text apart by a blank line, and archives the history without them.
+type Additions struct {
+	// Rules follows the first system message's text, or becomes a new first message.
+	Rules       string
+	Attachments []Attachment
+}
+
+// An Adder adds to the prompts of a workspace. An error stops the request and
+// reaches the client, so an adder whose store is down returns what it has.
+type Adder func(ctx context.Context, prompt Prompt, additions *Additions) error

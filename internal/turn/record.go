@@ -1,0 +1,89 @@
+// Package turn describes one request to the features that hang on the proxy:
+// those that add to its prompt, and those that learn from its outcome.
+package turn
+
+import (
+	"context"
+	"time"
+
+	"winnow/internal/caller"
+	"winnow/internal/history"
+	"winnow/internal/plan"
+)
+
+// Usage is what an upstream reported for one call.
+type Usage struct {
+	Reported   bool // false: the upstream gave no figures
+	Input      int  // cached tokens included
+	Output     int
+	CacheRead  int
+	CacheWrite int
+	// CacheReported is false when the upstream said nothing about its cache.
+	CacheReported bool
+}
+
+// A Round is one call to the upstream.
+type Round struct {
+	Sent   int  // the prompt's tokens by winnow's count
+	Status int  // zero when no answer came
+	Hidden bool // the model only recalled, so another round followed
+	Usage  Usage
+}
+
+// Why a request passed unmanaged.
+const (
+	OtherRoute    = "other_route"
+	Upgrade       = "protocol_upgrade"
+	NotUnderstood = "not_understood"
+	HeldUpstream  = "history_at_provider"
+)
+
+// A Record is a finished request. Observers must not change it.
+type Record struct {
+	Start        time.Time
+	Caller       caller.Caller
+	Conversation string
+	Workspace    string
+	Format       string // the wire format's name
+	Model        string
+	Stream       bool
+	Status       int // sent to the client
+
+	// Unmanaged is why winnow only forwarded the request. When it is set, or
+	// when winnow refused the request, History is nil.
+	Unmanaged string
+
+	Policy     string
+	Budget     int
+	Arm        string // empty outside an experiment
+	Overridden bool   // a header chose the policy or the budget
+	Observed   bool   // forwarded untouched; the figures say what would have been
+
+	// History is as the client sent it. Plan, nil when nothing was evicted,
+	// is indexed like its messages.
+	History *history.History
+	Plan    *plan.Plan
+
+	TokensIn   int  // the client's prompt
+	TokensSent int  // the last round's prompt
+	OverBudget bool // even the smallest view was too large
+	Compacted  bool // the view's prefix moved at this request
+
+	Rounds       []Round
+	Recalls      int
+	RecallMisses int
+
+	// ReplyText is the assistant's text, collected only in a workspace.
+	ReplyText string
+
+	Duration time.Duration // until the observers ran
+	Added    time.Duration // spent in winnow, not waiting for the upstream or the client
+
+	StoreFaults   int
+	ArchiveMissed bool // the history was not stored before the reply ended
+	UpstreamFault bool // unreachable, broken off, or a status of 429 or 5xx
+}
+
+// An Observer learns of each finished request. It is called on the request's
+// goroutine just before the handler returns, so it must not block.
+type Observer func(ctx context.Context, record *Record)
