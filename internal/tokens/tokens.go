@@ -1,63 +1,69 @@
-// Package tokens counts text as tiktoken-go does, offline.
+// Package tokens counts text exactly as tiktoken-go's EncodeOrdinary does,
+// offline, and in time that is n log n at worst.
+//
+// Text is split into pieces, roughly words, and each piece is merged from
+// bytes into tokens on its own.
 package tokens
 
 import (
-	"sort"
 	"sync"
 	"unicode/utf8"
-
-	"github.com/pkoukk/tiktoken-go"
-	loader "github.com/pkoukk/tiktoken-go-loader"
 )
 
 // An Encoding is a tokenizer. It is safe for concurrent use.
 type Encoding struct {
 	Name string
-	bpe  *tiktoken.Tiktoken
+
+	split splitter
+	vocab *vocabulary
+	memo  memo
 }
 
 // O200k returns o200k_base, the encoding of current OpenAI models.
-var O200k = sync.OnceValue(func() *Encoding {
-	tiktoken.SetBpeLoader(loader.NewOfflineLoader())
-	bpe, err := tiktoken.GetEncoding("o200k_base")
+var O200k = sync.OnceValue(func() *Encoding { return load("o200k_base", splitO200k) })
+
+var cl100k = sync.OnceValue(func() *Encoding { return load("cl100k_base", splitCl100k) })
+
+func load(name string, split splitter) *Encoding {
+	loadClasses()
+	vocab, err := loadVocabulary(name)
 	if err != nil {
-		panic(err) // the ranks are embedded
+		panic(err) // the ranks are embedded, and the tests load them
 	}
-	return &Encoding{Name: "o200k_base", bpe: bpe}
-})
-
-// ForModel returns a model's encoding. For a model that it does not know, it
-// returns O200k as an estimate, and false.
-func ForModel(model string) (encoding *Encoding, exact bool) {
-	return O200k(), tiktoken.MODEL_TO_ENCODING[model] == "o200k_base"
+	return &Encoding{Name: name, split: split, vocab: vocab}
 }
 
-// Count returns the tokens in text. Special tokens count as ordinary text.
-func (e *Encoding) Count(text string) int { return len(e.bpe.EncodeOrdinary(text)) }
-
-// Head returns a long prefix of text, cut between characters, that counts at
-// most limit tokens. Its cost depends on limit, not on the length of text.
-func (e *Encoding) Head(text string, limit int) string {
-	cut := func(n int) string {
-		for n > 0 && n < len(text) && !utf8.RuneStart(text[n]) {
-			n--
+// Count returns the tokens in text. Special tokens count as ordinary text, and
+// each byte of invalid UTF-8 as a U+FFFD.
+func (e *Encoding) Count(text string) int {
+	if !utf8.ValidString(text) {
+		text = replaceInvalid(text)
+	}
+	total := 0
+	for start := 0; start < len(text); {
+		end := e.split(text, start)
+		if end-start > memoMaxPiece {
+			total += e.vocab.count(text[start:end])
+		} else {
+			key := memoKey(text[start:], end-start)
+			count, ok := e.memo.get(key)
+			if !ok {
+				count = e.vocab.count(text[start:end])
+				e.memo.put(key, count)
+			}
+			total += count
 		}
-		return text[:n]
+		start = end
 	}
-	return cut(e.longest(len(text), limit, cut))
+	return total
 }
 
-// Tail is like Head, for a suffix.
-func (e *Encoding) Tail(text string, limit int) string {
-	cut := func(n int) string {
-		for n > 0 && !utf8.RuneStart(text[len(text)-n]) {
-			n--
-		}
-		return text[len(text)-n:]
+// replaceInvalid differs from strings.ToValidUTF8, which replaces a whole run
+// of bad bytes at once.
+func replaceInvalid(text string) string {
+	valid := make([]byte, 0, len(text)+len(text)/4)
+	for _, r := range text {
+		valid = utf8.AppendRune(valid, r)
 	}
-	return cut(e.longest(len(text), limit, cut))
-}
-
-func (e *Encoding) longest(size, limit int, cut func(int) string) int {
-	return sort.Search(min(size, max(limit, 0)*8), func(n int) bool { return e.Count(cut(n+1)) > limit })
+	return string(valid)
 }
