@@ -10,6 +10,7 @@ require (
 	github.com/sashabaranov/go-openai v1.43.0
 	github.com/spf13/pflag v1.0.10
 	golang.org/x/image v0.49.0
+	gonum.org/v1/gonum v0.17.0
 )
 
 require (

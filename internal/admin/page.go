@@ -66,7 +66,7 @@ func (h *Handler) servePage(w http.ResponseWriter, page Page) {
 		Pages               []Page
 		Content             template.HTML
 		HasScript, HasStyle bool
-	}{page, h.pages, template.HTML(content), has(".js"), has(".css")}) //nolint:gosec // embedded in the binary
+	}{page, h.pages, template.HTML(content), has(".js"), has(".css")}) // the binary's own file, so trusted
 }
 
 func (h *Handler) serveFiles(prefix string, files fs.FS) {

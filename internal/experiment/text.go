@@ -1,0 +1,71 @@
+package experiment
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+)
+
+// WriteText prints the report as a table for each arm.
+func (r Report) WriteText(w io.Writer) error {
+	var text strings.Builder
+	state := "ended"
+	if r.Running {
+		state = "running"
+	}
+	fmt.Fprintf(&text, "Experiment %q (%s). Means are per conversation.\n", r.Name, state)
+	if r.Observed {
+		text.WriteString("Observe mode: no arm was applied, and tokens and costs are estimates.\n")
+	}
+	short := false
+	for i, arm := range r.Arms {
+		fmt.Fprintf(&text, "\n%s: policy %s, weight %g, %d conversations\n", arm.Name, arm.Policy, arm.Weight, arm.Conversations)
+		text.WriteString("  \tmean\tof")
+		if i > 0 {
+			fmt.Fprintf(&text, "\tagainst %s\t95%% interval\tverdict", r.Arms[0].Name)
+		}
+		for _, m := range arm.Measures {
+			fmt.Fprintf(&text, "\n  %s\t%s\t%d", m.Label, figure(m.Mean, ""), m.Count)
+			if i > 0 {
+				fmt.Fprintf(&text, "\t%s\t%s\t%s", figure(m.Difference, "+"), m.Interval.text(), m.Verdict)
+			}
+			short = short || m.Verdict == NotEnoughData
+		}
+		text.WriteByte('\n')
+		if arm.EstimatedSteps > 0 {
+			fmt.Fprintf(&text, "  Tokens and cost are estimates for %d steps.\n", arm.EstimatedSteps)
+		}
+	}
+	if short {
+		fmt.Fprintf(&text, "\nAn interval needs %d conversations with a value in each arm.\n", MinConversations)
+	}
+	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	if _, err := io.WriteString(table, text.String()); err != nil {
+		return err
+	}
+	return table.Flush()
+}
+
+func (i *Interval) text() string {
+	if i == nil {
+		return "-"
+	}
+	return figure(&i.Low, "+") + " to " + figure(&i.High, "+")
+}
+
+// figure shows at least three significant digits, and plus before a gain.
+func figure(value *float64, plus string) string {
+	switch {
+	case value == nil:
+		return "-"
+	case math.Abs(*value) < 1e-9:
+		return "0"
+	case *value < 0:
+		plus = ""
+	}
+	decimals := max(0, 2-int(math.Floor(math.Log10(math.Abs(*value)))))
+	return plus + strconv.FormatFloat(*value, 'f', decimals, 64)
+}
