@@ -1,0 +1,41 @@
+// Winnow is a reverse proxy that keeps an agent's prompts under a token budget
+// and gives back, exactly, whatever it left out.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal asks for an orderly end; a second one kills.
+	context.AfterFunc(ctx, stop)
+	if err := rootCommand().ExecuteContext(ctx); err != nil {
+		fmt.Fprintln(os.Stderr, "winnow:", err)
+		os.Exit(1)
+	}
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "winnow",
+		Short:         "Keep an agent's prompts under a token budget, with nothing lost",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	for _, command := range []*cobra.Command{
+		serveCommand(), demoCommand(), replayCommand(), trainCommand(),
+		reportCommand(), workspaceCommand(), factsCommand(),
+	} {
+		if command != nil {
+			root.AddCommand(command)
+		}
+	}
+	return root
+}

@@ -1,0 +1,49 @@
+// Package recall gives a model back the text that a plan evicted.
+//
+// It reads only the request's own history, so it needs no store, never
+// expires and cannot reach another conversation.
+package recall
+
+import (
+	"strings"
+	"sync"
+
+	"winnow/internal/tokens"
+)
+
+// The names under which the model recalls, as tools and in the one-line form.
+const (
+	TextTool = "_recall"
+	MetaTool = "_recall_meta"
+)
+
+// Definitions are the two tools as JSON function definitions. They are part of
+// every compacted prompt, so each word costs.
+var Definitions = [2]string{
+	`{"name":"_recall","description":"Get the exact text of an earlier message that was removed or shortened, by its §id. Cheaper than running a tool again.",` +
+		`"parameters":{"type":"object","properties":{"id":{"type":"string"},"chunk":{"type":"integer","description":"from 1"}},"required":["id"]}}`,
+	`{"name":"_recall_meta","description":"Find the §ids of removed messages: search by query, describe an id, or list a page (from 1).",` +
+		`"parameters":{"type":"object","properties":{"query":{"type":"string"},"id":{"type":"string"},"page":{"type":"integer"}}}}`,
+}
+
+// toolFraming covers what any wire format puts around one definition.
+const toolFraming = 12
+
+var toolTokens sync.Map // *tokens.Encoding to int
+
+// ToolTokens returns what the two tools add to a prompt.
+func ToolTokens(encoding *tokens.Encoding) int {
+	if known, ok := toolTokens.Load(encoding); ok {
+		count, _ := known.(int)
+		return count
+	}
+	count := encoding.Count(Definitions[0]) + encoding.Count(Definitions[1]) + 2*toolFraming
+	toolTokens.Store(encoding, count)
+	return count
+}
+
+// IsTool reports whether name is one of the two tools.
+func IsTool(name string) bool { return name == TextTool || name == MetaTool }
+
+// MayBeTool reports whether a name that is still arriving could be one.
+func MayBeTool(prefix string) bool { return strings.HasPrefix(MetaTool, prefix) }

@@ -1,0 +1,129 @@
+package chat
+
+import (
+	"winnow/internal/rawjson"
+	"winnow/internal/recall"
+)
+
+// streamCalls follows the tool calls of one streamed round, holds back those
+// that may be recalls, and numbers the others from 0 without gaps.
+type streamCalls struct {
+	all      []*streamCall
+	byIndex  map[int]*streamCall
+	byID     map[string]*streamCall
+	released []*streamCall
+	signed   bool // the client's first call has been given a signature
+}
+
+type streamCall struct {
+	draft
+	released bool
+	index    int // as the client sees it
+}
+
+func (c *streamCall) name() string {
+	return c.get("function", "name").Text() + c.get("custom", "name").Text()
+}
+
+// find returns the call that a delta belongs to. Servers leave out the index,
+// or give every call index 0, so a new id starts a new call.
+func (s *streamCalls) find(delta rawjson.Value) *streamCall {
+	if s.byIndex == nil {
+		s.byIndex, s.byID = map[int]*streamCall{}, map[string]*streamCall{}
+	}
+	id, index := delta.Get("id").Text(), delta.Get("index")
+	var call *streamCall
+	switch {
+	case !index.IsNull():
+		call = s.byIndex[index.Int()]
+	case s.byID[id] != nil:
+		call = s.byID[id]
+	case len(s.all) > 0:
+		call = s.all[len(s.all)-1]
+	}
+	if call == nil || call.endedBy(delta, id) {
+		call = &streamCall{}
+		s.all = append(s.all, call)
+	}
+	if !index.IsNull() {
+		s.byIndex[index.Int()] = call
+	}
+	if id != "" {
+		s.byID[id] = call
+	}
+	return call
+}
+
+func (c *streamCall) endedBy(delta rawjson.Value, id string) bool {
+	if own := c.get("id").Text(); id != "" && own != "" {
+		return id != own
+	}
+	// With no ids at all, a name and arguments after whole arguments start anew.
+	function := delta.Get("function")
+	return !function.Get("name").IsEmpty() && !function.Get("arguments").IsEmpty() &&
+		rawjson.Check([]byte(c.get("function", "arguments").Text())) == nil
+}
+
+// take records a delta and returns what the client gets for it, or nil.
+func (s *streamCalls) take(delta rawjson.Value, hiding bool) rawjson.Value {
+	call := s.find(delta)
+	call.merge(delta.Without("index"), 0)
+	switch {
+	case call.released:
+		s.signed = s.signed || call.index == 0 && !delta.Get(signatureField).IsEmpty()
+		return delta.With("index", rawjson.Number(call.index))
+	case hiding && recall.MayBeTool(call.name()):
+		return nil
+	}
+	return s.release(call)
+}
+
+// release returns all of a call so far as one delta.
+func (s *streamCalls) release(call *streamCall) rawjson.Value {
+	call.released, call.index = true, len(s.released)
+	s.released = append(s.released, call)
+	delta := rawjson.Object().With("index", rawjson.Number(call.index))
+	for name, value := range call.object().Members() {
+		delta = delta.With(name, value)
+	}
+	if call.index == 0 {
+		s.signed = !delta.Get(signatureField).IsEmpty()
+		return s.sign(delta)
+	}
+	return delta
+}
+
+// sign hands the signature of a hidden first call to the client's first.
+func (s *streamCalls) sign(delta rawjson.Value) rawjson.Value {
+	signature := s.all[0].get(signatureField)
+	if s.signed || s.all[0].released || signature.IsEmpty() {
+		return delta
+	}
+	s.signed = true
+	return delta.With(signatureField, signature)
+}
+
+// rest returns the deltas that the client still lacks when the round has ended.
+func (s *streamCalls) rest() []rawjson.Value {
+	var deltas []rawjson.Value
+	for _, call := range s.all {
+		if !call.released && !recall.IsTool(call.name()) {
+			deltas = append(deltas, s.release(call))
+		}
+	}
+	if len(s.released) > 0 {
+		late := s.sign(rawjson.Value(`{"index":0,"function":{"arguments":""}}`))
+		if late.Get(signatureField) != nil {
+			deltas = append(deltas, late)
+		}
+	}
+	return deltas
+}
+
+func (s *streamCalls) list() rawjson.Value {
+	calls := make([]rawjson.Value, len(s.all))
+	for i, call := range s.all {
+		calls[i] = call.object()
+	}
+	return rawjson.Array(calls...)
+}

@@ -1,0 +1,54 @@
+package chat
+
+import (
+	"bytes"
+
+	"winnow/internal/apierror"
+	"winnow/internal/rawjson"
+	"winnow/internal/sse"
+	"winnow/internal/turn"
+	"winnow/internal/wire"
+)
+
+const done = "[DONE]"
+
+func isDone(data []byte) bool { return string(bytes.TrimSpace(data)) == done }
+
+// Glance implements wire.Watcher.
+func (Format) Glance(data rawjson.Value, wantText bool) wire.Glance {
+	glance := wire.Glance{Last: isDone(data)}
+	if bytes.Contains(data, []byte(`"prompt_tokens"`)) {
+		glance.Usage = readUsage(data.Get("usage"))
+	}
+	if wantText {
+		choice := firstChoice(data)
+		glance.Text = choice.Get("message", "content").Text() + choice.Get("delta", "content").Text()
+	}
+	return glance
+}
+
+// Failure implements wire.Watcher.
+func (Format) Failure(failure *apierror.Error) []byte { return sse.Append(nil, "", failure.Body()) }
+
+func firstChoice(reply rawjson.Value) rawjson.Value {
+	if choices := reply.Get("choices").Elements(); len(choices) > 0 {
+		return choices[0]
+	}
+	return nil
+}
+
+func readUsage(usage rawjson.Value) turn.Usage {
+	details := usage.Get("prompt_tokens_details")
+	cached := details.Get("cached_tokens")
+	if cached.IsNull() {
+		cached = usage.Get("prompt_cache_hit_tokens") // DeepSeek
+	}
+	return turn.Usage{
+		Reported:      !usage.Get("prompt_tokens").IsNull(),
+		Input:         usage.Get("prompt_tokens").Int(),
+		Output:        usage.Get("completion_tokens").Int(),
+		CacheRead:     cached.Int(),
+		CacheWrite:    details.Get("cache_write_tokens").Int(),
+		CacheReported: !cached.IsNull(),
+	}
+}

@@ -1,0 +1,160 @@
+package chat
+
+import (
+	"crypto/rand"
+	"slices"
+
+	"winnow/internal/plan"
+	"winnow/internal/rawjson"
+	"winnow/internal/recall"
+	"winnow/internal/sse"
+	"winnow/internal/wire"
+)
+
+// proseFields are the members of a message that a stream shows as they arrive.
+// Those of hidden rounds therefore reach the client, streamed or not.
+var proseFields = []string{"content", "reasoning_content", "reasoning"}
+
+// signedField holds reasoning that only its own round's message may carry back.
+const signedField = "reasoning_details"
+
+// signatureField is where Gemini signs the first of a turn's calls.
+const signatureField = "extra_content"
+
+// A joiner implements wire.Joiner.
+type joiner struct {
+	offer plan.Offer
+	id    rawjson.Value // of the first round
+
+	// Without a stream.
+	shown draft         // what hidden rounds said aloud
+	body  rawjson.Value // the reply so far
+
+	// With a stream.
+	roleSent bool
+	round    streamRound
+}
+
+// Join implements wire.Format.
+func (Format) Join(_ *wire.Request, offer plan.Offer) wire.Joiner { return &joiner{offer: offer} }
+
+func (j *joiner) isRecall(name string) bool { return j.offer == plan.ByTool && recall.IsTool(name) }
+
+// decode reads the model's message of one round.
+func (j *joiner) decode(message rawjson.Value) wire.Reply {
+	reply := wire.Reply{Text: message.Get("content").Text()}
+	calls := message.Get("tool_calls").Elements()
+	for i, raw := range calls {
+		if call := readCall(raw); !j.isRecall(call.Name) {
+			reply.Calls = append(reply.Calls, call)
+			continue
+		}
+		calls[i] = mend(raw)
+		reply.Recalls = append(reply.Recalls, readCall(calls[i]))
+	}
+	if j.offer == plan.ByLine && len(calls) == 0 {
+		_, reply.Line = recall.FromLine(reply.Text)
+	}
+	if len(calls) > 0 {
+		message = message.With("tool_calls", rawjson.Array(calls...))
+	} else {
+		message = message.Without("tool_calls") // a request may not hold an empty list
+	}
+	if reply.Line || len(reply.Recalls) > 0 {
+		reply.Turn = []rawjson.Value{message.WithText("role", "assistant")}
+	}
+	return reply
+}
+
+// mend makes a recall call fit to be sent back: some servers give no id, and
+// some refuse the arguments that their own model broke off.
+func mend(call rawjson.Value) rawjson.Value {
+	if call.Get("id").IsEmpty() {
+		call = call.WithText("id", rand.Text()[:9]) // the only length that Mistral takes
+	}
+	if call.Get("type").IsEmpty() {
+		call = call.WithText("type", "function")
+	}
+	if rawjson.Check([]byte(readCall(call).Arguments)) != nil {
+		call = call.With("function", call.Get("function").WithText("arguments", "{}"))
+	}
+	return call
+}
+
+// Whole implements wire.Joiner.
+func (j *joiner) Whole(body rawjson.Value) wire.Reply {
+	j.body = body
+	choices := body.Get("choices").Elements()
+	if rawjson.Check(body) != nil || len(choices) == 0 || !choices[0].Get("message").IsObject() {
+		return wire.Reply{Outcome: wire.Failed}
+	}
+	message := choices[0].Get("message")
+	reply := j.decode(message)
+	reply.Usage = readUsage(body.Get("usage"))
+	if j.id == nil {
+		j.id = body.Get("id")
+	}
+	if reply.Hidden() {
+		j.keepShown(message, reply)
+		return reply
+	}
+	if visible := j.withShown(j.withoutRecalls(message, reply)); !slices.Equal(visible, message) {
+		choices[0] = choices[0].With("message", visible)
+		j.body = body.With("choices", rawjson.Array(choices...))
+	}
+	if j.id != nil {
+		j.body = j.body.With("id", j.id)
+	}
+	return reply
+}
+
+func (j *joiner) keepShown(message rawjson.Value, reply wire.Reply) {
+	spoke := reply.Text != "" && !reply.Line
+	for name, value := range message.Members() {
+		if slices.Contains(proseFields, name) && (spoke || name != "content") || name == signedField && spoke {
+			j.shown.add(name, value)
+		}
+	}
+}
+
+func (j *joiner) withShown(message rawjson.Value) rawjson.Value {
+	for name, earlier := range j.shown.object().Members() {
+		if !earlier.IsEmpty() {
+			j.shown.add(name, message.Get(name))
+			message = message.With(name, j.shown.object().Get(name))
+		}
+	}
+	return message
+}
+
+func (j *joiner) withoutRecalls(message rawjson.Value, reply wire.Reply) rawjson.Value {
+	if len(reply.Recalls) == 0 {
+		return message
+	}
+	calls := message.Get("tool_calls").Elements()
+	signature := calls[0].Get(signatureField)
+	calls = slices.DeleteFunc(calls, func(call rawjson.Value) bool { return j.isRecall(readCall(call).Name) })
+	if !signature.IsEmpty() && calls[0].Get(signatureField).IsEmpty() {
+		calls[0] = calls[0].With(signatureField, signature)
+	}
+	for i, call := range calls {
+		if call.Get("index") != nil {
+			calls[i] = call.With("index", rawjson.Number(i))
+		}
+	}
+	return message.With("tool_calls", rawjson.Array(calls...))
+}
+
+// Finish implements wire.Joiner.
+func (j *joiner) Finish(report rawjson.Value) []byte {
+	if j.body == nil {
+		return j.finishStream(report)
+	}
+	if report == nil {
+		return j.body
+	}
+	return j.body.With("winnow", report)
+}
+
+// Fail implements wire.Joiner.
+func (j *joiner) Fail(failure rawjson.Value) []byte { return sse.Append(nil, "", failure) }

@@ -1,0 +1,127 @@
+// Package chat is the wire format of OpenAI's Chat Completions.
+package chat
+
+import (
+	"strconv"
+
+	"winnow/internal/history"
+	"winnow/internal/rawjson"
+	"winnow/internal/tokens"
+	"winnow/internal/wire"
+)
+
+// Format is Chat Completions.
+type Format struct{}
+
+var content = wire.Content{TextType: "text"}
+
+var roles = map[string]history.Role{
+	"system": history.Operator, "developer": history.Operator,
+	"user": history.User, "assistant": history.Model,
+	"tool": history.Tool, "function": history.Tool,
+}
+
+// Name implements wire.Format.
+func (Format) Name() string { return "chat" }
+
+// Path implements wire.Format.
+func (Format) Path() string { return "/chat/completions" }
+
+// Key implements wire.Format.
+func (Format) Key() string { return "messages" }
+
+// Shorthand implements wire.Reader.
+func (Format) Shorthand(rawjson.Value) rawjson.Value { return nil }
+
+// Message implements wire.Reader.
+func (Format) Message(raw rawjson.Value, encoding *tokens.Encoding) (*history.Message, error) {
+	m := &history.Message{Raw: raw, Tokens: wire.MessageFraming}
+	var role, body rawjson.Value
+	reasoning := 0
+	for name, value := range raw.Members() {
+		switch name {
+		case "role":
+			role = value
+		case "content":
+			body = value
+		case "name":
+			m.Tokens += 1 + wire.CountValue(encoding, value)
+		case "tool_call_id":
+			m.Answers = value.Text()
+		case "tool_calls":
+			for _, call := range value.Elements() {
+				m.Calls = append(m.Calls, readCall(call))
+			}
+		case "function_call":
+			if value.IsObject() {
+				m.Calls = append(m.Calls, wire.NewCall(nil, value.Get("name"), value.Get("arguments")))
+			}
+		case "reasoning", "reasoning_content", "reasoning_details":
+			// Clients send the same reasoning under several names.
+			reasoning = max(reasoning, reasoningTokens(value, encoding))
+		}
+	}
+	known := false
+	if m.Role, known = roles[role.Text()]; !known {
+		return nil, wire.NotUnderstood("the role " + strconv.Quote(encoding.Head(role.Text(), 16)) + " is unknown")
+	}
+	if err := content.Read(m, body, encoding); err != nil {
+		return nil, err
+	}
+	m.Tokens += reasoning
+	for _, call := range m.Calls {
+		m.Tokens += wire.CallFraming + encoding.Count(call.Name) + encoding.Count(call.Arguments)
+	}
+	m.Seal()
+	return m, nil
+}
+
+func readCall(call rawjson.Value) history.Call {
+	if custom := call.Get("custom"); custom.IsObject() {
+		return wire.NewCall(call.Get("id"), custom.Get("name"), custom.Get("input"))
+	}
+	function := call.Get("function")
+	return wire.NewCall(call.Get("id"), function.Get("name"), function.Get("arguments"))
+}
+
+func reasoningTokens(reasoning rawjson.Value, encoding *tokens.Encoding) int {
+	count := encoding.Count(reasoning.Text())
+	for _, detail := range reasoning.Elements() {
+		count += encoding.Count(detail.Get("text").Text()) + encoding.Count(detail.Get("summary").Text())
+	}
+	return count
+}
+
+// Options implements wire.Reader.
+func (Format) Options(envelope rawjson.Value, count wire.Counter) (wire.Options, error) {
+	options := wire.Options{Fixed: wire.ReplyFraming}
+	var constraints wire.Constraints
+	for name, value := range envelope.Members() {
+		switch name {
+		case "stream":
+			options.Stream = value.IsTrue()
+		case "prompt_cache_key":
+			options.CacheKey = value.Text()
+		case "tools":
+			options.Fixed += count(value)
+			for _, tool := range value.Elements() {
+				constraints.Tools = append(constraints.Tools, readCall(tool).Name)
+			}
+		case "functions":
+			options.Fixed += count(value)
+		case "tool_choice", "function_call":
+			if constraints.Choice = value.Text(); value.IsObject() {
+				constraints.Choice = "forced"
+			}
+		case "response_format":
+			options.Fixed += count(value.Get("json_schema"))
+			constraints.Structured = constraints.Structured || value.IsObject() && !value.Get("type").Is("text")
+		case "n":
+			constraints.Structured = constraints.Structured || value.Int() > 1
+		case "audio", "grammar", "json_schema", "guided_json", "guided_regex", "guided_choice", "guided_grammar", "structured_outputs":
+			constraints.Structured = constraints.Structured || !value.IsEmpty()
+		}
+	}
+	options.Offer = constraints.Offer()
+	return options, nil
+}

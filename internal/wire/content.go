@@ -1,0 +1,165 @@
+package wire
+
+import (
+	"crypto/sha256"
+	"strings"
+
+	"winnow/internal/history"
+	"winnow/internal/rawjson"
+	"winnow/internal/tokens"
+)
+
+// What a provider's chat template adds, by OpenAI's published rule.
+const (
+	MessageFraming = 4 // three tokens and the role
+	CallFraming    = 3
+	ReplyFraming   = 3
+)
+
+// CountValue returns the tokens in a string, or in other JSON written compactly.
+func CountValue(encoding *tokens.Encoding, value rawjson.Value) int {
+	if value.IsString() || value.IsEmpty() {
+		return encoding.Count(value.Text())
+	}
+	return encoding.Count(string(value.Compact()))
+}
+
+// NewCall describes a call whose arguments are a string or, from some local
+// servers, an object.
+func NewCall(id, name, arguments rawjson.Value) history.Call {
+	call := history.Call{ID: id.Text(), Name: name.Text(), Arguments: arguments.Text()}
+	if !arguments.IsString() && !arguments.IsNull() {
+		call.Arguments = string(arguments.Compact())
+	}
+	decoded := rawjson.Value(call.Arguments)
+	if rawjson.Check(decoded) != nil {
+		call.Values = call.Arguments
+		return call
+	}
+	var values []string
+	for value := range decoded.Strings() {
+		values = append(values, value)
+	}
+	call.Values = strings.Join(values, "\n")
+	return call
+}
+
+// Content is content that is a string or a list of typed parts, as all the
+// providers have it.
+type Content struct {
+	TextType string // the type of a part that holds a prompt's text
+}
+
+// cacheMarkers are members of a part that say where to cache, not what it means.
+var cacheMarkers = []string{"cache_control", "prompt_cache_breakpoint"}
+
+// Read fills a message's text and media, and adds their tokens to its count.
+func (Content) Read(m *history.Message, content rawjson.Value, encoding *tokens.Encoding) error {
+	if !content.IsArray() && !content.IsString() && !content.IsNull() {
+		return NotUnderstood("the content is neither text nor a list of parts")
+	}
+	m.Text = content.Text()
+	var texts []string
+	for _, part := range content.Elements() {
+		if text := partText(part); text.IsString() {
+			texts = append(texts, text.Text())
+			continue
+		}
+		m.Media = append(m.Media, part)
+		m.MediaTokens += partTokens(part, encoding)
+		m.Opaque += partSum(part)
+	}
+	if texts != nil {
+		m.Text = strings.Join(texts, "\n")
+	}
+	m.TextTokens = encoding.Count(m.Text)
+	m.Tokens += m.TextTokens + m.MediaTokens
+	return nil
+}
+
+func partText(part rawjson.Value) rawjson.Value {
+	switch {
+	case part.IsString():
+		return part
+	case part.Get("type").Is("refusal"):
+		return part.Get("refusal")
+	}
+	return part.Get("text")
+}
+
+func partTokens(part rawjson.Value, encoding *tokens.Encoding) int {
+	switch kind := part.Get("type").Text(); {
+	case strings.Contains(kind, "image"), strings.Contains(kind, "screenshot"):
+		image := part.Get("image_url")
+		if image.IsObject() {
+			return tokens.Image(image.Get("url").Text(), image.Get("detail").Text())
+		}
+		return tokens.Image(image.Text(), part.Get("detail").Text())
+	case strings.Contains(kind, "thinking"), strings.Contains(kind, "reasoning"):
+		return CountValue(encoding, part.Get("thinking"))
+	}
+	return tokens.MediaAllowance
+}
+
+// partSum hashes a part's strings in a way that ignores their order and spelling.
+func partSum(part rawjson.Value) string {
+	for _, marker := range cacheMarkers {
+		part = part.Without(marker)
+	}
+	var total history.Sum
+	for text := range part.Strings() {
+		for i, b := range sha256.Sum256([]byte(text)) {
+			total[i] += b
+		}
+	}
+	return string(total[:])
+}
+
+func (c Content) part(text rawjson.Value) rawjson.Value {
+	return rawjson.Object().WithText("type", c.TextType).With("text", text)
+}
+
+// Replace returns content that holds only text, with the old cache markers.
+func (c Content) Replace(content, text rawjson.Value) rawjson.Value {
+	if !content.IsArray() {
+		return text
+	}
+	parts := content.Elements()
+	replacement := c.part(text)
+	for _, part := range parts {
+		if part.Get("type").Is(c.TextType) {
+			replacement = part.With("text", text) // keeps what winnow does not know
+		}
+	}
+	for _, part := range parts {
+		for _, name := range cacheMarkers {
+			if marker := part.Get(name); marker != nil {
+				replacement = replacement.With(name, marker)
+			}
+		}
+	}
+	return rawjson.Array(replacement)
+}
+
+// Append returns content with text after it.
+func (c Content) Append(content, text rawjson.Value) rawjson.Value {
+	if content.IsArray() {
+		return content.Extend(c.part(text))
+	}
+	return content.Join(text)
+}
+
+// Show returns content with media parts after it.
+func (c Content) Show(content rawjson.Value, media [][]byte) rawjson.Value {
+	if !content.IsArray() {
+		content = rawjson.Array(c.part(content))
+	}
+	for _, part := range media {
+		bare := rawjson.Value(part)
+		for _, marker := range cacheMarkers {
+			bare = bare.Without(marker) // providers allow only a few
+		}
+		content = content.Extend(bare)
+	}
+	return content
+}

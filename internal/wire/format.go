@@ -1,0 +1,132 @@
+// Package wire is the seam between the history model and a provider's API.
+//
+// A Format parses, renders, decodes a reply and joins streams. Nothing outside
+// a format's package knows what its bodies look like.
+package wire
+
+import (
+	"winnow/internal/apierror"
+	"winnow/internal/history"
+	"winnow/internal/plan"
+	"winnow/internal/rawjson"
+	"winnow/internal/sse"
+	"winnow/internal/tokens"
+	"winnow/internal/turn"
+)
+
+// A Format is one provider API. It has no state.
+type Format interface {
+	Name() string // as stored; never changes
+	Path() string // how its route ends
+	Key() string  // the member of a request that holds the history
+
+	Reader
+	Writer
+	Watcher
+
+	// Join begins the reply to a request whose prompt offers recall.
+	Join(request *Request, offer plan.Offer) Joiner
+}
+
+// A Reader parses requests.
+type Reader interface {
+	// Message parses one valid JSON element of the history, which it keeps. It
+	// returns an [Unmanaged] error for one that it cannot make sense of.
+	Message(raw rawjson.Value, encoding *tokens.Encoding) (*history.Message, error)
+	// Shorthand returns the one element for which a history that is no array
+	// stands, or nil.
+	Shorthand(value rawjson.Value) rawjson.Value
+	// Options reads a request less its history.
+	Options(envelope rawjson.Value, count Counter) (Options, error)
+}
+
+// A Counter returns the tokens in a string, or in other JSON written compactly.
+// It remembers, as tool definitions come again with every request.
+type Counter func(rawjson.Value) int
+
+// Options is what a request says apart from its history.
+type Options struct {
+	Stream   bool
+	CacheKey string     // the client's hint at which requests belong together
+	Fixed    int        // see history.History.Fixed
+	Offer    plan.Offer // the best way to recall that the request allows
+}
+
+// A Writer makes the parts of a view.
+type Writer interface {
+	// Replace returns a message with text as its whole content.
+	Replace(message, text rawjson.Value) rawjson.Value
+	// Append returns a message with text after its content.
+	Append(message, text rawjson.Value) rawjson.Value
+	// Say returns a new message of the operator or the user.
+	Say(role history.Role, text rawjson.Value) rawjson.Value
+	// Result returns the message that answers a call.
+	Result(callID string, text rawjson.Value) rawjson.Value
+	// Show returns a message with media parts after its content.
+	Show(message rawjson.Value, media [][]byte) rawjson.Value
+	// Instruct adds text to instructions that stand outside the history. It
+	// returns nil if the request has none.
+	Instruct(envelope, text rawjson.Value) rawjson.Value
+	// OfferTools adds the recall tools to a request.
+	OfferTools(envelope rawjson.Value) rawjson.Value
+}
+
+// A Watcher reads replies that pass unchanged.
+type Watcher interface {
+	// Glance reads a whole reply, or the data of one event. It must be cheap
+	// for the events that carry only text, unless wantText is set.
+	Glance(data rawjson.Value, wantText bool) Glance
+	// Failure returns the event that ends a stream with an error.
+	Failure(failure *apierror.Error) []byte
+}
+
+// A Glance is what a reply, or a piece of one, tells an onlooker.
+type Glance struct {
+	Usage turn.Usage
+	Text  string
+	Last  bool // a client takes the stream as complete on this event
+}
+
+// A Joiner makes one reply of the rounds of one request, without their recalls.
+// A round is one call of Whole, or calls of Event and then one of End.
+type Joiner interface {
+	// Whole takes a round that was not streamed.
+	Whole(body rawjson.Value) Reply
+	// Event takes an event, and appends to out what the client may have now.
+	// It reports whether that holds any of the answer, not just framing.
+	Event(out []byte, event sse.Event) (_ []byte, substance bool)
+	// End ends a streamed round, with results like Event's.
+	End(out []byte) (_ []byte, substance bool, _ Reply)
+	// Finish returns the whole reply or the rest of the stream. A report, if
+	// not nil, becomes the reply's member "winnow".
+	Finish(report rawjson.Value) []byte
+	// Fail returns the event that ends the stream with an error: an object in
+	// the upstream's words or in winnow's.
+	Fail(failure rawjson.Value) []byte
+}
+
+// A Reply is what the model said in one round.
+type Reply struct {
+	Outcome Outcome
+	// Turn is the reply as a request carries it, with its reasoning and its
+	// signatures. It is set only when the model recalled.
+	Turn    []rawjson.Value
+	Text    string
+	Recalls []history.Call // calls of the recall tools
+	Line    bool           // Text is the one-line form
+	Calls   []history.Call // calls for the client
+	Usage   turn.Usage
+}
+
+// An Outcome is how a round ended.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Complete Outcome = iota
+	Failed           // the upstream sent an error, or no reply, under a status of success
+	Broken           // the stream stopped before its end
+)
+
+// Hidden reports whether the round has nothing that ends the client's turn.
+func (r Reply) Hidden() bool { return r.Line || len(r.Recalls) > 0 && len(r.Calls) == 0 }

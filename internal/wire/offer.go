@@ -1,0 +1,34 @@
+package wire
+
+import (
+	"slices"
+
+	"winnow/internal/plan"
+	"winnow/internal/recall"
+)
+
+// maxTools is OpenAI's limit.
+const maxTools = 128
+
+// Constraints is what a request demands of the model's reply.
+type Constraints struct {
+	Tools      []string // the names of the client's tools, "" for a nameless one
+	Choice     string   // "", "auto", "none", "required", or anything else for a forced choice
+	Structured bool     // the reply must be JSON or speech, or there must be several
+}
+
+// Offer returns the best way to recall that the model is free to use.
+func (c Constraints) Offer() plan.Offer {
+	mayCall := c.Choice == "" || c.Choice == "auto" || c.Choice == "required"
+	mayWrite := c.Choice == "" || c.Choice == "auto" || c.Choice == "none"
+	hasRoom := len(c.Tools) > 0 && len(c.Tools)+len(recall.Definitions) <= maxTools
+	switch {
+	case c.Structured:
+		return plan.NoRecall
+	case mayCall && hasRoom && !slices.ContainsFunc(c.Tools, recall.IsTool):
+		return plan.ByTool
+	case mayWrite:
+		return plan.ByLine
+	}
+	return plan.NoRecall
+}

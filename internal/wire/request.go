@@ -1,0 +1,176 @@
+package wire
+
+import (
+	"fmt"
+	"slices"
+
+	"winnow/internal/history"
+	"winnow/internal/plan"
+	"winnow/internal/rawjson"
+	"winnow/internal/tokens"
+	"winnow/internal/turn"
+)
+
+// A Request is a parsed body. It shares no memory with the body.
+type Request struct {
+	Format   Format
+	Envelope rawjson.Value // the body with an empty history
+	Model    string
+	Exact    bool // the history's encoding is the model's own
+	Options
+	History *history.History
+}
+
+// Malformed is the error for a body that is not JSON.
+type Malformed struct{ Cause error }
+
+func (e *Malformed) Error() string { return "not valid JSON: " + e.Cause.Error() }
+
+// Unmanaged is the error for valid JSON that winnow must leave alone.
+type Unmanaged struct {
+	Reason string // one of package turn's
+	Detail string
+}
+
+func (e *Unmanaged) Error() string { return e.Detail }
+
+// NotUnderstood returns an Unmanaged error for JSON of an unexpected shape.
+func NotUnderstood(detail string) error {
+	return &Unmanaged{Reason: turn.NotUnderstood, Detail: detail}
+}
+
+// TooLong is the error for a history with more messages than a Parser's limit.
+type TooLong struct{ Limit int }
+
+func (e *TooLong) Error() string { return fmt.Sprintf("more than %d messages", e.Limit) }
+
+// A Parser parses requests. The zero value has no limit and remembers nothing.
+type Parser struct {
+	Memo        *Memo
+	Tenant      string // whose part of the memo to use
+	MaxMessages int
+}
+
+// An element is a piece of a history, and its message if the memo knew it.
+type element struct {
+	raw   rawjson.Value
+	known *remembered
+}
+
+// Parse reads a request body. Its errors are *Malformed, *Unmanaged and *TooLong.
+func (p Parser) Parse(format Format, body []byte) (*Request, error) {
+	request, err := p.parse(format, body)
+	if _, tooLong := err.(*TooLong); err != nil && !tooLong { //nolint:errorlint // never wrapped here
+		// Only now is the whole body checked, so that offsets in the error are true.
+		if cause := rawjson.Check(body); cause != nil {
+			return nil, &Malformed{cause}
+		}
+	}
+	return request, err
+}
+
+func (p Parser) parse(format Format, body []byte) (*Request, error) {
+	memo := p.Memo.open(p.Tenant, format)
+	envelope, elements, err := p.split(format, body, memo)
+	if err != nil {
+		return nil, err
+	}
+	request := &Request{Format: format, Envelope: envelope, Model: envelope.Get("model").Text()}
+	encoding, exact := tokens.ForModel(request.Model)
+	request.Exact = exact
+	if request.Options, err = format.Options(envelope, memo.counter(encoding)); err != nil {
+		return nil, err
+	}
+	if len(elements) == 0 {
+		return nil, NotUnderstood("there is no history in " + format.Key())
+	}
+	messages, err := memo.messages(elements, encoding)
+	if err != nil {
+		return nil, err
+	}
+	request.History = history.New(messages, request.Fixed, encoding)
+	if last := messages[len(messages)-1]; last.Role == history.Model {
+		// The model is to continue this message, so no round can follow it.
+		request.Offer = plan.NoRecall
+	}
+	return request, nil
+}
+
+// split takes the history out of a body, in one pass.
+func (p Parser) split(format Format, body []byte, memo memoView) (rawjson.Value, []element, error) {
+	var elements []element
+	start, end, found := 0, 0, 0
+	tooLong := false
+	last := rawjson.WalkObject(body, rawjson.SkipSpace(body, 0), func(name rawjson.Value, _, at int) int {
+		if !name.Is(format.Key()) {
+			return rawjson.SkipValue(body, at)
+		}
+		found++
+		if start = at; at < len(body) && body[at] != '[' {
+			end = rawjson.SkipValue(body, at)
+			return end
+		}
+		var previous *remembered
+		end = rawjson.WalkArray(body, at, func(at int) int {
+			next := memo.element(body, at, previous)
+			tooLong = p.MaxMessages > 0 && len(elements) == p.MaxMessages
+			if next.raw == nil || tooLong {
+				return -1
+			}
+			elements, previous = append(elements, next), next.known
+			return at + len(next.raw)
+		})
+		return end
+	})
+	switch {
+	case tooLong:
+		return nil, nil, &TooLong{p.MaxMessages}
+	case last < 0 || found > 1:
+		return nil, nil, NotUnderstood("the body is not an object with one " + format.Key())
+	}
+	var envelope rawjson.Value
+	if found == 0 {
+		envelope = slices.Clone(body)
+	} else {
+		envelope = slices.Concat(body[:start], []byte("[]"), body[end:])
+		if value := rawjson.Value(body[start:end]); !value.IsArray() {
+			if rawjson.Check(value) != nil {
+				return nil, nil, NotUnderstood("invalid " + format.Key())
+			}
+			if lone := format.Shorthand(value); lone != nil {
+				elements = []element{{raw: lone}}
+			}
+		}
+	}
+	if err := rawjson.Check(envelope); err != nil {
+		return nil, nil, err
+	}
+	return envelope, elements, nil
+}
+
+// Rewrite returns a request like r, with another envelope and other messages.
+func (p Parser) Rewrite(r *Request, envelope rawjson.Value, messages []rawjson.Value) (*Request, error) {
+	return p.Parse(r.Format, Render(r.Format, envelope, messages))
+}
+
+// Render returns the body that an envelope and a history make.
+func Render[M ~[]byte](format Format, envelope rawjson.Value, messages []M) []byte {
+	size := len(envelope)
+	for _, message := range messages {
+		size += len(message) + 1
+	}
+	start, end := envelope.Find(format.Key())
+	body := append(make([]byte, 0, size), envelope[:start]...)
+	return append(rawjson.AppendArray(body, messages), envelope[end:]...)
+}
+
+// FromMessages builds a history from elements without their request, such as
+// stored ones. It knows of no tool definitions, and counts in o200k_base.
+func FromMessages[M ~[]byte](format Format, messages []M) (*history.History, error) {
+	envelope := rawjson.Object().With(format.Key(), rawjson.Value("[]"))
+	request, err := Parser{}.Parse(format, Render(format, envelope, messages))
+	if err != nil {
+		return nil, err
+	}
+	return request.History, nil
+}
