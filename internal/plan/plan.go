@@ -16,6 +16,7 @@ type Fate struct {
 	Action    Action
 	Text      string // what replaces the content of a stubbed message
 	Excerpted bool   // the digest quotes it
+	Tokens    int    // of the message as it is sent, with the digest if it carries it
 }
 
 // A Plan is the outcome of one compaction. It does not change once made, so

@@ -1,0 +1,31 @@
+package plan
+
+// A Cut is a compaction: the point at which a plan is made. The zero Cut is none.
+type Cut struct {
+	Units   int `json:"units"`             // in the history at that point
+	Reserve int `json:"reserve,omitempty"` // tokens left free for recalled text
+}
+
+// Terms is what a view must meet, apart from a policy's own settings.
+type Terms struct {
+	Budget int
+	Offer  Offer
+	// From is a compaction that is known to have happened. With none, the
+	// compactions follow from the token counts alone.
+	From   Cut
+	Extras []Extra // in order
+}
+
+// An Extra is a recall round that the view holds and the history does not.
+type Extra struct {
+	After  int // units in the request that led to it
+	Tokens int
+	// Mixed means that the model also called the client's tools, so it reads
+	// the recalled text only with their results, in the next unit.
+	Mixed bool
+}
+
+// Survives reports whether the view still holds e after a compaction.
+func (e Extra) Survives(cut Cut) bool {
+	return e.After >= cut.Units || e.Mixed && e.After == cut.Units-1
+}

@@ -1,0 +1,89 @@
+// Package policy decides which parts of a history the model sees.
+//
+// A policy reads no clock, does no I/O and draws no random number, so the same
+// history and budget give the same plan on every replica and in replay.
+package policy
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"winnow/config"
+	"winnow/internal/history"
+	"winnow/internal/plan"
+)
+
+// A selector spends the room that a draft has left once it holds what every
+// policy must keep.
+type selector func(*draft)
+
+// selectors has a nil entry for the policy that never evicts.
+var selectors = map[string]selector{
+	"full":   nil,
+	"recent": selectRecent,
+	"mask":   selectMask,
+}
+
+// A Policy is a way of selecting, with its settings. It is safe for concurrent use.
+type Policy struct {
+	selectUnits selector
+	recent      int
+	fill        float64
+	everyTurn   bool
+	protection  *protection
+}
+
+// New returns the policy that the settings name. Their budget is not read: it
+// comes with each history.
+func New(settings config.Eviction) (*Policy, error) {
+	selectUnits, known := selectors[settings.Policy]
+	if !known {
+		return nil, fmt.Errorf("policy %q is not one of %s", settings.Policy, strings.Join(slices.Sorted(maps.Keys(selectors)), ", "))
+	}
+	protection, err := newProtection(settings)
+	if err != nil {
+		return nil, err
+	}
+	p := &Policy{selectUnits: selectUnits, recent: settings.Recent, fill: settings.Fill, everyTurn: settings.EveryTurn, protection: protection}
+	if p.everyTurn {
+		p.fill = 1
+	}
+	return p, nil
+}
+
+// Plan compacts the history as it stood at the cut. The plan is nil when it
+// would save nothing. Its tokens and the cut's reserve pass the budget only if
+// the smallest valid view does.
+func (p *Policy) Plan(h *history.History, terms plan.Terms, cut plan.Cut) *plan.Plan {
+	if cut.Units == 0 || p.selectUnits == nil {
+		return nil
+	}
+	h = h.Prefix(cut.Units)
+	made := p.compact(h, terms, cut)
+	if made.Tokens > terms.Budget && terms.Offer != plan.NoRecall && cut.Reserve == 0 {
+		// The offer of recall may be all that is too much.
+		terms.Offer = plan.NoRecall
+		if silent := p.compact(h, terms, cut); silent.Tokens <= terms.Budget {
+			made = silent
+		}
+	}
+	evicts := slices.ContainsFunc(made.Fates, func(f plan.Fate) bool { return f.Action != plan.Keep })
+	if !evicts || made.Tokens >= h.Tokens() && made.Tokens > terms.Budget {
+		return nil
+	}
+	return made
+}
+
+func (p *Policy) compact(h *history.History, terms plan.Terms, cut plan.Cut) *plan.Plan {
+	ledger := p.newLedger(h, terms)
+	for range cut.Units {
+		ledger.advance()
+	}
+	d := newDraft(p, h, terms, ledger.target(cut.Reserve))
+	d.keepProtected()
+	d.keepWords(wordsShare)
+	p.selectUnits(d)
+	return d.finish()
+}

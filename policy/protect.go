@@ -1,0 +1,86 @@
+package policy
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+
+	"winnow/config"
+	"winnow/internal/bounded"
+	"winnow/internal/history"
+	"winnow/internal/plan"
+)
+
+// A protection names the observations that every policy keeps.
+type protection struct {
+	tools    []string
+	patterns []*regexp.Regexp
+	share    float64
+	matched  *bounded.Cache[history.Sum, bool] // patterns are too slow to run on every request
+}
+
+func newProtection(settings config.Eviction) (*protection, error) {
+	p := &protection{tools: settings.ProtectTools, share: settings.ProtectShare, matched: bounded.New[history.Sum, bool](8 << 20)}
+	for _, pattern := range settings.ProtectPatterns {
+		compiled, err := regexp.Compile(pattern)
+		if err != nil {
+			return nil, fmt.Errorf("protected pattern %q: %w", pattern, err)
+		}
+		p.patterns = append(p.patterns, compiled)
+	}
+	return p, nil
+}
+
+func (p *protection) limit(budget int) int { return share(p.share, budget) }
+
+// results returns the protected messages of a unit.
+func (p *protection) results(h *history.History, unit int) []int {
+	if len(p.tools) == 0 && len(p.patterns) == 0 {
+		return nil
+	}
+	var protected []int
+	for n, call := range h.Causes(unit) {
+		i := h.Units[unit].Start + n
+		if h.Observation(i) && (call != nil && slices.Contains(p.tools, call.Name) || p.matches(h.Messages[i])) {
+			protected = append(protected, i)
+		}
+	}
+	return protected
+}
+
+func (p *protection) matches(m *history.Message) bool {
+	if len(p.patterns) == 0 {
+		return false
+	}
+	matched, known := p.matched.Get(m.Sum)
+	if !known {
+		matched = slices.ContainsFunc(p.patterns, func(pattern *regexp.Regexp) bool { return pattern.MatchString(m.Text) })
+		p.matched.Put(m.Sum, matched, len(m.Sum))
+	}
+	return matched
+}
+
+// keepProtected keeps protected results whole, newest first and each text once,
+// up to their share of the budget.
+func (d *draft) keepProtected() {
+	allowance := d.policy.protection.limit(d.terms.Budget)
+	kept := map[history.Sum]bool{}
+	for unit := d.newest(); unit >= 0; unit-- {
+		for _, i := range d.policy.protection.results(d.h, unit) {
+			m := d.h.Messages[i]
+			if d.fates[i].Action == plan.Keep || kept[m.Sum] {
+				kept[m.Sum] = true
+				continue
+			}
+			held := d.fates[i].Tokens
+			if d.forms[unit] == dropped {
+				held = d.fate(i, bare).Tokens
+			}
+			if cost := d.cost(unit, bare) + m.Tokens - held; cost <= min(allowance, d.left()) {
+				d.apply(unit, bare)
+				d.set(i, plan.Fate{Tokens: m.Tokens})
+				allowance, kept[m.Sum] = allowance-cost, true
+			}
+		}
+	}
+}
