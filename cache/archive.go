@@ -1,0 +1,165 @@
+package cache
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"slices"
+	"time"
+
+	"winnow/internal/history"
+	"winnow/internal/store"
+	"winnow/internal/store/chain"
+)
+
+func (g *guard) Save(ctx context.Context, ref store.Ref, snapshot store.Snapshot) error {
+	began := g.stamp()
+	snapshot.Messages = slices.Clone(snapshot.Messages)
+	if snapshot.Time.IsZero() {
+		snapshot.Time = time.Now()
+	}
+	return g.change(ctx, conversationShard(ref).set(), func(ctx context.Context) error {
+		return g.save(ctx, ref, snapshot, began)
+	})
+}
+
+// save sends the history as a change to one that this process stored; failing
+// that, to the store's latest; and failing that, whole.
+func (g *guard) save(ctx context.Context, ref store.Ref, snapshot store.Snapshot, began stamp) error {
+	list := chain.NewList(snapshot.Format, snapshot.Messages)
+	appendTo := func(parent *chain.List) error {
+		err := g.backend.append(ctx, ref, newAddition(parent, list, snapshot, began))
+		switch {
+		case err == nil:
+			g.known.add(ref, list)
+		case errors.Is(err, errNoParent):
+			g.known.forget(ref)
+		}
+		return err
+	}
+	if parent := g.known.closest(ref, list); parent != nil {
+		if err := appendTo(parent); !errors.Is(err, errNoParent) {
+			return err
+		}
+	}
+	switch parent, err := g.latest(ctx, ref); {
+	case err == nil:
+		if err := appendTo(parent); !errors.Is(err, errNoParent) {
+			return err
+		}
+	case !errors.Is(err, store.ErrNotFound) && !errors.Is(err, chain.ErrBroken):
+		return err
+	}
+	return appendTo(nil)
+}
+
+func newAddition(parent, list *chain.List, snapshot store.Snapshot, began stamp) addition {
+	link, fresh := chain.Diff(parent, list, snapshot.Time)
+	messages := make([]*history.Message, len(fresh))
+	for i, position := range fresh {
+		messages[i] = snapshot.Messages[position]
+	}
+	slices.SortFunc(messages, func(a, b *history.Message) int { return bytes.Compare(a.RawSum[:], b.RawSum[:]) })
+	return addition{
+		head:     head{id: list.ID, stamp: began, updated: snapshot.Time, messages: len(list.Entries), format: list.Format},
+		parent:   link.Parent,
+		link:     link.Encode(),
+		messages: slices.CompactFunc(messages, func(a, b *history.Message) bool { return a.RawSum == b.RawSum }),
+	}
+}
+
+func (g *guard) latest(ctx context.Context, ref store.Ref) (*chain.List, error) {
+	links, latest, err := g.backend.links(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	return links.Resolve(latest)
+}
+
+func (g *guard) Latest(ctx context.Context, ref store.Ref) (store.Transcript, error) {
+	return call(ctx, g, conversationShard(ref).set(), func(ctx context.Context) (store.Transcript, error) {
+		list, err := g.latest(ctx, ref)
+		if err != nil {
+			return store.Transcript{}, err
+		}
+		transcripts, err := g.transcripts(ctx, ref, list)
+		if err != nil {
+			return store.Transcript{}, err
+		}
+		return transcripts[0], nil
+	})
+}
+
+func (g *guard) Branches(ctx context.Context, ref store.Ref) ([]store.Transcript, error) {
+	return call(ctx, g, conversationShard(ref).set(), func(ctx context.Context) ([]store.Transcript, error) {
+		links, latest, err := g.backend.links(ctx, ref)
+		if err != nil {
+			return nil, err
+		}
+		lists, err := links.Branches(latest)
+		if err != nil {
+			return nil, err
+		}
+		return g.transcripts(ctx, ref, lists...)
+	})
+}
+
+// transcripts fetches each message once, and checks it against its sum.
+func (g *guard) transcripts(ctx context.Context, ref store.Ref, lists ...*chain.List) ([]store.Transcript, error) {
+	var sums []history.Sum
+	places := map[history.Sum]int{}
+	for _, list := range lists {
+		for _, entry := range list.Entries {
+			if _, seen := places[entry.Sum]; !seen {
+				places[entry.Sum] = len(sums)
+				sums = append(sums, entry.Sum)
+			}
+		}
+	}
+	messages, err := g.backend.messages(ctx, ref, sums)
+	if err != nil {
+		return nil, err
+	}
+	for i, raw := range messages {
+		if raw == nil {
+			return nil, store.ErrNotFound // deleted or expired since its links were read
+		}
+		if sha256.Sum256(raw) != sums[i] {
+			return nil, chain.ErrBroken
+		}
+	}
+	transcripts := make([]store.Transcript, len(lists))
+	for i, list := range lists {
+		transcripts[i] = store.Transcript{Format: list.Format, Messages: make([][]byte, len(list.Entries))}
+		for j, entry := range list.Entries {
+			transcripts[i].Messages[j] = slices.Clip(messages[places[entry.Sum]])
+		}
+	}
+	return transcripts, nil
+}
+
+func (g *guard) Delete(ctx context.Context, ref store.Ref) error {
+	began := g.stamp()
+	g.known.forget(ref)
+	return g.change(ctx, conversationShard(ref).set(), func(ctx context.Context) error {
+		return g.backend.remove(ctx, ref, began)
+	})
+}
+
+func (g *guard) Tenants(ctx context.Context) ([]string, error) {
+	tenants, err := call(ctx, g, allShards, g.backend.tenants)
+	slices.Sort(tenants)
+	return slices.Compact(tenants), err
+}
+
+func (g *guard) Conversations(ctx context.Context, tenant string) ([]store.Conversation, error) {
+	conversations, err := call(ctx, g, allShards, func(ctx context.Context) ([]store.Conversation, error) {
+		return g.backend.conversations(ctx, tenant)
+	})
+	slices.SortFunc(conversations, func(a, b store.Conversation) int {
+		return cmp.Or(b.Updated.Compare(a.Updated), cmp.Compare(a.ID, b.ID))
+	})
+	return conversations, err
+}

@@ -1,0 +1,64 @@
+// Package cache keeps winnow's histories, notes, tables and counters, in an
+// embedded file or in Redis.
+//
+// A call returns by its context's deadline whatever the store does, and fails
+// at once while the store is known to be failing. No error or log line holds a
+// password.
+package cache
+
+import (
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"winnow/internal/store"
+)
+
+// formatVersion is the layout that this release reads and writes.
+const formatVersion = 1
+
+// Options tune a store. The zero value keeps everything for ever.
+type Options struct {
+	// Retention is how long a conversation is kept after its last Save.
+	// Zero is for ever.
+	Retention time.Duration
+	// Logger is told when the store fails and recovers. Nil discards that.
+	Logger *slog.Logger
+	// ReadOnly opens a store that must exist and answer, and never changes it.
+	ReadOnly bool
+	// NoSync lets a write to a file return before it is on the disk. It is for
+	// benchmarks: a power cut can then damage the file.
+	NoSync bool
+}
+
+// Open opens the store at location: a redis:// or rediss:// URL, a file's path,
+// or, if it is empty, a file in the user's data folder.
+//
+// A Redis that does not answer is no error: the store works once it does.
+func Open(location string, options Options) (store.Store, error) {
+	if options.Logger == nil {
+		options.Logger = slog.New(slog.DiscardHandler)
+	}
+	if options.Retention < 0 {
+		return nil, fmt.Errorf("the retention is %v: it must be 0 (for ever) or more", options.Retention)
+	}
+	scheme, _, isURL := strings.Cut(location, "://")
+	switch scheme = strings.ToLower(scheme); {
+	case !isURL:
+		file, err := openFile(location, options)
+		if err != nil {
+			return nil, err
+		}
+		return newGuard(file, options), nil
+	default:
+		return nil, fmt.Errorf("the store's URL begins with %q: give redis://, rediss:// or a file's path", scheme+"://")
+	}
+}
+
+// A formatError is a store that another release of winnow wrote.
+type formatError struct{ found string }
+
+func (e formatError) Error() string {
+	return fmt.Sprintf("it has format %q, and this winnow reads format %d: upgrade winnow, or choose another --store", e.found, formatVersion)
+}

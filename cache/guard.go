@@ -1,0 +1,134 @@
+package cache
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// callLimit bounds a call whose context has no deadline.
+	callLimit = time.Minute
+	// drainLimit is how long Close waits for calls under way.
+	drainLimit = 2 * time.Second
+)
+
+// A guard is the store.Store that stands in front of a back end.
+type guard struct {
+	backend  backend
+	breaker  *breaker
+	known    *knownLists
+	readOnly bool
+
+	writer  uint64
+	tickets atomic.Uint64
+
+	mu     sync.RWMutex // guards closed, and orders calls.Add before calls.Wait
+	closed bool
+	calls  sync.WaitGroup
+}
+
+func newGuard(b backend, options Options) *guard {
+	return &guard{
+		backend:  b,
+		breaker:  newBreaker(b.probe, options.Logger.With("store", b.String())),
+		known:    newKnownLists(knownBytes),
+		readOnly: options.ReadOnly,
+		writer:   rand.Uint64(),
+	}
+}
+
+func (g *guard) stamp() stamp { return stamp{g.writer, g.tickets.Add(1)} }
+
+// call runs work on a goroutine of its own, because neither a stalled disk nor
+// every path through the Redis client gives way to a context. So work may
+// outlive the call, and must not use memory that the caller can still change.
+func call[T any](ctx context.Context, g *guard, needs shardSet, work func(context.Context) (T, error)) (T, error) {
+	type result struct {
+		value T
+		err   error
+	}
+	var zero T
+	if err := ctx.Err(); err != nil {
+		return zero, err
+	}
+	if err := g.admit(needs); err != nil {
+		return zero, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
+	defer cancel()
+	done := make(chan result, 1)
+	go func() {
+		defer g.calls.Done()
+		value, err := work(ctx)
+		done <- result{value, err}
+	}()
+	var r result
+	select {
+	case r = <-done:
+	case <-ctx.Done():
+		r.err = fmt.Errorf("waiting for the store: %w", ctx.Err())
+	}
+	if r.err != nil {
+		g.breaker.failed(r.err)
+		return zero, r.err
+	}
+	return r.value, nil
+}
+
+// change is [call] for work that writes.
+func (g *guard) change(ctx context.Context, needs shardSet, work func(context.Context) error) error {
+	if g.readOnly {
+		return errReadOnly
+	}
+	_, err := call(ctx, g, needs, func(ctx context.Context) (struct{}, error) { return struct{}{}, work(ctx) })
+	if err == nil {
+		g.breaker.wrote()
+	}
+	return err
+}
+
+func (g *guard) admit(needs shardSet) error {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	if g.closed {
+		return errClosed
+	}
+	if err := g.breaker.admit(needs); err != nil {
+		return err
+	}
+	g.calls.Add(1)
+	return nil
+}
+
+// Close lets calls under way finish, briefly, and releases the store.
+func (g *guard) Close() error {
+	g.mu.Lock()
+	closed := g.closed
+	g.closed = true
+	g.mu.Unlock()
+	if closed {
+		return nil
+	}
+	finishesWithin(drainLimit, g.calls.Wait)
+	g.breaker.stop()
+	return g.backend.Close()
+}
+
+// finishesWithin runs work, and leaves it running if it takes too long.
+func finishesWithin(limit time.Duration, work func()) bool {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		work()
+	}()
+	select {
+	case <-done:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}

@@ -1,0 +1,130 @@
+package cache
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"winnow/internal/store"
+)
+
+// A table is its rows, and a log of the keys written since some version. A row's
+// order is its write's sequence times maxRows, plus its place in that write.
+const (
+	maxRows = 1 << 20
+	// The log is dropped once it is this much longer than twice the rows, or a
+	// table used as a queue would grow for ever. Readers that lag get a Reset.
+	logSlack = 1024
+)
+
+type orderedRow struct {
+	store.Row
+	order uint64
+}
+
+func inOrder(rows []orderedRow) []store.Row {
+	slices.SortFunc(rows, func(a, b orderedRow) int { return cmp.Compare(a.order, b.order) })
+	var plain []store.Row
+	for _, row := range rows {
+		plain = append(plain, row.Row)
+	}
+	return plain
+}
+
+// newEpoch is never zero, and survives JSON's floating point.
+func newEpoch() uint64 { return 1 + rand.Uint64N(1<<53-1) }
+
+// lastOfEach keeps the last row of each key, in order.
+func lastOfEach(rows []store.Row) []store.Row {
+	last := make(map[string]int, len(rows))
+	for i, row := range rows {
+		last[row.Key] = i
+	}
+	var kept []store.Row
+	for i, row := range rows {
+		if last[row.Key] == i {
+			kept = append(kept, row)
+		}
+	}
+	return kept
+}
+
+func (g *guard) Read(ctx context.Context, table string, keys ...string) ([][]byte, store.Version, error) {
+	type result struct {
+		values  [][]byte
+		version store.Version
+	}
+	keys = slices.Clone(keys)
+	r, err := call(ctx, g, tableShard(table).set(), func(ctx context.Context) (r result, err error) {
+		r.values, r.version, err = g.backend.Read(ctx, table, keys...)
+		return r, err
+	})
+	return r.values, r.version, err
+}
+
+func (g *guard) Since(ctx context.Context, table string, after store.Version) (store.Changes, error) {
+	return call(ctx, g, tableShard(table).set(), func(ctx context.Context) (store.Changes, error) {
+		return g.backend.Since(ctx, table, after)
+	})
+}
+
+func (g *guard) Write(ctx context.Context, table string, expect *store.Version, rows ...store.Row) (store.Version, error) {
+	if len(rows) > maxRows {
+		return store.Version{}, fmt.Errorf("writing %d rows at once: the most is %d", len(rows), maxRows)
+	}
+	rows = lastOfEach(rows)
+	for i := range rows {
+		rows[i].Value = bytes.Clone(rows[i].Value)
+	}
+	if expect != nil {
+		expect = new(*expect)
+	}
+	var version store.Version // not to be read after an error: the write may still be running
+	err := g.change(ctx, tableShard(table).set(), func(ctx context.Context) (err error) {
+		version, err = g.backend.Write(ctx, table, expect, rows...)
+		return err
+	})
+	if err != nil {
+		return store.Version{}, err
+	}
+	return version, nil
+}
+
+func (g *guard) Drop(ctx context.Context, table string) error {
+	return g.change(ctx, tableShard(table).set(), func(ctx context.Context) error { return g.backend.Drop(ctx, table) })
+}
+
+func (g *guard) TableNames(ctx context.Context, prefix string) ([]string, error) {
+	names, err := call(ctx, g, allShards, func(ctx context.Context) ([]string, error) {
+		return g.backend.TableNames(ctx, prefix)
+	})
+	slices.Sort(names)
+	return names, err
+}
+
+func (g *guard) Add(ctx context.Context, keep time.Duration, increments ...store.Increment) error {
+	if keep < 0 {
+		return fmt.Errorf("keeping counters for %v: the time must be 0 (for ever) or more", keep)
+	}
+	if len(increments) == 0 {
+		return nil
+	}
+	increments = slices.Clone(increments)
+	slices.SortFunc(increments, func(a, b store.Increment) int {
+		return cmp.Or(strings.Compare(a.Set, b.Set), strings.Compare(a.Field, b.Field))
+	})
+	return g.change(ctx, counterShard.set(), func(ctx context.Context) error {
+		return g.backend.Add(ctx, keep, increments...)
+	})
+}
+
+func (g *guard) Counts(ctx context.Context, set string) (map[string]int64, error) {
+	return call(ctx, g, counterShard.set(), func(ctx context.Context) (map[string]int64, error) {
+		return g.backend.Counts(ctx, set)
+	})
+}

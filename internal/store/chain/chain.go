@@ -1,0 +1,176 @@
+// Package chain stores a conversation's histories in space that grows only
+// with what is new in each.
+//
+// A history is a list of message sums. Its [Link] names a parent history, and
+// says which runs of the list are copied from it. So a new unit, a new system
+// prompt and a moved cache marker each cost a few bytes, and every history can
+// be rebuilt exactly. Links never change once they are written.
+package chain
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"time"
+
+	"winnow/internal/history"
+)
+
+// An ID is the hash of a history's format and of its messages' bytes.
+type ID [sha256.Size]byte
+
+// An Entry stands for one message.
+type Entry struct {
+	Sum history.Sum // of its bytes
+	// Meaning survives re-serialising. It is zero for the operator's messages,
+	// whose changes do not start a branch.
+	Meaning uint64
+}
+
+// A List is a history without its messages' bytes.
+type List struct {
+	ID      ID
+	Format  string
+	Entries []Entry
+}
+
+// NewList describes a history.
+func NewList(format string, messages []*history.Message) *List {
+	entries := make([]Entry, len(messages))
+	for i, m := range messages {
+		entries[i].Sum = m.RawSum
+		meaning := m.Sum
+		if meaning == (history.Sum{}) {
+			meaning = m.RawSum
+		}
+		if m.Role != history.Operator {
+			entries[i].Meaning = binary.BigEndian.Uint64(meaning[:]) | 1
+		}
+	}
+	return newList(format, entries)
+}
+
+func newList(format string, entries []Entry) *List {
+	list := &List{Format: format, Entries: entries}
+	hash := sha256.New()
+	hash.Write(binary.AppendUvarint(nil, uint64(len(format))))
+	hash.Write([]byte(format))
+	for i := range entries {
+		hash.Write(entries[i].Sum[:])
+	}
+	hash.Sum(list.ID[:0])
+	return list
+}
+
+// Extends reports whether l says all that earlier says, and perhaps goes on.
+func (l *List) Extends(earlier *List) bool {
+	if l.Format != earlier.Format {
+		return false
+	}
+	rest := l.Entries
+	for _, entry := range earlier.Entries {
+		if entry.Meaning == 0 {
+			continue
+		}
+		for len(rest) > 0 && rest[0].Meaning == 0 {
+			rest = rest[1:]
+		}
+		if len(rest) == 0 || rest[0].Meaning != entry.Meaning {
+			return false
+		}
+		rest = rest[1:]
+	}
+	return true
+}
+
+// A Link is a history told as changes to its parent.
+type Link struct {
+	Parent  ID   // zero for a history that stands alone
+	Extends bool // it extends its parent, which is then no branch of its own
+	Format  string
+	Time    time.Time
+	runs    []run
+}
+
+// A run is Entries[start:start+length] of a history: the entries given, or else
+// the parent's, beginning at source.
+type run struct {
+	start, length int
+	source        int
+	entries       []Entry
+}
+
+func (l *Link) length() int {
+	if len(l.runs) == 0 {
+		return 0
+	}
+	last := l.runs[len(l.runs)-1]
+	return last.start + last.length
+}
+
+// Diff links a list to a parent, which may be nil. It also returns the
+// positions of the messages that the link does not take from the parent.
+func Diff(parent, list *List, at time.Time) (link *Link, fresh []int) {
+	link = &Link{Format: list.Format, Time: at}
+	var finder finder
+	if parent != nil {
+		link.Parent, link.Extends = parent.ID, list.Extends(parent)
+		finder.entries = parent.Entries
+	}
+	for i := range list.Entries {
+		var last *run
+		if len(link.runs) > 0 {
+			last = &link.runs[len(link.runs)-1]
+		}
+		source, found := finder.find(&list.Entries[i].Sum)
+		switch {
+		case found && last != nil && last.entries == nil && last.source+last.length == source:
+			last.length++
+		case found:
+			link.runs = append(link.runs, run{start: i, length: 1, source: source})
+		case last != nil && last.entries != nil:
+			last.length++
+			last.entries = list.Entries[last.start : i+1]
+		default:
+			link.runs = append(link.runs, run{start: i, length: 1, entries: list.Entries[i : i+1]})
+		}
+		if !found {
+			fresh = append(fresh, i)
+		}
+	}
+	return link, fresh
+}
+
+// A finder locates messages in a parent, favouring the place that continues
+// the last match: histories repeat messages, and long runs are cheap.
+type finder struct {
+	entries []Entry
+	next    int // after the last match
+	missed  int // messages not found since then
+	first   map[history.Sum]int
+}
+
+func (f *finder) find(sum *history.Sum) (int, bool) {
+	// The missed messages either replaced as many old ones, or were inserted.
+	for _, at := range [...]int{f.next + f.missed, f.next} {
+		if at < len(f.entries) && f.entries[at].Sum == *sum {
+			f.next, f.missed = at+1, 0
+			return at, true
+		}
+	}
+	if f.first == nil {
+		if f.next == len(f.entries) {
+			return 0, false // a plain append needs no index
+		}
+		f.first = make(map[history.Sum]int, len(f.entries))
+		for at := len(f.entries) - 1; at >= 0; at-- {
+			f.first[f.entries[at].Sum] = at
+		}
+	}
+	at, found := f.first[*sum]
+	if found {
+		f.next, f.missed = at+1, 0
+	} else {
+		f.missed++
+	}
+	return at, found
+}
