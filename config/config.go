@@ -20,7 +20,7 @@ type Config struct {
 	Models   []Model `yaml:"models"`
 	Observe  bool    `yaml:"observe" help:"forward everything untouched and report what would have been saved"`
 
-	Store     string        `yaml:"store" secret:"true" help:"a redis:// URL or a file's path (default: a file in the user's data folder)"`
+	Store     string        `yaml:"store" secret:"true" path:"true" help:"a redis:// URL or a file's path (default: a file in the user's data folder)"`
 	Retention time.Duration `yaml:"retention" help:"how long a conversation is kept after its last request; 0 is for ever"`
 
 	MaxBody         Bytes         `yaml:"max_body" help:"the largest request body, after decompression"`
@@ -46,22 +46,24 @@ type Eviction struct {
 	Recent       int     `yaml:"recent" help:"the units in the recent window"`
 	Fill         float64 `yaml:"fill" help:"the share of the room left by the pins that a compaction fills"`
 	EveryTurn    bool    `yaml:"every_turn" help:"select anew on every turn, as the LRE paper does; defeats prompt caching"`
-	Weights      string  `yaml:"weights" help:"a weights file made by winnow train"`
+	Weights      string  `yaml:"weights" path:"true" help:"a weights file made by winnow train"`
 
-	Recall       bool `yaml:"recall" help:"let the model recall evicted text"`
+	Recall       bool `yaml:"recall" help:"let the model recall evicted text; --recall=false stops it"`
 	RecallRounds int  `yaml:"recall_rounds" help:"the most hidden recall rounds in a request"`
 
-	ProtectTools    []string `yaml:"protect_tools" help:"keep the results of this tool; may be repeated"`
+	ProtectTools    []string `yaml:"protect_tools" commas:"true" help:"keep the results of this tool; may be repeated"`
 	ProtectPatterns []string `yaml:"protect_patterns" help:"keep results that match this regular expression; may be repeated"`
 	ProtectShare    float64  `yaml:"protect_share" help:"the most of the budget that protected results may take"`
 
 	TokenRatio float64 `yaml:"token_ratio" help:"the upstream's tokens for each of winnow's; 0 learns it from reported usage"`
+
+	ownBudget bool // an arm named its budget or window, so no Model replaces it
 }
 
 // A Client is a named caller. Several keys allow rotation.
 type Client struct {
 	Name string   `yaml:"name"`
-	Keys []string `yaml:"keys"`
+	Keys []string `yaml:"keys" secret:"true"`
 }
 
 // A Model gives the models that match Name a budget of their own. A * in Name
@@ -97,6 +99,7 @@ type Prices struct {
 }
 
 // A ModelPrice is the prices of the models that match Name, as in [Model].
+// Loading fills the prices that it does not name, so zero means free.
 type ModelPrice struct {
 	Name       string  `yaml:"name"`
 	Input      float64 `yaml:"input"`
@@ -121,6 +124,12 @@ type Memory struct {
 // Bytes is a size, written as a number with an optional unit: 64MiB.
 type Bytes int64
 
+// What the cache costs, as a share of the price of input, where nothing is said.
+const (
+	cacheReadShare  = 0.1
+	cacheWriteShare = 1.25
+)
+
 // Default returns the settings that apply where nothing is said.
 func Default() Config {
 	return Config{
@@ -137,7 +146,7 @@ func Default() Config {
 		ShutdownTimeout: 10 * time.Minute,
 		LogLevel:        "info",
 		LogFormat:       "json",
-		Prices:          Prices{Input: 1, Output: 4, CacheRead: 0.1, CacheWrite: 1.25},
+		Prices:          Prices{Input: 1, Output: 4, CacheRead: cacheReadShare, CacheWrite: cacheWriteShare},
 		Memory:          Memory{MaxTokens: 531, Deadline: 2 * time.Second, Idle: 2 * time.Minute, QueueLimit: 10_000},
 	}
 }

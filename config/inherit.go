@@ -1,0 +1,66 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+)
+
+// inherit fills in the settings whose defaults depend on other settings.
+func (l *loader) inherit() error {
+	prices := &l.config.Prices
+	l.deriveCachePrices("prices", prices.Input, &prices.CacheRead, &prices.CacheWrite)
+	for i := range prices.Models {
+		key, entry, general := fmt.Sprintf("prices.models[%d]", i), &prices.Models[i], prices.general()
+		l.copyUnnamed(key, reflect.ValueOf(entry), reflect.ValueOf(&general))
+		l.deriveCachePrices(key, entry.Input, &entry.CacheRead, &entry.CacheWrite)
+	}
+	return l.inheritArms()
+}
+
+func (l *loader) inheritArms() error {
+	experiment := &l.config.Experiment
+	for i := range experiment.Arms {
+		key, arm := armKey(i), &experiment.Arms[i]
+		l.copyUnnamed(key, reflect.ValueOf(&arm.Eviction), reflect.ValueOf(&l.config.Eviction))
+		if err := l.chooseLimit(key, &arm.Eviction, l.origins); err != nil {
+			return err
+		}
+		arm.ownBudget = l.named(key, "budget") || l.named(key, "window")
+
+		if l.named(key, "weight") != l.named(armKey(0), "weight") {
+			return faulty(key+".weight", "give every arm a weight, or none for equal shares").from(l.origins[key])
+		}
+		if !l.named(key, "weight") {
+			arm.Weight = 1
+		}
+		experiment.Name = cmp.Or(experiment.Name, "default")
+	}
+	return nil
+}
+
+func armKey(i int) string { return fmt.Sprintf("experiment.arms[%d]", i) }
+
+func (l *loader) named(parent, name string) bool { return l.origins[join(parent, name)] != "" }
+
+// copyUnnamed takes two pointers to structs of one type.
+func (l *loader) copyUnnamed(key string, entry, general reflect.Value) {
+	defaults := settingsOf("", general.Elem())
+	for i, s := range settingsOf(key, entry.Elem()) {
+		if !l.named(key, s.name) {
+			s.value.Set(defaults[i].value)
+		}
+	}
+}
+
+func (l *loader) deriveCachePrices(key string, input float64, read, write *float64) {
+	if !l.named(key, "input") {
+		return
+	}
+	if !l.named(key, "cache_read") {
+		*read = input * cacheReadShare
+	}
+	if !l.named(key, "cache_write") {
+		*write = input * cacheWriteShare
+	}
+}

@@ -1,0 +1,45 @@
+package config
+
+import "testing"
+
+const experimentFile = `
+window: 8000
+protect_tools: [read]
+experiment:
+  arms:
+    - {name: control, policy: full}
+    - {name: tight, budget: 500, recall: false, protect_tools: []}
+    - {name: same, window: 8000}
+models:
+  - {name: "big-*", budget: 90000, token_ratio: 1.2}
+  - {name: "*", window: 4000}
+`
+
+func TestArmsInheritWhatTheyDoNotName(t *testing.T) {
+	c := sources{file: experimentFile, flags: "--recent 9"}.mustLoad(t)
+	control, tight := c.Eviction, c.Eviction
+	control.Policy = "full"
+	tight.Budget, tight.Window, tight.Recall, tight.ProtectTools, tight.ownBudget = 500, 0, false, nil, true
+	equal(t, "the arms", c.Experiment.Arms[:2], []Arm{{"control", 1, control}, {"tight", 1, tight}})
+	equal(t, "recent, from the flag", c.Experiment.Arms[1].Recent, 9)
+	equal(t, "the name", c.Experiment.Name, "default")
+}
+
+func TestCachePricesFollowInput(t *testing.T) {
+	prices := sources{flags: "--prices-input 10", file: `
+prices:
+  cache_write: 11
+  models:
+    - {name: local, input: 0, output: 0}
+    - {name: "big*", input: 20}
+    - {name: wordy, output: 50}
+`}.mustLoad(t).Prices
+	for model, want := range map[string]ModelPrice{
+		"other": {"", 10, 4, 1, 11},
+		"local": {"local", 0, 0, 0, 0},
+		"big-2": {"big*", 20, 4, 2, 25},
+		"wordy": {"wordy", 10, 50, 1, 11},
+	} {
+		equal(t, "the prices of "+model, prices.ForModel(model), want)
+	}
+}

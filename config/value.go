@@ -1,0 +1,122 @@
+package config
+
+import (
+	"fmt"
+	"math"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// set parses texts into the setting. Only a list takes more than the last.
+func (s setting) set(texts []string, home string) *settingError {
+	if s.isList() {
+		s.value.Set(reflect.ValueOf(s.items(texts)))
+		return nil
+	}
+	// A secret read from a mounted file often ends in a line break.
+	text := strings.TrimSpace(texts[len(texts)-1])
+	ok, allowed := true, ""
+	switch target := s.value.Addr().Interface().(type) {
+	case *string:
+		if rest, found := strings.CutPrefix(text, "~/"); found && s.is("path") && home != "" {
+			text = filepath.Join(home, rest)
+		}
+		*target = text
+	case *bool:
+		*target, ok = booleans[strings.ToLower(text)]
+		allowed = "true or false"
+	case *int:
+		var number float64
+		number, ok = parseNumber(text)
+		ok = ok && number == math.Trunc(number) && math.Abs(number) <= math.MaxInt32 && !dottedThousands.MatchString(text)
+		*target, allowed = int(number), "a whole number in plain digits, such as 64000, below 2147483648"
+	case *float64:
+		*target, ok = parseNumber(text)
+		allowed = "a number, such as 0.25"
+	case *time.Duration:
+		*target, ok = parseDuration(text)
+		allowed = "a time with its unit, such as 500ms, 90s, 10m, 12h or 30d"
+	case *Bytes:
+		*target, ok = parseBytes(text)
+		allowed = "a size, such as 65536, 512KiB, 64MiB or 1GB"
+	}
+	if !ok {
+		return wrong(s.key, text, allowed)
+	}
+	return nil
+}
+
+func (s setting) items(texts []string) (items []string) {
+	for _, text := range texts {
+		if s.is("secret") {
+			text = strings.TrimSpace(text)
+		}
+		if s.is("commas") {
+			items = append(items, strings.Fields(strings.ReplaceAll(text, ",", " "))...)
+		} else if text != "" {
+			items = append(items, text)
+		}
+	}
+	return items
+}
+
+var booleans = map[string]bool{
+	"true": true, "yes": true, "on": true, "1": true,
+	"false": false, "no": false, "off": false, "0": false,
+}
+
+// dottedThousands is ambiguous: 64.000 is 64 to some and 64000 to others.
+var dottedThousands = regexp.MustCompile(`\.\d{3}$`)
+
+func parseNumber(text string) (float64, bool) {
+	number, err := strconv.ParseFloat(text, 64)
+	return number, err == nil && !math.IsNaN(number) && !math.IsInf(number, 0)
+}
+
+const day = 24 * time.Hour
+
+func parseDuration(text string) (time.Duration, bool) {
+	text = strings.ReplaceAll(text, " ", "")
+	if count, ok := strings.CutSuffix(text, "d"); ok {
+		days, ok := parseNumber(count)
+		return time.Duration(days * float64(day)), ok && math.Abs(days) < float64(math.MaxInt64/day)
+	}
+	duration, err := time.ParseDuration(text)
+	return duration, err == nil
+}
+
+// Ki, Mi and Gi are how Kubernetes writes them.
+var byteUnits = map[string]float64{
+	"": 1, "b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9,
+	"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30,
+}
+
+func parseBytes(text string) (Bytes, bool) {
+	text = strings.ToLower(text)
+	digits := strings.TrimRight(text, "kmgib")
+	count, ok := parseNumber(strings.TrimSpace(digits))
+	unit, known := byteUnits[text[len(digits):]]
+	return Bytes(count * unit), ok && known && math.Abs(count*unit) < 1<<62 && !dottedThousands.MatchString(text)
+}
+
+// format writes a single value as a user would.
+func format(value any) string {
+	switch v := value.(type) {
+	case time.Duration:
+		switch {
+		case v != 0 && v%day == 0:
+			return fmt.Sprintf("%dd", v/day)
+		case v != 0 && v%time.Minute == 0:
+			return fmt.Sprintf("%dm", v/time.Minute)
+		}
+	case Bytes:
+		if v != 0 && v%(1<<20) == 0 {
+			return fmt.Sprintf("%dMiB", v>>20)
+		}
+	}
+	return fmt.Sprint(value)
+}
