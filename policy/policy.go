@@ -13,6 +13,7 @@ import (
 	"winnow/config"
 	"winnow/internal/history"
 	"winnow/internal/plan"
+	"winnow/scorer"
 )
 
 // A selector spends the room that a draft has left once it holds what every
@@ -21,9 +22,11 @@ type selector func(*draft)
 
 // selectors has a nil entry for the policy that never evicts.
 var selectors = map[string]selector{
-	"full":   nil,
-	"recent": selectRecent,
-	"mask":   selectMask,
+	"full":    nil,
+	"recent":  selectRecent,
+	"mask":    selectMask,
+	"lre":     selectLRE,
+	"excerpt": selectExcerpt,
 }
 
 // A Policy is a way of selecting, with its settings. It is safe for concurrent use.
@@ -33,6 +36,7 @@ type Policy struct {
 	fill        float64
 	everyTurn   bool
 	protection  *protection
+	weights     *scorer.Weights
 }
 
 // New returns the policy that the settings name. Their budget is not read: it
@@ -46,7 +50,16 @@ func New(settings config.Eviction) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Policy{selectUnits: selectUnits, recent: settings.Recent, fill: settings.Fill, everyTurn: settings.EveryTurn, protection: protection}
+	weights := scorer.Shipped()
+	if settings.Weights != "" {
+		if weights, err = scorer.Load(settings.Weights); err != nil {
+			return nil, err
+		}
+	}
+	p := &Policy{
+		selectUnits: selectUnits, recent: settings.Recent, fill: settings.Fill, everyTurn: settings.EveryTurn,
+		protection: protection, weights: weights,
+	}
 	if p.everyTurn {
 		p.fill = 1
 	}

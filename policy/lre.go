@@ -1,0 +1,53 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+
+	"winnow/internal/prose"
+)
+
+// selectLRE is the policy of the LRE paper (arXiv 2606.20954). After the recent
+// window it keeps whole units, best first, and passes over any that does not fit.
+func selectLRE(d *draft) {
+	d.reserveIDs()
+	d.keepWindow(1)
+	d.keepWords(1)
+	d.secureCarrier()
+	if prose.IsChat(d.h) {
+		// For chat the paper ranks by the chance alone.
+		d.keepBest(d.unitChances(d.policy.weights.ScoreChat(d.h)), 1)
+	} else {
+		d.keepBest(d.perToken(d.policy.weights.ScoreUnits(d.h)), 1)
+	}
+}
+
+// unitChances gives each unit the best chance among its messages.
+func (d *draft) unitChances(ofMessages []float64) []float64 {
+	chances := make([]float64, len(d.h.Units))
+	for u, unit := range d.h.Units {
+		chances[u] = slices.Max(ofMessages[unit.Start:unit.End])
+	}
+	return chances
+}
+
+func (d *draft) perToken(ofUnits []float64) []float64 {
+	for u, unit := range d.h.Units {
+		ofUnits[u] /= float64(max(unit.Tokens, 1))
+	}
+	return ofUnits
+}
+
+// keepBest keeps units whole, in the order of their scores and the newer of two
+// equals first, within a share of what is left.
+func (d *draft) keepBest(scores []float64, fraction float64) {
+	spare := d.left() - share(fraction, d.left())
+	order := make([]int, len(scores))
+	for u := range order {
+		order[u] = u
+	}
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), b-a) })
+	for _, unit := range order {
+		d.raise(unit, whole, spare)
+	}
+}
