@@ -7,9 +7,10 @@
 package cache
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
-	"strings"
+	"regexp"
 	"time"
 
 	"winnow/internal/store"
@@ -35,7 +36,8 @@ type Options struct {
 // Open opens the store at location: a redis:// or rediss:// URL, a file's path,
 // or, if it is empty, a file in the user's data folder.
 //
-// A Redis that does not answer is no error: the store works once it does.
+// A Redis that does not answer is no error: the store works once it does. One
+// that refuses the password, or whose certificate is not trusted, is.
 func Open(location string, options Options) (store.Store, error) {
 	if options.Logger == nil {
 		options.Logger = slog.New(slog.DiscardHandler)
@@ -43,18 +45,25 @@ func Open(location string, options Options) (store.Store, error) {
 	if options.Retention < 0 {
 		return nil, fmt.Errorf("the retention is %v: it must be 0 (for ever) or more", options.Retention)
 	}
-	scheme, _, isURL := strings.Cut(location, "://")
-	switch scheme = strings.ToLower(scheme); {
-	case !isURL:
-		file, err := openFile(location, options)
-		if err != nil {
-			return nil, err
-		}
-		return newGuard(file, options), nil
-	default:
-		return nil, fmt.Errorf("the store's URL begins with %q: give redis://, rediss:// or a file's path", scheme+"://")
+	switch {
+	case redisURL.MatchString(location):
+		return openRedis(location, options)
+	case mistypedURL.MatchString(location):
+		// It is not quoted, as it may hold a password.
+		return nil, errors.New("the store is neither a Redis URL nor a file: write redis://host:port, rediss://host:port, or a path such as ./store.db")
 	}
+	file, err := openFile(location, options)
+	if err != nil {
+		return nil, err
+	}
+	return newGuard(file, options), nil
 }
+
+var (
+	redisURL = regexp.MustCompile(`(?i)^rediss?://`)
+	// Taken as paths, these would quietly give each replica a store of its own.
+	mistypedURL = regexp.MustCompile(`(?i)://|^\s*rediss?(:|//)|^[^/]*:[^/]*@|^[^/\\]+:\d+(/\d*)?$`)
+)
 
 // A formatError is a store that another release of winnow wrote.
 type formatError struct{ found string }

@@ -2,15 +2,33 @@
 package storetest
 
 import (
+	"crypto/rand"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"winnow/cache"
 	"winnow/internal/store"
+	"winnow/internal/testenv"
 )
 
 // Path returns the location of a file store that does not exist yet.
 func Path(t testing.TB) string { return filepath.Join(t.TempDir(), "store.db") }
+
+// Redis returns the location of an empty Redis store. Its keys have a prefix of
+// their own, as the server may be shared.
+func Redis(t testing.TB) string {
+	t.Helper()
+	return Isolate(testenv.Redis(t))
+}
+
+// Isolate adds a new key prefix to a Redis URL.
+func Isolate(url string) string {
+	if strings.Contains(url, "?") {
+		return url + "&prefix=test-" + rand.Text()
+	}
+	return url + "?prefix=test-" + rand.Text()
+}
 
 // Open opens a store until the test ends. Opening one Redis location twice makes
 // two replicas; a file must be closed before it is opened again.
@@ -46,4 +64,5 @@ func Each(t *testing.T, test func(*testing.T, store.Store)) {
 func EachLocation(t *testing.T, test func(t *testing.T, location string)) {
 	t.Helper()
 	t.Run("file", func(t *testing.T) { test(t, Path(t)) })
+	t.Run("redis", func(t *testing.T) { test(t, Redis(t)) })
 }

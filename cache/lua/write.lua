@@ -1,0 +1,27 @@
+-- Writes rows, and returns the new version, or nothing on a conflict. Each row is
+-- a field, then '=' and the value, or an empty string to delete it.
+local name, newEpoch, wantEpoch, wantSequence, slack = ARGV[1], ARGV[2], ARGV[3], ARGV[4], tonumber(ARGV[5])
+if wantEpoch ~= '' and (wantEpoch ~= epoch or tonumber(wantSequence) ~= sequence) then
+  return {}
+end
+redis.call('SADD', names, name)
+if epoch == '0' then
+  epoch = newEpoch
+  redis.call('UNLINK', log)
+elseif redis.call('ZCARD', log) > 2 * redis.call('HLEN', rows) + slack then
+  floor = sequence
+  redis.call('UNLINK', log)
+end
+sequence = sequence + 1
+redis.call('HSET', rows, 'epoch', epoch, 'sequence', decimal(sequence), 'floor', decimal(floor))
+redis.call('ZADD', log, 0, '') -- so that only eviction leaves a table with no log
+for i = 6, #ARGV, 2 do
+  local order = decimal(sequence * maxRows + (i - 6) / 2)
+  if ARGV[i + 1] == '' then
+    redis.call('HDEL', rows, ARGV[i])
+  else
+    redis.call('HSET', rows, ARGV[i], order .. ARGV[i + 1])
+  end
+  redis.call('ZADD', log, order, ARGV[i])
+end
+return {epoch, decimal(sequence)}

@@ -1,0 +1,187 @@
+package cache
+
+import (
+	"context"
+	"crypto/sha1" //nolint:gosec // Redis names scripts by it
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"winnow/internal/store"
+)
+
+// A redisStore keeps everything in a Redis server or cluster. Each write is one
+// script on the keys of one shard.
+type redisStore struct {
+	target    *redisTarget
+	retention time.Duration
+	readOnly  bool
+	logger    *slog.Logger
+
+	// connection is set by the first probe that is answered. Until then the
+	// breaker lets no call through.
+	connection atomic.Pointer[connection]
+}
+
+type connection struct {
+	redis.UniversalClient
+	cluster *redis.ClusterClient // nil for a single server
+}
+
+func openRedis(location string, options Options) (store.Store, error) {
+	target, err := parseRedisURL(location)
+	if err != nil {
+		return nil, fmt.Errorf("reading the store's URL: %w", err)
+	}
+	s := &redisStore{target: target, retention: options.Retention, readOnly: options.ReadOnly, logger: options.Logger}
+	clientLog.follow(s)
+	down, err := s.probe(context.Background())
+	if err != nil && (options.ReadOnly || isMistake(err)) {
+		return nil, errors.Join(fmt.Errorf("opening the store %s: %w", s, err), s.Close())
+	}
+	g := newGuard(s, options)
+	g.breaker.record(down, err)
+	return g, nil
+}
+
+func (s *redisStore) String() string { return s.target.name }
+
+func (s *redisStore) Close() error {
+	clientLog.current.CompareAndSwap(s, nil)
+	if c := s.connection.Load(); c != nil {
+		return c.Close()
+	}
+	return nil
+}
+
+func (s *redisStore) client() redis.UniversalClient { return s.connection.Load().UniversalClient }
+
+// key names something in a shard. A name that users chose goes in as its digest.
+func (s *redisStore) key(in shard, kind string, digest []byte) string {
+	key := s.target.prefix + ":v" + strconv.Itoa(formatVersion) + ":{" + strconv.Itoa(int(in)) + "}:" + kind
+	if digest == nil {
+		return key
+	}
+	return key + ":" + hex.EncodeToString(digest)
+}
+
+// milliseconds rounds up, as zero means for ever.
+func milliseconds(keep time.Duration) int64 {
+	if keep%time.Millisecond == 0 {
+		return keep.Milliseconds()
+	}
+	return keep.Milliseconds() + 1
+}
+
+// A script is Lua that Redis runs atomically. A full Redis refuses only a
+// script's first write, so that write must be one that takes memory, unless the
+// script is meant to free some.
+type script struct{ source, hash string }
+
+func newScript(source string) script {
+	hash := sha1.Sum([]byte(source)) //nolint:gosec // see the import
+	return script{source, hex.EncodeToString(hash[:])}
+}
+
+// A singleTry is a command that the cluster client must not send again after a
+// lost reply: it may have taken effect.
+type singleTry struct{ *redis.Cmd }
+
+func (singleTry) NoRetry() bool { return true }
+
+func (s *redisStore) run(ctx context.Context, script script, keys []string, values ...any) *redis.Cmd {
+	arguments := append(make([]any, 0, 3+len(keys)+len(values)), "evalsha", script.hash, len(keys))
+	for _, key := range keys {
+		arguments = append(arguments, key)
+	}
+	arguments = append(arguments, values...)
+	send := func() *redis.Cmd {
+		command := redis.NewCmd(ctx, arguments...)
+		command.SetFirstKeyPos(3)
+		command.SetErr(s.explain(s.client().Process(ctx, singleTry{command})))
+		return command
+	}
+	if command := send(); !redis.HasErrorPrefix(command.Err(), "NOSCRIPT") {
+		return command
+	}
+	arguments[0], arguments[1] = "eval", script.source
+	return send()
+}
+
+// fields is HMGET with nil for an absent field.
+func (s *redisStore) fields(ctx context.Context, key string, names []string) ([][]byte, error) {
+	replies, err := s.client().HMGet(ctx, key, names...).Result()
+	values := make([][]byte, len(replies))
+	for i, reply := range replies {
+		if text, present := reply.(string); present {
+			values[i] = append([]byte{}, text...)
+		}
+	}
+	return values, s.explain(err)
+}
+
+// gatherNames asks every shard in one round trip.
+func (s *redisStore) gatherNames(ctx context.Context, ask func(redis.Pipeliner, shard) *redis.StringSliceCmd) ([]string, error) {
+	pipe, commands := s.client().Pipeline(), make([]*redis.StringSliceCmd, shardCount)
+	for in := range shard(shardCount) {
+		commands[in] = ask(pipe, in)
+	}
+	if _, err := pipe.Exec(ctx); err != nil {
+		return nil, s.explain(err)
+	}
+	var names []string
+	for _, command := range commands {
+		names = append(names, command.Val()...)
+	}
+	return names, nil
+}
+
+// A redisError is a client's error in words that are safe to log.
+type redisError struct {
+	text  string
+	cause error
+}
+
+func (e *redisError) Error() string { return e.text }
+func (e *redisError) Unwrap() error { return e.cause }
+
+func (s *redisStore) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	explained := &redisError{s.target.redact(err.Error()), err}
+	switch {
+	case redis.IsOOMError(err):
+		return fmt.Errorf("%w: raise Redis's maxmemory, or lower --retention (%w)", errFull, explained)
+	case redis.HasErrorPrefix(err, "MISCONF"):
+		return fmt.Errorf("%w: Redis cannot write to its disk (%w)", errFull, explained)
+	}
+	return explained
+}
+
+// go-redis has one logger for the whole process. Its lines go to the store
+// opened last, at the debug level: the breaker reports faults, once.
+var clientLog redisLog
+
+type redisLog struct {
+	install sync.Once
+	current atomic.Pointer[redisStore]
+}
+
+func (l *redisLog) follow(s *redisStore) {
+	l.current.Store(s)
+	l.install.Do(func() { redis.SetLogger(l) })
+}
+
+func (l *redisLog) Printf(ctx context.Context, format string, values ...any) {
+	if s := l.current.Load(); s != nil {
+		s.logger.DebugContext(ctx, "redis client", "detail", s.target.redact(fmt.Sprintf(format, values...)))
+	}
+}

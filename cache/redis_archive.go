@@ -1,0 +1,156 @@
+package cache
+
+import (
+	"context"
+	_ "embed"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"winnow/internal/history"
+	"winnow/internal/store"
+	"winnow/internal/store/chain"
+)
+
+var (
+	//go:embed lua/conversation.lua
+	conversationLua string
+	//go:embed lua/append.lua
+	appendLua string
+	//go:embed lua/remove.lua
+	removeLua string
+	//go:embed lua/put_note.lua
+	putNoteLua string
+
+	appendScript  = newScript(conversationLua + appendLua)
+	removeScript  = newScript(conversationLua + removeLua)
+	putNoteScript = newScript(conversationLua + putNoteLua)
+)
+
+// headField is in a conversation's hash of links. No link's id is as short.
+const headField = "head"
+
+func (s *redisStore) conversationKey(ref store.Ref, kind string) string {
+	return s.key(conversationShard(ref), kind, conversationDigest(ref))
+}
+
+// runOnConversation gives a script what lua/conversation.lua expects.
+func (s *redisStore) runOnConversation(ctx context.Context, script script, ref store.Ref, at stamp, values ...any) *redis.Cmd {
+	in, id := conversationShard(ref), conversationDigest(ref)
+	keys := []string{
+		s.key(in, "links", id), s.key(in, "messages", id), s.key(in, "notes", id), s.key(in, "deleted", id),
+		s.key(in, "conversations", digest(ref.Tenant)), s.key(in, "tenants", nil),
+	}
+	common := []any{ref.Tenant, ref.Conversation, at.writer, at.ticket, milliseconds(s.retention)}
+	return s.run(ctx, script, keys, append(common, values...)...)
+}
+
+func (s *redisStore) append(ctx context.Context, ref store.Ref, add addition) error {
+	var parent []byte
+	if add.parent != (chain.ID{}) {
+		parent = add.parent[:]
+	}
+	values := append(make([]any, 0, 4+2*len(add.messages)), parent, add.head.id[:], add.link, add.head.encode())
+	for _, m := range add.messages {
+		values = append(values, m.RawSum[:], m.Raw)
+	}
+	stored, err := s.runOnConversation(ctx, appendScript, ref, add.head.stamp, values...).Bool()
+	if err == nil && !stored {
+		return errNoParent
+	}
+	return err
+}
+
+func (s *redisStore) links(ctx context.Context, ref store.Ref) (chain.Links, chain.ID, error) {
+	fields, err := s.client().HGetAll(ctx, s.conversationKey(ref, "links")).Result()
+	if err != nil {
+		return nil, chain.ID{}, s.explain(err)
+	}
+	if len(fields) == 0 {
+		return nil, chain.ID{}, store.ErrNotFound
+	}
+	links := chain.Links{}
+	for id, link := range fields {
+		links.Add([]byte(id), []byte(link))
+	}
+	latest, err := decodeHead([]byte(fields[headField]))
+	return links, latest.id, err
+}
+
+func (s *redisStore) messages(ctx context.Context, ref store.Ref, sums []history.Sum) ([][]byte, error) {
+	const batch = 1000 // keeps one reply from holding Redis up
+	var messages [][]byte
+	for sums := range slices.Chunk(sums, batch) {
+		names := make([]string, len(sums))
+		for i := range sums {
+			names[i] = string(sums[i][:])
+		}
+		values, err := s.fields(ctx, s.conversationKey(ref, "messages"), names)
+		if err != nil {
+			return nil, err
+		}
+		messages = append(messages, values...)
+	}
+	return messages, nil
+}
+
+func (s *redisStore) remove(ctx context.Context, ref store.Ref, at stamp) error {
+	return s.runOnConversation(ctx, removeScript, ref, at, milliseconds(voidFor)).Err()
+}
+
+func (s *redisStore) tenants(ctx context.Context) ([]string, error) {
+	unexpired := &redis.ZRangeBy{Min: "(" + strconv.FormatInt(time.Now().UnixMilli(), 10), Max: "+inf"}
+	return s.gatherNames(ctx, func(pipe redis.Pipeliner, in shard) *redis.StringSliceCmd {
+		return pipe.ZRangeByScore(ctx, s.key(in, "tenants", nil), unexpired)
+	})
+}
+
+func (s *redisStore) conversations(ctx context.Context, tenant string) ([]store.Conversation, error) {
+	ids, err := s.gatherNames(ctx, func(pipe redis.Pipeliner, in shard) *redis.StringSliceCmd {
+		return pipe.ZRange(ctx, s.key(in, "conversations", digest(tenant)), 0, -1)
+	})
+	if err != nil {
+		return nil, err
+	}
+	pipe, heads := s.client().Pipeline(), make([]*redis.SliceCmd, len(ids))
+	for i, id := range ids {
+		heads[i] = pipe.HMGet(ctx, s.conversationKey(store.Ref{Tenant: tenant, Conversation: id}, "links"), headField)
+	}
+	if _, err := pipe.Exec(ctx); err != nil {
+		return nil, s.explain(err)
+	}
+	var conversations []store.Conversation
+	for i, id := range ids {
+		encoded, _ := heads[i].Val()[0].(string) // absent once it has expired or been evicted
+		if latest, err := decodeHead([]byte(encoded)); err == nil {
+			conversations = append(conversations, latest.conversation(id))
+		}
+	}
+	return conversations, nil
+}
+
+func (s *redisStore) putNote(ctx context.Context, ref store.Ref, at stamp, name string, value []byte) error {
+	values := []any{name}
+	if value != nil {
+		values = append(values, value)
+	}
+	return s.runOnConversation(ctx, putNoteScript, ref, at, values...).Err()
+}
+
+func (s *redisStore) notes(ctx context.Context, ref store.Ref, names []string) ([][]byte, error) {
+	return s.fields(ctx, s.conversationKey(ref, "notes"), names)
+}
+
+func (s *redisStore) allNotes(ctx context.Context, ref store.Ref, prefix string) ([]store.Row, error) {
+	fields, err := s.client().HGetAll(ctx, s.conversationKey(ref, "notes")).Result()
+	var notes []store.Row
+	for name, value := range fields {
+		if strings.HasPrefix(name, prefix) {
+			notes = append(notes, store.Row{Key: name, Value: append([]byte{}, value...)})
+		}
+	}
+	return notes, s.explain(err)
+}

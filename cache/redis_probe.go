@@ -1,0 +1,151 @@
+package cache
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// probeLimit is how long Redis may take to answer before it counts as failing.
+const probeLimit = time.Second
+
+var errClusterDB = errors.New("a cluster has only database 0: take the number out of the URL")
+
+// isMistake reports whether waiting for Redis would not help.
+func isMistake(err error) bool {
+	var format formatError
+	var certificate *tls.CertificateVerificationError
+	return errors.As(err, &format) || errors.As(err, &certificate) || errors.Is(err, errClusterDB) ||
+		redis.IsAuthError(err) || redis.IsPermissionError(err) ||
+		strings.Contains(err.Error(), "DB index is out of range") || strings.Contains(err.Error(), "without any password configured")
+}
+
+func (s *redisStore) probe(ctx context.Context) (shardSet, error) {
+	current := s.connection.Load()
+	if current != nil {
+		down, err := s.check(ctx, current)
+		// A cluster's client is kept, as it knows nodes that the URL does not.
+		if err == nil || current.cluster != nil || errors.Is(err, errNoAnswer) {
+			return down, err
+		}
+	}
+	// A new client is not held back by the old one's failed dials, and notices
+	// if what has come back is a cluster.
+	fresh, err := s.connect(ctx)
+	if err != nil {
+		return allShards, err
+	}
+	s.connection.Store(fresh)
+	if current != nil {
+		_ = current.Close()
+	}
+	return s.check(ctx, fresh)
+}
+
+var errNoAnswer = fmt.Errorf("no answer in %v", probeLimit)
+
+// limited runs one step of a probe. It returns in time even if the step does not.
+func (s *redisStore) limited(ctx context.Context, step func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, probeLimit)
+	defer cancel()
+	done := make(chan error, 1)
+	go func() { done <- step(ctx) }()
+	select {
+	case err := <-done:
+		if deadline, _ := ctx.Deadline(); err == nil || time.Now().Before(deadline) {
+			return s.explain(err)
+		}
+	case <-ctx.Done():
+	}
+	return errNoAnswer
+}
+
+// connect asks the first seed that answers whether it is part of a cluster.
+func (s *redisStore) connect(ctx context.Context) (c *connection, err error) {
+	for _, seed := range s.target.seeds {
+		server := s.target.serverClient(seed)
+		var clustered bool
+		err = s.limited(ctx, func(ctx context.Context) error {
+			err := server.Ping(ctx).Err()
+			switch {
+			case err != nil && strings.Contains(err.Error(), "SELECT is not allowed in cluster mode"):
+				return errClusterDB
+			case err != nil && !redis.HasErrorPrefix(err, "MISCONF") && !redis.IsPermissionError(err):
+				return err
+			}
+			// A single server, or a proxy that hides a cluster, refuses this.
+			var refusal redis.Error
+			if err = server.Do(ctx, "cluster", "slots").Err(); errors.As(err, &refusal) {
+				return nil
+			}
+			clustered = true
+			return err
+		})
+		if err == nil && !clustered {
+			return &connection{UniversalClient: server}, nil
+		}
+		_ = server.Close()
+		if err == nil {
+			cluster := s.target.clusterClient()
+			return &connection{cluster, cluster}, nil
+		}
+		if isMistake(err) {
+			break
+		}
+	}
+	return nil, err
+}
+
+// check reads from every shard.
+func (s *redisStore) check(ctx context.Context, c *connection) (down shardSet, cause error) {
+	var formatErr error
+	var errs [shardCount]error
+	var checks sync.WaitGroup
+	checks.Go(func() {
+		formatErr = s.limited(ctx, func(ctx context.Context) error { return s.checkFormat(ctx, c) })
+	})
+	if c.cluster != nil {
+		for in := range shard(shardCount) {
+			checks.Go(func() {
+				errs[in] = s.limited(ctx, func(ctx context.Context) error { return c.Exists(ctx, s.key(in, "tenants", nil)).Err() })
+			})
+		}
+	}
+	checks.Wait()
+	if formatErr != nil && (c.cluster == nil || isMistake(formatErr)) {
+		return allShards, formatErr
+	}
+	for in, err := range errs {
+		if err != nil {
+			down, cause = down|shard(in).set(), err
+		}
+	}
+	if down != 0 {
+		c.cluster.ReloadState(ctx) // a replica may have taken over
+	}
+	return down, cause
+}
+
+func (s *redisStore) checkFormat(ctx context.Context, c *connection) error {
+	key, ours := s.target.prefix+":format", strconv.Itoa(formatVersion)
+	switch format, err := c.Get(ctx, key).Result(); {
+	case errors.Is(err, redis.Nil):
+		if !s.readOnly {
+			// A full Redis refuses this, and must still serve reads. The keys'
+			// names hold the version too, so no release can misread them.
+			c.SetNX(ctx, key, ours, 0)
+		}
+	case err != nil:
+		return err
+	case format != ours:
+		return formatError{format}
+	}
+	return nil
+}

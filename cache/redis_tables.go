@@ -1,0 +1,158 @@
+package cache
+
+import (
+	"context"
+	_ "embed"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"winnow/internal/store"
+)
+
+var (
+	//go:embed lua/table.lua
+	tableLua string
+	//go:embed lua/since.lua
+	sinceLua string
+	//go:embed lua/write.lua
+	writeLua string
+	//go:embed lua/add.lua
+	addLua string
+
+	sinceScript = newScript(tableLua + sinceLua)
+	writeScript = newScript(tableLua + writeLua)
+	dropScript  = newScript(tableLua + "redis.call('UNLINK', rows, log) return redis.call('SREM', names, ARGV[1])")
+	addScript   = newScript(addLua)
+)
+
+// rowMark begins a row's field, and parts its order from its value.
+const rowMark = "="
+
+func (s *redisStore) rowsKey(table string) string {
+	return s.key(tableShard(table), "rows", digest(table))
+}
+
+// tableKeys returns what lua/table.lua expects.
+func (s *redisStore) tableKeys(table string) []string {
+	in := tableShard(table)
+	return []string{s.rowsKey(table), s.key(in, "log", digest(table)), s.key(in, "tables", nil)}
+}
+
+// parseVersion gives the zero Version for fields that are absent.
+func parseVersion(epoch, sequence string) (version store.Version) {
+	version.Epoch, _ = strconv.ParseUint(epoch, 10, 64)
+	version.Sequence, _ = strconv.ParseUint(sequence, 10, 64)
+	return version
+}
+
+func parseRow(field, stored string) orderedRow {
+	row := orderedRow{Row: store.Row{Key: strings.TrimPrefix(field, rowMark)}}
+	if order, value, present := strings.Cut(stored, rowMark); present {
+		row.order, _ = strconv.ParseUint(order, 10, 64)
+		row.Value = append([]byte{}, value...)
+	}
+	return row
+}
+
+func (s *redisStore) Read(ctx context.Context, table string, keys ...string) ([][]byte, store.Version, error) {
+	names := []string{"epoch", "sequence"}
+	for _, key := range keys {
+		names = append(names, rowMark+key)
+	}
+	stored, err := s.fields(ctx, s.rowsKey(table), names)
+	if err != nil {
+		return nil, store.Version{}, err
+	}
+	values := stored[2:]
+	for i := range values {
+		values[i] = parseRow("", string(values[i])).Value
+	}
+	return values, parseVersion(string(stored[0]), string(stored[1])), nil
+}
+
+func (s *redisStore) Since(ctx context.Context, table string, after store.Version) (store.Changes, error) {
+	if after == (store.Version{}) {
+		return s.wholeTable(ctx, table)
+	}
+	reply, err := s.run(ctx, sinceScript, s.tableKeys(table), after.Epoch, after.Sequence).StringSlice()
+	if err != nil {
+		return store.Changes{}, err
+	}
+	if reply[2] == "whole" {
+		return s.wholeTable(ctx, table)
+	}
+	changes := store.Changes{Version: parseVersion(reply[0], reply[1])}
+	for pair := range slices.Chunk(reply[3:], 2) {
+		changes.Rows = append(changes.Rows, parseRow(pair[0], pair[1]).Row)
+	}
+	return changes, nil
+}
+
+func (s *redisStore) wholeTable(ctx context.Context, table string) (store.Changes, error) {
+	fields, err := s.client().HGetAll(ctx, s.rowsKey(table)).Result()
+	var rows []orderedRow
+	for field, stored := range fields {
+		if strings.HasPrefix(field, rowMark) {
+			rows = append(rows, parseRow(field, stored))
+		}
+	}
+	return store.Changes{Version: parseVersion(fields["epoch"], fields["sequence"]), Reset: true, Rows: inOrder(rows)}, s.explain(err)
+}
+
+func (s *redisStore) Write(ctx context.Context, table string, expect *store.Version, rows ...store.Row) (store.Version, error) {
+	values := []any{table, newEpoch(), "", "", logSlack}
+	if expect != nil {
+		values[2], values[3] = expect.Epoch, expect.Sequence
+	}
+	for _, row := range rows {
+		if row.Value == nil {
+			values = append(values, rowMark+row.Key, "")
+		} else {
+			values = append(values, rowMark+row.Key, rowMark+string(row.Value))
+		}
+	}
+	reply, err := s.run(ctx, writeScript, s.tableKeys(table), values...).StringSlice()
+	if err != nil {
+		return store.Version{}, err
+	}
+	if len(reply) == 0 {
+		return store.Version{}, store.ErrConflict
+	}
+	return parseVersion(reply[0], reply[1]), nil
+}
+
+func (s *redisStore) Drop(ctx context.Context, table string) error {
+	return s.run(ctx, dropScript, s.tableKeys(table), table).Err()
+}
+
+func (s *redisStore) TableNames(ctx context.Context, prefix string) ([]string, error) {
+	names, err := s.gatherNames(ctx, func(pipe redis.Pipeliner, in shard) *redis.StringSliceCmd {
+		return pipe.SMembers(ctx, s.key(in, "tables", nil))
+	})
+	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) }), err
+}
+
+func (s *redisStore) countersKey(set string) string {
+	return s.key(counterShard, "counters", digest(set))
+}
+
+func (s *redisStore) Add(ctx context.Context, keep time.Duration, increments ...store.Increment) error {
+	keys, values := make([]string, len(increments)), []any{milliseconds(keep)}
+	for i, increment := range increments {
+		keys[i], values = s.countersKey(increment.Set), append(values, increment.Field, increment.By)
+	}
+	return s.run(ctx, addScript, keys, values...).Err()
+}
+
+func (s *redisStore) Counts(ctx context.Context, set string) (map[string]int64, error) {
+	fields, err := s.client().HGetAll(ctx, s.countersKey(set)).Result()
+	counts := make(map[string]int64, len(fields))
+	for field, count := range fields {
+		counts[field], _ = strconv.ParseInt(count, 10, 64)
+	}
+	return counts, s.explain(err)
+}

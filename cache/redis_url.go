@@ -1,0 +1,111 @@
+package cache
+
+import (
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/maintnotifications"
+)
+
+// A redisTarget is what a URL says.
+type redisTarget struct {
+	name    string // the URL without credentials or parameters
+	prefix  string
+	seeds   []string // the URL's host, and any other nodes of its cluster
+	options redis.Options
+}
+
+var validPrefix = regexp.MustCompile(`^[\w.:-]+$`)
+
+// parseRedisURL quotes nothing in its errors that could be part of a password.
+func parseRedisURL(location string) (*redisTarget, error) {
+	_, afterScheme, _ := strings.Cut(location, "://")
+	end := strings.IndexAny(afterScheme, "/?#")
+	u, err := url.Parse(location)
+	if err != nil || end >= 0 && strings.Contains(afterScheme[end:], "@") || u.Hostname() == "" {
+		return nil, errors.New("write it as redis://[user:password@]host[:port][/db], and percent-encode any of / ? # % in the password")
+	}
+	query, err := url.ParseQuery(u.RawQuery)
+	if err != nil {
+		return nil, errors.New("its parameters are malformed")
+	}
+	target := &redisTarget{name: u.Scheme + "://" + u.Host + u.Path, prefix: "winnow"}
+	if query.Has("prefix") {
+		if target.prefix = query.Get("prefix"); !validPrefix.MatchString(target.prefix) {
+			return nil, fmt.Errorf("prefix is %q: it may hold letters, digits and _ . : -", target.prefix)
+		}
+	}
+	others, authorities := query["addr"], query.Get("ca_file")
+	for _, own := range []string{"prefix", "addr", "ca_file"} {
+		query.Del(own)
+	}
+	u.RawQuery = query.Encode()
+	options, err := redis.ParseURL(u.String())
+	if err != nil {
+		return nil, err
+	}
+	for _, address := range others {
+		if _, _, err := net.SplitHostPort(address); err != nil {
+			return nil, fmt.Errorf("addr is %q: it must be host:port", address)
+		}
+	}
+	target.seeds, target.options = append([]string{options.Addr}, others...), *options
+	if authorities != "" {
+		return target, target.trust(authorities)
+	}
+	return target, nil
+}
+
+func (t *redisTarget) trust(path string) error {
+	if t.options.TLSConfig == nil {
+		return errors.New("ca_file needs TLS: begin the URL with rediss://")
+	}
+	certificates, err := os.ReadFile(path)
+	if err != nil {
+		return fmt.Errorf("reading ca_file: %w", err)
+	}
+	t.options.TLSConfig.RootCAs = x509.NewCertPool()
+	if !t.options.TLSConfig.RootCAs.AppendCertsFromPEM(certificates) {
+		return fmt.Errorf("ca_file %s holds no PEM certificate", path)
+	}
+	return nil
+}
+
+// serverClient connects to one server. Contexts bound its calls, and it tries
+// nothing twice: the breaker sees to a store that is failing.
+func (t *redisTarget) serverClient(address string) *redis.Client {
+	options := t.options
+	options.Addr = address
+	options.Protocol, options.DisableIdentity = 2, true
+	options.ContextTimeoutEnabled, options.ReadTimeout, options.WriteTimeout = true, callLimit, callLimit
+	options.MaxRetries, options.DialerRetries = -1, 1
+	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
+	return redis.NewClient(&options)
+}
+
+func (t *redisTarget) clusterClient() *redis.ClusterClient {
+	o := &t.options
+	return redis.NewClusterClient(&redis.ClusterOptions{
+		Addrs: t.seeds, Username: o.Username, Password: o.Password, TLSConfig: o.TLSConfig,
+		ClientName: o.ClientName, PoolSize: o.PoolSize, DialTimeout: o.DialTimeout,
+		Protocol: 2, DisableIdentity: true, DisableRoutingPolicies: true,
+		ContextTimeoutEnabled: true, ReadTimeout: callLimit, WriteTimeout: callLimit,
+		MaxRetries: -1, DialerRetries: 1,
+		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
+	})
+}
+
+// redact hides the password in a server's words, which may echo a command.
+func (t *redisTarget) redact(text string) string {
+	if t.options.Password == "" {
+		return text
+	}
+	return strings.ReplaceAll(text, t.options.Password, "xxxxx")
+}
