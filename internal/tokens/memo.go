@@ -27,6 +27,21 @@ func (m *memo) get(key uint64) (count int, ok bool) {
 
 func (m *memo) put(key uint64, count int) { m.slot(key).Store(key | uint64(count)) }
 
+// repeats remembers the longer pieces of one text, such as its identifiers.
+type repeats [256]struct {
+	piece string
+	count int
+}
+
+func (r *repeats) count(v *vocabulary, piece string) int {
+	slot, _ := locate(piece)
+	entry := &r[int(slot)%len(r)]
+	if entry.piece != piece {
+		entry.piece, entry.count = piece, v.count(piece)
+	}
+	return entry.count
+}
+
 // firstWord returns up to eight bytes of text, the first byte lowest.
 func firstWord(text string) (word uint64) {
 	if len(text) >= 8 { // compiles to one load

@@ -39,11 +39,12 @@ func (e *Encoding) Count(text string) int {
 	if !utf8.ValidString(text) {
 		text = replaceInvalid(text)
 	}
+	var seen repeats
 	total := 0
 	for start := 0; start < len(text); {
 		end := e.split(text, start)
 		if end-start > memoMaxPiece {
-			total += e.vocab.count(text[start:end])
+			total += seen.count(e.vocab, text[start:end])
 		} else {
 			key := memoKey(text[start:], end-start)
 			count, ok := e.memo.get(key)
