@@ -43,6 +43,7 @@ func New(options Options) (*Replay, error) {
 	if len(options.Policies) == 0 {
 		return nil, errors.New("name at least one policy")
 	}
+	options.Settings.Budget = options.Settings.TokenBudget()
 	r := &Replay{options: options, advised: config.Default().Policy}
 	for _, name := range options.Policies {
 		if slices.ContainsFunc(r.trials, func(t trial) bool { return t.name == name }) {
@@ -50,6 +51,9 @@ func New(options Options) (*Replay, error) {
 		}
 		settings := options.Settings
 		settings.Policy = name
+		if err := settings.Validate(); err != nil {
+			return nil, err
+		}
 		loaded, err := policy.New(settings)
 		if err != nil {
 			return nil, err

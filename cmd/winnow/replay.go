@@ -1,20 +1,35 @@
 package main
 
 import (
+	"bytes"
+	"fmt"
+	"os"
+	"path/filepath"
+
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"winnow/config"
+	"winnow/internal/transcript"
 	"winnow/replay"
 )
 
+// replayedSettings are the flags of serve that shape a view.
+var replayedSettings = []string{
+	"budget", "window", "reply-reserve", "weights", "fill", "recent", "every-turn", "recall",
+	"protect-tools", "protect-patterns", "protect-share", "config",
+}
+
 type replayFlags struct {
-	options replay.Options
-	store   string
-	json    bool
+	settings *pflag.FlagSet // all of serve's
+	options  replay.Options
+	store    string
+	json     bool
+	html     string
 }
 
 func replayCommand() *cobra.Command {
-	given := replayFlags{options: replay.Options{Settings: config.Default().Eviction}}
+	given := replayFlags{settings: pflag.NewFlagSet("settings", pflag.ContinueOnError)}
 	cmd := &cobra.Command{
 		Use:   "replay [FILE | FOLDER | -]...",
 		Short: "Measure the policies on your own transcripts, and recommend a budget",
@@ -28,26 +43,35 @@ request bodies. A bad record is reported and left out, and the exit status is th
   winnow replay --store redis://localhost:6379 --json`,
 		RunE: given.run,
 	}
-	flags, settings := cmd.Flags(), &given.options.Settings
+	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.IntVar(&settings.Budget, "budget", settings.Budget, "the most tokens in a prompt")
 	flags.StringSliceVar(&given.options.Policies, "policy", []string{"recent", "mask", "lre", "excerpt"}, "the policies to compare")
-	flags.StringVar(&settings.Weights, "weights", "", "a weights file made by winnow train")
-	flags.Float64Var(&settings.Fill, "fill", settings.Fill, "the share of the room left by the pins that a compaction fills")
-	flags.IntVar(&settings.Recent, "recent", settings.Recent, "the units in the recent window")
-	flags.BoolVar(&settings.EveryTurn, "every-turn", false, "select anew on every turn, as the LRE paper does")
-	flags.BoolVar(&settings.Recall, "recall", settings.Recall, "count the offer of recall in each view")
-	flags.StringArrayVar(&settings.ProtectTools, "protect-tools", nil, "keep the results of this tool; may be repeated")
-	flags.StringArrayVar(&settings.ProtectPatterns, "protect-patterns", nil, "keep results that match this regular expression; may be repeated")
-	flags.Float64Var(&settings.ProtectShare, "protect-share", settings.ProtectShare, "the most of the budget that protected results may take")
+	config.AddFlags(given.settings)
+	for _, name := range replayedSettings {
+		flags.AddFlag(given.settings.Lookup(name))
+	}
+	flags.StringVar(&given.store, "store", "", `also read winnow's store: a redis:// URL, a file's path, or "default" for the one that serve uses`)
 	flags.BoolVar(&given.options.Quick, "quick", false, "try no other budgets, and so recommend none")
 	flags.BoolVar(&given.json, "json", false, "print JSON in place of the tables")
+	flags.StringVar(&given.html, "html", "", "also write a page with curves and a picture of each run to this file")
 	return cmd
 }
 
 func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
+	settings, err := config.Load(f.settings, os.Getenv)
+	if err != nil {
+		return err
+	}
+	if f.store == defaultStore && settings.Store != "" {
+		f.store = settings.Store
+	}
 	var bar progress
+	f.options.Settings = settings.Eviction
+	f.options.Page = f.html != ""
 	f.options.Played = func() { bar.step() }
+	if err := checkPagePath(f.html); err != nil {
+		return err
+	}
 	prepared, err := replay.New(f.options)
 	if err != nil {
 		return err
@@ -71,5 +95,34 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 	if err := write(cmd.OutOrStdout()); err != nil {
 		return err
 	}
+	if f.html != "" {
+		if err := writePage(f.html, report); err != nil {
+			return fmt.Errorf("writing the page: %w", err)
+		}
+	}
 	return badRecords(runs)
+}
+
+// checkPagePath refuses before the long part of the work. A forgotten name after
+// --html would otherwise overwrite the first transcript.
+func checkPagePath(path string) error {
+	if path == "" {
+		return nil
+	}
+	if info, err := os.Stat(filepath.Dir(path)); err != nil || !info.IsDir() {
+		return fmt.Errorf("--html %s: there is no folder %s", path, filepath.Dir(path))
+	}
+	if transcript.IsFileName(path) {
+		return fmt.Errorf("--html %s: that is named like a transcript; give the page a name such as report.html", path)
+	}
+	return nil
+}
+
+// writePage makes a file that only its owner reads, as it quotes the transcripts.
+func writePage(path string, report *replay.Report) error {
+	var page bytes.Buffer
+	if err := report.WriteHTML(&page); err != nil {
+		return err
+	}
+	return os.WriteFile(path, page.Bytes(), 0o600)
 }

@@ -11,11 +11,15 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"winnow/cache"
 	"winnow/internal/transcript"
 )
 
 // maxBadShown keeps a file of the wrong kind from filling the screen.
 const maxBadShown = 20
+
+// defaultStore is the value of --store that means the store that serve uses.
+const defaultStore = "default"
 
 // openTranscripts finds the runs in the paths and in the store, if one is named,
 // and reports bad records on standard error. With neither it reads standard
@@ -29,6 +33,16 @@ func openTranscripts(cmd *cobra.Command, paths []string, storeAt string) (set *t
 		source.Paths = []string{"-"}
 	}
 	closeStore := func() {}
+	if storeAt != "" {
+		if storeAt == defaultStore {
+			storeAt = os.Getenv("WINNOW_STORE")
+		}
+		stored, err := cache.Open(storeAt, cache.Options{ReadOnly: true})
+		if err != nil {
+			return nil, nil, err
+		}
+		source.Archive, closeStore = stored, func() { _ = stored.Close() }
+	}
 	bar := newProgress(cmd.ErrOrStderr(), "reading", -1)
 	source.Scanned = bar.step
 	set, err = transcript.Open(cmd.Context(), source)

@@ -17,6 +17,11 @@ const stdinPath = "-"
 
 var extensions = []string{".json", ".jsonl", ".ndjson"}
 
+// IsFileName reports whether a file of this name is read when its folder is.
+func IsFileName(path string) bool {
+	return slices.Contains(extensions, filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")))
+}
+
 // A file can be read many times, and gives the same bytes each time.
 type file struct {
 	name string
@@ -74,8 +79,7 @@ func filesUnder(folder string) ([]file, error) {
 		if hidden && entry.IsDir() {
 			return fs.SkipDir
 		}
-		extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
-		if hidden || entry.IsDir() || !slices.Contains(extensions, extension) {
+		if hidden || entry.IsDir() || !IsFileName(path) {
 			return nil
 		}
 		info, err := os.Stat(path)

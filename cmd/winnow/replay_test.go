@@ -1,0 +1,94 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func replayLog() string {
+	messages := []string{`{"role":"user","content":"task"}`}
+	for step := range 20 {
+		messages = append(messages, fmt.Sprintf(`{"role":"assistant","content":"open file_%d.go"}`, step%8),
+			fmt.Sprintf(`{"role":"user","content":%q}`, strings.Repeat("some words ", 100)))
+	}
+	return `{"messages":[` + strings.Join(messages, ",") + "]}\n"
+}
+
+func runReplay(t *testing.T, stdin string, args ...string) (stdout, stderr string, err error) {
+	t.Helper()
+	var out, errOut bytes.Buffer
+	root := rootCommand()
+	root.SetArgs(append([]string{"replay"}, args...))
+	root.SetIn(strings.NewReader(stdin))
+	root.SetOut(&out)
+	root.SetErr(&errOut)
+	err = root.ExecuteContext(t.Context())
+	return out.String(), errOut.String(), err
+}
+
+func TestReplayPrintsATableAndWritesAPage(t *testing.T) {
+	page := filepath.Join(t.TempDir(), "report.html")
+	out, errOut, err := runReplay(t, replayLog(), "--budget", "1000", "--policy", "recent,mask", "--html", page)
+	if err != nil || errOut != "" {
+		t.Fatalf("error %v, and on standard error %q", err, errOut)
+	}
+	for _, want := range []string{"1 run, 20 steps", "\nrecent ", "\nmask ", "Recommended: --budget "} {
+		if !strings.Contains(out, want) {
+			t.Errorf("the output lacks %q:\n%s", want, out)
+		}
+	}
+	if content, err := os.ReadFile(page); err != nil || !bytes.Contains(content, []byte("What each step kept")) {
+		t.Errorf("the page is missing or wrong: %v", err)
+	}
+}
+
+func TestReplayTakesTheSettingsOfServe(t *testing.T) {
+	t.Setenv("WINNOW_WINDOW", "2000")
+	compactions := func(args ...string) int {
+		out, _, err := runReplay(t, replayLog(), append(args, "--policy", "recent", "--json", "--quick")...)
+		var report struct {
+			Policies []struct{ Budget, Compactions int }
+		}
+		if err != nil || json.Unmarshal([]byte(out), &report) != nil || report.Policies[0].Budget != 1500 {
+			t.Fatalf("error %v, output %s", err, out)
+		}
+		return report.Policies[0].Compactions
+	}
+	if rare, fuller, always := compactions(), compactions("--fill", "0.8"), compactions("--every-turn"); rare >= fuller || fuller >= always {
+		t.Errorf("compactions: %d by default, %d with a fill of 0.8, %d on every turn", rare, fuller, always)
+	}
+}
+
+func TestReplayReportsABadRecordAndMeasuresTheRest(t *testing.T) {
+	out, errOut, err := runReplay(t, replayLog()+"\n{broken\n", "--policy", "mask")
+	if err == nil || !strings.HasPrefix(errOut, "standard input:3: invalid JSON") || !strings.Contains(out, "1 bad record left out") {
+		t.Errorf("error %v, standard error %q, output:\n%s", err, errOut, out)
+	}
+}
+
+func TestReplayNamesWhatIsWrong(t *testing.T) {
+	absent := filepath.Join(t.TempDir(), "absent")
+	for _, tt := range []struct {
+		args []string
+		want string
+	}{
+		{[]string{"--budget", "0"}, "budget"},
+		{[]string{"--fill", "2"}, "at most 1"},
+		{[]string{"--policy", "best"}, "recent, mask"},
+		{[]string{"--protect-patterns", "("}, "regular expression"},
+		{[]string{"--html", filepath.Join(absent, "r.html")}, "there is no folder"},
+		{[]string{"--html", "runs.jsonl"}, "named like a transcript"},
+		{[]string{"--store", absent}, absent},
+		{[]string{absent}, "cannot read " + absent},
+		{nil, "holds no run"},
+	} {
+		if _, _, err := runReplay(t, "", append(tt.args, "--policy", "mask")...); err == nil || !strings.Contains(err.Error(), tt.want) {
+			t.Errorf("replay %v: error %v, want %q", tt.args, err, tt.want)
+		}
+	}
+}

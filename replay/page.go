@@ -1,0 +1,52 @@
+package replay
+
+import (
+	"crypto/sha256"
+	_ "embed" // for the page's parts
+	"encoding/base64"
+	"html/template"
+	"io"
+)
+
+var (
+	//go:embed page.html
+	pageHTML string
+	//go:embed page.css
+	pageCSS string
+	//go:embed page.js
+	pageJS string
+)
+
+type page struct {
+	Scope, Legend, Caveat string
+	Findings              []string
+	Recommended           *recommendation
+	Policies, Budgets     grid
+	Charts                []chart
+
+	Budget    int
+	Portraits []*portrait
+	Omitted   int // runs over the budget that have no portrait
+
+	Style      template.CSS
+	Script     template.JS
+	ScriptHash string
+}
+
+// WriteHTML writes the report as one page that loads nothing. It has curves and
+// pictures if [Options.Page] was set.
+func (r *Report) WriteHTML(w io.Writer) error {
+	layout, err := template.New("page").Funcs(template.FuncMap{"thousands": thousands}).Parse(pageHTML)
+	if err != nil {
+		return err
+	}
+	s := r.summary
+	hash := sha256.Sum256([]byte(pageJS))
+	return layout.Execute(w, page{
+		Scope: s.scope(), Legend: legend, Caveat: caveat, Findings: s.findings(), Recommended: s.Recommended,
+		Policies: s.policyGrid(), Budgets: s.budgetGrid(), Charts: s.charts(),
+		Budget: s.Settings.Budget, Portraits: r.portraits, Omitted: s.lead().RunsOverBudget - len(r.portraits),
+		Style: template.CSS(pageCSS), Script: template.JS(pageJS), //nolint:gosec // embedded, and free of users' text
+		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
+	})
+}
