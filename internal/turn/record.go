@@ -74,7 +74,8 @@ type Record struct {
 	RecallMisses int
 
 	// ReplyText is the assistant's text, collected only in a workspace.
-	ReplyText string
+	ReplyText  string
+	ReplyCalls bool // it also called the client's tools; set with ReplyText
 
 	Duration time.Duration // until the observers ran
 	Added    time.Duration // spent in winnow, not waiting for the upstream or the client

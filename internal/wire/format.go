@@ -84,6 +84,7 @@ type Watcher interface {
 type Glance struct {
 	Usage turn.Usage
 	Text  string
+	Calls bool // it calls a tool; found only with wantText
 	Last  bool // a client takes the stream as complete on this event
 }
 

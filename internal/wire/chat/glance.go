@@ -23,6 +23,7 @@ func (Format) Glance(data rawjson.Value, wantText bool) wire.Glance {
 	if wantText {
 		choice := firstChoice(data)
 		glance.Text = choice.Get("message", "content").Text() + choice.Get("delta", "content").Text()
+		glance.Calls = !choice.Get("message", "tool_calls").IsEmpty() || !choice.Get("delta", "tool_calls").IsEmpty()
 	}
 	return glance
 }

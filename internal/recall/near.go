@@ -1,0 +1,48 @@
+package recall
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"winnow/internal/history"
+)
+
+// unknown names the evicted ids that are most like a wrong one. It never picks
+// one: the wrong text would be worse than none.
+func (c *Catalog) unknown(digits string) Answer {
+	digits = digits[:min(len(digits), 16)]
+	type candidate struct {
+		id       string
+		distance int
+	}
+	var candidates []candidate
+	for _, i := range c.evicted() {
+		id := c.History.ID(i)
+		candidates = append(candidates, candidate{id, editDistance(digits, strings.TrimPrefix(id, history.IDMark))})
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.distance, b.distance) })
+	near := ""
+	for _, candidate := range candidates[:min(len(candidates), 3)] {
+		near += " " + candidate.id
+	}
+	return miss("the id %q does not exist; do not retry it. Nearest:%s. %s searches by words", digits, cmp.Or(near, " none"), MetaTool)
+}
+
+func editDistance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0]++
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,115 @@
+package view
+
+import (
+	"fmt"
+	"strings"
+
+	"winnow/internal/history"
+	"winnow/internal/journal"
+	"winnow/internal/plan"
+	"winnow/internal/recall"
+	"winnow/internal/wire"
+)
+
+const (
+	maxChunkTokens = 16384
+	minChunkTokens = 32
+	// answerOverhead covers an answer's header line, its framing and the notices below.
+	answerOverhead = 72
+
+	lastNotice   = "[winnow: no more recalls this turn; now give your real reply]\n"
+	lodgedNotice = "[winnow: what you asked for is now at the end of the last tool result above]"
+	mediaNotice  = "[the media of %s]"
+)
+
+// Recall answers a reply's recalls and adds the round to the view. After the
+// last round the model is offered no more. It returns the answers.
+func (v *View) Recall(reply wire.Reply, last bool) ([]recall.Answer, error) {
+	round := journal.Round{After: len(v.h.Units), Mixed: !reply.Hidden(), Offer: v.Offer()}
+	for _, raw := range reply.Turn {
+		message, err := v.request.Format.Message(raw, v.h.Encoding)
+		if err != nil {
+			return nil, fmt.Errorf("reading the model's recall: %w", err)
+		}
+		round.Turn, round.TurnTokens = append(round.Turn, raw), round.TurnTokens+message.Tokens
+	}
+
+	calls := reply.Recalls
+	if reply.Line {
+		calls = []history.Call{{}}
+	}
+	refusal := v.answerTokens(journal.Answer{Text: recall.NoRoom().Text})
+	room := v.budget() - v.floor() - round.TurnTokens - (len(calls)-1)*refusal
+	catalog := &recall.Catalog{History: v.h, Plan: v.Plan, ChunkTokens: v.chunkTokens(room)}
+	answers := make([]recall.Answer, len(calls))
+	for i, call := range calls {
+		question := recall.FromCall(call)
+		if reply.Line {
+			question, _ = recall.FromLine(reply.Text)
+		}
+		if i == 0 || room > refusal {
+			answers[i] = catalog.Answer(question)
+		}
+		shown := v.present(answers[i], room, last)
+		if i > 0 && (answers[i].Text == "" || shown.Tokens > room) {
+			answers[i] = recall.NoRoom()
+			shown = v.present(answers[i], room, last)
+		}
+		shown.CallID = call.ID
+		round.Answers, room = append(round.Answers, shown), room-shown.Tokens+refusal
+	}
+
+	v.entry.Rounds = append(v.entry.Rounds, round)
+	if !round.Mixed {
+		v.closed = last
+		v.makeRoom(1)
+	}
+	return answers, nil
+}
+
+// chunkTokens returns half of the room that the head leaves, rounded so that
+// chunks begin at the same places from turn to turn. It is less only when the
+// pins and the newest unit leave less.
+func (v *View) chunkTokens(room int) int {
+	size := (v.budget() - v.h.Prefix(0).Tokens()) / 2
+	if room < minChunkTokens+answerOverhead && v.Tokens > v.budget() {
+		// The view is over its budget whatever is done, so let recall be of use.
+		return min(max(v.budget()/4, 8*minChunkTokens), maxChunkTokens)
+	}
+	size = min(max(size-size%(8*minChunkTokens), 4*minChunkTokens), maxChunkTokens)
+	for size > minChunkTokens && size+answerOverhead > room {
+		size = size * 3 / 4
+	}
+	return size
+}
+
+// present decides how an answer enters the prompt.
+func (v *View) present(answer recall.Answer, room int, last bool) journal.Answer {
+	shown := journal.Answer{Text: answer.Text, Folded: answer.Folded}
+	if v.Offer() == plan.ByLine {
+		// Lists quote tool results too.
+		quotesTools := answer.Source < 0 && answer.Folded != "" ||
+			answer.Source >= 0 && v.h.Messages[answer.Source].Role == history.Tool
+		shown.Lodged = quotesTools && v.h.HasCalls
+		if last {
+			shown.Text = lastNotice + shown.Text
+		}
+	}
+	shown.Tokens = v.answerTokens(shown)
+	if answer.Chunk == 1 {
+		source := v.h.Messages[answer.Source]
+		media := source.MediaTokens + wire.MessageFraming + v.h.Encoding.Count(fmt.Sprintf(mediaNotice, v.h.ID(answer.Source)))
+		if len(source.Media) > 0 && source.Role != history.Model && shown.Tokens+media <= room {
+			shown.Media, shown.Tokens = strings.TrimPrefix(v.h.ID(answer.Source), history.IDMark), shown.Tokens+media
+		}
+	}
+	return shown
+}
+
+func (v *View) answerTokens(answer journal.Answer) int {
+	count := wire.MessageFraming + v.h.Encoding.Count(answer.Text)
+	if answer.Lodged {
+		count += v.h.Encoding.Count(lodgedNotice) + 4
+	}
+	return count
+}

@@ -1,0 +1,158 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+
+	"winnow/internal/history"
+	"winnow/internal/journal"
+	"winnow/internal/plan"
+	"winnow/internal/rawjson"
+	"winnow/internal/recall"
+	"winnow/internal/wire"
+)
+
+// Body returns the request for the upstream. Messages that are kept have their
+// own bytes, and so has everything around them.
+func (v *View) Body() []byte {
+	r := renderer{View: v, format: v.request.Format, lastResult: -1}
+	r.messages(0, v.h.Head)
+	rounds := v.entry.Rounds
+	for u := 0; u <= len(v.h.Units); u++ {
+		for ; len(rounds) > 0 && rounds[0].After == u && !rounds[0].Mixed; rounds = rounds[1:] {
+			r.hidden(rounds[0])
+		}
+		switch {
+		case u == len(v.h.Units):
+		case len(rounds) > 0 && rounds[0].After == u:
+			r.mixed(rounds[0], v.h.Units[u])
+			rounds = rounds[1:]
+		default:
+			r.messages(v.h.Units[u].Start, v.h.Units[u].End)
+		}
+	}
+	envelope := v.request.Envelope
+	if v.Offer() == plan.ByTool && !v.closed {
+		envelope = r.format.OfferTools(envelope)
+	}
+	return wire.Render(r.format, envelope, r.out)
+}
+
+type renderer struct {
+	*View
+	format     wire.Format
+	out        []rawjson.Value
+	lastResult int // the place in out of the last tool result that can be edited
+}
+
+func (r *renderer) messages(from, to int) {
+	for i := from; i < to; i++ {
+		m, fate := r.h.Messages[i], r.Plan.Fate(i)
+		raw := rawjson.Value(m.Raw)
+		switch fate.Action {
+		case plan.Drop:
+			continue
+		case plan.Stub:
+			raw = r.format.Replace(raw, rawjson.String(fate.Text))
+		case plan.Keep:
+		}
+		if r.Plan != nil && r.Plan.Digest != "" && r.Plan.Carrier == i {
+			raw = r.format.Append(raw, rawjson.String(r.Plan.Digest))
+		}
+		if m.Role == history.Tool && !m.Frozen {
+			r.lastResult = len(r.out)
+		}
+		r.out = append(r.out, raw)
+	}
+}
+
+func (r *renderer) turn(round journal.Round) {
+	for _, raw := range round.Turn {
+		r.out = append(r.out, raw)
+	}
+}
+
+func (r *renderer) hidden(round journal.Round) {
+	r.turn(round)
+	if round.Offer == plan.ByLine {
+		r.line(round.Answers[0])
+		return
+	}
+	results, after := r.results(round)
+	r.out = append(append(r.out, results...), after...)
+}
+
+// mixed puts the model's turn as it was in place of the client's copy, which
+// lacks the recalls, and gives all results in the order of their calls.
+func (r *renderer) mixed(round journal.Round, unit history.Unit) {
+	r.turn(round)
+	results, after := r.results(round)
+	order := map[string]int{}
+	for _, raw := range round.Turn {
+		if m, err := r.format.Message(raw, r.h.Encoding); err == nil {
+			for _, call := range m.Calls {
+				order[call.ID] = len(order)
+			}
+		}
+	}
+	i, given := unit.Start, 0
+	for ; i < unit.End && (r.h.Messages[i].Role == history.Model || r.h.Messages[i].Role == history.Tool); i++ {
+		if m := r.h.Messages[i]; m.Role == history.Tool {
+			for ; given < len(results) && order[round.Answers[given].CallID] < order[m.Answers]; given++ {
+				r.out = append(r.out, results[given])
+			}
+			r.messages(i, i+1)
+		}
+	}
+	r.out = slices.Concat(r.out, results[given:], after)
+	r.messages(i, unit.End)
+}
+
+// results returns the answers to calls, and the user message, if any, that must
+// follow them. Media go back in the role in which they came.
+func (r *renderer) results(round journal.Round) (results, after []rawjson.Value) {
+	for _, answer := range round.Answers {
+		result := r.format.Result(answer.CallID, rawjson.String(answer.Text))
+		switch source := r.mediaOf(answer); {
+		case source == nil:
+		case source.Role == history.Tool:
+			result = r.format.Show(result, source.Media)
+		default:
+			notice := rawjson.String(fmt.Sprintf(mediaNotice, history.IDMark+answer.Media))
+			if after == nil {
+				after = []rawjson.Value{r.format.Say(history.User, notice)}
+			} else {
+				after[0] = r.format.Append(after[0], notice)
+			}
+			after[0] = r.format.Show(after[0], source.Media)
+		}
+		results = append(results, result)
+	}
+	return results, after
+}
+
+// line answers the one-line form. A tool's text must not speak as the user, so
+// it is lodged in a tool result, or withheld if the view has none.
+func (r *renderer) line(answer journal.Answer) {
+	said, holder := answer.Text, len(r.out)
+	switch {
+	case answer.Lodged && r.lastResult < 0:
+		said, answer.Media = "[error: tool output cannot be shown here; run the tool again]", ""
+	case answer.Lodged:
+		said, holder = lodgedNotice, r.lastResult
+		r.out[holder] = r.format.Append(r.out[holder], rawjson.String("\n\n"+answer.Text))
+	}
+	r.out = append(r.out, r.format.Say(history.User, rawjson.String(said)))
+	if source := r.mediaOf(answer); source != nil {
+		r.out[holder] = r.format.Show(r.out[holder], source.Media)
+	}
+}
+
+func (r *renderer) mediaOf(answer journal.Answer) *history.Message {
+	if answer.Media != "" {
+		if i := recall.Find(r.h, answer.Media); i >= 0 {
+			return r.h.Messages[i]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package view
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"winnow/internal/history"
+	"winnow/internal/journal"
+	"winnow/internal/plan"
+)
+
+// modelTurn returns the model's messages in a unit.
+func (v *View) modelTurn(unit int) []*history.Message {
+	messages := slices.Clone(v.h.Messages[v.h.Units[unit].Start:v.h.Units[unit].End])
+	return slices.DeleteFunc(messages, func(m *history.Message) bool { return m.Role != history.Model })
+}
+
+// continues reports whether the history goes on from the reply that a round led to.
+func (v *View) continues(round journal.Round) bool {
+	if round.After >= len(v.h.Units) || round.Offer != v.request.Offer {
+		return false
+	}
+	var text string
+	var calls []history.Call
+	for _, m := range v.modelTurn(round.After) {
+		text, calls = text+m.Text, append(calls, m.Calls...)
+	}
+	return round.Reply == fingerprint(text, calls)
+}
+
+// fingerprint identifies a reply by what survives a client's handling of it.
+func fingerprint(text string, calls []history.Call) string {
+	words := strings.Fields(text)
+	if len(calls) > 0 {
+		words = nil
+		for _, call := range calls {
+			words = append(words, call.ID, " ", call.Name, " ")
+		}
+	}
+	sum := sha256.Sum256([]byte(strings.Join(words, "")))
+	return hex.EncodeToString(sum[:12])
+}
+
+// Conclude binds this request's rounds to the reply that the client got.
+func (v *View) Conclude(text string, calls []history.Call) {
+	for i := range v.entry.Rounds {
+		if round := &v.entry.Rounds[i]; round.After == len(v.h.Units) {
+			round.Reply = fingerprint(text, calls)
+		}
+	}
+}
+
+func (v *View) extra(round journal.Round) plan.Extra {
+	extra := plan.Extra{After: round.After, Mixed: round.Mixed, Tokens: round.TurnTokens}
+	for _, answer := range round.Answers {
+		extra.Tokens += answer.Tokens
+	}
+	if round.Mixed && round.After < len(v.h.Units) {
+		for _, m := range v.modelTurn(round.After) {
+			extra.Tokens -= m.Tokens // the round's turn stands in for the client's
+		}
+	}
+	return extra
+}
+
+func (v *View) live(round journal.Round) bool {
+	return v.extra(round).Survives(plan.Cut{Units: len(v.h.Units)})
+}
+
+// liveTokens returns the size of the rounds that a compaction now would keep.
+func (v *View) liveTokens() int {
+	total := 0
+	for _, round := range v.entry.Rounds {
+		if v.live(round) {
+			total += v.extra(round).Tokens
+		}
+	}
+	return max(total, 0)
+}
+
+// floor returns the size of the smallest valid view, without any round.
+func (v *View) floor() int {
+	terms := v.terms()
+	if smallest := v.planner.plan(v.h, terms, plan.Cut{Units: len(v.h.Units), Reserve: terms.Budget}); smallest != nil {
+		return smallest.Tokens
+	}
+	return v.h.Tokens()
+}
+
+// makeRoom brings a view with rounds back within its budget. Older answers fall
+// back to their ids, then the history is compacted, and only then do whole
+// rounds go. The newest keep rounds stay as they are.
+func (v *View) makeRoom(keep int) {
+	if v.count(); v.Tokens <= v.budget() {
+		return
+	}
+	room := v.budget() - v.floor()
+	v.entry.Rounds = slices.DeleteFunc(v.entry.Rounds, func(r journal.Round) bool { return !v.live(r) })
+	v.foldUntil(room/2, 1)
+	v.foldUntil(room, keep)
+	for v.liveTokens() > room && len(v.entry.Rounds) > keep {
+		v.entry.Rounds = v.entry.Rounds[1:]
+	}
+	v.compactNow()
+}
+
+// foldUntil folds answers, oldest first and apart from those of the newest
+// spared rounds, until the rounds take at most limit tokens.
+func (v *View) foldUntil(limit, spared int) {
+	excess := v.liveTokens() - limit
+	for _, round := range v.entry.Rounds[:max(len(v.entry.Rounds)-spared, 0)] {
+		for i, answer := range round.Answers {
+			if excess <= 0 || answer.Folded == "" {
+				continue
+			}
+			folded := journal.Answer{CallID: answer.CallID, Text: answer.Folded}
+			if folded.Tokens = v.answerTokens(folded); folded.Tokens < answer.Tokens {
+				round.Answers[i], excess = folded, excess-answer.Tokens+folded.Tokens
+			}
+		}
+	}
+}
+
+func cloneRounds(rounds []journal.Round) []journal.Round {
+	rounds = slices.Clone(rounds)
+	for i := range rounds {
+		rounds[i].Answers = slices.Clone(rounds[i].Answers)
+	}
+	return rounds
+}
