@@ -105,10 +105,10 @@ func (d *draft) raise(unit int, to form, spare int) bool {
 	return true
 }
 
-// keepWindow keeps the recent window, within a share of what is left. A unit
-// that is too large is stubbed, and the window ends at one that still is.
-func (d *draft) keepWindow(fraction float64) {
-	spare := d.left() - share(fraction, d.left())
+// keepWindow keeps the recent window, within some tokens. A unit that is too
+// large is stubbed, and the window ends at one that still is.
+func (d *draft) keepWindow(tokens int) {
+	spare := d.left() - tokens
 	for unit := d.newest() - 1; unit >= 0 && unit > d.newest()-d.policy.recent; unit-- {
 		if !d.raise(unit, whole, spare) && !d.raise(unit, stubbed, spare) {
 			break

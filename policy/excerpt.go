@@ -9,13 +9,17 @@ import (
 )
 
 const (
-	// windowShare is the most that the recent window takes beside the newest unit.
-	windowShare = 0.5
+	// The recent window is sure of the first share of the room beside the newest
+	// unit. It grows to the second if excerpts have no use for the room.
+	windowShare     = 0.25
+	windowMostShare = 0.55
 	// lineWorth is what a line is worth beside a value that is as likely to be used.
-	lineWorth = 1.0
+	lineWorth = 0.7
 	// A unit is kept if its excerpts would take this share of its tokens anyway.
-	quotedShare = 0.7
-	floor       = 0.0
+	quotedShare = 0.9
+	// An excerpt is not worth sending unless a whole budget of such text would be
+	// used this many times.
+	leastUses = 3.0
 	// chatShare is the most that a chat's older turns take as whole units.
 	chatShare = 0.5
 	// answerWorth is what the model's turn in a chat is worth beside the person's.
@@ -26,7 +30,9 @@ const (
 // values that the model is likely to write again: as excerpts in the digest, or
 // in their units where those cost little more.
 func selectExcerpt(d *draft) {
-	d.keepWindow(windowShare)
+	before := d.left()
+	d.keepThread(share(windowShare, before))
+	windowRest := share(windowMostShare, before) - (before - d.left())
 	d.keepWords(wordsShare)
 	if !d.secureCarrier() {
 		selectLRE(d) // nothing may carry quoted text
@@ -35,7 +41,10 @@ func selectExcerpt(d *draft) {
 	chat := prose.IsChat(d.h)
 	q := d.newQuoter(chat)
 
+	floor := leastUses / float64(d.terms.Budget)
 	trial := q.Select(d.left(), floor)
+	d.keepWindow(min(windowRest, d.left()-trial.Total()))
+	d.tell(q, d.h.Units[max(len(d.h.Units)-d.policy.recent, 0)].Start, len(d.h.Messages))
 	for unit := d.newest() - 1; unit >= 0; unit-- {
 		if d.keepInsteadOfQuoting(unit, trial) {
 			d.tell(q, d.h.Units[unit].Start, d.h.Units[unit].End)
@@ -104,4 +113,15 @@ func (d *draft) keepInsteadOfQuoting(unit int, trial *quote.Selection) bool {
 		return d.raise(unit, whole, 0)
 	}
 	return ofModel > 0 && ofModel >= share(quotedShare, d.cost(unit, bare)) && d.raise(unit, bare, 0)
+}
+
+// keepThread keeps the recent window within some tokens. What the model said
+// comes before long results, which excerpts can stand in for.
+func (d *draft) keepThread(tokens int) {
+	spare := d.left() - tokens
+	first := max(len(d.h.Units)-d.policy.recent, 0)
+	for unit := d.newest() - 1; unit >= first && d.raise(unit, stubbed, spare); {
+		unit--
+	}
+	d.keepWindow(d.left() - spare)
 }

@@ -11,7 +11,7 @@ import (
 // window it keeps whole units, best first, and passes over any that does not fit.
 func selectLRE(d *draft) {
 	d.reserveIDs()
-	d.keepWindow(1)
+	d.keepWindow(d.left())
 	d.keepWords(1)
 	d.secureCarrier()
 	if prose.IsChat(d.h) {

@@ -4,7 +4,7 @@ package policy
 // units. It drops the oldest when even their stubs do not fit.
 func selectMask(d *draft) {
 	d.reserveIDs()
-	d.keepWindow(1)
+	d.keepWindow(d.left())
 	d.keepWords(1)
 	unit := d.newest() - 1
 	for unit >= 0 && (d.raise(unit, stubbed, 0) || d.raise(unit, bare, 0)) {

@@ -39,6 +39,7 @@ type Sightings struct {
 // A Line is a distinct line of text, with its indentation.
 type Line struct {
 	Text     string
+	Indent   int32 // bytes of space before its text
 	Numbered bool  // it begins with a line number
 	Item     int32 // None if it is too short or too long to be an item
 	Place    int32 // where it last stands
@@ -131,7 +132,7 @@ func (x *Index) internLine(text string) int32 {
 		return id
 	}
 	copied, numbered := content(text)
-	line := Line{Text: text, Numbered: numbered, Item: None}
+	line := Line{Text: text, Indent: int32(len(text) - len(strings.TrimLeft(text, " \t"))), Numbered: numbered, Item: None}
 	if len(copied) >= minLine && len(copied) <= maxLine {
 		line.Item = x.internItem(x.lineItems, copied, true)
 	}

@@ -26,19 +26,16 @@ func (q *Quoter) lineOf(p piece) *items.Line { return &q.x.Lines[q.x.Places[p.pl
 
 func (q *Quoter) messageOf(p piece) int32 { return q.x.Places[p.place].Message }
 
-// indentOf returns where a line's text begins.
-func indentOf(line string) int32 { return int32(len(line) - len(strings.TrimLeft(line, " \t"))) }
-
 func (q *Quoter) isWhole(p piece) bool {
-	line := q.lineOf(p).Text
-	return int(p.end) == len(line) && p.start <= indentOf(line)
+	line := q.lineOf(p)
+	return int(p.end) == len(line.Text) && p.start <= line.Indent
 }
 
 func (q *Quoter) wholeLine(place int32) piece {
 	p := piece{place: place}
-	line := q.lineOf(p).Text
-	if p.end = int32(len(line)); int(indentOf(line)) > deepestIndent {
-		p.start = indentOf(line)
+	line := q.lineOf(p)
+	if p.end = int32(len(line.Text)); int(line.Indent) > deepestIndent {
+		p.start = line.Indent
 	}
 	return p
 }
@@ -55,7 +52,7 @@ func (q *Quoter) around(place int32, mention items.Mention) piece {
 
 	const worthCutting = 6 // bytes; the mark of a cut costs as much as fewer
 	start, end := from-contextBefore, to+contextAfter
-	if start <= worthCutting {
+	if start <= int(q.lineOf(p).Indent)+worthCutting {
 		start = 0
 	}
 	if end >= len(line)-worthCutting {
@@ -127,14 +124,19 @@ func (q *Quoter) findPieces() {
 		id := q.x.Places[place].Line
 		line := &q.x.Lines[id]
 		mentions := q.x.Mentions(id)
-		if q.wanted(line.Item) || q.wanted(q.wording(id)) || len(line.Text) <= longestPlain && len(mentions) > 1 {
-			q.pieces = append(q.pieces, q.wholeLine(place))
-		}
+		whole := q.wanted(line.Item) || q.wanted(q.wording(id)) || len(line.Text) <= longestPlain && len(mentions) > 1
 		for _, mention := range mentions {
 			item := &q.x.Items[mention.Item]
 			if q.wanted(mention.Item) && (place == item.Written.Place || place == item.Seen.Place || q.shortest[mention.Item] == id) {
-				q.pieces = append(q.pieces, q.around(place, mention))
+				if p := q.around(place, mention); q.isWhole(p) {
+					whole = true
+				} else {
+					q.pieces = append(q.pieces, p)
+				}
 			}
+		}
+		if whole {
+			q.pieces = append(q.pieces, q.wholeLine(place))
 		}
 	}
 	q.shortest = make([]int32, len(q.x.Items))

@@ -87,6 +87,9 @@ type Selection struct {
 // Tokens returns about how many tokens the excerpts of a message take.
 func (s *Selection) Tokens(message int) int { return s.byMessage[int32(message)] }
 
+// Total is like Tokens, for all the excerpts.
+func (s *Selection) Total() int { return s.tokens }
+
 // Select chooses excerpts for about room tokens. It passes over any that adds
 // less than floor for each token.
 func (q *Quoter) Select(room int, floor float64) *Selection {

@@ -33,7 +33,7 @@ func (q *Quoter) row(p piece, continues bool) string {
 	if continues {
 		mark = continueMark
 	}
-	if p.start > indentOf(line) {
+	if p.start > q.lineOf(p).Indent {
 		before = cutMark
 	}
 	if int(p.end) < len(line) {
