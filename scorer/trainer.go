@@ -2,6 +2,8 @@ package scorer
 
 import (
 	"bytes"
+	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math"
@@ -36,14 +38,19 @@ type run struct {
 	turns     []chat.Turn
 }
 
-// Add learns from a run, and does not keep it. Of more than 2,000 runs, a
-// sample of 2,000 counts. Add is safe for concurrent use.
-func (t *Trainer) Add(h *history.History) {
+// Add learns from a run. Runs of one task are held out together; with no name
+// for the task, those that open alike are. Of more than 2,000 runs, a sample of
+// 2,000 counts. Add is safe for concurrent use.
+func (t *Trainer) Add(h *history.History, task string) {
 	if len(h.Units) == 0 {
 		return
 	}
 	chain := h.Chain()
 	r := &run{sum: chain[len(h.Units)], task: chain[0]}
+	if task != "" {
+		r.task = sha256.Sum256([]byte(task))
+		r.sum = sha256.Sum256(append(r.sum[:], task...))
+	}
 	t.mu.Lock()
 	_, wanted := t.place(r)
 	t.mu.Unlock()
@@ -87,7 +94,7 @@ type Outcome struct {
 }
 
 // Fit measures each scorer on held-out runs, and then fits it to all runs.
-func (t *Trainer) Fit() (*Weights, Report, error) {
+func (t *Trainer) Fit(ctx context.Context) (*Weights, Report, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	rest, heldOut := split(t.runs)
@@ -103,6 +110,9 @@ func (t *Trainer) Fit() (*Weights, Report, error) {
 	w.runs = len(t.runs)
 
 	for _, l := range learners() {
+		if err := ctx.Err(); err != nil {
+			return nil, report, err
+		}
 		outcome := Outcome{Name: l.name, AUC: math.NaN(), ShippedAUC: math.NaN()}
 		outcome.Examples, outcome.Positives = l.count(t.runs)
 		if outcome.Fitted = l.enough(t.runs); outcome.Fitted {

@@ -1,5 +1,142 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"text/tabwriter"
 
-func trainCommand() *cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"winnow/internal/transcript"
+	"winnow/scorer"
+)
+
+type trainFlags struct {
+	out   string
+	store string
+}
+
+func trainCommand() *cobra.Command {
+	var given trainFlags
+	cmd := &cobra.Command{
+		Use:   "train [FILE | FOLDER | -]... --out FILE",
+		Short: "Fit the scorers to your own transcripts",
+		Long: `Train fits the scorers of lre and excerpt to recorded runs. It needs no labels: what an agent went
+on to use shows what was worth keeping. It holds out a fifth of the tasks, prints each scorer's
+AUC on them beside the shipped weights', and then fits to all runs.
+
+It reads what replay reads. A bad record is reported and left out, and the exit status is then 1.`,
+		Example: `  winnow train logs/ --out weights.json
+  winnow train --store redis://localhost:6379 --out weights.json
+  winnow serve --upstream https://api.openai.com/v1 --weights weights.json`,
+		RunE: given.run,
+	}
+	cmd.Flags().StringVar(&given.out, "out", "", "the weights file to write")
+	cmd.Flags().StringVar(&given.store, "store", "", "also read the conversations in this store: a redis:// URL or a file's path")
+	return cmd
+}
+
+func (f *trainFlags) run(cmd *cobra.Command, paths []string) error {
+	// Made first, so that a wrong path fails before the work.
+	draft, err := f.createDraft(paths)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	defer draft.Close()
+
+	runs, done, err := openTranscripts(cmd, paths, f.store)
+	if err != nil {
+		return err
+	}
+	defer done()
+	weights, report, err := train(cmd, runs)
+	if err != nil {
+		return err
+	}
+	data, err := weights.Marshal()
+	if err != nil {
+		return err
+	}
+	_, err = draft.Write(data)
+	if err = errors.Join(err, draft.Chmod(0o644), draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), f.out)
+	}
+	if err != nil {
+		return fmt.Errorf("writing %s: %w", f.out, err)
+	}
+	if err := writeTrainReport(cmd.OutOrStdout(), report, f.out); err != nil {
+		return err
+	}
+	return badRecords(runs)
+}
+
+// createDraft opens the file that will replace f.out, so that a reader never
+// sees half of one.
+func (f *trainFlags) createDraft(inputs []string) (*os.File, error) {
+	if f.out == "" {
+		return nil, errors.New("--out must name the weights file to write")
+	}
+	if old, err := os.Stat(f.out); err == nil {
+		if !old.Mode().IsRegular() {
+			return nil, fmt.Errorf("--out %s is not a regular file", f.out)
+		}
+		for _, path := range append([]string{f.store}, inputs...) {
+			if input, err := os.Stat(path); err == nil && os.SameFile(old, input) {
+				return nil, fmt.Errorf("--out %s is also an input, and would be lost", f.out)
+			}
+		}
+	}
+	draft, err := os.CreateTemp(filepath.Dir(f.out), ".weights-*.tmp")
+	if err != nil {
+		return nil, fmt.Errorf("--out %s cannot be written: %w", f.out, errors.Unwrap(err))
+	}
+	return draft, nil
+}
+
+func train(cmd *cobra.Command, runs *transcript.Set) (*scorer.Weights, scorer.Report, error) {
+	var trainer scorer.Trainer
+	bar := newProgress(cmd.ErrOrStderr(), "labelling", runs.Len())
+	for _, err := range transcript.Map(cmd.Context(), runs, func(run *transcript.Run) struct{} {
+		trainer.Add(run.History, run.Group)
+		return struct{}{}
+	}) {
+		if err != nil {
+			bar.end()
+			return nil, scorer.Report{}, err
+		}
+		bar.step()
+	}
+	bar.end()
+	return trainer.Fit(cmd.Context())
+}
+
+func writeTrainReport(out io.Writer, report scorer.Report, path string) error {
+	figure := func(auc float64) string {
+		if math.IsNaN(auc) {
+			return "-"
+		}
+		return fmt.Sprintf("%.3f", auc)
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "Runs: %d, of which %d were held out for the AUCs.\n\n", report.Runs, report.HeldOut)
+	fmt.Fprintln(table, "scorer\texamples\tpositive\tyour AUC\tshipped AUC\tin the file")
+	worse := false
+	for _, s := range report.Scorers {
+		source := "yours"
+		if !s.Fitted {
+			source = "shipped: too few examples"
+		}
+		worse = worse || s.AUC < s.ShippedAUC
+		fmt.Fprintf(table, "%s\t%d\t%d\t%s\t%s\t%s\n", s.Name, s.Examples, s.Positives, figure(s.AUC), figure(s.ShippedAUC), source)
+	}
+	fmt.Fprintf(table, "\nWrote %s. Give it to serve or replay with --weights.\n", path)
+	if worse {
+		fmt.Fprintln(table, "The shipped weights did better in places, so compare the two with replay first.")
+	}
+	return table.Flush()
+}

@@ -148,10 +148,16 @@ func (o objective) hessian(hessian *mat.SymDense, model []float64) {
 		curve := float64(e.Weight) * p * (1 - p)
 		for j, column := range e.Columns {
 			row, scale := upper.Data[int(column)*upper.Stride:], curve*e.value(j)
+			row[bias] += scale
+			if e.Values == nil { // most of training's time is spent here
+				for _, other := range e.Columns[j:] {
+					row[other] += scale
+				}
+				continue
+			}
 			for k := j; k < len(e.Columns); k++ {
 				row[e.Columns[k]] += scale * e.value(k)
 			}
-			row[bias] += scale
 		}
 		upper.Data[bias*upper.Stride+bias] += curve
 	}

@@ -68,7 +68,7 @@ func (s *survey) describeMessage(place int32, r *row) {
 func (s *survey) describeLine(place int32, r *row) {
 	id := s.Places[place].Line
 	line := &s.Lines[id]
-	indented := line.Text[0] == ' ' || line.Text[0] == '\t'
+	indented := line.Indent > 0
 	r.addPair("line_setting", 2, level(s.Places[place].Action), 3, max(level(indented), 2*level(line.Numbered)))
 	r.add("line_length", 7, octave(len(line.Text)/16))
 	r.add("line_count", 5, octave(line.Count-1))

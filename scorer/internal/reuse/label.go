@@ -13,6 +13,7 @@ const (
 	firstMoment = 4  // units; little is evicted sooner
 	stride      = 6  // units between moments, unless that makes too many
 	maxMoments  = 10
+	mayBeCut    = 2000 // tokens; a smaller message of the newest unit is sure to stay
 
 	// At each moment, for each kind. A sampled example stands for the rest.
 	maxPositives = 30
@@ -65,7 +66,7 @@ func outcomes(x *items.Index, h *history.History) []outcome {
 	}
 	units := len(x.History.Units)
 	for i, pinned := range x.History.Pins() {
-		if pinned || i >= h.Units[units-1].Start {
+		if pinned || i >= h.Units[units-1].Start && h.Messages[i].Tokens < mayBeCut {
 			x.InMessage(i, settle(inView))
 		}
 	}

@@ -59,4 +59,3 @@ func level(set bool) int {
 	}
 	return 0
 }
-
