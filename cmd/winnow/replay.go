@@ -58,6 +58,10 @@ request bodies. A bad record is reported and left out, and the exit status is th
 }
 
 func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
+	// Loading demands an upstream, which replay never calls.
+	if err := f.settings.Set("upstream", "http://unused.invalid"); err != nil {
+		return err
+	}
 	settings, err := config.Load(f.settings, os.Getenv)
 	if err != nil {
 		return err
