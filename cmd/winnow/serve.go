@@ -1,5 +1,58 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"io"
+	"log/slog"
+	"os"
 
-func serveCommand() *cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"winnow/config"
+	"winnow/internal/app"
+)
+
+func serveCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "serve",
+		Short:   "Run the proxy",
+		Example: "  winnow serve --upstream https://api.openai.com/v1 --budget 64000",
+		Args:    cobra.NoArgs,
+		RunE:    serve,
+	}
+	config.AddFlags(command.Flags())
+	return command
+}
+
+func serve(command *cobra.Command, _ []string) error {
+	ctx := command.Context()
+	settings, err := config.Load(command.Flags(), os.Getenv)
+	if err != nil {
+		return err
+	}
+	logger, err := newLogger(command.ErrOrStderr(), settings)
+	if err != nil {
+		return err
+	}
+	winnow, err := app.New(ctx, app.Options{Config: settings, Logger: logger})
+	if err != nil {
+		return err
+	}
+	listeners, err := app.Listen(ctx, settings.Listen, settings.AdminListen)
+	if err != nil {
+		return errors.Join(err, winnow.Close(ctx))
+	}
+	return winnow.Serve(ctx, listeners)
+}
+
+func newLogger(to io.Writer, settings config.Config) (*slog.Logger, error) {
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(settings.LogLevel)); err != nil {
+		return nil, err
+	}
+	options := &slog.HandlerOptions{Level: level}
+	if settings.LogFormat == "text" {
+		return slog.New(slog.NewTextHandler(to, options)), nil
+	}
+	return slog.New(slog.NewJSONHandler(to, options)), nil
+}

@@ -5,6 +5,7 @@ import (
 
 	"winnow/internal/caller"
 	"winnow/internal/history"
+	"winnow/internal/store"
 )
 
 // A Prompt is a request that chose a workspace, before it is counted.
@@ -32,3 +33,6 @@ type Additions struct {
 // An Adder adds to the prompts of a workspace. An error stops the request and
 // reaches the client, so an adder whose store is down returns what it has.
 type Adder func(ctx context.Context, prompt Prompt, additions *Additions) error
+
+// An Eraser removes what a feature has made of a conversation that is deleted.
+type Eraser = func(ctx context.Context, ref store.Ref) error

@@ -3,6 +3,7 @@
 package turn
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -20,6 +21,18 @@ type Usage struct {
 	CacheWrite int
 	// CacheReported is false when the upstream said nothing about its cache.
 	CacheReported bool
+
+	// How the upstream named the reply, its model and its reason to stop.
+	ResponseID, Model, Finish string
+}
+
+// Update takes what a later piece of the same reply reports.
+func (u *Usage) Update(later Usage) {
+	id, model, finish := cmp.Or(later.ResponseID, u.ResponseID), cmp.Or(later.Model, u.Model), cmp.Or(later.Finish, u.Finish)
+	if later.Reported {
+		*u = later
+	}
+	u.ResponseID, u.Model, u.Finish = id, model, finish
 }
 
 // A Round is one call to the upstream.

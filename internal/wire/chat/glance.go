@@ -17,8 +17,8 @@ func isDone(data []byte) bool { return string(bytes.TrimSpace(data)) == done }
 // Glance implements wire.Watcher.
 func (Format) Glance(data rawjson.Value, wantText bool) wire.Glance {
 	glance := wire.Glance{Last: isDone(data)}
-	if bytes.Contains(data, []byte(`"prompt_tokens"`)) {
-		glance.Usage = readUsage(data.Get("usage"))
+	if bytes.Contains(data, []byte(`"prompt_tokens"`)) || finishes(data) {
+		glance.Usage = readUsage(data)
 	}
 	if wantText {
 		choice := firstChoice(data)
@@ -38,7 +38,14 @@ func firstChoice(reply rawjson.Value) rawjson.Value {
 	return nil
 }
 
-func readUsage(usage rawjson.Value) turn.Usage {
+// finishes is a quick test for a finish reason that is not null.
+func finishes(data []byte) bool {
+	_, after, found := bytes.Cut(data, []byte(`"finish_reason"`))
+	return found && bytes.HasPrefix(bytes.TrimLeft(after, ": "), []byte(`"`))
+}
+
+func readUsage(reply rawjson.Value) turn.Usage {
+	usage := reply.Get("usage")
 	details := usage.Get("prompt_tokens_details")
 	cached := details.Get("cached_tokens")
 	if cached.IsNull() {
@@ -51,5 +58,8 @@ func readUsage(usage rawjson.Value) turn.Usage {
 		CacheRead:     cached.Int(),
 		CacheWrite:    details.Get("cache_write_tokens").Int(),
 		CacheReported: !cached.IsNull(),
+		ResponseID:    reply.Get("id").Text(),
+		Model:         reply.Get("model").Text(),
+		Finish:        firstChoice(reply).Get("finish_reason").Text(),
 	}
 }

@@ -90,7 +90,7 @@ func (j *joiner) Whole(body rawjson.Value) wire.Reply {
 	}
 	message := choices[0].Get("message")
 	reply := j.decode(message)
-	reply.Usage = readUsage(body.Get("usage"))
+	reply.Usage = readUsage(body)
 	if j.id == nil {
 		j.id = body.Get("id")
 	}

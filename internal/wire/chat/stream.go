@@ -63,8 +63,8 @@ func (j *joiner) Event(out []byte, event sse.Event) ([]byte, bool) {
 	if round.failed {
 		return append(out, event.Raw...), true
 	}
-	if !usage.IsEmpty() {
-		round.usage = readUsage(usage)
+	if !usage.IsEmpty() || finishes(choices) {
+		round.usage.Update(readUsage(chunk))
 	}
 	if j.id == nil && !id.IsEmpty() {
 		j.id = bytes.Clone(id)
@@ -94,8 +94,7 @@ func (j *joiner) takeChoice(out []byte, event sse.Event, chunk, choice rawjson.V
 	if edited {
 		chunk = withChoice(chunk, choice.With("delta", shown))
 	}
-	finishes := !choice.Get("finish_reason").IsEmpty()
-	switch round.finished = round.finished || finishes; {
+	switch round.finished = round.finished || !choice.Get("finish_reason").IsEmpty(); {
 	case round.finished && substance:
 		// What is said goes out now; only the reason waits.
 		said := choice.With("delta", shown).With("finish_reason", rawjson.Null)

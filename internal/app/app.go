@@ -1,0 +1,102 @@
+// Package app puts winnow together: the store, the proxy, the admin listener
+// and the features that hang on them.
+package app
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"slices"
+
+	"winnow/cache"
+	"winnow/config"
+	"winnow/internal/admin"
+	"winnow/internal/model"
+	"winnow/internal/store"
+	"winnow/internal/workspace"
+	"winnow/proxy"
+)
+
+// Options is what an App is made of.
+type Options struct {
+	Config config.Config
+	Logger *slog.Logger // nil logs nothing
+	// Store is used in place of the configured one, and is not closed.
+	Store store.Store
+}
+
+// An App is a whole winnow, short of its listeners.
+type App struct {
+	Proxy http.Handler
+	Admin *admin.Handler
+
+	config  config.Config
+	logger  *slog.Logger
+	store   store.Store
+	options proxy.Options // features add to it before the proxy is made
+	closers []func(context.Context) error
+
+	observed   observability
+	model      *model.Client
+	workspaces *workspace.Service
+}
+
+// New opens the store and starts the background work. ctx bounds only that start.
+func New(ctx context.Context, options Options) (*App, error) {
+	a := &App{config: options.Config, logger: options.Logger, store: options.Store}
+	if a.logger == nil {
+		a.logger = slog.New(slog.DiscardHandler)
+	}
+	if err := a.assemble(ctx); err != nil {
+		return nil, errors.Join(err, a.Close(ctx))
+	}
+	return a, nil
+}
+
+func (a *App) assemble(ctx context.Context) (err error) {
+	if err := a.config.Validate(); err != nil {
+		return err
+	}
+	if a.Admin, err = admin.New(a.config.AdminListen, a.config.AdminToken); err != nil {
+		return err
+	}
+	if a.store == nil {
+		if a.store, err = cache.Open(a.config.Store, cache.Options{Retention: a.config.Retention, Logger: a.logger}); err != nil {
+			return err
+		}
+		a.onClose(func(context.Context) error { return a.store.Close() })
+	}
+	a.options = proxy.Options{Config: a.config, Store: a.store, Logger: a.logger}
+	if err := a.addObservability(ctx); err != nil {
+		return err
+	}
+	a.model = model.New(a.config, a.countModelCall)
+	if err := a.addWorkspaces(); err != nil {
+		return err
+	}
+	if err := a.addFacts(ctx); err != nil {
+		return err
+	}
+	made, err := proxy.New(a.options)
+	if err != nil {
+		return err
+	}
+	a.Proxy = made
+	a.onClose(func(context.Context) error { made.Close(); return nil })
+	return nil
+}
+
+// onClose adds work for Close, which does the latest first.
+func (a *App) onClose(closer func(context.Context) error) { a.closers = append(a.closers, closer) }
+
+// Close ends the background work and closes the store. Call it when no request
+// is open.
+func (a *App) Close(ctx context.Context) error {
+	var errs []error
+	for _, closer := range slices.Backward(a.closers) {
+		errs = append(errs, closer(ctx))
+	}
+	a.closers = nil
+	return errors.Join(errs...)
+}

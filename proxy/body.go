@@ -1,0 +1,106 @@
+package proxy
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"winnow/internal/apierror"
+)
+
+const (
+	// uploadLimit ends a request whose body never arrives.
+	uploadLimit = 5 * time.Minute
+	// A Content-Length is believed only so far: claiming one costs nothing.
+	trustedLength = 8 << 20
+)
+
+// A requestBody is a body in memory, counted against the limit on bytes in flight.
+type requestBody struct {
+	sent    []byte // as the client sent it
+	decoded []byte // nil if winnow does not know its encoding
+
+	limit    int64
+	inFlight *semaphore.Weighted
+	held     int64
+}
+
+func (x *exchange) readBody() error {
+	b := &requestBody{limit: int64(x.options.Config.MaxBody), inFlight: x.inFlight}
+	x.body = b
+	if x.r.ContentLength > b.limit {
+		return b.tooLarge()
+	}
+	_ = x.client.control.SetReadDeadline(time.Now().Add(uploadLimit)) // not every writer has deadlines
+	var err error
+	b.sent, err = b.read(x.r.Body, x.r.ContentLength)
+	if err != nil {
+		return err
+	}
+	_ = x.client.control.SetReadDeadline(time.Time{})
+
+	if isPlain(x.r.Header) {
+		b.decoded = b.sent
+		return nil
+	}
+	decoder, err := decode(x.r.Header, bytes.NewReader(b.sent))
+	if errors.Is(err, errUnknownEncoding) {
+		return nil
+	} else if err != nil {
+		return unreadable(err)
+	}
+	defer decoder.Close()
+	b.decoded, err = b.read(decoder, 4*int64(len(b.sent)))
+	return err
+}
+
+func (b *requestBody) read(from io.Reader, expected int64) ([]byte, error) {
+	var data []byte
+	// One byte more than expected lets the end be seen without growing.
+	size := min(max(expected, 512), trustedLength, b.limit) + 1
+	for {
+		if len(data) == cap(data) {
+			if !b.inFlight.TryAcquire(size - int64(len(data))) {
+				return nil, apierror.New(http.StatusServiceUnavailable, "too_busy",
+					"the requests in progress have used up max_in_flight; try again")
+			}
+			b.held += size - int64(len(data))
+			data = append(make([]byte, 0, size), data...)
+			if size = min(2*size, b.limit+1); expected >= int64(cap(data)) {
+				size = min(size, expected+1)
+			}
+		}
+		n, err := from.Read(data[len(data):cap(data)])
+		switch data = data[:len(data)+n]; {
+		case int64(len(data)) > b.limit:
+			return nil, b.tooLarge()
+		case errors.Is(err, io.EOF):
+			return data, nil
+		case err != nil:
+			return nil, unreadable(err)
+		}
+	}
+}
+
+func (b *requestBody) tooLarge() error {
+	return apierror.New(http.StatusRequestEntityTooLarge, "request_too_large",
+		"the request body is larger than max_body, which is %d bytes (%.4g MiB)", b.limit, float64(b.limit)/(1<<20))
+}
+
+func unreadable(err error) error {
+	return apierror.New(http.StatusBadRequest, "unreadable_body", "the request body cannot be read: %v", err)
+}
+
+// discard lets the bytes go. They still count, as the parsed history has them.
+func (b *requestBody) discard() { b.sent, b.decoded = nil, nil }
+
+func (b *requestBody) release() {
+	if b != nil {
+		b.inFlight.Release(b.held)
+		b.held = 0
+	}
+}

@@ -1,0 +1,76 @@
+package proxy
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
+	"github.com/klauspost/compress/zstd"
+)
+
+// maxReply bounds a reply that winnow has to read whole.
+const maxReply = 64 << 20
+
+var errUnknownEncoding = errors.New("unknown Content-Encoding")
+
+func contentEncoding(header http.Header) string {
+	return strings.ToLower(strings.TrimSpace(header.Get("Content-Encoding")))
+}
+
+func isPlain(header http.Header) bool {
+	return contentEncoding(header) == "" || contentEncoding(header) == "identity"
+}
+
+// decode undoes a body's Content-Encoding. Closing the result leaves body open.
+func decode(header http.Header, body io.Reader) (io.ReadCloser, error) {
+	switch contentEncoding(header) {
+	case "", "identity":
+		return io.NopCloser(body), nil
+	case "gzip", "x-gzip":
+		return gzip.NewReader(body)
+	case "deflate":
+		return zlib.NewReader(body)
+	case "zstd":
+		decoder, err := zstd.NewReader(body, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
+		if err != nil {
+			return nil, err
+		}
+		return decoder.IOReadCloser(), nil
+	}
+	return nil, fmt.Errorf("%w %q", errUnknownEncoding, header.Get("Content-Encoding"))
+}
+
+// readReply reads a whole reply, decoded.
+func readReply(header http.Header, body io.Reader) ([]byte, error) {
+	decoder, err := decode(header, body)
+	if err != nil {
+		return nil, err
+	}
+	defer decoder.Close()
+	var data bytes.Buffer
+	if _, err := data.ReadFrom(io.LimitReader(decoder, maxReply+1)); err != nil {
+		return nil, err
+	}
+	if data.Len() > maxReply {
+		return nil, errors.New("it is larger than 64 MiB")
+	}
+	return data.Bytes(), nil
+}
+
+// acceptReadable narrows Accept-Encoding to what winnow can read. A compressed
+// stream could not be ended with an error event, so streams are asked for plain.
+func acceptReadable(header http.Header, stream bool) {
+	accepted := header.Get("Accept-Encoding")
+	switch {
+	case accepted == "":
+	case !stream && strings.Contains(accepted, "gzip") && !strings.Contains(accepted, "gzip;"):
+		header.Set("Accept-Encoding", "gzip")
+	default:
+		header.Set("Accept-Encoding", "identity")
+	}
+}

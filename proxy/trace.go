@@ -1,0 +1,152 @@
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+	"go.opentelemetry.io/otel/trace/noop"
+
+	"winnow/internal/recall"
+	"winnow/internal/turn"
+	"winnow/internal/wire"
+)
+
+// A tracer makes a request's spans. They hold names and figures, never a
+// message's text, an upstream's error text or a credential.
+type tracer struct {
+	spans trace.Tracer // nil when tracing is off
+}
+
+func newTracer(provider trace.TracerProvider) tracer {
+	if provider == nil {
+		return tracer{}
+	}
+	return tracer{provider.Tracer("winnow")}
+}
+
+func (t tracer) request(r *http.Request) (context.Context, trace.Span) {
+	if t.spans == nil {
+		return r.Context(), noop.Span{}
+	}
+	ctx := propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header))
+	return t.spans.Start(ctx, r.Method, trace.WithSpanKind(trace.SpanKindServer), //nolint:spancheck // endRequestSpan ends it
+		trace.WithAttributes(attribute.String("http.request.method", r.Method), attribute.String("url.path", clip(r.URL.Path))))
+}
+
+func (t tracer) step(ctx context.Context, name string, options ...trace.SpanStartOption) trace.Span {
+	if t.spans == nil {
+		return noop.Span{}
+	}
+	_, span := t.spans.Start(ctx, name, options...) //nolint:spancheck // the caller ends it
+	return span                                     //nolint:spancheck // as above
+}
+
+// pass hands the trace on. With tracing off, the caller's header goes as it came.
+func (t tracer) pass(ctx context.Context, header http.Header) {
+	if t.spans != nil {
+		propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(header))
+	}
+}
+
+func (t tracer) round(ctx context.Context, r *turn.Record, upstream *url.URL, header http.Header) trace.Span {
+	if t.spans == nil {
+		return noop.Span{}
+	}
+	provider := "openai"
+	if strings.HasSuffix(upstream.Hostname(), ".azure.com") {
+		provider = "azure.ai.openai"
+	}
+	span := t.step(ctx, strings.TrimSpace("chat "+r.Model), trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(
+		attribute.String("gen_ai.operation.name", "chat"), attribute.String("gen_ai.provider.name", provider),
+		attribute.String("gen_ai.request.model", r.Model), attribute.Bool("gen_ai.request.stream", r.Stream),
+		attribute.String("gen_ai.conversation.id", r.Conversation), attribute.String("server.address", upstream.Hostname())))
+	t.pass(trace.ContextWithSpan(ctx, span), header)
+	return span
+}
+
+func (t tracer) recall(ctx context.Context, reply wire.Reply) trace.Span {
+	name, callID := recall.TextTool, ""
+	if len(reply.Recalls) > 0 {
+		name, callID = reply.Recalls[0].Name, reply.Recalls[0].ID
+	} else if question, _ := recall.FromLine(reply.Text); question.Meta {
+		name = recall.MetaTool
+	}
+	return t.step(ctx, "execute_tool "+name, trace.WithAttributes(attribute.String("gen_ai.operation.name", "execute_tool"),
+		attribute.String("gen_ai.tool.name", name), attribute.String("gen_ai.tool.call.id", clip(callID))))
+}
+
+func endSpan(span trace.Span, failed bool, kind string) {
+	if failed {
+		span.SetStatus(codes.Error, "")
+		span.SetAttributes(attribute.String("error.type", kind))
+	}
+	span.End()
+}
+
+func endRecallSpan(span trace.Span, recalls, misses int) {
+	span.SetAttributes(attribute.Int("winnow.recalls", recalls), attribute.Int("winnow.recall.misses", misses))
+	span.End()
+}
+
+func endPlanSpan(span trace.Span, r *turn.Record) {
+	if span.IsRecording() {
+		span.SetAttributes(attribute.String("winnow.policy", r.Policy), attribute.Int("winnow.budget", r.Budget),
+			attribute.Bool("winnow.compacted", r.Compacted))
+	}
+	span.End()
+}
+
+func endRoundSpan(span trace.Span, round turn.Round) {
+	if !span.IsRecording() {
+		return
+	}
+	span.SetAttributes(attribute.Int("winnow.tokens.sent", round.Sent), attribute.Bool("winnow.hidden", round.Hidden),
+		attribute.Int("http.response.status_code", round.Status))
+	usage := round.Usage
+	if usage.Reported {
+		span.SetAttributes(attribute.Int("gen_ai.usage.input_tokens", usage.Input), attribute.Int("gen_ai.usage.output_tokens", usage.Output))
+	}
+	if usage.CacheReported {
+		span.SetAttributes(attribute.Int("gen_ai.usage.cache_read.input_tokens", usage.CacheRead),
+			attribute.Int("gen_ai.usage.cache_creation.input_tokens", usage.CacheWrite))
+	}
+	if usage.ResponseID != "" {
+		span.SetAttributes(attribute.String("gen_ai.response.id", clip(usage.ResponseID)),
+			attribute.String("gen_ai.response.model", clip(usage.Model)))
+	}
+	if usage.Finish != "" {
+		span.SetAttributes(attribute.StringSlice("gen_ai.response.finish_reasons", []string{clip(usage.Finish)}))
+	}
+	endSpan(span, round.Status == 0 || round.Status >= http.StatusBadRequest, strconv.Itoa(round.Status))
+}
+
+func endRequestSpan(span trace.Span, r *turn.Record) {
+	if !span.IsRecording() {
+		return
+	}
+	span.SetName("winnow " + cmp.Or(r.Format, "pass-through"))
+	span.SetAttributes(attribute.Int("http.response.status_code", r.Status))
+	if r.Unmanaged != "" {
+		span.SetAttributes(attribute.String("winnow.unmanaged", r.Unmanaged))
+	}
+	if r.Arm != "" {
+		span.SetAttributes(attribute.String("winnow.arm", r.Arm))
+	}
+	if r.History != nil {
+		span.SetAttributes(
+			attribute.String("gen_ai.conversation.id", r.Conversation), attribute.String("gen_ai.request.model", r.Model),
+			attribute.String("winnow.conversation", r.Conversation), attribute.String("winnow.policy", r.Policy),
+			attribute.Int("winnow.tokens.in", r.TokensIn), attribute.Int("winnow.tokens.sent", r.TokensSent),
+			attribute.Int("winnow.tokens.saved", tokensSaved(r)), attribute.Int("winnow.recalls", r.Recalls),
+			attribute.Bool("winnow.over_budget", r.OverBudget), attribute.Bool("winnow.observed", r.Observed))
+	}
+	endSpan(span, r.UpstreamFault || r.Status >= http.StatusInternalServerError, "upstream_fault")
+}

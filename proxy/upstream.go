@@ -1,0 +1,119 @@
+package proxy
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"winnow/config"
+	"winnow/internal/apierror"
+	"winnow/internal/caller"
+)
+
+// An upstream is the API that the agent used before.
+type upstream struct {
+	base      *url.URL
+	key       string // empty when the client's key is passed on
+	transport *http.Transport
+}
+
+func newUpstream(settings config.Config) (*upstream, error) {
+	base, err := url.Parse(settings.Upstream)
+	if err != nil {
+		return nil, errors.New("the upstream is not a URL")
+	}
+	// Nothing limits the wait for a reply: a reasoning model may be silent for
+	// many minutes, and a client that gives up cancels the call.
+	return &upstream{base: base, key: settings.UpstreamKey, transport: &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: 10 * time.Second, KeepAlive: 30 * time.Second}).DialContext,
+		TLSHandshakeTimeout: 10 * time.Second,
+		ForceAttemptHTTP2:   true,
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute},
+		DisableCompression:  true,
+		MaxIdleConnsPerHost: 256,
+		IdleConnTimeout:     50 * time.Second,
+	}}, nil
+}
+
+// target maps a client's escaped path to the upstream. The base replaces /v1.
+// Azure's clients name the whole path from /openai on.
+func (u *upstream) target(path, query string) *url.URL {
+	base := strings.TrimSuffix(u.base.EscapedPath(), "/")
+	path = strings.TrimPrefix(path, "/v1")
+	if strings.HasPrefix(path, "/openai/") {
+		if at := strings.Index(base+"/", "/openai/"); at >= 0 {
+			base = base[:at]
+		}
+	}
+	target := url.URL{Scheme: u.base.Scheme, Host: u.base.Host, RawPath: base + path, RawQuery: query}
+	target.Path, _ = url.PathUnescape(target.RawPath) // both halves were valid
+	if u.base.RawQuery != "" {
+		given, _ := url.ParseQuery(query) // what cannot be read still goes on
+		for pair := range strings.SplitSeq(u.base.RawQuery, "&") {
+			if name, _, _ := strings.Cut(pair, "="); !given.Has(name) {
+				target.RawQuery = strings.TrimPrefix(target.RawQuery+"&"+pair, "&")
+			}
+		}
+	}
+	return &target
+}
+
+// prepare makes a client's header fit for the upstream.
+func (u *upstream) prepare(header http.Header) {
+	for name := range header {
+		if strings.HasPrefix(name, headerPrefix) {
+			delete(header, name)
+		}
+	}
+	if _, named := header["User-Agent"]; !named {
+		header.Set("User-Agent", "") // or Go would add its own
+	}
+	if user := u.base.User; user != nil && header.Get("Authorization") == "" {
+		password, _ := user.Password()
+		(&http.Request{Header: header}).SetBasicAuth(user.Username(), password)
+	}
+	if u.key == "" {
+		return
+	}
+	// The key goes in the header that the client chose for its own.
+	chosen := "Authorization"
+	for _, name := range caller.CredentialHeaders {
+		if header.Get(name) != "" {
+			chosen = name
+		}
+		header.Del(name)
+	}
+	if chosen == "Authorization" {
+		header.Set(chosen, "Bearer "+u.key)
+	} else {
+		header.Set(chosen, u.key)
+	}
+}
+
+func (u *upstream) post(ctx context.Context, target *url.URL, header http.Header, body []byte) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "", bytes.NewReader(body))
+	if err != nil {
+		return nil, fmt.Errorf("making the request: %w", err)
+	}
+	request.URL, request.Header = target, header
+	return u.transport.RoundTrip(request)
+}
+
+func (u *upstream) unreachable(err error) *apierror.Error {
+	return apierror.New(http.StatusBadGateway, "upstream_unreachable", "the upstream %s did not answer: %v", u.base.Host, err)
+}
+
+func brokenOff(err error) *apierror.Error {
+	return apierror.New(http.StatusBadGateway, "upstream_broke_off", "the upstream's reply broke off: %v", err)
+}
+
+func isFault(status int) bool {
+	return status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
+}
