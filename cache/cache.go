@@ -62,7 +62,7 @@ func Open(location string, options Options) (store.Store, error) {
 var (
 	redisURL = regexp.MustCompile(`(?i)^rediss?://`)
 	// Taken as paths, these would quietly give each replica a store of its own.
-	mistypedURL = regexp.MustCompile(`(?i)://|^\s*rediss?(:|//)|^[^/]*:[^/]*@|^[^/\\]+:\d+(/\d*)?$`)
+	mistypedURL = regexp.MustCompile(`(?i)://|^\s*rediss?(:|//)|^[^/\\]*:[^/\\]*@|^[^/\\]+:\d+(/\d*)?$`)
 )
 
 // A formatError is a store that another release of winnow wrote.

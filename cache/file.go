@@ -21,6 +21,7 @@ import (
 var (
 	metaBucket  = []byte("winnow")
 	formatKey   = []byte("format")
+	scrubbedKey = []byte("scrubbed") // how many of the deletions counted by the bucket's sequence
 	tableBucket = []byte("tables")
 
 	conversationShelf = shelf{index: []byte("conversation-index"), data: []byte("conversations")}
@@ -29,6 +30,8 @@ var (
 
 const (
 	lockWait = time.Second
+	// checkLimit is how long opening looks for damage.
+	checkLimit = 500 * time.Millisecond
 	// stallLimit is how long the disk may take before it counts as failing.
 	stallLimit = 5 * time.Second
 )
@@ -49,7 +52,6 @@ type fileStore struct {
 
 	readers sync.RWMutex       // read-held by transactions that may see freed pages
 	scrubs  chan chan struct{} // asks for a scrub; the channel is closed after it
-	dirty   atomic.Bool        // free pages may hold deleted text
 
 	stopUpkeep, stopWriter func()
 	closing                <-chan struct{} // closed when the writer stops

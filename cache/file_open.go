@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
+	"time"
 
 	"go.etcd.io/bbolt"
 	bbolterrors "go.etcd.io/bbolt/errors"
@@ -75,11 +76,13 @@ func (s *fileStore) openBolt(options bbolt.Options, prepare func() error) error 
 	})
 	if err != nil && s.db != nil {
 		finishesWithin(lockWait, func() { _ = s.db.Close() })
+	} else if err != nil && s.file != nil {
+		_ = s.file.Close() // a panic in bbolt.Open leaves it open
 	}
 	return err
 }
 
-func (s *fileStore) check(tx *bbolt.Tx, mustExist bool) error {
+func (s *fileStore) check(tx *bbolt.Tx, readOnly bool) error {
 	info, err := s.file.Stat()
 	if err != nil {
 		return err
@@ -87,7 +90,7 @@ func (s *fileStore) check(tx *bbolt.Tx, mustExist bool) error {
 	if info.Size() < tx.Size() {
 		return fmt.Errorf("%w (it has %d of its %d bytes)", errDamaged, info.Size(), tx.Size())
 	}
-	if first, _ := tx.Cursor().First(); first == nil && !mustExist {
+	if first, _ := tx.Cursor().First(); first == nil && !readOnly {
 		return nil // its creation was interrupted
 	}
 	meta := tx.Bucket(metaBucket)
@@ -102,7 +105,24 @@ func (s *fileStore) check(tx *bbolt.Tx, mustExist bool) error {
 			return errDamaged
 		}
 	}
+	if !readOnly { // a reader may want what is left of a damaged file
+		visitPages(tx.Cursor().Bucket(), time.Now().Add(checkLimit))
+	}
 	return nil
+}
+
+// visitPages makes bbolt look at pages, and so panic on a damaged one, before
+// anything is written. In a large file it gets only so far.
+func visitPages(bucket *bbolt.Bucket, until time.Time) {
+	cursor := bucket.Cursor()
+	for key, value := cursor.First(); key != nil && time.Now().Before(until); key, value = cursor.Next() {
+		if value != nil {
+			continue
+		}
+		if inner := bucket.Bucket(key); inner != nil {
+			visitPages(inner, until)
+		}
+	}
 }
 
 func dataBuckets() [][]byte {

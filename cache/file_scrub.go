@@ -4,26 +4,60 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"slices"
 
 	"go.etcd.io/bbolt"
 )
 
-// scrubBatch is how many pages are overwritten while other calls wait.
-const scrubBatch = 256
+const (
+	// scrubBatch is how many pages are overwritten while other calls wait.
+	scrubBatch = 256
+	// A stop cuts a scrub short only after this many batches.
+	batchesAtStop = 64
+)
 
-// scrub overwrites the file's free pages with zeros. bbolt copies a page to
-// change it, so deleted text lingers in any of them until it is reused.
+// countDeletion asks for a scrub, in a way that survives a crash.
+func countDeletion(tx *bbolt.Tx) error {
+	_, err := tx.Bucket(metaBucket).NextSequence()
+	return err
+}
+
+// scrub overwrites the file's free pages with zeros, if anything was deleted
+// since it last did. bbolt copies a page to change it, so deleted text may
+// linger in any of them until it is reused.
 //
 // This is as safe as bbolt's own reuse of a page: it happens inside a write
 // transaction, with no reader open, to pages that bbolt then calls free.
 func (s *fileStore) scrub(ctx context.Context) error {
-	var free []uint64
-	// A commit first, so that the older of bbolt's two meta pages, its fallback,
-	// does not lead to the deleted data either.
-	if err := s.write(func(*bbolt.Tx) error { return nil }); err != nil {
+	var deletions uint64
+	// This commits, so that the older of bbolt's two meta pages, its fallback,
+	// no longer leads to the deleted data either.
+	err := s.write(func(tx *bbolt.Tx) error {
+		meta := tx.Bucket(metaBucket)
+		deletions = meta.Sequence()
+		if scrubbed, _ := binary.Uvarint(meta.Get(scrubbedKey)); scrubbed == deletions {
+			return errNothingToCommit
+		}
+		return nil
+	})
+	if errors.Is(err, errNothingToCommit) {
+		return nil
+	}
+	if err != nil {
 		return err
 	}
+	if err := s.zeroFreePages(ctx); err != nil {
+		return err
+	}
+	// bbolt syncs the file, zeros included, before it makes a commit visible.
+	return s.write(func(tx *bbolt.Tx) error {
+		return tx.Bucket(metaBucket).Put(scrubbedKey, binary.AppendUvarint(nil, deletions))
+	})
+}
+
+func (s *fileStore) zeroFreePages(ctx context.Context) error {
+	var free []uint64
 	err := s.exclusively(func(tx *bbolt.Tx) (err error) {
 		free, err = s.freePages(tx)
 		return err
@@ -33,18 +67,14 @@ func (s *fileStore) scrub(ctx context.Context) error {
 	}
 	batches := 0
 	for pages := range slices.Chunk(free, scrubBatch) {
-		// A stop cuts only a long scrub short. The next start does it again.
-		if batches++; batches > 64 && ctx.Err() != nil {
-			break
+		if batches++; batches > batchesAtStop && ctx.Err() != nil {
+			return ctx.Err()
 		}
 		if err := s.exclusively(func(tx *bbolt.Tx) error { return s.zeroPages(tx, pages) }); err != nil {
 			return err
 		}
 	}
-	if s.db.NoSync {
-		return nil
-	}
-	return s.file.Sync()
+	return nil
 }
 
 // exclusively runs work with no other transaction open, and commits nothing.
@@ -65,8 +95,8 @@ func (s *fileStore) exclusively(work func(*bbolt.Tx) error) error {
 // tell whether one page is free, and reads that page to do so.
 func (s *fileStore) freePages(tx *bbolt.Tx) ([]uint64, error) {
 	const (
+		headerSize = 16
 		countAt    = 10      // in a page's header
-		headerSize = 16      //
 		freelistAt = 16 + 32 // in a meta page
 		longList   = 0xFFFF  // the count is then the list's first element
 	)

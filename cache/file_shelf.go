@@ -40,8 +40,10 @@ func (s shelf) find(tx *bbolt.Tx, key []byte) (item *bbolt.Bucket, label []byte)
 
 // create makes an empty item, in place of one that has expired.
 func (s shelf) create(tx *bbolt.Tx, key []byte) (*bbolt.Bucket, error) {
-	if err := s.remove(tx, key); err != nil {
-		return nil, err
+	if tx.Bucket(s.index).Get(key) != nil {
+		if err := s.remove(tx, key); err != nil {
+			return nil, err
+		}
 	}
 	return tx.Bucket(s.data).CreateBucket(key)
 }
@@ -58,10 +60,13 @@ func (s shelf) remove(tx *bbolt.Tx, key []byte) error {
 }
 
 func deleteBucket(parent *bbolt.Bucket, key []byte) error {
-	if err := parent.DeleteBucket(key); !errors.Is(err, bbolterrors.ErrBucketNotFound) {
+	switch err := parent.DeleteBucket(key); {
+	case errors.Is(err, bbolterrors.ErrBucketNotFound):
+		return nil
+	case err != nil:
 		return err
 	}
-	return nil
+	return countDeletion(parent.Tx())
 }
 
 // fileKey makes a bbolt key, which must be short and not empty, of any name.

@@ -29,8 +29,8 @@ func (s *fileStore) upkeep(ctx context.Context) {
 	}
 	ticker := time.NewTicker(period)
 	defer ticker.Stop()
-	s.dirty.Store(true) // the last process may have died before its scrub
 	s.report("removing expired data", s.sweep(ctx))
+	s.report("overwriting deleted data", s.scrub(ctx))
 	for {
 		var waiting []chan struct{}
 		select {
@@ -44,9 +44,7 @@ func (s *fileStore) upkeep(ctx context.Context) {
 		case <-ctx.Done():
 		}
 		stopping := ctx.Err() != nil
-		if s.dirty.Swap(false) {
-			s.report("overwriting deleted data", s.scrub(ctx))
-		}
+		s.report("overwriting deleted data", s.scrub(ctx))
 		for _, done := range waiting {
 			close(done)
 		}
@@ -68,7 +66,6 @@ func (s *fileStore) erase(ctx context.Context, apply func(*bbolt.Tx) error) erro
 	if err := s.update(ctx, apply); err != nil {
 		return err
 	}
-	s.dirty.Store(true)
 	done := make(chan struct{})
 	select {
 	case s.scrubs <- done:
@@ -122,7 +119,6 @@ func (s *fileStore) sweepShelf(ctx context.Context, shelf shelf) error {
 		if err != nil {
 			return err
 		}
-		s.dirty.Store(true)
 	}
 	return nil
 }

@@ -131,15 +131,17 @@ func (s *fileStore) Write(ctx context.Context, name string, expect *store.Versio
 		if err := putRows(table.Bucket(rowBucket), &state, rows); err != nil {
 			return err
 		}
+		if slices.ContainsFunc(rows, func(row store.Row) bool { return row.Value == nil }) {
+			if err := countDeletion(tx); err != nil {
+				return err
+			}
+		}
 		encoded, err := binary.Append(nil, binary.BigEndian, state)
 		if err != nil {
 			return err
 		}
 		return table.Put(stateKey, encoded)
 	})
-	if slices.ContainsFunc(rows, func(row store.Row) bool { return row.Value == nil }) {
-		s.dirty.Store(true)
-	}
 	return version, err
 }
 

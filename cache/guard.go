@@ -35,7 +35,7 @@ func newGuard(b backend, options Options) *guard {
 	return &guard{
 		backend:  b,
 		breaker:  newBreaker(b.probe, options.Logger.With("store", b.String())),
-		known:    newKnownLists(knownBytes),
+		known:    newKnownLists(),
 		readOnly: options.ReadOnly,
 		writer:   rand.Uint64(),
 	}

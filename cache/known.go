@@ -1,11 +1,10 @@
 package cache
 
 import (
-	"container/list"
-	"slices"
 	"sync"
 	"unsafe"
 
+	"winnow/internal/bounded"
 	"winnow/internal/store"
 	"winnow/internal/store/chain"
 )
@@ -13,101 +12,68 @@ import (
 const (
 	// knownBytes holds about 4,000 conversations of 200 messages.
 	knownBytes = 32 << 20
-	// knownBranches is how many branches of a conversation are remembered.
-	knownBranches = 16
+	// knownBranches is the most that are remembered of one conversation.
+	knownBranches = 256
+	// A history that lacks no more than this many messages of another serves as
+	// a parent in its place.
+	nearlyAll = 4
 )
 
 // knownLists remembers histories that were stored, so that the next one can be
 // sent as a change. It is only a hint: the store checks that a parent exists.
 type knownLists struct {
-	limit int
-
-	mu      sync.Mutex // guards the rest
-	size    int
-	recency list.List // of *knownConversation, most recent first
-	byKey   map[[digestSize]byte]*list.Element
+	adding   sync.Mutex
+	branches *bounded.Cache[[digestSize]byte, []*chain.List] // most recent first; replaced, never changed
 }
 
-type knownConversation struct {
-	key      [digestSize]byte
-	branches []*chain.List // most recent first; replaced, never changed
-}
-
-func (c *knownConversation) size() int {
-	const overhead = 160
-	size := overhead
-	for _, branch := range c.branches {
-		size += overhead + len(branch.Entries)*int(unsafe.Sizeof(chain.Entry{}))
-	}
-	return size
-}
-
-func newKnownLists(limit int) *knownLists {
-	return &knownLists{limit: limit, byKey: map[[digestSize]byte]*list.Element{}}
+func newKnownLists() *knownLists {
+	return &knownLists{branches: bounded.New[[digestSize]byte, []*chain.List](knownBytes)}
 }
 
 // closest returns the known history that has most in common with target, or nil.
 func (k *knownLists) closest(ref store.Ref, target *chain.List) *chain.List {
-	key := [digestSize]byte(conversationDigest(ref))
-	var branches []*chain.List
-	k.mu.Lock()
-	if element := k.byKey[key]; element != nil {
-		branches = element.Value.(*knownConversation).branches
-	}
-	k.mu.Unlock()
-	return closest(branches, target)
-}
-
-func closest(branches []*chain.List, target *chain.List) *chain.List {
+	branches, _ := k.branches.Get([digestSize]byte(conversationDigest(ref)))
 	var best *chain.List
 	most := -1
 	for _, branch := range branches {
-		shared := 0
-		for i := range min(len(branch.Entries), len(target.Entries)) {
-			if branch.Entries[i].Sum == target.Entries[i].Sum {
-				shared++
-			}
-		}
-		if shared > most {
-			best, most = branch, shared
+		if count := shared(branch, target); count > most {
+			best, most = branch, count
 		}
 	}
 	return best
 }
 
-// add remembers a stored history in place of those that it extends.
-func (k *knownLists) add(ref store.Ref, stored *chain.List) {
-	added := &knownConversation{key: [digestSize]byte(conversationDigest(ref)), branches: []*chain.List{stored}}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	for _, branch := range k.take(added.key) {
-		if len(added.branches) < knownBranches && !stored.Extends(branch) {
-			added.branches = append(added.branches, branch)
+func shared(a, b *chain.List) (count int) {
+	for i := range min(len(a.Entries), len(b.Entries)) {
+		if a.Entries[i].Meaning == b.Entries[i].Meaning {
+			count++
 		}
 	}
-	for len(added.branches) > 1 && added.size() > k.limit/4 {
-		added.branches = slices.Delete(added.branches, len(added.branches)-1, len(added.branches))
+	return count
+}
+
+// add remembers a stored history in place of those that it makes needless.
+func (k *knownLists) add(ref store.Ref, stored *chain.List) {
+	key := [digestSize]byte(conversationDigest(ref))
+	k.adding.Lock()
+	defer k.adding.Unlock()
+	earlier, _ := k.branches.Get(key)
+	kept, size := []*chain.List{stored}, sizeOf(stored)
+	for _, branch := range earlier {
+		if len(kept) == knownBranches || size+sizeOf(branch) > knownBytes/4 {
+			break
+		}
+		if len(branch.Entries)-shared(branch, stored) > nearlyAll && !stored.Extends(branch) {
+			kept, size = append(kept, branch), size+sizeOf(branch)
+		}
 	}
-	k.byKey[added.key] = k.recency.PushFront(added)
-	k.size += added.size()
-	for k.size > k.limit {
-		k.take(k.recency.Back().Value.(*knownConversation).key)
-	}
+	k.branches.Put(key, kept, size)
+}
+
+func sizeOf(list *chain.List) int {
+	return int(unsafe.Sizeof(*list)) + len(list.Entries)*int(unsafe.Sizeof(chain.Entry{}))
 }
 
 func (k *knownLists) forget(ref store.Ref) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.take([digestSize]byte(conversationDigest(ref)))
-}
-
-func (k *knownLists) take(key [digestSize]byte) []*chain.List {
-	element := k.byKey[key]
-	if element == nil {
-		return nil
-	}
-	taken := k.recency.Remove(element).(*knownConversation)
-	delete(k.byKey, key)
-	k.size -= taken.size()
-	return taken.branches
+	k.branches.Put([digestSize]byte(conversationDigest(ref)), nil, 0)
 }

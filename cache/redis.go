@@ -2,7 +2,7 @@ package cache
 
 import (
 	"context"
-	"crypto/sha1" //nolint:gosec // Redis names scripts by it
+	"crypto/sha1"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -28,6 +28,7 @@ type redisStore struct {
 	// connection is set by the first probe that is answered. Until then the
 	// breaker lets no call through.
 	connection atomic.Pointer[connection]
+	stale      atomic.Bool // the next probe must connect anew
 }
 
 type connection struct {
@@ -83,18 +84,28 @@ func milliseconds(keep time.Duration) int64 {
 // A script is Lua that Redis runs atomically. A full Redis refuses only a
 // script's first write, so that write must be one that takes memory, unless the
 // script is meant to free some.
-type script struct{ source, hash string }
-
-func newScript(source string) script {
-	hash := sha1.Sum([]byte(source)) //nolint:gosec // see the import
-	return script{source, hex.EncodeToString(hash[:])}
+type script struct {
+	source, hash string
+	once         bool // running it twice would do harm
 }
 
-// A singleTry is a command that the cluster client must not send again after a
-// lost reply: it may have taken effect.
-type singleTry struct{ *redis.Cmd }
+func newScript(source string) script {
+	hash := sha1.Sum([]byte(source))
+	return script{source: source, hash: hex.EncodeToString(hash[:])}
+}
 
-func (singleTry) NoRetry() bool { return true }
+func (s script) atMostOnce() script {
+	s.once = true
+	return s
+}
+
+// A scriptCall tells the client whether it may be sent again after a lost reply.
+type scriptCall struct {
+	*redis.Cmd
+	once bool
+}
+
+func (c scriptCall) NoRetry() bool { return c.once }
 
 func (s *redisStore) run(ctx context.Context, script script, keys []string, values ...any) *redis.Cmd {
 	arguments := append(make([]any, 0, 3+len(keys)+len(values)), "evalsha", script.hash, len(keys))
@@ -105,7 +116,7 @@ func (s *redisStore) run(ctx context.Context, script script, keys []string, valu
 	send := func() *redis.Cmd {
 		command := redis.NewCmd(ctx, arguments...)
 		command.SetFirstKeyPos(3)
-		command.SetErr(s.explain(s.client().Process(ctx, singleTry{command})))
+		command.SetErr(s.explain(s.client().Process(ctx, scriptCall{command, script.once})))
 		return command
 	}
 	if command := send(); !redis.HasErrorPrefix(command.Err(), "NOSCRIPT") {
@@ -158,6 +169,8 @@ func (s *redisStore) explain(err error) error {
 	}
 	explained := &redisError{s.target.redact(err.Error()), err}
 	switch {
+	case redis.HasErrorPrefix(err, "MOVED"):
+		s.stale.Store(true) // the server has become part of a cluster
 	case redis.IsOOMError(err):
 		return fmt.Errorf("%w: raise Redis's maxmemory, or lower --retention (%w)", errFull, explained)
 	case redis.HasErrorPrefix(err, "MISCONF"):

@@ -5,9 +5,12 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -27,26 +30,25 @@ func isMistake(err error) bool {
 		strings.Contains(err.Error(), "DB index is out of range") || strings.Contains(err.Error(), "without any password configured")
 }
 
+// probe replaces a single server's client after a failure. A new one is not held
+// back by dead connections or failed dials, and notices a cluster. A cluster's
+// client is kept, as it knows nodes that the URL does not.
 func (s *redisStore) probe(ctx context.Context) (shardSet, error) {
 	current := s.connection.Load()
-	if current != nil {
-		down, err := s.check(ctx, current)
-		// A cluster's client is kept, as it knows nodes that the URL does not.
-		if err == nil || current.cluster != nil || errors.Is(err, errNoAnswer) {
-			return down, err
+	if current == nil || current.cluster == nil && s.stale.Load() {
+		fresh, err := s.connect(ctx)
+		if err != nil {
+			return allShards, err
 		}
+		s.connection.Store(fresh)
+		if current != nil {
+			_ = current.Close()
+		}
+		current = fresh
 	}
-	// A new client is not held back by the old one's failed dials, and notices
-	// if what has come back is a cluster.
-	fresh, err := s.connect(ctx)
-	if err != nil {
-		return allShards, err
-	}
-	s.connection.Store(fresh)
-	if current != nil {
-		_ = current.Close()
-	}
-	return s.check(ctx, fresh)
+	down, err := s.check(ctx, current)
+	s.stale.Store(err != nil)
+	return down, err
 }
 
 var errNoAnswer = fmt.Errorf("no answer in %v", probeLimit)
@@ -71,24 +73,13 @@ func (s *redisStore) limited(ctx context.Context, step func(context.Context) err
 func (s *redisStore) connect(ctx context.Context) (c *connection, err error) {
 	for _, seed := range s.target.seeds {
 		server := s.target.serverClient(seed)
-		var clustered bool
+		var inCluster atomic.Bool
 		err = s.limited(ctx, func(ctx context.Context) error {
-			err := server.Ping(ctx).Err()
-			switch {
-			case err != nil && strings.Contains(err.Error(), "SELECT is not allowed in cluster mode"):
-				return errClusterDB
-			case err != nil && !redis.HasErrorPrefix(err, "MISCONF") && !redis.IsPermissionError(err):
-				return err
-			}
-			// A single server, or a proxy that hides a cluster, refuses this.
-			var refusal redis.Error
-			if err = server.Do(ctx, "cluster", "slots").Err(); errors.As(err, &refusal) {
-				return nil
-			}
-			clustered = true
+			clustered, err := isClustered(ctx, server)
+			inCluster.Store(clustered)
 			return err
 		})
-		if err == nil && !clustered {
+		if err == nil && !inCluster.Load() {
 			return &connection{UniversalClient: server}, nil
 		}
 		_ = server.Close()
@@ -101,6 +92,24 @@ func (s *redisStore) connect(ctx context.Context) (c *connection, err error) {
 		}
 	}
 	return nil, err
+}
+
+func isClustered(ctx context.Context, server *redis.Client) (bool, error) {
+	var refusal redis.Error
+	switch err := server.Do(ctx, "cluster", "slots").Err(); {
+	case err == nil:
+		return true, nil
+	case strings.Contains(err.Error(), "SELECT is not allowed in cluster mode"):
+		return false, errClusterDB
+	case server.Options().TLSConfig == nil && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)):
+		return false, fmt.Errorf("%w (if it needs TLS, begin the URL with rediss://)", err)
+	case errors.As(err, &refusal) && !redis.IsLoadingError(err):
+		// A single server, or a proxy that hides a cluster. If it would refuse
+		// every command, the check that follows says why.
+		return false, nil
+	default:
+		return false, err
+	}
 }
 
 // check reads from every shard.

@@ -24,9 +24,9 @@ var (
 	addLua string
 
 	sinceScript = newScript(tableLua + sinceLua)
-	writeScript = newScript(tableLua + writeLua)
+	writeScript = newScript(tableLua + writeLua).atMostOnce()
 	dropScript  = newScript(tableLua + "redis.call('UNLINK', rows, log) return redis.call('SREM', names, ARGV[1])")
-	addScript   = newScript(addLua)
+	addScript   = newScript(addLua).atMostOnce()
 )
 
 // rowMark begins a row's field, and parts its order from its value.

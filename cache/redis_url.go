@@ -78,14 +78,14 @@ func (t *redisTarget) trust(path string) error {
 	return nil
 }
 
-// serverClient connects to one server. Contexts bound its calls, and it tries
-// nothing twice: the breaker sees to a store that is failing.
+// serverClient connects to one server. Contexts bound its calls. One retry gets
+// past a connection that died while idle; the breaker sees to anything worse.
 func (t *redisTarget) serverClient(address string) *redis.Client {
 	options := t.options
 	options.Addr = address
 	options.Protocol, options.DisableIdentity = 2, true
 	options.ContextTimeoutEnabled, options.ReadTimeout, options.WriteTimeout = true, callLimit, callLimit
-	options.MaxRetries, options.DialerRetries = -1, 1
+	options.MaxRetries, options.MinRetryBackoff, options.DialerRetries = 1, -1, 1
 	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 	return redis.NewClient(&options)
 }

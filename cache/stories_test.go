@@ -2,15 +2,19 @@ package cache_test
 
 import (
 	"fmt"
+	"log/slog"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"winnow/cache"
 	"winnow/internal/history"
 	"winnow/internal/store"
+	"winnow/internal/store/redistest"
 	"winnow/internal/store/storetest"
+	"winnow/internal/testenv"
 )
 
 var ref = store.Ref{Tenant: "tenant", Conversation: "conversation"}
@@ -36,11 +40,38 @@ func snapshot(texts ...string) store.Snapshot {
 	return s
 }
 
-// eachStore is storetest.EachLocation with a cluster as well.
+// The tests share one cluster, as it takes seconds to form.
+var shared struct {
+	once     sync.Once
+	cluster  redistest.Cluster
+	cleanups []func()
+}
+
+// outliving is a test whose clean-ups wait for the end of all tests.
+type outliving struct{ testing.TB }
+
+func (outliving) Cleanup(cleanup func()) { shared.cleanups = append(shared.cleanups, cleanup) }
+
+func TestMain(m *testing.M) {
+	m.Run()
+	for _, cleanup := range slices.Backward(shared.cleanups) {
+		cleanup()
+	}
+}
+
+// eachLocation is storetest.EachLocation with a cluster as well.
 func eachLocation(t *testing.T, test func(t *testing.T, location string)) {
 	t.Helper()
 	t.Parallel()
 	storetest.EachLocation(t, test)
+	t.Run("cluster", func(t *testing.T) {
+		testenv.Program(t, "redis-server")
+		shared.once.Do(func() { shared.cluster = redistest.StartCluster(outliving{t}, 3, 0) })
+		if shared.cluster == nil {
+			t.Fatal("the cluster did not form")
+		}
+		test(t, storetest.Isolate(shared.cluster[0].URL()))
+	})
 }
 
 func eachStore(t *testing.T, test func(*testing.T, store.Store)) {
@@ -133,13 +164,54 @@ func describe(rows []store.Row) string {
 	return strings.Join(parts, " ")
 }
 
-func eventually(t testing.TB, what string, holds func() bool) {
+var eventually = redistest.Eventually
+
+// A log collects what a store says, at every level.
+type log struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (l *log) Write(line []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(line)
+}
+
+func (l *log) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
+}
+
+func (l *log) wantOnce(t testing.TB, lines ...string) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
+	for _, line := range lines {
+		if count := strings.Count(l.String(), `msg="`+line); count != 1 {
+			t.Errorf("the log says %q %d times, want once:\n%s", line, count, l)
 		}
 	}
+}
+
+func openLogged(t testing.TB, location string) (store.Store, *log) {
+	t.Helper()
+	l := &log{}
+	logger := slog.New(slog.NewTextHandler(l, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	return storetest.Open(t, location, cache.Options{Logger: logger, Retention: time.Hour, NoSync: true}), l
+}
+
+// wantRefused opens a store that must not open, and returns the reason.
+func wantRefused(t testing.TB, location string, options cache.Options, want string) string {
+	t.Helper()
+	s, err := cache.Open(location, options)
+	if err == nil {
+		s.Close()
+		t.Fatalf("Open succeeded, want an error with %q", want)
+	}
+	if !strings.Contains(err.Error(), want) {
+		t.Errorf("Open gave %q, want %q in it", err, want)
+	}
+	return err.Error()
 }
 
 // oddNames could be confused by a store that joins names or matches patterns.

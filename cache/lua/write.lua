@@ -4,6 +4,13 @@ local name, newEpoch, wantEpoch, wantSequence, slack = ARGV[1], ARGV[2], ARGV[3]
 if wantEpoch ~= '' and (wantEpoch ~= epoch or tonumber(wantSequence) ~= sequence) then
   return {}
 end
+local onlyDeletes = #ARGV > 5
+for i = 7, #ARGV, 2 do
+  onlyDeletes = onlyDeletes and ARGV[i] == ''
+end
+if onlyDeletes then
+  redis.call('SREM', names, name) -- a full Redis runs a script that begins by removing
+end
 redis.call('SADD', names, name)
 if epoch == '0' then
   epoch = newEpoch

@@ -23,7 +23,8 @@ var (
 )
 
 // A Store is safe for concurrent use, and every call obeys its context's
-// deadline. Byte slices that it returns belong to the caller.
+// deadline. A write that ran out of time may yet take effect. Byte slices that
+// it returns belong to the caller.
 type Store interface {
 	Archive
 	Notes
@@ -41,7 +42,7 @@ type Ref struct {
 // A Snapshot is the history of one request.
 type Snapshot struct {
 	Format   string             // the wire format's name
-	Messages []*history.Message // only Raw, RawSum and Role are read
+	Messages []*history.Message // only Raw, RawSum, Sum and Role are read
 	Time     time.Time
 }
 
@@ -71,9 +72,12 @@ type Archive interface {
 	Conversations(ctx context.Context, tenant string) ([]Conversation, error)
 	// Latest returns the history of the latest request.
 	Latest(ctx context.Context, ref Ref) (Transcript, error)
-	// Branches returns every stored history that no other one extends.
+	// Branches returns every stored history that no other one extends, newest
+	// first. Histories are compared by meaning and without the operator's
+	// messages. Equal messages may share their bytes.
 	Branches(ctx context.Context, ref Ref) ([]Transcript, error)
-	// Delete removes every branch and every note for good.
+	// Delete removes every branch and every note for good, with those that this
+	// process has begun to write. An absent conversation is no error.
 	Delete(ctx context.Context, ref Ref) error
 }
 
@@ -86,6 +90,7 @@ type Row struct {
 // Notes are small values that expire and are deleted with their conversation.
 // A note's kind keeps the users of notes apart.
 type Notes interface {
+	// PutNote needs no stored history. A nil Value deletes the note.
 	PutNote(ctx context.Context, ref Ref, kind string, note Row) error
 	// Notes returns a value for each key, nil where there is none.
 	Notes(ctx context.Context, ref Ref, kind string, keys []string) ([][]byte, error)
@@ -96,7 +101,7 @@ type Notes interface {
 // A Version names a state of a table. The zero Version is an absent table.
 type Version struct {
 	Epoch    uint64 // drawn anew whenever the table is created
-	Sequence uint64 // rises with each write
+	Sequence uint64 // rises by one with each write
 }
 
 // Changes is what happened to a table after some version.
@@ -113,7 +118,7 @@ type Tables interface {
 	// Read returns a value for each key, nil where there is none.
 	Read(ctx context.Context, table string, keys ...string) ([][]byte, Version, error)
 	// Since costs what has changed after the version. The zero Version, or one
-	// from another epoch, gives the whole table.
+	// from another epoch or from very long ago, gives the whole table.
 	Since(ctx context.Context, table string, after Version) (Changes, error)
 	// Write applies all rows or none; a nil Value deletes. With expect set, it
 	// gives ErrConflict unless the table is at that version.
@@ -133,8 +138,8 @@ type Increment struct {
 
 // Counters are sums to which many replicas add.
 type Counters interface {
-	// Add applies the increments, and keeps each set that they touch for the
-	// given time from now; zero means for ever.
+	// Add applies all the increments or none, at most once, and keeps each set
+	// that they touch for the given time from now; zero means for ever.
 	Add(ctx context.Context, keep time.Duration, increments ...Increment) error
 	// Counts returns a set's fields; an absent set has none.
 	Counts(ctx context.Context, set string) (map[string]int64, error)

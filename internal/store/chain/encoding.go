@@ -7,7 +7,7 @@ import (
 )
 
 // ErrBroken means that stored links do not make up the history that they name.
-var ErrBroken = errors.New("a stored history is damaged")
+var ErrBroken = errors.New("the stored history is damaged: delete the conversation, and its next request stores it again")
 
 const (
 	entrySize = len(ID{}) + 8

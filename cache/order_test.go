@@ -1,0 +1,63 @@
+package cache
+
+import (
+	"crypto/rand"
+	"errors"
+	"path/filepath"
+	"testing"
+
+	"winnow/internal/history"
+	"winnow/internal/store"
+	"winnow/internal/testenv"
+)
+
+// These tests hold a write back between its beginning and its arrival, which no
+// caller can do.
+func eachGuard(t *testing.T, test func(*testing.T, *guard)) {
+	run := func(t *testing.T, location string) {
+		s, err := Open(location, Options{NoSync: true})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer s.Close()
+		test(t, s.(*guard))
+	}
+	t.Run("file", func(t *testing.T) { run(t, filepath.Join(t.TempDir(), "store.db")) })
+	t.Run("redis", func(t *testing.T) { run(t, testenv.Redis(t)+"?prefix="+rand.Text()) })
+}
+
+func snapshotOf(text string) store.Snapshot {
+	m := &history.Message{Raw: []byte(text), Text: text, Role: history.User}
+	m.Seal()
+	return store.Snapshot{Messages: []*history.Message{m}}
+}
+
+func TestWriteThatBeganBeforeADeleteDoesNotUndoIt(t *testing.T) {
+	eachGuard(t, func(t *testing.T, g *guard) {
+		ctx, ref, began := t.Context(), store.Ref{}, g.stamp()
+		err := errors.Join(
+			g.Delete(ctx, ref),
+			g.save(ctx, ref, snapshotOf("late"), began),
+			g.backend.putNote(ctx, ref, began, notePrefix("kind"), []byte("late")))
+		if err != nil {
+			t.Fatal(err)
+		}
+		notes, _ := g.AllNotes(ctx, ref, "kind")
+		if latest, err := g.Latest(ctx, ref); !errors.Is(err, store.ErrNotFound) || len(notes) > 0 {
+			t.Errorf("after Delete there is %q (%v) and the notes %q", latest, err, notes)
+		}
+	})
+}
+
+func TestOvertakenSaveIsStoredAndIsNotTheLatest(t *testing.T) {
+	eachGuard(t, func(t *testing.T, g *guard) {
+		ctx, ref, began := t.Context(), store.Ref{}, g.stamp()
+		if err := errors.Join(g.Save(ctx, ref, snapshotOf("second")), g.save(ctx, ref, snapshotOf("first"), began)); err != nil {
+			t.Fatal(err)
+		}
+		branches, _ := g.Branches(ctx, ref)
+		if latest, err := g.Latest(ctx, ref); err != nil || string(latest.Messages[0]) != "second" || len(branches) != 2 {
+			t.Errorf("Latest = %q (%v), of the branches %q", latest, err, branches)
+		}
+	})
+}

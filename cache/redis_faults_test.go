@@ -1,0 +1,178 @@
+//go:build unix
+
+package cache_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"winnow/cache"
+	"winnow/internal/store"
+	"winnow/internal/store/redistest"
+)
+
+// hurried reads notes as the proxy does.
+func hurried(t *testing.T, s store.Store, ref store.Ref) error {
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	_, err := s.Notes(ctx, ref, "journal", []string{"key"})
+	return err
+}
+
+func awaitDown(t *testing.T, s store.Store, ref store.Ref) {
+	t.Helper()
+	eventually(t, "calls fail at once", func() bool { return errors.Is(hurried(t, s, ref), store.ErrUnavailable) })
+}
+
+func awaitUp(t *testing.T, s store.Store, ref store.Ref) {
+	t.Helper()
+	eventually(t, "the store is back", func() bool { return hurried(t, s, ref) == nil })
+}
+
+func TestRedisThatGoesAwayAndComesBack(t *testing.T) {
+	t.Parallel()
+	faults := map[string]struct {
+		begin, end func(*testing.T, *redistest.Server)
+	}{
+		"stopped": {func(_ *testing.T, r *redistest.Server) { r.Stop() }, func(t *testing.T, r *redistest.Server) { r.Restart(t) }},
+		"hung":    {func(t *testing.T, r *redistest.Server) { r.SetPaused(t, true) }, func(t *testing.T, r *redistest.Server) { r.SetPaused(t, false) }},
+	}
+	for name, fault := range faults {
+		for _, when := range []string{"at the start", "later"} {
+			t.Run(name+" "+when, func(t *testing.T) {
+				t.Parallel()
+				server := redistest.Start(t)
+				if when == "at the start" {
+					fault.begin(t, server)
+					wantRefused(t, server.URL(), cache.Options{ReadOnly: true}, server.Addr)
+				}
+				s, log := openLogged(t, server.URL())
+				if when == "later" {
+					save(t, s, ref, "a")
+					fault.begin(t, server)
+				}
+				awaitDown(t, s, ref)
+				for range 30 { // across several probes
+					if err := s.Save(t.Context(), ref, snapshot("a", "b")); !errors.Is(err, store.ErrUnavailable) {
+						t.Fatalf("Save gave %v, want ErrUnavailable", err)
+					}
+					time.Sleep(10 * time.Millisecond)
+				}
+				fault.end(t, server)
+				awaitUp(t, s, ref)
+				save(t, s, ref, "a", "b", "c")
+				wantBranches(t, s, ref, "a,b,c")
+				log.wantOnce(t, "store is failing", "store is back")
+			})
+		}
+	}
+}
+
+func TestSlowRedisCostsADeadlineAndStillArchives(t *testing.T) {
+	t.Parallel()
+	relay := redistest.StartRelay(t, redistest.Start(t))
+	s := open(t, relay.URL())
+	relay.Delay(100 * time.Millisecond)
+	if err := hurried(t, s, ref); err == nil {
+		t.Error("a call outlasted its deadline")
+	}
+	eventually(t, "a patient Save succeeds", func() bool { return s.Save(t.Context(), ref, snapshot("a")) == nil })
+	relay.Delay(0)
+	awaitUp(t, s, ref)
+	wantLatest(t, s, ref, "a")
+}
+
+func TestLostReplyRepeatsOnlyWhatIsSafeToRepeat(t *testing.T) {
+	t.Parallel()
+	relay := redistest.StartRelay(t, redistest.Start(t))
+	s := open(t, relay.URL())
+	one := store.Increment{Set: "set", Field: "field", By: 1}
+	save(t, s, ref, "a")
+	check(t, s.Add(t.Context(), 0, one))
+
+	relay.LoseNextReply()
+	save(t, s, ref, "a", "b")
+	wantLatest(t, s, ref, "a", "b")
+
+	relay.LoseNextReply()
+	if err := s.Add(t.Context(), 0, one); err == nil {
+		t.Error("an Add whose reply was lost succeeded")
+	}
+	wantCounts(t, s, "set", map[string]int64{"field": 2})
+}
+
+func TestFullRedisServesReadsAndDeletes(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	s, log := openLogged(t, server.URL())
+	other := store.Ref{Tenant: "other"}
+	save(t, s, ref, "a")
+	save(t, s, other, "a")
+	version := write(t, s, "table", row("key", "value"))
+	server.SetFull(t, true)
+
+	_, writeErr := s.Write(t.Context(), "table", nil, row("key", "lost"))
+	for _, err := range []error{
+		writeErr,
+		s.Save(t.Context(), ref, snapshot("a", "b")),
+		s.PutNote(t.Context(), ref, "kind", row("key", "lost")),
+		s.Add(t.Context(), 0, store.Increment{By: 1}),
+	} {
+		if err == nil || !strings.Contains(err.Error(), "raise Redis's maxmemory") {
+			t.Errorf("a write to a full Redis gave %v", err)
+		}
+	}
+	wantLatest(t, open(t, server.URL()), ref, "a")
+	wantListed(t, s, ref.Tenant, ref.Conversation)
+	wantSince(t, s, "table", version, "")
+	write(t, s, "table", store.Row{Key: "key"})
+	check(t, s.Drop(t.Context(), "table"))
+	check(t, s.Delete(t.Context(), other))
+	wantGone(t, s, other)
+
+	server.SetFull(t, false)
+	save(t, s, ref, "a", "b", "c")
+	wantBranches(t, s, ref, "a,b,c")
+	log.wantOnce(t, "store is full")
+}
+
+func TestClusterThatLosesANode(t *testing.T) {
+	t.Parallel()
+	cluster := redistest.StartCluster(t, 3, 1)
+	wantRefused(t, cluster[0].URL()+"/3", cache.Options{}, "only database 0")
+	s, log := openLogged(t, cluster[0].URL())
+	refs := make([]store.Ref, 30)
+	for i := range refs {
+		refs[i].Conversation = fmt.Sprint(i)
+		save(t, s, refs[i], "a")
+	}
+
+	// The node in the URL goes, and only the conversations on it are affected.
+	cluster[0].Stop()
+	var lost, kept []store.Ref
+	for _, ref := range refs {
+		if s.Save(t.Context(), ref, snapshot("a", "b")) == nil {
+			kept = append(kept, ref)
+		} else {
+			lost = append(lost, ref)
+		}
+	}
+	if len(lost) == 0 || len(kept) < len(lost) {
+		t.Fatalf("losing one node of three stopped %d conversations and left %d", len(lost), len(kept))
+	}
+	awaitDown(t, s, lost[0])
+	wantLatest(t, s, kept[0], "a", "b")
+	wantLatest(t, open(t, cluster[0].URL()+"?addr="+cluster[1].Addr), kept[0], "a", "b")
+
+	cluster[3].Do(t, "cluster", "failover", "takeover")
+	for _, ref := range refs {
+		awaitUp(t, s, ref)
+		save(t, s, ref, "a", "b", "c")
+		wantBranches(t, s, ref, "a,b,c")
+	}
+	log.wantOnce(t, "store is failing", "store is back")
+}
