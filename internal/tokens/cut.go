@@ -1,23 +1,47 @@
 package tokens
 
-import "unicode/utf8"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
-// Head returns a long prefix of text, cut between characters, that counts at
-// most limit tokens: all of text if that fits, and at least one character if
-// limit is 4 or more. Its cost depends on what it returns, not on the rest.
+// maxWord is the most bytes that a cut gives up to fall between two words. Part
+// of a number or a name reads as a different one.
+const maxWord = 24
+
+// Head returns a long prefix of text that counts at most limit tokens: all of
+// text if that fits, and at least one character if limit is 4 or more. It cuts
+// between characters, and between words where that loses little. Its cost
+// depends on what it returns, not on the rest.
 func (e *Encoding) Head(text string, limit int) string {
-	return e.longest(len(text), limit, func(size int) string {
+	head := e.longest(len(text), limit, func(size int) string {
 		end, _ := characterAround(text, size)
 		return text[:end]
 	})
+	for lost := range min(maxWord, len(head)/4) {
+		if shorter := head[:len(head)-lost]; betweenWords(text, len(shorter)) && (lost == 0 || e.Count(shorter) <= limit) {
+			return shorter
+		}
+	}
+	return head
 }
 
 // Tail is like [Encoding.Head], for a suffix.
 func (e *Encoding) Tail(text string, limit int) string {
-	return e.longest(len(text), limit, func(size int) string {
+	tail := e.longest(len(text), limit, func(size int) string {
 		_, start := characterAround(text, len(text)-size)
 		return text[start:]
 	})
+	for lost := range min(maxWord, len(tail)/4) {
+		if shorter := tail[lost:]; betweenWords(text, len(text)-len(shorter)) && (lost == 0 || e.Count(shorter) <= limit) {
+			return shorter
+		}
+	}
+	return tail
+}
+
+func betweenWords(text string, i int) bool {
+	return i == 0 || i == len(text) || strings.ContainsAny(text[i-1:i+1], " \t\n")
 }
 
 // A trial is the count of the cut of some size.

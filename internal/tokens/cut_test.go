@@ -28,7 +28,7 @@ func checkCuts(t *testing.T, text string, limit int) {
 			fault = "is not the whole text, which fits"
 		case limit >= 4 && cut == "":
 			fault = "is empty"
-		case count < limit-limit/100-8:
+		case count < limit-limit/100-8-3*min(maxWord, len(cut)/3+1):
 			fault = "is needlessly short"
 		}
 		if fault != "" {
@@ -45,6 +45,17 @@ func TestCutsKeepTheirPromises(t *testing.T) {
 	for _, text := range hardTexts(3000) {
 		for _, limit := range []int{1, 4, 20, 600, math.MaxInt} {
 			checkCuts(t, text, limit)
+		}
+	}
+}
+
+func TestCutsLeaveNoHalfOfANumber(t *testing.T) {
+	text := strings.Repeat("order 1234567 ", 50)
+	for limit := 12; limit < 40; limit++ {
+		for _, word := range strings.Fields(O200k().Head(text, limit) + " " + O200k().Tail(text, limit)) {
+			if word != "order" && word != "1234567" {
+				t.Errorf("a cut to %d tokens left %q", limit, word)
+			}
 		}
 	}
 }
