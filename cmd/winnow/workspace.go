@@ -1,5 +1,9 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
 
-func workspaceCommand() *cobra.Command { return nil }
+	"winnow/internal/workspace/cli"
+)
+
+func workspaceCommand() *cobra.Command { return cli.Command() }

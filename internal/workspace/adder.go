@@ -18,6 +18,10 @@ func (s *Service) Add(ctx context.Context, prompt turn.Prompt, additions *turn.A
 	if err != nil || !ws.Exists() {
 		return err
 	}
+	if err := st.stopped(); err != nil {
+		return err
+	}
+	additions.Rules = st.block().text
 	for _, extension := range s.extensions {
 		if extension.OnPrompt == nil {
 			continue

@@ -2,11 +2,13 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"reflect"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -41,10 +43,7 @@ func ReadJSON[T any](w http.ResponseWriter, r *http.Request, limit int64) (T, er
 	decoder.DisallowUnknownFields()
 	err = decoder.Decode(&value)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		field := wrong.Field
-		if field == "" {
-			field = "the body"
-		}
+		field := cmp.Or(wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:], "the body")
 		return value, invalid("%s must be %s; found: %s", field, jsonKind(wrong.Type), wrong.Value)
 	}
 	if err != nil {
@@ -80,4 +79,24 @@ func WriteJSON[T any](w http.ResponseWriter, status int, value T) error {
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value) // a caller who left needs no answer
 	return nil
+}
+
+// queryNumber returns zero for a parameter that is absent.
+func queryNumber(r *http.Request, name string) (int, error) {
+	if !r.URL.Query().Has(name) {
+		return 0, nil
+	}
+	number, err := strconv.Atoi(r.URL.Query().Get(name))
+	if err != nil || number < 1 {
+		return 0, invalid("%s must be a whole number from 1", name)
+	}
+	return number, nil
+}
+
+func queryFlag(r *http.Request, name string) (bool, error) {
+	set, err := strconv.ParseBool(cmp.Or(r.URL.Query().Get(name), "false"))
+	if err != nil {
+		return false, invalid("%s must be true or false", name)
+	}
+	return set, nil
 }

@@ -132,17 +132,14 @@ func (s *Service) commit(ctx context.Context, who caller.Caller, st *state, chan
 
 // checkRoom lets a full workspace still withdraw rules and change members.
 func (st *state) checkRoom(rows []store.Row) error {
-	const smallEdit = 64
-	size, growth := 0, 0
-	for _, bytes := range st.sizes {
-		size += bytes
-	}
+	const smallEdit, reserve = 100, 1 << 20
+	growth := 0
 	for _, row := range rows {
 		if row.Key != settingsKey {
 			growth += len(row.Value) - st.sizes[row.Key]
 		}
 	}
-	if growth > smallEdit && size+growth > maxStateBytes {
+	if over := st.size() + growth - maxStateBytes; growth > smallEdit && over > 0 || growth > 0 && over > reserve {
 		return apierror.New(http.StatusRequestEntityTooLarge, "workspace_full",
 			"a workspace's rules and their versions may take %d MiB; purge some to make room", maxStateBytes>>20)
 	}
@@ -170,7 +167,7 @@ func (s *Service) remove(ctx context.Context, ws Workspace) error {
 	if err := s.store.Drop(ctx, tablePrefix+ws.Address); err != nil {
 		return apierror.Store(err)
 	}
-	s.seen.Remove(ws.Address)
+	s.remember(emptyState(ws.Address))
 	if err := s.removeContents(ctx, ws); err != nil {
 		s.logger.WarnContext(ctx, "a deleted workspace may have left rows behind", "workspace", ws.Name, "error", err)
 	}
@@ -186,7 +183,7 @@ func (s *Service) removeContents(ctx context.Context, ws Workspace) error {
 			return fmt.Errorf("emptying the workspace: %w", err)
 		}
 	}
-	return nil
+	return s.dropShelf(ctx, ws)
 }
 
 func now() time.Time { return time.Now().UTC().Truncate(time.Second) }

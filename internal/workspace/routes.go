@@ -30,6 +30,23 @@ func (s *Service) routes() []Route {
 		{http.MethodDelete, "/", Owner, false, s.deleteWorkspace},
 		{http.MethodPut, "/members/{client}", Owner, true, s.putMember},
 		{http.MethodDelete, "/members/{client}", Owner, false, s.deleteMember},
+		{http.MethodGet, "/rules", Viewer, false, s.getRules},
+		{http.MethodPost, "/rules", Steward, true, s.postRule},
+		{http.MethodPost, "/rules/{key}/confirm", Steward, false, s.confirmRule},
+		{http.MethodDelete, "/rules/{key}", Steward, false, s.deleteRule},
+		{http.MethodPost, "/proposals", Steward, true, s.postProposals},
+		{http.MethodGet, "/schema", Viewer, false, s.getSchema},
+		{http.MethodPut, "/schema", Steward, true, s.putSchema},
+		{http.MethodGet, "/prompt", Viewer, false, s.getPrompt},
+		{http.MethodPost, "/profile", Viewer, true, s.postProfile}, // comes before the first write, and stores nothing
+		{http.MethodGet, "/artifacts", Viewer, false, s.getArtifacts},
+		{http.MethodPost, "/artifacts", Steward, true, s.postArtifact},
+		{http.MethodGet, "/artifacts/{name}", Viewer, false, s.getArtifact},
+		{http.MethodDelete, "/artifacts/{name}", Steward, false, s.deleteArtifact},
+		{http.MethodPost, "/artifacts/{name}/restore", Steward, false, s.restoreArtifact},
+		{http.MethodPost, "/artifacts/{name}/refresh", Viewer, false, s.postRefresh},
+		{http.MethodGet, "/export", Viewer, false, s.getExport},
+		{http.MethodPost, "/import", Steward, true, s.postImport},
 	}
 	for _, extension := range s.extensions {
 		routes = append(routes, extension.Routes...)

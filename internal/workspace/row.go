@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 
@@ -10,21 +11,23 @@ import (
 // rowFormat rises when a stored value changes its meaning.
 const rowFormat = 1
 
-type envelope struct {
-	Format int             `json:"format"`
-	Value  json.RawMessage `json:"value"`
+type envelope[T any] struct {
+	Format int `json:"format"`
+	Value  T   `json:"value"`
 }
 
 func encodeRow[T any](key string, value T) store.Row {
 	// The stored types hold nothing that can fail to encode.
-	inner, _ := json.Marshal(value)
-	outer, _ := json.Marshal(envelope{Format: rowFormat, Value: inner})
-	return store.Row{Key: key, Value: outer}
+	var row bytes.Buffer
+	encoder := json.NewEncoder(&row)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(envelope[T]{Format: rowFormat, Value: value})
+	return store.Row{Key: key, Value: row.Bytes()}
 }
 
 func decodeRow[T any](row store.Row) (T, error) {
 	var value T
-	var outer envelope
+	var outer envelope[json.RawMessage]
 	err := json.Unmarshal(row.Value, &outer)
 	switch {
 	case err == nil && outer.Format != rowFormat:

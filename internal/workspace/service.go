@@ -10,11 +10,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	lru "github.com/hashicorp/golang-lru/v2"
-
 	"winnow/config"
 	"winnow/internal/apierror"
+	"winnow/internal/bounded"
 	"winnow/internal/caller"
+	"winnow/internal/model"
 	"winnow/internal/store"
 	"winnow/internal/turn"
 )
@@ -26,7 +26,7 @@ const (
 
 	chatDeadline  = 250 * time.Millisecond
 	storeDeadline = 5 * time.Second
-	statesKept    = 1024
+	statesKept    = 128 << 20 // bytes
 )
 
 // Options is what a Service needs.
@@ -34,6 +34,8 @@ type Options struct {
 	Config config.Config
 	Store  store.Store
 	Logger *slog.Logger // nil logs nothing
+	// ReportCall learns of each call that proposes rules. It may be nil.
+	ReportCall func(context.Context, model.Call)
 }
 
 // An Extension is a feature that lives inside workspaces. Any field may be nil.
@@ -49,21 +51,28 @@ type Extension struct {
 
 // A Service keeps workspaces. It is safe for concurrent use.
 type Service struct {
+	config     config.Config
 	store      store.Store
+	reportCall func(context.Context, model.Call)
 	logger     *slog.Logger
 	clients    map[string]bool
 	routesOff  bool
 	extensions []Extension
 
-	seen    *lru.Cache[string, *state] // by address; only workspaces that exist
-	seenMu  sync.Mutex                 // makes comparing and replacing a state one step
+	seen    *bounded.Cache[string, *state] // by address; only workspaces that exist
+	seenMu  sync.Mutex                     // makes comparing and replacing a state one step
 	failing atomic.Bool
 	writers writerLocks
+	readers chan struct{} // a place for each request that is parsing data
 }
 
 // New returns a Service on the given store.
 func New(options Options) *Service {
-	s := &Service{store: options.Store, logger: options.Logger, clients: map[string]bool{}, writers: newWriterLocks()}
+	s := &Service{
+		config: options.Config, store: options.Store, logger: options.Logger, reportCall: options.ReportCall,
+		clients: map[string]bool{}, seen: bounded.New[string, *state](statesKept),
+		writers: newWriterLocks(), readers: make(chan struct{}, readersAtOnce),
+	}
 	if s.logger == nil {
 		s.logger = slog.New(slog.DiscardHandler)
 	}
@@ -71,7 +80,6 @@ func New(options Options) *Service {
 		s.clients[client.Name] = true
 	}
 	s.routesOff = len(s.clients) == 0 && !loopback(options.Config.Listen)
-	s.seen, _ = lru.New[string, *state](statesKept) // fails only for a size below 1
 	return s
 }
 
@@ -109,9 +117,9 @@ func (s *Service) remember(st *state) {
 	known := s.lastSeen(st.address).version
 	switch {
 	case !st.exists():
-		s.seen.Remove(st.address)
+		s.seen.RemoveIf(func(address string) bool { return address == st.address })
 	case known.Epoch != st.version.Epoch || known.Sequence < st.version.Sequence:
-		s.seen.Add(st.address, st)
+		s.seen.Put(st.address, st, 2*st.size()) // the rules, and the block made of them
 	}
 }
 

@@ -13,11 +13,12 @@ import (
 
 // A Summary is the answer to reading or changing a workspace.
 type Summary struct {
-	Name    string          `json:"name"`
-	Role    Role            `json:"role,omitempty"`
-	Members map[string]Role `json:"members"`
-	Facts   bool            `json:"facts"`
-	Created time.Time       `json:"created"`
+	Name          string          `json:"name"`
+	Role          Role            `json:"role,omitempty"`
+	Members       map[string]Role `json:"members"`
+	SchemaVersion string          `json:"schema_version,omitempty"`
+	Facts         bool            `json:"facts"`
+	Created       time.Time       `json:"created"`
 }
 
 // An Update changes a workspace's settings. A nil field stays as it is.
@@ -39,7 +40,10 @@ type List struct {
 
 func (st *state) summary(who caller.Caller) Summary {
 	ws, _ := st.admit(who, Viewer) // one who has just left has no role
-	summary := Summary{Name: nameOf(st.address), Role: ws.Role, Members: map[string]Role{}, Facts: st.settings.Facts, Created: st.settings.Created}
+	summary := Summary{
+		Name: nameOf(st.address), Role: ws.Role, Members: map[string]Role{},
+		SchemaVersion: st.schema.Version, Facts: st.settings.Facts, Created: st.settings.Created,
+	}
 	maps.Copy(summary.Members, st.settings.Members)
 	return summary
 }

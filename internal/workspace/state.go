@@ -3,6 +3,8 @@ package workspace
 import (
 	"maps"
 	"net/http"
+	"strings"
+	"sync"
 	"time"
 
 	"winnow/internal/apierror"
@@ -26,11 +28,16 @@ type state struct {
 	address  string
 	version  store.Version
 	settings settings
+	schema   Schema
+	rules    map[string]rule
 	sizes    map[string]int // of each row
+	block    func() block
 }
 
 func emptyState(address string) *state {
-	return &state{address: address, sizes: map[string]int{}}
+	st := &state{address: address, rules: map[string]rule{}, sizes: map[string]int{}}
+	st.block = sync.OnceValue(st.assemble)
+	return st
 }
 
 func (st *state) exists() bool { return st.settings.ID != "" }
@@ -43,7 +50,8 @@ func (st *state) after(changes store.Changes) (*state, error) {
 	next := emptyState(st.address)
 	next.version = changes.Version
 	if !changes.Reset && changes.Version.Epoch == st.version.Epoch {
-		next.settings, next.sizes = st.settings, maps.Clone(st.sizes)
+		next.settings, next.schema = st.settings, st.schema
+		next.rules, next.sizes = maps.Clone(st.rules), maps.Clone(st.sizes)
 	}
 	for _, row := range changes.Rows {
 		if err := next.apply(row); err != nil {
@@ -55,10 +63,25 @@ func (st *state) after(changes store.Changes) (*state, error) {
 
 func (st *state) apply(row store.Row) (err error) {
 	st.sizes[row.Key] = len(row.Value)
-	if row.Key == settingsKey && row.Value != nil {
+	switch key, isRule := strings.CutPrefix(row.Key, rulePrefix); {
+	case row.Value == nil: // only rules are ever deleted
+		delete(st.sizes, row.Key)
+		delete(st.rules, key)
+	case isRule:
+		st.rules[key], err = decodeRow[rule](row)
+	case row.Key == settingsKey:
 		st.settings, err = decodeRow[settings](row)
+	case row.Key == schemaKey:
+		st.schema, err = decodeRow[Schema](row)
 	}
 	return err
+}
+
+func (st *state) size() (total int) {
+	for _, bytes := range st.sizes {
+		total += bytes
+	}
+	return total
 }
 
 // view describes the workspace to nobody in particular.

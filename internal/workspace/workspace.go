@@ -6,6 +6,7 @@
 package workspace
 
 import (
+	"fmt"
 	"net/http"
 	"regexp"
 	"slices"
@@ -52,6 +53,12 @@ func checkName(what, name string) error {
 
 func invalid(format string, args ...any) error {
 	return apierror.New(http.StatusBadRequest, "invalid_request", format, args...)
+}
+
+// about puts context before an error's message, and keeps its status and code.
+func about(err error, format string, args ...any) error {
+	known := apierror.From(err)
+	return apierror.New(known.Status, known.Code, "%s: %s", fmt.Sprintf(format, args...), known.Message)
 }
 
 // errNoWorkspace reads the same for a stranger as for a name that is free.

@@ -79,7 +79,7 @@ func decode[Out any](body []byte, err error) (Out, error) {
 	return out, nil
 }
 
-// Do returns the body of a successful answer. A refusal is an [apierror.Error].
+// Do returns the body of the answer. A refusal gives an [apierror.Error] as well.
 func (c *Client) Do(ctx context.Context, method, path, contentType string, body io.Reader) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -105,7 +105,7 @@ func (c *Client) Do(ctx context.Context, method, path, contentType string, body 
 		return nil, fmt.Errorf("reading winnow's answer: %w", err)
 	}
 	if response.StatusCode >= http.StatusMultipleChoices {
-		return nil, refusal(response, answer)
+		return answer, refusal(response, answer)
 	}
 	return answer, nil
 }
