@@ -21,6 +21,7 @@ var errStoreSlow = errors.New("the store did not finish writing in time")
 // archiving is the state of one request's writes.
 type archiving struct {
 	saved   <-chan error // nil until the write has begun
+	noted   []<-chan error
 	settled bool
 	fault   string
 }
@@ -74,19 +75,23 @@ func (x *exchange) settle() {
 	}
 	x.archiving.settled = true
 	defer x.work()()
-	var noted <-chan error
 	if x.page != nil && x.answered() {
-		if write := x.page.Write(x.view.Entry()); write != nil {
-			noted = x.write("store journal", write)
-		}
+		x.note(x.page.Write(x.view.Entry()))
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), settleWait)
 	defer cancel()
 	err := await(ctx, x.archiving.saved)
 	x.record.ArchiveMissed = err != nil
 	x.noteStoreFault(err)
-	if noted != nil {
+	for _, noted := range x.archiving.noted {
 		x.noteStoreFault(await(ctx, noted))
+	}
+}
+
+// note begins a write to the journal, if there is one.
+func (x *exchange) note(write func(context.Context) error) {
+	if write != nil {
+		x.archiving.noted = append(x.archiving.noted, x.write("store journal", write))
 	}
 }
 

@@ -53,7 +53,8 @@ func (x *exchange) join(c *call, joiner wire.Joiner) (more bool) {
 		}
 		return true
 	}
-	x.view.Conclude(x.said, reply.Calls)
+	x.view.Conclude(x.said, reply)
+	x.noteLink(joiner.ID(), reply.Usage.ResponseID)
 	x.conclude(c, reply.Usage, x.said, len(reply.Calls) > 0)
 	x.finishJoined(c, joiner, true)
 	return false

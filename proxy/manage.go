@@ -26,6 +26,7 @@ func (x *exchange) manage(format wire.Format) {
 	done()
 	if unmanaged, ok := errors.AsType[*wire.Unmanaged](err); ok {
 		x.record.Unmanaged, x.fault, err = unmanaged.Reason, err.Error(), nil
+		x.followLink()
 	}
 	if err != nil {
 		x.refuse(err)
@@ -67,7 +68,7 @@ func (x *exchange) prepare() (err error) {
 		return err
 	}
 	x.record.Observed = x.options.Config.Observe
-	if err := x.addFromWorkspace(); err != nil {
+	if err := x.addFromWorkspace(int(float64(settings.TokenBudget()) / max(settings.TokenRatio, 1))); err != nil {
 		return err
 	}
 	x.record.History, x.record.TokensIn = sent.History, sent.History.Tokens()

@@ -25,7 +25,7 @@ func (m mode) run(steps, lines int) Prompt {
 
 func eachMode(t *testing.T, test func(*testing.T, mode)) {
 	t.Helper()
-	for _, dialect := range Dialects[:1] {
+	for _, dialect := range Dialects {
 		for _, m := range []mode{{dialect, true, true}, {dialect, true, false}, {dialect, false, true}, {dialect, false, false}} {
 			t.Run(fmt.Sprintf("%s,tools=%t,stream=%t", m.Name(), m.tools, m.stream), func(t *testing.T) {
 				t.Parallel()

@@ -11,12 +11,14 @@ import (
 
 // addFromWorkspace replaces the request by one with its workspace's rules and
 // facts, so that they are counted and planned for like the rest.
-func (x *exchange) addFromWorkspace() error {
+func (x *exchange) addFromWorkspace(budget int) error {
 	if x.record.Workspace == "" || x.record.Observed {
 		return nil
 	}
 	h := x.request.History
-	prompt := turn.Prompt{Caller: x.record.Caller, Workspace: x.record.Workspace, Conversation: x.record.Conversation, History: h}
+	prompt := turn.Prompt{
+		Caller: x.record.Caller, Workspace: x.record.Workspace, Conversation: x.record.Conversation, Budget: budget, History: h,
+	}
 	var additions turn.Additions
 	for _, add := range x.options.Adders {
 		if err := add(x.ctx, prompt, &additions); err != nil {

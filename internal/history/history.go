@@ -44,9 +44,10 @@ func New(messages []*Message, fixed int, encoding *tokens.Encoding) *History {
 }
 
 func (h *History) findUnits() {
-	unanswered := 0
+	unanswered, inTurn := 0, false
 	for i, m := range h.Messages {
-		continues := m.Fragment && len(h.Units) > 0 && (unanswered > 0 || h.Messages[i-1].Role == Model)
+		continues := m.Follows || m.Fragment && len(h.Units) > 0 && (unanswered > 0 || inTurn)
+		inTurn = m.Role == Model && (inTurn || !m.Follows)
 		if m.Role == Model && !continues {
 			h.Head = min(h.Head, i)
 			h.Units = append(h.Units, Unit{Start: i})

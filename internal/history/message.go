@@ -47,6 +47,10 @@ type Message struct {
 	Answers string   // the id of the call that a Tool message answers
 	Media   [][]byte // content parts that are not text, as pieces of Raw
 
+	// Key is the provider's name for the element, if it has one. A request may
+	// hold each only once.
+	Key string
+
 	// Opaque stands for the meaning of an element that has neither text nor
 	// calls, such as encrypted reasoning. It only tells messages apart.
 	Opaque string
@@ -56,6 +60,7 @@ type Message struct {
 	MediaTokens int // the allowance for Media
 
 	Fragment bool // a Model message that forms one turn with its neighbours
+	Follows  bool // a fragment that never begins a turn, as its kind is unknown
 	Pinned   bool // the format forbids dropping it
 	Frozen   bool // the format cannot edit it: it is whole or absent
 

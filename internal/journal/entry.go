@@ -34,9 +34,11 @@ type Round struct {
 	Offer plan.Offer `json:"offer"`
 	// Reply identifies what the client got in the end. The round belongs only
 	// to a history that goes on with that.
-	Reply string `json:"reply"`
+	Reply     string   `json:"reply"`
+	ReplyKeys []string `json:"reply_keys,omitempty"`
 
 	Turn       [][]byte `json:"turn"`
+	TurnKeys   []string `json:"turn_keys,omitempty"` // the client may send some of the turn itself
 	TurnTokens int      `json:"turn_tokens"`
 	Answers    []Answer `json:"answers"`
 }

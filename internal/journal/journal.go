@@ -93,9 +93,13 @@ func (p *Page) Write(entry Entry) func(context.Context) error {
 	if err != nil || string(encoded) == string(p.found) && p.age < reach/2 {
 		return nil
 	}
-	p.journal.recent.Put(p.address, encoded, len(encoded)+len(p.address.ref.Conversation)+128)
+	return p.journal.put(p.address, encoded)
+}
+
+func (j *Journal) put(at address, value []byte) func(context.Context) error {
+	j.recent.Put(at, value, len(value)+len(at.ref.Conversation)+len(at.key)+64)
 	return func(ctx context.Context) error {
-		return p.journal.notes.PutNote(ctx, p.address.ref, noteKind, store.Row{Key: p.address.key, Value: encoded})
+		return j.notes.PutNote(ctx, at.ref, noteKind, store.Row{Key: at.key, Value: value})
 	}
 }
 

@@ -144,7 +144,8 @@ func (v Value) Strings() iter.Seq[string] {
 	}
 }
 
-// Compact returns v without the white space between its tokens.
+// Compact returns v without white space between its tokens, and with its strings
+// in their shortest spelling.
 func (v Value) Compact() Value {
 	compact := make(Value, 0, len(v))
 	for at := SkipSpace(v, 0); at < len(v); at = SkipSpace(v, at) {
@@ -154,8 +155,11 @@ func (v Value) Compact() Value {
 				end = len(v)
 			}
 		}
-		compact = append(compact, v[at:end]...)
-		at = end
+		token := v[at:end]
+		if bytes.IndexByte(token, '\\') >= 0 {
+			token = String(token.Text())
+		}
+		compact, at = append(compact, token...), end
 	}
 	return compact
 }

@@ -13,6 +13,7 @@ type Prompt struct {
 	Caller       caller.Caller
 	Workspace    string
 	Conversation string
+	Budget       int // in winnow's tokens
 	History      *history.History
 }
 

@@ -25,7 +25,7 @@ const (
 // Recall answers a reply's recalls and adds the round to the view. After the
 // last round the model is offered no more. It returns the answers.
 func (v *View) Recall(reply wire.Reply, last bool) ([]recall.Answer, error) {
-	round := journal.Round{After: len(v.h.Units), Mixed: !reply.Hidden(), Offer: v.Offer()}
+	round := journal.Round{After: len(v.h.Units), Mixed: !reply.Hidden(), Offer: v.Offer(), TurnKeys: reply.Keys}
 	for _, raw := range reply.Turn {
 		message, err := v.request.Format.Message(raw, v.h.Encoding)
 		if err != nil {

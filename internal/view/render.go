@@ -15,7 +15,7 @@ import (
 // Body returns the request for the upstream. Messages that are kept have their
 // own bytes, and so has everything around them.
 func (v *View) Body() []byte {
-	r := renderer{View: v, format: v.request.Format, lastResult: -1}
+	r := renderer{View: v, format: v.request.Format, spliced: map[string]bool{}, lastResult: -1}
 	r.messages(0, v.h.Head)
 	rounds := v.entry.Rounds
 	for u := 0; u <= len(v.h.Units); u++ {
@@ -30,6 +30,7 @@ func (v *View) Body() []byte {
 		default:
 			r.messages(v.h.Units[u].Start, v.h.Units[u].End)
 		}
+		clear(r.spliced)
 	}
 	envelope := v.request.Envelope
 	if v.Offer() == plan.ByTool && !v.closed {
@@ -42,12 +43,16 @@ type renderer struct {
 	*View
 	format     wire.Format
 	out        []rawjson.Value
-	lastResult int // the place in out of the last tool result that can be edited
+	spliced    map[string]bool // the keys of what hidden rounds have put in out
+	lastResult int             // the place in out of the last tool result that can be edited
 }
 
 func (r *renderer) messages(from, to int) {
 	for i := from; i < to; i++ {
 		m, fate := r.h.Messages[i], r.Plan.Fate(i)
+		if m.Role == history.Model && r.spliced[m.Key] {
+			continue
+		}
 		raw := rawjson.Value(m.Raw)
 		switch fate.Action {
 		case plan.Drop:
@@ -69,6 +74,9 @@ func (r *renderer) messages(from, to int) {
 func (r *renderer) turn(round journal.Round) {
 	for _, raw := range round.Turn {
 		r.out = append(r.out, raw)
+	}
+	for _, key := range round.TurnKeys {
+		r.spliced[key] = true
 	}
 }
 
@@ -95,14 +103,12 @@ func (r *renderer) mixed(round journal.Round, unit history.Unit) {
 			}
 		}
 	}
-	i, given := unit.Start, 0
-	for ; i < unit.End && (r.h.Messages[i].Role == history.Model || r.h.Messages[i].Role == history.Tool); i++ {
-		if m := r.h.Messages[i]; m.Role == history.Tool {
-			for ; given < len(results) && order[round.Answers[given].CallID] < order[m.Answers]; given++ {
-				r.out = append(r.out, results[given])
-			}
-			r.messages(i, i+1)
+	i, given := unit.Start+len(r.modelTurn(round.After)), 0
+	for ; i < unit.End && r.h.Messages[i].Role == history.Tool; i++ {
+		for ; given < len(results) && order[round.Answers[given].CallID] < order[r.h.Messages[i].Answers]; given++ {
+			r.out = append(r.out, results[given])
 		}
+		r.messages(i, i+1)
 	}
 	r.out = slices.Concat(r.out, results[given:], after)
 	r.messages(i, unit.End)

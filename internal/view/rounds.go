@@ -9,12 +9,16 @@ import (
 	"winnow/internal/history"
 	"winnow/internal/journal"
 	"winnow/internal/plan"
+	"winnow/internal/wire"
 )
 
-// modelTurn returns the model's messages in a unit.
+// modelTurn returns the model's messages that begin a unit.
 func (v *View) modelTurn(unit int) []*history.Message {
-	messages := slices.Clone(v.h.Messages[v.h.Units[unit].Start:v.h.Units[unit].End])
-	return slices.DeleteFunc(messages, func(m *history.Message) bool { return m.Role != history.Model })
+	messages := v.h.Messages[v.h.Units[unit].Start:v.h.Units[unit].End]
+	if end := slices.IndexFunc(messages, func(m *history.Message) bool { return m.Role != history.Model }); end >= 0 {
+		return messages[:end]
+	}
+	return messages
 }
 
 // continues reports whether the history goes on from the reply that a round led to.
@@ -25,7 +29,12 @@ func (v *View) continues(round journal.Round) bool {
 	var text string
 	var calls []history.Call
 	for _, m := range v.modelTurn(round.After) {
-		text, calls = text+m.Text, append(calls, m.Calls...)
+		if m.Key != "" && slices.Contains(round.ReplyKeys, m.Key) {
+			return true // the client may send only a reference to the reply
+		}
+		if calls = append(calls, m.Calls...); !m.Frozen {
+			text += m.Text
+		}
 	}
 	return round.Reply == fingerprint(text, calls)
 }
@@ -44,12 +53,20 @@ func fingerprint(text string, calls []history.Call) string {
 }
 
 // Conclude binds this request's rounds to the reply that the client got.
-func (v *View) Conclude(text string, calls []history.Call) {
+func (v *View) Conclude(text string, last wire.Reply) {
 	for i := range v.entry.Rounds {
 		if round := &v.entry.Rounds[i]; round.After == len(v.h.Units) {
-			round.Reply = fingerprint(text, calls)
+			round.Reply, round.ReplyKeys = fingerprint(text, last.Calls), last.Keys
 		}
 	}
+}
+
+// Unread returns the answers that the model is to get with the client's results.
+func (v *View) Unread() []journal.Answer {
+	if last := len(v.entry.Rounds) - 1; last >= 0 && v.entry.Rounds[last].Mixed && v.entry.Rounds[last].After == len(v.h.Units) {
+		return v.entry.Rounds[last].Answers
+	}
+	return nil
 }
 
 func (v *View) extra(round journal.Round) plan.Extra {

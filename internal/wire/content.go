@@ -9,41 +9,6 @@ import (
 	"winnow/internal/tokens"
 )
 
-// What a provider's chat template adds, by OpenAI's published rule.
-const (
-	MessageFraming = 4 // three tokens and the role
-	CallFraming    = 3
-	ReplyFraming   = 3
-)
-
-// CountValue returns the tokens in a string, or in other JSON written compactly.
-func CountValue(encoding *tokens.Encoding, value rawjson.Value) int {
-	if value.IsString() || value.IsEmpty() {
-		return encoding.Count(value.Text())
-	}
-	return encoding.Count(string(value.Compact()))
-}
-
-// NewCall describes a call whose arguments are a string or, from some local
-// servers, an object.
-func NewCall(id, name, arguments rawjson.Value) history.Call {
-	call := history.Call{ID: id.Text(), Name: name.Text(), Arguments: arguments.Text()}
-	if !arguments.IsString() && !arguments.IsNull() {
-		call.Arguments = string(arguments.Compact())
-	}
-	decoded := rawjson.Value(call.Arguments)
-	if rawjson.Check(decoded) != nil {
-		call.Values = call.Arguments
-		return call
-	}
-	var values []string
-	for value := range decoded.Strings() {
-		values = append(values, value)
-	}
-	call.Values = strings.Join(values, "\n")
-	return call
-}
-
 // Content is content that is a string or a list of typed parts, as all the
 // providers have it.
 type Content struct {

@@ -80,6 +80,15 @@ type Watcher interface {
 	Failure(failure *apierror.Error) []byte
 }
 
+// A Chainer is a format in which a request may go on from an earlier reply that
+// the provider holds.
+type Chainer interface {
+	// Previous returns the id of the reply that a request goes on from, or "".
+	Previous(body rawjson.Value) string
+	// Rechain returns a request that goes on from another, with results first.
+	Rechain(body rawjson.Value, previous string, results []rawjson.Value) rawjson.Value
+}
+
 // A Glance is what a reply, or a piece of one, tells an onlooker.
 type Glance struct {
 	Usage turn.Usage
@@ -98,6 +107,8 @@ type Joiner interface {
 	Event(out []byte, event sse.Event) (_ []byte, substance bool)
 	// End ends a streamed round, with results like Event's.
 	End(out []byte) (_ []byte, substance bool, _ Reply)
+	// ID returns the reply's id as the client has it.
+	ID() string
 	// Finish returns the whole reply or the rest of the stream. A report, if
 	// not nil, becomes the reply's member "winnow".
 	Finish(report rawjson.Value) []byte
@@ -112,6 +123,7 @@ type Reply struct {
 	// Turn is the reply as a request carries it, with its reasoning and its
 	// signatures. It is set only when the model recalled.
 	Turn    []rawjson.Value
+	Keys    []string // the provider's names for its elements
 	Text    string
 	Recalls []history.Call // calls of the recall tools
 	Line    bool           // Text is the one-line form

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"winnow/internal/plan"
+	"winnow/internal/rawjson"
 	"winnow/internal/recall"
 )
 
@@ -15,6 +16,13 @@ type Constraints struct {
 	Tools      []string // the names of the client's tools, "" for a nameless one
 	Choice     string   // "", "auto", "none", "required", or anything else for a forced choice
 	Structured bool     // the reply must be JSON or speech, or there must be several
+}
+
+// Choose reads a tool_choice.
+func (c *Constraints) Choose(choice rawjson.Value) {
+	if c.Choice = choice.Text(); choice.IsObject() {
+		c.Choice = "forced"
+	}
 }
 
 // Offer returns the best way to recall that the model is free to use.

@@ -89,7 +89,7 @@ func (p Parser) parse(format Format, body []byte) (*Request, error) {
 		return nil, err
 	}
 	request.History = history.New(messages, request.Fixed, encoding)
-	if last := messages[len(messages)-1]; last.Role == history.Model {
+	if last := messages[len(messages)-1]; last.Role == history.Model && !last.Follows {
 		// The model is to continue this message, so no round can follow it.
 		request.Offer = plan.NoRecall
 	}

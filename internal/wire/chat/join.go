@@ -1,7 +1,6 @@
 package chat
 
 import (
-	"crypto/rand"
 	"slices"
 
 	"winnow/internal/plan"
@@ -38,6 +37,9 @@ type joiner struct {
 // Join implements wire.Format.
 func (Format) Join(_ *wire.Request, offer plan.Offer) wire.Joiner { return &joiner{offer: offer} }
 
+// ID implements wire.Joiner.
+func (j *joiner) ID() string { return j.id.Text() }
+
 func (j *joiner) isRecall(name string) bool { return j.offer == plan.ByTool && recall.IsTool(name) }
 
 // decode reads the model's message of one round.
@@ -70,7 +72,7 @@ func (j *joiner) decode(message rawjson.Value) wire.Reply {
 // some refuse the arguments that their own model broke off.
 func mend(call rawjson.Value) rawjson.Value {
 	if call.Get("id").IsEmpty() {
-		call = call.WithText("id", rand.Text()[:9]) // the only length that Mistral takes
+		call = call.WithText("id", wire.NewCallID())
 	}
 	if call.Get("type").IsEmpty() {
 		call = call.WithText("type", "function")

@@ -2,8 +2,6 @@
 package chat
 
 import (
-	"strconv"
-
 	"winnow/internal/history"
 	"winnow/internal/rawjson"
 	"winnow/internal/tokens"
@@ -14,12 +12,6 @@ import (
 type Format struct{}
 
 var content = wire.Content{TextType: "text"}
-
-var roles = map[string]history.Role{
-	"system": history.Operator, "developer": history.Operator,
-	"user": history.User, "assistant": history.Model,
-	"tool": history.Tool, "function": history.Tool,
-}
 
 // Name implements wire.Format.
 func (Format) Name() string { return "chat" }
@@ -61,16 +53,16 @@ func (Format) Message(raw rawjson.Value, encoding *tokens.Encoding) (*history.Me
 			reasoning = max(reasoning, reasoningTokens(value, encoding))
 		}
 	}
-	known := false
-	if m.Role, known = roles[role.Text()]; !known {
-		return nil, wire.NotUnderstood("the role " + strconv.Quote(encoding.Head(role.Text(), 16)) + " is unknown")
+	var err error
+	if m.Role, err = wire.ReadRole(role); err != nil {
+		return nil, err
 	}
 	if err := content.Read(m, body, encoding); err != nil {
 		return nil, err
 	}
 	m.Tokens += reasoning
 	for _, call := range m.Calls {
-		m.Tokens += wire.CallFraming + encoding.Count(call.Name) + encoding.Count(call.Arguments)
+		m.Tokens += wire.CallTokens(encoding, call)
 	}
 	m.Seal()
 	return m, nil
@@ -110,9 +102,7 @@ func (Format) Options(envelope rawjson.Value, count wire.Counter) (wire.Options,
 		case "functions":
 			options.Fixed += count(value)
 		case "tool_choice", "function_call":
-			if constraints.Choice = value.Text(); value.IsObject() {
-				constraints.Choice = "forced"
-			}
+			constraints.Choose(value)
 		case "response_format":
 			options.Fixed += count(value.Get("json_schema"))
 			constraints.Structured = constraints.Structured || value.IsObject() && !value.Get("type").Is("text")

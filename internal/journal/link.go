@@ -1,0 +1,74 @@
+package journal
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"winnow/internal/store"
+)
+
+const linkKind = "link"
+
+// A Link says how to go on from a reply that the provider holds in another form
+// than the client saw: under a later round's id, or with recalls unanswered.
+type Link struct {
+	Format       int      `json:"format"`
+	Conversation string   `json:"conversation"`
+	Target       string   `json:"target"`
+	Calls        []string `json:"calls,omitempty"`
+
+	// Texts answer Calls. They are kept apart, with the conversation, so that
+	// deleting it removes them.
+	Texts []string `json:"-"`
+}
+
+// A chained request does not name its conversation, so a link has a place of its
+// own. No conversation's name holds a line break.
+func linkAddress(tenant, reply string) address {
+	return address{store.Ref{Tenant: tenant, Conversation: "\n" + reply}, linkKind}
+}
+
+func textsAddress(tenant, reply string, link Link) address {
+	return address{store.Ref{Tenant: tenant, Conversation: link.Conversation}, linkKind + " " + reply}
+}
+
+// WriteLink records a link in memory, and returns the work of storing it.
+func (j *Journal) WriteLink(tenant, reply string, link Link) func(context.Context) error {
+	link.Format = entryFormat
+	head, _ := json.Marshal(link) // strings and numbers always encode
+	texts, _ := json.Marshal(link.Texts)
+	putHead, putTexts := j.put(linkAddress(tenant, reply), head), j.put(textsAddress(tenant, reply, link), texts)
+	return func(ctx context.Context) error { return errors.Join(putTexts(ctx), putHead(ctx)) }
+}
+
+// Link returns the link from a reply. The zero Link means that there is none.
+func (j *Journal) Link(ctx context.Context, tenant, reply string) (Link, error) {
+	ctx, cancel := context.WithTimeout(ctx, 4*readTimeout)
+	defer cancel()
+	var link Link
+	head, err := j.get(ctx, linkAddress(tenant, reply))
+	if json.Unmarshal(head, &link) != nil || link.Format != entryFormat {
+		return Link{}, err
+	}
+	texts, err := j.get(ctx, textsAddress(tenant, reply, link))
+	if json.Unmarshal(texts, &link.Texts) != nil || len(link.Texts) != len(link.Calls) {
+		link.Texts = nil
+		for range link.Calls {
+			link.Texts = append(link.Texts, "[error: that text is no longer stored]")
+		}
+	}
+	return link, err
+}
+
+func (j *Journal) get(ctx context.Context, at address) ([]byte, error) {
+	if value, ok := j.recent.Get(at); ok {
+		return value, nil
+	}
+	values, err := j.notes.Notes(ctx, at.ref, noteKind, []string{at.key})
+	if err != nil {
+		return nil, fmt.Errorf("reading the journal: %w", err)
+	}
+	return values[0], nil
+}

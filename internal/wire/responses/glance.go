@@ -1,0 +1,79 @@
+package responses
+
+import (
+	"bytes"
+	"cmp"
+	"strings"
+
+	"winnow/internal/apierror"
+	"winnow/internal/rawjson"
+	"winnow/internal/sse"
+	"winnow/internal/turn"
+	"winnow/internal/wire"
+)
+
+func isTerminal(kind string) bool {
+	return kind == "response.completed" || kind == "response.incomplete" || kind == "response.failed"
+}
+
+// Glance implements wire.Watcher.
+func (Format) Glance(data rawjson.Value, wantText bool) wire.Glance {
+	var glance wire.Glance
+	if !bytes.Contains(data, []byte(`"response"`)) && !bytes.Contains(data, []byte(`"usage"`)) {
+		return glance
+	}
+	response := data
+	if kind := data.Get("type"); kind != nil {
+		if glance.Last, response = isTerminal(kind.Text()), data.Get("response"); !glance.Last {
+			return glance
+		}
+	}
+	glance.Usage = readUsage(response)
+	if wantText {
+		for _, item := range response.Get("output").Elements() {
+			_, calls := readCall(item)
+			glance.Text, glance.Calls = glance.Text+itemText(item), glance.Calls || calls
+		}
+	}
+	return glance
+}
+
+func itemText(item rawjson.Value) string {
+	if kindOf(item) != "message" {
+		return ""
+	}
+	return item.Get("content").Text() + strings.Join(texts(item.Get("content")), "")
+}
+
+// Failure implements wire.Watcher.
+func (Format) Failure(failure *apierror.Error) []byte {
+	return sse.Append(nil, "error", errorEvent(failure.Body()))
+}
+
+// errorEvent has the members that the API documents, and also the error object
+// on which the SDKs raise.
+func errorEvent(failure rawjson.Value) rawjson.Value {
+	event := rawjson.Value(`{"type":"error"}`)
+	for _, name := range []string{"code", "message", "param"} {
+		if value := failure.Get("error", name); value != nil {
+			event = event.With(name, value)
+		}
+	}
+	return event.With("error", failure.Get("error"))
+}
+
+func readUsage(response rawjson.Value) turn.Usage {
+	usage := response.Get("usage")
+	details := usage.Get("input_tokens_details")
+	return turn.Usage{
+		Reported:      !usage.Get("input_tokens").IsNull(),
+		Input:         usage.Get("input_tokens").Int(),
+		Output:        usage.Get("output_tokens").Int(),
+		CacheRead:     details.Get("cached_tokens").Int(),
+		CacheWrite:    details.Get("cache_write_tokens").Int(),
+		CacheReported: !details.Get("cached_tokens").IsNull(),
+		ResponseID:    response.Get("id").Text(),
+		Model:         response.Get("model").Text(),
+		Finish:        cmp.Or(response.Get("incomplete_details", "reason").Text(), response.Get("status").Text()),
+	}
+}

@@ -1,0 +1,139 @@
+package responses
+
+import (
+	"strings"
+
+	"winnow/internal/history"
+	"winnow/internal/rawjson"
+	"winnow/internal/tokens"
+	"winnow/internal/wire"
+)
+
+// referenceTokens is a guess at an item that only the provider holds.
+const referenceTokens = 64
+
+// Message implements wire.Reader.
+func (Format) Message(raw rawjson.Value, encoding *tokens.Encoding) (*history.Message, error) {
+	if !raw.IsObject() {
+		return nil, wire.NotUnderstood("the item is not an object")
+	}
+	m := &history.Message{Raw: raw, Role: history.Model, Key: raw.Get("id").Text()}
+	var err error
+	switch kind := kindOf(raw); kind {
+	case "message":
+		if m.Role, err = wire.ReadRole(raw.Get("role")); err == nil {
+			m.Tokens = wire.MessageFraming
+			err = content.Read(m, raw.Get("content"), encoding)
+		}
+	case "function_call", "custom_tool_call":
+		call, _ := readCall(raw)
+		m.Calls, m.Tokens = []history.Call{call}, wire.CallTokens(encoding, call)
+	case "function_call_output", "custom_tool_call_output":
+		m.Role, m.Answers, m.Tokens = history.Tool, raw.Get("call_id").Text(), wire.MessageFraming
+		if content.Read(m, raw.Get("output"), encoding) != nil {
+			readOther(m, kind, encoding)
+		}
+	case "reasoning":
+		readReasoning(m, encoding)
+	case "item_reference":
+		m.Opaque, m.Tokens, m.Frozen = m.Key, referenceTokens, true
+	case "compaction", "compaction_summary":
+		// It stands for all that came before it, so it is kept as instructions are.
+		m.Role, m.Frozen, m.Opaque = history.Operator, true, raw.Get("encrypted_content").Text()
+		m.Tokens = wire.MessageFraming + sealedTokens(m.Opaque)
+	default:
+		readOther(m, kind, encoding)
+	}
+	if err != nil {
+		return nil, err
+	}
+	m.Fragment = m.Role == history.Model
+	m.Seal()
+	return m, nil
+}
+
+func kindOf(item rawjson.Value) string {
+	switch kind := item.Get("type").Text(); {
+	case kind != "":
+		return kind
+	case item.Get("role") != nil:
+		return "message"
+	}
+	return "item_reference" // its type is optional too
+}
+
+// readCall returns the call in an item that waits for the client's answer.
+func readCall(item rawjson.Value) (history.Call, bool) {
+	switch kind, id := kindOf(item), item.Get("call_id"); {
+	case kind == "function_call":
+		return wire.NewCall(id, item.Get("name"), item.Get("arguments")), true
+	case kind == "custom_tool_call":
+		return wire.NewCall(id, item.Get("name"), item.Get("input")), true
+	case kind == "mcp_approval_request":
+		return wire.NewCall(item.Get("id"), item.Get("name"), item.Get("arguments")), true
+	case strings.HasSuffix(kind, "_call") && !id.IsEmpty() && !item.Get("execution").Is("server"):
+		return wire.NewCall(id, rawjson.String(kind), substance(item).Without("type").Without("call_id")), true
+	}
+	return history.Call{}, false
+}
+
+// substance returns an item without the members that clients add and remove.
+func substance(item rawjson.Value) rawjson.Value { return item.Without("id").Without("status") }
+
+func readReasoning(m *history.Message, encoding *tokens.Encoding) {
+	raw := rawjson.Value(m.Raw)
+	m.Text = strings.Join(append(texts(raw.Get("summary")), texts(raw.Get("content"))...), "\n")
+	m.Opaque, m.Frozen, m.TextTokens = raw.Get("encrypted_content").Text(), true, encoding.Count(m.Text)
+	m.Tokens = wire.CallFraming + max(m.TextTokens, sealedTokens(m.Opaque))
+}
+
+func texts(parts rawjson.Value) []string {
+	var found []string
+	for _, part := range parts.Elements() {
+		if text := part.Get("text"); text.IsString() {
+			found = append(found, text.Text())
+		}
+	}
+	return found
+}
+
+// sealedTokens estimates the text in encrypted content: base64 of four bytes a
+// token, less the cipher's own wrapping.
+func sealedTokens(encrypted string) int { return max(len(encrypted)*3/4-650, 0) / 4 }
+
+// readOther reads a kind that winnow never edits. Its name says where it
+// belongs, and its JSON is its text.
+func readOther(m *history.Message, kind string, encoding *tokens.Encoding) {
+	item := substance(m.Raw)
+	m.Frozen, m.Tokens = true, wire.MessageFraming
+	if call, waits := readCall(m.Raw); waits {
+		m.Calls, m.Tokens = []history.Call{call}, wire.CallTokens(encoding, call)
+		return
+	}
+	switch {
+	case kind == "additional_tools":
+		m.Role = history.Operator
+	case kind == "mcp_approval_response":
+		m.Role, m.Answers = history.Tool, item.Get("approval_request_id").Text()
+	case strings.HasSuffix(kind, "_output") && !item.Get("execution").Is("server"):
+		if m.Role, m.Answers = history.Tool, item.Get("call_id").Text(); m.Answers == "" {
+			m.Answers = m.Key
+		}
+	case !strings.HasSuffix(kind, "_call"):
+		m.Follows = true
+	}
+	m.Pinned = item.Get("tools").IsArray() // later calls need these definitions
+
+	for name, value := range item.Members() {
+		if isImage := value.Get("image_url") != nil || kind == "image_generation_call" && name == "result"; isImage {
+			m.Opaque, item = m.Opaque+string(value), item.Without(name)
+			m.Tokens += tokens.Image(value.Get("image_url").Text(), "")
+		} else if name == "encrypted_content" {
+			m.Opaque, item = m.Opaque+string(value), item.Without(name)
+			m.Tokens += sealedTokens(value.Text())
+		}
+	}
+	m.Text = string(item.Compact())
+	m.TextTokens = encoding.Count(m.Text)
+	m.Tokens += m.TextTokens
+}

@@ -1,0 +1,66 @@
+// Package responses is the wire format of OpenAI's Responses API.
+package responses
+
+import (
+	"winnow/internal/history"
+	"winnow/internal/rawjson"
+	"winnow/internal/turn"
+	"winnow/internal/wire"
+)
+
+// Format is the Responses API.
+type Format struct{}
+
+var content = wire.Content{TextType: "input_text"}
+
+// Name implements wire.Format.
+func (Format) Name() string { return "responses" }
+
+// Path implements wire.Format.
+func (Format) Path() string { return "/responses" }
+
+// Key implements wire.Format.
+func (Format) Key() string { return "input" }
+
+// Shorthand implements wire.Reader.
+func (f Format) Shorthand(value rawjson.Value) rawjson.Value {
+	if !value.IsString() {
+		return nil
+	}
+	return f.Say(history.User, value)
+}
+
+// Options implements wire.Reader.
+func (Format) Options(envelope rawjson.Value, count wire.Counter) (wire.Options, error) {
+	options := wire.Options{Fixed: wire.ReplyFraming}
+	var constraints wire.Constraints
+	for name, value := range envelope.Members() {
+		switch name {
+		case "previous_response_id", "conversation", "background":
+			if !value.IsEmpty() && string(value) != "false" {
+				return options, &wire.Unmanaged{Reason: turn.HeldUpstream, Detail: "with " + name + " the history is at the provider"}
+			}
+		case "stream":
+			options.Stream = value.IsTrue()
+		case "prompt_cache_key":
+			options.CacheKey = value.Text()
+		case "instructions":
+			if !value.IsEmpty() {
+				options.Fixed += wire.MessageFraming + count(value)
+			}
+		case "tools":
+			options.Fixed += count(value)
+			for _, tool := range value.Elements() {
+				constraints.Tools = append(constraints.Tools, tool.Get("name").Text())
+			}
+		case "tool_choice":
+			constraints.Choose(value)
+		case "text":
+			format := value.Get("format")
+			options.Fixed += count(format.Get("schema"))
+			constraints.Structured = format.IsObject() && !format.Get("type").Is("text")
+		}
+	}
+	options.Offer = constraints.Offer()
+	return options, nil
+}
