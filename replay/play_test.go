@@ -138,7 +138,7 @@ func TestPlayAgreesWithTheDefinitions(t *testing.T) {
 	}
 }
 
-var comparedPolicies = []string{"recent", "mask", "full"}
+var comparedPolicies = []string{"recent", "mask", "lre", "excerpt", "full"}
 
 func TestNeedsAreOldTextThatTheAssistantWritesAgain(t *testing.T) {
 	const line = "a line that is long enough to be quoted"
