@@ -1,0 +1,82 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"winnow/config"
+	"winnow/internal/app"
+	"winnow/internal/transcript"
+)
+
+// sweepRun sweeps a text agent's run through winnow, and passes each request
+// that reaches the upstream through damage.
+func sweepRun(t *testing.T, j job, damage func(string) string) *tally {
+	t.Helper()
+	messages := []string{say("user", "task")}
+	for step := range 10 {
+		messages = append(messages, say("assistant", fmt.Sprintf("next\n```bash\ncat %d\n```", step)),
+			say("user", strings.Repeat(fmt.Sprintf("some output of step %d\n", step), 60)))
+	}
+	runs, err := transcript.Open(t.Context(), transcript.Source{Paths: []string{"-"}, Stdin: strings.NewReader("[" + strings.Join(messages, ",") + "]")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer runs.Close()
+
+	b := newBench()
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		r.Body = io.NopCloser(strings.NewReader(damage(string(body))))
+		b.ServeHTTP(w, r)
+	}))
+	defer upstream.Close()
+	settings := config.Default()
+	settings.Upstream, settings.Store = upstream.URL+"/v1", filepath.Join(t.TempDir(), "store.db")
+	winnow, err := app.New(t.Context(), app.Options{Config: settings})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer winnow.Close(context.WithoutCancel(t.Context()))
+	proxy := httptest.NewServer(winnow.Proxy)
+	defer proxy.Close()
+	b.proxyURL = proxy.URL + "/v1"
+
+	j.policies, j.budgets = []string{"mask"}, []int{1500}
+	rows, _, err := j.sweep(t.Context(), b, runs)
+	if err != nil {
+		t.Fatal(err)
+	}
+	total := &tally{}
+	for _, row := range rows {
+		total.add(row)
+	}
+	return total
+}
+
+var jobs = []job{{recallEvery: 1}, {needles: true}}
+
+func TestWinnowPassesTheSweep(t *testing.T) {
+	for _, j := range jobs {
+		total := sweepRun(t, j, func(body string) string { return body })
+		var out strings.Builder
+		if err := report(&out, []*tally{total}); err != nil || total.counts[recalled] < 5 {
+			t.Errorf("%+v: %v\n%s", j, err, &out)
+		}
+	}
+}
+
+func TestARecallThatIsNotExactIsFound(t *testing.T) {
+	for _, j := range jobs {
+		total := sweepRun(t, j, func(body string) string { return strings.ReplaceAll(body, `/1]\n`, `/1]\n~`) })
+		if total.counts[recallsFailed] < 5 || report(io.Discard, []*tally{total}) == nil {
+			t.Errorf("%+v: the counts are %v", j, total.counts)
+		}
+	}
+}
