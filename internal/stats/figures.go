@@ -1,0 +1,155 @@
+package stats
+
+import (
+	"encoding/json"
+	"slices"
+)
+
+// A Figure is one thing that is counted.
+type Figure int
+
+// The figures.
+const (
+	Requests       Figure = iota
+	Steps                 // managed requests that were answered
+	TrimmedSteps          // steps whose view was smaller than their history
+	EstimatedSteps        // steps whose cost does not come from reported usage
+	Overridden            // requests whose headers chose the policy or the budget
+	OverBudget
+	CacheHits // requests for which the upstream reported a read from its cache
+
+	// By winnow's count.
+	TokensIn
+	TokensSent
+	TokensHidden // the prompts of hidden rounds
+
+	// By the upstream's count, over all rounds.
+	InputTokens
+	OutputTokens
+	CacheReadTokens
+	CacheWriteTokens
+	RecallTokens // the input and output of hidden rounds
+
+	// The same prompts, counted by each side.
+	CountedByWinnow
+	CountedByUpstream
+
+	Compactions
+	ClientCompactions
+	Recalls
+	RecallMisses
+	RepeatedCalls
+
+	OwnCalls // winnow's own model calls, for rules and facts
+	OwnTokens
+
+	DurationMicros
+	AddedMicros
+	StoreFaults
+	ArchiveMisses
+	UpstreamFaults
+
+	// Money, in billionths of the prices' currency.
+	Cost
+	RecallCost // a part of Cost
+	OwnCost    // no part of Cost
+	BaselineCost
+
+	// Why a request saved nothing. One that is no trimmed step has exactly one.
+	UnderBudget
+	PolicyFull
+	PinsTooLarge
+	Failed
+	OtherRoute
+	Upgraded
+	NotUnderstood
+	HeldUpstream
+
+	figureCount
+)
+
+// figureNames are in stored data and in the API, so they never change.
+var figureNames = [figureCount]string{
+	Requests: "requests", Steps: "steps", TrimmedSteps: "trimmed_steps", EstimatedSteps: "estimated_steps",
+	Overridden: "overridden", OverBudget: "over_budget", CacheHits: "cache_hits",
+	TokensIn: "tokens_in", TokensSent: "tokens_sent", TokensHidden: "tokens_hidden",
+	InputTokens: "input_tokens", OutputTokens: "output_tokens",
+	CacheReadTokens: "cache_read_tokens", CacheWriteTokens: "cache_write_tokens", RecallTokens: "recall_tokens",
+	CountedByWinnow: "counted_by_winnow", CountedByUpstream: "counted_by_upstream",
+	Compactions: "compactions", ClientCompactions: "client_compactions",
+	Recalls: "recalls", RecallMisses: "recall_misses", RepeatedCalls: "repeated_calls",
+	OwnCalls: "own_calls", OwnTokens: "own_tokens",
+	DurationMicros: "duration_us", AddedMicros: "added_us",
+	StoreFaults: "store_faults", ArchiveMisses: "archive_misses", UpstreamFaults: "upstream_faults",
+	Cost: "cost", RecallCost: "recall_cost", OwnCost: "own_cost", BaselineCost: "estimated_baseline_cost",
+	UnderBudget: "under_budget", PolicyFull: "policy_full", PinsTooLarge: "pins_too_large", Failed: "failed",
+	OtherRoute: "other_route", Upgraded: "protocol_upgrade", NotUnderstood: "not_understood", HeldUpstream: "history_at_provider",
+}
+
+func (f Figure) String() string { return figureNames[f] }
+
+// Figures are sums over some requests. Being integers, they add up to the same
+// totals in any order and on any number of replicas.
+type Figures [figureCount]int64
+
+// Value returns a figure, with money in whole units of the currency.
+func (f *Figures) Value(figure Figure) float64 {
+	if figure >= Cost && figure <= BaselineCost {
+		return float64(f[figure]) / moneyScale
+	}
+	return float64(f[figure])
+}
+
+// Reason returns why one request saved nothing, or false if it was trimmed.
+func (f *Figures) Reason() (Figure, bool) {
+	for reason := UnderBudget; reason < figureCount; reason++ {
+		if f[reason] > 0 {
+			return reason, true
+		}
+	}
+	return 0, false
+}
+
+func (f *Figures) add(other *Figures) {
+	for i, value := range other {
+		f[i] += value
+	}
+}
+
+// addNamed ignores a name that only a later release knows.
+func (f *Figures) addNamed(name string, value int64) {
+	if i := slices.Index(figureNames[:], name); i >= 0 {
+		f[i] += value
+	}
+}
+
+// MarshalJSON gives the API's form: every figure, and the two savings.
+func (f Figures) MarshalJSON() ([]byte, error) {
+	named := map[string]float64{
+		"tokens_saved":     float64(f[TokensIn] - f[TokensSent] - f[TokensHidden]),
+		"estimated_saving": float64(f[BaselineCost]-f[Cost]-f[OwnCost]) / moneyScale,
+	}
+	for figure := range figureCount {
+		named[figure.String()] = f.Value(figure)
+	}
+	return json.Marshal(named)
+}
+
+// storedFigures is the store's form: exact, and without the zeros.
+type storedFigures map[string]int64
+
+func (f *Figures) stored() storedFigures {
+	named := storedFigures{}
+	for figure, value := range f {
+		if value != 0 {
+			named[figureNames[figure]] = value
+		}
+	}
+	return named
+}
+
+func (f *Figures) addStored(named storedFigures) {
+	for name, value := range named {
+		f.addNamed(name, value)
+	}
+}

@@ -1,0 +1,75 @@
+package stats
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+// AdminURL returns the URL at which this machine reaches a listener's address.
+func AdminURL(listen string) string {
+	if host, port, err := net.SplitHostPort(listen); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		listen = net.JoinHostPort("127.0.0.1", port)
+	}
+	return "http://" + listen
+}
+
+// FetchExperiments is [Recorder.Experiments] for another process.
+func FetchExperiments(ctx context.Context, adminURL, token, name string) (Experiments, error) {
+	base, err := url.Parse(adminURL)
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return Experiments{}, errors.New("--admin-url must be a URL such as https://winnow.example")
+	}
+	target := base.JoinPath("api", "experiments")
+	target.RawQuery = url.Values{"name": {name}}.Encode()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
+	if err != nil {
+		return Experiments{}, err
+	}
+	if token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return Experiments{}, fmt.Errorf("no winnow answers at %s (give its --admin-listen, or read a stopped one's --store): %w", base.Redacted(), errors.Unwrap(err))
+	}
+	defer response.Body.Close()
+
+	var reply struct {
+		Experiments
+		Error struct{ Message string }
+	}
+	err = json.NewDecoder(response.Body).Decode(&reply)
+	switch {
+	case response.StatusCode == http.StatusUnauthorized:
+		return Experiments{}, fmt.Errorf("%s answered %s: give its --admin-token", base.Redacted(), response.Status)
+	case reply.Error.Message != "":
+		return Experiments{}, fmt.Errorf("%s answered %s: %s", base.Redacted(), response.Status, strings.TrimPrefix(reply.Error.Message, "winnow: "))
+	case err != nil || reply.Experiments.Experiments == nil:
+		return Experiments{}, fmt.Errorf("%s answered %s, but not as winnow's admin listener does", base.Redacted(), response.Status)
+	}
+	return reply.Experiments, nil
+}
+
+// WriteText prints the experiments for a person.
+func (e Experiments) WriteText(w io.Writer) error {
+	if len(e.Experiments) == 0 {
+		_, err := io.WriteString(w, "No experiment has run. Name its arms under \"experiment\" in the config file.\n")
+		return err
+	}
+	for i, report := range e.Experiments {
+		if i > 0 {
+			fmt.Fprintln(w)
+		}
+		if err := report.WriteText(w); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,160 @@
+package stats
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const day = 24 * time.Hour
+
+// A grain is one resolution at which figures are kept. A set of counters covers
+// a span, and its fields are named BUCKET/MODE/FIGURE.
+type grain struct{ bucket, span, keep time.Duration }
+
+var (
+	byMinute = grain{time.Minute, time.Hour, 2 * time.Hour}
+	byHour   = grain{time.Hour, day, 8 * day}
+	byDay    = grain{day, 30 * day, 370 * day}
+)
+
+// Each replica that sees a client's compaction adds to the same field, so these
+// fields are counted and not summed.
+const eventPrefix = "event-"
+
+const (
+	liveMode     = "live"
+	observedMode = "observed"
+)
+
+// locate returns the set and the bucket for a time, and when the set's span ends.
+func (g grain) locate(unix int64) (set string, bucket int64, end time.Time) {
+	size, span := int64(g.bucket.Seconds()), int64(g.span.Seconds())
+	return fmt.Sprintf("%s/series/%d/%d", storedVersion, size, unix/span), unix % span / size, time.Unix((unix/span+1)*span, 0)
+}
+
+func (b *counterBox) addAt(at minute, name string, by int64) {
+	mode := liveMode
+	if at.observed {
+		mode = observedMode
+	}
+	for _, g := range []grain{byMinute, byHour, byDay} {
+		set, bucket, end := g.locate(at.unix)
+		b.add(set, end.Add(g.keep), fmt.Sprintf("%d/%s/%s", bucket, mode, name), by)
+	}
+}
+
+// A period is the buckets up to and including the present one.
+type period struct {
+	grain   grain
+	buckets int64
+}
+
+var periods = map[string]period{
+	"hour": {byMinute, 60}, "day": {byHour, 24}, "week": {byHour, 7 * 24}, "month": {byDay, 30}, "year": {byDay, 365},
+}
+
+// A Bucket is the figures of a stretch of time. What observe mode would have
+// saved is never added to what was saved.
+type Bucket struct {
+	Start    time.Time `json:"start"`
+	Live     *Figures  `json:"live,omitempty"`
+	Observed *Figures  `json:"observed,omitempty"`
+}
+
+func (b *Bucket) add(mode, name string, value int64) {
+	figures := &b.Live
+	if mode == observedMode {
+		figures = &b.Observed
+	}
+	if *figures == nil {
+		*figures = &Figures{}
+	}
+	(*figures).addNamed(name, value)
+}
+
+// A Summary is the figures of a period, in total and over time.
+type Summary struct {
+	Bucket
+	Observing     bool     `json:"observing"`
+	Prices        Prices   `json:"prices"`
+	BucketSeconds int64    `json:"bucket_seconds"`
+	Series        []Bucket `json:"series"`
+	// Warning is set when the stored figures could not be read.
+	Warning string `json:"warning,omitempty"`
+}
+
+// Prices are the general ones, per million tokens.
+type Prices struct {
+	Input      float64 `json:"input"`
+	Output     float64 `json:"output"`
+	CacheRead  float64 `json:"cache_read"`
+	CacheWrite float64 `json:"cache_write"`
+}
+
+func (r *Recorder) summary(ctx context.Context, p period, now time.Time) (Summary, error) {
+	size, prices := int64(p.grain.bucket.Seconds()), r.config.Prices
+	first := (now.Unix()/size - p.buckets + 1) * size
+	s := Summary{
+		Bucket:    Bucket{Start: time.Unix(first, 0).UTC(), Live: &Figures{}, Observed: &Figures{}},
+		Observing: r.config.Observe, BucketSeconds: size, Series: make([]Bucket, p.buckets),
+		Prices: Prices{prices.Input, prices.Output, prices.CacheRead, prices.CacheWrite},
+	}
+	for i := range s.Series {
+		s.Series[i].Start = s.Start.Add(time.Duration(i) * p.grain.bucket)
+	}
+	events := map[string]bool{}
+	err := r.withBoxes(ctx, func() error {
+		for unix := first; unix <= now.Unix(); {
+			set, bucket, end := p.grain.locate(unix)
+			counts := r.counters.overlay(set, r.storedCounts(ctx, set, &s.Warning))
+			s.addCounts(counts, (unix-first)/size-bucket, events)
+			unix = end.Unix()
+		}
+		return nil
+	})
+	return s, err
+}
+
+// storedCounts returns nothing once a read has failed, and says so in warning.
+func (r *Recorder) storedCounts(ctx context.Context, set string, warning *string) map[string]int64 {
+	if *warning != "" {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	counts, err := r.store.Counts(ctx, set)
+	if err != nil {
+		*warning = fmt.Sprintf("The store did not answer (%v), so these are only the figures that this replica has yet to write.", err)
+	}
+	return counts
+}
+
+// addCounts adds a set whose bucket 0 is at the given index of the series.
+func (s *Summary) addCounts(counts map[string]int64, offset int64, events map[string]bool) {
+	for field, value := range counts {
+		number, rest, _ := strings.Cut(field, "/")
+		mode, name, _ := strings.Cut(rest, "/")
+		bucket, err := strconv.ParseInt(number, 10, 64)
+		if bucket += offset; err != nil || bucket < 0 || bucket >= int64(len(s.Series)) || events[name] {
+			continue
+		}
+		if strings.HasPrefix(name, eventPrefix) {
+			events[name] = true
+			name, value = ClientCompactions.String(), 1
+		}
+		s.add(mode, name, value)
+		s.Series[bucket].add(mode, name, value)
+	}
+}
+
+// learnOfCache takes over from other processes that the upstream has a cache, as
+// the first request after a restart may be a compaction that reads none.
+func (r *Recorder) learnOfCache(ctx context.Context) {
+	s, err := r.summary(ctx, periods["day"], time.Now())
+	if err == nil && s.Live[CacheHits]+s.Observed[CacheHits] > 0 {
+		r.caches.Store(true)
+	}
+}

@@ -1,0 +1,78 @@
+package stats
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"winnow/internal/store"
+)
+
+// Every name in the store begins with the format's version. A later format
+// takes new names, and goes on reading these.
+const storedVersion = "stats1"
+
+// The kinds of a conversation's notes. They hold no message text.
+const (
+	stepsNote = storedVersion + ".steps" // a []storedStep, under the id of its first
+	planNote  = storedVersion + ".plan"  // encoded fates, under their hash
+	tallyNote = storedVersion + ".tally" // a storedTally, under the tally's id
+	scoreNote = storedVersion + ".score" // a number, under scoreKey
+)
+
+// An experiment is a table. Besides armsKey it has, under a hash of each
+// conversation, a row for each tally and one for the score.
+const (
+	experimentPrefix = storedVersion + "/experiment/"
+	observedPrefix   = storedVersion + "/observed/"
+
+	armsKey  = "arms" // a []storedArm
+	scoreKey = "score"
+)
+
+// A storedStep is one managed request.
+type storedStep struct {
+	ID          string        `json:"id"`
+	Time        time.Time     `json:"time"`
+	Status      int           `json:"status"`
+	Policy      string        `json:"policy"`
+	Budget      int           `json:"budget"`
+	Fingerprint uint64        `json:"fingerprint"`
+	Plan        string        `json:"plan,omitempty"`  // the key of a planNote
+	Event       uint64        `json:"event,omitempty"` // a compaction by the client
+	Figures     storedFigures `json:"figures"`
+}
+
+// A storedTally is one process's running sum for a conversation. It is written
+// whole each time, so a repeated write counts nothing twice.
+type storedTally struct {
+	Updated    time.Time     `json:"updated,omitzero"`
+	Model      string        `json:"model,omitempty"`
+	Arm        string        `json:"arm,omitempty"`
+	Experiment string        `json:"experiment,omitempty"` // the table's name
+	Observed   bool          `json:"observed,omitempty"`
+	Figures    storedFigures `json:"figures"`
+}
+
+type storedArm struct {
+	Name   string  `json:"name"`
+	Policy string  `json:"policy"`
+	Weight float64 `json:"weight"`
+}
+
+// rowKey hides the conversation's name, since an experiment's rows outlast it.
+func rowKey(ref store.Ref, suffix string) string {
+	return shortHash(fmt.Sprintf("%d:%s%s", len(ref.Tenant), ref.Tenant, ref.Conversation)) + "/" + suffix
+}
+
+func shortHash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:12])
+}
+
+func encode[T []storedStep | storedTally | []storedArm | float64](value T) []byte {
+	encoded, _ := json.Marshal(value) // scores and weights are finite, and the rest cannot fail
+	return encoded
+}
