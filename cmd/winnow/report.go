@@ -1,5 +1,75 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"os"
+	"time"
 
-func reportCommand() *cobra.Command { return nil }
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"winnow/cache"
+	"winnow/config"
+	"winnow/internal/stats"
+)
+
+func reportCommand() *cobra.Command {
+	var adminURL string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "report [EXPERIMENT]",
+		Short: "Compare the arms of an experiment",
+		Long: "Report prints each arm's means per conversation, and its difference from the first arm\n" +
+			"with a 95% interval. It asks the running winnow, or with --store reads the store itself.",
+		Args: cobra.MaximumNArgs(1),
+	}
+	all := pflag.NewFlagSet("", pflag.ContinueOnError)
+	config.AddFlags(all)
+	for _, name := range []string{"config", "admin-listen", "admin-token", "store"} {
+		cmd.Flags().AddFlag(all.Lookup(name))
+	}
+	cmd.Flags().Lookup("admin-listen").Usage = "the running winnow's admin address"
+	cmd.Flags().Lookup("store").Usage = "read this redis:// URL or file, with no running winnow"
+	cmd.Flags().StringVar(&adminURL, "admin-url", "", "the admin listener's `URL`, if it is behind TLS or a prefix")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the reply of /api/experiments")
+	cmd.MarkFlagsMutuallyExclusive("admin-url", "admin-listen", "store")
+
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		settings, err := config.Load(cmd.Flags(), os.Getenv)
+		if err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), time.Minute)
+		defer cancel()
+		name := append(args, "")[0]
+		var results stats.Experiments
+		if cmd.Flags().Changed("store") {
+			results, err = storedExperiments(ctx, settings, name)
+		} else {
+			results, err = stats.FetchExperiments(ctx, cmp.Or(adminURL, stats.AdminURL(settings.AdminListen)), settings.AdminToken, name)
+		}
+		if err != nil {
+			return err
+		}
+		if asJSON {
+			encoder := json.NewEncoder(cmd.OutOrStdout())
+			encoder.SetIndent("", "  ")
+			return encoder.Encode(results)
+		}
+		return results.WriteText(cmd.OutOrStdout())
+	}
+	return cmd
+}
+
+func storedExperiments(ctx context.Context, settings config.Config, name string) (stats.Experiments, error) {
+	s, err := cache.Open(settings.Store, cache.Options{ReadOnly: true})
+	if err != nil {
+		return stats.Experiments{}, fmt.Errorf("opening the store: %w", err)
+	}
+	defer s.Close()
+	return stats.New(settings, s, slog.New(slog.DiscardHandler)).Experiments(ctx, name)
+}

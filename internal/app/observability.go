@@ -4,10 +4,61 @@ import (
 	"context"
 
 	"winnow/internal/model"
+	"winnow/internal/stats"
+	"winnow/internal/stats/dashboard"
+	"winnow/internal/telemetry"
+	"winnow/internal/turn"
 )
 
-type observability struct{}
+type observability struct {
+	recorder *stats.Recorder
+	metrics  *telemetry.Metrics
+}
 
-func (a *App) addObservability(context.Context) error { a.observed = observability{}; return nil }
+func (a *App) addObservability(ctx context.Context) error {
+	tracing, err := telemetry.StartTracing(ctx, a.logger)
+	if err != nil {
+		return err
+	}
+	recorder, metrics := stats.New(a.config, a.store, a.logger), telemetry.NewMetrics()
+	a.observed = observability{recorder, metrics}
+	recorder.Start()
+	a.onClose(func(ctx context.Context) error {
+		// Fail open to the last: a store that is down does not fail the shutdown.
+		if err := recorder.Close(ctx); err != nil {
+			a.logger.Error("stopping", "error", err)
+		}
+		tracing.Close(ctx)
+		return nil
+	})
 
-func (a *App) countModelCall(context.Context, model.Call) {}
+	metrics.Watch("stats_faults", "Times that statistics could not be written to the store.", recorder.Faults)
+	metrics.Watch("stats_dropped", "Records of steps or conversations that were given up for lack of room.", recorder.Dropped)
+	metrics.Watch("trace_faults", "Batches of spans that the collector did not take.", tracing.Faults)
+	for _, arm := range a.config.Experiment.Arms {
+		metrics.Expect(arm.Policy, arm.Name, a.config.Observe)
+	}
+	if len(a.config.Experiment.Arms) == 0 {
+		metrics.Expect(a.config.Policy, "", a.config.Observe)
+	}
+
+	a.options.Tracer = tracing.Provider()
+	a.options.Routes = append(a.options.Routes, recorder.CallerRoutes)
+	a.options.OnDelete = append(a.options.OnDelete, recorder.Forget)
+	a.options.Observers = append(a.options.Observers, func(_ context.Context, record *turn.Record) {
+		figures := recorder.Observe(record)
+		metrics.Observe(record, &figures)
+	})
+	a.Admin.Handle("/metrics", metrics)
+	a.Admin.API(recorder.AdminRoutes)
+	dashboard.AddTo(a.Admin)
+	return nil
+}
+
+func (a *App) countModelCall(_ context.Context, call model.Call) {
+	figures := a.observed.recorder.ModelCall(call.Model, call.Usage)
+	a.observed.metrics.ModelCall(call.Purpose, call.Failed, &figures)
+}
+
+// countFactEvent takes a constant event, as it becomes a metric's label.
+func (a *App) countFactEvent(event string, count int) { a.observed.metrics.FactEvent(event, count) }

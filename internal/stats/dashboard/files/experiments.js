@@ -1,0 +1,101 @@
+import { api, attempt, byId, el, fill, show } from "../ui.js";
+import { svg } from "./chart.js";
+import { figure, plural, share } from "./figures.js";
+
+/**
+ * @typedef {object} Measure
+ * @property {string} name
+ * @property {string} label
+ * @property {number} count
+ * @property {number | null} mean
+ * @property {number} [difference]
+ * @property {{low: number, high: number}} [interval]
+ * @property {string} [verdict]
+ *
+ * @typedef {{name: string, policy: string, weight: number, conversations: number, estimated_steps: number, measures: Measure[]}} Arm
+ * @typedef {{name: string, running: boolean, observed: boolean, arms: Arm[]}} Report
+ */
+
+const number = { class: "number" };
+
+/** @param {number} value */
+const signed = (value) => (value > 1e-9 ? "+" : "") + figure(value);
+
+/** @param {Measure} measure */
+function toneOf({ name, verdict }) {
+  if (verdict !== "higher" && verdict !== "lower") return "muted";
+  // Fewer steps may mean giving up, and recalls are the tool doing its job.
+  if (["steps", "recalls", "output_tokens"].includes(name)) return "info";
+  return (verdict === "higher") === (name === "score") ? "good" : "bad";
+}
+
+/**
+ * Draws an interval about a line that stands for no difference.
+ * @param {Measure} measure
+ */
+function plot(measure) {
+  const { interval, difference = 0 } = measure;
+  if (!interval) return null;
+  const reach = Math.max(-interval.low, interval.high, 1e-9);
+  const x = (/** @type {number} */ value) => 60 + (55 * value) / reach;
+  return svg("svg", { class: `interval ${toneOf(measure)}`, width: 120, height: 20, "aria-hidden": "true" },
+    svg("line", { class: "zero", x1: x(0), x2: x(0), y1: 0, y2: 20 }),
+    svg("line", { x1: x(interval.low), x2: x(interval.high), y1: 10, y2: 10 }),
+    svg("circle", { cx: x(difference), cy: 10, r: 3.5 }));
+}
+
+/** @type {(measure: Measure, first: Measure) => HTMLElement[]} */
+function comparison(measure, first) {
+  const { difference, interval } = measure;
+  const relative = difference && first.mean && first.mean > 0 ? ` (${difference > 0 ? "+" : ""}${share(difference, first.mean)})` : "";
+  return [
+    el("td", number, difference === undefined ? "–" : signed(difference), el("span", { class: "muted" }, relative)),
+    el("td", number, interval ? `${signed(interval.low)} to ${signed(interval.high)}` : "–"),
+    el("td", {}, plot(measure)),
+    el("td", {}, el("span", { class: `badge ${toneOf(measure)}` }, measure.verdict)),
+  ];
+}
+
+/** @param {Arm[]} arms */
+function sideBySide(arms) {
+  const [first] = arms;
+  const head = el("tr", {}, el("th", {}, "Mean per conversation"), ...arms.flatMap((arm) => [
+    el("th", number, el("strong", {}, arm.name), arm.policy ? `${arm.policy}, weight ${arm.weight}` : "removed"),
+    ...(arm === first ? [] : [el("th", number, `Against ${first.name}`), el("th", number, "95% interval"), el("th"), el("th")]),
+  ]));
+  const sizes = el("tr", {}, el("td", {}, "Conversations"), ...arms.flatMap((arm) => [
+    el("td", number, figure(arm.conversations)),
+    arm !== first && el("td", { colspan: 4 }),
+  ]));
+  const rows = first.measures.map((base, i) => el("tr", {}, el("td", {}, base.label), ...arms.flatMap((arm) => {
+    const measure = arm.measures[i];
+    const scored = measure.count > 0 && measure.count < arm.conversations && el("small", { class: "muted" }, ` of ${measure.count}`);
+    return [el("td", number, measure.mean === null ? "–" : figure(measure.mean), scored), ...(arm === first ? [] : comparison(measure, base))];
+  })));
+  return el("div", { class: "scroll" }, el("table", {}, el("thead", {}, head), fill(el("tbody"), {}, [sizes, ...rows])));
+}
+
+/** @type {(report: Report, minimum: number) => HTMLElement} */
+function card({ name, running, observed, arms }, minimum) {
+  const estimated = arms.filter((arm) => arm.estimated_steps).map((arm) => `${plural(arm.estimated_steps, "step")} of ${arm.name}`);
+  return el("section", { class: "card" },
+    el("div", { class: "row" },
+      el("h2", {}, name),
+      el("span", { class: running ? "badge good" : "badge muted" }, running ? "running" : "ended"),
+      observed && el("span", { class: "badge info" }, "observe mode: no arm was applied")),
+    arms.length > 0 && sideBySide(arms),
+    estimated.length > 0 && el("p", { class: "notice warn" }, `Tokens and cost are estimates for ${estimated.join(" and ")}.`),
+    el("small", { class: "muted" },
+      `An interval needs ${minimum} conversations with a value in each arm. Scores come from POST /winnow/outcomes. `,
+      "Choose the sample's size first: stopping when an interval looks good makes it too narrow."));
+}
+
+async function refresh() {
+  /** @type {{min_conversations: number, experiments: Report[]}} */
+  const { experiments, min_conversations: minimum } = await api("experiments");
+  byId("none").hidden = experiments.length > 0;
+  show("experiments", ...experiments.map((report) => card(report, minimum)));
+}
+
+await attempt(refresh);
+setInterval(() => document.hidden || attempt(refresh), 30000);

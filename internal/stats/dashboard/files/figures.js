@@ -1,0 +1,84 @@
+// The API's figures, and how they are written.
+
+import { el } from "../ui.js";
+
+/**
+ * @typedef {"under_budget" | "policy_full" | "pins_too_large" | "failed" | "other_route"
+ *   | "protocol_upgrade" | "not_understood" | "history_at_provider"} Reason
+ * @typedef {Record<Reason | "requests" | "steps" | "trimmed_steps" | "estimated_steps" | "over_budget"
+ *   | "tokens_in" | "tokens_sent" | "tokens_saved" | "input_tokens" | "output_tokens"
+ *   | "cache_read_tokens" | "recall_tokens" | "counted_by_winnow" | "counted_by_upstream"
+ *   | "compactions" | "client_compactions" | "recalls" | "recall_misses" | "own_calls" | "own_tokens"
+ *   | "added_us" | "store_faults" | "archive_misses" | "upstream_faults"
+ *   | "cost" | "recall_cost" | "own_cost" | "estimated_baseline_cost" | "estimated_saving", number>} Figures
+ */
+
+/** @type {Record<Reason, [label: string, advice: string]>} */
+export const reasons = {
+  under_budget: ["Under budget", "The prompt fitted. Savings come from runs that go well past the budget."],
+  pins_too_large: ["Pins too large", "The system prompt, tools and task alone pass the budget. Raise it."],
+  policy_full: ["Policy full", "This policy never evicts."],
+  history_at_provider: ["History at the provider", "With previous_response_id or conversation, winnow never sees the history."],
+  other_route: ["Unmanaged route", "Models, embeddings and other routes pass through."],
+  protocol_upgrade: ["WebSocket", "Upgraded connections pass through. Set the client to use HTTP."],
+  not_understood: ["Not understood", "The body had a shape that winnow leaves alone."],
+  failed: ["Failed", "winnow or the upstream answered with an error, or the client left."],
+};
+
+/**
+ * @param {Intl.NumberFormatOptions} options
+ * @returns {(value: number) => string}
+ */
+function formatter(options) {
+  const format = new Intl.NumberFormat("en", { signDisplay: "negative", ...options });
+  return (value) => format.format(value).replace("-", "−");
+}
+
+export const whole = formatter({ maximumFractionDigits: 0 });
+export const brief = formatter({ notation: "compact", maximumSignificantDigits: 3 });
+const small = formatter({ maximumSignificantDigits: 3 });
+const cents = formatter({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
+const percent = formatter({ style: "percent", maximumFractionDigits: 0 });
+
+/** @param {number} value */
+export const figure = (value) => (Math.abs(value) >= 100 ? whole(value) : small(Number(value.toFixed(9))));
+
+/** @param {number} value */
+export const money = (value) => (Math.abs(value) >= 1 ? cents(value) : figure(value));
+
+/** @type {(part: number, all: number) => string} */
+export const share = (part, all) => (all ? percent(part / all) : "–");
+
+/** @type {(count: number, one: string, many?: string) => string} */
+export const plural = (count, one, many = `${one}s`) => `${whole(count)} ${count === 1 ? one : many}`;
+
+/** @param {string} time */
+export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+/** @param {number} saving */
+export const tone = (saving) => (saving > 0 ? "good" : saving < 0 ? "bad" : "muted");
+
+/**
+ * Makes the row of headline figures.
+ * @param {Figures} f
+ * @param {boolean} observed whether they only say what would have been
+ */
+export function headline(f, observed) {
+  const managed = f.steps + f.failed;
+  const costSource = f.estimated_steps ? `estimated for ${whole(f.estimated_steps)} of ${plural(f.steps, "step")}` : "from the upstream's usage";
+  const net = f.estimated_saving < 0
+    ? `${share(-f.estimated_saving, f.estimated_baseline_cost)} more than without winnow`
+    : `${share(f.estimated_saving, f.estimated_baseline_cost)} of ${money(f.estimated_baseline_cost)} without winnow`;
+  return [
+    tile(observed ? "Would save (estimate)" : "Net saving (estimate)", money(f.estimated_saving), net, tone(f.estimated_saving)),
+    tile(observed ? "Would cost" : "Cost", money(f.cost + f.own_cost), costSource),
+    tile("Prompt tokens saved", share(f.tokens_saved, f.tokens_in), `${brief(f.tokens_in)} in, ${brief(f.tokens_in - f.tokens_saved)} ${observed ? "in the views" : "sent"}`),
+    tile("Compactions", whole(f.compactions), `${plural(f.recalls, "recall")}, ${plural(f.recall_misses, "miss", "misses")}`),
+    tile("Added latency", managed ? `${figure(f.added_us / managed / 1000)} ms` : "–", `mean of ${plural(managed, "request")}`),
+  ];
+}
+
+/** @type {(label: string, value: string, note: string, colour?: string) => HTMLElement} */
+function tile(label, value, note, colour) {
+  return el("div", { class: "card tile" }, el("span", { class: "muted" }, label), el("strong", { class: colour }, value), el("small", { class: "muted" }, note));
+}

@@ -1,0 +1,139 @@
+import { api, attempt, byId, el, show, table } from "../ui.js";
+import { showChart } from "./chart.js";
+import { brief, figure, headline, money, plural, reasons, share, tone, whole } from "./figures.js";
+
+/**
+ * @typedef {import("./figures.js").Figures} Figures
+ * @typedef {"live" | "observed"} Mode
+ * @typedef {object} Summary
+ * @property {Figures} live
+ * @property {Figures} observed
+ * @property {boolean} observing
+ * @property {{input: number, output: number, cache_read: number, cache_write: number}} prices
+ * @property {number} bucket_seconds
+ * @property {{start: string, live?: Figures, observed?: Figures}[]} series
+ * @property {string} [warning]
+ */
+
+const period = /** @type {HTMLSelectElement} */ (byId("period"));
+const mode = /** @type {HTMLSelectElement} */ (byId("mode"));
+
+/** @type {(name: string) => Promise<Summary>} */
+const load = (name) => api("stats", { query: { period: name } });
+
+/** Opens on the shortest period that holds all of the month's requests. */
+async function open() {
+  const month = await load("month");
+  const requests = (/** @type {Summary} */ summary) => summary.live.requests + summary.observed.requests;
+  mode.value = month.observing ? "observed" : "live";
+  for (const name of ["hour", "day", "week", "month"]) {
+    const summary = await load(name);
+    if (requests(summary) >= requests(month) || name === "month") {
+      period.value = name;
+      return render(summary);
+    }
+  }
+}
+
+async function refresh() {
+  const asked = period.value;
+  const summary = await load(asked);
+  if (asked === period.value) render(summary);
+}
+
+/** @param {Summary} summary */
+function render(summary) {
+  const observed = mode.value === "observed";
+  const totals = observed ? summary.observed : summary.live;
+  mode.hidden = !(observed ? summary.live : summary.observed).requests;
+  show("warning", summary.warning);
+  byId("warning").hidden = !summary.warning;
+  byId("observing").hidden = !observed;
+  byId("content").hidden = totals.requests + totals.own_calls === 0;
+  byId("nothing").hidden = !byId("content").hidden;
+  show("headline", ...headline(totals, observed));
+  showCharts(summary, observed ? "observed" : "live");
+  show("bill", bill(totals));
+  show("reasons", ...whyNot(totals));
+  show("health", health(totals));
+  const { input, output, cache_read: read, cache_write: write } = summary.prices;
+  show("prices", `General prices per million tokens: input ${input}, cache read ${figure(read)}, cache write ${figure(write)}, output ${output}. `,
+    "Set yours under prices in the config file. The side that did not happen is modelled, with its cache.");
+}
+
+/** @type {(summary: Summary, mode: Mode) => void} */
+function showCharts({ series, bucket_seconds: seconds }, mode) {
+  const unit = seconds === 60 ? "minute" : seconds === 3600 ? "hour" : "day";
+  const firstBusy = Math.max(series.findIndex((bucket) => bucket[mode]), 0);
+  const shown = series.slice(Math.min(firstBusy, series.length - 12));
+  /** @type {Intl.DateTimeFormatOptions} */
+  const style = unit === "day" ? { month: "short", day: "numeric", timeZone: "UTC" }
+    : { weekday: series.length > 60 ? "short" : undefined, hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+  let soFar = 0;
+  const points = shown.map(({ start, [mode]: f }) => ({
+    label: new Date(start).toLocaleString(undefined, style),
+    cost: f ? f.cost + f.own_cost : 0,
+    without: f?.estimated_baseline_cost ?? 0,
+    soFar: (soFar += f?.estimated_saving ?? 0),
+  }));
+  show("cost-title", `Cost per ${unit}`);
+  showChart(byId("cost-chart"), {
+    description: `Cost per ${unit}, with and without winnow`,
+    format: brief,
+    columns: points.map(({ label, cost, without }) => ({
+      label, value: cost, against: without, tone: cost > without ? "bad" : "good",
+      title: `${label}: ${money(cost)} with winnow, ${money(without)} without`,
+    })),
+  });
+  showChart(byId("saving-chart"), {
+    description: "Net saving since the start of the period",
+    format: brief,
+    columns: points.map(({ label, soFar }) => ({ label, value: soFar, tone: tone(soFar), title: `${label}: ${money(soFar)}` })),
+  });
+}
+
+/** @type {(label: string, note: string) => HTMLElement} */
+const explained = (label, note) => el("div", {}, label, el("small", { class: "muted" }, note));
+
+/** @param {Figures} f */
+function bill(f) {
+  const answered = f.input_tokens + f.output_tokens - f.recall_tokens;
+  return table(["", ">Tokens", ">Cost"], [
+    [explained("Without winnow", "The whole history on every step"), "", money(f.estimated_baseline_cost)],
+    [explained("Answers", `${share(f.cache_read_tokens, f.input_tokens)} of all input was read from the cache`), brief(answered), money(f.cost - f.recall_cost)],
+    [explained("Hidden recall rounds", plural(f.recalls, "recall")), brief(f.recall_tokens), money(f.recall_cost)],
+    ...(f.own_calls ? [[explained("winnow's own calls", `${plural(f.own_calls, "call")} for rules and facts`), brief(f.own_tokens), money(f.own_cost)]] : []),
+    [el("strong", {}, "Net saving (estimate)"), "", el("strong", { class: tone(f.estimated_saving) }, money(f.estimated_saving))],
+  ]);
+}
+
+/** @param {Figures} f */
+function whyNot(f) {
+  const rows = /** @type {import("./figures.js").Reason[]} */ (Object.keys(reasons))
+    .filter((reason) => f[reason])
+    .sort((a, b) => f[b] - f[a])
+    .map((reason) => [explained(...reasons[reason]), whole(f[reason]), share(f[reason], f.requests)]);
+  return [
+    rows.length ? table(["", ">Requests", ">Share"], rows) : el("p", { class: "empty" }, "Every request was trimmed."),
+    f.client_compactions > 0 && el("p", { class: "notice warn" },
+      `The client compacted first: a history was rewritten ${plural(f.client_compactions, "time")} before it reached winnow. `,
+      "The model cannot recall what left the request. Switch the client's own compaction off."),
+    f.estimated_saving < 0 && f.compactions > 0 && el("p", { class: "notice warn" },
+      "A compaction rewrites the cache once, so runs that end soon after one cost more than they save."),
+  ];
+}
+
+/** @param {Figures} f */
+function health(f) {
+  const fault = (/** @type {number} */ count) => el("span", { class: count ? "bad" : "muted" }, whole(count));
+  const counts = f.counted_by_winnow
+    ? `${figure(f.counted_by_upstream / f.counted_by_winnow)} (${brief(f.counted_by_upstream)} to ${brief(f.counted_by_winnow)})`
+    : "no usage reported";
+  return table(
+    ["Upstream's tokens for each of winnow's", ">Over budget", ">Upstream faults", ">Store faults", ">Archive misses"],
+    [[counts, fault(f.over_budget), fault(f.upstream_faults), fault(f.store_faults), fault(f.archive_misses)]]);
+}
+
+for (const select of [period, mode]) select.addEventListener("change", () => attempt(refresh));
+await attempt(open);
+setInterval(() => document.hidden || attempt(refresh), 5000);
