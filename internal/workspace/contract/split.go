@@ -110,7 +110,7 @@ func (d *Data) splitterFor(name, text string) (splitter, error) {
 	switch given := d.options.Delimiter; {
 	case given == "tab", given == `\t`:
 		chosen.delimiter = '\t'
-	case len(given) == 1 && !strings.Contains("\" \n", given):
+	case len(given) == 1 && !strings.ContainsAny(given, "\" \n"):
 		chosen.delimiter = given[0]
 	case given != "":
 		return chosen, errors.New(`the option delimiter must be "tab" or one character that is no space or quote`)

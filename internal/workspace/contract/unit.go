@@ -34,7 +34,7 @@ func isCurrency(s string) bool {
 
 func isUnit(s string) bool {
 	// A lone capital is more often a size or a seat than a unit.
-	return isCurrency(s) || measures[strings.ToLower(s)] && (len(s) > 1 || strings.Contains("%LKM", s) || s == strings.ToLower(s))
+	return isCurrency(s) || measures[strings.ToLower(s)] && (len(s) > 1 || strings.ContainsAny(s, "LKM") || s == strings.ToLower(s))
 }
 
 // cutHeading parts "revenue (EUR)" or "weight_kg" into a name and a unit.

@@ -99,8 +99,8 @@ func trim(s string) string { return strings.TrimRight(s, ".:)]}>") }
 // literal accepts whatever is not plainly a pointer to a value.
 func literal(s string) bool {
 	bare := trim(s)
-	return bare != "" && !reference.MatchString(s) && !standIn.MatchString(bare) &&
-		!(joinedName.MatchString(bare) && (bare == strings.ToUpper(bare) || !hasDigit(bare) && mentionsStore(bare)))
+	variable := joinedName.MatchString(bare) && (bare == strings.ToUpper(bare) || !hasDigit(bare) && mentionsStore(bare))
+	return bare != "" && !variable && !reference.MatchString(s) && !standIn.MatchString(bare)
 }
 
 func mentionsStore(s string) bool {
@@ -116,8 +116,9 @@ func passwordLike(s string) bool {
 	if len(bare) >= 6 && strings.Trim(bare, "0123456789") == "" {
 		return true
 	}
+	place := joinedName.MatchString(bare) && mentionsStore(bare)
 	return len(bare) >= 6 && literal(s) && hasLetter(bare) && !technical.MatchString(bare) &&
-		(hasDigit(bare) && !(joinedName.MatchString(bare) && mentionsStore(bare)) || strings.ContainsAny(bare[:len(bare)-1], "!@#$%^"))
+		(hasDigit(bare) && !place || strings.ContainsAny(bare[:len(bare)-1], "!@#$%^"))
 }
 
 // random accepts what a machine would draw, and no name that a person would choose.
