@@ -1,11 +1,13 @@
 package replay
 
 import (
+	"encoding/json"
 	"math"
 	"slices"
 	"strings"
 	"testing"
 
+	"winnow/internal/convert"
 	"winnow/internal/history"
 	"winnow/internal/plan"
 	"winnow/internal/rawjson"
@@ -157,6 +159,23 @@ func TestNeedsAreOldTextThatTheAssistantWritesAgain(t *testing.T) {
 	}
 	if recent.Needed != all || recent.Kept.NearValues != 1 || *recent.Tokens > 0.3 || recent.Compactions == 0 {
 		t.Errorf("recent gives %+v", recent)
+	}
+}
+
+func TestARunKeepsAsMuchInEitherWireFormat(t *testing.T) {
+	body, err := json.Marshal(randomRun(3))
+	if err != nil {
+		t.Fatal(err)
+	}
+	items, err := convert.Items(body)
+	if err != nil {
+		t.Fatal(err)
+	}
+	asChat := replayRuns(t, options(2000, "mask"), json.RawMessage(body)).summary
+	asItems := replayRuns(t, options(2000, "mask"), json.RawMessage(items)).summary
+	a, b := asChat.lead(), asItems.lead()
+	if asChat.Steps != asItems.Steps || a.Needed != b.Needed || math.Abs(*a.FarValues-*b.FarValues) > 0.05 || math.Abs(*a.Bill-*b.Bill) > 0.05 {
+		t.Errorf("as messages:\n%s\nas items:\n%s", asChat.policyGrid(), asItems.policyGrid())
 	}
 }
 

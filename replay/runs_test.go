@@ -74,7 +74,7 @@ func randomRun(seed uint64) record {
 	return run
 }
 
-func openRuns(tb testing.TB, runs ...record) *transcript.Set {
+func openRuns[R record | json.RawMessage](tb testing.TB, runs ...R) *transcript.Set {
 	tb.Helper()
 	encoded, err := json.Marshal(runs)
 	if err != nil {
@@ -94,7 +94,7 @@ func options(budget int, policies ...string) Options {
 	return Options{Settings: settings, Policies: policies}
 }
 
-func replayRuns(tb testing.TB, options Options, runs ...record) *Report {
+func replayRuns[R record | json.RawMessage](tb testing.TB, options Options, runs ...R) *Report {
 	tb.Helper()
 	prepared, err := New(options)
 	if err != nil {

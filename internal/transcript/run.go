@@ -3,6 +3,7 @@ package transcript
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -49,16 +50,16 @@ func (p Place) String() string {
 	return p.File + ":" + strconv.Itoa(p.Line)
 }
 
-// A BadRecord is a record that holds no run.
-type BadRecord struct {
+// A RecordError is a record that holds no run.
+type RecordError struct {
 	Place
 	Cause error
 }
 
-func (b *BadRecord) Error() string { return b.Place.String() + ": " + b.Cause.Error() }
+func (e *RecordError) Error() string { return e.String() + ": " + e.Cause.Error() }
 
 // Unwrap returns the cause.
-func (b *BadRecord) Unwrap() error { return b.Cause }
+func (e *RecordError) Unwrap() error { return e.Cause }
 
 // A record is a run before it is parsed, or the reason why there is none.
 type record struct {
@@ -106,9 +107,9 @@ func isRecord(value []byte) bool {
 	return body != nil && (body.Get(format.Key()).IsArray() || body.Get("model") != nil)
 }
 
-func (r record) parse(parse parser) (*Run, *BadRecord) {
+func (r record) parse(parse parser) (*Run, *RecordError) {
 	if r.err != nil {
-		return nil, &BadRecord{r.Place, r.err}
+		return nil, &RecordError{r.Place, r.err}
 	}
 	read := r.parseObject
 	if r.value.IsArray() {
@@ -116,11 +117,11 @@ func (r record) parse(parse parser) (*Run, *BadRecord) {
 	}
 	run, err := read(parse)
 	if err != nil {
-		return nil, &BadRecord{r.Place, err}
+		return nil, &RecordError{r.Place, err}
 	}
 	run.Place = r.Place
 	if run.Name == "" {
-		run.Name = r.Place.String()
+		run.Name = r.String()
 	}
 	return run, nil
 }
@@ -154,6 +155,9 @@ func (r record) parseList(parse parser) (*Run, error) {
 	var first error
 	for _, format := range candidates {
 		run, err := parseBody(parse, format, rawjson.Object().With(format.Key(), r.value))
+		if err == nil && first != nil && !hasMeaning(run.History) {
+			err = first
+		}
 		if err == nil {
 			if run.History.HasCalls {
 				run.Offer = plan.ByTool // the list leaves out the tools that the agent had
@@ -166,6 +170,14 @@ func (r record) parseList(parse parser) (*Run, error) {
 		}
 	}
 	return nil, first
+}
+
+// hasMeaning guards against a format that takes any object for an element: the
+// history must have some text, and no element that means nothing at all.
+func hasMeaning(h *history.History) bool {
+	hasText := func(m *history.Message) bool { return m.Text != "" }
+	isBlank := func(m *history.Message) bool { return m.Frozen && len(m.Calls) == 0 && m.Text+m.Opaque+m.Key == "" }
+	return slices.ContainsFunc(h.Messages, hasText) && !slices.ContainsFunc(h.Messages, isBlank)
 }
 
 // A parser reads a request body.

@@ -27,8 +27,8 @@ type Source struct {
 
 // A Set is the runs of a source. It can be read any number of times.
 type Set struct {
-	Bad     []*BadRecord // in order; the runs leave them out
-	Repeats int          // records that another one equals or extends
+	Bad     []*RecordError // in order; the runs leave them out
+	Repeats int            // records that another one equals or extends
 
 	files  []file
 	inputs []input
@@ -81,7 +81,7 @@ func (s *Set) scan(ctx context.Context, scanned func()) {
 	type finding struct {
 		address
 		marks []mark
-		bad   *BadRecord
+		bad   *RecordError
 	}
 	parser := wire.Parser{Memo: wire.NewMemo(memoBytes)}
 	read := func(r located) finding {

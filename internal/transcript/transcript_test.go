@@ -136,6 +136,9 @@ func TestABadRecordIsReportedAndCostsNoOther(t *testing.T) {
 		{"a number", good + "\n7\n" + next, ":2: a record must be"},
 		{"empty list", good + "\n[]\n" + next, ":2: the list is empty"},
 		{"unknown role", good + "\n" + `{"messages":[{"role":"elf"}]}` + "\n" + next, `:2: messages[0]: the role "elf" is unknown`},
+		{"no roles", good + "\n" + `[{"id":"1","from":"human","value":"hi"}]` + "\n" + next, `:2: messages[0]: the role "" is unknown`},
+		{"one role lost", good + "\n" + `[{"role":"user","content":"q"},{"content":"a"}]` + "\n" + next, `:2: messages[1]: the role ""`},
+		{"held upstream", good + "\n" + `{"input":"q","previous_response_id":"r"}` + "\n" + next, ":2: with previous_response_id"},
 		{"in a list", "[\n  " + good + ",\n  {\n    \"messages\": [\n    {oops}]\n  },\n  " + next + "\n]", ":3: invalid JSON, noticed on line 5"},
 		{"first in a list", "[\n  {\"messages\": [oops]},\n  " + good + ",\n  " + next + "\n]", ":2: invalid JSON at byte 17"},
 		{"list never closed", "[" + good + ",\n" + next, ":2: the list of records is never closed"},
@@ -189,6 +192,23 @@ func TestARunHasItsLabelsToolsAndOffer(t *testing.T) {
 	}
 }
 
+func TestResponsesItemsAreReadInEveryForm(t *testing.T) {
+	items := `[{"type":"custom_tool_call","call_id":"0","name":"f","input":"first"},{"type":"custom_tool_call_output","call_id":"0","output":"x"},` +
+		`{"role":"user","content":"q"},{"type":"reasoning","id":"r","summary":[]},` +
+		`{"type":"function_call","call_id":"1","name":"f","arguments":"{}"},{"type":"function_call_output","call_id":"1","output":"y"}]`
+	request := `{"model":"m","input":` + items + "}"
+	for _, text := range []string{items, request, "[" + request + "]", `{"body":` + request + "}"} {
+		runs := runsOf(t, openText(t, text))
+		if len(runs) != 1 || runs[0].Format.Name() != "responses" || len(runs[0].History.Units) != 2 {
+			t.Errorf("%s gives %+v", text, runs)
+		}
+	}
+	log := `{"model":"m","input":"q"}` + "\n" + `{"input":` + chat("q", "a", "more") + "}"
+	if got := summary(t, openText(t, log)); got != "q a more" {
+		t.Errorf("a log that begins with a string gives %q", got)
+	}
+}
+
 func write(t *testing.T, path, content string) {
 	t.Helper()
 	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
@@ -229,7 +249,7 @@ func TestAFileThatChangesAfterOpen(t *testing.T) {
 	}
 	write(t, path, body("a")+"\n")
 	var last error
-	for _, last = range set.Runs(t.Context()) { //nolint:revive // only the end matters
+	for _, last = range set.Runs(t.Context()) {
 	}
 	if last == nil {
 		t.Error("a run vanished without an error")

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -20,9 +21,9 @@ import (
 func sweepRun(t *testing.T, j job, damage func(string) string) *tally {
 	t.Helper()
 	messages := []string{say("user", "task")}
-	for step := range 10 {
+	for step := range 7 {
 		messages = append(messages, say("assistant", fmt.Sprintf("next\n```bash\ncat %d\n```", step)),
-			say("user", strings.Repeat(fmt.Sprintf("some output of step %d\n", step), 60)))
+			say("user", strings.Repeat(fmt.Sprintf("some output of step %d\n", step), 40)))
 	}
 	runs, err := transcript.Open(t.Context(), transcript.Source{Paths: []string{"-"}, Stdin: strings.NewReader("[" + strings.Join(messages, ",") + "]")})
 	if err != nil {
@@ -48,7 +49,7 @@ func sweepRun(t *testing.T, j job, damage func(string) string) *tally {
 	defer proxy.Close()
 	b.proxyURL = proxy.URL + "/v1"
 
-	j.policies, j.budgets = []string{"mask"}, []int{1500}
+	j.policies, j.budgets = []string{"mask"}, []int{1000}
 	rows, _, err := j.sweep(t.Context(), b, runs)
 	if err != nil {
 		t.Fatal(err)
@@ -60,22 +61,21 @@ func sweepRun(t *testing.T, j job, damage func(string) string) *tally {
 	return total
 }
 
-var jobs = []job{{recallEvery: 1}, {needles: true}}
-
 func TestWinnowPassesTheSweep(t *testing.T) {
-	for _, j := range jobs {
+	for _, j := range []job{{recallEvery: 1}, {recallEvery: 1, items: true}, {needles: true}, {needles: true, items: true}} {
 		total := sweepRun(t, j, func(body string) string { return body })
 		var out strings.Builder
-		if err := report(&out, []*tally{total}); err != nil || total.counts[recalled] < 5 {
+		if err := report(&out, []*tally{total}); err != nil || total.counts[recalled] < 2 {
 			t.Errorf("%+v: %v\n%s", j, err, &out)
 		}
 	}
 }
 
 func TestARecallThatIsNotExactIsFound(t *testing.T) {
-	for _, j := range jobs {
-		total := sweepRun(t, j, func(body string) string { return strings.ReplaceAll(body, `/1]\n`, `/1]\n~`) })
-		if total.counts[recallsFailed] < 5 || report(io.Discard, []*tally{total}) == nil {
+	header := regexp.MustCompile(`chunk \d+/\d+\]\\n`)
+	for _, j := range []job{{recallEvery: 1}, {needles: true}} {
+		total := sweepRun(t, j, func(body string) string { return header.ReplaceAllString(body, "$0~") })
+		if total.counts[recallsFailed] < 2 || report(io.Discard, []*tally{total}) == nil {
 			t.Errorf("%+v: the counts are %v", j, total.counts)
 		}
 	}

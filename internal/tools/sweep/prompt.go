@@ -130,12 +130,12 @@ func (r *reader) read(body string) (prompt, error) {
 		}
 		p.fields[name] = string(value)
 	}
-	if tools := jsontext.Value(p.fields["tools"]); tools.Compact() == nil && tools.Kind() == '[' && len(tools) > len("[]") {
+	if tools := jsontext.Value(p.fields["tools"]); tools.Format() == nil && tools.Kind() == '[' && len(tools) > len("[]") {
 		p.fixed += r.count(string(tools))
 	}
 	var instructions string
-	if json.Unmarshal([]byte(p.fields["instructions"]), &instructions) == nil {
-		p.fixed += r.count(instructions)
+	if json.Unmarshal([]byte(p.fields["instructions"]), &instructions) == nil && instructions != "" {
+		p.fixed += messageFraming + r.count(instructions)
 	}
 	return p, nil
 }
