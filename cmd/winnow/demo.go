@@ -1,5 +1,28 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"log/slog"
 
-func demoCommand() *cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"winnow/internal/demo"
+)
+
+func demoCommand() *cobra.Command {
+	var options demo.Options
+	command := &cobra.Command{
+		Use:   "demo",
+		Short: "Watch a built-in agent run go through the proxy; needs no key",
+		Long: "Demo sends a built-in agent run through the real proxy to a scripted upstream, on\n" +
+			"free ports and with a temporary store. It exports its traces when\n" +
+			"OTEL_EXPORTER_OTLP_ENDPOINT is set.",
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			options.Out = command.OutOrStdout()
+			options.Logger = slog.New(slog.NewTextHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+			return demo.Run(command.Context(), options)
+		},
+	}
+	command.Flags().BoolVar(&options.Stay, "stay", false, "fill the dashboard and keep serving it")
+	return command
+}

@@ -1,0 +1,151 @@
+// Package demo shows winnow at work with no key and no service: a built-in
+// agent talks through the real proxy to a scripted upstream.
+package demo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"time"
+
+	"winnow/config"
+	"winnow/internal/app"
+)
+
+const (
+	budget  = 4000
+	anyPort = "127.0.0.1:0"
+	// experimentRuns is enough for the dashboard to compare two arms.
+	experimentRuns = 60
+)
+
+// Options says where the demo writes and how long it lasts.
+type Options struct {
+	Out    io.Writer
+	Logger *slog.Logger // for the proxy; nil logs nothing
+	// Stay fills the dashboard and serves it until the context ends.
+	Stay bool
+
+	runs int // in the experiment, for tests; zero is experimentRuns
+}
+
+// Run plays the demo. It fails unless the recall gives the evicted text back
+// exactly, and it leaves no file behind.
+func Run(ctx context.Context, options Options) error {
+	folder, err := os.MkdirTemp("", "winnow-demo-")
+	if err != nil {
+		return fmt.Errorf("making a folder for the demo's store: %w", err)
+	}
+	defer os.RemoveAll(folder)
+
+	socket, err := net.Listen("tcp", anyPort)
+	if err != nil {
+		return fmt.Errorf("starting the scripted upstream: %w", err)
+	}
+	s := &stage{Options: options, upstream: &upstream{}, config: settings("http://"+socket.Addr().String()+"/v1", folder)}
+	server := &http.Server{Handler: s.upstream, ReadHeaderTimeout: time.Minute}
+	go func() { _ = server.Serve(socket) }() // a failure shows as the proxy's 502
+	defer server.Close()
+
+	err = s.withProxy(ctx, s.play)
+	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
+		return nil // the user has seen enough
+	}
+	return err
+}
+
+func settings(upstream, folder string) config.Config {
+	c := config.Default()
+	c.Upstream, c.Store, c.Listen, c.AdminListen = upstream, filepath.Join(folder, "demo.db"), anyPort, anyPort
+	c.Budget = budget
+	control := c.Eviction
+	control.Policy = "full"
+	c.Experiment = config.Experiment{Name: "scripted-demo", Arms: []config.Arm{
+		{Name: "control", Weight: 1, Eviction: control},
+		{Name: "trimmed", Weight: 1, Eviction: c.Eviction},
+	}}
+	return c
+}
+
+// A stage is a running demo.
+type stage struct {
+	Options
+	config           config.Config
+	upstream         *upstream
+	proxy, dashboard string // URLs
+}
+
+func (s *stage) withProxy(ctx context.Context, play func(context.Context) error) error {
+	winnow, err := app.New(ctx, app.Options{Config: s.config, Logger: s.Logger})
+	if err != nil {
+		return err
+	}
+	listeners, err := app.Listen(ctx, s.config.Listen, s.config.AdminListen)
+	if err != nil {
+		return errors.Join(err, winnow.Close(ctx))
+	}
+	s.proxy, s.dashboard = "http://"+listeners.Main.Addr().String(), "http://"+listeners.Admin.Addr().String()
+
+	serving, stop := context.WithCancel(ctx)
+	served := make(chan error, 1)
+	go func() { served <- winnow.Serve(serving, listeners) }()
+	err = play(ctx)
+	stop()
+	return errors.Join(err, <-served) // which waits for the traces to be exported
+}
+
+func (s *stage) play(ctx context.Context) error {
+	if err := s.narrateRun(ctx); err != nil {
+		return err
+	}
+	if !s.Stay {
+		fmt.Fprintln(s.Out, "\nSee it on the dashboard:  winnow demo --stay\nTry your own agent:       winnow serve --upstream https://api.openai.com/v1")
+		return nil
+	}
+	runs := cmp.Or(s.runs, experimentRuns)
+	fmt.Fprintf(s.Out, "\nRunning %d more scripted conversations, as an experiment...\n", runs)
+	if err := s.runExperiment(ctx, runs); err != nil {
+		return err
+	}
+	fmt.Fprintf(s.Out, "The dashboard is at %s/ until you press Ctrl-C.\n", s.dashboard)
+	<-ctx.Done()
+	return nil
+}
+
+func (s *stage) narrateRun(ctx context.Context) error {
+	// Naming the policy keeps this run out of the experiment.
+	a := &agent{winnow: s.proxy, conversation: "demo", policy: s.config.Policy, region: 1}
+	n := &narrator{out: s.Out}
+	n.begin(s.config.Policy)
+	err := a.run(ctx, func(seen exchange) { n.step(seen, s.upstream.take()) })
+	switch {
+	case err != nil:
+		return err
+	case !a.succeeded():
+		return errors.New("the model did not get the settings file back exactly")
+	case n.recall == nil:
+		return errors.New("the settings file was never evicted, so there is no recall to show")
+	}
+	n.end(a.original)
+	return nil
+}
+
+func (s *stage) runExperiment(ctx context.Context, runs int) error {
+	for region := 2; region < 2+runs; region++ {
+		a := &agent{winnow: s.proxy, conversation: fmt.Sprintf("region-%d", region), region: region}
+		if err := a.run(ctx, func(exchange) { s.upstream.take() }); err != nil {
+			return err
+		}
+		if err := a.reportOutcome(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
