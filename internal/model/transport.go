@@ -60,7 +60,7 @@ func (t transport) Do(r *http.Request) (*http.Response, error) {
 		r.Header.Del("Authorization")
 		r.Header.Set(openai.AzureAPIKeyHeader, t.key)
 	}
-	reply, err := t.client.Do(r) //nolint:gosec // the operator chose the address
+	reply, err := t.client.Do(r)
 	if failure, ok := errors.AsType[*url.Error](err); ok {
 		err = failure.Err // without the URL, whose query may hold a key
 	}

@@ -1,0 +1,119 @@
+package search
+
+import (
+	"cmp"
+	"slices"
+)
+
+const (
+	// minSeeds is how many documents, at least, the second pass starts from.
+	minSeeds = 200
+	// rankOffset flattens reciprocal ranks, so that agreement beats one first place.
+	rankOffset = 10
+)
+
+type hit struct {
+	doc   *doc
+	score float64
+}
+
+// Search returns the IDs of at most limit documents, best first.
+func (x *Index) Search(q Query, limit int) []string {
+	sieve := x.newSieve()
+	defer sieves.Put(sieve)
+	s := &scorer{x: x, spans: x.resolve(q.Dates), asksWhen: q.AsksWhen, episodes: sieve.episodes, wanted: map[termNumber][]match{}}
+	for _, entity := range q.Entities {
+		if number, ok := x.byText[entity]; ok && x.isSubject(number) {
+			s.subjects = append(s.subjects, number)
+		}
+	}
+	timely := x.during(s.spans)
+	s.dateWorth = dateWeight * x.rarity(len(timely))
+	for _, number := range timely {
+		sieve.credit(number, float32(s.dateWorth))
+	}
+
+	var hits []hit
+	pass := func(concepts []concept) {
+		for _, c := range concepts {
+			sieve.add(x, c)
+		}
+		s.learn(concepts)
+		hits = s.rank(sieve.best(max(limit, minSeeds)))
+	}
+	asked := x.concepts(q)
+	pass(asked)
+	if more := x.feedback(hits, asked); len(more) > 0 {
+		pass(more)
+	}
+
+	hits = s.unite(hits, q)
+	if len(s.spans) == 0 && !q.AsksWhen { // a question about the past wants the past
+		s.preferNewest(hits, len(asked))
+	}
+	ids := make([]string, min(len(hits), limit))
+	for i := range ids {
+		ids[i] = hits[i].doc.id
+	}
+	return ids
+}
+
+// rank scores the seeds and, in a dialogue, the turns around them.
+func (s *scorer) rank(seeds []docNumber) []hit {
+	var hits []hit
+	seen := make(map[*doc]bool, len(seeds))
+	for _, number := range seeds {
+		seed := s.x.docs[number]
+		for offset := -reach; offset <= reach; offset++ {
+			if d := s.x.neighbour(seed, offset); d != nil && !seen[d] {
+				seen[d] = true
+				hits = append(hits, hit{d, s.score(d)})
+			}
+		}
+	}
+	sortHits(hits)
+	return hits
+}
+
+func sortHits(hits []hit) {
+	slices.SortFunc(hits, func(a, b hit) int {
+		if a.score != b.score {
+			return cmp.Compare(b.score, a.score)
+		}
+		return b.doc.compareAge(a.doc)
+	})
+}
+
+// compareAge is positive if d is the newer.
+func (d *doc) compareAge(other *doc) int {
+	return cmp.Or(d.time.Compare(other.time), cmp.Compare(d.number, other.number))
+}
+
+// unite puts the best of each index first, to the query's depth. What else the
+// terms found follows.
+func (s *scorer) unite(byTerms []hit, q Query) []hit {
+	depth := min(max(q.Depth, MinDepth), MaxDepth)
+	var byMetadata, byMeaning []hit
+	for _, h := range byTerms {
+		if len(byMetadata) < depth && h.doc.fits(s.spans) > 0 && (len(s.subjects) == 0 || s.aboutSubject(h.doc)) {
+			byMetadata = append(byMetadata, h)
+		}
+	}
+	for _, number := range s.x.vectors.nearest(q.Vector, depth) {
+		byMeaning = append(byMeaning, hit{doc: s.x.docs[number]})
+	}
+	var united []hit
+	places := map[*doc]int{}
+	for _, list := range [][]hit{byTerms, byMetadata, byMeaning} {
+		for rank, h := range list {
+			place, known := places[h.doc]
+			if !known {
+				place, places[h.doc] = len(united), len(united)
+				united = append(united, hit{doc: h.doc})
+			}
+			united[place].score += 1 / float64(rankOffset+rank)
+		}
+	}
+	sortHits(united)
+	return united
+}
