@@ -17,6 +17,8 @@ const (
 	idsShare = 0.08
 	maxIDs   = 50
 	idTokens = 12
+	// Excerpts bring the ids that matter, with a hint of what each one holds.
+	maxIDsBesideExcerpts = 4
 	// digestEnd closes the digest, so that what follows is not taken for part of it.
 	digestEnd = "\n[end of winnow's note]"
 )
@@ -176,10 +178,14 @@ func (d *draft) carrying(i int, digest string) plan.Fate {
 func (d *draft) idPage(gone []int, room int) string {
 	const heading = "\nThe newest of them:"
 	room -= d.h.Encoding.Count(heading)
+	most := maxIDs
+	if d.excerpts != "" {
+		most = maxIDsBesideExcerpts
+	}
 	var ids []string
 	for _, i := range slices.Backward(gone) {
 		id := " " + d.h.ID(i)
-		if room -= d.h.Encoding.Count(id); room < 0 || len(ids) == maxIDs {
+		if room -= d.h.Encoding.Count(id); room < 0 || len(ids) == most {
 			break
 		}
 		ids = append(ids, id)

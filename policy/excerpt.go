@@ -8,50 +8,61 @@ import (
 	"winnow/internal/quote"
 )
 
+// Shares of the room that is left beside the newest unit.
 const (
-	// The recent window is sure of the first share of the room beside the newest
-	// unit. It grows to the second if excerpts have no use for the room.
+	// The recent window is sure of the first, and grows to the second if the
+	// excerpts have no use for the room.
 	windowShare     = 0.25
 	windowMostShare = 0.55
-	// lineWorth is what a line is worth beside a value that is as likely to be used.
-	lineWorth = 0.7
-	// A unit is kept if its excerpts would take this share of its tokens anyway.
-	quotedShare = 0.9
-	// An excerpt is not worth sending unless a whole budget of such text would be
-	// used this many times.
-	leastUses = 3.0
-	// chatShare is the most that a chat's older turns take as whole units.
+	// Excerpts take this much however little they are worth.
+	sureShare = 0.25
+	// A chat's older turns take at most this much as whole units.
 	chatShare = 0.5
-	// answerWorth is what the model's turn in a chat is worth beside the person's.
-	answerWorth = 0.25
 )
+
+// Worth is in expected uses: a value that the model is sure to write is worth 1.
+const (
+	lineWorth   = 0.8
+	answerWorth = 0.25 // the model's turn in a chat; the person's is worth 1
+
+	// Tokens are billed, so room is left empty rather than given to text of which
+	// a whole budget would be worth less than leastUses. A small budget is more
+	// often the model's limit than a saving, so the price of a token has a cap.
+	leastUses    = 3.0
+	highestPrice = 0.0003
+)
+
+// A unit is kept if its excerpts would take this share of its tokens anyway.
+const quotedShare = 0.9
 
 // selectExcerpt keeps the recent window, and spends the rest on the lines and
 // values that the model is likely to write again: as excerpts in the digest, or
 // in their units where those cost little more.
 func selectExcerpt(d *draft) {
-	before := d.left()
-	d.keepThread(share(windowShare, before))
-	windowRest := share(windowMostShare, before) - (before - d.left())
+	room := d.left()
+	d.keepThread(share(windowShare, room))
+	windowRest := share(windowMostShare, room) - (room - d.left())
 	d.keepWords(wordsShare)
 	if !d.secureCarrier() {
 		selectLRE(d) // nothing may carry quoted text
 		return
 	}
-	chat := prose.IsChat(d.h)
-	q := d.newQuoter(chat)
+	q := d.newQuoter(prose.IsChat(d.h))
+	limits := quote.Limits{Room: d.left(), Sure: share(sureShare, room), Floor: min(leastUses/float64(d.terms.Budget), highestPrice)}
+	selection := q.Select(limits)
 
-	floor := leastUses / float64(d.terms.Budget)
-	trial := q.Select(d.left(), floor)
-	d.keepWindow(min(windowRest, d.left()-trial.Total()))
-	d.tell(q, d.h.Units[max(len(d.h.Units)-d.policy.recent, 0)].Start, len(d.h.Messages))
+	d.keepWindow(min(windowRest, d.left()-selection.Total()))
 	for unit := d.newest() - 1; unit >= 0; unit-- {
-		if d.keepInsteadOfQuoting(unit, trial) {
-			d.tell(q, d.h.Units[unit].Start, d.h.Units[unit].End)
-		}
+		d.keepInsteadOfQuoting(unit, selection)
 	}
+	if d.left() != limits.Room {
+		d.tell(q)
+		limits.Room = d.left()
+		selection = q.Select(limits)
+	}
+
 	var quoted []int
-	d.excerpts, quoted = q.Select(d.left(), floor).Write(d.left())
+	d.excerpts, quoted = selection.Write(d.left())
 	d.reserved += d.h.Encoding.Count(d.excerpts)
 	for _, i := range quoted {
 		d.fates[i].Excerpted = true
@@ -83,13 +94,13 @@ func (d *draft) newQuoter(chat bool) *quote.Quoter {
 			q.Favour(i, 1)
 		}
 	}
-	d.tell(q, 0, len(d.h.Messages))
+	d.tell(q)
 	return q
 }
 
-// tell has the quoter note what the draft shows of some messages.
-func (d *draft) tell(q *quote.Quoter, start, end int) {
-	for i := start; i < end; i++ {
+// tell has the quoter note what the draft shows.
+func (d *draft) tell(q *quote.Quoter) {
+	for i := range d.fates {
 		switch d.fates[i].Action {
 		case plan.Keep:
 			q.Kept(i)
@@ -101,7 +112,7 @@ func (d *draft) tell(q *quote.Quoter, start, end int) {
 }
 
 // keepInsteadOfQuoting raises a unit that the digest would mostly repeat.
-func (d *draft) keepInsteadOfQuoting(unit int, trial *quote.Selection) bool {
+func (d *draft) keepInsteadOfQuoting(unit int, trial *quote.Selection) {
 	all, ofModel := 0, 0
 	for i := d.h.Units[unit].Start; i < d.h.Units[unit].End; i++ {
 		all += trial.Tokens(i)
@@ -110,9 +121,10 @@ func (d *draft) keepInsteadOfQuoting(unit int, trial *quote.Selection) bool {
 		}
 	}
 	if all > 0 && all >= share(quotedShare, d.cost(unit, whole)) {
-		return d.raise(unit, whole, 0)
+		d.raise(unit, whole, 0)
+	} else if ofModel > 0 && ofModel >= share(quotedShare, d.cost(unit, bare)) {
+		d.raise(unit, bare, 0)
 	}
-	return ofModel > 0 && ofModel >= share(quotedShare, d.cost(unit, bare)) && d.raise(unit, bare, 0)
 }
 
 // keepThread keeps the recent window within some tokens. What the model said

@@ -70,7 +70,7 @@ func (s story) say(model, user string) story {
 // steps adds a call for each size, with a result of about that many tokens.
 func (s story) steps(sizes ...int) story {
 	for _, size := range sizes {
-		s = s.step("run", fmt.Sprint("job ", len(s)), fmt.Sprint(len(s), filler(size)))
+		s = s.step("run", fmt.Sprint("job ", len(s)), fmt.Sprint(len(s), "\n", filler(size)))
 	}
 	return s
 }

@@ -11,7 +11,6 @@ import (
 const (
 	contextBefore = 24 // bytes of its line that go with a value
 	contextAfter  = 24
-	longestPlain  = 200 // bytes; a longer line is quoted whole only for its own sake
 	deepestIndent = 32
 )
 
@@ -19,7 +18,8 @@ const (
 type piece struct {
 	place      int32
 	start, end int32 // in the line's text
-	tokens     int32 // as it is written; 0 until counted
+	tokens     int32 // as it is written; a low guess until it is measured
+	measured   bool
 }
 
 func (q *Quoter) lineOf(p piece) *items.Line { return &q.x.Lines[q.x.Places[p.place].Line] }
@@ -111,51 +111,3 @@ func (q *Quoter) eachItem(p piece, show func(item int32)) {
 		q.x.InValue(mention.Item, show)
 	}
 }
-
-// findPieces lists what could be quoted: each line where it last stands, and
-// each value where the model last wrote it and where it was last seen.
-func (q *Quoter) findPieces() {
-	offered := make([]bool, len(q.x.Places))
-	offer := func(place int32) {
-		if place == items.None || offered[place] {
-			return
-		}
-		offered[place] = true
-		id := q.x.Places[place].Line
-		line := &q.x.Lines[id]
-		mentions := q.x.Mentions(id)
-		whole := q.wanted(line.Item) || q.wanted(q.wording(id)) || len(line.Text) <= longestPlain && len(mentions) > 1
-		for _, mention := range mentions {
-			item := &q.x.Items[mention.Item]
-			if q.wanted(mention.Item) && (place == item.Written.Place || place == item.Seen.Place || q.shortest[mention.Item] == id) {
-				if p := q.around(place, mention); q.isWhole(p) {
-					whole = true
-				} else {
-					q.pieces = append(q.pieces, p)
-				}
-			}
-		}
-		if whole {
-			q.pieces = append(q.pieces, q.wholeLine(place))
-		}
-	}
-	q.shortest = make([]int32, len(q.x.Items))
-	for id := range q.shortest {
-		q.shortest[id] = items.None
-	}
-	for id := range q.x.Lines {
-		for _, mention := range q.x.Mentions(int32(id)) {
-			if best := &q.shortest[mention.Item]; *best == items.None || len(q.x.Lines[id].Text) <= len(q.x.Lines[*best].Text) {
-				*best = int32(id)
-			}
-		}
-	}
-	for id := range q.x.Lines {
-		offer(q.x.Lines[id].Place)
-	}
-	for id := range q.x.Items {
-		offer(q.x.Items[id].Written.Place)
-	}
-}
-
-func (q *Quoter) wanted(item int32) bool { return item != items.None && q.worth[item] > negligible }

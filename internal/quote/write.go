@@ -20,12 +20,16 @@ const (
 )
 
 // count returns the tokens of a row of the digest.
-func (q *Quoter) count(row string) int { return q.x.History.Encoding.Count(row + "\n") }
+func (q *Quoter) count(row string) int {
+	tokens := q.x.History.Encoding.Count(row + "\n")
+	q.tokensCounted += tokens
+	return tokens
+}
 
-// rareBreaks are what some readers take for the end of a line, beside \n and \r.
-var rareBreaks = strings.NewReplacer(
-	"\v", "\v\n"+continueMark, "\f", "\f\n"+continueMark, "\u0085", "\u0085\n"+continueMark,
-	"\u2028", "\u2028\n"+continueMark, "\u2029", "\u2029\n"+continueMark)
+// isRareBreak reports whether some readers end a line at r, as all do at \n.
+func isRareBreak(r rune) bool {
+	return r == '\v' || r == '\f' || r == '\u0085' || r == '\u2028' || r == '\u2029'
+}
 
 func (q *Quoter) row(p piece, continues bool) string {
 	line := q.lineOf(p).Text
@@ -39,7 +43,18 @@ func (q *Quoter) row(p piece, continues bool) string {
 	if int(p.end) < len(line) {
 		after = cutMark
 	}
-	return mark + before + rareBreaks.Replace(line[p.start:p.end]) + after
+	text := line[p.start:p.end]
+	if strings.ContainsFunc(text, isRareBreak) {
+		var rows strings.Builder
+		for part := range strings.FieldsFuncSeq(text, isRareBreak) {
+			if rows.Len() > 0 {
+				rows.WriteString("\n" + continueMark)
+			}
+			rows.WriteString(part)
+		}
+		text = rows.String()
+	}
+	return mark + before + text + after
 }
 
 // A heading says whose words the excerpts under it are.

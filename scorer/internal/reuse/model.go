@@ -47,7 +47,7 @@ var layouts = sync.OnceValue(func() (layouts [Kinds][]Feature) {
 
 // Fit learns a kind's model from its examples.
 func (k Kind) Fit(examples []logit.Example) (logit.Model, error) {
-	const penalty = 20.0
+	const penalty = 60.0
 	columns := 0
 	for _, feature := range k.Features() {
 		columns += feature.Levels

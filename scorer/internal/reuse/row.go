@@ -41,14 +41,14 @@ func ageLevel(age int) int {
 
 // share grades part/whole: level 0 if there is no whole, 1 for none of it, 6
 // for all of it, and quarters between.
-func share(part, whole int) int {
+func share(part, whole uint8) int {
 	switch {
 	case whole == 0:
 		return 0
 	case part == 0:
 		return 1
 	}
-	return 2 + 4*part/whole
+	return 2 + 4*int(part)/int(whole)
 }
 
 const shareLevels = 7

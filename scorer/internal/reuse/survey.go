@@ -15,60 +15,72 @@ import (
 const never = 1 << 20
 
 // A survey is what the features read: the index, and what one pass over it
-// tells about each message, place and line.
+// tells about each message, place, line and value.
 type survey struct {
 	*items.Index
 	messages []messageFacts
+	places   []placeFacts
 	lines    []lineFacts
-	toUsed   []int32 // for each place, the distance to one in its message that the model used
-	inWhole  []int32 // for each value, the age at which the model wrote a longer one with it
+	values   []valueFacts // by item
+	siblings map[family]uptake
 	words    *wordTable
+	cells    []cell // scratch space
 
 	// The model's habits in this run.
 	writtenLines, repeatedLines, copiedLines int
-	valuesSeen                               int
 }
 
+// Ages count units; the newest has age 0.
 type messageFacts struct {
-	age        int // in units; the newest is 0
-	lines      int // that are items
-	superseded int // of those, how many a later message holds
-	used       int // of those, how many the model wrote in another message
-	values     int
-	takenUp    int // of those, how many the model wrote later
-	fileAge    int // since the model last named a file that this unit's action names
-	fileCount  int // of the model's messages that name that file
-	resultSize int // of the message that follows
+	age     int
+	fileAge int // since the model last named the file that this unit is about
+}
+
+// The neighbours of a place are the other lines of its message, the nearer the
+// weightier.
+type placeFacts struct {
+	toUsed  int32   // the distance to a line that the model wrote in another message
+	heat    float32 // of the neighbours' words
+	written float32 // the share of the neighbours' values that the model wrote
 }
 
 type lineFacts struct {
+	words   wordCounts
 	age     int32 // since the model last wrote one of its values
 	written int32 // how many of its values the model wrote
 }
+
+type valueFacts struct {
+	shape uint8
+	lines int32 // distinct lines that hold it
+}
+
+// A family is the values of one shape that one message brought in, such as the
+// ids in a list. A model that has used some often goes on to the rest.
+type family struct {
+	message int32
+	shape   uint8
+}
+
+type uptake struct{ all, written int32 }
 
 func newSurvey(x *items.Index) *survey {
 	s := &survey{
 		Index:    x,
 		messages: make([]messageFacts, len(x.Texts)),
+		places:   make([]placeFacts, len(x.Places)),
 		lines:    make([]lineFacts, len(x.Lines)),
-		toUsed:   make([]int32, len(x.Places)),
-		inWhole:  make([]int32, len(x.Items)),
-		words:    newWordTable(x),
+		values:   make([]valueFacts, len(x.Items)),
+		siblings: map[family]uptake{},
 	}
-	h := x.History
-	for i := range s.messages {
-		s.messages[i] = messageFacts{age: len(h.Units) - 1 - h.UnitOf(i), fileAge: never}
-		if i > 0 {
-			s.messages[i-1].resultSize = len(x.Texts[i])
-		}
-	}
+	s.surveyMessages()
 	s.surveyItems()
 	s.surveyLines()
+	s.surveyWords()
 	for i := range s.messages {
-		s.surveyMessage(i)
-	}
-	for _, unit := range h.Units {
-		s.surveyAction(unit)
+		start, end := x.Span(i)
+		s.surveyNeighbours(start, end, 1)
+		s.surveyNeighbours(end-1, start-1, -1)
 	}
 	return s
 }
@@ -80,26 +92,38 @@ func (s *survey) age(message int32) int {
 	return s.messages[message].age
 }
 
-func (s *survey) surveyItems() {
-	for id := range s.inWhole {
-		s.inWhole[id] = never
+func (s *survey) byModel(message int32) bool {
+	return s.History.Messages[message].Role == history.Model
+}
+
+func (s *survey) surveyMessages() {
+	h := s.History
+	for i := range s.messages {
+		s.messages[i] = messageFacts{age: len(h.Units) - 1 - h.UnitOf(i), fileAge: never}
 	}
+	for _, unit := range h.Units {
+		if file := s.FileOf(unit); file != items.None {
+			for i := unit.Start; i < unit.End; i++ {
+				s.messages[i].fileAge = s.age(s.Items[file].Written.Last)
+			}
+		}
+	}
+}
+
+func (s *survey) surveyItems() {
 	for id := range s.Items {
 		item := &s.Items[id]
+		written := item.Written.Count > 0
 		switch {
-		case item.Written.Count == 0 && !item.IsLine:
-			s.valuesSeen++
-		case item.Written.Count == 0:
-		case item.IsLine:
+		case !item.IsLine:
+			s.values[id].shape = uint8(shape(item.Text))
+			key := family{item.First, s.values[id].shape}
+			u := s.siblings[key]
+			s.siblings[key] = uptake{u.all + 1, u.written + int32(level(written))}
+		case written:
 			s.writtenLines += int(item.Written.Count)
 			s.repeatedLines += int(item.Written.Count) - 1
-			if s.History.Messages[item.First].Role != history.Model {
-				s.copiedLines++
-			}
-		default:
-			for _, part := range s.Parts(int32(id)) {
-				s.inWhole[part] = min(s.inWhole[part], int32(s.age(item.Written.Last)))
-			}
+			s.copiedLines += level(!s.byModel(item.First))
 		}
 	}
 }
@@ -108,6 +132,7 @@ func (s *survey) surveyLines() {
 	for id := range s.lines {
 		facts := lineFacts{age: never}
 		for _, mention := range s.Mentions(int32(id)) {
+			s.values[mention.Item].lines++
 			if written := s.Items[mention.Item].Written; written.Count > 0 {
 				facts.age = min(facts.age, int32(s.age(written.Last)))
 				facts.written++
@@ -117,51 +142,28 @@ func (s *survey) surveyLines() {
 	}
 }
 
-func (s *survey) surveyMessage(message int) {
-	facts := &s.messages[message]
-	own := int32(0)
-	if s.History.Messages[message].Role == history.Model {
-		own = 1
-	}
-	start, end := s.Span(message)
-	lastUsed := int32(-never)
-	for place := start; place < end; place++ {
-		s.toUsed[place] = min(place-lastUsed, never)
-		line := s.Places[place].Line
-		for _, mention := range s.Mentions(line) {
-			facts.values++
-			if int(s.Items[mention.Item].Written.Last) > message {
-				facts.takenUp++
-			}
+// surveyNeighbours walks a message's places in one direction, and tells each
+// about those that came before it.
+func (s *survey) surveyNeighbours(from, to, step int32) {
+	const pull = 0.25 // of each line on the running means
+	behind := placeFacts{toUsed: never}
+	for place := from; place != to; place += step {
+		facts, id := &s.places[place], s.Places[place].Line
+		own := int32(level(s.byModel(s.Places[place].Message)))
+		if item := s.Lines[id].Item; item != items.None && s.Items[item].Written.Count > own {
+			behind.toUsed = 0
 		}
-		if s.Lines[line].Item == items.None {
-			continue
+		if step > 0 || behind.toUsed < facts.toUsed {
+			facts.toUsed = behind.toUsed
 		}
-		item := &s.Items[s.Lines[line].Item]
-		facts.lines++
-		if item.Place >= end {
-			facts.superseded++
-		}
-		if item.Written.Count > own {
-			facts.used++
-			for before := max(lastUsed, start); before < place; before++ {
-				s.toUsed[before] = min(s.toUsed[before], place-before)
-			}
-			lastUsed = place
-		}
-	}
-}
+		facts.heat += behind.heat / 2
+		facts.written += behind.written / 2
 
-// surveyAction tells a unit's messages how much the model still speaks of the
-// file that the unit is about.
-func (s *survey) surveyAction(unit history.Unit) {
-	file := s.FileOf(unit)
-	if file == items.None {
-		return
-	}
-	written := s.Items[file].Written
-	for message := unit.Start; message < unit.End; message++ {
-		s.messages[message].fileAge = min(s.age(written.Last), int(s.inWhole[file]))
-		s.messages[message].fileCount = int(written.Count)
+		behind.toUsed++
+		// The conversions forbid fused multiply-adds, so every processor agrees.
+		behind.heat += float32((s.lines[id].words.heat - behind.heat) * pull)
+		if values := len(s.Mentions(id)); values > 0 {
+			behind.written += float32((float32(s.lines[id].written)/float32(values) - behind.written) * pull)
+		}
 	}
 }

@@ -1,0 +1,155 @@
+package quote
+
+import (
+	"cmp"
+	"container/heap"
+	"slices"
+)
+
+const (
+	// headingShare is the part of a heading's tokens that counts against the
+	// first excerpt under it, since later ones will share it.
+	headingShare = 0.5
+	// patience is how many pieces may be too large before the room counts as full.
+	patience = 64
+	// Once it has counted so many times the room, a quoter ranks by guesses and
+	// counts only what it takes.
+	countedRooms = 2
+	usualHeading = 12 // tokens
+)
+
+// Limits bound a selection.
+type Limits struct {
+	Room int // tokens
+	// Past Sure tokens, an excerpt must add at least Floor for each token.
+	Sure  int
+	Floor float64
+}
+
+// A Selection is a set of excerpts.
+type Selection struct {
+	q      *Quoter
+	worth  []float64 // what remains of each item's
+	chosen []piece   // best first
+	tokens int
+
+	byMessage []int32 // tokens, with the heading
+	byPlace   []int32 // tokens
+}
+
+// Tokens returns about how many tokens the excerpts of a message take.
+func (s *Selection) Tokens(message int) int { return int(s.byMessage[message]) }
+
+// Total is like Tokens, for all the excerpts.
+func (s *Selection) Total() int { return s.tokens }
+
+// Select chooses excerpts. It leaves the quoter as it was.
+func (q *Quoter) Select(limits Limits) *Selection {
+	if q.pieces == nil {
+		q.findPieces()
+	}
+	s := &Selection{
+		q: q, worth: slices.Clone(q.worth), tokens: q.count(introduction),
+		byMessage: make([]int32, len(q.x.Texts)), byPlace: make([]int32, len(q.x.Places)),
+	}
+
+	// An entry's rate is a hope, checked when it comes to the top. So most
+	// pieces are never counted.
+	hopes := make(queue, 0, len(q.pieces))
+	for i, p := range q.pieces {
+		if gain := q.gain(p, s.worth); gain > 0 {
+			hopes = append(hopes, hope{gain / float64(p.tokens), int32(i)})
+		}
+	}
+	heap.Init(&hopes)
+
+	// Rates only fall, except when a message gains its heading. So the pieces
+	// that were marked down for one wait here for a second chance.
+	waiting := make([][]hope, len(q.x.Texts))
+	for misfits := 0; len(hopes) > 0 && misfits < patience; {
+		top := &hopes[0]
+		if top.rate < limits.Floor && s.tokens >= limits.Sure {
+			break
+		}
+		p := &q.pieces[top.piece]
+		gain := q.gain(*p, s.worth)
+		if gain == 0 {
+			heap.Pop(&hopes)
+			continue
+		}
+		message := q.messageOf(*p)
+		if q.tokensCounted < countedRooms*limits.Room {
+			q.measure(p)
+		}
+		own, opening := s.price(*p)
+		if rate := gain / (float64(own) + headingShare*float64(opening)); rate < top.rate {
+			if opening > 0 {
+				waiting[message] = append(waiting[message], hope{gain / float64(own), top.piece})
+			}
+			top.rate = rate
+			heap.Fix(&hopes, 0)
+			continue
+		}
+		heap.Pop(&hopes)
+		q.measure(p)
+		if own, opening = s.price(*p); s.tokens+own+opening > limits.Room {
+			misfits++
+			continue
+		}
+		s.add(*p, own, opening)
+		for _, revived := range waiting[message] {
+			heap.Push(&hopes, revived)
+		}
+		waiting[message] = nil
+	}
+	return s
+}
+
+// measure replaces the guess at a piece's tokens, and at its heading's, by a count.
+func (q *Quoter) measure(p *piece) {
+	if !p.measured {
+		p.tokens, p.measured = int32(q.count(q.row(*p, false))), true
+		q.heading(q.messageOf(*p))
+	}
+}
+
+// price returns the tokens that a piece would add, and those of its message's
+// heading if it is the first.
+func (s *Selection) price(p piece) (own, opening int) {
+	own = int(p.tokens)
+	if s.q.isWhole(p) {
+		own = max(own-int(s.byPlace[p.place]), 1) // it takes the place of its parts
+	}
+	if message := s.q.messageOf(p); s.byMessage[message] == 0 {
+		opening = cmp.Or(s.q.headings[message].tokens, usualHeading)
+	}
+	return own, opening
+}
+
+func (s *Selection) add(p piece, own, opening int) {
+	s.chosen = append(s.chosen, p)
+	s.tokens += own + opening
+	s.byMessage[s.q.messageOf(p)] += int32(own + opening)
+	s.byPlace[p.place] += int32(own)
+	s.q.eachItem(p, func(item int32) { s.worth[item] = 0 })
+}
+
+type hope struct {
+	rate  float64
+	piece int32
+}
+
+// A queue is a heap with the highest rate on top, and the later piece of two
+// equals.
+type queue []hope
+
+func (h queue) Len() int      { return len(h) }
+func (h queue) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h queue) Less(i, j int) bool {
+	return h[i].rate > h[j].rate || h[i].rate == h[j].rate && h[i].piece > h[j].piece
+}
+func (h *queue) Push(x any) { *h = append(*h, x.(hope)) }
+func (h *queue) Pop() any {
+	*h = (*h)[:len(*h)-1]
+	return nil // boxing the entry would allocate
+}
