@@ -37,11 +37,8 @@ func TestSpansReachTheCollector(t *testing.T) {
 			}
 			tracing := start(t, &lockedLog{})
 			makeSpan(t, tracing)
-			if err := tracing.provider.ForceFlush(t.Context()); err != nil {
-				t.Fatal(err)
-			}
-			if spans := collector.Spans(); len(spans) != 1 || spans[0].Service != want {
-				t.Errorf("got %+v, want one span of %s", spans, want)
+			if got := collector.Await(t, "work").Service; got != want {
+				t.Errorf("the service is %q, want %q", got, want)
 			}
 		})
 	}

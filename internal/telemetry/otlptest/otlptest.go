@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
 	common "go.opentelemetry.io/proto/otlp/common/v1"
@@ -53,6 +54,7 @@ func Start(t *testing.T, protocol string) *Collector {
 	c := &Collector{}
 	ClearVariables(t)
 	t.Setenv("OTEL_EXPORTER_OTLP_PROTOCOL", protocol)
+	t.Setenv("OTEL_BSP_SCHEDULE_DELAY", "20")
 	if protocol != "grpc" {
 		server := httptest.NewServer(http.HandlerFunc(c.serveHTTP))
 		t.Cleanup(server.Close)
@@ -106,6 +108,20 @@ func (c *Collector) Spans() []Span {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.Clone(c.spans)
+}
+
+// Await returns the first span of a name, once it has arrived.
+func (c *Collector) Await(t *testing.T, name string) Span {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		for _, span := range c.Spans() {
+			if span.Name == name {
+				return span
+			}
+		}
+	}
+	t.Fatalf("no span named %q arrived", name)
+	return Span{}
 }
 
 func texts(attributes []*common.KeyValue) map[string]string {
