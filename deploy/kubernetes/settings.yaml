@@ -1,0 +1,9 @@
+# winnow's config file. docs/configuration.md lists every key.
+upstream: https://api.openai.com/v1
+budget: 64000
+
+listen: ":8484"
+admin_listen: ":8485"
+admin_token: ${ADMIN_TOKEN}
+store: redis://:${REDIS_PASSWORD}@winnow-redis:6379
+max_in_flight: 256MiB
