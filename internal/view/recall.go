@@ -71,16 +71,19 @@ func (v *View) Recall(reply wire.Reply, last bool) ([]recall.Answer, error) {
 // chunks begin at the same places from turn to turn. It is less only when the
 // pins and the newest unit leave less.
 func (v *View) chunkTokens(room int) int {
-	size := (v.budget() - v.h.Prefix(0).Tokens()) / 2
 	if room < minChunkTokens+answerOverhead && v.Tokens > v.budget() {
 		// The view is over its budget whatever is done, so let recall be of use.
 		return min(max(v.budget()/4, 8*minChunkTokens), maxChunkTokens)
 	}
-	size = min(max(size-size%(8*minChunkTokens), 4*minChunkTokens), maxChunkTokens)
-	for size > minChunkTokens && size+answerOverhead > room {
-		size = size * 3 / 4
+	if v.chunk == 0 {
+		half := (v.budget() - v.h.Prefix(0).Tokens()) / 2
+		v.chunk = min(max(half-half%(8*minChunkTokens), 4*minChunkTokens), maxChunkTokens)
+		room -= room / 8 // so that a wordier request for the next chunk does not move its start
 	}
-	return size
+	for v.chunk > minChunkTokens && v.chunk+answerOverhead > room {
+		v.chunk = v.chunk * 3 / 4
+	}
+	return v.chunk
 }
 
 // present decides how an answer enters the prompt.

@@ -31,6 +31,7 @@ type View struct {
 	planner  Planner
 	settings Settings
 	entry    journal.Entry
+	chunk    int  // tokens in a recalled chunk, once there has been a recall
 	closed   bool // the model may not recall again
 }
 
