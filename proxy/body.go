@@ -24,13 +24,13 @@ type requestBody struct {
 	sent    []byte // as the client sent it
 	decoded []byte // nil if winnow does not know its encoding
 
-	limit    int64
-	inFlight *semaphore.Weighted
-	held     int64
+	limit      int64
+	inFlight   *semaphore.Weighted
+	most, held int64 // of inFlight
 }
 
 func (x *exchange) readBody() error {
-	b := &requestBody{limit: int64(x.options.Config.MaxBody), inFlight: x.inFlight}
+	b := &requestBody{limit: int64(x.options.Config.MaxBody), inFlight: x.inFlight, most: int64(x.options.Config.MaxInFlight)}
 	x.body = b
 	if x.r.ContentLength > b.limit {
 		return b.tooLarge()
@@ -64,11 +64,13 @@ func (b *requestBody) read(from io.Reader, expected int64) ([]byte, error) {
 	size := min(max(expected, 512), trustedLength, b.limit) + 1
 	for {
 		if len(data) == cap(data) {
-			if !b.inFlight.TryAcquire(size - int64(len(data))) {
+			// One request alone is always served.
+			more := min(size-int64(len(data)), b.most-b.held)
+			if !b.inFlight.TryAcquire(more) {
 				return nil, apierror.New(http.StatusServiceUnavailable, "too_busy",
 					"the requests in progress have used up max_in_flight; try again")
 			}
-			b.held += size - int64(len(data))
+			b.held += more
 			data = append(make([]byte, 0, size), data...)
 			if size = min(2*size, b.limit+1); expected >= int64(cap(data)) {
 				size = min(size, expected+1)

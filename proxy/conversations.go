@@ -59,7 +59,14 @@ func (p *Proxy) deleteConversation(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	p.journal.Forget(ref)
-	if err := p.options.Store.Delete(ctx, ref); err != nil {
+	// A mistyped id must not pass for a deletion, but a history that cannot be
+	// read can still be deleted.
+	_, found := p.options.Store.Latest(ctx, ref)
+	err := p.options.Store.Delete(ctx, ref)
+	if err == nil && errors.Is(found, store.ErrNotFound) {
+		err = found
+	}
+	if err != nil {
 		apierror.Write(w, storeError(ref, err))
 		return
 	}

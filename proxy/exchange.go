@@ -48,7 +48,9 @@ type exchange struct {
 
 func (p *Proxy) newExchange(w http.ResponseWriter, r *http.Request) *exchange {
 	x := &exchange{Proxy: p, r: r, path: r.URL.EscapedPath(), client: newClientWriter(w)}
-	x.record = turn.Record{Start: time.Now(), Caller: caller.From(r.Context()), Workspace: r.Header.Get(headerWorkspace)}
+	x.record = turn.Record{
+		Start: time.Now(), Caller: caller.From(r.Context()), Workspace: r.Header.Get(headerWorkspace), Observed: p.options.Config.Observe,
+	}
 	if chi.URLParam(r, "workspace") != "" {
 		escaped, rest, _ := strings.Cut(strings.TrimPrefix(x.path, "/w/"), "/")
 		name, _ := url.PathUnescape(escaped) // EscapedPath is always valid
@@ -106,7 +108,7 @@ func (x *exchange) finish() {
 func (x *exchange) log() {
 	r := &x.record
 	level := slog.LevelInfo
-	if r.UpstreamFault || r.StoreFaults > 0 || r.OverBudget {
+	if r.UpstreamFault || r.StoreFaults > 0 || r.OverBudget && r.Policy != policyFull {
 		level = slog.LevelWarn
 	}
 	if !x.options.Logger.Enabled(x.ctx, level) {

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 
@@ -115,10 +116,8 @@ func TestTooManyBytesInFlightAreRefusedUntilSomeFinish(t *testing.T) {
 	}
 	close(leave)
 	<-first
-	for w.Do(http.MethodPost, chatPath, body).Status != 200 { // the first handler may still be returning
-		continue
-	}
-	whole := append(body, bytes.Repeat([]byte(" "), 1<<20-len(body))...)
+	// The first handler may still be returning.
+	whole := slices.Concat(body, bytes.Repeat([]byte(" "), 1<<20-len(body)))
 	for tries := 0; w.Do(http.MethodPost, chatPath, whole).Status != 200; tries++ {
 		if tries == 100 {
 			t.Fatal("a body of exactly max_body is never served")
@@ -238,6 +237,20 @@ func TestUnreachableUpstreamIsNamed(t *testing.T) {
 			!strings.Contains(message, "refused") || strings.Contains(message, "secret") {
 			t.Errorf("status %d: %s", reply.Status, reply.Body)
 		}
+	}
+}
+
+func TestConnectionThatClosesAsItIsReusedCostsNoRequest(t *testing.T) {
+	hangUp := Reply{Handler: func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }}
+	upstream := NewUpstream(t, Script(Reply{Text: "first"}, hangUp, Reply{Text: "second"}, hangUp))
+	w := Start(t, upstream, nil)
+	w.Ask(Chat{}, ToolRun(1, 1))
+	if answer := w.Ask(Chat{}, ToolRun(1, 1)); answer.Text != "second" {
+		t.Errorf("got %q", answer.Text)
+	}
+	upstream.Take()
+	if reply := w.Post(Chat{}, ToolRun(1, 1)); reply.Status != 502 || len(upstream.Take()) > 2 {
+		t.Errorf("an upstream that always hangs up gives %d", reply.Status)
 	}
 }
 

@@ -67,7 +67,6 @@ func (x *exchange) prepare() (err error) {
 	if err != nil {
 		return err
 	}
-	x.record.Observed = x.options.Config.Observe
 	if err := x.addFromWorkspace(int(float64(settings.TokenBudget()) / max(settings.TokenRatio, 1))); err != nil {
 		return err
 	}
@@ -79,7 +78,7 @@ func (x *exchange) prepare() (err error) {
 	limits := view.Settings{Budget: settings.TokenBudget(), Ratio: settings.TokenRatio, Recall: settings.Recall}
 	scope := shortHash(fmt.Appendln(nil, x.record.Caller.Tenant, chosen.fingerprint, limits, x.format.Name(), x.record.Model))
 	var entry journal.Entry
-	if settings.Policy != "full" && !x.record.Observed {
+	if settings.Policy != policyFull && !x.record.Observed {
 		x.page, err = x.journal.Open(x.ctx, x.ref(), scope, x.request.History)
 		x.noteStoreFault(err)
 		entry = x.page.Entry

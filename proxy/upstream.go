@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"strings"
 	"time"
@@ -97,13 +98,27 @@ func (u *upstream) prepare(header http.Header) {
 	}
 }
 
+// staleWindow is how soon after reuse a connection's end shows that the server
+// had already closed it, and so never read the request.
+const staleWindow = time.Second
+
+// post sends a request. Local servers close idle connections after a few
+// seconds, and Go does not replay a POST that meets such a close, so this does.
 func (u *upstream) post(ctx context.Context, target *url.URL, header http.Header, body []byte) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "", bytes.NewReader(body))
-	if err != nil {
-		return nil, fmt.Errorf("making the request: %w", err)
+	var reused bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { reused = info.WasIdle }})
+	for retries := 2; ; retries-- {
+		request, err := http.NewRequestWithContext(ctx, http.MethodPost, "", bytes.NewReader(body))
+		if err != nil {
+			return nil, fmt.Errorf("making the request: %w", err)
+		}
+		request.URL, request.Header, reused = target, header, false
+		start := time.Now()
+		reply, err := u.transport.RoundTrip(request)
+		if err == nil || retries == 0 || !reused || ctx.Err() != nil || time.Since(start) > staleWindow {
+			return reply, err
+		}
 	}
-	request.URL, request.Header = target, header
-	return u.transport.RoundTrip(request)
 }
 
 func (u *upstream) unreachable(err error) *apierror.Error {

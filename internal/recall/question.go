@@ -36,6 +36,8 @@ func FromCall(call history.Call) Question {
 // maxLine bounds what is held back of a reply that may be the one-line form.
 const maxLine = 400
 
+const blanks = " \t\r\n"
+
 var (
 	textLine = regexp.MustCompile(`^_recall +\[?(§ ?\w+|[0-9a-fA-F]{8,})\]?(?:,? +(?:chunk +)?(\d{1,6})(?:/\d+)?)?$`)
 	metaLine = regexp.MustCompile(`^_recall_meta(?: +([^\r\n]*))?$`)
@@ -48,7 +50,7 @@ func FromLine(reply string) (Question, bool) {
 	if len(reply) > maxLine {
 		return Question{}, false
 	}
-	line := strings.TrimSpace(reply)
+	line := strings.Trim(reply, blanks)
 	if len(line) > 2 && line[0] == '`' && line[len(line)-1] == '`' {
 		line = line[1 : len(line)-1]
 	}
@@ -88,7 +90,7 @@ func MayBeLine(prefix string) bool {
 	if len(prefix) > maxLine {
 		return false
 	}
-	line := strings.TrimPrefix(strings.TrimLeft(prefix, " \t\r\n"), "`")
+	line := strings.TrimPrefix(strings.TrimLeft(prefix, blanks), "`")
 	if MayBeTool(line) {
 		return true
 	}

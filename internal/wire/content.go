@@ -117,7 +117,7 @@ func (c Content) Append(content, text rawjson.Value) rawjson.Value {
 // Show returns content with media parts after it.
 func (c Content) Show(content rawjson.Value, media [][]byte) rawjson.Value {
 	if !content.IsArray() {
-		content = rawjson.Array(c.part(content))
+		content = rawjson.Array(c.part(rawjson.String("").Join(content)))
 	}
 	for _, part := range media {
 		bare := rawjson.Value(part)

@@ -12,12 +12,14 @@ type streamCalls struct {
 	byIndex  map[int]*streamCall
 	byID     map[string]*streamCall
 	released []*streamCall
+	settled  int  // the calls before this one were looked at when a later one was released
 	signed   bool // the client's first call has been given a signature
 }
 
 type streamCall struct {
 	draft
 	released bool
+	position int // in the round
 	index    int // as the client sees it
 }
 
@@ -42,7 +44,7 @@ func (s *streamCalls) find(delta rawjson.Value) *streamCall {
 		call = s.all[len(s.all)-1]
 	}
 	if call == nil || call.endedBy(delta, id) {
-		call = &streamCall{}
+		call = &streamCall{position: len(s.all)}
 		s.all = append(s.all, call)
 	}
 	if !index.IsNull() {
@@ -64,18 +66,26 @@ func (c *streamCall) endedBy(delta rawjson.Value, id string) bool {
 		rawjson.Check([]byte(c.get("function", "arguments").Text())) == nil
 }
 
-// take records a delta and returns what the client gets for it, or nil.
-func (s *streamCalls) take(delta rawjson.Value, hiding bool) rawjson.Value {
+// take records a delta and returns what the client gets for it.
+func (s *streamCalls) take(delta rawjson.Value, hiding bool) []rawjson.Value {
 	call := s.find(delta)
 	call.merge(delta.Without("index"), 0)
 	switch {
 	case call.released:
 		s.signed = s.signed || call.index == 0 && !delta.Get(signatureField).IsEmpty()
-		return delta.With("index", rawjson.Number(call.index))
+		return []rawjson.Value{delta.With("index", rawjson.Number(call.index))}
 	case hiding && recall.MayBeTool(call.name()):
 		return nil
 	}
-	return s.release(call)
+	// An earlier call that has its arguments has all of its name too.
+	var deltas []rawjson.Value
+	for ; s.settled < call.position; s.settled++ {
+		earlier := s.all[s.settled]
+		if !earlier.released && earlier.name() != "" && !recall.IsTool(earlier.name()) && !earlier.get("function", "arguments").IsEmpty() {
+			deltas = append(deltas, s.release(earlier))
+		}
+	}
+	return append(deltas, s.release(call))
 }
 
 // release returns all of a call so far as one delta.

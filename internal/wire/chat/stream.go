@@ -144,9 +144,7 @@ func (j *joiner) filterMember(name string, value rawjson.Value) rawjson.Value {
 	case name == "tool_calls":
 		var passed []rawjson.Value
 		for _, delta := range value.Elements() {
-			if delta = round.calls.take(delta, j.offer == plan.ByTool); delta != nil {
-				passed = append(passed, delta)
-			}
+			passed = append(passed, round.calls.take(delta, j.offer == plan.ByTool)...)
 		}
 		if passed == nil {
 			return nil

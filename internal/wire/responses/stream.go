@@ -141,7 +141,7 @@ func (j *joiner) mustWait(item *streamItem) bool {
 	case kind == "message", item.value == nil:
 		return item.text == "" || j.offer == plan.ByLine && len(j.output) == 0 && recall.MayBeLine(item.text)
 	case kind == "function_call":
-		return j.offer == plan.ByTool && recall.MayBeTool(item.value.Get("name").Text())
+		return j.isRecall(item.value) || item.value.Get("name").IsEmpty()
 	}
 	return false
 }

@@ -1,0 +1,66 @@
+package history
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+// build makes a history from letters: s system, u user, i user with an image,
+// a assistant, c assistant with a call, t tool.
+func build(shape string) *History {
+	var messages []*Message
+	for n, letter := range shape {
+		m := &Message{Text: strings.Repeat("x", n), Role: map[rune]Role{'s': Operator, 'u': User, 'i': User, 'a': Model, 'c': Model, 't': Tool}[letter]}
+		switch letter {
+		case 'c':
+			m.Calls = []Call{{ID: "same"}}
+		case 'i':
+			m.Media = [][]byte{nil}
+		}
+		m.Seal()
+		messages = append(messages, m)
+	}
+	return New(messages, 0, nil)
+}
+
+func TestPinsAndObservations(t *testing.T) {
+	for shape, want := range map[string]string{
+		"suauau":        "pp.o.o",
+		"uctuctauusuct": "p.o..o.pppp.o",
+		"uaucti":        "p.p.oo",
+		"uaictsct":      "p.p.op.o",
+	} {
+		h, got := build(shape), ""
+		for i, pinned := range h.Pins() {
+			switch {
+			case pinned:
+				got += "p"
+			case h.Observation(i):
+				got += "o"
+			default:
+				got += "."
+			}
+		}
+		if got != want {
+			t.Errorf("%s: %s, want %s", shape, got, want)
+		}
+	}
+}
+
+func TestCollidingIDGrowsAndLeavesTheEarlierOneAlone(t *testing.T) {
+	first, second := &Message{Sum: Sum{1, 2, 3, 4, 5}}, &Message{Sum: Sum{1, 2, 3, 4, 6}}
+	if got := assignIDs([]*Message{first, second, first, second}); !slices.Equal(got, []string{"§01020304", "§0102030406", "§01020304", "§0102030406"}) {
+		t.Errorf("ids %q", got)
+	}
+}
+
+func TestChainIgnoresOnlyTheOperator(t *testing.T) {
+	h := build("suctct")
+	before := h.Chain()
+	h.Messages[0].Sum[0]++
+	h.Messages[5].Sum[0]++
+	if after := h.Chain(); before[1] != after[1] || before[2] == after[2] {
+		t.Error("the chain must change from the changed result on, and only there")
+	}
+}

@@ -1,0 +1,146 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// A tap is an open stream.
+type tap struct {
+	next   chan<- struct{}
+	body   io.ReadCloser
+	reader *bufio.Reader
+}
+
+func (b *bench) tap(ctx context.Context, address, key string, body []byte) (*tap, error) {
+	next := b.upstream.stream(key)
+	reply, err := b.open(ctx, address, key, streaming(body)) //nolint:bodyclose // close does
+	if err != nil {
+		return nil, err
+	}
+	t := &tap{next, reply.Body, bufio.NewReader(reply.Body)}
+	return t, t.read()
+}
+
+// read waits for the next chunk.
+func (t *tap) read() error {
+	for {
+		if line, err := t.reader.ReadSlice('\n'); err != nil || line[0] == 'd' {
+			return err
+		}
+	}
+}
+
+func (t *tap) close() error {
+	close(t.next)
+	_, err := io.Copy(io.Discard, t.reader)
+	return errors.Join(err, t.body.Close())
+}
+
+// chunks times single chunks, from the upstream's write to the client's read.
+func (b *bench) chunks(ctx context.Context) error {
+	server, err := b.winnow(ctx, b.memory)
+	if err != nil {
+		return err
+	}
+	defer server.Stop()
+	small, large := b.corpus.sample(1, 20_000).body(0), b.corpus.sample(1, 2*usualBytes).body(0)
+	var taps []*tap
+	for i, address := range []string{b.upstream.address, b.bare.Address, server.Address, server.Address} {
+		t, err := b.tap(ctx, address, b.name(), [][]byte{small, small, small, large}[i])
+		if err != nil {
+			return err
+		}
+		taps = append(taps, t)
+	}
+	times := make([][]time.Duration, len(taps))
+	for n := range 20_000 {
+		i := (n + n/len(taps)) % len(taps) // each follows each
+		start := time.Now()
+		taps[i].next <- struct{}{}
+		if err := taps[i].read(); err != nil {
+			return err
+		}
+		times[i] = append(times[i], time.Since(start))
+	}
+	added := func(i int) time.Duration { return median(times[i]) - median(times[0]) }
+	report("delay added to a chunk, request untouched / bare", added(2), added(1))
+	report("delay added to a chunk, watching for recalls / bare", added(3), added(1))
+	for _, t := range taps {
+		err = errors.Join(err, t.close())
+	}
+	return err
+}
+
+// streams opens 200 streams at once, each of another history.
+func (b *bench) streams(ctx context.Context) error {
+	server, err := b.winnow(ctx, b.disk)
+	if err != nil {
+		return err
+	}
+	defer server.Stop()
+	taps := make([]*tap, 200)
+	var group errgroup.Group
+	for n := range taps {
+		key, body := b.name(), b.corpus.sample(n, usualBytes).body(0)
+		group.Go(func() (err error) {
+			taps[n], err = b.tap(ctx, server.Address, key, body)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, t := range taps {
+		err = errors.Join(err, t.close())
+	}
+	fmt.Printf("%-58s %6d MB at the peak\n", "memory with 200 streams of 400 KB", megabytes(server.PID, "VmHWM"))
+	return err
+}
+
+// soak plays 10,000 conversations of two turns, both over their budget.
+func (b *bench) soak(ctx context.Context) error {
+	server, err := b.winnow(ctx, b.disk, "--budget", "8000")
+	if err != nil {
+		return err
+	}
+	defer server.Stop()
+	fmt.Printf("%-58s", "memory after each 1,000 of 10,000 conversations, in MB")
+	for thousand := range 10 {
+		var group errgroup.Group
+		group.SetLimit(8)
+		for n := range 1000 {
+			s, key := b.corpus.sample(thousand*1000+n, 50_000), b.name()
+			group.Go(func() error {
+				_, first := b.time(ctx, server.Address, key, s.body(1))
+				_, second := b.time(ctx, server.Address, key, s.body(0))
+				return errors.Join(first, second)
+			})
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+		fmt.Printf(" %d", megabytes(server.PID, "RssAnon")) // the store's file is mapped, but is the kernel's to evict
+	}
+	fmt.Println()
+	return nil
+}
+
+// megabytes reads a figure from a process's status, or gives -1.
+func megabytes(pid int, name string) int {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(status), name+":")
+	kibibytes := 0
+	if _, err := fmt.Sscan(rest, &kibibytes); err != nil {
+		return -1
+	}
+	return kibibytes * 1024 / 1e6
+}

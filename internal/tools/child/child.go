@@ -1,0 +1,81 @@
+// Package child runs servers as processes of their own, for measuring tools.
+package child
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Server is a process that listens on loopback.
+type Server struct {
+	Address string
+	PID     int
+	// Stop kills the process and waits for its end.
+	Stop func()
+}
+
+// BuildWinnow builds the module's command into a folder and returns its path.
+func BuildWinnow(ctx context.Context, folder string) (string, error) {
+	binary := filepath.Join(folder, "winnow")
+	if out, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "winnow/cmd/winnow").CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building winnow: %w\n%s", err, out)
+	}
+	return binary, nil
+}
+
+// Listen listens on a free port of loopback.
+func Listen(ctx context.Context) (net.Listener, error) {
+	return new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+}
+
+// Winnow starts winnow serve with default settings. Its log goes to a file.
+func Winnow(ctx context.Context, binary, upstream, store string, log *os.File, flags ...string) (*Server, error) {
+	return Start(ctx, log, func(address string) []string {
+		return append([]string{binary, "serve", "--upstream", upstream, "--listen", address, "--admin-listen", "127.0.0.1:0", "--store", store}, flags...)
+	})
+}
+
+// Start runs the command that is to listen on a given address, and waits until it does.
+func Start(ctx context.Context, log *os.File, command func(address string) []string) (*Server, error) {
+	free, err := Listen(ctx)
+	if err != nil {
+		return nil, err
+	}
+	address := free.Addr().String()
+	_ = free.Close() // only its port is wanted
+
+	words := command(address)
+	ctx, cancel := context.WithCancel(ctx)
+	process := exec.CommandContext(ctx, words[0], words[1:]...)
+	process.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "WINNOW_") || strings.HasPrefix(v, "OTEL_") })
+	process.Stdout, process.Stderr = log, log
+	if err := process.Start(); err != nil {
+		cancel()
+		return nil, err
+	}
+	ended := make(chan struct{})
+	go func() {
+		defer close(ended)
+		err = process.Wait()
+	}()
+	server := &Server{Address: address, PID: process.Process.Pid, Stop: func() { cancel(); <-ended }}
+	for {
+		if connection, refused := new(net.Dialer).DialContext(ctx, "tcp", address); refused == nil {
+			_ = connection.Close() // it was only a probe
+			return server, nil
+		}
+		select {
+		case <-ended:
+			cancel()
+			return nil, fmt.Errorf("%s did not start (%w); its log is %s", words[0], err, log.Name())
+		case <-time.After(50 * time.Millisecond):
+		}
+	}
+}

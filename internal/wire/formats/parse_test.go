@@ -1,0 +1,70 @@
+package formats_test
+
+import (
+	"encoding/json"
+	"errors"
+	"reflect"
+	"testing"
+
+	"winnow/internal/history"
+	"winnow/internal/proxytest"
+	"winnow/internal/rawjson"
+	"winnow/internal/wire"
+	"winnow/internal/wire/chat"
+	"winnow/internal/wire/formats"
+)
+
+func FuzzParse(f *testing.F) {
+	prompt := proxytest.ToolRun(2, 1).With(proxytest.Message{Role: "user", Image: "data:image/png;base64,AAAA"})
+	for _, dialect := range proxytest.Dialects {
+		f.Add(dialect.Encode(prompt))
+	}
+	f.Add([]byte(`{"input":"hi","messages":[{"role":"user","content":["a",{"text":1}]}]}`))
+	f.Add([]byte(`{"input":[{"type":"x_output","output":{"image_url":"u"}},{"id":"r"},{"type":"x"}]}`))
+	memo := wire.NewMemo(1 << 20)
+	f.Fuzz(func(t *testing.T, body []byte) {
+		for _, format := range formats.All {
+			request, err := wire.Parser{}.Parse(format, body)
+			if _, malformed := errors.AsType[*wire.Malformed](err); malformed == json.Valid(body) {
+				t.Fatalf("%s: %v", format.Name(), err)
+			}
+			for range 2 {
+				warm, warmErr := wire.Parser{Memo: memo}.Parse(format, body)
+				if (err == nil) != (warmErr == nil) || err == nil && (warm.Options != request.Options || !reflect.DeepEqual(warm.History.Messages, request.History.Messages)) {
+					t.Fatalf("%s: the memo changes the result: %v, %v", format.Name(), err, warmErr)
+				}
+			}
+			if err != nil {
+				continue
+			}
+			var edited []rawjson.Value
+			for _, m := range request.History.Messages {
+				text := rawjson.String("x")
+				edited = append(edited, format.Replace(m.Raw, text), format.Append(m.Raw, text), format.Show(m.Raw, m.Media))
+			}
+			if made := wire.Render(format, format.OfferTools(request.Envelope), edited); !json.Valid(made) {
+				t.Fatalf("%s made %s", format.Name(), made)
+			}
+		}
+	})
+}
+
+func TestIDFollowsMeaningNotSpelling(t *testing.T) {
+	sum := func(message string) history.Sum {
+		h, err := wire.FromMessages(chat.Format{}, [][]byte{[]byte(message)})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return h.Messages[0].Sum
+	}
+	plain := sum(`{"role":"user","content":"é"}`)
+	if plain != sum(`{ "content":[{"text":"\u00e9","type":"text","cache_control":{"type":"ephemeral"}}], "role":"user" }`) {
+		t.Error("another spelling has another id")
+	}
+	image := func(url string) history.Sum {
+		return sum(`{"role":"user","content":[{"type":"text","text":"é"},{"type":"image_url","image_url":{"url":"` + url + `"}}]}`)
+	}
+	if plain == sum(`{"role":"tool","content":"é"}`) || plain == image("a") || image("a") == image("b") {
+		t.Error("another meaning has the same id")
+	}
+}
