@@ -95,10 +95,14 @@ func (r *Recorder) totalsOf(ctx context.Context, ref store.Ref) (Conversation, e
 		return c, err
 	}
 	slices.SortFunc(tallies, func(a, b storedTally) int { return a.Updated.Compare(b.Updated) })
+	var events []uint64
 	for _, t := range tallies {
+		events = append(events, t.Events...)
 		c.Updated, c.Model, c.Arm, c.Observed = t.Updated, t.Model, cmp.Or(t.Arm, c.Arm), t.Observed
 		c.Totals.addStored(t.Figures)
 	}
+	slices.Sort(events)
+	c.Totals[ClientCompactions] = int64(len(slices.Compact(events)))
 	scores, err := readNotes[float64](ctx, r, ref, scoreNote)
 	if len(scores) > 0 {
 		c.Score = &scores[0]
@@ -130,7 +134,6 @@ func (r *Recorder) conversation(ctx context.Context, ref store.Ref) (Conversatio
 		if !events[stored.Event] {
 			events[stored.Event] = true
 			s.Figures[ClientCompactions] = 1
-			c.Totals[ClientCompactions]++
 		}
 		c.Steps = append(c.Steps, s)
 	}

@@ -128,7 +128,7 @@ func (r *Recorder) collect() {
 }
 
 func (r *Recorder) boxTally(t *tally) {
-	note := storedTally{Updated: t.updated, Model: t.model, Observed: t.observed, Figures: t.all.stored()}
+	note := storedTally{Updated: t.updated, Model: t.model, Observed: t.observed, Events: t.events, Figures: t.all.stored()}
 	if t.arm != "" && r.table != "" {
 		note.Arm, note.Experiment = t.arm, r.table
 		r.box(shelf{table: r.table}, rowKey(t.ref, t.id), encode(storedTally{Arm: t.arm, Figures: t.counted.stored()}))

@@ -6,6 +6,9 @@ import (
 	"winnow/internal/turn"
 )
 
+// fullPolicy never evicts, so to pass the budget under it is no fault.
+const fullPolicy = "full"
+
 // measure returns the figures of one request.
 func measure(record *turn.Record, price config.ModelPrice, caches bool) Figures {
 	f := Figures{
@@ -19,7 +22,7 @@ func measure(record *turn.Record, price config.ModelPrice, caches bool) Figures 
 		return f
 	}
 	f[Overridden] = oneIf(record.Overridden)
-	f[OverBudget] = oneIf(record.OverBudget)
+	f[OverBudget] = oneIf(record.OverBudget && record.Policy != fullPolicy)
 	f[Recalls] = int64(record.Recalls)
 	f[RecallMisses] = int64(record.RecallMisses)
 	f[DurationMicros] = record.Duration.Microseconds()
@@ -52,7 +55,7 @@ func classify(record *turn.Record) Figure {
 		return Failed
 	case record.TokensSent < record.TokensIn:
 		return TrimmedSteps
-	case record.Policy == "full":
+	case record.Policy == fullPolicy:
 		return PolicyFull
 	case record.OverBudget:
 		return PinsTooLarge

@@ -13,7 +13,7 @@ func TestEveryRequestIsTrimmedOrHasOneReason(t *testing.T) {
 	for want, change := range map[Figure]func(*turn.Record){
 		UnderBudget:   func(*turn.Record) {},
 		TrimmedSteps:  func(r *turn.Record) { r.TokensSent, r.OverBudget = 10, true },
-		PolicyFull:    func(r *turn.Record) { r.Policy = "full" },
+		PolicyFull:    func(r *turn.Record) { r.Policy, r.OverBudget = "full", true },
 		PinsTooLarge:  func(r *turn.Record) { r.OverBudget = true },
 		Failed:        func(r *turn.Record) { r.Status = 502 },
 		OtherRoute:    func(r *turn.Record) { r.History, r.Unmanaged = nil, turn.OtherRoute },
@@ -28,7 +28,7 @@ func TestEveryRequestIsTrimmedOrHasOneReason(t *testing.T) {
 		for _, count := range got[UnderBudget:] {
 			sum += count
 		}
-		if got[want] != 1 || sum != 1 {
+		if got[want] != 1 || sum != 1 || want == PolicyFull && got[OverBudget] != 0 {
 			t.Errorf("want only %s, got %v", want, got.stored())
 		}
 	}

@@ -65,3 +65,19 @@ func BenchmarkObserve(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkReportOn100000Conversations(b *testing.B) {
+	r, h := newRecorder(storetest.File(b)), run(1)
+	for i := range 100_000 {
+		f := measure(untouched("", h), r.config.Prices.ForModel(""), true)
+		r.box(shelf{table: r.table}, rowKey(ref(fmt.Sprint(i)), "tally"), encode(storedTally{Arm: r.config.Experiment.Arms[i%2].Name, Figures: f.stored()}))
+	}
+	if err := r.Flush(b.Context()); err != nil {
+		b.Fatal(err)
+	}
+	for b.Loop() {
+		if all, err := r.Experiments(b.Context(), ""); err != nil || all.Experiments[0].Arms[1].Conversations != 50_000 {
+			b.Fatalf("the report lacks conversations (%v)", err)
+		}
+	}
+}

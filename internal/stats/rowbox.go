@@ -18,7 +18,7 @@ const (
 
 	rowsPerWrite   = 500
 	writesPerFlush = 1000 // readers wait for a flush, so it must end
-	writesAtOnce   = 8    // the file store commits concurrent writes together
+	writesAtOnce   = 16   // the file store commits concurrent writes together
 )
 
 // A shelf is where rows go: a table, or one kind of a conversation's notes.

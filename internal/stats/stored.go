@@ -53,6 +53,7 @@ type storedTally struct {
 	Arm        string        `json:"arm,omitempty"`
 	Experiment string        `json:"experiment,omitempty"` // the table's name
 	Observed   bool          `json:"observed,omitempty"`
+	Events     []uint64      `json:"events,omitempty"` // compactions by the client
 	Figures    storedFigures `json:"figures"`
 }
 

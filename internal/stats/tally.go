@@ -20,6 +20,7 @@ type tally struct {
 	outline  outline
 	plan     string // the key of the last plan that was noted
 
+	events  []uint64
 	all     Figures
 	counted Figures // in the experiment
 	steps   []step  // not yet collected
@@ -57,6 +58,9 @@ func (t *tally) add(record *turn.Record, s step) {
 	if record.Arm != "" && !record.Overridden {
 		t.arm = record.Arm
 		t.counted.add(&s.figures)
+	}
+	if s.Event != 0 {
+		t.events = append(t.events, s.Event)
 	}
 	if s.Plan == t.plan {
 		s.fates = ""

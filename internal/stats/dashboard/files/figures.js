@@ -41,7 +41,7 @@ const cents = formatter({ minimumFractionDigits: 2, maximumFractionDigits: 2 });
 const percent = formatter({ style: "percent", maximumFractionDigits: 0 });
 
 /** @param {number} value */
-export const figure = (value) => (Math.abs(value) >= 100 ? whole(value) : small(Number(value.toFixed(9))));
+export const figure = (value) => (Math.abs(value) >= 1e5 ? brief : Math.abs(value) >= 100 ? whole : small)(Number(value.toFixed(9)));
 
 /** @param {number} value */
 export const money = (value) => (Math.abs(value) >= 1 ? cents(value) : figure(value));
@@ -53,7 +53,8 @@ export const share = (part, all) => (all ? percent(part / all) : "–");
 export const plural = (count, one, many = `${one}s`) => `${whole(count)} ${count === 1 ? one : many}`;
 
 /** @param {string} time */
-export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+export const moment = (time) =>
+  new Date(time).toLocaleString(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
 
 /** @param {number} saving */
 export const tone = (saving) => (saving > 0 ? "good" : saving < 0 ? "bad" : "muted");

@@ -99,10 +99,10 @@ const explained = (label, note) => el("div", {}, label, el("small", { class: "mu
 function bill(f) {
   const answered = f.input_tokens + f.output_tokens - f.recall_tokens;
   return table(["", ">Tokens", ">Cost"], [
-    [explained("Without winnow", "The whole history on every step"), "", money(f.estimated_baseline_cost)],
-    [explained("Answers", `${share(f.cache_read_tokens, f.input_tokens)} of all input was read from the cache`), brief(answered), money(f.cost - f.recall_cost)],
-    [explained("Hidden recall rounds", plural(f.recalls, "recall")), brief(f.recall_tokens), money(f.recall_cost)],
-    ...(f.own_calls ? [[explained("winnow's own calls", `${plural(f.own_calls, "call")} for rules and facts`), brief(f.own_tokens), money(f.own_cost)]] : []),
+    [explained("Without winnow (estimate)", "The whole history on every step"), "", money(f.estimated_baseline_cost)],
+    [explained("With winnow: answers", `${share(f.cache_read_tokens, f.input_tokens)} of all input was read from the cache`), brief(answered), money(f.cost - f.recall_cost)],
+    [explained("With winnow: hidden recall rounds", plural(f.recalls, "recall")), brief(f.recall_tokens), money(f.recall_cost)],
+    ...(f.own_calls ? [[explained("With winnow: its own calls", `${plural(f.own_calls, "call")} for rules and facts`), brief(f.own_tokens), money(f.own_cost)]] : []),
     [el("strong", {}, "Net saving (estimate)"), "", el("strong", { class: tone(f.estimated_saving) }, money(f.estimated_saving))],
   ]);
 }
