@@ -4,9 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"winnow/internal/convert"
@@ -81,9 +79,9 @@ func (b *bench) hunt(ctx context.Context, s *subject, needles []needle, under se
 			return err
 		}
 		source, quoted, _ := strings.Cut(heard.text, "\n")
-		exact := slices.ContainsFunc(s.whole.entries, func(e *entry) bool { return strings.Contains(e.recallable(), quoted) })
+		isSource := func(e *entry) bool { return strings.Contains(e.recallable(), quoted) }
 		switch {
-		case !n.in(quoted) || !exact:
+		case !n.in(quoted), source != fromView && !slices.ContainsFunc(s.whole.entries, isSource):
 			x.fault(recallsFailed, fmt.Errorf("for %s the model said %.300q", n.key, heard.text))
 		case source == fromView:
 			t.counts[inView]++
@@ -92,53 +90,4 @@ func (b *bench) hunt(ctx context.Context, s *subject, needles []needle, under se
 		}
 	}
 	return nil
-}
-
-const fromView, fromRecall = "I can see it:", "I recalled it:"
-
-var (
-	asked   = regexp.MustCompile(`^What is the code of (\S+)\?`)
-	listRow = regexp.MustCompile(`^(§\w+) (?:.*, chunk (\d+)/\d+:)?`)
-)
-
-// seek is a model that knows only the view. Unless that shows the whole line, it
-// searches for the key, recalls the message that has it, and quotes the chunk.
-// It never takes the value from the list of matches.
-func seek(view prompt) turn {
-	var key string
-	for _, e := range view.entries {
-		if match := asked.FindStringSubmatch(e.text); match != nil && e.role == user {
-			key = match[1]
-		}
-	}
-	line := regexp.MustCompile("The code of " + regexp.QuoteMeta(key) + " is «.*?»")
-	way := offered(view)
-	question, answer := lastAnswer(view)
-	if question == nil {
-		for _, e := range view.entries {
-			if found := line.FindString(e.recallable()); found != "" {
-				return turn{text: fromView + "\n" + found}
-			}
-		}
-		if way == noWay {
-			return turn{text: "Nothing says how to recall."}
-		}
-		return way.askSearch(view, key)
-	}
-	if len(question.calls) == 0 {
-		way = byLine // the note that said so may have made room for the answer
-	}
-	if strings.HasPrefix(question.recallable(), "_recall_meta") {
-		for row := range strings.Lines(answer) {
-			if match := listRow.FindStringSubmatch(row); match != nil && strings.Contains(row, key) {
-				number, _ := strconv.Atoi(match[2]) // absent is 0
-				return way.askChunk(view, match[1], max(number, 1))
-			}
-		}
-		return turn{text: "The search gave: " + answer}
-	}
-	if piece, ok := lastChunk(answer); ok {
-		return turn{text: fromRecall + "\n" + piece.text}
-	}
-	return turn{text: "The recall gave: " + answer}
 }
