@@ -14,10 +14,10 @@ import (
 )
 
 // editWorkspace takes a route such as "PUT sales/schema", which must succeed.
-func editWorkspace(t *testing.T, winnow *proxytest.Winnow, route, body string, header ...string) string {
+func editWorkspace(t *testing.T, winnow *proxytest.Winnow, route, body string) string {
 	t.Helper()
 	method, path, _ := strings.Cut(route, " ")
-	got := winnow.Do(method, "/winnow/workspaces/"+path, []byte(body), header...)
+	got := winnow.Do(method, "/winnow/workspaces/"+path, []byte(body))
 	if got.Status/100 != 2 {
 		t.Fatalf("%s = %d %s", route, got.Status, got.Body)
 	}
@@ -41,19 +41,19 @@ func TestFourOfNineRulesReachTheUpstreamUntilTheSchemaMoves(t *testing.T) {
 	}
 	storetest.Each(t, func(t *testing.T, kept store.Store) {
 		upstream := proxytest.NewUpstream(t, nil)
-		editor, server := proxytest.StartOn(t, kept, upstream, nil), proxytest.StartOn(t, kept, upstream, nil)
-		editWorkspace(t, editor, "PUT sales/schema", `{"version":"v2"}`)
+		winnow := proxytest.StartOn(t, kept, upstream, nil)
+		editWorkspace(t, winnow, "PUT sales/schema", `{"version":"v2"}`)
 		for _, c := range candidates {
 			for range map[string]int{"sales": 1, "support": 3}[c.workspace] { // the other workspace's version is the highest
-				editWorkspace(t, editor, "POST "+c.workspace+"/rules",
+				editWorkspace(t, winnow, "POST "+c.workspace+"/rules",
 					fmt.Sprintf(`{"key":%q,"category":%q,"text":%q,"status":%q,"schema_version":%q}`, c.key, c.category, c.text, c.status, c.schema))
 			}
 		}
 		prompt := proxytest.Prompt{Messages: proxytest.Head()}
 		for _, dialect := range proxytest.Dialects {
-			server.Ask(dialect, prompt, "X-Winnow-Workspace", "sales")
+			winnow.Ask(dialect, prompt, "X-Winnow-Workspace", "sales")
 			byHeader := upstream.Last()
-			server.Do(http.MethodPost, "/w/sales/v1"+dialect.Path(), dialect.Encode(prompt))
+			winnow.Do(http.MethodPost, "/w/sales/v1"+dialect.Path(), dialect.Encode(prompt))
 			if byURL := upstream.Last(); byURL == byHeader || !bytes.Equal(byURL.Body, byHeader.Body) {
 				t.Errorf("%s: the base URL sent %s and the header %s", dialect.Name(), byURL.Body, byHeader.Body)
 			}
@@ -68,19 +68,19 @@ func TestFourOfNineRulesReachTheUpstreamUntilTheSchemaMoves(t *testing.T) {
 			}
 		}
 
-		editWorkspace(t, editor, "PUT sales/schema", `{"version":"v3"}`)
+		editWorkspace(t, winnow, "PUT sales/schema", `{"version":"v3"}`)
 		upstream.Take()
 		for _, dialect := range proxytest.Dialects {
-			got := server.Post(dialect, prompt, "X-Winnow-Workspace", "sales")
+			got := winnow.Post(dialect, prompt, "X-Winnow-Workspace", "sales")
 			if failure := got.Failure(); got.Status != http.StatusConflict || failure.Code != "workspace_stale" || !strings.Contains(failure.Message, "join") || len(upstream.Take()) > 0 {
 				t.Errorf("%s after the schema moved: %d %s", dialect.Name(), got.Status, got.Body)
 			}
 		}
-		if preview := editWorkspace(t, editor, "GET sales/prompt", ""); strings.Count(preview, `\n- `) != 3 || !strings.Contains(preview, `"reason":"stale"`) {
+		if preview := editWorkspace(t, winnow, "GET sales/prompt", ""); strings.Count(preview, `\n- `) != 3 || !strings.Contains(preview, `"reason":"stale"`) {
 			t.Errorf("want three rules left and one stale: %s", preview)
 		}
-		editWorkspace(t, editor, "POST sales/rules/join/confirm", "")
-		server.Ask(proxytest.Chat{}, prompt, "X-Winnow-Workspace", "sales")
+		editWorkspace(t, winnow, "POST sales/rules/join/confirm", "")
+		winnow.Ask(proxytest.Chat{}, prompt, "X-Winnow-Workspace", "sales")
 	})
 }
 

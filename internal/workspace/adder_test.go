@@ -36,12 +36,14 @@ func TestTheLastRulesSeenOutliveTheStore(t *testing.T) {
 			r := start(t, team(), faulty)
 			r.rule("k", "text", Confirmed)
 			want := r.added()
+			fresh := start(t, team(), faulty)
+			r.chatDeadline, fresh.chatDeadline = chatDeadline, chatDeadline
 			breakStore(faulty)
 			if got := r.added(); got != want || want == "" {
 				t.Errorf("added %q, want %q", got, want)
 			}
 			r.refuses("nob", "GET /added/sales", "", 404, "workspace_not_found")
-			if got := start(t, team(), faulty).added(); got != "" {
+			if got := fresh.added(); got != "" {
 				t.Errorf("a new replica added %q", got)
 			}
 			faulty.Fail()

@@ -4,11 +4,15 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
+
+	"winnow/internal/apierror"
 )
 
 var goTypeNames = regexp.MustCompile(` not found in type \S+| into \S+`)
@@ -40,7 +44,25 @@ func readDocument(file []byte) (document, error) {
 	return doc, doc.check()
 }
 
+// size counts what YAML's aliases have multiplied, before any of it is copied.
+func (doc document) size() (total int) {
+	for _, r := range doc.Rules {
+		for _, v := range r.versions() {
+			total += len(v.Text)
+		}
+	}
+	for _, a := range doc.Artifacts {
+		for _, v := range a.versions() {
+			total += len(v.Content)
+		}
+	}
+	return total
+}
+
 func (doc document) check() error {
+	if doc.size() > maxStateBytes+maxArtifactBytes {
+		return apierror.New(http.StatusRequestEntityTooLarge, "workspace_full", "the file's texts are more than a workspace can hold")
+	}
 	if doc.Schema != nil {
 		if err := doc.Schema.check(); err != nil {
 			return err
@@ -85,12 +107,24 @@ func (r documentRule) versions() rule {
 
 func (a documentArtifact) versions() []Artifact { return append(slices.Clone(a.Earlier), a.Artifact) }
 
+func checkOrigin(o Origin) error {
+	return firstError(checkLabel("author", o.Author), checkTime("created", o.Created))
+}
+
+// checkTime refuses the times that YAML can write and a stored row cannot.
+func checkTime(what string, at time.Time) error {
+	if _, err := at.MarshalJSON(); err != nil {
+		return invalid("%s must be a time in RFC 3339", what)
+	}
+	return nil
+}
+
 func (r documentRule) check() error {
 	for _, v := range r.versions() {
 		if !slices.Contains([]Status{Proposed, Confirmed, Rejected, Withdrawn}, v.Status) {
 			return invalid("status must be proposed, confirmed, rejected or withdrawn")
 		}
-		if err := firstError(v.check(), checkLabel("author", v.Author), checkLabel("confirmed_by", v.ConfirmedBy), checkLabel("removed_by", v.RemovedBy)); err != nil {
+		if err := firstError(v.check(), checkOrigin(v.Origin), checkTime("confirmed_at", v.ConfirmedAt), checkLabel("confirmed_by", v.ConfirmedBy), checkLabel("removed_by", v.RemovedBy)); err != nil {
 			return err
 		}
 	}
@@ -99,7 +133,7 @@ func (r documentRule) check() error {
 
 func (a documentArtifact) check() error {
 	for _, v := range a.versions() {
-		if err := firstError(v.check(), checkLabel("author", v.Author)); err != nil {
+		if err := firstError(v.check(), checkOrigin(v.Origin)); err != nil {
 			return err
 		}
 	}

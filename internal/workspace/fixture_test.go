@@ -36,6 +36,7 @@ func team() config.Config {
 
 func start(t testing.TB, cfg config.Config, st store.Store, extensions ...Extension) *replica {
 	service := New(Options{Config: cfg, Store: st})
+	service.chatDeadline = storeDeadline // so that a busy machine does not look like a store that is down
 	for _, extension := range extensions {
 		service.Extend(extension)
 	}

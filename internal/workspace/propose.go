@@ -72,7 +72,7 @@ func (s *Service) postProposals(w http.ResponseWriter, r *http.Request, ws Works
 	st, err = s.edit(ctx, who, ws.Name, Steward, func(st *state) (rows []store.Row, _ error) {
 		keys, result.Skipped = nil, []Skipped{}
 		for _, suggested := range suggestions {
-			key, content := suggested.tidy(conversation, st.schema)
+			key, content := suggested.tidy(conversation, st)
 			if skipped, ok := st.refuse(key, content, keys); ok {
 				result.Skipped = append(result.Skipped, skipped)
 				continue
@@ -130,7 +130,7 @@ func ask(ctx context.Context, reader *model.Client, brief string) ([]suggestion,
 }
 
 // tidy forgives a model its capitals and spaces.
-func (g suggestion) tidy(conversation string, schema Schema) (key string, content Content) {
+func (g suggestion) tidy(conversation string, st *state) (key string, content Content) {
 	key = strings.Join(strings.FieldsFunc(g.Key, func(r rune) bool { return unicode.IsSpace(r) || r == '/' }), "-")
 	content = Content{
 		Category: Category(strings.ToLower(strings.TrimSpace(g.Category))),
@@ -140,8 +140,8 @@ func (g suggestion) tidy(conversation string, schema Schema) (key string, conten
 	if named := "a model's reading of conversation " + conversation; checkLabel("source", named) == nil {
 		content.Source = named
 	}
-	if content.Category == "schema" {
-		content.SchemaVersion = schema.Version
+	if replaced := st.rules[key].active(); content.Category == "schema" || replaced != nil && replaced.SchemaVersion != "" {
+		content.SchemaVersion = st.schema.Version
 	}
 	return key, content
 }

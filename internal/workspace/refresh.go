@@ -16,10 +16,8 @@ import (
 )
 
 const (
-	maxData = 32 << 20
-	// readersAtOnce bounds the memory that parsed data takes.
-	readersAtOnce = 2
-	changesNamed  = 20
+	maxData      = 32 << 20
+	changesNamed = 20
 )
 
 // A Refresh says that data keeps an artifact's contract.
@@ -36,8 +34,8 @@ type Stop struct {
 	Notes   []string          `json:"notes"`
 }
 
-func (s *Service) postProfile(w http.ResponseWriter, r *http.Request, _ Workspace) error {
-	profile, err := examine(s, w, r, (*contract.Data).Profile)
+func postProfile(w http.ResponseWriter, r *http.Request, _ Workspace) error {
+	profile, err := examine(w, r, (*contract.Data).Profile)
 	if err != nil {
 		return err
 	}
@@ -49,7 +47,7 @@ func (s *Service) postRefresh(w http.ResponseWriter, r *http.Request, ws Workspa
 	if err != nil {
 		return err
 	}
-	report, err := examine(s, w, r, func(data *contract.Data) (contract.Report, error) { return data.Check(artifact.Contract) })
+	report, err := examine(w, r, func(data *contract.Data) (contract.Report, error) { return data.Check(artifact.Contract) })
 	if err != nil {
 		return err
 	}
@@ -74,7 +72,7 @@ func (s *Service) postRefresh(w http.ResponseWriter, r *http.Request, ws Workspa
 
 // examine reads a request's data and returns what look makes of it. The data
 // is never stored.
-func examine[T any](s *Service, w http.ResponseWriter, r *http.Request, look func(*contract.Data) (T, error)) (T, error) {
+func examine[T any](w http.ResponseWriter, r *http.Request, look func(*contract.Data) (T, error)) (T, error) {
 	var result T
 	options, err := readOptions(r)
 	if err != nil {
@@ -83,12 +81,6 @@ func examine[T any](s *Service, w http.ResponseWriter, r *http.Request, look fun
 	files, err := readFiles(w, r)
 	if err != nil {
 		return result, err
-	}
-	select {
-	case s.readers <- struct{}{}:
-		defer func() { <-s.readers }()
-	case <-r.Context().Done():
-		return result, r.Context().Err()
 	}
 	data, err := contract.Read(files, options)
 	if err == nil {

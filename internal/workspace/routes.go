@@ -3,6 +3,7 @@ package workspace
 import (
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/go-chi/chi/v5"
 
@@ -20,8 +21,10 @@ type Route struct {
 	// good, so that a refused write creates nothing.
 	Creates bool
 	// Handle answers the request, or returns the error that answers it.
-	Handle func(w http.ResponseWriter, r *http.Request, ws Workspace) error
+	Handle handler
 }
+
+type handler = func(w http.ResponseWriter, r *http.Request, ws Workspace) error
 
 func (s *Service) routes() []Route {
 	routes := []Route{
@@ -38,15 +41,15 @@ func (s *Service) routes() []Route {
 		{http.MethodGet, "/schema", Viewer, false, s.getSchema},
 		{http.MethodPut, "/schema", Steward, true, s.putSchema},
 		{http.MethodGet, "/prompt", Viewer, false, s.getPrompt},
-		{http.MethodPost, "/profile", Viewer, true, s.postProfile}, // comes before the first write, and stores nothing
+		{http.MethodPost, "/profile", Viewer, true, s.bulky(postProfile)}, // comes before the first write, and stores nothing
 		{http.MethodGet, "/artifacts", Viewer, false, s.getArtifacts},
 		{http.MethodPost, "/artifacts", Steward, true, s.postArtifact},
 		{http.MethodGet, "/artifacts/{name}", Viewer, false, s.getArtifact},
 		{http.MethodDelete, "/artifacts/{name}", Steward, false, s.deleteArtifact},
 		{http.MethodPost, "/artifacts/{name}/restore", Steward, false, s.restoreArtifact},
-		{http.MethodPost, "/artifacts/{name}/refresh", Viewer, false, s.postRefresh},
-		{http.MethodGet, "/export", Viewer, false, s.getExport},
-		{http.MethodPost, "/import", Steward, true, s.postImport},
+		{http.MethodPost, "/artifacts/{name}/refresh", Viewer, false, s.bulky(s.postRefresh)},
+		{http.MethodGet, "/export", Viewer, false, s.bulky(s.getExport)},
+		{http.MethodPost, "/import", Steward, true, s.bulky(s.postImport)},
 	}
 	for _, extension := range s.extensions {
 		routes = append(routes, extension.Routes...)
@@ -110,6 +113,28 @@ func (s *Service) serve(w http.ResponseWriter, r *http.Request, route Route) err
 		return errNoWorkspace(ws.Name)
 	}
 	return route.Handle(w, r, ws)
+}
+
+const (
+	bulkyAtOnce   = 2
+	bulkyDeadline = 2 * time.Minute
+)
+
+// bulky makes the routes that hold whole files take turns, which bounds their
+// memory. The deadlines keep a stalled client from holding a turn for ever.
+func (s *Service) bulky(handle handler) handler {
+	return func(w http.ResponseWriter, r *http.Request, ws Workspace) error {
+		select {
+		case s.bulkyTurns <- struct{}{}:
+			defer func() { <-s.bulkyTurns }()
+		case <-r.Context().Done():
+			return r.Context().Err()
+		}
+		connection, deadline := http.NewResponseController(w), time.Now().Add(bulkyDeadline)
+		_ = connection.SetReadDeadline(deadline) // a writer without deadlines has no client to stall
+		_ = connection.SetWriteDeadline(deadline.Add(bulkyDeadline))
+		return handle(w, r, ws)
+	}
 }
 
 // reload returns the state of a workspace to which a caller was admitted.

@@ -228,6 +228,9 @@ func TestBadInputNamesTheCause(t *testing.T) {
 		{"POST /sales/proposals", "", 400, "memory.model"},
 		{"POST /sales/import", "format: 2\nnovel: 1", 400, "format 2"},
 		{"POST /sales/import", "format: 1\nrule: []", 400, "line 2: unknown field rule\""},
+		{"POST /sales/import", "format: 1\nrules: [{key: a, category: task, text: t, status: proposed, created: 2030-01-01T00:00:00+24:00}]", 400, "created must be"},
+		{"POST /sales/import", "format: 1\nrules: [{key: a, earlier: [&v {text: " + strings.Repeat("t", 1<<16) + "}" + strings.Repeat(", *v", 700) + "]}]", 413, "more than a workspace can hold"},
+		{"POST /sales/artifacts", artifactBody("a", "fine\npassword=hunter2\n"), 400, "line 2 of content"},
 		{"POST /sales/import", "format: 1\n---\nformat: 1", 400, "goes on after"},
 		{"POST /sales/import", "format: 1\nrules: [{key: a}]", 400, `rule \"a\": status must be`},
 	} {

@@ -145,7 +145,11 @@ func (st *state) confirm(key string, given Confirmation, by string) ([]store.Row
 		v := &r[chosen.Number-1]
 		v.Status, v.ConfirmedBy, v.ConfirmedAt = Confirmed, by, now()
 	default: // the record of what was confirmed before stays as it was
+		waiting, reconfirmed := r.pending(), chosen == r.active()
 		r = r.plus(content, Confirmed, by)
+		if reconfirmed && waiting != nil { // nobody has decided on it, so it waits on
+			r = r.plus(waiting.Content, Proposed, waiting.Author)
+		}
 	}
 	return []store.Row{r.row(key)}, nil
 }

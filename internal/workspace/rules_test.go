@@ -60,6 +60,9 @@ func TestReconfirmingNeverConfirmsAProposalUnread(t *testing.T) {
 	if got := r.added(); got != before {
 		t.Errorf("added %q, want %q", got, before)
 	}
+	if got := r.leftOut(); !slices.Contains(got, "k4 unconfirmed") {
+		t.Errorf("left out %v; the proposal must still be waiting", got)
+	}
 }
 
 func TestAnOverdueRuleIsFlaggedAndStillUsed(t *testing.T) {

@@ -51,27 +51,28 @@ type Extension struct {
 
 // A Service keeps workspaces. It is safe for concurrent use.
 type Service struct {
-	config     config.Config
-	store      store.Store
-	reportCall func(context.Context, model.Call)
-	logger     *slog.Logger
-	clients    map[string]bool
-	routesOff  bool
-	extensions []Extension
+	config       config.Config
+	store        store.Store
+	reportCall   func(context.Context, model.Call)
+	logger       *slog.Logger
+	clients      map[string]bool
+	chatDeadline time.Duration
+	routesOff    bool
+	extensions   []Extension
 
-	seen    *bounded.Cache[string, *state] // by address; only workspaces that exist
-	seenMu  sync.Mutex                     // makes comparing and replacing a state one step
-	failing atomic.Bool
-	writers writerLocks
-	readers chan struct{} // a place for each request that is parsing data
+	seen       *bounded.Cache[string, *state] // by address; only workspaces that exist
+	seenMu     sync.Mutex                     // makes comparing and replacing a state one step
+	failing    atomic.Bool
+	writers    writerLocks
+	bulkyTurns chan struct{}
 }
 
 // New returns a Service on the given store.
 func New(options Options) *Service {
 	s := &Service{
 		config: options.Config, store: options.Store, logger: options.Logger, reportCall: options.ReportCall,
-		clients: map[string]bool{}, seen: bounded.New[string, *state](statesKept),
-		writers: newWriterLocks(), readers: make(chan struct{}, readersAtOnce),
+		chatDeadline: chatDeadline, clients: map[string]bool{}, seen: bounded.New[string, *state](statesKept),
+		writers: newWriterLocks(), bulkyTurns: make(chan struct{}, bulkyAtOnce),
 	}
 	if s.logger == nil {
 		s.logger = slog.New(slog.DiscardHandler)
@@ -141,7 +142,7 @@ func (s *Service) load(ctx context.Context, address string) (*state, error) {
 
 // loadOrLast fails open: a chat request is served whatever the store does.
 func (s *Service) loadOrLast(ctx context.Context, address string) *state {
-	limited, cancel := context.WithTimeout(ctx, chatDeadline)
+	limited, cancel := context.WithTimeout(ctx, s.chatDeadline)
 	defer cancel()
 	current, err := s.load(limited, address)
 	if err != nil {

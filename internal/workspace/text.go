@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"fmt"
 	"net/http"
 	"regexp"
 	"strings"
@@ -37,7 +38,14 @@ func checkText(what, text string, limit int) error {
 	case !utf8.ValidString(text):
 		return invalid("%s is not UTF-8", what)
 	}
-	if kind, found := secret.Find(text); found {
+	for i, line := range strings.Split(text, "\n") {
+		kind, found := secret.Find(line)
+		if !found {
+			continue
+		}
+		if line != text {
+			what = fmt.Sprintf("line %d of %s", i+1, what)
+		}
 		return apierror.New(http.StatusBadRequest, "secret_refused",
 			"%s holds what looks like a secret (%s); name the connection or the environment variable instead", what, kind)
 	}

@@ -49,7 +49,7 @@ var detectors = []detector{
 	{"a password in a connection string", []string{"@tcp("}, re(`\w:([^\s@:]+)@tcp\(`), literal},
 	{"an Authorization header's value", []string{"bearer", "basic"}, re(`(?i)(?:\bbearer|authorization["']?: ?["']?basic)[ \t]+([\w.~+/=-]{8,})`), random},
 	{"a signed URL", []string{"sig"}, re(`(?i)[?&](?:sig|x-amz-signature|x-goog-signature)=([\w%+/=-]{20,})`), random},
-	{"a password", []string{"identified by"}, re(`(?i)\bidentified by '([^'\s]+)'`), literal},
+	{"a password", []string{"identified by"}, re(`(?i)\b(?:create user|alter user|grant) [^\n]{1,100} identified by '([^'\s]+)'`), literal},
 	{"a password", passwordHints, re(`(?i)` + passwordWord + assign + `\\?` + quote + word + `\\?` + quote), literal},
 	{"a password", passwordHints, re(`(?i)` + passwordWord + `=` + word), bareLiteral},
 	{"a password", passwordHints, re(`(?i)` + passwordWord + `(?:` + assign + `|` + spoken + `)` + quote + `?` + word), passwordLike},
@@ -59,6 +59,9 @@ var detectors = []detector{
 // Find reports whether text holds something like a secret, and of what kind,
 // such as "a password in a URL". The kind never quotes the text.
 func Find(text string) (kind string, found bool) {
+	if strings.Contains(text, "arn:") {
+		text = secretsARN.ReplaceAllString(text, "")
+	}
 	lower := strings.ToLower(text)
 	for _, d := range detectors {
 		if !containsAny(lower, d.hints) {
@@ -84,12 +87,14 @@ func containsAny(text string, parts []string) bool {
 
 var (
 	// A placeholder, a variable, a path, an address or an expression.
-	reference = re(`^(?:[{<%\[(*~/:?…]|\.[./]|\$[{(]|\$[A-Za-z_]+[)}]?$|\$[A-Z_][A-Z0-9_]*$|\$\d$|[a-z+]+:|[\w.]+[(\[]|(?i:x{3,}|your[_-]))`)
+	reference = re(`^(?:[{<%\[(*~/:?…]|\.[./]|\$[{(]|\$[A-Za-z_]+[)}]?$|\$[A-Z_][A-Z0-9_]*$|\$\d$|[a-z+]+:|[\w.]+\]?[(\[]|(?i:x{3,}|your[_-]))`)
 	// Words joined as programs and vaults join them: DB_PASSWORD_2, cfg.password, prod/db-v2.
 	joinedName   = re(`^(?:[A-Z]+\d{0,2}(?:_[A-Z]*\d{0,2})+|[A-Za-z]+\d{0,2}(?:[._/-]+(?:[A-Za-z]+\d{0,2}|\d{1,2}))+)$`)
 	portAndQuery = re(`^\d+[?#]\w+=`)
+	// The name of a secret that AWS keeps, which reads like an assignment.
+	secretsARN = re(`arn:[\w-]+:secretsmanager:\S*:secret:[\w/+=.@-]+`)
 	// What stands where a value would, without being one.
-	standIn = re(`(?i)^(?:\w*(?:password|passwd|pwd)|pass|pw|secret|none|null|nil|true|false|required|optional|redacted|hidden|string|str|text|env|ask|prompt)$`)
+	standIn = re(`(?i)^(?:\w*(?:password|passwd|passphrase|pwd)|pass|pw|secret|none|null|nil|true|false|required|optional|redacted|hidden|string|str|text|env|ask|prompt)$`)
 	// Names of standards, amounts and dates, which follow "password" in prose.
 	technical = re(`(?i)^(?:(?:sha|md|aes|argon|pbkdf|base|utf|oauth|rsa|hs|rs|iso|rfc|v)-?\d+[a-z]*(?:-\w+)*|\d+[+-]?(?:-?[a-z]+)?|\d+(?:[./-]\d+)+)$`)
 )
