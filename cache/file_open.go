@@ -153,7 +153,7 @@ func explainOpen(err error) error {
 	var pathError *fs.PathError
 	switch {
 	case errors.Is(err, bbolterrors.ErrTimeout):
-		return errors.New("another process is using it: stop that one, choose another --store, or share a Redis")
+		return errors.New("another process is using it: stop that one or choose another --store; only a Redis can be shared")
 	case isDiskFull(err):
 		return fmt.Errorf("the disk is full: free some space, or choose another --store (%w)", err)
 	case errors.As(err, &pathError):
