@@ -185,14 +185,15 @@ func TestSaveRenewsTheWholeConversation(t *testing.T) {
 }
 
 func TestHugeHistories(t *testing.T) {
-	eachStore(t, func(t *testing.T, s store.Store) {
-		texts := make([]string, 20_000)
-		for i := range texts {
-			texts[i] = fmt.Sprint("message ", i)
-		}
-		save(t, s, ref, texts...)
-		texts = append(texts, strings.Repeat("0123456789", 4<<20))
-		save(t, s, ref, texts...)
+	t.Parallel()
+	texts := make([]string, 20_000)
+	for i := range texts {
+		texts[i] = fmt.Sprint("message ", i)
+	}
+	texts[0] = strings.Repeat("0123456789", 4<<20)
+	huge := snapshot(texts...)
+	storetest.Each(t, func(t *testing.T, s store.Store) {
+		check(t, s.Save(t.Context(), ref, huge))
 		wantLatest(t, s, ref, texts...)
 	})
 }

@@ -30,7 +30,7 @@ var (
 
 const (
 	lockWait = time.Second
-	// checkLimit is how long opening looks for damage.
+	// checkLimit is how long opening looks for damage, in a file too large to read at once.
 	checkLimit = 500 * time.Millisecond
 	// stallLimit is how long the disk may take before it counts as failing.
 	stallLimit = 5 * time.Second
@@ -49,6 +49,8 @@ type fileStore struct {
 	jobs    chan *job
 	deleted map[store.Ref]deletion // used only by jobs
 	damage  atomic.Pointer[error]  // once set, nothing more is written
+
+	keepFreelist atomic.Bool // commits must write the list of free pages, however long
 
 	readers sync.RWMutex       // read-held by transactions that may see freed pages
 	scrubs  chan chan struct{} // asks for a scrub; the channel is closed after it
@@ -110,6 +112,7 @@ func (s *fileStore) Close() error {
 	go func() {
 		s.stopUpkeep()
 		s.stopWriter()
+		s.leaveFreelist()
 		closed <- s.db.Close()
 	}()
 	select {

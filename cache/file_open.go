@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,10 +10,11 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"time"
 
 	"go.etcd.io/bbolt"
 	bbolterrors "go.etcd.io/bbolt/errors"
+
+	"winnow/internal/store/boltfile"
 )
 
 func dataFolder() (string, error) {
@@ -62,7 +64,7 @@ func (s *fileStore) open(options Options) error {
 }
 
 func (s *fileStore) openBolt(options bbolt.Options, prepare func() error) error {
-	options.Timeout, options.NoStatistics = lockWait, true
+	options.Timeout, options.FreelistType = lockWait, bbolt.FreelistMapType
 	options.OpenFile = func(name string, flag int, mode os.FileMode) (file *os.File, err error) {
 		s.file, err = os.OpenFile(name, flag, mode)
 		return s.file, err
@@ -83,12 +85,8 @@ func (s *fileStore) openBolt(options bbolt.Options, prepare func() error) error 
 }
 
 func (s *fileStore) check(tx *bbolt.Tx, readOnly bool) error {
-	info, err := s.file.Stat()
-	if err != nil {
+	if err := s.checkPages(tx); err != nil {
 		return err
-	}
-	if info.Size() < tx.Size() {
-		return fmt.Errorf("%w (it has %d of its %d bytes)", errDamaged, info.Size(), tx.Size())
 	}
 	if first, _ := tx.Cursor().First(); first == nil && !readOnly {
 		return nil // its creation was interrupted
@@ -105,24 +103,30 @@ func (s *fileStore) check(tx *bbolt.Tx, readOnly bool) error {
 			return errDamaged
 		}
 	}
-	if !readOnly { // a reader may want what is left of a damaged file
-		visitPages(tx.Cursor().Bucket(), time.Now().Add(checkLimit))
-	}
 	return nil
 }
 
-// visitPages makes bbolt look at pages, and so panic on a damaged one, before
-// anything is written. In a large file it gets only so far.
-func visitPages(bucket *bbolt.Bucket, until time.Time) {
-	cursor := bucket.Cursor()
-	for key, value := cursor.First(); key != nil && time.Now().Before(until); key, value = cursor.Next() {
-		if value != nil {
-			continue
-		}
-		if inner := bucket.Bucket(key); inner != nil {
-			visitPages(inner, until)
-		}
+// checkPages finds damage before bbolt trips over it, or writes beside it.
+func (s *fileStore) checkPages(tx *bbolt.Tx) error {
+	info, err := s.file.Stat()
+	if err != nil {
+		return err
 	}
+	if info.Size() < tx.Size() {
+		return fmt.Errorf("%w (it has %d of its %d bytes)", errDamaged, info.Size(), tx.Size())
+	}
+	pages, err := s.pages(tx)
+	if err != nil {
+		return err
+	}
+	ctx := context.Background()
+	// With no list, bbolt will walk the whole file, where a panic cannot be recovered.
+	if pages.ListsFreePages() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, checkLimit)
+		defer cancel()
+	}
+	return pages.Check(ctx)
 }
 
 func dataBuckets() [][]byte {
@@ -130,23 +134,20 @@ func dataBuckets() [][]byte {
 }
 
 func (s *fileStore) createBuckets() error {
-	tx, err := s.db.Begin(true)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = tx.Rollback() }()
-	if tx.Bucket(metaBucket) != nil {
-		return nil // with no write, a full disk does not stop the start
-	}
-	for _, name := range append(dataBuckets(), metaBucket) {
-		if _, err := tx.CreateBucket(name); err != nil {
+	return s.locked(func(tx *bbolt.Tx) error {
+		if tx.Bucket(metaBucket) != nil {
+			return nil // with no write, a full disk does not stop the start
+		}
+		for _, name := range append(dataBuckets(), metaBucket) {
+			if _, err := tx.CreateBucket(name); err != nil {
+				return err
+			}
+		}
+		if err := tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(formatVersion))); err != nil {
 			return err
 		}
-	}
-	if err := tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(formatVersion))); err != nil {
-		return err
-	}
-	return tx.Commit()
+		return tx.Commit()
+	})
 }
 
 func explainOpen(err error) error {
@@ -154,13 +155,16 @@ func explainOpen(err error) error {
 	switch {
 	case errors.Is(err, bbolterrors.ErrTimeout):
 		return errors.New("another process is using it: stop that one or choose another --store; only a Redis can be shared")
+	case errors.Is(err, errFull):
+		return err
 	case isDiskFull(err):
 		return fmt.Errorf("the disk is full: free some space, or choose another --store (%w)", err)
 	case errors.As(err, &pathError):
 		return pathError.Err
 	case errors.Is(err, errDamaged):
 		return err
-	case errors.Is(err, bbolterrors.ErrInvalid), errors.Is(err, bbolterrors.ErrChecksum), errors.Is(err, bbolterrors.ErrVersionMismatch), isTooSmall(err):
+	case errors.Is(err, boltfile.ErrDamaged), errors.Is(err, bbolterrors.ErrInvalid), errors.Is(err, bbolterrors.ErrChecksum),
+		errors.Is(err, bbolterrors.ErrVersionMismatch), isTooSmall(err):
 		return fmt.Errorf("%w (%w)", errDamaged, err)
 	}
 	return err

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
-	"errors"
 	"slices"
 
 	"go.etcd.io/bbolt"
@@ -30,21 +29,14 @@ func countDeletion(tx *bbolt.Tx) error {
 // This is as safe as bbolt's own reuse of a page: it happens inside a write
 // transaction, with no reader open, to pages that bbolt then calls free.
 func (s *fileStore) scrub(ctx context.Context) error {
-	var deletions uint64
-	// This commits, so that the older of bbolt's two meta pages, its fallback,
-	// no longer leads to the deleted data either.
-	err := s.write(func(tx *bbolt.Tx) error {
+	var deletions, scrubbed uint64
+	err := s.view(func(tx *bbolt.Tx) error {
 		meta := tx.Bucket(metaBucket)
 		deletions = meta.Sequence()
-		if scrubbed, _ := binary.Uvarint(meta.Get(scrubbedKey)); scrubbed == deletions {
-			return errNothingToCommit
-		}
+		scrubbed, _ = binary.Uvarint(meta.Get(scrubbedKey))
 		return nil
 	})
-	if errors.Is(err, errNothingToCommit) {
-		return nil
-	}
-	if err != nil {
+	if err != nil || scrubbed == deletions {
 		return err
 	}
 	if err := s.zeroFreePages(ctx); err != nil {
@@ -57,11 +49,9 @@ func (s *fileStore) scrub(ctx context.Context) error {
 }
 
 func (s *fileStore) zeroFreePages(ctx context.Context) error {
-	var free []uint64
-	err := s.exclusively(func(tx *bbolt.Tx) (err error) {
-		free, err = s.freePages(tx)
-		return err
-	})
+	// This commits, so the older of bbolt's two meta pages, its fallback, no
+	// longer leads to the deleted data either.
+	free, err := s.freePages()
 	if err != nil {
 		return err
 	}
@@ -79,49 +69,11 @@ func (s *fileStore) zeroFreePages(ctx context.Context) error {
 
 // exclusively runs work with no other transaction open, and commits nothing.
 func (s *fileStore) exclusively(work func(*bbolt.Tx) error) error {
-	return s.explain(catchDamage(func() error {
-		tx, err := s.db.Begin(true)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = tx.Rollback() }()
+	return s.locked(func(tx *bbolt.Tx) error {
 		s.readers.Lock()
 		defer s.readers.Unlock()
 		return work(tx)
-	}))
-}
-
-// freePages reads bbolt's list of free pages from the file: its API can only
-// tell whether one page is free, and reads that page to do so.
-func (s *fileStore) freePages(tx *bbolt.Tx) ([]uint64, error) {
-	const (
-		headerSize = 16
-		countAt    = 10      // in a page's header
-		freelistAt = 16 + 32 // in a meta page
-		longList   = 0xFFFF  // the count is then the list's first element
-	)
-	pageSize := int64(s.db.Info().PageSize)
-	var header [freelistAt + 8]byte
-	if _, err := s.file.ReadAt(header[:], int64((tx.ID()-1)%2)*pageSize); err != nil {
-		return nil, err
-	}
-	start := int64(binary.NativeEndian.Uint64(header[freelistAt:])) * pageSize
-	if _, err := s.file.ReadAt(header[:], start); err != nil {
-		return nil, err
-	}
-	start += headerSize
-	count := uint64(binary.NativeEndian.Uint16(header[countAt:]))
-	if count == longList {
-		count = binary.NativeEndian.Uint64(header[headerSize:])
-		start += 8
-	}
-	pages := make([]uint64, min(count, uint64(tx.Size()/pageSize)))
-	list := make([]byte, 8*len(pages))
-	if _, err := s.file.ReadAt(list, start); err != nil {
-		return nil, err
-	}
-	_, err := binary.Decode(list, binary.NativeEndian, pages)
-	return pages, err
+	})
 }
 
 func (s *fileStore) zeroPages(tx *bbolt.Tx, pages []uint64) error {

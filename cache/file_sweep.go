@@ -19,6 +19,8 @@ const (
 	sweepBatch = 32
 	// scrubWait is how long a deletion waits for its pages to be overwritten.
 	scrubWait = time.Second
+	// restPerScrub is the pause after a scrub, in multiples of its length.
+	restPerScrub = 50
 )
 
 // upkeep removes what has expired, and overwrites what has been removed.
@@ -29,26 +31,34 @@ func (s *fileStore) upkeep(ctx context.Context) {
 	}
 	ticker := time.NewTicker(period)
 	defer ticker.Stop()
-	s.report("removing expired data", s.sweep(ctx))
-	s.report("overwriting deleted data", s.scrub(ctx))
-	for {
-		var waiting []chan struct{}
+	// A scrub reads every free page, so those that no one waits for are spaced out.
+	var restUntil time.Time
+	scrub := func() {
+		start := time.Now()
+		s.report("overwriting deleted data", s.scrub(ctx))
+		restUntil = time.Now().Add(restPerScrub * time.Since(start))
+	}
+	sweep := func() {
+		s.report("removing expired data", s.sweep(ctx))
+		if time.Now().After(restUntil) {
+			scrub()
+		}
+	}
+	for sweep(); ; {
 		select {
 		case <-ticker.C:
-			s.report("removing expired data", s.sweep(ctx))
-		case done := <-s.scrubs:
-			waiting = append(waiting, done)
+			sweep()
+		case first := <-s.scrubs:
+			waiting := []chan struct{}{first}
 			for len(s.scrubs) > 0 {
 				waiting = append(waiting, <-s.scrubs)
 			}
+			scrub()
+			for _, done := range waiting {
+				close(done)
+			}
 		case <-ctx.Done():
-		}
-		stopping := ctx.Err() != nil
-		s.report("overwriting deleted data", s.scrub(ctx))
-		for _, done := range waiting {
-			close(done)
-		}
-		if stopping {
+			scrub()
 			return
 		}
 	}

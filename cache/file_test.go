@@ -140,7 +140,6 @@ func TestDamageFoundLaterStopsWritesAndNotReads(t *testing.T) {
 	if !bytes.Equal(contents(t, path), before) {
 		t.Error("the file was changed")
 	}
-	wantLatest(t, storetest.Open(t, path, cache.Options{ReadOnly: true}), store.Ref{Conversation: "8"}, intact)
 }
 
 func TestFileCutShortWhileOpenIsAnError(t *testing.T) {

@@ -104,7 +104,26 @@ func (s *fileStore) write(apply func(*bbolt.Tx) error) error {
 	if damage := s.damage.Load(); damage != nil {
 		return *damage
 	}
-	return s.explain(catchDamage(func() error { return s.db.Update(apply) }))
+	return s.locked(func(tx *bbolt.Tx) error {
+		if err := apply(tx); err != nil {
+			return err
+		}
+		s.db.NoFreelistSync = !s.needsFreelist()
+		return tx.Commit()
+	})
+}
+
+// locked runs work in a write transaction, and undoes what work does not commit.
+// After a panic, bbolt's own Update may walk the file where no one can recover.
+func (s *fileStore) locked(work func(*bbolt.Tx) error) error {
+	return s.explain(catchDamage(func() error {
+		tx, err := s.db.Begin(true)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = tx.Rollback() }()
+		return work(tx)
+	}))
 }
 
 // explain says what to do about a fault. After damage is seen nothing more is
