@@ -8,6 +8,7 @@ import (
 
 	"winnow/internal/history"
 	"winnow/internal/store"
+	"winnow/internal/store/redistest"
 	"winnow/internal/testenv"
 )
 
@@ -20,6 +21,7 @@ func eachGuard(t *testing.T, test func(*testing.T, *guard)) {
 			t.Fatal(err)
 		}
 		defer s.Close()
+		redistest.Eventually(t, "the store answers", func() bool { return s.(*guard).breaker.admit(allShards) == nil })
 		test(t, s.(*guard))
 	}
 	t.Run("file", func(t *testing.T) { run(t, filepath.Join(t.TempDir(), "store.db")) })

@@ -13,6 +13,7 @@ import (
 	"winnow/cache"
 	"winnow/internal/store"
 	"winnow/internal/store/redistest"
+	"winnow/internal/store/storetest"
 )
 
 // hurried reads notes as the proxy does.
@@ -46,12 +47,14 @@ func TestRedisThatGoesAwayAndComesBack(t *testing.T) {
 			t.Run(name+" "+when, func(t *testing.T) {
 				t.Parallel()
 				server := redistest.Start(t)
+				var s store.Store
+				log := &log{}
 				if when == "at the start" {
 					fault.begin(t, server)
 					wantRefused(t, server.URL(), cache.Options{ReadOnly: true}, server.Addr)
-				}
-				s, log := openLogged(t, server.URL())
-				if when == "later" {
+					s = storetest.OpenFailing(t, server.URL(), log.options())
+				} else {
+					s, log = openLogged(t, server.URL())
 					save(t, s, ref, "a")
 					fault.begin(t, server)
 				}
@@ -166,7 +169,9 @@ func TestClusterThatLosesANode(t *testing.T) {
 	}
 	awaitDown(t, s, lost[0])
 	wantLatest(t, s, kept[0], "a", "b")
-	wantLatest(t, open(t, cluster[0].URL()+"?addr="+cluster[1].Addr), kept[0], "a", "b")
+	late := storetest.OpenFailing(t, cluster[0].URL()+"?addr="+cluster[1].Addr, cache.Options{})
+	awaitUp(t, late, kept[0])
+	wantLatest(t, late, kept[0], "a", "b")
 
 	cluster[3].Do(t, "cluster", "failover", "takeover")
 	for _, ref := range refs {

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 )
 
 // ErrDamaged means that a page is not what the pages leading to it say.
@@ -70,7 +71,7 @@ func (c *Commit) read(id uint64) (page, error) {
 	if native.Uint64(first) != id || id+further >= c.pages {
 		return nil, damaged(id)
 	}
-	whole := append(first, make(page, further*c.pageSize)...) //nolint:makezero // first has been filled
+	whole := slices.Concat(first, make(page, further*c.pageSize))
 	_, err := c.file.ReadAt(whole[c.pageSize:], int64((id+1)*c.pageSize))
 	return whole, err
 }

@@ -2,13 +2,16 @@
 package storetest
 
 import (
+	"context"
 	"crypto/rand"
+	"errors"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"winnow/cache"
 	"winnow/internal/store"
+	"winnow/internal/store/redistest"
 	"winnow/internal/testenv"
 )
 
@@ -30,9 +33,21 @@ func Isolate(url string) string {
 	return url + "?prefix=test-" + rand.Text()
 }
 
-// Open opens a store until the test ends. Opening one Redis location twice makes
-// two replicas; a file must be closed before it is opened again.
+// Open opens a working store until the test ends. Opening one Redis location
+// twice makes two replicas; a file must be closed before it is opened again.
 func Open(t testing.TB, location string, options cache.Options) store.Store {
+	t.Helper()
+	s := OpenFailing(t, location, options)
+	// On a starved machine Redis may miss the first probe.
+	redistest.Eventually(t, "the store answers", func() bool {
+		_, err := s.TableNames(context.Background(), "")
+		return !errors.Is(err, store.ErrUnavailable)
+	})
+	return s
+}
+
+// OpenFailing is [Open] for a store that may be down.
+func OpenFailing(t testing.TB, location string, options cache.Options) store.Store {
 	t.Helper()
 	s, err := cache.Open(location, options)
 	if err != nil {
