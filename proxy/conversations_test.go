@@ -22,7 +22,7 @@ import (
 func awaitStored(t *testing.T, w *Winnow, id string, prompt Prompt, header ...string) {
 	t.Helper()
 	want := Chat{}.Encode(Prompt{Messages: prompt.Messages})
-	want = append([]byte("{"), want[bytes.Index(want, []byte(`"messages"`)):]...)
+	want = bytes.Replace(want, []byte(`"model":"gpt-4o",`), nil, 1)
 	var reply Response
 	for range 1000 {
 		if reply = w.Do(http.MethodGet, "/winnow/conversations/"+url.PathEscape(id), nil, header...); bytes.Equal(reply.Body, want) {

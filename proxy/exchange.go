@@ -27,7 +27,7 @@ const statusClientGone = 499
 // An exchange is one request on its way through the proxy.
 type exchange struct {
 	*Proxy
-	ctx    context.Context //nolint:containedctx // it lives exactly as long as the request
+	ctx    context.Context
 	span   trace.Span
 	r      *http.Request
 	path   string // escaped, without the workspace

@@ -13,8 +13,8 @@ const (
 	headerBudget       = "X-Winnow-Budget"
 	headerWorkspace    = "X-Winnow-Workspace"
 	headerArm          = "X-Winnow-Arm"
-	headerTokensIn     = "X-Winnow-Tokens-In"   //nolint:gosec // no credential
-	headerTokensSent   = "X-Winnow-Tokens-Sent" //nolint:gosec // no credential
+	headerTokensIn     = "X-Winnow-Tokens-In"
+	headerTokensSent   = "X-Winnow-Tokens-Sent"
 	headerOverBudget   = "X-Winnow-Over-Budget"
 	headerSession      = "X-Session-Id"
 )

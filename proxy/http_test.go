@@ -64,17 +64,18 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 		{"bad envelope", `{"messages":[{"role":"user"}],"n":01}`, nil, 400, "not valid JSON"},
 		{"two values", good + good, nil, 400, "follows"},
 		{"deep", `{"messages":[],"x":` + strings.Repeat("[", 20000) + strings.Repeat("]", 20000) + "}", nil, 400, "depth"},
-		{"large", good + strings.Repeat(" ", 1<<20), nil, 413, "max_body"},
-		{"large once unpacked", gzipped(good + strings.Repeat(" ", 1<<20)), []string{"Content-Encoding", "gzip"}, 413, "max_body"},
+		{"large", good + strings.Repeat(" ", 3<<20), nil, 413, "max_body"},
+		{"large once unpacked", gzipped(good + strings.Repeat(" ", 3<<20)), []string{"Content-Encoding", "gzip"}, 413, "max_body"},
 		{"not gzip", good, []string{"Content-Encoding", "gzip"}, 400, "cannot be read"},
 		{"long", string(Chat{}.Encode(ToolRun(60, 0))), nil, 413, "max_messages"},
+		{"many values", `{"messages":[{"role":"user","content":[` + strings.Repeat("0,", 1<<20+9) + `0]}]}`, nil, 413, "JSON values"},
 		{"policy", good, []string{"X-Winnow-Policy", "best"}, 400, `"best" is not one of`},
 		{"budget", good, []string{"X-Winnow-Budget", "lots"}, 400, `"lots"`},
 		{"negative budget", good, []string{"X-Winnow-Budget", "-5"}, 400, "-5"},
 		{"conversation", good, []string{"X-Winnow-Conversation", strings.Repeat("c", 300)}, 400, "256"},
 	}
 	upstream := NewUpstream(t, nil)
-	w := Start(t, upstream, func(c *config.Config) { c.MaxBody, c.MaxMessages = 1<<20, 100 })
+	w := Start(t, upstream, func(c *config.Config) { c.MaxBody, c.MaxMessages = 3<<20, 100 })
 	for _, tt := range tests {
 		reply := w.Do(http.MethodPost, chatPath, []byte(tt.body), tt.header...)
 		if failure := reply.Failure(); reply.Status != tt.status || !strings.Contains(failure.Message, tt.want) || failure.Type == "" {

@@ -24,7 +24,7 @@ func (x *exchange) manage(format wire.Format) {
 	done := x.work()
 	err := x.prepare()
 	done()
-	if unmanaged, ok := errors.AsType[*wire.Unmanaged](err); ok {
+	if unmanaged, ok := errors.AsType[*wire.UnmanagedError](err); ok {
 		x.record.Unmanaged, x.fault, err = unmanaged.Reason, err.Error(), nil
 		x.followLink()
 	}
@@ -44,11 +44,11 @@ func (x *exchange) parse() (*wire.Request, error) {
 		return nil, wire.NotUnderstood(errUnknownEncoding.Error())
 	}
 	request, err := x.parser().Parse(x.format, x.body.decoded)
-	if _, ok := errors.AsType[*wire.Malformed](err); ok {
+	if _, ok := errors.AsType[*wire.MalformedError](err); ok {
 		return nil, apierror.New(http.StatusBadRequest, "invalid_json", "the request body is %v", err)
 	}
-	if _, ok := errors.AsType[*wire.TooLong](err); ok {
-		return nil, apierror.New(http.StatusRequestEntityTooLarge, "too_many_messages", "the history has %v, the limit of max_messages", err)
+	if _, ok := errors.AsType[*wire.TooLongError](err); ok {
+		return nil, apierror.New(http.StatusRequestEntityTooLarge, "too_many_messages", "the request has %v; max_messages sets this limit", err)
 	}
 	return request, err
 }

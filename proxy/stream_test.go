@@ -97,7 +97,7 @@ func TestCommentsCoverASilentRound(t *testing.T) {
 		close(seen)
 		rest, _ := io.ReadAll(stream)
 		_, err := dialect.Assemble(slices.Concat(start, rest), true)
-		if failure, ok := errors.AsType[*Failure](err); !ok || failure.Message != "slow down" {
+		if failure, ok := errors.AsType[*APIError](err); !ok || failure.Message != "slow down" {
 			t.Errorf("the stream ends with %v:\n%s", err, rest)
 		}
 	})
@@ -119,8 +119,8 @@ func TestErrorOfALaterRoundKeepsItsStatusUntilTheFirstByte(t *testing.T) {
 func TestBrokenStreamEndsWithAnError(t *testing.T) {
 	eachDialect(t, func(t *testing.T, dialect Dialect) {
 		reset := pausing(dialect, Reply{Text: "Hey! More."}, "Hey!", func(*http.Request) { panic(http.ErrAbortHandler) })
-		whole := dialect.Render(Reply{Text: "Hey! More."}, "cut", true)
-		cut := Raw(200, "text/event-stream", string(whole[:bytes.Index(whole, []byte(" Mor"))]))
+		half, _, _ := strings.Cut(string(dialect.Render(Reply{Text: "Hey! More."}, "cut", true)), " Mor")
+		cut := Raw(200, "text/event-stream", half)
 		talking := func(r *Request) Reply {
 			ask := Search(r, "step 2")
 			ask.Text = "Hey!"
@@ -141,7 +141,7 @@ func TestBrokenStreamEndsWithAnError(t *testing.T) {
 			upstream.SetModel(tt.model)
 			reply := w.Post(dialect, streamed(ToolRun(tt.steps, 30)))
 			_, err := dialect.Assemble(reply.Body, true)
-			if _, ok := errors.AsType[*Failure](err); !ok || !bytes.Contains(reply.Body, []byte("Hey!")) {
+			if _, ok := errors.AsType[*APIError](err); !ok || !bytes.Contains(reply.Body, []byte("Hey!")) {
 				t.Errorf("%s: %v after\n%s", name, err, reply.Body)
 			}
 		}

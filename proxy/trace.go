@@ -37,7 +37,7 @@ func (t tracer) request(r *http.Request) (context.Context, trace.Span) {
 		return r.Context(), noop.Span{}
 	}
 	ctx := propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header))
-	return t.spans.Start(ctx, r.Method, trace.WithSpanKind(trace.SpanKindServer), //nolint:spancheck // endRequestSpan ends it
+	return t.spans.Start(ctx, r.Method, trace.WithSpanKind(trace.SpanKindServer),
 		trace.WithAttributes(attribute.String("http.request.method", r.Method), attribute.String("url.path", clip(r.URL.Path))))
 }
 
@@ -45,8 +45,8 @@ func (t tracer) step(ctx context.Context, name string, options ...trace.SpanStar
 	if t.spans == nil {
 		return noop.Span{}
 	}
-	_, span := t.spans.Start(ctx, name, options...) //nolint:spancheck // the caller ends it
-	return span                                     //nolint:spancheck // as above
+	_, span := t.spans.Start(ctx, name, options...)
+	return span
 }
 
 // pass hands the trace on. With tracing off, the caller's header goes as it came.

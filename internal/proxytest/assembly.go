@@ -13,7 +13,7 @@ type responseEvent struct {
 	Delta    string
 	Item     item
 	Response response
-	Error    *Failure
+	Error    *APIError
 }
 
 // A responseAssembly holds a Responses stream to what the SDKs rely on.

@@ -156,7 +156,7 @@ type chatReply struct {
 	Usage struct {
 		Prompt int `json:"prompt_tokens"`
 	}
-	Error  *Failure
+	Error  *APIError
 	Winnow Report
 }
 

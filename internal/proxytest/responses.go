@@ -174,7 +174,7 @@ type response struct {
 	Usage  struct {
 		Input int `json:"input_tokens"`
 	}
-	Error  *Failure
+	Error  *APIError
 	Winnow Report
 }
 

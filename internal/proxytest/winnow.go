@@ -110,8 +110,8 @@ func (r Response) Number(name string) int {
 }
 
 // Failure returns the error in the body, which is zero if there is none.
-func (r Response) Failure() Failure {
-	var body struct{ Error Failure }
+func (r Response) Failure() APIError {
+	var body struct{ Error APIError }
 	_ = json.Unmarshal(r.Body, &body)
 	return body.Error
 }
@@ -148,13 +148,13 @@ type Report struct {
 	CompletionTokens int `json:"hidden_completion_tokens"`
 }
 
-// A Failure is an error in OpenAI's shape.
-type Failure struct {
+// An APIError is an error in OpenAI's shape.
+type APIError struct {
 	Message, Type string
 	Code          string
 }
 
-func (f *Failure) Error() string { return f.Code + ": " + f.Message }
+func (f *APIError) Error() string { return f.Code + ": " + f.Message }
 
 // Ask sends a prompt, and fails the test unless a well-formed answer comes.
 func (w *Winnow) Ask(dialect Dialect, prompt Prompt, header ...string) Answer {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -54,7 +55,7 @@ func FuzzAgreesWithEncodingJSON(f *testing.F) {
 		var members map[string]json.RawMessage
 		_ = json.Unmarshal(data, &members)
 		for name, want := range members {
-			if got := v.Get(name); !bytes.Equal(got, want) && !bytes.ContainsRune([]byte(name), '\ufffd') {
+			if got := v.Get(name); !bytes.Equal(got, want) && !strings.ContainsRune(name, '\ufffd') {
 				t.Fatalf("Get(%q) = %s, want %s", name, got, want)
 			}
 		}

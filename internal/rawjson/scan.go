@@ -95,6 +95,23 @@ func skipNested(data []byte, at int) int {
 	return -1
 }
 
+// HasMoreValues reports whether data holds more than about limit values.
+func HasMoreValues(data []byte, limit int) bool {
+	if len(data) < 2*limit {
+		return false
+	}
+	for at := 0; at < len(data) && limit >= 0; at++ {
+		if data[at] == ',' {
+			limit--
+		} else if data[at] == '"' {
+			if at = skipString(data, at) - 1; at < 0 {
+				break
+			}
+		}
+	}
+	return limit < 0
+}
+
 // WalkArray visits the elements of the array that begins at at. The visitor
 // gets an element's offset and returns the offset after it, or -1 to stop.
 // WalkArray returns the offset after the array, or -1.

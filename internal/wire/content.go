@@ -25,6 +25,7 @@ func (Content) Read(m *history.Message, content rawjson.Value, encoding *tokens.
 	}
 	m.Text = content.Text()
 	var texts []string
+	var sums []byte
 	for _, part := range content.Elements() {
 		if text := partText(part); text.IsString() {
 			texts = append(texts, text.Text())
@@ -32,8 +33,9 @@ func (Content) Read(m *history.Message, content rawjson.Value, encoding *tokens.
 		}
 		m.Media = append(m.Media, part)
 		m.MediaTokens += partTokens(part, encoding)
-		m.Opaque += partSum(part)
+		sums = append(sums, partSum(part)...)
 	}
+	m.Opaque = string(sums)
 	if texts != nil {
 		m.Text = strings.Join(texts, "\n")
 	}
@@ -67,7 +69,7 @@ func partTokens(part rawjson.Value, encoding *tokens.Encoding) int {
 }
 
 // partSum hashes a part's strings in a way that ignores their order and spelling.
-func partSum(part rawjson.Value) string {
+func partSum(part rawjson.Value) []byte {
 	for _, marker := range cacheMarkers {
 		part = part.Without(marker)
 	}
@@ -77,7 +79,7 @@ func partSum(part rawjson.Value) string {
 			total[i] += b
 		}
 	}
-	return string(total[:])
+	return total[:]
 }
 
 func (c Content) part(text rawjson.Value) rawjson.Value {

@@ -31,7 +31,7 @@ type Format interface {
 // A Reader parses requests.
 type Reader interface {
 	// Message parses one valid JSON element of the history, which it keeps. It
-	// returns an [Unmanaged] error for one that it cannot make sense of.
+	// returns an [UnmanagedError] error for one that it cannot make sense of.
 	Message(raw rawjson.Value, encoding *tokens.Encoding) (*history.Message, error)
 	// Shorthand returns the one element for which a history that is no array
 	// stands, or nil.

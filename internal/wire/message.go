@@ -37,11 +37,12 @@ func NewCall(id, name, arguments rawjson.Value) history.Call {
 		call.Values = call.Arguments
 		return call
 	}
-	var values []string
+	var values strings.Builder
 	for value := range decoded.Strings() {
-		values = append(values, value)
+		values.WriteString(value)
+		values.WriteByte('\n')
 	}
-	call.Values = strings.Join(values, "\n")
+	call.Values = strings.TrimSuffix(values.String(), "\n")
 	return call
 }
 

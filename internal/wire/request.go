@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -21,28 +22,35 @@ type Request struct {
 	History *history.History
 }
 
-// Malformed is the error for a body that is not JSON.
-type Malformed struct{ Cause error }
+// MalformedError is the error for a body that is not JSON.
+type MalformedError struct{ Cause error }
 
-func (e *Malformed) Error() string { return "not valid JSON: " + e.Cause.Error() }
+func (e *MalformedError) Error() string { return "not valid JSON: " + e.Cause.Error() }
 
-// Unmanaged is the error for valid JSON that winnow must leave alone.
-type Unmanaged struct {
+// UnmanagedError is the error for valid JSON that winnow must leave alone.
+type UnmanagedError struct {
 	Reason string // one of package turn's
 	Detail string
 }
 
-func (e *Unmanaged) Error() string { return e.Detail }
+func (e *UnmanagedError) Error() string { return e.Detail }
 
-// NotUnderstood returns an Unmanaged error for JSON of an unexpected shape.
+// NotUnderstood returns an UnmanagedError error for JSON of an unexpected shape.
 func NotUnderstood(detail string) error {
-	return &Unmanaged{Reason: turn.NotUnderstood, Detail: detail}
+	return &UnmanagedError{Reason: turn.NotUnderstood, Detail: detail}
 }
 
-// TooLong is the error for a history with more messages than a Parser's limit.
-type TooLong struct{ Limit int }
+// TooLongError is the error for a request that passes a Parser's limit.
+type TooLongError struct {
+	Limit int
+	Of    string
+}
 
-func (e *TooLong) Error() string { return fmt.Sprintf("more than %d messages", e.Limit) }
+func (e *TooLongError) Error() string { return fmt.Sprintf("more than %d %s", e.Limit, e.Of) }
+
+// valuesPerMessage bounds the parts and calls in a request along with its
+// messages, as each takes far more memory than its JSON does.
+const valuesPerMessage = 16
 
 // A Parser parses requests. The zero value has no limit and remembers nothing.
 type Parser struct {
@@ -57,13 +65,16 @@ type element struct {
 	known *remembered
 }
 
-// Parse reads a request body. Its errors are *Malformed, *Unmanaged and *TooLong.
+// Parse reads a request body. Its errors are *MalformedError, *UnmanagedError and *TooLongError.
 func (p Parser) Parse(format Format, body []byte) (*Request, error) {
+	if limit := max(valuesPerMessage*p.MaxMessages, 1<<20); p.MaxMessages > 0 && rawjson.HasMoreValues(body, limit) {
+		return nil, &TooLongError{limit, "JSON values"}
+	}
 	request, err := p.parse(format, body)
-	if _, tooLong := err.(*TooLong); err != nil && !tooLong { //nolint:errorlint // never wrapped here
+	if _, tooLong := errors.AsType[*TooLongError](err); err != nil && !tooLong {
 		// Only now is the whole body checked, so that offsets in the error are true.
 		if cause := rawjson.Check(body); cause != nil {
-			return nil, &Malformed{cause}
+			return nil, &MalformedError{cause}
 		}
 	}
 	return request, err
@@ -124,7 +135,7 @@ func (p Parser) split(format Format, body []byte, memo memoView) (rawjson.Value,
 	})
 	switch {
 	case tooLong:
-		return nil, nil, &TooLong{p.MaxMessages}
+		return nil, nil, &TooLongError{p.MaxMessages, "messages"}
 	case last < 0 || found > 1:
 		return nil, nil, NotUnderstood("the body is not an object with one " + format.Key())
 	}

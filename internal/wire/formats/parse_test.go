@@ -25,7 +25,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		for _, format := range formats.All {
 			request, err := wire.Parser{}.Parse(format, body)
-			if _, malformed := errors.AsType[*wire.Malformed](err); malformed == json.Valid(body) {
+			if _, malformed := errors.AsType[*wire.MalformedError](err); malformed == json.Valid(body) {
 				t.Fatalf("%s: %v", format.Name(), err)
 			}
 			for range 2 {

@@ -124,14 +124,17 @@ func readOther(m *history.Message, kind string, encoding *tokens.Encoding) {
 	}
 	m.Pinned = item.Get("tools").IsArray() // later calls need these definitions
 
-	for name, value := range item.Members() {
-		if isImage := value.Get("image_url") != nil || kind == "image_generation_call" && name == "result"; isImage {
-			m.Opaque, item = m.Opaque+string(value), item.Without(name)
+	// What is not text is estimated, and left out of the text.
+	for _, name := range []string{"output", "result", "encrypted_content"} {
+		switch value := item.Get(name); {
+		case value.Get("image_url") != nil, kind == "image_generation_call" && value != nil:
 			m.Tokens += tokens.Image(value.Get("image_url").Text(), "")
-		} else if name == "encrypted_content" {
-			m.Opaque, item = m.Opaque+string(value), item.Without(name)
+		case name == "encrypted_content":
 			m.Tokens += sealedTokens(value.Text())
+		default:
+			continue
 		}
+		m.Opaque, item = m.Opaque+string(item.Get(name)), item.Without(name)
 	}
 	m.Text = string(item.Compact())
 	m.TextTokens = encoding.Count(m.Text)

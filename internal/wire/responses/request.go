@@ -38,7 +38,7 @@ func (Format) Options(envelope rawjson.Value, count wire.Counter) (wire.Options,
 		switch name {
 		case "previous_response_id", "conversation", "background":
 			if !value.IsEmpty() && string(value) != "false" {
-				return options, &wire.Unmanaged{Reason: turn.HeldUpstream, Detail: "with " + name + " the history is at the provider"}
+				return options, &wire.UnmanagedError{Reason: turn.HeldUpstream, Detail: "with " + name + " the history is at the provider"}
 			}
 		case "stream":
 			options.Stream = value.IsTrue()
