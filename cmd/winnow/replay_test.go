@@ -3,11 +3,18 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
+
+	"winnow/cache"
+	"winnow/internal/store"
+	"winnow/internal/wire"
+	"winnow/internal/wire/chat"
 )
 
 func replayLog() string {
@@ -68,6 +75,27 @@ func TestReplayReportsABadRecordAndMeasuresTheRest(t *testing.T) {
 	out, errOut, err := runReplay(t, replayLog()+"\n{broken\n", "--policy", "mask")
 	if err == nil || !strings.HasPrefix(errOut, "standard input:3: invalid JSON") || !strings.Contains(out, "1 bad record left out") {
 		t.Errorf("error %v, standard error %q, output:\n%s", err, errOut, out)
+	}
+}
+
+func TestReplayReadsTheStoreThatServeUses(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "store.db")
+	stored, err := cache.Open(path, cache.Options{NoSync: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	request, err := wire.Parser{}.Parse(chat.Format{}, []byte(replayLog()))
+	if err != nil {
+		t.Fatal(err)
+	}
+	snapshot := store.Snapshot{Format: "chat", Messages: request.History.Messages, Time: time.Now()}
+	if err := errors.Join(stored.Save(t.Context(), store.Ref{Tenant: "t", Conversation: "c"}, snapshot), stored.Close()); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("WINNOW_STORE", path)
+	want, _, _ := runReplay(t, replayLog(), "--budget", "1000", "--policy", "mask")
+	if got, _, err := runReplay(t, "", "--budget", "1000", "--policy", "mask", "--store", "default"); err != nil || got != want {
+		t.Errorf("error %v; from the store:\n%s\nfrom a file:\n%s", err, got, want)
 	}
 }
 

@@ -14,10 +14,12 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/pflag"
 
+	"winnow/internal/tools/child"
 	"winnow/internal/transcript"
 )
 
@@ -59,7 +61,12 @@ func run(ctx context.Context, job job, binary string, paths []string) error {
 	}
 	defer os.RemoveAll(folder)
 
-	listener, err := listen(ctx)
+	if binary == "" {
+		if binary, err = child.BuildWinnow(ctx, folder); err != nil {
+			return err
+		}
+	}
+	listener, err := child.Listen(ctx)
 	if err != nil {
 		return err
 	}
@@ -67,12 +74,12 @@ func run(ctx context.Context, job job, binary string, paths []string) error {
 	upstream := &http.Server{Handler: b, ReadHeaderTimeout: time.Minute}
 	go func() { _ = upstream.Serve(listener) }() // a failure shows as wrong replies
 	defer upstream.Close()
-	url, stop, err := serve(ctx, binary, folder, "http://"+listener.Addr().String()+"/v1")
+	winnow, err := child.Winnow(ctx, binary, "http://"+listener.Addr().String()+"/v1", filepath.Join(folder, "store.db"), os.Stderr, "--log-level", "error")
 	if err != nil {
 		return err
 	}
-	defer stop()
-	b.proxyURL = url
+	defer winnow.Stop()
+	b.proxyURL = "http://" + winnow.Address + "/v1"
 
 	rows, swept, err := job.sweep(ctx, b, runs)
 	if err != nil {
