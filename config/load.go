@@ -17,6 +17,8 @@ const variablePrefix = "WINNOW_"
 // Load returns the valid configuration that the parsed flags, the variables and
 // the file describe. The flags are those of [AddFlags], and getenv is usually
 // [os.Getenv]. An error names the setting and its source, and never shows a secret.
+//
+// A command may offer only some of the flags. One without --upstream needs no upstream.
 func Load(flags *pflag.FlagSet, getenv func(string) string) (Config, error) {
 	l := &loader{config: Default(), flags: flags, lookup: getenv, origins: map[string]string{}, asked: map[string]bool{}}
 	for _, read := range []func() error{l.readFile, l.readVariables, l.readFlags} {
@@ -32,7 +34,11 @@ func Load(flags *pflag.FlagSet, getenv func(string) string) (Config, error) {
 	if err := l.inherit(); err != nil {
 		return Config{}, err
 	}
-	if err := l.config.Validate(); err != nil {
+	checked := l.config
+	if flags.Lookup("upstream") == nil {
+		checked.Upstream = exampleUpstream
+	}
+	if err := checked.Validate(); err != nil {
 		if fault, ok := errors.AsType[*settingError](err); ok {
 			fault.origin = l.originOf(fault.key)
 		}

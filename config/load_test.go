@@ -85,6 +85,14 @@ func TestOnlyTheUpstreamIsNeeded(t *testing.T) {
 	sources{flags: "--upstream="}.mustRefuse(t, "upstream", "is not set", "https://api.openai.com/v1")
 }
 
+func TestACommandWithoutTheFlagNeedsNoUpstream(t *testing.T) {
+	c, err := Load(pflag.NewFlagSet("report", pflag.ContinueOnError), func(string) string { return "" })
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "the configuration", c, Default())
+}
+
 func TestFlagBeatsVariableBeatsFile(t *testing.T) {
 	c := sources{
 		flags: "--recent 1 --recall=false --protect-tools read --protect-tools grep,ls --observe",
