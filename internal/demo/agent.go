@@ -27,7 +27,7 @@ var tools = []openai.Tool{{Type: openai.ToolTypeFunction, Function: &openai.Func
 type agent struct {
 	winnow       string // the proxy's URL
 	conversation string
-	policy       string // empty leaves the choice to the experiment
+	policy       string // empty leaves policy and budget to the experiment
 	region       int    // seeds what the shell prints
 
 	original, restored string // the settings file
@@ -118,6 +118,7 @@ func (a *agent) post(ctx context.Context, path string, body []byte) ([]byte, htt
 	request.Header.Set("X-Winnow-Conversation", a.conversation)
 	if a.policy != "" {
 		request.Header.Set("X-Winnow-Policy", a.policy)
+		request.Header.Set("X-Winnow-Budget", strconv.Itoa(budget))
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {

@@ -66,7 +66,7 @@ func settings(upstream, folder string) config.Config {
 	c.Upstream, c.Store, c.Listen, c.AdminListen = upstream, filepath.Join(folder, "demo.db"), anyPort, anyPort
 	c.Budget = budget
 	control := c.Eviction
-	control.Policy = "full"
+	control.Policy, control.Budget = "full", config.Default().Budget // which it never reaches
 	c.Experiment = config.Experiment{Name: "scripted-demo", Arms: []config.Arm{
 		{Name: "control", Weight: 1, Eviction: control},
 		{Name: "trimmed", Weight: 1, Eviction: c.Eviction},
@@ -114,7 +114,12 @@ func (s *stage) play(ctx context.Context) error {
 	if err := s.runExperiment(ctx, runs); err != nil {
 		return err
 	}
-	fmt.Fprintf(s.Out, "The dashboard is at %s/ until you press Ctrl-C.\n", s.dashboard)
+	fmt.Fprintf(s.Out, `Their scores and costs come from the script, which has no prompt cache. They say
+nothing about a real model.
+
+The dashboard is at %s/ until you press Ctrl-C.
+The same results as text: winnow report --admin-url %[1]s
+`, s.dashboard)
 	<-ctx.Done()
 	return nil
 }
