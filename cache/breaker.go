@@ -36,14 +36,8 @@ type breaker struct {
 }
 
 func newBreaker(probe func(context.Context) (shardSet, error), logger *slog.Logger) *breaker {
-	ctx, cancel := context.WithCancel(context.Background())
 	b := &breaker{probe: probe, logger: logger, suspect: make(chan struct{}, 1)}
-	var watcher sync.WaitGroup
-	watcher.Go(func() { b.watch(ctx) })
-	b.stop = func() {
-		cancel()
-		watcher.Wait()
-	}
+	_, b.stop = background(b.watch)
 	return b
 }
 

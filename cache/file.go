@@ -1,7 +1,6 @@
 package cache
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -34,6 +33,7 @@ const (
 	checkLimit = 500 * time.Millisecond
 	// stallLimit is how long the disk may take before it counts as failing.
 	stallLimit = 5 * time.Second
+	closeLimit = 20 * time.Second
 )
 
 var errDamaged = errors.New("it is damaged, or is not a winnow store: restore a backup, or move it aside to start an empty one")
@@ -82,17 +82,6 @@ func openFile(path string, options Options) (*fileStore, error) {
 	return s, nil
 }
 
-// background runs work until stop, which waits for it, is called.
-func background(work func(context.Context)) (stopping <-chan struct{}, stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { work(ctx) })
-	return ctx.Done(), func() {
-		cancel()
-		running.Wait()
-	}
-}
-
 // catchDamage turns into an error what bbolt does on a bad page: a panic, or a
 // fault in its memory map.
 func catchDamage(work func() error) (err error) {
@@ -118,7 +107,7 @@ func (s *fileStore) Close() error {
 	select {
 	case err := <-closed:
 		return err
-	case <-time.After(stallLimit):
+	case <-time.After(closeLimit):
 		return fmt.Errorf("closing the store %s: the disk does not answer", s.path)
 	}
 }

@@ -132,3 +132,14 @@ func finishesWithin(limit time.Duration, work func()) bool {
 		return false
 	}
 }
+
+// background runs work until stop, which waits for it, is called.
+func background(work func(context.Context)) (stopping <-chan struct{}, stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx) })
+	return ctx.Done(), func() {
+		cancel()
+		running.Wait()
+	}
+}
