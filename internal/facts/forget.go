@@ -60,17 +60,21 @@ func (s *Service) forgetIn(ctx context.Context, workspaceID, conversation string
 }
 
 func (s *Service) recordDeletion(ctx context.Context, conversation string) error {
-	all, err := s.options.Store.Since(ctx, deletionsTable, store.Version{})
-	if err != nil {
-		return err
-	}
-	rows := []store.Row{replica.Encode(conversation, time.Now())}
-	for _, row := range all.Rows {
-		if at, _ := replica.Decode[time.Time](row); at != nil && time.Since(*at) > deletionsKept && row.Key != conversation {
-			rows = append(rows, store.Row{Key: row.Key})
+	now := time.Now()
+	rows := []store.Row{replica.Encode(conversation, now)}
+	// Old records are swept at most once an hour, or deleting in bulk would be quadratic.
+	if hour := now.Unix() / 3600; s.sweptHour.Swap(hour) != hour {
+		all, err := s.options.Store.Since(ctx, deletionsTable, store.Version{})
+		if err != nil {
+			return err
+		}
+		for _, row := range all.Rows {
+			if at, _ := replica.Decode[time.Time](row); at != nil && now.Sub(*at) > deletionsKept && row.Key != conversation {
+				rows = append(rows, store.Row{Key: row.Key})
+			}
 		}
 	}
-	_, err = s.options.Store.Write(ctx, deletionsTable, nil, rows...)
+	_, err := s.options.Store.Write(ctx, deletionsTable, nil, rows...)
 	return err
 }
 

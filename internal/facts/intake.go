@@ -150,7 +150,7 @@ func (s *Service) takeIn(ctx context.Context) {
 
 func (s *Service) flush(ctx context.Context) error {
 	for o := s.intake.pop(); o != nil; o = s.intake.pop() {
-		if err := s.accept(ctx, o); err != nil {
+		if err := s.accept(ctx, o); err != nil && !errors.Is(err, replica.ErrUnreadable) {
 			return fmt.Errorf("queueing the last turns for facts: %w", err)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"winnow/config"
@@ -47,6 +48,8 @@ type Service struct {
 
 	ledgersMu sync.Mutex // makes finding or creating a ledger one step
 	ledgers   *bounded.Cache[string, *ledger.Ledger]
+
+	sweptHour atomic.Int64 // when the records of deletions were last swept
 
 	stop    context.CancelFunc
 	running sync.WaitGroup

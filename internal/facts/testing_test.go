@@ -20,7 +20,7 @@ import (
 
 const (
 	home     = "/winnow/workspaces/home"
-	blockTag = "<recalled_facts>"
+	blockTag = "<winnow-facts>"
 )
 
 // A site is a winnow with facts on in the workspace "home".
@@ -115,10 +115,14 @@ func (s *site) delete(text string) {
 	s.t.Fatalf("there is no fact %q among %q", text, s.active())
 }
 
+func (s *site) address() string {
+	s.t.Helper()
+	return decode[[]struct{ Address string }](s.t, s.must(http.MethodGet, s.AdminURL+"/api/facts/workspaces", ""))[0].Address
+}
+
 func (s *site) totals() ledger.Totals {
 	s.t.Helper()
-	all := decode[[]struct{ Address string }](s.t, s.must(http.MethodGet, s.AdminURL+"/api/facts/workspaces", ""))
-	return decode[ledger.Totals](s.t, s.must(http.MethodGet, s.AdminURL+"/api/facts/totals?workspace="+url.QueryEscape(all[0].Address), ""))
+	return decode[ledger.Totals](s.t, s.must(http.MethodGet, s.AdminURL+"/api/facts/totals?workspace="+url.QueryEscape(s.address()), ""))
 }
 
 func (s *site) eventually(what string, holds func() bool) {

@@ -11,10 +11,11 @@ import (
 	"winnow/internal/facts/words"
 )
 
+const noTerm termNumber = -1
+
 const (
-	noTerm          termNumber = -1
-	maxSpeakerWords            = 3
-	maxDates                   = 8
+	maxSpeakerWords = 3
+	maxDates        = 8
 )
 
 // A use is one term in one document.

@@ -104,7 +104,7 @@ var inserted = func() *regexp.Regexp {
 }()
 
 // BlockTag names the block in which facts are attached.
-const BlockTag = "recalled_facts"
+const BlockTag = "winnow-facts"
 
 // Spoken returns the part of a message that its sender said.
 func Spoken(text string) string {
