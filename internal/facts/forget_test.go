@@ -97,7 +97,7 @@ func TestDeletingAConversationClearsItsQueue(t *testing.T) {
 	s.chat("a", "I keep bees.")
 	s.chat("b", "I keep goats.")
 	s.awaitPending(4)
-	s.must(http.MethodDelete, "/winnow/conversations/b", "", "Authorization", "Bearer a-stranger")
+	s.Do(http.MethodDelete, "/winnow/conversations/b", nil, "Authorization", "Bearer a-stranger")
 	s.must(http.MethodDelete, "/winnow/conversations/a", "")
 	if got := s.totals().PendingTurns; got != 2 {
 		t.Errorf("%d turns are pending, want those of b", got)
