@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"winnow/internal/apierror"
 )
 
 const (
@@ -55,11 +57,11 @@ func (c *clientWriter) restart() bool {
 	return c.status == 0
 }
 
-// answer has write make the whole reply, unless one has begun.
-func (c *clientWriter) answer(write func(http.ResponseWriter), status int) {
+// refuse makes an error the whole reply, unless one has begun.
+func (c *clientWriter) refuse(failure *apierror.Error) {
 	if c.restart() {
-		c.status = status
-		write(c.w)
+		c.status = failure.Status
+		apierror.Write(c.w, failure)
 	}
 }
 

@@ -74,12 +74,7 @@ func (x *exchange) work() (done func()) {
 func (x *exchange) refuse(err error) {
 	failure := apierror.From(err)
 	x.fault = failure.Code + ": " + failure.Message
-	x.client.answer(func(w http.ResponseWriter) {
-		if failure.Status == http.StatusServiceUnavailable {
-			w.Header().Set("Retry-After", "1")
-		}
-		apierror.Write(w, failure)
-	}, failure.Status)
+	x.client.refuse(failure)
 }
 
 // clientGone reports whether the client has hung up, and notes it.

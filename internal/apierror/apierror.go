@@ -58,6 +58,12 @@ func Write(w http.ResponseWriter, err error) {
 	known := From(err)
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
+	switch known.Status {
+	case http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "1")
+	case http.StatusConflict:
+		w.Header().Set("X-Should-Retry", "false") // OpenAI's SDKs take a 409 for a passing lock
+	}
 	w.WriteHeader(known.Status)
 	_, _ = w.Write(append(known.Body(), '\n')) // a caller who left needs no answer
 }
