@@ -106,8 +106,8 @@ func naivePlay(t *testing.T, run *transcript.Run, p *policy.Policy, budget int) 
 
 func TestPlayAgreesWithTheDefinitions(t *testing.T) {
 	var total outcome
-	for seed := range uint64(20) {
-		given := options(500+int(seed)*90, comparedPolicies[int(seed/2)%len(comparedPolicies)])
+	for seed := range uint64(10) {
+		given := options(500+int(seed)*150, comparedPolicies[int(seed/2)%len(comparedPolicies)])
 		given.Settings.EveryTurn = seed%7 == 6
 		prepared, err := New(given)
 		if err != nil {

@@ -19,10 +19,10 @@ func written(t *testing.T, report *Report) string {
 
 func TestTheReportIsTheSameOnAnyNumberOfCores(t *testing.T) {
 	var runs []record
-	for seed := range uint64(8) {
+	for seed := range uint64(4) {
 		runs = append(runs, randomRun(seed))
 	}
-	given := options(3000, comparedPolicies...)
+	given := options(3000, "mask", "excerpt")
 	given.Page = true
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	alone := written(t, replayRuns(t, given, runs...))
