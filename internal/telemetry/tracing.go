@@ -22,7 +22,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 )
 
-// shutdownGrace is all that a collector can add to a shutdown.
+// shutdownGrace is all that a collector can add to a shutdown. One that is
+// known to be failing adds nothing.
 const shutdownGrace = 500 * time.Millisecond
 
 // Tracing exports spans in the background, from a bounded queue that drops them
@@ -123,7 +124,11 @@ func (t *Tracing) Close(ctx context.Context) {
 	if t.provider == nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, shutdownGrace)
+	grace := shutdownGrace
+	if t.exporter.failing.Load() {
+		grace = 0
+	}
+	ctx, cancel := context.WithTimeout(ctx, grace)
 	defer cancel()
 	if err := t.provider.Shutdown(ctx); err != nil {
 		t.exporter.log.Warn("the collector did not take the last spans in time", "error", err)
