@@ -38,6 +38,7 @@ func cachingModel(model proxytest.Model) proxytest.Model {
 // Each estimate is set against a second run in which the other side happened.
 // Run with -v for the table in docs/observability.md.
 func TestEstimatesMatchWhatTheOtherSideReallyCosts(t *testing.T) {
+	t.Parallel()
 	for steps, saves := range map[int]bool{16: false, 60: true} {
 		run := func(change func(*config.Config)) struct{ Live, Observed figures } {
 			upstream := proxytest.NewUpstream(t, cachingModel(proxytest.Script(proxytest.Reply{Text: "ok"})))

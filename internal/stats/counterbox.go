@@ -55,7 +55,13 @@ func (b *counterBox) send(ctx context.Context, counters store.Counters) error {
 func (b *counterBox) sendSet(ctx context.Context, counters store.Counters, name string, set *counterSet) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
+	keep := max(time.Until(set.expires), time.Minute)
 	if set.doubtful != nil {
+		// The doubtful write may still be queued, as behind a slow disk. Once
+		// this empty one is through, it has either arrived or is lost.
+		if err := counters.Add(ctx, keep, store.Increment{Set: name, Field: b.marker}); err != nil {
+			return err
+		}
 		stored, err := counters.Counts(ctx, name)
 		if err != nil {
 			return err
@@ -72,7 +78,7 @@ func (b *counterBox) sendSet(ctx context.Context, counters store.Counters, name 
 	for field, by := range set.waiting {
 		increments = append(increments, store.Increment{Set: name, Field: field, By: by})
 	}
-	err := counters.Add(ctx, max(time.Until(set.expires), time.Minute), increments...)
+	err := counters.Add(ctx, keep, increments...)
 	switch {
 	case errors.Is(err, store.ErrUnavailable): // not tried
 		return err

@@ -16,33 +16,40 @@ import (
 )
 
 // An unreliable store fails half of its writes: unsent, lost on the way there,
-// or lost on the way back.
+// lost on the way back, or stuck until the next write.
 type unreliable struct {
 	store.Store
 	mu     sync.Mutex
 	random *rand.Rand // nil once it is mended
+	stuck  func() error
 }
 
 func (u *unreliable) attempt(write func() error) error {
 	u.mu.Lock()
 	defer u.mu.Unlock()
+	if u.stuck != nil {
+		_, u.stuck = u.stuck(), nil
+	}
 	if u.random == nil {
 		return write()
 	}
-	switch u.random.IntN(6) {
+	switch u.random.IntN(8) {
 	case 0:
 		return store.ErrUnavailable
 	case 1:
 		return context.DeadlineExceeded
 	case 2:
 		return errors.Join(write(), context.DeadlineExceeded)
+	case 3:
+		u.stuck = write
+		return context.DeadlineExceeded
 	default:
 		return write()
 	}
 }
 
 func (u *unreliable) Add(ctx context.Context, keep time.Duration, increments ...store.Increment) error {
-	return u.attempt(func() error { return u.Store.Add(ctx, keep, increments...) })
+	return u.attempt(func() error { return u.Store.Add(context.WithoutCancel(ctx), keep, increments...) })
 }
 
 func (u *unreliable) PutNote(ctx context.Context, ref store.Ref, kind string, note store.Row) error {

@@ -85,14 +85,15 @@ func (r *Recorder) score(ctx context.Context, ref store.Ref, score float64) (int
 	}
 	status := http.StatusOK
 	err = r.withBoxes(ctx, func() error {
-		fits := true
+		fits, note := true, shelf{ref: ref, kind: scoreNote}
 		for table := range tables {
 			fits = r.box(shelf{table: table}, rowKey(ref, scoreKey), encode(score)) && fits
 		}
-		if noted := r.box(shelf{ref: ref, kind: scoreNote}, scoreKey, encode(score)); !fits || !noted && len(tables) == 0 {
+		if noted := r.box(note, scoreKey, encode(score)); !fits || !noted && len(tables) == 0 {
 			return errors.New("too much is waiting to be written")
 		}
-		if r.failing || r.send(ctx) != nil {
+		// Not cancelled if the caller leaves: a write that is cut off leaves doubt.
+		if r.failing || r.send(context.WithoutCancel(ctx)) != nil || r.rows.shelves[note] != nil {
 			status = http.StatusAccepted
 		}
 		return nil

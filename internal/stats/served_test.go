@@ -66,6 +66,7 @@ func task(number, steps int) proxytest.Prompt {
 }
 
 func TestConversationsSplitByTheirWeights(t *testing.T) {
+	t.Parallel()
 	const conversations, workers = 2000, 4
 	w := proxytest.Start(t, proxytest.NewUpstream(t, nil), withArms(70, 30))
 	arms := make([]string, conversations)
@@ -151,6 +152,7 @@ func play(t *testing.T, location string, replicas int) account {
 }
 
 func TestTwoReplicasOnOneRedisAgreeWithOneAndSurviveARestart(t *testing.T) {
+	t.Parallel()
 	one, two := play(t, storetest.Path(t), 1), play(t, storetest.Redis(t), 2)
 	if one.Totals["steps"] != 6*14 || one.Totals["compactions"] == 0 || one.Totals["recalls"] == 0 || one.Totals["policy_full"] == 0 {
 		t.Errorf("want 84 steps in both arms, with compactions and recalls; got %v", one.Totals)

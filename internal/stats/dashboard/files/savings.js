@@ -98,9 +98,12 @@ const explained = (label, note) => el("div", {}, label, el("small", { class: "mu
 /** @param {Figures} f */
 function bill(f) {
   const answered = f.input_tokens + f.output_tokens - f.recall_tokens;
+  const cached = f.cache_read_tokens
+    ? `${share(f.cache_read_tokens, f.input_tokens)} of all input was read from the cache`
+    : "The upstream reported no cached tokens; with a cache, the saving is smaller";
   return table(["", ">Tokens", ">Cost"], [
     [explained("Without winnow (estimate)", "The whole history on every step"), "", money(f.estimated_baseline_cost)],
-    [explained("With winnow: answers", `${share(f.cache_read_tokens, f.input_tokens)} of all input was read from the cache`), brief(answered), money(f.cost - f.recall_cost)],
+    [explained("With winnow: answers", cached), brief(answered), money(f.cost - f.recall_cost)],
     [explained("With winnow: hidden recall rounds", plural(f.recalls, "recall")), brief(f.recall_tokens), money(f.recall_cost)],
     ...(f.own_calls ? [[explained("With winnow: its own calls", `${plural(f.own_calls, "call")} for rules and facts`), brief(f.own_tokens), money(f.own_cost)]] : []),
     [el("strong", {}, "Net saving (estimate)"), "", el("strong", { class: tone(f.estimated_saving) }, money(f.estimated_saving))],
