@@ -5,12 +5,14 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // MinConversations is how many values each arm needs for an interval. With
 // fewer, a sample of skewed costs says too little about its own tail.
 const MinConversations = 20
+
+// z is the 97.5th percentile of the normal distribution.
+const z = 1.959963984540054
 
 // An Interval is a 95% confidence interval.
 type Interval struct {
@@ -45,7 +47,7 @@ func passOrFail(values []float64) bool {
 // wilson bounds a share. Unlike a t interval, it keeps a width when every
 // conversation succeeded.
 func wilson(values []float64) Interval {
-	z, n, share := distuv.UnitNormal.Quantile(0.975), float64(len(values)), stat.Mean(values, nil)
+	n, share := float64(len(values)), stat.Mean(values, nil)
 	centre := (share + z*z/(2*n)) / (1 + z*z/n)
 	margin := z * math.Sqrt(share*(1-share)/n+z*z/(4*n*n)) / (1 + z*z/n)
 	return Interval{centre - margin, centre + margin}
@@ -56,21 +58,35 @@ func wilson(values []float64) Interval {
 // has both a low mean and a low variance. So on that side the most extreme
 // value counts twice, and the t statistic gets its first Cornish-Fisher term.
 func skewedStudent(values []float64) Interval {
-	bound := func(side, extreme float64) float64 {
-		sample := values
-		if side*thirdMoment(values) > 0 {
-			sample = append(slices.Clip(values), extreme)
-		}
-		n := float64(len(sample))
-		mean, variance := stat.MeanVariance(sample, nil)
-		if variance <= 0 {
-			return mean
-		}
-		t := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(0.975)
-		skew := max(side*thirdMoment(sample), 0) / (n * variance)
-		return mean + side*(t*math.Sqrt(variance/n)+(2*t*t+1)/6*skew)
+	bounds := student(values, 0)
+	switch third := thirdMoment(values); {
+	case third > 0:
+		padded := append(slices.Clip(values), slices.Max(values))
+		bounds.High = student(padded, max(thirdMoment(padded), 0)).High
+	case third < 0:
+		padded := append(slices.Clip(values), slices.Min(values))
+		bounds.Low = student(padded, min(thirdMoment(padded), 0)).Low
 	}
-	return Interval{bound(-1, slices.Min(values)), bound(1, slices.Max(values))}
+	return bounds
+}
+
+// student returns the t interval, shifted for the given third moment.
+func student(values []float64, third float64) Interval {
+	mean, variance := stat.MeanVariance(values, nil)
+	if variance <= 0 {
+		return Interval{mean, mean}
+	}
+	n := float64(len(values))
+	t := studentsT(n - 1)
+	centre, margin := mean+(2*t*t+1)/6*third/(n*variance), t*math.Sqrt(variance/n)
+	return Interval{centre - margin, centre + margin}
+}
+
+// studentsT is z for Student's distribution, by Fisher's series. At the sizes
+// allowed here it is right to three decimals, and far faster than inverting.
+func studentsT(freedom float64) float64 {
+	const z3, z5 = z * z * z, z * z * z * z * z
+	return z + (z3+z)/(4*freedom) + (5*z5+16*z3+3*z)/(96*freedom*freedom)
 }
 
 // thirdMoment is stat.Moment(3, ...) without its slow call to math.Pow.

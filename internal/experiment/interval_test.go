@@ -56,21 +56,24 @@ func TestIntervalsCover(t *testing.T) {
 		{"0/1 scores, 97% and 90%", passFail(0.97), passFail(0.9), 0.94},
 		{"rare counts", bursts(0.1), bursts(0.2), 0.94},
 	} {
-		var coverages []float64
-		for _, size := range sizes {
-			r, truth, covered := rand.New(rand.NewPCG(1, 2)), tt.arm.mean-tt.first.mean, 0
-			for range trials {
-				if got, _ := differenceInterval(tt.first.sample(r, size[0]), tt.arm.sample(r, size[1])); got.Low <= truth && truth <= got.High {
-					covered++
+		t.Run(tt.name, func(t *testing.T) {
+			t.Parallel()
+			var coverages []float64
+			for _, size := range sizes {
+				r, truth, covered := rand.New(rand.NewPCG(1, 2)), tt.arm.mean-tt.first.mean, 0
+				for range trials {
+					if got, _ := differenceInterval(tt.first.sample(r, size[0]), tt.arm.sample(r, size[1])); got.Low <= truth && truth <= got.High {
+						covered++
+					}
 				}
+				coverages = append(coverages, 100*float64(covered)/trials)
 			}
-			coverages = append(coverages, 100*float64(covered)/trials)
-		}
-		t.Logf("%-30s %.1f at sizes %v", tt.name, coverages, sizes)
-		// The upper limit fails an interval that covers by being useless.
-		if slices.Min(coverages) < 100*tt.atLeast || coverages[len(sizes)-1] > 98 {
-			t.Errorf("%s: coverage is out of bounds", tt.name)
-		}
+			t.Logf("%-30s %.1f at sizes %v", tt.name, coverages, sizes)
+			// The upper limit fails an interval that covers by being useless.
+			if slices.Min(coverages) < 100*tt.atLeast || coverages[len(sizes)-1] > 98 {
+				t.Errorf("%s: coverage is out of bounds", tt.name)
+			}
+		})
 	}
 }
 
@@ -84,5 +87,13 @@ func TestPassRatesMatchNewcombesExample(t *testing.T) {
 	}
 	if got, _ := differenceInterval(passes(25, 25), passes(25, 25)); got.Low > -0.1 || got.High < 0.1 {
 		t.Errorf("25 passes in each arm give %v, which claims too much", got)
+	}
+}
+
+func TestStudentsTMatchesTheTables(t *testing.T) {
+	for freedom, want := range map[float64]float64{MinConversations - 1: 2.0930, 30: 2.0423, 120: 1.9799} {
+		if got := studentsT(freedom); math.Abs(got-want) > 5e-4 {
+			t.Errorf("studentsT(%g) = %.4f, want %.4f", freedom, got, want)
+		}
 	}
 }
