@@ -33,6 +33,9 @@ func note(offer plan.Offer, removed int) string {
 			" To search them, reply with only: _recall_meta words"
 	case plan.NoRecall:
 	}
+	if removed == 0 {
+		return "\n\n[winnow: earlier messages were shortened to save space." + how + "]"
+	}
 	return fmt.Sprintf("\n\n[winnow: %d earlier messages were removed to save space.%s]", removed, how)
 }
 

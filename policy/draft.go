@@ -116,15 +116,23 @@ func (d *draft) keepWindow(tokens int) {
 	}
 }
 
-// wordsShare is the most that a person's earlier words take ahead of the recent
-// window. Without a limit, a long chat would leave no room for its last steps.
-const wordsShare = 0.6
+// keepBasics keeps what the policies that do not quote have in common: a
+// person's words, the recent window, and room for a page of ids.
+func (d *draft) keepBasics() {
+	// Without a limit on the words that come ahead of the window, a long talk
+	// would leave no room for its last steps.
+	const wordsShare = 0.6
+	d.keepWords(share(wordsShare, d.left()))
+	d.reserveIDs()
+	d.keepWindow(d.left())
+	d.keepWords(d.left())
+}
 
-// keepWords keeps what a person typed, newest first, within a share of what is
-// left. An opening with no calls comes first: after a client's own compaction
-// it holds the task.
-func (d *draft) keepWords(fraction float64) {
-	spare := d.left() - share(fraction, d.left())
+// keepWords keeps what a person typed, newest first, within some tokens. An
+// opening with no calls comes first: after a client's own compaction it holds
+// the task.
+func (d *draft) keepWords(tokens int) {
+	spare := d.left() - tokens
 	opening := true
 	for _, m := range d.h.Messages[d.h.Units[0].Start:d.h.Units[0].End] {
 		opening = opening && len(m.Calls) == 0

@@ -10,25 +10,28 @@ import (
 
 // Shares of the room that is left beside the newest unit.
 const (
+	// A person's words bring the model's turn before them, which is often far
+	// longer. Past this share they are quoted, unless there is room to spare.
+	spokenShare = 0.25
 	// The recent window is sure of the first, and grows to the second if the
 	// excerpts have no use for the room.
-	windowShare     = 0.25
+	windowShare     = 0.2
 	windowMostShare = 0.55
 	// Excerpts take this much however little they are worth.
-	sureShare = 0.25
+	sureShare = 0.2
 	// A chat's older turns take at most this much as whole units.
 	chatShare = 0.5
 )
 
 // Worth is in expected uses: a value that the model is sure to write is worth 1.
 const (
-	lineWorth   = 0.8
+	lineWorth   = 0.9
 	answerWorth = 0.25 // the model's turn in a chat; the person's is worth 1
 
 	// Tokens are billed, so room is left empty rather than given to text of which
 	// a whole budget would be worth less than leastUses. A small budget is more
 	// often the model's limit than a saving, so the price of a token has a cap.
-	leastUses    = 3.0
+	leastUses    = 2.0
 	highestPrice = 0.0003
 )
 
@@ -39,10 +42,10 @@ const quotedShare = 0.9
 // values that the model is likely to write again: as excerpts in the digest, or
 // in their units where those cost little more.
 func selectExcerpt(d *draft) {
+	d.keepWords(share(spokenShare, d.left()))
 	room := d.left()
 	d.keepThread(share(windowShare, room))
 	windowRest := share(windowMostShare, room) - (room - d.left())
-	d.keepWords(wordsShare)
 	if !d.secureCarrier() {
 		selectLRE(d) // nothing may carry quoted text
 		return
@@ -51,6 +54,7 @@ func selectExcerpt(d *draft) {
 	limits := quote.Limits{Room: d.left(), Sure: share(sureShare, room), Floor: min(leastUses/float64(d.terms.Budget), highestPrice)}
 	selection := q.Select(limits)
 
+	d.keepWords(d.left() - selection.Total())
 	d.keepWindow(min(windowRest, d.left()-selection.Total()))
 	for unit := d.newest() - 1; unit >= 0; unit-- {
 		d.keepInsteadOfQuoting(unit, selection)
@@ -58,7 +62,7 @@ func selectExcerpt(d *draft) {
 	if d.left() != limits.Room {
 		d.tell(q)
 		limits.Room = d.left()
-		selection = q.Select(limits)
+		selection = selection.Revise(limits)
 	}
 
 	var quoted []int

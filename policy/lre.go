@@ -10,9 +10,7 @@ import (
 // selectLRE is the policy of the LRE paper (arXiv 2606.20954). After the recent
 // window it keeps whole units, best first, and passes over any that does not fit.
 func selectLRE(d *draft) {
-	d.reserveIDs()
-	d.keepWindow(d.left())
-	d.keepWords(1)
+	d.keepBasics()
 	d.secureCarrier()
 	if prose.IsChat(d.h) {
 		// For chat the paper ranks by the chance alone.

@@ -3,9 +3,7 @@ package policy
 // selectMask keeps the recent window whole and stubs the observations of older
 // units. It drops the oldest when even their stubs do not fit.
 func selectMask(d *draft) {
-	d.reserveIDs()
-	d.keepWindow(d.left())
-	d.keepWords(1)
+	d.keepBasics()
 	unit := d.newest() - 1
 	for unit >= 0 && (d.raise(unit, stubbed, 0) || d.raise(unit, bare, 0)) {
 		unit--

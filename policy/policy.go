@@ -96,7 +96,6 @@ func (p *Policy) compact(h *history.History, terms plan.Terms, cut plan.Cut) *pl
 	}
 	d := newDraft(p, h, terms, ledger.target(cut.Reserve))
 	d.keepProtected()
-	d.keepWords(wordsShare)
 	p.selectUnits(d)
 	return d.finish()
 }

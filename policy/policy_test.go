@@ -97,6 +97,20 @@ func TestAPersonsWordsAreEvictedLast(t *testing.T) {
 	}
 }
 
+func TestExcerptQuotesWordsWhoseUnitsDoNotFit(t *testing.T) {
+	s := newStory().steps(100)
+	for n := range 12 {
+		s = s.say(filler(500), fmt.Sprintf("Rule %d: no tabs.", n)).steps(300)
+	}
+	h := s.history()
+	view := viewText(h, compactNow(newPolicy(t, "excerpt"), h, 4000))
+	for n := range 12 {
+		if rule := fmt.Sprintf("Rule %d: no tabs.", n); strings.Count(view, rule) != 1 {
+			t.Errorf("%q is in view %d times, want once", rule, strings.Count(view, rule))
+		}
+	}
+}
+
 func TestProtectedResults(t *testing.T) {
 	rule := func(n int) string { return fmt.Sprint("House rule ", n, "\n", filler(400)) }
 	s := newStory()

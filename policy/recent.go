@@ -2,9 +2,7 @@ package policy
 
 // selectRecent keeps the newest units whole, as many as fit.
 func selectRecent(d *draft) {
-	d.reserveIDs()
-	d.keepWindow(d.left())
-	d.keepWords(1)
+	d.keepBasics()
 	for unit := d.newest() - 1; unit >= 0; unit-- {
 		if !d.raise(unit, whole, 0) {
 			break

@@ -71,6 +71,7 @@ type Index struct {
 	Lines   []Line
 	Places  []Place  // in the order of the history; blank lines have none
 	Texts   []string // each message's readable text
+	Origins []Origin // of each message
 
 	firstPlace []int32 // for each message, and one past the last
 	mentions   []Mention
@@ -101,6 +102,7 @@ func New(h *history.History) *Index {
 	}
 	x.firstPlace = append(x.firstPlace, int32(len(x.Places)))
 	x.linkParts()
+	x.findOrigins()
 	return x
 }
 

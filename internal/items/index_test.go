@@ -87,9 +87,18 @@ func TestAPathShowsItsParts(t *testing.T) {
 	}
 }
 
-func TestFileOfPrefersTheAction(t *testing.T) {
-	x := indexOf("task", "notes.txt says so.\n```\ndiff src/new.go src/old.go\n```\nThen readme.md", "ok")
-	if got := x.Items[x.FileOf(x.History.Units[0])].Text; got != "src/new.go" {
-		t.Errorf("FileOf = %q, want src/new.go", got)
+func TestOrigins(t *testing.T) {
+	x := indexOf("task", "notes.txt says so.\n```\ndiff src/new.go src/old.go\n```", "ok")
+	if got := x.Items[x.Origins[2].File].Text; got != "src/new.go" {
+		t.Errorf("a text agent's result is about %q, want src/new.go", got)
+	}
+
+	x = New(history.New([]*history.Message{
+		{Role: history.Model, Calls: []history.Call{{ID: "1", Name: "read", Values: "first.go"}, {ID: "2", Name: "lint", Values: "second.go"}}},
+		{Role: history.Tool, Answers: "2"},
+		{Role: history.Tool, Answers: "1"},
+	}, 0, nil))
+	if want := []Origin{{"", 0}, {"lint", 1}, {"read", 0}}; !slices.Equal(x.Origins, want) {
+		t.Errorf("parallel calls have origins %v, want %v", x.Origins, want)
 	}
 }

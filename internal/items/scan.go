@@ -129,3 +129,20 @@ func content(line string) (text string, numbered bool) {
 	}
 	return text, false
 }
+
+// NamesFile reports whether a value ends in a short extension.
+func NamesFile(value string) bool {
+	const longestExtension = 4
+	for i := len(value) - 1; i > 0 && i >= len(value)-1-longestExtension; i-- {
+		if value[i] == '.' {
+			return true
+		}
+		if classes[value[i]] != lower {
+			break
+		}
+	}
+	return false
+}
+
+// InValueAlphabet reports whether c may be part of a value.
+func InValueAlphabet(c byte) bool { return classes[c] != 0 }

@@ -12,7 +12,7 @@ const (
 // findPieces lists what could be quoted: each line where it last stands, and
 // each value where it was last written, where it was last seen, and in the
 // shortest line that holds it.
-func (q *Quoter) findPieces() {
+func (q *Quoter) findPieces() []piece {
 	x := q.x
 	shortest := make([]int32, len(x.Items))
 	for id := range shortest {
@@ -25,13 +25,14 @@ func (q *Quoter) findPieces() {
 			}
 		}
 	}
-	q.pieces = make([]piece, 0, len(x.Items))
+	pieces := make([]piece, 0, len(x.Items))
 	for _, line := range x.Lines {
-		q.offerFrom(line.Place, shortest)
+		pieces = q.offerFrom(pieces, line.Place, shortest)
 	}
+	return pieces
 }
 
-func (q *Quoter) offerFrom(place int32, shortest []int32) {
+func (q *Quoter) offerFrom(pieces []piece, place int32, shortest []int32) []piece {
 	id := q.x.Places[place].Line
 	line, mentions := &q.x.Lines[id], q.x.Mentions(id)
 	whole := q.wanted(line.Item) || q.wanted(q.wording(id)) || len(line.Text) <= longestPlain && len(mentions) > 1
@@ -43,18 +44,20 @@ func (q *Quoter) offerFrom(place int32, shortest []int32) {
 		if p := q.around(place, mention); q.isWhole(p) {
 			whole = true
 		} else {
-			q.offer(p)
+			pieces = append(pieces, guessed(p))
 		}
 	}
 	if whole {
-		q.offer(q.wholeLine(place))
+		pieces = append(pieces, guessed(q.wholeLine(place)))
 	}
+	return pieces
 }
 
-func (q *Quoter) offer(p piece) {
+// guessed gives a piece a low guess at its tokens.
+func guessed(p piece) piece {
 	const marks, bytesPerToken = 2, 5
 	p.tokens = marks + (p.end-p.start)/bytesPerToken
-	q.pieces = append(q.pieces, p)
+	return p
 }
 
 func (q *Quoter) wanted(item int32) bool { return item != items.None && q.worth[item] > negligible }

@@ -11,7 +11,8 @@ import (
 const (
 	contextBefore = 24 // bytes of its line that go with a value
 	contextAfter  = 24
-	deepestIndent = 32
+	worthCutting  = 6  // bytes; fewer cost no more than the mark of a cut
+	deepestIndent = 32 // bytes; more is left out
 )
 
 // A piece is an exact part of one line of a message.
@@ -50,22 +51,40 @@ func (q *Quoter) around(place int32, mention items.Mention) piece {
 		return piece{place: place, start: int32(withScheme(line, from)), end: int32(to)}
 	}
 
-	const worthCutting = 6 // bytes; the mark of a cut costs as much as fewer
-	start, end := from-contextBefore, to+contextAfter
-	if start <= int(q.lineOf(p).Indent)+worthCutting {
-		start = 0
+	p.start, p.end = int32(contextStart(line, int(q.lineOf(p).Indent), from)), int32(contextEnd(line, to))
+	return p
+}
+
+// contextStart returns where the context before a value begins: at the start of
+// the line, or at a word with its opening quote.
+func contextStart(line string, indent, value int) int {
+	start := value - contextBefore
+	if start <= indent+worthCutting {
+		return indent
 	}
-	if end >= len(line)-worthCutting {
-		end = len(line)
-	}
-	for start < from && (!mayCut(line, start) || line[start] == ' ' || line[start] == '\t') {
+	for start < value && (!mayCut(line, start) || line[start] < utf8.RuneSelf && !items.InValueAlphabet(line[start])) {
 		start++
 	}
-	for end > to && (!mayCut(line, end) || line[end-1] == ' ' || line[end-1] == '\t') {
+	if line[start-1] == '"' || line[start-1] == '\'' {
+		start--
+	}
+	return start
+}
+
+// contextEnd returns where the context after a value ends. Half of the next
+// field or clause would tell nothing, so it stops at a comma if it can.
+func contextEnd(line string, value int) int {
+	end := value + contextAfter
+	if end >= len(line)-worthCutting {
+		return len(line)
+	}
+	if comma := strings.LastIndexAny(line[value:end], ",;"); comma >= 0 {
+		return value + comma
+	}
+	for end > value && (!mayCut(line, end) || line[end-1] == ' ' || line[end-1] == '\t') {
 		end--
 	}
-	p.start, p.end = int32(start), int32(end)
-	return p
+	return end
 }
 
 func mayCut(line string, at int) bool {

@@ -15,8 +15,7 @@ import (
 type Quoter struct {
 	x        *items.Index
 	chat     bool
-	worth    []float64 // of each item, then of each line's wording; zero once the view shows it
-	pieces   []piece
+	worth    []float64         // of each item, then of each line's wording; zero once the view shows it
 	headings map[int32]heading // by message
 
 	tokensCounted int

@@ -2,7 +2,6 @@ package quote
 
 import (
 	"cmp"
-	"container/heap"
 	"slices"
 )
 
@@ -43,11 +42,15 @@ func (s *Selection) Tokens(message int) int { return int(s.byMessage[message]) }
 // Total is like Tokens, for all the excerpts.
 func (s *Selection) Total() int { return s.tokens }
 
-// Select chooses excerpts. It leaves the quoter as it was.
+// Select chooses excerpts.
 func (q *Quoter) Select(limits Limits) *Selection {
-	if q.pieces == nil {
-		q.findPieces()
-	}
+	return q.choose(q.findPieces(), limits)
+}
+
+// Revise chooses again among s's excerpts, after the view has come to show more.
+func (s *Selection) Revise(limits Limits) *Selection { return s.q.choose(s.chosen, limits) }
+
+func (q *Quoter) choose(pieces []piece, limits Limits) *Selection {
 	s := &Selection{
 		q: q, worth: slices.Clone(q.worth), tokens: q.count(introduction),
 		byMessage: make([]int32, len(q.x.Texts)), byPlace: make([]int32, len(q.x.Places)),
@@ -55,13 +58,13 @@ func (q *Quoter) Select(limits Limits) *Selection {
 
 	// An entry's rate is a hope, checked when it comes to the top. So most
 	// pieces are never counted.
-	hopes := make(queue, 0, len(q.pieces))
-	for i, p := range q.pieces {
+	hopes := make(queue, 0, len(pieces))
+	for i, p := range pieces {
 		if gain := q.gain(p, s.worth); gain > 0 {
 			hopes = append(hopes, hope{gain / float64(p.tokens), int32(i)})
 		}
 	}
-	heap.Init(&hopes)
+	hopes.order()
 
 	// Rates only fall, except when a message gains its heading. So the pieces
 	// that were marked down for one wait here for a second chance.
@@ -71,10 +74,10 @@ func (q *Quoter) Select(limits Limits) *Selection {
 		if top.rate < limits.Floor && s.tokens >= limits.Sure {
 			break
 		}
-		p := &q.pieces[top.piece]
+		p := &pieces[top.piece]
 		gain := q.gain(*p, s.worth)
 		if gain == 0 {
-			heap.Pop(&hopes)
+			hopes.pop()
 			continue
 		}
 		message := q.messageOf(*p)
@@ -87,10 +90,10 @@ func (q *Quoter) Select(limits Limits) *Selection {
 				waiting[message] = append(waiting[message], hope{gain / float64(own), top.piece})
 			}
 			top.rate = rate
-			heap.Fix(&hopes, 0)
+			hopes.sink(0)
 			continue
 		}
-		heap.Pop(&hopes)
+		hopes.pop()
 		q.measure(p)
 		if own, opening = s.price(*p); s.tokens+own+opening > limits.Room {
 			misfits++
@@ -98,7 +101,7 @@ func (q *Quoter) Select(limits Limits) *Selection {
 		}
 		s.add(*p, own, opening)
 		for _, revived := range waiting[message] {
-			heap.Push(&hopes, revived)
+			hopes.push(revived)
 		}
 		waiting[message] = nil
 	}
@@ -132,24 +135,4 @@ func (s *Selection) add(p piece, own, opening int) {
 	s.byMessage[s.q.messageOf(p)] += int32(own + opening)
 	s.byPlace[p.place] += int32(own)
 	s.q.eachItem(p, func(item int32) { s.worth[item] = 0 })
-}
-
-type hope struct {
-	rate  float64
-	piece int32
-}
-
-// A queue is a heap with the highest rate on top, and the later piece of two
-// equals.
-type queue []hope
-
-func (h queue) Len() int      { return len(h) }
-func (h queue) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h queue) Less(i, j int) bool {
-	return h[i].rate > h[j].rate || h[i].rate == h[j].rate && h[i].piece > h[j].piece
-}
-func (h *queue) Push(x any) { *h = append(*h, x.(hope)) }
-func (h *queue) Pop() any {
-	*h = (*h)[:len(*h)-1]
-	return nil // boxing the entry would allocate
 }

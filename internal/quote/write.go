@@ -3,6 +3,7 @@ package quote
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -73,18 +74,28 @@ func (q *Quoter) heading(message int32) heading {
 	return made
 }
 
+// toolName matches the names that providers allow. Any other could break the row.
+var toolName = regexp.MustCompile(`^[\w.-]{1,64}$`)
+
 func (q *Quoter) origin(message int) string {
-	h := q.x.History
+	h, origin := q.x.History, q.x.Origins[message]
+	named := toolName.MatchString(origin.Tool)
 	switch {
+	case h.Messages[message].Role == history.Model && named:
+		return "you, calling " + origin.Tool
 	case h.Messages[message].Role == history.Model:
 		return "you"
 	case q.chat || h.Person(message):
 		return "user"
 	}
-	if file := q.x.FileOf(h.Units[h.UnitOf(message)]); file != items.None {
-		return "result for " + path.Base(q.x.Items[file].Text)
+	text := "result"
+	if named {
+		text = origin.Tool + " result"
 	}
-	return "result"
+	if origin.File != items.None {
+		text += " for " + path.Base(q.x.Items[origin.File].Text)
+	}
+	return text
 }
 
 // Write returns the excerpts in at most room tokens, a newline before each row,

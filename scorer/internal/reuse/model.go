@@ -58,6 +58,10 @@ func (k Kind) Fit(examples []logit.Example) (logit.Model, error) {
 // Models holds a model for each kind.
 type Models [Kinds]logit.Model
 
+// The levels of age end where the training runs do. In far longer ones, the
+// chance of an item that has been out of sight for oldAge units goes on falling.
+const oldAge = 48
+
 // Score returns, for each item, the chance that the model will write it soon
 // and before anything shows it again.
 func (m *Models) Score(x *items.Index) []float64 {
@@ -67,6 +71,9 @@ func (m *Models) Score(x *items.Index) []float64 {
 	for id := range x.Items {
 		s.describe(int32(id), &r)
 		chances[id] = logit.Sigmoid(m[kindOf(&x.Items[id])].Logit(&logit.Example{Columns: r.columns}))
+		if age := s.age(x.Places[x.Items[id].Place].Message); age > oldAge {
+			chances[id] *= float64(oldAge) / float64(age)
+		}
 	}
 	return chances
 }

@@ -33,7 +33,7 @@ type survey struct {
 // Ages count units; the newest has age 0.
 type messageFacts struct {
 	age     int
-	fileAge int // since the model last named the file that this unit is about
+	fileAge int // since the model last named the file that the message is about
 }
 
 // The neighbours of a place are the other lines of its message, the nearer the
@@ -101,11 +101,9 @@ func (s *survey) surveyMessages() {
 	for i := range s.messages {
 		s.messages[i] = messageFacts{age: len(h.Units) - 1 - h.UnitOf(i), fileAge: never}
 	}
-	for _, unit := range h.Units {
-		if file := s.FileOf(unit); file != items.None {
-			for i := unit.Start; i < unit.End; i++ {
-				s.messages[i].fileAge = s.age(s.Items[file].Written.Last)
-			}
+	for i, origin := range s.Origins {
+		if origin.File != items.None {
+			s.messages[i].fileAge = s.age(s.Items[origin.File].Written.Last)
 		}
 	}
 }
