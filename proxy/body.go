@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"winnow/internal/apierror"
+	"winnow/internal/buffers"
 )
 
 const (
@@ -64,6 +65,9 @@ func (b *requestBody) read(from io.Reader, expected int64) ([]byte, error) {
 	size := min(max(expected, 512), trustedLength, b.limit) + 1
 	for {
 		if len(data) == cap(data) {
+			if size = max(size, min(2*int64(len(data)), b.limit+1)); expected >= int64(len(data)) {
+				size = min(size, expected+1)
+			}
 			// One request alone is always served.
 			more := min(size-int64(len(data)), b.most-b.held)
 			if !b.inFlight.TryAcquire(more) {
@@ -71,10 +75,7 @@ func (b *requestBody) read(from io.Reader, expected int64) ([]byte, error) {
 					"the requests in progress have used up max_in_flight; try again")
 			}
 			b.held += more
-			data = append(make([]byte, 0, size), data...)
-			if size = min(2*size, b.limit+1); expected >= int64(cap(data)) {
-				size = min(size, expected+1)
-			}
+			data = append(buffers.Get(int(size)), data...)
 		}
 		n, err := from.Read(data[len(data):cap(data)])
 		switch data = data[:len(data)+n]; {
@@ -97,8 +98,13 @@ func unreadable(err error) error {
 	return apierror.New(http.StatusBadRequest, "unreadable_body", "the request body cannot be read: %v", err)
 }
 
-// discard lets the bytes go. They still count, as the parsed history has them.
-func (b *requestBody) discard() { b.sent, b.decoded = nil, nil }
+// take hands over the bytes as they were sent. They still count as in flight,
+// since the parsed history has them too.
+func (b *requestBody) take() []byte {
+	sent := b.sent
+	b.sent, b.decoded = nil, nil
+	return sent
+}
 
 func (b *requestBody) release() {
 	if b != nil {

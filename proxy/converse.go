@@ -8,6 +8,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"winnow/internal/apierror"
+	"winnow/internal/buffers"
 	"winnow/internal/plan"
 	"winnow/internal/turn"
 	"winnow/internal/wire"
@@ -56,8 +57,9 @@ func (x *exchange) converse() {
 // send makes one call with the present view.
 func (x *exchange) send() (*call, error) {
 	done := x.work()
-	header, body := endToEnd(x.r.Header), x.body.sent
+	header, body := endToEnd(x.r.Header), x.body.take()
 	if !x.untouched() {
+		buffers.Put(body)
 		body = x.view.Body()
 		dropBodyHeaders(header)
 		// A provider would answer a second body under the same key with the first reply.

@@ -39,6 +39,7 @@ type exchange struct {
 	format    wire.Format
 	body      *requestBody
 	request   *wire.Request
+	enriched  bool // request has a workspace's additions
 	view      *view.View
 	page      *journal.Page
 	maxRounds int

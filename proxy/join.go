@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"winnow/internal/apierror"
+	"winnow/internal/buffers"
 	"winnow/internal/rawjson"
 	"winnow/internal/sse"
 	"winnow/internal/wire"
@@ -100,7 +101,8 @@ func (x *exchange) readStream(c *call, joiner wire.Joiner) (wire.Reply, error) {
 		}
 		out, substance = out[:0], false
 	}
-	buffer := make([]byte, readBytes)
+	buffer := buffers.Get(readBytes)[:readBytes]
+	defer buffers.Put(buffer)
 	for err == nil && !last && !x.client.failed() {
 		var n int
 		n, err = body.Read(buffer)

@@ -86,9 +86,7 @@ func (x *exchange) prepare() (err error) {
 	x.view = view.New(x.request, view.Planner{Policy: chosen.Policy, Plans: x.plans, Scope: scope}, limits, entry)
 	x.maxRounds = settings.RecallRounds
 	x.noteView()
-	if x.request != sent || x.view.Plan != nil && !x.record.Observed {
-		x.body.discard()
-	}
+	x.enriched = x.request != sent
 	return nil
 }
 
@@ -106,7 +104,7 @@ func (x *exchange) noteView() {
 
 // untouched reports whether the next round sends the client's own bytes.
 func (x *exchange) untouched() bool {
-	return x.view == nil || x.record.Observed || x.view.Plan == nil && x.body.sent != nil
+	return x.view == nil || x.record.Observed || x.view.Plan == nil && !x.enriched
 }
 
 // sent returns the tokens of what the upstream really gets.

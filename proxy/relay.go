@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"winnow/internal/apierror"
+	"winnow/internal/buffers"
 	"winnow/internal/rawjson"
 	"winnow/internal/sse"
 	"winnow/internal/turn"
@@ -69,7 +70,8 @@ func (x *exchange) relay(c *call) {
 	if w.live {
 		x.client.write(nil, true)
 	}
-	buffer := make([]byte, readBytes)
+	buffer := buffers.Get(readBytes)[:readBytes]
+	defer buffers.Put(buffer)
 	for read, concluded := int64(0), false; !x.client.failed(); {
 		n, err := c.Body.Read(buffer)
 		read += int64(n)

@@ -1,13 +1,9 @@
 package proxy
 
 import (
-	"bytes"
-	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"strings"
 	"time"
@@ -38,6 +34,7 @@ func newUpstream(settings config.Config) (*upstream, error) {
 		ForceAttemptHTTP2:   true,
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute},
 		DisableCompression:  true,
+		WriteBufferSize:     64 << 10,
 		MaxIdleConnsPerHost: 256,
 		IdleConnTimeout:     50 * time.Second,
 	}}, nil
@@ -95,29 +92,6 @@ func (u *upstream) prepare(header http.Header) {
 		header.Set(chosen, "Bearer "+u.key)
 	} else {
 		header.Set(chosen, u.key)
-	}
-}
-
-// staleWindow is how soon after reuse a connection's end shows that the server
-// had already closed it, and so never read the request.
-const staleWindow = time.Second
-
-// post sends a request. Local servers close idle connections after a few
-// seconds, and Go does not replay a POST that meets such a close, so this does.
-func (u *upstream) post(ctx context.Context, target *url.URL, header http.Header, body []byte) (*http.Response, error) {
-	var reused bool
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { reused = info.WasIdle }})
-	for retries := 2; ; retries-- {
-		request, err := http.NewRequestWithContext(ctx, http.MethodPost, "", bytes.NewReader(body))
-		if err != nil {
-			return nil, fmt.Errorf("making the request: %w", err)
-		}
-		request.URL, request.Header, reused = target, header, false
-		start := time.Now()
-		reply, err := u.transport.RoundTrip(request)
-		if err == nil || retries == 0 || !reused || ctx.Err() != nil || time.Since(start) > staleWindow {
-			return reply, err
-		}
 	}
 }
 

@@ -32,7 +32,7 @@ func From(err error) *Error {
 
 // Store describes a failed call to the store.
 func Store(err error) *Error {
-	return New(http.StatusServiceUnavailable, "store_unavailable", "the store did not answer: %v", err)
+	return New(http.StatusServiceUnavailable, "store_unavailable", "the store failed: %v", err)
 }
 
 // Body returns the error as a JSON object on one line.

@@ -7,6 +7,8 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"strings"
+
+	"winnow/internal/buffers"
 )
 
 // A Role says on whose behalf a message is sent. User is not always a person:
@@ -74,7 +76,7 @@ func (m *Message) Seal() {
 
 	// Call ids are left out: clients rewrite them, and equal results should
 	// share an id.
-	meaning := make([]byte, 0, len(m.Text)+64)
+	meaning := buffers.Get(len(m.Raw))
 	add := func(field string) {
 		meaning = binary.AppendUvarint(meaning, uint64(len(field)))
 		meaning = append(meaning, field...)
@@ -87,6 +89,7 @@ func (m *Message) Seal() {
 		add(call.Arguments)
 	}
 	m.Sum = sha256.Sum256(meaning)
+	buffers.Put(meaning)
 }
 
 // Readable returns the content and then the string values of the calls'

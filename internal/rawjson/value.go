@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"winnow/internal/buffers"
 )
 
 // A Value is the bytes of one JSON value, or nil for an absent one. What its
@@ -52,8 +54,10 @@ func (v Value) Text() string {
 	if bytes.IndexByte(v, '\\') < 0 && utf8.Valid(v) {
 		return string(v[1 : len(v)-1])
 	}
+	scratch := buffers.Get(len(v))
+	defer buffers.Put(scratch)
 	// An error only says that invalid UTF-8 was replaced.
-	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(v)), v)
+	text, _ := jsontext.AppendUnquote(scratch, v)
 	return string(text)
 }
 

@@ -4,18 +4,42 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"runtime"
+	"sync"
 
 	"winnow/internal/bounded"
 	"winnow/internal/history"
 	"winnow/internal/plan"
+	"winnow/internal/rawjson"
+	"winnow/internal/wire"
 	"winnow/policy"
 )
 
 // Plans remembers plans, so that a policy runs once for each compaction.
-type Plans = bounded.Cache[history.Sum, *plan.Plan]
+type Plans struct {
+	made *bounded.Cache[history.Sum, *planned]
+	// A policy holds many times a history's size while it runs, and more runs
+	// than cores would finish no sooner.
+	running chan struct{}
+}
+
+// A planned is a plan and the messages that it has edited.
+type planned struct {
+	plan *plan.Plan
+
+	mu     sync.Mutex
+	edited map[int]edit
+}
+
+type edit struct {
+	of  history.Sum // the bytes of the original, which a moving cache marker changes
+	raw rawjson.Value
+}
 
 // NewPlans returns a cache of about limit bytes.
-func NewPlans(limit int) *Plans { return bounded.New[history.Sum, *plan.Plan](limit) }
+func NewPlans(limit int) *Plans {
+	return &Plans{made: bounded.New[history.Sum, *planned](limit), running: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
+}
 
 // A Planner is a policy with a memory.
 type Planner struct {
@@ -24,9 +48,9 @@ type Planner struct {
 	Scope  string // tells apart the tenants and the settings that share Plans
 }
 
-func (p Planner) plan(h *history.History, terms plan.Terms, cut plan.Cut) *plan.Plan {
+func (p Planner) plan(h *history.History, terms plan.Terms, cut plan.Cut) *planned {
 	if cut.Units == 0 {
-		return nil
+		return &planned{}
 	}
 	messages := h.Messages[:h.End(cut.Units)]
 	inputs := make([]byte, 0, 256+len(messages)*(sha256.Size+4))
@@ -35,16 +59,43 @@ func (p Planner) plan(h *history.History, terms plan.Terms, cut plan.Cut) *plan.
 		inputs = binary.AppendVarint(append(inputs, m.Sum[:]...), int64(m.Tokens))
 	}
 	key := sha256.Sum256(inputs)
-	if known, ok := p.Plans.Get(key); ok {
+	if known, ok := p.Plans.made.Get(key); ok {
 		return known
 	}
-	made := p.Policy.Plan(h, terms, cut)
-	if made != nil {
-		size := len(made.Digest)
-		for _, fate := range made.Fates {
-			size += 48 + len(fate.Text)
+	p.Plans.running <- struct{}{}
+	defer func() { <-p.Plans.running }()
+	made := &planned{plan: p.Policy.Plan(h, terms, cut), edited: map[int]edit{}}
+	if made.plan != nil {
+		size := 2*len(made.plan.Digest) + len(messages[made.plan.Carrier].Raw)
+		for _, fate := range made.plan.Fates {
+			size += 48 + 3*len(fate.Text)
 		}
-		p.Plans.Put(key, made, size)
+		p.Plans.made.Put(key, made, size)
 	}
 	return made
+}
+
+// apply returns message i as the plan has it, or nil if it is dropped.
+func (p *planned) apply(format wire.Format, i int, m *history.Message) rawjson.Value {
+	fate := p.plan.Fate(i)
+	carries := p.plan != nil && p.plan.Digest != "" && p.plan.Carrier == i
+	switch {
+	case fate.Action == plan.Drop:
+		return nil
+	case fate.Action == plan.Keep && !carries:
+		return m.Raw
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.edited[i].of != m.RawSum {
+		raw := rawjson.Value(m.Raw)
+		if fate.Action == plan.Stub {
+			raw = format.Replace(raw, rawjson.String(fate.Text))
+		}
+		if carries {
+			raw = format.Append(raw, rawjson.String(p.plan.Digest))
+		}
+		p.edited[i] = edit{m.RawSum, raw}
+	}
+	return p.edited[i].raw
 }

@@ -49,20 +49,10 @@ type renderer struct {
 
 func (r *renderer) messages(from, to int) {
 	for i := from; i < to; i++ {
-		m, fate := r.h.Messages[i], r.Plan.Fate(i)
-		if m.Role == history.Model && r.spliced[m.Key] {
+		m := r.h.Messages[i]
+		raw := r.planned.apply(r.format, i, m)
+		if raw == nil || m.Role == history.Model && r.spliced[m.Key] {
 			continue
-		}
-		raw := rawjson.Value(m.Raw)
-		switch fate.Action {
-		case plan.Drop:
-			continue
-		case plan.Stub:
-			raw = r.format.Replace(raw, rawjson.String(fate.Text))
-		case plan.Keep:
-		}
-		if r.Plan != nil && r.Plan.Digest != "" && r.Plan.Carrier == i {
-			raw = r.format.Append(raw, rawjson.String(r.Plan.Digest))
 		}
 		if m.Role == history.Tool && !m.Frozen {
 			r.lastResult = len(r.out)

@@ -100,7 +100,7 @@ func (v *View) liveTokens() int {
 // floor returns the size of the smallest valid view, without any round.
 func (v *View) floor() int {
 	terms := v.terms()
-	if smallest := v.planner.plan(v.h, terms, plan.Cut{Units: len(v.h.Units), Reserve: terms.Budget}); smallest != nil {
+	if smallest := v.planner.plan(v.h, terms, plan.Cut{Units: len(v.h.Units), Reserve: terms.Budget}).plan; smallest != nil {
 		return smallest.Tokens
 	}
 	return v.h.Tokens()

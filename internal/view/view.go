@@ -29,6 +29,7 @@ type View struct {
 	request  *wire.Request
 	h        *history.History
 	planner  Planner
+	planned  *planned
 	settings Settings
 	entry    journal.Entry
 	chunk    int  // tokens in a recalled chunk, once there has been a recall
@@ -94,7 +95,8 @@ func (v *View) terms() plan.Terms {
 // compact makes the view that follows from a cut.
 func (v *View) compact(cut plan.Cut) {
 	v.entry.Cut = cut
-	v.Plan = v.planner.plan(v.h, v.terms(), cut)
+	v.planned = v.planner.plan(v.h, v.terms(), cut)
+	v.Plan = v.planned.plan
 	v.entry.Rounds = slices.DeleteFunc(v.entry.Rounds, func(r journal.Round) bool {
 		return v.Plan == nil || !v.extra(r).Survives(cut)
 	})

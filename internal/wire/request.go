@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"winnow/internal/buffers"
 	"winnow/internal/history"
 	"winnow/internal/plan"
 	"winnow/internal/rawjson"
@@ -161,17 +162,20 @@ func (p Parser) split(format Format, body []byte, memo memoView) (rawjson.Value,
 
 // Rewrite returns a request like r, with another envelope and other messages.
 func (p Parser) Rewrite(r *Request, envelope rawjson.Value, messages []rawjson.Value) (*Request, error) {
-	return p.Parse(r.Format, Render(r.Format, envelope, messages))
+	body := Render(r.Format, envelope, messages)
+	defer buffers.Put(body)
+	return p.Parse(r.Format, body)
 }
 
-// Render returns the body that an envelope and a history make.
+// Render returns the body that an envelope and a history make. The caller may
+// give it to [buffers.Put].
 func Render[M ~[]byte](format Format, envelope rawjson.Value, messages []M) []byte {
 	size := len(envelope)
 	for _, message := range messages {
 		size += len(message) + 1
 	}
 	start, end := envelope.Find(format.Key())
-	body := append(make([]byte, 0, size), envelope[:start]...)
+	body := append(buffers.Get(size), envelope[:start]...)
 	return append(rawjson.AppendArray(body, messages), envelope[end:]...)
 }
 
