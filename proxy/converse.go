@@ -58,7 +58,7 @@ func (x *exchange) converse() {
 func (x *exchange) send() (*call, error) {
 	done := x.work()
 	header, body := endToEnd(x.r.Header), x.body.take()
-	if !x.untouched() {
+	if body == nil || !x.untouched() {
 		buffers.Put(body)
 		body = x.view.Body()
 		dropBodyHeaders(header)

@@ -29,13 +29,6 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	for _, command := range []*cobra.Command{
-		serveCommand(), demoCommand(), replayCommand(), trainCommand(),
-		reportCommand(), workspaceCommand(), factsCommand(),
-	} {
-		if command != nil {
-			root.AddCommand(command)
-		}
-	}
+	root.AddCommand(serveCommand(), demoCommand(), replayCommand(), trainCommand(), reportCommand(), workspaceCommand(), factsCommand())
 	return root
 }

@@ -21,7 +21,7 @@ var replayedSettings = []string{
 }
 
 type replayFlags struct {
-	settings *pflag.FlagSet // all of serve's
+	settings *pflag.FlagSet // those that replay shares with serve
 	options  replay.Options
 	store    string
 	json     bool
@@ -46,9 +46,11 @@ request bodies. A bad record is reported and left out, and the exit status is th
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringSliceVar(&given.options.Policies, "policy", []string{"recent", "mask", "lre", "excerpt"}, "the policies to compare")
-	config.AddFlags(given.settings)
+	all := pflag.NewFlagSet("", pflag.ContinueOnError)
+	config.AddFlags(all)
 	for _, name := range replayedSettings {
-		flags.AddFlag(given.settings.Lookup(name))
+		given.settings.AddFlag(all.Lookup(name))
+		flags.AddFlag(all.Lookup(name))
 	}
 	flags.StringVar(&given.store, "store", "", `also read winnow's store: a redis:// URL, a file's path, or "default" for the one that serve uses`)
 	flags.BoolVar(&given.options.Quick, "quick", false, "try no other budgets, and so recommend none")
@@ -58,10 +60,6 @@ request bodies. A bad record is reported and left out, and the exit status is th
 }
 
 func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
-	// Loading demands an upstream, which replay never calls.
-	if err := f.settings.Set("upstream", "http://unused.invalid"); err != nil {
-		return err
-	}
 	settings, err := config.Load(f.settings, os.Getenv)
 	if err != nil {
 		return err

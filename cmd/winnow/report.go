@@ -39,7 +39,7 @@ func reportCommand() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("admin-url", "admin-listen", "store")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		settings, err := config.Load(cmd.Flags(), withoutUpstream)
+		settings, err := config.Load(cmd.Flags(), os.Getenv)
 		if err != nil {
 			return err
 		}
@@ -63,15 +63,6 @@ func reportCommand() *cobra.Command {
 		return results.WriteText(cmd.OutOrStdout())
 	}
 	return cmd
-}
-
-// withoutUpstream is os.Getenv with a stand-in for the one setting that is
-// required, since a report never calls the upstream.
-func withoutUpstream(name string) string {
-	if name == "WINNOW_UPSTREAM" {
-		return "https://unused.invalid/v1"
-	}
-	return os.Getenv(name)
 }
 
 func storedExperiments(ctx context.Context, settings config.Config, name string) (stats.Experiments, error) {

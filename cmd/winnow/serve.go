@@ -5,12 +5,17 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
 	"winnow/config"
 	"winnow/internal/app"
 )
+
+// The heap is mostly text, which the collector need not scan, so collecting
+// often costs little and spares a second copy's worth of memory.
+const gcPercent = 25
 
 func serveCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -33,6 +38,9 @@ func serve(command *cobra.Command, _ []string) error {
 	logger, err := newLogger(command.ErrOrStderr(), settings)
 	if err != nil {
 		return err
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
 	}
 	winnow, err := app.New(ctx, app.Options{Config: settings, Logger: logger})
 	if err != nil {

@@ -72,12 +72,8 @@ func (a *App) assemble(ctx context.Context) (err error) {
 		return err
 	}
 	a.model = model.New(a.config, a.countModelCall)
-	if err := a.addWorkspaces(); err != nil {
-		return err
-	}
-	if err := a.addFacts(ctx); err != nil {
-		return err
-	}
+	a.addWorkspaces()
+	a.addFacts()
 	made, err := proxy.New(a.options)
 	if err != nil {
 		return err

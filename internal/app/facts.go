@@ -1,12 +1,8 @@
 package app
 
-import (
-	"context"
+import "winnow/internal/facts"
 
-	"winnow/internal/facts"
-)
-
-func (a *App) addFacts(context.Context) error {
+func (a *App) addFacts() {
 	memory := facts.New(facts.Options{
 		Settings: a.config.Memory, Store: a.store, Workspaces: a.workspaces, Model: a.model,
 		Logger: a.logger, Count: a.countFactEvent,
@@ -16,5 +12,4 @@ func (a *App) addFacts(context.Context) error {
 	a.options.Observers = append(a.options.Observers, memory.Observe)
 	a.options.OnDelete = append(a.options.OnDelete, memory.ForgetConversation)
 	memory.Mount(a.Admin)
-	return nil
 }
