@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// knownBytes holds about 4,000 conversations of 200 messages.
-	knownBytes = 32 << 20
+	// knownBytes holds about 1,000 conversations of 200 messages.
+	knownBytes = 8 << 20
 	// knownBranches is the most that are remembered of one conversation.
 	knownBranches = 256
 	// A history that lacks no more than this many messages of another serves as

@@ -22,6 +22,7 @@ func (c Config) Validate() error {
 		require(c.MaxBody > 0, "max_body", c.MaxBody, "more than 0"),
 		require(c.MaxInFlight >= c.MaxBody, "max_in_flight", c.MaxInFlight, "at least max_body, which is "+format(c.MaxBody)),
 		atLeast(1, "max_messages", c.MaxMessages),
+		require(c.ParseCache >= 0, "parse_cache", c.ParseCache, "0 or more"),
 		require(c.ShutdownTimeout >= 0, "shutdown_timeout", c.ShutdownTimeout, "0 or more"),
 		oneOf("log_level", c.LogLevel, "debug", "info", "warn", "error"),
 		oneOf("log_format", c.LogFormat, "json", "text"),

@@ -30,9 +30,8 @@ import (
 
 // The limits of what the proxy remembers.
 const (
-	memoBytes    = 128 << 20
 	planBytes    = 32 << 20
-	tenantsBytes = 4 << 20
+	tenantsBytes = 1 << 20
 )
 
 // Options is what a proxy is made of.
@@ -78,7 +77,7 @@ func New(options Options) (*Proxy, error) {
 		options.Logger = slog.New(slog.DiscardHandler)
 	}
 	p := &Proxy{
-		options: options, tracer: newTracer(options.Tracer), memo: wire.NewMemo(memoBytes),
+		options: options, tracer: newTracer(options.Tracer), memo: wire.NewMemo(int(options.Config.ParseCache)),
 		plans: view.NewPlans(planBytes), journal: journal.New(options.Store),
 		accepted: bounded.New[string, bool](tenantsBytes), inFlight: semaphore.NewWeighted(int64(options.Config.MaxInFlight)),
 	}

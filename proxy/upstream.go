@@ -73,10 +73,6 @@ func (u *upstream) prepare(header http.Header) {
 	if _, named := header["User-Agent"]; !named {
 		header.Set("User-Agent", "") // or Go would add its own
 	}
-	if user := u.base.User; user != nil && header.Get("Authorization") == "" {
-		password, _ := user.Password()
-		(&http.Request{Header: header}).SetBasicAuth(user.Username(), password)
-	}
 	if u.key == "" {
 		return
 	}

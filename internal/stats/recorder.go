@@ -23,7 +23,7 @@ import (
 
 const (
 	tallyBytes     = 2 << 10
-	maxTallyBytes  = 10_000 * tallyBytes
+	maxTallyBytes  = 4000 * tallyBytes
 	maxRecentSteps = 20_000 // steps waiting for the next collection
 	maxModelName   = 100
 
