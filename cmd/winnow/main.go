@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -28,6 +29,9 @@ func rootCommand() *cobra.Command {
 		Short:         "Keep an agent's prompts under a token budget, with nothing lost",
 		SilenceUsage:  true,
 		SilenceErrors: true,
+	}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		root.Version = build.Main.Version
 	}
 	root.AddCommand(serveCommand(), demoCommand(), replayCommand(), trainCommand(), reportCommand(), workspaceCommand(), factsCommand())
 	return root
