@@ -61,6 +61,10 @@ func newDraft(p *Policy, h *history.History, terms plan.Terms, target target) *d
 
 func (d *draft) newest() int { return len(d.h.Units) - 1 }
 
+// scored returns what the scorers read. They take some twenty times its size in
+// memory, so they get about two of the largest context windows, and no more.
+func (d *draft) scored() *history.History { return d.h.Abridged(8<<20, 1<<20) }
+
 // left returns the tokens that a selector may still spend.
 func (d *draft) left() int { return d.target.total - d.used - d.reserved }
 

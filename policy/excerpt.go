@@ -75,7 +75,8 @@ func selectExcerpt(d *draft) {
 
 // newQuoter scores the history, and notes what the draft shows of it.
 func (d *draft) newQuoter(chat bool) *quote.Quoter {
-	index := items.New(d.h)
+	scored := d.scored()
+	index := items.New(scored)
 	worth := d.policy.weights.ScoreItems(index)
 	for id := range worth {
 		if index.Items[id].IsLine {
@@ -84,7 +85,7 @@ func (d *draft) newQuoter(chat bool) *quote.Quoter {
 	}
 	q := quote.New(index, worth, chat)
 	if chat {
-		chances := d.policy.weights.ScoreChat(d.h)
+		chances := d.policy.weights.ScoreChat(scored)
 		for i, m := range d.h.Messages {
 			if m.Role == history.Model {
 				chances[i] *= answerWorth

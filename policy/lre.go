@@ -14,9 +14,9 @@ func selectLRE(d *draft) {
 	d.secureCarrier()
 	if prose.IsChat(d.h) {
 		// For chat the paper ranks by the chance alone.
-		d.keepBest(d.unitChances(d.policy.weights.ScoreChat(d.h)), 1)
+		d.keepBest(d.unitChances(d.policy.weights.ScoreChat(d.scored())), 1)
 	} else {
-		d.keepBest(d.perToken(d.policy.weights.ScoreUnits(d.h)), 1)
+		d.keepBest(d.perToken(d.policy.weights.ScoreUnits(d.scored())), 1)
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"winnow/internal/apierror"
 	"winnow/internal/buffers"
+	"winnow/internal/rawjson"
 )
 
 const (
@@ -68,13 +69,9 @@ func (b *requestBody) read(from io.Reader, expected int64) ([]byte, error) {
 			if size = max(size, min(2*int64(len(data)), b.limit+1)); expected >= int64(len(data)) {
 				size = min(size, expected+1)
 			}
-			// One request alone is always served.
-			more := min(size-int64(len(data)), b.most-b.held)
-			if !b.inFlight.TryAcquire(more) {
-				return nil, apierror.New(http.StatusServiceUnavailable, "too_busy",
-					"the requests in progress have used up max_in_flight; try again")
+			if err := b.hold(size - int64(len(data))); err != nil {
+				return nil, err
 			}
-			b.held += more
 			data = append(buffers.Get(int(size)), data...)
 		}
 		n, err := from.Read(data[len(data):cap(data)])
@@ -87,6 +84,25 @@ func (b *requestBody) read(from io.Reader, expected int64) ([]byte, error) {
 			return nil, unreadable(err)
 		}
 	}
+}
+
+// hold counts more bytes as in flight. One request alone is always served.
+func (b *requestBody) hold(more int64) error {
+	more = min(more, b.most-b.held)
+	if !b.inFlight.TryAcquire(more) {
+		return apierror.New(http.StatusServiceUnavailable, "too_busy", "the requests in progress have used up max_in_flight; try again")
+	}
+	b.held += more
+	return nil
+}
+
+// holdForParsing counts a large body of tiny values as what it takes once parsed.
+func (b *requestBody) holdForParsing() error {
+	const large, valueBytes = 1 << 20, 96
+	if len(b.decoded) < large {
+		return nil
+	}
+	return b.hold(max(valueBytes*int64(rawjson.CountValues(b.decoded))-int64(len(b.decoded)), 0))
 }
 
 func (b *requestBody) tooLarge() error {

@@ -126,6 +126,24 @@ func TestTooManyBytesInFlightAreRefusedUntilSomeFinish(t *testing.T) {
 	}
 }
 
+func TestTinyValuesCountForMoreThanTheirBytesInFlight(t *testing.T) {
+	arrived, leave := make(chan struct{}), make(chan struct{})
+	upstream := NewUpstream(t, Script(Reply{Handler: func(http.ResponseWriter, *http.Request) { close(arrived); <-leave }}, Reply{Text: "ok"}))
+	w := Start(t, upstream, func(c *config.Config) { c.MaxBody, c.MaxInFlight = 2<<20, 8<<20 })
+	small := Chat{}.Encode(ToolRun(1, 1))
+	first := make(chan Response)
+	go func() { first <- w.Do(http.MethodPost, chatPath, small) }()
+	<-arrived
+	for filling, want := range map[string]int{"  ": 200, "0,": 503} {
+		body := slices.Concat([]byte(`{"extra":[`+strings.Repeat(filling, 600_000)+`0],`), small[1:])
+		if reply := w.Do(http.MethodPost, chatPath, body); reply.Status != want {
+			t.Errorf("filled with %q: status %d, want %d", filling, reply.Status, want)
+		}
+	}
+	close(leave)
+	<-first
+}
+
 func gzipped(text string) string {
 	var packed bytes.Buffer
 	writer := gzip.NewWriter(&packed)

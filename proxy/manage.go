@@ -43,6 +43,9 @@ func (x *exchange) parse() (*wire.Request, error) {
 	if x.body.decoded == nil {
 		return nil, wire.NotUnderstood(errUnknownEncoding.Error())
 	}
+	if err := x.body.holdForParsing(); err != nil {
+		return nil, err
+	}
 	request, err := x.parser().Parse(x.format, x.body.decoded)
 	if _, ok := errors.AsType[*wire.MalformedError](err); ok {
 		return nil, apierror.New(http.StatusBadRequest, "invalid_json", "the request body is %v", err)

@@ -64,3 +64,25 @@ func TestChainIgnoresOnlyTheOperator(t *testing.T) {
 		t.Error("the chain must change from the changed result on, and only there")
 	}
 }
+
+func TestAbridgedKeepsWholeLinesOfTheNewestText(t *testing.T) {
+	h := build("uctct")
+	for i, text := range []string{"task\n", "first\n", "one\ntwo\nthree\n", "", "alpha\nbeta\ngamma\n"} {
+		h.Messages[i].Text = text
+	}
+	h.Messages[3].Calls[0].Values = "ls\n"
+	if h.Abridged(45, 17) != h {
+		t.Error("a history within the limits was copied")
+	}
+	var got []string
+	abridged := h.Abridged(23, 12)
+	for _, m := range abridged.Messages {
+		got = append(got, m.Readable())
+	}
+	if want := []string{"", "", "one\ntwo\n", "ls\n", "alpha\nbeta\n"}; !slices.Equal(got, want) {
+		t.Errorf("texts %q, want %q", got, want)
+	}
+	if h.Messages[4].Text != "alpha\nbeta\ngamma\n" || abridged.ID(4) != h.ID(4) {
+		t.Error("the original or its ids changed")
+	}
+}

@@ -95,21 +95,18 @@ func skipNested(data []byte, at int) int {
 	return -1
 }
 
-// HasMoreValues reports whether data holds more than about limit values.
-func HasMoreValues(data []byte, limit int) bool {
-	if len(data) < 2*limit {
-		return false
-	}
-	for at := 0; at < len(data) && limit >= 0; at++ {
+// CountValues returns about how many values data holds.
+func CountValues(data []byte) (count int) {
+	for at := 0; at < len(data); at++ {
 		if data[at] == ',' {
-			limit--
+			count++
 		} else if data[at] == '"' {
 			if at = skipString(data, at) - 1; at < 0 {
 				break
 			}
 		}
 	}
-	return limit < 0
+	return count
 }
 
 // WalkArray visits the elements of the array that begins at at. The visitor

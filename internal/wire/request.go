@@ -68,7 +68,7 @@ type element struct {
 
 // Parse reads a request body. Its errors are *MalformedError, *UnmanagedError and *TooLongError.
 func (p Parser) Parse(format Format, body []byte) (*Request, error) {
-	if limit := max(valuesPerMessage*p.MaxMessages, 1<<20); p.MaxMessages > 0 && rawjson.HasMoreValues(body, limit) {
+	if limit := max(valuesPerMessage*p.MaxMessages, 1<<20); p.MaxMessages > 0 && len(body) > 2*limit && rawjson.CountValues(body) > limit {
 		return nil, &TooLongError{limit, "JSON values"}
 	}
 	request, err := p.parse(format, body)

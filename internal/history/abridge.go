@@ -1,0 +1,50 @@
+package history
+
+import (
+	"slices"
+	"strings"
+)
+
+// Abridged returns h with at most total bytes of text, the newest, and at most
+// each of them in one message. A text is cut after a line, so what remains is
+// its exact beginning. Ids, units and counts are those of h.
+func (h *History) Abridged(total, each int) *History {
+	abridged := h
+	for i, m := range slices.Backward(h.Messages) {
+		room := min(total, each)
+		if m.textBytes() > room {
+			if abridged == h {
+				abridged = new(*h)
+				abridged.Messages = slices.Clone(h.Messages)
+			}
+			m = m.cutTo(room)
+			abridged.Messages[i] = m
+		}
+		total -= m.textBytes()
+	}
+	return abridged
+}
+
+func (m *Message) textBytes() int {
+	size := len(m.Text)
+	for _, call := range m.Calls {
+		size += len(call.Values)
+	}
+	return size
+}
+
+func (m *Message) cutTo(room int) *Message {
+	cut := func(text string) string {
+		if len(text) > room {
+			text = text[:strings.LastIndexByte(text[:room], '\n')+1]
+		}
+		room -= len(text)
+		return text
+	}
+	short := *m
+	short.Text, short.Calls = cut(m.Text), slices.Clone(m.Calls)
+	for i := range short.Calls {
+		short.Calls[i].Values = cut(short.Calls[i].Values)
+	}
+	return &short
+}
