@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"math"
+
 	"winnow/internal/history"
 	"winnow/internal/items"
 	"winnow/internal/plan"
@@ -31,7 +33,7 @@ const (
 	// Tokens are billed, so room is left empty rather than given to text of which
 	// a whole budget would be worth less than leastUses. A small budget is more
 	// often the model's limit than a saving, so the price of a token has a cap.
-	leastUses    = 2.0
+	leastUses    = 3.5
 	highestPrice = 0.0003
 )
 
@@ -78,10 +80,8 @@ func (d *draft) newQuoter(chat bool) *quote.Quoter {
 	scored := d.scored()
 	index := items.New(scored)
 	worth := d.policy.weights.ScoreItems(index)
-	for id := range worth {
-		if index.Items[id].IsLine {
-			worth[id] *= lineWorth
-		}
+	for id, chance := range worth {
+		worth[id] = worthOf(&index.Items[id], chance)
 	}
 	q := quote.New(index, worth, chat)
 	if chat {
@@ -101,6 +101,24 @@ func (d *draft) newQuoter(chat bool) *quote.Quoter {
 	}
 	d.tell(q)
 	return q
+}
+
+// worthOf returns the worth of an item that the scorers give some chance.
+//
+// Agents differ most in what they copy from their results, and the scorers rate
+// too low a habit that they never saw. So the chance of text that was only read
+// is drawn toward the middle: up from below 2% for a value, and 32% for a line.
+func worthOf(item *items.Item, chance float64) float64 {
+	if item.Written.Count == 0 {
+		root := math.Sqrt(chance)
+		if chance = 0.375 * root * math.Sqrt(root); item.IsLine {
+			chance *= 2
+		}
+	}
+	if item.IsLine {
+		return lineWorth * chance
+	}
+	return chance
 }
 
 // tell has the quoter note what the draft shows.
