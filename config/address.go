@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"winnow/internal/loopback"
 )
 
 const exampleUpstream = "https://api.openai.com/v1"
@@ -24,11 +26,11 @@ func (c Config) checkAddresses() *settingError {
 		return fault
 	}
 	upstream, _ := url.Parse(c.Upstream)
-	adminHost, adminPort, _ := net.SplitHostPort(c.AdminListen)
+	_, adminPort, _ := net.SplitHostPort(c.AdminListen)
 	return cmp.Or(
 		require(upstream.Host != c.Listen, "upstream", redact(c.Upstream), "the provider's address, not the one that winnow listens on"),
 		require(c.AdminListen != c.Listen || adminPort == "0", "admin_listen", c.AdminListen, "different from listen"),
-		require(isLoopback(adminHost) || c.AdminToken != "", "admin_listen", c.AdminListen,
+		require(loopback.Address(c.AdminListen) || c.AdminToken != "", "admin_listen", c.AdminListen,
 			"a loopback address unless admin_token is set, since the dashboard shows every conversation"),
 	)
 }
@@ -66,8 +68,4 @@ func checkListen(key, address string) *settingError {
 		_, err = strconv.ParseUint(port, 10, 16)
 	}
 	return require(err == nil, key, address, "a host and a port, such as 127.0.0.1:8484, or :8484 for every interface")
-}
-
-func isLoopback(host string) bool {
-	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
 }

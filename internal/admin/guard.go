@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strings"
 
 	"winnow/internal/apierror"
+	"winnow/internal/loopback"
 )
 
 // A guard keeps stored conversations from the network, and from web pages
@@ -26,7 +26,7 @@ func newGuard(listen, token string) (guard, error) {
 	if err != nil {
 		return guard{}, fmt.Errorf("admin-listen: %w", err)
 	}
-	g := guard{loopback: isLoopback(host), token: token, crossOrigin: http.NewCrossOriginProtection()}
+	g := guard{loopback: loopback.Host(host), token: token, crossOrigin: http.NewCrossOriginProtection()}
 	if !g.loopback && token == "" {
 		return guard{}, fmt.Errorf("admin-listen %s is not a loopback address, so it needs --admin-token", listen)
 	}
@@ -52,7 +52,7 @@ func (g guard) wrap(next http.Handler) http.Handler {
 
 func (g guard) checkSite(r *http.Request) error {
 	// A name that an outsider points at 127.0.0.1 would make their page same-origin.
-	if g.loopback && !isLoopback((&url.URL{Host: r.Host}).Hostname()) {
+	if g.loopback && !loopback.Host((&url.URL{Host: r.Host}).Hostname()) {
 		return apierror.New(http.StatusForbidden, "forbidden_host",
 			"a loopback admin listener answers to localhost and loopback addresses only, not to the host %q", r.Host)
 	}
@@ -74,9 +74,4 @@ func (g guard) presentsToken(r *http.Request) bool {
 	// Sums have one length, so the time taken says nothing about the token's.
 	got, want := sha256.Sum256([]byte(presented)), sha256.Sum256([]byte(g.token))
 	return subtle.ConstantTimeCompare(got[:], want[:]) == 1
-}
-
-func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
 }

@@ -64,14 +64,6 @@ func (s *Service) conversation(ctx context.Context, who caller.Caller, id string
 	return id, h, nil
 }
 
-// briefingTokens keeps winnow's own call within the size of the calls that it forwards.
-func (s *Service) briefingTokens() int {
-	if s.config.Window > 0 {
-		return int(float64(s.config.Window) * (1 - s.config.ReplyReserve))
-	}
-	return s.config.Budget
-}
-
 // A briefingLine is JSON, so that a tool's result cannot pass for the person's words.
 type briefingLine struct {
 	From string `json:"from"`

@@ -62,7 +62,7 @@ func (s *Service) postProposals(w http.ResponseWriter, r *http.Request, ws Works
 	if err != nil {
 		return err
 	}
-	brief, unread := briefing(st, h, s.briefingTokens())
+	brief, unread := briefing(st, h, s.config.TokenBudget())
 	suggestions, err := ask(ctx, reader, brief)
 	if err != nil {
 		return err

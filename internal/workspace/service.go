@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,6 +13,7 @@ import (
 	"winnow/internal/apierror"
 	"winnow/internal/bounded"
 	"winnow/internal/caller"
+	"winnow/internal/loopback"
 	"winnow/internal/model"
 	"winnow/internal/store"
 	"winnow/internal/turn"
@@ -80,17 +80,12 @@ func New(options Options) *Service {
 	for _, client := range options.Config.Clients {
 		s.clients[client.Name] = true
 	}
-	s.routesOff = len(s.clients) == 0 && !loopback(options.Config.Listen)
+	s.routesOff = len(s.clients) == 0 && !loopback.Address(options.Config.Listen)
 	return s
 }
 
 // Extend adds a feature. It must be called before [Service.Mount].
 func (s *Service) Extend(extension Extension) { s.extensions = append(s.extensions, extension) }
-
-func loopback(address string) bool {
-	host, _, _ := net.SplitHostPort(address)
-	return strings.EqualFold(host, "localhost") || net.ParseIP(host).IsLoopback()
-}
 
 func scopeOf(who caller.Caller) string {
 	if who.Name != "" {
