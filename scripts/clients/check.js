@@ -29,9 +29,9 @@ export function promptTokens({ messages, tools }) {
 /**
  * Throws unless the prompt is valid, in budget, and holds the person's task once.
  * @param {Prompt} prompt
- * @param {{task: string, budget: number}} expected
+ * @param {{task: string, additions: string[], budget: number}} expected
  */
-export function checkPrompt(prompt, { task, budget }) {
+export function checkPrompt(prompt, { task, additions, budget }) {
   /** @type {Set<string>} */
   let open = new Set();
   let previous = "system";
@@ -54,6 +54,8 @@ export function checkPrompt(prompt, { task, budget }) {
 
   const copies = prompt.messages.filter(({ role, text }) => role === "user" && text.includes(task)).length;
   if (copies !== 1) throw new Error(`the person's current task is in ${copies} user messages`);
+  const missing = additions.find((added) => !prompt.messages.some(({ text }) => text.includes(added)));
+  if (missing) throw new Error(`the prompt lacks ${missing}`);
   const tokens = promptTokens(prompt);
   if (tokens > budget) throw new Error(`${tokens} tokens are over the budget of ${budget}`);
 }

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { setMaxListeners } from "node:events";
-import { mkdir, mkdtemp } from "node:fs/promises";
+import { mkdir, mkdtemp, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { opencode, pi } from "./agents.js";
 import { answer, route, task } from "./errand.js";
@@ -41,20 +41,47 @@ async function storedHistories(url) {
   return (await get(`/${encodeURIComponent(conversations[0].id)}`)).text();
 }
 
+const rule = "Quote every code exactly.";
+
+/**
+ * Gives a workspace a rule and a fact, and turns its facts on.
+ * @param {string} url
+ * @returns {Promise<string>} the workspace's base URL
+ */
+async function makeWorkspace(url) {
+  const edits = [
+    { method: "PUT", path: "", body: { facts: true } },
+    { method: "POST", path: "/rules", body: { key: "codes", category: "output", text: rule, status: "confirmed" } },
+    { method: "POST", path: "/facts", body: { facts: [{ text: "Each errand starts with a file that says what to do." }] } },
+  ];
+  for (const { method, path, body } of edits) {
+    const headers = { authorization: `Bearer ${apiKey}` };
+    const reply = await fetch(`${url}/winnow/workspaces/team${path}`, { method, headers, body: JSON.stringify(body) });
+    assert.ok(reply.ok, await reply.text());
+  }
+  return `${url}/w/team/v1`;
+}
+
 /**
  * @param {{run: Client, budget: number}} client
+ * @param {boolean} everything adds a named client, an experiment and a workspace
  * @param {string} binary
  * @param {string} folder
  * @returns {Promise<string>} a summary
  */
-async function check({ run, budget }, binary, folder) {
+async function check({ run, budget }, everything, binary, folder) {
   const upstream = new Upstream(budget, folder);
   upstream.task = task;
   let winnow;
   try {
-    winnow = await startWinnow(binary, folder, ["--upstream", await upstream.start(), "--budget", String(budget)]);
+    const config = join(folder, "winnow.yaml");
+    const extras = { upstream_key: "held", clients: [{ name: "ada", keys: [apiKey] }], experiment: { arms: [{ name: "only" }] } };
+    await writeFile(config, JSON.stringify({ upstream: await upstream.start(), budget, ...(everything && extras) }));
+    winnow = await startWinnow(binary, folder, ["--config", config]);
+    const baseURL = everything ? await makeWorkspace(winnow.url) : `${winnow.url}/v1`;
+    upstream.additions = everything ? [rule, "<winnow-facts>"] : [];
     const setTask = (/** @type {string} */ current) => void (upstream.task = current);
-    const seen = await run({ baseURL: `${winnow.url}/v1`, apiKey, folder, setTask }).finally(() => {
+    const seen = await run({ baseURL, apiKey, folder, setTask }).finally(() => {
       assert.ok(upstream.faults.length === 0, `the upstream refused ${upstream.faults[0]}`);
     });
     assert.ok(seen.includes(answer), `the client's user saw: ${seen}`);
@@ -79,12 +106,15 @@ setMaxListeners(100); // runTools adds an abort listener for each step
 const [binary, results, ...chosen] = process.argv.slice(2);
 await mkdir(results, { recursive: true });
 for (const name of chosen.length > 0 ? chosen : clients.keys()) {
-  try {
-    const client = clients.get(name);
-    assert.ok(client, `there is no such client; choose from ${[...clients.keys()].join(", ")}`);
-    console.log(`ok    ${name}: ${await check(client, binary, await mkdtemp(resolve(join(results, `${name}-`))))}`);
-  } catch (error) {
-    console.log(`FAIL  ${name}: ${error instanceof Error ? error.message : error}`);
-    process.exitCode = 1;
+  for (const everything of [false, true]) {
+    const title = everything ? `${name}, with everything on` : name;
+    try {
+      const client = clients.get(name);
+      assert.ok(client, `there is no such client; choose from ${[...clients.keys()].join(", ")}`);
+      console.log(`ok    ${title}: ${await check(client, everything, binary, await mkdtemp(resolve(join(results, `${name}-`))))}`);
+    } catch (error) {
+      console.log(`FAIL  ${title}: ${error instanceof Error ? error.message : error}`);
+      process.exitCode = 1;
+    }
   }
 }

@@ -18,6 +18,8 @@ const formats = new Map([
 export class Upstream {
   /** The person's current task, which every request must hold. */
   task = "";
+  /** @type {string[]} what a workspace adds, which every request must hold too */
+  additions = [];
   requests = 0;
   largest = 0;
   /** @type {string[]} the tools that the model called, in order */
