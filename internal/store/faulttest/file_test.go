@@ -43,7 +43,7 @@ func TestSecondProcessAndDamagedFileStopTheStart(t *testing.T) {
 func TestFullDiskLosesNothingThatWasStored(t *testing.T) {
 	t.Parallel()
 	path := storetest.Path(t)
-	p, first := serve(t, path, "sh", "-c", `ulimit -f 512 && exec "$@"`, "sh"), newAgent("first")
+	p, first := serve(t, path, "/bin/sh", "-c", `ulimit -f 512 && exec "$@"`, "sh"), newAgent("first")
 	stored := first.stepToBeStored(p)
 
 	var refused *agent
