@@ -138,12 +138,10 @@ func checkFaithful(view, original []*entry, ids []string) error {
 
 // checkFields checks that only the tools differ, and those only by growing.
 func checkFields(view, original map[string]string) error {
-	view, original = maps.Clone(view), maps.Clone(original)
+	view = maps.Clone(view)
 	if strings.HasPrefix(view["tools"], strings.TrimSuffix(original["tools"], "]")) && original["tools"] != "" {
 		view["tools"] = original["tools"]
 	}
-	delete(view, "stream_options") // winnow asks for usage
-	delete(original, "stream_options")
 	if !maps.Equal(view, original) {
 		return errors.New("a member of the request outside its history has changed")
 	}
