@@ -167,22 +167,7 @@ func describe(rows []store.Row) string {
 var eventually = redistest.Eventually
 
 // A log collects what a store says, at every level.
-type log struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (l *log) Write(line []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(line)
-}
-
-func (l *log) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
-}
+type log struct{ testenv.Log }
 
 func (l *log) wantOnce(t testing.TB, lines ...string) {
 	t.Helper()
@@ -203,9 +188,7 @@ func openLogged(t testing.TB, location string) (store.Store, *log) {
 	t.Helper()
 	l := &log{}
 	s := storetest.Open(t, location, l.options())
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.text.Reset()
+	l.Reset()
 	return s, l
 }
 

@@ -17,6 +17,7 @@ import (
 	"winnow/internal/app"
 	"winnow/internal/store"
 	"winnow/internal/store/storetest"
+	"winnow/internal/testenv"
 )
 
 // Key is the credential that requests carry unless a test sets another.
@@ -32,7 +33,7 @@ type Winnow struct {
 
 	t      testing.TB
 	client *http.Client
-	log    lockedBuffer
+	log    testenv.Log
 }
 
 // Start runs a winnow with a store of its own in front of an upstream. change
@@ -169,19 +170,4 @@ func (w *Winnow) Ask(dialect Dialect, prompt Prompt, header ...string) Answer {
 }
 
 // Log returns what has been logged, as JSON lines. After Stop it is complete.
-func (w *Winnow) Log() string {
-	w.log.mu.Lock()
-	defer w.log.mu.Unlock()
-	return w.log.buffer.String()
-}
-
-type lockedBuffer struct {
-	mu     sync.Mutex
-	buffer bytes.Buffer
-}
-
-func (b *lockedBuffer) Write(data []byte) (int, error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.buffer.Write(data)
-}
+func (w *Winnow) Log() string { return w.log.String() }

@@ -6,13 +6,13 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync"
 	"testing"
 
 	"winnow/internal/telemetry/otlptest"
+	"winnow/internal/testenv"
 )
 
-func start(t *testing.T, log *lockedLog) *Tracing {
+func start(t *testing.T, log *testenv.Log) *Tracing {
 	t.Helper()
 	tracing, err := StartTracing(t.Context(), slog.New(slog.NewTextHandler(log, nil)))
 	if err != nil {
@@ -35,7 +35,7 @@ func TestSpansReachTheCollector(t *testing.T) {
 				t.Setenv("OTEL_SERVICE_NAME", service)
 				want = service
 			}
-			tracing := start(t, &lockedLog{})
+			tracing := start(t, &testenv.Log{})
 			makeSpan(t, tracing)
 			if got := collector.Await(t, "work").Service; got != want {
 				t.Errorf("the service is %q, want %q", got, want)
@@ -93,7 +93,7 @@ func TestASilentCollectorBlocksNothing(t *testing.T) {
 			t.Setenv("OTEL_EXPORTER_OTLP_PROTOCOL", protocol)
 			t.Setenv("OTEL_EXPORTER_OTLP_TIMEOUT", "3600000")
 			t.Setenv("OTEL_BSP_EXPORT_TIMEOUT", "3600000")
-			log := &lockedLog{}
+			log := &testenv.Log{}
 			tracing := start(t, log)
 			for range 5000 { // more than the queue holds
 				makeSpan(t, tracing)
@@ -111,7 +111,7 @@ func TestARefusingCollectorIsCountedAndLoggedOnce(t *testing.T) {
 	defer server.Close()
 	otlptest.ClearVariables(t)
 	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", server.URL)
-	log := &lockedLog{}
+	log := &testenv.Log{}
 	tracing := start(t, log)
 	for range 3 {
 		makeSpan(t, tracing)
@@ -120,21 +120,4 @@ func TestARefusingCollectorIsCountedAndLoggedOnce(t *testing.T) {
 	if tracing.Faults() != 3 || strings.Count(log.String(), "\n") != 1 {
 		t.Errorf("%d faults, want 3 and one line in the log:\n%s", tracing.Faults(), log)
 	}
-}
-
-type lockedLog struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (l *lockedLog) Write(line []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.Write(line)
-}
-
-func (l *lockedLog) String() string {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.text.String()
 }
