@@ -3,6 +3,8 @@ package config
 import (
 	"fmt"
 	"strconv"
+
+	"winnow/internal/typo"
 )
 
 // A settingError says what is wrong with one setting.
@@ -43,27 +45,9 @@ func (e *settingError) from(origin string) *settingError {
 func closest(name string, known []string) string {
 	best, fewest := "", 3
 	for _, candidate := range known {
-		if edits := editDistance(name, candidate); edits < fewest {
+		if edits := typo.Distance(name, candidate); edits < fewest {
 			best, fewest = candidate, edits
 		}
 	}
 	return best
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"winnow/internal/history"
+	"winnow/internal/typo"
 )
 
 // unknown names the evicted ids that are most like a wrong one. It never picks
@@ -19,7 +20,7 @@ func (c *Catalog) unknown(digits string) Answer {
 	var candidates []candidate
 	for _, i := range c.evicted() {
 		id := c.History.ID(i)
-		candidates = append(candidates, candidate{id, editDistance(digits, strings.TrimPrefix(id, history.IDMark))})
+		candidates = append(candidates, candidate{id, typo.Distance(digits, strings.TrimPrefix(id, history.IDMark))})
 	}
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.distance, b.distance) })
 	near := ""
@@ -27,22 +28,4 @@ func (c *Catalog) unknown(digits string) Answer {
 		near += " " + candidate.id
 	}
 	return miss("the id %q does not exist; do not retry it. Nearest:%s. %s searches by words", digits, cmp.Or(near, " none"), MetaTool)
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }
