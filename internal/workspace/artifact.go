@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"strings"
 
 	"winnow/internal/workspace/contract"
@@ -43,7 +44,7 @@ func (w Work) check() error {
 	case len(w.Contract.Tables) == 0:
 		return invalid("contract is missing; the route /profile makes one from the data")
 	}
-	if err := firstError(checkText("content", string(w.Content), maxArtifact), checkLabel("source", w.Source), checkContract("the contract", w.Contract)); err != nil {
+	if err := cmp.Or(checkText("content", string(w.Content), maxArtifact), checkLabel("source", w.Source), checkContract("the contract", w.Contract)); err != nil {
 		return err
 	}
 	if err := w.Contract.ValidateTypes(); err != nil {

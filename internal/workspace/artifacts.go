@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 
@@ -69,7 +70,7 @@ func (s *Service) postArtifact(w http.ResponseWriter, r *http.Request, ws Worksp
 	if err != nil {
 		return err
 	}
-	if err := firstError(checkKey("name", given.Name), given.check()); err != nil {
+	if err := cmp.Or(checkKey("name", given.Name), given.check()); err != nil {
 		return err
 	}
 	who := caller.From(r.Context())

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
@@ -68,7 +69,7 @@ func (doc document) check() error {
 			return err
 		}
 	}
-	return firstError(checkEntries("rule", doc.Rules), checkEntries("artifact", doc.Artifacts))
+	return cmp.Or(checkEntries("rule", doc.Rules), checkEntries("artifact", doc.Artifacts))
 }
 
 type entry interface {
@@ -108,7 +109,7 @@ func (r documentRule) versions() rule {
 func (a documentArtifact) versions() []Artifact { return append(slices.Clone(a.Earlier), a.Artifact) }
 
 func checkOrigin(o Origin) error {
-	return firstError(checkLabel("author", o.Author), checkTime("created", o.Created))
+	return cmp.Or(checkLabel("author", o.Author), checkTime("created", o.Created))
 }
 
 // checkTime refuses the times that YAML can write and a stored row cannot.
@@ -124,7 +125,7 @@ func (r documentRule) check() error {
 		if !slices.Contains([]Status{Proposed, Confirmed, Rejected, Withdrawn}, v.Status) {
 			return invalid("status must be proposed, confirmed, rejected or withdrawn")
 		}
-		if err := firstError(v.check(), checkOrigin(v.Origin), checkTime("confirmed_at", v.ConfirmedAt), checkLabel("confirmed_by", v.ConfirmedBy), checkLabel("removed_by", v.RemovedBy)); err != nil {
+		if err := cmp.Or(v.check(), checkOrigin(v.Origin), checkTime("confirmed_at", v.ConfirmedAt), checkLabel("confirmed_by", v.ConfirmedBy), checkLabel("removed_by", v.RemovedBy)); err != nil {
 			return err
 		}
 	}
@@ -133,7 +134,7 @@ func (r documentRule) check() error {
 
 func (a documentArtifact) check() error {
 	for _, v := range a.versions() {
-		if err := firstError(v.check(), checkOrigin(v.Origin)); err != nil {
+		if err := cmp.Or(v.check(), checkOrigin(v.Origin)); err != nil {
 			return err
 		}
 	}

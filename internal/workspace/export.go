@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -73,7 +74,7 @@ func (s *Service) getExport(w http.ResponseWriter, r *http.Request, ws Workspace
 	var file bytes.Buffer
 	encoder := yaml.NewEncoder(&file)
 	encoder.SetIndent(2)
-	if err := firstError(encoder.Encode(doc), encoder.Close()); err != nil {
+	if err := cmp.Or(encoder.Encode(doc), encoder.Close()); err != nil {
 		return fmt.Errorf("writing YAML: %w", err)
 	}
 	w.Header().Set("Content-Type", "application/yaml")

@@ -35,7 +35,7 @@ func (s *Service) postImport(w http.ResponseWriter, r *http.Request, ws Workspac
 	prune, pruneErr := queryFlag(r, "prune")
 	keepMembers, keepErr := queryFlag(r, "keep_members")
 	file, err := readBody(w, r, maxDocument)
-	if err := firstError(pruneErr, keepErr, err); err != nil {
+	if err := cmp.Or(pruneErr, keepErr, err); err != nil {
 		return err
 	}
 	doc, err := readDocument(file)
@@ -59,7 +59,7 @@ func (im *importer) run(ctx context.Context, ws Workspace) error {
 		return err
 	}
 	_, err = im.mergeArtifacts(ctx, trial)
-	if err := firstError(err, trial.checkRoom()); err != nil {
+	if err := cmp.Or(err, trial.checkRoom()); err != nil {
 		return err
 	}
 	st, err := im.edit(ctx, im.who, ws.Name, Steward, im.merge)
@@ -124,7 +124,7 @@ func (im *importer) mergeSettings(st *state) ([]store.Row, error) {
 		im.changed("set the members")
 	}
 	rows, err := im.settingsRows(st.settings, next)
-	if err = firstError(refused, err); err != nil {
+	if err = cmp.Or(refused, err); err != nil {
 		return nil, about(err, "the file's members (which the option keep_members skips)")
 	}
 	return rows, nil

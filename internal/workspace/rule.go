@@ -114,7 +114,7 @@ func (c Content) check() error {
 	case c.ReviewBy != "" && !dated:
 		return invalid("review_by must be a date such as 2030-01-31, or a time in RFC 3339")
 	}
-	return firstError(checkText("text", string(c.Text), maxRuleText),
+	return cmp.Or(checkText("text", string(c.Text), maxRuleText),
 		checkLabel("schema_version", c.SchemaVersion), checkLabel("source", c.Source))
 }
 

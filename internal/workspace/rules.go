@@ -88,7 +88,7 @@ func (s *Service) postRule(w http.ResponseWriter, r *http.Request, ws Workspace)
 	if err != nil {
 		return err
 	}
-	if err := firstError(checkKey("key", given.Key), given.check()); err != nil {
+	if err := cmp.Or(checkKey("key", given.Key), given.check()); err != nil {
 		return err
 	}
 	if given.Status != Proposed && given.Status != Confirmed {

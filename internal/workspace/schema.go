@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 
@@ -31,7 +32,7 @@ func (s Schema) check() error {
 	if strings.TrimSpace(s.Version) == "" {
 		return invalid("the schema's version is missing")
 	}
-	return firstError(checkLabel("the schema's version", s.Version), checkContract("the schema", s.Contract))
+	return cmp.Or(checkLabel("the schema's version", s.Version), checkContract("the schema", s.Contract))
 }
 
 func checkContract(what string, c contract.Contract) error {

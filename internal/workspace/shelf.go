@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/http"
@@ -134,7 +135,7 @@ func (s *Service) editShelf(ctx context.Context, ws Workspace, alter func(*shelf
 	})
 	// A write that raced with the workspace's deletion must not outlive it.
 	if current, unknown := s.At(ctx, ws.Address); unknown == nil && current.ID != ws.ID {
-		return firstError(s.dropShelf(ctx, ws), errNoWorkspace(ws.Name))
+		return cmp.Or(s.dropShelf(ctx, ws), errNoWorkspace(ws.Name))
 	}
 	return err
 }

@@ -75,12 +75,3 @@ func isHidden(r rune) bool {
 	return unicode.IsControl(r) && !strings.ContainsRune("\n\r\t", r) ||
 		r >= firstTag && r <= lastTag || r == '\u202d' || r == '\u202e'
 }
-
-func firstError(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
