@@ -3,6 +3,7 @@ package proxy
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"time"
@@ -96,13 +97,26 @@ func (b *requestBody) hold(more int64) error {
 	return nil
 }
 
-// holdForParsing counts a large body of tiny values as what it takes once parsed.
-func (b *requestBody) holdForParsing() error {
-	const large, valueBytes = 1 << 20, 96
+// admitValues bounds the JSON values in a large body, and counts tiny ones as
+// what they take once parsed, which is far more than their bytes.
+func (b *requestBody) admitValues(maxMessages int) error {
+	const large, valueBytes, valuesPerMessage = 1 << 20, 96, 16
 	if len(b.decoded) < large {
 		return nil
 	}
-	return b.hold(max(valueBytes*int64(rawjson.CountValues(b.decoded))-int64(len(b.decoded)), 0))
+	values := rawjson.CountValues(b.decoded)
+	if err := b.hold(max(valueBytes*int64(values)-int64(len(b.decoded)), 0)); err != nil {
+		return err
+	}
+	// A shorter body with so many commas is not JSON, which the parser will say.
+	if limit := max(valuesPerMessage*maxMessages, 1<<20); values > limit && len(b.decoded) > 2*limit {
+		return tooLong(fmt.Errorf("more than %d JSON values", limit))
+	}
+	return nil
+}
+
+func tooLong(excess error) error {
+	return apierror.New(http.StatusRequestEntityTooLarge, "too_many_messages", "the request has %v; max_messages sets this limit", excess)
 }
 
 func (b *requestBody) tooLarge() error {

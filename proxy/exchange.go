@@ -104,7 +104,7 @@ func (x *exchange) finish() {
 func (x *exchange) log() {
 	r := &x.record
 	level := slog.LevelInfo
-	if r.UpstreamFault || r.StoreFaults > 0 || r.OverBudget && r.Policy != policyFull {
+	if r.UpstreamFault || r.StoreFaults > 0 || r.MissedBudget() {
 		level = slog.LevelWarn
 	}
 	if !x.options.Logger.Enabled(x.ctx, level) {

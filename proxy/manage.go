@@ -43,7 +43,7 @@ func (x *exchange) parse() (*wire.Request, error) {
 	if x.body.decoded == nil {
 		return nil, wire.NotUnderstood(errUnknownEncoding.Error())
 	}
-	if err := x.body.holdForParsing(); err != nil {
+	if err := x.body.admitValues(x.options.Config.MaxMessages); err != nil {
 		return nil, err
 	}
 	request, err := x.parser().Parse(x.format, x.body.decoded)
@@ -51,7 +51,7 @@ func (x *exchange) parse() (*wire.Request, error) {
 		return nil, apierror.New(http.StatusBadRequest, "invalid_json", "the request body is %v", err)
 	}
 	if _, ok := errors.AsType[*wire.TooLongError](err); ok {
-		return nil, apierror.New(http.StatusRequestEntityTooLarge, "too_many_messages", "the request has %v; max_messages sets this limit", err)
+		return nil, tooLong(err)
 	}
 	return request, err
 }
@@ -81,7 +81,7 @@ func (x *exchange) prepare() (err error) {
 	limits := view.Settings{Budget: settings.TokenBudget(), Ratio: settings.TokenRatio, Recall: settings.Recall}
 	scope := shortHash(fmt.Appendln(nil, x.record.Caller.Tenant, chosen.fingerprint, limits, x.format.Name(), x.record.Model))
 	var entry journal.Entry
-	if settings.Policy != policyFull && !x.record.Observed {
+	if settings.Policy != turn.PolicyFull && !x.record.Observed {
 		x.page, err = x.journal.Open(x.ctx, x.ref(), scope, x.request.History)
 		x.noteStoreFault(err)
 		entry = x.page.Entry

@@ -16,9 +16,6 @@ import (
 	"winnow/policy"
 )
 
-// policyFull never evicts, so passing the budget is no fault under it.
-const policyFull = "full"
-
 // policies holds a policy for each arm and each name that a header may ask for.
 type policies struct {
 	mu   sync.Mutex

@@ -6,9 +6,6 @@ import (
 	"winnow/internal/turn"
 )
 
-// fullPolicy never evicts, so to pass the budget under it is no fault.
-const fullPolicy = "full"
-
 // measure returns the figures of one request.
 func measure(record *turn.Record, price config.ModelPrice, caches bool) Figures {
 	f := Figures{
@@ -22,7 +19,7 @@ func measure(record *turn.Record, price config.ModelPrice, caches bool) Figures 
 		return f
 	}
 	f[Overridden] = oneIf(record.Overridden)
-	f[OverBudget] = oneIf(record.OverBudget && record.Policy != fullPolicy)
+	f[OverBudget] = oneIf(record.MissedBudget())
 	f[Recalls] = int64(record.Recalls)
 	f[RecallMisses] = int64(record.RecallMisses)
 	f[DurationMicros] = record.Duration.Microseconds()
@@ -55,7 +52,7 @@ func classify(record *turn.Record) Figure {
 		return Failed
 	case record.TokensSent < record.TokensIn:
 		return TrimmedSteps
-	case record.Policy == fullPolicy:
+	case record.Policy == turn.PolicyFull:
 		return PolicyFull
 	case record.OverBudget:
 		return PinsTooLarge

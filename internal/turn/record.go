@@ -51,6 +51,9 @@ const (
 	HeldUpstream  = "history_at_provider"
 )
 
+// PolicyFull names the policy that never evicts.
+const PolicyFull = "full"
+
 // A Record is a finished request. Observers must not change it.
 type Record struct {
 	Start        time.Time
@@ -101,3 +104,6 @@ type Record struct {
 // An Observer learns of each finished request. It is called on the request's
 // goroutine just before the handler returns, so it must not block.
 type Observer func(ctx context.Context, record *Record)
+
+// MissedBudget reports whether the view was too large under a policy that evicts.
+func (r *Record) MissedBudget() bool { return r.OverBudget && r.Policy != PolicyFull }

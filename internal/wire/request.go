@@ -42,16 +42,9 @@ func NotUnderstood(detail string) error {
 }
 
 // TooLongError is the error for a request that passes a Parser's limit.
-type TooLongError struct {
-	Limit int
-	Of    string
-}
+type TooLongError struct{ Limit int }
 
-func (e *TooLongError) Error() string { return fmt.Sprintf("more than %d %s", e.Limit, e.Of) }
-
-// valuesPerMessage bounds the parts and calls in a request along with its
-// messages, as each takes far more memory than its JSON does.
-const valuesPerMessage = 16
+func (e *TooLongError) Error() string { return fmt.Sprintf("more than %d messages", e.Limit) }
 
 // A Parser parses requests. The zero value has no limit and remembers nothing.
 type Parser struct {
@@ -68,9 +61,6 @@ type element struct {
 
 // Parse reads a request body. Its errors are *MalformedError, *UnmanagedError and *TooLongError.
 func (p Parser) Parse(format Format, body []byte) (*Request, error) {
-	if limit := max(valuesPerMessage*p.MaxMessages, 1<<20); p.MaxMessages > 0 && len(body) > 2*limit && rawjson.CountValues(body) > limit {
-		return nil, &TooLongError{limit, "JSON values"}
-	}
 	request, err := p.parse(format, body)
 	if _, tooLong := errors.AsType[*TooLongError](err); err != nil && !tooLong {
 		// Only now is the whole body checked, so that offsets in the error are true.
@@ -136,7 +126,7 @@ func (p Parser) split(format Format, body []byte, memo memoView) (rawjson.Value,
 	})
 	switch {
 	case tooLong:
-		return nil, nil, &TooLongError{p.MaxMessages, "messages"}
+		return nil, nil, &TooLongError{p.MaxMessages}
 	case last < 0 || found > 1:
 		return nil, nil, NotUnderstood("the body is not an object with one " + format.Key())
 	}
