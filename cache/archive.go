@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
+	"winnow/cache/internal/chain"
 	"winnow/internal/history"
 	"winnow/internal/store"
-	"winnow/internal/store/chain"
 )
 
 func (g *guard) Save(ctx context.Context, ref store.Ref, snapshot store.Snapshot) error {

@@ -12,7 +12,7 @@ import (
 
 	"winnow/cache"
 	"winnow/internal/store"
-	"winnow/internal/store/storetest"
+	"winnow/internal/testkit/storetest"
 )
 
 func TestLatestIsTheLastHistorySaved(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	"errors"
 	"time"
 
+	"winnow/cache/internal/chain"
 	"winnow/internal/history"
 	"winnow/internal/store"
-	"winnow/internal/store/chain"
 )
 
 var (

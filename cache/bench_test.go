@@ -9,7 +9,7 @@ import (
 
 	"winnow/cache"
 	"winnow/internal/store"
-	"winnow/internal/store/storetest"
+	"winnow/internal/testkit/storetest"
 )
 
 func eachBenchmarked(b *testing.B, run func(*testing.B, store.Store)) {

@@ -8,9 +8,9 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"winnow/cache/internal/chain"
 	"winnow/internal/history"
 	"winnow/internal/store"
-	"winnow/internal/store/chain"
 )
 
 // The buckets within a conversation.

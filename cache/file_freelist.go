@@ -3,7 +3,7 @@ package cache
 import (
 	"go.etcd.io/bbolt"
 
-	"winnow/internal/store/boltfile"
+	"winnow/cache/internal/boltfile"
 )
 
 // longFreelist is the most free pages that every commit lists. After a mass

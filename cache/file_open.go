@@ -14,7 +14,7 @@ import (
 	"go.etcd.io/bbolt"
 	bbolterrors "go.etcd.io/bbolt/errors"
 
-	"winnow/internal/store/boltfile"
+	"winnow/cache/internal/boltfile"
 )
 
 func dataFolder() (string, error) {

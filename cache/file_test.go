@@ -14,7 +14,7 @@ import (
 
 	"winnow/cache"
 	"winnow/internal/store"
-	"winnow/internal/store/storetest"
+	"winnow/internal/testkit/storetest"
 )
 
 func contents(t *testing.T, path string) []byte {

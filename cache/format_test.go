@@ -14,8 +14,8 @@ import (
 
 	"winnow/cache"
 	"winnow/internal/store"
-	"winnow/internal/store/redistest"
-	"winnow/internal/store/storetest"
+	"winnow/internal/testkit/redistest"
+	"winnow/internal/testkit/storetest"
 )
 
 // The fixtures are what format 1 looks like in users' hands. Every later release

@@ -4,9 +4,9 @@ import (
 	"sync"
 	"unsafe"
 
-	"winnow/internal/bounded"
+	"winnow/cache/internal/chain"
+	"winnow/internal/base/bounded"
 	"winnow/internal/store"
-	"winnow/internal/store/chain"
 )
 
 const (

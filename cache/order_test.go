@@ -8,8 +8,8 @@ import (
 
 	"winnow/internal/history"
 	"winnow/internal/store"
-	"winnow/internal/store/redistest"
-	"winnow/internal/testenv"
+	"winnow/internal/testkit/redistest"
+	"winnow/internal/testkit/testenv"
 )
 
 // These tests hold a write back between its beginning and its arrival, which no

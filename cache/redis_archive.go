@@ -10,9 +10,9 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"winnow/cache/internal/chain"
 	"winnow/internal/history"
 	"winnow/internal/store"
-	"winnow/internal/store/chain"
 )
 
 var (

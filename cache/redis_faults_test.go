@@ -12,8 +12,8 @@ import (
 
 	"winnow/cache"
 	"winnow/internal/store"
-	"winnow/internal/store/redistest"
-	"winnow/internal/store/storetest"
+	"winnow/internal/testkit/redistest"
+	"winnow/internal/testkit/storetest"
 )
 
 // hurried reads notes as the proxy does.

@@ -7,8 +7,8 @@ import (
 
 	"winnow/cache"
 	"winnow/internal/store"
-	"winnow/internal/store/redistest"
-	"winnow/internal/store/storetest"
+	"winnow/internal/testkit/redistest"
+	"winnow/internal/testkit/storetest"
 )
 
 func keys(t *testing.T, server *redistest.Server, pattern string) []string {

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"winnow/cache"
-	"winnow/internal/store/redistest"
+	"winnow/internal/testkit/redistest"
 )
 
 func TestTLSAndPasswords(t *testing.T) {

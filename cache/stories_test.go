@@ -12,9 +12,9 @@ import (
 	"winnow/cache"
 	"winnow/internal/history"
 	"winnow/internal/store"
-	"winnow/internal/store/redistest"
-	"winnow/internal/store/storetest"
-	"winnow/internal/testenv"
+	"winnow/internal/testkit/redistest"
+	"winnow/internal/testkit/storetest"
+	"winnow/internal/testkit/testenv"
 )
 
 var ref = store.Ref{Tenant: "tenant", Conversation: "conversation"}

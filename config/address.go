@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"winnow/internal/loopback"
+	"winnow/internal/web/loopback"
 )
 
 const exampleUpstream = "https://api.openai.com/v1"

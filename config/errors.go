@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"winnow/internal/typo"
+	"winnow/internal/base/typo"
 )
 
 // A settingError says what is wrong with one setting.

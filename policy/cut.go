@@ -2,7 +2,7 @@ package policy
 
 import (
 	"winnow/internal/history"
-	"winnow/internal/plan"
+	"winnow/internal/history/plan"
 )
 
 // Cut returns the latest compaction, or the zero Cut if the history fits. It

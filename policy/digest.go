@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"winnow/internal/history"
-	"winnow/internal/plan"
-	"winnow/internal/recall"
+	"winnow/internal/history/plan"
+	"winnow/internal/view/recall"
 )
 
 const (

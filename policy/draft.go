@@ -2,7 +2,7 @@ package policy
 
 import (
 	"winnow/internal/history"
-	"winnow/internal/plan"
+	"winnow/internal/history/plan"
 )
 
 // A form is how much of a unit a view holds. A draft only ever raises it.

@@ -4,10 +4,10 @@ import (
 	"math"
 
 	"winnow/internal/history"
-	"winnow/internal/items"
-	"winnow/internal/plan"
-	"winnow/internal/prose"
-	"winnow/internal/quote"
+	"winnow/internal/history/plan"
+	"winnow/policy/internal/quote"
+	"winnow/scorer/items"
+	"winnow/scorer/prose"
 )
 
 // Shares of the room that is left beside the newest unit.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"winnow/internal/history"
-	"winnow/internal/plan"
+	"winnow/internal/history/plan"
 )
 
 const retryFile = `import time

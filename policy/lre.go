@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"winnow/internal/prose"
+	"winnow/scorer/prose"
 )
 
 // selectLRE is the policy of the LRE paper (arXiv 2606.20954). After the recent

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"winnow/internal/plan"
+	"winnow/internal/history/plan"
 )
 
 // keepNewest keeps the newest unit whole if the budget allows it at all.

@@ -12,7 +12,7 @@ import (
 
 	"winnow/config"
 	"winnow/internal/history"
-	"winnow/internal/plan"
+	"winnow/internal/history/plan"
 	"winnow/scorer"
 )
 

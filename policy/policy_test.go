@@ -9,7 +9,7 @@ import (
 
 	"winnow/config"
 	"winnow/internal/history"
-	"winnow/internal/plan"
+	"winnow/internal/history/plan"
 )
 
 func TestNewNamesTheWrongSetting(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 
 	"winnow/config"
 	"winnow/internal/history"
-	"winnow/internal/plan"
+	"winnow/internal/history/plan"
 )
 
 var seeds = flag.Int("seeds", 60, "how many histories the property test plays")

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"winnow/config"
-	"winnow/internal/bounded"
+	"winnow/internal/base/bounded"
 	"winnow/internal/history"
-	"winnow/internal/plan"
+	"winnow/internal/history/plan"
 )
 
 // A protection names the observations that every policy keeps.

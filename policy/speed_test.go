@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"winnow/internal/history"
-	"winnow/internal/plan"
+	"winnow/internal/history/plan"
 )
 
 // codingRun is about size bytes of reads and edits. No two lines are alike,

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"winnow/internal/history"
-	"winnow/internal/plan"
+	"winnow/internal/history/plan"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 
 	"winnow/config"
 	"winnow/internal/history"
-	"winnow/internal/plan"
+	"winnow/internal/history/plan"
 	"winnow/internal/tokens"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"winnow/internal/apierror"
-	"winnow/internal/buffers"
-	"winnow/internal/rawjson"
+	"winnow/internal/base/buffers"
+	"winnow/internal/web/apierror"
+	"winnow/internal/wire/rawjson"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"winnow/config"
-	. "winnow/internal/proxytest"
+	. "winnow/internal/testkit/proxytest"
 )
 
 var evicting = []string{"recent", "mask", "lre", "excerpt"}

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"winnow/internal/apierror"
+	"winnow/internal/web/apierror"
 )
 
 const (

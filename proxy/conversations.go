@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"winnow/internal/apierror"
-	"winnow/internal/caller"
-	"winnow/internal/rawjson"
 	"winnow/internal/store"
+	"winnow/internal/web/apierror"
+	"winnow/internal/web/caller"
+	"winnow/internal/wire/rawjson"
 )
 
 // readTimeout bounds the store's part in a caller's own routes.

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"winnow/internal/store"
-	"winnow/internal/store/storetest"
+	"winnow/internal/testkit/storetest"
 
-	. "winnow/internal/proxytest"
+	. "winnow/internal/testkit/proxytest"
 )
 
 // awaitStored waits until a conversation's latest history is the prompt's. On a

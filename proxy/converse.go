@@ -7,10 +7,10 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
-	"winnow/internal/apierror"
-	"winnow/internal/buffers"
-	"winnow/internal/plan"
+	"winnow/internal/base/buffers"
+	"winnow/internal/history/plan"
 	"winnow/internal/turn"
+	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
 )
 

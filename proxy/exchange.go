@@ -12,12 +12,12 @@ import (
 	"github.com/go-chi/chi/v5"
 	"go.opentelemetry.io/otel/trace"
 
-	"winnow/internal/apierror"
-	"winnow/internal/caller"
-	"winnow/internal/journal"
 	"winnow/internal/store"
 	"winnow/internal/turn"
 	"winnow/internal/view"
+	"winnow/internal/view/journal"
+	"winnow/internal/web/apierror"
+	"winnow/internal/web/caller"
 	"winnow/internal/wire"
 )
 

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 
-	. "winnow/internal/proxytest"
+	. "winnow/internal/testkit/proxytest"
 )
 
 // A generator makes valid runs of every shape. Each line of text names the

@@ -18,7 +18,7 @@ import (
 	"github.com/sashabaranov/go-openai"
 
 	"winnow/config"
-	. "winnow/internal/proxytest"
+	. "winnow/internal/testkit/proxytest"
 )
 
 const chatPath = "/v1/chat/completions"

@@ -7,11 +7,11 @@ import (
 	"net/http"
 	"strconv"
 
-	"winnow/internal/apierror"
-	"winnow/internal/buffers"
-	"winnow/internal/rawjson"
-	"winnow/internal/sse"
+	"winnow/internal/base/buffers"
+	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+	"winnow/internal/wire/sse"
 )
 
 var errUnfinished = errors.New("the stream ended before its last event")

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	. "winnow/internal/proxytest"
+	. "winnow/internal/testkit/proxytest"
 )
 
 // busyGoroutines returns the stacks that serve a request or hold a connection

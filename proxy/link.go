@@ -1,9 +1,9 @@
 package proxy
 
 import (
-	"winnow/internal/journal"
-	"winnow/internal/rawjson"
+	"winnow/internal/view/journal"
 	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
 )
 
 // noteLink remembers how a client can chain from this reply, if its id alone

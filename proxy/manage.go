@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"net/http"
 
-	"winnow/internal/apierror"
-	"winnow/internal/journal"
 	"winnow/internal/turn"
 	"winnow/internal/view"
+	"winnow/internal/view/journal"
+	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
 )
 

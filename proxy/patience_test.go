@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"winnow/config"
-	"winnow/internal/store/storetest"
+	"winnow/internal/testkit/storetest"
 )
 
 // A pipeListener is a network in memory, on which synctest can skip the waiting.

@@ -10,7 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"winnow/internal/buffers"
+	"winnow/internal/base/buffers"
 )
 
 // staleWindow is how soon after reuse a connection's end shows that the server

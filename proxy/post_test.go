@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"winnow/config"
-	"winnow/internal/store/storetest"
+	"winnow/internal/testkit/storetest"
 )
 
 // Bodies go back to a pool once they are sent, so one that went back too soon

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"winnow/config"
-	. "winnow/internal/proxytest"
+	. "winnow/internal/testkit/proxytest"
 	"winnow/internal/tokens"
 )
 

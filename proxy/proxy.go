@@ -17,13 +17,13 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"winnow/config"
-	"winnow/internal/apierror"
-	"winnow/internal/bounded"
-	"winnow/internal/caller"
-	"winnow/internal/journal"
+	"winnow/internal/base/bounded"
 	"winnow/internal/store"
 	"winnow/internal/turn"
 	"winnow/internal/view"
+	"winnow/internal/view/journal"
+	"winnow/internal/web/apierror"
+	"winnow/internal/web/caller"
 	"winnow/internal/wire"
 	"winnow/internal/wire/formats"
 )

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"winnow/config"
-	. "winnow/internal/proxytest"
+	. "winnow/internal/testkit/proxytest"
 )
 
 // A mode is one of the ways in which an agent can meet recall.

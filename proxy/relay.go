@@ -7,12 +7,12 @@ import (
 	"net/http"
 	"strings"
 
-	"winnow/internal/apierror"
-	"winnow/internal/buffers"
-	"winnow/internal/rawjson"
-	"winnow/internal/sse"
+	"winnow/internal/base/buffers"
 	"winnow/internal/turn"
+	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+	"winnow/internal/wire/sse"
 )
 
 const (

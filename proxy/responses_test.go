@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	. "winnow/internal/proxytest"
+	. "winnow/internal/testkit/proxytest"
 )
 
 const responsesPath = "/v1/responses"

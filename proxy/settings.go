@@ -10,9 +10,9 @@ import (
 	"sync"
 
 	"winnow/config"
-	"winnow/internal/apierror"
-	"winnow/internal/experiment"
 	"winnow/internal/history"
+	"winnow/internal/ops/experiment"
+	"winnow/internal/web/apierror"
 	"winnow/policy"
 )
 

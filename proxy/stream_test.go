@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	. "winnow/internal/proxytest"
+	. "winnow/internal/testkit/proxytest"
 )
 
 func eachDialect(t *testing.T, test func(*testing.T, Dialect)) {

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"winnow/config"
-	"winnow/internal/apierror"
-	"winnow/internal/caller"
+	"winnow/internal/web/apierror"
+	"winnow/internal/web/caller"
 )
 
 // An upstream is the API that the agent used before.

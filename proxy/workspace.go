@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"winnow/internal/history"
-	"winnow/internal/rawjson"
 	"winnow/internal/turn"
+	"winnow/internal/wire/rawjson"
 )
 
 // addFromWorkspace replaces the request by one with its workspace's rules and

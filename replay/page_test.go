@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"winnow/internal/testenv"
+	"winnow/internal/testkit/testenv"
 )
 
 const markup = `</script><img src=x onerror="document.title='run'"><!-- & more`

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"winnow/internal/plan"
+	"winnow/internal/history/plan"
 )
 
 // These bound the page, and the memory that it takes.

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"winnow/internal/history"
-	"winnow/internal/plan"
+	"winnow/internal/history/plan"
 	"winnow/policy"
 )
 

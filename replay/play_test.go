@@ -7,14 +7,14 @@ import (
 	"strings"
 	"testing"
 
-	"winnow/internal/convert"
 	"winnow/internal/history"
-	"winnow/internal/plan"
-	"winnow/internal/rawjson"
-	"winnow/internal/recall"
-	"winnow/internal/transcript"
+	"winnow/internal/history/plan"
+	"winnow/internal/testkit/convert"
+	"winnow/internal/view/recall"
 	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
 	"winnow/policy"
+	"winnow/replay/transcript"
 )
 
 // naiveView plans a step from nothing, renders it as the proxy does, and parses

@@ -11,9 +11,9 @@ import (
 	"slices"
 
 	"winnow/config"
-	"winnow/internal/plan"
-	"winnow/internal/transcript"
+	"winnow/internal/history/plan"
 	"winnow/policy"
+	"winnow/replay/transcript"
 )
 
 // Options say what to measure.

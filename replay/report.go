@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"winnow/internal/transcript"
+	"winnow/replay/transcript"
 )
 
 // reportVersion rises when a field of the JSON changes its meaning.

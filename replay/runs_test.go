@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"winnow/config"
-	"winnow/internal/transcript"
+	"winnow/replay/transcript"
 )
 
 type message struct {

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"winnow/internal/history"
-	"winnow/internal/plan"
+	"winnow/internal/history/plan"
 )
 
 // A view answers questions about what one plan sends. It serves every step

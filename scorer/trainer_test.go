@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"winnow/internal/history"
-	"winnow/internal/items"
+	"winnow/scorer/items"
 )
 
 // ticketRun is an agent with a habit that the shipped weights cannot know: of

@@ -11,11 +11,11 @@ import (
 	"sync"
 
 	"winnow/internal/history"
-	"winnow/internal/items"
 	"winnow/scorer/internal/chat"
 	"winnow/scorer/internal/logit"
 	"winnow/scorer/internal/reuse"
 	"winnow/scorer/internal/unit"
+	"winnow/scorer/items"
 )
 
 // Weights is a full set of scorers. It does not change, and is safe for

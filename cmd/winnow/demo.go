@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"winnow/internal/demo"
+	"winnow/cmd/winnow/internal/demo"
 )
 
 func demoCommand() *cobra.Command {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"winnow/internal/facts"
-	"winnow/internal/workspace/client"
+	"winnow/internal/memory/client"
+	"winnow/internal/memory/facts"
 )
 
 func factsCommand() *cobra.Command {

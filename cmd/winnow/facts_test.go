@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"winnow/internal/proxytest"
+	"winnow/internal/testkit/proxytest"
 )
 
 func TestFactsCommands(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"winnow/config"
-	"winnow/internal/transcript"
 	"winnow/replay"
+	"winnow/replay/transcript"
 )
 
 // replayedSettings are the flags of serve that shape a view.

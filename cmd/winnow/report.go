@@ -14,7 +14,7 @@ import (
 
 	"winnow/cache"
 	"winnow/config"
-	"winnow/internal/stats"
+	"winnow/internal/ops/stats"
 )
 
 func reportCommand() *cobra.Command {

@@ -8,9 +8,9 @@ import (
 
 	"winnow/cache"
 	"winnow/config"
-	"winnow/internal/proxytest"
-	"winnow/internal/stats"
-	"winnow/internal/store/storetest"
+	"winnow/internal/ops/stats"
+	"winnow/internal/testkit/proxytest"
+	"winnow/internal/testkit/storetest"
 )
 
 func runReport(t *testing.T, args ...string) string {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"winnow/internal/transcript"
+	"winnow/replay/transcript"
 	"winnow/scorer"
 )
 

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"winnow/cache"
-	"winnow/internal/transcript"
+	"winnow/replay/transcript"
 )
 
 // maxBadShown keeps a file of the wrong kind from filling the screen.

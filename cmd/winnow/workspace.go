@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"winnow/internal/workspace/cli"
+	"winnow/cmd/winnow/internal/cli"
 )
 
 func workspaceCommand() *cobra.Command { return cli.Command() }

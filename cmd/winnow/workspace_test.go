@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"winnow/config"
-	"winnow/internal/proxytest"
 	"winnow/internal/store"
-	"winnow/internal/store/storetest"
+	"winnow/internal/testkit/proxytest"
+	"winnow/internal/testkit/storetest"
 )
 
 // runWorkspace returns what a terminal would show.

@@ -11,10 +11,10 @@ import (
 
 	"winnow/cache"
 	"winnow/config"
-	"winnow/internal/admin"
-	"winnow/internal/model"
+	"winnow/internal/memory/model"
+	"winnow/internal/memory/workspace"
+	"winnow/internal/ops/admin"
 	"winnow/internal/store"
-	"winnow/internal/workspace"
 	"winnow/proxy"
 )
 

@@ -1,6 +1,6 @@
 package app
 
-import "winnow/internal/facts"
+import "winnow/internal/memory/facts"
 
 func (a *App) addFacts() {
 	memory := facts.New(facts.Options{

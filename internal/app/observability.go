@@ -3,10 +3,10 @@ package app
 import (
 	"context"
 
-	"winnow/internal/model"
-	"winnow/internal/stats"
-	"winnow/internal/stats/dashboard"
-	"winnow/internal/telemetry"
+	"winnow/internal/memory/model"
+	"winnow/internal/ops/dashboard"
+	"winnow/internal/ops/stats"
+	"winnow/internal/ops/telemetry"
 	"winnow/internal/turn"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"winnow/config"
 	"winnow/internal/app"
-	"winnow/internal/proxytest"
-	"winnow/internal/store/storetest"
+	"winnow/internal/testkit/proxytest"
+	"winnow/internal/testkit/storetest"
 )
 
 func status(t *testing.T, url string) int {

@@ -1,6 +1,6 @@
 package app
 
-import "winnow/internal/workspace"
+import "winnow/internal/memory/workspace"
 
 func (a *App) addWorkspaces() {
 	a.workspaces = workspace.New(workspace.Options{Config: a.config, Store: a.store, Logger: a.logger, ReportCall: a.countModelCall})

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"winnow/config"
-	"winnow/internal/proxytest"
 	"winnow/internal/store"
-	"winnow/internal/store/storetest"
+	"winnow/internal/testkit/proxytest"
+	"winnow/internal/testkit/storetest"
 )
 
 // editWorkspace takes a route such as "PUT sales/schema", which must succeed.

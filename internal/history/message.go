@@ -8,7 +8,7 @@ import (
 	"encoding/binary"
 	"strings"
 
-	"winnow/internal/buffers"
+	"winnow/internal/base/buffers"
 )
 
 // A Role says on whose behalf a message is sent. User is not always a person:

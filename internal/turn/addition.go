@@ -3,9 +3,9 @@ package turn
 import (
 	"context"
 
-	"winnow/internal/caller"
 	"winnow/internal/history"
 	"winnow/internal/store"
+	"winnow/internal/web/caller"
 )
 
 // A Prompt is a request that chose a workspace, before it is counted.

@@ -7,9 +7,9 @@ import (
 	"context"
 	"time"
 
-	"winnow/internal/caller"
 	"winnow/internal/history"
-	"winnow/internal/plan"
+	"winnow/internal/history/plan"
+	"winnow/internal/web/caller"
 )
 
 // Usage is what an upstream reported for one call.

@@ -7,11 +7,11 @@ import (
 	"runtime"
 	"sync"
 
-	"winnow/internal/bounded"
+	"winnow/internal/base/bounded"
 	"winnow/internal/history"
-	"winnow/internal/plan"
-	"winnow/internal/rawjson"
+	"winnow/internal/history/plan"
 	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
 	"winnow/policy"
 )
 

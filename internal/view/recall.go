@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"winnow/internal/history"
-	"winnow/internal/journal"
-	"winnow/internal/plan"
-	"winnow/internal/recall"
+	"winnow/internal/history/plan"
+	"winnow/internal/view/journal"
+	"winnow/internal/view/recall"
 	"winnow/internal/wire"
 )
 

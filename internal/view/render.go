@@ -5,11 +5,11 @@ import (
 	"slices"
 
 	"winnow/internal/history"
-	"winnow/internal/journal"
-	"winnow/internal/plan"
-	"winnow/internal/rawjson"
-	"winnow/internal/recall"
+	"winnow/internal/history/plan"
+	"winnow/internal/view/journal"
+	"winnow/internal/view/recall"
 	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
 )
 
 // Body returns the request for the upstream. Messages that are kept have their

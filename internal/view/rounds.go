@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"winnow/internal/history"
-	"winnow/internal/journal"
-	"winnow/internal/plan"
+	"winnow/internal/history/plan"
+	"winnow/internal/view/journal"
 	"winnow/internal/wire"
 )
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"winnow/internal/history"
-	"winnow/internal/journal"
-	"winnow/internal/plan"
+	"winnow/internal/history/plan"
 	"winnow/internal/turn"
+	"winnow/internal/view/journal"
 	"winnow/internal/wire"
 )
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"winnow/internal/history"
-	"winnow/internal/rawjson"
 	"winnow/internal/tokens"
+	"winnow/internal/wire/rawjson"
 )
 
 // Content is content that is a string or a list of typed parts, as all the

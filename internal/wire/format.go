@@ -5,13 +5,13 @@
 package wire
 
 import (
-	"winnow/internal/apierror"
 	"winnow/internal/history"
-	"winnow/internal/plan"
-	"winnow/internal/rawjson"
-	"winnow/internal/sse"
+	"winnow/internal/history/plan"
 	"winnow/internal/tokens"
 	"winnow/internal/turn"
+	"winnow/internal/web/apierror"
+	"winnow/internal/wire/rawjson"
+	"winnow/internal/wire/sse"
 )
 
 // A Format is one provider API. It has no state.

@@ -6,10 +6,10 @@ import (
 	"hash/maphash"
 	"sync/atomic"
 
-	"winnow/internal/bounded"
+	"winnow/internal/base/bounded"
 	"winnow/internal/history"
-	"winnow/internal/rawjson"
 	"winnow/internal/tokens"
+	"winnow/internal/wire/rawjson"
 )
 
 // A Memo remembers parsed messages, so that a request costs what is new in it.

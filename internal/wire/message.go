@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"winnow/internal/history"
-	"winnow/internal/rawjson"
 	"winnow/internal/tokens"
+	"winnow/internal/wire/rawjson"
 )
 
 // What a provider's chat template adds, by OpenAI's published rule.

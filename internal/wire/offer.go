@@ -3,9 +3,9 @@ package wire
 import (
 	"slices"
 
-	"winnow/internal/plan"
-	"winnow/internal/rawjson"
-	"winnow/internal/recall"
+	"winnow/internal/history/plan"
+	"winnow/internal/view/recall"
+	"winnow/internal/wire/rawjson"
 )
 
 // maxTools is OpenAI's limit.

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	"winnow/internal/buffers"
+	"winnow/internal/base/buffers"
 	"winnow/internal/history"
-	"winnow/internal/plan"
-	"winnow/internal/rawjson"
+	"winnow/internal/history/plan"
 	"winnow/internal/tokens"
 	"winnow/internal/turn"
+	"winnow/internal/wire/rawjson"
 )
 
 // A Request is a parsed body. It shares no memory with the body.

@@ -3,11 +3,11 @@ package chat
 import (
 	"bytes"
 
-	"winnow/internal/apierror"
-	"winnow/internal/rawjson"
-	"winnow/internal/sse"
 	"winnow/internal/turn"
+	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+	"winnow/internal/wire/sse"
 )
 
 const done = "[DONE]"

@@ -3,11 +3,11 @@ package chat
 import (
 	"slices"
 
-	"winnow/internal/plan"
-	"winnow/internal/rawjson"
-	"winnow/internal/recall"
-	"winnow/internal/sse"
+	"winnow/internal/history/plan"
+	"winnow/internal/view/recall"
 	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+	"winnow/internal/wire/sse"
 )
 
 // proseFields are the members of a message that a stream shows as they arrive.

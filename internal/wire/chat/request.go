@@ -3,9 +3,9 @@ package chat
 
 import (
 	"winnow/internal/history"
-	"winnow/internal/rawjson"
 	"winnow/internal/tokens"
 	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
 )
 
 // Format is Chat Completions.

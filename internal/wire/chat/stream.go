@@ -3,12 +3,12 @@ package chat
 import (
 	"bytes"
 
-	"winnow/internal/plan"
-	"winnow/internal/rawjson"
-	"winnow/internal/recall"
-	"winnow/internal/sse"
+	"winnow/internal/history/plan"
 	"winnow/internal/turn"
+	"winnow/internal/view/recall"
 	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+	"winnow/internal/wire/sse"
 )
 
 // A streamRound is the state of one upstream stream.

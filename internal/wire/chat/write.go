@@ -2,8 +2,8 @@ package chat
 
 import (
 	"winnow/internal/history"
-	"winnow/internal/rawjson"
-	"winnow/internal/recall"
+	"winnow/internal/view/recall"
+	"winnow/internal/wire/rawjson"
 )
 
 // Replace implements wire.Writer.

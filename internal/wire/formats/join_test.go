@@ -7,12 +7,12 @@ import (
 	"reflect"
 	"testing"
 
-	"winnow/internal/plan"
-	"winnow/internal/proxytest"
-	"winnow/internal/rawjson"
-	"winnow/internal/sse"
+	"winnow/internal/history/plan"
+	"winnow/internal/testkit/proxytest"
 	"winnow/internal/wire"
 	"winnow/internal/wire/formats"
+	"winnow/internal/wire/rawjson"
+	"winnow/internal/wire/sse"
 )
 
 // randomRounds returns some hidden rounds and then one for the client.

@@ -7,11 +7,11 @@ import (
 	"testing"
 
 	"winnow/internal/history"
-	"winnow/internal/proxytest"
-	"winnow/internal/rawjson"
+	"winnow/internal/testkit/proxytest"
 	"winnow/internal/wire"
 	"winnow/internal/wire/chat"
 	"winnow/internal/wire/formats"
+	"winnow/internal/wire/rawjson"
 )
 
 func FuzzParse(f *testing.F) {

@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"strings"
 
-	"winnow/internal/apierror"
-	"winnow/internal/rawjson"
-	"winnow/internal/sse"
 	"winnow/internal/turn"
+	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+	"winnow/internal/wire/sse"
 )
 
 func isTerminal(kind string) bool {

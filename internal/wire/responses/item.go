@@ -4,9 +4,9 @@ import (
 	"strings"
 
 	"winnow/internal/history"
-	"winnow/internal/rawjson"
 	"winnow/internal/tokens"
 	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
 )
 
 // referenceTokens is a guess at an item that only the provider holds.

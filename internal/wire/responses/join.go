@@ -3,11 +3,11 @@ package responses
 import (
 	"slices"
 
-	"winnow/internal/plan"
-	"winnow/internal/rawjson"
-	"winnow/internal/recall"
-	"winnow/internal/sse"
+	"winnow/internal/history/plan"
+	"winnow/internal/view/recall"
 	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+	"winnow/internal/wire/sse"
 )
 
 // A joiner implements wire.Joiner.

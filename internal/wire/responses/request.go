@@ -3,9 +3,9 @@ package responses
 
 import (
 	"winnow/internal/history"
-	"winnow/internal/rawjson"
 	"winnow/internal/turn"
 	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
 )
 
 // Format is the Responses API.

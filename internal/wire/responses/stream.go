@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"cmp"
 
-	"winnow/internal/plan"
-	"winnow/internal/rawjson"
-	"winnow/internal/recall"
-	"winnow/internal/sse"
+	"winnow/internal/history/plan"
+	"winnow/internal/view/recall"
 	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+	"winnow/internal/wire/sse"
 )
 
 // A streamRound is the state of one upstream stream.

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"winnow/internal/history"
-	"winnow/internal/rawjson"
-	"winnow/internal/recall"
+	"winnow/internal/view/recall"
+	"winnow/internal/wire/rawjson"
 )
 
 // contentKey returns the member in which an item has its content.

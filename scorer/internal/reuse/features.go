@@ -3,7 +3,7 @@ package reuse
 import (
 	"strings"
 
-	"winnow/internal/items"
+	"winnow/scorer/items"
 )
 
 // describe fills r with an item's features. Which ones it has depends only on

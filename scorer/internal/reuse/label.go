@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"winnow/internal/history"
-	"winnow/internal/items"
 	"winnow/scorer/internal/logit"
+	"winnow/scorer/items"
 )
 
 const (

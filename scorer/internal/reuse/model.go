@@ -4,8 +4,8 @@ import (
 	"sync"
 
 	"winnow/internal/history"
-	"winnow/internal/items"
 	"winnow/scorer/internal/logit"
+	"winnow/scorer/items"
 )
 
 // A Kind is a class of items with a model of its own: what predicts that the

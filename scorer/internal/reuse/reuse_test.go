@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"winnow/internal/history"
-	"winnow/internal/items"
+	"winnow/scorer/items"
 )
 
 func runOf(texts ...string) *history.History {

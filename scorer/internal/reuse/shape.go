@@ -3,7 +3,7 @@ package reuse
 import (
 	"strings"
 
-	"winnow/internal/items"
+	"winnow/scorer/items"
 )
 
 var characterGroups = [...]string{

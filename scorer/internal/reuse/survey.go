@@ -8,7 +8,7 @@ package reuse
 
 import (
 	"winnow/internal/history"
-	"winnow/internal/items"
+	"winnow/scorer/items"
 )
 
 // never is the age of what has not happened.

@@ -1,0 +1,124 @@
+package facts
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"winnow/internal/memory/facts/ledger"
+	"winnow/internal/memory/facts/queue"
+	"winnow/internal/memory/facts/source"
+)
+
+// accept stores an offer's new turns. It may be run again after any failure.
+func (s *Service) accept(ctx context.Context, o *offer) error {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	l, err := s.open(ctx, o.workspace.ID)
+	if err != nil {
+		return err
+	}
+	target := queue.Target{Workspace: o.workspace.ID, Address: o.workspace.Address, Conversation: ledger.ConversationKey(o.ref)}
+	fresh := l.Unseen(target.Conversation, o.turns)
+	if len(fresh) == 0 && !o.tried {
+		return nil
+	}
+	o.tried = true
+	turns, err := s.prepare(ctx, l, o, fresh)
+	if err != nil {
+		return err
+	}
+	idle := time.Now().Add(s.options.Settings.Idle)
+	route, err := s.route(ctx, o, target, idle)
+	if err != nil {
+		return err
+	}
+	o.kept = o.kept || route != ledger.Nowhere
+	receipt, err := l.Offer(ctx, target.Conversation, turns, route)
+	if err != nil {
+		return err
+	}
+	s.options.Count("written", receipt.Written)
+	if receipt.Waiting {
+		due := idle
+		if receipt.Full {
+			due = time.Now()
+		}
+		if err := s.queue.Push(ctx, target, due, idle); err != nil {
+			return err
+		}
+		signal(s.wake)
+	}
+	if err := s.undoIfDeleted(ctx, l, o); err != nil {
+		return err
+	}
+	return s.wantEmbeddings(ctx, l, target)
+}
+
+// prepare removes secrets from the fresh turns, and notes what the reply echoes.
+func (s *Service) prepare(ctx context.Context, l *ledger.Ledger, o *offer, fresh []int) ([]ledger.Turn, error) {
+	turns := cleaned(o.turns, fresh)
+	if o.replied == 0 || o.noteKey == "" {
+		return turns, nil
+	}
+	notes, err := s.readNotes(ctx, o.ref, o.workspace.ID, []string{o.noteKey})
+	if err != nil || notes[0] == nil {
+		return turns, err
+	}
+	attached := l.Kept(notes[0].Facts)
+	for i := len(turns) - o.replied; i < len(turns); i++ {
+		turns[i].Echoes = source.Echoes(turns[i].Text, o.question, attached)
+		if len(attached) < len(notes[0].Facts) {
+			turns[i].Text = "" // it may repeat one that was deleted meanwhile
+		}
+	}
+	return turns, nil
+}
+
+// cleaned returns a copy of the turns with no secret in the fresh ones, nor in
+// those before them that may serve as overlap.
+func cleaned(turns []ledger.Turn, fresh []int) []ledger.Turn {
+	turns = slices.Clone(turns)
+	next := 0
+	for _, place := range fresh {
+		for next = max(next, place-ledger.Overlap); next <= place; next++ {
+			turns[next].Text = source.WithoutSecrets(turns[next].Text)
+		}
+	}
+	return turns
+}
+
+// route admits a conversation to the queue before its turns are stored, so that
+// a crash between the two leaves no turn without a job.
+func (s *Service) route(ctx context.Context, o *offer, target queue.Target, idle time.Time) (ledger.Route, error) {
+	if deleted, err := s.deletedSince(ctx, target.Conversation, o.start); deleted || err != nil {
+		return ledger.Nowhere, err
+	}
+	if !s.options.Model.CanChat() {
+		return ledger.Verbatim, nil
+	}
+	err := s.queue.Admit(ctx, target, idle)
+	if errors.Is(err, queue.ErrFull) {
+		s.fault(ctx, "queue_full", "turns are indexed verbatim", err)
+		return ledger.Verbatim, nil
+	}
+	return ledger.ToModel, err
+}
+
+// undoIfDeleted covers a deletion that ran between the look and the write.
+func (s *Service) undoIfDeleted(ctx context.Context, l *ledger.Ledger, o *offer) error {
+	current, err := s.options.Workspaces.At(ctx, o.workspace.Address)
+	if err != nil {
+		return err
+	}
+	if current.ID != o.workspace.ID {
+		return s.forgetWorkspace(ctx, o.workspace)
+	}
+	conversation := ledger.ConversationKey(o.ref)
+	deleted, err := s.deletedSince(ctx, conversation, o.start)
+	if deleted && o.kept {
+		_, err = l.DeleteConversation(ctx, conversation)
+	}
+	return err
+}

@@ -1,0 +1,140 @@
+package facts
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"winnow/internal/memory/facts/ledger"
+	"winnow/internal/memory/facts/replica"
+	"winnow/internal/memory/workspace"
+	"winnow/internal/store"
+	"winnow/internal/turn"
+)
+
+// attach gives earlier questions the facts that they had, and a new one its own.
+// It never fails a request, and returns by the deadline with what it has.
+func (s *Service) attach(ctx context.Context, ws workspace.Workspace, prompt turn.Prompt, additions *turn.Additions) error {
+	if !ws.Facts {
+		return nil
+	}
+	questions := questionsIn(prompt.History)
+	if len(questions) == 0 {
+		return nil
+	}
+	limited, cancel := context.WithTimeout(ctx, s.options.Settings.Deadline)
+	defer cancel()
+	a := &attacher{s: s, ws: ws, prompt: prompt, rules: additions.Rules, ref: store.Ref{Tenant: prompt.Caller.Tenant, Conversation: prompt.Conversation}}
+	found := make(chan turn.Attachment, len(questions))
+	failed := make(chan error, 1)
+	// A goroutine, as a ledger that is taking in many facts heeds no deadline.
+	go func() { failed <- a.run(limited, questions, found) }()
+	var err error
+	select {
+	case err = <-failed:
+	case <-limited.Done():
+		err = limited.Err()
+	}
+	for range len(found) {
+		additions.Attachments = append(additions.Attachments, <-found)
+	}
+	if err != nil && ctx.Err() == nil {
+		s.fault(ctx, "read_failed", "a request goes on without facts", err)
+	}
+	return nil
+}
+
+// An attacher works on one request.
+type attacher struct {
+	s      *Service
+	ws     workspace.Workspace
+	prompt turn.Prompt
+	rules  string
+	ref    store.Ref
+}
+
+func (a *attacher) run(ctx context.Context, questions []question, found chan<- turn.Attachment) error {
+	l, err := a.s.open(ctx, a.ws.ID)
+	if err != nil {
+		return err
+	}
+	var keys []string
+	for _, q := range questions {
+		keys = append(keys, cmp.Or(q.answeredKey, q.key), q.key)
+	}
+	notes, err := a.s.readNotes(ctx, a.ref, a.ws.ID, keys)
+	if err != nil {
+		return err
+	}
+	send := func(q question, facts []*ledger.Fact) {
+		if len(facts) > 0 {
+			found <- turn.Attachment{Message: q.messages[len(q.messages)-1], Text: block(facts)}
+		}
+	}
+	last := -1 // of the answered questions
+	for i, q := range questions {
+		if q.answeredKey != "" {
+			last = i
+			send(q, l.Kept(cmp.Or(notes[2*i], notes[2*i+1], &note{}).Facts))
+		}
+	}
+	if last >= 0 && notes[2*last] == nil {
+		// From now on, another conversation that asks the same cannot change it.
+		if err := a.put(ctx, questions[last].answeredKey, *cmp.Or(notes[2*last+1], &note{})); err != nil {
+			return err
+		}
+	}
+	if last == len(questions)-1 {
+		return nil
+	}
+	q := questions[len(questions)-1]
+	facts, err := a.answer(ctx, l, q, notes[len(notes)-1])
+	send(q, facts)
+	return err
+}
+
+// answer searches anew even if the question has a note: a new conversation that
+// opens like an old one must see what has been learnt since.
+func (a *attacher) answer(ctx context.Context, l *ledger.Ledger, q question, before *note) ([]*ledger.Fact, error) {
+	h, maxTokens := a.prompt.History, a.room()
+	present := map[string]bool{}
+	for i := range h.Messages {
+		present[h.ID(i)] = true
+	}
+	candidates := a.s.find(ctx, l, a.ws, q.text(h), speakerOf(a.prompt.Caller), maxTokens)
+	// What comes from this history alone would only say it twice.
+	candidates = slices.DeleteFunc(candidates, func(fact *ledger.Fact) bool {
+		return len(fact.Origins) > 0 && !slices.ContainsFunc(fact.Origins, func(o ledger.Origin) bool { return !present[o.Message] })
+	})
+	facts := fillBlock(candidates, maxTokens, h.Encoding)
+	var now note
+	for _, fact := range facts {
+		now.Facts = append(now.Facts, fact.ID)
+	}
+	if !slices.Equal(now.Facts, cmp.Or(before, &note{}).Facts) {
+		// Facts without a note would be gone on the next turn, and move the prefix.
+		if err := a.put(ctx, q.key, now); err != nil {
+			return nil, err
+		}
+	}
+	a.s.options.Count("attached", len(facts))
+	return facts, nil
+}
+
+// room is the most that a block may take. The first question's block and the
+// newest's are both beyond eviction, so each gets at most a third of the room.
+func (a *attacher) room() int {
+	h := a.prompt.History
+	left := a.prompt.Budget - h.Fixed - h.Encoding.Count(a.rules)
+	newest := h.End(max(len(h.Units)-1, 0))
+	for i, pinned := range h.Pins() {
+		if pinned || i >= newest {
+			left -= h.Messages[i].Tokens
+		}
+	}
+	return min(a.s.options.Settings.MaxTokens, left/3)
+}
+
+func (a *attacher) put(ctx context.Context, key string, n note) error {
+	return a.s.options.Store.PutNote(ctx, a.ref, noteKind(a.ws.ID), replica.Encode(key, n))
+}

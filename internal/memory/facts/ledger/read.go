@@ -1,0 +1,74 @@
+package ledger
+
+import (
+	"slices"
+
+	"winnow/internal/memory/facts/search"
+)
+
+// Search returns at most limit active facts, best first. Of twins it returns one.
+func (l *Ledger) Search(q search.Query, limit int) (facts []*Fact) {
+	l.copy.Read(func() {
+		seen := map[string]bool{}
+		for _, id := range l.index.Search(q, limit) {
+			if fact := l.facts[id]; fact.Digest == "" || !seen[fact.Digest] {
+				seen[fact.Digest] = true
+				facts = append(facts, fact)
+			}
+		}
+	})
+	return facts
+}
+
+// Latest returns at most limit facts of a status, the last written first.
+func (l *Ledger) Latest(status Status, limit int) (facts []*Fact) {
+	l.copy.Read(func() {
+		for _, id := range slices.Backward(l.ordered) {
+			if len(facts) == limit {
+				break
+			}
+			if l.facts[id].Status == status {
+				facts = append(facts, l.facts[id])
+			}
+		}
+	})
+	return facts
+}
+
+// Kept returns those of the facts that have not been deleted, in the order given.
+func (l *Ledger) Kept(ids []string) (facts []*Fact) {
+	l.copy.Read(func() {
+		for _, id := range ids {
+			if fact := l.facts[id]; fact != nil && fact.Status != Deleted {
+				facts = append(facts, fact)
+			}
+		}
+	})
+	return facts
+}
+
+// Totals counts what is in a ledger.
+type Totals struct {
+	Active       int `json:"active"`
+	Superseded   int `json:"superseded"`
+	Deleted      int `json:"deleted"`
+	Turns        int `json:"turns"` // all that the ledger has seen
+	PendingTurns int `json:"pending_turns"`
+	Unembedded   int `json:"unembedded"`
+}
+
+// Totals takes time in proportion to the ledger's size.
+func (l *Ledger) Totals() (totals Totals) {
+	l.copy.Read(func() {
+		counts := map[Status]int{}
+		for _, fact := range l.facts {
+			counts[fact.Status]++
+		}
+		totals = Totals{Active: counts[Active], Superseded: counts[Superseded], Deleted: counts[Deleted], Unembedded: len(l.unembedded)}
+		for key, c := range l.conversations {
+			totals.Turns += len(c.stages)
+			totals.PendingTurns += len(l.turnsAt(key, pending))
+		}
+	})
+	return totals
+}

@@ -1,0 +1,133 @@
+package ledger
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"winnow/internal/memory/facts/replica"
+	"winnow/internal/store"
+)
+
+type stage string
+
+// Only pending and overlapping turns keep their text.
+const (
+	pending     stage = "pending"
+	overlapping stage = "overlap" // done, and to be shown again with the next window
+	done        stage = "done"
+	forgotten   stage = "forgotten" // the source of something deleted: never read again
+)
+
+// A Turn is a message, or a part of a long one.
+type Turn struct {
+	// Key is the same whenever a client sends the turn again.
+	Key     string    `json:"-"`
+	Message string    `json:"message,omitempty"` // its id
+	Speaker string    `json:"speaker,omitempty"`
+	Text    string    `json:"text,omitempty"`
+	Time    time.Time `json:"time,omitzero"`
+	// Echoes names the attached facts that a reply repeats. It goes when they do.
+	Echoes []string `json:"echoes,omitempty"`
+	// Resent is true of a request's older turns, as against its last exchange.
+	Resent bool `json:"-"`
+
+	Stage stage `json:"stage"`
+	Order int   `json:"order,omitempty"`
+}
+
+type conversation struct {
+	stages map[string]stage
+	open   map[string]*Turn // those that keep their text
+}
+
+func (l *Ledger) applyTurn(keys string, turn *Turn) {
+	conversationKey, key, _ := strings.Cut(keys, "/")
+	c := l.conversations[conversationKey]
+	if c == nil {
+		c = &conversation{stages: map[string]stage{}, open: map[string]*Turn{}}
+		l.conversations[conversationKey] = c
+	}
+	if old := c.open[key]; old != nil {
+		l.size -= len(old.Text)
+	}
+	if c.stages[key] != "" {
+		l.size -= rowOverhead
+	}
+	delete(c.stages, key)
+	delete(c.open, key)
+	if turn == nil {
+		return
+	}
+	turn.Key, c.stages[key] = key, turn.Stage
+	l.order = max(l.order, turn.Order)
+	l.size += rowOverhead + len(turn.Text)
+	switch turn.Stage {
+	case pending, overlapping:
+		c.open[key] = turn
+	case forgotten:
+		l.forgotten[key] = true
+	case done:
+	}
+}
+
+func (l *Ledger) stage(conversation, key string) stage {
+	if c := l.conversations[conversation]; c != nil {
+		return c.stages[key]
+	}
+	return ""
+}
+
+// turnsAt returns the conversation's pending or overlapping turns, in order.
+func (l *Ledger) turnsAt(conversation string, wanted stage) []Turn {
+	var turns []Turn
+	if c := l.conversations[conversation]; c != nil {
+		for _, turn := range c.open {
+			if turn.Stage == wanted {
+				turns = append(turns, *turn)
+			}
+		}
+	}
+	slices.SortFunc(turns, func(a, b Turn) int { return cmp.Compare(a.Order, b.Order) })
+	return turns
+}
+
+// An edit collects the rows of one write. The last value for a key counts.
+type edit struct {
+	l      *Ledger
+	rows   []store.Row
+	places map[string]int
+	order  int
+}
+
+func (l *Ledger) edit() *edit { return &edit{l: l, places: map[string]int{}, order: l.order} }
+
+func (e *edit) put(row store.Row) {
+	if place, ok := e.places[row.Key]; ok {
+		e.rows[place] = row
+		return
+	}
+	e.places[row.Key] = len(e.rows)
+	e.rows = append(e.rows, row)
+}
+
+func (e *edit) next() int {
+	e.order++
+	return e.order
+}
+
+func turnKey(conversation, key string) string { return turnPrefix + conversation + "/" + key }
+
+func (e *edit) setTurn(conversation string, turn Turn, to stage) {
+	if e.l.conversations[conversation] == nil {
+		e.put(store.Row{Key: conversationPrefix + conversation, Value: []byte{replica.Format}})
+	}
+	if to == done || to == forgotten {
+		turn = Turn{Key: turn.Key}
+	} else if turn.Order == 0 {
+		turn.Order = e.next()
+	}
+	turn.Stage = to
+	e.put(replica.Encode(turnKey(conversation, turn.Key), turn))
+}

@@ -1,0 +1,102 @@
+package workspace
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"reflect"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"winnow/internal/web/apierror"
+)
+
+const maxBody = 1 << 20
+
+func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return nil, apierror.New(http.StatusRequestEntityTooLarge, "request_too_large", "the body is over this route's limit of %d bytes", limit)
+	}
+	if err != nil {
+		return nil, invalid("reading the body: %v", err)
+	}
+	return body, nil
+}
+
+// ReadJSON decodes a body of at most limit bytes; an empty one is an empty
+// object. An unknown field is refused, since a misspelt one would be lost.
+func ReadJSON[T any](w http.ResponseWriter, r *http.Request, limit int64) (T, error) {
+	var value T
+	body, err := readBody(w, r, limit)
+	if err != nil || len(bytes.TrimSpace(body)) == 0 {
+		return value, err
+	}
+	if !utf8.Valid(body) {
+		return value, invalid("the body is not UTF-8")
+	}
+	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(body, []byte("\ufeff"))))
+	decoder.DisallowUnknownFields()
+	err = decoder.Decode(&value)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		field := cmp.Or(wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:], "the body")
+		return value, invalid("%s must be %s; found: %s", field, jsonKind(wrong.Type), wrong.Value)
+	}
+	if err != nil {
+		return value, invalid("the body is not the JSON that this route takes: %s", strings.TrimPrefix(err.Error(), "json: "))
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return value, invalid("the body goes on after its JSON value")
+	}
+	return value, nil
+}
+
+func jsonKind(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "an array"
+	case reflect.Struct, reflect.Map:
+		return "an object"
+	default:
+		return "a whole number"
+	}
+}
+
+// WriteJSON answers a request. Its error is always nil, for a [Route] to return.
+func WriteJSON[T any](w http.ResponseWriter, status int, value T) error {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(status)
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // a caller who left needs no answer
+	return nil
+}
+
+// queryNumber returns zero for a parameter that is absent.
+func queryNumber(r *http.Request, name string) (int, error) {
+	if !r.URL.Query().Has(name) {
+		return 0, nil
+	}
+	number, err := strconv.Atoi(r.URL.Query().Get(name))
+	if err != nil || number < 1 {
+		return 0, invalid("%s must be a whole number from 1", name)
+	}
+	return number, nil
+}
+
+func queryFlag(r *http.Request, name string) (bool, error) {
+	set, err := strconv.ParseBool(cmp.Or(r.URL.Query().Get(name), "false"))
+	if err != nil {
+		return false, invalid("%s must be true or false", name)
+	}
+	return set, nil
+}

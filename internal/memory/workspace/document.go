@@ -1,0 +1,142 @@
+package workspace
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"winnow/internal/web/apierror"
+)
+
+var goTypeNames = regexp.MustCompile(` not found in type \S+| into \S+`)
+
+// readDocument parses and checks an exported, or hand-written, file.
+func readDocument(file []byte) (document, error) {
+	var doc document
+	decoder := yaml.NewDecoder(bytes.NewReader(file))
+	decoder.KnownFields(true)
+	err := decoder.Decode(&doc)
+	wrong, mistyped := errors.AsType[*yaml.TypeError](err)
+	switch {
+	case errors.Is(err, io.EOF):
+		return doc, invalid("the file is empty")
+	case doc.Format > fileFormat:
+		return doc, invalid("the file has format %d and this release reads format %d", doc.Format, fileFormat)
+	case mistyped:
+		fault := strings.NewReplacer("field ", "unknown field ", "cannot unmarshal", "unexpected").Replace(wrong.Errors[0])
+		return doc, invalid("%s", goTypeNames.ReplaceAllString(fault, ""))
+	case err != nil:
+		return doc, invalid("the file is not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+	case doc.Format != fileFormat:
+		return doc, invalid("the file must say format: %d", fileFormat)
+	}
+	var rest yaml.Node
+	if err := decoder.Decode(&rest); !errors.Is(err, io.EOF) && (err != nil || rest.Content[0].Tag != "!!null") {
+		return doc, invalid("the file goes on after its first YAML document")
+	}
+	return doc, doc.check()
+}
+
+// size counts what YAML's aliases have multiplied, before any of it is copied.
+func (doc document) size() (total int) {
+	for _, r := range doc.Rules {
+		for _, v := range r.versions() {
+			total += len(v.Text)
+		}
+	}
+	for _, a := range doc.Artifacts {
+		for _, v := range a.versions() {
+			total += len(v.Content)
+		}
+	}
+	return total
+}
+
+func (doc document) check() error {
+	if doc.size() > maxStateBytes+maxArtifactBytes {
+		return apierror.New(http.StatusRequestEntityTooLarge, "workspace_full", "the file's texts are more than a workspace can hold")
+	}
+	if doc.Schema != nil {
+		if err := doc.Schema.check(); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(checkEntries("rule", doc.Rules), checkEntries("artifact", doc.Artifacts))
+}
+
+type entry interface {
+	label() string
+	check() error
+}
+
+func checkEntries[E entry](what string, entries []E) error {
+	seen := map[string]bool{}
+	for i, e := range entries {
+		if err := checkKey("its name", e.label()); err != nil {
+			return about(err, "%s number %d", what, i+1)
+		}
+		if seen[e.label()] {
+			return invalid("%s %q is in the file twice", what, e.label())
+		}
+		seen[e.label()] = true
+		if err := e.check(); err != nil {
+			return about(err, "%s %q", what, e.label())
+		}
+	}
+	return nil
+}
+
+func (r documentRule) label() string     { return r.Key }
+func (a documentArtifact) label() string { return a.Title }
+
+// versions are numbered by their place, whatever the file says.
+func (r documentRule) versions() rule {
+	versions := append(slices.Clone(r.Earlier), r.Version)
+	for i := range versions {
+		versions[i].Number = i + 1
+	}
+	return versions
+}
+
+func (a documentArtifact) versions() []Artifact { return append(slices.Clone(a.Earlier), a.Artifact) }
+
+func checkOrigin(o Origin) error {
+	return cmp.Or(checkLabel("author", o.Author), checkTime("created", o.Created))
+}
+
+// checkTime refuses the times that YAML can write and a stored row cannot.
+func checkTime(what string, at time.Time) error {
+	if _, err := at.MarshalJSON(); err != nil {
+		return invalid("%s must be a time in RFC 3339", what)
+	}
+	return nil
+}
+
+func (r documentRule) check() error {
+	for _, v := range r.versions() {
+		if !slices.Contains([]Status{Proposed, Confirmed, Rejected, Withdrawn}, v.Status) {
+			return invalid("status must be proposed, confirmed, rejected or withdrawn")
+		}
+		if err := cmp.Or(v.check(), checkOrigin(v.Origin), checkTime("confirmed_at", v.ConfirmedAt), checkLabel("confirmed_by", v.ConfirmedBy), checkLabel("removed_by", v.RemovedBy)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a documentArtifact) check() error {
+	for _, v := range a.versions() {
+		if err := cmp.Or(v.check(), checkOrigin(v.Origin)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,156 @@
+package workspace
+
+import (
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+
+	"winnow/internal/web/apierror"
+	"winnow/internal/web/caller"
+)
+
+// A Route is served under /winnow/workspaces/{ws}.
+type Route struct {
+	Method  string
+	Pattern string // such as "/facts/{id}"
+	Role    Role   // the least that a caller needs
+	// Creates lets the request through when the workspace does not exist yet.
+	// Handle then calls [Service.Ensure] once it knows that the request is
+	// good, so that a refused write creates nothing.
+	Creates bool
+	// Handle answers the request, or returns the error that answers it.
+	Handle handler
+}
+
+type handler = func(w http.ResponseWriter, r *http.Request, ws Workspace) error
+
+func (s *Service) routes() []Route {
+	routes := []Route{
+		{http.MethodGet, "/", Viewer, false, s.getWorkspace},
+		{http.MethodPut, "/", Steward, true, s.putWorkspace},
+		{http.MethodDelete, "/", Owner, false, s.deleteWorkspace},
+		{http.MethodPut, "/members/{client}", Owner, true, s.putMember},
+		{http.MethodDelete, "/members/{client}", Owner, false, s.deleteMember},
+		{http.MethodGet, "/rules", Viewer, false, s.getRules},
+		{http.MethodPost, "/rules", Steward, true, s.postRule},
+		{http.MethodPost, "/rules/{key}/confirm", Steward, false, s.confirmRule},
+		{http.MethodDelete, "/rules/{key}", Steward, false, s.deleteRule},
+		{http.MethodPost, "/proposals", Steward, true, s.postProposals},
+		{http.MethodGet, "/schema", Viewer, false, s.getSchema},
+		{http.MethodPut, "/schema", Steward, true, s.putSchema},
+		{http.MethodGet, "/prompt", Viewer, false, s.getPrompt},
+		{http.MethodPost, "/profile", Viewer, true, s.bulky(postProfile)}, // comes before the first write, and stores nothing
+		{http.MethodGet, "/artifacts", Viewer, false, s.getArtifacts},
+		{http.MethodPost, "/artifacts", Steward, true, s.postArtifact},
+		{http.MethodGet, "/artifacts/{name}", Viewer, false, s.getArtifact},
+		{http.MethodDelete, "/artifacts/{name}", Steward, false, s.deleteArtifact},
+		{http.MethodPost, "/artifacts/{name}/restore", Steward, false, s.restoreArtifact},
+		{http.MethodPost, "/artifacts/{name}/refresh", Viewer, false, s.bulky(s.postRefresh)},
+		{http.MethodGet, "/export", Viewer, false, s.bulky(s.getExport)},
+		{http.MethodPost, "/import", Steward, true, s.bulky(s.postImport)},
+	}
+	for _, extension := range s.extensions {
+		routes = append(routes, extension.Routes...)
+	}
+	return routes
+}
+
+// Mount adds the routes to a router that serves /winnow behind [caller.Identify].
+func (s *Service) Mount(router chi.Router) {
+	router.Route("/workspaces", func(router chi.Router) {
+		router.Use(s.guard)
+		router.Get("/", func(w http.ResponseWriter, r *http.Request) {
+			if err := s.listWorkspaces(w, r); err != nil {
+				apierror.Write(w, err)
+			}
+		})
+		router.Route("/{ws}", func(router chi.Router) {
+			for _, route := range s.routes() {
+				router.MethodFunc(route.Method, route.Pattern, func(w http.ResponseWriter, r *http.Request) {
+					if err := s.serve(w, r, route); err != nil {
+						apierror.Write(w, err)
+					}
+				})
+			}
+		})
+	})
+}
+
+// guard covers the case of no configured clients, where any key or none is a tenant.
+func (s *Service) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case s.routesOff:
+			apierror.Write(w, apierror.New(http.StatusNotFound, "workspaces_off",
+				"workspace routes are off: the listener is not loopback and no clients are configured"))
+		case len(s.clients) == 0 && r.Header.Get("Origin") != "":
+			// Any web page could otherwise write the rules of an agent that has no key.
+			apierror.Write(w, apierror.New(http.StatusForbidden, "origin_refused",
+				"web pages may use workspace routes only when clients are configured"))
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+func (s *Service) serve(w http.ResponseWriter, r *http.Request, route Route) error {
+	who := caller.From(r.Context())
+	address, err := addressOf(who, pathValue(r, "ws"))
+	if err != nil {
+		return err
+	}
+	st, err := s.load(r.Context(), address)
+	if err != nil {
+		return err
+	}
+	ws, err := st.admit(who, route.Role)
+	if err != nil {
+		return err
+	}
+	if !ws.Exists() && !route.Creates {
+		return errNoWorkspace(ws.Name)
+	}
+	return route.Handle(w, r, ws)
+}
+
+const (
+	bulkyAtOnce   = 2
+	bulkyDeadline = 2 * time.Minute
+)
+
+// bulky makes the routes that hold whole files take turns, which bounds their
+// memory. The deadlines keep a stalled client from holding a turn for ever.
+func (s *Service) bulky(handle handler) handler {
+	return func(w http.ResponseWriter, r *http.Request, ws Workspace) error {
+		select {
+		case s.bulkyTurns <- struct{}{}:
+			defer func() { <-s.bulkyTurns }()
+		case <-r.Context().Done():
+			return r.Context().Err()
+		}
+		connection, deadline := http.NewResponseController(w), time.Now().Add(bulkyDeadline)
+		_ = connection.SetReadDeadline(deadline) // a writer without deadlines has no client to stall
+		_ = connection.SetWriteDeadline(deadline.Add(bulkyDeadline))
+		return handle(w, r, ws)
+	}
+}
+
+// reload returns the state of a workspace to which a caller was admitted.
+func (s *Service) reload(r *http.Request, ws Workspace) (*state, error) {
+	st, err := s.load(r.Context(), ws.Address)
+	if err == nil && st.settings.ID != ws.ID {
+		return nil, errNoWorkspace(ws.Name)
+	}
+	return st, err
+}
+
+// pathValue undoes the escapes that chi leaves when it routes by the raw path.
+func pathValue(r *http.Request, name string) string {
+	value := chi.URLParam(r, name)
+	if plain, err := url.PathUnescape(value); err == nil && r.URL.RawPath != "" {
+		return plain
+	}
+	return value
+}

@@ -1,0 +1,181 @@
+package workspace
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"winnow/internal/store"
+	"winnow/internal/web/apierror"
+	"winnow/internal/web/caller"
+)
+
+// A Summary is the answer to reading or changing a workspace.
+type Summary struct {
+	Name          string          `json:"name"`
+	Role          Role            `json:"role,omitempty"`
+	Members       map[string]Role `json:"members"`
+	SchemaVersion string          `json:"schema_version,omitempty"`
+	Facts         bool            `json:"facts"`
+	Created       time.Time       `json:"created"`
+}
+
+// An Update changes a workspace's settings. A nil field stays as it is.
+type Update struct {
+	// Members replaces the members, except that the sender stays unless named.
+	Members map[string]Role `json:"members,omitzero"`
+	Facts   *bool           `json:"facts,omitempty"`
+}
+
+// A Membership is the body that gives one client a role.
+type Membership struct {
+	Role Role `json:"role"`
+}
+
+// A List is the workspaces of one caller.
+type List struct {
+	Workspaces []Summary `json:"workspaces"`
+}
+
+func (st *state) summary(who caller.Caller) Summary {
+	ws, _ := st.admit(who, Viewer) // one who has just left has no role
+	summary := Summary{
+		Name: nameOf(st.address), Role: ws.Role, Members: map[string]Role{},
+		SchemaVersion: st.schema.Version, Facts: st.settings.Facts, Created: st.settings.Created,
+	}
+	maps.Copy(summary.Members, st.settings.Members)
+	return summary
+}
+
+func (s *Service) listWorkspaces(w http.ResponseWriter, r *http.Request) error {
+	who := caller.From(r.Context())
+	states, err := s.loadAll(r.Context(), scopeOf(who))
+	if err != nil {
+		return err
+	}
+	list := List{Workspaces: []Summary{}}
+	for _, st := range states {
+		if summary := st.summary(who); summary.Role != "" {
+			list.Workspaces = append(list.Workspaces, summary)
+		}
+	}
+	return WriteJSON(w, http.StatusOK, list)
+}
+
+func (s *Service) getWorkspace(w http.ResponseWriter, r *http.Request, ws Workspace) error {
+	st, err := s.reload(r, ws)
+	if err != nil {
+		return err
+	}
+	return WriteJSON(w, http.StatusOK, st.summary(caller.From(r.Context())))
+}
+
+func (s *Service) putWorkspace(w http.ResponseWriter, r *http.Request, ws Workspace) error {
+	update, err := ReadJSON[Update](w, r, maxBody)
+	if err != nil {
+		return err
+	}
+	need := Steward
+	if update.Members != nil {
+		need = Owner
+	}
+	return s.editSettings(w, r, ws, need, func(next *settings) error {
+		next.update(update, caller.From(r.Context()))
+		return nil
+	})
+}
+
+func (s *settings) update(update Update, who caller.Caller) {
+	if update.Facts != nil {
+		s.Facts = *update.Facts
+	}
+	if update.Members != nil {
+		own := s.Members[who.Name]
+		s.Members = maps.Clone(update.Members)
+		if _, named := s.Members[who.Name]; !named && who.Name != "" {
+			s.Members[who.Name] = own
+		}
+	}
+}
+
+func (s *Service) putMember(w http.ResponseWriter, r *http.Request, ws Workspace) error {
+	membership, err := ReadJSON[Membership](w, r, maxBody)
+	if err != nil {
+		return err
+	}
+	return s.editSettings(w, r, ws, Owner, func(next *settings) error {
+		next.Members[pathValue(r, "client")] = membership.Role
+		return nil
+	})
+}
+
+func (s *Service) deleteMember(w http.ResponseWriter, r *http.Request, ws Workspace) error {
+	client := pathValue(r, "client")
+	return s.editSettings(w, r, ws, Owner, func(next *settings) error {
+		if _, ok := next.Members[client]; !ok {
+			return apierror.New(http.StatusNotFound, "member_not_found", "%q is no member of workspace %q", client, ws.Name)
+		}
+		delete(next.Members, client)
+		return nil
+	})
+}
+
+func (s *Service) editSettings(w http.ResponseWriter, r *http.Request, ws Workspace, need Role, alter func(*settings) error) error {
+	who := caller.From(r.Context())
+	st, err := s.edit(r.Context(), who, ws.Name, need, func(st *state) ([]store.Row, error) {
+		next := st.settings
+		next.Members = map[string]Role{}
+		maps.Copy(next.Members, st.settings.Members)
+		if err := alter(&next); err != nil {
+			return nil, err
+		}
+		return s.settingsRows(st.settings, next)
+	})
+	if err != nil {
+		return err
+	}
+	return WriteJSON(w, http.StatusOK, st.summary(who))
+}
+
+// settingsRows checks new settings, and returns no row if nothing differs.
+func (s *Service) settingsRows(old, next settings) ([]store.Row, error) {
+	if !maps.Equal(old.Members, next.Members) {
+		if err := s.checkMembers(old.Members, next.Members); err != nil {
+			return nil, err
+		}
+	} else if old.Facts == next.Facts {
+		return nil, nil
+	}
+	return []store.Row{encodeRow(settingsKey, next)}, nil
+}
+
+func (s *Service) checkMembers(old, next map[string]Role) error {
+	if len(s.clients) == 0 {
+		return invalid("a workspace can have members only when the config file names clients")
+	}
+	owned := false
+	for _, client := range slices.Sorted(maps.Keys(next)) {
+		role := next[client]
+		if role.rank() < 0 {
+			return invalid("the role of %q must be owner, steward or viewer", client)
+		}
+		// A client that has left the config file may stay listed, but cannot act.
+		if !s.clients[client] && old[client] == "" {
+			return invalid("%q is not a client in the config file", client)
+		}
+		owned = owned || role == Owner && s.clients[client]
+	}
+	if !owned {
+		return invalid("that would leave the workspace without an owner; make another client an owner first")
+	}
+	return nil
+}
+
+func (s *Service) deleteWorkspace(w http.ResponseWriter, r *http.Request, ws Workspace) error {
+	if err := s.remove(r.Context(), ws); err != nil {
+		return err
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}

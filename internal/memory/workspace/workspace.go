@@ -1,0 +1,67 @@
+// Package workspace carries confirmed rules from one conversation to the next.
+//
+// A workspace is one table in the store. Every edit reads it, changes a copy
+// and writes on condition that nobody else has, so replicas lose no edit. A
+// chat request only asks the store what has changed.
+package workspace
+
+import (
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+
+	"winnow/internal/web/apierror"
+)
+
+// A Role is what a member may do. Each role may do all that the one before may.
+type Role string
+
+// The roles.
+const (
+	Viewer  Role = "viewer"
+	Steward Role = "steward"
+	Owner   Role = "owner"
+)
+
+func (r Role) rank() int { return slices.Index([]Role{Viewer, Steward, Owner}, r) }
+
+// A Workspace is a workspace as one caller finds it.
+type Workspace struct {
+	Name string
+	// Address is unique among the workspaces that exist, whoever owns them.
+	Address string
+	// ID is for naming tables. It is never used again, even if the name is, and
+	// is empty while the workspace does not exist.
+	ID    string
+	Role  Role // the caller's; empty when there is no caller
+	Facts bool
+}
+
+// Exists reports whether the workspace has had its first write.
+func (w Workspace) Exists() bool { return w.ID != "" }
+
+var namePattern = regexp.MustCompile(`^[\p{L}\p{N}_][\p{L}\p{M}\p{N}._:-]{0,127}$`)
+
+// checkName accepts names that are safe in a path and inside the marked block.
+func checkName(what, name string) error {
+	if !namePattern.MatchString(name) {
+		return invalid("%s must be 1 to 128 letters, digits and . _ : -, and begin with a letter, a digit or _", what)
+	}
+	return nil
+}
+
+func invalid(format string, args ...any) error {
+	return apierror.New(http.StatusBadRequest, "invalid_request", format, args...)
+}
+
+// about puts context before an error's message, and keeps its status and code.
+func about(err error, format string, args ...any) error {
+	known := apierror.From(err)
+	return apierror.New(known.Status, known.Code, "%s: %s", fmt.Sprintf(format, args...), known.Message)
+}
+
+// errNoWorkspace reads the same for a stranger as for a name that is free.
+func errNoWorkspace(name string) error {
+	return apierror.New(http.StatusNotFound, "workspace_not_found", "you are a member of no workspace named %q", name)
+}

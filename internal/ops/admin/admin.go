@@ -1,0 +1,90 @@
+// Package admin is the operators' listener: health checks, the guards in front
+// of everything else, and the frame into which features put routes and pages.
+package admin
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/go-chi/chi/v5"
+
+	"winnow/internal/web/apierror"
+)
+
+// A Handler serves the admin listener. Add every route and page before it
+// serves its first request.
+type Handler struct {
+	guarded  http.Handler
+	router   chi.Router
+	api      chi.Router
+	pages    []Page
+	draining atomic.Bool
+}
+
+// New returns the handler for a listener at the given address. The token may be
+// empty only if that address is loopback.
+func New(listen, token string) (*Handler, error) {
+	guard, err := newGuard(listen, token)
+	if err != nil {
+		return nil, err
+	}
+	h := &Handler{router: chi.NewRouter(), api: chi.NewRouter()}
+	h.router.NotFound(func(w http.ResponseWriter, r *http.Request) {
+		apierror.Write(w, apierror.New(http.StatusNotFound, "not_found", "the admin listener has no route %q", r.URL.Path))
+	})
+	h.router.Mount("/api", h.api)
+	h.router.Get("/", h.serveHome)
+	h.serveFiles("/assets/", sharedAssets())
+	h.guarded = guard.wrap(h.router)
+	return h, nil
+}
+
+// API adds routes under /api, behind the guards.
+func (h *Handler) API(routes func(chi.Router)) { h.api.Group(routes) }
+
+// Handle adds a route outside /api, behind the guards.
+func (h *Handler) Handle(path string, handler http.Handler) { h.router.Handle(path, handler) }
+
+// Drain makes /readyz fail from now on, so that a balancer sends no more.
+func (h *Handler) Drain() { h.draining.Store(true) }
+
+// The policy allows the dashboard's own files only. Trusted types make the
+// browser refuse innerHTML and its like, so text cannot become markup.
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; " +
+	"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'; " +
+	"require-trusted-types-for 'script'"
+
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	header := w.Header()
+	header.Set("Cache-Control", "no-store")
+	header.Set("Content-Security-Policy", contentPolicy)
+	header.Set("Cross-Origin-Resource-Policy", "same-origin")
+	header.Set("Referrer-Policy", "same-origin")
+	header.Set("X-Content-Type-Options", "nosniff")
+
+	// Neither check asks the store or the upstream: winnow serves without the
+	// first, and restarting it cannot mend the second.
+	switch {
+	case r.URL.Path == "/readyz" && h.draining.Load():
+		http.Error(w, "shutting down", http.StatusServiceUnavailable)
+	case r.URL.Path == "/readyz", r.URL.Path == "/healthz":
+		header.Set("Content-Type", "text/plain; charset=utf-8")
+		_, _ = io.WriteString(w, "ok\n")
+	default:
+		h.guarded.ServeHTTP(w, r)
+	}
+}
+
+// WriteJSON answers with status 200 and the value.
+func WriteJSON[T any](w http.ResponseWriter, value T) {
+	body, err := json.Marshal(value)
+	if err != nil {
+		apierror.Write(w, fmt.Errorf("encoding the reply: %w", err))
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write(append(body, '\n')) // a caller who left needs no answer
+}

@@ -1,0 +1,105 @@
+package dashboard_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+
+	"winnow/config"
+	"winnow/internal/testkit/proxytest"
+)
+
+const (
+	markup = `<img src=x onerror="console.error('ran')"></pre><script>console.error('ran')</script>`
+	oddID  = `../<b>a&id=#b</b>`
+	token  = "operators-only"
+)
+
+func TestTheDashboardInABrowser(t *testing.T) {
+	b, chat := openBrowser(t), proxytest.Chat{}
+	upstream := proxytest.NewUpstream(t, nil)
+	start := func(t *testing.T, change func(*config.Config)) *proxytest.Winnow {
+		b.t = t
+		return proxytest.Start(t, upstream, func(c *config.Config) {
+			c.Budget, c.Policy = 2500, "mask"
+			change(c)
+		})
+	}
+
+	t.Run("before any request", func(t *testing.T) {
+		w := start(t, func(*config.Config) {})
+		b.open(w.AdminURL)
+		b.shows("main", "No requests in this period")
+		b.click(`nav a[href="experiments"]`)
+		b.shows("main", "No experiment has run")
+		b.click(`nav a[href="conversations"]`)
+		b.shows("main", "No conversations yet")
+		b.open(w.AdminURL + "/conversations?tenant=nobody&id=gone")
+		b.shows("#failure", `no conversation "gone"`)
+	})
+
+	t.Run("savings and a conversation, behind a token", func(t *testing.T) {
+		w := start(t, func(c *config.Config) { c.AdminToken = token })
+		for _, steps := range []int{1, 3, 30} {
+			prompt := proxytest.ToolRun(steps, 20)
+			prompt.Model, prompt.Messages[3].Text = markup, markup+"\n"+proxytest.Output(1, 20)
+			w.Ask(chat, prompt, "X-Winnow-Conversation", oddID)
+		}
+		w.Do(http.MethodGet, "/v1/models", nil)
+
+		b.open(strings.Replace(w.AdminURL, "://", "://anyone:"+token+"@", 1))
+		b.shows("#headline", "Net saving (estimate)", "mean of 3 requests")
+		b.shows("#reasons", "Under budget", "Unmanaged route")
+		if b.count("#cost-chart .value:not([height='0'])") == 0 {
+			t.Error("the chart of costs has no bar")
+		}
+
+		b.click(`nav a[href="conversations"]`)
+		b.shows("#rows", oddID)
+		b.click("#rows a")
+		b.shows("#title", oddID, markup)
+		b.shows("#step-title", "Step 3 of 3")
+		b.shows("#fates", "kept", "dropped")
+		b.click(".message:nth-child(4):not(.kept) > summary")
+		b.shows(".message[open] pre", markup, "step 1 line 19")
+		if n := b.count("main img, main script, main b"); n != 0 {
+			t.Errorf("%d elements were made from callers' text", n)
+		}
+
+		b.click("#previous")
+		b.shows("#fates", "8 kept")
+		b.click("#step-chart .column")
+		b.shows("#fates", "4 kept")
+		b.shows("#step-facts", "nothing saved: under budget")
+	})
+
+	t.Run("observe mode", func(t *testing.T) {
+		w := start(t, func(c *config.Config) { c.Observe = true })
+		w.Ask(chat, proxytest.ToolRun(30, 20))
+		b.open(w.AdminURL)
+		b.shows("main", "forwarded these requests untouched", "Would save (estimate)", "estimated for 1 of 1 step")
+	})
+
+	t.Run("an experiment", func(t *testing.T) {
+		w := start(t, func(c *config.Config) {
+			full := c.Eviction
+			full.Policy = "full"
+			c.Experiment = config.Experiment{Name: "first", Arms: []config.Arm{
+				{Name: "control", Weight: 1, Eviction: full}, {Name: "trimmed", Weight: 1, Eviction: c.Eviction},
+			}}
+		})
+		for i := range 60 {
+			w.Ask(chat, proxytest.ToolRun(9+i%2, 20), "X-Winnow-Conversation", fmt.Sprint("run-", i))
+		}
+		b.open(w.AdminURL + "/experiments")
+		b.shows("#experiments thead", "control full, weight 1", "Against control", "95% interval")
+		b.shows("#experiments tbody tr:nth-child(2)", "Score", "not enough data")
+		b.shows("#experiments tbody tr:nth-child(4)", "Input tokens", " to −", "lower")
+
+		b.click(`nav a[href="conversations"]`)
+		b.shows("#rows", "1 to 50 of 60")
+		b.click(".pager button:last-child")
+		b.shows("#rows", "51 to 60 of 60")
+	})
+}

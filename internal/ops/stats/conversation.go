@@ -1,0 +1,168 @@
+package stats
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"winnow/internal/store"
+	"winnow/internal/web/apierror"
+)
+
+const conversationsPerPage = 50
+
+// A Conversation is one conversation's totals, over all replicas.
+type Conversation struct {
+	Tenant   string    `json:"tenant"`
+	ID       string    `json:"id"`
+	Updated  time.Time `json:"updated"`
+	Model    string    `json:"model"`
+	Arm      string    `json:"arm"`
+	Observed bool      `json:"observed"`
+	Score    *float64  `json:"score"`
+	Totals   Figures   `json:"totals"`
+	Steps    []Step    `json:"steps,omitempty"` // not in lists
+}
+
+// A Step is one managed request.
+type Step struct {
+	ID      string    `json:"id"`
+	Time    time.Time `json:"time"`
+	Status  int       `json:"status"`
+	Policy  string    `json:"policy"`
+	Budget  int       `json:"budget"`
+	Reason  string    `json:"reason,omitempty"` // why it saved nothing
+	Figures Figures   `json:"figures"`
+}
+
+// A Page is a part of a longer list.
+type Page[T any] struct {
+	Total  int `json:"total"`
+	Offset int `json:"offset"`
+	Limit  int `json:"limit"`
+	Items  []T `json:"items"`
+}
+
+func pageOf[T any](all []T, offset, limit int) Page[T] {
+	rest := all[min(offset, len(all)):]
+	return Page[T]{Total: len(all), Offset: offset, Limit: limit, Items: append([]T{}, rest[:min(limit, len(rest))]...)}
+}
+
+// conversations lists, newest first, those whose id or tenant contains match.
+func (r *Recorder) conversations(ctx context.Context, match string, offset int) (Page[Conversation], error) {
+	type entry struct {
+		ref     store.Ref
+		updated time.Time
+	}
+	tenants, err := r.store.Tenants(ctx)
+	if err != nil {
+		return Page[Conversation]{}, apierror.Store(err)
+	}
+	var entries []entry
+	for _, tenant := range tenants {
+		stored, err := r.store.Conversations(ctx, tenant)
+		if err != nil {
+			return Page[Conversation]{}, apierror.Store(err)
+		}
+		for _, c := range stored {
+			if strings.Contains(c.ID, match) || strings.Contains(tenant, match) {
+				entries = append(entries, entry{store.Ref{Tenant: tenant, Conversation: c.ID}, c.Updated})
+			}
+		}
+	}
+	slices.SortStableFunc(entries, func(a, b entry) int { return b.updated.Compare(a.updated) })
+
+	page := Page[Conversation]{Total: len(entries), Offset: offset, Limit: conversationsPerPage, Items: []Conversation{}}
+	for _, e := range pageOf(entries, offset, conversationsPerPage).Items {
+		c, err := r.totalsOf(ctx, e.ref)
+		if err != nil {
+			return page, err
+		}
+		c.Updated = e.updated
+		page.Items = append(page.Items, c)
+	}
+	return page, nil
+}
+
+func (r *Recorder) totalsOf(ctx context.Context, ref store.Ref) (Conversation, error) {
+	c := Conversation{Tenant: ref.Tenant, ID: ref.Conversation}
+	tallies, err := r.talliesOf(ctx, ref)
+	if err != nil {
+		return c, err
+	}
+	slices.SortFunc(tallies, func(a, b storedTally) int { return a.Updated.Compare(b.Updated) })
+	var events []uint64
+	for _, t := range tallies {
+		events = append(events, t.Events...)
+		c.Updated, c.Model, c.Arm, c.Observed = t.Updated, t.Model, cmp.Or(t.Arm, c.Arm), t.Observed
+		c.Totals.addStored(t.Figures)
+	}
+	slices.Sort(events)
+	c.Totals[ClientCompactions] = int64(len(slices.Compact(events)))
+	scores, err := readNotes[float64](ctx, r, ref, scoreNote)
+	if len(scores) > 0 {
+		c.Score = &scores[0]
+	}
+	return c, err
+}
+
+func (r *Recorder) conversation(ctx context.Context, ref store.Ref) (Conversation, error) {
+	c, err := r.totalsOf(ctx, ref)
+	if err != nil {
+		return c, err
+	}
+	steps, err := r.stepsOf(ctx, ref)
+	if err != nil {
+		return c, err
+	}
+	if len(steps) == 0 {
+		if _, err := r.store.Latest(ctx, ref); err != nil {
+			return c, archiveError(ref, err)
+		}
+	}
+	events := map[uint64]bool{0: true}
+	for _, stored := range steps {
+		s := Step{ID: stored.ID, Time: stored.Time, Status: stored.Status, Policy: stored.Policy, Budget: stored.Budget}
+		s.Figures.addStored(stored.Figures)
+		if reason, ok := s.Figures.Reason(); ok {
+			s.Reason = reason.String()
+		}
+		if !events[stored.Event] {
+			events[stored.Event] = true
+			s.Figures[ClientCompactions] = 1
+		}
+		c.Steps = append(c.Steps, s)
+	}
+	return c, nil
+}
+
+func (r *Recorder) talliesOf(ctx context.Context, ref store.Ref) ([]storedTally, error) {
+	return readNotes[storedTally](ctx, r, ref, tallyNote)
+}
+
+func (r *Recorder) stepsOf(ctx context.Context, ref store.Ref) ([]storedStep, error) {
+	batches, err := readNotes[[]storedStep](ctx, r, ref, stepsNote)
+	steps := slices.Concat(batches...)
+	slices.SortFunc(steps, func(a, b storedStep) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.ID, b.ID)) })
+	return steps, err
+}
+
+func readNotes[T any](ctx context.Context, r *Recorder, ref store.Ref, kind string) ([]T, error) {
+	rows, err := r.read(ctx, shelf{ref: ref, kind: kind})
+	if err != nil {
+		return nil, err
+	}
+	notes := make([]T, 0, len(rows))
+	for key, value := range rows {
+		var note T
+		if err := json.Unmarshal(value, &note); err != nil {
+			return nil, fmt.Errorf("reading note %s %s: %w", kind, key, err)
+		}
+		notes = append(notes, note)
+	}
+	return notes, nil
+}

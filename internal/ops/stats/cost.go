@@ -1,0 +1,156 @@
+package stats
+
+import (
+	"winnow/config"
+	"winnow/internal/history"
+	"winnow/internal/history/plan"
+	"winnow/internal/turn"
+)
+
+// A costing prices one request twice: with winnow and without. One of the two
+// happened and the other is a model. The model reads nothing but the request's
+// own record, so replicas agree, and where that leaves doubt it leans against
+// winnow.
+type costing struct {
+	record *turn.Record
+	price  config.ModelPrice
+	caches bool // the upstream is known to have a cache
+
+	// Parts of the history, as shares of its tokens.
+	opening float64 // the tools and the head, which no plan changes
+	fresh   float64 // what the previous request did not have
+
+	lastReply float64 // the tokens of the model's previous message
+}
+
+func newCosting(record *turn.Record, price config.ModelPrice, caches bool) costing {
+	h := record.History
+	c := costing{record: record, price: price, caches: caches, opening: 1, fresh: 1}
+	if len(h.Units) == 0 {
+		return c
+	}
+	total, newest := float64(max(h.Tokens(), 1)), h.Units[len(h.Units)-1]
+	c.opening, c.fresh = float64(h.Prefix(0).Tokens())/total, float64(newest.Tokens)/total
+	for _, m := range h.Messages[newest.Start:newest.End] {
+		if m.Role == history.Model {
+			c.lastReply += float64(m.Tokens)
+		}
+	}
+	return c
+}
+
+func (c costing) addTo(f *Figures) {
+	var first, last bill
+	var reference *turn.Round // the first round that was answered
+	answered := false
+	for i, round := range c.record.Rounds {
+		if !succeeded(round.Status) {
+			continue
+		}
+		if reported(round) {
+			last = billOf(round.Usage)
+			f[CacheHits] |= oneIf(last.read > 0)
+			f[CountedByWinnow] += int64(round.Sent)
+			f[CountedByUpstream] += int64(last.input)
+		} else {
+			last = c.guess(round, last)
+			f[EstimatedSteps] = 1
+		}
+		if reference == nil {
+			first, reference = last, &c.record.Rounds[i]
+		}
+		if answered = !round.Hidden; round.Hidden {
+			f[TokensHidden] += int64(round.Sent)
+			f[RecallTokens] += int64(last.input + last.output)
+			f[RecallCost] += last.cost(c.price)
+		}
+		if !c.record.Observed {
+			last.addTo(f, c.price)
+		}
+	}
+	// Hidden rounds that led to no answer bought nothing. An answer that the
+	// client left unread would have been billed without winnow too.
+	if !answered {
+		return
+	}
+	ratio := first.input / float64(max(reference.Sent, 1))
+	if c.record.Observed {
+		f[BaselineCost] = first.cost(c.price)
+		c.withWinnow(first, ratio).addTo(f, c.price)
+		if c.record.TokensSent != c.record.TokensIn {
+			f[EstimatedSteps] = 1
+		}
+		return
+	}
+	first.output = last.output
+	f[BaselineCost] = c.withoutWinnow(*reference, first, ratio).cost(c.price)
+}
+
+// reported is false for a usage of zero too, which some servers send as a placeholder.
+func reported(round turn.Round) bool {
+	return round.Usage.Reported && (round.Usage.Input > 0 || round.Usage.CacheRead > 0)
+}
+
+func succeeded(status int) bool { return status >= 200 && status < 300 }
+
+// guess bills a round without usage, as on a stream that asked for none: by
+// winnow's count, on a cache that never expires, with a reply like the last.
+func (c costing) guess(round turn.Round, previous bill) bill {
+	sent, full := float64(round.Sent), float64(c.record.TokensIn)
+	read := sent - c.fresh*full
+	switch {
+	case previous.input > 0:
+		read = previous.input
+	case c.record.Compacted && !c.record.Observed:
+		read = c.surviving() * full
+	}
+	read = min(max(read, 0), sent)
+	return bill{input: sent, read: read, write: sent - read, output: c.lastReply}
+}
+
+// surviving returns the share of the history that stays cached through a
+// compaction. The first one adds the recall tools, which precede everything.
+func (c costing) surviving() float64 {
+	r := c.record
+	if r.Plan != nil && r.Plan.Offer == plan.ByTool && (1-c.fresh)*float64(r.TokensIn) <= float64(r.Budget) {
+		return 0
+	}
+	return c.opening
+}
+
+// withoutWinnow models the whole history's bill from the view's.
+func (c costing) withoutWinnow(round turn.Round, view bill, ratio float64) bill {
+	if round.Sent == c.record.TokensIn && c.record.Plan == nil {
+		return view
+	}
+	full := float64(c.record.TokensIn) * ratio
+	read := view.read
+	switch {
+	case c.record.Compacted && (c.caches || !reported(round)):
+		// The miss is winnow's doing: the whole history would have been warm.
+		read = max(read, full*(1-c.fresh))
+	case c.warm(view, full):
+		read += full - view.input
+	}
+	return view.resized(full, read)
+}
+
+// warm reports whether the upstream still had the conversation in its cache,
+// and not just an opening that other conversations keep there.
+func (c costing) warm(view bill, full float64) bool {
+	opening, previous := c.opening*full, view.input-c.fresh*full
+	return view.read > 0 && view.read >= min(opening+(previous-opening)/4, 0.9*previous)
+}
+
+// withWinnow models the view's bill from the whole history's, for observe mode.
+// It cannot know what the model would have recalled.
+func (c costing) withWinnow(whole bill, ratio float64) bill {
+	if c.record.TokensSent == c.record.TokensIn {
+		return whole
+	}
+	view := float64(c.record.TokensSent) * ratio
+	if c.record.Compacted {
+		return whole.resized(view, min(whole.read, c.surviving()*whole.input))
+	}
+	return whole.resized(view, max(whole.read-(whole.input-view), min(whole.read, c.opening*whole.input)))
+}

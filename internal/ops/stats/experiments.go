@@ -1,0 +1,112 @@
+package stats
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"winnow/internal/ops/experiment"
+	"winnow/internal/web/apierror"
+)
+
+// Experiments is the reply of /api/experiments.
+type Experiments struct {
+	MinConversations int                 `json:"min_conversations"`
+	Experiments      []experiment.Report `json:"experiments"`
+}
+
+// Experiments reports on the running experiment and then on the earlier ones.
+// A name that is not empty picks one.
+func (r *Recorder) Experiments(ctx context.Context, name string) (Experiments, error) {
+	all := Experiments{MinConversations: experiment.MinConversations, Experiments: []experiment.Report{}}
+	tables, err := r.store.TableNames(ctx, storedVersion+"/")
+	if err != nil {
+		return all, apierror.Store(err)
+	}
+	tables = slices.DeleteFunc(tables, func(table string) bool { return table == r.table })
+	if r.table != "" {
+		tables = slices.Insert(tables, 0, r.table)
+	}
+	for _, table := range tables {
+		report := experiment.Report{Running: table == r.table}
+		report.Name, report.Observed = strings.CutPrefix(strings.TrimPrefix(table, experimentPrefix), observedPrefix)
+		if name != "" && name != report.Name {
+			continue
+		}
+		rows, err := r.read(ctx, shelf{table: table})
+		if err != nil {
+			return all, err
+		}
+		if report.Running {
+			rows[armsKey] = r.arms
+		}
+		samples, err := samplesOf(rows)
+		if err != nil {
+			return all, fmt.Errorf("reading experiment %q: %w", report.Name, err)
+		}
+		report.Arms = experiment.Compare(samples)
+		all.Experiments = append(all.Experiments, report)
+	}
+	if name != "" && len(all.Experiments) == 0 {
+		return all, apierror.New(http.StatusNotFound, "experiment_not_found", "there is no experiment %q", name)
+	}
+	return all, nil
+}
+
+// A member is a conversation in an arm. One that a change of weights moved is a
+// member of both of its arms, with the requests that each served.
+type member struct{ conversation, arm string }
+
+func samplesOf(rows map[string][]byte) ([]experiment.Sample, error) {
+	var arms []storedArm
+	sums, scores := map[member]*Figures{}, map[string]*float64{}
+	for key, value := range rows {
+		var err error
+		switch conversation, suffix, _ := strings.Cut(key, "/"); {
+		case key == armsKey:
+			err = json.Unmarshal(value, &arms)
+		case suffix == scoreKey:
+			scores[conversation] = new(float64)
+			err = json.Unmarshal(value, scores[conversation])
+		default:
+			var t storedTally
+			err = json.Unmarshal(value, &t)
+			m := member{conversation, t.Arm}
+			sums[m] = cmp.Or(sums[m], &Figures{})
+			sums[m].addStored(t.Figures)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("row %s: %w", key, err)
+		}
+	}
+
+	var samples []experiment.Sample
+	for _, arm := range arms {
+		samples = append(samples, experiment.Sample{Name: arm.Name, Policy: arm.Policy, Weight: arm.Weight})
+	}
+	// In a fixed order, so that rounding is the same on every replica.
+	for _, m := range slices.SortedFunc(maps.Keys(sums), func(a, b member) int {
+		return cmp.Or(cmp.Compare(a.arm, b.arm), cmp.Compare(a.conversation, b.conversation))
+	}) {
+		i := slices.IndexFunc(samples, func(s experiment.Sample) bool { return s.Name == m.arm })
+		if i < 0 { // the arm has since left the configuration
+			i, samples = len(samples), append(samples, experiment.Sample{Name: m.arm})
+		}
+		samples[i].Conversations = append(samples[i].Conversations, sampled(sums[m], scores[m.conversation]))
+	}
+	return samples, nil
+}
+
+func sampled(f *Figures, score *float64) experiment.Conversation {
+	return experiment.Conversation{
+		Steps: f.Value(Steps), Failures: f.Value(Failed), EstimatedSteps: f.Value(EstimatedSteps),
+		InputTokens: f.Value(InputTokens), OutputTokens: f.Value(OutputTokens), Cost: f.Value(Cost),
+		RepeatedCalls: f.Value(RepeatedCalls), Recalls: f.Value(Recalls),
+		Milliseconds: f.Value(DurationMicros) / 1000, Score: score,
+	}
+}

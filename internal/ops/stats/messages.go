@@ -1,0 +1,167 @@
+package stats
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"winnow/internal/history"
+	"winnow/internal/store"
+	"winnow/internal/web/apierror"
+	"winnow/internal/wire"
+	"winnow/internal/wire/formats"
+)
+
+const (
+	messagesPerPage = 200
+	previewBytes    = 200
+)
+
+// A Message is one message of a step's history, and what became of it.
+type Message struct {
+	Index   int    `json:"index"`
+	ID      string `json:"id"`
+	Role    string `json:"role"`
+	Tokens  int    `json:"tokens"`
+	Fate    string `json:"fate"` // kept, stubbed, excerpted, dropped, or unknown if the plan was lost
+	Preview string `json:"preview"`
+}
+
+// Messages is a page of a step's history.
+type Messages struct {
+	Page[Message]
+	Fates map[string]int `json:"fates"` // how many messages have each, on all pages
+}
+
+// An Original is a message as the client sent it.
+type Original struct {
+	ID   string `json:"id"`
+	Text string `json:"text"`
+	Raw  string `json:"raw"`
+}
+
+// A stepHistory is the history that one request carried.
+type stepHistory struct {
+	*history.History
+	step *storedStep // nil when no step was named: this is the latest history
+}
+
+func (r *Recorder) messages(ctx context.Context, ref store.Ref, stepID string, offset int) (Messages, error) {
+	h, err := r.historyAt(ctx, ref, stepID)
+	if err != nil {
+		return Messages{}, err
+	}
+	fates, err := r.fatesOf(ctx, ref, h)
+	if err != nil {
+		return Messages{}, err
+	}
+	all, counts := make([]Message, len(h.Messages)), map[string]int{}
+	for i, m := range h.Messages {
+		all[i] = Message{Index: i, ID: h.ID(i), Role: m.Role.String(), Tokens: m.Tokens, Fate: fates[i]}
+		counts[fates[i]]++
+	}
+	page := pageOf(all, offset, messagesPerPage)
+	for i, item := range page.Items {
+		page.Items[i].Preview = preview(h.Messages[item.Index])
+	}
+	return Messages{Page: page, Fates: counts}, nil
+}
+
+func preview(m *history.Message) string {
+	text := m.Recallable()
+	if text == "" && len(m.Media) > 0 {
+		return "(media)"
+	}
+	return strings.Join(strings.Fields(strings.ToValidUTF8(text[:min(len(text), previewBytes)], "")), " ")
+}
+
+func (r *Recorder) original(ctx context.Context, ref store.Ref, stepID string, index int) (Original, error) {
+	h, err := r.historyAt(ctx, ref, stepID)
+	if err != nil {
+		return Original{}, err
+	}
+	if index >= len(h.Messages) {
+		return Original{}, apierror.New(http.StatusNotFound, "message_not_found", "the history has only %d messages", len(h.Messages))
+	}
+	m := h.Messages[index]
+	return Original{ID: h.ID(index), Text: m.Recallable(), Raw: string(m.Raw)}, nil
+}
+
+func (r *Recorder) fatesOf(ctx context.Context, ref store.Ref, h stepHistory) ([]string, error) {
+	unknown := slices.Repeat([]string{"unknown"}, len(h.Messages))
+	if h.step == nil {
+		return unknown, nil
+	}
+	if h.step.Plan == "" {
+		return decodeFates(h.History, "")
+	}
+	plans, err := r.read(ctx, shelf{ref: ref, kind: planNote})
+	if err != nil || plans[h.step.Plan] == nil {
+		return unknown, err
+	}
+	return decodeFates(h.History, string(plans[h.step.Plan]))
+}
+
+// historyAt finds a step's history in the archive, on whichever branch it is.
+func (r *Recorder) historyAt(ctx context.Context, ref store.Ref, stepID string) (stepHistory, error) {
+	latest, err := r.store.Latest(ctx, ref)
+	if err != nil {
+		return stepHistory{}, archiveError(ref, err)
+	}
+	if stepID == "" {
+		h, err := parse(latest)
+		return stepHistory{History: h}, err
+	}
+	steps, err := r.stepsOf(ctx, ref)
+	if err != nil {
+		return stepHistory{}, err
+	}
+	i := slices.IndexFunc(steps, func(s storedStep) bool { return s.ID == stepID })
+	if i < 0 {
+		return stepHistory{}, apierror.New(http.StatusNotFound, "step_not_found", "the conversation has no step %q", stepID)
+	}
+	h, err := findHistory([]store.Transcript{latest}, steps[i].Fingerprint)
+	if h == nil && err == nil {
+		var branches []store.Transcript
+		if branches, err = r.store.Branches(ctx, ref); err != nil {
+			return stepHistory{}, archiveError(ref, err)
+		}
+		h, err = findHistory(branches, steps[i].Fingerprint)
+	}
+	if h == nil && err == nil {
+		err = apierror.New(http.StatusNotFound, "history_not_found", "the archive does not hold this step's messages: the store missed them")
+	}
+	return stepHistory{h, &steps[i]}, err
+}
+
+// findHistory returns nil if no transcript begins with the fingerprint's messages.
+func findHistory(transcripts []store.Transcript, fingerprint uint64) (*history.History, error) {
+	for _, transcript := range transcripts {
+		h, err := parse(transcript)
+		if err != nil {
+			return nil, err
+		}
+		if length, found := lengthAt(h, fingerprint); found {
+			return history.New(h.Messages[:length], h.Fixed, h.Encoding), nil
+		}
+	}
+	return nil, nil
+}
+
+func parse(transcript store.Transcript) (*history.History, error) {
+	format, known := formats.ByName(transcript.Format)
+	if !known {
+		return nil, fmt.Errorf("the history is in the format %q, which this release cannot read", transcript.Format)
+	}
+	return wire.FromMessages(format, transcript.Messages)
+}
+
+func archiveError(ref store.Ref, err error) error {
+	if errors.Is(err, store.ErrNotFound) {
+		return unknownConversation(ref)
+	}
+	return apierror.Store(err)
+}

@@ -1,0 +1,130 @@
+package stats
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"math"
+	"net/http"
+
+	"github.com/go-chi/chi/v5"
+
+	"winnow/internal/store"
+	"winnow/internal/web/apierror"
+	"winnow/internal/web/caller"
+)
+
+const (
+	maxOutcomeBytes = 16 << 10
+	maxScore        = 1e15 // its cube, summed, must stay finite
+)
+
+type outcome struct {
+	Conversation string   `json:"conversation"`
+	Score        *float64 `json:"score"`
+}
+
+// CallerRoutes adds the routes that callers use under their own key.
+func (r *Recorder) CallerRoutes(router chi.Router) {
+	router.Post("/outcomes", func(w http.ResponseWriter, request *http.Request) {
+		ctx, cancel := context.WithTimeout(request.Context(), readTimeout)
+		defer cancel()
+		o, err := readOutcome(http.MaxBytesReader(w, request.Body, maxOutcomeBytes))
+		status := 0
+		if err == nil {
+			status, err = r.score(ctx, store.Ref{Tenant: caller.From(ctx).Tenant, Conversation: o.Conversation}, *o.Score)
+		}
+		if err != nil {
+			apierror.Write(w, err)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(status)
+		_ = json.NewEncoder(w).Encode(o) // a caller who left needs no answer
+	})
+}
+
+func readOutcome(body io.Reader) (outcome, error) {
+	invalid := func(format string, args ...any) (outcome, error) {
+		return outcome{}, apierror.New(http.StatusBadRequest, "invalid_outcome", format, args...)
+	}
+	text, err := io.ReadAll(body)
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		return outcome{}, apierror.New(http.StatusRequestEntityTooLarge, "invalid_outcome", "an outcome may have at most %d bytes", maxOutcomeBytes)
+	}
+	var o outcome
+	if err == nil {
+		err = json.Unmarshal(text, &o)
+	}
+	wrongType, _ := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case wrongType != nil && wrongType.Field == "score":
+		return invalid(`"score" must be a number, such as 1 for success and 0 for failure; got %s`, wrongType.Value)
+	case wrongType != nil:
+		return invalid(`an outcome is {"conversation": "...", "score": 1}; %s is a JSON %s`, cmp.Or(wrongType.Field, "this one"), wrongType.Value)
+	case err != nil:
+		return invalid(`an outcome is {"conversation": "...", "score": 1}: %v`, err)
+	case o.Conversation == "":
+		return invalid(`"conversation" is missing: it is the X-Winnow-Conversation header of any reply in the run`)
+	case o.Score == nil:
+		return invalid(`"score" is missing`)
+	case math.Abs(*o.Score) > maxScore:
+		return invalid(`"score" must lie within ±%g`, maxScore)
+	}
+	return o, nil
+}
+
+// score replaces a conversation's score. The status is 200 if that is stored,
+// and 202 if it waits in memory for the store.
+func (r *Recorder) score(ctx context.Context, ref store.Ref, score float64) (int, error) {
+	tables, err := r.experimentsOf(ctx, ref)
+	if err != nil {
+		return 0, err
+	}
+	status := http.StatusOK
+	err = r.withBoxes(ctx, func() error {
+		fits, note := true, shelf{ref: ref, kind: scoreNote}
+		for table := range tables {
+			fits = r.box(shelf{table: table}, rowKey(ref, scoreKey), encode(score)) && fits
+		}
+		if noted := r.box(note, scoreKey, encode(score)); !fits || !noted && len(tables) == 0 {
+			return errors.New("too much is waiting to be written")
+		}
+		// Not cancelled if the caller leaves: a write that is cut off leaves doubt.
+		if r.failing || r.send(context.WithoutCancel(ctx)) != nil || r.rows.shelves[note] != nil {
+			status = http.StatusAccepted
+		}
+		return nil
+	})
+	if err != nil {
+		return 0, apierror.Store(err)
+	}
+	return status, nil
+}
+
+// experimentsOf returns the tables in which a conversation may be. It fails only
+// if the store is sure that there is no such conversation.
+func (r *Recorder) experimentsOf(ctx context.Context, ref store.Ref) (map[string]bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, 2*callTimeout)
+	defer cancel()
+	tallies, err := r.talliesOf(ctx, ref)
+	if err == nil && len(tallies) == 0 {
+		// Another replica may have served it a moment ago.
+		if _, err := r.store.Latest(ctx, ref); errors.Is(err, store.ErrNotFound) {
+			return nil, unknownConversation(ref)
+		}
+	}
+	tables := map[string]bool{r.table: true}
+	for _, t := range tallies {
+		tables[t.Experiment] = true
+	}
+	delete(tables, "")
+	return tables, nil
+}
+
+func unknownConversation(ref store.Ref) error {
+	return apierror.New(http.StatusNotFound, "conversation_not_found",
+		"there is no conversation %q under this key: it never existed, has expired or was deleted", ref.Conversation)
+}

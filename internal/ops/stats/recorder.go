@@ -1,0 +1,166 @@
+// Package stats turns finished requests into figures that operators can read:
+// savings over time, each conversation's steps, and the arms of an experiment.
+//
+// A request only adds to memory. The sums go to the store in the background, so
+// replicas add up and a restart loses nothing. Reads join what is stored with
+// what this process has yet to write.
+package stats
+
+import (
+	"crypto/rand"
+	"log/slog"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"winnow/config"
+	"winnow/internal/base/bounded"
+	"winnow/internal/store"
+	"winnow/internal/turn"
+)
+
+const (
+	tallyBytes     = 2 << 10
+	maxTallyBytes  = 4000 * tallyBytes
+	maxRecentSteps = 20_000 // steps waiting for the next collection
+	maxModelName   = 100
+
+	// After this silence a conversation's notes may have expired or been
+	// deleted through another replica, so it gets a new tally.
+	tallyLife = 30 * time.Minute
+)
+
+// A Recorder is safe for concurrent use.
+type Recorder struct {
+	config config.Config
+	store  store.Store
+	log    *slog.Logger
+	writer string // tells this process's writes from all others
+	table  string // the running experiment's; empty without one
+	arms   []byte // its row under armsKey
+
+	caches  atomic.Bool // the upstream has reported a cached token
+	faults  atomic.Int64
+	dropped atomic.Int64
+
+	mu      sync.Mutex // guards the next three; never held across I/O
+	recent  recent
+	tallies *bounded.Cache[store.Ref, *tally]
+	serial  int64
+
+	// turn is a lock that can be waited for under a context. It guards the
+	// rest, and is held across I/O.
+	turn     chan struct{}
+	counters counterBox
+	rows     rowBox
+	failing  bool
+
+	stop    func()
+	stopped chan struct{}
+}
+
+// recent is what requests have added since the last collection.
+type recent struct {
+	minutes map[minute]*Figures
+	events  map[uint64]minute // compactions by clients
+	tallies map[*tally]struct{}
+	steps   int
+}
+
+type minute struct {
+	unix     int64
+	observed bool
+}
+
+func newRecent() recent {
+	return recent{minutes: map[minute]*Figures{}, events: map[uint64]minute{}, tallies: map[*tally]struct{}{}}
+}
+
+// New returns a recorder that writes to the store only when it is flushed or
+// closed. [Recorder.Start] makes it do so by itself.
+func New(c config.Config, s store.Store, log *slog.Logger) *Recorder {
+	r := &Recorder{
+		config: c, store: s, log: log, writer: rand.Text()[:12],
+		recent: newRecent(), tallies: bounded.New[store.Ref, *tally](maxTallyBytes), turn: make(chan struct{}, 1),
+	}
+	r.counters = newCounterBox(r.writer)
+	r.rows = newRowBox()
+	if len(c.Experiment.Arms) > 0 {
+		r.table = experimentPrefix + c.Experiment.Name
+		if c.Observe {
+			r.table = observedPrefix + c.Experiment.Name
+		}
+		var arms []storedArm
+		for _, arm := range c.Experiment.Arms {
+			arms = append(arms, storedArm{Name: arm.Name, Policy: arm.Policy, Weight: arm.Weight})
+		}
+		r.arms = encode(arms)
+	}
+	return r
+}
+
+// Observe counts a finished request, and returns its figures. It does no I/O.
+func (r *Recorder) Observe(record *turn.Record) Figures {
+	if slices.ContainsFunc(record.Rounds, func(round turn.Round) bool { return round.Usage.CacheRead+round.Usage.CacheWrite > 0 }) {
+		r.caches.Store(true)
+	}
+	figures := measure(record, r.config.Prices.ForModel(record.Model), r.caches.Load())
+	at := minute{record.Start.Truncate(time.Minute).Unix(), record.Observed || r.config.Observe}
+	r.count(at, &figures)
+	// A key that the upstream refuses must not fill the store or an experiment.
+	if record.History == nil || record.Status == http.StatusUnauthorized || record.Status == http.StatusForbidden {
+		return figures
+	}
+	next := outlineOf(record.History)
+	s := step{figures: figures, fates: encodeFates(record.History, record.Plan), storedStep: storedStep{
+		Time: record.Start, Status: record.Status, Policy: record.Policy, Budget: record.Budget,
+		Fingerprint: fingerprintOf(record.History),
+	}}
+	if s.fates != "" {
+		s.Plan = shortHash(s.fates)
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.recent.steps >= maxRecentSteps {
+		r.dropped.Add(1)
+		return figures
+	}
+	t := r.tallyFor(record)
+	if event, compacted := t.outline.follow(record.History, next); compacted {
+		s.Event = event ^ eventSalt(t.ref)
+		r.recent.events[s.Event] = at
+		figures[ClientCompactions] = 1
+	}
+	s.ID = r.nextID()
+	t.add(record, s)
+	r.recent.tallies[t] = struct{}{}
+	r.recent.steps++
+	return figures
+}
+
+// ModelCall counts a call that winnow made on its own account, and returns its
+// figures. It does no I/O.
+func (r *Recorder) ModelCall(model string, usage turn.Usage) Figures {
+	b := billOf(usage)
+	figures := Figures{OwnCalls: 1, OwnTokens: int64(b.input + b.output), OwnCost: b.cost(r.config.Prices.ForModel(model))}
+	r.count(minute{time.Now().Truncate(time.Minute).Unix(), r.config.Observe}, &figures)
+	return figures
+}
+
+func (r *Recorder) count(at minute, figures *Figures) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.recent.minutes[at] == nil {
+		r.recent.minutes[at] = &Figures{}
+	}
+	r.recent.minutes[at].add(figures)
+}
+
+// Faults returns how often a write to the store has failed.
+func (r *Recorder) Faults() int64 { return r.faults.Load() }
+
+// Dropped returns how many records were given up for lack of room.
+func (r *Recorder) Dropped() int64 { return r.dropped.Load() }

@@ -1,0 +1,56 @@
+// Package journal remembers what a request cannot reproduce: hidden recall
+// rounds, a token ratio, a tightened budget.
+//
+// An entry is found only through a hash of the messages that it was made from.
+// Losing one may move the cached prefix; it never breaks a request.
+package journal
+
+import "winnow/internal/history/plan"
+
+// entryFormat is the version of a stored Entry. One of another version is ignored.
+const entryFormat = 1
+
+// An Entry is the state of a view when a request ended.
+type Entry struct {
+	Format int `json:"format"`
+
+	Cut    plan.Cut `json:"cut"`
+	Rounds []Round  `json:"rounds,omitempty"` // that the view holds, in order
+
+	Limit int     `json:"limit,omitempty"` // the budget, after the upstream refused a prompt
+	Ratio float64 `json:"ratio,omitempty"` // the upstream's tokens for each of winnow's
+	Seen  float64 `json:"seen,omitempty"`  // becomes the Ratio at the next compaction
+}
+
+// Reproducible reports whether any request could work the entry out for itself.
+func (e Entry) Reproducible() bool {
+	return len(e.Rounds) == 0 && e.Limit == 0 && e.Ratio == 0 && e.Seen == 0
+}
+
+// A Round is a reply in which the model recalled, and what it was told.
+type Round struct {
+	After int        `json:"after"` // units in the request
+	Mixed bool       `json:"mixed,omitempty"`
+	Offer plan.Offer `json:"offer"`
+	// Reply identifies what the client got in the end. The round belongs only
+	// to a history that goes on with that.
+	Reply     string   `json:"reply"`
+	ReplyKeys []string `json:"reply_keys,omitempty"`
+
+	Turn       [][]byte `json:"turn"`
+	TurnKeys   []string `json:"turn_keys,omitempty"` // the client may send some of the turn itself
+	TurnTokens int      `json:"turn_tokens"`
+	Answers    []Answer `json:"answers"`
+}
+
+// An Answer is the result of one recall.
+type Answer struct {
+	CallID string `json:"call_id,omitempty"`
+	Text   string `json:"text"`
+	Tokens int    `json:"tokens"`
+	Folded string `json:"folded,omitempty"` // replaces Text when room runs out
+	Media  string `json:"media,omitempty"`  // the id of a message whose media follow
+	// Lodged means that Text is tool output and the answer a user message, so
+	// the text is shown in a tool result and the answer only points to it.
+	Lodged bool `json:"lodged,omitempty"`
+}

@@ -1,0 +1,87 @@
+package recall
+
+import (
+	"fmt"
+	"strings"
+
+	"winnow/internal/history"
+	"winnow/internal/history/plan"
+)
+
+const (
+	maxPageRows   = 50
+	rowTokens     = 64 // about the most in a row of a page
+	causeTokens   = 16
+	openingTokens = 20
+)
+
+func listing(text string) Answer {
+	return Answer{Text: text, Folded: "[this list was removed to save space]", Source: -1}
+}
+
+// evicted returns the messages that the view does not hold whole, each text once.
+func (c *Catalog) evicted() []int {
+	var evicted []int
+	seen := map[history.Sum]bool{}
+	for i, m := range c.History.Messages {
+		hasContent := m.Text != "" || len(m.Calls) > 0 || len(m.Media) > 0
+		if c.Plan.Fate(i).Action != plan.Keep && hasContent && !seen[m.Sum] {
+			evicted, seen[m.Sum] = append(evicted, i), true
+		}
+	}
+	return evicted
+}
+
+func (c *Catalog) page(number int) Answer {
+	evicted := c.evicted()
+	rows := min(max(c.ChunkTokens/rowTokens, 1), maxPageRows)
+	pages := max((len(evicted)+rows-1)/rows, 1)
+	if number > pages {
+		return miss("there are pages 1 to %d, and no page %d", pages, number)
+	}
+	lines := []string{fmt.Sprintf("[page %d/%d of %d removed or shortened messages, oldest first]", number, pages, len(evicted))}
+	for _, i := range evicted[(number-1)*rows : min(number*rows, len(evicted))] {
+		lines = append(lines, c.row(i, c.opening(i)))
+	}
+	return listing(strings.Join(lines, "\n"))
+}
+
+// row describes a message on one line, which ends with detail.
+func (c *Catalog) row(i int, detail string) string {
+	h, m := c.History, c.History.Messages[i]
+	origin := m.Role.String()
+	if cause := c.cause(i); cause != nil {
+		origin = "result of " + c.shorten(cause.Name+"("+cause.Arguments+")", causeTokens)
+	}
+	return fmt.Sprintf("%s step %d, %s, %d tokens%s", h.ID(i), h.UnitOf(i)+1, origin, m.Tokens, detail)
+}
+
+func (c *Catalog) cause(i int) *history.Call {
+	unit := c.History.UnitOf(i)
+	if unit < 0 || c.History.Messages[i].Role != history.Tool {
+		return nil
+	}
+	if c.causes == nil {
+		c.causes = map[int][]*history.Call{}
+	}
+	if c.causes[unit] == nil {
+		c.causes[unit] = c.History.Causes(unit)
+	}
+	return c.causes[unit][i-c.History.Units[unit].Start]
+}
+
+func (c *Catalog) opening(i int) string {
+	return ": " + c.shorten(strings.TrimSpace(c.History.Messages[i].Recallable()), openingTokens)
+}
+
+// shorten returns the start of text's first line, marked if there is more.
+func (c *Catalog) shorten(text string, limit int) string {
+	head := c.History.Encoding.Head(text, limit)
+	if end := strings.IndexAny(head, "\r\n"); end >= 0 {
+		head = head[:end]
+	}
+	if len(head) < len(text) {
+		head += " …"
+	}
+	return head
+}

@@ -1,0 +1,31 @@
+package recall
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"winnow/internal/base/typo"
+	"winnow/internal/history"
+)
+
+// unknown names the evicted ids that are most like a wrong one. It never picks
+// one: the wrong text would be worse than none.
+func (c *Catalog) unknown(digits string) Answer {
+	digits = digits[:min(len(digits), 16)]
+	type candidate struct {
+		id       string
+		distance int
+	}
+	var candidates []candidate
+	for _, i := range c.evicted() {
+		id := c.History.ID(i)
+		candidates = append(candidates, candidate{id, typo.Distance(digits, strings.TrimPrefix(id, history.IDMark))})
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(a.distance, b.distance) })
+	near := ""
+	for _, candidate := range candidates[:min(len(candidates), 3)] {
+		near += " " + candidate.id
+	}
+	return miss("the id %q does not exist; do not retry it. Nearest:%s. %s searches by words", digits, cmp.Or(near, " none"), MetaTool)
+}

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os/exec"
+	"time"
+
+	"github.com/pkoukk/tiktoken-go"
+	loader "github.com/pkoukk/tiktoken-go-loader"
+
+	"winnow/internal/testkit/child"
+)
+
+const (
+	usualBytes = 400_000
+	warmTurns  = 8
+)
+
+// timings are the times of requests that a server saw first, and of later turns.
+type timings struct{ cold, warm []time.Duration }
+
+// play sends the last turns of some histories to each server in alternation.
+func (b *bench) play(ctx context.Context, histories, bytes int, servers ...*child.Server) ([]timings, error) {
+	all := make([]timings, len(servers))
+	for n := -1; n < histories; n++ { // the first only loads the tokenizer
+		s, key := b.corpus.sample(n+1, bytes), b.name()
+		for less := warmTurns; less >= 0; less-- {
+			body := s.body(less)
+			for i, server := range servers {
+				// Agents pause between turns; without that, one server's background
+				// work would be charged to the next.
+				time.Sleep(2 * time.Millisecond)
+				took, err := b.time(ctx, server.Address, key, body)
+				switch {
+				case err != nil:
+					return nil, err
+				case n < 0:
+				case less == warmTurns:
+					all[i].cold = append(all[i].cold, took)
+				default:
+					all[i].warm = append(all[i].warm, took)
+				}
+			}
+		}
+	}
+	return all, nil
+}
+
+func (b *bench) warm(ctx context.Context) error {
+	names, stores := []string{"file store", "file store, with the disk's sync"}, []string{b.memory, b.disk}
+	if _, err := exec.LookPath("redis-server"); err != nil {
+		fmt.Println("redis-server is not on the PATH, so Redis is not measured")
+	} else {
+		redis, err := child.Start(ctx, b.log, func(address string) []string {
+			host, port, _ := net.SplitHostPort(address)
+			return []string{"redis-server", "--bind", host, "--port", port, "--save", "", "--dir", b.disk}
+		})
+		if err != nil {
+			return err
+		}
+		defer redis.Stop()
+		names, stores = append(names, "Redis"), append(stores, "redis://"+redis.Address)
+	}
+	for i, store := range stores {
+		server, err := b.winnow(ctx, store)
+		if err != nil {
+			return err
+		}
+		times, err := b.play(ctx, 60, usualBytes, server, b.bare)
+		if server.Stop(); err != nil {
+			return err
+		}
+		report("warm 400 KB, "+names[i]+" / bare", median(times[0].warm), median(times[1].warm))
+		report("  the 95th percentile", quantile(times[0].warm, 0.95), quantile(times[1].warm, 0.95))
+	}
+	return nil
+}
+
+func (b *bench) cold(ctx context.Context) error {
+	tiktoken.SetBpeLoader(loader.NewOfflineLoader())
+	reference, err := tiktoken.GetEncoding("o200k_base")
+	if err != nil {
+		return err
+	}
+	server, err := b.winnow(ctx, b.memory)
+	if err != nil {
+		return err
+	}
+	defer server.Stop()
+	var own, counting []time.Duration
+	for n := range 21 {
+		s := b.corpus.sample(n, usualBytes)
+		took, err := b.time(ctx, server.Address, b.name(), s.body(0))
+		if err != nil {
+			return err
+		}
+		start := time.Now()
+		for _, m := range s.messages(0) {
+			reference.EncodeOrdinary(m.Recallable())
+		}
+		own, counting = append(own, took), append(counting, time.Since(start))
+	}
+	report("first sight of 400 KB / tiktoken-go counting it", median(own[1:]), median(counting[1:]))
+	return nil
+}
+
+func (b *bench) large(ctx context.Context) error {
+	server, err := b.winnow(ctx, b.memory)
+	if err != nil {
+		return err
+	}
+	defer server.Stop()
+	usual, err := b.play(ctx, 40, usualBytes, server)
+	if err != nil {
+		return err
+	}
+	large, err := b.play(ctx, 16, 10*usualBytes, server)
+	if err != nil {
+		return err
+	}
+	report("warm 4 MB / warm 400 KB", median(large[0].warm), median(usual[0].warm))
+	report("cold 4 MB / cold 400 KB", median(large[0].cold), median(usual[0].cold))
+	return nil
+}

@@ -1,0 +1,86 @@
+// Bench measures winnow serve beside a bare httputil.ReverseProxy, each in a
+// process of its own on loopback, and prints ratios within that one run.
+//
+//	go run ./scripts/bench [-only warm,cold] [TRANSCRIPT...]
+//
+// Histories are cut from the transcripts, or generated if none are given. It
+// needs Linux, and redis-server on the PATH for the Redis row.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"time"
+)
+
+type measure struct {
+	name string
+	run  func(*bench, context.Context) error
+}
+
+var measures = []measure{
+	{"warm", (*bench).warm}, {"cold", (*bench).cold}, {"large", (*bench).large}, {"chunks", (*bench).chunks},
+	{"streams", (*bench).streams}, {"shapes", (*bench).shapes}, {"soak", (*bench).soak},
+}
+
+func main() {
+	only := flag.String("only", "", "the measures to run: warm, cold, large, chunks, streams, shapes, soak")
+	bare := flag.String("bare", "", "be the bare proxy, on this address, for the upstream that is the argument")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	var err error
+	if *bare != "" {
+		err = serveBare(*bare, flag.Arg(0))
+	} else {
+		err = run(ctx, *only, flag.Args())
+	}
+	if stop(); err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func serveBare(address, upstream string) error {
+	target, err := url.Parse(upstream)
+	if err != nil {
+		return err
+	}
+	server := http.Server{Addr: address, Handler: httputil.NewSingleHostReverseProxy(target), ReadHeaderTimeout: time.Minute}
+	return server.ListenAndServe()
+}
+
+func run(ctx context.Context, only string, paths []string) error {
+	chosen := slices.DeleteFunc(slices.Clone(measures), func(m measure) bool { return only != "" && !slices.Contains(strings.Split(only, ","), m.name) })
+	if len(chosen) == 0 {
+		return fmt.Errorf("-only %q names no measure", only)
+	}
+	b, err := newBench(ctx, paths)
+	defer b.close()
+	if err != nil {
+		return err
+	}
+	for _, m := range chosen {
+		if err := m.run(b, ctx); err != nil {
+			return fmt.Errorf("%s: %w", m.name, err)
+		}
+	}
+	return nil
+}
+
+func median(times []time.Duration) time.Duration { return quantile(times, 0.5) }
+
+func quantile(times []time.Duration, share float64) time.Duration {
+	return slices.Sorted(slices.Values(times))[int(share*float64(len(times)-1))]
+}
+
+func report(name string, own, against time.Duration) {
+	fmt.Printf("%-58s %9.3f ms / %9.3f ms = %5.2fx\n", name, own.Seconds()*1000, against.Seconds()*1000, float64(own)/float64(against))
+}

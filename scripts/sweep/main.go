@@ -1,0 +1,90 @@
+// Sweep sends recorded runs through a winnow serve that it starts, to an
+// upstream that checks each request with a parser and a tokenizer of its own.
+//
+//	go run ./scripts/sweep FILE...             every step of every run
+//	go run ./scripts/sweep --needles FILE...   a value planted in every message
+//
+// It prints the counts, and fails if any check did.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"winnow/internal/testkit/child"
+	"winnow/replay/transcript"
+)
+
+func main() {
+	var job job
+	pflag.StringSliceVar(&job.policies, "policy", []string{"recent", "mask", "lre", "excerpt"}, "the policies")
+	pflag.IntSliceVar(&job.budgets, "budget", []int{4000, 16_000}, "the budgets")
+	pflag.IntVar(&job.recallEvery, "recall-every", 10, "recall an evicted message at about one step in this many; 0 for never")
+	pflag.BoolVar(&job.needles, "needles", false, "ask for a planted value from every message, in place of the recorded steps")
+	pflag.IntVar(&job.atLeast, "at-least", 0, "leave out runs of fewer tokens")
+	pflag.BoolVar(&job.items, "items", false, "convert the runs to Responses items")
+	binary := pflag.String("winnow", "", "the binary to run (default: build this module's)")
+	pflag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx, job, *binary, pflag.Args())
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "sweep:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, job job, binary string, paths []string) error {
+	if len(paths) == 0 {
+		return errors.New("name the transcripts to send")
+	}
+	runs, err := transcript.Open(ctx, transcript.Source{Paths: paths})
+	if err != nil {
+		return err
+	}
+	defer runs.Close()
+	if len(runs.Bad) > 0 {
+		return runs.Bad[0]
+	}
+	folder, err := os.MkdirTemp("", "winnow-sweep-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+
+	if binary == "" {
+		if binary, err = child.BuildWinnow(ctx, folder); err != nil {
+			return err
+		}
+	}
+	listener, err := child.Listen(ctx)
+	if err != nil {
+		return err
+	}
+	b := newBench()
+	upstream := &http.Server{Handler: b, ReadHeaderTimeout: time.Minute}
+	go func() { _ = upstream.Serve(listener) }() // a failure shows as wrong replies
+	defer upstream.Close()
+	winnow, err := child.Winnow(ctx, binary, "http://"+listener.Addr().String()+"/v1", filepath.Join(folder, "store.db"), os.Stderr, "--log-level", "error")
+	if err != nil {
+		return err
+	}
+	defer winnow.Stop()
+	b.proxyURL = "http://" + winnow.Address + "/v1"
+
+	rows, swept, err := job.sweep(ctx, b, runs)
+	if err != nil {
+		return err
+	}
+	fmt.Println(swept, "runs")
+	return report(os.Stdout, rows)
+}
