@@ -132,7 +132,8 @@ func (d *draft) finish() *plan.Plan {
 		}
 	}
 	if carrier := d.carrier(); carrier >= 0 && (len(gone) > 0 || d.excerpts != "") {
-		made.Carrier, made.Digest = carrier, d.writeDigest(carrier, gone)
+		digest := d.writeDigest(carrier, gone)
+		d.fates[carrier].Note = digest
 	}
 	made.Tokens = d.used
 	return made

@@ -55,7 +55,7 @@ func TestExcerptKeepsWhatWholeUnitsCannot(t *testing.T) {
 func TestTheDigestInTheManual(t *testing.T) {
 	const path = "../docs/policies.md"
 	h := billingStory().history()
-	got := newPolicy(t, "excerpt").Plan(h, plan.Terms{Budget: 3000, Offer: plan.ByTool}, plan.Cut{Units: len(h.Units)}).Digest
+	got := notes(newPolicy(t, "excerpt").Plan(h, plan.Terms{Budget: 3000, Offer: plan.ByTool}, plan.Cut{Units: len(h.Units)}))
 	got = strings.TrimSpace(got) + "\n"
 	if text, err := os.ReadFile(path); err != nil || !strings.Contains(string(text), got) {
 		t.Errorf("%s (%v) does not show the digest that is made now:\n%s", path, err, got)
@@ -64,7 +64,7 @@ func TestTheDigestInTheManual(t *testing.T) {
 
 func TestExcerptsSpareWhatIsInView(t *testing.T) {
 	h := billingStory().step("read", "src/billing/retry.py", retryFile).history()
-	if digest := compactNow(newPolicy(t, "excerpt"), h, 3000).Digest; strings.Contains(digest, "gateway") {
+	if digest := notes(compactNow(newPolicy(t, "excerpt"), h, 3000)); strings.Contains(digest, "gateway") {
 		t.Errorf("the digest quotes a file that the newest unit shows:\n%s", digest)
 	}
 }

@@ -50,7 +50,7 @@ func TestPromisesHoldAtEveryStep(t *testing.T) {
 				err = errors.New("the compaction is not at the newest unit")
 			case cut != cutBefore:
 				compactions++
-				if made != nil && strings.Contains(made.Digest, "\n> ") {
+				if made != nil && strings.Contains(notes(made), "\n> ") {
 					withExcerpts++
 				}
 			}
@@ -181,7 +181,7 @@ func checkDigest(h *history.History, made *plan.Plan) error {
 	}
 	quoted := map[string]bool{}
 	source := -1
-	for row := range strings.SplitSeq(made.Digest, "\n") {
+	for row := range strings.SplitSeq(notes(made), "\n") {
 		switch {
 		case strings.HasPrefix(row, history.IDMark):
 			id, _, _ := strings.Cut(row, " ")
@@ -202,16 +202,17 @@ func checkDigest(h *history.History, made *plan.Plan) error {
 			return fmt.Errorf("message %d is marked as quoted, and is kept or not quoted", i)
 		}
 	}
-	if made.Digest == "" {
+	at := slices.IndexFunc(made.Fates, func(f plan.Fate) bool { return f.Note != "" })
+	if at < 0 {
 		return nil
 	}
-	switch carrier := h.Messages[made.Carrier]; {
-	case made.Fates[made.Carrier].Action == plan.Drop || h.Pins()[made.Carrier] || carrier.Frozen ||
+	switch carrier := h.Messages[at]; {
+	case made.Fates[at].Action == plan.Drop || h.Pins()[at] || carrier.Frozen ||
 		!slices.Contains([]history.Role{history.User, history.Tool}, carrier.Role):
-		return fmt.Errorf("message %d may not carry the digest", made.Carrier)
+		return fmt.Errorf("message %d may not carry the digest", at)
 	case len(quoted) > 0 && h.HasCalls && carrier.Role != history.Tool:
 		return errors.New("excerpts moved into a user message")
-	case strings.Count(made.Digest, digestEnd) > 1:
+	case strings.Count(notes(made), digestEnd) > 1:
 		return errors.New("quoted text passes for the end of the digest")
 	}
 	return nil

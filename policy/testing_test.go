@@ -107,9 +107,7 @@ func shown(h *history.History, made *plan.Plan, i int) string {
 	if fate := made.Fate(i); fate.Action != plan.Keep {
 		text = fate.Text
 	}
-	if made != nil && made.Carrier == i {
-		text += made.Digest
-	}
+	text += made.Fate(i).Note
 	return text
 }
 
@@ -121,4 +119,13 @@ func viewText(h *history.History, made *plan.Plan) string {
 		}
 	}
 	return view.String()
+}
+
+// notes returns all that a plan appends to messages.
+func notes(made *plan.Plan) string {
+	var all string
+	for _, fate := range made.Fates {
+		all += fate.Note
+	}
+	return all
 }

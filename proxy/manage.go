@@ -100,7 +100,7 @@ func (x *exchange) noteView() {
 	r.TokensSent, r.OverBudget, r.Compacted, r.Plan = x.view.Tokens, x.view.OverBudget(), x.view.Compacted, x.view.Plan
 	if added := len(x.request.History.Messages) - len(r.History.Messages); added > 0 && r.Plan != nil {
 		shifted := *r.Plan
-		shifted.Fates, shifted.Carrier = shifted.Fates[added:], max(shifted.Carrier-added, 0)
+		shifted.Fates = shifted.Fates[added:]
 		r.Plan = &shifted
 	}
 }

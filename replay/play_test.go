@@ -32,8 +32,8 @@ func naiveView(t *testing.T, run *transcript.Run, p *policy.Policy, budget int, 
 		if fate.Action == plan.Stub {
 			raw = run.Format.Replace(raw, rawjson.String(fate.Text))
 		}
-		if made.Digest != "" && made.Carrier == i {
-			raw = run.Format.Append(raw, rawjson.String(made.Digest))
+		if note := made.Fate(i).Note; note != "" {
+			raw = run.Format.Append(raw, rawjson.String(note))
 		}
 		if fate.Action != plan.Drop {
 			raws = append(raws, raw)

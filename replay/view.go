@@ -59,17 +59,10 @@ func (v *view) plannedText() string {
 		case plan.Drop:
 			continue
 		}
-		text.WriteString(v.digestOn(i))
+		text.WriteString(fate.Note)
 		text.WriteByte('\n')
 	}
 	return text.String()
-}
-
-func (v *view) digestOn(i int) string {
-	if v.plan == nil || v.plan.Carrier != i {
-		return ""
-	}
-	return v.plan.Digest
 }
 
 // A sent is one message of a view. Equal ones are equal on the wire.
@@ -86,7 +79,7 @@ func (v *view) messages(at step) []sent {
 		case i >= len(v.fates):
 			all = append(all, sent{raw: m.RawSum, tokens: m.Tokens})
 		case v.fates[i].Action != plan.Drop:
-			all = append(all, sent{m.RawSum, v.fates[i].Text, v.digestOn(i), v.fates[i].Tokens})
+			all = append(all, sent{m.RawSum, v.fates[i].Text, v.fates[i].Note, v.fates[i].Tokens})
 		}
 	}
 	return all

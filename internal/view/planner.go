@@ -66,9 +66,12 @@ func (p Planner) plan(h *history.History, terms plan.Terms, cut plan.Cut) *plann
 	defer func() { <-p.Plans.running }()
 	made := &planned{plan: p.Policy.Plan(h, terms, cut), edited: map[int]edit{}}
 	if made.plan != nil {
-		size := 2*len(made.plan.Digest) + len(messages[made.plan.Carrier].Raw)
-		for _, fate := range made.plan.Fates {
-			size += 48 + 3*len(fate.Text)
+		size := 0
+		for i, fate := range made.plan.Fates {
+			size += 64 + 3*len(fate.Text)
+			if fate.Note != "" {
+				size += 2*len(fate.Note) + len(messages[i].Raw)
+			}
 		}
 		p.Plans.made.Put(key, made, size)
 	}
@@ -78,11 +81,10 @@ func (p Planner) plan(h *history.History, terms plan.Terms, cut plan.Cut) *plann
 // apply returns message i as the plan has it, or nil if it is dropped.
 func (p *planned) apply(format wire.Format, i int, m *history.Message) rawjson.Value {
 	fate := p.plan.Fate(i)
-	carries := p.plan != nil && p.plan.Digest != "" && p.plan.Carrier == i
 	switch {
 	case fate.Action == plan.Drop:
 		return nil
-	case fate.Action == plan.Keep && !carries:
+	case fate.Action == plan.Keep && fate.Note == "":
 		return m.Raw
 	}
 	p.mu.Lock()
@@ -92,8 +94,8 @@ func (p *planned) apply(format wire.Format, i int, m *history.Message) rawjson.V
 		if fate.Action == plan.Stub {
 			raw = format.Replace(raw, rawjson.String(fate.Text))
 		}
-		if carries {
-			raw = format.Append(raw, rawjson.String(p.plan.Digest))
+		if fate.Note != "" {
+			raw = format.Append(raw, rawjson.String(fate.Note))
 		}
 		p.edited[i] = edit{m.RawSum, raw}
 	}

@@ -15,8 +15,9 @@ const (
 type Fate struct {
 	Action    Action
 	Text      string // what replaces the content of a stubbed message
-	Excerpted bool   // the digest quotes it
-	Tokens    int    // of the message as it is sent, with the digest if it carries it
+	Note      string // follows the content of a message that is kept or stubbed
+	Excerpted bool   // some note quotes it
+	Tokens    int    // of the message as it is sent, with its note
 }
 
 // A Plan is the outcome of one compaction. It does not change once made, so
@@ -25,10 +26,7 @@ type Plan struct {
 	// Fates covers the messages up to the compaction. Later ones are kept.
 	Fates []Fate
 
-	Digest  string // appended to the content of the carrier; may be empty
-	Carrier int    // a message's index
-
-	Offer  Offer // how the stubs and the digest say to recall
+	Offer  Offer // how the stubs and the notes say to recall
 	Tokens int   // of the view up to the compaction, fixed costs and offer included
 }
 
