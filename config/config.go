@@ -4,7 +4,11 @@
 // a flag and a WINNOW_* variable: flag beats variable beats file.
 package config
 
-import "time"
+import (
+	"time"
+
+	"winnow/internal/models"
+)
 
 // Config is everything that winnow serve can be told.
 type Config struct {
@@ -125,14 +129,9 @@ type Memory struct {
 // Bytes is a size, written as a number with an optional unit: 64MiB.
 type Bytes int64
 
-// What the cache costs, as a share of the price of input, where nothing is said.
-const (
-	cacheReadShare  = 0.1
-	cacheWriteShare = 1.25
-)
-
 // Default returns the settings that apply where nothing is said.
 func Default() Config {
+	price := models.Typical(1)
 	return Config{
 		Listen:      "127.0.0.1:8484",
 		AdminListen: "127.0.0.1:8485",
@@ -148,7 +147,7 @@ func Default() Config {
 		ShutdownTimeout: 10 * time.Minute,
 		LogLevel:        "info",
 		LogFormat:       "json",
-		Prices:          Prices{Input: 1, Output: 4, CacheRead: cacheReadShare, CacheWrite: cacheWriteShare},
+		Prices:          Prices{Input: price.Input, Output: price.Output, CacheRead: price.CacheRead, CacheWrite: price.CacheWrite},
 		Memory:          Memory{MaxTokens: 531, Deadline: 2 * time.Second, Idle: 2 * time.Minute, QueueLimit: 10_000},
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+
+	"winnow/internal/models"
 )
 
 // inherit fills in the settings whose defaults depend on other settings.
@@ -58,9 +60,9 @@ func (l *loader) deriveCachePrices(key string, input float64, read, write *float
 		return
 	}
 	if !l.named(key, "cache_read") {
-		*read = input * cacheReadShare
+		*read = models.Typical(input).CacheRead
 	}
 	if !l.named(key, "cache_write") {
-		*write = input * cacheWriteShare
+		*write = models.Typical(input).CacheWrite
 	}
 }

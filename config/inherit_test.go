@@ -1,6 +1,10 @@
 package config
 
-import "testing"
+import (
+	"testing"
+
+	"winnow/internal/models"
+)
 
 const experimentFile = `
 window: 8000
@@ -34,11 +38,11 @@ prices:
     - {name: "big*", input: 20}
     - {name: wordy, output: 50}
 `}.mustLoad(t).Prices
-	for model, want := range map[string]ModelPrice{
-		"other": {"", 10, 4, 1, 11},
-		"local": {"local", 0, 0, 0, 0},
-		"big-2": {"big*", 20, 4, 2, 25},
-		"wordy": {"wordy", 10, 50, 1, 11},
+	for model, want := range map[string]models.Price{
+		"other": {Input: 10, Output: 4, CacheRead: 1, CacheWrite: 11},
+		"local": {Input: 0, Output: 0, CacheRead: 0, CacheWrite: 0},
+		"big-2": {Input: 20, Output: 4, CacheRead: 2, CacheWrite: 25},
+		"wordy": {Input: 10, Output: 50, CacheRead: 1, CacheWrite: 11},
 	} {
 		equal(t, "the prices of "+model, prices.ForModel(model), want)
 	}

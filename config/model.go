@@ -1,6 +1,10 @@
 package config
 
-import "strings"
+import (
+	"strings"
+
+	"winnow/internal/models"
+)
 
 // TokenBudget returns the most tokens in a prompt: the window less the reserve
 // for the reply if a window is set, and otherwise the budget.
@@ -33,15 +37,15 @@ func (c Config) ForModel(e Eviction, model string) Eviction {
 	return e
 }
 
-// ForModel returns the first entry of Models that matches, or else the general
-// prices, which have no Name.
-func (p Prices) ForModel(model string) ModelPrice {
+// ForModel returns the prices of the first entry of Models that matches, or
+// else the general ones.
+func (p Prices) ForModel(model string) models.Price {
 	for _, entry := range p.Models {
 		if matches(entry.Name, model) {
-			return entry
+			return models.Price{Input: entry.Input, Output: entry.Output, CacheRead: entry.CacheRead, CacheWrite: entry.CacheWrite}
 		}
 	}
-	return p.general()
+	return models.Price{Input: p.Input, Output: p.Output, CacheRead: p.CacheRead, CacheWrite: p.CacheWrite}
 }
 
 func (p Prices) general() ModelPrice {

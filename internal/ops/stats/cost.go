@@ -1,19 +1,21 @@
 package stats
 
 import (
-	"winnow/config"
+	"math"
+
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
+	"winnow/internal/models"
 	"winnow/internal/turn"
 )
 
 // A costing prices one request twice: with winnow and without. One of the two
 // happened and the other is a model. The model reads nothing but the request's
-// own record, so replicas agree, and where that leaves doubt it leans against
+// own record, so replicas agree, and where that is not enough it leans against
 // winnow.
 type costing struct {
 	record *turn.Record
-	price  config.ModelPrice
+	price  models.Price
 	caches bool // the upstream is known to have a cache
 
 	// Parts of the history, as shares of its tokens.
@@ -23,7 +25,7 @@ type costing struct {
 	lastReply float64 // the tokens of the model's previous message
 }
 
-func newCosting(record *turn.Record, price config.ModelPrice, caches bool) costing {
+func newCosting(record *turn.Record, price models.Price, caches bool) costing {
 	h := record.History
 	c := costing{record: record, price: price, caches: caches, opening: 1, fresh: 1}
 	if len(h.Units) == 0 {
@@ -40,7 +42,7 @@ func newCosting(record *turn.Record, price config.ModelPrice, caches bool) costi
 }
 
 func (c costing) addTo(f *Figures) {
-	var first, last bill
+	var first, last models.Bill
 	var reference *turn.Round // the first round that was answered
 	answered := false
 	for i, round := range c.record.Rounds {
@@ -49,9 +51,9 @@ func (c costing) addTo(f *Figures) {
 		}
 		if reported(round) {
 			last = billOf(round.Usage)
-			f[CacheHits] |= oneIf(last.read > 0)
+			f[CacheHits] |= oneIf(last.Read > 0)
 			f[CountedByWinnow] += int64(round.Sent)
-			f[CountedByUpstream] += int64(last.input)
+			f[CountedByUpstream] += int64(last.Input)
 		} else {
 			last = c.guess(round, last)
 			f[EstimatedSteps] = 1
@@ -59,13 +61,14 @@ func (c costing) addTo(f *Figures) {
 		if reference == nil {
 			first, reference = last, &c.record.Rounds[i]
 		}
-		if answered = !round.Hidden; round.Hidden {
+		answered = !round.Hidden
+		if round.Hidden {
 			f[TokensHidden] += int64(round.Sent)
-			f[RecallTokens] += int64(last.input + last.output)
-			f[RecallCost] += last.cost(c.price)
+			f[RecallTokens] += int64(last.Input + last.Output)
+			f[RecallCost] += costOf(last, c.price)
 		}
 		if !c.record.Observed {
-			last.addTo(f, c.price)
+			c.charge(f, last)
 		}
 	}
 	// Hidden rounds that led to no answer bought nothing. An answer that the
@@ -73,17 +76,29 @@ func (c costing) addTo(f *Figures) {
 	if !answered {
 		return
 	}
-	ratio := first.input / float64(max(reference.Sent, 1))
+	ratio := first.Input / float64(max(reference.Sent, 1))
 	if c.record.Observed {
-		f[BaselineCost] = first.cost(c.price)
-		c.withWinnow(first, ratio).addTo(f, c.price)
+		f[BaselineCost] = costOf(first, c.price)
+		c.charge(f, c.withWinnow(first, ratio))
 		if c.record.TokensSent != c.record.TokensIn {
 			f[EstimatedSteps] = 1
 		}
 		return
 	}
-	first.output = last.output
-	f[BaselineCost] = c.withoutWinnow(*reference, first, ratio).cost(c.price)
+	first.Output = last.Output
+	f[BaselineCost] = costOf(c.withoutWinnow(*reference, first, ratio), c.price)
+}
+
+func (c costing) charge(f *Figures, b models.Bill) {
+	f[InputTokens] += int64(math.Round(b.Input))
+	f[CacheReadTokens] += int64(math.Round(b.Read))
+	f[CacheWriteTokens] += int64(math.Round(b.Write))
+	f[OutputTokens] += int64(math.Round(b.Output))
+	f[Cost] += costOf(b, c.price)
+}
+
+func costOf(b models.Bill, price models.Price) int64 {
+	return int64(math.Round(price.Cost(b) * moneyScale))
 }
 
 // reported is false for a usage of zero too, which some servers send as a placeholder.
@@ -95,17 +110,18 @@ func succeeded(status int) bool { return status >= 200 && status < 300 }
 
 // guess bills a round without usage, as on a stream that asked for none: by
 // winnow's count, on a cache that never expires, with a reply like the last.
-func (c costing) guess(round turn.Round, previous bill) bill {
+func (c costing) guess(round turn.Round, previous models.Bill) models.Bill {
 	sent, full := float64(round.Sent), float64(c.record.TokensIn)
 	read := sent - c.fresh*full
 	switch {
-	case previous.input > 0:
-		read = previous.input
+	case previous.Input > 0:
+		read = previous.Input
 	case c.record.Compacted && !c.record.Observed:
 		read = c.surviving() * full
 	}
-	read = min(max(read, 0), sent)
-	return bill{input: sent, read: read, write: sent - read, output: c.lastReply}
+	bill := models.Cached(sent, read)
+	bill.Output = c.lastReply
+	return bill
 }
 
 // surviving returns the share of the history that stays cached through a
@@ -119,38 +135,42 @@ func (c costing) surviving() float64 {
 }
 
 // withoutWinnow models the whole history's bill from the view's.
-func (c costing) withoutWinnow(round turn.Round, view bill, ratio float64) bill {
+func (c costing) withoutWinnow(round turn.Round, view models.Bill, ratio float64) models.Bill {
 	if round.Sent == c.record.TokensIn && c.record.Plan == nil {
 		return view
 	}
 	full := float64(c.record.TokensIn) * ratio
-	read := view.read
+	read := view.Read
 	switch {
 	case c.record.Compacted && (c.caches || !reported(round)):
 		// The miss is winnow's doing: the whole history would have been warm.
 		read = max(read, full*(1-c.fresh))
 	case c.warm(view, full):
-		read += full - view.input
+		read += full - view.Input
 	}
-	return view.resized(full, read)
+	return view.Resized(full, read)
 }
 
 // warm reports whether the upstream still had the conversation in its cache,
 // and not just an opening that other conversations keep there.
-func (c costing) warm(view bill, full float64) bool {
-	opening, previous := c.opening*full, view.input-c.fresh*full
-	return view.read > 0 && view.read >= min(opening+(previous-opening)/4, 0.9*previous)
+func (c costing) warm(view models.Bill, full float64) bool {
+	opening, previous := c.opening*full, view.Input-c.fresh*full
+	return view.Read > 0 && view.Read >= min(opening+(previous-opening)/4, 0.9*previous)
 }
 
 // withWinnow models the view's bill from the whole history's, for observe mode.
 // It cannot know what the model would have recalled.
-func (c costing) withWinnow(whole bill, ratio float64) bill {
+func (c costing) withWinnow(whole models.Bill, ratio float64) models.Bill {
 	if c.record.TokensSent == c.record.TokensIn {
 		return whole
 	}
 	view := float64(c.record.TokensSent) * ratio
 	if c.record.Compacted {
-		return whole.resized(view, min(whole.read, c.surviving()*whole.input))
+		return whole.Resized(view, min(whole.Read, c.surviving()*whole.Input))
 	}
-	return whole.resized(view, max(whole.read-(whole.input-view), min(whole.read, c.opening*whole.input)))
+	return whole.Resized(view, max(whole.Read-(whole.Input-view), min(whole.Read, c.opening*whole.Input)))
+}
+
+func billOf(usage turn.Usage) models.Bill {
+	return models.Reported(usage.Input, usage.CacheRead, usage.CacheWrite, usage.Output)
 }

@@ -5,6 +5,9 @@ import (
 	"slices"
 )
 
+// Money is counted in billionths.
+const moneyScale = 1e9
+
 // A Figure is one thing that is counted.
 type Figure int
 

@@ -1,13 +1,13 @@
 package stats
 
 import (
-	"winnow/config"
 	"winnow/internal/history"
+	"winnow/internal/models"
 	"winnow/internal/turn"
 )
 
 // measure returns the figures of one request.
-func measure(record *turn.Record, price config.ModelPrice, caches bool) Figures {
+func measure(record *turn.Record, price models.Price, caches bool) Figures {
 	f := Figures{
 		Requests:       1,
 		StoreFaults:    int64(record.StoreFaults),

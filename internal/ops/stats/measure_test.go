@@ -4,8 +4,8 @@ import (
 	"slices"
 	"testing"
 
-	"winnow/config"
 	"winnow/internal/history"
+	"winnow/internal/models"
 	"winnow/internal/turn"
 )
 
@@ -23,7 +23,7 @@ func TestEveryRequestIsTrimmedOrHasOneReason(t *testing.T) {
 	} {
 		record := untouched("run", run(2))
 		change(record)
-		got := measure(record, config.ModelPrice{}, false)
+		got := measure(record, models.Price{}, false)
 		sum := got[TrimmedSteps]
 		for _, count := range got[UnderBudget:] {
 			sum += count

@@ -145,7 +145,7 @@ func (r *Recorder) Observe(record *turn.Record) Figures {
 // figures. It does no I/O.
 func (r *Recorder) ModelCall(model string, usage turn.Usage) Figures {
 	b := billOf(usage)
-	figures := Figures{OwnCalls: 1, OwnTokens: int64(b.input + b.output), OwnCost: b.cost(r.config.Prices.ForModel(model))}
+	figures := Figures{OwnCalls: 1, OwnTokens: int64(b.Input + b.Output), OwnCost: costOf(b, r.config.Prices.ForModel(model))}
 	r.count(minute{time.Now().Truncate(time.Minute).Unix(), r.config.Observe}, &figures)
 	return figures
 }

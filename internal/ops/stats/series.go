@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"winnow/internal/models"
 )
 
 const day = 24 * time.Hour
@@ -78,20 +80,12 @@ func (b *Bucket) add(mode, name string, value int64) {
 // A Summary is the figures of a period, in total and over time.
 type Summary struct {
 	Bucket
-	Observing     bool     `json:"observing"`
-	Prices        Prices   `json:"prices"`
-	BucketSeconds int64    `json:"bucket_seconds"`
-	Series        []Bucket `json:"series"`
+	Observing     bool         `json:"observing"`
+	Prices        models.Price `json:"prices"` // the general ones
+	BucketSeconds int64        `json:"bucket_seconds"`
+	Series        []Bucket     `json:"series"`
 	// Warning is set when the stored figures could not be read.
 	Warning string `json:"warning,omitempty"`
-}
-
-// Prices are the general ones, per million tokens.
-type Prices struct {
-	Input      float64 `json:"input"`
-	Output     float64 `json:"output"`
-	CacheRead  float64 `json:"cache_read"`
-	CacheWrite float64 `json:"cache_write"`
 }
 
 func (r *Recorder) summary(ctx context.Context, p period, now time.Time) (Summary, error) {
@@ -100,7 +94,7 @@ func (r *Recorder) summary(ctx context.Context, p period, now time.Time) (Summar
 	s := Summary{
 		Bucket:    Bucket{Start: time.Unix(first, 0).UTC(), Live: &Figures{}, Observed: &Figures{}},
 		Observing: r.config.Observe, BucketSeconds: size, Series: make([]Bucket, p.buckets),
-		Prices: Prices{prices.Input, prices.Output, prices.CacheRead, prices.CacheWrite},
+		Prices: models.Price{Input: prices.Input, Output: prices.Output, CacheRead: prices.CacheRead, CacheWrite: prices.CacheWrite},
 	}
 	for i := range s.Series {
 		s.Series[i].Start = s.Start.Add(time.Duration(i) * p.grain.bucket)

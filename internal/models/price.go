@@ -1,0 +1,52 @@
+// Package models knows what models cost. It is the one place that prices anything.
+package models
+
+// A Price is what a million tokens of each kind cost.
+type Price struct {
+	Input      float64 `json:"input"`
+	Output     float64 `json:"output"`
+	CacheRead  float64 `json:"cache_read"`
+	CacheWrite float64 `json:"cache_write"`
+}
+
+// Typical returns the prices that commonly go with a price of input.
+func Typical(input float64) Price {
+	return Price{Input: input, Output: 4 * input, CacheRead: 0.1 * input, CacheWrite: 1.25 * input}
+}
+
+// A Bill is the tokens of one call. Its Input includes what was read from the
+// cache and written to it.
+type Bill struct{ Input, Read, Write, Output float64 }
+
+// Reported returns the bill for an upstream's figures, made consistent.
+func Reported(input, read, write, output int) Bill {
+	const most = 1e9 // no prompt is as large, and sums must not overflow
+	sane := func(tokens int) float64 { return min(max(float64(tokens), 0), most) }
+	b := Bill{Input: sane(input), Read: sane(read), Write: sane(write), Output: sane(output)}
+	if b.Read+b.Write > b.Input { // some gateways report cached tokens apart from the input
+		b.Input += b.Read + b.Write
+	}
+	return b
+}
+
+// Cached returns the bill for a prompt that is read from the cache as far as
+// that goes, and written to it from there.
+func Cached(input, read float64) Bill {
+	read = min(max(read, 0), input)
+	return Bill{Input: input, Read: read, Write: input - read}
+}
+
+// Resized returns the bill for another prompt on the same upstream, which would
+// write the same share of what it could not read.
+func (b Bill) Resized(input, read float64) Bill {
+	other := Bill{Input: input, Read: min(max(read, 0), input), Output: b.Output}
+	if b.Input > b.Read {
+		other.Write = (other.Input - other.Read) * b.Write / (b.Input - b.Read)
+	}
+	return other
+}
+
+// Cost returns what a call costs, in the prices' currency.
+func (p Price) Cost(b Bill) float64 {
+	return ((b.Input-b.Read-b.Write)*p.Input + b.Read*p.CacheRead + b.Write*p.CacheWrite + b.Output*p.Output) / 1e6
+}
