@@ -13,22 +13,17 @@ import (
 
 const exampleUpstream = "https://api.openai.com/v1"
 
-func (c Config) checkAddresses() *settingError {
+func (c Config) checkAddresses() error {
 	if c.Upstream == "" {
 		return faulty("upstream", "is not set; give the base URL that the agent used before, such as --upstream %s", exampleUpstream)
 	}
-	fault := cmp.Or(
+	_, adminPort, _ := net.SplitHostPort(c.AdminListen)
+	upstream, err := url.Parse(c.Upstream)
+	return cmp.Or(
 		checkBaseURL("upstream", c.Upstream),
 		checkListen("listen", c.Listen),
 		checkListen("admin_listen", c.AdminListen),
-	)
-	if fault != nil {
-		return fault
-	}
-	upstream, _ := url.Parse(c.Upstream)
-	_, adminPort, _ := net.SplitHostPort(c.AdminListen)
-	return cmp.Or(
-		require(upstream.Host != c.Listen, "upstream", redact(c.Upstream), "the provider's address, not the one that winnow listens on"),
+		require(err != nil || upstream.Host != c.Listen, "upstream", redact(c.Upstream), "the provider's address, not the one that winnow listens on"),
 		require(c.AdminListen != c.Listen || adminPort == "0", "admin_listen", c.AdminListen, "different from listen"),
 		require(loopback.Address(c.AdminListen) || c.AdminToken != "", "admin_listen", c.AdminListen,
 			"a loopback address unless admin_token is set, since the dashboard shows every conversation"),
@@ -36,7 +31,7 @@ func (c Config) checkAddresses() *settingError {
 }
 
 // checkBaseURL allows an empty address.
-func checkBaseURL(key, address string) *settingError {
+func checkBaseURL(key, address string) error {
 	if address == "" {
 		return nil
 	}
@@ -62,7 +57,7 @@ func redact(address string) string {
 	return query.ReplaceAllString(userInfo.ReplaceAllString(address, "${1}...@"), "?...")
 }
 
-func checkListen(key, address string) *settingError {
+func checkListen(key, address string) error {
 	_, port, err := net.SplitHostPort(address)
 	if err == nil {
 		_, err = strconv.ParseUint(port, 10, 16)

@@ -1,7 +1,8 @@
 // Package config holds winnow's settings, their defaults and their limits.
 //
 // Each setting is a key in the YAML file. One that holds a single value is also
-// a flag and a WINNOW_* variable: flag beats variable beats file.
+// a flag and a WINNOW_* variable: flag beats variable beats file. To add one, give
+// [Config] a field with a yaml tag, and a help tag if it is to be a flag.
 package config
 
 import (
@@ -9,6 +10,19 @@ import (
 
 	"winnow/internal/models"
 )
+
+// Policies names every policy, and EvictingPolicies all but the one that keeps everything.
+var (
+	EvictingPolicies = []string{"recent", "mask", "lre", "excerpt"}
+	Policies         = append([]string{"full"}, EvictingPolicies...)
+)
+
+// choices has the values allowed for the settings that take one of a few.
+var choices = map[string][]string{
+	"policy":     Policies,
+	"log_level":  {"debug", "info", "warn", "error"},
+	"log_format": {"json", "text"},
+}
 
 // Config is everything that winnow serve can be told.
 type Config struct {
@@ -33,8 +47,8 @@ type Config struct {
 	ParseCache      Bytes         `yaml:"parse_cache" help:"memory for parsed messages; about 2.5 times the histories of the conversations under way"`
 	ShutdownTimeout time.Duration `yaml:"shutdown_timeout" help:"how long open replies may go on after SIGTERM"`
 
-	LogLevel  string `yaml:"log_level" help:"debug, info, warn or error"`
-	LogFormat string `yaml:"log_format" help:"json or text"`
+	LogLevel  string `yaml:"log_level" help:"the least that is logged"`
+	LogFormat string `yaml:"log_format" help:"the form of the log"`
 
 	Experiment Experiment `yaml:"experiment"`
 	Prices     Prices     `yaml:"prices"`
@@ -44,7 +58,7 @@ type Config struct {
 // Eviction is the settings that shape a view. An experiment's arm may change
 // any of them.
 type Eviction struct {
-	Policy       string  `yaml:"policy" help:"full, recent, mask, lre or excerpt"`
+	Policy       string  `yaml:"policy" help:"what a compaction keeps"`
 	Budget       int     `yaml:"budget" help:"the most tokens in a prompt"`
 	Window       int     `yaml:"window" help:"the model's context size, in place of a budget"`
 	ReplyReserve float64 `yaml:"reply_reserve" help:"the share of the window kept for the reply"`

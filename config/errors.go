@@ -1,8 +1,11 @@
 package config
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 
 	"winnow/internal/base/typo"
 )
@@ -26,19 +29,43 @@ func (e *settingError) Error() string {
 	return text + ": " + e.fault
 }
 
-// wrong reports a value that is not a secret.
-func wrong(key string, value any, allowed string) *settingError {
-	return &settingError{key: key, value: strconv.Quote(format(value)), fault: "must be " + allowed}
-}
-
 // faulty reports a setting without showing its value.
-func faulty(key, fault string, args ...any) *settingError {
+func faulty(key, fault string, args ...any) error {
 	return &settingError{key: key, fault: fmt.Sprintf(fault, args...)}
 }
 
-func (e *settingError) from(origin string) *settingError {
-	e.origin = origin
-	return e
+// require returns nil if ok, so cmp.Or of several gives the first fault. It
+// shows the value, which must not be a secret.
+func require(ok bool, key string, value any, allowed string) error {
+	if ok {
+		return nil
+	}
+	return &settingError{key: key, value: strconv.Quote(format(value)), fault: "must be " + allowed}
+}
+
+func atLeast[N int | float64](least N, key string, value N) error {
+	return require(value >= least, key, value, format(least)+" or more")
+}
+
+func oneOf(key, value string) error {
+	return require(slices.Contains(choices[key], value), key, value, "one of "+strings.Join(choices[key], ", "))
+}
+
+// within turns the fault of a group's setting into one of the whole configuration.
+func within(group string, err error) error {
+	if fault, ok := errors.AsType[*settingError](err); ok {
+		fault.key = join(group, fault.key)
+	}
+	return err
+}
+
+func checkEntries[T any](list string, entries []T, check func(T) error) error {
+	for i, entry := range entries {
+		if err := check(entry); err != nil {
+			return within(entryKey(list, i), err)
+		}
+	}
+	return nil
 }
 
 // closest returns the known name that name is a slip for, or "".

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"os"
 	"reflect"
 	"regexp"
 	"slices"
@@ -17,56 +18,73 @@ type file struct {
 	path string
 }
 
-func (f *file) read(content []byte) error {
-	root, err := parseYAML(content)
-	if err != nil {
-		return fmt.Errorf("reading %s: %w", f.path, err)
+func (l *loader) readFile() error {
+	path, origin := l.getenv(variablePrefix+"CONFIG"), variablePrefix+"CONFIG"
+	if l.flags.Changed("config") {
+		path, origin = l.flags.Lookup("config").Value.String(), "--config"
 	}
-	if root == nil {
+	if path == "" {
 		return nil
 	}
-	return f.readGroup("", reflect.ValueOf(&f.config).Elem(), root)
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return fmt.Errorf("reading the settings named by %s: %w", origin, err)
+	}
+	f := file{l, path}
+	root, err := parseYAML(content)
+	switch {
+	case err != nil:
+		return fmt.Errorf("reading %s: %w", path, err)
+	case root == nil:
+		return nil
+	case root.Kind != yaml.MappingNode:
+		return fmt.Errorf("reading %s: it must hold lines of the form key: value, with a space after the colon", f.place(root))
+	}
+	return f.readGroup("", reflect.ValueOf(&l.config).Elem(), root)
 }
 
-func (f *file) place(node *yaml.Node) string { return fmt.Sprintf("%s, line %d", f.path, node.Line) }
+func (f file) place(node *yaml.Node) string { return fmt.Sprintf("%s, line %d", f.path, node.Line) }
 
 // readGroup fills a struct from a mapping.
-func (f *file) readGroup(parent string, group reflect.Value, node *yaml.Node) error {
-	if node.Kind != yaml.MappingNode {
-		if parent == "" {
-			return fmt.Errorf("reading %s: it must hold lines of the form key: value, with a space after the colon", f.place(node))
-		}
-		return faulty(parent, "must hold keys with values: %s", strings.Join(names(parent, group), ", ")).from(f.place(node))
-	}
+func (f file) readGroup(parent string, group reflect.Value, node *yaml.Node) error {
 	settings := settingsOf(parent, group)
-	seen := map[string]*yaml.Node{}
+	var names []string
+	for _, s := range settings {
+		names = append(names, s.name)
+	}
+	if node.Kind != yaml.MappingNode {
+		f.reading = f.place(node)
+		return faulty(parent, "must hold keys with values: %s", strings.Join(names, ", "))
+	}
+	lines := map[string]int{}
 	for _, pair := range pairsOf(node) {
+		f.reading = f.place(pair.key)
 		name := strings.ReplaceAll(pair.key.Value, "-", "_")
-		at := slices.IndexFunc(settings, func(s setting) bool { return s.name == name })
+		at := slices.Index(names, name)
 		switch {
 		case at < 0:
-			return unknownKey(parent, group, name, isNull(pair.value)).from(f.place(pair.key))
-		case seen[name] != nil && pair.merged:
+			return within(parent, unknownKey(name, names, isNull(pair.value)))
+		case lines[name] > 0 && pair.merged:
 			continue
-		case seen[name] != nil:
-			return faulty(settings[at].key, "is already set on line %d", seen[name].Line).from(f.place(pair.key))
+		case lines[name] > 0:
+			return faulty(settings[at].key, "is already set on line %d", lines[name])
 		}
-		seen[name] = pair.key
-		if err := f.readSetting(settings[at], pair.value, f.place(pair.key)); err != nil {
+		lines[name] = pair.key.Line
+		if err := f.readSetting(settings[at], pair.value); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (f *file) readSetting(s setting, node *yaml.Node, origin string) error {
+func (f file) readSetting(s setting, node *yaml.Node) (err error) {
 	switch {
 	case isNull(node):
 		return nil
 	case s.value.Kind() == reflect.Struct:
 		return f.readGroup(s.key, s.value, node)
 	case s.isList() && s.value.Type().Elem().Kind() == reflect.Struct:
-		return f.readEntries(s, node, origin)
+		return f.readEntries(s, node)
 	}
 	nodes := []*yaml.Node{node}
 	if s.isList() && node.Kind == yaml.SequenceNode {
@@ -74,25 +92,23 @@ func (f *file) readSetting(s setting, node *yaml.Node, origin string) error {
 	}
 	texts := make([]string, len(nodes))
 	for i, item := range nodes {
-		var fault *settingError
-		if texts[i], fault = f.text(s.key, resolve(item)); fault != nil {
-			return fault.from(origin)
+		if texts[i], err = f.text(s.key, resolve(item)); err != nil {
+			return err
 		}
 	}
-	return f.apply(s, texts, origin)
+	return f.apply(s, texts, f.reading)
 }
 
 // readEntries fills a slice of structs from a sequence of mappings.
-func (f *file) readEntries(s setting, node *yaml.Node, origin string) error {
+func (f file) readEntries(s setting, node *yaml.Node) error {
 	if node.Kind != yaml.SequenceNode {
-		return faulty(s.key, `must be a list, each entry starting with "- name:"`).from(origin)
+		return faulty(s.key, `must be a list, each entry starting with "- name:"`)
 	}
-	f.level[s.key] = origin
+	f.level[s.key] = f.reading
 	s.value.Set(reflect.MakeSlice(s.value.Type(), len(node.Content), len(node.Content)))
 	for i, entry := range node.Content {
-		key := fmt.Sprintf("%s[%d]", s.key, i)
-		f.level[key] = f.place(entry)
-		if err := f.readGroup(key, s.value.Index(i), resolve(entry)); err != nil {
+		f.level[entryKey(s.key, i)] = f.place(entry)
+		if err := f.readGroup(entryKey(s.key, i), s.value.Index(i), resolve(entry)); err != nil {
 			return err
 		}
 	}
@@ -106,7 +122,7 @@ var (
 )
 
 // text returns a single value, with each ${NAME} replaced by that variable.
-func (f *file) text(key string, node *yaml.Node) (text string, fault *settingError) {
+func (f file) text(key string, node *yaml.Node) (text string, fault error) {
 	switch {
 	case node.Kind != yaml.ScalarNode:
 		return "", faulty(key, "must be a single value; put it in quotes if it has brackets, braces or a colon")
@@ -132,22 +148,14 @@ func (f *file) text(key string, node *yaml.Node) (text string, fault *settingErr
 	return text, fault
 }
 
-func names(parent string, group reflect.Value) (all []string) {
-	for _, s := range settingsOf(parent, group) {
-		all = append(all, s.name)
-	}
-	return all
-}
-
 var plainKey = regexp.MustCompile(`^[\pL_. ]{1,30}$`)
 
-func unknownKey(parent string, group reflect.Value, name string, bare bool) *settingError {
-	known := names(parent, group)
+func unknownKey(name string, known []string, bare bool) error {
 	hint := ""
 	if meant := closest(strings.ToLower(name), known); meant != "" {
 		hint = "; did you mean " + meant + "?"
 	}
-	for _, s := range flagSettings(new(Config)) {
+	for _, s := range flagSettings("", new(Config)) {
 		if outer, inner, nested := strings.Cut(s.key, "."); nested && (name == s.key || name == outer+"_"+inner) {
 			hint = fmt.Sprintf("; write it as %s: {%s: ...}", outer, inner)
 		}
@@ -155,5 +163,5 @@ func unknownKey(parent string, group reflect.Value, name string, bare bool) *set
 	if hint == "" && (bare || !plainKey.MatchString(name)) {
 		name = "a key" // a slip of punctuation can turn a secret into one
 	}
-	return faulty(join(parent, name), "there is no such setting%s (allowed here: %s)", hint, strings.Join(known, ", "))
+	return faulty(name, "there is no such setting%s (allowed here: %s)", hint, strings.Join(known, ", "))
 }

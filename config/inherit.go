@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"fmt"
 	"reflect"
 
 	"winnow/internal/models"
@@ -13,7 +12,7 @@ func (l *loader) inherit() error {
 	prices := &l.config.Prices
 	l.deriveCachePrices("prices", prices.Input, &prices.CacheRead, &prices.CacheWrite)
 	for i := range prices.Models {
-		key, entry, general := fmt.Sprintf("prices.models[%d]", i), &prices.Models[i], prices.general()
+		key, entry, general := entryKey("prices.models", i), &prices.Models[i], prices.general()
 		l.copyUnnamed(key, reflect.ValueOf(entry), reflect.ValueOf(&general))
 		l.deriveCachePrices(key, entry.Input, &entry.CacheRead, &entry.CacheWrite)
 	}
@@ -25,13 +24,13 @@ func (l *loader) inheritArms() error {
 	for i := range experiment.Arms {
 		key, arm := armKey(i), &experiment.Arms[i]
 		l.copyUnnamed(key, reflect.ValueOf(&arm.Eviction), reflect.ValueOf(&l.config.Eviction))
-		if err := l.chooseLimit(key, &arm.Eviction, l.origins); err != nil {
+		if err := chooseLimit(key, &arm.Eviction, l.origins); err != nil {
 			return err
 		}
 		arm.ownBudget = l.named(key, "budget") || l.named(key, "window")
 
 		if l.named(key, "weight") != l.named(armKey(0), "weight") {
-			return faulty(key+".weight", "give every arm a weight, or none for equal shares").from(l.origins[key])
+			return &settingError{key: key + ".weight", origin: l.origins[key], fault: "give every arm a weight, or none for equal shares"}
 		}
 		if !l.named(key, "weight") {
 			arm.Weight = 1
@@ -41,7 +40,7 @@ func (l *loader) inheritArms() error {
 	return nil
 }
 
-func armKey(i int) string { return fmt.Sprintf("experiment.arms[%d]", i) }
+func armKey(i int) string { return entryKey("experiment.arms", i) }
 
 func (l *loader) named(parent, name string) bool { return l.origins[join(parent, name)] != "" }
 

@@ -21,27 +21,13 @@ const variablePrefix = "WINNOW_"
 // A command may offer only some of the flags. One without --upstream needs no upstream.
 func Load(flags *pflag.FlagSet, getenv func(string) string) (Config, error) {
 	l := &loader{config: Default(), flags: flags, lookup: getenv, origins: map[string]string{}, asked: map[string]bool{}}
-	for _, read := range []func() error{l.readFile, l.readVariables, l.readFlags} {
-		l.level = map[string]string{}
-		if err := read(); err != nil {
-			return Config{}, err
-		}
-		if err := l.chooseLimit("", &l.config.Eviction, l.level); err != nil {
-			return Config{}, err
-		}
-		maps.Copy(l.origins, l.level)
+	err := l.load()
+	if fault, ok := errors.AsType[*settingError](err); ok && fault.origin == "" {
+		// A key that is missing from an entry has the entry's place.
+		entry := fault.key[:strings.LastIndex(fault.key, "]")+1]
+		fault.origin = cmp.Or(l.reading, l.origins[fault.key], l.origins[entry])
 	}
-	if err := l.inherit(); err != nil {
-		return Config{}, err
-	}
-	checked := l.config
-	if flags.Lookup("upstream") == nil {
-		checked.Upstream = exampleUpstream
-	}
-	if err := checked.Validate(); err != nil {
-		if fault, ok := errors.AsType[*settingError](err); ok {
-			fault.origin = l.originOf(fault.key)
-		}
+	if err != nil {
 		return Config{}, err
 	}
 	return l.config, nil
@@ -53,9 +39,29 @@ type loader struct {
 	flags  *pflag.FlagSet
 	lookup func(string) string
 
+	reading string            // the flag, the variable, or the file and line being read
 	level   map[string]string // by key, where the level being read named it
 	origins map[string]string // the same, for the levels read so far
 	asked   map[string]bool   // the variables that mean something to winnow
+}
+
+func (l *loader) load() error {
+	for _, read := range []func() error{l.readFile, l.readVariables, l.readFlags} {
+		l.level = map[string]string{}
+		if err := cmp.Or(read(), chooseLimit("", &l.config.Eviction, l.level)); err != nil {
+			return err
+		}
+		maps.Copy(l.origins, l.level)
+	}
+	l.reading = ""
+	if err := l.inherit(); err != nil {
+		return err
+	}
+	checked := l.config
+	if l.flags.Lookup("upstream") == nil {
+		checked.Upstream = exampleUpstream
+	}
+	return checked.Validate()
 }
 
 func (l *loader) getenv(name string) string {
@@ -64,30 +70,12 @@ func (l *loader) getenv(name string) string {
 }
 
 func (l *loader) apply(s setting, texts []string, origin string) error {
-	if fault := s.set(texts, l.lookup("HOME")); fault != nil {
-		return fault.from(origin)
-	}
-	l.level[s.key] = origin
-	return nil
-}
-
-func (l *loader) readFile() error {
-	path, origin := l.getenv(variablePrefix+"CONFIG"), variablePrefix+"CONFIG"
-	if l.flags.Changed("config") {
-		path, origin = l.flags.Lookup("config").Value.String(), "--config"
-	}
-	if path == "" {
-		return nil
-	}
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return fmt.Errorf("reading the settings named by %s: %w", origin, err)
-	}
-	return (&file{loader: l, path: path}).read(content)
+	l.reading, l.level[s.key] = origin, origin
+	return s.set(texts, l.lookup("HOME"))
 }
 
 func (l *loader) readVariables() error {
-	for _, s := range flagSettings(&l.config) {
+	for _, s := range flagSettings("", &l.config) {
 		text := l.getenv(s.variable())
 		if text == "" {
 			continue
@@ -100,6 +88,7 @@ func (l *loader) readVariables() error {
 			return err
 		}
 	}
+	l.reading = ""
 	return l.findMisspeltVariable()
 }
 
@@ -120,7 +109,7 @@ func (l *loader) findMisspeltVariable() error {
 }
 
 func (l *loader) readFlags() error {
-	for _, s := range flagSettings(&l.config) {
+	for _, s := range flagSettings("", &l.config) {
 		if !l.flags.Changed(s.flag()) {
 			continue
 		}
@@ -134,22 +123,15 @@ func (l *loader) readFlags() error {
 }
 
 // chooseLimit makes a budget that was just named replace a window from before.
-func (l *loader) chooseLimit(parent string, e *Eviction, named map[string]string) error {
+func chooseLimit(parent string, e *Eviction, named map[string]string) error {
 	budget, window := join(parent, "budget"), join(parent, "window")
-	switch {
-	case named[budget] == "":
-	case named[window] != "" && e.Window != 0:
-		fault := faulty(budget, "%s = %d (from %s) is set too; give one or the other", window, e.Window, named[window])
-		fault.value = fmt.Sprint(e.Budget)
-		return fault.from(named[budget])
-	default:
-		e.Window = 0
+	if named[budget] == "" {
+		return nil
 	}
+	if named[window] != "" && e.Window != 0 {
+		fault := fmt.Sprintf("%s = %d (from %s) is set too; give one or the other", window, e.Window, named[window])
+		return &settingError{key: budget, value: fmt.Sprint(e.Budget), origin: named[budget], fault: fault}
+	}
+	e.Window = 0
 	return nil
-}
-
-// originOf falls back on the place of the entry that lacks the key.
-func (l *loader) originOf(key string) string {
-	entry := key[:strings.LastIndex(key, "]")+1]
-	return cmp.Or(l.origins[key], l.origins[entry])
 }

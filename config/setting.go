@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"reflect"
 	"strings"
 )
@@ -14,42 +15,31 @@ type setting struct {
 }
 
 // settingsOf lists the settings directly inside a struct, whose own key is parent.
-func settingsOf(parent string, group reflect.Value) []setting {
-	var all []setting
-	for field, value := range group.Fields() {
-		switch name := field.Tag.Get("yaml"); {
-		case field.Anonymous:
-			all = append(all, settingsOf(parent, value)...)
-		case name != "":
-			all = append(all, setting{join(parent, name), name, value, field.Tag})
+func settingsOf(parent string, group reflect.Value) (all []setting) {
+	for _, field := range reflect.VisibleFields(group.Type()) {
+		if field.IsExported() && !field.Anonymous {
+			name := field.Tag.Get("yaml")
+			all = append(all, setting{join(parent, name), name, group.FieldByIndex(field.Index), field.Tag})
 		}
 	}
 	return all
 }
 
-// flagSettings lists the settings of c that are also flags and variables.
-func flagSettings(c *Config) []setting {
-	var all []setting
-	for _, outer := range settingsOf("", reflect.ValueOf(c).Elem()) {
-		inner := []setting{outer}
-		if outer.value.Kind() == reflect.Struct {
-			inner = settingsOf(outer.key, outer.value)
-		}
-		for _, s := range inner {
-			if s.tag.Get("help") != "" {
-				all = append(all, s)
-			}
+// flagSettings lists the settings under a struct that are also flags and variables.
+func flagSettings(parent string, group any) (all []setting) {
+	for _, s := range settingsOf(parent, reflect.ValueOf(group).Elem()) {
+		if s.value.Kind() == reflect.Struct {
+			all = append(all, flagSettings(s.key, s.value.Addr().Interface())...)
+		} else if s.tag.Get("help") != "" {
+			all = append(all, s)
 		}
 	}
 	return all
 }
 
-func join(parent, name string) string {
-	if parent == "" {
-		return name
-	}
-	return parent + "." + name
-}
+func join(parent, name string) string { return strings.TrimPrefix(parent+"."+name, ".") }
+
+func entryKey(list string, i int) string { return fmt.Sprintf("%s[%d]", list, i) }
 
 func (s setting) flag() string { return strings.NewReplacer(".", "-", "_", "-").Replace(s.key) }
 

@@ -6,47 +6,44 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
 
+// A kind is a type of setting other than text.
+type kind struct {
+	name    string // the word that follows its flags in the help
+	allowed string
+	parse   func(text string) (value any, ok bool)
+}
+
+var kinds = map[reflect.Type]kind{
+	reflect.TypeFor[bool]():          {"bool", "true or false", parseBool},
+	reflect.TypeFor[int]():           {"int", "a whole number in plain digits, such as 64000, below 2147483648", parseInt},
+	reflect.TypeFor[float64]():       {"number", "a number, such as 0.25", func(text string) (any, bool) { return parseNumber(text) }},
+	reflect.TypeFor[time.Duration](): {"duration", "a time with its unit, such as 500ms, 90s, 10m, 12h or 30d", parseDuration},
+	reflect.TypeFor[Bytes]():         {"size", "a size, such as 65536, 512KiB, 64MiB or 1GB", parseBytes},
+}
+
 // set parses texts into the setting. Only a list takes more than the last.
-func (s setting) set(texts []string, home string) *settingError {
+func (s setting) set(texts []string, home string) error {
 	if s.isList() {
 		s.value.Set(reflect.ValueOf(s.items(texts)))
 		return nil
 	}
 	// A secret read from a mounted file often ends in a line break.
 	text := strings.TrimSpace(texts[len(texts)-1])
-	ok, allowed := true, ""
-	switch target := s.value.Addr().Interface().(type) {
-	case *string:
-		if rest, found := strings.CutPrefix(text, "~/"); found && s.is("path") && home != "" {
-			text = filepath.Join(home, rest)
-		}
-		*target = text
-	case *bool:
-		*target, ok = booleans[strings.ToLower(text)]
-		allowed = "true or false"
-	case *int:
-		var number float64
-		number, ok = parseNumber(text)
-		ok = ok && number == math.Trunc(number) && math.Abs(number) <= math.MaxInt32 && !dottedThousands.MatchString(text)
-		*target, allowed = int(number), "a whole number in plain digits, such as 64000, below 2147483648"
-	case *float64:
-		*target, ok = parseNumber(text)
-		allowed = "a number, such as 0.25"
-	case *time.Duration:
-		*target, ok = parseDuration(text)
-		allowed = "a time with its unit, such as 500ms, 90s, 10m, 12h or 30d"
-	case *Bytes:
-		*target, ok = parseBytes(text)
-		allowed = "a size, such as 65536, 512KiB, 64MiB or 1GB"
+	if kind, typed := kinds[s.value.Type()]; typed {
+		value, ok := kind.parse(text)
+		s.value.Set(reflect.ValueOf(value))
+		return require(ok, s.key, text, kind.allowed)
 	}
-	if !ok {
-		return wrong(s.key, text, allowed)
+	if strings.HasPrefix(text, "~/") && s.is("path") && home != "" {
+		text = filepath.Join(home, text[2:])
 	}
+	s.value.SetString(text)
 	return nil
 }
 
@@ -64,9 +61,14 @@ func (s setting) items(texts []string) (items []string) {
 	return items
 }
 
-var booleans = map[string]bool{
-	"true": true, "yes": true, "on": true, "1": true,
-	"false": false, "no": false, "off": false, "0": false,
+func parseBool(text string) (any, bool) {
+	at := slices.Index([]string{"true", "yes", "on", "1", "false", "no", "off", "0"}, strings.ToLower(text))
+	return at < 4, at >= 0
+}
+
+func parseInt(text string) (any, bool) {
+	number, ok := parseNumber(text)
+	return int(number), ok && number == math.Trunc(number) && math.Abs(number) <= math.MaxInt32 && !dottedThousands.MatchString(text)
 }
 
 // dottedThousands is ambiguous: 64.000 is 64 to some and 64000 to others.
@@ -79,7 +81,7 @@ func parseNumber(text string) (float64, bool) {
 
 const day = 24 * time.Hour
 
-func parseDuration(text string) (time.Duration, bool) {
+func parseDuration(text string) (any, bool) {
 	text = strings.ReplaceAll(text, " ", "")
 	if count, ok := strings.CutSuffix(text, "d"); ok {
 		days, ok := parseNumber(count)
@@ -95,7 +97,7 @@ var byteUnits = map[string]float64{
 	"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30,
 }
 
-func parseBytes(text string) (Bytes, bool) {
+func parseBytes(text string) (any, bool) {
 	text = strings.ToLower(text)
 	digits := strings.TrimRight(text, "kmgib")
 	count, ok := parseNumber(strings.TrimSpace(digits))

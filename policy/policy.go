@@ -6,7 +6,6 @@ package policy
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -44,7 +43,7 @@ type Policy struct {
 func New(settings config.Eviction) (*Policy, error) {
 	selectUnits, known := selectors[settings.Policy]
 	if !known {
-		return nil, fmt.Errorf("policy %q is not one of %s", settings.Policy, strings.Join(slices.Sorted(maps.Keys(selectors)), ", "))
+		return nil, fmt.Errorf("policy %q is not one of %s", settings.Policy, strings.Join(config.Policies, ", "))
 	}
 	protection, err := newProtection(settings)
 	if err != nil {

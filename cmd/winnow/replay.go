@@ -45,7 +45,7 @@ request bodies. A bad record is reported and left out, and the exit status is th
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringSliceVar(&given.options.Policies, "policy", []string{"recent", "mask", "lre", "excerpt"}, "the policies to compare")
+	flags.StringSliceVar(&given.options.Policies, "policy", config.EvictingPolicies, "the policies to compare")
 	all := pflag.NewFlagSet("", pflag.ContinueOnError)
 	config.AddFlags(all)
 	for _, name := range replayedSettings {

@@ -19,13 +19,15 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"winnow/config"
+
 	"winnow/internal/testkit/child"
 	"winnow/replay/transcript"
 )
 
 func main() {
 	var job job
-	pflag.StringSliceVar(&job.policies, "policy", []string{"recent", "mask", "lre", "excerpt"}, "the policies")
+	pflag.StringSliceVar(&job.policies, "policy", config.EvictingPolicies, "the policies")
 	pflag.IntSliceVar(&job.budgets, "budget", []int{4000, 16_000}, "the budgets")
 	pflag.IntVar(&job.recallEvery, "recall-every", 10, "recall an evicted message at about one step in this many; 0 for never")
 	pflag.BoolVar(&job.needles, "needles", false, "ask for a planted value from every message, in place of the recorded steps")
