@@ -29,18 +29,6 @@ type figures struct {
 	Runs []runFigures `json:"runs,omitempty"`
 }
 
-type needCounts struct {
-	FarValues  int `json:"far_values"`
-	FarLines   int `json:"far_lines"`
-	NearValues int `json:"near_values"`
-}
-
-func (c *needCounts) add(counts [needKinds]int) {
-	c.FarValues += counts[farValue]
-	c.FarLines += counts[farLine]
-	c.NearValues += counts[nearValue]
-}
-
 // runFigures is one trial on one run that passes the budget.
 type runFigures struct {
 	Name        string     `json:"name"`
@@ -62,22 +50,20 @@ func share[N int | float64](part, whole N) *float64 {
 
 // newFigures sums up the trial with the given number.
 func newFigures(t trial, number int, runs []played) figures {
-	f := figures{Policy: t.name, Budget: t.budget}
+	f := figures{Policy: t.name, Budget: t.settings.Budget}
 	var tokens, bill, paid, paidUntouched float64
 	var bills []float64
 	dearer := 0
 	for _, run := range runs {
 		o := run.outcomes[number]
 		paid, paidUntouched = paid+o.bill, paidUntouched+run.untouched.bill
-		if run.length <= t.budget {
+		if run.length <= t.settings.Budget {
 			continue
 		}
 		one := runFigures{
-			Name: run.name, Steps: run.steps, Length: run.length, Compactions: o.compactions,
+			Name: run.name, Steps: run.steps, Length: run.length, Compactions: o.compactions, Needed: o.needed, Kept: o.kept,
 			Tokens: float64(o.tokens) / float64(run.untouched.tokens), Bill: o.bill / run.untouched.bill,
 		}
-		one.Needed.add(o.needed)
-		one.Kept.add(o.kept)
 		f.Runs = append(f.Runs, one)
 
 		f.Needed.add(o.needed)
@@ -129,7 +115,8 @@ func findBreakEven(runs []runFigures) *breakEven {
 		if i+1 < len(runs) && runs[i+1].Length == run.Length {
 			continue
 		}
-		if lead := cheaper - (i + 1 - cheaper); lead >= bestLead {
+		lead := cheaper - (i + 1 - cheaper)
+		if lead >= bestLead {
 			best, bestLead = &breakEven{Length: run.Length, Longer: i + 1, LongerCheaper: cheaper}, lead
 		}
 	}

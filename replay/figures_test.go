@@ -3,16 +3,18 @@ package replay
 import (
 	"reflect"
 	"testing"
+
+	"winnow/internal/view"
 )
 
 func TestFiguresPoolNeedsAndAverageRuns(t *testing.T) {
 	run := func(length, tokens int, bill float64, kept, needed int) played {
 		return played{
 			length: length, untouched: outcome{tokens: length, bill: float64(length)},
-			outcomes: []outcome{{tokens: tokens, bill: bill, kept: [needKinds]int{kept}, needed: [needKinds]int{needed}}},
+			outcomes: []outcome{{tokens: tokens, bill: bill, kept: needCounts{FarValues: kept}, needed: needCounts{FarValues: needed}}},
 		}
 	}
-	f := newFigures(trial{budget: 100}, 0, []played{
+	f := newFigures(trial{settings: view.Settings{Budget: 100}}, 0, []played{
 		run(100, 100, 100, 0, 0), run(200, 200, 250, 1, 1), run(400, 200, 200, 0, 3), run(800, 0, 400, 0, 0), run(1000, 500, 250, 1, 4),
 	})
 	got := []float64{*f.FarValues, *f.Tokens, *f.Bill, *f.MedianBill, *f.Dearer, *f.TotalBill}

@@ -6,33 +6,52 @@ import (
 	"strings"
 
 	"winnow/internal/history"
+	"winnow/internal/wire"
+	"winnow/replay/transcript"
 )
 
 // nearUnits is how far back "near" reaches. It belongs to the measure, so it
 // does not follow the policy's recent window.
 const nearUnits = 5
 
-type needKind uint8
+// memoBytes holds the messages that a run's views have in common.
+const memoBytes = 32 << 20
 
-const (
-	farValue needKind = iota
-	farLine
-	nearValue
-	needKinds
+// needCounts counts needs by kind.
+type needCounts struct {
+	FarValues  int `json:"far_values"`
+	FarLines   int `json:"far_lines"`
+	NearValues int `json:"near_values"`
+}
+
+// The kinds of need, each as a count of one.
+var (
+	farValue  = needCounts{FarValues: 1}
+	farLine   = needCounts{FarLines: 1}
+	nearValue = needCounts{NearValues: 1}
 )
+
+func (c *needCounts) add(more needCounts) {
+	c.FarValues += more.FarValues
+	c.FarLines += more.FarLines
+	c.NearValues += more.NearValues
+}
+
+func (c needCounts) total() int { return c.FarValues + c.FarLines + c.NearValues }
 
 // A need is old text that the assistant wrote again at some step.
 type need struct {
 	text   string
-	kind   needKind
+	kind   needCounts
 	source int // the latest earlier message that has it as a value or line
 }
 
 // A script is what every policy and budget shares of one run.
 type script struct {
-	history *history.History
-	texts   []string // of each message
-	steps   []step
+	*transcript.Run
+	parser wire.Parser // reads views back
+	texts  []string    // of each message
+	steps  []step
 }
 
 // A step is the request that an assistant's turn answered.
@@ -43,12 +62,10 @@ type step struct {
 }
 
 // newScript finds the needs of the steps whose prompts are over the least budget.
-func newScript(h *history.History, leastBudget int) *script {
-	s := &script{history: h, texts: make([]string, len(h.Messages)), steps: make([]step, len(h.Units))}
-	tokens := h.Fixed
-	for _, m := range h.Messages[:h.Head] {
-		tokens += m.Tokens
-	}
+func newScript(run *transcript.Run, leastBudget int) *script {
+	h := run.History
+	s := &script{Run: run, parser: wire.Parser{Memo: wire.NewMemo(memoBytes)}, steps: make([]step, len(h.Units))}
+	tokens := h.Prefix(0).Tokens()
 	for t, unit := range h.Units {
 		s.steps[t] = step{messages: unit.Start, tokens: tokens}
 		tokens += unit.Tokens
@@ -56,9 +73,7 @@ func newScript(h *history.History, leastBudget int) *script {
 	if s.length() <= leastBudget {
 		return s
 	}
-	for i, m := range h.Messages {
-		s.texts[i] = m.Readable()
-	}
+	s.texts = readable(h.Messages)
 	first := slices.IndexFunc(s.steps, func(at step) bool { return at.tokens > leastBudget })
 	s.findNeeds(first, values, true)
 	s.findNeeds(first, lines, false)
@@ -81,7 +96,7 @@ type sighting struct {
 }
 
 func (s *script) findNeeds(first int, items func(string) iter.Seq[string], areValues bool) {
-	h := s.history
+	h := s.History
 	seen := map[string]*sighting{}
 	for t := first; t < len(s.steps); t++ {
 		for item := range s.written(t, items) {
@@ -109,10 +124,12 @@ func (s *script) findNeeds(first int, items func(string) iter.Seq[string], areVa
 			if known.step < 0 {
 				known.inHead = holds(s.texts[:h.Head], item)
 			}
-			if known.step = t; known.inHead {
+			known.step = t
+			if known.inHead {
 				continue
 			}
-			switch near := known.latest >= nearStart || holds(s.texts[nearStart:at.messages], item); {
+			near := known.latest >= nearStart || holds(s.texts[nearStart:at.messages], item)
+			switch {
 			case near && areValues:
 				at.needs = append(at.needs, need{item, nearValue, known.latest})
 			case areValues:
@@ -128,8 +145,8 @@ func (s *script) findNeeds(first int, items func(string) iter.Seq[string], areVa
 // a turn is several messages.
 func (s *script) written(t int, items func(string) iter.Seq[string]) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for i := s.history.Units[t].Start; i < s.history.Units[t].End; i++ {
-			if s.history.Messages[i].Role != history.Model {
+		for i := s.History.Units[t].Start; i < s.History.Units[t].End; i++ {
+			if s.History.Messages[i].Role != history.Model {
 				continue
 			}
 			for item := range items(s.texts[i]) {

@@ -114,11 +114,3 @@ func (p *picture) lost(step int, wanted need) {
 	}
 	p.Losses = append(p.Losses, loss{step, wanted.source, text})
 }
-
-func (p *picture) finish(o, untouched outcome) {
-	p.Bill = o.bill / untouched.bill
-	for kind := range needKinds {
-		p.Needed += o.needed[kind]
-		p.Kept += o.kept[kind]
-	}
-}

@@ -1,10 +1,12 @@
 package replay
 
 import (
-	"slices"
+	"fmt"
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
+	"winnow/internal/view"
+	"winnow/internal/view/journal"
 	"winnow/policy"
 )
 
@@ -14,24 +16,28 @@ const (
 	freshPrice  = 1.25
 )
 
-func price(tokens, cached int) float64 {
-	return cachedPrice*float64(cached) + freshPrice*float64(tokens-cached)
-}
+// planBytes holds the plans of one trial on one run, of which one is in use.
+const planBytes = 64 << 20
 
 // A trial is a policy at a budget.
 type trial struct {
-	name   string
-	policy *policy.Policy
-	budget int
+	name     string
+	policy   *policy.Policy
+	settings view.Settings
 }
 
 // An outcome is what one trial made of one run.
 type outcome struct {
-	needed, kept [needKinds]int
+	needed, kept needCounts
 	tokens       int
 	bill         float64
 	compactions  int
 	overBudget   int // steps whose view was too large
+}
+
+func (o *outcome) pay(tokens, cached int) {
+	o.tokens += tokens
+	o.bill += cachedPrice*float64(cached) + freshPrice*float64(tokens-cached)
 }
 
 // untouched returns the outcome of no eviction.
@@ -39,72 +45,60 @@ func (s *script) untouched() outcome {
 	var o outcome
 	before := 0
 	for _, at := range s.steps {
-		o.tokens += at.tokens
-		o.bill += price(at.tokens, before)
+		o.pay(at.tokens, before)
 		before = at.tokens
 	}
 	return o
 }
 
-// play replays the run as the proxy would serve it. The picture may be nil.
-func (s *script) play(t trial, offer plan.Offer, drawing *picture) outcome {
-	if s.length() <= t.budget {
-		return s.untouched()
+// play sends each step through the proxy's view. The picture may be nil.
+func (s *script) play(t trial, drawing *picture) (outcome, error) {
+	if s.length() <= t.settings.Budget {
+		return s.untouched(), nil
 	}
 	var (
-		o        outcome
-		cut      plan.Cut
-		hadCalls bool
-		terms    = plan.Terms{Budget: t.budget, Offer: offer}
-		current  = newView(s, nil)
+		o       outcome
+		planner = view.Planner{Policy: t.policy, Plans: view.NewPlans(planBytes)}
+		current = &prompt{script: s, fixed: s.History.Fixed}
+		made    *plan.Plan // that current follows
+		cached  int
 	)
 	for n, at := range s.steps {
-		previous := current
-		if at.tokens > t.budget {
-			h := s.historyAt(n)
-			if next := t.policy.Cut(h, terms); next != cut || h.HasCalls != hadCalls {
-				cut, hadCalls = next, h.HasCalls
-				if made := t.policy.Plan(h, terms, cut); made != nil || current.plan != nil {
-					current = newView(s, made)
-					o.compactions++
-					drawing.compacted(n, made)
-				}
+		request := *s.Request
+		request.History = history.New(s.History.Messages[:at.messages], s.History.Fixed, s.History.Encoding)
+		v := view.New(&request, planner, t.settings, journal.Entry{})
+		if v.Plan != made {
+			sent, err := s.parser.Parse(s.Format, v.Body())
+			if err != nil {
+				return o, fmt.Errorf("%s: reading the view at step %d: %w", s.Name, n+1, err)
 			}
+			previous := current
+			current, made = &prompt{script: s, sent: sent.History.Messages, covers: at.messages, fixed: sent.History.Fixed}, v.Plan
+			cached = min(cached, current.cached(v.Tokens, at, previous, s.steps[max(n-1, 0)]))
+			o.compactions++
+			drawing.compacted(n, made)
+		}
+		if at.tokens > t.settings.Budget {
 			o.checkNeeds(current, n, drawing)
 		}
-		tokens, cached := current.tokens(at), 0
-		if n > 0 {
-			cached = current.cached(at, previous, s.steps[n-1])
-		}
-		o.tokens += tokens
-		o.bill += price(tokens, cached)
-		if tokens > t.budget {
+		if v.OverBudget() {
 			o.overBudget++
 		}
-		drawing.sent(tokens)
+		o.pay(v.Tokens, cached)
+		drawing.sent(v.Tokens)
+		cached = v.Tokens
 	}
-	return o
+	return o, nil
 }
 
-func (o *outcome) checkNeeds(v *view, n int, drawing *picture) {
-	at := v.script.steps[n]
+func (o *outcome) checkNeeds(p *prompt, n int, drawing *picture) {
+	at := p.script.steps[n]
 	for _, wanted := range at.needs {
-		o.needed[wanted.kind]++
-		if v.keeps(wanted, at) {
-			o.kept[wanted.kind]++
+		o.needed.add(wanted.kind)
+		if p.keeps(wanted, at) {
+			o.kept.add(wanted.kind)
 		} else {
 			drawing.lost(n, wanted)
 		}
 	}
-}
-
-// historyAt returns a step's history as the proxy would parse it: before an
-// agent's first call, nothing shows that it has tools to call.
-func (s *script) historyAt(n int) *history.History {
-	h := s.history.Prefix(n)
-	calls := func(m *history.Message) bool { return len(m.Calls) > 0 || m.Role == history.Tool }
-	if h.HasCalls && !slices.ContainsFunc(h.Messages, calls) {
-		return history.New(h.Messages, h.Fixed, h.Encoding)
-	}
-	return h
 }

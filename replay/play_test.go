@@ -83,23 +83,24 @@ func naivePlay(t *testing.T, run *transcript.Run, p *policy.Policy, budget int) 
 		}
 		earlier, head, inView := joined(h.Messages), joined(h.Messages[:h.Head]), joined(view.Messages)
 		window := joined(h.Messages[all.Units[max(n-5, 0)].Start:])
-		count := func(items func(string) []string, near, far needKind) {
+		count := func(items func(string) []string, near, far needCounts) {
 			old := items(earlier)
 			for _, item := range slices.Compact(slices.Sorted(slices.Values(items(all.Messages[unit.Start].Readable())))) {
 				kind := far
 				if strings.Contains(window, item) {
 					kind = near
 				}
-				if kind == needKinds || !slices.Contains(old, item) || strings.Contains(head, item) {
+				if kind.total() == 0 || !slices.Contains(old, item) || strings.Contains(head, item) {
 					continue
 				}
-				if o.needed[kind]++; strings.Contains(inView, item) {
-					o.kept[kind]++
+				o.needed.add(kind)
+				if strings.Contains(inView, item) {
+					o.kept.add(kind)
 				}
 			}
 		}
 		count(naiveValues, nearValue, farValue)
-		count(naiveLines, needKinds, farLine)
+		count(naiveLines, needCounts{}, farLine)
 	}
 	return o
 }
@@ -118,7 +119,11 @@ func TestPlayAgreesWithTheDefinitions(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			got, want := newScript(run.History, 400).play(trial, run.Offer, nil), naivePlay(t, run, trial.policy, trial.budget)
+			got, err := newScript(run, 400).play(trial, nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			want := naivePlay(t, run, trial.policy, trial.settings.Budget)
 			if got.needed != want.needed || got.kept != want.kept {
 				t.Errorf("%s, %s: kept %v of %v, want %v of %v", run.Name, trial.name, got.kept, got.needed, want.kept, want.needed)
 			}
@@ -127,16 +132,14 @@ func TestPlayAgreesWithTheDefinitions(t *testing.T) {
 			if got.tokens < want.tokens || got.tokens > want.tokens+slack || math.Abs(got.bill-want.bill) > float64(slack) {
 				t.Errorf("%s, %s: %d tokens for %.1f, want %d for %.1f", run.Name, trial.name, got.tokens, got.bill, want.tokens, want.bill)
 			}
-			for kind := range needKinds {
-				total.needed[kind] += want.needed[kind]
-				total.kept[kind] += want.kept[kind]
-			}
+			total.needed.add(want.needed)
+			total.kept.add(want.kept)
 		}
 	}
-	for kind := range needKinds {
-		if total.kept[kind] == 0 || total.kept[kind] == total.needed[kind] {
-			t.Errorf("the runs prove nothing about kind %d: %d of %d kept", kind, total.kept[kind], total.needed[kind])
-		}
+	kept, needed := total.kept, total.needed
+	if min(kept.FarValues, kept.FarLines, kept.NearValues) == 0 ||
+		kept.FarValues == needed.FarValues || kept.FarLines == needed.FarLines || kept.NearValues == needed.NearValues {
+		t.Errorf("the runs prove nothing about some kind: %+v of %+v kept", kept, needed)
 	}
 }
 

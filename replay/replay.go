@@ -1,17 +1,18 @@
 // Package replay measures policies on recorded runs: how much of the old text
 // that an agent went on to use was still in view, and what the prompts cost.
 //
-// It calls the policies as the proxy does. The same runs and options give the
+// It drives the proxy's own view. The same runs and options give the
 // same report, on any number of cores.
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
 	"winnow/config"
-	"winnow/internal/history/plan"
+	"winnow/internal/view"
 	"winnow/policy"
 	"winnow/replay/transcript"
 )
@@ -58,14 +59,14 @@ func New(options Options) (*Replay, error) {
 		if err != nil {
 			return nil, err
 		}
-		r.trials = append(r.trials, trial{name, loaded, settings.Budget})
+		r.trials = append(r.trials, trial{name, loaded, view.Settings{Budget: settings.Budget, Ratio: 1, Recall: settings.Recall}})
 	}
 	if !slices.Contains(options.Policies, r.advised) {
 		r.advised = options.Policies[len(options.Policies)-1]
 	}
 	for _, t := range slices.Clone(r.trials) {
-		for _, t.budget = range ladder {
-			if r.climbs(t.name) && t.budget != options.Settings.Budget {
+		for _, t.settings.Budget = range ladder {
+			if r.climbs(t.name) && t.settings.Budget != options.Settings.Budget {
 				r.trials = append(r.trials, t)
 			}
 		}
@@ -86,6 +87,7 @@ type played struct {
 	untouched outcome
 	outcomes  []outcome // by trial
 	portrait  *portrait
+	err       error
 }
 
 // Run replays the runs.
@@ -93,7 +95,7 @@ func (r *Replay) Run(ctx context.Context, runs *transcript.Set) (*Report, error)
 	var all []played
 	var portraits []*portrait
 	for run, err := range transcript.Map(ctx, runs, r.play) {
-		if err != nil {
+		if err := cmp.Or(err, run.err); err != nil {
 			return nil, err
 		}
 		if run.portrait != nil {
@@ -108,30 +110,24 @@ func (r *Replay) Run(ctx context.Context, runs *transcript.Set) (*Report, error)
 }
 
 func (r *Replay) play(run *transcript.Run) played {
-	budget, least := r.options.Settings.Budget, r.options.Settings.Budget
-	for _, t := range r.trials {
-		least = min(least, t.budget)
-	}
-	offer := run.Offer
-	if !r.options.Settings.Recall {
-		offer = plan.NoRecall
-	}
-	s := newScript(run.History, least)
+	budget := r.options.Settings.Budget
+	smallest := slices.MinFunc(r.trials, func(a, b trial) int { return a.settings.Budget - b.settings.Budget })
+	s := newScript(run, smallest.settings.Budget)
 	p := played{name: run.Name, steps: len(s.steps), length: s.length(), untouched: s.untouched()}
 	if r.options.Page && p.length > budget {
 		p.portrait = newPortrait(run.Name, s)
 	}
 	for _, t := range r.trials {
 		var drawing *picture
-		if p.portrait != nil && t.budget == budget {
+		if p.portrait != nil && t.settings.Budget == budget {
 			drawing = &picture{Policy: t.name}
 			p.portrait.Pictures = append(p.portrait.Pictures, drawing)
 		}
-		o := s.play(t, offer, drawing)
+		o, err := s.play(t, drawing)
 		if drawing != nil {
-			drawing.finish(o, p.untouched)
+			drawing.Bill, drawing.Needed, drawing.Kept = o.bill/p.untouched.bill, o.needed.total(), o.kept.total()
 		}
-		p.outcomes = append(p.outcomes, o)
+		p.outcomes, p.err = append(p.outcomes, o), cmp.Or(p.err, err)
 	}
 	return p
 }

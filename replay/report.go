@@ -61,10 +61,11 @@ func (r *Replay) summarise(set *transcript.Set, runs []played) summary {
 	}
 	for number, t := range r.trials {
 		f := newFigures(t, number, runs)
-		if t.budget == given.Budget {
+		if t.settings.Budget == given.Budget {
 			s.Policies = append(s.Policies, f)
 		}
-		if f.Runs = nil; r.climbs(t.name) {
+		if r.climbs(t.name) {
+			f.Runs = nil
 			s.Budgets = append(s.Budgets, f)
 		}
 	}

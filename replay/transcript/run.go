@@ -20,12 +20,9 @@ type Run struct {
 	Name  string // the record's id or name, or else its place
 	Group string // the record's group: runs of one task share it; may be empty
 
-	Format  wire.Format
-	History *history.History // tool definitions are in its Fixed
-	Offer   plan.Offer       // how the proxy would let this agent recall
-
-	// Envelope is the record with an empty history: see [wire.Render].
-	Envelope rawjson.Value
+	// Request holds the whole run. Its Offer is how the proxy would let this
+	// agent recall.
+	*wire.Request
 }
 
 // Body returns the request that holds the run's first messages.
@@ -194,7 +191,8 @@ func parseBody(parse parser, format wire.Format, body []byte) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Run{Format: format, History: request.History, Offer: options.Offer, Envelope: request.Envelope}, nil
+	request.Offer = options.Offer
+	return &Run{Request: request}, nil
 }
 
 // label returns the first of the named members that is a string or a number.
