@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/go-chi/chi/v5"
@@ -15,58 +16,39 @@ import (
 	"winnow/internal/web/apierror"
 )
 
-// AdminRoutes adds the operators' routes. A conversation is named in the query,
-// since its id may hold slashes and dots.
+// A query is what the operators' routes may be asked. A conversation is named
+// in it and not in the path, since its id may hold slashes and dots.
+type query struct {
+	url.Values
+	ref           store.Ref
+	offset, index int
+}
+
+// AdminRoutes adds the operators' routes.
 func (r *Recorder) AdminRoutes(router chi.Router) {
-	router.Get("/stats", answer(func(ctx context.Context, query url.Values) (Summary, error) {
-		name := cmp.Or(query.Get("period"), "month")
-		p, ok := periods[name]
-		if !ok {
+	router.Get("/stats", answer(func(ctx context.Context, q query) (Summary, error) {
+		name := cmp.Or(q.Get("period"), "month")
+		if periods[name] == (period{}) {
 			return Summary{}, badQuery("period must be hour, day, week, month or year, not %q", name)
 		}
-		return r.summary(ctx, p, time.Now())
+		return r.summary(ctx, periods[name], time.Now())
 	}))
-	router.Get("/experiments", answer(func(ctx context.Context, query url.Values) (Experiments, error) {
-		return r.Experiments(ctx, query.Get("name"))
-	}))
-	router.Get("/conversations", answer(func(ctx context.Context, query url.Values) (Page[Conversation], error) {
-		offset, err := position(query, "offset")
-		if err != nil {
-			return Page[Conversation]{}, err
-		}
-		return r.conversations(ctx, query.Get("match"), offset)
-	}))
-	router.Get("/conversation", answer(func(ctx context.Context, query url.Values) (Conversation, error) {
-		ref, err := refIn(query)
-		if err != nil {
-			return Conversation{}, err
-		}
-		return r.conversation(ctx, ref)
-	}))
-	router.Get("/conversation/messages", inStep("offset", r.messages))
-	router.Get("/conversation/message", inStep("index", r.original))
+	router.Get("/experiments", answer(func(ctx context.Context, q query) (Experiments, error) { return r.Experiments(ctx, q.Get("name")) }))
+	router.Get("/conversations", answer(r.conversations))
+	router.Get("/conversation", answer(r.conversation))
+	router.Get("/conversation/messages", answer(r.messages))
+	router.Get("/conversation/message", answer(r.original))
 }
 
-// inStep answers with what read finds at a position in a step's history.
-func inStep[T any](parameter string, read func(context.Context, store.Ref, string, int) (T, error)) http.HandlerFunc {
-	return answer(func(ctx context.Context, query url.Values) (none T, _ error) {
-		ref, err := refIn(query)
-		if err != nil {
-			return none, err
-		}
-		at, err := position(query, parameter)
-		if err != nil {
-			return none, err
-		}
-		return read(ctx, ref, query.Get("step"), at)
-	})
-}
-
-func answer[T any](read func(context.Context, url.Values) (T, error)) http.HandlerFunc {
+func answer[T any](read func(context.Context, query) (T, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, request *http.Request) {
 		ctx, cancel := context.WithTimeout(request.Context(), readTimeout)
 		defer cancel()
-		value, err := read(ctx, request.URL.Query())
+		var value T
+		q, err := readQuery(request.URL)
+		if err == nil {
+			value, err = read(ctx, q)
+		}
 		if err != nil {
 			apierror.Write(w, err)
 			return
@@ -75,20 +57,20 @@ func answer[T any](read func(context.Context, url.Values) (T, error)) http.Handl
 	}
 }
 
-func refIn(query url.Values) (store.Ref, error) {
-	ref := store.Ref{Tenant: query.Get("tenant"), Conversation: query.Get("id")}
-	if ref.Tenant == "" || ref.Conversation == "" {
-		return ref, badQuery("name the conversation with tenant and id, as /api/conversations gives them")
+func readQuery(address *url.URL) (query, error) {
+	q := query{Values: address.Query()}
+	q.ref = store.Ref{Tenant: q.Get("tenant"), Conversation: q.Get("id")}
+	if strings.Contains(address.Path+"/", "/conversation/") && (q.ref.Tenant == "" || q.ref.Conversation == "") {
+		return q, badQuery("name the conversation with tenant and id, as /api/conversations gives them")
 	}
-	return ref, nil
-}
-
-func position(query url.Values, name string) (int, error) {
-	number, err := strconv.Atoi(cmp.Or(query.Get(name), "0"))
-	if err != nil || number < 0 {
-		return 0, badQuery("%s must be a whole number from 0, not %q", name, query.Get(name))
+	for name, into := range map[string]*int{"offset": &q.offset, "index": &q.index} {
+		number, err := strconv.Atoi(cmp.Or(q.Get(name), "0"))
+		if err != nil || number < 0 {
+			return q, badQuery("%s must be a whole number from 0, not %q", name, q.Get(name))
+		}
+		*into = number
 	}
-	return number, nil
+	return q, nil
 }
 
 func badQuery(format string, args ...any) error {

@@ -53,44 +53,38 @@ func pageOf[T any](all []T, offset, limit int) Page[T] {
 }
 
 // conversations lists, newest first, those whose id or tenant contains match.
-func (r *Recorder) conversations(ctx context.Context, match string, offset int) (Page[Conversation], error) {
-	type entry struct {
-		ref     store.Ref
-		updated time.Time
-	}
+func (r *Recorder) conversations(ctx context.Context, q query) (Page[*Conversation], error) {
 	tenants, err := r.store.Tenants(ctx)
 	if err != nil {
-		return Page[Conversation]{}, apierror.Store(err)
+		return Page[*Conversation]{}, apierror.Store(err)
 	}
-	var entries []entry
+	var all []*Conversation
 	for _, tenant := range tenants {
 		stored, err := r.store.Conversations(ctx, tenant)
 		if err != nil {
-			return Page[Conversation]{}, apierror.Store(err)
+			return Page[*Conversation]{}, apierror.Store(err)
 		}
 		for _, c := range stored {
-			if strings.Contains(c.ID, match) || strings.Contains(tenant, match) {
-				entries = append(entries, entry{store.Ref{Tenant: tenant, Conversation: c.ID}, c.Updated})
+			if strings.Contains(c.ID, q.Get("match")) || strings.Contains(tenant, q.Get("match")) {
+				all = append(all, &Conversation{Tenant: tenant, ID: c.ID, Updated: c.Updated})
 			}
 		}
 	}
-	slices.SortStableFunc(entries, func(a, b entry) int { return b.updated.Compare(a.updated) })
-
-	page := Page[Conversation]{Total: len(entries), Offset: offset, Limit: conversationsPerPage, Items: []Conversation{}}
-	for _, e := range pageOf(entries, offset, conversationsPerPage).Items {
-		c, err := r.totalsOf(ctx, e.ref)
+	slices.SortStableFunc(all, func(a, b *Conversation) int { return b.Updated.Compare(a.Updated) })
+	page := pageOf(all, q.offset, conversationsPerPage)
+	for i, listed := range page.Items {
+		c, err := r.totalsOf(ctx, store.Ref{Tenant: listed.Tenant, Conversation: listed.ID})
 		if err != nil {
 			return page, err
 		}
-		c.Updated = e.updated
-		page.Items = append(page.Items, c)
+		c.Updated, page.Items[i] = listed.Updated, &c
 	}
 	return page, nil
 }
 
 func (r *Recorder) totalsOf(ctx context.Context, ref store.Ref) (Conversation, error) {
 	c := Conversation{Tenant: ref.Tenant, ID: ref.Conversation}
-	tallies, err := r.talliesOf(ctx, ref)
+	tallies, err := readNotes[storedTally](ctx, r, ref, tallyNote)
 	if err != nil {
 		return c, err
 	}
@@ -99,7 +93,7 @@ func (r *Recorder) totalsOf(ctx context.Context, ref store.Ref) (Conversation, e
 	for _, t := range tallies {
 		events = append(events, t.Events...)
 		c.Updated, c.Model, c.Arm, c.Observed = t.Updated, t.Model, cmp.Or(t.Arm, c.Arm), t.Observed
-		c.Totals.addStored(t.Figures)
+		c.Totals.add(&t.Figures.Figures)
 	}
 	slices.Sort(events)
 	c.Totals[ClientCompactions] = int64(len(slices.Compact(events)))
@@ -110,7 +104,8 @@ func (r *Recorder) totalsOf(ctx context.Context, ref store.Ref) (Conversation, e
 	return c, err
 }
 
-func (r *Recorder) conversation(ctx context.Context, ref store.Ref) (Conversation, error) {
+func (r *Recorder) conversation(ctx context.Context, q query) (Conversation, error) {
+	ref := q.ref
 	c, err := r.totalsOf(ctx, ref)
 	if err != nil {
 		return c, err
@@ -126,8 +121,7 @@ func (r *Recorder) conversation(ctx context.Context, ref store.Ref) (Conversatio
 	}
 	events := map[uint64]bool{0: true}
 	for _, stored := range steps {
-		s := Step{ID: stored.ID, Time: stored.Time, Status: stored.Status, Policy: stored.Policy, Budget: stored.Budget}
-		s.Figures.addStored(stored.Figures)
+		s := Step{ID: stored.ID, Time: stored.Time, Status: stored.Status, Policy: stored.Policy, Budget: stored.Budget, Figures: stored.Figures.Figures}
 		if reason, ok := s.Figures.Reason(); ok {
 			s.Reason = reason.String()
 		}
@@ -140,10 +134,6 @@ func (r *Recorder) conversation(ctx context.Context, ref store.Ref) (Conversatio
 	return c, nil
 }
 
-func (r *Recorder) talliesOf(ctx context.Context, ref store.Ref) ([]storedTally, error) {
-	return readNotes[storedTally](ctx, r, ref, tallyNote)
-}
-
 func (r *Recorder) stepsOf(ctx context.Context, ref store.Ref) ([]storedStep, error) {
 	batches, err := readNotes[[]storedStep](ctx, r, ref, stepsNote)
 	steps := slices.Concat(batches...)
@@ -152,7 +142,7 @@ func (r *Recorder) stepsOf(ctx context.Context, ref store.Ref) ([]storedStep, er
 }
 
 func readNotes[T any](ctx context.Context, r *Recorder, ref store.Ref, kind string) ([]T, error) {
-	rows, err := r.read(ctx, shelf{ref: ref, kind: kind})
+	rows, err := r.read(ctx, place{ref: ref, kind: kind})
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func (r *Recorder) Experiments(ctx context.Context, name string) (Experiments, e
 		if name != "" && name != report.Name {
 			continue
 		}
-		rows, err := r.read(ctx, shelf{table: table})
+		rows, err := r.read(ctx, place{table: table})
 		if err != nil {
 			return all, err
 		}
@@ -78,7 +78,7 @@ func samplesOf(rows map[string][]byte) ([]experiment.Sample, error) {
 			err = json.Unmarshal(value, &t)
 			m := member{conversation, t.Arm}
 			sums[m] = cmp.Or(sums[m], &Figures{})
-			sums[m].addStored(t.Figures)
+			sums[m].add(&t.Figures.Figures)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("row %s: %w", key, err)

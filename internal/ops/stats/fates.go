@@ -1,10 +1,13 @@
 package stats
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"iter"
 	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -50,31 +53,10 @@ func lengthAt(h *history.History, fingerprint uint64) (int, bool) {
 	return len(h.Messages), running == fingerprint
 }
 
-// The stored letters of the fates.
-const (
-	kept          = 'k'
-	stubbed       = 's'
-	stubbedQuoted = 'q'
-	dropped       = 'd'
-	droppedQuoted = 'e'
-)
+// The stored letters of the actions, for a message that is not quoted and for one that is.
+var fateLetters = [2]string{"ksd", "kqe"}
 
-var fateNames = map[byte]string{kept: "kept", stubbed: "stubbed", stubbedQuoted: "excerpted", dropped: "dropped", droppedQuoted: "excerpted"}
-
-func letterOf(fate plan.Fate) byte {
-	switch {
-	case fate.Action == plan.Keep:
-		return kept
-	case fate.Action == plan.Stub && fate.Excerpted:
-		return stubbedQuoted
-	case fate.Action == plan.Stub:
-		return stubbed
-	case fate.Excerpted:
-		return droppedQuoted
-	default:
-		return dropped
-	}
-}
+var fateNames = map[byte]string{'k': "kept", 's': "stubbed", 'd': "dropped", 'q': "excerpted", 'e': "excerpted"}
 
 // encodeFates writes a plan as runs, such as "1k14d1e1s". Kept messages at the
 // end are left out, so the text stays the same until the next compaction.
@@ -82,51 +64,37 @@ func encodeFates(h *history.History, p *plan.Plan) string {
 	if p == nil {
 		return ""
 	}
-	var text []byte
-	letter, run := byte(kept), int64(0)
-	finish := func() {
-		if run > 0 {
-			text = append(strconv.AppendInt(text, run, 10), letter)
-		}
-	}
+	var letters, text []byte
 	for i := range spoken(h) {
-		if next := letterOf(p.Fate(i)); next != letter {
-			finish()
-			letter, run = next, 0
-		}
-		run++
+		fate := p.Fate(i)
+		letters = append(letters, fateLetters[oneIf(fate.Excerpted)][fate.Action])
 	}
-	if letter != kept {
-		finish()
+	for letters = bytes.TrimRight(letters, "k"); len(letters) > 0; {
+		rest := bytes.TrimLeft(letters, string(letters[:1]))
+		text = append(strconv.AppendInt(text, int64(len(letters)-len(rest)), 10), letters[0])
+		letters = rest
 	}
 	return string(text)
 }
 
 // decodeFates returns the name of a fate for each of h's messages.
 func decodeFates(h *history.History, text string) ([]string, error) {
-	damaged := errors.New("the stored plan does not fit the history")
-	fates := make([]string, len(h.Messages))
-	for i := range fates {
-		fates[i] = fateNames[kept]
-	}
-	name, run := "", 0
+	fates := slices.Repeat([]string{"kept"}, len(h.Messages))
+	runs := strings.NewReader(text)
+	var length int
+	var letter byte
 	for i := range spoken(h) {
-		if run == 0 && text == "" {
+		if length == 0 {
+			_, _ = fmt.Fscanf(runs, "%d%c", &length, &letter) // what it cannot read is refused below
+		}
+		if length <= 0 || fateNames[letter] == "" {
 			break
 		}
-		if run == 0 {
-			digits := len(text) - len(strings.TrimLeft(text, "0123456789"))
-			length, err := strconv.Atoi(text[:digits])
-			if err != nil || length == 0 || digits == len(text) || fateNames[text[digits]] == "" {
-				return nil, damaged
-			}
-			name, run, text = fateNames[text[digits]], length, text[digits+1:]
-		}
-		fates[i] = name
-		run--
+		fates[i] = fateNames[letter]
+		length--
 	}
-	if run > 0 || text != "" {
-		return nil, damaged
+	if length != 0 || runs.Len() > 0 {
+		return nil, errors.New("the stored plan does not fit the history")
 	}
 	return fates, nil
 }

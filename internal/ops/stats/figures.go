@@ -138,11 +138,8 @@ func (f Figures) MarshalJSON() ([]byte, error) {
 	return json.Marshal(named)
 }
 
-// storedFigures is the store's form: exact, and without the zeros.
-type storedFigures map[string]int64
-
-func (f *Figures) stored() storedFigures {
-	named := storedFigures{}
+func (f *Figures) nonzero() map[string]int64 {
+	named := map[string]int64{}
 	for figure, value := range f {
 		if value != 0 {
 			named[figureNames[figure]] = value
@@ -151,8 +148,16 @@ func (f *Figures) stored() storedFigures {
 	return named
 }
 
-func (f *Figures) addStored(named storedFigures) {
+// storedFigures is the store's form: exact, and without the zeros.
+type storedFigures struct{ Figures }
+
+func (f storedFigures) MarshalJSON() ([]byte, error) { return json.Marshal(f.nonzero()) }
+
+func (f *storedFigures) UnmarshalJSON(data []byte) error {
+	var named map[string]int64
+	err := json.Unmarshal(data, &named)
 	for name, value := range named {
 		f.addNamed(name, value)
 	}
+	return err
 }

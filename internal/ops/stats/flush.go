@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"sync"
 	"time"
 
 	"winnow/internal/store"
@@ -21,32 +19,24 @@ const (
 
 // Start flushes in the background until [Recorder.Close].
 func (r *Recorder) Start() {
-	stop := make(chan struct{})
-	r.stop, r.stopped = sync.OnceFunc(func() { close(stop) }), make(chan struct{})
-	go func() {
-		defer close(r.stopped)
-		// Not cancelled by Close: a write that is cut off leaves doubt.
-		ctx := context.Background()
+	ctx := context.Background() // a write that is cut off may or may not have arrived
+	r.flusher.Go(func() {
 		r.learnOfCache(ctx)
-		ticker := time.NewTicker(flushInterval)
-		defer ticker.Stop()
-		for {
+		for ticks := time.Tick(flushInterval); ; {
 			select {
-			case <-stop:
+			case <-r.closed:
 				return
-			case <-ticker.C:
-				_ = r.flush(ctx) // logged and counted there, and tried again
+			case <-ticks:
+				_ = r.withPending(ctx, func() error { return r.send(ctx) }) // logged and counted there
 			}
 		}
-	}()
+	})
 }
 
-// Close writes all that is left. The store must still be open.
+// Close writes all that is left. Call it once, while the store is still open.
 func (r *Recorder) Close(ctx context.Context) error {
-	if r.stop != nil {
-		r.stop()
-		<-r.stopped
-	}
+	close(r.closed)
+	r.flusher.Wait()
 	if err := r.Flush(ctx); err != nil {
 		return fmt.Errorf("the latest statistics were not stored: %w", err)
 	}
@@ -55,20 +45,16 @@ func (r *Recorder) Close(ctx context.Context) error {
 
 // Flush returns when all that was counted before the call is in the store.
 func (r *Recorder) Flush(ctx context.Context) error {
-	return r.withBoxes(ctx, func() error {
+	return r.withPending(ctx, func() error {
 		err := r.send(ctx)
-		for err == nil && len(r.rows.shelves) > 0 {
+		for err == nil && len(r.rows.values) > 0 {
 			err = r.send(ctx)
 		}
 		return err
 	})
 }
 
-// flush writes a bounded part of what is waiting; normally that is all of it.
-func (r *Recorder) flush(ctx context.Context) error {
-	return r.withBoxes(ctx, func() error { return r.send(ctx) })
-}
-
+// send writes a bounded part of what is pending; normally that is all of it.
 func (r *Recorder) send(ctx context.Context) error {
 	err := r.counters.send(ctx, r.store)
 	if !worthStopping(err) {
@@ -89,15 +75,15 @@ func (r *Recorder) send(ctx context.Context) error {
 // one node of a cluster.
 func worthStopping(err error) bool { return err != nil && !errors.Is(err, store.ErrUnavailable) }
 
-// withBoxes moves what is recent into the boxes, and runs use while nothing else
-// touches them and no write is under way.
-func (r *Recorder) withBoxes(ctx context.Context, use func() error) error {
+// withPending adds what is recent to the pending writes, and runs use while
+// nothing else touches them and no write is under way.
+func (r *Recorder) withPending(ctx context.Context, use func() error) error {
 	select {
-	case r.turn <- struct{}{}:
+	case r.writing <- struct{}{}:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	defer func() { <-r.turn }()
+	defer func() { <-r.writing }()
 	r.collect()
 	return use()
 }
@@ -106,48 +92,42 @@ func (r *Recorder) collect() {
 	r.mu.Lock()
 	taken := r.recent
 	r.recent = newRecent()
-	copies := make([]tally, 0, len(taken.tallies))
-	for t := range taken.tallies {
-		copies = append(copies, *t)
-		t.steps = nil
+	tallies := make(map[*tally]tally, len(taken.steps))
+	for t := range taken.steps {
+		tallies[t] = *t
 	}
 	r.mu.Unlock()
 
 	for at, figures := range taken.minutes {
-		for name, value := range figures.stored() {
+		for name, value := range figures.nonzero() {
 			r.counters.addAt(at, name, value)
 		}
 	}
 	for event, at := range taken.events {
 		r.counters.addAt(at, fmt.Sprintf("%s%x", eventPrefix, event), 1)
 	}
-	r.counters.prune(time.Now())
-	for i := range copies {
-		r.boxTally(&copies[i])
+	for t, steps := range taken.steps {
+		r.queueTally(tallies[t], steps)
 	}
 }
 
-func (r *Recorder) boxTally(t *tally) {
-	note := storedTally{Updated: t.updated, Model: t.model, Observed: t.observed, Events: t.events, Figures: t.all.stored()}
-	if t.arm != "" && r.table != "" {
-		note.Arm, note.Experiment = t.arm, r.table
-		r.box(shelf{table: r.table}, rowKey(t.ref, t.id), encode(storedTally{Arm: t.arm, Figures: t.counted.stored()}))
-		r.box(shelf{table: r.table}, armsKey, r.arms)
+func (r *Recorder) queueTally(t tally, steps []storedStep) {
+	if t.Arm != "" && r.table != "" {
+		t.Experiment = r.table
+		r.queue(place{table: r.table}, rowKey(t.ref, t.id), encode(storedTally{Arm: t.Arm, Figures: t.inExperiment}))
+		r.queue(place{table: r.table}, armsKey, r.arms)
 	}
-	r.box(shelf{ref: t.ref, kind: tallyNote}, t.id, encode(note))
-	steps := make([]storedStep, len(t.steps))
-	for i, s := range t.steps {
-		steps[i] = s.storedStep
-		steps[i].Figures = s.figures.stored()
-		if s.fates != "" {
-			r.box(shelf{ref: t.ref, kind: planNote}, s.Plan, []byte(s.fates))
+	r.queue(place{ref: t.ref, kind: tallyNote}, t.id, encode(t.storedTally))
+	for _, s := range steps {
+		if s.newFates != "" {
+			r.queue(place{ref: t.ref, kind: planNote}, s.Plan, []byte(s.newFates))
 		}
 	}
-	r.box(shelf{ref: t.ref, kind: stepsNote}, steps[0].ID, encode(steps))
+	r.queue(place{ref: t.ref, kind: stepsNote}, steps[0].ID, encode(steps))
 }
 
-func (r *Recorder) box(to shelf, key string, value []byte) bool {
-	fits := r.rows.put(to, key, value)
+func (r *Recorder) queue(to place, key string, value []byte) bool {
+	fits := r.rows.put(rowAddress{to, key}, value)
 	r.dropped.Add(oneIf(!fits))
 	return fits
 }
@@ -158,18 +138,26 @@ func (r *Recorder) Forget(ctx context.Context, ref store.Ref) error {
 	r.mu.Lock()
 	r.tallies.RemoveIf(func(key store.Ref) bool { return key == ref })
 	r.mu.Unlock()
-	return r.withBoxes(ctx, func() error {
-		r.rows.forget(ref)
+	return r.withPending(ctx, func() error {
+		for at := range r.rows.values {
+			if at.ref == ref {
+				r.rows.remove(at)
+			}
+		}
 		return nil
 	})
 }
 
-// read returns a shelf's rows, whether stored or waiting.
-func (r *Recorder) read(ctx context.Context, from shelf) (map[string][]byte, error) {
-	// The waiting rows come first: one that is written meanwhile is then seen twice, not missed.
-	var waiting map[string][]byte
-	err := r.withBoxes(ctx, func() error {
-		waiting = maps.Clone(r.rows.shelves[from])
+// read returns a place's rows, whether stored or waiting.
+func (r *Recorder) read(ctx context.Context, from place) (map[string][]byte, error) {
+	// The pending rows come first: one that is written meanwhile is then seen twice, not missed.
+	rows := map[string][]byte{}
+	err := r.withPending(ctx, func() error {
+		for at, value := range r.rows.values {
+			if at.place == from {
+				rows[at.key] = value
+			}
+		}
 		return nil
 	})
 	if err != nil {
@@ -184,12 +172,10 @@ func (r *Recorder) read(ctx context.Context, from shelf) (map[string][]byte, err
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, apierror.Store(err)
 	}
-	rows := make(map[string][]byte, len(stored.Rows)+len(waiting))
 	for _, row := range stored.Rows {
-		if row.Value != nil {
+		if row.Value != nil && rows[row.Key] == nil {
 			rows[row.Key] = row.Value
 		}
 	}
-	maps.Copy(rows, waiting)
 	return rows, nil
 }

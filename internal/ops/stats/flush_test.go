@@ -67,7 +67,7 @@ func (u *unreliable) Write(ctx context.Context, table string, expect *store.Vers
 func expectSteps(t *testing.T, r *Recorder, want int) {
 	t.Helper()
 	all, err := r.Experiments(t.Context(), "first")
-	c, err2 := r.conversation(t.Context(), ref("run"))
+	c, err2 := r.conversation(t.Context(), query{ref: ref("run")})
 	if err := errors.Join(err, err2); err != nil {
 		t.Fatal(err)
 	}
@@ -156,13 +156,13 @@ func TestMemoryIsBoundedAndTotalsStayWhole(t *testing.T) {
 	}
 	expect(t, totals(t, r), map[Figure]int64{Steps: maxRecentSteps + 5})
 
-	box, megabyte := newRowBox(), make([]byte, 1<<20)
-	for i := 0; box.put(shelf{ref: ref("run"), kind: stepsNote}, fmt.Sprint(i), megabyte); i++ {
-		if box.bytes > maxWaitingBytes {
-			t.Fatal("the box has no limit")
+	rows, megabyte := pendingRows{values: map[rowAddress][]byte{}}, make([]byte, 1<<20)
+	for i := 0; rows.put(rowAddress{place{ref: ref("run"), kind: stepsNote}, fmt.Sprint(i)}, megabyte); i++ {
+		if rows.bytes > maxWaitingBytes {
+			t.Fatal("pending rows have no limit")
 		}
 	}
-	if !box.put(shelf{table: "experiment"}, "key", megabyte) {
+	if !rows.put(rowAddress{place{table: "experiment"}, "key"}, megabyte) {
 		t.Error("notes took an experiment's room")
 	}
 }

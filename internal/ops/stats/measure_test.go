@@ -29,7 +29,7 @@ func TestEveryRequestIsTrimmedOrHasOneReason(t *testing.T) {
 			sum += count
 		}
 		if got[want] != 1 || sum != 1 || want == PolicyFull && got[OverBudget] != 0 {
-			t.Errorf("want only %s, got %v", want, got.stored())
+			t.Errorf("want only %s, got %v", want, got.nonzero())
 		}
 	}
 }

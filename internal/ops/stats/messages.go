@@ -49,12 +49,12 @@ type stepHistory struct {
 	step *storedStep // nil when no step was named: this is the latest history
 }
 
-func (r *Recorder) messages(ctx context.Context, ref store.Ref, stepID string, offset int) (Messages, error) {
-	h, err := r.historyAt(ctx, ref, stepID)
+func (r *Recorder) messages(ctx context.Context, q query) (Messages, error) {
+	h, err := r.historyAt(ctx, q.ref, q.Get("step"))
 	if err != nil {
 		return Messages{}, err
 	}
-	fates, err := r.fatesOf(ctx, ref, h)
+	fates, err := r.fatesOf(ctx, q.ref, h)
 	if err != nil {
 		return Messages{}, err
 	}
@@ -63,7 +63,7 @@ func (r *Recorder) messages(ctx context.Context, ref store.Ref, stepID string, o
 		all[i] = Message{Index: i, ID: h.ID(i), Role: m.Role.String(), Tokens: m.Tokens, Fate: fates[i]}
 		counts[fates[i]]++
 	}
-	page := pageOf(all, offset, messagesPerPage)
+	page := pageOf(all, q.offset, messagesPerPage)
 	for i, item := range page.Items {
 		page.Items[i].Preview = preview(h.Messages[item.Index])
 	}
@@ -78,16 +78,16 @@ func preview(m *history.Message) string {
 	return strings.Join(strings.Fields(strings.ToValidUTF8(text[:min(len(text), previewBytes)], "")), " ")
 }
 
-func (r *Recorder) original(ctx context.Context, ref store.Ref, stepID string, index int) (Original, error) {
-	h, err := r.historyAt(ctx, ref, stepID)
+func (r *Recorder) original(ctx context.Context, q query) (Original, error) {
+	h, err := r.historyAt(ctx, q.ref, q.Get("step"))
 	if err != nil {
 		return Original{}, err
 	}
-	if index >= len(h.Messages) {
+	if q.index >= len(h.Messages) {
 		return Original{}, apierror.New(http.StatusNotFound, "message_not_found", "the history has only %d messages", len(h.Messages))
 	}
-	m := h.Messages[index]
-	return Original{ID: h.ID(index), Text: m.Recallable(), Raw: string(m.Raw)}, nil
+	m := h.Messages[q.index]
+	return Original{ID: h.ID(q.index), Text: m.Recallable(), Raw: string(m.Raw)}, nil
 }
 
 func (r *Recorder) fatesOf(ctx context.Context, ref store.Ref, h stepHistory) ([]string, error) {
@@ -98,7 +98,7 @@ func (r *Recorder) fatesOf(ctx context.Context, ref store.Ref, h stepHistory) ([
 	if h.step.Plan == "" {
 		return decodeFates(h.History, "")
 	}
-	plans, err := r.read(ctx, shelf{ref: ref, kind: planNote})
+	plans, err := r.read(ctx, place{ref: ref, kind: planNote})
 	if err != nil || plans[h.step.Plan] == nil {
 		return unknown, err
 	}
@@ -125,9 +125,9 @@ func (r *Recorder) historyAt(ctx context.Context, ref store.Ref, stepID string) 
 	}
 	h, err := findHistory([]store.Transcript{latest}, steps[i].Fingerprint)
 	if h == nil && err == nil {
-		var branches []store.Transcript
-		if branches, err = r.store.Branches(ctx, ref); err != nil {
-			return stepHistory{}, archiveError(ref, err)
+		branches, fault := r.store.Branches(ctx, ref)
+		if fault != nil {
+			return stepHistory{}, archiveError(ref, fault)
 		}
 		h, err = findHistory(branches, steps[i].Fingerprint)
 	}

@@ -84,16 +84,17 @@ func (r *Recorder) score(ctx context.Context, ref store.Ref, score float64) (int
 		return 0, err
 	}
 	status := http.StatusOK
-	err = r.withBoxes(ctx, func() error {
-		fits, note := true, shelf{ref: ref, kind: scoreNote}
+	err = r.withPending(ctx, func() error {
+		fits, note := true, place{ref: ref, kind: scoreNote}
 		for table := range tables {
-			fits = r.box(shelf{table: table}, rowKey(ref, scoreKey), encode(score)) && fits
+			fits = r.queue(place{table: table}, rowKey(ref, scoreKey), encode(score)) && fits
 		}
-		if noted := r.box(note, scoreKey, encode(score)); !fits || !noted && len(tables) == 0 {
+		noted := r.queue(note, scoreKey, encode(score))
+		if !fits || !noted && len(tables) == 0 {
 			return errors.New("too much is waiting to be written")
 		}
-		// Not cancelled if the caller leaves: a write that is cut off leaves doubt.
-		if r.failing || r.send(context.WithoutCancel(ctx)) != nil || r.rows.shelves[note] != nil {
+		// Not cancelled if the caller leaves: a write that is cut off may or may not arrive.
+		if r.failing || r.send(context.WithoutCancel(ctx)) != nil || r.rows.values[rowAddress{note, scoreKey}] != nil {
 			status = http.StatusAccepted
 		}
 		return nil
@@ -109,7 +110,7 @@ func (r *Recorder) score(ctx context.Context, ref store.Ref, score float64) (int
 func (r *Recorder) experimentsOf(ctx context.Context, ref store.Ref) (map[string]bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, 2*callTimeout)
 	defer cancel()
-	tallies, err := r.talliesOf(ctx, ref)
+	tallies, err := readNotes[storedTally](ctx, r, ref, tallyNote)
 	if err == nil && len(tallies) == 0 {
 		// Another replica may have served it a moment ago.
 		if _, err := r.store.Latest(ctx, ref); errors.Is(err, store.ErrNotFound) {

@@ -50,7 +50,7 @@ func outlineOf(h *history.History) outline {
 // arrive at too though they saw other turns.
 func (o *outline) follow(h *history.History, next outline) (event uint64, compacted bool) {
 	// A subagent or a request for a title has its own tools and instructions.
-	if aside := max(o.setup, next.setup)*10 > min(o.setup, next.setup)*11; aside {
+	if max(o.setup, next.setup)*10 > min(o.setup, next.setup)*11 {
 		if next.tokens > o.tokens {
 			*o = next
 		}

@@ -50,23 +50,23 @@ type Recorder struct {
 	tallies *bounded.Cache[store.Ref, *tally]
 	serial  int64
 
-	// turn is a lock that can be waited for under a context. It guards the
-	// rest, and is held across I/O.
-	turn     chan struct{}
-	counters counterBox
-	rows     rowBox
+	// writing is a lock that can be waited for under a context. It guards the
+	// next three, and is held across I/O.
+	writing  chan struct{}
+	counters pendingCounters
+	rows     pendingRows
 	failing  bool
 
-	stop    func()
-	stopped chan struct{}
+	closed  chan struct{}
+	flusher sync.WaitGroup
 }
 
 // recent is what requests have added since the last collection.
 type recent struct {
-	minutes map[minute]*Figures
-	events  map[uint64]minute // compactions by clients
-	tallies map[*tally]struct{}
-	steps   int
+	minutes   map[minute]*Figures
+	events    map[uint64]minute // compactions by clients
+	steps     map[*tally][]storedStep
+	stepCount int
 }
 
 type minute struct {
@@ -75,7 +75,7 @@ type minute struct {
 }
 
 func newRecent() recent {
-	return recent{minutes: map[minute]*Figures{}, events: map[uint64]minute{}, tallies: map[*tally]struct{}{}}
+	return recent{minutes: map[minute]*Figures{}, events: map[uint64]minute{}, steps: map[*tally][]storedStep{}}
 }
 
 // New returns a recorder that writes to the store only when it is flushed or
@@ -83,10 +83,10 @@ func newRecent() recent {
 func New(c config.Config, s store.Store, log *slog.Logger) *Recorder {
 	r := &Recorder{
 		config: c, store: s, log: log, writer: rand.Text()[:12],
-		recent: newRecent(), tallies: bounded.New[store.Ref, *tally](maxTallyBytes), turn: make(chan struct{}, 1),
+		recent: newRecent(), tallies: bounded.New[store.Ref, *tally](maxTallyBytes),
+		writing: make(chan struct{}, 1), rows: pendingRows{values: map[rowAddress][]byte{}}, closed: make(chan struct{}),
 	}
-	r.counters = newCounterBox(r.writer)
-	r.rows = newRowBox()
+	r.counters = pendingCounters{marker: "writer/" + r.writer, sets: map[string]*counterSet{}}
 	if len(c.Experiment.Arms) > 0 {
 		r.table = experimentPrefix + c.Experiment.Name
 		if c.Observe {
@@ -114,17 +114,17 @@ func (r *Recorder) Observe(record *turn.Record) Figures {
 		return figures
 	}
 	next := outlineOf(record.History)
-	s := step{figures: figures, fates: encodeFates(record.History, record.Plan), storedStep: storedStep{
+	s := storedStep{
 		Time: record.Start, Status: record.Status, Policy: record.Policy, Budget: record.Budget,
-		Fingerprint: fingerprintOf(record.History),
-	}}
-	if s.fates != "" {
-		s.Plan = shortHash(s.fates)
+		Fingerprint: fingerprintOf(record.History), Figures: storedFigures{figures}, newFates: encodeFates(record.History, record.Plan),
+	}
+	if s.newFates != "" {
+		s.Plan = shortHash(s.newFates)
 	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.recent.steps >= maxRecentSteps {
+	if r.recent.stepCount >= maxRecentSteps {
 		r.dropped.Add(1)
 		return figures
 	}
@@ -135,9 +135,9 @@ func (r *Recorder) Observe(record *turn.Record) Figures {
 		figures[ClientCompactions] = 1
 	}
 	s.ID = r.nextID()
-	t.add(record, s)
-	r.recent.tallies[t] = struct{}{}
-	r.recent.steps++
+	t.add(record, &s)
+	r.recent.steps[t] = append(r.recent.steps[t], s)
+	r.recent.stepCount++
 	return figures
 }
 

@@ -28,8 +28,8 @@ func TestARefusedKeyLeavesNoConversation(t *testing.T) {
 	record.Status, record.Rounds[0].Status = 401, 401
 	r.Observe(record)
 	expect(t, totals(t, r), map[Figure]int64{Failed: 1, Cost: 0})
-	if len(r.rows.shelves) != 0 {
-		t.Errorf("rows are waiting for %v", r.rows.shelves)
+	if len(r.rows.values) != 0 {
+		t.Errorf("rows are waiting for %v", r.rows.values)
 	}
 }
 
@@ -55,10 +55,7 @@ func BenchmarkObserve(b *testing.B) {
 			}
 			for b.Loop() {
 				r.Observe(record)
-				if r.recent.steps == 100 { // in place of the background's collection
-					for t := range r.recent.tallies {
-						t.steps = nil
-					}
+				if r.recent.stepCount == 100 { // in place of the background's collection
 					r.recent = newRecent()
 				}
 			}
@@ -70,7 +67,7 @@ func BenchmarkReportOn100000Conversations(b *testing.B) {
 	r, h := newRecorder(storetest.File(b)), run(1)
 	for i := range 100_000 {
 		f := measure(untouched("", h), r.config.Prices.ForModel(""), true)
-		r.box(shelf{table: r.table}, rowKey(ref(fmt.Sprint(i)), "tally"), encode(storedTally{Arm: r.config.Experiment.Arms[i%2].Name, Figures: f.stored()}))
+		r.queue(place{table: r.table}, rowKey(ref(fmt.Sprint(i)), "tally"), encode(storedTally{Arm: r.config.Experiment.Arms[i%2].Name, Figures: storedFigures{f}}))
 	}
 	if err := r.Flush(b.Context()); err != nil {
 		b.Fatal(err)

@@ -37,14 +37,14 @@ func (g grain) locate(unix int64) (set string, bucket int64, end time.Time) {
 	return fmt.Sprintf("%s/series/%d/%d", storedVersion, size, unix/span), unix % span / size, time.Unix((unix/span+1)*span, 0)
 }
 
-func (b *counterBox) addAt(at minute, name string, by int64) {
+func (p *pendingCounters) addAt(at minute, name string, by int64) {
 	mode := liveMode
 	if at.observed {
 		mode = observedMode
 	}
 	for _, g := range []grain{byMinute, byHour, byDay} {
 		set, bucket, end := g.locate(at.unix)
-		b.add(set, end.Add(g.keep), fmt.Sprintf("%d/%s/%s", bucket, mode, name), by)
+		p.add(set, end.Add(g.keep), fmt.Sprintf("%d/%s/%s", bucket, mode, name), by)
 	}
 }
 
@@ -100,7 +100,7 @@ func (r *Recorder) summary(ctx context.Context, p period, now time.Time) (Summar
 		s.Series[i].Start = s.Start.Add(time.Duration(i) * p.grain.bucket)
 	}
 	events := map[string]bool{}
-	err := r.withBoxes(ctx, func() error {
+	err := r.withPending(ctx, func() error {
 		for unix := first; unix <= now.Unix(); {
 			set, bucket, end := p.grain.locate(unix)
 			counts := r.counters.overlay(set, r.storedCounts(ctx, set, &s.Warning))
@@ -132,7 +132,8 @@ func (s *Summary) addCounts(counts map[string]int64, offset int64, events map[st
 		number, rest, _ := strings.Cut(field, "/")
 		mode, name, _ := strings.Cut(rest, "/")
 		bucket, err := strconv.ParseInt(number, 10, 64)
-		if bucket += offset; err != nil || bucket < 0 || bucket >= int64(len(s.Series)) || events[name] {
+		bucket += offset
+		if err != nil || bucket < 0 || bucket >= int64(len(s.Series)) || events[name] {
 			continue
 		}
 		if strings.HasPrefix(name, eventPrefix) {

@@ -43,6 +43,8 @@ type storedStep struct {
 	Plan        string        `json:"plan,omitempty"`  // the key of a planNote
 	Event       uint64        `json:"event,omitempty"` // a compaction by the client
 	Figures     storedFigures `json:"figures"`
+
+	newFates string // the planNote to write with it, if the plan is new
 }
 
 // A storedTally is one process's running sum for a conversation. It is written

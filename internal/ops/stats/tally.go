@@ -3,7 +3,6 @@ package stats
 import (
 	"strconv"
 	"strings"
-	"time"
 
 	"winnow/internal/store"
 	"winnow/internal/turn"
@@ -11,34 +10,21 @@ import (
 
 // A tally is what this process knows of one conversation.
 type tally struct {
-	ref      store.Ref
-	id       string
-	updated  time.Time
-	model    string
-	arm      string
-	observed bool
-	outline  outline
-	plan     string // the key of the last plan that was noted
-
-	events  []uint64
-	all     Figures
-	counted Figures // in the experiment
-	steps   []step  // not yet collected
-}
-
-type step struct {
-	storedStep
-	figures Figures
-	fates   string // empty unless the plan is new
+	storedTally
+	ref          store.Ref
+	id           string
+	outline      outline
+	plan         string // the key of the last plan that was noted
+	inExperiment storedFigures
 }
 
 func (r *Recorder) tallyFor(record *turn.Record) *tally {
 	ref := store.Ref{Tenant: record.Caller.Tenant, Conversation: record.Conversation}
 	old, known := r.tallies.Get(ref)
-	if known && record.Start.Sub(old.updated) < tallyLife {
+	if known && record.Start.Sub(old.Updated) < tallyLife {
 		return old
 	}
-	t := &tally{ref: ref, id: r.nextID(), observed: record.Observed}
+	t := &tally{ref: ref, id: r.nextID()}
 	if known {
 		t.outline = old.outline
 	}
@@ -51,22 +37,21 @@ func (r *Recorder) nextID() string {
 	return r.writer + strconv.FormatInt(r.serial, 36)
 }
 
-func (t *tally) add(record *turn.Record, s step) {
-	t.updated = record.Start
-	t.model = strings.Clone(record.Model[:min(len(record.Model), maxModelName)])
-	t.all.add(&s.figures)
+func (t *tally) add(record *turn.Record, s *storedStep) {
+	t.Updated, t.Observed = record.Start, record.Observed
+	t.Model = strings.Clone(record.Model[:min(len(record.Model), maxModelName)])
+	t.Figures.add(&s.Figures.Figures)
 	if record.Arm != "" && !record.Overridden {
-		t.arm = record.Arm
-		t.counted.add(&s.figures)
+		t.Arm = record.Arm
+		t.inExperiment.add(&s.Figures.Figures)
 	}
 	if s.Event != 0 {
-		t.events = append(t.events, s.Event)
+		t.Events = append(t.Events, s.Event)
 	}
 	if s.Plan == t.plan {
-		s.fates = ""
+		s.newFates = ""
 	}
 	t.plan = s.Plan
-	t.steps = append(t.steps, s)
 }
 
 // eventSalt keeps apart equal summaries in different conversations.

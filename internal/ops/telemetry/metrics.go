@@ -3,7 +3,6 @@ package telemetry
 import (
 	"net/http"
 	"strconv"
-	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -38,18 +37,6 @@ var perView = []struct {
 	{stats.RepeatedCalls, "repeated_calls", "Tool calls that the conversation had made before."},
 }
 
-// A view is a set of label values. Each comes from the configuration or from a
-// closed list. A caller's words (models, conversations, paths) are never labels.
-type view struct {
-	policy, arm string
-	observed    bool
-}
-
-type viewMetrics struct {
-	counters        []prometheus.Counter // in perView's order
-	added, duration prometheus.Observer
-}
-
 // Metrics serves /metrics. It is safe for concurrent use.
 type Metrics struct {
 	http.Handler
@@ -62,29 +49,26 @@ type Metrics struct {
 	ownCalls, facts    *prometheus.CounterVec
 
 	storeFaults, archiveMisses, upstreamFaults prometheus.Counter
-
-	mu    sync.Mutex // guards views
-	views map[view]*viewMetrics
 }
 
 // NewMetrics returns metrics in a registry of their own.
 func NewMetrics() *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	m := &Metrics{Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), factory: promauto.With(registry), views: map[view]*viewMetrics{}}
+	m := &Metrics{Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), factory: promauto.With(registry)}
 
-	viewLabels := []string{"policy", "arm", "mode"}
+	labels := []string{"policy", "arm", "mode"}
 	for _, c := range perView {
-		m.counters = append(m.counters, m.counter(c.name, c.help, viewLabels...))
+		m.counters = append(m.counters, m.counter(c.name, c.help, labels...))
 	}
 	m.added = m.factory.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "winnow_added_latency_seconds", Help: "A managed request's time in winnow, waiting for neither side.",
 		Buckets: []float64{0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5},
-	}, viewLabels)
+	}, labels)
 	m.duration = m.factory.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "winnow_request_duration_seconds", Help: "A managed request's whole time.",
 		Buckets: []float64{0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600},
-	}, viewLabels)
+	}, labels)
 	m.requests = m.counter("requests", "Requests to the upstream's routes, by the class of their status.", "status")
 	m.unsaved = m.counter("requests_without_saving", "Requests that saved nothing, by the reason.", "reason")
 	m.facts = m.counter("facts", "What happened to facts, faults included.", "event")
@@ -123,16 +107,29 @@ func (m *Metrics) Observe(record *turn.Record, figures *stats.Figures) {
 	if record.History == nil {
 		return
 	}
-	v := view{policy: record.Policy, arm: record.Arm, observed: record.Observed}
+	arm := record.Arm
 	if record.Overridden {
-		v.arm = ""
+		arm = ""
 	}
-	metrics := m.of(v)
+	labels := viewLabels(record.Policy, arm, record.Observed)
+	m.countView(labels, figures)
+	m.added.WithLabelValues(labels...).Observe(record.Added.Seconds())
+	m.duration.WithLabelValues(labels...).Observe(record.Duration.Seconds())
+}
+
+// viewLabels come from the configuration or from a closed list. A caller's words
+// (models, conversations, paths) are never labels.
+func viewLabels(policy, arm string, observed bool) []string {
+	if observed {
+		return []string{policy, arm, "observed"}
+	}
+	return []string{policy, arm, "live"}
+}
+
+func (m *Metrics) countView(labels []string, figures *stats.Figures) {
 	for i, c := range perView {
-		metrics.counters[i].Add(max(figures.Value(c.figure), 0))
+		m.counters[i].WithLabelValues(labels...).Add(max(figures.Value(c.figure), 0))
 	}
-	metrics.added.Observe(record.Added.Seconds())
-	metrics.duration.Observe(record.Duration.Seconds())
 }
 
 // ModelCall counts one of winnow's own calls. The purpose is a constant.
@@ -148,24 +145,11 @@ func (m *Metrics) FactEvent(event string, count int) {
 }
 
 // Expect serves a view's metrics at zero, so that a rate sees its first request.
-func (m *Metrics) Expect(policy, arm string, observed bool) { m.of(view{policy, arm, observed}) }
-
-func (m *Metrics) of(v view) *viewMetrics {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if known := m.views[v]; known != nil {
-		return known
-	}
-	labels := []string{v.policy, v.arm, "live"}
-	if v.observed {
-		labels[2] = "observed"
-	}
-	metrics := &viewMetrics{added: m.added.WithLabelValues(labels...), duration: m.duration.WithLabelValues(labels...)}
-	for _, counter := range m.counters {
-		metrics.counters = append(metrics.counters, counter.WithLabelValues(labels...))
-	}
-	m.views[v] = metrics
-	return metrics
+func (m *Metrics) Expect(policy, arm string, observed bool) {
+	labels := viewLabels(policy, arm, observed)
+	m.countView(labels, &stats.Figures{})
+	m.added.WithLabelValues(labels...)
+	m.duration.WithLabelValues(labels...)
 }
 
 func statusClass(status int) string {
