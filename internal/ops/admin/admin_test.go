@@ -8,6 +8,8 @@ import (
 	"testing/fstest"
 
 	"github.com/go-chi/chi/v5"
+
+	"winnow/internal/web"
 )
 
 func newHandler(t *testing.T, listen, token string) *Handler {
@@ -16,7 +18,7 @@ func newHandler(t *testing.T, listen, token string) *Handler {
 	if err != nil {
 		t.Fatal(err)
 	}
-	answer := func(w http.ResponseWriter, _ *http.Request) { WriteJSON(w, "private") }
+	answer := func(w http.ResponseWriter, _ *http.Request) { _ = web.WriteJSON(w, http.StatusOK, "private") }
 	h.API(func(r chi.Router) { r.HandleFunc("/thing", answer) })
 	h.Handle("/metrics", http.HandlerFunc(answer))
 	files := fstest.MapFS{

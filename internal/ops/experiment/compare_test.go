@@ -49,13 +49,10 @@ func TestAnEmptyArmHasNoMeans(t *testing.T) {
 	}
 }
 
-func TestWriteText(t *testing.T) {
-	var text strings.Builder
-	if err := (Report{Name: "first", Running: true, Arms: Compare(twoArms())}).WriteText(&text); err != nil {
-		t.Fatal(err)
-	}
+func TestText(t *testing.T) {
+	text := Report{Name: "first", Running: true, Arms: Compare(twoArms())}.Text()
 	var lines []string
-	for line := range strings.Lines(text.String()) {
+	for line := range strings.Lines(text) {
 		lines = append(lines, strings.Join(strings.Fields(line), " "))
 	}
 	for _, want := range []string{
@@ -65,7 +62,7 @@ func TestWriteText(t *testing.T) {
 		"Tokens and cost are estimates for 35 steps.",
 	} {
 		if !slices.Contains(lines, want) {
-			t.Errorf("no line %q in:\n%s", want, text.String())
+			t.Errorf("no line %q in:\n%s", want, text)
 		}
 	}
 }

@@ -2,51 +2,48 @@ package experiment
 
 import (
 	"fmt"
-	"io"
 	"math"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 )
 
-// WriteText prints the report as a table for each arm.
-func (r Report) WriteText(w io.Writer) error {
-	var text strings.Builder
+// Text returns the report as a table for each arm.
+func (r Report) Text() string {
+	var aligned strings.Builder
+	text := tabwriter.NewWriter(&aligned, 0, 0, 3, ' ', 0)
 	state := "ended"
 	if r.Running {
 		state = "running"
 	}
-	fmt.Fprintf(&text, "Experiment %q (%s). Means are per conversation.\n", r.Name, state)
+	fmt.Fprintf(text, "Experiment %q (%s). Means are per conversation.\n", r.Name, state)
 	if r.Observed {
-		text.WriteString("Observe mode: no arm was applied, and tokens and costs are estimates.\n")
+		fmt.Fprint(text, "Observe mode: no arm was applied, and tokens and costs are estimates.\n")
 	}
 	short := false
 	for i, arm := range r.Arms {
-		fmt.Fprintf(&text, "\n%s: policy %s, weight %g, %d conversations\n", arm.Name, arm.Policy, arm.Weight, arm.Conversations)
-		text.WriteString("  \tmean\tof")
+		fmt.Fprintf(text, "\n%s: policy %s, weight %g, %d conversations\n", arm.Name, arm.Policy, arm.Weight, arm.Conversations)
+		fmt.Fprint(text, "  \tmean\tof")
 		if i > 0 {
-			fmt.Fprintf(&text, "\tagainst %s\t95%% interval\tverdict", r.Arms[0].Name)
+			fmt.Fprintf(text, "\tagainst %s\t95%% interval\tverdict", r.Arms[0].Name)
 		}
 		for _, m := range arm.Measures {
-			fmt.Fprintf(&text, "\n  %s\t%s\t%d", m.Label, figure(m.Mean, ""), m.Count)
+			fmt.Fprintf(text, "\n  %s\t%s\t%d", m.Label, figure(m.Mean, ""), m.Count)
 			if i > 0 {
-				fmt.Fprintf(&text, "\t%s\t%s\t%s", figure(m.Difference, "+"), m.Interval.text(), m.Verdict)
+				fmt.Fprintf(text, "\t%s\t%s\t%s", figure(m.Difference, "+"), m.Interval.text(), m.Verdict)
 			}
 			short = short || m.Verdict == NotEnoughData
 		}
-		text.WriteByte('\n')
+		fmt.Fprintln(text)
 		if arm.EstimatedSteps > 0 {
-			fmt.Fprintf(&text, "  Tokens and cost are estimates for %d steps.\n", arm.EstimatedSteps)
+			fmt.Fprintf(text, "  Tokens and cost are estimates for %d steps.\n", arm.EstimatedSteps)
 		}
 	}
 	if short {
-		fmt.Fprintf(&text, "\nAn interval needs %d conversations with a value in each arm.\n", MinConversations)
+		fmt.Fprintf(text, "\nAn interval needs %d conversations with a value in each arm.\n", MinConversations)
 	}
-	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
-	if _, err := io.WriteString(table, text.String()); err != nil {
-		return err
-	}
-	return table.Flush()
+	_ = text.Flush() // into memory
+	return aligned.String()
 }
 
 func (i *Interval) text() string {

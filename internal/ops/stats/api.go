@@ -11,8 +11,8 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
-	"winnow/internal/ops/admin"
 	"winnow/internal/store"
+	"winnow/internal/web"
 	"winnow/internal/web/apierror"
 )
 
@@ -49,11 +49,12 @@ func answer[T any](read func(context.Context, query) (T, error)) http.HandlerFun
 		if err == nil {
 			value, err = read(ctx, q)
 		}
+		if err == nil {
+			err = web.WriteJSON(w, http.StatusOK, value)
+		}
 		if err != nil {
 			apierror.Write(w, err)
-			return
 		}
-		admin.WriteJSON(w, value)
 	}
 }
 

@@ -3,6 +3,8 @@ package stats
 import (
 	"encoding/json"
 	"slices"
+
+	"winnow/internal/turn"
 )
 
 // Money is counted in billionths.
@@ -86,7 +88,7 @@ var figureNames = [figureCount]string{
 	StoreFaults: "store_faults", ArchiveMisses: "archive_misses", UpstreamFaults: "upstream_faults",
 	Cost: "cost", RecallCost: "recall_cost", OwnCost: "own_cost", BaselineCost: "estimated_baseline_cost",
 	UnderBudget: "under_budget", PolicyFull: "policy_full", PinsTooLarge: "pins_too_large", Failed: "failed",
-	OtherRoute: "other_route", Upgraded: "protocol_upgrade", NotUnderstood: "not_understood", HeldUpstream: "history_at_provider",
+	OtherRoute: turn.OtherRoute, Upgraded: turn.Upgrade, NotUnderstood: turn.NotUnderstood, HeldUpstream: turn.HeldUpstream,
 }
 
 func (f Figure) String() string { return figureNames[f] }

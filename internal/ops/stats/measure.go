@@ -1,6 +1,8 @@
 package stats
 
 import (
+	"slices"
+
 	"winnow/internal/history"
 	"winnow/internal/models"
 	"winnow/internal/turn"
@@ -40,14 +42,8 @@ func measure(record *turn.Record, price models.Price, caches bool) Figures {
 // classify returns TrimmedSteps, or the reason why the request is none.
 func classify(record *turn.Record) Figure {
 	switch {
-	case record.Unmanaged == turn.Upgrade:
-		return Upgraded
-	case record.Unmanaged == turn.NotUnderstood:
-		return NotUnderstood
-	case record.Unmanaged == turn.HeldUpstream:
-		return HeldUpstream
 	case record.Unmanaged != "":
-		return OtherRoute
+		return max(Figure(slices.Index(figureNames[:], record.Unmanaged)), OtherRoute)
 	case record.History == nil, !succeeded(record.Status):
 		return Failed
 	case record.TokensSent < record.TokensIn:

@@ -12,6 +12,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"winnow/internal/store"
+	"winnow/internal/web"
 	"winnow/internal/web/apierror"
 	"winnow/internal/web/caller"
 )
@@ -40,9 +41,7 @@ func (r *Recorder) CallerRoutes(router chi.Router) {
 			apierror.Write(w, err)
 			return
 		}
-		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(status)
-		_ = json.NewEncoder(w).Encode(o) // a caller who left needs no answer
+		_ = web.WriteJSON(w, status, o) // the score is finite
 	})
 }
 

@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -59,17 +60,11 @@ func FetchExperiments(ctx context.Context, adminURL, token, name string) (Experi
 
 // WriteText prints the experiments for a person.
 func (e Experiments) WriteText(w io.Writer) error {
-	if len(e.Experiments) == 0 {
-		_, err := io.WriteString(w, "No experiment has run. Name its arms under \"experiment\" in the config file.\n")
-		return err
+	var texts []string
+	for _, report := range e.Experiments {
+		texts = append(texts, report.Text())
 	}
-	for i, report := range e.Experiments {
-		if i > 0 {
-			fmt.Fprintln(w)
-		}
-		if err := report.WriteText(w); err != nil {
-			return err
-		}
-	}
-	return nil
+	const none = "No experiment has run. Name its arms under \"experiment\" in the config file.\n"
+	_, err := io.WriteString(w, cmp.Or(strings.Join(texts, "\n"), none))
+	return err
 }
