@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
 	"time"
 
+	"winnow/internal/base/bounded"
 	"winnow/internal/store"
+	"winnow/internal/view/journal"
 )
 
 const (
@@ -14,51 +17,75 @@ const (
 	settleWait = 100 * time.Millisecond
 	// writeTimeout bounds a write that the reply has stopped waiting for.
 	writeTimeout = 30 * time.Second
+	tenantsBytes = 1 << 20
 )
 
 var errStoreSlow = errors.New("the store did not finish writing in time")
 
-// archiving is the state of one request's writes.
-type archiving struct {
-	saved   <-chan error // nil until the write has begun
-	noted   []<-chan error
-	settled bool
-	fault   string
+// An archive keeps histories and journals.
+type archive struct {
+	store    store.Store
+	journal  *journal.Journal
+	accepted *bounded.Cache[string, bool] // tenants whose key the upstream has taken
+	writes   sync.WaitGroup
 }
 
-// archiveIfTrusted begins the write at once, beside the upstream call, if the
-// caller is known. A stranger's waits for the upstream to accept the key, or
-// anyone could fill the store.
-func (x *exchange) archiveIfTrusted() {
-	if _, known := x.accepted.Get(x.record.Caller.Tenant); known || x.record.Caller.Name != "" {
-		x.archive()
+func newArchive(s store.Store) *archive {
+	return &archive{store: s, journal: journal.New(s), accepted: bounded.New[string, bool](tenantsBytes)}
+}
+
+// An archiver makes one request's writes, beside its calls to the upstream.
+type archiver struct {
+	*archive
+	x        *exchange
+	ref      store.Ref
+	snapshot store.Snapshot
+
+	saved           <-chan error // nil until the write has begun
+	noted           []<-chan error
+	settled, missed bool
+}
+
+// begin saves the history at once if the caller is known. A stranger's waits
+// for the upstream to accept the key, or anyone could fill the store.
+func (s *archive) begin(x *exchange, made *prepared) *archiver {
+	snapshot := store.Snapshot{Format: made.request.Format.Name(), Messages: made.request.History.Messages, Time: x.start}
+	a := &archiver{archive: s, x: x, ref: made.ref, snapshot: snapshot}
+	_, known := s.accepted.Get(x.caller.Tenant)
+	if known || x.caller.Name != "" {
+		a.save()
 	}
+	return a
 }
 
-// archiveUnlessRefused begins a write that has waited for the upstream's
-// status, which is zero if there was none.
-func (x *exchange) archiveUnlessRefused(status int) {
-	if x.record.History == nil || x.archiving.saved != nil || status == http.StatusUnauthorized || status == http.StatusForbidden {
+// saveUnlessRefused takes the upstream's status, which is zero if there was none.
+func (a *archiver) saveUnlessRefused(status int) {
+	if a.saved != nil || status == http.StatusUnauthorized || status == http.StatusForbidden {
 		return
 	}
 	if status == http.StatusOK {
-		x.accepted.Put(x.record.Caller.Tenant, true, len(x.record.Caller.Tenant))
+		a.accepted.Put(a.ref.Tenant, true, len(a.ref.Tenant))
 	}
-	x.archive()
+	a.save()
 }
 
-func (x *exchange) archive() {
-	ref := x.ref()
-	snapshot := store.Snapshot{Format: x.format.Name(), Messages: x.record.History.Messages, Time: x.record.Start}
-	x.archiving.saved = x.write("store", func(ctx context.Context) error { return x.options.Store.Save(ctx, ref, snapshot) })
+func (a *archiver) save() {
+	a.saved = a.write("store", func(ctx context.Context) error { return a.store.Save(ctx, a.ref, a.snapshot) })
+}
+
+// note begins a write to the journal, if there is one.
+func (a *archiver) note(write func(context.Context) error) {
+	if write != nil {
+		a.noted = append(a.noted, a.write("store journal", write))
+	}
 }
 
 // write runs a write in the background. A client that hangs up does not stop it.
-func (x *exchange) write(name string, write func(context.Context) error) <-chan error {
+func (a *archiver) write(name string, write func(context.Context) error) <-chan error {
 	result := make(chan error, 1)
-	span := x.tracer.step(x.ctx, name)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(x.ctx), writeTimeout)
-	x.writes.Go(func() {
+	span := a.x.tracer.step(a.x.ctx, name)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(a.x.ctx), writeTimeout)
+	a.writes.Go(func() {
 		defer cancel()
 		err := write(ctx)
 		endSpan(span, err != nil, "store_fault")
@@ -67,39 +94,20 @@ func (x *exchange) write(name string, write func(context.Context) error) <-chan 
 	return result
 }
 
-// settle waits, briefly, until the next turn can rely on the store. It is
-// called before a reply's last byte.
-func (x *exchange) settle() {
-	if x.archiving.settled || x.archiving.saved == nil {
+// settle waits for the writes, up to settleWait.
+func (a *archiver) settle() {
+	a.settled = true
+	if a.saved == nil {
 		return
-	}
-	x.archiving.settled = true
-	defer x.work()()
-	if x.page != nil && x.answered() {
-		x.note(x.page.Write(x.view.Entry()))
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), settleWait)
 	defer cancel()
-	err := await(ctx, x.archiving.saved)
-	x.record.ArchiveMissed = err != nil
-	x.noteStoreFault(err)
-	for _, noted := range x.archiving.noted {
-		x.noteStoreFault(await(ctx, noted))
+	err := await(ctx, a.saved)
+	a.missed = err != nil
+	a.x.faults.noteStore(err)
+	for _, noted := range a.noted {
+		a.x.faults.noteStore(await(ctx, noted))
 	}
-}
-
-// note begins a write to the journal, if there is one.
-func (x *exchange) note(write func(context.Context) error) {
-	if write != nil {
-		x.archiving.noted = append(x.archiving.noted, x.write("store journal", write))
-	}
-}
-
-// answered reports whether the upstream took the last view, so that what led to
-// it is worth remembering.
-func (x *exchange) answered() bool {
-	last := len(x.record.Rounds) - 1
-	return last >= 0 && x.record.Rounds[last].Status == http.StatusOK && !x.record.Rounds[last].Hidden
 }
 
 func await(ctx context.Context, result <-chan error) error {
@@ -111,12 +119,5 @@ func await(ctx context.Context, result <-chan error) error {
 			return <-result
 		}
 		return errStoreSlow
-	}
-}
-
-func (x *exchange) noteStoreFault(err error) {
-	if err != nil && !errors.Is(err, context.Canceled) {
-		x.record.StoreFaults++
-		x.archiving.fault = err.Error()
 	}
 }

@@ -32,19 +32,21 @@ type requestBody struct {
 	most, held int64 // of inFlight
 }
 
-func (x *exchange) readBody() error {
-	b := &requestBody{limit: int64(x.options.Config.MaxBody), inFlight: x.inFlight, most: int64(x.options.Config.MaxInFlight)}
-	x.body = b
+func (p *Proxy) newBody() *requestBody {
+	return &requestBody{limit: int64(p.options.Config.MaxBody), inFlight: p.inFlight, most: int64(p.options.Config.MaxInFlight)}
+}
+
+func (b *requestBody) readFrom(x *exchange) error {
 	if x.r.ContentLength > b.limit {
 		return b.tooLarge()
 	}
-	_ = x.client.control.SetReadDeadline(time.Now().Add(uploadLimit)) // not every writer has deadlines
+	_ = x.reply.control.SetReadDeadline(time.Now().Add(uploadLimit)) // not every writer has deadlines
 	var err error
 	b.sent, err = b.read(x.r.Body, x.r.ContentLength)
 	if err != nil {
 		return err
 	}
-	_ = x.client.control.SetReadDeadline(time.Time{})
+	_ = x.reply.control.SetReadDeadline(time.Time{})
 
 	if isPlain(x.r.Header) {
 		b.decoded = b.sent
@@ -67,7 +69,8 @@ func (b *requestBody) read(from io.Reader, expected int64) ([]byte, error) {
 	size := min(max(expected, 512), trustedLength, b.limit) + 1
 	for {
 		if len(data) == cap(data) {
-			if size = max(size, min(2*int64(len(data)), b.limit+1)); expected >= int64(len(data)) {
+			size = max(size, min(2*int64(len(data)), b.limit+1))
+			if expected >= int64(len(data)) {
 				size = min(size, expected+1)
 			}
 			if err := b.hold(size - int64(len(data))); err != nil {
@@ -76,7 +79,8 @@ func (b *requestBody) read(from io.Reader, expected int64) ([]byte, error) {
 			data = append(buffers.Get(int(size)), data...)
 		}
 		n, err := from.Read(data[len(data):cap(data)])
-		switch data = data[:len(data)+n]; {
+		data = data[:len(data)+n]
+		switch {
 		case int64(len(data)) > b.limit:
 			return nil, b.tooLarge()
 		case errors.Is(err, io.EOF):
@@ -136,9 +140,4 @@ func (b *requestBody) take() []byte {
 	return sent
 }
 
-func (b *requestBody) release() {
-	if b != nil {
-		b.inFlight.Release(b.held)
-		b.held = 0
-	}
-}
+func (b *requestBody) release() { b.inFlight.Release(b.held) }

@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+
+	"winnow/internal/web/apierror"
 )
 
 const (
@@ -43,31 +45,23 @@ func dropBodyHeaders(header http.Header) {
 	}
 }
 
-// replyHeader returns the upstream's header with winnow's own added.
-func (x *exchange) replyHeader(upstream http.Header) http.Header {
-	header := endToEnd(upstream)
-	if _, typed := header["Content-Type"]; !typed {
-		header["Content-Type"] = nil // or Go would guess one
-	}
-	x.describe(header)
-	return header
-}
-
-func (x *exchange) describe(header http.Header) {
-	r := &x.record
-	if r.History == nil {
-		return
-	}
-	header.Set(headerConversation, r.Conversation)
-	header.Set(headerPolicy, r.Policy)
-	header.Set(headerTokensIn, strconv.Itoa(r.TokensIn))
-	header.Set(headerTokensSent, strconv.Itoa(x.sent()))
-	if r.OverBudget {
+// describe sets winnow's own headers of a reply, for the present view.
+func (p *prepared) describe(header http.Header) {
+	clear(header)
+	header.Set(headerConversation, p.ref.Conversation)
+	header.Set(headerPolicy, p.choice.Policy)
+	header.Set(headerTokensIn, strconv.Itoa(p.request.History.Tokens()))
+	header.Set(headerTokensSent, strconv.Itoa(p.sent()))
+	if p.view.OverBudget() {
 		header.Set(headerOverBudget, "true")
 	}
-	if r.Arm != "" {
-		header.Set(headerArm, r.Arm)
+	if p.choice.arm != "" {
+		header.Set(headerArm, p.choice.arm)
 	}
+}
+
+func invalidHeader(format string, args ...any) error {
+	return apierror.New(http.StatusBadRequest, "invalid_header", format, args...)
 }
 
 func isStream(header http.Header) bool {

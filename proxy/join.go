@@ -1,13 +1,15 @@
 package proxy
 
 import (
+	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"strconv"
+	"time"
 
 	"winnow/internal/base/buffers"
+	"winnow/internal/view/journal"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
@@ -18,67 +20,65 @@ var errUnfinished = errors.New("the stream ended before its last event")
 
 // join reads a round in which the model may recall. It reports whether another
 // round must follow.
-func (x *exchange) join(c *call, joiner wire.Joiner) (more bool) {
-	reply, err := x.readRound(c, joiner)
+func (d *dialogue) join(c *call) (more bool, err error) {
+	reply, err := d.readRound(c)
 	c.round.Usage = reply.Usage
 	if err != nil {
-		x.fail(joiner, brokenOff(err))
-		return false
+		return false, brokenOff(err)
 	}
 	if reply.Outcome == wire.Failed {
-		x.record.UpstreamFault, x.fault = true, "the upstream sent an error under a status of success"
-		x.finishJoined(c, joiner, false)
-		return false
+		d.faults.upstream, d.faults.last = true, "the upstream sent an error under a status of success"
+		d.finishJoined(c, false)
+		return false, nil
 	}
 
-	x.noteUsage(c, reply.Usage)
+	d.learn(c)
 	c.round.Hidden = reply.Hidden()
 	if !reply.Line {
-		x.said += reply.Text
+		d.said += reply.Text
 	}
-	hidden := hiddenCost(x.record.Rounds).rounds
-	if hidden > x.maxRounds {
-		x.fail(joiner, apierror.New(http.StatusBadGateway, "recall_limit",
-			"the model was still recalling after %d rounds and would not answer; raise recall_rounds or the budget", x.maxRounds))
-		return false
+	hidden, limit := hiddenCost(d.rounds).Rounds, d.choice.RecallRounds
+	if hidden > limit {
+		return false, apierror.New(http.StatusBadGateway, "recall_limit",
+			"the model was still recalling after %d rounds and would not answer; raise recall_rounds or the budget", limit)
 	}
 	if reply.Turn != nil {
-		if err := x.recall(reply, hidden == x.maxRounds); err != nil {
-			x.fail(joiner, apierror.New(http.StatusBadGateway, "upstream_error", "%v", err))
-			return false
+		if err := d.recall(reply, hidden == limit); err != nil {
+			return false, apierror.New(http.StatusBadGateway, "upstream_error", "%v", err)
 		}
 	}
 	if reply.Hidden() {
 		if isStream(c.Header) {
-			x.client.hold(keepAlive)
+			d.reply.hold(keepAlive)
 		}
-		return true
+		return true, nil
 	}
-	x.view.Conclude(x.said, reply)
-	x.noteLink(joiner.ID(), reply.Usage.ResponseID)
-	x.conclude(c, reply.Usage, x.said, len(reply.Calls) > 0)
-	x.finishJoined(c, joiner, true)
-	return false
+	d.answer = wire.Glance{Text: d.said, Calls: len(reply.Calls) > 0}
+	d.view.Conclude(d.said, reply)
+	d.noteLink(d.joiner.ID(), reply.Usage.ResponseID)
+	d.finishJoined(c, true)
+	return false, nil
 }
 
-func (x *exchange) readRound(c *call, joiner wire.Joiner) (wire.Reply, error) {
+func (d *dialogue) readRound(c *call) (wire.Reply, error) {
 	if isStream(c.Header) {
-		return x.readStream(c, joiner)
+		return d.readStream(c)
 	}
-	if !x.client.restart() {
+	if !d.reply.restart() {
 		return wire.Reply{}, errors.New("a later round was not streamed")
 	}
 	body, err := readReply(c.Header, c.Body)
 	if err != nil {
 		return wire.Reply{}, err
 	}
-	return joiner.Whole(body), nil
+	return d.joiner.Whole(body), nil
 }
 
 // readStream passes on what the client may see of a round, as it arrives.
-func (x *exchange) readStream(c *call, joiner wire.Joiner) (wire.Reply, error) {
-	x.client.plan(c.StatusCode, x.joinedHeader(c))
-	x.client.keepOpen()
+func (d *dialogue) readStream(c *call) (wire.Reply, error) {
+	d.reply.plan(c.StatusCode, joinedHeader(c))
+	d.reply.errorEvent = func(failure *apierror.Error) []byte { return d.joiner.Fail(failure.Body()) }
+	d.reply.keepOpen()
 	body, err := decode(c.Header, c.Body)
 	if err != nil {
 		return wire.Reply{}, err
@@ -90,20 +90,20 @@ func (x *exchange) readStream(c *call, joiner wire.Joiner) (wire.Reply, error) {
 	var substance, last bool
 	take := func(event sse.Event) {
 		var said bool
-		out, said = joiner.Event(out, event)
-		substance, last = substance || said, last || x.format.Glance(event.Data, false).Last
+		out, said = d.joiner.Event(out, event)
+		substance, last = substance || said, last || d.format.Glance(event.Data, false).Last
 	}
 	pass := func() {
 		if substance {
-			x.client.write(out, true)
+			d.reply.write(out, true)
 		} else {
-			x.client.hold(out)
+			d.reply.hold(out)
 		}
 		out, substance = out[:0], false
 	}
 	buffer := buffers.Get(readBytes)[:readBytes]
 	defer buffers.Put(buffer)
-	for err == nil && !last && !x.client.failed() {
+	for err == nil && !last && !d.reply.failed() {
 		var n int
 		n, err = body.Read(buffer)
 		err = errors.Join(err, parser.Feed(buffer[:n], take))
@@ -117,7 +117,7 @@ func (x *exchange) readStream(c *call, joiner wire.Joiner) (wire.Reply, error) {
 	}
 
 	var reply wire.Reply
-	out, substance, reply = joiner.End(out)
+	out, substance, reply = d.joiner.End(out)
 	pass()
 	if reply.Outcome != wire.Broken {
 		return reply, nil
@@ -128,46 +128,79 @@ func (x *exchange) readStream(c *call, joiner wire.Joiner) (wire.Reply, error) {
 	return reply, err
 }
 
-func (x *exchange) joinedHeader(c *call) http.Header {
-	header := x.replyHeader(c.Header)
+// drain reads past a stream's last event, so that its connection can be used
+// again, without waiting long for a server that leaves it open.
+func drain(body io.ReadCloser) {
+	timer := time.AfterFunc(20*time.Millisecond, func() { _ = body.Close() })
+	defer timer.Stop()
+	_, _ = io.CopyN(io.Discard, body, 4096) // the reply is already complete
+}
+
+func joinedHeader(c *call) http.Header {
+	header := c.Header.Clone()
 	dropBodyHeaders(header)
 	return header
 }
 
 // finishJoined ends the reply. A stream that failed has had its error event.
-func (x *exchange) finishJoined(c *call, joiner wire.Joiner, complete bool) {
+func (d *dialogue) finishJoined(c *call, complete bool) {
+	d.settle()
 	var report rawjson.Value
-	if hidden := hiddenCost(x.record.Rounds); hidden.rounds > 0 && complete {
-		report = fmt.Appendf(nil, `{"recall_rounds":%d,"hidden_prompt_tokens":%d,"hidden_completion_tokens":%d,"estimated":%t}`,
-			hidden.rounds, hidden.input, hidden.output, hidden.estimated)
+	if hidden := hiddenCost(d.rounds); hidden.Rounds > 0 && complete {
+		report, _ = json.Marshal(hidden) // numbers always encode
 	}
 	switch {
 	case !isStream(c.Header):
-		x.settle()
-		body, header := joiner.Finish(report), x.joinedHeader(c)
+		body, header := d.joiner.Finish(report), joinedHeader(c)
 		header.Set("Content-Length", strconv.Itoa(len(body)))
-		x.client.plan(c.StatusCode, header)
-		x.client.write(body, false)
+		d.reply.plan(c.StatusCode, header)
+		d.reply.write(body, false)
 	case complete:
-		x.endStream(joiner.Finish(report))
+		d.reply.end(d.joiner.Finish(report))
 	default:
-		x.endStream(nil)
+		d.reply.end(nil)
 	}
 }
 
+// relayAsEvent ends a stream that has begun with the upstream's error.
+func (d *dialogue) relayAsEvent(c *call) error {
+	body, _ := readReply(c.Header, c.Body) // the status is cause enough
+	failure := rawjson.Value(body)
+	if rawjson.Check(failure) != nil || !failure.Get("error").IsObject() {
+		return apierror.New(http.StatusBadGateway, "upstream_error", "the upstream answered a recall round with %s: %s", c.Status, clip(string(body)))
+	}
+	d.faults.last = "upstream status " + c.Status + " after the stream began"
+	d.settle()
+	d.reply.end(d.joiner.Fail(failure.Compact()))
+	return nil
+}
+
 // recall answers the model's questions and puts them in the view.
-func (x *exchange) recall(reply wire.Reply, last bool) error {
-	defer x.work()()
-	span := x.tracer.recall(x.ctx, reply)
-	answers, err := x.view.Recall(reply, last)
+func (d *dialogue) recall(reply wire.Reply, last bool) error {
+	defer d.work()()
+	span := d.tracer.recall(d.ctx, reply)
+	answers, err := d.view.Recall(reply, last)
 	misses := 0
 	for _, answer := range answers {
 		if answer.Miss {
 			misses++
 		}
 	}
-	x.record.Recalls, x.record.RecallMisses = x.record.Recalls+len(answers), x.record.RecallMisses+misses
-	x.noteView()
+	d.recalls, d.misses = d.recalls+len(answers), d.misses+misses
 	endRecallSpan(span, len(answers), misses)
 	return err
+}
+
+// noteLink remembers how a client can chain from this reply, if its id alone
+// would lead the provider to a recall without an answer.
+func (d *dialogue) noteLink(shown, last string) {
+	unread := d.view.Unread()
+	if _, chains := d.format.(wire.Chainer); !chains || shown == "" || shown == last && len(unread) == 0 {
+		return
+	}
+	link := journal.Link{Conversation: d.ref.Conversation, Target: last}
+	for _, answer := range unread {
+		link.Calls, link.Texts = append(link.Calls, answer.CallID), append(link.Texts, answer.Text)
+	}
+	d.archiver.note(d.archiver.journal.WriteLink(d.ref.Tenant, clip(shown), link))
 }

@@ -28,8 +28,8 @@ var (
 
 // tighten shrinks the view if the upstream has refused it as too long, and
 // reports whether it did. If not, the reply can still be read from its start.
-func (x *exchange) tighten(c *call) bool {
-	if x.page == nil || c.StatusCode < http.StatusBadRequest || c.StatusCode == http.StatusTooManyRequests {
+func (d *dialogue) tighten(c *call) bool {
+	if !d.adapts || d.tightenings == maxTightenings || c.StatusCode < http.StatusBadRequest || c.StatusCode == http.StatusTooManyRequests {
 		return false
 	}
 	var seen bytes.Buffer
@@ -41,12 +41,12 @@ func (x *exchange) tighten(c *call) bool {
 	if err != nil || !overflowWording.Match(text) {
 		return false
 	}
-	defer x.work()()
-	if !x.view.Tighten(fittingShare(text)) {
+	defer d.work()()
+	if !d.view.Tighten(fittingShare(text)) {
 		return false
 	}
-	x.fault = "the upstream refused " + strconv.Itoa(c.round.Sent) + " tokens as too long; compacted harder"
-	x.noteView()
+	d.faults.last = "the upstream refused " + strconv.Itoa(c.round.Sent) + " tokens as too long; compacted harder"
+	d.tightenings++
 	return true
 }
 

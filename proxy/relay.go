@@ -8,10 +8,8 @@ import (
 	"strings"
 
 	"winnow/internal/base/buffers"
-	"winnow/internal/turn"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 	"winnow/internal/wire/sse"
 )
 
@@ -31,9 +29,8 @@ type watcher struct {
 	parser sse.Parser
 	copied []byte
 
-	usage       turn.Usage
-	text        strings.Builder
-	calls, last bool
+	seen wire.Glance
+	text strings.Builder
 }
 
 func (w *watcher) feed(piece []byte) {
@@ -46,9 +43,9 @@ func (w *watcher) feed(piece []byte) {
 
 func (w *watcher) event(event sse.Event) {
 	glance := w.format.Glance(event.Data, w.wantText)
-	w.usage.Update(glance.Usage)
+	w.seen.Usage.Update(glance.Usage)
 	w.text.WriteString(glance.Text)
-	w.calls, w.last = w.calls || glance.Calls, w.last || glance.Last
+	w.seen.Text, w.seen.Calls, w.seen.Last = w.text.String(), w.seen.Calls || glance.Calls, w.seen.Last || glance.Last
 }
 
 func (w *watcher) end() {
@@ -63,72 +60,48 @@ func (w *watcher) end() {
 	w.copied = nil
 }
 
-// relay passes a reply on byte for byte, as it arrives.
-func (x *exchange) relay(c *call) {
-	x.client.plan(c.StatusCode, x.replyHeader(c.Header))
-	w := &watcher{format: x.format, header: c.Header, wantText: x.record.Workspace != "", live: isStream(c.Header) && isPlain(c.Header)}
+// errorEvent ends the stream, after any event that was cut short.
+func (w *watcher) errorEvent(failure *apierror.Error) []byte {
+	if w.parser.Partial() {
+		return append([]byte("\n\n"), w.format.Failure(failure)...)
+	}
+	return w.format.Failure(failure)
+}
+
+// relay passes a reply on byte for byte, as it arrives. It calls conclude before
+// the client can see the end.
+func (x *exchange) relay(c *call, format wire.Format, conclude func(wire.Glance)) error {
+	x.reply.plan(c.StatusCode, c.Header)
+	w := &watcher{format: format, header: c.Header, wantText: x.workspace != "", live: isStream(c.Header) && isPlain(c.Header)}
 	if w.live {
-		x.client.write(nil, true)
+		x.reply.errorEvent = w.errorEvent
+		x.reply.write(nil, true)
 	}
 	buffer := buffers.Get(readBytes)[:readBytes]
 	defer buffers.Put(buffer)
-	for read, concluded := int64(0), false; !x.client.failed(); {
+	read, concluded := int64(0), false
+	for !x.reply.failed() {
 		n, err := c.Body.Read(buffer)
 		read += int64(n)
 		w.feed(buffer[:n])
 		ended := errors.Is(err, io.EOF) || read == c.ContentLength
-		if !concluded && (ended || w.last) {
-			concluded = true
+		if !concluded && (ended || w.seen.Last) {
 			w.end()
-			x.conclude(c, w.usage, w.text.String(), w.calls)
+			concluded, c.round.Usage = true, w.seen.Usage
+			conclude(w.seen)
 		}
 		if n > 0 || ended {
-			x.client.write(buffer[:n], !ended)
+			x.reply.write(buffer[:n], !ended)
 		}
 		if ended || err != nil && concluded {
-			return
+			return nil
 		}
 		if err != nil {
-			x.breakOff(w, brokenOff(err))
-			return
+			return brokenOff(err)
 		}
 	}
-	if !w.last {
-		x.clientGone()
+	if concluded {
+		return nil
 	}
-}
-
-// conclude takes note of the last round, before the client can see its end.
-func (x *exchange) conclude(c *call, usage turn.Usage, text string, calls bool) {
-	if x.noteUsage(c, usage); x.record.Workspace != "" {
-		x.record.ReplyText, x.record.ReplyCalls = text, calls
-	}
-	x.settle()
-}
-
-// breakOff ends a relayed reply in a way that no client can take for success.
-func (x *exchange) breakOff(w *watcher, failure *apierror.Error) {
-	if x.client.restart() || x.clientGone() {
-		x.failUpstream(failure)
-		return
-	}
-	x.record.UpstreamFault, x.fault = true, failure.Code+": "+failure.Message
-	if !w.live {
-		panic(http.ErrAbortHandler)
-	}
-	if w.parser.Partial() {
-		x.client.write([]byte("\n\n"), false)
-	}
-	x.endStream(x.format.Failure(failure))
-}
-
-// relayAsEvent ends a stream that has begun with the upstream's error.
-func (x *exchange) relayAsEvent(c *call, joiner wire.Joiner) {
-	body, _ := readReply(c.Header, c.Body) // the status is cause enough
-	if failure := rawjson.Value(body); rawjson.Check(failure) == nil && failure.Get("error").IsObject() {
-		x.fault = "upstream status " + c.Status + " after the stream began"
-		x.endStream(joiner.Fail(failure.Compact()))
-		return
-	}
-	x.fail(joiner, apierror.New(http.StatusBadGateway, "upstream_error", "the upstream answered a recall round with %s: %s", c.Status, clip(string(body))))
+	return errClientGone
 }

@@ -1,18 +1,14 @@
 package proxy
 
 import (
-	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"net/http"
 	"strconv"
 	"sync"
 
 	"winnow/config"
-	"winnow/internal/history"
 	"winnow/internal/ops/experiment"
-	"winnow/internal/web/apierror"
+	"winnow/internal/store"
 	"winnow/policy"
 )
 
@@ -56,62 +52,40 @@ func (p *policies) get(arm string, settings config.Eviction) (*namedPolicy, erro
 	return p.made[key], nil
 }
 
-// nameConversation groups the request with others. The name picks the arm and
-// the place in the store; it never decides what a view holds.
-func (x *exchange) nameConversation() error {
-	name := x.r.Header.Get(headerConversation)
-	if clip(name) != name {
-		return apierror.New(http.StatusBadRequest, "invalid_header", "%s must be UTF-8 of at most %d bytes", headerConversation, maxName)
-	}
-	if name = cmp.Or(name, x.r.Header.Get(headerSession)); name == "" || clip(name) != name {
-		h := x.request.History
-		opening := fmt.Appendf(nil, "%q%q", name, x.request.CacheKey)
-		for _, m := range h.Messages[:h.Head] {
-			if m.Role == history.User {
-				opening = append(opening, m.Sum[:]...)
-			}
-		}
-		name = shortHash(opening)
-	}
-	x.record.Conversation = name
-	return nil
+// A choice is the settings of one request.
+type choice struct {
+	config.Eviction
+	policy     *namedPolicy
+	arm        string // empty outside an experiment
+	overridden bool   // a header chose the policy or the budget
 }
 
-func shortHash(data []byte) string {
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:12])
-}
-
-// chooseSettings applies, in turn, the arm, the model's entry and the headers.
-func (x *exchange) chooseSettings() (config.Eviction, *namedPolicy, error) {
-	general := x.options.Config
-	settings := general.Eviction
-	arm := experiment.Assign(general.Experiment, x.record.Caller.Tenant, x.record.Conversation)
-	if arm.Name != "" {
-		settings, x.record.Arm = arm.Eviction, arm.Name
+// choose applies, in turn, the arm, the model's entry and the headers.
+func (p *Proxy) choose(header http.Header, ref store.Ref, model string) (choice, error) {
+	general := p.options.Config
+	c := choice{Eviction: general.Eviction}
+	if arm := experiment.Assign(general.Experiment, ref.Tenant, ref.Conversation); arm.Name != "" {
+		c.Eviction, c.arm = arm.Eviction, arm.Name
 	}
-	settings = general.ForModel(settings, x.request.Model)
+	c.Eviction = general.ForModel(c.Eviction, model)
 
-	invalid := func(header string, cause error) error {
-		return apierror.New(http.StatusBadRequest, "invalid_header", "%s: %v", header, cause)
-	}
-	if text := x.r.Header.Get(headerBudget); text != "" {
+	if text := header.Get(headerBudget); text != "" {
 		budget, err := strconv.Atoi(text)
 		if err != nil {
-			return settings, nil, invalid(headerBudget, fmt.Errorf("%q is not a whole number of tokens", clip(text)))
+			return c, invalidHeader("%s: %q is not a whole number of tokens", headerBudget, clip(text))
 		}
-		settings.Budget, settings.Window, x.record.Overridden = budget, 0, true
-		if err := settings.Validate(); err != nil {
-			return settings, nil, invalid(headerBudget, err)
+		c.Budget, c.Window, c.overridden = budget, 0, true
+		if err := c.Validate(); err != nil {
+			return c, invalidHeader("%s: %v", headerBudget, err)
 		}
 	}
-	if name := x.r.Header.Get(headerPolicy); name != "" {
-		settings.Policy, x.record.Overridden = clip(name), true
+	if name := header.Get(headerPolicy); name != "" {
+		c.Policy, c.overridden = clip(name), true
 	}
-	chosen, err := x.policies.get(arm.Name, settings)
+	var err error
+	c.policy, err = p.policies.get(c.arm, c.Eviction)
 	if err != nil {
-		return settings, nil, invalid(headerPolicy, err)
+		return c, invalidHeader("%s: %v", headerPolicy, err)
 	}
-	x.record.Policy, x.record.Budget = settings.Policy, settings.TokenBudget()
-	return settings, chosen, nil
+	return c, nil
 }

@@ -22,52 +22,43 @@ import (
 // A tracer makes a request's spans. They hold names and figures, never a
 // message's text, an upstream's error text or a credential.
 type tracer struct {
-	spans trace.Tracer // nil when tracing is off
+	spans      trace.Tracer
+	propagator propagation.TextMapPropagator
 }
 
 func newTracer(provider trace.TracerProvider) tracer {
 	if provider == nil {
-		return tracer{}
+		// With no propagator, the caller's header goes on as it came.
+		return tracer{noop.Tracer{}, propagation.NewCompositeTextMapPropagator()}
 	}
-	return tracer{provider.Tracer("winnow")}
+	return tracer{provider.Tracer("winnow"), propagation.TraceContext{}}
 }
 
 func (t tracer) request(r *http.Request) (context.Context, trace.Span) {
-	if t.spans == nil {
-		return r.Context(), noop.Span{}
-	}
-	ctx := propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header))
+	ctx := t.propagator.Extract(r.Context(), propagation.HeaderCarrier(r.Header))
 	return t.spans.Start(ctx, r.Method, trace.WithSpanKind(trace.SpanKindServer),
 		trace.WithAttributes(attribute.String("http.request.method", r.Method), attribute.String("url.path", clip(r.URL.Path))))
 }
 
 func (t tracer) step(ctx context.Context, name string, options ...trace.SpanStartOption) trace.Span {
-	if t.spans == nil {
-		return noop.Span{}
-	}
 	_, span := t.spans.Start(ctx, name, options...)
 	return span
 }
 
-// pass hands the trace on. With tracing off, the caller's header goes as it came.
+// pass hands the trace on.
 func (t tracer) pass(ctx context.Context, header http.Header) {
-	if t.spans != nil {
-		propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(header))
-	}
+	t.propagator.Inject(ctx, propagation.HeaderCarrier(header))
 }
 
-func (t tracer) round(ctx context.Context, r *turn.Record, upstream *url.URL, header http.Header) trace.Span {
-	if t.spans == nil {
-		return noop.Span{}
-	}
+func (t tracer) round(ctx context.Context, about subject, upstream *url.URL, header http.Header) trace.Span {
 	provider := "openai"
 	if strings.HasSuffix(upstream.Hostname(), ".azure.com") {
 		provider = "azure.ai.openai"
 	}
-	span := t.step(ctx, strings.TrimSpace("chat "+r.Model), trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(
+	span := t.step(ctx, strings.TrimSpace("chat "+about.model), trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(
 		attribute.String("gen_ai.operation.name", "chat"), attribute.String("gen_ai.provider.name", provider),
-		attribute.String("gen_ai.request.model", r.Model), attribute.Bool("gen_ai.request.stream", r.Stream),
-		attribute.String("gen_ai.conversation.id", r.Conversation), attribute.String("server.address", upstream.Hostname())))
+		attribute.String("gen_ai.request.model", about.model), attribute.Bool("gen_ai.request.stream", about.stream),
+		attribute.String("gen_ai.conversation.id", about.conversation), attribute.String("server.address", upstream.Hostname())))
 	t.pass(trace.ContextWithSpan(ctx, span), header)
 	return span
 }
@@ -96,11 +87,9 @@ func endRecallSpan(span trace.Span, recalls, misses int) {
 	span.End()
 }
 
-func endPlanSpan(span trace.Span, r *turn.Record) {
-	if span.IsRecording() {
-		span.SetAttributes(attribute.String("winnow.policy", r.Policy), attribute.Int("winnow.budget", r.Budget),
-			attribute.Bool("winnow.compacted", r.Compacted))
-	}
+func endPlanSpan(span trace.Span, p *prepared) {
+	span.SetAttributes(attribute.String("winnow.policy", p.choice.Policy), attribute.Int("winnow.budget", p.choice.TokenBudget()),
+		attribute.Bool("winnow.compacted", p.view.Compacted))
 	span.End()
 }
 

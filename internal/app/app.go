@@ -11,9 +11,12 @@ import (
 
 	"winnow/cache"
 	"winnow/config"
+	"winnow/internal/memory/facts"
 	"winnow/internal/memory/model"
 	"winnow/internal/memory/workspace"
 	"winnow/internal/ops/admin"
+	"winnow/internal/ops/stats"
+	"winnow/internal/ops/telemetry"
 	"winnow/internal/store"
 	"winnow/proxy"
 )
@@ -37,9 +40,8 @@ type App struct {
 	options proxy.Options // features add to it before the proxy is made
 	closers []func(context.Context) error
 
-	observed   observability
-	model      *model.Client
-	workspaces *workspace.Service
+	recorder *stats.Recorder
+	metrics  *telemetry.Metrics
 }
 
 // New opens the store and starts the background work. ctx bounds only that start.
@@ -58,11 +60,13 @@ func (a *App) assemble(ctx context.Context) (err error) {
 	if err := a.config.Validate(); err != nil {
 		return err
 	}
-	if a.Admin, err = admin.New(a.config.AdminListen, a.config.AdminToken); err != nil {
+	a.Admin, err = admin.New(a.config.AdminListen, a.config.AdminToken)
+	if err != nil {
 		return err
 	}
 	if a.store == nil {
-		if a.store, err = cache.Open(a.config.Store, cache.Options{Retention: a.config.Retention, Logger: a.logger}); err != nil {
+		a.store, err = cache.Open(a.config.Store, cache.Options{Retention: a.config.Retention, Logger: a.logger})
+		if err != nil {
 			return err
 		}
 		a.onClose(func(context.Context) error { return a.store.Close() })
@@ -71,9 +75,7 @@ func (a *App) assemble(ctx context.Context) (err error) {
 	if err := a.addObservability(ctx); err != nil {
 		return err
 	}
-	a.model = model.New(a.config, a.countModelCall)
-	a.addWorkspaces()
-	a.addFacts()
+	a.addMemory()
 	made, err := proxy.New(a.options)
 	if err != nil {
 		return err
@@ -81,6 +83,22 @@ func (a *App) assemble(ctx context.Context) (err error) {
 	a.Proxy = made
 	a.onClose(func(context.Context) error { made.Close(); return nil })
 	return nil
+}
+
+func (a *App) addMemory() {
+	workspaces := workspace.New(workspace.Options{Config: a.config, Store: a.store, Logger: a.logger, ReportCall: a.countModelCall})
+	memory := facts.New(facts.Options{
+		Settings: a.config.Memory, Store: a.store, Workspaces: workspaces, Model: model.New(a.config, a.countModelCall),
+		Logger: a.logger, Count: a.metrics.FactEvent,
+	})
+	a.onClose(memory.Close)
+	workspaces.Extend(memory.Extension())
+	workspaces.AddDashboard(a.Admin)
+	memory.Mount(a.Admin)
+	a.options.Routes = append(a.options.Routes, workspaces.Mount)
+	a.options.Adders = append(a.options.Adders, workspaces.Add)
+	a.options.Observers = append(a.options.Observers, memory.Observe)
+	a.options.OnDelete = append(a.options.OnDelete, memory.ForgetConversation)
 }
 
 // onClose adds work for Close, which does the latest first.

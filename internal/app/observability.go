@@ -10,18 +10,13 @@ import (
 	"winnow/internal/turn"
 )
 
-type observability struct {
-	recorder *stats.Recorder
-	metrics  *telemetry.Metrics
-}
-
 func (a *App) addObservability(ctx context.Context) error {
 	tracing, err := telemetry.StartTracing(ctx, a.logger)
 	if err != nil {
 		return err
 	}
 	recorder, metrics := stats.New(a.config, a.store, a.logger), telemetry.NewMetrics()
-	a.observed = observability{recorder, metrics}
+	a.recorder, a.metrics = recorder, metrics
 	recorder.Start()
 	a.onClose(func(ctx context.Context) error {
 		// Fail open to the last: a store that is down does not fail the shutdown.
@@ -56,9 +51,6 @@ func (a *App) addObservability(ctx context.Context) error {
 }
 
 func (a *App) countModelCall(_ context.Context, call model.Call) {
-	figures := a.observed.recorder.ModelCall(call.Model, call.Usage)
-	a.observed.metrics.ModelCall(call.Purpose, call.Failed, &figures)
+	figures := a.recorder.ModelCall(call.Model, call.Usage)
+	a.metrics.ModelCall(call.Purpose, call.Failed, &figures)
 }
-
-// countFactEvent takes a constant event, as it becomes a metric's label.
-func (a *App) countFactEvent(event string, count int) { a.observed.metrics.FactEvent(event, count) }

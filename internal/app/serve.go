@@ -20,16 +20,16 @@ type Listeners struct {
 
 // Listen binds both addresses.
 func Listen(ctx context.Context, main, admin string) (Listeners, error) {
-	var listeners Listeners
 	var config net.ListenConfig
-	var err error
-	if listeners.Main, err = config.Listen(ctx, "tcp", main); err != nil {
-		return listeners, fmt.Errorf("listen: %w; choose another address with --listen", err)
+	forAgents, err := config.Listen(ctx, "tcp", main)
+	if err != nil {
+		return Listeners{}, fmt.Errorf("listen: %w; choose another address with --listen", err)
 	}
-	if listeners.Admin, err = config.Listen(ctx, "tcp", admin); err != nil {
-		return listeners, errors.Join(fmt.Errorf("admin_listen: %w; choose another address with --admin-listen", err), listeners.Main.Close())
+	forOperators, err := config.Listen(ctx, "tcp", admin)
+	if err != nil {
+		return Listeners{}, errors.Join(fmt.Errorf("admin_listen: %w; choose another address with --admin-listen", err), forAgents.Close())
 	}
-	return listeners, nil
+	return Listeners{forAgents, forOperators}, nil
 }
 
 // Serve serves until ctx ends. Then it lets open replies finish and closes the App.

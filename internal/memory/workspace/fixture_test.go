@@ -42,7 +42,7 @@ func start(t testing.TB, cfg config.Config, st store.Store, extensions ...Extens
 	}
 	router := chi.NewRouter()
 	router.Route("/winnow", func(router chi.Router) {
-		router.Use(caller.Identify(cfg.Clients))
+		router.Use(caller.Identify(cfg.Clients, func(w http.ResponseWriter, _ *http.Request, err error) { apierror.Write(w, err) }))
 		service.Mount(router)
 		router.Get("/added/{ws}", func(w http.ResponseWriter, r *http.Request) {
 			var additions turn.Additions

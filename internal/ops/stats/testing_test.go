@@ -16,6 +16,7 @@ import (
 	"winnow/internal/history"
 	"winnow/internal/store"
 	"winnow/internal/turn"
+	"winnow/internal/web/apierror"
 	"winnow/internal/web/caller"
 )
 
@@ -105,7 +106,7 @@ func expect(t *testing.T, got *Figures, want map[Figure]int64) {
 func call(r *Recorder, method, path, body string) *httptest.ResponseRecorder {
 	router := chi.NewRouter()
 	router.Route("/api", r.AdminRoutes)
-	router.With(caller.Identify([]config.Client{{Name: "me", Keys: []string{"key"}}})).Route("/winnow", r.CallerRoutes)
+	router.With(caller.Identify([]config.Client{{Name: "me", Keys: []string{"key"}}}, func(w http.ResponseWriter, _ *http.Request, err error) { apierror.Write(w, err) })).Route("/winnow", r.CallerRoutes)
 	request := httptest.NewRequest(method, path, strings.NewReader(body))
 	request.Header.Set("Authorization", "Bearer key")
 	w := httptest.NewRecorder()

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+
+	"winnow/internal/web"
 )
 
 // An Error is a failure that a caller may read.
@@ -56,14 +58,11 @@ func (e *Error) Body() []byte {
 // Write answers a request with err.
 func Write(w http.ResponseWriter, err error) {
 	known := From(err)
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
 	switch known.Status {
 	case http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
 	case http.StatusConflict:
 		w.Header().Set("X-Should-Retry", "false") // OpenAI's SDKs take a 409 for a passing lock
 	}
-	w.WriteHeader(known.Status)
-	_, _ = w.Write(append(known.Body(), '\n')) // a caller who left needs no answer
+	web.WriteRawJSON(w, known.Status, append(known.Body(), '\n'))
 }

@@ -28,7 +28,7 @@ func From(ctx context.Context) Caller {
 
 // Identify returns middleware that names each request's caller. Where clients
 // are configured, it refuses a request without one of their keys.
-func Identify(clients []config.Client) func(http.Handler) http.Handler {
+func Identify(clients []config.Client, refuse func(http.ResponseWriter, *http.Request, error)) func(http.Handler) http.Handler {
 	// Keyed by hash, so that the time of a look-up says nothing about a key.
 	names := map[[sha256.Size]byte]string{}
 	for _, client := range clients {
@@ -55,7 +55,7 @@ func Identify(clients []config.Client) func(http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			found, ok := identify(r.Header)
 			if !ok {
-				apierror.Write(w, apierror.New(http.StatusUnauthorized, "invalid_api_key",
+				refuse(w, r, apierror.New(http.StatusUnauthorized, "invalid_api_key",
 					"the request carries no key of a configured client"))
 				return
 			}

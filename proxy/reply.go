@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"maps"
 	"net/http"
 	"sync"
 	"time"
@@ -17,11 +18,17 @@ const (
 
 var keepAlive = []byte(": keep-alive\n\n")
 
-// A clientWriter writes one reply. It sends no status until it must, so that an
+// A replier writes one reply. It sends no status until it must, so that an
 // upstream's error in a later round can still reach the client as it was.
-type clientWriter struct {
+type replier struct {
 	w       http.ResponseWriter
+	r       *http.Request
 	control *http.ResponseController
+	own     http.Header // winnow's headers, for whatever the reply turns out to be
+	// errorEvent ends a stream that has begun. Any other reply is aborted, so
+	// that no client can take it for a whole one.
+	errorEvent func(*apierror.Error) []byte
+	aborted    bool
 
 	mu        sync.Mutex // guards what follows, and w, against the timer
 	status    int        // zero until it is sent
@@ -34,12 +41,17 @@ type clientWriter struct {
 	err       error
 }
 
-func newClientWriter(w http.ResponseWriter) *clientWriter {
-	return &clientWriter{w: w, control: http.NewResponseController(w)}
+func newReplier(w http.ResponseWriter, r *http.Request) *replier {
+	return &replier{w: w, r: r, control: http.NewResponseController(w), own: http.Header{}}
 }
 
-// plan sets the status and the header that the first write will send.
-func (c *clientWriter) plan(status int, header http.Header) {
+// plan sets the status and the upstream's header that the first write will send.
+func (c *replier) plan(status int, header http.Header) {
+	header = endToEnd(header)
+	if _, typed := header["Content-Type"]; !typed {
+		header["Content-Type"] = nil // or Go would guess one
+	}
+	maps.Copy(header, c.own)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.planned, c.header = status, header
@@ -47,26 +59,41 @@ func (c *clientWriter) plan(status int, header http.Header) {
 
 // restart drops what was held, for a reply of another kind. It reports false if
 // it is too late for that.
-func (c *clientWriter) restart() bool {
+func (c *replier) restart() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.status == 0 {
-		c.held = nil
+		c.held, c.errorEvent = nil, nil
 		c.stopTimer()
 	}
 	return c.status == 0
 }
 
-// refuse makes an error the whole reply, unless one has begun.
-func (c *clientWriter) refuse(failure *apierror.Error) {
-	if c.restart() {
+// fail makes an error the whole reply or, if that has begun, its end.
+func (c *replier) fail(failure *apierror.Error) {
+	switch {
+	case c.restart():
 		c.status = failure.Status
-		apierror.Write(c.w, failure)
+		maps.Copy(c.w.Header(), c.own)
+		writeError(c.w, c.r, failure)
+	case c.errorEvent != nil:
+		c.end(c.errorEvent(failure))
+	default:
+		c.aborted = true
 	}
 }
 
+// writeError answers with an error of winnow's own.
+func writeError(w http.ResponseWriter, _ *http.Request, err error) { apierror.Write(w, err) }
+
+// end writes a stream's last events.
+func (c *replier) end(events []byte) {
+	c.close()
+	c.write(events, true)
+}
+
 // hold writes data only once the reply has begun.
-func (c *clientWriter) hold(data []byte) {
+func (c *replier) hold(data []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.status == 0 {
@@ -76,22 +103,21 @@ func (c *clientWriter) hold(data []byte) {
 	}
 }
 
-func (c *clientWriter) write(data []byte, flush bool) {
+func (c *replier) write(data []byte, flush bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.writeLocked(data, flush)
 }
 
-func (c *clientWriter) writeLocked(data []byte, flush bool) {
-	if c.lastWrite = time.Now(); c.deadline.Sub(c.lastWrite) < stallLimit/2 {
+func (c *replier) writeLocked(data []byte, flush bool) {
+	c.lastWrite = time.Now()
+	if c.deadline.Sub(c.lastWrite) < stallLimit/2 {
 		c.deadline = c.lastWrite.Add(stallLimit)
 		_ = c.control.SetWriteDeadline(c.deadline) // not every writer has deadlines
 	}
 	if c.status == 0 {
 		c.status = c.planned
-		for name, values := range c.header {
-			c.w.Header()[name] = values
-		}
+		maps.Copy(c.w.Header(), c.header)
 		c.w.WriteHeader(c.status)
 		if len(c.held) > 0 {
 			data, c.held = append(c.held, data...), nil
@@ -107,7 +133,7 @@ func (c *clientWriter) writeLocked(data []byte, flush bool) {
 
 // keepOpen sends a comment whenever the stream has been silent for a while. The
 // first one begins the reply, since clients also time out waiting for that.
-func (c *clientWriter) keepOpen() {
+func (c *replier) keepOpen() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.timer != nil {
@@ -126,21 +152,21 @@ func (c *clientWriter) keepOpen() {
 	})
 }
 
-func (c *clientWriter) stopTimer() {
+func (c *replier) stopTimer() {
 	if c.timer != nil {
 		c.timer.Stop()
 		c.timer = nil
 	}
 }
 
-func (c *clientWriter) failed() bool {
+func (c *replier) failed() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.err != nil
 }
 
-// close ends the comments. Nothing touches the writer afterwards.
-func (c *clientWriter) close() {
+// close ends the comments. The timer does not touch the writer afterwards.
+func (c *replier) close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.stopTimer()

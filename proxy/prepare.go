@@ -1,0 +1,116 @@
+package proxy
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"winnow/internal/store"
+	"winnow/internal/turn"
+	"winnow/internal/view"
+	"winnow/internal/view/journal"
+	"winnow/internal/web/apierror"
+	"winnow/internal/wire"
+)
+
+// A prepared is a managed request that is ready for its first round.
+type prepared struct {
+	request *wire.Request // as the client sent it
+	ref     store.Ref
+	choice  choice
+	view    *view.View
+	page    journal.Page
+
+	observed bool // the view is only measured; the client's own bytes go on
+	adapts   bool // the view learns from the upstream's replies, and the journal keeps that
+	enriched bool // the view has a workspace's additions
+	shift    int  // messages that they have put before the client's
+}
+
+// prepare parses a request and plans its first view.
+func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*prepared, error) {
+	defer x.work()()
+	parser := wire.Parser{Memo: p.memo, Tenant: x.caller.Tenant, MaxMessages: p.options.Config.MaxMessages}
+	request, err := parse(parser, format, body)
+	if err != nil {
+		return nil, err
+	}
+	ref, err := nameConversation(x, request)
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := p.choose(x.r.Header, ref, request.Model)
+	if err != nil {
+		return nil, err
+	}
+	made := &prepared{request: request, ref: ref, choice: chosen, observed: p.options.Config.Observe}
+	made.adapts = chosen.Policy != turn.PolicyFull && !made.observed
+
+	if x.workspace != "" && !made.observed {
+		additions, err := p.additions(x, made)
+		if err != nil {
+			return nil, err
+		}
+		request, err = enrich(parser, request, additions)
+		if err != nil {
+			return nil, fmt.Errorf("adding the workspace to the prompt: %w", err)
+		}
+		made.enriched = request != made.request
+		made.shift = len(request.History.Messages) - len(made.request.History.Messages)
+	}
+
+	span := x.tracer.step(x.ctx, "plan")
+	limits := view.Settings{Budget: chosen.TokenBudget(), Ratio: chosen.TokenRatio, Recall: chosen.Recall}
+	scope := shortHash(fmt.Appendln(nil, ref.Tenant, chosen.policy.fingerprint, limits, format.Name(), clip(request.Model)))
+	if made.adapts {
+		page, err := p.archive.journal.Open(x.ctx, ref, scope, request.History)
+		x.faults.noteStore(err)
+		made.page = *page
+	}
+	made.view = view.New(request, view.Planner{Policy: chosen.policy.Policy, Plans: p.plans, Scope: scope}, limits, made.page.Entry)
+	endPlanSpan(span, made)
+	return made, nil
+}
+
+func parse(parser wire.Parser, format wire.Format, body *requestBody) (*wire.Request, error) {
+	if body.decoded == nil {
+		return nil, wire.NotUnderstood(errUnknownEncoding.Error())
+	}
+	if err := body.admitValues(parser.MaxMessages); err != nil {
+		return nil, err
+	}
+	request, err := parser.Parse(format, body.decoded)
+	if _, ok := errors.AsType[*wire.MalformedError](err); ok {
+		return nil, apierror.New(http.StatusBadRequest, "invalid_json", "the request body is %v", err)
+	}
+	if _, ok := errors.AsType[*wire.TooLongError](err); ok {
+		return nil, tooLong(err)
+	}
+	return request, err
+}
+
+// additions asks for the rules and facts of a request's workspace.
+func (p *Proxy) additions(x *exchange, made *prepared) (turn.Additions, error) {
+	prompt := turn.Prompt{
+		Caller: x.caller, Workspace: x.workspace, Conversation: made.ref.Conversation, History: made.request.History,
+		Budget: int(float64(made.choice.TokenBudget()) / max(made.choice.TokenRatio, 1)),
+	}
+	var additions turn.Additions
+	for _, add := range p.options.Adders {
+		if err := add(x.ctx, prompt, &additions); err != nil {
+			return additions, err
+		}
+	}
+	return additions, nil
+}
+
+// untouched reports whether the next round sends the client's own bytes.
+func (p *prepared) untouched() bool { return p.observed || p.view.Plan == nil && !p.enriched }
+
+// sent returns the tokens of what the upstream really gets.
+func (p *prepared) sent() int {
+	if p.observed {
+		return p.request.History.Tokens()
+	}
+	return p.view.Tokens
+}

@@ -1,0 +1,108 @@
+package proxy
+
+import (
+	"net/http"
+
+	"winnow/internal/base/buffers"
+	"winnow/internal/history/plan"
+	"winnow/internal/wire"
+)
+
+// maxTightenings bounds the retries after an upstream says that a prompt is too long.
+const maxTightenings = 4
+
+// A dialogue is the rounds of one managed request.
+type dialogue struct {
+	*exchange
+	*prepared
+	format   wire.Format
+	body     *requestBody
+	archiver *archiver
+
+	joining bool // the model may recall, so its rounds are joined into one reply
+	joiner  wire.Joiner
+	said    string      // the text that the client has had of joined rounds
+	answer  wire.Glance // the reply, once it is complete
+
+	tightenings, recalls, misses int
+}
+
+// converse calls the upstream until it gives a reply that is for the client.
+func (d *dialogue) converse() error {
+	for {
+		c, err := d.send()
+		if err != nil {
+			return err
+		}
+		more, err := d.receive(c)
+		d.endCall(c)
+		if err != nil || !more {
+			return err
+		}
+	}
+}
+
+// send makes one call with the present view.
+func (d *dialogue) send() (*call, error) {
+	done := d.work()
+	header, body := endToEnd(d.r.Header), d.body.take()
+	if !d.untouched() {
+		buffers.Put(body)
+		body = d.view.Body()
+		dropBodyHeaders(header)
+		// A provider would answer a second body under the same key with the first reply.
+		if key := header.Get("Idempotency-Key"); key != "" {
+			header.Set("Idempotency-Key", shortHash(append([]byte(key), body...)))
+		}
+	}
+	acceptReadable(header, d.request.Stream)
+	d.describe(d.reply.own)
+	done()
+
+	c, err := d.call(header, body, subject{clip(d.request.Model), d.ref.Conversation, d.request.Stream, d.sent()})
+	d.archiver.saveUnlessRefused(c.round.Status)
+	return c, err
+}
+
+// receive deals with one round's reply, and reports whether another must follow.
+func (d *dialogue) receive(c *call) (more bool, err error) {
+	accepted := c.StatusCode == http.StatusOK
+	if accepted && !d.joining && !d.untouched() && d.view.Offer() != plan.NoRecall {
+		d.joining, d.joiner = true, d.format.Join(d.request, d.view.Offer())
+	}
+	switch {
+	case accepted && d.joining:
+		return d.join(c)
+	case d.tighten(c):
+		return true, nil
+	case !d.reply.restart():
+		return false, d.relayAsEvent(c)
+	}
+	return false, d.relay(c, d.format, func(seen wire.Glance) {
+		d.answer = seen
+		d.learn(c)
+		d.settle()
+	})
+}
+
+// learn tells the view how the upstream counted a round.
+func (d *dialogue) learn(c *call) {
+	if d.adapts {
+		d.view.Learn(c.round.Usage)
+	}
+}
+
+// settle waits, briefly, until the next turn can rely on the store. It is
+// called before a reply's last byte; later calls do nothing.
+func (d *dialogue) settle() {
+	if d.archiver.settled {
+		return
+	}
+	defer d.work()()
+	// Only what led to a view that the upstream took is worth remembering.
+	last := d.rounds[len(d.rounds)-1]
+	if d.adapts && last.Status == http.StatusOK && !last.Hidden {
+		d.archiver.note(d.page.Write(d.view.Entry()))
+	}
+	d.archiver.settle()
+}

@@ -1,0 +1,83 @@
+package proxy
+
+import (
+	"log/slog"
+	"net/http"
+	"net/http/httputil"
+
+	"winnow/internal/turn"
+	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+)
+
+// passThrough forwards a request on a route that winnow does not manage.
+func (p *Proxy) passThrough(x *exchange) (record turn.Record, err error) {
+	record.Unmanaged = turn.OtherRoute
+	if x.r.Header.Get("Upgrade") != "" {
+		record.Unmanaged = turn.Upgrade
+	}
+	// The upstream may answer while the client is still sending.
+	_ = x.reply.control.EnableFullDuplex() // HTTP/2 needs no leave
+	reverse := httputil.ReverseProxy{
+		Transport:     x.upstream.transport,
+		FlushInterval: -1,
+		ErrorLog:      slog.NewLogLogger(p.options.Logger.Handler(), slog.LevelDebug),
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.Out.URL, r.Out.Host = x.upstream.target(x.path, x.r.URL.RawQuery), ""
+			x.upstream.prepare(r.Out.Header)
+			x.tracer.pass(x.ctx, r.Out.Header)
+		},
+		ModifyResponse: func(reply *http.Response) error {
+			x.reply.status, x.faults.upstream = reply.StatusCode, isFault(reply.StatusCode)
+			return nil
+		},
+		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, cause error) {
+			x.reply.status, err = 0, x.upstream.unreachable(cause)
+		},
+	}
+	// A reply that breaks off is aborted only once it has been reported.
+	defer func() {
+		cause := recover()
+		x.reply.aborted = cause == http.ErrAbortHandler //nolint:errorlint // as net/http compares it
+		if cause != nil && !x.reply.aborted {
+			panic(cause)
+		}
+	}()
+	reverse.ServeHTTP(x.reply.w, x.r.WithContext(x.ctx))
+	return record, err
+}
+
+// sendUnmanaged forwards a request in a known format that winnow must leave alone.
+func (p *Proxy) sendUnmanaged(x *exchange, format wire.Format, body *requestBody) error {
+	header := endToEnd(x.r.Header)
+	if mended := p.followLink(x, format, body.decoded); mended != nil {
+		body.sent = mended
+		dropBodyHeaders(header)
+	}
+	c, err := x.call(header, body.take(), subject{})
+	if err != nil {
+		return err
+	}
+	defer x.endCall(c)
+	return x.relay(c, format, func(wire.Glance) {})
+}
+
+// followLink mends a request that chains from a reply which the provider holds
+// in another form than the client saw. It returns nil for any other.
+func (p *Proxy) followLink(x *exchange, format wire.Format, body rawjson.Value) rawjson.Value {
+	chainer, chains := format.(wire.Chainer)
+	if !chains || chainer.Previous(body) == "" {
+		return nil
+	}
+	defer x.work()()
+	link, err := p.archive.journal.Link(x.ctx, x.caller.Tenant, clip(chainer.Previous(body)))
+	x.faults.noteStore(err)
+	if link.Target == "" {
+		return nil
+	}
+	var results []rawjson.Value
+	for i, call := range link.Calls {
+		results = append(results, format.Result(call, rawjson.String(link.Texts[i])))
+	}
+	return chainer.Rechain(body, link.Target, results)
+}
