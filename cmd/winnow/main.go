@@ -11,6 +11,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"winnow/cmd/winnow/internal/cli"
 )
 
 func main() {
@@ -33,6 +35,6 @@ func rootCommand() *cobra.Command {
 	if build, ok := debug.ReadBuildInfo(); ok {
 		root.Version = build.Main.Version
 	}
-	root.AddCommand(serveCommand(), demoCommand(), replayCommand(), trainCommand(), reportCommand(), workspaceCommand(), factsCommand())
+	root.AddCommand(serveCommand(), demoCommand(), replayCommand(), trainCommand(), reportCommand(), cli.Workspace(), cli.Facts())
 	return root
 }

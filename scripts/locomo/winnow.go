@@ -79,8 +79,7 @@ func (w *winnow) search(ctx context.Context, workspace, question string) (found 
 
 // settle waits until the models have done all that is queued in a workspace.
 func (w *winnow) settle(ctx context.Context, workspace string) error {
-	type entry struct{ Name, Address string }
-	entries, err := client.Get[[]entry](ctx, &w.admin, "/api/facts/workspaces")
+	entries, err := client.Get[[]struct{ Name, Address string }](ctx, &w.admin, "/api/facts/workspaces")
 	for _, e := range entries {
 		for e.Name == workspace && err == nil {
 			var totals ledger.Totals

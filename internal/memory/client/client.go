@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"winnow/config"
+	"winnow/internal/base/plainjson"
 	"winnow/internal/web/apierror"
 )
 
@@ -48,18 +49,12 @@ func Path(workspace string, parts ...string) string {
 
 // Get returns a route's JSON answer. The path may carry a query.
 func Get[Out any](ctx context.Context, c *Client, path string) (Out, error) {
-	return decode[Out](c.Do(ctx, http.MethodGet, path, "", nil))
+	return Decode[Out](c.Do(ctx, http.MethodGet, path, "", nil))
 }
 
 // Send sends JSON and returns the JSON answer.
 func Send[Out, In any](ctx context.Context, c *Client, method, path string, in In) (Out, error) {
-	var body bytes.Buffer
-	encoder := json.NewEncoder(&body)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(in); err != nil {
-		return decode[Out](nil, err)
-	}
-	return decode[Out](c.Do(ctx, method, path, "application/json", &body))
+	return Decode[Out](c.Do(ctx, method, path, "application/json", bytes.NewReader(plainjson.Line(in))))
 }
 
 // Delete removes what is at the path.
@@ -68,7 +63,8 @@ func (c *Client) Delete(ctx context.Context, path string) error {
 	return err
 }
 
-func decode[Out any](body []byte, err error) (Out, error) {
+// Decode reads what [Client.Do] returns as JSON.
+func Decode[Out any](body []byte, err error) (Out, error) {
 	var out Out
 	if err != nil || len(body) == 0 {
 		return out, err
@@ -94,10 +90,8 @@ func (c *Client) Do(ctx context.Context, method, path, contentType string, body 
 		request.Header.Set("Authorization", "Bearer "+key)
 	}
 	response, err := http.DefaultClient.Do(request)
-	if failed, ok := errors.AsType[*url.Error](err); ok {
-		return nil, fmt.Errorf("no answer from winnow at %s (is winnow serve running? see --url): %w", request.URL.Host, failed.Err)
-	} else if err != nil {
-		return nil, err
+	if err != nil {
+		return nil, fmt.Errorf("no answer from winnow at %s (is winnow serve running? see --url): %w", request.URL.Host, errors.Unwrap(err))
 	}
 	defer func() { _ = response.Body.Close() }()
 	answer, err := io.ReadAll(response.Body)

@@ -51,7 +51,8 @@ func (d *Data) readRecords(name string, records []record) error {
 	short := 0
 	for _, r := range body {
 		if len(r.fields) < len(columns) {
-			if short++; short == 1 {
+			short++
+			if short == 1 {
 				d.notes.add("%s: line %d has %d of %d fields; in such rows the last columns count as empty", name, r.line, len(r.fields), len(columns))
 			}
 		}

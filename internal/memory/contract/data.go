@@ -111,7 +111,7 @@ func Read(files []File, options Options) (*Data, error) {
 }
 
 func (d *Data) readFile(file File) error {
-	text, err := d.decode(file)
+	text, err := d.decode(file.Content)
 	switch {
 	case err != nil:
 		return err
@@ -138,7 +138,8 @@ func (d *Data) addTable(t *table) error {
 }
 
 func (d *Data) spend(cells int) error {
-	if d.cells += cells; d.cells > maxCells {
+	d.cells += cells
+	if d.cells > maxCells {
 		return errTooLarge
 	}
 	return nil

@@ -35,7 +35,8 @@ func matchKeys(from, to *column) (m match) {
 		if keys[keyOf(c)] {
 			m.matched++
 		} else if !absent[strings.ToLower(c.text)] {
-			if m.unmatched++; m.unmatched == 1 {
+			m.unmatched++
+			if m.unmatched == 1 {
 				m.firstUnmatched = c
 			}
 		}
@@ -92,7 +93,8 @@ func (d *Data) findJoins(notes *notes) (joins []Join) {
 			if from.table == to.table || joined[[2]string{to.path, from.path}] {
 				continue
 			}
-			if trials++; trials > maxJoinTrials {
+			trials++
+			if trials > maxJoinTrials {
 				notes.add("too many columns might be joins to try them all; write the rest into the contract")
 				return joins
 			}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/jsonc"
 )
 
 const maxDepth = 32
@@ -109,58 +110,19 @@ func (p *jsonParser) children(parent jsontext.Kind, depth int) (children []node,
 	return children, err
 }
 
+// notFinite matches strings too, so as to pass over what is in them.
+var notFinite = regexp.MustCompile(`"(?:[^"\\]|\\.)*"?|NaN|-?Infinity`)
+
 // standardJSON undoes what editors and Python add to JSON, keeping its lines.
 func standardJSON(text string) (strict []byte, forgiven bool) {
-	strict = make([]byte, 0, len(text))
-	comma := -1 // the place of a comma that no value has followed yet
-	for text != "" {
-		size := 1
-		switch c := text[0]; {
-		case c == '"':
-			for size < len(text) && text[size] != '"' {
-				if text[size] == '\\' {
-					size++
-				}
-				size++
+	strict = jsonc.ToJSON([]byte(text))
+	if strings.Contains(text, "NaN") || strings.Contains(text, "Infinity") {
+		strict = notFinite.ReplaceAllFunc(strict, func(match []byte) []byte {
+			if match[0] == '"' {
+				return match
 			}
-			size = min(size+1, len(text))
-			strict, comma = append(strict, text[:size]...), -1
-		case c == '/' && commentSize(text) > 0:
-			size, forgiven = commentSize(text), true
-			strict = append(strict, " "+strings.Repeat("\n", strings.Count(text[:size], "\n"))...)
-		case notFiniteSize(text) > 0:
-			size, forgiven = notFiniteSize(text), true
-			strict, comma = append(strict, "null"...), -1
-		case c == ' ', c == '\n', c == '\t':
-			strict = append(strict, c)
-		case c == ',':
-			strict, comma = append(strict, c), len(strict)
-		default:
-			if (c == ']' || c == '}') && comma >= 0 {
-				strict[comma], forgiven = ' ', true
-			}
-			strict, comma = append(strict, c), -1
-		}
-		text = text[size:]
+			return []byte("null")
+		})
 	}
-	return strict, forgiven
-}
-
-func commentSize(text string) int {
-	for _, marks := range [][2]string{{"//", "\n"}, {"/*", "*/"}} {
-		if rest, ok := strings.CutPrefix(text, marks[0]); ok {
-			_, after, _ := strings.Cut(rest, marks[1])
-			return len(text) - len(after)
-		}
-	}
-	return 0
-}
-
-func notFiniteSize(text string) int {
-	for _, word := range [...]string{"NaN", "Infinity", "-Infinity"} {
-		if strings.HasPrefix(text, word) {
-			return len(word)
-		}
-	}
-	return 0
+	return strict, string(strict) != text
 }

@@ -28,7 +28,8 @@ func profileOf(c *column) profile {
 		if kind == Number && unit == "" && value.origin == jsonString {
 			p.quoted = true
 		}
-		if p.counts[kind]++; p.counts[kind] == 1 {
+		p.counts[kind]++
+		if p.counts[kind] == 1 {
 			p.first[kind] = value
 		}
 		if namesUnits && kind == Text {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"winnow/internal/memory/facts/ledger"
-	"winnow/internal/memory/facts/replica"
+	"winnow/internal/memory/replica"
 	"winnow/internal/memory/workspace"
 	"winnow/internal/store"
 	"winnow/internal/turn"

@@ -3,10 +3,10 @@ package facts
 import (
 	"strings"
 	"time"
-	"unicode"
 
 	"winnow/internal/memory/facts/ledger"
 	"winnow/internal/memory/facts/source"
+	"winnow/internal/memory/facts/words"
 	"winnow/internal/tokens"
 )
 
@@ -22,8 +22,7 @@ var noTags = strings.NewReplacer("<", "&lt;", "＜", "&lt;", "﹤", "&lt;")
 // blockLine keeps a fact on one line and without a tag, so that it can neither
 // end the block, nor begin another, nor pass for a second fact.
 func blockLine(fact *ledger.Fact) string {
-	parts := strings.FieldsFunc(fact.Text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
-	return fact.Time.Format(time.DateOnly) + " " + noTags.Replace(strings.Join(parts, " ")) + "\n"
+	return fact.Time.Format(time.DateOnly) + " " + noTags.Replace(words.OneLine(fact.Text)) + "\n"
 }
 
 func block(facts []*ledger.Fact) string {

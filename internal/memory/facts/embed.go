@@ -10,11 +10,8 @@ import (
 	"winnow/internal/memory/model"
 )
 
-const (
-	embedBatch = 32
-	// embedBytes keeps a text inside the 512 tokens that small models read.
-	embedBytes = 1500
-)
+// embedBytes keeps a text inside the 512 tokens that small models read.
+const embedBytes = 1500
 
 // wantEmbeddings queues a job if the target's workspace has facts without one.
 func (s *Service) wantEmbeddings(ctx context.Context, l *ledger.Ledger, target queue.Target) error {
@@ -28,7 +25,7 @@ func (s *Service) wantEmbeddings(ctx context.Context, l *ledger.Ledger, target q
 }
 
 func (s *Service) embedAll(ctx context.Context, l *ledger.Ledger) error {
-	for facts := l.Unembedded(embedBatch); len(facts) > 0; facts = l.Unembedded(embedBatch) {
+	for facts := l.Unembedded(model.EmbedBatch); len(facts) > 0; facts = l.Unembedded(model.EmbedBatch) {
 		texts := make([]string, len(facts))
 		for i, fact := range facts {
 			texts[i] = words.Opening(fact.Text, embedBytes)

@@ -8,7 +8,7 @@ import (
 
 	"winnow/internal/memory/facts/ledger"
 	"winnow/internal/memory/facts/queue"
-	"winnow/internal/memory/facts/replica"
+	"winnow/internal/memory/replica"
 	"winnow/internal/memory/workspace"
 	"winnow/internal/store"
 	"winnow/internal/web/apierror"

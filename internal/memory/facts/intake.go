@@ -1,17 +1,16 @@
 package facts
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
-	"slices"
-	"sync"
 	"time"
 
 	"winnow/internal/memory/facts/ledger"
-	"winnow/internal/memory/facts/replica"
 	"winnow/internal/memory/facts/source"
+	"winnow/internal/memory/replica"
 	"winnow/internal/memory/workspace"
 	"winnow/internal/store"
 	"winnow/internal/turn"
@@ -19,7 +18,8 @@ import (
 )
 
 const (
-	// intakeMemory bounds the turns held while the store is slow or down.
+	// These bound the turns held while the store is slow or down.
+	intakeOffers   = 1 << 16
 	intakeMemory   = 64 << 20
 	turnOverhead   = 200
 	maxIntakePause = 5 * time.Second
@@ -40,60 +40,16 @@ type offer struct {
 	kept  bool // and may have stored its text
 }
 
-func (o *offer) size() int {
+// size lets even the largest offer in, alone.
+func (o *offer) size() int64 {
 	size := 0
 	for _, t := range o.turns {
 		size += turnOverhead + len(t.Text)
 	}
-	return size
+	return int64(min(max(size, intakeMemory/intakeOffers), intakeMemory))
 }
 
-// intake holds offers from the end of their request until the store has them.
-type intake struct {
-	arrived chan struct{}
-
-	mu     sync.Mutex // guards the fields below
-	offers []*offer
-	size   int
-}
-
-func newIntake() *intake { return &intake{arrived: make(chan struct{}, 1)} }
-
-func (in *intake) push(o *offer) bool {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	size := o.size()
-	if len(in.offers) > 0 && in.size+size > intakeMemory {
-		return false
-	}
-	in.offers, in.size = append(in.offers, o), in.size+size
-	return true
-}
-
-func (in *intake) pop() *offer {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if len(in.offers) == 0 {
-		return nil
-	}
-	o := in.offers[0]
-	in.offers[0] = nil
-	in.offers, in.size = in.offers[1:], in.size-o.size()
-	return o
-}
-
-func (in *intake) putBack(o *offer) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.offers, in.size = slices.Insert(in.offers, 0, o), in.size+o.size()
-}
-
-func speakerOf(who caller.Caller) string {
-	if who.Name != "" {
-		return who.Name
-	}
-	return source.User
-}
+func speakerOf(who caller.Caller) string { return cmp.Or(who.Name, source.User) }
 
 // Observe is the [turn.Observer] that learns what was said.
 func (s *Service) Observe(ctx context.Context, record *turn.Record) {
@@ -118,39 +74,53 @@ func (s *Service) Observe(ctx context.Context, record *turn.Record) {
 	if asked := questionsIn(record.History); len(asked) > 0 {
 		o.question, o.noteKey = asked[len(asked)-1].text(record.History), asked[len(asked)-1].key
 	}
-	if !s.intake.push(o) {
+	if !s.hold(o) {
 		s.fault(ctx, "intake_full", "turns are left for their conversation's next request", errors.New("too many wait for the store"))
 	}
-	signal(s.intake.arrived)
 }
 
-// takeIn moves offers to the store, in order.
+// hold keeps an offer from the end of its request until the store has it.
+func (s *Service) hold(o *offer) bool {
+	room := s.intakeRoom.TryAcquire(o.size())
+	if room {
+		s.intake <- o // never blocks: an offer's size is at least its share of the channel
+	}
+	return room
+}
+
+// takeIn moves offers to the store, in order. It leaves the one in hand for [Service.flush].
 func (s *Service) takeIn(ctx context.Context) {
-	for failures := 0; ctx.Err() == nil; {
-		o := s.intake.pop()
-		if o == nil {
-			wait(ctx, time.Hour, s.intake.arrived)
-			continue
+	for ctx.Err() == nil {
+		select {
+		case s.inHand = <-s.intake:
+		case <-ctx.Done():
+			return
 		}
-		err := s.accept(ctx, o)
-		if err == nil {
-			failures = 0
-			continue
-		}
-		// No retry mends a row, and one workspace must not hold up the others.
-		if !errors.Is(err, replica.ErrUnreadable) {
-			s.intake.putBack(o)
-		}
-		if failures++; ctx.Err() == nil {
-			s.fault(ctx, "intake_failed", "turns could not be queued for facts", err)
+		for failures := 1; ; failures++ {
+			err := s.accept(ctx, s.inHand)
+			if err != nil && ctx.Err() != nil {
+				return
+			}
+			if err != nil {
+				s.fault(ctx, "intake_failed", "turns could not be queued for facts", err)
+			}
+			// No retry mends a row, and one workspace must not hold up the others.
+			if err == nil || errors.Is(err, replica.ErrUnreadable) {
+				break
+			}
 			wait(ctx, min(pauseAfter(failures), maxIntakePause), nil)
 		}
+		s.intakeRoom.Release(s.inHand.size())
+		s.inHand = nil
 	}
 }
 
 func (s *Service) flush(ctx context.Context) error {
-	for o := s.intake.pop(); o != nil; o = s.intake.pop() {
-		if err := s.accept(ctx, o); err != nil && !errors.Is(err, replica.ErrUnreadable) {
+	for ; s.inHand != nil || len(s.intake) > 0; s.inHand = nil {
+		if s.inHand == nil {
+			s.inHand = <-s.intake
+		}
+		if err := s.accept(ctx, s.inHand); err != nil && !errors.Is(err, replica.ErrUnreadable) {
 			return fmt.Errorf("queueing the last turns for facts: %w", err)
 		}
 	}

@@ -9,7 +9,6 @@ import (
 	"winnow/internal/memory/facts/ledger"
 	"winnow/internal/memory/facts/queue"
 	"winnow/internal/memory/workspace"
-	"winnow/internal/web/caller"
 )
 
 const (
@@ -28,37 +27,35 @@ type Posted struct {
 	ID string `json:"id"`
 }
 
-func (s *Service) postFacts(w http.ResponseWriter, r *http.Request, ws workspace.Workspace) error {
-	body, err := workspace.ReadJSON[struct {
-		Facts []Posted `json:"facts"`
-	}](w, r, maxPostBytes)
-	if err != nil {
-		return err
-	}
+// A Post is the body that stores facts.
+type Post struct {
+	Facts []Posted `json:"facts"`
+}
+
+func (s *Service) postFacts(r *http.Request, ws workspace.Workspace, body Post) (List, error) {
 	given, err := checkPosted(body.Facts, time.Now().UTC().Truncate(time.Second))
 	if err != nil {
-		return err
+		return List{}, err
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), storeTimeout)
 	defer cancel()
-	if !ws.Exists() {
-		if ws, err = s.options.Workspaces.Ensure(ctx, caller.From(ctx), ws.Name); err != nil {
-			return err
-		}
+	ws, err = s.options.Workspaces.Ensure(ctx, ws)
+	if err != nil {
+		return List{}, err
 	}
 	l, err := s.open(ctx, ws.ID)
 	if err != nil {
-		return storeError(err)
+		return List{}, storeError(err)
 	}
 	facts, err := l.Post(ctx, given)
 	if err != nil {
-		return storeError(err)
+		return List{}, storeError(err)
 	}
 	s.options.Count("written", len(facts))
 	if err := s.wantEmbeddings(ctx, l, queue.Target{Workspace: ws.ID, Address: ws.Address}); err != nil {
 		s.fault(ctx, "embedding_failed", "facts get their embeddings after the next search", err)
 	}
-	return workspace.WriteJSON(w, http.StatusOK, listOf(facts))
+	return listOf(facts), nil
 }
 
 func checkPosted(posted []Posted, now time.Time) ([]ledger.Given, error) {

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"winnow/internal/history"
-	"winnow/internal/memory/facts/replica"
 	"winnow/internal/memory/facts/source"
+	"winnow/internal/memory/replica"
 	"winnow/internal/store"
 )
 

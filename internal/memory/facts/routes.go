@@ -13,11 +13,10 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"winnow/internal/memory/facts/ledger"
-	"winnow/internal/memory/facts/replica"
+	"winnow/internal/memory/replica"
 	"winnow/internal/memory/workspace"
 	"winnow/internal/store"
 	"winnow/internal/web/apierror"
-	"winnow/internal/web/caller"
 )
 
 const maxAnswerTokens = 1_000_000
@@ -45,9 +44,9 @@ func listOf(facts []*ledger.Fact) List {
 
 func (s *Service) routes() []workspace.Route {
 	return []workspace.Route{
-		{Method: http.MethodGet, Pattern: "/facts", Role: workspace.Viewer, Handle: s.getFacts},
-		{Method: http.MethodPost, Pattern: "/facts", Role: workspace.Steward, Creates: true, Handle: s.postFacts},
-		{Method: http.MethodDelete, Pattern: "/facts/{id}", Role: workspace.Steward, Handle: s.deleteFact},
+		{Method: http.MethodGet, Pattern: "/facts", Role: workspace.Viewer, Handle: workspace.Gives(s.getFacts)},
+		{Method: http.MethodPost, Pattern: "/facts", Role: workspace.Steward, Creates: true, Handle: workspace.Takes(maxPostBytes, http.StatusOK, s.postFacts)},
+		{Method: http.MethodDelete, Pattern: "/facts/{id}", Role: workspace.Steward, Handle: workspace.Does(s.deleteFact)},
 	}
 }
 
@@ -62,16 +61,8 @@ func storeError(err error) error {
 	return apierror.Store(err)
 }
 
-func (s *Service) getFacts(w http.ResponseWriter, r *http.Request, ws workspace.Workspace) error {
-	list, err := s.lookUp(r, ws)
-	if err != nil {
-		return err
-	}
-	return workspace.WriteJSON(w, http.StatusOK, list)
-}
-
-// lookUp searches for q or, without one, lists the latest facts.
-func (s *Service) lookUp(r *http.Request, ws workspace.Workspace) (List, error) {
+// getFacts searches for q or, without one, lists the latest facts.
+func (s *Service) getFacts(r *http.Request, ws workspace.Workspace) (List, error) {
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
 		return List{}, invalid("the query string is not URL-encoded: %v", err)
@@ -96,12 +87,12 @@ func (s *Service) lookUp(r *http.Request, ws workspace.Workspace) (List, error) 
 	if question == "" {
 		facts = l.Latest(status, maxTokens)
 	} else {
-		facts = s.find(ctx, l, ws, question, speakerOf(caller.From(ctx)), maxTokens)
+		facts = s.find(ctx, l, ws, question, speakerOf(ws.Caller), maxTokens)
 	}
 	return listOf(fill(facts, maxTokens, func(fact *ledger.Fact) int { return fact.Tokens })), nil
 }
 
-func (s *Service) deleteFact(w http.ResponseWriter, r *http.Request, ws workspace.Workspace) error {
+func (s *Service) deleteFact(r *http.Request, ws workspace.Workspace) error {
 	ctx, cancel := context.WithTimeout(r.Context(), storeTimeout)
 	defer cancel()
 	l, err := s.open(ctx, ws.ID)
@@ -116,6 +107,5 @@ func (s *Service) deleteFact(w http.ResponseWriter, r *http.Request, ws workspac
 		return storeError(err)
 	}
 	s.options.Count("deleted", deleted)
-	w.WriteHeader(http.StatusNoContent)
 	return nil
 }

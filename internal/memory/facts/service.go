@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"winnow/config"
 	"winnow/internal/base/bounded"
 	"winnow/internal/memory/facts/ledger"
@@ -43,8 +45,11 @@ type Options struct {
 type Service struct {
 	options Options
 	queue   *queue.Queue
-	intake  *intake
 	wake    chan struct{} // tells the dispatcher that a job may be ready
+
+	intake     chan *offer
+	intakeRoom *semaphore.Weighted
+	inHand     *offer // the one that is being stored
 
 	ledgersMu sync.Mutex // makes finding or creating a ledger one step
 	ledgers   *bounded.Cache[string, *ledger.Ledger]
@@ -59,7 +64,8 @@ type Service struct {
 func New(options Options) *Service {
 	ctx, stop := context.WithCancel(context.Background())
 	s := &Service{
-		options: options, queue: queue.New(options.Store, options.Settings.QueueLimit), intake: newIntake(),
+		options: options, queue: queue.New(options.Store, options.Settings.QueueLimit),
+		intake: make(chan *offer, intakeOffers), intakeRoom: semaphore.NewWeighted(intakeMemory),
 		wake: make(chan struct{}, 1), ledgers: bounded.New[string, *ledger.Ledger](indexMemory), stop: stop,
 	}
 	s.running.Go(func() { s.takeIn(ctx) })

@@ -110,10 +110,10 @@ func TestMalformedReplyIsStillCounted(t *testing.T) {
 	}
 }
 
-func TestEmbedBatchesAndOrders(t *testing.T) {
+func TestEmbeddingsComeInTheOrderOfTheirTexts(t *testing.T) {
 	client := New(serve(t, func(w http.ResponseWriter, r *http.Request) {
 		var request struct{ Input []string }
-		if err := json.NewDecoder(r.Body).Decode(&request); err != nil || len(request.Input) > embedBatch {
+		if err := json.NewDecoder(r.Body).Decode(&request); err != nil || len(request.Input) > EmbedBatch {
 			t.Errorf("got %d inputs (%v)", len(request.Input), err)
 		}
 		var items []string
@@ -124,7 +124,7 @@ func TestEmbedBatchesAndOrders(t *testing.T) {
 	}), nil)
 	var texts []string
 	var want [][]float32
-	for i := range 70 {
+	for i := range EmbedBatch {
 		texts, want = append(texts, strconv.Itoa(i)), append(want, []float32{float32(i)})
 	}
 	if got, err := client.Embed(t.Context(), "test", texts); err != nil || !slices.EqualFunc(got, want, slices.Equal) {

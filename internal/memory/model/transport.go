@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -61,11 +60,8 @@ func (t transport) Do(r *http.Request) (*http.Response, error) {
 		r.Header.Set(openai.AzureAPIKeyHeader, t.key)
 	}
 	reply, err := t.client.Do(r)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		err = failure.Err // without the URL, whose query may hold a key
-	}
 	if err != nil {
-		return nil, fmt.Errorf("calling %s: %w", r.URL.Host, err)
+		return nil, fmt.Errorf("calling %s: %w", r.URL.Host, errors.Unwrap(err)) // without the URL, whose query may hold a key
 	}
 	if wait, ok := r.Context().Value(retryAfterKey{}).(*time.Duration); ok {
 		*wait = retryAfter(reply.Header.Get("Retry-After"))

@@ -7,7 +7,10 @@ import (
 	"winnow/internal/memory/contract"
 )
 
-const maxArtifact = 2 << 20
+const (
+	maxArtifact     = 2 << 20
+	maxArtifactBody = 4 * maxArtifact // escapes make JSON longer than its text
+)
 
 // A NewArtifact is the body that saves an artifact, or a new version of one.
 type NewArtifact struct {

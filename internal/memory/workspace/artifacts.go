@@ -2,10 +2,7 @@ package workspace
 
 import (
 	"cmp"
-	"context"
 	"net/http"
-
-	"winnow/internal/web/caller"
 )
 
 // An ArtifactList is a workspace's artifacts, in order of name.
@@ -24,96 +21,62 @@ type Restoration struct {
 	Version int `json:"version"`
 }
 
-func (s *Service) artifactList(ctx context.Context, ws Workspace) ([]ArtifactHistory, error) {
-	sh, err := s.openShelf(ctx, ws)
+func (s *Service) getArtifacts(r *http.Request, ws Workspace) (ArtifactList, error) {
+	list := ArtifactList{[]ArtifactHistory{}}
+	set, err := s.readArtifacts(r.Context(), ws)
 	if err != nil {
-		return nil, err
+		return list, err
 	}
-	list := []ArtifactHistory{}
-	for _, name := range sh.names() {
-		list = append(list, ArtifactHistory{name, sh.Artifacts[name]})
+	for _, name := range set.names() {
+		list.Artifacts = append(list.Artifacts, ArtifactHistory{name, set.Artifacts[name]})
 	}
 	return list, nil
 }
 
-func (s *Service) getArtifacts(w http.ResponseWriter, r *http.Request, ws Workspace) error {
-	list, err := s.artifactList(r.Context(), ws)
-	if err != nil {
-		return err
-	}
-	return WriteJSON(w, http.StatusOK, ArtifactList{list})
-}
-
-// requestedArtifact returns the version that a request's path and query name.
-func (s *Service) requestedArtifact(r *http.Request, ws Workspace) (Artifact, error) {
+// getArtifact returns the version that a request's path and query name.
+func (s *Service) getArtifact(r *http.Request, ws Workspace) (Artifact, error) {
 	number, err := queryNumber(r, "version")
 	if err != nil {
 		return Artifact{}, err
 	}
-	sh, err := s.openShelf(r.Context(), ws)
+	set, err := s.readArtifacts(r.Context(), ws)
 	if err != nil {
 		return Artifact{}, err
 	}
-	return sh.get(r.Context(), pathValue(r, "name"), number)
+	return set.get(r.Context(), pathValue(r, "name"), number)
 }
 
-func (s *Service) getArtifact(w http.ResponseWriter, r *http.Request, ws Workspace) error {
-	artifact, err := s.requestedArtifact(r, ws)
-	if err != nil {
-		return err
-	}
-	return WriteJSON(w, http.StatusOK, artifact)
-}
-
-func (s *Service) postArtifact(w http.ResponseWriter, r *http.Request, ws Workspace) error {
-	given, err := ReadJSON[NewArtifact](w, r, 4*maxArtifact) // escapes make JSON longer than its text
-	if err != nil {
-		return err
-	}
+func (s *Service) postArtifact(r *http.Request, ws Workspace, given NewArtifact) (Artifact, error) {
 	if err := cmp.Or(checkKey("name", given.Name), given.check()); err != nil {
-		return err
+		return Artifact{}, err
 	}
-	who := caller.From(r.Context())
-	if ws, err = s.Ensure(r.Context(), who, ws.Name); err != nil {
-		return err
+	ws, err := s.Ensure(r.Context(), ws)
+	if err != nil {
+		return Artifact{}, err
 	}
-	saved := Artifact{Name: given.Name, Work: given.Work, Revision: Revision{Origin: Origin{Author: actor(who), Created: now()}}}
-	if err := s.editShelf(r.Context(), ws, func(sh *shelf) error {
-		saved = sh.add(saved)
+	saved := Artifact{Name: given.Name, Work: given.Work, Revision: Revision{Origin: Origin{Author: ws.actor(), Created: now()}}}
+	err = s.editArtifacts(r.Context(), ws, func(set *artifactSet) error {
+		saved = set.add(saved)
 		return nil
-	}); err != nil {
-		return err
-	}
-	return WriteJSON(w, http.StatusCreated, saved)
+	})
+	return saved, err
 }
 
-func (s *Service) restoreArtifact(w http.ResponseWriter, r *http.Request, ws Workspace) error {
-	given, err := ReadJSON[Restoration](w, r, maxBody)
-	if err != nil {
-		return err
-	}
+func (s *Service) restoreArtifact(r *http.Request, ws Workspace, given Restoration) (restored Artifact, err error) {
 	if given.Version < 1 {
-		return invalid("version must name the version to restore")
+		return restored, invalid("version must name the version to restore")
 	}
-	who := caller.From(r.Context())
-	var restored Artifact
-	if err := s.editShelf(r.Context(), ws, func(sh *shelf) error {
-		old, err := sh.get(r.Context(), pathValue(r, "name"), given.Version)
+	err = s.editArtifacts(r.Context(), ws, func(set *artifactSet) error {
+		old, err := set.get(r.Context(), pathValue(r, "name"), given.Version)
 		if err == nil {
-			old.Revision = Revision{RestoredFrom: given.Version, Origin: Origin{Author: actor(who), Created: now()}}
-			restored = sh.add(old)
+			old.Revision = Revision{RestoredFrom: given.Version, Origin: Origin{Author: ws.actor(), Created: now()}}
+			restored = set.add(old)
 		}
 		return err
-	}); err != nil {
-		return err
-	}
-	return WriteJSON(w, http.StatusCreated, restored)
+	})
+	return restored, err
 }
 
-func (s *Service) deleteArtifact(w http.ResponseWriter, r *http.Request, ws Workspace) error {
-	err := s.editShelf(r.Context(), ws, func(sh *shelf) error { return sh.remove(pathValue(r, "name")) })
-	if err == nil {
-		w.WriteHeader(http.StatusNoContent)
-	}
-	return err
+func (s *Service) deleteArtifact(r *http.Request, ws Workspace) error {
+	return s.editArtifacts(r.Context(), ws, func(set *artifactSet) error { return set.remove(pathValue(r, "name")) })
 }

@@ -17,8 +17,8 @@ import (
 
 const maxBody = 1 << 20
 
-func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+func readBody(r *http.Request, limit int64) ([]byte, error) {
+	body, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, limit))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return nil, apierror.New(http.StatusRequestEntityTooLarge, "request_too_large", "the body is over this route's limit of %d bytes", limit)
 	}
@@ -28,11 +28,11 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, erro
 	return body, nil
 }
 
-// ReadJSON decodes a body of at most limit bytes; an empty one is an empty
+// readJSON decodes a body of at most limit bytes; an empty one is an empty
 // object. An unknown field is refused, since a misspelt one would be lost.
-func ReadJSON[T any](w http.ResponseWriter, r *http.Request, limit int64) (T, error) {
+func readJSON[T any](r *http.Request, limit int64) (T, error) {
 	var value T
-	body, err := readBody(w, r, limit)
+	body, err := readBody(r, limit)
 	if err != nil || len(bytes.TrimSpace(body)) == 0 {
 		return value, err
 	}
@@ -68,17 +68,6 @@ func jsonKind(t reflect.Type) string {
 	default:
 		return "a whole number"
 	}
-}
-
-// WriteJSON answers a request. Its error is always nil, for a [Route] to return.
-func WriteJSON[T any](w http.ResponseWriter, status int, value T) error {
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.WriteHeader(status)
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // a caller who left needs no answer
-	return nil
 }
 
 // queryNumber returns zero for a parameter that is absent.

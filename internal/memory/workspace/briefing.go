@@ -2,13 +2,13 @@ package workspace
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
+	"winnow/internal/base/plainjson"
 	"winnow/internal/history"
 	"winnow/internal/store"
 	"winnow/internal/web/apierror"
@@ -71,13 +71,7 @@ type briefingLine struct {
 	Text string `json:"text"`
 }
 
-func (l briefingLine) String() string {
-	var line strings.Builder
-	encoder := json.NewEncoder(&line)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(l) // strings always encode
-	return line.String()
-}
+func (l briefingLine) String() string { return string(plainjson.Line(l)) }
 
 // briefing fits the existing rules and the conversation into a budget. What
 // people said is chosen first, and within a role the newest.

@@ -9,6 +9,7 @@ import (
 
 	"winnow/internal/ops/admin"
 	"winnow/internal/tokens"
+	"winnow/internal/web"
 	"winnow/internal/web/apierror"
 	"winnow/internal/web/caller"
 )
@@ -38,8 +39,8 @@ func (s *Service) AddDashboard(handler *admin.Handler) {
 	files, _ := fs.Sub(pageFiles, "page") // fails only for an invalid name
 	handler.AddPage(admin.Page{Name: "workspaces", Title: "Workspaces", Files: files})
 	handler.API(func(router chi.Router) {
-		router.Get("/workspaces", s.serveOverviews)
-		router.Get("/workspace", s.serveDetail)
+		router.Get("/workspaces", apierror.Handler(s.serveOverviews))
+		router.Get("/workspace", s.ForOperators("address", Gives(s.getDetail)))
 	})
 }
 
@@ -57,32 +58,35 @@ func (st *state) overview() overview {
 	return o
 }
 
-func (s *Service) serveOverviews(w http.ResponseWriter, r *http.Request) {
-	states, err := s.loadAll(r.Context(), "")
+func (s *Service) serveOverviews(w http.ResponseWriter, r *http.Request) error {
+	all, err := s.All(r.Context())
 	if err != nil {
-		apierror.Write(w, err)
-		return
+		return err
 	}
-	overviews := make([]overview, len(states))
-	for i, st := range states {
-		overviews[i] = st.overview()
+	overviews := make([]overview, len(all))
+	for i, ws := range all {
+		overviews[i] = ws.state.overview()
 	}
-	admin.WriteJSON(w, map[string][]overview{"workspaces": overviews})
+	return web.WriteJSON(w, http.StatusOK, map[string][]overview{"workspaces": overviews})
 }
 
-func (s *Service) serveDetail(w http.ResponseWriter, r *http.Request) {
-	address := r.URL.Query().Get("address")
-	st, err := s.load(r.Context(), address)
-	if err == nil && !st.exists() {
-		err = apierror.New(http.StatusNotFound, "workspace_not_found", "there is no workspace at %q", address)
-	}
-	var artifacts []ArtifactHistory
-	if err == nil {
-		artifacts, err = s.artifactList(r.Context(), st.view())
-	}
-	if err != nil {
-		apierror.Write(w, err)
-		return
-	}
-	admin.WriteJSON(w, detail{st.overview(), st.ruleList(), st.preview(tokens.O200k()), artifacts})
+// ForOperators serves a handler on the admin listener, in the workspace whose
+// address is the given parameter of the query.
+func (s *Service) ForOperators(parameter string, handle Handler) http.HandlerFunc {
+	return apierror.Handler(func(w http.ResponseWriter, r *http.Request) error {
+		address := r.URL.Query().Get(parameter)
+		ws, err := s.At(r.Context(), address)
+		if err != nil {
+			return err
+		}
+		if !ws.Exists() {
+			return apierror.New(http.StatusNotFound, "workspace_not_found", "no workspace has the address %q", address)
+		}
+		return handle(w, r, ws)
+	})
+}
+
+func (s *Service) getDetail(r *http.Request, ws Workspace) (detail, error) {
+	artifacts, err := s.getArtifacts(r, ws)
+	return detail{ws.state.overview(), ws.state.ruleList(), ws.state.preview(tokens.O200k()), artifacts.Artifacts}, err
 }

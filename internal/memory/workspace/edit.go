@@ -5,59 +5,33 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"hash/maphash"
-	mathrand "math/rand/v2"
+	"hash/crc32"
 	"net/http"
 	"time"
 
+	"winnow/internal/memory/replica"
 	"winnow/internal/store"
 	"winnow/internal/web/apierror"
 	"winnow/internal/web/caller"
 )
 
 const (
-	editDeadline = 30 * time.Second
+	editDeadline  = 30 * time.Second
+	sharedWriters = 64
 	// maxStateBytes bounds what every replica keeps in memory for a workspace.
 	maxStateBytes = 8 << 20
 )
 
-// writerLocks makes one replica's writers to a table take turns, so that only
-// replicas race.
-type writerLocks struct {
-	seed  maphash.Seed
-	locks []chan struct{}
-}
-
-func newWriterLocks() writerLocks {
-	w := writerLocks{seed: maphash.MakeSeed()}
-	for range 64 {
-		w.locks = append(w.locks, make(chan struct{}, 1))
-	}
-	return w
-}
-
-// retry runs attempt until it ends in anything but [store.ErrConflict].
-func (w writerLocks) retry(ctx context.Context, table string, attempt func(context.Context) error) error {
+// retry repeats an attempt to write a table until no other replica's write comes between.
+func (s *Service) retry(ctx context.Context, table string, attempt func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, editDeadline)
 	defer cancel()
-	errBusy := apierror.New(http.StatusServiceUnavailable, "workspace_busy", "other edits kept this one waiting; nothing was changed, so send it again")
-	lock := w.locks[maphash.String(w.seed, table)%uint64(len(w.locks))]
-	select {
-	case lock <- struct{}{}:
-		defer func() { <-lock }()
-	case <-ctx.Done():
-		return errBusy
+	writer := s.writers[crc32.ChecksumIEEE([]byte(table))%sharedWriters]
+	err := writer.Retry(ctx, func() error { return attempt(ctx) })
+	if errors.Is(err, replica.ErrBusy) {
+		return apierror.New(http.StatusServiceUnavailable, "workspace_busy", "other edits kept this one waiting; nothing was changed, so send it again")
 	}
-	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
-		if err := attempt(ctx); !errors.Is(err, store.ErrConflict) {
-			return err
-		}
-		select {
-		case <-time.After(mathrand.N(pause)): //nolint:gosec // only spreads retries
-		case <-ctx.Done():
-			return errBusy
-		}
-	}
+	return err
 }
 
 func (s *Service) writeIfAt(ctx context.Context, table string, version store.Version, rows ...store.Row) (store.Version, error) {
@@ -75,24 +49,19 @@ type change func(st *state) ([]store.Row, error)
 
 // edit applies a change, creating the workspace with it if need be. The role is
 // checked against the very state that the change replaces.
-func (s *Service) edit(ctx context.Context, who caller.Caller, name string, need Role, change change) (*state, error) {
-	address, err := addressOf(who, name)
-	if err != nil {
-		return nil, err
-	}
-	var result *state
-	err = s.writers.retry(ctx, address, func(ctx context.Context) error {
-		st, err := s.load(ctx, address)
+func (s *Service) edit(ctx context.Context, ws Workspace, need Role, change change) (edited *state, err error) {
+	err = s.retry(ctx, ws.Address, func(ctx context.Context) error {
+		st, err := s.load(ctx, ws.Address)
 		if err != nil {
 			return err
 		}
-		if _, err := st.admit(who, need); err != nil {
+		if _, err := st.admit(ws.Caller, need); err != nil {
 			return err
 		}
-		result, err = s.commit(ctx, who, st, change)
+		edited, err = s.commit(ctx, ws.Caller, st, change)
 		return err
 	})
-	return result, err
+	return edited, err
 }
 
 func (s *Service) commit(ctx context.Context, who caller.Caller, st *state, change change) (*state, error) {
@@ -148,18 +117,21 @@ func (st *state) checkRoom(rows []store.Row) error {
 
 // Ensure returns the caller's workspace, creating it if need be. The caller
 // must be a steward or an owner.
-func (s *Service) Ensure(ctx context.Context, who caller.Caller, name string) (Workspace, error) {
-	st, err := s.edit(ctx, who, name, Steward, func(*state) ([]store.Row, error) { return nil, nil })
+func (s *Service) Ensure(ctx context.Context, ws Workspace) (Workspace, error) {
+	if ws.Exists() {
+		return ws, nil
+	}
+	st, err := s.edit(ctx, ws, Steward, func(*state) ([]store.Row, error) { return nil, nil })
 	if err != nil {
 		return Workspace{}, err
 	}
-	return st.admit(who, Steward)
+	return st.admit(ws.Caller, Steward)
 }
 
-// remove empties the workspace first, so that after a failure it is still there
+// deleteWorkspace empties the workspace first, so that after a failure it is still there
 // to be deleted again, and once more afterwards, for writes that were under way.
-func (s *Service) remove(ctx context.Context, ws Workspace) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), editDeadline)
+func (s *Service) deleteWorkspace(r *http.Request, ws Workspace) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), editDeadline)
 	defer cancel()
 	if err := s.removeContents(ctx, ws); err != nil {
 		return err
@@ -183,7 +155,7 @@ func (s *Service) removeContents(ctx context.Context, ws Workspace) error {
 			return fmt.Errorf("emptying the workspace: %w", err)
 		}
 	}
-	return s.dropShelf(ctx, ws)
+	return s.dropArtifacts(ctx, ws)
 }
 
 func now() time.Time { return time.Now().UTC().Truncate(time.Second) }

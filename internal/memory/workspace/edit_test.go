@@ -13,7 +13,7 @@ import (
 func TestConcurrentEditsAcrossReplicasLoseNothing(t *testing.T) {
 	t.Parallel()
 	storetest.Each(t, func(t *testing.T, st store.Store) {
-		replicas := []*replica{start(t, team(), st), start(t, team(), st), start(t, team(), st)}
+		replicas := []*site{start(t, team(), st), start(t, team(), st), start(t, team(), st)}
 		const writers = 18
 		var group sync.WaitGroup
 		for i := range writers {

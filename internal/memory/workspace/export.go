@@ -46,14 +46,14 @@ func (s *Service) document(ctx context.Context, st *state) (document, error) {
 	for _, r := range st.ruleList() {
 		doc.Rules = append(doc.Rules, documentRule{r.Key, r.Version, r.Versions[:len(r.Versions)-1]})
 	}
-	sh, err := s.openShelf(ctx, st.view())
+	set, err := s.readArtifacts(ctx, st.view())
 	if err != nil {
 		return doc, err
 	}
-	for _, name := range sh.names() {
-		versions := make([]Artifact, len(sh.Artifacts[name]))
+	for _, name := range set.names() {
+		versions := make([]Artifact, len(set.Artifacts[name]))
 		for i := range versions {
-			if versions[i], err = sh.get(ctx, name, i+1); err != nil {
+			if versions[i], err = set.get(ctx, name, i+1); err != nil {
 				return doc, err
 			}
 		}
@@ -63,11 +63,7 @@ func (s *Service) document(ctx context.Context, st *state) (document, error) {
 }
 
 func (s *Service) getExport(w http.ResponseWriter, r *http.Request, ws Workspace) error {
-	st, err := s.reload(r, ws)
-	if err != nil {
-		return err
-	}
-	doc, err := s.document(r.Context(), st)
+	doc, err := s.document(r.Context(), ws.state)
 	if err != nil {
 		return err
 	}

@@ -18,8 +18,8 @@ import (
 	"winnow/internal/web/caller"
 )
 
-// A replica serves the routes, and at /winnow/added/{ws} what a chat request would get.
-type replica struct {
+// A site serves the routes, and at /winnow/added/{ws} what a chat request would get.
+type site struct {
 	*Service
 	t   testing.TB
 	url string
@@ -34,7 +34,7 @@ func team() config.Config {
 	return cfg
 }
 
-func start(t testing.TB, cfg config.Config, st store.Store, extensions ...Extension) *replica {
+func start(t testing.TB, cfg config.Config, st store.Store, extensions ...Extension) *site {
 	service := New(Options{Config: cfg, Store: st})
 	service.chatDeadline = storeDeadline // so that a busy machine does not look like a store that is down
 	for _, extension := range extensions {
@@ -54,10 +54,10 @@ func start(t testing.TB, cfg config.Config, st store.Store, extensions ...Extens
 	})
 	server := httptest.NewServer(router)
 	t.Cleanup(server.Close)
-	return &replica{service, t, server.URL}
+	return &site{service, t, server.URL}
 }
 
-func startTeam(t testing.TB) *replica { return start(t, team(), storetest.File(t)) }
+func startTeam(t testing.TB) *site { return start(t, team(), storetest.File(t)) }
 
 type answer struct {
 	status int
@@ -65,7 +65,7 @@ type answer struct {
 }
 
 // call takes a route such as "GET /sales/rules".
-func (r *replica) call(key, route, body string) answer {
+func (r *site) call(key, route, body string) answer {
 	r.t.Helper()
 	method, path, _ := strings.Cut(route, " ")
 	if !strings.HasPrefix(path, "/added/") {
@@ -84,7 +84,7 @@ func (r *replica) call(key, route, body string) answer {
 }
 
 // ok makes a call as ana, which must succeed.
-func (r *replica) ok(route, body string) string {
+func (r *site) ok(route, body string) string {
 	r.t.Helper()
 	got := r.call("ana", route, body)
 	if got.status/100 != 2 {
@@ -93,16 +93,16 @@ func (r *replica) ok(route, body string) string {
 	return got.body
 }
 
-func (r *replica) refuses(key, route, body string, status int, text string) {
+func (r *site) refuses(key, route, body string, status int, text string) {
 	r.t.Helper()
 	if got := r.call(key, route, body); got.status != status || !strings.Contains(got.body, text) {
 		r.t.Errorf("%s %.80s = %d %.300s; want %d with %q", route, body, got.status, got.body, status, text)
 	}
 }
 
-func (r *replica) added() string { r.t.Helper(); return r.ok("GET /added/sales", "") }
+func (r *site) added() string { r.t.Helper(); return r.ok("GET /added/sales", "") }
 
-func (r *replica) rule(key, text string, status Status) {
+func (r *site) rule(key, text string, status Status) {
 	r.t.Helper()
 	r.ok("POST /sales/rules", ruleBody(key, text, status))
 }

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"winnow/internal/store"
-	"winnow/internal/web/caller"
 )
 
 const maxDocument = 64 << 20
@@ -26,35 +25,33 @@ type Import struct {
 type importer struct {
 	*Service
 	doc    document
-	who    caller.Caller
+	ws     Workspace
 	prune  bool
 	result Import
 }
 
-func (s *Service) postImport(w http.ResponseWriter, r *http.Request, ws Workspace) error {
+func (s *Service) postImport(r *http.Request, ws Workspace) (Import, error) {
 	prune, pruneErr := queryFlag(r, "prune")
 	keepMembers, keepErr := queryFlag(r, "keep_members")
-	file, err := readBody(w, r, maxDocument)
+	file, err := readBody(r, maxDocument)
 	if err := cmp.Or(pruneErr, keepErr, err); err != nil {
-		return err
+		return Import{}, err
 	}
 	doc, err := readDocument(file)
 	if err != nil {
-		return err
+		return Import{}, err
 	}
 	if keepMembers {
 		doc.Members = nil
 	}
-	im := importer{Service: s, doc: doc, who: caller.From(r.Context()), prune: prune}
-	if err := im.run(r.Context(), ws); err != nil {
-		return err
-	}
-	return WriteJSON(w, http.StatusOK, im.result)
+	im := importer{Service: s, doc: doc, ws: ws, prune: prune}
+	err = im.run(r.Context())
+	return im.result, err
 }
 
-func (im *importer) run(ctx context.Context, ws Workspace) error {
+func (im *importer) run(ctx context.Context) error {
 	// Two tables cannot be written at once, so try the second on a copy first.
-	trial, err := im.openShelf(ctx, ws)
+	trial, err := im.readArtifacts(ctx, im.ws)
 	if err != nil {
 		return err
 	}
@@ -62,13 +59,13 @@ func (im *importer) run(ctx context.Context, ws Workspace) error {
 	if err := cmp.Or(err, trial.checkRoom()); err != nil {
 		return err
 	}
-	st, err := im.edit(ctx, im.who, ws.Name, Steward, im.merge)
+	st, err := im.edit(ctx, im.ws, Steward, im.merge)
 	if err != nil || len(trial.rows) == 0 {
 		return err
 	}
 	var changes []string
-	if err := im.editShelf(ctx, st.view(), func(sh *shelf) (err error) {
-		changes, err = im.mergeArtifacts(ctx, sh)
+	if err := im.editArtifacts(ctx, st.view(), func(set *artifactSet) (err error) {
+		changes, err = im.mergeArtifacts(ctx, set)
 		return err
 	}); err != nil {
 		return about(err, "all but the artifacts was imported, so import the file again")
@@ -103,7 +100,7 @@ func (im *importer) merge(st *state) ([]store.Row, error) {
 		switch r := unnamed[key]; {
 		case r.active() == nil && r.pending() == nil:
 		case im.prune:
-			rows = append(rows, r.removing(len(r), Withdrawn, actor(im.who)).row(key))
+			rows = append(rows, r.removing(len(r), Withdrawn, im.ws.actor()).row(key))
 			im.changed("withdrew rule %s", key)
 		default:
 			im.result.Kept = append(im.result.Kept, key)
@@ -114,13 +111,13 @@ func (im *importer) merge(st *state) ([]store.Row, error) {
 
 func (im *importer) mergeSettings(st *state) ([]store.Row, error) {
 	next := st.settings
-	next.update(Update{Members: im.doc.Members, Facts: im.doc.Facts}, im.who)
+	next.update(Update{Members: im.doc.Members, Facts: im.doc.Facts}, im.ws.Caller)
 	if next.Facts != st.settings.Facts {
 		im.changed("set facts to %t", next.Facts)
 	}
 	var refused error
 	if !maps.Equal(next.Members, st.settings.Members) {
-		_, refused = st.admit(im.who, Owner)
+		_, refused = st.admit(im.ws.Caller, Owner)
 		im.changed("set the members")
 	}
 	rows, err := im.settingsRows(st.settings, next)
@@ -131,7 +128,7 @@ func (im *importer) mergeSettings(st *state) ([]store.Row, error) {
 }
 
 func (im *importer) mergeRule(key string, have, filed rule) rule {
-	by := actor(im.who)
+	by := im.ws.actor()
 	if len(have) == 0 {
 		for i := range filed {
 			v := &filed[i]
@@ -169,14 +166,14 @@ func (im *importer) mergeRule(key string, have, filed rule) rule {
 
 // vouch records who answers for a history that comes from a file.
 func (im *importer) vouch(origin Origin) Origin {
-	return Origin{Author: cmp.Or(origin.Author, actor(im.who)), Created: cmp.Or(origin.Created, now()), ImportedBy: actor(im.who)}
+	return Origin{Author: cmp.Or(origin.Author, im.ws.actor()), Created: cmp.Or(origin.Created, now()), ImportedBy: im.ws.actor()}
 }
 
-func (im *importer) mergeArtifacts(ctx context.Context, sh *shelf) (changes []string, err error) {
+func (im *importer) mergeArtifacts(ctx context.Context, set *artifactSet) (changes []string, err error) {
 	for _, filed := range im.doc.Artifacts {
 		versions := filed.versions()
-		if len(sh.Artifacts[filed.Title]) > 0 {
-			newest, err := sh.get(ctx, filed.Title, 0)
+		if len(set.Artifacts[filed.Title]) > 0 {
+			newest, err := set.get(ctx, filed.Title, 0)
 			if err != nil {
 				return nil, err
 			}
@@ -187,9 +184,9 @@ func (im *importer) mergeArtifacts(ctx context.Context, sh *shelf) (changes []st
 		}
 		for _, v := range versions {
 			v.Name, v.Origin = filed.Title, im.vouch(v.Origin)
-			sh.add(v)
+			set.add(v)
 		}
-		changes = append(changes, fmt.Sprintf("saved artifact %s as version %d", filed.Title, len(sh.Artifacts[filed.Title])))
+		changes = append(changes, fmt.Sprintf("saved artifact %s as version %d", filed.Title, len(set.Artifacts[filed.Title])))
 	}
 	return changes, nil
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // meddle makes random edits, with the texts that YAML finds hardest.
-func meddle(r *replica, random *rand.Rand, ws string) {
+func meddle(r *site, random *rand.Rand, ws string) {
 	pieces := []string{" ", "\n", "\n\n", "\t", "\r\n", "# ", ": ", "- ", "'", `"`, "|", "---", "no", "007", "~", "é", "\u2028", "\u00a0", "😀", "<<", `\`}
 	text := func() (text string) {
 		for range 1 + random.IntN(4) {

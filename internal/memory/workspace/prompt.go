@@ -67,11 +67,7 @@ func (st *state) whyNot(r Rule, v Version) (reason, detail string) {
 	return string(Withdrawn), "the rule was withdrawn"
 }
 
-func (s *Service) getPrompt(w http.ResponseWriter, r *http.Request, ws Workspace) error {
-	st, err := s.reload(r, ws)
-	if err != nil {
-		return err
-	}
+func getPrompt(r *http.Request, ws Workspace) (Preview, error) {
 	encoding, _ := tokens.ForModel(r.URL.Query().Get("model"))
-	return WriteJSON(w, http.StatusOK, st.preview(encoding))
+	return ws.state.preview(encoding), nil
 }

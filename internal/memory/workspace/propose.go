@@ -13,7 +13,6 @@ import (
 	"winnow/internal/memory/model"
 	"winnow/internal/store"
 	"winnow/internal/web/apierror"
-	"winnow/internal/web/caller"
 )
 
 const maxProposals = 50
@@ -44,32 +43,24 @@ type suggestion struct {
 	Text     string `json:"text"`
 }
 
-func (s *Service) postProposals(w http.ResponseWriter, r *http.Request, ws Workspace) error {
-	given, err := ReadJSON[ProposalRequest](w, r, maxBody)
-	if err != nil {
-		return err
-	}
-	ctx, who := r.Context(), caller.From(r.Context())
+func (s *Service) postProposals(r *http.Request, ws Workspace, given ProposalRequest) (Proposals, error) {
+	ctx := r.Context()
 	reader, err := s.modelFor(r, given.Model)
 	if err != nil {
-		return err
+		return Proposals{}, err
 	}
-	conversation, h, err := s.conversation(ctx, who, given.Conversation)
+	conversation, h, err := s.conversation(ctx, ws.Caller, given.Conversation)
 	if err != nil {
-		return err
+		return Proposals{}, err
 	}
-	st, err := s.load(ctx, ws.Address)
-	if err != nil {
-		return err
-	}
-	brief, unread := briefing(st, h, s.config.TokenBudget())
+	brief, unread := briefing(ws.state, h, s.config.TokenBudget())
 	suggestions, err := ask(ctx, reader, brief)
 	if err != nil {
-		return err
+		return Proposals{}, err
 	}
 	result := Proposals{Conversation: conversation, Unread: unread, Proposed: []Rule{}}
 	var keys []string
-	st, err = s.edit(ctx, who, ws.Name, Steward, func(st *state) (rows []store.Row, _ error) {
+	st, err := s.edit(ctx, ws, Steward, func(st *state) (rows []store.Row, _ error) {
 		keys, result.Skipped = nil, []Skipped{}
 		for _, suggested := range suggestions {
 			key, content := suggested.tidy(conversation, st)
@@ -78,17 +69,17 @@ func (s *Service) postProposals(w http.ResponseWriter, r *http.Request, ws Works
 				continue
 			}
 			keys = append(keys, key)
-			rows = append(rows, st.rules[key].plus(content, Proposed, actor(who)).row(key))
+			rows = append(rows, st.rules[key].plus(content, Proposed, ws.actor()).row(key))
 		}
 		return rows, nil
 	})
 	if err != nil {
-		return err
+		return Proposals{}, err
 	}
 	for _, key := range keys {
 		result.Proposed = append(result.Proposed, st.describe(key))
 	}
-	return WriteJSON(w, http.StatusOK, result)
+	return result, nil
 }
 
 // modelFor makes the call as a chat request would be made, with the caller's

@@ -59,7 +59,7 @@ func saveConversation(t *testing.T, st store.Store, tenant, id string, texts ...
 	}
 }
 
-func startProposing(t *testing.T, reply string, adjust func(*config.Config)) (*replica, scriptedModel) {
+func startProposing(t *testing.T, reply string, adjust func(*config.Config)) (*site, scriptedModel) {
 	scripted, cfg := startModel(t, reply), team()
 	cfg.Upstream, cfg.Memory.Model = scripted.url, "reader"
 	adjust(&cfg)

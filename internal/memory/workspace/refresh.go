@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"winnow/internal/memory/contract"
+	"winnow/internal/web"
 	"winnow/internal/web/apierror"
 )
 
@@ -34,25 +35,21 @@ type Stop struct {
 	Notes   []string          `json:"notes"`
 }
 
-func postProfile(w http.ResponseWriter, r *http.Request, _ Workspace) error {
-	profile, err := examine(w, r, (*contract.Data).Profile)
-	if err != nil {
-		return err
-	}
-	return WriteJSON(w, http.StatusOK, profile)
+func postProfile(r *http.Request, _ Workspace) (contract.Profile, error) {
+	return examine(r, (*contract.Data).Profile)
 }
 
 func (s *Service) postRefresh(w http.ResponseWriter, r *http.Request, ws Workspace) error {
-	artifact, err := s.requestedArtifact(r, ws)
+	artifact, err := s.getArtifact(r, ws)
 	if err != nil {
 		return err
 	}
-	report, err := examine(w, r, func(data *contract.Data) (contract.Report, error) { return data.Check(artifact.Contract) })
+	report, err := examine(r, func(data *contract.Data) (contract.Report, error) { return data.Check(artifact.Contract) })
 	if err != nil {
 		return err
 	}
 	if len(report.Changes) == 0 {
-		return WriteJSON(w, http.StatusOK, Refresh{artifact, report.Rows, report.Notes})
+		return web.WriteJSON(w, http.StatusOK, Refresh{artifact, report.Rows, report.Notes})
 	}
 	var named []string
 	for _, change := range report.Changes[:min(len(report.Changes), changesNamed)] {
@@ -67,18 +64,18 @@ func (s *Service) postRefresh(w http.ResponseWriter, r *http.Request, ws Workspa
 	if err := json.Unmarshal(stop.Body(), &answer); err != nil {
 		return err
 	}
-	return WriteJSON(w, stop.Status, answer)
+	return web.WriteJSON(w, stop.Status, answer)
 }
 
 // examine reads a request's data and returns what look makes of it. The data
 // is never stored.
-func examine[T any](w http.ResponseWriter, r *http.Request, look func(*contract.Data) (T, error)) (T, error) {
+func examine[T any](r *http.Request, look func(*contract.Data) (T, error)) (T, error) {
 	var result T
 	options, err := readOptions(r)
 	if err != nil {
 		return result, err
 	}
-	files, err := readFiles(w, r)
+	files, err := readFiles(r)
 	if err != nil {
 		return result, err
 	}
@@ -110,8 +107,8 @@ func readOptions(r *http.Request) (options contract.Options, err error) {
 }
 
 // readFiles takes the body as one table, or each part of a form as one.
-func readFiles(w http.ResponseWriter, r *http.Request) ([]contract.File, error) {
-	body, err := readBody(w, r, maxData)
+func readFiles(r *http.Request) ([]contract.File, error) {
+	body, err := readBody(r, maxData)
 	if err != nil {
 		return nil, err
 	}

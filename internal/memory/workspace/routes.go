@@ -20,36 +20,34 @@ type Route struct {
 	// Handle then calls [Service.Ensure] once it knows that the request is
 	// good, so that a refused write creates nothing.
 	Creates bool
-	// Handle answers the request, or returns the error that answers it.
-	Handle handler
+	Handle  Handler
 }
 
-type handler = func(w http.ResponseWriter, r *http.Request, ws Workspace) error
-
 func (s *Service) routes() []Route {
+	const ok, created = http.StatusOK, http.StatusCreated
 	routes := []Route{
-		{http.MethodGet, "/", Viewer, false, s.getWorkspace},
-		{http.MethodPut, "/", Steward, true, s.putWorkspace},
-		{http.MethodDelete, "/", Owner, false, s.deleteWorkspace},
-		{http.MethodPut, "/members/{client}", Owner, true, s.putMember},
-		{http.MethodDelete, "/members/{client}", Owner, false, s.deleteMember},
-		{http.MethodGet, "/rules", Viewer, false, s.getRules},
-		{http.MethodPost, "/rules", Steward, true, s.postRule},
-		{http.MethodPost, "/rules/{key}/confirm", Steward, false, s.confirmRule},
-		{http.MethodDelete, "/rules/{key}", Steward, false, s.deleteRule},
-		{http.MethodPost, "/proposals", Steward, true, s.postProposals},
-		{http.MethodGet, "/schema", Viewer, false, s.getSchema},
-		{http.MethodPut, "/schema", Steward, true, s.putSchema},
-		{http.MethodGet, "/prompt", Viewer, false, s.getPrompt},
-		{http.MethodPost, "/profile", Viewer, true, s.bulky(postProfile)}, // comes before the first write, and stores nothing
-		{http.MethodGet, "/artifacts", Viewer, false, s.getArtifacts},
-		{http.MethodPost, "/artifacts", Steward, true, s.postArtifact},
-		{http.MethodGet, "/artifacts/{name}", Viewer, false, s.getArtifact},
-		{http.MethodDelete, "/artifacts/{name}", Steward, false, s.deleteArtifact},
-		{http.MethodPost, "/artifacts/{name}/restore", Steward, false, s.restoreArtifact},
+		{http.MethodGet, "/", Viewer, false, Gives(getWorkspace)},
+		{http.MethodPut, "/", Steward, true, Takes(maxBody, ok, s.putWorkspace)},
+		{http.MethodDelete, "/", Owner, false, Does(s.deleteWorkspace)},
+		{http.MethodPut, "/members/{client}", Owner, true, Takes(maxBody, ok, s.putMember)},
+		{http.MethodDelete, "/members/{client}", Owner, false, Gives(s.deleteMember)},
+		{http.MethodGet, "/rules", Viewer, false, Gives(getRules)},
+		{http.MethodPost, "/rules", Steward, true, Takes(maxBody, created, s.postRule)},
+		{http.MethodPost, "/rules/{key}/confirm", Steward, false, Takes(maxBody, ok, s.confirmRule)},
+		{http.MethodDelete, "/rules/{key}", Steward, false, Does(s.deleteRule)},
+		{http.MethodPost, "/proposals", Steward, true, Takes(maxBody, ok, s.postProposals)},
+		{http.MethodGet, "/schema", Viewer, false, Gives(getSchema)},
+		{http.MethodPut, "/schema", Steward, true, Takes(maxBody, ok, s.putSchema)},
+		{http.MethodGet, "/prompt", Viewer, false, Gives(getPrompt)},
+		{http.MethodPost, "/profile", Viewer, true, s.bulky(Gives(postProfile))}, // comes before the first write, and stores nothing
+		{http.MethodGet, "/artifacts", Viewer, false, Gives(s.getArtifacts)},
+		{http.MethodPost, "/artifacts", Steward, true, Takes(maxArtifactBody, created, s.postArtifact)},
+		{http.MethodGet, "/artifacts/{name}", Viewer, false, Gives(s.getArtifact)},
+		{http.MethodDelete, "/artifacts/{name}", Steward, false, Does(s.deleteArtifact)},
+		{http.MethodPost, "/artifacts/{name}/restore", Steward, false, Takes(maxBody, created, s.restoreArtifact)},
 		{http.MethodPost, "/artifacts/{name}/refresh", Viewer, false, s.bulky(s.postRefresh)},
 		{http.MethodGet, "/export", Viewer, false, s.bulky(s.getExport)},
-		{http.MethodPost, "/import", Steward, true, s.bulky(s.postImport)},
+		{http.MethodPost, "/import", Steward, true, s.bulky(Gives(s.postImport))},
 	}
 	for _, extension := range s.extensions {
 		routes = append(routes, extension.Routes...)
@@ -61,18 +59,10 @@ func (s *Service) routes() []Route {
 func (s *Service) Mount(router chi.Router) {
 	router.Route("/workspaces", func(router chi.Router) {
 		router.Use(s.guard)
-		router.Get("/", func(w http.ResponseWriter, r *http.Request) {
-			if err := s.listWorkspaces(w, r); err != nil {
-				apierror.Write(w, err)
-			}
-		})
+		router.Get("/", apierror.Handler(s.listWorkspaces))
 		router.Route("/{ws}", func(router chi.Router) {
 			for _, route := range s.routes() {
-				router.MethodFunc(route.Method, route.Pattern, func(w http.ResponseWriter, r *http.Request) {
-					if err := s.serve(w, r, route); err != nil {
-						apierror.Write(w, err)
-					}
-				})
+				router.Method(route.Method, route.Pattern, apierror.Handler(func(w http.ResponseWriter, r *http.Request) error { return s.serve(w, r, route) }))
 			}
 		})
 	})
@@ -122,7 +112,7 @@ const (
 
 // bulky makes the routes that hold whole files take turns, which bounds their
 // memory. The deadlines keep a stalled client from holding a turn for ever.
-func (s *Service) bulky(handle handler) handler {
+func (s *Service) bulky(handle Handler) Handler {
 	return func(w http.ResponseWriter, r *http.Request, ws Workspace) error {
 		select {
 		case s.bulkyTurns <- struct{}{}:
@@ -135,15 +125,6 @@ func (s *Service) bulky(handle handler) handler {
 		_ = connection.SetWriteDeadline(deadline.Add(bulkyDeadline))
 		return handle(w, r, ws)
 	}
-}
-
-// reload returns the state of a workspace to which a caller was admitted.
-func (s *Service) reload(r *http.Request, ws Workspace) (*state, error) {
-	st, err := s.load(r.Context(), ws.Address)
-	if err == nil && st.settings.ID != ws.ID {
-		return nil, errNoWorkspace(ws.Name)
-	}
-	return st, err
 }
 
 // pathValue undoes the escapes that chi leaves when it routes by the raw path.

@@ -1,10 +1,10 @@
 package workspace
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 
+	"winnow/internal/base/plainjson"
 	"winnow/internal/store"
 )
 
@@ -17,12 +17,7 @@ type envelope[T any] struct {
 }
 
 func encodeRow[T any](key string, value T) store.Row {
-	// The stored types hold nothing that can fail to encode.
-	var row bytes.Buffer
-	encoder := json.NewEncoder(&row)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(envelope[T]{Format: rowFormat, Value: value})
-	return store.Row{Key: key, Value: row.Bytes()}
+	return store.Row{Key: key, Value: plainjson.Line(envelope[T]{Format: rowFormat, Value: value})}
 }
 
 func decodeRow[T any](row store.Row) (T, error) {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"winnow/internal/store"
-	"winnow/internal/web/caller"
 )
 
 const (
@@ -101,7 +100,7 @@ func (r rule) removing(number int, status Status, by string) rule {
 }
 
 // actor is the name under which a caller's edits are recorded.
-func actor(who caller.Caller) string { return cmp.Or(who.Name, string(Owner)) }
+func (w Workspace) actor() string { return cmp.Or(w.Caller.Name, string(Owner)) }
 
 func (c Content) check() error {
 	switch _, dated := c.reviewTime(); {

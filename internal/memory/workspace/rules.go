@@ -2,12 +2,12 @@ package workspace
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"slices"
 
 	"winnow/internal/store"
 	"winnow/internal/web/apierror"
-	"winnow/internal/web/caller"
 )
 
 // A NewRule is the body that writes a rule, or a new version of one.
@@ -75,48 +75,34 @@ func (st *state) find(key string, number int) (rule, error) {
 	return r, nil
 }
 
-func (s *Service) getRules(w http.ResponseWriter, r *http.Request, ws Workspace) error {
-	st, err := s.reload(r, ws)
-	if err != nil {
-		return err
-	}
-	return WriteJSON(w, http.StatusOK, RuleList{st.ruleList()})
+func getRules(_ *http.Request, ws Workspace) (RuleList, error) {
+	return RuleList{ws.state.ruleList()}, nil
 }
 
-func (s *Service) postRule(w http.ResponseWriter, r *http.Request, ws Workspace) error {
-	given, err := ReadJSON[NewRule](w, r, maxBody)
+// editRule applies a change to one rule, and describes the result.
+func (s *Service) editRule(ctx context.Context, ws Workspace, key string, change change) (Rule, error) {
+	st, err := s.edit(ctx, ws, Steward, change)
 	if err != nil {
-		return err
+		return Rule{}, err
 	}
+	return st.describe(key), nil
+}
+
+func (s *Service) postRule(r *http.Request, ws Workspace, given NewRule) (Rule, error) {
 	if err := cmp.Or(checkKey("key", given.Key), given.check()); err != nil {
-		return err
+		return Rule{}, err
 	}
 	if given.Status != Proposed && given.Status != Confirmed {
-		return invalid("status must be proposed or confirmed")
+		return Rule{}, invalid("status must be proposed or confirmed")
 	}
-	who := caller.From(r.Context())
-	st, err := s.edit(r.Context(), who, ws.Name, Steward, func(st *state) ([]store.Row, error) {
-		return []store.Row{st.rules[given.Key].plus(given.Content, given.Status, actor(who)).row(given.Key)}, nil
+	return s.editRule(r.Context(), ws, given.Key, func(st *state) ([]store.Row, error) {
+		return []store.Row{st.rules[given.Key].plus(given.Content, given.Status, ws.actor()).row(given.Key)}, nil
 	})
-	if err != nil {
-		return err
-	}
-	return WriteJSON(w, http.StatusCreated, st.describe(given.Key))
 }
 
-func (s *Service) confirmRule(w http.ResponseWriter, r *http.Request, ws Workspace) error {
-	given, err := ReadJSON[Confirmation](w, r, maxBody)
-	if err != nil {
-		return err
-	}
-	who, key := caller.From(r.Context()), pathValue(r, "key")
-	st, err := s.edit(r.Context(), who, ws.Name, Steward, func(st *state) ([]store.Row, error) {
-		return st.confirm(key, given, actor(who))
-	})
-	if err != nil {
-		return err
-	}
-	return WriteJSON(w, http.StatusOK, st.describe(key))
+func (s *Service) confirmRule(r *http.Request, ws Workspace, given Confirmation) (Rule, error) {
+	key := pathValue(r, "key")
+	return s.editRule(r.Context(), ws, key, func(st *state) ([]store.Row, error) { return st.confirm(key, given, ws.actor()) })
 }
 
 func (st *state) confirm(key string, given Confirmation, by string) ([]store.Row, error) {
@@ -171,17 +157,14 @@ func (st *state) choose(key string, number int) (*Version, error) {
 	return cmp.Or(pending, active), nil
 }
 
-func (s *Service) deleteRule(w http.ResponseWriter, r *http.Request, ws Workspace) error {
-	number, err := queryNumber(r, "version")
-	if err != nil {
+func (s *Service) deleteRule(r *http.Request, ws Workspace) error {
+	number, badNumber := queryNumber(r, "version")
+	purge, badFlag := queryFlag(r, "purge")
+	if err := cmp.Or(badNumber, badFlag); err != nil {
 		return err
 	}
-	purge, err := queryFlag(r, "purge")
-	if err != nil {
-		return err
-	}
-	who, key := caller.From(r.Context()), pathValue(r, "key")
-	_, err = s.edit(r.Context(), who, ws.Name, Steward, func(st *state) ([]store.Row, error) {
+	key := pathValue(r, "key")
+	_, err := s.edit(r.Context(), ws, Steward, func(st *state) ([]store.Row, error) {
 		found, err := st.find(key, number)
 		switch {
 		case err != nil:
@@ -189,16 +172,13 @@ func (s *Service) deleteRule(w http.ResponseWriter, r *http.Request, ws Workspac
 		case number > 0 && (purge || found[number-1].Status != Proposed):
 			return nil, invalid("version is for rejecting a proposal; leave it out to withdraw or purge the whole rule")
 		case number > 0:
-			return []store.Row{found.removing(number, Rejected, actor(who)).row(key)}, nil
+			return []store.Row{found.removing(number, Rejected, ws.actor()).row(key)}, nil
 		case purge:
 			return []store.Row{{Key: rulePrefix + key}}, nil
 		case found.active() == nil && found.pending() == nil:
 			return nil, nil
 		}
-		return []store.Row{found.removing(len(found), Withdrawn, actor(who)).row(key)}, nil
+		return []store.Row{found.removing(len(found), Withdrawn, ws.actor()).row(key)}, nil
 	})
-	if err == nil {
-		w.WriteHeader(http.StatusNoContent)
-	}
 	return err
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-func (r *replica) leftOut() (reasons []string) {
+func (r *site) leftOut() (reasons []string) {
 	for _, left := range decode[Preview](r.t, r.ok("GET /sales/prompt", "")).LeftOut {
 		reasons = append(reasons, fmt.Sprint(left.Key, left.Version, " ", left.Reason))
 	}

@@ -7,7 +7,6 @@ import (
 
 	"winnow/internal/memory/contract"
 	"winnow/internal/store"
-	"winnow/internal/web/caller"
 )
 
 const (
@@ -57,27 +56,17 @@ func (st *state) schemaRows(next Schema) []store.Row {
 	return []store.Row{encodeRow(schemaKey, next)}
 }
 
-func (s *Service) getSchema(w http.ResponseWriter, r *http.Request, ws Workspace) error {
-	st, err := s.reload(r, ws)
-	if err != nil {
-		return err
-	}
-	return WriteJSON(w, http.StatusOK, SchemaState{st.schema, st.block().stale})
+func getSchema(_ *http.Request, ws Workspace) (SchemaState, error) {
+	return SchemaState{ws.state.schema, ws.state.block().stale}, nil
 }
 
-func (s *Service) putSchema(w http.ResponseWriter, r *http.Request, ws Workspace) error {
-	schema, err := ReadJSON[Schema](w, r, maxBody)
-	if err != nil {
-		return err
-	}
+func (s *Service) putSchema(r *http.Request, ws Workspace, schema Schema) (SchemaState, error) {
 	if err := schema.check(); err != nil {
-		return err
+		return SchemaState{}, err
 	}
-	st, err := s.edit(r.Context(), caller.From(r.Context()), ws.Name, Steward, func(st *state) ([]store.Row, error) {
-		return st.schemaRows(schema), nil
-	})
+	st, err := s.edit(r.Context(), ws, Steward, func(st *state) ([]store.Row, error) { return st.schemaRows(schema), nil })
 	if err != nil {
-		return err
+		return SchemaState{}, err
 	}
-	return WriteJSON(w, http.StatusOK, SchemaState{st.schema, st.block().stale})
+	return getSchema(r, st.view())
 }

@@ -12,6 +12,7 @@ import (
 	"winnow/config"
 	"winnow/internal/base/bounded"
 	"winnow/internal/memory/model"
+	"winnow/internal/memory/replica"
 	"winnow/internal/store"
 	"winnow/internal/turn"
 	"winnow/internal/web/apierror"
@@ -63,7 +64,7 @@ type Service struct {
 	seen       *bounded.Cache[string, *state] // by address; only workspaces that exist
 	seenMu     sync.Mutex                     // makes comparing and replacing a state one step
 	failing    atomic.Bool
-	writers    writerLocks
+	writers    [sharedWriters]replica.Writer // by the hash of a table's name
 	bulkyTurns chan struct{}
 }
 
@@ -72,7 +73,10 @@ func New(options Options) *Service {
 	s := &Service{
 		config: options.Config, store: options.Store, logger: options.Logger, reportCall: options.ReportCall,
 		chatDeadline: chatDeadline, clients: map[string]bool{}, seen: bounded.New[string, *state](statesKept),
-		writers: newWriterLocks(), bulkyTurns: make(chan struct{}, bulkyAtOnce),
+		bulkyTurns: make(chan struct{}, bulkyAtOnce),
+	}
+	for i := range s.writers {
+		s.writers[i] = replica.NewWriter()
 	}
 	if s.logger == nil {
 		s.logger = slog.New(slog.DiscardHandler)
@@ -174,31 +178,24 @@ func (s *Service) At(ctx context.Context, address string) (Workspace, error) {
 }
 
 // All returns everybody's workspaces, in order of address.
-func (s *Service) All(ctx context.Context) ([]Workspace, error) {
-	states, err := s.loadAll(ctx, "")
-	all := make([]Workspace, len(states))
-	for i, st := range states {
-		all[i] = st.view()
-	}
-	return all, err
-}
+func (s *Service) All(ctx context.Context) ([]Workspace, error) { return s.loadAll(ctx, "") }
 
-func (s *Service) loadAll(ctx context.Context, scope string) ([]*state, error) {
+func (s *Service) loadAll(ctx context.Context, scope string) ([]Workspace, error) {
 	listing, cancel := context.WithTimeout(ctx, storeDeadline)
 	defer cancel()
 	tables, err := s.store.TableNames(listing, tablePrefix+scope)
 	if err != nil {
 		return nil, apierror.Store(err)
 	}
-	var states []*state
+	all := []Workspace{}
 	for _, table := range tables {
-		st, err := s.load(ctx, strings.TrimPrefix(table, tablePrefix))
+		ws, err := s.At(ctx, strings.TrimPrefix(table, tablePrefix))
 		if err != nil {
 			return nil, fmt.Errorf("listing workspaces: %w", err)
 		}
-		if st.exists() {
-			states = append(states, st)
+		if ws.Exists() {
+			all = append(all, ws)
 		}
 	}
-	return states, nil
+	return all, nil
 }

@@ -1,12 +1,14 @@
 package workspace
 
 import (
+	"context"
 	"maps"
 	"net/http"
 	"slices"
 	"time"
 
 	"winnow/internal/store"
+	"winnow/internal/web"
 	"winnow/internal/web/apierror"
 	"winnow/internal/web/caller"
 )
@@ -50,38 +52,30 @@ func (st *state) summary(who caller.Caller) Summary {
 
 func (s *Service) listWorkspaces(w http.ResponseWriter, r *http.Request) error {
 	who := caller.From(r.Context())
-	states, err := s.loadAll(r.Context(), scopeOf(who))
+	all, err := s.loadAll(r.Context(), scopeOf(who))
 	if err != nil {
 		return err
 	}
 	list := List{Workspaces: []Summary{}}
-	for _, st := range states {
-		if summary := st.summary(who); summary.Role != "" {
+	for _, ws := range all {
+		if summary := ws.state.summary(who); summary.Role != "" {
 			list.Workspaces = append(list.Workspaces, summary)
 		}
 	}
-	return WriteJSON(w, http.StatusOK, list)
+	return web.WriteJSON(w, http.StatusOK, list)
 }
 
-func (s *Service) getWorkspace(w http.ResponseWriter, r *http.Request, ws Workspace) error {
-	st, err := s.reload(r, ws)
-	if err != nil {
-		return err
-	}
-	return WriteJSON(w, http.StatusOK, st.summary(caller.From(r.Context())))
+func getWorkspace(_ *http.Request, ws Workspace) (Summary, error) {
+	return ws.state.summary(ws.Caller), nil
 }
 
-func (s *Service) putWorkspace(w http.ResponseWriter, r *http.Request, ws Workspace) error {
-	update, err := ReadJSON[Update](w, r, maxBody)
-	if err != nil {
-		return err
-	}
+func (s *Service) putWorkspace(r *http.Request, ws Workspace, update Update) (Summary, error) {
 	need := Steward
 	if update.Members != nil {
 		need = Owner
 	}
-	return s.editSettings(w, r, ws, need, func(next *settings) error {
-		next.update(update, caller.From(r.Context()))
+	return s.editSettings(r.Context(), ws, need, func(next *settings) error {
+		next.update(update, ws.Caller)
 		return nil
 	})
 }
@@ -99,20 +93,16 @@ func (s *settings) update(update Update, who caller.Caller) {
 	}
 }
 
-func (s *Service) putMember(w http.ResponseWriter, r *http.Request, ws Workspace) error {
-	membership, err := ReadJSON[Membership](w, r, maxBody)
-	if err != nil {
-		return err
-	}
-	return s.editSettings(w, r, ws, Owner, func(next *settings) error {
+func (s *Service) putMember(r *http.Request, ws Workspace, membership Membership) (Summary, error) {
+	return s.editSettings(r.Context(), ws, Owner, func(next *settings) error {
 		next.Members[pathValue(r, "client")] = membership.Role
 		return nil
 	})
 }
 
-func (s *Service) deleteMember(w http.ResponseWriter, r *http.Request, ws Workspace) error {
+func (s *Service) deleteMember(r *http.Request, ws Workspace) (Summary, error) {
 	client := pathValue(r, "client")
-	return s.editSettings(w, r, ws, Owner, func(next *settings) error {
+	return s.editSettings(r.Context(), ws, Owner, func(next *settings) error {
 		if _, ok := next.Members[client]; !ok {
 			return apierror.New(http.StatusNotFound, "member_not_found", "%q is no member of workspace %q", client, ws.Name)
 		}
@@ -121,9 +111,8 @@ func (s *Service) deleteMember(w http.ResponseWriter, r *http.Request, ws Worksp
 	})
 }
 
-func (s *Service) editSettings(w http.ResponseWriter, r *http.Request, ws Workspace, need Role, alter func(*settings) error) error {
-	who := caller.From(r.Context())
-	st, err := s.edit(r.Context(), who, ws.Name, need, func(st *state) ([]store.Row, error) {
+func (s *Service) editSettings(ctx context.Context, ws Workspace, need Role, alter func(*settings) error) (Summary, error) {
+	st, err := s.edit(ctx, ws, need, func(st *state) ([]store.Row, error) {
 		next := st.settings
 		next.Members = map[string]Role{}
 		maps.Copy(next.Members, st.settings.Members)
@@ -133,9 +122,9 @@ func (s *Service) editSettings(w http.ResponseWriter, r *http.Request, ws Worksp
 		return s.settingsRows(st.settings, next)
 	})
 	if err != nil {
-		return err
+		return Summary{}, err
 	}
-	return WriteJSON(w, http.StatusOK, st.summary(who))
+	return st.summary(ws.Caller), nil
 }
 
 // settingsRows checks new settings, and returns no row if nothing differs.
@@ -169,13 +158,5 @@ func (s *Service) checkMembers(old, next map[string]Role) error {
 	if !owned {
 		return invalid("that would leave the workspace without an owner; make another client an owner first")
 	}
-	return nil
-}
-
-func (s *Service) deleteWorkspace(w http.ResponseWriter, r *http.Request, ws Workspace) error {
-	if err := s.remove(r.Context(), ws); err != nil {
-		return err
-	}
-	w.WriteHeader(http.StatusNoContent)
 	return nil
 }

@@ -86,14 +86,14 @@ func (st *state) size() (total int) {
 
 // view describes the workspace to nobody in particular.
 func (st *state) view() Workspace {
-	return Workspace{Name: nameOf(st.address), Address: st.address, ID: st.settings.ID, Facts: st.settings.Facts}
+	return Workspace{Name: nameOf(st.address), Address: st.address, ID: st.settings.ID, Facts: st.settings.Facts, state: st}
 }
 
 // admit returns the workspace if the caller has the role. Anybody would own a
 // workspace that does not exist yet.
 func (st *state) admit(who caller.Caller, need Role) (Workspace, error) {
 	found := st.view()
-	found.Role = Owner
+	found.Caller, found.Role = who, Owner
 	if st.exists() && who.Name != "" {
 		found.Role = st.settings.Members[who.Name]
 	}

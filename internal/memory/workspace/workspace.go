@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"winnow/internal/web/apierror"
+	"winnow/internal/web/caller"
 )
 
 // A Role is what a member may do. Each role may do all that the one before may.
@@ -28,14 +29,17 @@ func (r Role) rank() int { return slices.Index([]Role{Viewer, Steward, Owner}, r
 
 // A Workspace is a workspace as one caller finds it.
 type Workspace struct {
-	Name string
+	Name string `json:"name"`
 	// Address is unique among the workspaces that exist, whoever owns them.
-	Address string
+	Address string `json:"address"`
+	Facts   bool   `json:"facts"`
 	// ID is for naming tables. It is never used again, even if the name is, and
 	// is empty while the workspace does not exist.
-	ID    string
-	Role  Role // the caller's; empty when there is no caller
-	Facts bool
+	ID     string        `json:"-"`
+	Caller caller.Caller `json:"-"`
+	Role   Role          `json:"-"` // empty when there is no caller
+
+	state *state
 }
 
 // Exists reports whether the workspace has had its first write.

@@ -1,4 +1,4 @@
-// Package cli is the command winnow workspace: a client of a running winnow.
+// Package cli holds the commands that are clients of a running winnow.
 package cli
 
 import (
@@ -20,8 +20,8 @@ type shell struct {
 	json   bool
 }
 
-// Command returns winnow workspace with its subcommands.
-func Command() *cobra.Command {
+// Workspace returns winnow workspace with its subcommands.
+func Workspace() *cobra.Command {
 	s := &shell{}
 	root := group("workspace", "Keep rules, a schema and artifacts from one conversation to the next",
 		s.list(), s.show(), s.set(), s.member(), s.remove(),

@@ -32,7 +32,7 @@ type reading struct {
 
 func (r *reading) flags(cmd *cobra.Command) {
 	cmd.Long = cmd.Short + ".\n\nDATA is a CSV or JSON file. Its table is named after it, or as in TABLE=FILE."
-	cmd.Flags().StringVar(&r.encoding, "encoding", "", "the data's encoding, if not Unicode or windows-1252")
+	cmd.Flags().StringVar(&r.encoding, "encoding", "", "the data's encoding, such as windows-1252 (default: UTF-8, or UTF-16 with a byte-order mark)")
 	cmd.Flags().StringVar(&r.delimiter, "delimiter", "", "the CSV delimiter, or tab (default: detected)")
 	cmd.Flags().StringVar(&r.decimal, "decimal", "", "the decimal mark, . or , (asked for when it matters)")
 	cmd.Flags().IntVar(&r.headerLine, "header-line", 0, "the line of the CSV header (default: detected)")
@@ -65,8 +65,7 @@ func sendData[T any](s *shell, cmd *cobra.Command, path string, query url.Values
 	if err != nil {
 		return result, explain(cmd, err, answer)
 	}
-	err = json.Unmarshal(answer, &result)
-	return result, err
+	return client.Decode[T](answer, nil)
 }
 
 // asFlags words winnow's advice for the command line.

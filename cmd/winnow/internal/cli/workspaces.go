@@ -3,7 +3,6 @@ package cli
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -112,11 +111,7 @@ func (s *shell) importFile() *cobra.Command {
 			return err
 		}
 		path := fmt.Sprintf("%s?prune=%t&keep_members=%t", client.Path(args[0], "import"), prune, keepMembers)
-		answer, err := s.client.Do(cmd.Context(), http.MethodPost, path, "application/yaml", bytes.NewReader(file))
-		var result workspace.Import
-		if err == nil {
-			err = json.Unmarshal(answer, &result)
-		}
+		result, err := client.Decode[workspace.Import](s.client.Do(cmd.Context(), http.MethodPost, path, "application/yaml", bytes.NewReader(file)))
 		return present(s, cmd, result, err, func(w io.Writer) {
 			fmt.Fprintln(w, cmp.Or(strings.Join(result.Changes, "\n"), "Nothing to change."))
 			if len(result.Kept) > 0 {

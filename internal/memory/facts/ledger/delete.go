@@ -70,7 +70,8 @@ func (e *edit) erase(ids []string) (deleted int) {
 	}
 	doomed := map[string]bool{}
 	for _, id := range reachable(ids, func(id string) []string { return derived[id] }) {
-		if doomed[id] = true; l.facts[id].Status != Deleted {
+		doomed[id] = true
+		if l.facts[id].Status != Deleted {
 			e.setStatus(id, Deleted)
 			deleted++
 			for _, origin := range l.facts[id].Origins {

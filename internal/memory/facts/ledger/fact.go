@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"winnow/internal/memory/facts/dates"
-	"winnow/internal/memory/facts/replica"
 	"winnow/internal/memory/facts/search"
 	"winnow/internal/memory/facts/words"
+	"winnow/internal/memory/replica"
 	"winnow/internal/store"
 )
 

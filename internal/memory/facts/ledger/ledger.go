@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"winnow/internal/memory/facts/replica"
 	"winnow/internal/memory/facts/search"
+	"winnow/internal/memory/replica"
 	"winnow/internal/store"
 )
 

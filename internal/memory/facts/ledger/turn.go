@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"winnow/internal/memory/facts/replica"
+	"winnow/internal/memory/replica"
 	"winnow/internal/store"
 )
 

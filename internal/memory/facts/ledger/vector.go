@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
-	"winnow/internal/memory/facts/replica"
 	"winnow/internal/memory/facts/search"
+	"winnow/internal/memory/replica"
 	"winnow/internal/store"
 )
 

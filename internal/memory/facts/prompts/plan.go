@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"winnow/internal/base/plainjson"
 	"winnow/internal/memory/facts/dates"
 	"winnow/internal/memory/facts/search"
 	"winnow/internal/memory/facts/words"
@@ -19,11 +20,11 @@ Give "from" and "to" only if the question is about a certain time. "depth" is ho
 
 // Plan has a model improve on the query that rules made of a question.
 func Plan(ctx context.Context, client *model.Client, q search.Query, question, asker string, now time.Time) (search.Query, error) {
-	input := encode(struct {
+	input := string(plainjson.Line(struct {
 		Question string `json:"question"`
 		Asker    string `json:"asker"`
 		Now      string `json:"now"`
-	}{question, asker, now.Format("Monday " + time.DateOnly)})
+	}{question, asker, now.Format("Monday " + time.DateOnly)}))
 	var answer struct {
 		Keywords []string `json:"keywords"`
 		Entities []string `json:"entities"`

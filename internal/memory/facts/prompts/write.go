@@ -3,13 +3,13 @@ package prompts
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"winnow/internal/base/plainjson"
 	"winnow/internal/memory/facts/ledger"
 	"winnow/internal/memory/facts/source"
 	"winnow/internal/memory/facts/words"
@@ -98,19 +98,11 @@ func describe(window ledger.Window, shown []*ledger.Fact) string {
 	for i, turn := range slices.Concat(window.Overlap, window.New) {
 		turns = append(turns, line{i + 1, turn.Speaker, turn.Time.Format("Monday " + time.RFC3339), turn.Text})
 	}
-	return encode(struct {
+	return string(plainjson.Line(struct {
 		Known   []line `json:"known"`
 		Earlier []line `json:"earlier"`
 		Turns   []line `json:"turns"`
-	}{known, turns[:len(window.Overlap)], turns[len(window.Overlap):]})
-}
-
-func encode[T any](value T) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // strings and numbers always encode
-	return text.String()
+	}{known, turns[:len(window.Overlap)], turns[len(window.Overlap):]}))
 }
 
 // draft reports false for a fact that must not be kept.

@@ -10,7 +10,7 @@ import (
 	"errors"
 	"time"
 
-	"winnow/internal/memory/facts/replica"
+	"winnow/internal/memory/replica"
 	"winnow/internal/store"
 )
 

@@ -3,6 +3,7 @@ package words
 import (
 	"iter"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -44,4 +45,9 @@ func cut(text string, limit int) int {
 		}
 	}
 	return limit
+}
+
+// OneLine returns text without line breaks or control characters.
+func OneLine(text string) string {
+	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 }

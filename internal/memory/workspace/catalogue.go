@@ -25,8 +25,8 @@ type catalogue struct {
 	Stored    map[string]int        `json:"stored"`    // the bytes of each artifact's rows
 }
 
-// A shelf is a workspace's artifacts at one version, and the rows to be written.
-type shelf struct {
+// An artifactSet is a workspace's artifacts at one version, and the rows to be written.
+type artifactSet struct {
 	catalogue
 	tables  store.Tables
 	table   string
@@ -38,30 +38,30 @@ func artifactTable(ws Workspace) string { return "artifacts/" + ws.ID }
 
 func workKey(name string, number int) string { return "work/" + name + "/" + strconv.Itoa(number) }
 
-func (s *Service) openShelf(ctx context.Context, ws Workspace) (*shelf, error) {
+func (s *Service) readArtifacts(ctx context.Context, ws Workspace) (*artifactSet, error) {
 	ctx, cancel := context.WithTimeout(ctx, storeDeadline)
 	defer cancel()
 	values, version, err := s.store.Read(ctx, artifactTable(ws), catalogueKey)
 	if err != nil {
 		return nil, apierror.Store(err)
 	}
-	sh := &shelf{tables: s.store, table: artifactTable(ws), version: version,
+	set := &artifactSet{tables: s.store, table: artifactTable(ws), version: version,
 		catalogue: catalogue{Artifacts: map[string][]Revision{}, Stored: map[string]int{}}}
 	if values[0] != nil {
-		sh.catalogue, err = decodeRow[catalogue](store.Row{Key: catalogueKey, Value: values[0]})
+		set.catalogue, err = decodeRow[catalogue](store.Row{Key: catalogueKey, Value: values[0]})
 	}
-	return sh, err
+	return set, err
 }
 
-func (sh *shelf) names() []string { return slices.Sorted(maps.Keys(sh.Artifacts)) }
+func (set *artifactSet) names() []string { return slices.Sorted(maps.Keys(set.Artifacts)) }
 
 func errNoArtifact(name string) error {
 	return apierror.New(http.StatusNotFound, "artifact_not_found", "the workspace has no artifact %q", name)
 }
 
 // get returns a version of an artifact; zero is the newest.
-func (sh *shelf) get(ctx context.Context, name string, number int) (Artifact, error) {
-	revisions := sh.Artifacts[name]
+func (set *artifactSet) get(ctx context.Context, name string, number int) (Artifact, error) {
+	revisions := set.Artifacts[name]
 	switch {
 	case len(revisions) == 0:
 		return Artifact{}, errNoArtifact(name)
@@ -72,7 +72,7 @@ func (sh *shelf) get(ctx context.Context, name string, number int) (Artifact, er
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeDeadline)
 	defer cancel()
-	values, _, err := sh.tables.Read(ctx, sh.table, workKey(name, number))
+	values, _, err := set.tables.Read(ctx, set.table, workKey(name, number))
 	if err != nil {
 		return Artifact{}, apierror.Store(err)
 	}
@@ -84,31 +84,31 @@ func (sh *shelf) get(ctx context.Context, name string, number int) (Artifact, er
 }
 
 // add numbers a new version and returns it.
-func (sh *shelf) add(a Artifact) Artifact {
-	a.Number, a.Bytes = len(sh.Artifacts[a.Name])+1, len(a.Content)
+func (set *artifactSet) add(a Artifact) Artifact {
+	a.Number, a.Bytes = len(set.Artifacts[a.Name])+1, len(a.Content)
 	row := encodeRow(workKey(a.Name, a.Number), a.Work)
-	sh.Artifacts[a.Name] = append(sh.Artifacts[a.Name], a.Revision)
-	sh.Stored[a.Name] += len(row.Value)
-	sh.rows = append(sh.rows, row)
+	set.Artifacts[a.Name] = append(set.Artifacts[a.Name], a.Revision)
+	set.Stored[a.Name] += len(row.Value)
+	set.rows = append(set.rows, row)
 	return a
 }
 
-func (sh *shelf) remove(name string) error {
-	if len(sh.Artifacts[name]) == 0 {
+func (set *artifactSet) remove(name string) error {
+	if len(set.Artifacts[name]) == 0 {
 		return errNoArtifact(name)
 	}
-	for _, revision := range sh.Artifacts[name] {
-		sh.rows = append(sh.rows, store.Row{Key: workKey(name, revision.Number)})
+	for _, revision := range set.Artifacts[name] {
+		set.rows = append(set.rows, store.Row{Key: workKey(name, revision.Number)})
 	}
-	delete(sh.Artifacts, name)
-	delete(sh.Stored, name)
+	delete(set.Artifacts, name)
+	delete(set.Stored, name)
 	return nil
 }
 
-func (sh *shelf) checkRoom() error {
+func (set *artifactSet) checkRoom() error {
 	size, count := 0, 0
-	for name, revisions := range sh.Artifacts {
-		size, count = size+sh.Stored[name], count+len(revisions)
+	for name, revisions := range set.Artifacts {
+		size, count = size+set.Stored[name], count+len(revisions)
 	}
 	if size > maxArtifactBytes || count > maxArtifactCount {
 		return apierror.New(http.StatusRequestEntityTooLarge, "workspace_full",
@@ -117,30 +117,30 @@ func (sh *shelf) checkRoom() error {
 	return nil
 }
 
-// editShelf is [Service.edit] for artifacts.
-func (s *Service) editShelf(ctx context.Context, ws Workspace, alter func(*shelf) error) error {
-	err := s.writers.retry(ctx, artifactTable(ws), func(ctx context.Context) error {
-		sh, err := s.openShelf(ctx, ws)
+// editArtifacts is [Service.edit] for artifacts.
+func (s *Service) editArtifacts(ctx context.Context, ws Workspace, alter func(*artifactSet) error) error {
+	err := s.retry(ctx, artifactTable(ws), func(ctx context.Context) error {
+		set, err := s.readArtifacts(ctx, ws)
 		if err != nil {
 			return err
 		}
-		if err := alter(sh); err != nil || len(sh.rows) == 0 {
+		if err := alter(set); err != nil || len(set.rows) == 0 {
 			return err
 		}
-		if err := sh.checkRoom(); err != nil {
+		if err := set.checkRoom(); err != nil {
 			return err
 		}
-		_, err = s.writeIfAt(ctx, sh.table, sh.version, append(sh.rows, encodeRow(catalogueKey, sh.catalogue))...)
+		_, err = s.writeIfAt(ctx, set.table, set.version, append(set.rows, encodeRow(catalogueKey, set.catalogue))...)
 		return err
 	})
 	// A write that raced with the workspace's deletion must not outlive it.
 	if current, unknown := s.At(ctx, ws.Address); unknown == nil && current.ID != ws.ID {
-		return cmp.Or(s.dropShelf(ctx, ws), errNoWorkspace(ws.Name))
+		return cmp.Or(s.dropArtifacts(ctx, ws), errNoWorkspace(ws.Name))
 	}
 	return err
 }
 
-func (s *Service) dropShelf(ctx context.Context, ws Workspace) error {
+func (s *Service) dropArtifacts(ctx context.Context, ws Workspace) error {
 	if err := s.store.Drop(ctx, artifactTable(ws)); err != nil {
 		return apierror.Store(err)
 	}

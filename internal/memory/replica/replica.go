@@ -4,8 +4,6 @@ package replica
 
 import (
 	"context"
-	"errors"
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,10 +13,7 @@ import (
 	"winnow/internal/store"
 )
 
-const (
-	loadTimeout = 2 * time.Minute
-	maxPause    = 50 * time.Millisecond
-)
+const loadTimeout = 2 * time.Minute
 
 // A Copy guards some state that follows a table. It is safe for concurrent use.
 type Copy struct {
@@ -28,7 +23,7 @@ type Copy struct {
 
 	loaded  atomic.Bool
 	loading singleflight.Group
-	writing chan struct{} // held by the one writer, so that only replicas conflict
+	writer  Writer
 
 	mu      sync.RWMutex // guards version and whatever apply changes
 	version store.Version
@@ -37,7 +32,7 @@ type Copy struct {
 // New returns an empty copy. Apply may see a row again, and must change nothing
 // if it fails.
 func New(tables store.Tables, name string, apply func(store.Changes) error) *Copy {
-	return &Copy{tables: tables, name: name, apply: apply, writing: make(chan struct{}, 1)}
+	return &Copy{tables: tables, name: name, apply: apply, writer: NewWriter()}
 }
 
 // Sync brings the copy up to date. The first load outlives a caller who gives
@@ -111,22 +106,7 @@ func (c *Copy) Read(look func()) {
 // still as decide saw it; otherwise it asks again. Decide must not change the
 // state. After an error the write may have happened all the same.
 func (c *Copy) Update(ctx context.Context, decide func() ([]store.Row, error)) error {
-	select {
-	case c.writing <- struct{}{}:
-		defer func() { <-c.writing }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	for pause := time.Millisecond; ; pause = min(2*pause, maxPause) {
-		if err := c.attempt(ctx, decide); !errors.Is(err, store.ErrConflict) {
-			return err
-		}
-		select {
-		case <-time.After(rand.N(pause)):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+	return c.writer.Retry(ctx, func() error { return c.attempt(ctx, decide) })
 }
 
 func (c *Copy) attempt(ctx context.Context, decide func() ([]store.Row, error)) error {

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"winnow/internal/memory/client"
+	"winnow/internal/memory/facts"
+	"winnow/internal/memory/facts/words"
+	"winnow/internal/memory/workspace"
+)
+
+// Facts returns winnow facts with its subcommands.
+func Facts() *cobra.Command {
+	s := &shell{}
+	root := group("facts", "Search and edit a workspace's long-term memory",
+		s.switchFacts("on", "Let a workspace's chats write and get facts"),
+		s.switchFacts("off", "Stop writing and attaching facts; those stored stay"),
+		s.searchFacts(), s.addFact(), s.deleteFacts())
+	s.client.Flags(root.PersistentFlags())
+	return root
+}
+
+func (s *shell) switchFacts(state, short string) *cobra.Command {
+	return command(state+" WORKSPACE", short, func(cmd *cobra.Command, args []string) error {
+		_, err := client.Send[workspace.Summary](cmd.Context(), &s.client, http.MethodPut, client.Path(args[0]), workspace.Update{Facts: new(state == "on")})
+		return s.done(cmd, err, "Facts are %s in %s.", state, args[0])
+	})
+}
+
+func (s *shell) searchFacts() *cobra.Command {
+	var maxTokens int
+	var superseded, asJSON bool
+	cmd := command("search WORKSPACE [QUESTION...]", "Show the facts that bear on a question, best first, or else the latest", func(cmd *cobra.Command, args []string) error {
+		query := url.Values{"q": {strings.Join(args[1:], " ")}}
+		if cmd.Flags().Changed("max-tokens") {
+			query.Set("max_tokens", strconv.Itoa(maxTokens))
+		}
+		if superseded {
+			query.Set("status", "superseded")
+		}
+		list, err := client.Get[facts.List](cmd.Context(), &s.client, client.Path(args[0], "facts")+"?"+query.Encode())
+		if asJSON && err == nil {
+			return json.NewEncoder(cmd.OutOrStdout()).Encode(list)
+		}
+		return s.presentFacts(cmd, list, err)
+	})
+	cmd.Flags().IntVar(&maxTokens, "max-tokens", 0, "the most tokens of facts (default: the server's memory.max_tokens)")
+	cmd.Flags().BoolVar(&superseded, "superseded", false, "list the facts that newer ones have merged or replaced")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the route's answer")
+	return cmd
+}
+
+// presentFacts gives each fact one line, with nothing that a terminal would obey.
+func (s *shell) presentFacts(cmd *cobra.Command, list facts.List, err error) error {
+	return present(s, cmd, list, err, func(w io.Writer) {
+		if len(list.Facts) == 0 {
+			cmd.PrintErrln("No facts found.")
+		}
+		for _, fact := range list.Facts {
+			fmt.Fprintf(w, "%s  %s  %s\n", fact.ID, fact.Time.Format(time.DateOnly), words.OneLine(fact.Text))
+		}
+	})
+}
+
+func (s *shell) addFact() *cobra.Command {
+	var fact facts.Posted
+	cmd := command("add WORKSPACE TEXT...", "Store one fact as it is given", func(cmd *cobra.Command, args []string) error {
+		fact.Text = strings.Join(args[1:], " ")
+		list, err := client.Send[facts.List](cmd.Context(), &s.client, http.MethodPost, client.Path(args[0], "facts"), facts.Post{Facts: []facts.Posted{fact}})
+		return s.presentFacts(cmd, list, err)
+	})
+	cmd.Flags().StringVar(&fact.Time, "time", "", "when it was said, in RFC 3339 (default: now)")
+	cmd.Flags().StringVar(&fact.Source, "source", "", "where it comes from")
+	return cmd
+}
+
+func (s *shell) deleteFacts() *cobra.Command {
+	return command("delete WORKSPACE ID...", "Delete facts for good, with any that contain them", func(cmd *cobra.Command, args []string) error {
+		// One may have gone with another, so a failure does not stop the rest.
+		var failures []error
+		for _, id := range args[1:] {
+			failures = append(failures, s.done(cmd, s.client.Delete(cmd.Context(), client.Path(args[0], "facts", id)), "Deleted %s.", id))
+		}
+		return errors.Join(failures...)
+	})
+}
