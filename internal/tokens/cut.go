@@ -57,7 +57,7 @@ func (e *Encoding) longest(whole, limit int, cut func(size int) string) string {
 
 	var fits, over trial
 	for size := 4 * min(limit, whole); ; size *= 2 {
-		if whole <= 2*size+2*e.vocab.longest {
+		if whole <= 2*size+2*longestToken {
 			size = whole // near enough that it might fit, though this cut would not
 		}
 		if over = try(size); over.count > limit {

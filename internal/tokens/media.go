@@ -1,16 +1,14 @@
 package tokens
 
 import (
-	"bufio"
 	"encoding/base64"
 	"image"
-	"image/gif"
-	"image/jpeg"
-	"image/png"
-	"io"
+	_ "image/gif" // each registers its format
+	_ "image/jpeg"
+	_ "image/png"
 	"strings"
 
-	"golang.org/x/image/webp"
+	_ "golang.org/x/image/webp"
 )
 
 // MediaAllowance is the estimate for a part whose size cannot be read: the
@@ -47,25 +45,12 @@ func Image(url, detail string) int {
 	return imageBase + tileTokens*tiles(long)*tiles(short)
 }
 
-// imageFormats is keyed by a file's first byte, since clients often send the
-// wrong media type.
-var imageFormats = map[byte]func(io.Reader) (image.Config, error){
-	0x89: png.DecodeConfig,
-	0xff: jpeg.DecodeConfig,
-	'G':  gif.DecodeConfig,
-	'R':  webp.DecodeConfig,
-}
-
+// imageSize goes by the content, since clients often send the wrong media type.
 func imageSize(url string) (size image.Config, ok bool) {
 	header, data, _ := strings.Cut(url, ",")
 	if !strings.HasPrefix(header, "data:") || !strings.HasSuffix(header, ";base64") {
 		return size, false
 	}
-	file := bufio.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(data)))
-	first, err := file.Peek(1)
-	if err != nil || imageFormats[first[0]] == nil {
-		return size, false
-	}
-	size, err = imageFormats[first[0]](file)
+	size, _, err := image.DecodeConfig(base64.NewDecoder(base64.StdEncoding, strings.NewReader(data)))
 	return size, err == nil && size.Width > 0 && size.Height > 0
 }

@@ -33,13 +33,18 @@ type repeats [256]struct {
 	count int
 }
 
-func (r *repeats) count(v *vocabulary, piece string) int {
-	slot, _ := locate(piece)
-	entry := &r[int(slot)%len(r)]
-	if entry.piece != piece {
-		entry.piece, entry.count = piece, v.count(piece)
+// count cuts a piece that is longer than maxPiece, which may add a token for each cut.
+func (r *repeats) count(v *vocabulary, piece string) (total int) {
+	for piece != "" {
+		part := piece[:min(len(piece), maxPiece)]
+		slot, _ := locate(part)
+		entry := &r[int(slot)%len(r)]
+		if entry.piece != part {
+			entry.piece, entry.count = part, v.count(part)
+		}
+		total, piece = total+entry.count, piece[len(part):]
 	}
-	return entry.count
+	return total
 }
 
 // firstWord returns up to eight bytes of text, the first byte lowest.

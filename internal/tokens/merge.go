@@ -6,9 +6,9 @@ import (
 )
 
 const (
-	// mergeWindow bounds the memory that a long piece needs.
-	mergeWindow = 2048
-	noPair      = uint64(noRank) << 32
+	// maxPiece bounds the memory for merging. It is a multiple of every character's size.
+	maxPiece = 24 << 10
+	noPair   = uint64(noRank) << 32
 )
 
 // A merger is the working memory of byte-pair merging: while two neighbouring
@@ -30,47 +30,10 @@ func (v *vocabulary) count(piece string) int {
 	}
 	m := mergers.Get().(*merger)
 	defer mergers.Put(m)
-	if count, ok := m.mergeInWindows(v, piece, mergeWindow); ok {
-		return count
-	}
-	return new(merger).merge(v, piece) // too large to keep in the pool
+	return m.merge(v, piece)
 }
 
-// mergeInWindows counts a piece one window at a time, starting each window at a
-// token that lay well inside the last one.
-//
-// A row of tokens is the encoding of its text exactly when each two neighbours
-// are the encoding of theirs. So checking the two tokens at each seam proves
-// the count. If a seam fails, ok is false.
-func (m *merger) mergeInWindows(v *vocabulary, piece string, window int) (count int, ok bool) {
-	var merged string // what m holds; a run of one character repeats it
-	var parts int
-	var seam merger
-	lastToken := 0
-	for start := 0; ; {
-		text := piece[start:min(start+window, len(piece))]
-		if text != merged {
-			merged, parts = text, m.merge(v, text)
-		}
-		if start > 0 {
-			both := piece[lastToken : start+int(m.next[0])]
-			if seam.merge(v, both) != 2 || int(seam.next[0]) != start-lastToken {
-				return 0, false
-			}
-		}
-		if start+len(text) == len(piece) {
-			return count + parts, true
-		}
-		kept := 0
-		for kept < window-window/8 {
-			lastToken, kept = start+kept, int(m.next[kept])
-			count++
-		}
-		start += kept
-	}
-}
-
-// merge returns the tokens in text, which is not empty, and leaves them in next.
+// merge returns the tokens in text, which is not empty.
 func (m *merger) merge(v *vocabulary, text string) (parts int) {
 	size := int32(len(text))
 	m.reset(v, text)

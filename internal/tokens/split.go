@@ -2,18 +2,15 @@ package tokens
 
 import "strings"
 
-// A splitter returns the end of the piece that begins at start. Each one gives
-// the matches of an encoding's regular expression, in linear time.
-type splitter func(text string, start int) (end int)
-
-// splitO200k takes the first of these that matches, with the sets of [class]:
+// pieceEnd returns the end of the piece that begins at start. Like the encoding's
+// regular expression, it takes the first of these that matches, with the sets of [class]:
 //
 //	[^newline letter number]? upper* lower+ contraction?
 //	[^newline letter number]? upper+ lower* contraction?
 //	number{1,3}
 //	" "? symbol+ [\r\n/]*
 //	white space
-func splitO200k(text string, start int) int {
+func pieceEnd(text string, start int) int {
 	first, second := classAt(text, start)
 	switch {
 	case first&(upper|lower) != 0:
@@ -26,31 +23,7 @@ func splitO200k(text string, start int) int {
 	case first&newline == 0 && next&(upper|lower) != 0:
 		return contraction(text, casedWord(text, second, next))
 	case first&symbol != 0, text[start] == ' ' && next&symbol != 0:
-		return symbols(text, second, "\r\n/")
-	}
-	return whiteSpace(text, start)
-}
-
-// splitCl100k takes the first of these that matches:
-//
-//	contraction
-//	[^newline letter number]? letter+
-//	number{1,3}
-//	" "? symbol+ [\r\n]*
-//	white space
-func splitCl100k(text string, start int) int {
-	if end := contraction(text, start); end > start {
-		return end
-	}
-	first, second := classAt(text, start)
-	next, _ := classAt(text, second)
-	switch {
-	case first&number != 0:
-		return digits(text, second)
-	case first&letter != 0, first&newline == 0 && next&letter != 0:
-		return skip(text, second, letter)
-	case first&symbol != 0, text[start] == ' ' && next&symbol != 0:
-		return symbols(text, second, "\r\n")
+		return symbols(text, second)
 	}
 	return whiteSpace(text, start)
 }
@@ -108,10 +81,10 @@ func digits(text string, i int) int {
 	return i
 }
 
-// symbols matches any symbols, then any of the bytes in trailing.
-func symbols(text string, i int, trailing string) int {
+// symbols matches any symbols, then any line breaks and slashes.
+func symbols(text string, i int) int {
 	i = skip(text, i, symbol)
-	for i < len(text) && strings.IndexByte(trailing, text[i]) >= 0 {
+	for i < len(text) && (text[i] == '\n' || text[i] == '\r' || text[i] == '/') {
 		i++
 	}
 	return i

@@ -1,70 +1,67 @@
-// Package tokens counts text exactly as tiktoken-go's EncodeOrdinary does,
-// offline, and in time that is n log n at worst.
+// Package tokens counts text offline, with tiktoken-go.
 //
-// Text is split into pieces, roughly words, and each piece is merged from
-// bytes into tokens on its own.
+// The exception is o200k_base, which nearly every request uses. It has a much
+// faster counter here, which the tests hold to tiktoken-go's counts.
 package tokens
 
 import (
+	"strings"
 	"sync"
-	"unicode/utf8"
+	"unicode"
+
+	"github.com/pkoukk/tiktoken-go"
+	loader "github.com/pkoukk/tiktoken-go-loader"
 )
 
 // An Encoding is a tokenizer. It is safe for concurrent use.
 type Encoding struct {
-	Name string
-
-	split splitter
-	vocab *vocabulary
-	memo  memo
+	Name  string
+	count func(text string) int
 }
+
+// Count returns the tokens in text, in time that is about linear. Special tokens
+// count as ordinary text, and each byte of invalid UTF-8 as a U+FFFD.
+func (e *Encoding) Count(text string) int { return e.count(text) }
 
 // O200k returns o200k_base, the encoding of current OpenAI models.
-var O200k = sync.OnceValue(func() *Encoding { return load("o200k_base", splitO200k) })
+var O200k = sync.OnceValue(func() *Encoding { return &Encoding{"o200k_base", newO200k().count} })
 
-var cl100k = sync.OnceValue(func() *Encoding { return load("cl100k_base", splitCl100k) })
-
-func load(name string, split splitter) *Encoding {
-	loadClasses()
-	vocab, err := loadVocabulary(name)
-	if err != nil {
-		panic(err) // the ranks are embedded, and the tests load them
-	}
-	return &Encoding{Name: name, split: split, vocab: vocab}
-}
-
-// Count returns the tokens in text. Special tokens count as ordinary text, and
-// each byte of invalid UTF-8 as a U+FFFD.
-func (e *Encoding) Count(text string) int {
-	if !utf8.ValidString(text) {
-		text = replaceInvalid(text)
-	}
-	var seen repeats
-	total := 0
-	for start := 0; start < len(text); {
-		end := e.split(text, start)
-		if end-start > memoMaxPiece {
-			total += seen.count(e.vocab, text[start:end])
-		} else {
-			key := memoKey(text[start:], end-start)
-			count, ok := e.memo.get(key)
-			if !ok {
-				count = e.vocab.count(text[start:end])
-				e.memo.put(key, count)
-			}
-			total += count
+var cl100k = sync.OnceValue(func() *Encoding {
+	tiktoken.SetBpeLoader(loader.NewOfflineLoader())
+	library := embedded(tiktoken.GetEncoding("cl100k_base"))
+	return &Encoding{"cl100k_base", func(text string) (total int) {
+		for text != "" {
+			end := chunkEnd(text)
+			total += len(library.EncodeOrdinary(text[:end]))
+			text = text[end:]
 		}
-		start = end
+		return total
+	}}
+})
+
+// maxChunk is the most bytes that tiktoken-go gets at once: its time grows with
+// the square of a word's length.
+const maxChunk = 1024
+
+// chunkEnd cuts after a word or a number if there is one, since no token of
+// cl100k_base goes on past either. Any other cut may add a token.
+func chunkEnd(text string) int {
+	if len(text) <= maxChunk {
+		return len(text)
 	}
-	return total
+	end, _ := characterAround(text, maxChunk)
+	inWord := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
+	beforeLastWord := strings.TrimRightFunc(text[:end], inWord)
+	if whole := strings.TrimRightFunc(beforeLastWord, func(r rune) bool { return !inWord(r) }); whole != "" {
+		return len(whole)
+	}
+	return end
 }
 
-// replaceInvalid differs from strings.ToValidUTF8, which replaces a whole run
-// of bad bytes at once.
-func replaceInvalid(text string) string {
-	valid := make([]byte, 0, len(text)+len(text)/4)
-	for _, r := range text {
-		valid = utf8.AppendRune(valid, r)
+// embedded unwraps what was read from the embedded ranks, which the tests load.
+func embedded[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
 	}
-	return string(valid)
+	return value
 }

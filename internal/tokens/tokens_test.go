@@ -1,11 +1,20 @@
 package tokens
 
 import (
+	"bytes"
+	"compress/gzip"
 	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"flag"
+	"io"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/pkoukk/tiktoken-go"
 	loader "github.com/pkoukk/tiktoken-go-loader"
@@ -92,9 +101,27 @@ func TestCountEqualsTiktokenOnRandomText(t *testing.T) {
 	}
 }
 
-func TestCountEqualsTiktokenOnLongPieces(t *testing.T) {
-	for name, text := range hardTexts(2*mergeWindow + 100) {
-		t.Run(name, func(t *testing.T) { checkCount(t, text) })
+func TestLongRunsGainAtMostTwoTokensForEachCut(t *testing.T) {
+	for name, text := range hardTexts(4*maxChunk + 100) {
+		for _, twin := range twins() {
+			slack := map[*Encoding]int{cl100k(): 2 * 5}[twin.ours]
+			if got, want := twin.ours.Count(text), len(twin.reference.EncodeOrdinary(text)); got < want-slack/2 || got > want+slack {
+				t.Errorf("%s, %s: Count = %d, tiktoken-go counts %d", twin.ours.Name, name, got, want)
+			}
+		}
+	}
+	vocab := loadVocabulary()
+	for name, text := range hardTexts(maxPiece + 1000) {
+		if got, want := new(repeats).count(vocab, text), vocab.count(text); got < want-1 || got > want+2 {
+			t.Errorf("%s: %d tokens in two parts, and %d in one", name, got, want)
+		}
+	}
+}
+
+func TestCuttingOrdinaryTextIntoChunksChangesNoCount(t *testing.T) {
+	random := rand.New(rand.NewPCG(4, 4))
+	for range 5 {
+		checkCount(t, randomText(random, fragments, 2*maxChunk))
 	}
 }
 
@@ -152,6 +179,37 @@ func BenchmarkCountHardMegabyte(b *testing.B) {
 func BenchmarkLoad(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
-		load("o200k_base", splitO200k)
+		newO200k()
 	}
+}
+
+var runs = flag.String("runs", "", "a pattern of gzipped JSON Lines files, for BenchmarkRuns")
+
+// BenchmarkRuns counts each distinct string of real runs once, so that repeats
+// flatter neither counter, and fails if any count differs from tiktoken-go's.
+func BenchmarkRuns(b *testing.B) {
+	texts := map[string]int{}
+	for _, path := range embedded(filepath.Glob(*runs)) {
+		decoder := json.NewDecoder(embedded(gzip.NewReader(bytes.NewReader(embedded(os.ReadFile(path))))))
+		for token, err := decoder.Token(); !errors.Is(err, io.EOF); token, err = decoder.Token() {
+			if text, ok := embedded(token, err).(string); ok {
+				texts[text] = 0
+			}
+		}
+	}
+	if len(texts) == 0 {
+		b.Skip("name some runs with -runs")
+	}
+	o200k, size, start := twins()[0], 0, time.Now()
+	for text := range texts {
+		texts[text], size = o200k.ours.Count(text), size+len(text)
+	}
+	between := time.Now()
+	for text, got := range texts {
+		if want := len(o200k.reference.EncodeOrdinary(text)); got != want {
+			b.Errorf("%d tokens, tiktoken-go counts %d: %.200q", got, want, text)
+		}
+	}
+	b.ReportMetric(float64(size)/1e6, "MB")
+	b.ReportMetric(float64(time.Since(between))/float64(between.Sub(start)), "times-as-fast")
 }

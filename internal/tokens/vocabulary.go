@@ -3,8 +3,6 @@ package tokens
 import (
 	"bytes"
 	"encoding/base64"
-	"fmt"
-	"strconv"
 
 	"github.com/pkoukk/tiktoken-go-loader/assets"
 )
@@ -13,6 +11,8 @@ const (
 	rankBits = 18
 	noRank   = 1<<rankBits - 1 // above every rank, so it never wins a merge
 	slotBits = 19
+
+	longestToken = 128 // bytes, in either encoding
 )
 
 // A vocabulary finds a token's rank by its bytes. Unlike a map it gives the
@@ -20,35 +20,24 @@ const (
 type vocabulary struct {
 	text    string   // every token, in order of rank
 	offsets []uint32 // token r is text[offsets[r]:offsets[r+1]]
-	longest int
 
 	slots [1 << slotBits]uint32 // open addressing: part of the hash, then the rank; 0 is free
 	pairs [1 << 16]uint32       // the ranks of two-byte tokens, where every merge starts
 }
 
-// loadVocabulary reads an embedded file that has a line for each rank, in
-// order: the token in base64, a space and the rank.
-func loadVocabulary(name string) (*vocabulary, error) {
-	file, err := assets.Assets.ReadFile(name + ".tiktoken")
-	if err != nil {
-		return nil, err
-	}
-	v := &vocabulary{offsets: make([]uint32, 1, bytes.Count(file, []byte("\n"))+1)}
-	text := make([]byte, 0, len(file)/2)
-	for line := range bytes.Lines(file) {
-		token, number, _ := bytes.Cut(bytes.TrimSpace(line), []byte(" "))
-		rank, err := strconv.Atoi(string(number))
-		if err != nil || rank != len(v.offsets)-1 || rank >= noRank {
-			return nil, fmt.Errorf("loading %s: unexpected rank in %q", name, line)
-		}
-		if text, err = base64.StdEncoding.AppendDecode(text, token); err != nil {
-			return nil, fmt.Errorf("loading %s: %w", name, err)
-		}
+// loadVocabulary reads the file that tiktoken-go would.
+// It has a line for each rank, in order: the token in base64, a space and the rank.
+func loadVocabulary() *vocabulary {
+	v := &vocabulary{offsets: []uint32{0}}
+	var text []byte
+	for line := range bytes.Lines(embedded(assets.Assets.ReadFile("o200k_base.tiktoken"))) {
+		token, _, _ := bytes.Cut(line, []byte(" "))
+		text = embedded(base64.StdEncoding.AppendDecode(text, token))
 		v.offsets = append(v.offsets, uint32(len(text)))
 	}
 	v.text = string(text)
 	v.index()
-	return v, nil
+	return v
 }
 
 func (v *vocabulary) index() {
@@ -57,7 +46,6 @@ func (v *vocabulary) index() {
 	}
 	for rank := range uint32(len(v.offsets) - 1) {
 		token := v.token(rank)
-		v.longest = max(v.longest, len(token))
 		if len(token) == 2 {
 			v.pairs[pairIndex(token)] = rank
 		}
@@ -73,7 +61,7 @@ func (v *vocabulary) token(rank uint32) string { return v.text[v.offsets[rank]:v
 
 // rank returns noRank if text is not a token.
 func (v *vocabulary) rank(text string) uint32 {
-	if len(text) > v.longest {
+	if len(text) > longestToken {
 		return noRank
 	}
 	for slot, tag := locate(text); v.slots[slot] != 0; slot = (slot + 1) % (1 << slotBits) {

@@ -20,7 +20,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"winnow/config"
-
 	"winnow/internal/testkit/child"
 	"winnow/replay/transcript"
 )
