@@ -43,7 +43,7 @@ type Policy struct {
 func New(settings config.Eviction) (*Policy, error) {
 	selectUnits, known := selectors[settings.Policy]
 	if !known {
-		return nil, fmt.Errorf("policy %q is not one of %s", settings.Policy, strings.Join(config.Policies, ", "))
+		return nil, fmt.Errorf("policy %q is not one of %s", settings.Policy, strings.Join(slices.Sorted(slices.Values(config.Policies)), ", "))
 	}
 	protection, err := newProtection(settings)
 	if err != nil {
