@@ -57,16 +57,16 @@ func (g *guard) save(ctx context.Context, ref store.Ref, snapshot store.Snapshot
 
 func newAddition(parent, list *chain.List, snapshot store.Snapshot, began stamp) addition {
 	link, fresh := chain.Diff(parent, list, snapshot.Time)
-	messages := make([]*history.Message, len(fresh))
+	messages := make([]*history.Element, len(fresh))
 	for i, position := range fresh {
 		messages[i] = snapshot.Messages[position]
 	}
-	slices.SortFunc(messages, func(a, b *history.Message) int { return bytes.Compare(a.RawSum[:], b.RawSum[:]) })
+	slices.SortFunc(messages, func(a, b *history.Element) int { return bytes.Compare(a.RawSum[:], b.RawSum[:]) })
 	return addition{
 		head:     head{id: list.ID, stamp: began, updated: snapshot.Time, messages: len(list.Entries), format: list.Format},
 		parent:   link.Parent,
 		link:     link.Encode(),
-		messages: slices.CompactFunc(messages, func(a, b *history.Message) bool { return a.RawSum == b.RawSum }),
+		messages: slices.CompactFunc(messages, func(a, b *history.Element) bool { return a.RawSum == b.RawSum }),
 	}
 }
 

@@ -64,7 +64,7 @@ type addition struct {
 	head     head
 	parent   chain.ID // unless it is zero, it must be stored, or errNoParent follows
 	link     []byte
-	messages []*history.Message // ordered by RawSum, each once
+	messages []*history.Element // ordered by RawSum, each once
 }
 
 // A head describes a conversation's latest history.

@@ -96,7 +96,7 @@ func pieceKey(sum history.Sum, piece int) []byte {
 	return binary.BigEndian.AppendUint32(sum[:], uint32(piece))
 }
 
-func putMessages(bucket *bbolt.Bucket, messages []*history.Message) error {
+func putMessages(bucket *bbolt.Bucket, messages []*history.Element) error {
 	for _, m := range messages {
 		if bucket.Get(pieceKey(m.RawSum, 0)) != nil {
 			continue

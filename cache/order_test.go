@@ -30,8 +30,7 @@ func eachGuard(t *testing.T, test func(*testing.T, *guard)) {
 
 func snapshotOf(text string) store.Snapshot {
 	m := &history.Message{Raw: []byte(text), Text: text, Role: history.User}
-	m.Seal()
-	return store.Snapshot{Messages: []*history.Message{m}}
+	return store.Snapshot{Messages: []*history.Element{m.Seal()}}
 }
 
 func TestWriteThatBeganBeforeADeleteDoesNotUndoIt(t *testing.T) {

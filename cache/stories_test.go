@@ -23,13 +23,12 @@ var ref = store.Ref{Tenant: "tenant", Conversation: "conversation"}
 const marker = " +marker"
 
 // message is the operator's if its text begins with "system".
-func message(text string) *history.Message {
+func message(text string) *history.Element {
 	m := &history.Message{Raw: []byte(text), Text: strings.TrimSuffix(text, marker), Role: history.User}
 	if strings.HasPrefix(text, "system") {
 		m.Role = history.Operator
 	}
-	m.Seal()
-	return m
+	return m.Seal()
 }
 
 func snapshot(texts ...string) store.Snapshot {

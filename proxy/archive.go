@@ -49,7 +49,7 @@ type archiver struct {
 // begin saves the history at once if the caller is known. A stranger's waits
 // for the upstream to accept the key, or anyone could fill the store.
 func (s *archive) begin(x *exchange, made *prepared) *archiver {
-	snapshot := store.Snapshot{Format: made.request.Format.Name(), Messages: made.request.History.Messages, Time: x.start}
+	snapshot := store.Snapshot{Format: made.request.Format.Name(), Messages: made.request.History.Elements(), Time: x.start}
 	a := &archiver{archive: s, x: x, ref: made.ref, snapshot: snapshot}
 	_, known := s.accepted.Get(x.caller.Tenant)
 	if known || x.caller.Name != "" {

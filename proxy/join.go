@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"winnow/internal/base/buffers"
+	"winnow/internal/turn"
 	"winnow/internal/view/journal"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
@@ -42,7 +43,7 @@ func (d *dialogue) join(c *call) (more bool, err error) {
 		return false, apierror.New(http.StatusBadGateway, "recall_limit",
 			"the model was still recalling after %d rounds and would not answer; raise recall_rounds or the budget", limit)
 	}
-	if reply.Turn != nil {
+	if reply.Recalled() {
 		if err := d.recall(reply, hidden == limit); err != nil {
 			return false, apierror.New(http.StatusBadGateway, "upstream_error", "%v", err)
 		}
@@ -77,7 +78,7 @@ func (d *dialogue) readRound(c *call) (wire.Reply, error) {
 // readStream passes on what the client may see of a round, as it arrives.
 func (d *dialogue) readStream(c *call) (wire.Reply, error) {
 	d.reply.plan(c.StatusCode, joinedHeader(c))
-	d.reply.errorEvent = func(failure *apierror.Error) []byte { return d.joiner.Fail(failure.Body()) }
+	d.reply.errorEvent = func(failure *apierror.Error) []byte { return d.joiner.Fail(d.format.ErrorBody(failure)) }
 	d.reply.keepOpen()
 	body, err := decode(c.Header, c.Body)
 	if err != nil {
@@ -91,7 +92,7 @@ func (d *dialogue) readStream(c *call) (wire.Reply, error) {
 	take := func(event sse.Event) {
 		var said bool
 		out, said = d.joiner.Event(out, event)
-		substance, last = substance || said, last || d.format.Glance(event.Data, false).Last
+		substance, last = substance || said, last || d.format.Glance(event.Data, turn.Usage{}, false).Last
 	}
 	pass := func() {
 		if substance {

@@ -24,7 +24,6 @@ type prepared struct {
 	observed bool // the view is only measured; the client's own bytes go on
 	adapts   bool // the view learns from the upstream's replies, and the journal keeps that
 	enriched bool // the view has a workspace's additions
-	shift    int  // messages that they have put before the client's
 }
 
 // prepare parses a request and plans its first view.
@@ -51,12 +50,11 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 		if err != nil {
 			return nil, err
 		}
-		request, err = enrich(parser, request, additions)
+		request, err = parser.Add(request, additions)
 		if err != nil {
 			return nil, fmt.Errorf("adding the workspace to the prompt: %w", err)
 		}
 		made.enriched = request != made.request
-		made.shift = len(request.History.Messages) - len(made.request.History.Messages)
 	}
 
 	span := x.tracer.step(x.ctx, "plan")

@@ -42,8 +42,8 @@ func (w *watcher) feed(piece []byte) {
 }
 
 func (w *watcher) event(event sse.Event) {
-	glance := w.format.Glance(event.Data, w.wantText)
-	w.seen.Usage.Update(glance.Usage)
+	glance := w.format.Glance(event.Data, w.seen.Usage, w.wantText)
+	w.seen.Usage = glance.Usage
 	w.text.WriteString(glance.Text)
 	w.seen.Text, w.seen.Calls, w.seen.Last = w.text.String(), w.seen.Calls || glance.Calls, w.seen.Last || glance.Last
 }

@@ -40,11 +40,6 @@ func (d *dialogue) record() turn.Record {
 		Plan: d.view.Plan, TokensSent: d.view.Tokens, OverBudget: d.view.OverBudget(), Compacted: d.view.Compacted,
 		Recalls: d.recalls, RecallMisses: d.misses, ArchiveMissed: d.archiver.missed,
 	}
-	if d.shift > 0 && r.Plan != nil {
-		shifted := *r.Plan
-		shifted.Fates = shifted.Fates[d.shift:]
-		r.Plan = &shifted
-	}
 	if d.workspace != "" {
 		r.ReplyText, r.ReplyCalls = d.answer.Text, d.answer.Calls
 	}

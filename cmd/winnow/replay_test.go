@@ -88,7 +88,7 @@ func TestReplayReadsTheStoreThatServeUses(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	snapshot := store.Snapshot{Format: "chat", Messages: request.History.Messages, Time: time.Now()}
+	snapshot := store.Snapshot{Format: "chat", Messages: request.History.Elements(), Time: time.Now()}
 	if err := errors.Join(stored.Save(t.Context(), store.Ref{Tenant: "t", Conversation: "c"}, snapshot), stored.Close()); err != nil {
 		t.Fatal(err)
 	}

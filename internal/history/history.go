@@ -44,23 +44,24 @@ func New(messages []*Message, fixed int, encoding *tokens.Encoding) *History {
 }
 
 func (h *History) findUnits() {
-	unanswered, inTurn := 0, false
+	open := map[string]bool{} // the ids of the unit's unanswered calls
+	inTurn := false
 	for i, m := range h.Messages {
-		continues := m.Follows || m.Fragment && len(h.Units) > 0 && (unanswered > 0 || inTurn)
+		continues := m.Follows || m.Fragment && len(h.Units) > 0 && (len(open) > 0 || inTurn)
 		inTurn = m.Role == Model && (inTurn || !m.Follows)
-		if m.Role == Model && !continues {
+		begins := m.Role == Model && !continues
+		if begins {
 			h.Head = min(h.Head, i)
 			h.Units = append(h.Units, Unit{Start: i})
-			unanswered = 0
 		}
-		switch m.Role {
-		case Model:
-			unanswered += len(m.Calls)
-		case Tool:
-			unanswered--
-		case User:
-			unanswered = 0
-		case Operator:
+		if len(open) > 0 && (begins || m.Role == User) {
+			open = map[string]bool{}
+		}
+		for _, call := range m.Calls {
+			open[call.ID] = true
+		}
+		if m.Role == Tool {
+			delete(open, m.Answers)
 		}
 		if len(h.Units) > 0 {
 			unit := &h.Units[len(h.Units)-1]

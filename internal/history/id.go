@@ -1,7 +1,6 @@
 package history
 
 import (
-	"crypto/sha256"
 	"encoding/hex"
 )
 
@@ -28,22 +27,4 @@ func assignIDs(messages []*Message) []string {
 		}
 	}
 	return ids
-}
-
-// Chain returns one sum for each point at which a request could have ended:
-// element n covers the head and the first n units. The operator's messages are
-// left out, since clients change them mid-run.
-func (h *History) Chain() []Sum {
-	chain := make([]Sum, len(h.Units)+1)
-	running := sha256.New()
-	next := 0
-	for units := range chain {
-		for ; next < h.End(units); next++ {
-			if m := h.Messages[next]; m.Role != Operator {
-				running.Write(m.Sum[:])
-			}
-		}
-		running.Sum(chain[units][:0])
-	}
-	return chain
 }

@@ -38,11 +38,15 @@ type Call struct {
 	Values    string // the decoded string values in Arguments, a line each
 }
 
-// A Message is one element of a history. A wire format fills it in and then
-// calls [Message.Seal].
+// A Message is one part of a history, with one origin: a turn of the model, a
+// tool's result, a person's words. A wire format fills it in and then calls
+// [Message.Seal].
 type Message struct {
-	Raw  []byte // the element as the client sent it; owned by the message
+	Raw  []byte // the part as an element by itself; owned by the message
 	Role Role
+
+	Element *Element // that it came in
+	Part    int      // its place there
 
 	Text    string   // the content; text parts are joined by newlines
 	Calls   []Call   // made by a Model message
@@ -70,8 +74,9 @@ type Message struct {
 	RawSum Sum // of Raw
 }
 
-// Seal computes the message's sums. It must not change afterwards.
-func (m *Message) Seal() {
+// Seal computes the message's sums, and returns the element that is only this
+// message. Neither may change afterwards, except by [NewElement].
+func (m *Message) Seal() *Element {
 	m.RawSum = sha256.Sum256(m.Raw)
 
 	// Call ids are left out: clients rewrite them, and equal results should
@@ -90,6 +95,9 @@ func (m *Message) Seal() {
 	}
 	m.Sum = sha256.Sum256(meaning)
 	buffers.Put(meaning)
+
+	m.Element = &Element{Raw: m.Raw, Parts: []*Message{m}, Role: m.Role, Sum: m.Sum, RawSum: m.RawSum}
+	return m.Element
 }
 
 // Readable returns the content and then the string values of the calls'

@@ -42,7 +42,7 @@ type Ref struct {
 // A Snapshot is the history of one request.
 type Snapshot struct {
 	Format   string             // the wire format's name
-	Messages []*history.Message // only Raw, RawSum, Sum and Role are read
+	Messages []*history.Element // their parts are not read
 	Time     time.Time
 }
 

@@ -17,9 +17,9 @@ const (
 	// answerOverhead covers an answer's header line, its framing and the notices below.
 	answerOverhead = 72
 
-	lastNotice   = "[winnow: no more recalls this turn; now give your real reply]\n"
-	lodgedNotice = "[winnow: what you asked for is now at the end of the last tool result above]"
-	mediaNotice  = "[the media of %s]"
+	lastNotice     = "[winnow: no more recalls this turn; now give your real reply]\n"
+	inResultNotice = "[winnow: what you asked for is now at the end of the last tool result above]"
+	mediaNotice    = "[the media of %s]"
 )
 
 // Recall answers a reply's recalls and adds the round to the view. After the
@@ -27,11 +27,11 @@ const (
 func (v *View) Recall(reply wire.Reply, last bool) ([]recall.Answer, error) {
 	round := journal.Round{After: len(v.h.Units), Mixed: !reply.Hidden(), Offer: v.Offer(), TurnKeys: reply.Keys}
 	for _, raw := range reply.Turn {
-		message, err := v.request.Format.Message(raw, v.h.Encoding)
+		element, err := v.request.Format.Split(raw, v.h.Encoding)
 		if err != nil {
 			return nil, fmt.Errorf("reading the model's recall: %w", err)
 		}
-		round.Turn, round.TurnTokens = append(round.Turn, raw), round.TurnTokens+message.Tokens
+		round.Turn, round.TurnTokens = append(round.Turn, raw), round.TurnTokens+element.Parts[0].Tokens
 	}
 
 	calls := reply.Recalls
@@ -88,12 +88,12 @@ func (v *View) chunkTokens(room int) int {
 
 // present decides how an answer enters the prompt.
 func (v *View) present(answer recall.Answer, room int, last bool) journal.Answer {
-	shown := journal.Answer{Text: answer.Text, Folded: answer.Folded}
+	shown := journal.Answer{Text: answer.Text, Placeholder: answer.Placeholder}
 	if v.Offer() == plan.ByLine {
 		// Lists quote tool results too.
-		quotesTools := answer.Source < 0 && answer.Folded != "" ||
+		quotesTools := answer.Source < 0 && answer.Placeholder != "" ||
 			answer.Source >= 0 && v.h.Messages[answer.Source].Role == history.Tool
-		shown.Lodged = quotesTools && v.h.HasCalls
+		shown.InResult = quotesTools && v.h.HasCalls
 		if last {
 			shown.Text = lastNotice + shown.Text
 		}
@@ -111,8 +111,8 @@ func (v *View) present(answer recall.Answer, room int, last bool) journal.Answer
 
 func (v *View) answerTokens(answer journal.Answer) int {
 	count := wire.MessageFraming + v.h.Encoding.Count(answer.Text)
-	if answer.Lodged {
-		count += v.h.Encoding.Count(lodgedNotice) + 4
+	if answer.InResult {
+		count += v.h.Encoding.Count(inResultNotice) + 4
 	}
 	return count
 }

@@ -2,7 +2,6 @@ package view
 
 import (
 	"fmt"
-	"slices"
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
@@ -16,6 +15,9 @@ import (
 // own bytes, and so has everything around them.
 func (v *View) Body() []byte {
 	r := renderer{View: v, format: v.request.Format, spliced: map[string]bool{}, lastResult: -1}
+	if v.request.Preface != nil {
+		r.add(v.request.Preface)
+	}
 	r.messages(0, v.h.Head)
 	rounds := v.entry.Rounds
 	for u := 0; u <= len(v.h.Units); u++ {
@@ -36,13 +38,13 @@ func (v *View) Body() []byte {
 	if v.Offer() == plan.ByTool && !v.closed {
 		envelope = r.format.OfferTools(envelope)
 	}
-	return wire.Render(r.format, envelope, r.out)
+	return r.format.Assemble(envelope, r.out)
 }
 
 type renderer struct {
 	*View
 	format     wire.Format
-	out        []rawjson.Value
+	out        []wire.Part
 	spliced    map[string]bool // the keys of what hidden rounds have put in out
 	lastResult int             // the place in out of the last tool result that can be edited
 }
@@ -57,13 +59,20 @@ func (r *renderer) messages(from, to int) {
 		if m.Role == history.Tool && !m.Frozen {
 			r.lastResult = len(r.out)
 		}
-		r.out = append(r.out, raw)
+		r.out = append(r.out, wire.Part{Raw: raw, Of: m})
+	}
+}
+
+// add appends messages that the client did not send.
+func (r *renderer) add(messages ...rawjson.Value) {
+	for _, raw := range messages {
+		r.out = append(r.out, wire.Part{Raw: raw})
 	}
 }
 
 func (r *renderer) turn(round journal.Round) {
 	for _, raw := range round.Turn {
-		r.out = append(r.out, raw)
+		r.add(raw)
 	}
 	for _, key := range round.TurnKeys {
 		r.spliced[key] = true
@@ -77,7 +86,7 @@ func (r *renderer) hidden(round journal.Round) {
 		return
 	}
 	results, after := r.results(round)
-	r.out = append(append(r.out, results...), after...)
+	r.add(append(results, after...)...)
 }
 
 // mixed puts the model's turn as it was in place of the client's copy, which
@@ -87,8 +96,8 @@ func (r *renderer) mixed(round journal.Round, unit history.Unit) {
 	results, after := r.results(round)
 	order := map[string]int{}
 	for _, raw := range round.Turn {
-		if m, err := r.format.Message(raw, r.h.Encoding); err == nil {
-			for _, call := range m.Calls {
+		if element, err := r.format.Split(raw, r.h.Encoding); err == nil {
+			for _, call := range element.Parts[0].Calls {
 				order[call.ID] = len(order)
 			}
 		}
@@ -96,11 +105,11 @@ func (r *renderer) mixed(round journal.Round, unit history.Unit) {
 	i, given := unit.Start+len(r.modelTurn(round.After)), 0
 	for ; i < unit.End && r.h.Messages[i].Role == history.Tool; i++ {
 		for ; given < len(results) && order[round.Answers[given].CallID] < order[r.h.Messages[i].Answers]; given++ {
-			r.out = append(r.out, results[given])
+			r.add(results[given])
 		}
 		r.messages(i, i+1)
 	}
-	r.out = slices.Concat(r.out, results[given:], after)
+	r.add(append(results[given:], after...)...)
 	r.messages(i, unit.End)
 }
 
@@ -128,19 +137,19 @@ func (r *renderer) results(round journal.Round) (results, after []rawjson.Value)
 }
 
 // line answers the one-line form. A tool's text must not speak as the user, so
-// it is lodged in a tool result, or withheld if the view has none.
+// it goes into a tool result, or withheld if the view has none.
 func (r *renderer) line(answer journal.Answer) {
 	said, holder := answer.Text, len(r.out)
 	switch {
-	case answer.Lodged && r.lastResult < 0:
+	case answer.InResult && r.lastResult < 0:
 		said, answer.Media = "[error: tool output cannot be shown here; run the tool again]", ""
-	case answer.Lodged:
-		said, holder = lodgedNotice, r.lastResult
-		r.out[holder] = r.format.Append(r.out[holder], rawjson.String("\n\n"+answer.Text))
+	case answer.InResult:
+		said, holder = inResultNotice, r.lastResult
+		r.out[holder].Raw = r.format.Append(r.out[holder].Raw, rawjson.String("\n\n"+answer.Text))
 	}
-	r.out = append(r.out, r.format.Say(history.User, rawjson.String(said)))
+	r.add(r.format.Say(history.User, rawjson.String(said)))
 	if source := r.mediaOf(answer); source != nil {
-		r.out[holder] = r.format.Show(r.out[holder], source.Media)
+		r.out[holder].Raw = r.format.Show(r.out[holder].Raw, source.Media)
 	}
 }
 

@@ -115,26 +115,26 @@ func (v *View) makeRoom(keep int) {
 	}
 	room := v.budget() - v.floor()
 	v.entry.Rounds = slices.DeleteFunc(v.entry.Rounds, func(r journal.Round) bool { return !v.live(r) })
-	v.foldUntil(room/2, 1)
-	v.foldUntil(room, keep)
+	v.shrinkUntil(room/2, 1)
+	v.shrinkUntil(room, keep)
 	for v.liveTokens() > room && len(v.entry.Rounds) > keep {
 		v.entry.Rounds = v.entry.Rounds[1:]
 	}
 	v.compactNow()
 }
 
-// foldUntil folds answers, oldest first and apart from those of the newest
-// spared rounds, until the rounds take at most limit tokens.
-func (v *View) foldUntil(limit, spared int) {
+// shrinkUntil replaces answers by their placeholders, oldest first and apart
+// from those of the newest spared rounds, until the rounds take at most limit tokens.
+func (v *View) shrinkUntil(limit, spared int) {
 	excess := v.liveTokens() - limit
 	for _, round := range v.entry.Rounds[:max(len(v.entry.Rounds)-spared, 0)] {
 		for i, answer := range round.Answers {
-			if excess <= 0 || answer.Folded == "" {
+			if excess <= 0 || answer.Placeholder == "" {
 				continue
 			}
-			folded := journal.Answer{CallID: answer.CallID, Text: answer.Folded}
-			if folded.Tokens = v.answerTokens(folded); folded.Tokens < answer.Tokens {
-				round.Answers[i], excess = folded, excess-answer.Tokens+folded.Tokens
+			short := journal.Answer{CallID: answer.CallID, Text: answer.Placeholder}
+			if short.Tokens = v.answerTokens(short); short.Tokens < answer.Tokens {
+				round.Answers[i], excess = short, excess-answer.Tokens+short.Tokens
 			}
 		}
 	}

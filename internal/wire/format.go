@@ -30,9 +30,9 @@ type Format interface {
 
 // A Reader parses requests.
 type Reader interface {
-	// Message parses one valid JSON element of the history, which it keeps. It
-	// returns an [UnmanagedError] error for one that it cannot make sense of.
-	Message(raw rawjson.Value, encoding *tokens.Encoding) (*history.Message, error)
+	// Split parses one valid JSON element of the history, which it keeps. It
+	// returns an [UnmanagedError] for one that it cannot make sense of.
+	Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Element, error)
 	// Shorthand returns the one element for which a history that is no array
 	// stands, or nil.
 	Shorthand(value rawjson.Value) rawjson.Value
@@ -69,13 +69,25 @@ type Writer interface {
 	Instruct(envelope, text rawjson.Value) rawjson.Value
 	// OfferTools adds the recall tools to a request.
 	OfferTools(envelope rawjson.Value) rawjson.Value
+	// Assemble returns the body that parts make. The caller may give it to
+	// buffers.Put.
+	Assemble(envelope rawjson.Value, parts []Part) []byte
+}
+
+// A Part is one message of a view.
+type Part struct {
+	Raw rawjson.Value
+	Of  *history.Message // that it shows, perhaps edited; nil if the client sent none such
 }
 
 // A Watcher reads replies that pass unchanged.
 type Watcher interface {
-	// Glance reads a whole reply, or the data of one event. It must be cheap
-	// for the events that carry only text, unless wantText is set.
-	Glance(data rawjson.Value, wantText bool) Glance
+	// Glance reads a whole reply, or the data of one event, and merges its usage
+	// with that so far. It must be cheap for the events that carry only text,
+	// unless wantText is set.
+	Glance(data rawjson.Value, soFar turn.Usage, wantText bool) Glance
+	// ErrorBody returns an error of winnow's own in the provider's shape.
+	ErrorBody(failure *apierror.Error) []byte
 	// Failure returns the event that ends a stream with an error.
 	Failure(failure *apierror.Error) []byte
 }
@@ -140,6 +152,9 @@ const (
 	Failed           // the upstream sent an error, or no reply, under a status of success
 	Broken           // the stream stopped before its end
 )
+
+// Recalled reports whether the model asked for anything.
+func (r Reply) Recalled() bool { return r.Line || len(r.Recalls) > 0 }
 
 // Hidden reports whether the round has nothing that ends the client's turn.
 func (r Reply) Hidden() bool { return r.Line || len(r.Recalls) > 0 && len(r.Calls) == 0 }

@@ -30,7 +30,8 @@ type memoKey struct{ scope, hash uint64 }
 
 type remembered struct {
 	hash     uint64
-	message  *history.Message
+	element  *history.Element
+	tokens   int // of a value that is only counted
 	encoding *tokens.Encoding
 	// next is the hash of the message that followed last time. Guessing right
 	// turns scanning and hashing into one comparison.
@@ -51,20 +52,20 @@ func (m *Memo) open(tenant string, format Format) memoView {
 	return memoView{m, maphash.String(m.seed, format.Name()+" "+tenant), format}
 }
 
-// element returns the element that begins at at; its raw is nil if none does.
-func (v memoView) element(body []byte, at int, previous *remembered) element {
+// next returns the element that begins at at; its raw is nil if none does.
+func (v memoView) next(body []byte, at int, previous *remembered) unread {
 	if previous != nil {
 		// Messages are objects, so one that matches here also ends here.
 		guess, ok := v.memo.entries.Get(memoKey{v.scope, previous.next.Load()})
-		if ok && bytes.HasPrefix(body[at:], guess.message.Raw) {
-			return element{guess.message.Raw, guess}
+		if ok && bytes.HasPrefix(body[at:], guess.element.Raw) {
+			return unread{guess.element.Raw, guess}
 		}
 	}
 	end := rawjson.SkipValue(body, at)
 	if end < 0 {
-		return element{}
+		return unread{}
 	}
-	return element{body[at:end], v.find(body[at:end])}
+	return unread{body[at:end], v.find(body[at:end])}
 }
 
 func (v memoView) find(raw []byte) *remembered {
@@ -72,44 +73,62 @@ func (v memoView) find(raw []byte) *remembered {
 		return nil
 	}
 	known, ok := v.memo.entries.Get(memoKey{v.scope, maphash.Bytes(v.memo.seed, raw)})
-	if !ok || !bytes.Equal(known.message.Raw, raw) {
+	if !ok || !bytes.Equal(known.element.Raw, raw) {
 		return nil
 	}
 	return known
 }
 
-func (v memoView) remember(message *history.Message, encoding *tokens.Encoding) *remembered {
-	known := &remembered{message: message, encoding: encoding}
-	if v.memo != nil {
-		size := 320 + len(message.Raw) + len(message.Text)
-		for _, call := range message.Calls {
+func (v memoView) remember(known *remembered) {
+	if v.memo == nil {
+		return
+	}
+	size := 192 + len(known.element.Raw)
+	for _, part := range known.element.Parts {
+		size += 288 + len(part.Text)
+		if len(known.element.Parts) > 1 {
+			size += len(part.Raw)
+		}
+		for _, call := range part.Calls {
 			size += 96 + len(call.Arguments) + len(call.Values)
 		}
-		known.hash = maphash.Bytes(v.memo.seed, message.Raw)
-		v.memo.entries.Put(memoKey{v.scope, known.hash}, known, size)
 	}
-	return known
+	known.hash = maphash.Bytes(v.memo.seed, known.element.Raw)
+	v.memo.entries.Put(memoKey{v.scope, known.hash}, known, size)
 }
 
-func (v memoView) messages(elements []element, encoding *tokens.Encoding) ([]*history.Message, error) {
-	messages := make([]*history.Message, len(elements))
+// read parses an element, unless it is remembered.
+func (v memoView) read(raw []byte, encoding *tokens.Encoding) (*remembered, error) {
+	if known := v.find(raw); known != nil && known.encoding == encoding {
+		return known, nil
+	}
+	if err := rawjson.Check(raw); err != nil {
+		return nil, err
+	}
+	element, err := v.format.Split(bytes.Clone(raw), encoding)
+	if err != nil {
+		return nil, err
+	}
+	known := &remembered{element: element, encoding: encoding}
+	v.remember(known)
+	return known, nil
+}
+
+func (v memoView) messages(elements []unread, encoding *tokens.Encoding) ([]*history.Message, error) {
+	messages := make([]*history.Message, 0, len(elements))
 	var previous *remembered
 	for i, element := range elements {
 		known := element.known
 		if known == nil || known.encoding != encoding {
-			if err := rawjson.Check(element.raw); err != nil {
-				return nil, err
-			}
-			message, err := v.format.Message(bytes.Clone(element.raw), encoding)
-			if err != nil {
+			var err error
+			if known, err = v.read(element.raw, encoding); err != nil {
 				return nil, fmt.Errorf("%s[%d]: %w", v.format.Key(), i, err)
 			}
-			known = v.remember(message, encoding)
 		}
 		if previous != nil && previous.next.Load() != known.hash {
 			previous.next.Store(known.hash)
 		}
-		messages[i], previous = known.message, known
+		messages, previous = append(messages, known.element.Parts...), known
 	}
 	return messages, nil
 }
@@ -121,10 +140,10 @@ func (v memoView) counter(encoding *tokens.Encoding) Counter {
 			return 0
 		}
 		if known := v.find(value); known != nil && known.encoding == encoding {
-			return known.message.Tokens
+			return known.tokens
 		}
 		count := CountValue(encoding, value)
-		v.remember(&history.Message{Raw: bytes.Clone(value), Tokens: count}, encoding)
+		v.remember(&remembered{element: &history.Element{Raw: bytes.Clone(value)}, tokens: count, encoding: encoding})
 		return count
 	}
 }

@@ -17,6 +17,7 @@ import (
 type Request struct {
 	Format   Format
 	Envelope rawjson.Value // the body with an empty history
+	Preface  rawjson.Value // a workspace's message before the history, or nil; counted in Fixed
 	Model    string
 	Exact    bool // the history's encoding is the model's own
 	Options
@@ -53,8 +54,8 @@ type Parser struct {
 	MaxMessages int
 }
 
-// An element is a piece of a history, and its message if the memo knew it.
-type element struct {
+// An unread is an element's bytes, and what the memo knew of them.
+type unread struct {
 	raw   rawjson.Value
 	known *remembered
 }
@@ -99,8 +100,8 @@ func (p Parser) parse(format Format, body []byte) (*Request, error) {
 }
 
 // split takes the history out of a body, in one pass.
-func (p Parser) split(format Format, body []byte, memo memoView) (rawjson.Value, []element, error) {
-	var elements []element
+func (p Parser) split(format Format, body []byte, memo memoView) (rawjson.Value, []unread, error) {
+	var elements []unread
 	start, end, found := 0, 0, 0
 	tooLong := false
 	last := rawjson.WalkObject(body, rawjson.SkipSpace(body, 0), func(name rawjson.Value, _, at int) int {
@@ -114,7 +115,7 @@ func (p Parser) split(format Format, body []byte, memo memoView) (rawjson.Value,
 		}
 		var previous *remembered
 		end = rawjson.WalkArray(body, at, func(at int) int {
-			next := memo.element(body, at, previous)
+			next := memo.next(body, at, previous)
 			tooLong = p.MaxMessages > 0 && len(elements) == p.MaxMessages
 			if next.raw == nil || tooLong {
 				return -1
@@ -140,7 +141,7 @@ func (p Parser) split(format Format, body []byte, memo memoView) (rawjson.Value,
 				return nil, nil, NotUnderstood("invalid " + format.Key())
 			}
 			if lone := format.Shorthand(value); lone != nil {
-				elements = []element{{raw: lone}}
+				elements = []unread{{raw: lone}}
 			}
 		}
 	}
@@ -150,11 +151,13 @@ func (p Parser) split(format Format, body []byte, memo memoView) (rawjson.Value,
 	return envelope, elements, nil
 }
 
-// Rewrite returns a request like r, with another envelope and other messages.
-func (p Parser) Rewrite(r *Request, envelope rawjson.Value, messages []rawjson.Value) (*Request, error) {
-	body := Render(r.Format, envelope, messages)
-	defer buffers.Put(body)
-	return p.Parse(r.Format, body)
+// RenderParts is [Writer.Assemble] for a format whose parts are its elements.
+func RenderParts(format Format, envelope rawjson.Value, parts []Part) []byte {
+	elements := make([]rawjson.Value, len(parts))
+	for i, part := range parts {
+		elements[i] = part.Raw
+	}
+	return Render(format, envelope, elements)
 }
 
 // Render returns the body that an envelope and a history make. The caller may

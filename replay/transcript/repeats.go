@@ -1,28 +1,8 @@
 package transcript
 
-import (
-	"crypto/sha256"
-
-	"winnow/internal/history"
-)
-
-// A mark stands for the messages of a history up to some point.
-type mark [16]byte
-
-// marksOf returns a mark for the start and for each message. The operator's are
-// left out, since clients change them mid-run.
-func marksOf(h *history.History) []mark {
-	marks := make([]mark, 1, 1+len(h.Messages))
-	running := sha256.New()
-	var sum history.Sum
-	for _, m := range h.Messages {
-		if m.Role != history.Operator {
-			running.Write(m.Sum[:])
-			marks = append(marks, mark(running.Sum(sum[:0])))
-		}
-	}
-	return marks
-}
+// A mark stands for the messages of a history up to some point: see
+// history.History.Fingerprints.
+type mark = uint64
 
 // longest finds the records that no other record extends. A log of requests
 // holds each run once for every step, in whatever order they were written.

@@ -27,9 +27,11 @@ type Run struct {
 
 // Body returns the request that holds the run's first messages.
 func (r *Run) Body(messages int) []byte {
-	raws := make([][]byte, messages)
-	for i := range raws {
-		raws[i] = r.History.Messages[i].Raw
+	var raws [][]byte
+	for _, m := range r.History.Messages[:messages] {
+		if m.Part == 0 {
+			raws = append(raws, m.Element.Raw)
+		}
 	}
 	return wire.Render(r.Format, r.Envelope, raws)
 }

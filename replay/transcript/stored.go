@@ -53,10 +53,7 @@ func (c conversation) records(ctx context.Context, yield func(record) bool) bool
 		if len(branches) > 1 {
 			next.File = fmt.Sprintf("%s#%d", name, i+1)
 		}
-		var known bool
-		if next.format, known = formats.ByName(branch.Format); !known {
-			next.err = fmt.Errorf("the wire format %q is unknown to this release", branch.Format)
-		}
+		next.format, next.err = formats.ByName(branch.Format)
 		if !yield(next) {
 			return false
 		}

@@ -18,7 +18,7 @@ func TestTheStoreGivesEveryTenantsBranches(t *testing.T) {
 	defer archive.Close()
 	save := func(tenant, conversation, format, messages string) {
 		t.Helper()
-		snapshot := store.Snapshot{Format: format, Messages: runsOf(t, openText(t, messages))[0].History.Messages, Time: time.Now()}
+		snapshot := store.Snapshot{Format: format, Messages: runsOf(t, openText(t, messages))[0].History.Elements(), Time: time.Now()}
 		if err := archive.Save(t.Context(), store.Ref{Tenant: tenant, Conversation: conversation}, snapshot); err != nil {
 			t.Fatal(err)
 		}

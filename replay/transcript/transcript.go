@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"slices"
 
 	"winnow/internal/store"
 	"winnow/internal/wire"
@@ -89,7 +90,7 @@ func (s *Set) scan(ctx context.Context, scanned func()) {
 		if bad != nil {
 			return finding{bad: bad}
 		}
-		return finding{address: r.address, marks: marksOf(run.History)}
+		return finding{address: r.address, marks: slices.Compact(run.History.Fingerprints())}
 	}
 	runs, good := newLongest(), 0
 	for found := range inOrder(ctx, s.records(ctx), read) {

@@ -73,8 +73,8 @@ func (j job) subject(run *transcript.Run, body []byte) (*subject, error) {
 		return newSubject(run.Name, run.Format, body)
 	}
 	body, err := convert.Items(body)
-	format, known := formats.ByName("responses")
-	if err != nil || !known {
+	format, unknown := formats.ByName("responses")
+	if err != nil || unknown != nil {
 		return nil, errors.Join(errors.New("cannot convert it to items"), err)
 	}
 	return newSubject(run.Name, format, body)

@@ -34,7 +34,7 @@ type List struct {
 }
 
 // NewList describes a history.
-func NewList(format string, messages []*history.Message) *List {
+func NewList(format string, messages []*history.Element) *List {
 	entries := make([]Entry, len(messages))
 	for i, m := range messages {
 		entries[i].Sum = m.RawSum

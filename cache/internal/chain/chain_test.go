@@ -15,17 +15,16 @@ import (
 
 // message is the operator's if its text begins with "system". A trailing "!"
 // changes its bytes and not its meaning.
-func message(text string) *history.Message {
+func message(text string) *history.Element {
 	m := &history.Message{Raw: []byte(text), Text: strings.TrimSuffix(text, "!"), Role: history.User}
 	if strings.HasPrefix(text, "system") {
 		m.Role = history.Operator
 	}
-	m.Seal()
-	return m
+	return m.Seal()
 }
 
 func listOf(texts ...string) *List {
-	messages := make([]*history.Message, len(texts))
+	messages := make([]*history.Element, len(texts))
 	for i, text := range texts {
 		messages[i] = message(text)
 	}
@@ -183,7 +182,7 @@ func FuzzDamagedLinkNeverGivesAWrongHistory(f *testing.F) {
 func BenchmarkResolve(b *testing.B) {
 	for _, turns := range []int{1000, 10_000} {
 		b.Run(fmt.Sprint(turns), func(b *testing.B) {
-			links, messages := Links{}, []*history.Message{nil}
+			links, messages := Links{}, []*history.Element{nil}
 			var parent *List
 			for turn := range turns {
 				messages[0] = message(fmt.Sprint("system ", turn))

@@ -13,7 +13,6 @@ import (
 	"winnow/internal/store"
 	"winnow/internal/web/apierror"
 	"winnow/internal/web/caller"
-	"winnow/internal/wire"
 	"winnow/internal/wire/formats"
 )
 
@@ -53,11 +52,7 @@ func (s *Service) conversation(ctx context.Context, who caller.Caller, id string
 	} else if err != nil {
 		return "", nil, apierror.Store(err)
 	}
-	format, ok := formats.ByName(stored.Format)
-	if !ok {
-		return "", nil, fmt.Errorf("conversation %q has the unknown format %q", id, stored.Format)
-	}
-	h, err := wire.FromMessages(format, stored.Messages)
+	h, err := formats.History(stored)
 	if err != nil {
 		return "", nil, fmt.Errorf("reading conversation %q: %w", id, err)
 	}

@@ -52,7 +52,7 @@ func saveConversation(t *testing.T, st store.Store, tenant, id string, texts ...
 	}
 	h, err := wire.FromMessages(chat.Format{}, messages)
 	if err == nil {
-		err = st.Save(t.Context(), store.Ref{Tenant: tenant, Conversation: id}, store.Snapshot{Format: chat.Format{}.Name(), Messages: h.Messages, Time: time.Now()})
+		err = st.Save(t.Context(), store.Ref{Tenant: tenant, Conversation: id}, store.Snapshot{Format: chat.Format{}.Name(), Messages: h.Elements(), Time: time.Now()})
 	}
 	if err != nil {
 		t.Fatal(err)

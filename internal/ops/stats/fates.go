@@ -2,11 +2,8 @@ package stats
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"iter"
-	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,42 +12,14 @@ import (
 	"winnow/internal/history/plan"
 )
 
-// Fates and fingerprints both pass over the operator's messages: no plan
-// changes those, and clients do, so the archive may hold another version.
-func spoken(h *history.History) iter.Seq2[int, *history.Message] {
-	return func(yield func(int, *history.Message) bool) {
-		for i, m := range h.Messages {
-			if m.Role != history.Operator && !yield(i, m) {
-				return
-			}
-		}
-	}
-}
-
-// extend folds a message into a fingerprint, which tells the branches of one
-// conversation apart.
-func extend(fingerprint uint64, m *history.Message) uint64 {
-	return bits.RotateLeft64(fingerprint, 27)*0x9e3779b97f4a7c15 + binary.LittleEndian.Uint64(m.Sum[:])
-}
-
-func fingerprintOf(h *history.History) uint64 {
-	var fingerprint uint64
-	for _, m := range spoken(h) {
-		fingerprint = extend(fingerprint, m)
-	}
-	return fingerprint
-}
-
-// lengthAt returns how many of h's messages make up the fingerprint, or false.
+// lengthAt returns the most of h's messages that have the fingerprint, or false.
 func lengthAt(h *history.History, fingerprint uint64) (int, bool) {
-	var running uint64
-	for i, m := range spoken(h) {
-		if running == fingerprint {
-			return i, true
+	for length, found := range slices.Backward(h.Fingerprints()) {
+		if found == fingerprint {
+			return length, true
 		}
-		running = extend(running, m)
 	}
-	return len(h.Messages), running == fingerprint
+	return 0, false
 }
 
 // The stored letters of the actions, for a message that is not quoted and for one that is.
@@ -65,7 +34,7 @@ func encodeFates(h *history.History, p *plan.Plan) string {
 		return ""
 	}
 	var letters, text []byte
-	for i := range spoken(h) {
+	for i := range h.Spoken() {
 		fate := p.Fate(i)
 		letters = append(letters, fateLetters[oneIf(fate.Excerpted)][fate.Action])
 	}
@@ -83,7 +52,7 @@ func decodeFates(h *history.History, text string) ([]string, error) {
 	runs := strings.NewReader(text)
 	var length int
 	var letter byte
-	for i := range spoken(h) {
+	for i := range h.Spoken() {
 		if length == 0 {
 			_, _ = fmt.Fscanf(runs, "%d%c", &length, &letter) // what it cannot read is refused below
 		}

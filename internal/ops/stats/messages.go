@@ -3,7 +3,6 @@ package stats
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -11,7 +10,6 @@ import (
 	"winnow/internal/history"
 	"winnow/internal/store"
 	"winnow/internal/web/apierror"
-	"winnow/internal/wire"
 	"winnow/internal/wire/formats"
 )
 
@@ -112,7 +110,7 @@ func (r *Recorder) historyAt(ctx context.Context, ref store.Ref, stepID string) 
 		return stepHistory{}, archiveError(ref, err)
 	}
 	if stepID == "" {
-		h, err := parse(latest)
+		h, err := formats.History(latest)
 		return stepHistory{History: h}, err
 	}
 	steps, err := r.stepsOf(ctx, ref)
@@ -140,7 +138,7 @@ func (r *Recorder) historyAt(ctx context.Context, ref store.Ref, stepID string) 
 // findHistory returns nil if no transcript begins with the fingerprint's messages.
 func findHistory(transcripts []store.Transcript, fingerprint uint64) (*history.History, error) {
 	for _, transcript := range transcripts {
-		h, err := parse(transcript)
+		h, err := formats.History(transcript)
 		if err != nil {
 			return nil, err
 		}
@@ -149,14 +147,6 @@ func findHistory(transcripts []store.Transcript, fingerprint uint64) (*history.H
 		}
 	}
 	return nil, nil
-}
-
-func parse(transcript store.Transcript) (*history.History, error) {
-	format, known := formats.ByName(transcript.Format)
-	if !known {
-		return nil, fmt.Errorf("the history is in the format %q, which this release cannot read", transcript.Format)
-	}
-	return wire.FromMessages(format, transcript.Messages)
 }
 
 func archiveError(ref store.Ref, err error) error {

@@ -24,7 +24,7 @@ func serve(t *testing.T, r *Recorder, conversation string, h *history.History, p
 	format := formats.All[0]
 	h, err := wire.FromMessages(format, raw)
 	if err == nil {
-		err = r.store.Save(t.Context(), ref(conversation), store.Snapshot{Format: format.Name(), Messages: h.Messages, Time: time.Now()})
+		err = r.store.Save(t.Context(), ref(conversation), store.Snapshot{Format: format.Name(), Messages: h.Elements(), Time: time.Now()})
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -78,13 +78,11 @@ func (o *outline) follow(h *history.History, next outline) (event uint64, compac
 // at least a fifth less text.
 func (o *outline) shrankUpToReply(h *history.History) bool {
 	tokens, toReply := 0, -1
-	for _, m := range h.Messages {
+	for _, m := range h.Spoken() {
 		if m.Role == history.Model && shortSum(m) == o.lastReply {
 			toReply = tokens
 		}
-		if m.Role != history.Operator {
-			tokens += m.Tokens
-		}
+		tokens += m.Tokens
 	}
 	return toReply >= 0 && toReply*5 < o.toReply*4
 }

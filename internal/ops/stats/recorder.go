@@ -116,7 +116,7 @@ func (r *Recorder) Observe(record *turn.Record) Figures {
 	next := outlineOf(record.History)
 	s := storedStep{
 		Time: record.Start, Status: record.Status, Policy: record.Policy, Budget: record.Budget,
-		Fingerprint: fingerprintOf(record.History), Figures: storedFigures{figures}, newFates: encodeFates(record.History, record.Plan),
+		Fingerprint: record.History.Fingerprints()[len(record.History.Messages)], Figures: storedFigures{figures}, newFates: encodeFates(record.History, record.Plan),
 	}
 	if s.newFates != "" {
 		s.Plan = shortHash(s.newFates)

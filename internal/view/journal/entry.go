@@ -45,12 +45,12 @@ type Round struct {
 
 // An Answer is the result of one recall.
 type Answer struct {
-	CallID string `json:"call_id,omitempty"`
-	Text   string `json:"text"`
-	Tokens int    `json:"tokens"`
-	Folded string `json:"folded,omitempty"` // replaces Text when room runs out
-	Media  string `json:"media,omitempty"`  // the id of a message whose media follow
-	// Lodged means that Text is tool output and the answer a user message, so
+	CallID      string `json:"call_id,omitempty"`
+	Text        string `json:"text"`
+	Tokens      int    `json:"tokens"`
+	Placeholder string `json:"folded,omitempty"` // replaces Text when room runs out
+	Media       string `json:"media,omitempty"`  // the id of a message whose media follow
+	// InResult means that Text is tool output and the answer a user message, so
 	// the text is shown in a tool result and the answer only points to it.
-	Lodged bool `json:"lodged,omitempty"`
+	InResult bool `json:"lodged,omitempty"`
 }

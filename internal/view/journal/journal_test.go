@@ -56,7 +56,7 @@ func TestFormatOneStillOpens(t *testing.T) {
 	}
 	want := journal.Entry{Format: 1, Cut: plan.Cut{Units: 1, Reserve: 9}, Limit: 900, Ratio: 1.5, Seen: 2, Rounds: []journal.Round{{
 		After: 1, Mixed: true, Offer: plan.ByTool, Reply: "r", Turn: [][]byte{[]byte("{}")}, TurnTokens: 3,
-		Answers: []journal.Answer{{CallID: "a", Text: "x", Tokens: 5, Folded: "f"}},
+		Answers: []journal.Answer{{CallID: "a", Text: "x", Tokens: 5, Placeholder: "f"}},
 	}}}
 	if page, _ := journal.New(kept).Open(t.Context(), ref, "s", h); !reflect.DeepEqual(page.Entry, want) {
 		t.Errorf("got %+v", page.Entry)

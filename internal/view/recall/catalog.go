@@ -24,12 +24,12 @@ type Catalog struct {
 // An Answer is the result of one question.
 type Answer struct {
 	Text string
-	// Folded stands for the answer once there is no room for it. It is empty
+	// Placeholder stands for the answer once there is no room for it. It is empty
 	// for errors, which stay in view so that the model does not repeat them.
-	Folded string
-	Source int  // the recalled message, or -1
-	Chunk  int  // of Source, from 1
-	Miss   bool // nothing was found
+	Placeholder string
+	Source      int  // the recalled message, or -1
+	Chunk       int  // of Source, from 1
+	Miss        bool // nothing was found
 }
 
 func miss(format string, args ...any) Answer {
@@ -121,8 +121,8 @@ func (c *Catalog) chunk(i, number int) Answer {
 		return miss("%s has chunks 1 to %d, and no chunk %d", id, len(chunks), number)
 	}
 	return Answer{
-		Text:   fmt.Sprintf("[%s chunk %d/%d]\n%s", id, number, len(chunks), chunks[number-1]),
-		Folded: fmt.Sprintf("[chunk %d of %s was removed again to save space]", number, id),
-		Source: i, Chunk: number,
+		Text:        fmt.Sprintf("[%s chunk %d/%d]\n%s", id, number, len(chunks), chunks[number-1]),
+		Placeholder: fmt.Sprintf("[chunk %d of %s was removed again to save space]", number, id),
+		Source:      i, Chunk: number,
 	}
 }

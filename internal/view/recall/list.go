@@ -16,7 +16,7 @@ const (
 )
 
 func listing(text string) Answer {
-	return Answer{Text: text, Folded: "[this list was removed to save space]", Source: -1}
+	return Answer{Text: text, Placeholder: "[this list was removed to save space]", Source: -1}
 }
 
 // evicted returns the messages that the view does not hold whole, each text once.

@@ -43,7 +43,7 @@ func TestEveryPrintedFormOfAnIDIsAcceptedAndNoOther(t *testing.T) {
 		}
 	}
 	for _, q := range []Question{{}, {ID: id, Chunk: 2}, {ID: id, Chunk: -1}, {Meta: true, Page: 3}, {Meta: true, Query: "absent"}} {
-		if got := c.Answer(q); !got.Miss || got.Folded != "" {
+		if got := c.Answer(q); !got.Miss || got.Placeholder != "" {
 			t.Errorf("%+v gives %+v", q, got)
 		}
 	}

@@ -15,10 +15,10 @@ const done = "[DONE]"
 func isDone(data []byte) bool { return string(bytes.TrimSpace(data)) == done }
 
 // Glance implements wire.Watcher.
-func (Format) Glance(data rawjson.Value, wantText bool) wire.Glance {
-	glance := wire.Glance{Last: isDone(data)}
+func (Format) Glance(data rawjson.Value, soFar turn.Usage, wantText bool) wire.Glance {
+	glance := wire.Glance{Usage: soFar, Last: isDone(data)}
 	if bytes.Contains(data, []byte(`"prompt_tokens"`)) || finishes(data) {
-		glance.Usage = readUsage(data)
+		glance.Usage.Update(readUsage(data))
 	}
 	if wantText {
 		choice := firstChoice(data)
@@ -27,6 +27,9 @@ func (Format) Glance(data rawjson.Value, wantText bool) wire.Glance {
 	}
 	return glance
 }
+
+// ErrorBody implements wire.Watcher.
+func (Format) ErrorBody(failure *apierror.Error) []byte { return failure.Body() }
 
 // Failure implements wire.Watcher.
 func (Format) Failure(failure *apierror.Error) []byte { return sse.Append(nil, "", failure.Body()) }

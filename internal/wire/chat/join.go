@@ -62,7 +62,7 @@ func (j *joiner) decode(message rawjson.Value) wire.Reply {
 	} else {
 		message = message.Without("tool_calls") // a request may not hold an empty list
 	}
-	if reply.Line || len(reply.Recalls) > 0 {
+	if reply.Recalled() {
 		reply.Turn = []rawjson.Value{message.WithText("role", "assistant")}
 	}
 	return reply

@@ -25,8 +25,8 @@ func (Format) Key() string { return "messages" }
 // Shorthand implements wire.Reader.
 func (Format) Shorthand(rawjson.Value) rawjson.Value { return nil }
 
-// Message implements wire.Reader.
-func (Format) Message(raw rawjson.Value, encoding *tokens.Encoding) (*history.Message, error) {
+// Split implements wire.Reader.
+func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Element, error) {
 	m := &history.Message{Raw: raw, Tokens: wire.MessageFraming}
 	var role, body rawjson.Value
 	reasoning := 0
@@ -64,8 +64,7 @@ func (Format) Message(raw rawjson.Value, encoding *tokens.Encoding) (*history.Me
 	for _, call := range m.Calls {
 		m.Tokens += wire.CallTokens(encoding, call)
 	}
-	m.Seal()
-	return m, nil
+	return m.Seal(), nil
 }
 
 func readCall(call rawjson.Value) history.Call {

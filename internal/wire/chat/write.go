@@ -3,6 +3,7 @@ package chat
 import (
 	"winnow/internal/history"
 	"winnow/internal/view/recall"
+	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
 )
 
@@ -29,6 +30,11 @@ func (Format) Say(role history.Role, text rawjson.Value) rawjson.Value {
 // Result implements wire.Writer.
 func (Format) Result(callID string, text rawjson.Value) rawjson.Value {
 	return rawjson.Object().WithText("role", "tool").WithText("tool_call_id", callID).With("content", text)
+}
+
+// Assemble implements wire.Writer.
+func (f Format) Assemble(envelope rawjson.Value, parts []wire.Part) []byte {
+	return wire.RenderParts(f, envelope, parts)
 }
 
 // Instruct implements wire.Writer.

@@ -2,6 +2,10 @@
 package formats
 
 import (
+	"fmt"
+
+	"winnow/internal/history"
+	"winnow/internal/store"
 	"winnow/internal/wire"
 	"winnow/internal/wire/chat"
 	"winnow/internal/wire/responses"
@@ -11,11 +15,20 @@ import (
 var All = []wire.Format{chat.Format{}, responses.Format{}}
 
 // ByName returns the format that a stored history names.
-func ByName(name string) (wire.Format, bool) {
+func ByName(name string) (wire.Format, error) {
 	for _, format := range All {
 		if format.Name() == name {
-			return format, true
+			return format, nil
 		}
 	}
-	return nil, false
+	return nil, fmt.Errorf("the wire format %q is unknown to this release", name)
+}
+
+// History reads a stored transcript.
+func History(stored store.Transcript) (*history.History, error) {
+	format, err := ByName(stored.Format)
+	if err != nil {
+		return nil, err
+	}
+	return wire.FromMessages(format, stored.Messages)
 }

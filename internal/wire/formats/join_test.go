@@ -9,6 +9,7 @@ import (
 
 	"winnow/internal/history/plan"
 	"winnow/internal/testkit/proxytest"
+	"winnow/internal/turn"
 	"winnow/internal/wire"
 	"winnow/internal/wire/formats"
 	"winnow/internal/wire/rawjson"
@@ -96,7 +97,7 @@ func FuzzJoinedStreamIsValidJSON(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte, byTool bool) {
 		offer := map[bool]plan.Offer{true: plan.ByTool, false: plan.ByLine}[byTool]
 		for _, format := range formats.All {
-			format.Glance(body, true)
+			format.Glance(body, turn.Usage{}, true)
 			whole := format.Join(&wire.Request{}, offer)
 			if reply := whole.Whole(body); reply.Outcome == wire.Complete && rawjson.Check(whole.Finish(rawjson.Null)) != nil {
 				t.Fatalf("%s made %s", format.Name(), whole.Finish(rawjson.Null))

@@ -17,8 +17,8 @@ func isTerminal(kind string) bool {
 }
 
 // Glance implements wire.Watcher.
-func (Format) Glance(data rawjson.Value, wantText bool) wire.Glance {
-	var glance wire.Glance
+func (Format) Glance(data rawjson.Value, soFar turn.Usage, wantText bool) wire.Glance {
+	glance := wire.Glance{Usage: soFar}
 	if !bytes.Contains(data, []byte(`"response"`)) && !bytes.Contains(data, []byte(`"usage"`)) {
 		return glance
 	}
@@ -28,7 +28,7 @@ func (Format) Glance(data rawjson.Value, wantText bool) wire.Glance {
 			return glance
 		}
 	}
-	glance.Usage = readUsage(response)
+	glance.Usage.Update(readUsage(response))
 	if wantText {
 		for _, item := range response.Get("output").Elements() {
 			_, calls := readCall(item)
@@ -44,6 +44,9 @@ func itemText(item rawjson.Value) string {
 	}
 	return item.Get("content").Text() + strings.Join(texts(item.Get("content")), "")
 }
+
+// ErrorBody implements wire.Watcher.
+func (Format) ErrorBody(failure *apierror.Error) []byte { return failure.Body() }
 
 // Failure implements wire.Watcher.
 func (Format) Failure(failure *apierror.Error) []byte {

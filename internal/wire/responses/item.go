@@ -12,8 +12,8 @@ import (
 // referenceTokens is a guess at an item that only the provider holds.
 const referenceTokens = 64
 
-// Message implements wire.Reader.
-func (Format) Message(raw rawjson.Value, encoding *tokens.Encoding) (*history.Message, error) {
+// Split implements wire.Reader.
+func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Element, error) {
 	if !raw.IsObject() {
 		return nil, wire.NotUnderstood("the item is not an object")
 	}
@@ -48,8 +48,7 @@ func (Format) Message(raw rawjson.Value, encoding *tokens.Encoding) (*history.Me
 		return nil, err
 	}
 	m.Fragment = m.Role == history.Model
-	m.Seal()
-	return m, nil
+	return m.Seal(), nil
 }
 
 func kindOf(item rawjson.Value) string {

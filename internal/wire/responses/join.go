@@ -64,7 +64,7 @@ func (j *joiner) decode(items []rawjson.Value) (reply wire.Reply, visible []bool
 	if j.offer == plan.ByLine && others == 0 {
 		_, reply.Line = recall.FromLine(reply.Text)
 	}
-	recalled := reply.Line || len(reply.Recalls) > 0
+	recalled := reply.Recalled()
 	if recalled {
 		reply.Turn = j.returnable(items)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"winnow/internal/history"
 	"winnow/internal/view/recall"
+	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
 )
 
@@ -42,6 +43,11 @@ func (Format) Say(role history.Role, text rawjson.Value) rawjson.Value {
 // Result implements wire.Writer.
 func (Format) Result(callID string, text rawjson.Value) rawjson.Value {
 	return rawjson.Value(`{"type":"function_call_output"}`).WithText("call_id", callID).With("output", text)
+}
+
+// Assemble implements wire.Writer.
+func (f Format) Assemble(envelope rawjson.Value, parts []wire.Part) []byte {
+	return wire.RenderParts(f, envelope, parts)
 }
 
 // Instruct implements wire.Writer.

@@ -1,0 +1,51 @@
+package history
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"iter"
+	"math/bits"
+)
+
+// Spoken yields the messages that make a history what it is: all but the
+// operator's, which clients change mid-run.
+func (h *History) Spoken() iter.Seq2[int, *Message] {
+	return func(yield func(int, *Message) bool) {
+		for i, m := range h.Messages {
+			if m.Role != Operator && !yield(i, m) {
+				return
+			}
+		}
+	}
+}
+
+// Chain returns a sum of what was spoken up to each point at which a request
+// could have ended: element n covers the head and the first n units.
+func (h *History) Chain() []Sum {
+	chain := make([]Sum, len(h.Units)+1)
+	running := sha256.New()
+	point := 0
+	for i, m := range h.Spoken() {
+		if point < len(h.Units) && i == h.Units[point].Start {
+			running.Sum(chain[point][:0])
+			point++
+		}
+		running.Write(m.Sum[:])
+	}
+	running.Sum(chain[point][:0])
+	return chain
+}
+
+// Fingerprints returns a short hash for each beginning of the history: element
+// n covers what was spoken in the first n messages. They tell branches apart
+// cheaply, but can be forged, so no stored text may depend on one.
+func (h *History) Fingerprints() []uint64 {
+	prints := make([]uint64, len(h.Messages)+1)
+	for i, m := range h.Messages {
+		prints[i+1] = prints[i]
+		if m.Role != Operator {
+			prints[i+1] = bits.RotateLeft64(prints[i], 27)*0x9e3779b97f4a7c15 + binary.LittleEndian.Uint64(m.Sum[:])
+		}
+	}
+	return prints
+}

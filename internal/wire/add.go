@@ -1,0 +1,54 @@
+package wire
+
+import (
+	"slices"
+
+	"winnow/internal/history"
+	"winnow/internal/turn"
+	"winnow/internal/wire/rawjson"
+)
+
+// Add returns r with a workspace's rules and facts, counted like the rest. Its
+// messages have the same indexes as r's. With nothing to add it is r itself.
+func (p Parser) Add(r *Request, additions turn.Additions) (*Request, error) {
+	if additions.Rules == "" && len(additions.Attachments) == 0 {
+		return r, nil
+	}
+	h, memo := r.History, p.Memo.open(p.Tenant, r.Format)
+	added, messages := *r, slices.Clone(h.Messages)
+	attachments := additions.Attachments
+	if additions.Rules != "" {
+		instructed := r.Format.Instruct(r.Envelope, apart(additions.Rules))
+		first := slices.IndexFunc(messages[:h.Head], func(m *history.Message) bool { return m.Role == history.Operator && !m.Frozen })
+		count := memo.counter(h.Encoding)
+		switch {
+		case instructed != nil:
+			options, err := r.Format.Options(instructed, count)
+			if err != nil {
+				return nil, err
+			}
+			added.Envelope, added.Fixed = instructed, options.Fixed
+		case first >= 0:
+			attachments = append(slices.Clip(attachments), turn.Attachment{Message: first, Text: additions.Rules})
+		default:
+			rules := rawjson.String(additions.Rules)
+			added.Preface, added.Fixed = r.Format.Say(history.Operator, rules), r.Fixed+MessageFraming+count(rules)
+		}
+	}
+	for _, attachment := range attachments {
+		original := messages[attachment.Message]
+		known, err := memo.read(r.Format.Append(original.Raw, apart(attachment.Text)), h.Encoding)
+		if err != nil {
+			return nil, err
+		}
+		if parts := known.element.Parts; len(parts) == 1 {
+			amended := *parts[0]
+			amended.Element, amended.Part = original.Element, original.Part
+			messages[attachment.Message] = &amended
+		}
+	}
+	added.History = history.New(messages, added.Fixed, h.Encoding)
+	return &added, nil
+}
+
+func apart(text string) rawjson.Value { return rawjson.String("\n\n" + text) }
