@@ -3,8 +3,6 @@
 package admin
 
 import (
-	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
 	"sync/atomic"
@@ -76,15 +74,4 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	default:
 		h.guarded.ServeHTTP(w, r)
 	}
-}
-
-// WriteJSON answers with status 200 and the value.
-func WriteJSON[T any](w http.ResponseWriter, value T) {
-	body, err := json.Marshal(value)
-	if err != nil {
-		apierror.Write(w, fmt.Errorf("encoding the reply: %w", err))
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	_, _ = w.Write(append(body, '\n')) // a caller who left needs no answer
 }
