@@ -5,7 +5,6 @@
 package proxy
 
 import (
-	"errors"
 	"log/slog"
 	"net/http"
 
@@ -45,7 +44,7 @@ type Proxy struct {
 	router   chi.Router
 	upstream *upstream
 	tracer   tracer
-	policies *policies
+	policies policies
 
 	memo     *wire.Memo
 	plans    *view.Plans
@@ -53,14 +52,8 @@ type Proxy struct {
 	inFlight *semaphore.Weighted // bytes of request bodies
 }
 
-// New returns a proxy. It does not close the store.
+// New returns a proxy for settings that are valid. It does not close the store.
 func New(options Options) (*Proxy, error) {
-	if options.Store == nil {
-		return nil, errors.New("the proxy needs a store")
-	}
-	if err := options.Config.Validate(); err != nil {
-		return nil, err
-	}
 	if options.Logger == nil {
 		options.Logger = slog.New(slog.DiscardHandler)
 	}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
-	"sync"
+	"strings"
 
 	"winnow/config"
 	"winnow/internal/ops/experiment"
@@ -13,10 +13,7 @@ import (
 )
 
 // policies holds a policy for each arm and each name that a header may ask for.
-type policies struct {
-	mu   sync.Mutex
-	made map[policyKey]*namedPolicy
-}
+type policies map[policyKey]namedPolicy
 
 type policyKey struct{ arm, name string }
 
@@ -25,37 +22,27 @@ type namedPolicy struct {
 	fingerprint string // of its settings; the same on every replica
 }
 
-// newPolicies makes the configured policies now, so that a bad weights file
-// stops start-up.
-func newPolicies(settings config.Config) (*policies, error) {
-	p := &policies{made: map[policyKey]*namedPolicy{}}
-	for _, arm := range append([]config.Arm{{Eviction: settings.Eviction}}, settings.Experiment.Arms...) {
-		if _, err := p.get(arm.Name, arm.Eviction); err != nil {
-			return nil, err
-		}
-	}
-	return p, nil
-}
-
-func (p *policies) get(arm string, settings config.Eviction) (*namedPolicy, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	key := policyKey{arm, settings.Policy}
-	if p.made[key] == nil {
-		made, err := policy.New(settings)
-		if err != nil {
-			return nil, err
-		}
+func newPolicies(general config.Config) (policies, error) {
+	all := policies{}
+	for _, arm := range append([]config.Arm{{Eviction: general.Eviction}}, general.Experiment.Arms...) {
+		settings := arm.Eviction
 		settings.Budget, settings.Window, settings.TokenRatio = 0, 0, 0 // these vary by request
-		p.made[key] = &namedPolicy{made, fmt.Sprintf("%v", settings)}
+		for _, name := range config.Policies {
+			settings.Policy = name
+			made, err := policy.New(settings)
+			if err != nil {
+				return nil, err
+			}
+			all[policyKey{arm.Name, name}] = namedPolicy{made, fmt.Sprintf("%v", settings)}
+		}
 	}
-	return p.made[key], nil
+	return all, nil
 }
 
 // A choice is the settings of one request.
 type choice struct {
 	config.Eviction
-	policy     *namedPolicy
+	policy     namedPolicy
 	arm        string // empty outside an experiment
 	overridden bool   // a header chose the policy or the budget
 }
@@ -82,10 +69,9 @@ func (p *Proxy) choose(header http.Header, ref store.Ref, model string) (choice,
 	if name := header.Get(headerPolicy); name != "" {
 		c.Policy, c.overridden = clip(name), true
 	}
-	var err error
-	c.policy, err = p.policies.get(c.arm, c.Eviction)
-	if err != nil {
-		return c, invalidHeader("%s: %v", headerPolicy, err)
+	c.policy = p.policies[policyKey{c.arm, c.Policy}]
+	if c.policy.Policy == nil {
+		return c, invalidHeader("%s: policy %q is not one of %s", headerPolicy, c.Policy, strings.Join(config.Policies, ", "))
 	}
 	return c, nil
 }

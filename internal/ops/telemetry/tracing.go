@@ -30,7 +30,7 @@ const shutdownGrace = 500 * time.Millisecond
 // when it is full. No request waits for the collector.
 type Tracing struct {
 	provider *sdktrace.TracerProvider // nil when tracing is off
-	exporter *watchedExporter
+	exporter watchedExporter
 }
 
 // StartTracing obeys the standard OTEL_* variables. Tracing is off unless they
@@ -51,9 +51,9 @@ func StartTracing(ctx context.Context, log *slog.Logger) (*Tracing, error) {
 		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
 	}
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("tracing", "error", err) }))
-	watched := &watchedExporter{SpanExporter: exporter, log: log}
-	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(watched), sdktrace.WithResource(service))
-	return &Tracing{provider: provider, exporter: watched}, nil
+	t := &Tracing{exporter: watchedExporter{SpanExporter: exporter, log: log}}
+	t.provider = sdktrace.NewTracerProvider(sdktrace.WithBatcher(&t.exporter), sdktrace.WithResource(service))
+	return t, nil
 }
 
 func tracingWanted() (bool, error) {
@@ -112,12 +112,7 @@ func (t *Tracing) Provider() trace.TracerProvider {
 }
 
 // Faults returns how many batches of spans the collector did not take.
-func (t *Tracing) Faults() int64 {
-	if t.exporter == nil {
-		return 0
-	}
-	return t.exporter.faults.Load()
-}
+func (t *Tracing) Faults() int64 { return t.exporter.faults.Load() }
 
 // Close sends the spans that are left, if the collector takes them promptly.
 func (t *Tracing) Close(ctx context.Context) {
