@@ -14,13 +14,13 @@ import (
 
 // attach gives earlier questions the facts that they had, and a new one its own.
 // It never fails a request, and returns by the deadline with what it has.
-func (s *Service) attach(ctx context.Context, ws workspace.Workspace, prompt turn.Prompt, additions *turn.Additions) error {
+func (s *Service) attach(ctx context.Context, ws workspace.Workspace, prompt turn.Prompt, additions *turn.Additions) {
 	if !ws.Facts {
-		return nil
+		return
 	}
 	questions := questionsIn(prompt.History)
 	if len(questions) == 0 {
-		return nil
+		return
 	}
 	limited, cancel := context.WithTimeout(ctx, s.options.Settings.Deadline)
 	defer cancel()
@@ -41,7 +41,6 @@ func (s *Service) attach(ctx context.Context, ws workspace.Workspace, prompt tur
 	if err != nil && ctx.Err() == nil {
 		s.fault(ctx, "read_failed", "a request goes on without facts", err)
 	}
-	return nil
 }
 
 // An attacher works on one request.
@@ -101,7 +100,7 @@ func (a *attacher) answer(ctx context.Context, l *ledger.Ledger, q question, bef
 	for i := range h.Messages {
 		present[h.ID(i)] = true
 	}
-	candidates := a.s.find(ctx, l, a.ws, q.text(h), speakerOf(a.prompt.Caller), maxTokens)
+	candidates := a.s.find(ctx, l, a.ws, q.text(h), maxTokens)
 	// What comes from this history alone would only say it twice.
 	candidates = slices.DeleteFunc(candidates, func(fact *ledger.Fact) bool {
 		return len(fact.Origins) > 0 && !slices.ContainsFunc(fact.Origins, func(o ledger.Origin) bool { return !present[o.Message] })

@@ -24,14 +24,14 @@ const (
 
 // find returns candidates for an answer of maxTokens, best first. The models get
 // half of the deadline; what they have not given by then is done without.
-func (s *Service) find(ctx context.Context, l *ledger.Ledger, ws workspace.Workspace, question, asker string, maxTokens int) []*ledger.Fact {
+func (s *Service) find(ctx context.Context, l *ledger.Ledger, ws workspace.Workspace, question string, maxTokens int) []*ledger.Fact {
 	if len(l.Latest(ledger.Active, 1)) == 0 {
 		return nil
 	}
 	if len(question) > 2*questionBytes {
 		question = words.Opening(question, questionBytes) + "\n" + strings.ToValidUTF8(question[len(question)-questionBytes:], "")
 	}
-	now := time.Now().UTC()
+	asker, now := speakerOf(ws.Caller), time.Now().UTC()
 	q := search.Plan(question, asker, now)
 	limited, cancel := context.WithTimeout(ctx, s.options.Settings.Deadline/2)
 	defer cancel()

@@ -87,7 +87,7 @@ func (s *Service) getFacts(r *http.Request, ws workspace.Workspace) (List, error
 	if question == "" {
 		facts = l.Latest(status, maxTokens)
 	} else {
-		facts = s.find(ctx, l, ws, question, speakerOf(ws.Caller), maxTokens)
+		facts = s.find(ctx, l, ws, question, maxTokens)
 	}
 	return listOf(fill(facts, maxTokens, func(fact *ledger.Fact) int { return fact.Tokens })), nil
 }

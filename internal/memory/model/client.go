@@ -37,7 +37,6 @@ type Call struct {
 // A Client is safe for concurrent use.
 type Client struct {
 	api       *openai.Client
-	key       string
 	chat      string
 	embedding string
 	report    func(context.Context, Call)
@@ -58,8 +57,7 @@ func New(cfg config.Config, report func(context.Context, Call)) *Client {
 		report = func(context.Context, Call) {}
 	}
 	return &Client{
-		api: openai.NewClientWithConfig(settings), key: key,
-		chat: cfg.Memory.Model, embedding: cfg.Memory.EmbeddingModel, report: report,
+		api: openai.NewClientWithConfig(settings), chat: cfg.Memory.Model, embedding: cfg.Memory.EmbeddingModel, report: report,
 	}
 }
 
@@ -85,11 +83,10 @@ func (c *Client) EmbeddingModel() string { return c.embedding }
 func (c *Client) call(ctx context.Context, purpose, name string, do func(context.Context) (openai.Usage, error)) error {
 	limited, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	var retryAfter time.Duration
 	start := time.Now()
-	usage, err := do(context.WithValue(limited, retryAfterKey{}, &retryAfter))
+	usage, err := do(limited)
 	c.report(ctx, Call{Purpose: purpose, Model: name, Usage: convert(usage), Duration: time.Since(start), Failed: err != nil})
-	return c.describe(err, retryAfter)
+	return err
 }
 
 func convert(u openai.Usage) turn.Usage {

@@ -1,8 +1,10 @@
 package model
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -13,6 +15,7 @@ import (
 
 const (
 	maxReply        = 64 << 20
+	maxErrorBody    = 64 << 10
 	maxErrorMessage = 500
 )
 
@@ -34,9 +37,6 @@ func RefusedInput(err error) bool {
 	return ok && (refusal.Status == http.StatusBadRequest ||
 		refusal.Status == http.StatusRequestEntityTooLarge || refusal.Status == http.StatusUnprocessableEntity)
 }
-
-// retryAfterKey carries a *time.Duration, as go-openai's errors drop headers.
-type retryAfterKey struct{}
 
 // A transport adds what go-openai has no setting for.
 type transport struct {
@@ -63,8 +63,8 @@ func (t transport) Do(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, fmt.Errorf("calling %s: %w", r.URL.Host, errors.Unwrap(err)) // without the URL, whose query may hold a key
 	}
-	if wait, ok := r.Context().Value(retryAfterKey{}).(*time.Duration); ok {
-		*wait = retryAfter(reply.Header.Get("Retry-After"))
+	if reply.StatusCode >= http.StatusBadRequest {
+		return nil, t.refusal(reply) // go-openai's own errors drop the headers
 	}
 	reply.Body = http.MaxBytesReader(nil, reply.Body, maxReply)
 	return reply, nil
@@ -80,19 +80,16 @@ func retryAfter(value string) time.Duration {
 	return 0
 }
 
-// describe turns go-openai's two kinds of refusal into one.
-func (c *Client) describe(err error, wait time.Duration) error {
-	refusal := &StatusError{RetryAfter: wait}
-	if request, ok := errors.AsType[*openai.RequestError](err); ok {
-		refusal.Status, refusal.Message = request.HTTPStatusCode, string(request.Body)
-	} else if api, ok := errors.AsType[*openai.APIError](err); ok {
-		refusal.Status, refusal.Message = api.HTTPStatusCode, api.Message
-	} else {
-		return err
+func (t transport) refusal(reply *http.Response) *StatusError {
+	defer func() { _ = reply.Body.Close() }()
+	body, _ := io.ReadAll(io.LimitReader(reply.Body, maxErrorBody)) // the status alone will do
+	message := string(body)
+	var usual openai.ErrorResponse
+	if json.Unmarshal(body, &usual) == nil && usual.Error != nil {
+		message = usual.Error.Message
 	}
-	if c.key != "" {
-		refusal.Message = strings.ReplaceAll(refusal.Message, c.key, "[key]")
+	if t.key != "" {
+		message = strings.ReplaceAll(message, t.key, "[key]")
 	}
-	refusal.Message = strings.ToValidUTF8(refusal.Message[:min(len(refusal.Message), maxErrorMessage)], "")
-	return refusal
+	return &StatusError{reply.StatusCode, fmt.Sprintf("%.*s", maxErrorMessage, message), retryAfter(reply.Header.Get("Retry-After"))}
 }

@@ -6,7 +6,7 @@ import (
 	"winnow/internal/turn"
 )
 
-// Add is the [turn.Adder] of workspaces and their extensions. A workspace that
+// Add is the [turn.Adder] of workspaces and their extension. A workspace that
 // does not exist yet adds nothing, so that its first conversation can be held.
 func (s *Service) Add(ctx context.Context, prompt turn.Prompt, additions *turn.Additions) error {
 	address, err := addressOf(prompt.Caller, prompt.Workspace)
@@ -22,13 +22,8 @@ func (s *Service) Add(ctx context.Context, prompt turn.Prompt, additions *turn.A
 		return err
 	}
 	additions.Rules = st.block().text
-	for _, extension := range s.extensions {
-		if extension.OnPrompt == nil {
-			continue
-		}
-		if err := extension.OnPrompt(ctx, ws, prompt, additions); err != nil {
-			return err
-		}
+	if s.extension.OnPrompt != nil {
+		s.extension.OnPrompt(ctx, ws, prompt, additions)
 	}
 	return nil
 }

@@ -14,9 +14,8 @@ import (
 
 func TestAChatRequestCostsOneStoreCall(t *testing.T) {
 	counted := storetest.NewFaulty(storetest.File(t))
-	r := start(t, team(), counted, Extension{OnPrompt: func(_ context.Context, ws Workspace, _ turn.Prompt, additions *turn.Additions) error {
+	r := start(t, team(), counted, Extension{OnPrompt: func(_ context.Context, ws Workspace, _ turn.Prompt, additions *turn.Additions) {
 		additions.Rules += fmt.Sprint(ws.Role, ws.Facts)
-		return nil
 	}})
 	r.rule("k", "text", Confirmed)
 	r.ok("PUT /sales", `{"facts":true}`)

@@ -3,8 +3,8 @@ package workspace
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
-	"unicode"
 
 	"winnow/internal/web/apierror"
 )
@@ -48,35 +48,14 @@ func (st *state) assemble() block {
 	return assembled
 }
 
+// unseen is what a model would read past in a tag's name.
+const unseen = `[\s\v\x{85}\pZ\p{Cf}\p{Mn}/\\／]*`
+
+var ownTag = regexp.MustCompile(`(?i)[<＜﹤](` + unseen + strings.Join([]string{"w", "[iİ]", "n", "n", "o", "w"}, unseen) + `)`)
+
 // escapeMarks defuses every tag that a model could take for one of winnow's,
 // and leaves all other text as it is.
-func escapeMarks(text string) string {
-	var escaped strings.Builder
-	for i, r := range text {
-		if strings.ContainsRune("<＜﹤", r) && namesWinnow(text[i+len(string(r)):]) {
-			escaped.WriteString("&lt;")
-		} else {
-			escaped.WriteRune(r)
-		}
-	}
-	return escaped.String()
-}
-
-func namesWinnow(text string) bool {
-	want := "winnow"
-	for _, r := range text {
-		switch {
-		case unicode.IsSpace(r), unicode.In(r, unicode.Cf, unicode.Mn), strings.ContainsRune(`/\／`, r):
-		case unicode.ToLower(r) != rune(want[0]):
-			return false
-		case len(want) == 1:
-			return true
-		default:
-			want = want[1:]
-		}
-	}
-	return false
-}
+func escapeMarks(text string) string { return ownTag.ReplaceAllString(text, "&lt;$1") }
 
 // stopped returns the error that chat requests get while a rule is stale.
 func (st *state) stopped() error {

@@ -69,33 +69,27 @@ func (doc document) check() error {
 			return err
 		}
 	}
-	return cmp.Or(checkEntries("rule", doc.Rules), checkEntries("artifact", doc.Artifacts))
+	return cmp.Or(checkEntries("rule", doc.Rules, func(r documentRule) string { return r.Key }),
+		checkEntries("artifact", doc.Artifacts, func(a documentArtifact) string { return a.Title }))
 }
 
-type entry interface {
-	label() string
-	check() error
-}
-
-func checkEntries[E entry](what string, entries []E) error {
+func checkEntries[E interface{ check() error }](what string, entries []E, nameOf func(E) string) error {
 	seen := map[string]bool{}
 	for i, e := range entries {
-		if err := checkKey("its name", e.label()); err != nil {
+		name := nameOf(e)
+		if err := checkKey("its name", name); err != nil {
 			return about(err, "%s number %d", what, i+1)
 		}
-		if seen[e.label()] {
-			return invalid("%s %q is in the file twice", what, e.label())
+		if seen[name] {
+			return invalid("%s %q is in the file twice", what, name)
 		}
-		seen[e.label()] = true
+		seen[name] = true
 		if err := e.check(); err != nil {
-			return about(err, "%s %q", what, e.label())
+			return about(err, "%s %q", what, name)
 		}
 	}
 	return nil
 }
-
-func (r documentRule) label() string     { return r.Key }
-func (a documentArtifact) label() string { return a.Title }
 
 // versions are numbered by their place, whatever the file says.
 func (r documentRule) versions() rule {

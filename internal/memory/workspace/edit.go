@@ -147,11 +147,8 @@ func (s *Service) deleteWorkspace(r *http.Request, ws Workspace) error {
 }
 
 func (s *Service) removeContents(ctx context.Context, ws Workspace) error {
-	for _, extension := range s.extensions {
-		if extension.OnDelete == nil {
-			continue
-		}
-		if err := extension.OnDelete(ctx, ws); err != nil {
+	if s.extension.OnDelete != nil {
+		if err := s.extension.OnDelete(ctx, ws); err != nil {
 			return fmt.Errorf("emptying the workspace: %w", err)
 		}
 	}

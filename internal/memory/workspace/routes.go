@@ -25,7 +25,7 @@ type Route struct {
 
 func (s *Service) routes() []Route {
 	const ok, created = http.StatusOK, http.StatusCreated
-	routes := []Route{
+	return append([]Route{
 		{http.MethodGet, "/", Viewer, false, Gives(getWorkspace)},
 		{http.MethodPut, "/", Steward, true, Takes(maxBody, ok, s.putWorkspace)},
 		{http.MethodDelete, "/", Owner, false, Does(s.deleteWorkspace)},
@@ -48,11 +48,7 @@ func (s *Service) routes() []Route {
 		{http.MethodPost, "/artifacts/{name}/refresh", Viewer, false, s.bulky(s.postRefresh)},
 		{http.MethodGet, "/export", Viewer, false, s.bulky(s.getExport)},
 		{http.MethodPost, "/import", Steward, true, s.bulky(Gives(s.postImport))},
-	}
-	for _, extension := range s.extensions {
-		routes = append(routes, extension.Routes...)
-	}
-	return routes
+	}, s.extension.Routes...)
 }
 
 // Mount adds the routes to a router that serves /winnow behind [caller.Identify].

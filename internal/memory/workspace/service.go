@@ -39,12 +39,11 @@ type Options struct {
 	ReportCall func(context.Context, model.Call)
 }
 
-// An Extension is a feature that lives inside workspaces. Any field may be nil.
+// An Extension is the feature that lives inside workspaces. Any field may be nil.
 type Extension struct {
 	Routes []Route
-	// OnPrompt follows the rules on each chat request in a workspace that
-	// exists. An error stops the request.
-	OnPrompt func(ctx context.Context, ws Workspace, prompt turn.Prompt, additions *turn.Additions) error
+	// OnPrompt follows the rules on each chat request in a workspace that exists.
+	OnPrompt func(ctx context.Context, ws Workspace, prompt turn.Prompt, additions *turn.Additions)
 	// OnDelete removes what the feature keeps for a workspace. It runs before
 	// the workspace goes, where an error stops the deletion, and again after.
 	OnDelete func(ctx context.Context, ws Workspace) error
@@ -59,7 +58,7 @@ type Service struct {
 	clients      map[string]bool
 	chatDeadline time.Duration
 	routesOff    bool
-	extensions   []Extension
+	extension    Extension
 
 	seen       *bounded.Cache[string, *state] // by address; only workspaces that exist
 	seenMu     sync.Mutex                     // makes comparing and replacing a state one step
@@ -88,8 +87,8 @@ func New(options Options) *Service {
 	return s
 }
 
-// Extend adds a feature. It must be called before [Service.Mount].
-func (s *Service) Extend(extension Extension) { s.extensions = append(s.extensions, extension) }
+// Extend sets the feature. It must be called before [Service.Mount].
+func (s *Service) Extend(extension Extension) { s.extension = extension }
 
 func scopeOf(who caller.Caller) string {
 	if who.Name != "" {
