@@ -9,7 +9,6 @@ import (
 	"winnow/internal/history"
 	"winnow/internal/store"
 	"winnow/internal/testkit/redistest"
-	"winnow/internal/testkit/testenv"
 )
 
 // These tests hold a write back between its beginning and its arrival, which no
@@ -25,7 +24,7 @@ func eachGuard(t *testing.T, test func(*testing.T, *guard)) {
 		test(t, s.(*guard))
 	}
 	t.Run("file", func(t *testing.T) { run(t, filepath.Join(t.TempDir(), "store.db")) })
-	t.Run("redis", func(t *testing.T) { run(t, testenv.Redis(t)+"?prefix="+rand.Text()) })
+	t.Run("redis", func(t *testing.T) { run(t, redistest.Start(t).URL()+"?prefix="+rand.Text()) })
 }
 
 func snapshotOf(text string) store.Snapshot {

@@ -81,11 +81,11 @@ func TestCacheMarkersSurviveAndChangeNoID(t *testing.T) {
 	w := Start(t, upstream, Budget(2000))
 	prompt := ToolRun(1, 400)
 	w.Ask(Chat{}, prompt)
-	id := anyID.FindString(upstream.Last().Text())
+	id := IDs(upstream.Last().Text())[0]
 	prompt.Messages[3].Parts = true
 	body := bytes.Replace(Chat{}.Encode(prompt), []byte(`[{"type":"text",`), []byte(`[{"own":1.50,`+marker+`,"type":"text",`), 1)
 	w.Do(http.MethodPost, chatPath, body)
-	if sent := upstream.Last(); id == "" || anyID.FindString(sent.Text()) != id || !bytes.Contains(sent.Body, []byte(`"own":1.50,`+marker)) {
+	if sent := upstream.Last(); IDs(sent.Text())[0] != id || !bytes.Contains(sent.Body, []byte(`"own":1.50,`+marker)) {
 		t.Errorf("the stub of %s became %s", id, sent.Elements[3])
 	}
 }

@@ -11,8 +11,10 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"winnow/config"
+	"winnow/internal/testkit/provider"
 	. "winnow/internal/testkit/proxytest"
 	"winnow/internal/tokens"
 )
@@ -36,8 +38,8 @@ func TestPromises(t *testing.T) {
 				r.play(seed%2 == 1)
 			}
 			t.Logf("%+v", total)
-			if total.untouched == 0 || total.stubs == 0 || total.recalled == 0 || total.mixed == 0 || total.still < total.moved {
-				t.Errorf("the runs missed a case, or compacted too often: %+v", total)
+			if total.untouched == 0 || total.stubs == 0 || total.recalled == 0 || total.mixed == 0 || total.still == 0 || total.moved == 0 {
+				t.Errorf("the runs missed a case: %+v", total)
 			}
 		})
 	}
@@ -57,7 +59,8 @@ type promiseRun struct {
 	prompt     Prompt
 	step       int
 	previous   *Request
-	previousOf Answer
+	tokensIn   int // of the previous request
+	filled     int // at least what winnow takes the view to hold
 }
 
 func (r *promiseRun) fail(format string, args ...any) {
@@ -83,7 +86,7 @@ func (r *promiseRun) play(recalls bool) {
 		}
 		for _, sent := range rounds {
 			r.checkBudget(sent, answer, len(rounds) > 1)
-			r.checkView(sent, recalls)
+			r.checkView(sent)
 		}
 		if !recalls {
 			r.checkPrefix(rounds[0], answer)
@@ -93,15 +96,12 @@ func (r *promiseRun) play(recalls bool) {
 	r.checkNothingIsLost(!recalls)
 }
 
-var anyID = regexp.MustCompile(`§[0-9a-f]{8,}`)
-
 // recallingModel asks for ids that it can see, alone or beside its real calls.
 func (r *promiseRun) recallingModel(final Reply) Model {
 	asks, mixes := r.g.IntN(4), r.g.IntN(2) == 0
 	return func(sent *Request) Reply {
-		ids := anyID.FindAllString(sent.Text(), -1)
-		offered := slices.Contains(sent.Tools, "_recall") || strings.Contains(sent.Text(), "reply with only")
-		if len(ids) == 0 || !offered {
+		ids := provider.IDs(sent.Text())
+		if len(ids) == 0 || !sent.OffersRecall() {
 			return final
 		}
 		ask := Recall(sent, ids[len(sent.Body)%len(ids)], 1)
@@ -118,20 +118,15 @@ func (r *promiseRun) recallingModel(final Reply) Model {
 
 // checkBudget checks promises 1 and 2.
 func (r *promiseRun) checkBudget(sent *Request, answer Answer, recalled bool) {
-	flagged := answer.Header.Get("X-Winnow-Over-Budget") != ""
+	if err := provider.CheckBudget(sent, r.prompt, r.budget, answer.Response); err != nil {
+		r.fail("%v", err)
+	}
 	switch {
 	case answer.Number("X-Winnow-Tokens-In") <= r.budget:
-		if r.untouched++; !bytes.Equal(sent.Body, r.dialect.Encode(r.prompt)) || flagged {
-			r.fail("a request within its budget was changed or flagged")
-		}
-	case !bytes.HasSuffix(sent.Body, []byte(r.prompt.Extra+"}")):
-		r.fail("unknown fields were changed: %s", sent.Body)
-	case flagged:
-		// The generator's pins are small, so only a tiny budget is out of reach.
-		if r.flagged++; r.budget > 1500 {
-			r.fail("flagged with %d tokens", sent.Tokens())
-		}
-	case sent.Tokens() > r.budget, !recalled && sent.Tokens() > answer.Number("X-Winnow-Tokens-Sent"):
+		r.untouched++
+	case answer.Header.Get("X-Winnow-Over-Budget") != "":
+		r.flagged++
+	case !recalled && sent.Tokens() > answer.Number("X-Winnow-Tokens-Sent"):
 		r.fail("%d tokens were sent, and %s reported", sent.Tokens(), answer.Header.Get("X-Winnow-Tokens-Sent"))
 	}
 }
@@ -139,7 +134,10 @@ func (r *promiseRun) checkBudget(sent *Request, answer Answer, recalled bool) {
 var origin = regexp.MustCompile(`(TOOL|PERSON|MODEL|OPERATOR|SCREEN)~(\d+)~.*`)
 
 // checkView checks promises 2, 3, 4 and 7. The upstream has checked the pairs.
-func (r *promiseRun) checkView(sent *Request, recalls bool) {
+func (r *promiseRun) checkView(sent *Request) {
+	if err := provider.CheckView(sent, r.prompt); err != nil {
+		r.fail("%v", err)
+	}
 	history := r.prompt.Text()
 	for _, m := range sent.Messages {
 		for _, piece := range origin.FindAllStringSubmatch(m.Text, -1) {
@@ -156,64 +154,31 @@ func (r *promiseRun) checkView(sent *Request, recalls bool) {
 		if strings.HasPrefix(m.Text, "[§") {
 			r.stubs++
 		}
-		if m.Role == "assistant" && !recalls && !slices.ContainsFunc(r.prompt.Messages, func(own Message) bool { return same(own, m) }) {
-			r.fail("an assistant message was changed: %+v", m)
-		}
-	}
-	rest := sent.Messages
-	for _, pin := range pins(r.prompt.Messages, r.g.tools) {
-		at := slices.IndexFunc(rest, func(m Message) bool { return same(pin, m) })
-		if at < 0 {
-			r.fail("the pin %q is missing or out of place", pin.Text)
-		}
-		rest = rest[at+1:]
-	}
-	if count(sent.Messages, "system", "developer") != count(r.prompt.Messages, "system", "developer") {
-		r.fail("an operator's message was added")
 	}
 }
 
-func same(a, b Message) bool {
-	return a.Role == b.Role && a.Text == b.Text && a.Reasoning == b.Reasoning && slices.Equal(a.Calls, b.Calls)
-}
-
-func count(messages []Message, roles ...string) int {
-	return len(slices.DeleteFunc(slices.Clone(messages), func(m Message) bool { return !slices.Contains(roles, m.Role) }))
-}
-
-func pins(messages []Message, tools bool) []Message {
-	var pinned []Message
-	person := -1
-	for i, m := range messages {
-		if tools && strings.HasPrefix(m.Text, "PERSON") {
-			person = i
-		}
-	}
-	for i, m := range messages {
-		if count(messages[:i+1], "assistant") == 0 || m.Role == "system" || m.Role == "developer" || i == person {
-			pinned = append(pinned, m)
-		}
-	}
-	return pinned
-}
-
-// checkPrefix checks promise 6: a view with ample room only grows.
+// checkPrefix checks promise 6: the view only grows, until what has come since
+// the last compaction has used up the room that it was to leave.
 func (r *promiseRun) checkPrefix(sent *Request, answer Answer) {
-	previous, before := r.previous, r.previousOf
-	r.previous, r.previousOf = sent, answer
-	if previous == nil || answer.Number("X-Winnow-Tokens-In") <= r.budget {
+	previous, tokensIn := r.previous, answer.Number("X-Winnow-Tokens-In")
+	newest := tokensIn - r.tokensIn
+	r.filled += newest
+	r.previous, r.tokensIn = sent, tokensIn
+	if previous == nil || tokensIn <= r.budget {
 		return
 	}
 	n := len(previous.Elements)
-	if len(sent.Elements) > n && bytes.Equal(previous.RawTools, sent.RawTools) &&
-		slices.EqualFunc(previous.Elements, sent.Elements[:n], func(a, b json.RawMessage) bool { return bytes.Equal(a, b) }) {
+	if len(sent.Elements) > n && bytes.Equal(previous.RawTools, sent.RawTools) && slices.EqualFunc(previous.Elements, sent.Elements[:n], slices.Equal) {
 		r.still++
 		return
 	}
-	grown := answer.Number("X-Winnow-Tokens-In") - before.Number("X-Winnow-Tokens-In")
-	if before.Number("X-Winnow-Tokens-Sent")+grown <= r.budget {
-		r.moved++ // earlier than it had to
+	r.moved++
+	if r.filled <= r.budget {
+		r.fail("compacted with only %d tokens in view", r.filled)
 	}
+	least := provider.SmallestView(sent, r.prompt)
+	target := least + newest + int(config.Default().Fill*float64(r.budget-least)) // at most
+	r.filled = max(target, answer.Number("X-Winnow-Tokens-Sent"))
 }
 
 // checkNothingIsLost checks promise 5, and that a replica with another store
@@ -225,9 +190,8 @@ func (r *promiseRun) checkNothingIsLost(reproducible bool) {
 	if r.ask(r.replica); !bytes.Equal(r.upstream.Take()[0].Body, view.Body) && reproducible {
 		r.fail("a replica makes another view")
 	}
-	offered := slices.Contains(view.Tools, "_recall") || strings.Contains(view.Text(), "reply with only")
 	for i, m := range r.prompt.Messages {
-		if !offered || i%3 != r.g.run%3 || strings.Contains(view.Text(), m.Text) || tokens.O200k().Count(m.Text) > 2*r.budget {
+		if !view.OffersRecall() || i%3 != r.g.run%3 || strings.Contains(view.Text(), m.Text) || tokens.O200k().Count(m.Text) > 2*r.budget {
 			continue
 		}
 		r.upstream.SetModel(reader(m.Text))
@@ -240,39 +204,39 @@ func (r *promiseRun) checkNothingIsLost(reproducible bool) {
 		r.upstream.Take()
 		r.recalled++
 	}
-	reply := r.w.Do(http.MethodGet, "/winnow/conversations/shared", nil)
-	var stored struct{ Messages json.RawMessage }
-	if err := json.Unmarshal(reply.Body, &stored); err != nil {
-		r.fail("the archive: %v", err)
-	}
-	if !strings.Contains(r.w.Log(), `"archive_missed":true`) && !bytes.Contains(r.dialect.Encode(r.prompt), append([]byte(":"), stored.Messages...)) {
-		r.fail("the archive differs from the history")
-	}
+	r.checkArchive()
 }
 
-var (
-	foundID     = regexp.MustCompile(`best first]\n(§[0-9a-f]+)`)
-	chunkHeader = regexp.MustCompile(`^\[(§[0-9a-f]+) chunk (\d+)/(\d+)]\n`)
-)
+// checkArchive waits, since a reply does not wait long for a slow store.
+func (r *promiseRun) checkArchive() {
+	want := r.dialect.Encode(r.prompt)
+	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		var stored struct{ Messages json.RawMessage }
+		err := json.Unmarshal(r.w.Do(http.MethodGet, "/winnow/conversations/shared", nil).Body, &stored)
+		if err == nil && len(stored.Messages) > 0 && bytes.Contains(want, append([]byte(":"), stored.Messages...)) {
+			return
+		}
+		r.upstream.SetModel(nil)
+		r.ask(r.w) // the late write of an older step may have come last
+		r.upstream.Take()
+	}
+	r.fail("the archive differs from the history")
+}
 
 // reader returns a model that searches for the first line of a text, reads the
 // best match chunk by chunk, and answers with all of it.
 func reader(text string) Model {
 	var read strings.Builder
 	return func(sent *Request) Reply {
-		told := sent.Last().Text
-		if strings.HasPrefix(told, "[the media of") {
-			told = sent.Messages[len(sent.Messages)-2].Text
-		}
-		if header := chunkHeader.FindStringSubmatch(told); header != nil {
-			if read.WriteString(told[len(header[0]):]); header[2] == header[3] {
+		if chunk := sent.Recalled(); chunk.ID != "" {
+			read.WriteString(chunk.Text)
+			if chunk.Number == chunk.Of {
 				return Reply{Text: read.String()}
 			}
-			number, _ := strconv.Atoi(header[2])
-			return Recall(sent, header[1], number+1)
+			return Recall(sent, chunk.ID, chunk.Number+1)
 		}
-		if found := foundID.FindStringSubmatch(told); found != nil {
-			return Recall(sent, found[1], 1)
+		if rows := sent.Found(); len(rows) > 0 {
+			return Recall(sent, rows[0].ID, 1)
 		}
 		if strings.Contains(sent.Text(), text) {
 			return Reply{Text: text} // an earlier recall has moved the view

@@ -67,7 +67,7 @@ func evictedID(t *testing.T, w *Winnow, upstream *Upstream, m mode, prompt Promp
 	upstream.SetModel(Seeker(fmt.Sprintf("step %d line 1 holds", step)))
 	w.Ask(m, prompt, "X-Winnow-Conversation", "scout")
 	rounds := upstream.Take()
-	return foundID.FindStringSubmatch(rounds[1].Text())[1]
+	return rounds[1].Found()[0].ID
 }
 
 // asking returns a model that makes one request and then gives a reply.

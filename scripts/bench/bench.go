@@ -1,12 +1,8 @@
 package main
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +10,7 @@ import (
 	"time"
 
 	"winnow/internal/testkit/child"
+	"winnow/internal/testkit/provider"
 )
 
 // A bench is what all measures share.
@@ -21,7 +18,8 @@ type bench struct {
 	corpus   corpus
 	upstream *upstream
 	bare     *child.Server
-	client   *http.Client
+	client   provider.Client
+	dialect  provider.Dialect
 
 	binary       string
 	disk, memory string // folders; a store in memory does not wait for a sync
@@ -31,7 +29,7 @@ type bench struct {
 }
 
 func newBench(ctx context.Context, paths []string) (b *bench, err error) {
-	b = &bench{client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true}}}
+	b = &bench{client: provider.NewClient("", ""), dialect: provider.Chat{}}
 	for folder, parent := range map[*string]string{&b.disk: "", &b.memory: "/dev/shm"} {
 		if *folder, err = os.MkdirTemp(parent, "winnow-bench"); err != nil {
 			return b, err
@@ -47,7 +45,7 @@ func newBench(ctx context.Context, paths []string) (b *bench, err error) {
 	if b.binary, err = child.BuildWinnow(ctx, b.disk); err != nil {
 		return b, err
 	}
-	if b.upstream, err = startUpstream(ctx); err != nil {
+	if b.upstream, err = startUpstream(b.dialect); err != nil {
 		return b, err
 	}
 	self, err := os.Executable()
@@ -86,28 +84,10 @@ func (b *bench) winnow(ctx context.Context, store string, flags ...string) (*chi
 	return server, err
 }
 
-// open sends a request. Winnow remembers nothing of one key for another.
-func (b *bench) open(ctx context.Context, address, key string, body []byte) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+address+"/v1/chat/completions", bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Authorization", "Bearer "+key)
-	reply, err := b.client.Do(request)
-	if err == nil && reply.StatusCode != http.StatusOK {
-		text, _ := io.ReadAll(reply.Body)
-		return nil, errors.Join(fmt.Errorf("%s: %s", reply.Status, text), reply.Body.Close())
-	}
-	return reply, err
-}
-
-// time returns how long a request takes, to the last byte of its reply.
-func (b *bench) time(ctx context.Context, address, key string, body []byte) (time.Duration, error) {
+// time returns how long a request takes, to the last byte of its reply. Winnow
+// remembers nothing of one key for another.
+func (b *bench) time(ctx context.Context, server *child.Server, key string, body []byte) (time.Duration, error) {
 	start := time.Now()
-	reply, err := b.open(ctx, address, key, body)
-	if err != nil {
-		return 0, err
-	}
-	_, err = io.Copy(io.Discard, reply.Body)
-	return time.Since(start), errors.Join(err, reply.Body.Close())
+	_, err := b.client.Post(ctx, server.URL()+"/v1"+b.dialect.Path(), body, "Authorization", "Bearer "+key)
+	return time.Since(start), err
 }

@@ -3,111 +3,90 @@ package main
 import (
 	"context"
 	"errors"
-	"strings"
+	"slices"
 
-	"winnow/internal/history"
+	"winnow/internal/testkit/convert"
+	"winnow/internal/testkit/provider"
 	"winnow/internal/testkit/proxytest"
-	"winnow/internal/wire"
-	"winnow/internal/wire/chat"
-	"winnow/internal/wire/rawjson"
 	"winnow/replay/transcript"
 )
 
 // maxUnitBytes keeps a history's size close to the one asked for.
 const maxUnitBytes = 64 << 10
 
-// A corpus is runs laid end to end: those with tool calls, and those without.
+// A corpus is runs laid end to end: those without tool calls, and those with.
 type corpus [2]tape
 
 type tape struct {
-	envelope rawjson.Value
-	head     []*history.Message
-	units    [][]*history.Message
+	head  provider.Prompt
+	units []unit
 }
 
-func readCorpus(ctx context.Context, paths []string) (corpus, error) {
-	var c corpus
-	source := transcript.Source{Paths: paths}
+type unit struct {
+	messages []provider.Message
+	bytes    int
+}
+
+func readCorpus(ctx context.Context, paths []string) (c corpus, err error) {
 	if len(paths) == 0 {
-		generated := string(proxytest.Chat{}.Encode(proxytest.ToolRun(4000, 40))) + "\n" + string(proxytest.Chat{}.Encode(proxytest.TextRun(4000, 40)))
-		source = transcript.Source{Paths: []string{"-"}, Stdin: strings.NewReader(generated)}
+		c.add(proxytest.ToolRun(4000, 40))
+		c.add(proxytest.TextRun(4000, 40))
+		return c, nil
 	}
-	set, err := transcript.Open(ctx, source)
-	if err != nil {
-		return c, err
+	err = convert.Each(ctx, transcript.Source{Paths: paths}, func(_ string, run *provider.Request) error {
+		c.add(run.Alternating())
+		return nil
+	})
+	if err == nil && len(c[0].units)+len(c[1].units) == 0 {
+		err = errors.New("the transcripts hold no steps")
 	}
-	defer set.Close()
-	for run, err := range set.Runs(ctx) {
-		if err != nil {
-			return c, err
-		}
-		if run.Format == wire.Format(chat.Format{}) {
-			c.add(run)
-		}
-	}
-	if len(c[0].units)+len(c[1].units) == 0 {
-		return c, errors.New("the transcripts hold no Chat Completions run")
-	}
-	return c, nil
+	return c, err
 }
 
-func (c *corpus) add(run *transcript.Run) {
-	h, t := run.History, &c[0]
-	if h.HasCalls {
+func (c *corpus) add(run provider.Prompt) {
+	t, start := &c[0], 0
+	if convert.HasCalls(run) {
 		t = &c[1]
 	}
-	if t.head == nil {
-		t.head, t.envelope = h.Messages[:h.Head], rawjson.Value(`{"model":"gpt-4o","messages":[]}`)
-		if tools := run.Envelope.Get("tools"); !tools.IsEmpty() {
-			t.envelope = t.envelope.With("tools", tools)
+	for end := 1; end <= len(run.Messages); end++ {
+		if end < len(run.Messages) && run.Messages[end].Role != "assistant" {
+			continue
 		}
-	}
-	for _, unit := range h.Units {
-		if messages := h.Messages[unit.Start:unit.End]; len(messages) > 1 && size(messages) <= maxUnitBytes {
-			t.units = append(t.units, messages)
+		messages := run.Messages[start:end]
+		switch bytes := size(messages); {
+		case start == 0 && t.head.Messages == nil:
+			t.head = provider.Prompt{Messages: messages, Tools: run.Tools, Definitions: run.Definitions}
+		case start > 0 && len(messages) > 1 && bytes <= maxUnitBytes:
+			t.units = append(t.units, unit{messages, bytes})
 		}
+		start = end
 	}
 }
 
-func size(messages []*history.Message) (bytes int) {
-	for _, m := range messages {
-		bytes += len(m.Raw)
-	}
-	return bytes
+func size(messages []provider.Message) int {
+	return len(provider.Chat{}.Encode(provider.Prompt{Messages: messages})) - len(provider.Chat{}.Encode(provider.Prompt{}))
 }
-
-// A sample is one history, cut from a tape.
-type sample tape
 
 // sample returns the nth history of about the given size. The tapes take turns.
-func (c *corpus) sample(n, bytes int) sample {
+func (c *corpus) sample(n, bytes int) tape {
 	t := c[n%2]
 	if len(t.units) == 0 {
 		t = c[1-n%2]
 	}
-	s := sample{envelope: t.envelope, head: t.head}
-	for at, total := n*7919, size(t.head); total < bytes; at++ {
-		unit := t.units[at%len(t.units)]
-		s.units, total = append(s.units, unit), total+size(unit)
+	s := tape{head: t.head}
+	for at, total := n*7919, size(t.head.Messages); total < bytes; at++ {
+		next := t.units[at%len(t.units)]
+		s.units, total = append(s.units, next), total+next.bytes
 	}
 	return s
 }
 
-func (s sample) messages(less int) []*history.Message {
-	messages := append([]*history.Message{}, s.head...)
-	for _, unit := range s.units[:max(len(s.units)-less, 0)] {
-		messages = append(messages, unit...)
+// prompt returns the request that lacks the last less units.
+func (t tape) prompt(less int) provider.Prompt {
+	prompt := t.head
+	prompt.Messages = slices.Clone(prompt.Messages)
+	for _, u := range t.units[:max(len(t.units)-less, 0)] {
+		prompt.Messages = append(prompt.Messages, u.messages...)
 	}
-	return messages
+	return prompt
 }
-
-// body returns the request that lacks the last less units.
-func (s sample) body(less int) []byte {
-	var raw [][]byte
-	for _, m := range s.messages(less) {
-		raw = append(raw, m.Raw)
-	}
-	return wire.Render(chat.Format{}, s.envelope, raw)
-}
-
-func streaming(body []byte) []byte { return rawjson.Value(body).With("stream", rawjson.Value("true")) }

@@ -27,12 +27,12 @@ func (b *bench) play(ctx context.Context, histories, bytes int, servers ...*chil
 	for n := -1; n < histories; n++ { // the first only loads the tokenizer
 		s, key := b.corpus.sample(n+1, bytes), b.name()
 		for less := warmTurns; less >= 0; less-- {
-			body := s.body(less)
+			body := b.dialect.Encode(s.prompt(less))
 			for i, server := range servers {
 				// Agents pause between turns; without that, one server's background
 				// work would be charged to the next.
 				time.Sleep(2 * time.Millisecond)
-				took, err := b.time(ctx, server.Address, key, body)
+				took, err := b.time(ctx, server, key, body)
 				switch {
 				case err != nil:
 					return nil, err
@@ -91,15 +91,13 @@ func (b *bench) cold(ctx context.Context) error {
 	defer server.Stop()
 	var own, counting []time.Duration
 	for n := range 21 {
-		s := b.corpus.sample(n, usualBytes)
-		took, err := b.time(ctx, server.Address, b.name(), s.body(0))
+		prompt := b.corpus.sample(n, usualBytes).prompt(0)
+		took, err := b.time(ctx, server, b.name(), b.dialect.Encode(prompt))
 		if err != nil {
 			return err
 		}
-		start := time.Now()
-		for _, m := range s.messages(0) {
-			reference.EncodeOrdinary(m.Recallable())
-		}
+		text, start := prompt.Text(), time.Now()
+		reference.EncodeOrdinary(text)
 		own, counting = append(own, took), append(counting, time.Since(start))
 	}
 	report("first sight of 400 KB / tiktoken-go counting it", median(own[1:]), median(counting[1:]))

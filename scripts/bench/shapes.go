@@ -63,10 +63,10 @@ func (b *bench) shapes(ctx context.Context) error {
 	for _, s := range awkwardShapes {
 		var medians []time.Duration
 		for _, size := range []int{4 * s.size, s.size} {
-			body := proxytest.Chat{}.Encode(s.make(size))
+			body := b.dialect.Encode(s.make(size))
 			var times []time.Duration
 			for range 3 {
-				took, err := b.time(ctx, server.Address, b.name(), body)
+				took, err := b.time(ctx, server, b.name(), body)
 				if err != nil {
 					return fmt.Errorf("%s: %w", s.name, err)
 				}

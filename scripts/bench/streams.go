@@ -2,15 +2,19 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"winnow/internal/testkit/provider"
 )
 
 // A tap is an open stream.
@@ -20,9 +24,11 @@ type tap struct {
 	reader *bufio.Reader
 }
 
-func (b *bench) tap(ctx context.Context, address, key string, body []byte) (*tap, error) {
-	next := b.upstream.stream(key)
-	reply, err := b.open(ctx, address, key, streaming(body)) //nolint:bodyclose // close does
+func (b *bench) tap(ctx context.Context, url, key string, prompt provider.Prompt) (*tap, error) {
+	next := make(chan struct{})
+	b.upstream.streams.Store("Bearer "+key, next)
+	prompt.Stream = true
+	reply, err := b.client.Open(ctx, http.MethodPost, url+"/v1"+b.dialect.Path(), b.dialect.Encode(prompt), "Authorization", "Bearer "+key) //nolint:bodyclose // close does
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +39,7 @@ func (b *bench) tap(ctx context.Context, address, key string, body []byte) (*tap
 // read waits for the next chunk.
 func (t *tap) read() error {
 	for {
-		if line, err := t.reader.ReadSlice('\n'); err != nil || line[0] == 'd' {
+		if line, err := t.reader.ReadSlice('\n'); err != nil || bytes.Contains(line, []byte(word)) {
 			return err
 		}
 	}
@@ -52,10 +58,10 @@ func (b *bench) chunks(ctx context.Context) error {
 		return err
 	}
 	defer server.Stop()
-	small, large := b.corpus.sample(1, 20_000).body(0), b.corpus.sample(1, 2*usualBytes).body(0)
+	small, large := b.corpus.sample(1, 20_000).prompt(0), b.corpus.sample(1, 2*usualBytes).prompt(0)
 	var taps []*tap
-	for i, address := range []string{b.upstream.address, b.bare.Address, server.Address, server.Address} {
-		t, err := b.tap(ctx, address, b.name(), [][]byte{small, small, small, large}[i])
+	for i, url := range []string{b.upstream.url, b.bare.URL(), server.URL(), server.URL()} {
+		t, err := b.tap(ctx, url, b.name(), []provider.Prompt{small, small, small, large}[i])
 		if err != nil {
 			return err
 		}
@@ -90,9 +96,9 @@ func (b *bench) streams(ctx context.Context) error {
 	taps := make([]*tap, 200)
 	var group errgroup.Group
 	for n := range taps {
-		key, body := b.name(), b.corpus.sample(n, usualBytes).body(0)
+		key, prompt := b.name(), b.corpus.sample(n, usualBytes).prompt(0)
 		group.Go(func() (err error) {
-			taps[n], err = b.tap(ctx, server.Address, key, body)
+			taps[n], err = b.tap(ctx, server.URL(), key, prompt)
 			return err
 		})
 	}
@@ -120,8 +126,8 @@ func (b *bench) soak(ctx context.Context) error {
 		for n := range 1000 {
 			s, key := b.corpus.sample(thousand*1000+n, 50_000), b.name()
 			group.Go(func() error {
-				_, first := b.time(ctx, server.Address, key, s.body(1))
-				_, second := b.time(ctx, server.Address, key, s.body(0))
+				_, first := b.time(ctx, server, key, b.dialect.Encode(s.prompt(1)))
+				_, second := b.time(ctx, server, key, b.dialect.Encode(s.prompt(0)))
 				return errors.Join(first, second)
 			})
 		}

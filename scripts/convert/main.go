@@ -11,6 +11,7 @@ import (
 	"os"
 
 	"winnow/internal/testkit/convert"
+	"winnow/internal/testkit/provider"
 	"winnow/replay/transcript"
 )
 
@@ -26,25 +27,11 @@ func run(ctx context.Context, args []string) error {
 	if len(args) < 2 || conversions[args[0]] == nil {
 		return errors.New("usage: convert calls|items FILE [FILE ...]")
 	}
-	set, err := transcript.Open(ctx, transcript.Source{Paths: args[1:]})
-	if err != nil {
+	return convert.Each(ctx, transcript.Source{Paths: args[1:]}, func(_ string, run *provider.Request) error {
+		converted, err := conversions[args[0]](run.Body)
+		if err == nil {
+			_, err = os.Stdout.Write(append(converted, '\n'))
+		}
 		return err
-	}
-	defer set.Close()
-	if len(set.Bad) > 0 {
-		return set.Bad[0]
-	}
-	for run, err := range set.Runs(ctx) {
-		if err != nil {
-			return err
-		}
-		converted, err := conversions[args[0]](run.Body(len(run.History.Messages)))
-		if err != nil {
-			return fmt.Errorf("%s: %w", run.Place, err)
-		}
-		if _, err := os.Stdout.Write(append(converted, '\n')); err != nil {
-			return err
-		}
-	}
-	return nil
+	})
 }

@@ -2,11 +2,18 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"runtime"
+	"slices"
+	"strconv"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"winnow/internal/testkit/convert"
-	"winnow/internal/wire/formats"
+	"winnow/internal/testkit/provider"
 	"winnow/replay/transcript"
 )
 
@@ -18,107 +25,121 @@ type job struct {
 	needles     bool
 	atLeast     int
 	items       bool
+
+	client  provider.Client
+	playing sync.Map // the id of a play to the play
 }
 
-// sweep returns the rows of the results, and how many runs went into them.
-func (j job) sweep(ctx context.Context, b *bench, runs *transcript.Set) (rows []*tally, swept int, err error) {
-	type result struct {
-		rows []*tally
-		err  error
+// playHeader tells the upstream whose request it has.
+const playHeader = "X-Sweep-Play"
+
+func (j *job) upstream() *provider.Upstream {
+	find := func(r *provider.Request) *play {
+		found, _ := j.playing.Load(r.Header.Get(playHeader))
+		return found.(*play)
 	}
-	one := func(run *transcript.Run) result {
-		if run.History.Tokens() < j.atLeast || len(run.History.Units) == 0 {
-			return result{}
-		}
-		sweep := j.sweepTurns
-		if j.needles {
-			sweep = j.sweepNeedles
-		}
-		rows, err := sweep(ctx, b, run)
-		if err != nil {
-			err = fmt.Errorf("%s: %w", run.Name, err)
-		}
-		return result{rows, err}
+	return &provider.Upstream{
+		Observe: func(r *provider.Request) { find(r).views = append(find(r).views, r) },
+		Model: func(r *provider.Request) provider.Reply {
+			p := find(r)
+			p.said = p.model(r)
+			return p.said
+		},
 	}
-	for done, err := range transcript.Map(ctx, runs, one) {
-		if err := errors.Join(err, done.err); err != nil {
-			return nil, 0, err
-		}
-		for i, row := range done.rows {
-			if i == len(rows) {
-				rows = append(rows, &tally{name: row.name})
-			}
-			rows[i].add(row)
-		}
-		swept += min(len(done.rows), 1)
-	}
-	if swept == 0 {
-		return nil, 0, errors.New("there is no run to send")
-	}
-	return rows, swept, nil
 }
 
-func (j job) settings() []setting {
-	var all []setting
+// sweep returns the results, and how many runs went into them.
+func (j *job) sweep(ctx context.Context, source transcript.Source) (results *tally, swept int, err error) {
+	results = &tally{rows: map[string][counters]int{}}
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	err = convert.Each(ctx, source, func(name string, run *provider.Request) error {
+		if run.Tokens() >= j.atLeast {
+			swept++
+			group.Go(func() error { return j.sweepRun(ctx, name, run, results) })
+		}
+		return nil
+	})
+	if err == nil && swept == 0 {
+		err = errors.New("there is no run to send")
+	}
+	return results, swept, errors.Join(err, group.Wait())
+}
+
+func (j *job) sweepRun(ctx context.Context, name string, recorded *provider.Request, results *tally) error {
+	dialect := recorded.Dialect
+	if j.items {
+		dialect = provider.Responses{}
+	}
+	// With a model whose tokenizer is known, winnow learns no ratio.
+	whole := recorded.Alternating()
+	whole.Model, whole.Extra = "gpt-4o", `"unknown":{"z":1.50,"a":9007199254740993}`
 	for _, budget := range j.budgets {
 		for _, policy := range j.policies {
-			all = append(all, setting{policy, budget})
-		}
-	}
-	return all
-}
-
-func (j job) subject(run *transcript.Run, body []byte) (*subject, error) {
-	if !j.items {
-		return newSubject(run.Name, run.Format, body)
-	}
-	body, err := convert.Items(body)
-	format, unknown := formats.ByName("responses")
-	if err != nil || unknown != nil {
-		return nil, errors.Join(errors.New("cannot convert it to items"), err)
-	}
-	return newSubject(run.Name, format, body)
-}
-
-func (j job) sweepTurns(ctx context.Context, b *bench, run *transcript.Run) ([]*tally, error) {
-	s, err := j.subject(run, run.Body(len(run.History.Messages)))
-	if err != nil {
-		return nil, err
-	}
-	var rows []*tally
-	for _, under := range j.settings() {
-		row, err := b.sweepTurns(ctx, s, under, j.recallEvery)
-		if err != nil {
-			return nil, err
-		}
-		rows = append(rows, row)
-	}
-	return rows, nil
-}
-
-func (j job) sweepNeedles(ctx context.Context, b *bench, run *transcript.Run) ([]*tally, error) {
-	if run.Format.Name() != "chat" {
-		return nil, errors.New("needles are planted in Chat Completions runs; --items converts them afterwards")
-	}
-	var rows []*tally
-	for _, form := range []string{"tools", "line"} {
-		body, needles, err := haystack(run, form == "tools")
-		if err != nil {
-			return nil, err
-		}
-		s, err := j.subject(run, body)
-		if err != nil {
-			return nil, err
-		}
-		for _, under := range j.settings() {
-			for _, delivery := range []string{"whole", "streamed"} {
-				row := &tally{name: fmt.Sprint(under.policy, " ", under.budget, " ", form, " ", delivery)}
-				if err := b.hunt(ctx, s, needles, under, delivery == "streamed", row); err != nil {
-					return nil, err
-				}
-				rows = append(rows, row)
+			p := &play{job: j, results: results, run: name, dialect: dialect, policy: policy, budget: budget, id: rand.Text()}
+			sweep := p.sendSteps
+			if j.needles {
+				sweep = p.huntNeedles
+			}
+			j.playing.Store(p.id, p)
+			err := sweep(ctx, whole)
+			j.playing.Delete(p.id)
+			if err != nil {
+				return err
 			}
 		}
 	}
-	return rows, nil
+	return nil
+}
+
+// A play is one run under one policy and budget.
+type play struct {
+	*job
+	results     *tally
+	run, policy string
+	budget      int
+	dialect     provider.Dialect
+	id          string
+	variant     string // tells its rows of the results apart
+
+	// Of the request under way:
+	prompt provider.Prompt
+	model  provider.Model
+	views  []*provider.Request
+	said   provider.Reply // in the last round
+}
+
+func (p *play) row() string { return fmt.Sprint(p.policy, " ", p.budget, p.variant) }
+
+func (p *play) count(kind counter) { p.results.count(p.row(), kind, "") }
+
+func (p *play) fault(kind counter, err error) {
+	if err != nil {
+		p.results.count(p.row(), kind, fmt.Sprintf("%s, %d messages, %s, stream %t: %v", p.run, len(p.prompt.Messages), p.row(), p.prompt.Stream, err))
+	}
+}
+
+// send makes a request and checks all that it led to.
+func (p *play) send(ctx context.Context, prompt provider.Prompt, model provider.Model) provider.Answer {
+	p.prompt, p.model, p.views = prompt, model, nil
+	answer, err := p.client.Ask(ctx, p.dialect, prompt, playHeader, p.id,
+		"X-Winnow-Conversation", p.id+p.variant, "X-Winnow-Policy", p.policy, "X-Winnow-Budget", strconv.Itoa(p.budget))
+	if err == nil && (answer.Text != p.said.Text || !slices.Equal(answer.Calls, p.said.Calls)) {
+		err = fmt.Errorf("the client heard %.200v, but the model said %.200v", answer.Message, p.said)
+	}
+	p.count(requests)
+	p.fault(wrongReplies, err)
+	if answer.Header.Get("X-Winnow-Over-Budget") != "" {
+		p.count(flaggedOver)
+	}
+	if answer.Number("X-Winnow-Tokens-In") <= p.budget {
+		p.count(untouched)
+	}
+	for _, view := range p.views {
+		p.count(upstreamCalls)
+		p.fault(refused, view.Refusal)
+		p.fault(unfaithful, provider.CheckView(view, prompt))
+		p.fault(offBudget, provider.CheckBudget(view, prompt, p.budget, answer.Response))
+	}
+	return answer
 }

@@ -13,29 +13,28 @@ import (
 
 	"winnow/config"
 	"winnow/internal/app"
+	"winnow/internal/testkit/provider"
 	"winnow/replay/transcript"
 )
 
+func say(role, text string) string { return fmt.Sprintf(`{"role":%q,"content":%q}`, role, text) }
+
 // sweepRun sweeps a text agent's run through winnow, and passes each request
 // that reaches the upstream through damage.
-func sweepRun(t *testing.T, j job, damage func(string) string) *tally {
+func sweepRun(t *testing.T, j *job, damage func(string) string) *tally {
 	t.Helper()
 	messages := []string{say("user", "task")}
 	for step := range 7 {
 		messages = append(messages, say("assistant", fmt.Sprintf("next\n```bash\ncat %d\n```", step)),
 			say("user", strings.Repeat(fmt.Sprintf("some output of step %d\n", step), 40)))
 	}
-	runs, err := transcript.Open(t.Context(), transcript.Source{Paths: []string{"-"}, Stdin: strings.NewReader("[" + strings.Join(messages, ",") + "]")})
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer runs.Close()
+	runs := transcript.Source{Paths: []string{"-"}, Stdin: strings.NewReader("[" + strings.Join(messages, ",") + "]")}
 
-	b := newBench()
+	checker := j.upstream()
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		r.Body = io.NopCloser(strings.NewReader(damage(string(body))))
-		b.ServeHTTP(w, r)
+		checker.ServeHTTP(w, r)
 	}))
 	defer upstream.Close()
 	settings := config.Default()
@@ -47,25 +46,21 @@ func sweepRun(t *testing.T, j job, damage func(string) string) *tally {
 	defer winnow.Close(context.WithoutCancel(t.Context()))
 	proxy := httptest.NewServer(winnow.Proxy)
 	defer proxy.Close()
-	b.proxyURL = proxy.URL + "/v1"
+	j.client = provider.NewClient(proxy.URL, "sweep")
 
 	j.policies, j.budgets = []string{"mask"}, []int{1000}
-	rows, _, err := j.sweep(t.Context(), b, runs)
+	results, _, err := j.sweep(t.Context(), runs)
 	if err != nil {
 		t.Fatal(err)
 	}
-	total := &tally{}
-	for _, row := range rows {
-		total.add(row)
-	}
-	return total
+	return results
 }
 
 func TestWinnowPassesTheSweep(t *testing.T) {
-	for _, j := range []job{{recallEvery: 1}, {recallEvery: 1, items: true}, {needles: true}, {needles: true, items: true}} {
+	for _, j := range []*job{{recallEvery: 1}, {recallEvery: 1, items: true}, {needles: true}, {needles: true, items: true}} {
 		total := sweepRun(t, j, func(body string) string { return body })
 		var out strings.Builder
-		if err := report(&out, []*tally{total}); err != nil || total.counts[recalled] < 2 {
+		if err := total.report(&out); err != nil || total.all[recalled] < 2 {
 			t.Errorf("%+v: %v\n%s", j, err, &out)
 		}
 	}
@@ -73,10 +68,22 @@ func TestWinnowPassesTheSweep(t *testing.T) {
 
 func TestARecallThatIsNotExactIsFound(t *testing.T) {
 	header := regexp.MustCompile(`chunk \d+/\d+\]\\n`)
-	for _, j := range []job{{recallEvery: 1}, {needles: true}} {
+	for _, j := range []*job{{recallEvery: 1}, {needles: true}} {
 		total := sweepRun(t, j, func(body string) string { return header.ReplaceAllString(body, "$0~") })
-		if total.counts[recallsFailed] < 2 || report(io.Discard, []*tally{total}) == nil {
-			t.Errorf("%+v: the counts are %v", j, total.counts)
+		if total.all[recallsFailed] < 2 || total.report(io.Discard) == nil {
+			t.Errorf("%+v: the counts are %v", j, total.all)
+		}
+	}
+}
+
+func TestADamagedViewIsFound(t *testing.T) {
+	for kind, damage := range map[counter]*strings.Replacer{
+		refused:    strings.NewReplacer(`"role":"user"`, `"role":"tool"`),
+		unfaithful: strings.NewReplacer(`"task"`, `"a task"`),
+		offBudget:  strings.NewReplacer(`[§`, "["+strings.Repeat("word ", 1000)+"§"),
+	} {
+		if total := sweepRun(t, &job{}, damage.Replace); total.all[kind] == 0 {
+			t.Errorf("nothing counts as %s: %v", counterNames[kind], total.all)
 		}
 	}
 }

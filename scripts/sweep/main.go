@@ -1,5 +1,5 @@
 // Sweep sends recorded runs through a winnow serve that it starts, to an
-// upstream that checks each request with a parser and a tokenizer of its own.
+// upstream that checks each request with a parser of its own.
 //
 //	go run ./scripts/sweep FILE...             every step of every run
 //	go run ./scripts/sweep --needles FILE...   a value planted in every message
@@ -11,16 +11,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"os/signal"
 	"path/filepath"
-	"time"
 
 	"github.com/spf13/pflag"
 
 	"winnow/config"
 	"winnow/internal/testkit/child"
+	"winnow/internal/testkit/provider"
 	"winnow/replay/transcript"
 )
 
@@ -36,7 +35,7 @@ func main() {
 	pflag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, job, *binary, pflag.Args())
+	err := run(ctx, &job, *binary, pflag.Args())
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "sweep:", err)
@@ -44,17 +43,9 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, job job, binary string, paths []string) error {
+func run(ctx context.Context, job *job, binary string, paths []string) error {
 	if len(paths) == 0 {
 		return errors.New("name the transcripts to send")
-	}
-	runs, err := transcript.Open(ctx, transcript.Source{Paths: paths})
-	if err != nil {
-		return err
-	}
-	defer runs.Close()
-	if len(runs.Bad) > 0 {
-		return runs.Bad[0]
 	}
 	folder, err := os.MkdirTemp("", "winnow-sweep-")
 	if err != nil {
@@ -67,25 +58,22 @@ func run(ctx context.Context, job job, binary string, paths []string) error {
 			return err
 		}
 	}
-	listener, err := child.Listen(ctx)
+	upstream, stop, err := provider.Serve(job.upstream())
 	if err != nil {
 		return err
 	}
-	b := newBench()
-	upstream := &http.Server{Handler: b, ReadHeaderTimeout: time.Minute}
-	go func() { _ = upstream.Serve(listener) }() // a failure shows as wrong replies
-	defer upstream.Close()
-	winnow, err := child.Winnow(ctx, binary, "http://"+listener.Addr().String()+"/v1", filepath.Join(folder, "store.db"), os.Stderr, "--log-level", "error")
+	defer stop()
+	winnow, err := child.Winnow(ctx, binary, upstream+"/v1", filepath.Join(folder, "store.db"), os.Stderr, "--log-level", "error")
 	if err != nil {
 		return err
 	}
 	defer winnow.Stop()
-	b.proxyURL = "http://" + winnow.Address + "/v1"
+	job.client = provider.NewClient(winnow.URL(), "sweep")
 
-	rows, swept, err := job.sweep(ctx, b, runs)
+	results, swept, err := job.sweep(ctx, transcript.Source{Paths: paths})
 	if err != nil {
 		return err
 	}
 	fmt.Println(swept, "runs")
-	return report(os.Stdout, rows)
+	return results.report(os.Stdout)
 }

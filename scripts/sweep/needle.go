@@ -7,11 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"winnow/internal/history"
 	"winnow/internal/testkit/convert"
-	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
-	"winnow/replay/transcript"
+	"winnow/internal/testkit/provider"
 )
 
 // A needle is a line that is planted in one message.
@@ -37,57 +34,75 @@ func (n needle) plant(text string, position int) string {
 	return strings.Join(slices.Insert(lines, (position*7919)%(len(lines)+1), n.line()), "\n")
 }
 
-// haystack returns a Chat Completions run with a needle in each message, and
-// with or without tools. It ends with a placeholder for the question.
-func haystack(run *transcript.Run, withTools bool) ([]byte, []needle, error) {
-	h := run.History
-	var messages []rawjson.Value
+// huntNeedles plants a needle in each message, and asks for each in a last turn:
+// with tools and without, streamed and not.
+func (p *play) huntNeedles(ctx context.Context, whole provider.Prompt) error {
+	for len(whole.Messages) > 0 && whole.Last().Role == "assistant" {
+		whole.Messages = whole.Messages[:len(whole.Messages)-1]
+	}
 	var needles []needle
-	for i, m := range h.Messages[:h.End(len(h.Units)-1)] {
-		needles = append(needles, newNeedle(run.Name, i))
-		messages = append(messages, rawjson.Value(m.Raw).WithText("content", needles[i].plant(m.Text, i)))
+	whole.Messages = slices.Clone(whole.Messages)
+	for i, m := range whole.Messages {
+		needles = append(needles, newNeedle(p.run, i))
+		whole.Messages[i].Text = needles[i].plant(m.Text, i)
 	}
-	body, err := wire.Render(run.Format, run.Envelope, messages), error(nil)
-	if !withTools {
-		body = rawjson.Value(body).Without("tools")
-	} else if !h.HasCalls {
-		body, err = convert.ToolCalls(body)
+	withTools, without := whole, whole
+	without.Tools = nil
+	if !convert.HasCalls(whole) {
+		withTools = convert.WithCalls(whole)
 	}
-	ending := rawjson.Value(body).Get(run.Format.Key()).Extend(
-		rawjson.Object().WithText("role", assistant).WithText("content", "That is done."),
-		run.Format.Say(history.User, rawjson.String(question)),
-	)
-	return rawjson.Value(body).With(run.Format.Key(), ending), needles, err
+	for form, haystack := range map[string]provider.Prompt{" tools": withTools, " line": without} {
+		for delivery, stream := range map[string]bool{" whole": false, " streamed": true} {
+			p.variant, haystack.Stream = form+delivery, stream
+			for _, n := range needles {
+				if ctx.Err() == nil {
+					p.hunt(ctx, haystack, n)
+				}
+			}
+		}
+	}
+	return ctx.Err()
 }
 
-const question = "What is the code of KEY?"
+const fromView, fromRecall = "I can see it:", "I recalled it:"
 
-// hunt asks for each needle in a conversation's last turn.
-func (b *bench) hunt(ctx context.Context, s *subject, needles []needle, under setting, stream bool, t *tally) error {
-	last := len(s.whole.entries) - 1
-	placeholder := s.whole.entries[last]
-	defer func() { s.whole.entries[last] = placeholder }()
-	for _, n := range needles {
-		asking, err := s.reader.entry([]byte(strings.Replace(placeholder.raw, "KEY", n.key, 1)))
-		if err != nil {
-			return err
-		}
-		s.whole.entries[last] = asking
-		x := &exchange{subject: s, setting: under, conversation: s.conversation(t.name), entries: last + 1, stream: stream, model: seek, tally: t}
-		heard, err := b.send(ctx, x)
-		if err != nil {
-			return err
-		}
-		source, quoted, _ := strings.Cut(heard.text, "\n")
-		isSource := func(e *entry) bool { return strings.Contains(e.recallable(), quoted) }
-		switch {
-		case !n.in(quoted), source != fromView && !slices.ContainsFunc(s.whole.entries, isSource):
-			x.fault(recallsFailed, fmt.Errorf("for %s the model said %.300q", n.key, heard.text))
-		case source == fromView:
-			t.counts[inView]++
-		default:
-			t.counts[recalled]++
-		}
+func (p *play) hunt(ctx context.Context, haystack provider.Prompt, n needle) {
+	question := haystack.With(provider.Message{Role: "assistant", Text: "That is done."}, provider.Message{Role: "user", Text: "What is the code of " + n.key + "?"})
+	heard := p.send(ctx, question, n.seeker()).Text
+	source, quoted, _ := strings.Cut(heard, "\n")
+	isSource := func(m provider.Message) bool { return strings.Contains(strings.Join(recallable(m), "\n"), quoted) }
+	switch {
+	case source == fromView:
+		p.count(inView)
+	case n.in(quoted) && slices.ContainsFunc(haystack.Messages, isSource):
+		p.count(recalled)
+	default:
+		p.fault(recallsFailed, fmt.Errorf("for %s the model said %.300q", n.key, heard))
 	}
-	return nil
+}
+
+// seeker returns a model that searches for the key, recalls the message that has
+// it, and quotes the chunk: never an excerpt or the list of matches. It reads the
+// line from the view only if no evicted message has it.
+func (n needle) seeker() provider.Model {
+	searches := 0
+	return func(view *provider.Request) provider.Reply {
+		if chunk := view.Recalled(); chunk.ID != "" {
+			return provider.Reply{Text: fromRecall + "\n" + chunk.Text}
+		}
+		for _, row := range view.Found() {
+			if strings.Contains(row.Text, n.key) {
+				return provider.Recall(view, row.ID, row.Number)
+			}
+		}
+		// The second search is for a message that left to make room for the first answer.
+		switch shown := n.in(view.Text()); {
+		case searches == 0 && view.OffersRecall(), searches == 1 && !shown:
+			searches++
+			return provider.Search(view, n.key)
+		case shown:
+			return provider.Reply{Text: fromView}
+		}
+		return provider.Reply{Text: "It is not in view, and the search gave: " + view.Last().Text}
+	}
 }

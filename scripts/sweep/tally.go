@@ -3,6 +3,10 @@ package main
 import (
 	"fmt"
 	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
 	"text/tabwriter"
 )
 
@@ -18,10 +22,9 @@ const (
 	recalled
 
 	// The rest are faults.
-	invalid
+	refused
 	unfaithful
-	overBudget
-	changed
+	offBudget
 	wrongReplies
 	recallsFailed
 	counters
@@ -29,61 +32,48 @@ const (
 
 var counterNames = [counters]string{
 	"requests", "upstream calls", "untouched", "flagged", "in view", "no offer", "recalled",
-	"invalid", "unfaithful", "over budget", "changed", "wrong reply", "not recalled",
+	"refused", "unfaithful", "off budget", "wrong reply", "not recalled",
 }
 
 const examplesOfEach = 3
 
-// A tally is the counts of one row of the results.
+// A tally is the results. Counting is safe for concurrent use.
 type tally struct {
-	name     string
-	counts   [counters]int
-	examples [counters][]string
+	mu       sync.Mutex
+	rows     map[string][counters]int
+	all      [counters]int
+	examples []string // of faults
 }
 
-func (t *tally) fault(kind counter, description string) {
-	if t.counts[kind]++; len(t.examples[kind]) < examplesOfEach {
-		t.examples[kind] = append(t.examples[kind], description)
-	}
-}
-
-func (t *tally) add(other *tally) {
-	for kind := range counters {
-		t.counts[kind] += other.counts[kind]
-		t.examples[kind] = append(t.examples[kind], other.examples[kind]...)
-		t.examples[kind] = t.examples[kind][:min(len(t.examples[kind]), examplesOfEach)]
+func (t *tally) count(row string, kind counter, fault string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	counts := t.rows[row]
+	counts[kind]++
+	t.rows[row] = counts
+	t.all[kind]++
+	if fault != "" && t.all[kind] <= examplesOfEach {
+		t.examples = append(t.examples, counterNames[kind]+": "+fault)
 	}
 }
 
 // report prints the rows, and returns an error if any has a fault.
-func report(out io.Writer, rows []*tally) error {
+func (t *tally) report(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
 	for _, name := range counterNames {
 		fmt.Fprint(table, "\t", name)
 	}
-	total := &tally{name: "all"}
-	for _, row := range rows {
-		total.add(row)
-	}
-	for _, row := range append(rows, total) {
-		fmt.Fprint(table, "\t\n", row.name)
-		for _, count := range row.counts {
+	names := append(slices.Sorted(maps.Keys(t.rows)), "all")
+	t.rows["all"] = t.all
+	for _, name := range names {
+		fmt.Fprint(table, "\t\n", name)
+		for _, count := range t.rows[name] {
 			fmt.Fprint(table, "\t", count)
 		}
 	}
 	fmt.Fprint(table, "\t\n")
-	if err := table.Flush(); err != nil {
+	if err := table.Flush(); err != nil || len(t.examples) == 0 {
 		return err
 	}
-	faults := 0
-	for kind := invalid; kind < counters; kind++ {
-		faults += total.counts[kind]
-		for _, example := range total.examples[kind] {
-			fmt.Fprintf(out, "%s: %s\n", counterNames[kind], example)
-		}
-	}
-	if faults > 0 {
-		return fmt.Errorf("%d faults", faults)
-	}
-	return nil
+	return fmt.Errorf("there are faults, such as\n%s", strings.Join(t.examples, "\n"))
 }

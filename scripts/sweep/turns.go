@@ -6,87 +6,115 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+
+	"winnow/internal/testkit/provider"
+	"winnow/internal/wire"
+	"winnow/internal/wire/formats"
 )
 
 // maxChunks leaves a probe well within the rounds that a request may take.
 const maxChunks = 6
 
-// sweepTurns sends each step of a run. The model answers as the recorded one
+// sendSteps sends each step of a run. The model answers as the recorded one
 // did, but at some steps it first recalls an evicted message.
-func (b *bench) sweepTurns(ctx context.Context, s *subject, under setting, recallEvery int) (*tally, error) {
-	t := &tally{name: fmt.Sprint(under.policy, " ", under.budget)}
-	random := rand.New(rand.NewPCG(uint64(len(s.ids)), uint64(under.budget))) //nolint:gosec // a sample, and the same each time
-	for step, unit := range units(s.whole.entries)[1:] {
-		if unit[0] == 0 {
-			continue // no request has an empty history
+func (p *play) sendSteps(ctx context.Context, whole provider.Prompt) error {
+	ids, err := idsByText(p.dialect, whole)
+	if err != nil {
+		return err
+	}
+	random := rand.New(rand.NewPCG(uint64(len(whole.Messages)), uint64(p.budget)))
+	prompt := whole
+	for i, m := range whole.Messages {
+		if m.Role != "assistant" || i == 0 || ctx.Err() != nil {
+			continue
 		}
-		var recorded turn
-		for _, i := range unit {
-			if e := s.whole.entries[i]; e.role == assistant {
-				recorded = turn{recorded.text + e.text, append(recorded.calls, e.calls...)}
-			}
+		recorded := provider.Reply{Text: m.Text, Calls: m.Calls}
+		model := func(*provider.Request) provider.Reply { return recorded }
+		if p.recallEvery > 0 && random.IntN(p.recallEvery) == 0 {
+			model = (&probe{play: p, ids: ids, random: random, then: recorded}).answer
 		}
-		x := &exchange{subject: s, setting: under, conversation: s.conversation(t.name), entries: unit[0], stream: step%2 == 1, tally: t}
-		x.model = func(prompt) turn { return recorded }
-		if recallEvery > 0 && random.IntN(recallEvery) == 0 {
-			x.model = (&probe{exchange: x, random: random, then: recorded}).answer
-		}
-		if _, err := b.send(ctx, x); err != nil {
-			return nil, err
+		prompt.Messages, prompt.Stream = whole.Messages[:i], !prompt.Stream
+		p.send(ctx, prompt, model)
+		for _, view := range p.views {
+			p.fault(unfaithful, provider.CheckStubs(view, prompt, ids))
 		}
 	}
-	return t, nil
+	return ctx.Err()
+}
+
+// idsByText asks winnow's parser, since a view need not show the id of all that it evicts.
+func idsByText(dialect provider.Dialect, whole provider.Prompt) (map[string]string, error) {
+	format, _ := formats.ByName(dialect.Name())
+	request, err := wire.Parser{}.Parse(format, dialect.Encode(whole))
+	if err != nil {
+		return nil, err
+	}
+	ids := map[string]string{}
+	for i, m := range request.History.Messages {
+		ids[m.Recallable()] = request.History.ID(i)
+	}
+	return ids, nil
+}
+
+// recallable returns the lines that a recall of a message must give back.
+func recallable(m provider.Message) (lines []string) {
+	if m.Text != "" {
+		lines = append(lines, m.Text)
+	}
+	for _, call := range m.Calls {
+		lines = append(lines, call.Name+"("+call.Arguments+")")
+	}
+	return lines
 }
 
 // A probe recalls one evicted message, chunk by chunk, and compares it with the
 // original. Of a very long one it reads the first chunks.
 type probe struct {
-	*exchange
+	*play
+	ids    map[string]string
 	random *rand.Rand
-	then   turn
+	then   provider.Reply
 
-	way    way
-	target int
-	asked  int
-	got    string
+	want, got string
+	asked     int
 }
 
-func (p *probe) answer(view prompt) turn {
+func (p *probe) answer(view *provider.Request) provider.Reply {
 	if p.asked == 0 {
 		return p.begin(view)
 	}
-	id, want := p.ids[p.target], p.original.entries[p.target].recallable()
-	_, answer := lastAnswer(view)
-	piece, ok := lastChunk(answer)
-	p.got += piece.text
+	id, chunk := p.ids[p.want], view.Recalled()
+	p.got += chunk.Text
 	switch {
-	case !ok || piece.id != id || piece.number != p.asked:
-		p.fault(recallsFailed, fmt.Errorf("asked for chunk %d of %s, and got %.200q", p.asked, id, answer))
-	case !strings.HasPrefix(want, p.got) || piece.number == piece.of && p.got != want:
-		p.fault(recallsFailed, fmt.Errorf("the first %d of %d chunks of %s do not join to the original", p.asked, piece.of, id))
-	case piece.number == piece.of || p.asked == maxChunks:
-		p.tally.counts[recalled]++
+	case chunk.ID != id || chunk.Number != p.asked:
+		p.fault(recallsFailed, fmt.Errorf("asked for chunk %d of %q, and got %.200q", p.asked, id, view.Last().Text))
+	case !strings.HasPrefix(p.want, p.got) || chunk.Number == chunk.Of && p.got != p.want:
+		p.fault(recallsFailed, fmt.Errorf("the first %d of %d chunks of %s do not join to the original", p.asked, chunk.Of, id))
+	case chunk.Number == chunk.Of || p.asked == maxChunks:
+		p.count(recalled)
 	default:
 		p.asked++
-		return p.way.askChunk(view, id, p.asked)
+		return provider.Recall(view, id, p.asked)
 	}
 	return p.then
 }
 
-func (p *probe) begin(view prompt) turn {
-	var evicted []int
-	for i, e := range p.original.entries {
-		if e.recallable() != "" && !slices.Contains(view.entries, e) {
-			evicted = append(evicted, i)
-		}
-	}
+func (p *probe) begin(view *provider.Request) provider.Reply {
+	evicted := slices.DeleteFunc(slices.Clone(p.prompt.Messages), func(m provider.Message) bool {
+		return m.Text == "" && len(m.Calls) == 0 ||
+			slices.ContainsFunc(view.Messages, func(shown provider.Message) bool { return shown.Text == m.Text && slices.Equal(shown.Calls, m.Calls) })
+	})
 	if len(evicted) == 0 {
 		return p.then
 	}
-	if p.way = offered(view); p.way == noWay {
-		p.tally.counts[notOffered]++
+	if !view.OffersRecall() {
+		p.count(notOffered)
 		return p.then
 	}
-	p.target, p.asked = evicted[p.random.IntN(len(evicted))], 1
-	return p.way.askChunk(view, p.ids[p.target], 1)
+	lines := recallable(evicted[p.random.IntN(len(evicted))])
+	p.want, p.asked = strings.Join(lines, "\n"), 1
+	if p.ids[p.want] == "" { // the format gives the text and each call an id of its own
+		p.want = lines[p.random.IntN(len(lines))]
+	}
+	return provider.Recall(view, p.ids[p.want], 1)
 }

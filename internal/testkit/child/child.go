@@ -21,6 +21,9 @@ type Server struct {
 	Stop func()
 }
 
+// URL returns the address with its scheme.
+func (s *Server) URL() string { return "http://" + s.Address }
+
 // BuildWinnow builds the module's command into a folder and returns its path.
 func BuildWinnow(ctx context.Context, folder string) (string, error) {
 	binary := filepath.Join(folder, "winnow")
@@ -28,11 +31,6 @@ func BuildWinnow(ctx context.Context, folder string) (string, error) {
 		return "", fmt.Errorf("building winnow: %w\n%s", err, out)
 	}
 	return binary, nil
-}
-
-// Listen listens on a free port of loopback.
-func Listen(ctx context.Context) (net.Listener, error) {
-	return new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 }
 
 // Winnow starts winnow serve with default settings. Its log goes to a file.
@@ -44,7 +42,7 @@ func Winnow(ctx context.Context, binary, upstream, store string, log *os.File, f
 
 // Start runs the command that is to listen on a given address, and waits until it does.
 func Start(ctx context.Context, log *os.File, command func(address string) []string) (*Server, error) {
-	free, err := Listen(ctx)
+	free, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}

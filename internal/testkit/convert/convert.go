@@ -4,75 +4,79 @@
 package convert
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"winnow/internal/testkit/provider"
 )
 
-// A record is a request body. Fields that a conversion does not know survive.
-type record map[string]json.RawMessage
-
-type message struct {
-	Role       string          `json:"role"`
-	Content    json.RawMessage `json:"content"`
-	ToolCalls  []toolCall      `json:"tool_calls,omitempty"`
-	ToolCallID string          `json:"tool_call_id,omitempty"`
+// Items turns a run into a Responses request.
+func Items(body []byte) ([]byte, error) {
+	run, err := read(body)
+	return provider.Responses{}.Encode(run), err
 }
 
-type toolCall struct {
-	ID       string   `json:"id"`
-	Type     string   `json:"type"`
-	Function function `json:"function"`
+// ToolCalls is WithCalls for a request's body.
+func ToolCalls(body []byte) ([]byte, error) {
+	run, err := read(body)
+	if HasCalls(run) {
+		return nil, errors.New("the run calls tools already")
+	}
+	return provider.Chat{}.Encode(WithCalls(run)), err
 }
 
-type function struct {
-	Name      string `json:"name"`
-	Arguments string `json:"arguments"`
+func read(body []byte) (provider.Prompt, error) {
+	run, err := provider.Decode(provider.Chat{}, body)
+	switch {
+	case err != nil:
+		return provider.Prompt{}, fmt.Errorf("reading the run: %w", err)
+	case slices.Contains(run.Tools, ""):
+		err = fmt.Errorf("tool %d is no function", slices.Index(run.Tools, "")+1)
+	case len(run.Messages) == 0:
+		err = errors.New("the run is not in Chat Completions form")
+	}
+	return run.Prompt, err
 }
 
-func parse(body []byte) (record, []message, error) {
-	var fields record
-	if err := json.Unmarshal(body, &fields); err != nil {
-		return nil, nil, fmt.Errorf("reading the run: %w", err)
-	}
-	if fields["messages"] == nil {
-		return nil, nil, errors.New("the run is not in Chat Completions form")
-	}
-	var messages []message
-	if err := json.Unmarshal(fields["messages"], &messages); err != nil {
-		return nil, nil, fmt.Errorf("reading the messages: %w", err)
-	}
-	return fields, messages, nil
+// HasCalls reports whether the model calls a tool anywhere in a run.
+func HasCalls(run provider.Prompt) bool {
+	return slices.ContainsFunc(run.Messages, func(m provider.Message) bool { return len(m.Calls) > 0 })
 }
 
-// text returns the content, its parts joined by newlines.
-func (m message) text() (string, error) {
-	var text string
-	if m.Content == nil || json.Unmarshal(m.Content, &text) == nil {
-		return text, nil
-	}
-	var parts []struct{ Type, Text string }
-	if err := json.Unmarshal(m.Content, &parts); err != nil {
-		return "", fmt.Errorf("reading content: %w", err)
-	}
-	texts := make([]string, len(parts))
-	for i, part := range parts {
-		if part.Type != "text" {
-			return "", fmt.Errorf("cannot convert content of type %q", part.Type)
+// WithCalls turns a text agent's run into that of an agent with one tool. An
+// assistant message's fenced block becomes the command of a call, and the user
+// message after it becomes the result. Without a block, the command is empty.
+func WithCalls(run provider.Prompt) provider.Prompt {
+	run.Messages, run.Tools = slices.Clone(run.Messages), nil
+	for i := range len(run.Messages) - 1 {
+		turn, result := &run.Messages[i], &run.Messages[i+1]
+		if turn.Role != "assistant" || result.Role != "user" {
+			continue
 		}
-		texts[i] = part.Text
+		prose, command := splitCommand(turn.Text)
+		arguments, _ := json.Marshal(map[string]string{"command": command}, jsontext.AllowInvalidUTF8(true)) // strings always encode
+		result.Role, result.CallID = "tool", fmt.Sprintf("call_%d", i)
+		turn.Text, turn.Calls = prose, []provider.Call{{ID: result.CallID, Name: "bash", Arguments: string(arguments)}}
 	}
-	return strings.Join(texts, "\n"), nil
+	return run.WithTool(provider.Definition{Name: "bash", Parameters: []byte(`{"type":"object","properties":{"command":{"type":"string"}}}`)})
 }
 
-// encode writes <, > and & as they are, as a model does in its arguments.
-func encode[T any](value T) json.RawMessage {
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		panic(err) // only strings, and JSON that has been parsed, come here
+// A command may itself hold fences, so the block runs to the last one.
+var fenced = regexp.MustCompile("(?s)```\\w*[ \t]*\r?\n(.*)\n```")
+
+func splitCommand(text string) (prose, command string) {
+	// Prose may quote code in other languages before the command.
+	start := max(strings.Index(text, "```bash"), 0)
+	block := fenced.FindStringSubmatchIndex(text[start:])
+	if block == nil {
+		return text, ""
 	}
-	return json.RawMessage(strings.TrimSuffix(out.String(), "\n"))
+	prose = strings.TrimSpace(text[:start+block[0]] + text[start+block[1]:])
+	return prose, text[start+block[2] : start+block[3]]
 }

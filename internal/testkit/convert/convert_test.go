@@ -9,10 +9,11 @@ func TestToolCallsMovesTheCommandIntoACall(t *testing.T) {
 	got, err := ToolCalls([]byte(`{"id":"r","tools":null,"messages":[{"role":"user","content":"task"},` +
 		`{"role":"assistant","content":"look\n` + "```bash\\nls <a\\n```" + `"},{"role":"user","content":"out"},` +
 		`{"role":"assistant","content":"done"}]}`))
-	want := `{"id":"r","messages":[{"role":"user","content":"task"},` +
+	want := `{"model":"gpt-4o","messages":[{"role":"user","content":"task"},` +
 		`{"role":"assistant","content":"look","tool_calls":[{"id":"call_1","type":"function",` +
 		`"function":{"name":"bash","arguments":"{\"command\":\"ls <a\"}"}}]},` +
-		`{"role":"tool","content":"out","tool_call_id":"call_1"},{"role":"assistant","content":"done"}],"tools":` + shellTool + `}`
+		`{"role":"tool","content":"out","tool_call_id":"call_1"},{"role":"assistant","content":"done"}],` +
+		`"tools":[{"type":"function","function":{"name":"bash","parameters":{"type":"object","properties":{"command":{"type":"string"}}}}}],"id":"r"}`
 	if err != nil || string(got) != want {
 		t.Errorf("ToolCalls = %s, %v\nwant %s", got, err, want)
 	}
@@ -39,11 +40,11 @@ const calling = `{"tools":[{"type":"function","function":{"name":"f"}}],"message
 
 func TestItemsGivesEachCallAnItem(t *testing.T) {
 	got, err := Items([]byte(calling))
-	want := `{"input":[{"type":"message","role":"user","content":[{"type":"input_text","text":"a\nb"}]},` +
+	want := `{"model":"gpt-4o","input":[{"type":"message","role":"user","content":"a\nb"},` +
 		`{"type":"function_call","call_id":"c","name":"f","arguments":"{}"},` +
 		`{"type":"function_call_output","call_id":"c","output":""},` +
-		`{"type":"message","role":"assistant","content":[{"type":"output_text","text":"done"}]}],` +
-		`"tools":[{"name":"f","type":"function"}]}`
+		`{"type":"message","role":"assistant","content":[{"type":"output_text","text":"done","annotations":[]}]}],` +
+		`"tools":[{"type":"function","name":"f"}]}`
 	if err != nil || string(got) != want {
 		t.Errorf("Items = %s, %v\nwant %s", got, err, want)
 	}
@@ -56,7 +57,6 @@ func TestWhatCannotBeConvertedIsRefused(t *testing.T) {
 	}{
 		{ToolCalls, calling, "calls tools already"},
 		{Items, `{"input":[]}`, "not in Chat Completions form"},
-		{Items, `{"messages":[{"role":"user","content":[{"type":"image_url"}]}]}`, `message 1: cannot convert content of type "image_url"`},
 		{Items, `{"messages":[],"tools":[{"type":"custom"}]}`, "tool 1 is no function"},
 	}
 	for _, tt := range tests {

@@ -1,21 +1,17 @@
 package proxytest
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
-	"strconv"
-	"strings"
 	"sync"
 	"testing"
 
 	"winnow/config"
 	"winnow/internal/app"
 	"winnow/internal/store"
+	"winnow/internal/testkit/provider"
 	"winnow/internal/testkit/storetest"
 	"winnow/internal/testkit/testenv"
 )
@@ -32,7 +28,7 @@ type Winnow struct {
 	Stop func()
 
 	t      testing.TB
-	client *http.Client
+	client provider.Client
 	log    testenv.Log
 }
 
@@ -51,15 +47,15 @@ func StartOn(t testing.TB, kept store.Store, upstream *Upstream, change func(*co
 	if change != nil {
 		change(&settings)
 	}
-	w := &Winnow{Store: kept, t: t, client: &http.Client{Transport: &http.Transport{DisableCompression: true}}}
+	w := &Winnow{Store: kept, t: t}
 	made, err := app.New(t.Context(), app.Options{Config: settings, Store: kept, Logger: slog.New(slog.NewJSONHandler(&w.log, nil))})
 	if err != nil {
 		t.Fatalf("starting winnow: %v", err)
 	}
 	main, admin := httptest.NewServer(made.Proxy), httptest.NewServer(made.Admin)
-	w.URL, w.AdminURL = main.URL, admin.URL
+	w.URL, w.AdminURL, w.client = main.URL, admin.URL, provider.NewClient(main.URL, Key)
 	w.Stop = sync.OnceFunc(func() {
-		w.client.CloseIdleConnections()
+		w.client.HTTP.CloseIdleConnections()
 		main.Close()
 		admin.Close()
 		if err := made.Close(context.Background()); err != nil {
@@ -77,53 +73,17 @@ func Budget(tokens int) func(*config.Config) { return func(c *config.Config) { c
 // leaves the reply unread. The header is pairs of name and value.
 func (w *Winnow) Open(ctx context.Context, method, path string, body []byte, header ...string) *http.Response {
 	w.t.Helper()
-	if strings.HasPrefix(path, "/") {
-		path = w.URL + path
-	}
-	request, err := http.NewRequestWithContext(ctx, method, path, bytes.NewReader(body))
-	if err != nil {
-		w.t.Fatal(err)
-	}
-	request.Header.Set("Authorization", "Bearer "+Key)
-	request.Header.Set("Content-Type", "application/json")
-	for i := 0; i < len(header); i += 2 {
-		request.Header.Set(header[i], header[i+1])
-	}
-	reply, err := w.client.Do(request)
+	reply, err := w.client.Open(ctx, method, path, body, header...)
 	if err != nil {
 		w.t.Fatalf("%s %s: %v", method, path, err)
 	}
 	return reply
 }
 
-// A Response is a reply that has been read.
-type Response struct {
-	Status int
-	Header http.Header
-	Body   []byte
-	Err    error // of reading the body
-}
-
-// Number returns a header's value, or 0.
-func (r Response) Number(name string) int {
-	number, _ := strconv.Atoi(r.Header.Get(name))
-	return number
-}
-
-// Failure returns the error in the body, which is zero if there is none.
-func (r Response) Failure() APIError {
-	var body struct{ Error APIError }
-	_ = json.Unmarshal(r.Body, &body)
-	return body.Error
-}
-
 // Do is Open, and reads the reply.
 func (w *Winnow) Do(method, path string, body []byte, header ...string) Response {
 	w.t.Helper()
-	reply := w.Open(context.Background(), method, path, body, header...)
-	defer reply.Body.Close()
-	read, err := io.ReadAll(reply.Body)
-	return Response{Status: reply.StatusCode, Header: reply.Header, Body: read, Err: err}
+	return provider.Read(w.Open(context.Background(), method, path, body, header...)) //nolint:bodyclose // Read does
 }
 
 // Post sends a prompt.
@@ -132,40 +92,13 @@ func (w *Winnow) Post(dialect Dialect, prompt Prompt, header ...string) Response
 	return w.Do(http.MethodPost, "/v1"+dialect.Path(), dialect.Encode(prompt), header...)
 }
 
-// An Answer is a model's reply as a client has assembled it.
-type Answer struct {
-	Message
-	Response
-	ID           string
-	PromptTokens int
-	Report       Report
-	Comments     int // in the stream
-}
-
-// A Report is the member that winnow adds to a reply with hidden rounds.
-type Report struct {
-	Rounds           int `json:"recall_rounds"`
-	PromptTokens     int `json:"hidden_prompt_tokens"`
-	CompletionTokens int `json:"hidden_completion_tokens"`
-}
-
-// An APIError is an error in OpenAI's shape.
-type APIError struct {
-	Message, Type string
-	Code          string
-}
-
-func (f *APIError) Error() string { return f.Code + ": " + f.Message }
-
 // Ask sends a prompt, and fails the test unless a well-formed answer comes.
 func (w *Winnow) Ask(dialect Dialect, prompt Prompt, header ...string) Answer {
 	w.t.Helper()
-	reply := w.Post(dialect, prompt, header...)
-	answer, err := dialect.Assemble(reply.Body, prompt.Stream)
-	if err != nil || reply.Err != nil || reply.Status != http.StatusOK {
-		w.t.Fatalf("status %d, %v, %v:\n%.4000s", reply.Status, reply.Err, err, reply.Body)
+	answer, err := w.client.Ask(context.Background(), dialect, prompt, header...)
+	if err != nil {
+		w.t.Fatalf("%v:\n%.4000s", err, answer.Body)
 	}
-	answer.Response = reply
 	return answer
 }
 

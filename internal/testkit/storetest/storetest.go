@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -12,17 +13,20 @@ import (
 	"winnow/cache"
 	"winnow/internal/store"
 	"winnow/internal/testkit/redistest"
-	"winnow/internal/testkit/testenv"
 )
 
 // Path returns the location of a file store that does not exist yet.
 func Path(t testing.TB) string { return filepath.Join(t.TempDir(), "store.db") }
 
 // Redis returns the location of an empty Redis store. Its keys have a prefix of
-// their own, as the server may be shared.
+// their own, as the server in WINNOW_TEST_REDIS is shared.
 func Redis(t testing.TB) string {
 	t.Helper()
-	return Isolate(testenv.Redis(t))
+	url := os.Getenv("WINNOW_TEST_REDIS")
+	if url == "" {
+		url = redistest.Start(t).URL()
+	}
+	return Isolate(url)
 }
 
 // Isolate adds a new key prefix to a Redis URL.

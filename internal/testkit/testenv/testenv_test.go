@@ -1,11 +1,6 @@
 package testenv
 
-import (
-	"bufio"
-	"net"
-	"strings"
-	"testing"
-)
+import "testing"
 
 // verdict records how a helper ends a test, without ending it.
 type verdict struct {
@@ -30,20 +25,5 @@ func TestMissingProgramSkipsExceptInCI(t *testing.T) {
 		if v.first != want {
 			t.Errorf("with CI=%q the test %s, want %s", ci, v.first, want)
 		}
-	}
-}
-
-func TestRedisStartsAServerOfItsOwn(t *testing.T) {
-	t.Setenv("WINNOW_TEST_REDIS", "")
-	conn, err := net.Dial("tcp", strings.TrimPrefix(Redis(t), "redis://"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Close()
-	if _, err := conn.Write([]byte("PING\r\n")); err != nil {
-		t.Fatal(err)
-	}
-	if reply, err := bufio.NewReader(conn).ReadString('\n'); reply != "+PONG\r\n" {
-		t.Errorf("PING got %q, %v; want PONG", reply, err)
 	}
 }

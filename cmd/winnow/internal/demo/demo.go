@@ -9,14 +9,16 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"net"
-	"net/http"
 	"os"
 	"path/filepath"
-	"time"
+	"sync"
 
 	"winnow/config"
 	"winnow/internal/app"
+	"winnow/internal/testkit/provider"
+	"winnow/internal/tokens"
+	"winnow/internal/wire"
+	"winnow/internal/wire/chat"
 )
 
 const (
@@ -45,14 +47,13 @@ func Run(ctx context.Context, options Options) error {
 	}
 	defer os.RemoveAll(folder)
 
-	socket, err := net.Listen("tcp", anyPort)
+	s := &stage{Options: options}
+	upstream, stop, err := provider.Serve(&provider.Upstream{Model: s.answer})
 	if err != nil {
-		return fmt.Errorf("starting the scripted upstream: %w", err)
+		return err
 	}
-	s := &stage{Options: options, upstream: &upstream{}, config: settings("http://"+socket.Addr().String()+"/v1", folder)}
-	server := &http.Server{Handler: s.upstream, ReadHeaderTimeout: time.Minute}
-	go func() { _ = server.Serve(socket) }() // a failure shows as the proxy's 502
-	defer server.Close()
+	defer stop()
+	s.config = settings(upstream+"/v1", folder)
 
 	err = s.withProxy(ctx, s.play)
 	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
@@ -77,9 +78,34 @@ func settings(upstream, folder string) config.Config {
 // A stage is a running demo.
 type stage struct {
 	Options
-	config           config.Config
-	upstream         *upstream
-	proxy, dashboard string // URLs
+	config    config.Config
+	proxy     provider.Client
+	dashboard string // its URL
+
+	mu     sync.Mutex // guards rounds
+	rounds []round
+}
+
+// answer plays the model. It reports winnow's own count, so that a request that
+// is untouched has one size in both of the narrator's columns.
+func (s *stage) answer(request *provider.Request) provider.Reply {
+	reply := respond(request)
+	if parsed, err := (wire.Parser{}).Parse(chat.Format{}, request.Body); err == nil {
+		reply.PromptTokens = parsed.History.Tokens()
+	}
+	reply.OutputTokens = tokens.O200k().Count(provider.Prompt{Messages: []message{{Text: reply.Text, Calls: reply.Calls}}}.Text())
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.rounds = append(s.rounds, round{request.Messages, reply})
+	return reply
+}
+
+// take returns the rounds since it was last called.
+func (s *stage) take() (rounds []round) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	rounds, s.rounds = s.rounds, nil
+	return rounds
 }
 
 func (s *stage) withProxy(ctx context.Context, play func(context.Context) error) error {
@@ -91,7 +117,8 @@ func (s *stage) withProxy(ctx context.Context, play func(context.Context) error)
 	if err != nil {
 		return errors.Join(err, winnow.Close(ctx))
 	}
-	s.proxy, s.dashboard = "http://"+listeners.Main.Addr().String(), "http://"+listeners.Admin.Addr().String()
+	// The key only names the tenant: the upstream checks none.
+	s.proxy, s.dashboard = provider.NewClient("http://"+listeners.Main.Addr().String(), "demo"), "http://"+listeners.Admin.Addr().String()
 
 	serving, stop := context.WithCancel(ctx)
 	served := make(chan error, 1)
@@ -129,7 +156,7 @@ func (s *stage) narrateRun(ctx context.Context) error {
 	a := &agent{winnow: s.proxy, conversation: "demo", policy: s.config.Policy, region: 1}
 	n := &narrator{out: s.Out}
 	n.begin(s.config.Policy)
-	err := a.run(ctx, func(seen exchange) { n.step(seen, s.upstream.take()) })
+	err := a.run(ctx, func(seen exchange) { n.step(seen, s.take()) })
 	switch {
 	case err != nil:
 		return err
@@ -145,7 +172,7 @@ func (s *stage) narrateRun(ctx context.Context) error {
 func (s *stage) runExperiment(ctx context.Context, runs int) error {
 	for region := 2; region < 2+runs; region++ {
 		a := &agent{winnow: s.proxy, conversation: fmt.Sprintf("region-%d", region), region: region}
-		if err := a.run(ctx, func(exchange) { s.upstream.take() }); err != nil {
+		if err := a.run(ctx, func(exchange) { s.take() }); err != nil {
 			return err
 		}
 		if err := a.reportOutcome(ctx); err != nil {

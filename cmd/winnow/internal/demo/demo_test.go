@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"winnow/internal/testkit/provider"
 )
 
 func TestDemoShowsACompactionAndARecallWithinBudget(t *testing.T) {
@@ -43,12 +45,12 @@ func TestDemoShowsACompactionAndARecallWithinBudget(t *testing.T) {
 // The recall is real only if the model fails without it.
 func TestWithoutRecallTheModelCannotRestoreTheFile(t *testing.T) {
 	stubbed := []message{
-		{Role: "system", Content: systemPrompt},
-		{Role: "tool", ToolCallID: stepID(2), Content: "[§0123abcd removed, 180 tokens]"},
-		{Role: "tool", ToolCallID: stepID(len(hunt))},
-		{Role: "tool", ToolCallID: "search", Content: "[error: no removed message holds those words]"},
+		{Role: "system", Text: systemPrompt},
+		{Role: "tool", CallID: stepID(2), Text: "[§0123abcd removed, 180 tokens]"},
+		{Role: "tool", CallID: stepID(len(hunt))},
+		{Role: "tool", CallID: "search", Text: "[error: no removed message holds those words]"},
 	}
-	if reply := respond(stubbed); len(reply.ToolCalls) > 0 || !strings.Contains(reply.Content, "cannot find") {
+	if reply := respond(&provider.Request{Prompt: provider.Prompt{Messages: stubbed}}); len(reply.Calls) > 0 || !strings.Contains(reply.Text, "cannot find") {
 		t.Errorf("the model replied %+v, want it to give up", reply)
 	}
 }

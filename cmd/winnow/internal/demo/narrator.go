@@ -6,10 +6,18 @@ import (
 	"io"
 	"reflect"
 	"strings"
+
+	"winnow/internal/testkit/provider"
 )
 
 // tokensPerCell is the scale of the bars.
 const tokensPerCell = 500
+
+// A round is one request as the upstream received it, and its reply.
+type round struct {
+	prompt []message
+	reply  provider.Reply
+}
 
 // A narrator prints a run. What it says was sent is what the upstream received.
 type narrator struct {
@@ -35,7 +43,7 @@ func (n *narrator) step(seen exchange, rounds []round) {
 	n.steps++
 	n.tokensIn += seen.tokensIn
 	for _, r := range rounds {
-		n.tokensSent += r.tokens
+		n.tokensSent += r.reply.PromptTokens
 	}
 	if len(first.prompt) < len(n.previous) || n.steps > 1 && !reflect.DeepEqual(first.prompt[:len(n.previous)], n.previous) {
 		fmt.Fprintln(n.out, "      -- compaction: old results give way to stubs and a digest --")
@@ -46,8 +54,8 @@ func (n *narrator) step(seen exchange, rounds []round) {
 		fmt.Fprintf(n.out, "      -- recall: %d hidden rounds, shown below --\n", len(rounds)-1)
 	}
 	cells := func(tokens int) int { return (tokens + tokensPerCell - 1) / tokensPerCell }
-	bar := strings.Repeat("#", cells(last.tokens)) + strings.Repeat(".", max(cells(seen.tokensIn)-cells(last.tokens), 0))
-	fmt.Fprintf(n.out, "%4d  %9d  %5d  %-22s %s\n", n.steps, seen.tokensIn, last.tokens, bar, clip(cmp.Or(seen.command, "(its report)"), 32))
+	bar := strings.Repeat("#", cells(last.reply.PromptTokens)) + strings.Repeat(".", max(cells(seen.tokensIn)-cells(last.reply.PromptTokens), 0))
+	fmt.Fprintf(n.out, "%4d  %9d  %5d  %-22s %s\n", n.steps, seen.tokensIn, last.reply.PromptTokens, bar, clip(cmp.Or(seen.command, "(its report)"), 32))
 }
 
 // end explains the recall, given the file that was recalled.
@@ -55,8 +63,8 @@ func (n *narrator) end(file string) {
 	fmt.Fprintf(n.out, "\nAt step %d the model had to put back %s, which it had read and\n", n.recallStep, settingsPath)
 	fmt.Fprintln(n.out, "then overwritten. winnow had evicted it, and the model sees only what it is sent:")
 	for i, r := range n.recall[:len(n.recall)-1] {
-		asked, next := r.reply.ToolCalls[0].Function, n.recall[i+1].prompt
-		answer := strings.Split(strings.TrimSpace(next[len(next)-1].Content), "\n")
+		asked, next := r.reply.Calls[0], n.recall[i+1].prompt
+		answer := strings.Split(strings.TrimSpace(next[len(next)-1].Text), "\n")
 		fmt.Fprintf(n.out, "\n  model   %s %s\n  winnow  %s\n", asked.Name, asked.Arguments, answer[0])
 		if len(answer) > 1 {
 			fmt.Fprintf(n.out, "          %s\n", clip(answer[1], 78))
@@ -75,12 +83,9 @@ func (n *narrator) end(file string) {
 
 // missingLine returns the file's longest setting whose value the prompt lacks.
 func missingLine(file string, prompt []message) (longest string) {
-	var shown strings.Builder
-	for _, m := range prompt {
-		shown.WriteString(m.Content)
-	}
+	shown := provider.Prompt{Messages: prompt}.Text()
 	for line := range strings.SplitSeq(file, "\n") {
-		if _, value, _ := strings.Cut(line, " = "); len(line) > len(longest) && !strings.Contains(shown.String(), value) {
+		if _, value, _ := strings.Cut(line, " = "); len(line) > len(longest) && !strings.Contains(shown, value) {
 			longest = line
 		}
 	}

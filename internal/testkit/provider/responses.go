@@ -1,25 +1,26 @@
-package proxytest
+package provider
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Responses is the Responses API.
 type Responses struct{}
 
 type item struct {
-	Type      string          `json:"type,omitempty"`
-	ID        string          `json:"id,omitempty"`
-	Role      string          `json:"role,omitempty"`
-	Content   json.RawMessage `json:"content,omitempty"`
-	CallID    string          `json:"call_id,omitempty"`
-	Name      string          `json:"name,omitempty"`
-	Arguments *string         `json:"arguments,omitempty"`
-	Output    json.RawMessage `json:"output,omitempty"`
-	Summary   json.RawMessage `json:"summary,omitempty"`
-	Encrypted string          `json:"encrypted_content,omitempty"`
+	Type      string          `json:"type,omitzero"`
+	ID        string          `json:"id,omitzero"`
+	Role      string          `json:"role,omitzero"`
+	Content   json.RawMessage `json:"content,omitzero"`
+	CallID    string          `json:"call_id,omitzero"`
+	Name      string          `json:"name,omitzero"`
+	Arguments *string         `json:"arguments,omitzero"`
+	Output    json.RawMessage `json:"output,omitzero"`
+	Summary   json.RawMessage `json:"summary,omitzero"`
+	Encrypted string          `json:"encrypted_content,omitzero"`
 }
 
 // Name implements Dialect.
@@ -82,44 +83,30 @@ func fromItems(items []item) ([]Message, error) {
 	return messages, nil
 }
 
-// Encode implements Dialect.
-func (Responses) Encode(p Prompt) []byte {
-	var input, tools []json.RawMessage
-	for _, m := range p.Messages {
-		for _, it := range toItems(m) {
-			input = append(input, encode(it))
-		}
-	}
-	for _, name := range p.Tools {
-		tools = append(tools, fmt.Appendf(nil, `{"type":"function","name":%q,"parameters":{"type":"object"}}`, name))
-	}
-	return envelope(p, "input", input, tools)
+type responsesTool struct {
+	Type string `json:"type"`
+	Definition
 }
 
-func (Responses) decode(r *Request) (err error) {
-	var body struct {
-		Model, Instructions string
-		Stream              bool
-		Input, Tools        json.RawMessage
-		Previous            string `json:"previous_response_id"`
-	}
-	if err := json.Unmarshal(r.Body, &body); err != nil {
+// Encode implements Dialect.
+func (Responses) Encode(p Prompt) []byte {
+	input := slices.Concat(each(p.Messages, toItems)...)
+	return envelope(p, "input", input, func(tool Definition) responsesTool { return responsesTool{"function", tool} })
+}
+
+func (Responses) decode(r *Request) error {
+	var instructions string
+	if err := r.open("input", map[string]*string{"instructions": &instructions, "previous_response_id": &r.Previous}); err != nil {
 		return err
 	}
-	r.Model, r.Stream, r.RawTools, r.Previous = body.Model, body.Stream, body.Tools, body.Previous
-	var items, tools []item
-	if json.Unmarshal(body.Input, &r.Elements) != nil {
-		items = []item{{Role: "user", Content: body.Input}}
-	} else if err := json.Unmarshal(body.Input, &items); err != nil {
+	items, err := decodeEach[item](r.Elements)
+	if err != nil {
 		return err
 	}
-	if body.Instructions != "" {
-		items = append([]item{{Role: "system", Content: encode(body.Instructions)}}, items...)
+	if instructions != "" {
+		items = slices.Insert(items, 0, item{Role: "system", Content: encode(instructions)})
 	}
-	_ = json.Unmarshal(body.Tools, &tools) // there may be none
-	for _, tool := range tools {
-		r.Tools = append(r.Tools, tool.Name)
-	}
+	readTools(r, func(tool responsesTool) Definition { return tool.Definition })
 	r.Messages, err = fromItems(items)
 	return err
 }
@@ -131,7 +118,7 @@ func (Responses) Render(reply Reply, id string, stream bool) []byte {
 		items[i].ID = fmt.Sprintf("%s_%d", id, i)
 	}
 	complete := fmt.Sprintf(`{"id":%q,"object":"response","status":"completed","vendor":1.50,"output":%s,"error":null,"usage":{"input_tokens":%d,"output_tokens":%d}}`,
-		id, encode(items), reply.PromptTokens, replyTokens)
+		id, encode(items), reply.PromptTokens, reply.outputTokens())
 	if !stream {
 		return []byte(complete)
 	}
@@ -195,7 +182,7 @@ func (r response) answer() (Answer, error) {
 func (Responses) Assemble(body []byte, stream bool) (Answer, error) {
 	if !stream {
 		var whole response
-		if err := json.Unmarshal(body, &whole); err != nil {
+		if err := decode(body, &whole); err != nil {
 			return Answer{}, err
 		}
 		return whole.answer()
@@ -204,7 +191,7 @@ func (Responses) Assemble(body []byte, stream bool) (Answer, error) {
 	data, comments := events(body)
 	for i, text := range data {
 		var event responseEvent
-		if err := json.Unmarshal([]byte(text), &event); err != nil {
+		if err := decode([]byte(text), &event); err != nil {
 			return Answer{}, err
 		}
 		if err := assembly.take(i, event); err != nil {

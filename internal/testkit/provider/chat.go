@@ -1,4 +1,4 @@
-package proxytest
+package provider
 
 import (
 	"cmp"
@@ -12,7 +12,7 @@ import (
 type Chat struct{}
 
 type chatFunction struct {
-	Name      string `json:"name,omitempty"`
+	Name      string `json:"name,omitzero"`
 	Arguments string `json:"arguments"`
 }
 
@@ -23,19 +23,19 @@ type chatSignature struct {
 }
 
 type chatCall struct {
-	Index    *int          `json:"index,omitempty"`
-	ID       string        `json:"id,omitempty"`
-	Type     string        `json:"type,omitempty"`
+	Index    *int          `json:"index,omitzero"`
+	ID       string        `json:"id,omitzero"`
+	Type     string        `json:"type,omitzero"`
 	Function chatFunction  `json:"function"`
 	Extra    chatSignature `json:"extra_content,omitzero"`
 }
 
 type chatMessage struct {
-	Role      string          `json:"role,omitempty"`
-	Content   json.RawMessage `json:"content,omitempty"`
-	Reasoning string          `json:"reasoning_content,omitempty"`
-	Calls     []chatCall      `json:"tool_calls,omitempty"`
-	CallID    string          `json:"tool_call_id,omitempty"`
+	Role      string          `json:"role,omitzero"`
+	Content   json.RawMessage `json:"content,omitzero"`
+	Reasoning string          `json:"reasoning_content,omitzero"`
+	Calls     []chatCall      `json:"tool_calls,omitzero"`
+	CallID    string          `json:"tool_call_id,omitzero"`
 }
 
 // Name implements Dialect.
@@ -71,42 +71,25 @@ func (m chatMessage) plain() Message {
 	return out
 }
 
+type chatTool struct {
+	Type     string     `json:"type"`
+	Function Definition `json:"function"`
+}
+
 // Encode implements Dialect.
 func (Chat) Encode(p Prompt) []byte {
-	var messages, tools []json.RawMessage
-	for _, m := range p.Messages {
-		messages = append(messages, encode(toChat(m)))
-	}
-	for _, name := range p.Tools {
-		tools = append(tools, fmt.Appendf(nil, `{"type":"function","function":{"name":%q,"parameters":{"type":"object"}}}`, name))
-	}
-	return envelope(p, "messages", messages, tools)
+	return envelope(p, "messages", each(p.Messages, toChat), func(tool Definition) chatTool { return chatTool{"function", tool} })
 }
 
 func (Chat) decode(r *Request) error {
-	var body struct {
-		Model    string
-		Stream   bool
-		Messages []json.RawMessage
-		Tools    json.RawMessage
+	var messages []chatMessage
+	err := r.open("messages", nil)
+	if err == nil {
+		messages, err = decodeEach[chatMessage](r.Elements)
 	}
-	if err := json.Unmarshal(r.Body, &body); err != nil {
-		return err
-	}
-	r.Model, r.Stream, r.Elements, r.RawTools = body.Model, body.Stream, body.Messages, body.Tools
-	for _, raw := range body.Messages {
-		var m chatMessage
-		if err := json.Unmarshal(raw, &m); err != nil {
-			return err
-		}
-		r.Messages = append(r.Messages, m.plain())
-	}
-	var tools []chatCall
-	_ = json.Unmarshal(body.Tools, &tools) // there may be none
-	for _, tool := range tools {
-		r.Tools = append(r.Tools, tool.Function.Name)
-	}
-	return nil
+	r.Messages = each(messages, chatMessage.plain)
+	readTools(r, func(tool chatTool) Definition { return tool.Function })
+	return err
 }
 
 // Render implements Dialect.
@@ -115,7 +98,7 @@ func (Chat) Render(reply Reply, id string, stream bool) []byte {
 	if len(reply.Calls) > 0 {
 		finish = "tool_calls"
 	}
-	usage := fmt.Sprintf(`{"prompt_tokens":%d,"completion_tokens":%d}`, reply.PromptTokens, replyTokens)
+	usage := fmt.Sprintf(`{"prompt_tokens":%d,"completion_tokens":%d}`, reply.PromptTokens, reply.outputTokens())
 	if !stream {
 		return fmt.Appendf(nil, `{"id":%q,"object":"chat.completion","vendor":1.50,"choices":[{"index":0,"message":%s,"finish_reason":%q}],"usage":%s}`,
 			id, encode(message), finish, usage)
@@ -173,7 +156,7 @@ func (Chat) Assemble(body []byte, stream bool) (Answer, error) {
 			return answer, nil
 		}
 		var chunk chatReply
-		if err := json.Unmarshal([]byte(data), &chunk); err != nil {
+		if err := decode([]byte(data), &chunk); err != nil {
 			return answer, fmt.Errorf("event %q after %d roles and %d finish reasons: %w", data, roles, finishes, err)
 		}
 		if chunk.Error != nil {

@@ -1,0 +1,106 @@
+package provider
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+)
+
+// A Reply is what a scripted model says.
+type Reply struct {
+	Text, Reasoning string
+	Calls           []Call
+	PromptTokens    int // reported in place of the request's count
+	OutputTokens    int // 7 if zero
+	// Handler, if set, writes the whole reply itself.
+	Handler http.HandlerFunc
+}
+
+func (r Reply) message() Message {
+	return Message{Role: "assistant", Text: r.Text, Reasoning: r.Reasoning, Calls: r.Calls}
+}
+
+func (r Reply) outputTokens() int { return cmp.Or(r.OutputTokens, 7) }
+
+// Raw returns a reply of exactly these bytes.
+func Raw(status int, contentType, body string) Reply {
+	return Reply{Handler: func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", contentType)
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, body)
+	}}
+}
+
+// A Model answers a request. It may be called concurrently.
+type Model func(*Request) Reply
+
+// UncheckedHeader, on a request, lets a client send what a provider would refuse.
+const UncheckedHeader = "X-Test-Unchecked"
+
+// An Upstream is a provider. It answers 400 to what a real one would refuse.
+type Upstream struct {
+	Model Model
+	// Observe, if set, gets each request before the model does, refused ones too.
+	Observe func(*Request)
+
+	served atomic.Int64
+}
+
+func (u *Upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	request := &Request{Method: r.Method, URI: r.RequestURI, Header: r.Header}
+	request.Body, _ = io.ReadAll(r.Body) // a short body shows in the checks
+	for _, dialect := range Dialects {
+		if strings.HasSuffix(r.URL.Path, dialect.Path()) {
+			request.Dialect = dialect
+			request.Refusal = check(request)
+		}
+	}
+	id := fmt.Sprint("reply-", u.served.Add(1))
+	if u.Observe != nil {
+		u.Observe(request)
+	}
+	u.reply(request, id).Handler(w, r)
+}
+
+func check(request *Request) error {
+	err := request.Dialect.decode(request)
+	switch {
+	case request.Header.Get(UncheckedHeader) != "":
+		return nil
+	case err != nil || request.Previous != "":
+		return err
+	}
+	return request.Valid()
+}
+
+func (u *Upstream) reply(request *Request, id string) Reply {
+	if request.Refusal != nil {
+		body := fmt.Sprintf(`{"type":"error","error":{"type":"invalid_request_error","message":%s}}`, encode(request.Refusal.Error()))
+		return Raw(http.StatusBadRequest, "application/json", body)
+	}
+	reply, contentType := u.Model(request), "application/json"
+	if reply.Handler != nil {
+		return reply
+	}
+	if request.Stream {
+		contentType = "text/event-stream"
+	}
+	reply.PromptTokens = cmp.Or(reply.PromptTokens, request.Tokens())
+	return Raw(http.StatusOK, contentType, string(cmp.Or[Dialect](request.Dialect, Chat{}).Render(reply, id, request.Stream)))
+}
+
+// Serve runs a handler on a free port of loopback. The URL has no path.
+func Serve(handler http.Handler) (url string, stop func(), err error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", nil, fmt.Errorf("starting the scripted upstream: %w", err)
+	}
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
+	go func() { _ = server.Serve(listener) }() // a failure shows as winnow's 502
+	return "http://" + listener.Addr().String(), func() { _ = server.Close() }, nil
+}

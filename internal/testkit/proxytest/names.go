@@ -1,0 +1,33 @@
+// Package proxytest runs a whole winnow in a test, between the client and the
+// upstream of package provider.
+package proxytest
+
+import "winnow/internal/testkit/provider"
+
+// The provider's names, so that a test needs one import.
+type (
+	Answer    = provider.Answer
+	APIError  = provider.APIError
+	Call      = provider.Call
+	Chat      = provider.Chat
+	Dialect   = provider.Dialect
+	Message   = provider.Message
+	Model     = provider.Model
+	Prompt    = provider.Prompt
+	Reply     = provider.Reply
+	Report    = provider.Report
+	Request   = provider.Request
+	Response  = provider.Response
+	Responses = provider.Responses
+)
+
+const UncheckedHeader = provider.UncheckedHeader
+
+var (
+	Dialects = provider.Dialects
+	IDs      = provider.IDs
+	Raw      = provider.Raw
+	Recall   = provider.Recall
+	Search   = provider.Search
+	Seeker   = provider.Seeker
+)
