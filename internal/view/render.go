@@ -34,11 +34,7 @@ func (v *View) Body() []byte {
 		}
 		clear(r.spliced)
 	}
-	envelope := v.request.Envelope
-	if v.Offer() == plan.ByTool && !v.closed {
-		envelope = r.format.OfferTools(envelope)
-	}
-	return r.format.Assemble(envelope, r.out)
+	return r.format.Assemble(wire.Prompt{Request: v.request, Parts: r.out, RecallTools: v.Offer() == plan.ByTool && !v.closed})
 }
 
 type renderer struct {

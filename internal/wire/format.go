@@ -67,11 +67,15 @@ type Writer interface {
 	// Instruct adds text to instructions that stand outside the history. It
 	// returns nil if the request has none.
 	Instruct(envelope, text rawjson.Value) rawjson.Value
-	// OfferTools adds the recall tools to a request.
-	OfferTools(envelope rawjson.Value) rawjson.Value
-	// Assemble returns the body that parts make. The caller may give it to
-	// buffers.Put.
-	Assemble(envelope rawjson.Value, parts []Part) []byte
+	// Assemble returns a view's body. The caller may give it to buffers.Put.
+	Assemble(prompt Prompt) []byte
+}
+
+// A Prompt is a view that is ready to be assembled.
+type Prompt struct {
+	*Request
+	Parts       []Part
+	RecallTools bool // they join the request's tools
 }
 
 // A Part is one message of a view.

@@ -40,3 +40,10 @@ func (c Constraints) Offer() plan.Offer {
 	}
 	return plan.NoRecall
 }
+
+// WithRecallTools returns a request with the recall tools after its own, each
+// as declare spells it.
+func WithRecallTools(envelope rawjson.Value, declare func(definition rawjson.Value) rawjson.Value) rawjson.Value {
+	text, meta := rawjson.Value(recall.Definitions[0]), rawjson.Value(recall.Definitions[1])
+	return envelope.With("tools", envelope.Get("tools").Extend(declare(text), declare(meta)))
+}

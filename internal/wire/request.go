@@ -151,7 +151,7 @@ func (p Parser) split(format Format, body []byte, memo memoView) (rawjson.Value,
 	return envelope, elements, nil
 }
 
-// RenderParts is [Writer.Assemble] for a format whose parts are its elements.
+// RenderParts is [Render] for a format whose parts are its elements.
 func RenderParts(format Format, envelope rawjson.Value, parts []Part) []byte {
 	elements := make([]rawjson.Value, len(parts))
 	for i, part := range parts {

@@ -2,7 +2,6 @@ package chat
 
 import (
 	"winnow/internal/history"
-	"winnow/internal/view/recall"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
 )
@@ -32,19 +31,16 @@ func (Format) Result(callID string, text rawjson.Value) rawjson.Value {
 	return rawjson.Object().WithText("role", "tool").WithText("tool_call_id", callID).With("content", text)
 }
 
-// Assemble implements wire.Writer.
-func (f Format) Assemble(envelope rawjson.Value, parts []wire.Part) []byte {
-	return wire.RenderParts(f, envelope, parts)
-}
-
 // Instruct implements wire.Writer.
 func (Format) Instruct(_, _ rawjson.Value) rawjson.Value { return nil }
 
-// OfferTools implements wire.Writer.
-func (Format) OfferTools(envelope rawjson.Value) rawjson.Value {
-	var added []rawjson.Value
-	for _, definition := range recall.Definitions {
-		added = append(added, rawjson.Value(`{"type":"function","function":`+definition+`}`))
+// Assemble implements wire.Writer.
+func (f Format) Assemble(prompt wire.Prompt) []byte {
+	envelope := prompt.Envelope
+	if prompt.RecallTools {
+		envelope = wire.WithRecallTools(envelope, func(definition rawjson.Value) rawjson.Value {
+			return rawjson.Value(`{"type":"function"}`).With("function", definition)
+		})
 	}
-	return envelope.With("tools", envelope.Get("tools").Extend(added...))
+	return wire.RenderParts(f, envelope, prompt.Parts)
 }

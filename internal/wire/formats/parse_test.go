@@ -37,12 +37,14 @@ func FuzzParse(f *testing.F) {
 			if err != nil {
 				continue
 			}
-			var edited []rawjson.Value
+			prompt := wire.Prompt{Request: request, RecallTools: true}
 			for _, m := range request.History.Messages {
 				text := rawjson.String("x")
-				edited = append(edited, format.Replace(m.Raw, text), format.Append(m.Raw, text), format.Show(m.Raw, m.Media))
+				for _, edited := range []rawjson.Value{m.Raw, format.Replace(m.Raw, text), format.Append(m.Raw, text), format.Show(m.Raw, m.Media)} {
+					prompt.Parts = append(prompt.Parts, wire.Part{Raw: edited, Of: m})
+				}
 			}
-			if made := wire.Render(format, format.OfferTools(request.Envelope), edited); !json.Valid(made) {
+			if made := format.Assemble(prompt); !json.Valid(made) {
 				t.Fatalf("%s made %s", format.Name(), made)
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"winnow/internal/history"
-	"winnow/internal/view/recall"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
 )
@@ -45,11 +44,6 @@ func (Format) Result(callID string, text rawjson.Value) rawjson.Value {
 	return rawjson.Value(`{"type":"function_call_output"}`).WithText("call_id", callID).With("output", text)
 }
 
-// Assemble implements wire.Writer.
-func (f Format) Assemble(envelope rawjson.Value, parts []wire.Part) []byte {
-	return wire.RenderParts(f, envelope, parts)
-}
-
 // Instruct implements wire.Writer.
 func (Format) Instruct(envelope, text rawjson.Value) rawjson.Value {
 	instructions := envelope.Get("instructions")
@@ -59,14 +53,16 @@ func (Format) Instruct(envelope, text rawjson.Value) rawjson.Value {
 	return envelope.With("instructions", instructions.Join(text))
 }
 
-// OfferTools implements wire.Writer. Strict mode, the default here, would make
-// every argument required.
-func (Format) OfferTools(envelope rawjson.Value) rawjson.Value {
-	var added []rawjson.Value
-	for _, definition := range recall.Definitions {
-		added = append(added, rawjson.Value(`{"type":"function","strict":false,`+definition[1:]))
+// Assemble implements wire.Writer.
+func (f Format) Assemble(prompt wire.Prompt) []byte {
+	envelope := prompt.Envelope
+	if prompt.RecallTools {
+		envelope = wire.WithRecallTools(envelope, func(definition rawjson.Value) rawjson.Value {
+			// Strict mode, the default here, would make every argument required.
+			return append(rawjson.Value(`{"type":"function","strict":false,`), definition[1:]...)
+		})
 	}
-	return envelope.With("tools", envelope.Get("tools").Extend(added...))
+	return wire.RenderParts(f, envelope, prompt.Parts)
 }
 
 // Previous implements wire.Chainer.
