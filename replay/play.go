@@ -5,16 +5,14 @@ import (
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
+	"winnow/internal/models"
 	"winnow/internal/view"
 	"winnow/internal/view/journal"
 	"winnow/policy"
 )
 
-// What a token costs at a provider that charges for writing to its cache.
-const (
-	cachedPrice = 0.1
-	freshPrice  = 1.25
-)
+// typical prices a token of input at 1.
+var typical = models.Typical(1e6)
 
 // planBytes holds the plans of one trial on one run, of which one is in use.
 const planBytes = 64 << 20
@@ -37,7 +35,7 @@ type outcome struct {
 
 func (o *outcome) pay(tokens, cached int) {
 	o.tokens += tokens
-	o.bill += cachedPrice*float64(cached) + freshPrice*float64(tokens-cached)
+	o.bill += typical.Cost(models.Cached(float64(tokens), float64(cached)))
 }
 
 // untouched returns the outcome of no eviction.

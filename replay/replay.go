@@ -25,8 +25,6 @@ type Options struct {
 	Quick bool
 	// Page gathers what [Report.WriteHTML] draws.
 	Page bool
-	// Played, if set, is called after each run.
-	Played func()
 }
 
 // ladder is the budgets from which one is recommended.
@@ -102,9 +100,6 @@ func (r *Replay) Run(ctx context.Context, runs *transcript.Set) (*Report, error)
 			portraits, run.portrait = longestPortraits(portraits, run.portrait), nil
 		}
 		all = append(all, run)
-		if r.options.Played != nil {
-			r.options.Played()
-		}
 	}
 	return &Report{summary: r.summarise(runs, all), portraits: portraits}, nil
 }

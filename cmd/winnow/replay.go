@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -23,7 +24,7 @@ var replayedSettings = []string{
 type replayFlags struct {
 	settings *pflag.FlagSet // those that replay shares with serve
 	options  replay.Options
-	store    string
+	input    inputFlags
 	json     bool
 	html     string
 }
@@ -52,7 +53,7 @@ request bodies. A bad record is reported and left out, and the exit status is th
 		given.settings.AddFlag(all.Lookup(name))
 		flags.AddFlag(all.Lookup(name))
 	}
-	flags.StringVar(&given.store, "store", "", `also read winnow's store: a redis:// URL, a file's path, or "default" for the one that serve uses`)
+	given.input.add(flags)
 	flags.BoolVar(&given.options.Quick, "quick", false, "try no other budgets, and so recommend none")
 	flags.BoolVar(&given.json, "json", false, "print JSON in place of the tables")
 	flags.StringVar(&given.html, "html", "", "also write a page with curves and a picture of each run to this file")
@@ -64,13 +65,11 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	if f.store == defaultStore && settings.Store != "" {
-		f.store = settings.Store
+	if f.input.store == defaultStore && settings.Store != "" {
+		f.input.store = settings.Store
 	}
-	var bar progress
 	f.options.Settings = settings.Eviction
 	f.options.Page = f.html != ""
-	f.options.Played = func() { bar.step() }
 	if err := checkPagePath(f.html); err != nil {
 		return err
 	}
@@ -78,31 +77,28 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 	if err != nil {
 		return err
 	}
-	runs, done, err := openTranscripts(cmd, paths, f.store)
-	if err != nil {
-		return err
-	}
-	defer done()
+	return f.input.read(cmd, paths, func(runs *transcript.Set) error {
+		report, err := prepared.Run(cmd.Context(), runs)
+		if err != nil {
+			return err
+		}
+		return f.write(cmd.OutOrStdout(), report)
+	})
+}
 
-	bar = newProgress(cmd.ErrOrStderr(), "replaying", runs.Len())
-	report, err := prepared.Run(cmd.Context(), runs)
-	bar.end()
-	if err != nil {
-		return err
-	}
+func (f *replayFlags) write(out io.Writer, report *replay.Report) error {
 	write := report.WriteTable
 	if f.json {
 		write = report.WriteJSON
 	}
-	if err := write(cmd.OutOrStdout()); err != nil {
+	if err := write(out); err != nil || f.html == "" {
 		return err
 	}
-	if f.html != "" {
-		if err := writePage(f.html, report); err != nil {
-			return fmt.Errorf("writing the page: %w", err)
-		}
+	var page bytes.Buffer
+	if err := report.WriteHTML(&page); err != nil {
+		return err
 	}
-	return badRecords(runs)
+	return os.WriteFile(f.html, page.Bytes(), 0o600) // only for its owner, as it quotes the transcripts
 }
 
 // checkPagePath refuses before the long part of the work. A forgotten name after
@@ -118,13 +114,4 @@ func checkPagePath(path string) error {
 		return fmt.Errorf("--html %s: that is named like a transcript; give the page a name such as report.html", path)
 	}
 	return nil
-}
-
-// writePage makes a file that only its owner reads, as it quotes the transcripts.
-func writePage(path string, report *replay.Report) error {
-	var page bytes.Buffer
-	if err := report.WriteHTML(&page); err != nil {
-		return err
-	}
-	return os.WriteFile(path, page.Bytes(), 0o600)
 }

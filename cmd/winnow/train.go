@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -17,7 +18,7 @@ import (
 
 type trainFlags struct {
 	out   string
-	store string
+	input inputFlags
 }
 
 func trainCommand() *cobra.Command {
@@ -36,7 +37,7 @@ It reads what replay reads. A bad record is reported and left out, and the exit 
 		RunE: given.run,
 	}
 	cmd.Flags().StringVar(&given.out, "out", "", "the weights file to write")
-	cmd.Flags().StringVar(&given.store, "store", "", "also read the conversations in this store: a redis:// URL or a file's path")
+	given.input.add(cmd.Flags())
 	return cmd
 }
 
@@ -49,30 +50,25 @@ func (f *trainFlags) run(cmd *cobra.Command, paths []string) error {
 	defer os.Remove(draft.Name())
 	defer draft.Close()
 
-	runs, done, err := openTranscripts(cmd, paths, f.store)
-	if err != nil {
-		return err
-	}
-	defer done()
-	weights, report, err := train(cmd, runs)
-	if err != nil {
-		return err
-	}
-	data, err := weights.Marshal()
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(data)
-	if err = errors.Join(err, draft.Chmod(0o644), draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), f.out)
-	}
-	if err != nil {
-		return fmt.Errorf("writing %s: %w", f.out, err)
-	}
-	if err := writeTrainReport(cmd.OutOrStdout(), report, f.out); err != nil {
-		return err
-	}
-	return badRecords(runs)
+	return f.input.read(cmd, paths, func(runs *transcript.Set) error {
+		weights, report, err := train(cmd.Context(), runs)
+		if err != nil {
+			return err
+		}
+		data, err := weights.Marshal()
+		if err != nil {
+			return err
+		}
+		_, err = draft.Write(data)
+		err = errors.Join(err, draft.Chmod(0o644), draft.Close())
+		if err == nil {
+			err = os.Rename(draft.Name(), f.out)
+		}
+		if err != nil {
+			return fmt.Errorf("writing %s: %w", f.out, err)
+		}
+		return writeTrainReport(cmd.OutOrStdout(), report, f.out)
+	})
 }
 
 // createDraft opens the file that will replace f.out, so that a reader never
@@ -85,7 +81,7 @@ func (f *trainFlags) createDraft(inputs []string) (*os.File, error) {
 		if !old.Mode().IsRegular() {
 			return nil, fmt.Errorf("--out %s is not a regular file", f.out)
 		}
-		for _, path := range append([]string{f.store}, inputs...) {
+		for _, path := range append([]string{f.input.store}, inputs...) {
 			if input, err := os.Stat(path); err == nil && os.SameFile(old, input) {
 				return nil, fmt.Errorf("--out %s is also an input, and would be lost", f.out)
 			}
@@ -98,21 +94,17 @@ func (f *trainFlags) createDraft(inputs []string) (*os.File, error) {
 	return draft, nil
 }
 
-func train(cmd *cobra.Command, runs *transcript.Set) (*scorer.Weights, scorer.Report, error) {
+func train(ctx context.Context, runs *transcript.Set) (*scorer.Weights, scorer.Report, error) {
 	var trainer scorer.Trainer
-	bar := newProgress(cmd.ErrOrStderr(), "labelling", runs.Len())
-	for _, err := range transcript.Map(cmd.Context(), runs, func(run *transcript.Run) struct{} {
+	for _, err := range transcript.Map(ctx, runs, func(run *transcript.Run) struct{} {
 		trainer.Add(run.History, run.Group)
 		return struct{}{}
 	}) {
 		if err != nil {
-			bar.end()
 			return nil, scorer.Report{}, err
 		}
-		bar.step()
 	}
-	bar.end()
-	return trainer.Fit(cmd.Context())
+	return trainer.Fit(ctx)
 }
 
 func writeTrainReport(out io.Writer, report scorer.Report, path string) error {

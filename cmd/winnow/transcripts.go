@@ -9,6 +9,7 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
 	"winnow/cache"
@@ -21,58 +22,51 @@ const maxBadShown = 20
 // defaultStore is the value of --store that means the store that serve uses.
 const defaultStore = "default"
 
-// openTranscripts finds the runs in the paths and in the store, if one is named,
-// and reports bad records on standard error. With neither it reads standard
-// input. The caller calls done after its last use of the set.
-func openTranscripts(cmd *cobra.Command, paths []string, storeAt string) (set *transcript.Set, done func(), err error) {
-	source := transcript.Source{Paths: paths, Stdin: cmd.InOrStdin()}
-	if len(paths) == 0 && storeAt == "" {
+// inputFlags say what replay and train read, apart from the paths.
+type inputFlags struct{ store, encoding string }
+
+func (f *inputFlags) add(flags *pflag.FlagSet) {
+	flags.StringVar(&f.store, "store", "", `also read winnow's store: a redis:// URL, a file's path, or "default" for the one that serve uses`)
+	flags.StringVar(&f.encoding, "encoding", "", "the encoding of files that are not UTF-8 and have no byte-order mark, such as windows-1252")
+}
+
+// read gives use the runs in the paths and in the store, or with neither those
+// on standard input. Bad records are reported first, and fail the command last.
+func (f inputFlags) read(cmd *cobra.Command, paths []string, use func(*transcript.Set) error) error {
+	source := transcript.Source{Paths: paths, Stdin: cmd.InOrStdin(), Encoding: f.encoding, Progress: progressOn(cmd.ErrOrStderr())}
+	if len(paths) == 0 && f.store == "" {
 		if isTerminal(source.Stdin) {
-			return nil, nil, errors.New("name a file or a folder of transcripts, or a --store, or pipe transcripts in")
+			return errors.New("name a file or a folder of transcripts, or a --store, or pipe transcripts in")
 		}
 		source.Paths = []string{"-"}
 	}
-	closeStore := func() {}
-	if storeAt != "" {
-		if storeAt == defaultStore {
-			storeAt = os.Getenv("WINNOW_STORE")
+	if f.store != "" {
+		if f.store == defaultStore {
+			f.store = os.Getenv("WINNOW_STORE")
 		}
-		stored, err := cache.Open(storeAt, cache.Options{ReadOnly: true})
+		stored, err := cache.Open(f.store, cache.Options{ReadOnly: true})
 		if err != nil {
-			return nil, nil, err
+			return err
 		}
-		source.Archive, closeStore = stored, func() { _ = stored.Close() }
+		defer stored.Close()
+		source.Archive = stored
 	}
-	bar := newProgress(cmd.ErrOrStderr(), "reading", -1)
-	source.Scanned = bar.step
-	set, err = transcript.Open(cmd.Context(), source)
-	bar.end()
+	set, err := transcript.Open(cmd.Context(), source)
 	if err != nil {
-		closeStore()
-		return nil, nil, err
+		return err
 	}
-	done = func() {
-		set.Close()
-		closeStore()
-	}
-	for i, bad := range set.Bad {
-		if i == maxBadShown {
-			cmd.PrintErrf("and %d more bad records\n", len(set.Bad)-i)
-			break
-		}
+	defer set.Close()
+	for _, bad := range set.Bad[:min(len(set.Bad), maxBadShown)] {
 		cmd.PrintErrln(bad)
 	}
-	if set.Len() == 0 {
-		done()
-		return nil, nil, errors.New("the input holds no run")
+	if len(set.Bad) > maxBadShown {
+		cmd.PrintErrf("and %d more bad records\n", len(set.Bad)-maxBadShown)
 	}
-	return set, done, nil
-}
-
-// badRecords is the error of a command that has done its work on the other records.
-func badRecords(set *transcript.Set) error {
-	if len(set.Bad) == 0 {
-		return nil
+	if set.Len() == 0 {
+		return errors.New("the input holds no run")
+	}
+	if err := use(set); err != nil || len(set.Bad) == 0 {
+		return err
 	}
 	return fmt.Errorf("bad records were left out (%d); the first is %w", len(set.Bad), set.Bad[0])
 }
@@ -82,30 +76,18 @@ func isTerminal[Stream any](stream Stream) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// A progress is a bar that shows only on a terminal. Failing to draw it is no
-// reason to stop, so its errors are dropped.
-type progress struct{ bar *progressbar.ProgressBar }
-
-// newProgress takes a total of -1 for one that is not known.
-func newProgress(out io.Writer, doing string, total int) progress {
+// progressOn draws a bar for each pass over the input, if out is a terminal.
+// Failing to draw it is no reason to stop, so its errors are dropped.
+func progressOn(out io.Writer) func(doing string, total int) (step, end func()) {
 	if !isTerminal(out) {
-		return progress{}
+		return nil
 	}
-	return progress{progressbar.NewOptions(total,
-		progressbar.OptionSetWriter(out), progressbar.OptionSetDescription(doing), progressbar.OptionShowCount(),
-		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(),
-		progressbar.OptionSetSpinnerChangeInterval(0),
-	)}
-}
-
-func (p progress) step() {
-	if p.bar != nil {
-		_ = p.bar.Add(1)
-	}
-}
-
-func (p progress) end() {
-	if p.bar != nil {
-		_ = p.bar.Finish()
+	return func(doing string, total int) (step, end func()) {
+		bar := progressbar.NewOptions(total,
+			progressbar.OptionSetWriter(out), progressbar.OptionSetDescription(doing), progressbar.OptionShowCount(),
+			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(),
+			progressbar.OptionSetSpinnerChangeInterval(0),
+		)
+		return func() { _ = bar.Add(1) }, func() { _ = bar.Finish() }
 	}
 }

@@ -1,7 +1,8 @@
 package transcript
 
 import (
-	"context"
+	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,10 +11,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-)
 
-// stdinPath stands for standard input.
-const stdinPath = "-"
+	"github.com/klauspost/compress/gzip"
+
+	"winnow/internal/base/charset"
+)
 
 var extensions = []string{".json", ".jsonl", ".ndjson"}
 
@@ -22,53 +24,40 @@ func IsFileName(path string) bool {
 	return slices.Contains(extensions, filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")))
 }
 
-// A file can be read many times, and gives the same bytes each time.
-type file struct {
-	name string
-	size int64    // when it was found: a live log may grow
-	copy *os.File // of a pipe, which can be read only once
-}
-
-// findFiles expands folders, in order of name. The caller closes the files,
-// even beside an error.
-func findFiles(paths []string, stdin io.Reader) ([]file, error) {
-	var files []file
-	for _, path := range paths {
-		found, err := filesAt(path, stdin)
-		files = append(files, found...)
-		if err != nil {
-			return files, err
-		}
+// addPath adds a file, a pipe, or a folder's files in order of name.
+func (s *Set) addPath(path string) error {
+	if path == "-" {
+		return s.addPipe("standard input", cmp.Or[io.Reader](s.source.Stdin, os.Stdin))
 	}
-	return files, nil
-}
-
-func filesAt(path string, stdin io.Reader) ([]file, error) {
-	if path == stdinPath {
-		if stdin == nil {
-			stdin = os.Stdin
-		}
-		return spool("standard input", stdin)
+	opened, err := os.Open(path)
+	if err != nil {
+		return cannotRead(path, err)
 	}
-	info, err := os.Stat(path)
+	defer opened.Close()
+	info, err := opened.Stat()
 	switch {
 	case err != nil:
-		return nil, cannotRead(path, err)
+		return cannotRead(path, err)
 	case info.IsDir():
-		return filesUnder(path)
-	case info.Mode().IsRegular():
-		return []file{{name: path, size: info.Size()}}, nil
+		return s.addFolder(path)
+	case !info.Mode().IsRegular():
+		return s.addPipe(path, opened)
 	}
-	pipe, err := os.Open(path)
-	if err != nil {
-		return nil, cannotRead(path, err)
-	}
-	defer pipe.Close()
-	return spool(path, pipe)
+	// A live log may grow, so each pass reads what the file holds now.
+	s.inputs = append(s.inputs, func(yield func(record) bool) {
+		content, err := os.Open(path)
+		if err != nil {
+			yield(record{Place: Place{File: path}, err: errors.Unwrap(err)})
+			return
+		}
+		defer content.Close()
+		s.read(path, io.LimitReader(content, info.Size()), yield)
+	})
+	return nil
 }
 
-func filesUnder(folder string) ([]file, error) {
-	var files []file
+func (s *Set) addFolder(folder string) error {
+	before := len(s.inputs)
 	// The separator makes the walk follow a folder that is itself a link.
 	root := folder + string(filepath.Separator)
 	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
@@ -79,74 +68,69 @@ func filesUnder(folder string) ([]file, error) {
 		if hidden && entry.IsDir() {
 			return fs.SkipDir
 		}
-		if hidden || entry.IsDir() || !IsFileName(path) {
+		if hidden || !IsFileName(path) {
 			return nil
 		}
-		info, err := os.Stat(path)
-		if err != nil {
-			return cannotRead(path, err)
+		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+			return nil
 		}
-		if info.Mode().IsRegular() {
-			files = append(files, file{name: path, size: info.Size()})
-		}
-		return nil
+		return s.addPath(path)
 	})
-	if err == nil && len(files) == 0 {
-		err = fmt.Errorf("%s holds no %s file, gzipped or not", folder, strings.Join(extensions, ", "))
+	if err == nil && len(s.inputs) == before {
+		return fmt.Errorf("%s holds no %s file, gzipped or not", folder, strings.Join(extensions, ", "))
 	}
-	return files, err
+	return err
 }
 
-func spool(name string, pipe io.Reader) ([]file, error) {
-	temporary, err := os.CreateTemp("", "winnow-transcript-")
+// addPipe keeps a copy, as a pipe can be read only once.
+func (s *Set) addPipe(name string, pipe io.Reader) error {
+	copied, err := os.CreateTemp("", "winnow-transcript-")
 	if err != nil {
-		return nil, fmt.Errorf("copying %s: %w", name, err)
+		return fmt.Errorf("copying %s: %w", name, err)
 	}
 	// Where an open file can be removed, even a killed process leaves no copy.
-	_ = os.Remove(temporary.Name())
-	size, err := io.Copy(temporary, pipe)
+	_ = os.Remove(copied.Name())
+	s.copies = append(s.copies, copied)
+	size, err := io.Copy(copied, pipe)
 	if err != nil {
-		err = fmt.Errorf("copying %s: %w", name, err)
+		return fmt.Errorf("copying %s: %w", name, err)
 	}
-	return []file{{name: name, size: size, copy: temporary}}, err
+	s.inputs = append(s.inputs, func(yield func(record) bool) { s.read(name, io.NewSectionReader(copied, 0, size), yield) })
+	return nil
 }
 
 func cannotRead(path string, err error) error {
-	if inPath, ok := errors.AsType[*fs.PathError](err); ok {
-		err = inPath.Err
-	}
-	return fmt.Errorf("cannot read %s: %w", path, err)
+	return fmt.Errorf("cannot read %s: %w", path, cmp.Or(errors.Unwrap(err), err))
 }
 
-func (f file) records(_ context.Context, yield func(record) bool) bool {
-	content := f.copy
-	if content == nil {
-		opened, err := os.Open(f.name)
-		if err != nil {
-			return yield(record{Place: Place{File: f.name}, err: errors.Unwrap(err)})
-		}
-		defer opened.Close()
-		content = opened
+// read yields a file's records. It knows gzip by content and not by name.
+func (s *Set) read(name string, file io.Reader, yield func(record) bool) {
+	buffered := bufio.NewReader(file)
+	file = buffered
+	if start, _ := buffered.Peek(2); string(start) == "\x1f\x8b" {
+		inflated, err := gzip.NewReader(buffered)
+		file = gzipReader{inflated, err}
 	}
-	text, err := decode(io.NewSectionReader(content, 0, f.size))
-	if err != nil {
-		return yield(record{Place: Place{f.name, 1}, err: err})
-	}
-	values := newSplitter(text, isRecord)
-	for {
-		value, line, err := values.next()
-		if errors.Is(err, io.EOF) {
-			return true
-		}
-		if !yield(record{Place: Place{f.name, line}, value: value, err: err}) {
-			return false
-		}
-	}
+	text, _ := charset.NewReader(file, s.source.Encoding) // Open has checked the name
+	split(name, text, yield)
 }
 
-func (f file) close() {
-	if f.copy != nil {
-		_ = f.copy.Close()
-		_ = os.Remove(f.copy.Name())
+// A gzipReader says that its errors come from gzip.
+type gzipReader struct {
+	inflated  io.Reader
+	badHeader error
+}
+
+func (g gzipReader) Read(p []byte) (n int, err error) {
+	err = g.badHeader
+	if err == nil {
+		n, err = g.inflated.Read(p)
 	}
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		err = errors.New("the gzip data is cut short")
+	case err != nil && !errors.Is(err, io.EOF):
+		err = fmt.Errorf("the gzip data is damaged: %w", err)
+	}
+	return n, err
 }

@@ -1,39 +1,34 @@
 package transcript
 
-// A mark stands for the messages of a history up to some point: see
-// history.History.Fingerprints.
-type mark = uint64
+import "slices"
 
 // longest finds the records that no other record extends. A log of requests
 // holds each run once for every step, in whatever order they were written.
-type longest struct {
-	passed map[mark]struct{} // points that some record goes beyond
-	ends   map[mark]address  // the first record that ends at each other point
-}
+//
+// It maps the fingerprint of each prefix to the first record that ends there, or to the zero
+// address if some record goes beyond it.
+type longest map[uint64]address
 
-func newLongest() *longest {
-	return &longest{passed: map[mark]struct{}{}, ends: map[mark]address{}}
-}
-
-func (l *longest) add(record address, marks []mark) {
-	last := len(marks) - 1
-	for i := last - 1; i >= 0; i-- {
-		if _, known := l.passed[marks[i]]; known {
-			break // and so are all before it
+func (l longest) add(record address, prefixes []uint64) {
+	for i, prefix := range slices.Backward(prefixes) {
+		_, known := l[prefix]
+		switch {
+		case i < len(prefixes)-1:
+			l[prefix] = address{}
+		case !known:
+			l[prefix] = record
 		}
-		l.passed[marks[i]] = struct{}{}
-		delete(l.ends, marks[i])
-	}
-	_, passed := l.passed[marks[last]]
-	if _, ended := l.ends[marks[last]]; !passed && !ended {
-		l.ends[marks[last]] = record
+		if known {
+			return // and so are all before it
+		}
 	}
 }
 
-func (l *longest) records() map[address]bool {
-	chosen := make(map[address]bool, len(l.ends))
-	for _, record := range l.ends {
+func (l longest) records() map[address]bool {
+	chosen := map[address]bool{}
+	for _, record := range l {
 		chosen[record] = true
 	}
+	delete(chosen, address{})
 	return chosen
 }

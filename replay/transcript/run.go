@@ -1,8 +1,8 @@
 package transcript
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,10 +63,11 @@ func (e *RecordError) Unwrap() error { return e.Cause }
 // A record is a run before it is parsed, or the reason why there is none.
 type record struct {
 	Place
-	value  rawjson.Value
-	group  string      // of a stored branch: its conversation
-	format wire.Format // set if value is a list whose format is known
-	err    error
+	address address
+	value   rawjson.Value
+	group   string        // of a stored branch: its conversation
+	formats []wire.Format // that a list may be in; nil for any
+	err     error
 }
 
 // wrappers are the members in which logs and batch files keep a request.
@@ -106,7 +107,7 @@ func isRecord(value []byte) bool {
 	return body != nil && (body.Get(format.Key()).IsArray() || body.Get("model") != nil)
 }
 
-func (r record) parse(parse parser) (*Run, *RecordError) {
+func (r record) parse(parser wire.Parser) (*Run, *RecordError) {
 	if r.err != nil {
 		return nil, &RecordError{r.Place, r.err}
 	}
@@ -114,59 +115,42 @@ func (r record) parse(parse parser) (*Run, *RecordError) {
 	if r.value.IsArray() {
 		read = r.parseList
 	}
-	run, err := read(parse)
+	request, err := read(parser)
 	if err != nil {
 		return nil, &RecordError{r.Place, err}
 	}
-	run.Place = r.Place
-	if run.Name == "" {
-		run.Name = r.String()
-	}
-	return run, nil
+	return &Run{
+		Place: r.Place, Request: request,
+		Name: cmp.Or(label(r.value, "id", "name", "custom_id"), r.String()), Group: cmp.Or(label(r.value, "group"), r.group),
+	}, nil
 }
 
-func (r record) parseObject(parse parser) (*Run, error) {
+func (r record) parseObject(parser wire.Parser) (*wire.Request, error) {
 	body, format := findBody(r.value, 0)
 	if body == nil {
-		keys := make([]string, len(formats.All))
-		for i, known := range formats.All {
-			keys[i] = strconv.Quote(known.Key())
-		}
-		return nil, fmt.Errorf("a record must be a list of messages, or an object with %s", strings.Join(keys, " or "))
+		return nil, errors.New(`a record must be a list of messages, or an object with "messages" or "input"`)
 	}
-	run, err := parseBody(parse, format, body)
-	if err != nil {
-		return nil, err
-	}
-	run.Name, run.Group = label(r.value, "id", "name", "custom_id"), label(r.value, "group")
-	return run, nil
+	return parseBody(parser, format, body)
 }
 
 // parseList takes a bare list to be in the first format that can read it.
-func (r record) parseList(parse parser) (*Run, error) {
+func (r record) parseList(parser wire.Parser) (*wire.Request, error) {
 	if r.value.IsEmpty() {
 		return nil, errors.New("the list is empty")
 	}
-	candidates := formats.All
-	if r.format != nil {
-		candidates = []wire.Format{r.format}
+	if r.formats == nil {
+		r.formats = formats.All
 	}
 	var first error
-	for _, format := range candidates {
-		run, err := parseBody(parse, format, rawjson.Object().With(format.Key(), r.value))
-		if err == nil && first != nil && !hasMeaning(run.History) {
-			err = first
-		}
-		if err == nil {
-			if run.History.HasCalls {
-				run.Offer = plan.ByTool // the list leaves out the tools that the agent had
+	for _, format := range r.formats {
+		request, err := parseBody(parser, format, rawjson.Object().With(format.Key(), r.value))
+		if err == nil && (first == nil || hasMeaning(request.History)) {
+			if request.History.HasCalls {
+				request.Offer = plan.ByTool // the list leaves out the tools that the agent had
 			}
-			run.Group = r.group
-			return run, nil
+			return request, nil
 		}
-		if first == nil {
-			first = err
-		}
+		first = cmp.Or(first, err)
 	}
 	return nil, first
 }
@@ -179,22 +163,16 @@ func hasMeaning(h *history.History) bool {
 	return slices.ContainsFunc(h.Messages, hasText) && !slices.ContainsFunc(h.Messages, isBlank)
 }
 
-// A parser reads a request body.
-type parser func(wire.Format, []byte) (*wire.Request, error)
-
-func parseBody(parse parser, format wire.Format, body []byte) (*Run, error) {
-	request, err := parse(format, body)
+func parseBody(parser wire.Parser, format wire.Format, body []byte) (*wire.Request, error) {
+	request, err := parser.Parse(format, body)
 	if err != nil {
 		return nil, err
 	}
 	// A request that ends with the model's words offers no recall, but the
 	// requests that led to it did.
 	options, err := format.Options(request.Envelope, func(rawjson.Value) int { return 0 })
-	if err != nil {
-		return nil, err
-	}
 	request.Offer = options.Offer
-	return &Run{Request: request}, nil
+	return request, err
 }
 
 // label returns the first of the named members that is a string or a number.

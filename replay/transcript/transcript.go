@@ -7,23 +7,28 @@
 package transcript
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
 	"iter"
+	"os"
 	"slices"
 
+	"winnow/internal/base/charset"
 	"winnow/internal/store"
 	"winnow/internal/wire"
 )
 
 // A Source says where the runs are.
 type Source struct {
-	Paths   []string      // files, folders, and "-" for Stdin
-	Stdin   io.Reader     // nil is the process's
-	Archive store.Archive // may be nil; it is only read
-	// Scanned, if set, is called after each record of the first pass.
-	Scanned func()
+	Paths    []string      // files, folders, and "-" for Stdin
+	Stdin    io.Reader     // nil is the process's
+	Encoding string        // of files with no byte-order mark; empty is UTF-8
+	Archive  store.Archive // may be nil; it is only read
+	// Progress, if set, is called as each pass begins, with a total of -1 if
+	// that is not known. Then step follows each record, and end the last.
+	Progress func(doing string, total int) (step, end func())
 }
 
 // A Set is the runs of a source. It can be read any number of times.
@@ -31,16 +36,10 @@ type Set struct {
 	Bad     []*RecordError // in order; the runs leave them out
 	Repeats int            // records that another one equals or extends
 
-	files  []file
-	inputs []input
+	source Source
+	inputs []iter.Seq[record] // each a file or a stored conversation, bad records included
+	copies []*os.File         // of pipes
 	chosen map[address]bool
-}
-
-// An input is a file or a stored conversation.
-type input interface {
-	// records passes each record to yield, bad ones too, and reports whether
-	// yield wants more.
-	records(ctx context.Context, yield func(record) bool) bool
 }
 
 // An address is a record's number in an input.
@@ -52,79 +51,76 @@ const memoBytes = 32 << 20
 // Open makes the first pass. Bad records are no error, but a path that cannot
 // be read is. The caller closes the set.
 func Open(ctx context.Context, source Source) (*Set, error) {
-	set := &Set{}
-	if err := set.open(ctx, source); err != nil {
+	if source.Progress == nil {
+		source.Progress = func(string, int) (step, end func()) { return func() {}, func() {} }
+	}
+	set := &Set{source: source}
+	if err := set.open(ctx); err != nil {
 		set.Close()
 		return nil, err
 	}
 	return set, nil
 }
 
-func (s *Set) open(ctx context.Context, source Source) (err error) {
-	if s.files, err = findFiles(source.Paths, source.Stdin); err != nil {
+func (s *Set) open(ctx context.Context) error {
+	if _, err := charset.Decode(nil, s.source.Encoding); err != nil {
 		return err
 	}
-	for _, f := range s.files {
-		s.inputs = append(s.inputs, f)
-	}
-	if source.Archive != nil {
-		stored, err := findConversations(ctx, source.Archive)
-		if err != nil {
+	for _, path := range s.source.Paths {
+		if err := s.addPath(path); err != nil {
 			return err
 		}
-		s.inputs = append(s.inputs, stored...)
 	}
-	s.scan(ctx, source.Scanned)
+	if s.source.Archive != nil {
+		if err := s.addStore(ctx, s.source.Archive); err != nil {
+			return err
+		}
+	}
+	s.scan(ctx)
 	return ctx.Err()
 }
 
-func (s *Set) scan(ctx context.Context, scanned func()) {
+func (s *Set) scan(ctx context.Context) {
 	type finding struct {
 		address
-		marks []mark
-		bad   *RecordError
+		prefixes []uint64
+		bad      *RecordError
 	}
 	parser := wire.Parser{Memo: wire.NewMemo(memoBytes)}
-	read := func(r located) finding {
-		run, bad := r.parse(parser.Parse)
+	read := func(r record) finding {
+		run, bad := r.parse(parser)
 		if bad != nil {
 			return finding{bad: bad}
 		}
-		return finding{address: r.address, marks: slices.Compact(run.History.Fingerprints())}
+		return finding{address: r.address, prefixes: slices.Compact(run.History.Fingerprints())}
 	}
-	runs, good := newLongest(), 0
-	for found := range inOrder(ctx, s.records(ctx), read) {
+	step, end := s.source.Progress("reading", -1)
+	defer end()
+	runs, good := longest{}, 0
+	for found := range inOrder(ctx, s.records(), read) {
 		if found.bad != nil {
 			s.Bad = append(s.Bad, found.bad)
 		} else {
-			runs.add(found.address, found.marks)
+			runs.add(found.address, found.prefixes)
 			good++
 		}
-		if scanned != nil {
-			scanned()
-		}
+		step()
 	}
 	s.chosen = runs.records()
 	s.Repeats = good - len(s.chosen)
 }
 
-type located struct {
-	record
-	address
-}
-
 // records yields every record in the first pass, and later the chosen ones.
-func (s *Set) records(ctx context.Context) iter.Seq[located] {
-	chosen := s.chosen
-	return func(yield func(located) bool) {
-		for i, in := range s.inputs {
-			at := address{input: i}
-			more := in.records(ctx, func(r record) bool {
-				at.record++
-				return chosen != nil && !chosen[at] || yield(located{r, at})
-			})
-			if !more {
-				return
+func (s *Set) records() iter.Seq[record] {
+	return func(yield func(record) bool) {
+		for i, input := range s.inputs {
+			number := 0
+			for r := range input {
+				number++
+				r.address = address{i, number}
+				if (s.chosen == nil || s.chosen[r.address]) && !yield(r) {
+					return
+				}
 			}
 		}
 	}
@@ -135,57 +131,45 @@ func (s *Set) Len() int { return len(s.chosen) }
 
 // Close frees the copies of pipes.
 func (s *Set) Close() {
-	for _, f := range s.files {
-		f.close()
+	for _, copied := range s.copies {
+		_ = copied.Close()
+		_ = os.Remove(copied.Name())
 	}
 }
 
-// Runs yields the runs in order, one at a time. An error is the last thing that
-// it yields: the context has ended, or an input has changed since Open.
+// Runs yields the runs themselves. It reads well ahead, so [Map] needs less memory.
 func (s *Set) Runs(ctx context.Context) iter.Seq2[*Run, error] {
-	return checked(ctx, s, func(yield func(outcome[*Run]) bool) {
-		for r := range s.records(ctx) {
-			if ctx.Err() != nil || !yield(apply(r, func(run *Run) *Run { return run })) {
-				return
-			}
-		}
-	})
+	return Map(ctx, s, func(run *Run) *Run { return run })
 }
 
-// Map is like [Set.Runs], but yields what work makes of each run. It uses all
-// cores and holds one run for each; the order is the same.
+// Map yields what work makes of each run, in order. It uses all cores and holds
+// one run for each. An error is the last thing that it yields: the context has
+// ended, or an input has changed since Open.
 func Map[T any](ctx context.Context, s *Set, work func(*Run) T) iter.Seq2[T, error] {
-	return checked(ctx, s, inOrder(ctx, s.records(ctx), func(r located) outcome[T] { return apply(r, work) }))
-}
-
-type outcome[T any] struct {
-	result T
-	err    error
-}
-
-func apply[T any](r located, work func(*Run) T) outcome[T] {
-	run, bad := r.parse(wire.Parser{}.Parse)
-	if bad != nil {
-		return outcome[T]{err: bad}
+	type outcome struct {
+		result T
+		err    error
 	}
-	return outcome[T]{result: work(run)}
-}
-
-// checked makes sure that a part of the runs never passes for all of them.
-func checked[T any](ctx context.Context, s *Set, outcomes iter.Seq[outcome[T]]) iter.Seq2[T, error] {
+	apply := func(r record) outcome {
+		run, bad := r.parse(wire.Parser{})
+		if bad != nil {
+			return outcome{err: bad}
+		}
+		return outcome{result: work(run)}
+	}
 	return func(yield func(T, error) bool) {
 		missing := s.Len()
-		for done := range outcomes {
+		step, end := s.source.Progress("measuring", missing)
+		defer end()
+		for done := range inOrder(ctx, s.records(), apply) {
 			if !yield(done.result, done.err) || done.err != nil {
 				return
 			}
 			missing--
+			step()
 		}
-		var none T
-		if err := ctx.Err(); err != nil {
-			yield(none, err)
-		} else if missing > 0 {
-			yield(none, fmt.Errorf("the input changed while it was read: %d of its runs have gone", missing))
+		if missing > 0 {
+			yield(*new(T), cmp.Or(ctx.Err(), fmt.Errorf("the input changed while it was read: %d of its runs have gone", missing)))
 		}
 	}
 }

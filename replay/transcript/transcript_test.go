@@ -100,22 +100,22 @@ func TestEveryFormOfAFileGivesTheSameRuns(t *testing.T) {
 	one, two := body("a", "é"), body("c", "d")
 	lines := one + "\n" + two + "\n"
 	forms := map[string]string{
-		"lines":               lines,
-		"no last line break":  strings.TrimSpace(lines),
-		"CRLF":                strings.ReplaceAll(lines, "\n", "\r\n"),
-		"blank lines":         "\n \n" + one + "\n\n\t\n" + two + "\n\n",
-		"marks":               byteOrderMark + one + "\n" + byteOrderMark + two,
-		"UTF-16":              utf16(unicode.LittleEndian, unicode.UseBOM, lines),
-		"big-endian, no mark": utf16(unicode.BigEndian, unicode.IgnoreBOM, lines),
-		"gzip":                gzipped(lines),
-		"joined gzip":         gzipped(one+"\n") + gzipped(two),
-		"gzipped UTF-16":      gzipped(utf16(unicode.LittleEndian, unicode.UseBOM, lines)),
-		"pretty":              pretty(one) + "\n" + pretty(two),
-		"list of records":     "[" + one + "," + two + "]",
-		"pretty list":         pretty("[" + one + "," + two + "]"),
-		"bare lists":          chat("a", "é") + "\n" + pretty(chat("c", "d")),
-		"list of bare lists":  "[" + chat("a", "é") + "," + chat("c", "d") + "]",
-		"wrapped":             `{"request":{"body":` + one + `}}` + fmt.Sprintf(`{"request_body":%q}`, two),
+		"lines":              lines,
+		"no last line break": strings.TrimSpace(lines),
+		"CRLF":               strings.ReplaceAll(lines, "\n", "\r\n"),
+		"blank lines":        "\n \n" + one + "\n\n\t\n" + two + "\n\n",
+		"marks":              byteOrderMark + one + "\n" + byteOrderMark + two,
+		"UTF-16":             utf16(unicode.LittleEndian, unicode.UseBOM, lines),
+		"big-endian":         utf16(unicode.BigEndian, unicode.UseBOM, lines),
+		"gzip":               gzipped(lines),
+		"joined gzip":        gzipped(one+"\n") + gzipped(two),
+		"gzipped UTF-16":     gzipped(utf16(unicode.LittleEndian, unicode.UseBOM, lines)),
+		"pretty":             pretty(one) + "\n" + pretty(two),
+		"list of records":    "[" + one + "," + two + "]",
+		"pretty list":        pretty("[" + one + "," + two + "]"),
+		"bare lists":         chat("a", "é") + "\n" + pretty(chat("c", "d")),
+		"list of bare lists": "[" + chat("a", "é") + "," + chat("c", "d") + "]",
+		"wrapped":            `{"request":{"body":` + one + `}}` + fmt.Sprintf(`{"request_body":%q}`, two),
 	}
 	for name, text := range forms {
 		set := openText(t, text)
@@ -142,6 +142,7 @@ func TestABadRecordIsReportedAndCostsNoOther(t *testing.T) {
 		{"in a list", "[\n  " + good + ",\n  {\n    \"messages\": [\n    {oops}]\n  },\n  " + next + "\n]", ":3: invalid JSON, noticed on line 5"},
 		{"first in a list", "[\n  {\"messages\": [oops]},\n  " + good + ",\n  " + next + "\n]", ":2: invalid JSON at byte 17"},
 		{"list never closed", "[" + good + ",\n" + next, ":2: the list of records is never closed"},
+		{"one bad byte", good + "\n" + strings.Replace(body("caf?"), "?", "\xe9", 1) + "\n" + next, ":2: line 2 is not UTF-8"},
 		{"gzip with no end", strings.TrimSuffix(gzipped(good+"\n"+next+"\n"), "\x00\x00"), ":3: the gzip data is cut short"},
 	}
 	for _, tt := range tests {
@@ -152,6 +153,23 @@ func TestABadRecordIsReportedAndCostsNoOther(t *testing.T) {
 		if got := summary(t, set); got != "a b | c d" {
 			t.Errorf("%s: read %q, want both good runs", tt.name, got)
 		}
+	}
+}
+
+func TestAnUnmarkedEncodingMustBeNamed(t *testing.T) {
+	text := utf16(unicode.LittleEndian, unicode.IgnoreBOM, body("é")+"\n"+body("b"))
+	if set := openText(t, text); len(set.Bad) != 1 || !strings.Contains(set.Bad[0].Error(), "--encoding utf-16le") {
+		t.Errorf("the errors are %v", set.Bad)
+	}
+	if got := summary(t, open(t, Source{Paths: []string{"-"}, Stdin: strings.NewReader(text), Encoding: "utf-16le"})); got != "é | b" {
+		t.Errorf("read %q", got)
+	}
+}
+
+func TestRecordsMayBeLargerThanTheBuffer(t *testing.T) {
+	long := strings.Repeat("é ", 200_000)
+	if got := summary(t, openText(t, pretty("["+body(long)+","+body("b", long)+"]"))); got != long+" | b "+long {
+		t.Errorf("read %d bytes", len(got))
 	}
 }
 
