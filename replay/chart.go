@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 )
 
 // The plot's edges in a chart of 340 by 220.
@@ -16,20 +15,10 @@ const (
 // A chart is one figure against the budget, laid out for page.html.
 type chart struct {
 	Title   string
-	Budgets []tick
-	Levels  []tick
+	Budgets []point
+	Levels  []point
 	Chosen  float64 // where the settings' budget is
-	Series  []series
-}
-
-type tick struct {
-	At    float64
-	Label string
-}
-
-type series struct {
-	Line   string // the points of a polyline
-	Points []point
+	Series  [][]point
 }
 
 type point struct {
@@ -68,22 +57,20 @@ func (s summary) chart(title string, figure func(figures) *float64) chart {
 	c := chart{Title: title, Chosen: min(x(s.Settings.Budget), plotRight)}
 	for _, budget := range ladder {
 		if float64(budget) <= most {
-			c.Budgets = append(c.Budgets, tick{x(budget), strconv.Itoa(budget/1000) + "k"})
+			c.Budgets = append(c.Budgets, point{x(budget), plotBottom, strconv.Itoa(budget/1000) + "k"})
 		}
 	}
 	for level := 0.0; level <= top; level += step {
-		c.Levels = append(c.Levels, tick{y(level), fmt.Sprintf("%.2f", level)})
+		c.Levels = append(c.Levels, point{plotLeft, y(level), fmt.Sprintf("%.2f", level)})
 	}
 	for _, policy := range s.Policies {
-		var line []string
 		var points []point
 		for _, f := range s.curve(policy.Policy) {
 			if level := figure(f); level != nil {
-				at := point{x(f.Budget), y(*level), fmt.Sprintf("%s at %s: %s", f.Policy, thousands(f.Budget), fixed(level))}
-				points, line = append(points, at), append(line, fmt.Sprint(at.X, ",", at.Y))
+				points = append(points, point{x(f.Budget), y(*level), fmt.Sprintf("%s at %s: %s", f.Policy, thousands(f.Budget), fixed(level))})
 			}
 		}
-		c.Series = append(c.Series, series{strings.Join(line, " "), points})
+		c.Series = append(c.Series, points)
 	}
 	return c
 }

@@ -99,7 +99,7 @@ func (s *script) findNeeds(first int, items func(string) iter.Seq[string], areVa
 	h := s.History
 	seen := map[string]*sighting{}
 	for t := first; t < len(s.steps); t++ {
-		for item := range s.written(t, items) {
+		for item := range items(s.written(t)) {
 			if seen[item] == nil {
 				seen[item] = &sighting{latest: -1, step: -1}
 			}
@@ -116,7 +116,7 @@ func (s *script) findNeeds(first int, items func(string) iter.Seq[string], areVa
 			}
 		}
 		nearStart := h.End(max(t-nearUnits, 0))
-		for item := range s.written(t, items) {
+		for item := range items(s.written(t)) {
 			known := seen[item]
 			if known.latest < 0 || known.step == t {
 				continue
@@ -141,21 +141,12 @@ func (s *script) findNeeds(first int, items func(string) iter.Seq[string], areVa
 	}
 }
 
-// written yields the items of the assistant's turn at a step. In some formats
-// a turn is several messages.
-func (s *script) written(t int, items func(string) iter.Seq[string]) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for i := s.History.Units[t].Start; i < s.History.Units[t].End; i++ {
-			if s.History.Messages[i].Role != history.Model {
-				continue
-			}
-			for item := range items(s.texts[i]) {
-				if !yield(item) {
-					return
-				}
-			}
-		}
-	}
+// written returns the assistant's turn at a step, which in some formats is
+// several messages.
+func (s *script) written(t int) string {
+	unit := s.History.Units[t]
+	turn := slices.DeleteFunc(slices.Clone(s.History.Messages[unit.Start:unit.End]), func(m *history.Message) bool { return m.Role != history.Model })
+	return strings.Join(readable(turn), "\n")
 }
 
 func holds(texts []string, item string) bool {

@@ -36,10 +36,7 @@ type page struct {
 // WriteHTML writes the report as one page that loads nothing. It has curves and
 // pictures if [Options.Page] was set.
 func (r *Report) WriteHTML(w io.Writer) error {
-	layout, err := template.New("page").Funcs(template.FuncMap{"thousands": thousands}).Parse(pageHTML)
-	if err != nil {
-		return err
-	}
+	layout := template.Must(template.New("page").Funcs(template.FuncMap{"thousands": thousands}).Parse(pageHTML))
 	s := r.summary
 	hash := sha256.Sum256([]byte(pageJS))
 	return layout.Execute(w, page{

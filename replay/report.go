@@ -19,12 +19,12 @@ type Report struct {
 }
 
 type summary struct {
-	Version    int         `json:"version"`
-	Settings   settings    `json:"settings"`
-	Runs       int         `json:"runs"`
-	Steps      int         `json:"steps"`
-	Repeats    int         `json:"repeats"`
-	BadRecords []badRecord `json:"bad_records"`
+	Version    int                       `json:"version"`
+	Settings   settings                  `json:"settings"`
+	Runs       int                       `json:"runs"`
+	Steps      int                       `json:"steps"`
+	Repeats    int                       `json:"repeats"`
+	BadRecords []*transcript.RecordError `json:"bad_records"`
 
 	Recommended *recommendation `json:"recommended"`
 	Policies    []figures       `json:"policies"` // at the settings' budget
@@ -41,23 +41,14 @@ type settings struct {
 	Recall    bool    `json:"recall"`
 }
 
-type badRecord struct {
-	File  string `json:"file"`
-	Line  int    `json:"line"`
-	Error string `json:"error"`
-}
-
 func (r *Replay) summarise(set *transcript.Set, runs []played) summary {
 	given := r.options.Settings
 	s := summary{
 		Version: reportVersion, Settings: settings{given.Budget, given.Recent, given.Fill, given.EveryTurn, given.Recall},
-		Runs: len(runs), Repeats: set.Repeats, BadRecords: []badRecord{}, Budgets: []figures{}, advised: r.advised,
+		Runs: len(runs), Repeats: set.Repeats, BadRecords: append([]*transcript.RecordError{}, set.Bad...), Budgets: []figures{}, advised: r.advised,
 	}
 	for _, run := range runs {
 		s.Steps += run.steps
-	}
-	for _, bad := range set.Bad {
-		s.BadRecords = append(s.BadRecords, badRecord{bad.File, bad.Line, bad.Cause.Error()})
 	}
 	for number, t := range r.trials {
 		f := newFigures(t, number, runs)

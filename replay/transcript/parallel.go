@@ -4,7 +4,8 @@ import (
 	"context"
 	"iter"
 	"runtime"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // ahead is how many finished results may wait for an earlier, slower one.
@@ -15,41 +16,26 @@ const ahead = 256
 func inOrder[In, Out any](ctx context.Context, inputs iter.Seq[In], work func(In) Out) iter.Seq[Out] {
 	return func(yield func(Out) bool) {
 		ctx, cancel := context.WithCancel(ctx)
-		var running sync.WaitGroup
-		defer running.Wait()
 		defer cancel()
-
 		results := make(chan chan Out, ahead)
-		cores := make(chan struct{}, runtime.GOMAXPROCS(0))
-		running.Go(func() {
+		go func() {
 			defer close(results)
+			var workers errgroup.Group
+			workers.SetLimit(runtime.GOMAXPROCS(0))
 			for input := range inputs {
-				result := make(chan Out, 1)
-				if !send(ctx, cores, struct{}{}) || !send(ctx, results, result) {
+				if ctx.Err() != nil {
 					return
 				}
-				running.Go(func() {
-					result <- work(input)
-					<-cores
-				})
+				result := make(chan Out, 1)
+				results <- result
+				workers.Go(func() error { result <- work(input); return nil })
 			}
-		})
+		}()
+		// Every result is waited for, so that no work outlives the loop.
 		for result := range results {
-			if !yield(<-result) {
-				return
+			if out := <-result; ctx.Err() == nil && !yield(out) {
+				cancel()
 			}
 		}
-	}
-}
-
-func send[T any](ctx context.Context, to chan<- T, value T) bool {
-	if ctx.Err() != nil {
-		return false
-	}
-	select {
-	case to <- value:
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

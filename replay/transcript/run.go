@@ -38,8 +38,8 @@ func (r *Run) Body(messages int) []byte {
 
 // A Place is where a record begins. A stored conversation has no line.
 type Place struct {
-	File string
-	Line int
+	File string `json:"file"`
+	Line int    `json:"line"`
 }
 
 func (p Place) String() string {
@@ -52,13 +52,10 @@ func (p Place) String() string {
 // A RecordError is a record that holds no run.
 type RecordError struct {
 	Place
-	Cause error
+	Cause string `json:"error"`
 }
 
-func (e *RecordError) Error() string { return e.String() + ": " + e.Cause.Error() }
-
-// Unwrap returns the cause.
-func (e *RecordError) Unwrap() error { return e.Cause }
+func (e *RecordError) Error() string { return e.String() + ": " + e.Cause }
 
 // A record is a run before it is parsed, or the reason why there is none.
 type record struct {
@@ -109,7 +106,7 @@ func isRecord(value []byte) bool {
 
 func (r record) parse(parser wire.Parser) (*Run, *RecordError) {
 	if r.err != nil {
-		return nil, &RecordError{r.Place, r.err}
+		return nil, &RecordError{r.Place, r.err.Error()}
 	}
 	read := r.parseObject
 	if r.value.IsArray() {
@@ -117,7 +114,7 @@ func (r record) parse(parser wire.Parser) (*Run, *RecordError) {
 	}
 	request, err := read(parser)
 	if err != nil {
-		return nil, &RecordError{r.Place, err}
+		return nil, &RecordError{r.Place, err.Error()}
 	}
 	return &Run{
 		Place: r.Place, Request: request,
