@@ -34,8 +34,7 @@ func New(listen, token string) (*Handler, error) {
 		apierror.Write(w, apierror.New(http.StatusNotFound, "not_found", "the admin listener has no route %q", r.URL.Path))
 	})
 	h.router.Mount("/api", h.api)
-	h.router.Get("/", h.serveHome)
-	h.serveFiles("/assets/", sharedAssets())
+	h.router.Get("/assets/{file}", http.FileServerFS(embedded).ServeHTTP)
 	h.guarded = guard.wrap(h.router)
 	return h, nil
 }

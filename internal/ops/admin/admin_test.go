@@ -80,7 +80,4 @@ func TestPagesShareTheFrame(t *testing.T) {
 			t.Errorf("%s has the content policy %q", tt.path, policy)
 		}
 	}
-	if page := send(h, "GET", "/one").Body.String(); strings.Contains(page, "one.js") {
-		t.Error("a page without a script asks for one")
-	}
 }

@@ -5,7 +5,7 @@ import (
 	"html/template"
 	"io/fs"
 	"net/http"
-	"strings"
+	"path"
 
 	"winnow/internal/web/apierror"
 )
@@ -15,8 +15,8 @@ type Page struct {
 	Name  string // the page is at /Name, and its files under /assets/Name/
 	Title string
 
-	// Files holds Name.html, which becomes the content of <main>, and
-	// optionally Name.js, loaded as a module, and Name.css. Scripts import the
+	// Files holds Name.html, which becomes the content of <main>,
+	// Name.js, loaded as a module, and Name.css. Scripts import the
 	// shared helpers from "../ui.js". Pages may share one Files.
 	Files fs.FS
 }
@@ -30,24 +30,17 @@ var (
 	frame = template.Must(template.New("frame").Parse(frameSource))
 )
 
-func sharedAssets() fs.FS {
-	assets, _ := fs.Sub(embedded, "assets") // fails only for an invalid name
-	return assets
-}
-
 // AddPage adds a page to the dashboard. The first one is also served at /.
 func (h *Handler) AddPage(page Page) {
-	h.pages = append(h.pages, page)
-	h.router.Get("/"+page.Name, func(w http.ResponseWriter, _ *http.Request) { h.servePage(w, page) })
-	h.serveFiles("/assets/"+page.Name+"/", page.Files)
-}
-
-func (h *Handler) serveHome(w http.ResponseWriter, r *http.Request) {
+	serve := func(w http.ResponseWriter, _ *http.Request) { h.servePage(w, page) }
 	if len(h.pages) == 0 {
-		http.NotFound(w, r)
-		return
+		h.router.Get("/", serve)
 	}
-	h.servePage(w, h.pages[0])
+	h.pages = append(h.pages, page)
+	h.router.Get("/"+page.Name, serve)
+	h.router.Get("/assets/"+page.Name+"/{file}", func(w http.ResponseWriter, r *http.Request) {
+		http.ServeFileFS(w, r, page.Files, path.Base(r.URL.Path))
+	})
 }
 
 func (h *Handler) servePage(w http.ResponseWriter, page Page) {
@@ -56,21 +49,10 @@ func (h *Handler) servePage(w http.ResponseWriter, page Page) {
 		apierror.Write(w, err)
 		return
 	}
-	has := func(extension string) bool {
-		_, err := fs.Stat(page.Files, page.Name+extension)
-		return err == nil
-	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	_ = frame.Execute(w, struct { // fails only when the caller has left
 		Page
-		Pages               []Page
-		Content             template.HTML
-		HasScript, HasStyle bool
-	}{page, h.pages, template.HTML(content), has(".js"), has(".css")}) // the binary's own file, so trusted
-}
-
-func (h *Handler) serveFiles(prefix string, files fs.FS) {
-	h.router.Get(prefix+"{file}", func(w http.ResponseWriter, r *http.Request) {
-		http.ServeFileFS(w, r, files, strings.TrimPrefix(r.URL.Path, prefix))
-	})
+		Pages   []Page
+		Content template.HTML
+	}{page, h.pages, template.HTML(content)}) // the binary's own file, so trusted
 }

@@ -77,12 +77,11 @@ func tracingWanted() (bool, error) {
 
 // setting returns the variable that decides an exporter's key, and its value.
 func setting(key string) (name, value string) {
-	for _, name = range []string{"OTEL_EXPORTER_OTLP_TRACES_" + key, "OTEL_EXPORTER_OTLP_" + key} {
-		if value = strings.TrimSpace(os.Getenv(name)); value != "" {
-			break
-		}
+	name = "OTEL_EXPORTER_OTLP_TRACES_" + key
+	if strings.TrimSpace(os.Getenv(name)) == "" {
+		name = "OTEL_EXPORTER_OTLP_" + key
 	}
-	return name, value
+	return name, strings.TrimSpace(os.Getenv(name))
 }
 
 func newExporter(ctx context.Context) (sdktrace.SpanExporter, error) {
