@@ -2,11 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"winnow/internal/testkit/child"
@@ -21,67 +20,47 @@ type bench struct {
 	client   provider.Client
 	dialect  provider.Dialect
 
-	binary       string
-	disk, memory string // folders; a store in memory does not wait for a sync
-	log          *os.File
-	made         int // names that have been given out
-	closers      []func()
+	binary string
+	log    *os.File
 }
 
-func newBench(ctx context.Context, paths []string) (b *bench, err error) {
-	b = &bench{client: provider.NewClient("", ""), dialect: provider.Chat{}}
-	for folder, parent := range map[*string]string{&b.disk: "", &b.memory: "/dev/shm"} {
-		if *folder, err = os.MkdirTemp(parent, "winnow-bench"); err != nil {
-			return b, err
-		}
-		b.closers = append(b.closers, func() { _ = os.RemoveAll(*folder) })
-	}
-	if b.log, err = os.Create(filepath.Join(b.disk, "log")); err != nil {
-		return b, err
-	}
-	if b.corpus, err = readCorpus(ctx, paths); err != nil {
-		return b, err
-	}
-	if b.binary, err = child.BuildWinnow(ctx, b.disk); err != nil {
-		return b, err
-	}
-	if b.upstream, err = startUpstream(b.dialect); err != nil {
-		return b, err
-	}
-	self, err := os.Executable()
-	if err != nil {
-		return b, err
-	}
-	if b.bare, err = child.Start(ctx, b.log, func(address string) []string { return []string{self, "-bare", address, b.upstream.url} }); err != nil {
-		return b, err
-	}
-	b.closers = append(b.closers, b.bare.Stop)
-	return b, nil
-}
-
-func (b *bench) close() {
-	for _, closer := range slices.Backward(b.closers) {
-		closer()
-	}
-}
-
-func (b *bench) name() string {
-	b.made++
-	return fmt.Sprint("n", b.made)
-}
-
-// winnow starts a winnow on a store: a Redis URL, or a folder for a new file.
-func (b *bench) winnow(ctx context.Context, store string, flags ...string) (*child.Server, error) {
-	if strings.HasPrefix(store, "redis:") {
-		return child.Winnow(ctx, b.binary, b.upstream.url+"/v1", store, b.log, flags...)
-	}
-	path := filepath.Join(store, b.name())
-	server, err := child.Winnow(ctx, b.binary, b.upstream.url+"/v1", path, b.log, flags...)
+func (b *bench) prepare(ctx context.Context, folder string, paths []string) error {
+	var failures [4]error
+	b.log, failures[0] = os.Create(filepath.Join(folder, "log"))
+	b.corpus, failures[1] = readCorpus(ctx, paths)
+	b.binary, failures[2] = child.BuildWinnow(ctx, folder)
+	b.upstream, failures[3] = startUpstream(b.dialect)
+	err := errors.Join(failures[:]...)
 	if err == nil {
-		stop := server.Stop
-		server.Stop = func() { stop(); _ = os.Remove(path) }
+		b.bare, err = child.Start(ctx, b.log, func(address string) []string { return []string{"/proc/self/exe", "-bare", address, b.upstream.url} })
 	}
-	return server, err
+	return err
+}
+
+// take runs a measure on a winnow and a store of its own.
+func (b *bench) take(ctx context.Context, m measure) error {
+	folder, err := os.MkdirTemp(map[string]string{inMemory: "/dev/shm"}[m.store], "winnow-bench")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	store := filepath.Join(folder, "store.db")
+	if m.store == onRedis {
+		redis, err := child.Redis(ctx, b.log, folder)
+		if err != nil {
+			fmt.Println("Redis is not measured:", err)
+			return nil
+		}
+		defer redis.Stop()
+		store = "redis://" + redis.Address
+	}
+	server, err := child.Winnow(ctx, b.binary, b.upstream.url+"/v1", store, b.log, m.flags...)
+	if err != nil {
+		return err
+	}
+	defer server.Stop()
+	fmt.Printf("%s, with the store %s\n", m.name, m.store)
+	return m.run(b, ctx, server)
 }
 
 // time returns how long a request takes, to the last byte of its reply. Winnow

@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"net"
-	"os/exec"
+	"crypto/rand"
 	"time"
 
 	"github.com/pkoukk/tiktoken-go"
@@ -25,7 +23,7 @@ type timings struct{ cold, warm []time.Duration }
 func (b *bench) play(ctx context.Context, histories, bytes int, servers ...*child.Server) ([]timings, error) {
 	all := make([]timings, len(servers))
 	for n := -1; n < histories; n++ { // the first only loads the tokenizer
-		s, key := b.corpus.sample(n+1, bytes), b.name()
+		s, key := b.corpus.sample(n+1, bytes), rand.Text()
 		for less := warmTurns; less >= 0; less-- {
 			body := b.dialect.Encode(s.prompt(less))
 			for i, server := range servers {
@@ -48,51 +46,25 @@ func (b *bench) play(ctx context.Context, histories, bytes int, servers ...*chil
 	return all, nil
 }
 
-func (b *bench) warm(ctx context.Context) error {
-	names, stores := []string{"file store", "file store, with the disk's sync"}, []string{b.memory, b.disk}
-	if _, err := exec.LookPath("redis-server"); err != nil {
-		fmt.Println("redis-server is not on the PATH, so Redis is not measured")
-	} else {
-		redis, err := child.Start(ctx, b.log, func(address string) []string {
-			host, port, _ := net.SplitHostPort(address)
-			return []string{"redis-server", "--bind", host, "--port", port, "--save", "", "--dir", b.disk}
-		})
-		if err != nil {
-			return err
-		}
-		defer redis.Stop()
-		names, stores = append(names, "Redis"), append(stores, "redis://"+redis.Address)
-	}
-	for i, store := range stores {
-		server, err := b.winnow(ctx, store)
-		if err != nil {
-			return err
-		}
-		times, err := b.play(ctx, 60, usualBytes, server, b.bare)
-		if server.Stop(); err != nil {
-			return err
-		}
-		report("warm 400 KB, "+names[i]+" / bare", median(times[0].warm), median(times[1].warm))
+func (b *bench) warm(ctx context.Context, server *child.Server) error {
+	times, err := b.play(ctx, 60, usualBytes, server, b.bare)
+	if err == nil {
+		report("warm 400 KB / bare", median(times[0].warm), median(times[1].warm))
 		report("  the 95th percentile", quantile(times[0].warm, 0.95), quantile(times[1].warm, 0.95))
 	}
-	return nil
+	return err
 }
 
-func (b *bench) cold(ctx context.Context) error {
+func (b *bench) cold(ctx context.Context, server *child.Server) error {
 	tiktoken.SetBpeLoader(loader.NewOfflineLoader())
 	reference, err := tiktoken.GetEncoding("o200k_base")
 	if err != nil {
 		return err
 	}
-	server, err := b.winnow(ctx, b.memory)
-	if err != nil {
-		return err
-	}
-	defer server.Stop()
 	var own, counting []time.Duration
 	for n := range 21 {
 		prompt := b.corpus.sample(n, usualBytes).prompt(0)
-		took, err := b.time(ctx, server, b.name(), b.dialect.Encode(prompt))
+		took, err := b.time(ctx, server, rand.Text(), b.dialect.Encode(prompt))
 		if err != nil {
 			return err
 		}
@@ -104,12 +76,7 @@ func (b *bench) cold(ctx context.Context) error {
 	return nil
 }
 
-func (b *bench) large(ctx context.Context) error {
-	server, err := b.winnow(ctx, b.memory)
-	if err != nil {
-		return err
-	}
-	defer server.Stop()
+func (b *bench) large(ctx context.Context, server *child.Server) error {
 	usual, err := b.play(ctx, 40, usualBytes, server)
 	if err != nil {
 		return err

@@ -19,16 +19,30 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"winnow/internal/testkit/child"
+	"winnow/internal/testkit/provider"
 )
 
+// The places of a store. One in memory does not wait for a sync.
+const inMemory, onDisk, onRedis = "in memory", "on disk", "on Redis"
+
 type measure struct {
-	name string
-	run  func(*bench, context.Context) error
+	name, store string
+	run         func(*bench, context.Context, *child.Server) error
+	flags       []string
 }
 
 var measures = []measure{
-	{"warm", (*bench).warm}, {"cold", (*bench).cold}, {"large", (*bench).large}, {"chunks", (*bench).chunks},
-	{"streams", (*bench).streams}, {"shapes", (*bench).shapes}, {"soak", (*bench).soak},
+	{"warm", inMemory, (*bench).warm, nil},
+	{"warm", onDisk, (*bench).warm, nil},
+	{"warm", onRedis, (*bench).warm, nil},
+	{"cold", inMemory, (*bench).cold, nil},
+	{"large", inMemory, (*bench).large, nil},
+	{"chunks", inMemory, (*bench).chunks, nil},
+	{"streams", onDisk, (*bench).streams, nil},
+	{"shapes", inMemory, (*bench).shapes, nil},
+	{"soak", onDisk, (*bench).soak, []string{"--budget", "8000"}},
 }
 
 func main() {
@@ -62,13 +76,18 @@ func run(ctx context.Context, only string, paths []string) error {
 	if len(chosen) == 0 {
 		return fmt.Errorf("-only %q names no measure", only)
 	}
-	b, err := newBench(ctx, paths)
-	defer b.close()
+	b := &bench{client: provider.NewClient("", ""), dialect: provider.Chat{}}
+	folder, err := os.MkdirTemp("", "winnow-bench")
 	if err != nil {
 		return err
 	}
+	defer os.RemoveAll(folder)
+	if err := b.prepare(ctx, folder, paths); err != nil {
+		return err
+	}
+	defer b.bare.Stop()
 	for _, m := range chosen {
-		if err := m.run(b, ctx); err != nil {
+		if err := b.take(ctx, m); err != nil {
 			return fmt.Errorf("%s: %w", m.name, err)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"winnow/internal/testkit/child"
 	"winnow/internal/testkit/proxytest"
 )
 
@@ -54,19 +55,14 @@ var awkwardShapes = []shape{
 }
 
 // shapes shows that no input is quadratic, which would give 16 for 4.
-func (b *bench) shapes(ctx context.Context) error {
-	server, err := b.winnow(ctx, b.memory)
-	if err != nil {
-		return err
-	}
-	defer server.Stop()
+func (b *bench) shapes(ctx context.Context, server *child.Server) error {
 	for _, s := range awkwardShapes {
 		var medians []time.Duration
 		for _, size := range []int{4 * s.size, s.size} {
 			body := b.dialect.Encode(s.make(size))
 			var times []time.Duration
 			for range 3 {
-				took, err := b.time(ctx, server, b.name(), body)
+				took, err := b.time(ctx, server, fmt.Sprint(rand.Uint64()), body)
 				if err != nil {
 					return fmt.Errorf("%s: %w", s.name, err)
 				}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"winnow/internal/testkit/child"
 	"winnow/internal/testkit/provider"
 )
 
@@ -28,7 +30,7 @@ func (b *bench) tap(ctx context.Context, url, key string, prompt provider.Prompt
 	next := make(chan struct{})
 	b.upstream.streams.Store("Bearer "+key, next)
 	prompt.Stream = true
-	reply, err := b.client.Open(ctx, http.MethodPost, url+"/v1"+b.dialect.Path(), b.dialect.Encode(prompt), "Authorization", "Bearer "+key) //nolint:bodyclose // close does
+	reply, err := b.client.Open(ctx, http.MethodPost, url+"/v1"+b.dialect.Path(), b.dialect.Encode(prompt), "Authorization", "Bearer "+key) //nolint:bodyclose // closeAll does
 	if err != nil {
 		return nil, err
 	}
@@ -45,23 +47,21 @@ func (t *tap) read() error {
 	}
 }
 
-func (t *tap) close() error {
-	close(t.next)
-	_, err := io.Copy(io.Discard, t.reader)
-	return errors.Join(err, t.body.Close())
+func closeAll(taps []*tap) (err error) {
+	for _, t := range taps {
+		close(t.next)
+		_, unread := io.Copy(io.Discard, t.reader)
+		err = errors.Join(err, unread, t.body.Close())
+	}
+	return err
 }
 
 // chunks times single chunks, from the upstream's write to the client's read.
-func (b *bench) chunks(ctx context.Context) error {
-	server, err := b.winnow(ctx, b.memory)
-	if err != nil {
-		return err
-	}
-	defer server.Stop()
+func (b *bench) chunks(ctx context.Context, server *child.Server) error {
 	small, large := b.corpus.sample(1, 20_000).prompt(0), b.corpus.sample(1, 2*usualBytes).prompt(0)
 	var taps []*tap
 	for i, url := range []string{b.upstream.url, b.bare.URL(), server.URL(), server.URL()} {
-		t, err := b.tap(ctx, url, b.name(), []provider.Prompt{small, small, small, large}[i])
+		t, err := b.tap(ctx, url, rand.Text(), []provider.Prompt{small, small, small, large}[i])
 		if err != nil {
 			return err
 		}
@@ -80,23 +80,15 @@ func (b *bench) chunks(ctx context.Context) error {
 	added := func(i int) time.Duration { return median(times[i]) - median(times[0]) }
 	report("delay added to a chunk, request untouched / bare", added(2), added(1))
 	report("delay added to a chunk, watching for recalls / bare", added(3), added(1))
-	for _, t := range taps {
-		err = errors.Join(err, t.close())
-	}
-	return err
+	return closeAll(taps)
 }
 
 // streams opens 200 streams at once, each of another history.
-func (b *bench) streams(ctx context.Context) error {
-	server, err := b.winnow(ctx, b.disk)
-	if err != nil {
-		return err
-	}
-	defer server.Stop()
+func (b *bench) streams(ctx context.Context, server *child.Server) error {
 	taps := make([]*tap, 200)
 	var group errgroup.Group
 	for n := range taps {
-		key, prompt := b.name(), b.corpus.sample(n, usualBytes).prompt(0)
+		key, prompt := rand.Text(), b.corpus.sample(n, usualBytes).prompt(0)
 		group.Go(func() (err error) {
 			taps[n], err = b.tap(ctx, server.URL(), key, prompt)
 			return err
@@ -105,26 +97,19 @@ func (b *bench) streams(ctx context.Context) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	for _, t := range taps {
-		err = errors.Join(err, t.close())
-	}
+	err := closeAll(taps)
 	fmt.Printf("%-58s %6d MB at the peak\n", "memory with 200 streams of 400 KB", megabytes(server.PID, "VmHWM"))
 	return err
 }
 
 // soak plays 10,000 conversations of two turns, both over their budget.
-func (b *bench) soak(ctx context.Context) error {
-	server, err := b.winnow(ctx, b.disk, "--budget", "8000")
-	if err != nil {
-		return err
-	}
-	defer server.Stop()
+func (b *bench) soak(ctx context.Context, server *child.Server) error {
 	fmt.Printf("%-58s", "memory after each 1,000 of 10,000 conversations, in MB")
 	for thousand := range 10 {
 		var group errgroup.Group
 		group.SetLimit(8)
 		for n := range 1000 {
-			s, key := b.corpus.sample(thousand*1000+n, 50_000), b.name()
+			s, key := b.corpus.sample(thousand*1000+n, 50_000), rand.Text()
 			group.Go(func() error {
 				_, first := b.time(ctx, server, key, b.dialect.Encode(s.prompt(1)))
 				_, second := b.time(ctx, server, key, b.dialect.Encode(s.prompt(0)))

@@ -40,6 +40,14 @@ func Winnow(ctx context.Context, binary, upstream, store string, log *os.File, f
 	})
 }
 
+// Redis starts a redis-server that keeps nothing on disk.
+func Redis(ctx context.Context, log *os.File, folder string) (*Server, error) {
+	return Start(ctx, log, func(address string) []string {
+		host, port, _ := net.SplitHostPort(address)
+		return []string{"redis-server", "--bind", host, "--port", port, "--save", "", "--dir", folder}
+	})
+}
+
 // Start runs the command that is to listen on a given address, and waits until it does.
 func Start(ctx context.Context, log *os.File, command func(address string) []string) (*Server, error) {
 	free, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
