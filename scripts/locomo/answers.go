@@ -12,23 +12,26 @@ import (
 	"time"
 	"unicode"
 
+	openai "github.com/sashabaranov/go-openai"
+
 	"winnow/internal/memory/client"
 	"winnow/internal/memory/model"
+	"winnow/internal/testkit/locomo"
 )
 
 const answerInstructions = `Answer the question from the facts. Use as few words as you can, in the facts' own words. Write dates like "8 May 2023". Reply with JSON only: {"answer": "..."}`
 
 // measureAnswers has the model write facts from the turns, and then answer each
 // question from what a search finds.
-func measureAnswers(ctx context.Context, w *winnow, conversations []conversation, out io.Writer) error {
+func measureAnswers(ctx context.Context, w *winnow, conversations []locomo.Conversation, out io.Writer) error {
 	answerer := model.New(w.config, nil)
 	var results []result
 	for i, c := range conversations {
 		workspace := fmt.Sprint("locomo-", i)
-		if err := w.converse(ctx, workspace, c.turns); err != nil {
+		if err := w.converse(ctx, workspace, c.Turns); err != nil {
 			return err
 		}
-		for _, q := range c.questions {
+		for _, q := range c.Questions {
 			found, size, err := w.search(ctx, workspace, q.Question)
 			if err != nil {
 				return err
@@ -50,17 +53,10 @@ func measureAnswers(ctx context.Context, w *winnow, conversations []conversation
 
 // converse sends the turns as a chat. A request cannot set its own time, so each
 // turn says when it was.
-func (w *winnow) converse(ctx context.Context, workspace string, turns []text) error {
-	type message struct {
-		Role    string `json:"role"`
-		Content string `json:"content"`
-	}
-	chat := struct {
-		Model    string    `json:"model"`
-		Messages []message `json:"messages"`
-	}{Model: "none"}
+func (w *winnow) converse(ctx context.Context, workspace string, turns []locomo.Text) error {
+	chat := openai.ChatCompletionRequest{Model: "none"}
 	for _, turn := range turns {
-		chat.Messages = append(chat.Messages, message{"user", turn.Time.Format("(Said on Monday 2 January 2006) ") + turn.Text})
+		chat.Messages = append(chat.Messages, openai.ChatCompletionMessage{Role: "user", Content: turn.Time.Format("(Said on Monday 2 January 2006) ") + turn.Text})
 	}
 	if err := w.turnOn(ctx, workspace); err != nil {
 		return err

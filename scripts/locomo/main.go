@@ -12,9 +12,11 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"time"
 
 	"winnow/config"
+	"winnow/internal/testkit/locomo"
 )
 
 func main() {
@@ -45,12 +47,15 @@ func run(ctx context.Context, args []string, out io.Writer) error {
 	if memory.BaseURL == "" && memory.Model+memory.EmbeddingModel != "" {
 		return errors.New("a model needs -base-url")
 	}
-	conversations, err := load(flags.Arg(0))
+	conversations, err := locomo.Load(flags.Arg(0))
 	if err != nil {
 		return err
 	}
 	if *limit > 0 {
 		conversations = conversations[:min(*limit, len(conversations))]
+	}
+	for i, c := range conversations { // category 5 asks about things that were never said
+		conversations[i].Questions = slices.DeleteFunc(c.Questions, func(q locomo.Question) bool { return q.Category == 5 })
 	}
 	w, err := start(ctx, memory)
 	if err != nil {

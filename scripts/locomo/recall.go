@@ -10,6 +10,7 @@ import (
 	"text/tabwriter"
 
 	"winnow/internal/memory/client"
+	"winnow/internal/testkit/locomo"
 )
 
 // tuned is how many of the first conversations the search was tuned on.
@@ -23,19 +24,19 @@ type result struct {
 	scores                 []float64
 }
 
-func measureRecall(ctx context.Context, w *winnow, conversations []conversation, out io.Writer) error {
+func measureRecall(ctx context.Context, w *winnow, conversations []locomo.Conversation, out io.Writer) error {
 	var results []result
 	for i, c := range conversations {
 		first := len(results)
-		for _, q := range c.questions {
+		for _, q := range c.Questions {
 			results = append(results, result{conversation: i, category: q.Category})
 		}
-		for kind, texts := range [][]text{c.turns, c.facts} {
+		for kind, texts := range [][]locomo.Text{c.Turns, c.Facts} {
 			workspace := fmt.Sprintf("locomo-%d-%d", i, kind)
 			if err := w.post(ctx, workspace, texts); err != nil {
 				return err
 			}
-			for n, q := range c.questions {
+			for n, q := range c.Questions {
 				found, _, err := w.search(ctx, workspace, q.Question)
 				if err != nil {
 					return err
@@ -52,11 +53,11 @@ func measureRecall(ctx context.Context, w *winnow, conversations []conversation,
 	return report(out, results, "turns", "facts")
 }
 
-func (w *winnow) post(ctx context.Context, workspace string, texts []text) error {
+func (w *winnow) post(ctx context.Context, workspace string, texts []locomo.Text) error {
 	if err := w.turnOn(ctx, workspace); err != nil || len(texts) == 0 {
 		return err
 	}
-	if _, err := client.Send[struct{}](ctx, &w.caller, http.MethodPost, client.Path(workspace, "facts"), map[string][]text{"facts": texts}); err != nil {
+	if _, err := client.Send[struct{}](ctx, &w.caller, http.MethodPost, client.Path(workspace, "facts"), map[string][]locomo.Text{"facts": texts}); err != nil {
 		return err
 	}
 	return w.settle(ctx, workspace)

@@ -1,16 +1,11 @@
 package main
 
 import (
-	"bytes"
-	"compress/gzip"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
-	"os"
-	"regexp"
 	"slices"
+	"strings"
 
+	"winnow/internal/testkit/locomo"
 	"winnow/scorer/internal/chat"
 )
 
@@ -20,84 +15,30 @@ type conversation struct {
 	answering []chat.Turn // positive if it holds 40% of some question's answer
 }
 
-type sample struct {
-	Conversation map[string]json.RawMessage `json:"conversation"`
-	Questions    []struct {
-		Answer   json.RawMessage `json:"answer"` // a string or a number
-		Evidence []string        `json:"evidence"`
-	} `json:"qa"`
+func read(path string) (all []conversation, err error) {
+	loaded, err := locomo.Load(path)
+	if err == nil && len(loaded) < 2 {
+		err = fmt.Errorf("%s has %d conversations; leaving one out needs 2", path, len(loaded))
+	}
+	for _, c := range loaded {
+		all = append(all, label(c))
+	}
+	return all, err
 }
 
-type utterance struct {
-	Speaker string `json:"speaker"`
-	ID      string `json:"dia_id"`
-	Text    string `json:"text"`
-}
-
-func read(path string) ([]conversation, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	if unzipped, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
-		if data, err = io.ReadAll(unzipped); err != nil {
-			return nil, fmt.Errorf("decompressing %s: %w", path, err)
-		}
-	}
-	var samples []sample
-	if err := json.Unmarshal(data, &samples); err != nil {
-		return nil, fmt.Errorf("%s is not LoCoMo's JSON: %w", path, err)
-	}
-	if len(samples) < 2 {
-		return nil, fmt.Errorf("%s has %d conversations; leaving one out needs 2", path, len(samples))
-	}
-	all := make([]conversation, len(samples))
-	for i, s := range samples {
-		if all[i], err = s.label(); err != nil {
-			return nil, fmt.Errorf("%s, conversation %d: %w", path, i+1, err)
-		}
-	}
-	return all, nil
-}
-
-// Some evidence strings name several turns.
-var turnID = regexp.MustCompile(`D\d+:\d+`)
-
-func (s sample) label() (conversation, error) {
-	var utterances []utterance
-	for number := 1; ; number++ {
-		raw, found := s.Conversation[fmt.Sprint("session_", number)]
-		if !found {
-			break
-		}
-		var session []utterance
-		if err := json.Unmarshal(raw, &session); err != nil {
-			return conversation{}, fmt.Errorf("session %d: %w", number, err)
-		}
-		utterances = append(utterances, session...)
-	}
-
-	cited := map[string]bool{}
+func label(given locomo.Conversation) (c conversation) {
 	var answers [][]string
-	for _, question := range s.Questions {
-		answers = append(answers, chat.ContentWords(string(question.Answer)))
-		for _, evidence := range question.Evidence {
-			for _, id := range turnID.FindAllString(evidence, -1) {
-				cited[id] = true
-			}
-		}
+	for _, answer := range given.Answers {
+		answers = append(answers, chat.ContentWords(answer))
 	}
-
-	var c conversation
-	for i, u := range utterances {
-		turn := chat.Turn{Text: u.Speaker + ": " + u.Text, Index: i, Of: len(utterances), Positive: cited[u.ID]}
+	for i, t := range given.Turns {
+		cited := slices.ContainsFunc(given.Questions, func(q locomo.Question) bool { return slices.Contains(q.Evidence, t.Source) })
+		turn := chat.Turn{Text: t.Text, Index: i, Of: len(given.Turns), Positive: cited}
 		c.cited = append(c.cited, turn)
-		words := chat.ContentWords(u.Text)
+		_, said, _ := strings.Cut(t.Text, ": ")
+		words := chat.ContentWords(said)
 		turn.Positive = slices.ContainsFunc(answers, func(answer []string) bool { return chat.Answers(words, answer) })
 		c.answering = append(c.answering, turn)
 	}
-	if !slices.ContainsFunc(c.cited, func(turn chat.Turn) bool { return turn.Positive }) {
-		return conversation{}, errors.New("no question cites any of its turns")
-	}
-	return c, nil
+	return c
 }

@@ -1,7 +1,8 @@
-package main
+// Package locomo reads LoCoMo (Maharana et al., 2024), for the commands that measure on it.
+package locomo
 
 import (
-	"bufio"
+	"bytes"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
@@ -15,27 +16,30 @@ import (
 	"time"
 )
 
-// A text is what POST /facts takes. Its source lists the turns that it comes from.
-type text struct {
+// A Text is what POST /facts takes. Its source lists the turns that it comes from.
+type Text struct {
 	Text   string    `json:"text"`
 	Time   time.Time `json:"time"`
 	Source string    `json:"source"`
 }
 
-type question struct {
+// A Question is about one conversation.
+type Question struct {
 	Question string          `json:"question"`
-	Answer   json.RawMessage `json:"answer"` // a string or a number
-	Evidence []string        `json:"evidence"`
+	Answer   json.RawMessage `json:"answer"`   // a string or a number
+	Evidence []string        `json:"evidence"` // the ids of turns
 	Category int             `json:"category"`
 }
 
-type conversation struct {
-	turns, facts []text
-	questions    []question
+// A Conversation has the questions that cite some evidence, and the answers of all.
+type Conversation struct {
+	Turns, Facts []Text
+	Questions    []Question
+	Answers      []string
 }
 
 type sample struct {
-	QA           []question                 `json:"qa"`
+	QA           []Question                 `json:"qa"`
 	Conversation map[string]json.RawMessage `json:"conversation"`
 	Observation  map[string]observations    `json:"observation"`
 }
@@ -46,25 +50,21 @@ type observations map[string][][2]json.RawMessage
 // Some entries name several turns in one string.
 var turnID = regexp.MustCompile(`D\d+:\d+`)
 
-// load reads locomo10.json, gzipped or not.
-func load(path string) ([]conversation, error) {
-	file, err := os.Open(path)
+// Load reads locomo10.json, gzipped or not.
+func Load(path string) ([]Conversation, error) {
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }()
-	buffered := bufio.NewReader(file)
-	var in io.Reader = buffered
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-		if in, err = gzip.NewReader(buffered); err != nil {
-			return nil, fmt.Errorf("reading %s: %w", path, err)
-		}
+	var in io.Reader = bytes.NewReader(data)
+	if unzipped, err := gzip.NewReader(bytes.NewReader(data)); err == nil {
+		in = unzipped
 	}
 	var samples []sample
 	if err := json.NewDecoder(in).Decode(&samples); err != nil {
 		return nil, fmt.Errorf("%s is not LoCoMo's JSON: %w", path, err)
 	}
-	conversations := make([]conversation, len(samples))
+	conversations := make([]Conversation, len(samples))
 	for i, s := range samples {
 		if conversations[i], err = s.read(); err != nil {
 			return nil, fmt.Errorf("%s, conversation %d: %w", path, i+1, err)
@@ -76,27 +76,27 @@ func load(path string) ([]conversation, error) {
 	return conversations, nil
 }
 
-func (s sample) read() (conversation, error) {
-	var c conversation
+func (s sample) read() (Conversation, error) {
+	var c Conversation
 	for n := 1; s.Conversation[fmt.Sprint("session_", n)] != nil; n++ {
 		if err := s.readSession(fmt.Sprint("session_", n), &c); err != nil {
 			return c, fmt.Errorf("session %d: %w", n, err)
 		}
 	}
 	for _, q := range s.QA {
-		// Category 5 asks about things that were never said.
-		if q.Category >= 1 && q.Category <= 4 && len(q.Evidence) > 0 {
+		c.Answers = append(c.Answers, string(q.Answer))
+		if len(q.Evidence) > 0 {
 			q.Evidence = slices.Compact(slices.Sorted(slices.Values(turnID.FindAllString(strings.Join(q.Evidence, " "), -1))))
-			c.questions = append(c.questions, q)
+			c.Questions = append(c.Questions, q)
 		}
 	}
-	if len(c.turns) == 0 || len(c.questions) == 0 {
+	if len(c.Turns) == 0 || len(c.Questions) == 0 {
 		return c, errors.New("it has no turns, or no question with evidence")
 	}
 	return c, nil
 }
 
-func (s sample) readSession(name string, c *conversation) error {
+func (s sample) readSession(name string, c *Conversation) error {
 	var date string
 	var turns []struct {
 		Speaker string `json:"speaker"`
@@ -111,16 +111,16 @@ func (s sample) readSession(name string, c *conversation) error {
 		return err
 	}
 	for _, turn := range turns {
-		c.turns = append(c.turns, text{Text: turn.Speaker + ": " + turn.Text, Time: at, Source: turn.ID})
+		c.Turns = append(c.Turns, Text{Text: turn.Speaker + ": " + turn.Text, Time: at, Source: turn.ID})
 	}
 	bySpeaker := s.Observation[name+"_observation"]
 	for _, speaker := range slices.Sorted(maps.Keys(bySpeaker)) {
 		for _, pair := range bySpeaker[speaker] {
-			fact := text{Time: at, Source: strings.Join(turnID.FindAllString(string(pair[1]), -1), " ")}
+			fact := Text{Time: at, Source: strings.Join(turnID.FindAllString(string(pair[1]), -1), " ")}
 			if err := json.Unmarshal(pair[0], &fact.Text); err != nil {
 				return err
 			}
-			c.facts = append(c.facts, fact)
+			c.Facts = append(c.Facts, fact)
 		}
 	}
 	return nil
