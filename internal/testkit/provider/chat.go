@@ -92,13 +92,16 @@ func (Chat) decode(r *Request) error {
 	return err
 }
 
+func (Chat) check(r *Request) error { return r.Valid() }
+
 // Render implements Dialect.
 func (Chat) Render(reply Reply, id string, stream bool) []byte {
 	message, finish := toChat(reply.message()), "stop"
 	if len(reply.Calls) > 0 {
 		finish = "tool_calls"
 	}
-	usage := fmt.Sprintf(`{"prompt_tokens":%d,"completion_tokens":%d}`, reply.PromptTokens, reply.outputTokens())
+	usage := fmt.Sprintf(`{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d%s}`,
+		reply.PromptTokens, reply.outputTokens(), reply.PromptTokens+reply.outputTokens(), reply.Cached.details("prompt"))
 	if !stream {
 		return fmt.Appendf(nil, `{"id":%q,"object":"chat.completion","vendor":1.50,"choices":[{"index":0,"message":%s,"finish_reason":%q}],"usage":%s}`,
 			id, encode(message), finish, usage)
@@ -172,7 +175,7 @@ func (Chat) Assemble(body []byte, stream bool) (Answer, error) {
 			if stream {
 				piece = choice.Delta
 			}
-			if err := answer.add(piece, finishes > 0); err != nil {
+			if err := answer.addDelta(piece, finishes > 0); err != nil {
 				return answer, err
 			}
 			if piece.Role != "" {
@@ -186,7 +189,7 @@ func (Chat) Assemble(body []byte, stream bool) (Answer, error) {
 	return answer, errors.New("the stream has no [DONE]")
 }
 
-func (a *Answer) add(delta chatMessage, finished bool) error {
+func (a *Answer) addDelta(delta chatMessage, finished bool) error {
 	piece := delta.plain()
 	if finished && (piece.Text != "" || len(piece.Calls) > 0) {
 		return errors.New("content follows the finish reason")

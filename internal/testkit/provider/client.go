@@ -33,6 +33,9 @@ func (c Client) Open(ctx context.Context, method, path string, body []byte, head
 	}
 	request.Header.Set("Authorization", "Bearer "+c.Key)
 	request.Header.Set("Content-Type", "application/json")
+	if strings.HasSuffix(request.URL.Path, Messages{}.Path()) {
+		request.Header.Set("Anthropic-Version", "2023-06-01")
+	}
 	for i := 0; i < len(header); i += 2 {
 		request.Header.Set(header[i], header[i+1])
 	}

@@ -58,8 +58,8 @@ func envelope[Element, Tool any](p Prompt, key string, history []Element, tool f
 }
 
 // open is the reverse of envelope. The members that a format knows besides are
-// read into texts, and all others go into Extra as they were spelt.
-func (r *Request) open(key string, texts map[string]*string) error {
+// read into known, and all others go into Extra as they were spelt.
+func (r *Request) open(key string, known map[string]*json.RawMessage) error {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(r.Body), jsonOptions)
 	if token, err := decoder.ReadToken(); err != nil || token.Kind() != '{' {
 		return errors.New("the body is no object")
@@ -83,8 +83,8 @@ func (r *Request) open(key string, texts map[string]*string) error {
 			err = decode(value, &r.Stream)
 		case name == "tools":
 			r.RawTools = bytes.Clone(value)
-		case texts[name] != nil:
-			*texts[name], _ = contentText(json.RawMessage(value))
+		case known[name] != nil:
+			*known[name] = bytes.Clone(value)
 		default:
 			r.Extra = strings.TrimPrefix(fmt.Sprintf("%s,%s:%s", r.Extra, encode(name), []byte(value)), ",")
 		}

@@ -36,7 +36,7 @@ func CheckView(view *Request, original Prompt) error {
 		return !bytes.Equal(encode(view.definition(name)), encode(original.definition(name)))
 	}):
 		return errors.New("a tool's definition has changed")
-	case !slices.EqualFunc(operators(shown), operators(history), same):
+	case !slices.EqualFunc(operators(shown), operators(history), func(a, b Message) bool { return a.Text == b.Text }):
 		return errors.New("the operator's messages have changed")
 	case usersMeet(shown) && !usersMeet(history):
 		return errors.New("two user messages meet, as none did before")
@@ -44,6 +44,9 @@ func CheckView(view *Request, original Prompt) error {
 	pinned := pins(history)
 	shows := func(v, o int) bool {
 		now, was := shown[v], history[o]
+		if view.Dialect == (Messages{}) && now.Reasoning == "" {
+			was.Reasoning = "" // the provider would refuse it after an edit
+		}
 		editable := was.Role != "assistant" && !pinned[o] && now.Role == was.Role && now.CallID == was.CallID
 		return same(now, was) || editable && (strings.HasPrefix(now.Text, was.Text) || strings.HasPrefix(now.Text, "[§"))
 	}

@@ -63,11 +63,11 @@ func TestEachCheckOfAViewCanFail(t *testing.T) {
 		{"the newest lost", []any{0, 1, 4, 5, 6, 7}, true, false},
 		{"out of order", []any{0, 1, 6, 7, 4, 5, 8, 9}, true, false},
 	}
-	for _, dialect := range Dialects {
+	for _, dialect := range []Dialect{Chat{}, Responses{}, Messages{}} {
 		for _, tt := range tests {
 			view := viewOf(t, dialect, tt.view...)
-			if invalid, unfaithful := view.Valid(), CheckView(view, recorded); (invalid == nil) != tt.valid || (unfaithful == nil) != tt.faithful {
-				t.Errorf("%s, %s: Valid = %v, CheckView = %v", dialect.Name(), tt.name, invalid, unfaithful)
+			if invalid, unfaithful := view.Check(), CheckView(view, recorded); (invalid == nil) != tt.valid || (unfaithful == nil) != tt.faithful {
+				t.Errorf("%s, %s: Check = %v, CheckView = %v", dialect.Name(), tt.name, invalid, unfaithful)
 			}
 		}
 	}

@@ -29,9 +29,11 @@ type Dialect interface {
 	Assemble(body []byte, stream bool) (Answer, error)
 
 	decode(*Request) error
+	// check returns why a provider would refuse a request.
+	check(*Request) error
 }
 
-// Dialects is every format.
+// Dialects is every format that winnow manages.
 var Dialects = []Dialect{Chat{}, Responses{}}
 
 // A Call is a tool call.
@@ -47,6 +49,7 @@ type Message struct {
 	Calls     []Call
 	CallID    string
 	Reasoning string
+	Signature string // of the reasoning, in Messages; with none, it is bound to nothing
 	Image     string // a URL
 	Parts     bool   // send the content as a list of parts
 }
@@ -67,6 +70,7 @@ type Prompt struct {
 	Tools       []string     // their names
 	Definitions []Definition // a tool without one takes any object
 	Stream      bool
+	Cache       string // in Messages, "5m" or "1h" marks the system prompt and the last block
 	Extra       string // more members, as JSON without the braces
 }
 
@@ -163,6 +167,11 @@ type Request struct {
 	Elements []json.RawMessage // of the history
 	RawTools json.RawMessage
 	Previous string // previous_response_id
+	Cached   Cached // what the upstream's cache made of it
+
+	// Of Messages only:
+	parts   []part
+	options messagesOptions
 }
 
 // Decode reads a request's body.
@@ -171,10 +180,20 @@ func Decode(dialect Dialect, body []byte) (*Request, error) {
 	return r, dialect.decode(r)
 }
 
+// Check returns why a provider would refuse the request.
+func (r *Request) Check() error { return r.Dialect.check(r) }
+
 // Tokens counts the request by OpenAI's published rule, with the least that an
 // image can cost. It is never more than winnow's count should be.
 func (r *Request) Tokens() int {
-	total := 3 + count(string(r.RawTools))
+	total := 3
+	for _, p := range r.parts {
+		total += p.tokens
+	}
+	if r.parts != nil {
+		return total
+	}
+	total += count(string(r.RawTools))
 	for _, m := range r.Messages {
 		total += m.tokens()
 	}

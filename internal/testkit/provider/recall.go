@@ -2,6 +2,7 @@ package provider
 
 import (
 	"fmt"
+	"hash/crc32"
 	"regexp"
 	"slices"
 	"strconv"
@@ -39,7 +40,7 @@ func ask(r *Request, name, arguments, line string) Reply {
 	if !slices.Contains(r.Tools, "_recall_meta") {
 		return Reply{Text: name + " " + line}
 	}
-	return Reply{Calls: []Call{{ID: fmt.Sprintf("recall_%d", len(r.Body)), Name: name, Arguments: arguments}}}
+	return Reply{Calls: []Call{{ID: fmt.Sprintf("recall_%x", crc32.ChecksumIEEE(r.Body)), Name: name, Arguments: arguments}}}
 }
 
 // told returns the text that ends with winnow's answer to the latest recall.

@@ -95,20 +95,28 @@ func (Responses) Encode(p Prompt) []byte {
 }
 
 func (Responses) decode(r *Request) error {
-	var instructions string
-	if err := r.open("input", map[string]*string{"instructions": &instructions, "previous_response_id": &r.Previous}); err != nil {
+	var instructions, previous json.RawMessage
+	if err := r.open("input", map[string]*json.RawMessage{"instructions": &instructions, "previous_response_id": &previous}); err != nil {
 		return err
 	}
 	items, err := decodeEach[item](r.Elements)
 	if err != nil {
 		return err
 	}
-	if instructions != "" {
-		items = slices.Insert(items, 0, item{Role: "system", Content: encode(instructions)})
+	r.Previous, _ = contentText(previous)
+	if text, _ := contentText(instructions); text != "" {
+		items = slices.Insert(items, 0, item{Role: "system", Content: instructions})
 	}
 	readTools(r, func(tool responsesTool) Definition { return tool.Definition })
 	r.Messages, err = fromItems(items)
 	return err
+}
+
+func (Responses) check(r *Request) error {
+	if r.Previous != "" {
+		return nil // the calls that it answers are at the provider
+	}
+	return r.Valid()
 }
 
 // Render implements Dialect.
@@ -117,8 +125,8 @@ func (Responses) Render(reply Reply, id string, stream bool) []byte {
 	for i := range items {
 		items[i].ID = fmt.Sprintf("%s_%d", id, i)
 	}
-	complete := fmt.Sprintf(`{"id":%q,"object":"response","status":"completed","vendor":1.50,"output":%s,"error":null,"usage":{"input_tokens":%d,"output_tokens":%d}}`,
-		id, encode(items), reply.PromptTokens, reply.outputTokens())
+	complete := fmt.Sprintf(`{"id":%q,"object":"response","status":"completed","vendor":1.50,"output":%s,"error":null,"usage":{"input_tokens":%d,"output_tokens":%d,"total_tokens":%d%s}}`,
+		id, encode(items), reply.PromptTokens, reply.outputTokens(), reply.PromptTokens+reply.outputTokens(), reply.Cached.details("input"))
 	if !stream {
 		return []byte(complete)
 	}

@@ -13,17 +13,21 @@ import (
 
 // A Reply is what a scripted model says.
 type Reply struct {
-	Text, Reasoning string
-	Calls           []Call
-	PromptTokens    int // reported in place of the request's count
-	OutputTokens    int // 7 if zero
+	Text, Reasoning  string
+	Calls            []Call
+	PromptTokens     int // reported, with Cached, in place of the upstream's counts
+	Cached           Cached
+	OutputTokens     int    // 7 if zero
+	Model, Signature string // the upstream sets them
 	// Handler, if set, writes the whole reply itself.
 	Handler http.HandlerFunc
 }
 
 func (r Reply) message() Message {
-	return Message{Role: "assistant", Text: r.Text, Reasoning: r.Reasoning, Calls: r.Calls}
+	return Message{Role: "assistant", Text: r.Text, Reasoning: r.Reasoning, Signature: r.Signature, Calls: r.Calls}
 }
+
+func (r Reply) model() []byte { return encode(cmp.Or(r.Model, "scripted")) }
 
 func (r Reply) outputTokens() int { return cmp.Or(r.OutputTokens, 7) }
 
@@ -48,17 +52,22 @@ type Upstream struct {
 	// Observe, if set, gets each request before the model does, refused ones too.
 	Observe func(*Request)
 
+	Cache Cache
+
 	served atomic.Int64
 }
 
 func (u *Upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	request := &Request{Method: r.Method, URI: r.RequestURI, Header: r.Header}
 	request.Body, _ = io.ReadAll(r.Body) // a short body shows in the checks
-	for _, dialect := range Dialects {
-		if strings.HasSuffix(r.URL.Path, dialect.Path()) {
+	for _, dialect := range []Dialect{Chat{}, Responses{}, Messages{}} {
+		if strings.HasSuffix(r.URL.Path, dialect.Path()) && !strings.Contains(r.URL.Path, "/threads/") {
 			request.Dialect = dialect
 			request.Refusal = check(request)
 		}
+	}
+	if request.Refusal == nil {
+		request.Cached = u.Cache.use(request)
 	}
 	id := fmt.Sprint("reply-", u.served.Add(1))
 	if u.Observe != nil {
@@ -72,10 +81,10 @@ func check(request *Request) error {
 	switch {
 	case request.Header.Get(UncheckedHeader) != "":
 		return nil
-	case err != nil || request.Previous != "":
+	case err != nil:
 		return err
 	}
-	return request.Valid()
+	return request.Check()
 }
 
 func (u *Upstream) reply(request *Request, id string) Reply {
@@ -90,7 +99,10 @@ func (u *Upstream) reply(request *Request, id string) Reply {
 	if request.Stream {
 		contentType = "text/event-stream"
 	}
-	reply.PromptTokens = cmp.Or(reply.PromptTokens, request.Tokens())
+	if reply.PromptTokens == 0 {
+		reply.PromptTokens, reply.Cached = request.Tokens(), request.Cached
+	}
+	reply.Model, reply.Signature = request.Model, cmp.Or(reply.Signature, request.Sign(reply.Reasoning))
 	return Raw(http.StatusOK, contentType, string(cmp.Or[Dialect](request.Dialect, Chat{}).Render(reply, id, request.Stream)))
 }
 

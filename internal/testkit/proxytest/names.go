@@ -12,6 +12,8 @@ type (
 	Chat      = provider.Chat
 	Dialect   = provider.Dialect
 	Message   = provider.Message
+	Messages  = provider.Messages
+	Cached    = provider.Cached
 	Model     = provider.Model
 	Prompt    = provider.Prompt
 	Reply     = provider.Reply
@@ -25,6 +27,7 @@ const UncheckedHeader = provider.UncheckedHeader
 
 var (
 	Dialects = provider.Dialects
+	ErrBound = provider.ErrBound
 	IDs      = provider.IDs
 	Raw      = provider.Raw
 	Recall   = provider.Recall

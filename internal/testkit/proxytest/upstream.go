@@ -1,6 +1,7 @@
 package proxytest
 
 import (
+	"errors"
 	"net/http/httptest"
 	"sync"
 	"testing"
@@ -31,6 +32,7 @@ type Upstream struct {
 	mu       sync.Mutex // guards what follows
 	model    Model
 	requests []*Request
+	expected error
 }
 
 // NewUpstream starts an upstream. A nil model always says "ok".
@@ -53,6 +55,13 @@ func (u *Upstream) SetModel(model Model) {
 	if model == nil {
 		u.model = Script(Reply{Text: "ok"})
 	}
+}
+
+// Expect lets one kind of refusal, such as ErrBound, not fail the test.
+func (u *Upstream) Expect(refusal error) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.expected = refusal
 }
 
 // Take returns the requests since the last call.
@@ -79,7 +88,7 @@ func (u *Upstream) observe(request *Request) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.requests = append(u.requests, request)
-	if request.Refusal != nil {
+	if request.Refusal != nil && (u.expected == nil || !errors.Is(request.Refusal, u.expected)) {
 		u.t.Errorf("the upstream got an invalid request: %v\n%.2000s", request.Refusal, request.Body)
 	}
 }

@@ -1,0 +1,187 @@
+package provider
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// This file is what Anthropic's API refuses, by its documentation.
+
+type messagesOptions struct {
+	MaxTokens  int             `json:"max_tokens"`
+	Marker     *marker         `json:"cache_control"`
+	ToolChoice json.RawMessage `json:"tool_choice"`
+	Thinking   struct {
+		Type    string
+		Binding struct {
+			OnMismatch string `json:"prefix_mismatch_behavior"`
+		} `json:"block_binding"`
+	}
+}
+
+var toolName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
+
+func (Messages) check(r *Request) error {
+	switch {
+	case r.Header != nil && r.Header.Get("Anthropic-Version") == "":
+		return errors.New("anthropic-version: header is required")
+	case r.options.MaxTokens <= 0:
+		return errors.New("max_tokens: Field required")
+	case len(r.Elements) == 0:
+		return errors.New("messages: at least one message is required")
+	}
+	for i, name := range r.Tools {
+		if name != "" && !toolName.MatchString(name) || slices.Index(r.Tools, name) < i {
+			return fmt.Errorf("tools.%d: the name %q is not valid or not unique", i, name)
+		}
+	}
+	return errors.Join(checkTurns(r.parts), checkMarkers(r), checkThinking(r))
+}
+
+// checkTurns takes neighbouring messages of one role as one turn, as the API does.
+func checkTurns(parts []part) error {
+	parts = slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return p.role == inTools })
+	var open []string
+	used := map[string]bool{}
+	before := part{role: inSystem}
+	for _, p := range append(parts, part{role: "end"}) {
+		begins := p.role != before.role
+		at, fault := slices.Index(open, p.CallID), ""
+		switch {
+		case !slices.Contains([]string{inSystem, "system", "user", "assistant", "end"}, p.role):
+			fault = "there is no role " + p.role
+		case begins && before.role == inSystem && p.role != "user":
+			fault = "the first message must be the user's"
+		case begins && before.thinks():
+			fault = "an assistant message cannot end with thinking"
+		case p.role == "end" && before.role == "assistant":
+			fault = "the last message cannot be the assistant's"
+		case begins && p.role == "system" && before.role == "assistant" && !strings.HasSuffix(before.Type, "_tool_result"):
+			fault = "a system message must follow a user turn"
+		case before.role == "system" && p.role == "user":
+			fault = "a system message must precede an assistant turn or the end"
+		case p.Type == "text" && (p.Text == nil || strings.TrimSpace(*p.Text) == ""):
+			fault = "text content blocks must contain non-whitespace text"
+		case p.Type == "tool_result" && (at < 0 || p.role != "user"):
+			fault = "the tool_result " + p.CallID + " has no tool_use in the message before"
+		case p.Type == "tool_result":
+			open = slices.Delete(open, at, at+1)
+		case len(open) > 0 && (begins || p.role != "assistant"):
+			fault = "the tool_use " + open[0] + " has no tool_result at the start of the next message"
+		case (p.Type == "tool_use" || p.thinks()) && p.role != "assistant":
+			fault = "only the assistant has " + p.Type
+		case p.Type == "tool_use" && (used[p.ID] || !strings.HasPrefix(string(p.Input), "{")):
+			fault = "the tool_use " + p.ID + " needs a unique id, and an object as input"
+		case p.Type == "tool_use":
+			open, used[p.ID] = append(open, p.ID), true
+		}
+		if fault != "" {
+			return fmt.Errorf("messages.%d: %s", max(p.element, before.element), fault)
+		}
+		before = p
+	}
+	return nil
+}
+
+func checkMarkers(r *Request) error {
+	var markers []marker
+	for _, p := range r.parts {
+		if p.thinks() && p.Marker != nil {
+			return fmt.Errorf("messages.%d: thinking takes no cache_control", p.element)
+		}
+		markers = append(markers, p.markers...)
+	}
+	if r.options.Marker != nil {
+		markers = append(markers, *r.options.Marker)
+	}
+	if len(markers) > 4 {
+		return fmt.Errorf("a maximum of 4 blocks with cache_control may be provided; found %d", len(markers))
+	}
+	if !slices.IsSortedFunc(markers, func(a, b marker) int { return int(b.lifetime() - a.lifetime()) }) {
+		return errors.New("a cache_control of 1h must not come after one of 5m")
+	}
+	return nil
+}
+
+// ErrBound is the refusal of a thinking block whose prefix has changed.
+var ErrBound = errors.New("invalid `signature` in `thinking` block: the block is bound to a different conversation")
+
+// unbound signs thinking that no upstream made. It is valid anywhere.
+const unbound = "unbound"
+
+// A binding follows a prompt, and signs the thinking that would come next.
+type binding struct {
+	prefix   hash.Hash // of all but thinking
+	previous string    // the latest thinking block's signature
+	blocks   int
+}
+
+func (b *binding) take(p part) {
+	if p.Type == "thinking" {
+		b.previous, b.blocks = p.Signature, b.blocks+1
+	} else if !p.thinks() && !p.deferred {
+		b.prefix.Write(p.meaning[:])
+	}
+}
+
+func (b *binding) sign(thinking string) string {
+	own, previous := sha256.Sum256(b.prefix.Sum([]byte(thinking))), sha256.Sum256([]byte(b.previous))
+	return fmt.Sprintf("%x/%x/%d", own[:16], previous[:8], b.blocks)
+}
+
+// accepts lets the oldest blocks be omitted, but none return, and leaves no gap.
+func (b *binding) accepts(p part) bool {
+	got, want := strings.Split(p.Signature, "/"), strings.Split(b.sign(*p.Thinking), "/")
+	return p.Signature == unbound ||
+		len(got) == 3 && got[0] == want[0] && (b.blocks == 0 || got[1] == want[1] && got[2] != "0" && b.blocks <= number(got[2]))
+}
+
+func checkThinking(r *Request) error {
+	thinking := r.options.Thinking
+	if thinking.Binding.OnMismatch != "" && !strings.Contains(strings.Join(r.Header.Values("Anthropic-Beta"), ","), "thinking-binding-controls") {
+		return errors.New("thinking.block_binding: Extra inputs are not permitted")
+	}
+	// Models that take a budget for thinking are older, and bind nothing.
+	if thinking.Type == "enabled" || thinking.Binding.OnMismatch == "drop_block" {
+		return nil
+	}
+	b := binding{prefix: sha256.New()}
+	for _, p := range r.parts {
+		if p.Type == "thinking" && (p.Thinking == nil || !b.accepts(p)) {
+			return fmt.Errorf("messages.%d: %w", p.element, ErrBound)
+		}
+		b.take(p)
+	}
+	return nil
+}
+
+// Sign returns the signature of thinking that answers this request.
+func (r *Request) Sign(thinking string) string {
+	b := binding{prefix: sha256.New()}
+	for _, p := range r.parts {
+		b.take(p)
+	}
+	return b.sign(thinking)
+}
+
+// Signed returns a prompt whose thinking is bound as if no proxy had been there.
+func (d Messages) Signed(prompt Prompt) (Prompt, error) {
+	r, err := Decode(d, d.Encode(prompt))
+	prompt.Messages = slices.Clone(prompt.Messages)
+	b, at := binding{prefix: sha256.New()}, 0
+	for _, p := range r.parts {
+		if p.Type == "thinking" {
+			at += slices.IndexFunc(prompt.Messages[at:], func(m Message) bool { return m.Reasoning != "" }) + 1
+			p.Signature = b.sign(*p.Thinking)
+			prompt.Messages[at-1].Signature = p.Signature
+		}
+		b.take(p)
+	}
+	return prompt, err
+}
