@@ -1,7 +1,8 @@
 // Convert rewrites recorded runs for measurements, as JSON Lines on standard output.
 //
-//	go run ./scripts/convert calls FILE...   a text agent's runs, with tool calls
-//	go run ./scripts/convert items FILE...   Chat Completions runs, as Responses items
+//	go run ./scripts/convert calls FILE...      a text agent's runs, with tool calls
+//	go run ./scripts/convert items FILE...      Chat Completions runs, as Responses items
+//	go run ./scripts/convert messages FILE...   the same, as Anthropic's Messages with thinking
 package main
 
 import (
@@ -23,9 +24,9 @@ func main() {
 }
 
 func run(ctx context.Context, args []string) error {
-	conversions := map[string]func([]byte) ([]byte, error){"calls": convert.ToolCalls, "items": convert.Items}
+	conversions := map[string]func([]byte) ([]byte, error){"calls": convert.ToolCalls, "items": convert.Items, "messages": convert.Messages}
 	if len(args) < 2 || conversions[args[0]] == nil {
-		return errors.New("usage: convert calls|items FILE [FILE ...]")
+		return errors.New("usage: convert calls|items|messages FILE [FILE ...]")
 	}
 	return convert.Each(ctx, transcript.Source{Paths: args[1:]}, func(_ string, run *provider.Request) error {
 		converted, err := conversions[args[0]](run.Body)

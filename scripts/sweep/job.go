@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -25,8 +27,11 @@ type job struct {
 	needles     bool
 	atLeast     int
 	items       bool
+	messages    bool
+	model       string
+	restarts    bool
 
-	client  provider.Client
+	fleet   fleet
 	playing sync.Map // the id of a play to the play
 }
 
@@ -42,7 +47,10 @@ func (j *job) upstream() *provider.Upstream {
 		Observe: func(r *provider.Request) { find(r).views = append(find(r).views, r) },
 		Model: func(r *provider.Request) provider.Reply {
 			p := find(r)
-			p.said = p.model(r)
+			p.said = p.script(r)
+			if r.Dialect == (provider.Messages{}) {
+				p.said.Reasoning = cmp.Or(p.said.Reasoning, "Something that I need may be missing.")
+			}
 			return p.said
 		},
 	}
@@ -67,13 +75,10 @@ func (j *job) sweep(ctx context.Context, source transcript.Source) (results *tal
 }
 
 func (j *job) sweepRun(ctx context.Context, name string, recorded *provider.Request, results *tally) error {
-	dialect := recorded.Dialect
-	if j.items {
-		dialect = provider.Responses{}
+	dialect, whole, err := j.form(recorded)
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
 	}
-	// With a model whose tokenizer is known, winnow learns no ratio.
-	whole := recorded.Alternating()
-	whole.Model, whole.Extra = "gpt-4o", `"unknown":{"z":1.50,"a":9007199254740993}`
 	for _, budget := range j.budgets {
 		for _, policy := range j.policies {
 			p := &play{job: j, results: results, run: name, dialect: dialect, policy: policy, budget: budget, id: rand.Text()}
@@ -92,6 +97,23 @@ func (j *job) sweepRun(ctx context.Context, name string, recorded *provider.Requ
 	return nil
 }
 
+// form returns a run as it is to be sent.
+func (j *job) form(recorded *provider.Request) (provider.Dialect, provider.Prompt, error) {
+	dialect, whole := recorded.Dialect, recorded.Alternating()
+	whole.Model, whole.Extra = j.model, `"unknown":{"z":1.50,"a":9007199254740993}`
+	if j.items {
+		return provider.Responses{}, whole, nil
+	}
+	if !j.messages && dialect != (provider.Messages{}) {
+		return dialect, whole, nil
+	}
+	// Arguments are an object there, and come back in its spelling.
+	whole.Extra += `,"thinking":{"type":"adaptive"}`
+	read, err := provider.Decode(provider.Messages{}, provider.Messages{}.Encode(convert.WithThinking(whole)))
+	read.Cache = "1h"
+	return read.Dialect, read.Prompt, err
+}
+
 // A play is one run under one policy and budget.
 type play struct {
 	*job
@@ -100,29 +122,30 @@ type play struct {
 	budget      int
 	dialect     provider.Dialect
 	id          string
+	sent        int
 	variant     string // tells its rows of the results apart
 
 	// Of the request under way:
 	prompt provider.Prompt
-	model  provider.Model
+	script provider.Model
 	views  []*provider.Request
 	said   provider.Reply // in the last round
 }
 
 func (p *play) row() string { return fmt.Sprint(p.policy, " ", p.budget, p.variant) }
 
-func (p *play) count(kind counter) { p.results.count(p.row(), kind, "") }
+func (p *play) count(kind counter) { p.results.count(p.row(), kind, 1, "") }
 
 func (p *play) fault(kind counter, err error) {
 	if err != nil {
-		p.results.count(p.row(), kind, fmt.Sprintf("%s, %d messages, %s, stream %t: %v", p.run, len(p.prompt.Messages), p.row(), p.prompt.Stream, err))
+		p.results.count(p.row(), kind, 1, fmt.Sprintf("%s, %d messages, %s, stream %t: %v", p.run, len(p.prompt.Messages), p.row(), p.prompt.Stream, err))
 	}
 }
 
 // send makes a request and checks all that it led to.
 func (p *play) send(ctx context.Context, prompt provider.Prompt, model provider.Model) provider.Answer {
-	p.prompt, p.model, p.views = prompt, model, nil
-	answer, err := p.client.Ask(ctx, p.dialect, prompt, playHeader, p.id,
+	p.prompt, p.script, p.views, p.sent = prompt, model, nil, p.sent+1
+	answer, err := p.fleet.ask(ctx, p.sent, p.dialect, prompt, playHeader, p.id,
 		"X-Winnow-Conversation", p.id+p.variant, "X-Winnow-Policy", p.policy, "X-Winnow-Budget", strconv.Itoa(p.budget))
 	if err == nil && (answer.Text != p.said.Text || !slices.Equal(answer.Calls, p.said.Calls)) {
 		err = fmt.Errorf("the client heard %.200v, but the model said %.200v", answer.Message, p.said)
@@ -141,5 +164,17 @@ func (p *play) send(ctx context.Context, prompt provider.Prompt, model provider.
 		p.fault(unfaithful, provider.CheckView(view, prompt))
 		p.fault(offBudget, provider.CheckBudget(view, prompt, p.budget, answer.Response))
 	}
+	if len(p.views) > 0 {
+		p.results.count(p.row(), keptWhole, len(prompt.Messages)-len(missing(p.views[0], prompt)), "")
+	}
 	return answer
+}
+
+// missing returns the messages that a view does not hold whole.
+func missing(view *provider.Request, original provider.Prompt) []provider.Message {
+	return slices.DeleteFunc(slices.Clone(original.Messages), func(m provider.Message) bool {
+		return slices.ContainsFunc(view.Messages, func(shown provider.Message) bool {
+			return shown.CallID == m.CallID && strings.HasPrefix(shown.Text, m.Text) && shown.Role == m.Role && slices.Equal(shown.Calls, m.Calls)
+		})
+	})
 }

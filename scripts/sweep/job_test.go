@@ -6,14 +6,12 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
-	"winnow/config"
-	"winnow/internal/app"
-	"winnow/internal/testkit/provider"
+	"winnow/internal/testkit/proxytest"
+	"winnow/internal/testkit/storetest"
 	"winnow/replay/transcript"
 )
 
@@ -37,16 +35,16 @@ func sweepRun(t *testing.T, j *job, damage func(string) string) *tally {
 		checker.ServeHTTP(w, r)
 	}))
 	defer upstream.Close()
-	settings := config.Default()
-	settings.Upstream, settings.Store = upstream.URL+"/v1", filepath.Join(t.TempDir(), "store.db")
-	winnow, err := app.New(t.Context(), app.Options{Config: settings})
-	if err != nil {
+	kept := storetest.File(t)
+	j.fleet.size = max(j.fleet.size, 1)
+	j.fleet.start = func(context.Context) (string, func(), error) {
+		winnow := proxytest.StartOn(t, kept, &proxytest.Upstream{URL: upstream.URL + "/v1"}, nil)
+		return winnow.URL, winnow.Stop, nil
+	}
+	if err := j.fleet.restart(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	defer winnow.Close(context.WithoutCancel(t.Context()))
-	proxy := httptest.NewServer(winnow.Proxy)
-	defer proxy.Close()
-	j.client = provider.NewClient(proxy.URL, "sweep")
+	defer j.fleet.stop()
 
 	j.policies, j.budgets = []string{"mask"}, []int{1000}
 	results, _, err := j.sweep(t.Context(), runs)

@@ -8,6 +8,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,11 +32,16 @@ func main() {
 	pflag.BoolVar(&job.needles, "needles", false, "ask for a planted value from every message, in place of the recorded steps")
 	pflag.IntVar(&job.atLeast, "at-least", 0, "leave out runs of fewer tokens")
 	pflag.BoolVar(&job.items, "items", false, "convert the runs to Responses items")
+	pflag.BoolVar(&job.messages, "messages", false, "convert the runs to Anthropic's Messages, with thinking")
+	pflag.StringVar(&job.model, "model", "gpt-4o", "the model to name; the upstream always counts as this default does")
+	pflag.IntVar(&job.fleet.size, "replicas", 1, "how many winnows take turns")
+	pflag.BoolVar(&job.restarts, "restart", false, "restart them halfway through each run")
+	store := pflag.String("store", "", "their store (default: a new file)")
 	binary := pflag.String("winnow", "", "the binary to run (default: build this module's)")
 	pflag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, &job, *binary, pflag.Args())
+	err := run(ctx, &job, *binary, *store, pflag.Args())
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "sweep:", err)
@@ -43,9 +49,9 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, job *job, binary string, paths []string) error {
-	if len(paths) == 0 {
-		return errors.New("name the transcripts to send")
+func run(ctx context.Context, job *job, binary, store string, paths []string) error {
+	if len(paths) == 0 || job.fleet.size < 1 {
+		return errors.New("name the transcripts to send, and at least one replica")
 	}
 	folder, err := os.MkdirTemp("", "winnow-sweep-")
 	if err != nil {
@@ -63,13 +69,18 @@ func run(ctx context.Context, job *job, binary string, paths []string) error {
 		return err
 	}
 	defer stop()
-	winnow, err := child.Winnow(ctx, binary, upstream+"/v1", filepath.Join(folder, "store.db"), os.Stderr, "--log-level", "error")
-	if err != nil {
+	store = cmp.Or(store, filepath.Join(folder, "store.db"))
+	job.fleet.start = func(ctx context.Context) (string, func(), error) {
+		winnow, err := child.Winnow(ctx, binary, upstream+"/v1", store, os.Stderr, "--log-level", "error")
+		if err != nil {
+			return "", nil, err
+		}
+		return winnow.URL(), winnow.Stop, nil
+	}
+	defer job.fleet.stop()
+	if err := job.fleet.restart(ctx); err != nil {
 		return err
 	}
-	defer winnow.Stop()
-	job.client = provider.NewClient(winnow.URL(), "sweep")
-
 	results, swept, err := job.sweep(ctx, transcript.Source{Paths: paths})
 	if err != nil {
 		return err

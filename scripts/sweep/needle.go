@@ -44,7 +44,7 @@ func (p *play) huntNeedles(ctx context.Context, whole provider.Prompt) error {
 	whole.Messages = slices.Clone(whole.Messages)
 	for i, m := range whole.Messages {
 		needles = append(needles, newNeedle(p.run, i))
-		whole.Messages[i].Text = needles[i].plant(m.Text, i)
+		whole.Messages[i].Text, whole.Messages[i].Signature = needles[i].plant(m.Text, i), ""
 	}
 	withTools, without := whole, whole
 	without.Tools = nil

@@ -17,6 +17,7 @@ const (
 	upstreamCalls
 	untouched
 	flaggedOver
+	keptWhole
 	inView
 	notOffered
 	recalled
@@ -31,7 +32,7 @@ const (
 )
 
 var counterNames = [counters]string{
-	"requests", "upstream calls", "untouched", "flagged", "in view", "no offer", "recalled",
+	"requests", "upstream calls", "untouched", "flagged", "messages kept", "in view", "no offer", "recalled",
 	"refused", "unfaithful", "off budget", "wrong reply", "not recalled",
 }
 
@@ -45,13 +46,13 @@ type tally struct {
 	examples []string // of faults
 }
 
-func (t *tally) count(row string, kind counter, fault string) {
+func (t *tally) count(row string, kind counter, n int, fault string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	counts := t.rows[row]
-	counts[kind]++
+	counts[kind] += n
 	t.rows[row] = counts
-	t.all[kind]++
+	t.all[kind] += n
 	if fault != "" && t.all[kind] <= examplesOfEach {
 		t.examples = append(t.examples, counterNames[kind]+": "+fault)
 	}

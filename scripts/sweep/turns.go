@@ -23,18 +23,26 @@ func (p *play) sendSteps(ctx context.Context, whole provider.Prompt) error {
 		return err
 	}
 	random := rand.New(rand.NewPCG(uint64(len(whole.Messages)), uint64(p.budget)))
-	prompt := whole
+	whole.Messages = slices.Clone(whole.Messages)
+	prompt, restarted := whole, !p.restarts
 	for i, m := range whole.Messages {
 		if m.Role != "assistant" || i == 0 || ctx.Err() != nil {
 			continue
 		}
-		recorded := provider.Reply{Text: m.Text, Calls: m.Calls}
+		if !restarted && i >= len(whole.Messages)/2 {
+			restarted = true
+			if err := p.fleet.restart(ctx); err != nil {
+				return err
+			}
+		}
+		recorded := provider.Reply{Text: m.Text, Reasoning: m.Reasoning, Calls: m.Calls}
 		model := func(*provider.Request) provider.Reply { return recorded }
 		if p.recallEvery > 0 && random.IntN(p.recallEvery) == 0 {
 			model = (&probe{play: p, ids: ids, random: random, then: recorded}).answer
 		}
 		prompt.Messages, prompt.Stream = whole.Messages[:i], !prompt.Stream
-		p.send(ctx, prompt, model)
+		answer := p.send(ctx, prompt, model)
+		whole.Messages[i].Reasoning, whole.Messages[i].Signature = answer.Reasoning, answer.Signature
 		for _, view := range p.views {
 			p.fault(unfaithful, provider.CheckStubs(view, prompt, ids))
 		}
@@ -100,10 +108,7 @@ func (p *probe) answer(view *provider.Request) provider.Reply {
 }
 
 func (p *probe) begin(view *provider.Request) provider.Reply {
-	evicted := slices.DeleteFunc(slices.Clone(p.prompt.Messages), func(m provider.Message) bool {
-		return m.Text == "" && len(m.Calls) == 0 ||
-			slices.ContainsFunc(view.Messages, func(shown provider.Message) bool { return shown.Text == m.Text && slices.Equal(shown.Calls, m.Calls) })
-	})
+	evicted := slices.DeleteFunc(missing(view, p.prompt), func(m provider.Message) bool { return recallable(m) == nil })
 	if len(evicted) == 0 {
 		return p.then
 	}

@@ -17,7 +17,7 @@ import (
 type Server struct {
 	Address string
 	PID     int
-	// Stop kills the process and waits for its end.
+	// Stop asks the process to end, and waits for its end.
 	Stop func()
 }
 
@@ -61,6 +61,7 @@ func Start(ctx context.Context, log *os.File, command func(address string) []str
 	ctx, cancel := context.WithCancel(ctx)
 	process := exec.CommandContext(ctx, words[0], words[1:]...)
 	process.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "WINNOW_") || strings.HasPrefix(v, "OTEL_") })
+	process.Cancel, process.WaitDelay = func() error { return process.Process.Signal(os.Interrupt) }, 10*time.Second
 	process.Stdout, process.Stderr = log, log
 	if err := process.Start(); err != nil {
 		cancel()

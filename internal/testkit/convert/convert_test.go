@@ -1,8 +1,11 @@
 package convert
 
 import (
+	"errors"
 	"strings"
 	"testing"
+
+	"winnow/internal/testkit/provider"
 )
 
 func TestToolCallsMovesTheCommandIntoACall(t *testing.T) {
@@ -62,6 +65,20 @@ func TestWhatCannotBeConvertedIsRefused(t *testing.T) {
 	for _, tt := range tests {
 		if _, err := tt.convert([]byte(tt.body)); err == nil || !strings.Contains(err.Error(), tt.want) {
 			t.Errorf("converting %s: error %v, want %q", tt.body, err, tt.want)
+		}
+	}
+}
+
+func TestMessagesAreValidAndTheirThinkingIsBound(t *testing.T) {
+	step := `{"role":"assistant","content":" ","tool_calls":[{"id":"c","function":{"name":"f","arguments":"not JSON"}}]},{"role":"tool","tool_call_id":"c","content":"out"}`
+	got, err := Messages([]byte(`{"messages":[{"role":"system","content":"rules"},{"role":"user","content":""},` + step + "," + step + "]}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for body, want := range map[string]error{string(got): nil, strings.Replace(string(got), "out", "stub", 1): provider.ErrBound} {
+		request, err := provider.Decode(provider.Messages{}, []byte(body))
+		if err != nil || !errors.Is(request.Check(), want) {
+			t.Errorf("%s: errors %v and %v, want %v", body, err, request.Check(), want)
 		}
 	}
 }

@@ -23,8 +23,8 @@ func Each(ctx context.Context, source transcript.Source, use func(name string, r
 		if err != nil {
 			return err
 		}
-		at := slices.IndexFunc(provider.Dialects, func(d provider.Dialect) bool { return d.Name() == run.Format.Name() })
-		request, err := provider.Decode(provider.Dialects[at], run.Body(len(run.History.Messages)))
+		at := slices.IndexFunc(provider.Spoken, func(d provider.Dialect) bool { return d.Name() == run.Format.Name() })
+		request, err := provider.Decode(provider.Spoken[at], run.Body(len(run.History.Messages)))
 		if err == nil {
 			err = use(run.Name, request)
 		}

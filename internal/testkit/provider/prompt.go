@@ -36,6 +36,9 @@ type Dialect interface {
 // Dialects is every format that winnow manages.
 var Dialects = []Dialect{Chat{}, Responses{}}
 
+// Spoken is every format that this package speaks.
+var Spoken = []Dialect{Chat{}, Responses{}, Messages{}}
+
 // A Call is a tool call.
 type Call struct {
 	ID, Name, Arguments string

@@ -60,7 +60,7 @@ type Upstream struct {
 func (u *Upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	request := &Request{Method: r.Method, URI: r.RequestURI, Header: r.Header}
 	request.Body, _ = io.ReadAll(r.Body) // a short body shows in the checks
-	for _, dialect := range []Dialect{Chat{}, Responses{}, Messages{}} {
+	for _, dialect := range Spoken {
 		if strings.HasSuffix(r.URL.Path, dialect.Path()) && !strings.Contains(r.URL.Path, "/threads/") {
 			request.Dialect = dialect
 			request.Refusal = check(request)
