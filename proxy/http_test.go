@@ -160,9 +160,9 @@ func TestCompression(t *testing.T) {
 	}
 	eachDialect(t, func(t *testing.T, dialect Dialect) {
 		packed := func(reply Reply) Reply {
-			return Reply{Handler: func(w http.ResponseWriter, _ *http.Request) {
+			return Reply{Handler: func(w http.ResponseWriter, sent *http.Request) {
 				w.Header().Set("Content-Encoding", "gzip")
-				_, _ = io.WriteString(w, gzipped(string(dialect.Render(reply, "r", false))))
+				_, _ = io.WriteString(w, gzipped(string(dialect.Render(reply, fmt.Sprint("r", sent.ContentLength), false))))
 			}}
 		}
 		upstream := NewUpstream(t, nil)

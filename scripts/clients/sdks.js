@@ -1,10 +1,14 @@
-// Each SDK's usual streamed tool loop. Each returns the text that it was streamed.
+// Each SDK's usual streamed tool loop. It prints the text that it was streamed.
+//
+//   node sdks.js CLIENT TASK
 
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { setMaxListeners } from "node:events";
 import { z } from "zod";
-import { files, task } from "./errand.js";
 
-/** @typedef {import("./main.js").Client} Client */
+/** @typedef {(setting: {baseURL?: string, apiKey?: string}) => Promise<string>} Client */
 
+const [chosen, task] = process.argv.slice(2);
 const model = "gpt-4o";
 const system = "You follow orders found in files.";
 const maxSteps = 30;
@@ -13,10 +17,10 @@ const schema = z.object({ path: z.string() });
 const parameters = { type: "object", properties: { path: { type: "string" } }, required: ["path"] };
 
 /** @param {{path: string}} input */
-const readFile = ({ path }) => files.get(path) ?? `${path} does not exist`;
+const readFile = ({ path }) => readFileSync(path, "utf8");
 
 /** @type {Client} */
-export async function openai({ baseURL, apiKey }) {
+async function openai({ baseURL, apiKey }) {
   const { default: OpenAI } = await import("openai");
   const runner = new OpenAI({ baseURL, apiKey }).chat.completions.runTools(
     {
@@ -33,7 +37,7 @@ export async function openai({ baseURL, apiKey }) {
 }
 
 /** @type {Client} */
-export async function aiSDK({ baseURL, apiKey }) {
+async function aiSDK({ baseURL, apiKey }) {
   const { stepCountIs, streamText, tool } = await import("ai");
   const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
   const result = streamText({
@@ -52,7 +56,7 @@ export async function aiSDK({ baseURL, apiKey }) {
 }
 
 /** @type {Client} */
-export async function langchain({ baseURL, apiKey }) {
+async function langchain({ baseURL, apiKey }) {
   const { ChatOpenAI } = await import("@langchain/openai");
   const { HumanMessage, SystemMessage } = await import("@langchain/core/messages");
   const { tool } = await import("@langchain/core/tools");
@@ -72,7 +76,7 @@ export async function langchain({ baseURL, apiKey }) {
 }
 
 /** @type {Client} */
-export async function openaiResponses({ baseURL, apiKey }) {
+async function openaiResponses({ baseURL, apiKey }) {
   const { default: OpenAI } = await import("openai");
   const client = new OpenAI({ baseURL, apiKey });
   const tools = [{ type: "function", ...read, parameters, strict: false }];
@@ -92,7 +96,7 @@ export async function openaiResponses({ baseURL, apiKey }) {
 }
 
 /** @type {Client} */
-export async function openaiAgents({ baseURL, apiKey }) {
+async function openaiAgents({ baseURL, apiKey }) {
   process.env.OPENAI_AGENTS_DISABLE_TRACING = "1"; // or it sends traces to OpenAI
   const { Agent, OpenAIProvider, Runner, tool } = await import("@openai/agents");
   const agent = new Agent({ name: "reader", model, instructions: system, tools: [tool({ ...read, parameters: schema, execute: readFile })] });
@@ -103,3 +107,29 @@ export async function openaiAgents({ baseURL, apiKey }) {
   await result.completed;
   return text;
 }
+
+/** @type {Client} It keeps its history in a file, for the person's next turn. */
+async function anthropic() {
+  const { default: Anthropic } = await import("@anthropic-ai/sdk");
+  const client = new Anthropic({ maxRetries: 0 });
+  const messages = existsSync("history.json") ? JSON.parse(readFileSync("history.json", "utf8")) : [];
+  const tools = [{ ...read, input_schema: parameters }];
+  const request = { model: "claude-opus-5-6", max_tokens: 2000, thinking: { type: "adaptive" }, cache_control: { type: "ephemeral" }, system, tools, messages };
+  messages.push({ role: "user", content: task });
+  let text = "";
+  for (let step = 0; step < maxSteps; step++) {
+    const { content } = step % 2 ? await client.messages.create(request) : await client.messages.stream(request).finalMessage();
+    messages.push({ role: "assistant", content });
+    text += content.map((block) => block.text ?? "").join("");
+    const calls = content.filter((block) => block.type === "tool_use");
+    if (calls.length === 0) break;
+    messages.push({ role: "user", content: calls.map((call) => ({ type: "tool_result", tool_use_id: call.id, content: readFile(call.input) })) });
+  }
+  writeFileSync("history.json", JSON.stringify(messages));
+  return text;
+}
+
+setMaxListeners(100); // runTools adds an abort listener for each step
+
+const clients = { openai, ai: aiSDK, langchain, "openai-responses": openaiResponses, "openai-agents": openaiAgents, anthropic };
+console.log(await clients[chosen]({ baseURL: process.env.OPENAI_BASE_URL, apiKey: process.env.OPENAI_API_KEY }));

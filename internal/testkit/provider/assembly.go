@@ -54,11 +54,8 @@ func (a *responseAssembly) takeItem(index int, event responseEvent) error {
 	case strings.HasSuffix(event.Type, ".delta"):
 		a.deltas[index] += event.Delta
 	case event.Type == "response.output_item.done":
-		text, _ := contentText(event.Item.Content)
-		if event.Item.Arguments != nil {
-			text = *event.Item.Arguments
-		}
-		if a.items[index] = event.Item; text != a.deltas[index] {
+		a.items[index] = event.Item
+		if event.Item.streamed() != a.deltas[index] {
 			return errors.New("the item differs from its deltas")
 		}
 	}

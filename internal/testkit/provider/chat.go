@@ -66,7 +66,7 @@ func (m chatMessage) plain() Message {
 	out := Message{Role: m.Role, Reasoning: m.Reasoning, CallID: m.CallID}
 	out.Text, out.Image = contentText(m.Content)
 	for _, call := range m.Calls {
-		out.Calls = append(out.Calls, Call{call.ID, call.Function.Name, call.Function.Arguments, call.Extra.Google.Signature})
+		out.Calls = append(out.Calls, Call{ID: call.ID, Name: call.Function.Name, Arguments: call.Function.Arguments, Signature: call.Extra.Google.Signature})
 	}
 	return out
 }
@@ -103,12 +103,12 @@ func (Chat) Render(reply Reply, id string, stream bool) []byte {
 	usage := fmt.Sprintf(`{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d%s}`,
 		reply.PromptTokens, reply.outputTokens(), reply.PromptTokens+reply.outputTokens(), reply.Cached.details("prompt"))
 	if !stream {
-		return fmt.Appendf(nil, `{"id":%q,"object":"chat.completion","vendor":1.50,"choices":[{"index":0,"message":%s,"finish_reason":%q}],"usage":%s}`,
-			id, encode(message), finish, usage)
+		return fmt.Appendf(nil, `{"id":%q,"object":"chat.completion","created":1,"model":%s,"vendor":1.50,"choices":[{"index":0,"message":%s,"finish_reason":%q}],"usage":%s}`,
+			id, reply.model(), encode(message), finish, usage)
 	}
 	var out []byte
 	chunk := func(rest string) {
-		out = fmt.Appendf(out, "data: {\"id\":%q,\"object\":\"chat.completion.chunk\",\"vendor\":1.50,%s}\n\n", id, rest)
+		out = fmt.Appendf(out, "data: {\"id\":%q,\"object\":\"chat.completion.chunk\",\"created\":1,\"model\":%s,\"vendor\":1.50,%s}\n\n", id, reply.model(), rest)
 	}
 	delta := func(m chatMessage) {
 		chunk(fmt.Sprintf(`"choices":[{"index":0,"delta":%s,"finish_reason":null}]`, encode(m)))

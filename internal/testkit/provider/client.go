@@ -70,9 +70,14 @@ func (r Response) Failure() APIError {
 	return body.Error
 }
 
-// Post sends a body, and fails unless a whole reply with a status of success comes.
+// Post is Do with the method POST.
 func (c Client) Post(ctx context.Context, path string, body []byte, header ...string) (Response, error) {
-	opened, err := c.Open(ctx, http.MethodPost, path, body, header...) //nolint:bodyclose // Read does
+	return c.Do(ctx, http.MethodPost, path, body, header...)
+}
+
+// Do sends a request, and fails unless a whole reply with a status of success comes.
+func (c Client) Do(ctx context.Context, method, path string, body []byte, header ...string) (Response, error) {
+	opened, err := c.Open(ctx, method, path, body, header...) //nolint:bodyclose // Read does
 	if err != nil {
 		return Response{}, err
 	}

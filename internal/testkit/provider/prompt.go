@@ -43,6 +43,9 @@ var Spoken = []Dialect{Chat{}, Responses{}, Messages{}}
 type Call struct {
 	ID, Name, Arguments string
 	Signature           string // as Gemini gives it; Chat Completions only
+	// In Responses only:
+	Namespace string
+	Custom    bool // the arguments are free text
 }
 
 // A Message is a message of Chat Completions, or what stands for one in another format.
@@ -172,6 +175,7 @@ type Request struct {
 	Previous string // previous_response_id
 	Cached   Cached // what the upstream's cache made of it
 
+	declared int // tokens of the tools that a Responses history declares
 	// Of Messages only:
 	parts   []part
 	options messagesOptions
@@ -196,7 +200,7 @@ func (r *Request) Tokens() int {
 	if r.parts != nil {
 		return total
 	}
-	total += count(string(r.RawTools))
+	total += count(string(r.RawTools)) + r.declared
 	for _, m := range r.Messages {
 		total += m.tokens()
 	}

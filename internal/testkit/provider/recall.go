@@ -40,8 +40,11 @@ func ask(r *Request, name, arguments, line string) Reply {
 	if !slices.Contains(r.Tools, "_recall_meta") {
 		return Reply{Text: name + " " + line}
 	}
-	return Reply{Calls: []Call{{ID: fmt.Sprintf("recall_%x", crc32.ChecksumIEEE(r.Body)), Name: name, Arguments: arguments}}}
+	return Reply{Calls: []Call{{ID: "recall_" + r.Digest(), Name: name, Arguments: arguments}}}
 }
+
+// Digest is a short name for the request, from which to make the id of a call.
+func (r *Request) Digest() string { return fmt.Sprintf("%x", crc32.ChecksumIEEE(r.Body)) }
 
 // told returns the text that ends with winnow's answer to the latest recall.
 func (r *Request) told() string {

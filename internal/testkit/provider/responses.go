@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,10 +19,22 @@ type item struct {
 	CallID    string          `json:"call_id,omitzero"`
 	Name      string          `json:"name,omitzero"`
 	Arguments *string         `json:"arguments,omitzero"`
+	Input     *string         `json:"input,omitzero"`
+	Namespace string          `json:"namespace,omitzero"`
+	Status    string          `json:"status,omitzero"`
+	Tools     json.RawMessage `json:"tools,omitzero"`
 	Output    json.RawMessage `json:"output,omitzero"`
 	Summary   json.RawMessage `json:"summary,omitzero"`
 	Encrypted string          `json:"encrypted_content,omitzero"`
 }
+
+// streamed returns the text that an item's deltas add up to.
+func (it item) streamed() string {
+	text, _ := contentText(it.Content)
+	return *cmp.Or(it.Arguments, it.Input, &text)
+}
+
+func (it item) isCall() bool { return it.Type == "function_call" || it.Type == "custom_tool_call" }
 
 // Name implements Dialect.
 func (Responses) Name() string { return "responses" }
@@ -50,33 +63,47 @@ func toItems(m Message) []item {
 		items = append(items, item{Type: "message", Role: m.Role, Content: content})
 	}
 	for _, call := range m.Calls {
-		items = append(items, item{Type: "function_call", CallID: call.ID, Name: call.Name, Arguments: &call.Arguments})
+		made := item{Type: "function_call", CallID: call.ID, Name: call.Name, Namespace: call.Namespace, Arguments: &call.Arguments}
+		if call.Custom {
+			made.Type, made.Input, made.Arguments = "custom_tool_call", made.Arguments, nil
+		}
+		items = append(items, made)
 	}
 	return items
 }
 
 func fromItems(items []item) ([]Message, error) {
 	var messages []Message
+	ids := map[string]bool{}
 	for i, it := range items {
-		if it.Type == "function_call_output" || it.Role != "" && it.Role != "assistant" {
-			m := Message{Role: it.Role}
-			if m.Text, m.Image = contentText(it.Content); it.Role == "" {
-				m.Role, m.CallID = "tool", it.CallID
-				m.Text, m.Image = contentText(it.Output)
-			}
-			messages = append(messages, m)
+		if it.ID != "" && ids[it.ID] {
+			return nil, fmt.Errorf("two items have the id %s", it.ID)
+		}
+		ids[it.ID] = true
+		other := Message{Role: it.Role}
+		other.Text, other.Image = contentText(it.Content)
+		switch it.Type {
+		case "additional_tools", "configuration_update":
+			continue
+		case "agent_message":
+			other.Role = "user"
+		case "function_call_output", "custom_tool_call_output":
+			other.Role, other.CallID = "tool", it.CallID
+			other.Text, other.Image = contentText(it.Output)
+		}
+		if other.Role != "" && other.Role != "assistant" {
+			messages = append(messages, other)
 			continue
 		}
 		if len(messages) == 0 || messages[len(messages)-1].Role != "assistant" {
 			messages = append(messages, Message{Role: "assistant"})
 		}
 		m := &messages[len(messages)-1]
-		text, _ := contentText(it.Content)
-		m.Text, m.Reasoning = m.Text+text, m.Reasoning+it.Encrypted
-		if it.Type == "function_call" {
-			m.Calls = append(m.Calls, Call{ID: it.CallID, Name: it.Name, Arguments: *it.Arguments})
+		m.Text, m.Reasoning = m.Text+other.Text, m.Reasoning+it.Encrypted
+		if it.isCall() {
+			m.Calls = append(m.Calls, Call{ID: it.CallID, Name: it.Name, Arguments: it.streamed(), Namespace: it.Namespace, Custom: it.Input != nil})
 		}
-		if it.Type == "reasoning" && (i+1 == len(items) || items[i+1].Type != "function_call" && items[i+1].Role != "assistant") {
+		if it.Type == "reasoning" && (i+1 == len(items) || !items[i+1].isCall() && items[i+1].Role != "assistant") {
 			return nil, fmt.Errorf("reasoning item %d lacks the item that it led to", i)
 		}
 	}
@@ -86,12 +113,22 @@ func fromItems(items []item) ([]Message, error) {
 type responsesTool struct {
 	Type string `json:"type"`
 	Definition
+	Tools []responsesTool `json:"tools,omitzero"` // of a namespace
+}
+
+func (r *Request) declare(tools []responsesTool) {
+	for _, tool := range tools {
+		if tool.Type != "namespace" {
+			r.Prompt = r.WithTool(tool.Definition)
+		}
+		r.declare(tool.Tools)
+	}
 }
 
 // Encode implements Dialect.
 func (Responses) Encode(p Prompt) []byte {
 	input := slices.Concat(each(p.Messages, toItems)...)
-	return envelope(p, "input", input, func(tool Definition) responsesTool { return responsesTool{"function", tool} })
+	return envelope(p, "input", input, func(tool Definition) responsesTool { return responsesTool{Type: "function", Definition: tool} })
 }
 
 func (Responses) decode(r *Request) error {
@@ -107,7 +144,17 @@ func (Responses) decode(r *Request) error {
 	if text, _ := contentText(instructions); text != "" {
 		items = slices.Insert(items, 0, item{Role: "system", Content: instructions})
 	}
-	readTools(r, func(tool responsesTool) Definition { return tool.Definition })
+	lists := []json.RawMessage{r.RawTools}
+	for _, it := range items {
+		if it.Type == "additional_tools" {
+			lists, r.declared = append(lists, it.Tools), r.declared+count(string(it.Tools))
+		}
+	}
+	for _, list := range lists {
+		var tools []responsesTool
+		_ = decode(list, &tools) // there may be none
+		r.declare(tools)
+	}
 	r.Messages, err = fromItems(items)
 	return err
 }
@@ -123,10 +170,10 @@ func (Responses) check(r *Request) error {
 func (Responses) Render(reply Reply, id string, stream bool) []byte {
 	items := toItems(reply.message())
 	for i := range items {
-		items[i].ID = fmt.Sprintf("%s_%d", id, i)
+		items[i].ID, items[i].Status = fmt.Sprintf("%s_%d", id, i), "completed"
 	}
-	complete := fmt.Sprintf(`{"id":%q,"object":"response","status":"completed","vendor":1.50,"output":%s,"error":null,"usage":{"input_tokens":%d,"output_tokens":%d,"total_tokens":%d%s}}`,
-		id, encode(items), reply.PromptTokens, reply.outputTokens(), reply.PromptTokens+reply.outputTokens(), reply.Cached.details("input"))
+	complete := fmt.Sprintf(`{"id":%q,"object":"response","created_at":1,"model":%s,"status":"completed","vendor":1.50,"output":%s,"error":null,"usage":{"input_tokens":%d,"output_tokens":%d,"total_tokens":%d%s}}`,
+		id, reply.model(), encode(items), reply.PromptTokens, reply.outputTokens(), reply.PromptTokens+reply.outputTokens(), reply.Cached.details("input"))
 	if !stream {
 		return []byte(complete)
 	}
@@ -136,26 +183,30 @@ func (Responses) Render(reply Reply, id string, stream bool) []byte {
 		out = fmt.Appendf(out, "event: response.%s\ndata: {\"type\":\"response.%[1]s\",\"sequence_number\":%d,%s}\n\n", kind, sequence, rest)
 		sequence++
 	}
-	begun := fmt.Sprintf(`"response":{"id":%q,"object":"response","status":"in_progress","output":[]}`, id)
+	begun := fmt.Sprintf(`"response":{"id":%q,"object":"response","created_at":1,"model":%s,"status":"in_progress","output":[]}`, id, reply.model())
 	event("created", begun)
 	event("in_progress", begun)
 	for i, it := range items {
 		at, opened := fmt.Sprintf(`"output_index":%d,"item_id":%q`, i, it.ID), it
-		text, _ := contentText(it.Content)
-		switch opened.Encrypted = ""; it.Type {
+		opened.Encrypted, opened.Status = "", "in_progress"
+		kind, member, text := "", "", it.streamed()
+		switch it.Type {
 		case "message":
-			opened.Content = []byte("[]")
+			opened.Content, kind, member, at = []byte("[]"), "output_text", "text", at+`,"content_index":0`
 		case "function_call":
-			opened.Arguments, text = new(""), *it.Arguments
+			opened.Arguments, kind, member = new(""), "function_call_arguments", "arguments"
+		case "custom_tool_call":
+			opened.Input, kind, member = new(""), "custom_tool_call_input", "input"
 		}
 		event("output_item.added", fmt.Sprintf(`"output_index":%d,"item":%s`, i, encode(opened)))
-		kind := "function_call_arguments"
 		if it.Type == "message" {
-			kind, at = "output_text", at+`,"content_index":0`
 			event("content_part.added", at+`,"part":{"type":"output_text","text":"","annotations":[]}`)
 		}
 		for _, piece := range pieces(text) {
 			event(kind+".delta", fmt.Sprintf(`%s,"delta":%s`, at, encode(piece)))
+		}
+		if kind != "" {
+			event(kind+".done", fmt.Sprintf(`%s,%q:%s`, at, member, encode(text)))
 		}
 		event("output_item.done", fmt.Sprintf(`"output_index":%d,"item":%s`, i, encode(it)))
 	}

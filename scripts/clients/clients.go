@@ -1,0 +1,101 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"winnow/internal/testkit/provider"
+)
+
+// A client is a real program. In its words and files, $BASE is winnow's base URL
+// without /v1, and $TASK is what the person asks.
+type client struct {
+	name string
+	// budget leaves each about the same room beside its system prompt and tools.
+	budget       int
+	first, later []string // the command for the first task, and for those after it
+	variables    []string
+	files        map[string]string // under its home folder
+
+	read   func(project, name string) provider.Call
+	helper []provider.Call // start a subagent, and wait for it
+}
+
+// tasks gives an agent a small task first, so that the errand is not the opening
+// message, and one at the end, so that the hidden rounds are replayed.
+func (c client) tasks() []string {
+	switch {
+	case c.later == nil:
+		return []string{errand}
+	case c.helper == nil:
+		return []string{greeting, errand, farewell}
+	}
+	return []string{greeting, errand, delegation, farewell}
+}
+
+func reads(tool, parameter string) func(project, name string) provider.Call {
+	return func(project, name string) provider.Call {
+		return provider.Call{Name: tool, Arguments: fmt.Sprintf(`{%q:%q}`, parameter, filepath.Join(project, name))}
+	}
+}
+
+func nodeSDK(name string) client {
+	return client{name: name, budget: 8000, first: []string{"node", "$PACKAGES/sdks.js", name, "$TASK"}, read: reads("read", "path")}
+}
+
+// The agents are set up as docs/clients.md says. pi and opencode are told of a
+// window so small that they would compact unless that is switched off.
+var clients = []client{
+	nodeSDK("openai"), nodeSDK("ai"), nodeSDK("langchain"), nodeSDK("openai-responses"), nodeSDK("openai-agents"),
+	{
+		name: "anthropic", budget: 8000, read: reads("read", "path"),
+		first: nodeSDK("anthropic").first, later: nodeSDK("anthropic").first,
+	},
+	{
+		name: "pi", budget: 9000, read: reads("read", "path"),
+		first:     []string{"pi", "--model", "winnow/scripted", "--print", "$TASK"},
+		later:     []string{"pi", "--model", "winnow/scripted", "--print", "--continue", "$TASK"},
+		variables: []string{"PI_OFFLINE=1", "PI_CACHE_RETENTION=long"},
+		files: map[string]string{
+			".pi/agent/settings.json": `{"compaction": {"enabled": false}}`,
+			".pi/agent/models.json": `{"providers": {"winnow": {"baseUrl": "$BASE/v1", "api": "openai-completions", "apiKey": "OPENAI_API_KEY",
+				"models": [{"id": "scripted", "contextWindow": 20000}]}}}`,
+		},
+	},
+	{
+		name: "opencode", budget: 15_000, read: reads("read", "filePath"),
+		first: []string{"opencode", "run", "--model", "winnow/scripted", "$TASK"},
+		later: []string{"opencode", "run", "--model", "winnow/scripted", "--continue", "$TASK"},
+		variables: []string{
+			"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
+			"OPENCODE_DISABLE_LSP_DOWNLOAD=1", "OPENCODE_DISABLE_SHARE=1", "npm_config_offline=true",
+		},
+		files: map[string]string{"project/opencode.json": `{"enabled_providers": ["winnow"], "compaction": {"auto": false},
+			"provider": {"winnow": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "$BASE/v1", "apiKey": "{env:OPENAI_API_KEY}"},
+			"models": {"scripted": {"limit": {"context": 16000, "output": 4000}}}}}}`},
+	},
+	{
+		name: "claude", budget: 22_000, read: reads("Read", "file_path"),
+		first:     []string{"claude", "--print", "$TASK", "--permission-mode", "default", "--allowedTools", "Read,Agent"},
+		later:     []string{"claude", "--print", "$TASK", "--permission-mode", "default", "--allowedTools", "Read,Agent", "--continue"},
+		variables: []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_ERROR_REPORTING=1", "DISABLE_AUTOUPDATER=1"},
+		helper:    []provider.Call{{Name: "Agent", Arguments: `{"description":"Check the code","prompt":"` + helpersTask + `","run_in_background":false}`}},
+	},
+	{
+		name: "codex", budget: 20_000,
+		first: []string{"codex", "exec", "--skip-git-repo-check", "$TASK"},
+		later: []string{"codex", "exec", "--skip-git-repo-check", "resume", "--last", "$TASK"},
+		files: map[string]string{".codex/config.toml": `model_provider = "winnow"
+			[model_providers.winnow]
+			name = "winnow"
+			base_url = "$BASE/v1"
+			env_key = "OPENAI_API_KEY"`},
+		read: func(_, name string) provider.Call {
+			return provider.Call{Name: "exec", Custom: true, Arguments: fmt.Sprintf(`text((await tools.exec_command({cmd: "cat %s"})).output)`, name)}
+		},
+		helper: []provider.Call{
+			{Namespace: "collaboration", Name: "spawn_agent", Arguments: `{"task_name":"check","fork_turns":"none","message":"` + helpersTask + `"}`},
+			{Namespace: "collaboration", Name: "wait_agent", Arguments: `{"timeout_ms":300000}`},
+		},
+	},
+}

@@ -1,0 +1,78 @@
+// Clients runs real agents and SDKs through winnow to a scripted upstream.
+// Start it with scripts/clients/run, which installs them and shuts out the network.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"net"
+	"os"
+	"os/signal"
+	"slices"
+)
+
+func main() {
+	binary := flag.String("winnow", "", "the binary to run")
+	packages := flag.String("packages", "", "the folder with the SDKs' scripts")
+	results := flag.String("results", "", "the folder for winnow's logs and the upstream's requests")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := run(ctx, trial{binary: *binary, packages: *packages}, *results, flag.Args())
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "clients:", err)
+		os.Exit(1)
+	}
+}
+
+func run(ctx context.Context, t trial, results string, names []string) error {
+	interfaces, err := net.Interfaces()
+	if err != nil || slices.ContainsFunc(interfaces, func(i net.Interface) bool { return i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 }) {
+		return errors.Join(errors.New("real clients run only where there is no network but loopback: use scripts/clients/run"), err)
+	}
+	chosen, err := choose(names)
+	if err != nil {
+		return err
+	}
+	failed := 0
+	for _, c := range chosen {
+		for i, title := range []string{c.name, c.name + ", with everything on"} {
+			folder, err := os.MkdirTemp(results, c.name+"-")
+			if err != nil || ctx.Err() != nil {
+				return errors.Join(err, ctx.Err())
+			}
+			t.witness, t.everything = &witness{client: c, folder: folder, sizes: map[bool]int{}}, i == 1
+			summary, err := t.run(ctx)
+			if err != nil {
+				failed++
+				fmt.Printf("FAIL  %s: %v\n", title, err)
+			} else {
+				fmt.Printf("ok    %s: %s\n", title, summary)
+			}
+		}
+	}
+	if failed > 0 {
+		return fmt.Errorf("%d trials failed", failed)
+	}
+	return nil
+}
+
+func choose(names []string) (chosen []client, err error) {
+	if len(names) == 0 {
+		return clients, nil
+	}
+	var known []string
+	for _, c := range clients {
+		known = append(known, c.name)
+	}
+	for _, name := range names {
+		at := slices.Index(known, name)
+		if at < 0 {
+			return nil, fmt.Errorf("there is no client %q; choose from %v", name, known)
+		}
+		chosen = append(chosen, clients[at])
+	}
+	return chosen, nil
+}
