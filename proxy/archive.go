@@ -10,6 +10,7 @@ import (
 	"winnow/internal/base/bounded"
 	"winnow/internal/store"
 	"winnow/internal/view/journal"
+	"winnow/proxy/internal/lineage"
 )
 
 const (
@@ -26,19 +27,53 @@ var errStoreSlow = errors.New("the store did not finish writing in time")
 type archive struct {
 	store    store.Store
 	journal  *journal.Journal
+	lineage  *lineage.Tree
 	accepted *bounded.Cache[string, bool] // tenants whose key the upstream has taken
 	writes   sync.WaitGroup
+
+	mu   sync.Mutex
+	open map[store.Ref]int // requests and writes under way, which the store may not list yet
 }
 
-func newArchive(s store.Store) *archive {
-	return &archive{store: s, journal: journal.New(s), accepted: bounded.New[string, bool](tenantsBytes)}
+func newArchive(s store.Store, retention time.Duration) *archive {
+	return &archive{
+		store: s, journal: journal.New(s), lineage: lineage.New(s, retention),
+		accepted: bounded.New[string, bool](tenantsBytes), open: map[store.Ref]int{},
+	}
+}
+
+// hold counts a conversation as open until its result is called.
+func (s *archive) hold(ref store.Ref) (release func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.open[ref]++
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.open[ref]--
+		if s.open[ref] == 0 {
+			delete(s.open, ref)
+		}
+	}
+}
+
+func (s *archive) openConversations(tenant string) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var ids []string
+	for ref := range s.open {
+		if ref.Tenant == tenant {
+			ids = append(ids, ref.Conversation)
+		}
+	}
+	return ids
 }
 
 // An archiver makes one request's writes, beside its calls to the upstream.
 type archiver struct {
 	*archive
-	x        *exchange
-	ref      store.Ref
+	x *exchange
+	place
 	snapshot store.Snapshot
 
 	saved           <-chan error // nil until the write has begun
@@ -50,7 +85,7 @@ type archiver struct {
 // for the upstream to accept the key, or anyone could fill the store.
 func (s *archive) begin(x *exchange, made *prepared) *archiver {
 	snapshot := store.Snapshot{Format: made.request.Format.Name(), Messages: made.request.History.Elements(), Time: x.start}
-	a := &archiver{archive: s, x: x, ref: made.ref, snapshot: snapshot}
+	a := &archiver{archive: s, x: x, place: made.place, snapshot: snapshot}
 	_, known := s.accepted.Get(x.caller.Tenant)
 	if known || x.caller.Name != "" {
 		a.save()
@@ -58,25 +93,27 @@ func (s *archive) begin(x *exchange, made *prepared) *archiver {
 	return a
 }
 
-// saveUnlessRefused takes the upstream's status, which is zero if there was none.
-func (a *archiver) saveUnlessRefused(status int) {
-	if a.saved != nil || status == http.StatusUnauthorized || status == http.StatusForbidden {
-		return
-	}
-	if status == http.StatusOK {
+// saveIfAccepted takes the upstream's status, which is zero if there was none.
+// Only success shows that a key is good: other errors may come before it is read.
+func (a *archiver) saveIfAccepted(status int) {
+	if a.saved == nil && status == http.StatusOK {
 		a.accepted.Put(a.ref.Tenant, true, len(a.ref.Tenant))
+		a.save()
 	}
-	a.save()
+	if status == http.StatusUnauthorized && a.saved != nil { // the key has been revoked
+		a.accepted.RemoveIf(func(tenant string) bool { return tenant == a.ref.Tenant })
+	}
 }
 
 func (a *archiver) save() {
 	a.saved = a.write("store", func(ctx context.Context) error { return a.store.Save(ctx, a.ref, a.snapshot) })
+	a.note("store lineage", a.notes)
 }
 
-// note begins a write to the journal, if there is one.
-func (a *archiver) note(write func(context.Context) error) {
+// note begins a write of notes, if there is one.
+func (a *archiver) note(name string, write func(context.Context) error) {
 	if write != nil {
-		a.noted = append(a.noted, a.write("store journal", write))
+		a.noted = append(a.noted, a.write(name, write))
 	}
 }
 
@@ -85,7 +122,9 @@ func (a *archiver) write(name string, write func(context.Context) error) <-chan 
 	result := make(chan error, 1)
 	span := a.x.tracer.step(a.x.ctx, name)
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(a.x.ctx), writeTimeout)
+	release := a.hold(a.ref)
 	a.writes.Go(func() {
+		defer release()
 		defer cancel()
 		err := write(ctx)
 		endSpan(span, err != nil, "store_fault")

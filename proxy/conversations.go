@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,38 +15,54 @@ import (
 	"winnow/internal/wire/rawjson"
 )
 
-// readTimeout bounds the store's part in a caller's own routes.
-const readTimeout = 15 * time.Second
+// storeTimeout bounds the store's part in a caller's own routes.
+const storeTimeout = time.Minute
 
-// conversationOf takes the id from the decoded path, as it may hold slashes.
-func conversationOf(r *http.Request) store.Ref {
-	return store.Ref{Tenant: caller.From(r.Context()).Tenant, Conversation: strings.TrimPrefix(r.URL.Path, "/winnow/conversations/")}
-}
-
-// withStore serves a route that reads or writes the store.
+// withStore serves a route whose errors, unless they say otherwise, are the store's.
 func withStore(handle func(w http.ResponseWriter, r *http.Request) error) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), readTimeout)
+	return apierror.Handler(func(w http.ResponseWriter, r *http.Request) error {
+		ctx, cancel := context.WithTimeout(r.Context(), storeTimeout)
 		defer cancel()
 		err := handle(w, r.WithContext(ctx))
-		if errors.Is(err, store.ErrNotFound) {
-			apierror.Write(w, apierror.New(http.StatusNotFound, "conversation_not_found", "this key has no conversation %q", clip(conversationOf(r).Conversation)))
-		} else if err != nil {
-			apierror.Write(w, apierror.Store(err))
+		if _, told := errors.AsType[*apierror.Error](err); told || err == nil {
+			return err
 		}
+		return apierror.Store(err)
+	})
+}
+
+// conversationOf takes the id from the decoded path, as it may hold slashes.
+func (p *Proxy) conversationOf(r *http.Request) (store.Ref, error) {
+	id := strings.TrimPrefix(r.URL.Path, "/winnow/conversations/")
+	if strings.Contains(id, "\n") { // such places hold winnow's own notes
+		return store.Ref{}, noConversation(id)
 	}
+	return caller.From(r.Context()).FindConversation(r.Context(), p.options.Store, id)
+}
+
+func noConversation(id string) error {
+	return apierror.New(http.StatusNotFound, "conversation_not_found", "this key has no conversation %q", clip(id))
 }
 
 func (p *Proxy) listConversations(w http.ResponseWriter, r *http.Request) error {
-	found, err := p.options.Store.Conversations(r.Context(), caller.From(r.Context()).Tenant)
+	who := caller.From(r.Context())
+	all, err := p.options.Store.Conversations(r.Context(), who.Tenant)
 	if err != nil {
 		return err
 	}
-	return web.WriteJSON(w, http.StatusOK, map[string][]store.Conversation{"conversations": append([]store.Conversation{}, found...)})
+	own := slices.DeleteFunc(all, func(c store.Conversation) bool { return !who.Owns(c.ID) })
+	return web.WriteJSON(w, http.StatusOK, map[string][]store.Conversation{"conversations": append([]store.Conversation{}, own...)})
 }
 
 func (p *Proxy) getConversation(w http.ResponseWriter, r *http.Request) error {
-	transcript, err := p.options.Store.Latest(r.Context(), conversationOf(r))
+	ref, err := p.conversationOf(r)
+	if err != nil {
+		return err
+	}
+	transcript, err := p.options.Store.Latest(r.Context(), ref)
+	if errors.Is(err, store.ErrNotFound) {
+		return noConversation(ref.Conversation)
+	}
 	if err != nil {
 		return err
 	}
@@ -54,24 +71,32 @@ func (p *Proxy) getConversation(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (p *Proxy) deleteConversation(w http.ResponseWriter, r *http.Request) error {
-	ctx, ref := r.Context(), conversationOf(r)
-	// What was made of a conversation outlives its archive, so it goes first:
-	// a caller who gets an error can then simply try again.
+	ref, err := p.conversationOf(r)
+	if err != nil {
+		return err
+	}
+	// A mistyped id must not pass for a deletion, but a history that cannot be
+	// read, or is still being written, can be deleted.
+	open := slices.Contains(p.archive.openConversations(ref.Tenant), ref.Conversation)
+	_, found := p.options.Store.Latest(r.Context(), ref)
+	if err := p.erase(r.Context(), ref); err != nil {
+		return err
+	}
+	if errors.Is(found, store.ErrNotFound) && !open {
+		return noConversation(ref.Conversation)
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
+// erase deletes a conversation. What was made of it outlives its archive, and so
+// goes first: a caller who gets an error can then simply try again.
+func (p *Proxy) erase(ctx context.Context, ref store.Ref) error {
 	for _, erase := range p.options.OnDelete {
 		if err := erase(ctx, ref); err != nil {
 			return err
 		}
 	}
 	p.archive.journal.Forget(ref)
-	// A mistyped id must not pass for a deletion, but a history that cannot be
-	// read can still be deleted.
-	_, found := p.options.Store.Latest(ctx, ref)
-	if err := p.options.Store.Delete(ctx, ref); err != nil {
-		return err
-	}
-	if errors.Is(found, store.ErrNotFound) {
-		return found
-	}
-	w.WriteHeader(http.StatusNoContent)
-	return nil
+	return p.options.Store.Delete(ctx, ref)
 }

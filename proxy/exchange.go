@@ -85,6 +85,7 @@ func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 		return turn.Record{Format: format.Name()}, err
 	}
 
+	defer p.archive.hold(prepared.ref)()
 	d := &dialogue{exchange: x, prepared: prepared, format: format, body: body, archiver: p.archive.begin(x, prepared)}
 	err = d.converse()
 	d.settle()

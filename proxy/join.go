@@ -203,5 +203,5 @@ func (d *dialogue) noteLink(shown, last string) {
 	for _, answer := range unread {
 		link.Calls, link.Texts = append(link.Calls, answer.CallID), append(link.Texts, answer.Text)
 	}
-	d.archiver.note(d.archiver.journal.WriteLink(d.ref.Tenant, clip(shown), link))
+	d.archiver.note("store journal", d.archiver.journal.WriteLink(d.ref.Tenant, clip(shown), link))
 }

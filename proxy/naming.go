@@ -1,35 +1,63 @@
 package proxy
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"net/http"
 
 	"winnow/internal/history"
 	"winnow/internal/store"
+	"winnow/internal/web/caller"
 	"winnow/internal/wire"
+	"winnow/proxy/internal/lineage"
 )
 
-// nameConversation groups a request with others. The name picks the arm and
-// the place in the store; it never decides what a view holds.
-func nameConversation(x *exchange, request *wire.Request) (store.Ref, error) {
+// A place is where a request belongs among the others. It picks the arm and
+// the part of the store; it never decides what a view holds.
+type place struct {
+	ref    store.Ref
+	family store.Ref     // picks the arm; conversations that opened alike share it
+	notes  lineage.Write // lets later requests find the conversation
+}
+
+// place names a request's conversation.
+func (p *Proxy) place(x *exchange, request *wire.Request) (place, error) {
 	name := x.r.Header.Get(headerConversation)
-	if clip(name) != name {
-		return store.Ref{}, invalidHeader("%s must be UTF-8 of at most %d bytes", headerConversation, maxName)
+	if given, _ := caller.SplitID(name); clip(given) != given {
+		return place{}, invalidHeader("%s must be UTF-8 of at most %d bytes", headerConversation, maxName)
 	}
-	name = cmp.Or(name, x.r.Header.Get(headerSession))
-	if name == "" || clip(name) != name {
-		h := request.History
-		opening := fmt.Appendf(nil, "%q%q", name, request.CacheKey)
-		for _, m := range h.Messages[:h.Head] {
-			if m.Role == history.User {
-				opening = append(opening, m.Sum[:]...)
-			}
+	if name == "" {
+		name = sessionName(x.r.Header)
+		if clip(name) != name {
+			name = openingName(name, request)
 		}
-		name = shortHash(opening)
 	}
-	return store.Ref{Tenant: x.caller.Tenant, Conversation: name}, nil
+	if name != "" {
+		ref := x.caller.Conversation(name)
+		return place{ref: ref, family: ref}, nil
+	}
+
+	opening := openingName("", request)
+	family := x.caller.Conversation(opening)
+	branch, notes, err := p.archive.lineage.Place(x.ctx, family, request.History)
+	x.faults.noteStore(err)
+	return place{ref: x.caller.Conversation(opening + branch), family: family, notes: notes}, nil
+}
+
+// sessionName returns what an agent calls its conversation, or "".
+func sessionName(header http.Header) string { return header.Get(headerSession) }
+
+// openingName is a hash of how a history begins.
+func openingName(session string, request *wire.Request) string {
+	h := request.History
+	opening := fmt.Appendf(nil, "%q%q", session, request.CacheKey)
+	for _, m := range h.Messages[:h.Head] {
+		if m.Role == history.User {
+			opening = append(opening, m.Sum[:]...)
+		}
+	}
+	return shortHash(opening)
 }
 
 func shortHash(data []byte) string {

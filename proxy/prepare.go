@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 
-	"winnow/internal/store"
 	"winnow/internal/turn"
 	"winnow/internal/view"
 	"winnow/internal/view/journal"
@@ -16,10 +15,10 @@ import (
 // A prepared is a managed request that is ready for its first round.
 type prepared struct {
 	request *wire.Request // as the client sent it
-	ref     store.Ref
-	choice  choice
-	view    *view.View
-	page    journal.Page
+	place
+	choice choice
+	view   *view.View
+	page   journal.Page
 
 	observed bool // the view is only measured; the client's own bytes go on
 	adapts   bool // the view learns from the upstream's replies, and the journal keeps that
@@ -34,15 +33,18 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 	if err != nil {
 		return nil, err
 	}
-	ref, err := nameConversation(x, request)
+	if x.caller.User == "" {
+		x.caller = x.caller.For(request.User())
+	}
+	at, err := p.place(x, request)
 	if err != nil {
 		return nil, err
 	}
-	chosen, err := p.choose(x.r.Header, ref, request.Model)
+	chosen, err := p.choose(x.r.Header, at.family, request.Model)
 	if err != nil {
 		return nil, err
 	}
-	made := &prepared{request: request, ref: ref, choice: chosen, observed: p.options.Config.Observe}
+	made := &prepared{request: request, place: at, choice: chosen, observed: p.options.Config.Observe}
 	made.adapts = chosen.Policy != turn.PolicyFull && !made.observed
 
 	if x.workspace != "" && !made.observed {
@@ -59,9 +61,9 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 
 	span := x.tracer.step(x.ctx, "plan")
 	limits := view.Settings{Budget: chosen.TokenBudget(), Ratio: chosen.TokenRatio, Recall: chosen.Recall}
-	scope := shortHash(fmt.Appendln(nil, ref.Tenant, chosen.policy.fingerprint, limits, format.Name(), clip(request.Model)))
+	scope := shortHash(fmt.Appendln(nil, at.ref.Tenant, chosen.policy.fingerprint, limits, format.Name(), clip(request.Model)))
 	if made.adapts {
-		page, err := p.archive.journal.Open(x.ctx, ref, scope, request.History)
+		page, err := p.archive.journal.Open(x.ctx, at.ref, scope, request.History)
 		x.faults.noteStore(err)
 		made.page = *page
 	}

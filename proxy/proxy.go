@@ -36,6 +36,8 @@ type Options struct {
 	Routes []func(chi.Router)
 	// OnDelete runs when a caller deletes a conversation, stored or not.
 	OnDelete []turn.Eraser
+	// OnDeleteUser runs before each of an end user's conversations is deleted.
+	OnDeleteUser []turn.UserEraser
 }
 
 // A Proxy is the handler of the main listener.
@@ -68,7 +70,7 @@ func New(options Options) (*Proxy, error) {
 	p := &Proxy{
 		options: options, upstream: upstream, tracer: newTracer(options.Tracer), policies: policies,
 		memo: wire.NewMemo(int(options.Config.ParseCache)), plans: view.NewPlans(planBytes),
-		archive: newArchive(options.Store), inFlight: semaphore.NewWeighted(int64(options.Config.MaxInFlight)),
+		archive: newArchive(options.Store, options.Config.Retention), inFlight: semaphore.NewWeighted(int64(options.Config.MaxInFlight)),
 	}
 	p.route()
 	return p, nil
@@ -92,6 +94,7 @@ func (p *Proxy) route() {
 			r.Get("/conversations", withStore(p.listConversations))
 			r.Get("/conversations/*", withStore(p.getConversation))
 			r.Delete("/conversations/*", withStore(p.deleteConversation))
+			r.Delete("/users/*", withStore(p.deleteUser))
 			for _, mount := range p.options.Routes {
 				mount(r)
 			}

@@ -38,7 +38,7 @@ func (d *dialogue) record() turn.Record {
 		Policy: d.choice.Policy, Budget: d.choice.TokenBudget(), Arm: d.choice.arm, Overridden: d.choice.overridden,
 		History: d.request.History, TokensIn: d.request.History.Tokens(),
 		Plan: d.view.Plan, TokensSent: d.view.Tokens, OverBudget: d.view.OverBudget(), Compacted: d.view.Compacted,
-		Recalls: d.recalls, RecallMisses: d.misses, ArchiveMissed: d.archiver.missed,
+		Recalls: d.recalls, RecallMisses: d.misses, ArchiveMissed: d.archiver.missed, Stranger: d.archiver.saved == nil,
 	}
 	if d.workspace != "" {
 		r.ReplyText, r.ReplyCalls = d.answer.Text, d.answer.Calls

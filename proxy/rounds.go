@@ -60,7 +60,7 @@ func (d *dialogue) send() (*call, error) {
 	done()
 
 	c, err := d.call(header, body, subject{clip(d.request.Model), d.ref.Conversation, d.request.Stream, d.sent()})
-	d.archiver.saveUnlessRefused(c.round.Status)
+	d.archiver.saveIfAccepted(c.round.Status)
 	return c, err
 }
 
@@ -102,7 +102,7 @@ func (d *dialogue) settle() {
 	// Only what led to a view that the upstream took is worth remembering.
 	last := d.rounds[len(d.rounds)-1]
 	if d.adapts && last.Status == http.StatusOK && !last.Hidden {
-		d.archiver.note(d.page.Write(d.view.Entry()))
+		d.archiver.note("store journal", d.page.Write(d.view.Entry()))
 	}
 	d.archiver.settle()
 }

@@ -78,6 +78,9 @@ func (u *upstream) prepare(header http.Header) {
 	}
 	// The key goes in the header that the client chose for its own.
 	chosen := "Authorization"
+	if header.Get("Anthropic-Version") != "" {
+		chosen = "X-Api-Key"
+	}
 	for _, name := range caller.CredentialHeaders {
 		if header.Get(name) != "" {
 			chosen = name

@@ -37,3 +37,7 @@ type Adder func(ctx context.Context, prompt Prompt, additions *Additions) error
 
 // An Eraser removes what a feature has made of a conversation that is deleted.
 type Eraser = func(ctx context.Context, ref store.Ref) error
+
+// A UserEraser removes what a feature keeps of an end user, apart from what it
+// made of their stored conversations. It reports whether there was anything.
+type UserEraser = func(ctx context.Context, who caller.Caller) (found bool, err error)

@@ -65,6 +65,10 @@ type Record struct {
 	Stream       bool
 	Status       int // sent to the client
 
+	// Stranger means that the upstream has not accepted the caller's key, which
+	// may be made up. Nothing of such a request may be stored.
+	Stranger bool
+
 	// Unmanaged is why winnow only forwarded the request. When it is set, or
 	// when winnow refused the request, History is nil.
 	Unmanaged string

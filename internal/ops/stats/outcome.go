@@ -29,20 +29,23 @@ type outcome struct {
 
 // CallerRoutes adds the routes that callers use under their own key.
 func (r *Recorder) CallerRoutes(router chi.Router) {
-	router.Post("/outcomes", func(w http.ResponseWriter, request *http.Request) {
+	router.Post("/outcomes", apierror.Handler(func(w http.ResponseWriter, request *http.Request) error {
 		ctx, cancel := context.WithTimeout(request.Context(), readTimeout)
 		defer cancel()
 		o, err := readOutcome(http.MaxBytesReader(w, request.Body, maxOutcomeBytes))
-		status := 0
-		if err == nil {
-			status, err = r.score(ctx, store.Ref{Tenant: caller.From(ctx).Tenant, Conversation: o.Conversation}, *o.Score)
-		}
 		if err != nil {
-			apierror.Write(w, err)
-			return
+			return err
 		}
-		_ = web.WriteJSON(w, status, o) // the score is finite
-	})
+		ref, err := caller.From(ctx).FindConversation(ctx, r.store, o.Conversation)
+		if err != nil {
+			return err
+		}
+		status, err := r.score(ctx, ref, *o.Score)
+		if err != nil {
+			return err
+		}
+		return web.WriteJSON(w, status, o)
+	}))
 }
 
 func readOutcome(body io.Reader) (outcome, error) {

@@ -110,7 +110,7 @@ func (r *Recorder) Observe(record *turn.Record) Figures {
 	at := minute{record.Start.Truncate(time.Minute).Unix(), record.Observed || r.config.Observe}
 	r.count(at, &figures)
 	// A key that the upstream refuses must not fill the store or an experiment.
-	if record.History == nil || record.Status == http.StatusUnauthorized || record.Status == http.StatusForbidden {
+	if record.History == nil || record.Stranger || record.Status == http.StatusUnauthorized || record.Status == http.StatusForbidden {
 		return figures
 	}
 	next := outlineOf(record.History)

@@ -1,4 +1,4 @@
-// Package caller tells whose request this is.
+// Package caller tells whose request this is: the tenant, and the tenant's end user.
 package caller
 
 import (
@@ -12,10 +12,21 @@ import (
 	"winnow/internal/web/apierror"
 )
 
+const (
+	// KeyHeader holds a key that only winnow reads. It outranks all others, so
+	// that a caller whose token rotates stays one tenant.
+	KeyHeader = "X-Winnow-Key"
+	// UserHeader names the end user.
+	UserHeader = "X-Winnow-User"
+)
+
 // A Caller is the sender of a request.
 type Caller struct {
 	Tenant string // owns what is stored; never the credential itself
 	Name   string // the configured client; empty when none are configured
+	// User is the end user on whose behalf it speaks, or empty. It may be an
+	// e-mail address, so what is stored or logged is [Caller.UserKey].
+	User string
 }
 
 type contextKey struct{}
@@ -36,11 +47,18 @@ func Identify(clients []config.Client, refuse func(http.ResponseWriter, *http.Re
 			names[sha256.Sum256([]byte(key))] = client.Name
 		}
 	}
-	identify := func(header http.Header) (Caller, bool) {
-		presented := credentials(header)
+	identify := func(r *http.Request) (Caller, bool) {
+		presented := usualKeys(r.Header)
+		own := bare(r.Header.Get(KeyHeader))
+		if own != "" {
+			presented = []string{own}
+		}
 		if len(clients) == 0 {
-			// All credentials count: a placeholder in one header must not unite
+			// All credentials count: a placeholder in one place must not unite
 			// callers whose real keys are in another.
+			if own == "" {
+				presented = appendOtherKeys(presented, r)
+			}
 			sum := sha256.Sum256([]byte(strings.Join(presented, "\n")))
 			return Caller{Tenant: "key-" + hex.EncodeToString(sum[:16])}, true
 		}
@@ -53,30 +71,14 @@ func Identify(clients []config.Client, refuse func(http.ResponseWriter, *http.Re
 	}
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			found, ok := identify(r.Header)
+			found, ok := identify(r)
 			if !ok {
 				refuse(w, r, apierror.New(http.StatusUnauthorized, "invalid_api_key",
 					"the request carries no key of a configured client"))
 				return
 			}
+			found = found.For(r.Header.Get(UserHeader))
 			next.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), contextKey{}, found)))
 		})
 	}
-}
-
-// CredentialHeaders are the headers in which clients send their keys.
-var CredentialHeaders = []string{"Authorization", "Api-Key", "X-Api-Key", "X-Goog-Api-Key"}
-
-func credentials(header http.Header) []string {
-	var keys []string
-	for _, name := range CredentialHeaders {
-		key := header.Get(name)
-		if scheme, token, ok := strings.Cut(key, " "); ok && strings.EqualFold(scheme, "Bearer") {
-			key = strings.TrimSpace(token)
-		}
-		if key != "" && (len(keys) == 0 || keys[len(keys)-1] != key) {
-			keys = append(keys, key)
-		}
-	}
-	return keys
 }

@@ -1,0 +1,32 @@
+package wire
+
+import (
+	"strings"
+
+	"winnow/internal/wire/rawjson"
+)
+
+// User returns the end user that a request names, or "". Every format is read
+// alike, as gateways carry these members from one to another.
+func (r *Request) User() string {
+	var safety, user, metadata rawjson.Value
+	for name, value := range r.Envelope.Members() {
+		switch name {
+		case "safety_identifier":
+			safety = value
+		case "user":
+			user = value
+		case "metadata":
+			metadata = value.Get("user_id")
+		}
+	}
+	for _, id := range []rawjson.Value{safety, user, metadata} {
+		switch {
+		case id.IsString() && strings.TrimSpace(id.Text()) != "":
+			return id.Text()
+		case !id.IsString() && !id.IsEmpty(): // a number, from a database
+			return string(id.Compact())
+		}
+	}
+	return ""
+}

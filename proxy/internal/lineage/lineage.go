@@ -1,0 +1,168 @@
+// Package lineage tells apart conversations that open alike and carry no id.
+//
+// Such a family is a tree of the points at which requests have ended. A request
+// belongs to the conversation whose latest request it repeats, edits or goes on
+// from; any other begins a new one. The tree is kept as notes that hold only
+// hashes, apart from the conversations, so deleting one moves no other.
+package lineage
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"winnow/internal/base/bounded"
+	"winnow/internal/history"
+	"winnow/internal/store"
+)
+
+const (
+	// readTimeout keeps a slow store from being felt for long.
+	readTimeout = 150 * time.Millisecond
+	memoryBytes = 16 << 20
+	// The first conversation of a family has the empty branch, and so its name.
+	firstBranch = ""
+	branchMark  = "-"
+)
+
+// A Tree is safe for concurrent use.
+type Tree struct {
+	notes     store.Store
+	retention time.Duration
+
+	mu     sync.Mutex // makes each decision one step
+	recent *bounded.Cache[address, note]
+}
+
+// New returns a tree on a store whose notes expire after retention.
+func New(notes store.Store, retention time.Duration) *Tree {
+	return &Tree{notes: notes, retention: retention, recent: bounded.New[address, note](memoryBytes)}
+}
+
+// Place returns the branch of a history, which follows its family's name, and
+// the work of storing that. The branch is usable even with an error.
+func (t *Tree) Place(ctx context.Context, family store.Ref, h *history.History) (string, Write, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	s := &search{tree: t, family: family, path: pathOf(h), now: time.Now(), stored: map[string]note{}, asked: map[question]bool{}}
+	s.fetch(ctx)
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	branch := s.decide()
+	return branch, s.write(), s.err
+}
+
+// Family returns a conversation's name without its branch.
+func Family(name string) string {
+	family, _, _ := strings.Cut(name, branchMark)
+	return family
+}
+
+// fetch reads what decide will ask for. Most requests go on from the one before,
+// so the rest of the path is read only if that is unknown.
+func (s *search) fetch(ctx context.Context) {
+	s.read(ctx, 0, s.path.end(), s.path.parent(), s.path.anchor, tipKey(firstBranch))
+	if !s.get(s.path.parent()).Requested {
+		all := append(slices.Clone(s.path.points), s.path.anchor, s.path.parentAnchor, tipKey(firstBranch))
+		s.read(ctx, 0, all...)
+		s.read(ctx, 1, all...)
+	}
+	nearest, _ := s.nearest()
+	tips := []string{tipKey(nearest.Branch)}
+	if !s.get(s.path.parent()).Requested {
+		tips = append(tips, tipKey(s.get(s.path.parentAnchor).Branch))
+	}
+	for age := range generations {
+		s.read(ctx, age, tips...)
+	}
+}
+
+// nearest returns the note of the last point on the path that has one.
+func (s *search) nearest() (note, bool) {
+	for _, point := range slices.Backward(s.path.points) {
+		if found := s.get(point); found.exists() {
+			return found, true
+		}
+	}
+	return note{}, false
+}
+
+func (s *search) decide() string {
+	own, parent := s.get(s.path.end()), s.get(s.path.parent())
+	if own.exists() {
+		return s.repeat(own, parent)
+	}
+	branch := s.inherit(parent)
+	s.put(s.path.end(), note{Branch: branch, Requested: true})
+	// A history first seen halfway leaves signs for its edits and its siblings.
+	for _, point := range []string{s.path.parent(), s.path.points[0]} {
+		if !s.get(point).exists() {
+			s.put(point, note{Branch: branch})
+		}
+	}
+	anchor := s.get(s.path.anchor)
+	s.put(s.path.anchor, note{Branch: branch, Shared: anchor.Shared || anchor.exists() && anchor.Branch != branch})
+	s.moveTip(branch)
+	return branch
+}
+
+// repeat places a history that has been seen before.
+func (s *search) repeat(own, parent note) string {
+	// It may be a second sender's only if all that led to it came twice too.
+	own.Shared = own.Shared || parent.Shared || !parent.Requested
+	own.Requested = true
+	s.put(s.path.end(), own)
+
+	tip := s.get(tipKey(own.Branch))
+	switch {
+	case !tip.exists(), tip.End == s.path.end(), s.edits(tip, parent):
+		s.moveTip(own.Branch)
+		return own.Branch
+	case own.Shared:
+		// Those who follow a conversation's steps wait together until they differ.
+		return branchMark + hash("followers", own.Branch)
+	default:
+		return branchMark + hash("rewound", s.path.end())
+	}
+}
+
+// inherit returns the branch of a history that is new.
+func (s *search) inherit(parent note) string {
+	nearest, known := s.nearest()
+	// Where the store cannot say, a name of its own keeps the history from another's.
+	if !known && (s.err == nil || len(s.path.points) == 1) {
+		return firstBranch
+	}
+	tip := s.get(tipKey(nearest.Branch))
+	if slices.Contains(s.path.points, tip.End) {
+		return nearest.Branch
+	}
+	if s.edits(tip, parent) {
+		if !parent.Requested {
+			// Nobody was seen to come this way. A beginning that gets a third
+			// ending is an app's examples, and not one person's.
+			parent.Shared = true
+			s.put(s.path.parent(), parent)
+		}
+		return nearest.Branch
+	}
+	// Agents rewrite their past, which hides the request before. The model's
+	// words in it still show whose it was.
+	anchor := s.get(s.path.parentAnchor)
+	if !parent.Requested && anchor.exists() && !anchor.Shared && s.get(tipKey(anchor.Branch)).Anchor == s.path.parentAnchor {
+		return anchor.Branch
+	}
+	return branchMark + s.path.end()
+}
+
+// edits reports whether the history is a conversation's latest with another last turn.
+func (s *search) edits(tip, parent note) bool {
+	return s.path.stem != "" && tip.Stem == s.path.stem && !parent.Shared
+}
+
+func (s *search) moveTip(branch string) {
+	s.put(tipKey(branch), note{End: s.path.end(), Stem: s.path.stem, Anchor: s.path.anchor})
+}

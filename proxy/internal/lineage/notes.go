@@ -1,0 +1,149 @@
+package lineage
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+
+	"winnow/internal/store"
+)
+
+const (
+	noteKind = "lineage1"
+	// Each write renews all notes in its place, so those of a popular opening
+	// would never expire. They move to a new place once in each retention period,
+	// and the present place and the one before are read.
+	generations = 2
+)
+
+// A note describes a point, an anchor, or the tip of a branch.
+type note struct {
+	Version int `json:"v"` // rises with each change, so that the store and memory can be compared
+
+	Branch    string `json:"branch,omitempty"`
+	Requested bool   `json:"requested,omitempty"` // a request ended at this point
+	Shared    bool   `json:"shared,omitempty"`    // several senders may have come this way
+
+	// A tip has the path of its branch's latest request.
+	End    string `json:"end,omitempty"`
+	Stem   string `json:"stem,omitempty"`
+	Anchor string `json:"anchor,omitempty"`
+}
+
+func (n note) exists() bool { return n.Version > 0 }
+
+func tipKey(branch string) string { return "tip" + branch }
+
+type address struct {
+	family store.Ref
+	key    string
+}
+
+// A Write stores notes.
+type Write = func(context.Context) error
+
+type question struct {
+	key string
+	age int // in generations
+}
+
+// A search is one request's reading and changing of the tree.
+type search struct {
+	tree    *Tree
+	family  store.Ref
+	path    path
+	now     time.Time
+	stored  map[string]note
+	asked   map[question]bool
+	changed []string
+	err     error // of the store, which is then not asked again
+}
+
+// home returns the place of a family's notes, which no name of a conversation
+// can be, as it holds a line break.
+func (t *Tree) home(family store.Ref, now time.Time, age int) store.Ref {
+	generation := int64(0)
+	if t.retention > 0 {
+		generation = now.UnixNano() / int64(t.retention)
+	}
+	return store.Ref{Tenant: family.Tenant, Conversation: family.Conversation + "\n" + strconv.FormatInt(generation-int64(age), 10)}
+}
+
+// read fetches those of the notes that it has yet to find or ask for.
+func (s *search) read(ctx context.Context, age int, wanted ...string) {
+	var keys []string
+	for _, key := range wanted {
+		if key != "" && !s.stored[key].exists() && !s.asked[question{key, age}] {
+			keys, s.asked[question{key, age}] = append(keys, key), true
+		}
+	}
+	if len(keys) == 0 || s.err != nil {
+		return
+	}
+	values, err := s.tree.notes.Notes(ctx, s.tree.home(s.family, s.now, age), noteKind, keys)
+	if err != nil {
+		s.err = fmt.Errorf("looking for the conversation: %w", err)
+	}
+	for i, value := range values {
+		var found note
+		if json.Unmarshal(value, &found) == nil {
+			s.stored[keys[i]] = found
+		}
+	}
+}
+
+// get returns the newer of the stored note and the remembered one.
+func (s *search) get(key string) note {
+	remembered, _ := s.tree.recent.Get(address{s.family, key})
+	if remembered.Version > s.stored[key].Version {
+		return remembered
+	}
+	return s.stored[key]
+}
+
+func (s *search) put(key string, n note) {
+	if key == "" {
+		return
+	}
+	n.Version = s.get(key).Version
+	if n == s.stored[key] && n.exists() {
+		return
+	}
+	n.Version++
+	s.tree.recent.Put(address{s.family, key}, n, 256)
+	s.changed = append(s.changed, key)
+}
+
+// write is nil if nothing has changed, or if it might replace what could not be read.
+func (s *search) write() Write {
+	if len(s.changed) == 0 || s.err != nil {
+		return nil
+	}
+	home, notes := s.tree.home(s.family, s.now, 0), s.tree.notes
+	var rows []store.Row
+	for _, key := range s.changed {
+		value, _ := json.Marshal(s.get(key)) // strings and numbers always encode
+		rows = append(rows, store.Row{Key: key, Value: value})
+	}
+	return func(ctx context.Context) error {
+		for _, row := range rows {
+			if err := notes.PutNote(ctx, home, noteKind, row); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// Forget deletes a family's tree.
+func (t *Tree) Forget(ctx context.Context, family store.Ref) error {
+	t.recent.RemoveIf(func(a address) bool { return a.family == family })
+	for age := range generations {
+		if err := t.notes.Delete(ctx, t.home(family, time.Now(), age)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

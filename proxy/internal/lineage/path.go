@@ -1,0 +1,84 @@
+package lineage
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+
+	"winnow/internal/history"
+)
+
+const (
+	// maxPoints bounds how far back a request looks for an earlier one.
+	maxPoints = 256
+	// Fewer tokens may be a stock phrase that the model says to everyone.
+	minAnchorTokens = 16
+	keyBytes        = 8
+)
+
+// A path is the keys under which a history is looked for. An empty key finds nothing.
+type path struct {
+	points []string // the opening, then the newest points at which a request could have ended
+	stem   string   // all but what follows the model's last turn; empty if no person has spoken by then
+
+	// The model's last turn and the one before, where they are particular enough.
+	anchor, parentAnchor string
+}
+
+func pathOf(h *history.History) path {
+	chain := h.Chain()
+	var p path
+	for units, sum := range chain {
+		if units == 0 || units >= len(chain)-maxPoints {
+			p.points = append(p.points, hex.EncodeToString(sum[:keyBytes]))
+		}
+	}
+	last := len(h.Units) - 1
+	if last < 0 {
+		return p
+	}
+	turn, particular := modelTurn(h, last)
+	if slices.ContainsFunc(h.Messages[:h.Units[last].Start], func(m *history.Message) bool { return m.Role == history.User }) {
+		p.stem = hash(p.parent(), turn)
+	}
+	if particular {
+		p.anchor = turn
+	}
+	if last > 0 {
+		if turn, particular := modelTurn(h, last-1); particular {
+			p.parentAnchor = turn
+		}
+	}
+	return p
+}
+
+func (p path) end() string { return p.points[len(p.points)-1] }
+
+func (p path) parent() string {
+	if len(p.points) == 1 {
+		return ""
+	}
+	return p.points[len(p.points)-2]
+}
+
+// modelTurn returns a key for the model's messages in a unit.
+func modelTurn(h *history.History, unit int) (key string, particular bool) {
+	var fields []string
+	for _, m := range h.Messages[h.Units[unit].Start:h.Units[unit].End] {
+		if m.Role != history.Model {
+			continue
+		}
+		fields = append(fields, string(m.Sum[:]))
+		for _, call := range m.Calls {
+			fields = append(fields, call.ID)
+		}
+		particular = particular || len(m.Calls) > 0 || m.TextTokens >= minAnchorTokens
+	}
+	return hash(fields...), particular
+}
+
+func hash(fields ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", fields))
+	return hex.EncodeToString(sum[:keyBytes])
+}
