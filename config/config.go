@@ -5,11 +5,7 @@
 // [Config] a field with a yaml tag, and a help tag if it is to be a flag.
 package config
 
-import (
-	"time"
-
-	"winnow/internal/models"
-)
+import "time"
 
 // Policies names every policy, and EvictingPolicies all but the one that keeps everything.
 var (
@@ -58,14 +54,16 @@ type Config struct {
 // Eviction is the settings that shape a view. An experiment's arm may change
 // any of them.
 type Eviction struct {
-	Policy       string  `yaml:"policy" help:"what a compaction keeps"`
-	Budget       int     `yaml:"budget" help:"the most tokens in a prompt"`
-	Window       int     `yaml:"window" help:"the model's context size, in place of a budget"`
-	ReplyReserve float64 `yaml:"reply_reserve" help:"the share of the window kept for the reply"`
-	Recent       int     `yaml:"recent" help:"the units in the recent window"`
-	Fill         float64 `yaml:"fill" help:"the share of the room left by the pins that a compaction fills"`
-	EveryTurn    bool    `yaml:"every_turn" help:"select anew on every turn, as the LRE paper does; defeats prompt caching"`
-	Weights      string  `yaml:"weights" path:"true" help:"a weights file made by winnow train"`
+	Policy       string        `yaml:"policy" help:"what a compaction keeps"`
+	Budget       int           `yaml:"budget" help:"the most tokens in a prompt (default: none; compact when it pays)"`
+	Window       int           `yaml:"window" help:"the model's context size, in place of a budget"`
+	Keep         int           `yaml:"keep" help:"with no budget or window, the tokens that a compaction leaves beside the system prompt and tools"`
+	CacheTTL     time.Duration `yaml:"cache_ttl" help:"how long the provider's cache lives (default: by the request and the model)"`
+	ReplyReserve float64       `yaml:"reply_reserve" help:"the share of the window kept for the reply"`
+	Recent       int           `yaml:"recent" help:"the units in the recent window"`
+	Fill         float64       `yaml:"fill" help:"the share of the room left by the pins that a compaction fills"`
+	EveryTurn    bool          `yaml:"every_turn" help:"select anew on every turn, as the LRE paper does; defeats prompt caching"`
+	Weights      string        `yaml:"weights" path:"true" help:"a weights file made by winnow train"`
 
 	Recall       bool `yaml:"recall" help:"let the model recall evicted text; --recall=false stops it"`
 	RecallRounds int  `yaml:"recall_rounds" help:"the most hidden recall rounds in a request"`
@@ -92,6 +90,7 @@ type Model struct {
 	Budget     int     `yaml:"budget"`
 	Window     int     `yaml:"window"`
 	TokenRatio float64 `yaml:"token_ratio"`
+	SameAs     string  `yaml:"same_as"` // its name in the catalogue
 }
 
 // An Experiment divides conversations among arms. Without arms there is none.
@@ -108,13 +107,16 @@ type Arm struct {
 	Eviction `yaml:",inline"`
 }
 
-// Prices are per million tokens, in any one currency.
+// Prices are per million tokens. Those that are set overrule the catalogue.
 type Prices struct {
-	Input      float64      `yaml:"input" help:"the price of a million input tokens"`
-	Output     float64      `yaml:"output" help:"the price of a million output tokens"`
+	Currency   string       `yaml:"currency" help:"the currency of the prices that you set, such as USD"`
+	Input      float64      `yaml:"input" help:"the price of a million input tokens (default: the catalogue's)"`
+	Output     float64      `yaml:"output" help:"the price of a million output tokens (default: the catalogue's)"`
 	CacheRead  float64      `yaml:"cache_read" help:"the price of a million tokens read from the cache (default: a tenth of input)"`
 	CacheWrite float64      `yaml:"cache_write" help:"the price of a million tokens written to the cache (default: 1.25 times input)"`
 	Models     []ModelPrice `yaml:"models"`
+
+	named bool // a general price was set, if only to zero
 }
 
 // A ModelPrice is the prices of the models that match Name, as in [Model].
@@ -145,12 +147,11 @@ type Bytes int64
 
 // Default returns the settings that apply where nothing is said.
 func Default() Config {
-	price := models.Typical(1)
 	return Config{
 		Listen:      "127.0.0.1:8484",
 		AdminListen: "127.0.0.1:8485",
 		Eviction: Eviction{
-			Policy: "excerpt", Budget: 64000, ReplyReserve: 0.25, Recent: 5, Fill: 0.5,
+			Policy: "excerpt", Keep: 20_000, ReplyReserve: 0.25, Recent: 5, Fill: 0.5,
 			Recall: true, RecallRounds: 8, ProtectShare: 0.25,
 		},
 		Retention:       30 * 24 * time.Hour,
@@ -161,7 +162,6 @@ func Default() Config {
 		ShutdownTimeout: 10 * time.Minute,
 		LogLevel:        "info",
 		LogFormat:       "json",
-		Prices:          Prices{Input: price.Input, Output: price.Output, CacheRead: price.CacheRead, CacheWrite: price.CacheWrite},
 		Memory:          Memory{MaxTokens: 531, Deadline: 2 * time.Second, Idle: 2 * time.Minute, QueueLimit: 10_000},
 	}
 }

@@ -42,7 +42,7 @@ func TestFileAsEditorsSaveIt(t *testing.T) {
 
 func TestAnchorsAndMerges(t *testing.T) {
 	c := sources{file: "models:\n- &a {name: a, budget: &n 5, token_ratio: 2}\n- {<<: *a, name: b}\n- &c {<<: [*c], name: c, window: *n}"}.mustLoad(t)
-	equal(t, "models", c.Models, []Model{{"a", 5, 0, 2}, {"b", 5, 0, 2}, {"c", 0, 5, 0}})
+	equal(t, "models", c.Models, []Model{{"a", 5, 0, 2, ""}, {"b", 5, 0, 2, ""}, {"c", 0, 5, 0, ""}})
 }
 
 var badFiles = map[string][]string{

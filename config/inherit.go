@@ -3,16 +3,26 @@ package config
 import (
 	"cmp"
 	"reflect"
+	"strings"
 
 	"winnow/internal/models"
 )
 
 // inherit fills in the settings whose defaults depend on other settings.
 func (l *loader) inherit() error {
-	prices := &l.config.Prices
-	l.deriveCachePrices("prices", prices.Input, &prices.CacheRead, &prices.CacheWrite)
+	prices, general := &l.config.Prices, l.config.Prices.general()
+	prices.Currency = strings.ToUpper(prices.Currency)
+	for _, name := range []string{"input", "output", "cache_read", "cache_write"} {
+		prices.named = prices.named || l.named("prices", name)
+	}
+	typical := models.Typical(1)
+	l.copyUnnamed("prices", reflect.ValueOf(&general), reflect.ValueOf(&ModelPrice{"", typical.Input, typical.Output, typical.CacheRead, typical.CacheWrite}))
+	l.deriveCachePrices("prices", general.Input, &general.CacheRead, &general.CacheWrite)
+	if prices.named {
+		prices.Input, prices.Output, prices.CacheRead, prices.CacheWrite = general.Input, general.Output, general.CacheRead, general.CacheWrite
+	}
 	for i := range prices.Models {
-		key, entry, general := entryKey("prices.models", i), &prices.Models[i], prices.general()
+		key, entry := entryKey("prices.models", i), &prices.Models[i]
 		l.copyUnnamed(key, reflect.ValueOf(entry), reflect.ValueOf(&general))
 		l.deriveCachePrices(key, entry.Input, &entry.CacheRead, &entry.CacheWrite)
 	}

@@ -30,20 +30,20 @@ func TestArmsInheritWhatTheyDoNotName(t *testing.T) {
 }
 
 func TestCachePricesFollowInput(t *testing.T) {
-	prices := sources{flags: "--prices-input 10", file: `
+	c := sources{flags: "--prices-input 10", file: `
 prices:
   cache_write: 11
   models:
     - {name: local, input: 0, output: 0}
     - {name: "big*", input: 20}
     - {name: wordy, output: 50}
-`}.mustLoad(t).Prices
+`}.mustLoad(t)
 	for model, want := range map[string]models.Price{
 		"other": {Input: 10, Output: 4, CacheRead: 1, CacheWrite: 11},
 		"local": {Input: 0, Output: 0, CacheRead: 0, CacheWrite: 0},
 		"big-2": {Input: 20, Output: 4, CacheRead: 2, CacheWrite: 25},
 		"wordy": {Input: 10, Output: 50, CacheRead: 1, CacheWrite: 11},
 	} {
-		equal(t, "the prices of "+model, prices.ForModel(model), want)
+		equal(t, "the prices of "+model, c.Model(model).Price, want)
 	}
 }

@@ -21,6 +21,7 @@ const variablePrefix = "WINNOW_"
 // A command may offer only some of the flags. One without --upstream needs no upstream.
 func Load(flags *pflag.FlagSet, getenv func(string) string) (Config, error) {
 	l := &loader{config: Default(), flags: flags, lookup: getenv, origins: map[string]string{}, asked: map[string]bool{}}
+	l.asked[variablePrefix+"KEY"] = true // other subcommands read it; it is no misspelt WINNOW_KEEP
 	err := l.load()
 	if fault, ok := errors.AsType[*settingError](err); ok && fault.origin == "" {
 		// A key that is missing from an entry has the entry's place.
@@ -127,6 +128,9 @@ func chooseLimit(parent string, e *Eviction, named map[string]string) error {
 	budget, window := join(parent, "budget"), join(parent, "window")
 	if named[budget] == "" {
 		return nil
+	}
+	if e.Budget == 0 {
+		return &settingError{key: budget, value: `"0"`, origin: named[budget], fault: "must be 1 or more; leave it out to compact when it pays"}
 	}
 	if named[window] != "" && e.Window != 0 {
 		fault := fmt.Sprintf("%s = %d (from %s) is set too; give one or the other", window, e.Window, named[window])

@@ -1,50 +1,109 @@
 package config
 
 import (
+	"cmp"
 	"strings"
 
 	"winnow/internal/models"
 )
 
-// TokenBudget returns the most tokens in a prompt: the window less the reserve
-// for the reply if a window is set, and otherwise the budget.
+// unknownBudget is automatic mode's limit for a model whose window is not known.
+const unknownBudget = 64_000
+
+// Automatic reports whether neither a budget nor a window is set.
+func (e Eviction) Automatic() bool { return e.Budget == 0 && e.Window == 0 }
+
+// Weighs reports whether price and pauses decide when to compact. In automatic
+// mode they do, unless nothing is known of the model.
+func (e Eviction) Weighs(model models.Model) bool {
+	return e.Automatic() && (model.Source != models.Guessed || model.Window > 0 || e.CacheTTL > 0)
+}
+
+// TokenBudget returns the most tokens in a prompt for a model of which nothing
+// is known: the window less the reserve if one is set, and otherwise the budget.
 func (e Eviction) TokenBudget() int {
 	if e.Window > 0 {
-		return max(1, e.Window-int(float64(e.Window)*e.ReplyReserve))
+		return e.lessReserve(e.Window)
 	}
-	return e.Budget
+	return cmp.Or(e.Budget, unknownBudget)
+}
+
+// BudgetFor returns the most tokens in a prompt for a model. Its window is a
+// ceiling on every budget.
+func (e Eviction) BudgetFor(model models.Model) int {
+	switch {
+	case model.Window == 0:
+		return e.TokenBudget()
+	case e.Automatic():
+		return e.lessReserve(model.Window)
+	case model.WindowSource == models.FromCatalogue && e.TokenBudget() < model.Window:
+		return e.TokenBudget() // whoever set it has chosen the room for the reply
+	default:
+		return min(e.TokenBudget(), e.lessReserve(model.Window))
+	}
+}
+
+func (e Eviction) lessReserve(window int) int {
+	return max(1, window-int(float64(window)*e.ReplyReserve))
+}
+
+// entryFor returns the first entry of Models that matches, or the zero Model.
+func (c Config) entryFor(name string) Model {
+	for _, entry := range c.Models {
+		if matches(entry.Name, name) {
+			return entry
+		}
+	}
+	return Model{}
 }
 
 // ForModel applies the first entry of Models that matches to e, which is the
 // general settings or an arm's. A budget, window or ratio of e's own stays.
 func (c Config) ForModel(e Eviction, model string) Eviction {
-	for _, entry := range c.Models {
-		if !matches(entry.Name, model) {
-			continue
-		}
-		inherited := !e.ownBudget && e.Budget == c.Budget && e.Window == c.Window
-		switch {
-		case inherited && entry.Window > 0:
-			e.Window = entry.Window
-		case inherited && entry.Budget > 0:
-			e.Budget, e.Window = entry.Budget, 0
-		}
-		if entry.TokenRatio > 0 && e.TokenRatio == c.TokenRatio {
-			e.TokenRatio = entry.TokenRatio
-		}
-		break
+	entry := c.entryFor(model)
+	inherited := !e.ownBudget && e.Budget == c.Budget && e.Window == c.Window
+	if inherited && entry.Budget+entry.Window > 0 {
+		e.Budget, e.Window = entry.Budget, entry.Window
+	}
+	if entry.TokenRatio > 0 && e.TokenRatio == c.TokenRatio {
+		e.TokenRatio = entry.TokenRatio
 	}
 	return e
 }
 
-// ForModel returns the prices of the first entry of Models that matches, or
-// else the general ones.
-func (p Prices) ForModel(model string) models.Price {
-	for _, entry := range p.Models {
-		if matches(entry.Name, model) {
-			return models.Price{Input: entry.Input, Output: entry.Output, CacheRead: entry.CacheRead, CacheWrite: entry.CacheWrite}
+// Model returns what is known of a model: the settings, and else the catalogue.
+func (c Config) Model(name string) models.Model {
+	entry := c.entryFor(name)
+	model := models.Find(cmp.Or(entry.SameAs, name))
+	window := entry.Window
+	if window == 0 && entry.Budget == 0 { // an entry's budget replaces the general window
+		window = c.Window
+	}
+	if window > 0 {
+		model.Window, model.WindowSource = window, models.FromSettings
+	}
+	for _, price := range c.Prices.Models {
+		if matches(price.Name, name) {
+			return model.WithPrice(price.amounts(), c.Prices.Currency)
 		}
 	}
+	if c.Prices.areSet() {
+		return model.WithPrice(c.Prices.General(), c.Prices.Currency)
+	}
+	return model
+}
+
+// General returns the prices of a model that neither the catalogue nor an entry has.
+func (p Prices) General() models.Price {
+	if !p.areSet() {
+		return models.Typical(1)
+	}
+	return p.general().amounts()
+}
+
+func (p Prices) areSet() bool { return p.named || p.general() != ModelPrice{} }
+
+func (p ModelPrice) amounts() models.Price {
 	return models.Price{Input: p.Input, Output: p.Output, CacheRead: p.CacheRead, CacheWrite: p.CacheWrite}
 }
 

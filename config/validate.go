@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"winnow/internal/models"
 )
 
 // Validate returns the first setting that is not allowed, with what is.
@@ -25,6 +27,7 @@ func (c Config) Validate() error {
 		oneOf("log_level", c.LogLevel),
 		oneOf("log_format", c.LogFormat),
 		c.Experiment.check(),
+		require(currencyCode.MatchString(c.Prices.Currency), "prices.currency", c.Prices.Currency, "a code of three letters, such as USD or EUR"),
 		within("prices", c.Prices.general().checkAmounts()),
 		checkEntries("prices.models", c.Prices.Models, ModelPrice.check),
 		within("memory", c.Memory.check()),
@@ -35,7 +38,9 @@ func (c Config) Validate() error {
 func (e Eviction) Validate() error {
 	return cmp.Or(
 		oneOf("policy", e.Policy),
-		require(e.Budget > 0 || e.Window > 0, "budget", e.Budget, "1 or more"),
+		require(e.Budget >= 0, "budget", e.Budget, "1 or more"),
+		atLeast(1, "keep", e.Keep),
+		require(e.CacheTTL >= 0, "cache_ttl", e.CacheTTL, "more than 0"),
 		atLeast(0, "window", e.Window),
 		require(e.ReplyReserve >= 0 && e.ReplyReserve < 1, "reply_reserve", e.ReplyReserve, "at least 0 and below 1"),
 		atLeast(1, "recent", e.Recent),
@@ -67,8 +72,11 @@ func (m Model) check() error {
 		atLeast(0, "window", m.Window),
 		require(m.Budget == 0 || m.Window == 0, "budget", m.Budget, "left out when the entry has a window"),
 		checkRatio("token_ratio", m.TokenRatio),
+		require(m.SameAs == "" || models.Find(m.SameAs).Name != "", "same_as", m.SameAs, "a name that winnow models lists"),
 	)
 }
+
+var currencyCode = regexp.MustCompile(`^([A-Z]{3})?$`)
 
 func checkModelName(name string) error {
 	return require(name != "", "name", name, "a model's name, in which * matches any text")

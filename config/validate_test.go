@@ -14,7 +14,7 @@ func TestErrorNamesKeyValueSourceAndWhatIsAllowed(t *testing.T) {
 
 func TestValuesOutOfRangeAreRefused(t *testing.T) {
 	for flag := range strings.FieldsSeq(`
-		budget=0 window=-1 reply-reserve=1 recent=0 fill=0 fill=50 recall-rounds=0 protect-share=1.5
+		budget=0 keep=0 cache-ttl=-1s prices-currency=EURO window=-1 reply-reserve=1 recent=0 fill=0 fill=50 recall-rounds=0 protect-share=1.5
 		protect-patterns=a( token-ratio=0.01 retention=-1s max-body=0 max-in-flight=1MiB max-messages=0
 		shutdown-timeout=-1s log-level=trace log-format=xml prices-input=-1 prices-cache-write=-1
 		memory-max-tokens=0 memory-deadline=0s memory-idle=0s memory-queue-limit=0 memory-base-url=llm.test

@@ -5,39 +5,68 @@ import (
 	"winnow/internal/history/plan"
 )
 
-// Cut returns the latest compaction, or the zero Cut if the history fits. It
-// walks the points where earlier requests ended and assumes that each
-// compaction left exactly its target, so it runs no policy and needs no store.
+// Cut returns the latest compaction, or the zero Cut if there has been none.
+func (p *Policy) Cut(h *history.History, terms plan.Terms) plan.Cut {
+	cut, _ := p.Decide(h, terms)
+	return cut
+}
+
+// Decide is [Policy.Cut] with the verdict on the newest request. It walks the
+// points where earlier requests ended and assumes that each compaction left
+// exactly its target, so it runs no policy and needs no store.
 //
 // The view is the cut's plan followed by every later unit, whole.
-func (p *Policy) Cut(h *history.History, terms plan.Terms) plan.Cut {
-	if p.selectUnits == nil || h.Tokens() <= terms.Budget {
-		return plan.Cut{}
-	}
+func (p *Policy) Decide(h *history.History, terms plan.Terms) (plan.Cut, plan.Verdict) {
 	var cut plan.Cut
+	verdict, limit := plan.Verdict{Cause: plan.WithinBudget}, terms.Budget
+	if terms.Auto != nil {
+		verdict.Cause, limit = plan.LittleToRemove, min(limit, terms.Keep)
+	}
+	if p.selectUnits == nil {
+		return cut, plan.Verdict{}
+	}
+	if h.Tokens() <= limit {
+		return cut, verdict
+	}
 	ledger := p.newLedger(h, terms)
+	meter := newMeter(h, terms)
 	size := h.Prefix(0).Tokens()
 	extras := terms.Extras
 	for u, unit := range h.Units {
 		ledger.advance()
 		unread := 0
 		for ; len(extras) > 0 && extras[0].After <= u; extras = extras[1:] {
-			if size += extras[0].Tokens; extras[0].Mixed && extras[0].After == u {
+			size += extras[0].Tokens
+			if extras[0].Mixed && extras[0].After == u {
 				unread += extras[0].Tokens
 			}
 		}
 		size += unit.Tokens
-		switch point := u + 1; {
-		case point < terms.From.Units:
+		next := plan.Cut{Units: u + 1, Reserve: unread, First: cut.Units == 0}
+		switch {
+		case next.Units < terms.From.Units:
 			continue
-		case point == terms.From.Units:
-			cut = terms.From
-		case size > terms.Budget || p.everyTurn && cut.Units > 0:
-			cut = plan.Cut{Units: point, Reserve: unread}
+		case next.Units == terms.From.Units:
+			next = terms.From
+		case size > terms.Budget:
+			next.Cause = plan.OverBudget
+		case p.everyTurn && !next.First:
+			next.Cause = plan.EveryTurn
+		case terms.Auto == nil:
+			continue
 		default:
-			continue
+			var due bool
+			verdict, due = meter.weigh(next, size, ledger.target(unread).total+unread)
+			if !due {
+				continue
+			}
+			next.Cause = verdict.Cause
 		}
+		cut, meter.spent = next, 0
 		size = ledger.target(cut.Reserve).total + unread
 	}
-	return cut
+	if cut.Units > 0 && cut.Units == len(h.Units) {
+		verdict = plan.Verdict{Cause: cut.Cause}
+	}
+	return cut, verdict
 }

@@ -25,6 +25,7 @@ type ledger struct {
 	policy *Policy
 	h      *history.History
 	budget int
+	keep   int
 	units  int // taken in so far
 
 	pinned    int // fixed costs, the head, the operator's messages, units that the format pins
@@ -39,7 +40,7 @@ type ledger struct {
 }
 
 func (p *Policy) newLedger(h *history.History, terms plan.Terms) *ledger {
-	return &ledger{policy: p, h: h, budget: terms.Budget, pinned: h.Prefix(0).Tokens() + offerTokens(h, terms.Offer)}
+	return &ledger{policy: p, h: h, budget: terms.Budget, keep: terms.Keep, pinned: h.Prefix(0).Tokens() + offerTokens(h, terms.Offer)}
 }
 
 func (l *ledger) advance() {
@@ -94,7 +95,11 @@ func (l *ledger) target(reserve int) target {
 	protected := max(min(l.protected, l.policy.protection.limit(l.budget), room-newest), 0)
 	room -= protected
 	older := max(min(share(olderShare, room), share(olderLeftShare, room-newest)), 0)
-	total := pins + protected + max(share(l.policy.fill, room), newest+older)
+	filled := share(l.policy.fill, room)
+	if l.keep > 0 {
+		filled, older = min(filled, l.keep-l.person), min(older, share(olderShare, l.keep))
+	}
+	total := pins + protected + max(filled, newest+older)
 	return target{total: min(total, limit), newest: newest, limit: limit}
 }
 

@@ -18,6 +18,7 @@ const (
 	headerTokensIn     = "X-Winnow-Tokens-In"
 	headerTokensSent   = "X-Winnow-Tokens-Sent"
 	headerOverBudget   = "X-Winnow-Over-Budget"
+	headerCompacted    = "X-Winnow-Compacted"
 	headerSession      = "X-Session-Id"
 )
 
@@ -54,6 +55,9 @@ func (p *prepared) describe(header http.Header) {
 	header.Set(headerTokensSent, strconv.Itoa(p.sent()))
 	if p.view.OverBudget() {
 		header.Set(headerOverBudget, "true")
+	}
+	if p.view.Compacted && !p.observed {
+		header.Set(headerCompacted, string(p.view.Verdict().Cause))
 	}
 	if p.choice.arm != "" {
 		header.Set(headerArm, p.choice.arm)

@@ -21,7 +21,8 @@ type prepared struct {
 	page   journal.Page
 
 	observed bool // the view is only measured; the client's own bytes go on
-	adapts   bool // the view learns from the upstream's replies, and the journal keeps that
+	adapts   bool // the view learns from the upstream's replies
+	journals bool // the journal keeps what it learns, in observe mode only of the cache
 	enriched bool // the view has a workspace's additions
 }
 
@@ -60,9 +61,11 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 	}
 
 	span := x.tracer.step(x.ctx, "plan")
-	limits := view.Settings{Budget: chosen.TokenBudget(), Ratio: chosen.TokenRatio, Recall: chosen.Recall}
-	scope := shortHash(fmt.Appendln(nil, at.ref.Tenant, chosen.policy.fingerprint, limits, format.Name(), clip(request.Model)))
-	if made.adapts {
+	limits := chosen.limits
+	limits.Now = x.start
+	scope := shortHash(fmt.Appendln(nil, at.ref.Tenant, chosen.policy.fingerprint, limits.Scope(), format.Name(), clip(request.Model)))
+	made.journals = made.adapts || made.observed && limits.Keep > 0
+	if made.journals {
 		page, err := p.archive.journal.Open(x.ctx, at.ref, scope, request.History)
 		x.faults.noteStore(err)
 		made.page = *page
@@ -93,7 +96,7 @@ func parse(parser wire.Parser, format wire.Format, body *requestBody) (*wire.Req
 func (p *Proxy) additions(x *exchange, made *prepared) (turn.Additions, error) {
 	prompt := turn.Prompt{
 		Caller: x.caller, Workspace: x.workspace, Conversation: made.ref.Conversation, History: made.request.History,
-		Budget: int(float64(made.choice.TokenBudget()) / max(made.choice.TokenRatio, 1)),
+		Budget: int(float64(made.choice.limits.Budget) / max(made.choice.TokenRatio, 1)),
 	}
 	var additions turn.Additions
 	for _, add := range p.options.Adders {

@@ -35,9 +35,10 @@ func (f *faults) noteStore(err error) {
 func (d *dialogue) record() turn.Record {
 	r := turn.Record{
 		Format: d.format.Name(), Conversation: d.ref.Conversation, Model: clip(d.request.Model), Stream: d.request.Stream,
-		Policy: d.choice.Policy, Budget: d.choice.TokenBudget(), Arm: d.choice.arm, Overridden: d.choice.overridden,
+		Policy: d.choice.Policy, Budget: d.choice.limits.Budget, Arm: d.choice.arm, Overridden: d.choice.overridden,
 		History: d.request.History, TokensIn: d.request.History.Tokens(),
 		Plan: d.view.Plan, TokensSent: d.view.Tokens, OverBudget: d.view.OverBudget(), Compacted: d.view.Compacted,
+		Verdict: d.view.Verdict(), FirstCut: d.view.Entry().Cut.First, Uncached: d.view.Uncached(),
 		Recalls: d.recalls, RecallMisses: d.misses, ArchiveMissed: d.archiver.missed, Stranger: d.archiver.saved == nil,
 	}
 	if d.workspace != "" {
@@ -84,7 +85,7 @@ func logLine(x *exchange, r *turn.Record) []slog.Attr {
 		attrs = append(attrs, slog.Int("upstream_tokens", r.Rounds[n-1].Usage.Input))
 	}
 	for _, optional := range []slog.Attr{
-		slog.String("arm", r.Arm), slog.String("workspace", clip(r.Workspace)), slog.String("unmanaged", r.Unmanaged),
+		slog.String("why", string(r.Verdict.Cause)), slog.String("arm", r.Arm), slog.String("workspace", clip(r.Workspace)), slog.String("unmanaged", r.Unmanaged),
 		slog.String("store_fault", x.faults.lastStore), slog.String("fault", x.faults.last),
 	} {
 		if optional.Value.String() != "" {

@@ -89,6 +89,8 @@ func (d *dialogue) receive(c *call) (more bool, err error) {
 func (d *dialogue) learn(c *call) {
 	if d.adapts {
 		d.view.Learn(c.round.Usage)
+	} else {
+		d.view.LearnCache(c.round.Usage, d.sent())
 	}
 }
 
@@ -101,7 +103,7 @@ func (d *dialogue) settle() {
 	defer d.work()()
 	// Only what led to a view that the upstream took is worth remembering.
 	last := d.rounds[len(d.rounds)-1]
-	if d.adapts && last.Status == http.StatusOK && !last.Hidden {
+	if d.journals && last.Status == http.StatusOK && !last.Hidden {
 		d.archiver.note("store journal", d.page.Write(d.view.Entry()))
 	}
 	d.archiver.settle()

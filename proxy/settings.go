@@ -9,6 +9,7 @@ import (
 	"winnow/config"
 	"winnow/internal/ops/experiment"
 	"winnow/internal/store"
+	"winnow/internal/view"
 	"winnow/policy"
 )
 
@@ -43,6 +44,7 @@ func newPolicies(general config.Config) (policies, error) {
 type choice struct {
 	config.Eviction
 	policy     namedPolicy
+	limits     view.Settings
 	arm        string // empty outside an experiment
 	overridden bool   // a header chose the policy or the budget
 }
@@ -58,17 +60,15 @@ func (p *Proxy) choose(header http.Header, ref store.Ref, model string) (choice,
 
 	if text := header.Get(headerBudget); text != "" {
 		budget, err := strconv.Atoi(text)
-		if err != nil {
-			return c, invalidHeader("%s: %q is not a whole number of tokens", headerBudget, clip(text))
+		if err != nil || budget < 1 {
+			return c, invalidHeader("%s: %q is not a whole number of tokens, 1 or more", headerBudget, clip(text))
 		}
 		c.Budget, c.Window, c.overridden = budget, 0, true
-		if err := c.Validate(); err != nil {
-			return c, invalidHeader("%s: %v", headerBudget, err)
-		}
 	}
 	if name := header.Get(headerPolicy); name != "" {
 		c.Policy, c.overridden = clip(name), true
 	}
+	c.limits = view.NewSettings(c.Eviction, general.Model(model))
 	c.policy = p.policies[policyKey{c.arm, c.Policy}]
 	if c.policy.Policy == nil {
 		return c, invalidHeader("%s: policy %q is not one of %s", headerPolicy, c.Policy, strings.Join(config.Policies, ", "))

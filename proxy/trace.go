@@ -88,7 +88,8 @@ func endRecallSpan(span trace.Span, recalls, misses int) {
 }
 
 func endPlanSpan(span trace.Span, p *prepared) {
-	span.SetAttributes(attribute.String("winnow.policy", p.choice.Policy), attribute.Int("winnow.budget", p.choice.TokenBudget()),
+	span.SetAttributes(attribute.String("winnow.policy", p.choice.Policy), attribute.String("winnow.why", string(p.view.Verdict().Cause)),
+		attribute.Int("winnow.budget", p.choice.limits.Budget),
 		attribute.Bool("winnow.compacted", p.view.Compacted))
 	span.End()
 }

@@ -35,6 +35,6 @@ func rootCommand() *cobra.Command {
 	if build, ok := debug.ReadBuildInfo(); ok {
 		root.Version = build.Main.Version
 	}
-	root.AddCommand(serveCommand(), demoCommand(), replayCommand(), trainCommand(), reportCommand(), cli.Workspace(), cli.Facts(), cli.Users())
+	root.AddCommand(serveCommand(), demoCommand(), replayCommand(), trainCommand(), reportCommand(), modelsCommand(), cli.Workspace(), cli.Facts(), cli.Users())
 	return root
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"winnow/cache"
 	"winnow/config"
@@ -27,11 +26,7 @@ func reportCommand() *cobra.Command {
 			"with a 95% interval. It asks the running winnow, or with --store reads the store itself.",
 		Args: cobra.MaximumNArgs(1),
 	}
-	all := pflag.NewFlagSet("", pflag.ContinueOnError)
-	config.AddFlags(all)
-	for _, name := range []string{"config", "admin-listen", "admin-token", "store"} {
-		cmd.Flags().AddFlag(all.Lookup(name))
-	}
+	offerSettings(cmd, "config", "admin-listen", "admin-token", "store")
 	cmd.Flags().Lookup("admin-listen").Usage = "the running winnow's admin address"
 	cmd.Flags().Lookup("store").Usage = "read this redis:// URL or file, with no running winnow"
 	cmd.Flags().StringVar(&adminURL, "admin-url", "", "the admin listener's `URL`, if it is behind TLS or a prefix")

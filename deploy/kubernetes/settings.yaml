@@ -1,6 +1,5 @@
 # winnow's config file. docs/configuration.md lists every key.
 upstream: https://api.openai.com/v1
-budget: 64000
 
 listen: ":8484"
 admin_listen: ":8485"

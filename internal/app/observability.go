@@ -41,8 +41,7 @@ func (a *App) addObservability(ctx context.Context) error {
 	a.options.Routes = append(a.options.Routes, recorder.CallerRoutes)
 	a.options.OnDelete = append(a.options.OnDelete, recorder.Forget)
 	a.options.Observers = append(a.options.Observers, func(_ context.Context, record *turn.Record) {
-		figures := recorder.Observe(record)
-		metrics.Observe(record, &figures)
+		metrics.Observe(record, recorder.Observe(record))
 	})
 	a.Admin.Handle("/metrics", metrics)
 	a.Admin.API(recorder.AdminRoutes)
@@ -51,6 +50,5 @@ func (a *App) addObservability(ctx context.Context) error {
 }
 
 func (a *App) countModelCall(_ context.Context, call model.Call) {
-	figures := a.recorder.ModelCall(call.Model, call.Usage)
-	a.metrics.ModelCall(call.Purpose, call.Failed, &figures)
+	a.metrics.ModelCall(call.Purpose, call.Failed, a.recorder.ModelCall(call.Model, call.Usage))
 }

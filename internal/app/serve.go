@@ -8,6 +8,8 @@ import (
 	"net"
 	"net/http"
 	"time"
+
+	"winnow/config"
 )
 
 // closeTimeout bounds the last writes of statistics and traces.
@@ -39,7 +41,7 @@ func (a *App) Serve(ctx context.Context, listeners Listeners) error {
 	go func() { stopped <- main.Serve(listeners.Main) }()
 	go func() { stopped <- admin.Serve(listeners.Admin) }()
 	a.logger.Info("listening", "listen", listeners.Main.Addr().String(), "admin_listen", listeners.Admin.Addr().String(),
-		"base_url", "http://"+listeners.Main.Addr().String()+"/v1", "policy", a.config.Policy, "budget", a.config.TokenBudget())
+		"base_url", "http://"+listeners.Main.Addr().String()+"/v1", "policy", a.config.Policy, "budget", budgetOf(a.config.Eviction))
 
 	var err error
 	select {
@@ -68,4 +70,11 @@ func (a *App) server(handler http.Handler) *http.Server {
 		IdleTimeout:       15 * time.Minute, // longer than clients keep theirs, so that they close first
 		ErrorLog:          slog.NewLogLogger(a.logger.Handler(), slog.LevelWarn),
 	}
+}
+
+func budgetOf(e config.Eviction) slog.Value {
+	if e.Automatic() {
+		return slog.StringValue("automatic")
+	}
+	return slog.IntValue(e.TokenBudget())
 }

@@ -1,5 +1,9 @@
-// Package models knows what models cost. It is the one place that prices anything.
 package models
+
+import (
+	"cmp"
+	"time"
+)
 
 // A Price is what a million tokens of each kind cost.
 type Price struct {
@@ -7,6 +11,8 @@ type Price struct {
 	Output     float64 `json:"output"`
 	CacheRead  float64 `json:"cache_read"`
 	CacheWrite float64 `json:"cache_write"`
+	// CacheWriteHour is for a write that lasts an hour; 0 if that costs no more.
+	CacheWriteHour float64 `json:"cache_write_1h,omitempty"`
 }
 
 // Typical returns the prices that commonly go with a price of input.
@@ -15,14 +21,15 @@ func Typical(input float64) Price {
 }
 
 // A Bill is the tokens of one call. Its Input includes what was read from the
-// cache and written to it.
-type Bill struct{ Input, Read, Write, Output float64 }
+// cache and written to it, and WriteHour is a part of Write.
+type Bill struct{ Input, Read, Write, WriteHour, Output float64 }
 
 // Reported returns the bill for an upstream's figures, made consistent.
-func Reported(input, read, write, output int) Bill {
+func Reported(input, read, write, writeHour, output int) Bill {
 	const most = 1e9 // no prompt is as large, and sums must not overflow
 	sane := func(tokens int) float64 { return min(max(float64(tokens), 0), most) }
 	b := Bill{Input: sane(input), Read: sane(read), Write: sane(write), Output: sane(output)}
+	b.WriteHour = min(sane(writeHour), b.Write)
 	if b.Read+b.Write > b.Input { // some gateways report cached tokens apart from the input
 		b.Input += b.Read + b.Write
 	}
@@ -36,17 +43,27 @@ func Cached(input, read float64) Bill {
 	return Bill{Input: input, Read: read, Write: input - read}
 }
 
+// Lasting returns the bill with its writes made to a cache that lasts so long.
+func (b Bill) Lasting(ttl time.Duration) Bill {
+	if ttl >= time.Hour {
+		b.WriteHour = b.Write
+	}
+	return b
+}
+
 // Resized returns the bill for another prompt on the same upstream, which would
 // write the same share of what it could not read.
 func (b Bill) Resized(input, read float64) Bill {
 	other := Bill{Input: input, Read: min(max(read, 0), input), Output: b.Output}
 	if b.Input > b.Read {
-		other.Write = (other.Input - other.Read) * b.Write / (b.Input - b.Read)
+		scale := (other.Input - other.Read) / (b.Input - b.Read)
+		other.Write, other.WriteHour = scale*b.Write, scale*b.WriteHour
 	}
 	return other
 }
 
 // Cost returns what a call costs, in the prices' currency.
 func (p Price) Cost(b Bill) float64 {
-	return ((b.Input-b.Read-b.Write)*p.Input + b.Read*p.CacheRead + b.Write*p.CacheWrite + b.Output*p.Output) / 1e6
+	writes := (b.Write-b.WriteHour)*p.CacheWrite + b.WriteHour*cmp.Or(p.CacheWriteHour, p.CacheWrite)
+	return ((b.Input-b.Read-b.Write)*p.Input + b.Read*p.CacheRead + writes + b.Output*p.Output) / 1e6
 }

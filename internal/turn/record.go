@@ -14,11 +14,12 @@ import (
 
 // Usage is what an upstream reported for one call.
 type Usage struct {
-	Reported   bool // false: the upstream gave no figures
-	Input      int  // cached tokens included
-	Output     int
-	CacheRead  int
-	CacheWrite int
+	Reported       bool // false: the upstream gave no figures
+	Input          int  // cached tokens included
+	Output         int
+	CacheRead      int
+	CacheWrite     int
+	CacheWriteHour int // the part of CacheWrite that lasts an hour
 	// CacheReported is false when the upstream said nothing about its cache.
 	CacheReported bool
 
@@ -84,10 +85,13 @@ type Record struct {
 	History *history.History
 	Plan    *plan.Plan
 
-	TokensIn   int  // the client's prompt
-	TokensSent int  // the last round's prompt
-	OverBudget bool // even the smallest view was too large
-	Compacted  bool // the view's prefix moved at this request
+	TokensIn   int          // the client's prompt
+	TokensSent int          // the last round's prompt
+	OverBudget bool         // even the smallest view was too large
+	Compacted  bool         // the view's prefix moved at this request
+	Verdict    plan.Verdict // why it did, or did not
+	FirstCut   bool         // the view follows the conversation's first compaction
+	Uncached   bool         // the conversation's replies show that the upstream caches nothing
 
 	Rounds       []Round
 	Recalls      int

@@ -54,7 +54,7 @@ func (p Planner) plan(h *history.History, terms plan.Terms, cut plan.Cut) *plann
 	}
 	messages := h.Messages[:h.End(cut.Units)]
 	inputs := make([]byte, 0, 256+len(messages)*(sha256.Size+4))
-	inputs = fmt.Appendln(inputs, p.Scope, terms.Budget, terms.Offer, cut, h.Fixed, h.HasCalls, h.Encoding.Name)
+	inputs = fmt.Appendln(inputs, p.Scope, terms.Budget, terms.Keep, terms.Offer, cut.Units, cut.Reserve, h.Fixed, h.HasCalls, h.Encoding.Name)
 	for _, m := range messages {
 		inputs = binary.AppendVarint(append(inputs, m.Sum[:]...), int64(m.Tokens))
 	}

@@ -120,7 +120,7 @@ func (v *View) makeRoom(keep int) {
 	for v.liveTokens() > room && len(v.entry.Rounds) > keep {
 		v.entry.Rounds = v.entry.Rounds[1:]
 	}
-	v.compactNow()
+	v.compactNow(plan.ForRecall)
 }
 
 // shrinkUntil replaces answers by their placeholders, oldest first and apart

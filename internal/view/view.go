@@ -5,9 +5,11 @@ package view
 import (
 	"math"
 	"slices"
+	"time"
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
+	"winnow/internal/models"
 	"winnow/internal/turn"
 	"winnow/internal/view/journal"
 	"winnow/internal/wire"
@@ -18,6 +20,12 @@ type Settings struct {
 	Budget int
 	Ratio  float64 // the upstream's tokens for each of winnow's; 0 to learn it
 	Recall bool
+
+	// Automatic mode, in which Keep is above 0.
+	Keep     int
+	Model    models.Model
+	CacheTTL time.Duration // the operator's; 0 to go by the request and the model
+	Now      time.Time     // when the request came; zero counts the cache as warm
 }
 
 // A View is a history with a plan applied and hidden rounds put back.
@@ -34,16 +42,24 @@ type View struct {
 	entry    journal.Entry
 	chunk    int  // tokens in a recalled chunk, once there has been a recall
 	closed   bool // the model may not recall again
+
+	verdict   plan.Verdict // the trigger's
+	expectHit bool         // the upstream should have the last request in its cache
 }
 
 // New fits a request to its budget, going on from a journal's entry.
 func New(request *wire.Request, planner Planner, settings Settings, entry journal.Entry) *View {
 	v := &View{request: request, h: request.History, planner: planner, settings: settings, entry: entry}
 	v.entry.Rounds = slices.DeleteFunc(slices.Clone(entry.Rounds), func(r journal.Round) bool { return !v.continues(r) })
-	v.compact(planner.Policy.Cut(v.h, v.terms()))
+	terms := v.terms()
+	terms.Auto = v.auto()
+	cut, verdict := planner.Policy.Decide(v.h, terms)
+	v.verdict = verdict
+	v.noteRequest()
+	v.compact(cut)
 	if v.Compacted && v.entry.Seen != v.entry.Ratio {
 		v.entry.Ratio = v.entry.Seen
-		v.compactNow()
+		v.compactNow(cut.Cause)
 	}
 	if len(v.entry.Rounds) > 0 {
 		v.makeRoom(0)
@@ -82,7 +98,7 @@ func (v *View) budget() int {
 }
 
 func (v *View) terms() plan.Terms {
-	terms := plan.Terms{Budget: v.budget(), From: v.entry.Cut}
+	terms := plan.Terms{Budget: v.budget(), Keep: v.settings.Keep, From: v.entry.Cut}
 	if v.settings.Recall {
 		terms.Offer = v.request.Offer
 	}
@@ -106,8 +122,10 @@ func (v *View) compact(cut plan.Cut) {
 
 // compactNow compacts at the end of the history, leaving room for the rounds
 // that the model has yet to read.
-func (v *View) compactNow() {
-	v.compact(plan.Cut{Units: len(v.h.Units), Reserve: v.liveTokens()})
+func (v *View) compactNow(cause plan.Cause) {
+	last := v.entry.Cut
+	first := last.Units == 0 || last.First && last.Units == len(v.h.Units)
+	v.compact(plan.Cut{Units: len(v.h.Units), Reserve: v.liveTokens(), First: first, Cause: cause})
 }
 
 func (v *View) count() {
@@ -130,7 +148,7 @@ func (v *View) Tighten(share float64) bool {
 	before := *v
 	v.entry.Rounds = cloneRounds(v.entry.Rounds)
 	v.entry.Limit = max(int(share*float64(v.Tokens)), 1)
-	v.compactNow()
+	v.compactNow(plan.Refused)
 	v.makeRoom(0)
 	if v.Tokens >= before.Tokens {
 		*v = before
@@ -149,6 +167,7 @@ const (
 // Learn notes how the upstream counted the present view. The budget follows at
 // the next compaction, and is only ever lowered: the operator chose the limit.
 func (v *View) Learn(usage turn.Usage) {
+	v.LearnCache(usage, v.Tokens)
 	if v.request.Exact || v.settings.Ratio != 0 || !usage.Reported || v.Tokens < minRatioSample {
 		return
 	}

@@ -5,6 +5,8 @@
 package wire
 
 import (
+	"time"
+
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
 	"winnow/internal/tokens"
@@ -47,9 +49,10 @@ type Counter func(rawjson.Value) int
 // Options is what a request says apart from its history.
 type Options struct {
 	Stream   bool
-	CacheKey string     // the client's hint at which requests belong together
-	Fixed    int        // see history.History.Fixed
-	Offer    plan.Offer // the best way to recall that the request allows
+	CacheKey string        // the client's hint at which requests belong together
+	CacheTTL time.Duration // how long it asks the provider to cache the prompt; 0 if it does not say
+	Fixed    int           // see history.History.Fixed
+	Offer    plan.Offer    // the best way to recall that the request allows
 }
 
 // A Writer makes the parts of a view.

@@ -2,14 +2,20 @@ package plan
 
 // A Cut is a compaction: the point at which a plan is made. The zero Cut is none.
 type Cut struct {
-	Units   int `json:"units"`             // in the history at that point
-	Reserve int `json:"reserve,omitempty"` // tokens left free for recalled text
+	Units   int   `json:"units"`             // in the history at that point
+	Reserve int   `json:"reserve,omitempty"` // tokens left free for recalled text
+	First   bool  `json:"first,omitempty"`   // of its conversation
+	Cause   Cause `json:"cause,omitempty"`
 }
 
 // Terms is what a view must meet, apart from a policy's own settings.
 type Terms struct {
 	Budget int
 	Offer  Offer
+	// Keep, if set, is what a compaction leaves beside the system prompt and the
+	// tools, where that is less than its share of the budget.
+	Keep int
+	Auto *Auto // nil if only the budget calls for a compaction
 	// From is a compaction that is known to have happened. With none, the
 	// compactions follow from the token counts alone.
 	From   Cut

@@ -21,6 +21,7 @@ type Conversation struct {
 	Score         *float64
 
 	EstimatedSteps float64 // steps for which the upstream reported no usage
+	OtherCurrency  bool    // some of its cost is in another currency, so Cost is not the whole
 }
 
 // A Sample is the conversations of one arm.
@@ -37,6 +38,7 @@ type Report struct {
 	Running bool   `json:"running"`
 	// Observed means that no arm was applied: costs are what would have been.
 	Observed bool        `json:"observed"`
+	Currency string      `json:"currency"` // of the costs
 	Arms     []ArmReport `json:"arms"`
 }
 
@@ -81,7 +83,12 @@ type measure struct {
 
 var measures = []measure{
 	{"score", "Score", func(c Conversation) *float64 { return c.Score }},
-	{"cost", "Cost", func(c Conversation) *float64 { return new(c.Cost) }},
+	{"cost", "Cost", func(c Conversation) *float64 {
+		if c.OtherCurrency {
+			return nil
+		}
+		return new(c.Cost)
+	}},
 	{"input_tokens", "Input tokens", func(c Conversation) *float64 { return new(c.InputTokens) }},
 	{"output_tokens", "Output tokens", func(c Conversation) *float64 { return new(c.OutputTokens) }},
 	{"steps", "Steps", func(c Conversation) *float64 { return new(c.Steps) }},

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+
+	"winnow/internal/models"
 )
 
 // Text returns the report as a table for each arm.
@@ -20,6 +22,7 @@ func (r Report) Text() string {
 	if r.Observed {
 		fmt.Fprint(text, "Observe mode: no arm was applied, and tokens and costs are estimates.\n")
 	}
+	fmt.Fprintln(text, currencyNote(r.Currency))
 	short := false
 	for i, arm := range r.Arms {
 		fmt.Fprintf(text, "\n%s: policy %s, weight %g, %d conversations\n", arm.Name, arm.Policy, arm.Weight, arm.Conversations)
@@ -44,6 +47,17 @@ func (r Report) Text() string {
 	}
 	_ = text.Flush() // into memory
 	return aligned.String()
+}
+
+func currencyNote(currency string) string {
+	switch currency {
+	case "":
+		return "Costs are in the unit of the prices that were set, which name no currency."
+	case models.Guess:
+		return "Costs are a guess: no price is known, and 1 stands for a million input tokens."
+	default:
+		return "Costs are in " + currency + "."
+	}
 }
 
 func (i *Interval) text() string {

@@ -31,7 +31,7 @@ func (r *Recorder) AdminRoutes(router chi.Router) {
 		if periods[name] == (period{}) {
 			return Summary{}, badQuery("period must be hour, day, week, month or year, not %q", name)
 		}
-		return r.summary(ctx, periods[name], time.Now())
+		return r.summary(ctx, periods[name], time.Now(), q.Values["currency"]...)
 	}))
 	router.Get("/experiments", answer(func(ctx context.Context, q query) (Experiments, error) { return r.Experiments(ctx, q.Get("name")) }))
 	router.Get("/conversations", answer(r.conversations))

@@ -44,6 +44,7 @@ func TestEstimatesMatchWhatTheOtherSideReallyCosts(t *testing.T) {
 			upstream := proxytest.NewUpstream(t, cachingModel(proxytest.Script(proxytest.Reply{Text: "ok"})))
 			w := proxytest.Start(t, upstream, func(c *config.Config) {
 				c.Budget, c.Policy, c.TokenRatio = 4500, "mask", 1
+				c.Prices = config.Prices{Input: 1, Output: 4, CacheRead: 0.1, CacheWrite: 1.25}
 				change(c)
 			})
 			for step := range steps {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"winnow/internal/history/plan"
 	"winnow/internal/store"
 	"winnow/internal/web/apierror"
 )
@@ -17,26 +18,30 @@ const conversationsPerPage = 50
 
 // A Conversation is one conversation's totals, over all replicas.
 type Conversation struct {
-	Tenant   string    `json:"tenant"`
-	ID       string    `json:"id"`
-	Updated  time.Time `json:"updated"`
-	Model    string    `json:"model"`
-	Arm      string    `json:"arm"`
-	Observed bool      `json:"observed"`
-	Score    *float64  `json:"score"`
-	Totals   Figures   `json:"totals"`
-	Steps    []Step    `json:"steps,omitempty"` // not in lists
+	Tenant     string    `json:"tenant"`
+	ID         string    `json:"id"`
+	Updated    time.Time `json:"updated"`
+	Model      string    `json:"model"`
+	Arm        string    `json:"arm"`
+	Observed   bool      `json:"observed"`
+	Score      *float64  `json:"score"`
+	Totals     Sum       `json:"totals"`
+	Currency   string    `json:"currency"` // of the money in Totals
+	ByCurrency []Money   `json:"by_currency"`
+	Steps      []Step    `json:"steps,omitempty"` // not in lists
 }
 
 // A Step is one managed request.
 type Step struct {
-	ID      string    `json:"id"`
-	Time    time.Time `json:"time"`
-	Status  int       `json:"status"`
-	Policy  string    `json:"policy"`
-	Budget  int       `json:"budget"`
-	Reason  string    `json:"reason,omitempty"` // why it saved nothing
-	Figures Figures   `json:"figures"`
+	ID           string    `json:"id"`
+	Time         time.Time `json:"time"`
+	Status       int       `json:"status"`
+	Policy       string    `json:"policy"`
+	Budget       int       `json:"budget"`
+	Reason       string    `json:"reason,omitempty"` // why it saved nothing
+	plan.Verdict           // why it compacted, or did not
+	Figures      Sum       `json:"figures"`
+	Currency     string    `json:"currency"`
 }
 
 // A Page is a part of a longer list.
@@ -90,13 +95,16 @@ func (r *Recorder) totalsOf(ctx context.Context, ref store.Ref) (Conversation, e
 	}
 	slices.SortFunc(tallies, func(a, b storedTally) int { return a.Updated.Compare(b.Updated) })
 	var events []uint64
+	totals := Totals{}
 	for _, t := range tallies {
 		events = append(events, t.Events...)
 		c.Updated, c.Model, c.Arm, c.Observed = t.Updated, t.Model, cmp.Or(t.Arm, c.Arm), t.Observed
-		c.Totals.add(&t.Figures.Figures)
+		totals.addAll(t.Figures)
 	}
 	slices.Sort(events)
-	c.Totals[ClientCompactions] = int64(len(slices.Compact(events)))
+	c.Totals = totals.sum()
+	c.Currency, c.ByCurrency = c.Totals.Currency, totals.money()
+	c.Totals.Figures[ClientCompactions] = int64(len(slices.Compact(events)))
 	scores, err := readNotes[float64](ctx, r, ref, scoreNote)
 	if len(scores) > 0 {
 		c.Score = &scores[0]
@@ -121,13 +129,14 @@ func (r *Recorder) conversation(ctx context.Context, q query) (Conversation, err
 	}
 	events := map[uint64]bool{0: true}
 	for _, stored := range steps {
-		s := Step{ID: stored.ID, Time: stored.Time, Status: stored.Status, Policy: stored.Policy, Budget: stored.Budget, Figures: stored.Figures.Figures}
+		s := Step{ID: stored.ID, Time: stored.Time, Status: stored.Status, Policy: stored.Policy, Budget: stored.Budget, Verdict: stored.Verdict, Figures: stored.Figures.sum()}
+		s.Currency = s.Figures.Currency
 		if reason, ok := s.Figures.Reason(); ok {
 			s.Reason = reason.String()
 		}
 		if !events[stored.Event] {
 			events[stored.Event] = true
-			s.Figures[ClientCompactions] = 1
+			s.Figures.Figures[ClientCompactions] = 1
 		}
 		c.Steps = append(c.Steps, s)
 	}

@@ -15,7 +15,7 @@ import (
 // winnow.
 type costing struct {
 	record *turn.Record
-	price  models.Price
+	model  models.Model
 	caches bool // the upstream is known to have a cache
 
 	// Parts of the history, as shares of its tokens.
@@ -25,9 +25,9 @@ type costing struct {
 	lastReply float64 // the tokens of the model's previous message
 }
 
-func newCosting(record *turn.Record, price models.Price, caches bool) costing {
+func newCosting(record *turn.Record, model models.Model, caches bool) costing {
 	h := record.History
-	c := costing{record: record, price: price, caches: caches, opening: 1, fresh: 1}
+	c := costing{record: record, model: model, caches: caches, opening: 1, fresh: 1}
 	if len(h.Units) == 0 {
 		return c
 	}
@@ -65,7 +65,7 @@ func (c costing) addTo(f *Figures) {
 		if round.Hidden {
 			f[TokensHidden] += int64(round.Sent)
 			f[RecallTokens] += int64(last.Input + last.Output)
-			f[RecallCost] += costOf(last, c.price)
+			f[RecallCost] += costOf(last, c.model)
 		}
 		if !c.record.Observed {
 			c.charge(f, last)
@@ -78,7 +78,7 @@ func (c costing) addTo(f *Figures) {
 	}
 	ratio := first.Input / float64(max(reference.Sent, 1))
 	if c.record.Observed {
-		f[BaselineCost] = costOf(first, c.price)
+		f[BaselineCost] = costOf(first, c.model)
 		c.charge(f, c.withWinnow(first, ratio))
 		if c.record.TokensSent != c.record.TokensIn {
 			f[EstimatedSteps] = 1
@@ -86,7 +86,7 @@ func (c costing) addTo(f *Figures) {
 		return
 	}
 	first.Output = last.Output
-	f[BaselineCost] = costOf(c.withoutWinnow(*reference, first, ratio), c.price)
+	f[BaselineCost] = costOf(c.withoutWinnow(*reference, first, ratio), c.model)
 }
 
 func (c costing) charge(f *Figures, b models.Bill) {
@@ -94,11 +94,11 @@ func (c costing) charge(f *Figures, b models.Bill) {
 	f[CacheReadTokens] += int64(math.Round(b.Read))
 	f[CacheWriteTokens] += int64(math.Round(b.Write))
 	f[OutputTokens] += int64(math.Round(b.Output))
-	f[Cost] += costOf(b, c.price)
+	f[Cost] += costOf(b, c.model)
 }
 
-func costOf(b models.Bill, price models.Price) int64 {
-	return int64(math.Round(price.Cost(b) * moneyScale))
+func costOf(b models.Bill, model models.Model) int64 {
+	return int64(math.Round(model.Cost(b) * moneyScale))
 }
 
 // reported is false for a usage of zero too, which some servers send as a placeholder.
@@ -127,8 +127,7 @@ func (c costing) guess(round turn.Round, previous models.Bill) models.Bill {
 // surviving returns the share of the history that stays cached through a
 // compaction. The first one adds the recall tools, which precede everything.
 func (c costing) surviving() float64 {
-	r := c.record
-	if r.Plan != nil && r.Plan.Offer == plan.ByTool && (1-c.fresh)*float64(r.TokensIn) <= float64(r.Budget) {
+	if c.record.Plan != nil && c.record.Plan.Offer == plan.ByTool && c.record.FirstCut {
 		return 0
 	}
 	return c.opening
@@ -172,5 +171,5 @@ func (c costing) withWinnow(whole models.Bill, ratio float64) models.Bill {
 }
 
 func billOf(usage turn.Usage) models.Bill {
-	return models.Reported(usage.Input, usage.CacheRead, usage.CacheWrite, usage.Output)
+	return models.Reported(usage.Input, usage.CacheRead, usage.CacheWrite, usage.CacheWriteHour, usage.Output)
 }

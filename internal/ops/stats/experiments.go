@@ -45,11 +45,11 @@ func (r *Recorder) Experiments(ctx context.Context, name string) (Experiments, e
 		if report.Running {
 			rows[armsKey] = r.arms
 		}
-		samples, err := samplesOf(rows)
+		samples, currency, err := samplesOf(rows)
 		if err != nil {
 			return all, fmt.Errorf("reading experiment %q: %w", report.Name, err)
 		}
-		report.Arms = experiment.Compare(samples)
+		report.Arms, report.Currency = experiment.Compare(samples), currency
 		all.Experiments = append(all.Experiments, report)
 	}
 	if name != "" && len(all.Experiments) == 0 {
@@ -62,9 +62,10 @@ func (r *Recorder) Experiments(ctx context.Context, name string) (Experiments, e
 // member of both of its arms, with the requests that each served.
 type member struct{ conversation, arm string }
 
-func samplesOf(rows map[string][]byte) ([]experiment.Sample, error) {
+// samplesOf also returns the currency in which the arms are compared.
+func samplesOf(rows map[string][]byte) ([]experiment.Sample, string, error) {
 	var arms []storedArm
-	sums, scores := map[member]*Figures{}, map[string]*float64{}
+	all, sums, scores := Totals{}, map[member]Totals{}, map[string]*float64{}
 	for key, value := range rows {
 		var err error
 		switch conversation, suffix, _ := strings.Cut(key, "/"); {
@@ -77,14 +78,18 @@ func samplesOf(rows map[string][]byte) ([]experiment.Sample, error) {
 			var t storedTally
 			err = json.Unmarshal(value, &t)
 			m := member{conversation, t.Arm}
-			sums[m] = cmp.Or(sums[m], &Figures{})
-			sums[m].add(&t.Figures.Figures)
+			if sums[m] == nil {
+				sums[m] = Totals{}
+			}
+			sums[m].addAll(t.Figures)
+			all.addAll(t.Figures)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("row %s: %w", key, err)
+			return nil, "", fmt.Errorf("row %s: %w", key, err)
 		}
 	}
 
+	currency := all.mainCurrency()
 	var samples []experiment.Sample
 	for _, arm := range arms {
 		samples = append(samples, experiment.Sample{Name: arm.Name, Policy: arm.Policy, Weight: arm.Weight})
@@ -97,16 +102,17 @@ func samplesOf(rows map[string][]byte) ([]experiment.Sample, error) {
 		if i < 0 { // the arm has since left the configuration
 			i, samples = len(samples), append(samples, experiment.Sample{Name: m.arm})
 		}
-		samples[i].Conversations = append(samples[i].Conversations, sampled(sums[m], scores[m.conversation]))
+		samples[i].Conversations = append(samples[i].Conversations, sampled(sums[m].sumIn(currency), scores[m.conversation]))
 	}
-	return samples, nil
+	return samples, currency, nil
 }
 
-func sampled(f *Figures, score *float64) experiment.Conversation {
+func sampled(f Sum, score *float64) experiment.Conversation {
 	return experiment.Conversation{
 		Steps: f.Value(Steps), Failures: f.Value(Failed), EstimatedSteps: f.Value(EstimatedSteps),
 		InputTokens: f.Value(InputTokens), OutputTokens: f.Value(OutputTokens), Cost: f.Value(Cost),
 		RepeatedCalls: f.Value(RepeatedCalls), Recalls: f.Value(Recalls),
 		Milliseconds: f.Value(DurationMicros) / 1000, Score: score,
+		OtherCurrency: slices.ContainsFunc(f.all.money(), func(m Money) bool { return m.Currency != f.Currency }),
 	}
 }

@@ -1,11 +1,6 @@
 package stats
 
-import (
-	"encoding/json"
-	"slices"
-
-	"winnow/internal/turn"
-)
+import "winnow/internal/turn"
 
 // Money is counted in billionths.
 const moneyScale = 1e9
@@ -54,7 +49,7 @@ const (
 	ArchiveMisses
 	UpstreamFaults
 
-	// Money, in billionths of the prices' currency.
+	// Money, in billionths of a currency.
 	Cost
 	RecallCost // a part of Cost
 	OwnCost    // no part of Cost
@@ -62,6 +57,7 @@ const (
 
 	// Why a request saved nothing. One that is no trimmed step has exactly one.
 	UnderBudget
+	NotYetPaying
 	PolicyFull
 	PinsTooLarge
 	Failed
@@ -87,14 +83,14 @@ var figureNames = [figureCount]string{
 	DurationMicros: "duration_us", AddedMicros: "added_us",
 	StoreFaults: "store_faults", ArchiveMisses: "archive_misses", UpstreamFaults: "upstream_faults",
 	Cost: "cost", RecallCost: "recall_cost", OwnCost: "own_cost", BaselineCost: "estimated_baseline_cost",
-	UnderBudget: "under_budget", PolicyFull: "policy_full", PinsTooLarge: "pins_too_large", Failed: "failed",
+	UnderBudget: "under_budget", NotYetPaying: "not_yet_paying", PolicyFull: "policy_full", PinsTooLarge: "pins_too_large", Failed: "failed",
 	OtherRoute: turn.OtherRoute, Upgraded: turn.Upgrade, NotUnderstood: turn.NotUnderstood, HeldUpstream: turn.HeldUpstream,
 }
 
 func (f Figure) String() string { return figureNames[f] }
 
-// Figures are sums over some requests. Being integers, they add up to the same
-// totals in any order and on any number of replicas.
+// Figures are sums over some requests, priced in one currency. Being integers,
+// they add up to the same totals in any order and on any number of replicas.
 type Figures [figureCount]int64
 
 // Value returns a figure, with money in whole units of the currency.
@@ -121,45 +117,6 @@ func (f *Figures) add(other *Figures) {
 	}
 }
 
-// addNamed ignores a name that only a later release knows.
-func (f *Figures) addNamed(name string, value int64) {
-	if i := slices.Index(figureNames[:], name); i >= 0 {
-		f[i] += value
-	}
-}
+func (f *Figures) hasMoney() bool { return f[Cost]+f[OwnCost]+f[BaselineCost] > 0 }
 
-// MarshalJSON gives the API's form: every figure, and the two savings.
-func (f Figures) MarshalJSON() ([]byte, error) {
-	named := map[string]float64{
-		"tokens_saved":     float64(f[TokensIn] - f[TokensSent] - f[TokensHidden]),
-		"estimated_saving": float64(f[BaselineCost]-f[Cost]-f[OwnCost]) / moneyScale,
-	}
-	for figure := range figureCount {
-		named[figure.String()] = f.Value(figure)
-	}
-	return json.Marshal(named)
-}
-
-func (f *Figures) nonzero() map[string]int64 {
-	named := map[string]int64{}
-	for figure, value := range f {
-		if value != 0 {
-			named[figureNames[figure]] = value
-		}
-	}
-	return named
-}
-
-// storedFigures is the store's form: exact, and without the zeros.
-type storedFigures struct{ Figures }
-
-func (f storedFigures) MarshalJSON() ([]byte, error) { return json.Marshal(f.nonzero()) }
-
-func (f *storedFigures) UnmarshalJSON(data []byte) error {
-	var named map[string]int64
-	err := json.Unmarshal(data, &named)
-	for name, value := range named {
-		f.addNamed(name, value)
-	}
-	return err
-}
+func (f *Figures) saving() float64 { return float64(f[BaselineCost]-f[Cost]-f[OwnCost]) / moneyScale }

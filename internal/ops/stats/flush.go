@@ -94,12 +94,12 @@ func (r *Recorder) collect() {
 	r.recent = newRecent()
 	tallies := make(map[*tally]tally, len(taken.steps))
 	for t := range taken.steps {
-		tallies[t] = *t
+		tallies[t] = t.snapshot()
 	}
 	r.mu.Unlock()
 
 	for at, figures := range taken.minutes {
-		for name, value := range figures.nonzero() {
+		for name, value := range figures.named() {
 			r.counters.addAt(at, name, value)
 		}
 	}

@@ -71,7 +71,7 @@ func expectSteps(t *testing.T, r *Recorder, want int) {
 	if err := errors.Join(err, err2); err != nil {
 		t.Fatal(err)
 	}
-	got := [...]int{int(totals(t, r)[Steps]), int(measureOf(all.Experiments[0].Arms[0], "steps").Total), int(c.Totals[Steps]), len(c.Steps)}
+	got := [...]int{int(totals(t, r)[Steps]), int(measureOf(all.Experiments[0].Arms[0], "steps").Total), int(c.Totals.Figures[Steps]), len(c.Steps)}
 	if got != [...]int{want, want, want, want} {
 		t.Fatalf("steps in the totals, the experiment, the tallies and the list = %v, want %d", got, want)
 	}

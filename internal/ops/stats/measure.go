@@ -4,12 +4,13 @@ import (
 	"slices"
 
 	"winnow/internal/history"
+	"winnow/internal/history/plan"
 	"winnow/internal/models"
 	"winnow/internal/turn"
 )
 
 // measure returns the figures of one request.
-func measure(record *turn.Record, price models.Price, caches bool) Figures {
+func measure(record *turn.Record, model models.Model, caches bool) Figures {
 	f := Figures{
 		Requests:       1,
 		StoreFaults:    int64(record.StoreFaults),
@@ -26,7 +27,7 @@ func measure(record *turn.Record, price models.Price, caches bool) Figures {
 	f[RecallMisses] = int64(record.RecallMisses)
 	f[DurationMicros] = record.Duration.Microseconds()
 	f[AddedMicros] = record.Added.Microseconds()
-	newCosting(record, price, caches).addTo(&f)
+	newCosting(record, model, caches && !record.Uncached).addTo(&f)
 
 	// A client sends a failed request again, so these would count twice.
 	if succeeded(record.Status) {
@@ -52,6 +53,8 @@ func classify(record *turn.Record) Figure {
 		return PolicyFull
 	case record.OverBudget:
 		return PinsTooLarge
+	case record.Verdict.Cause == plan.NotYetPaying:
+		return NotYetPaying
 	default:
 		return UnderBudget
 	}

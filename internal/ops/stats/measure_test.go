@@ -23,13 +23,13 @@ func TestEveryRequestIsTrimmedOrHasOneReason(t *testing.T) {
 	} {
 		record := untouched("run", run(2))
 		change(record)
-		got := measure(record, models.Price{}, false)
+		got := measure(record, models.Model{}, false)
 		sum := got[TrimmedSteps]
 		for _, count := range got[UnderBudget:] {
 			sum += count
 		}
 		if got[want] != 1 || sum != 1 || want == PolicyFull && got[OverBudget] != 0 {
-			t.Errorf("want only %s, got %v", want, got.nonzero())
+			t.Errorf("want only %s, got %v", want, Totals{"": got}.named())
 		}
 	}
 }

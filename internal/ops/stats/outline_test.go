@@ -53,7 +53,7 @@ func TestReplicasCountAClientsCompactionOnce(t *testing.T) {
 	flush(t, b)
 	expect(t, totals(t, a), map[Figure]int64{ClientCompactions: 2})
 	c, err := a.conversation(t.Context(), query{ref: ref("one")})
-	if err != nil || c.Totals[ClientCompactions] != 1 || c.Steps[2].Figures[ClientCompactions] != 1 {
-		t.Errorf("want one compaction, at the third step; got %d (%v)", c.Totals[ClientCompactions], err)
+	if err != nil || c.Totals.Figures[ClientCompactions] != 1 || c.Steps[2].Figures.Figures[ClientCompactions] != 1 {
+		t.Errorf("want one compaction, at the third step; got %d (%v)", c.Totals.Figures[ClientCompactions], err)
 	}
 }

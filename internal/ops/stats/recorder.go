@@ -17,6 +17,7 @@ import (
 
 	"winnow/config"
 	"winnow/internal/base/bounded"
+	"winnow/internal/models"
 	"winnow/internal/store"
 	"winnow/internal/turn"
 )
@@ -63,7 +64,7 @@ type Recorder struct {
 
 // recent is what requests have added since the last collection.
 type recent struct {
-	minutes   map[minute]*Figures
+	minutes   map[minute]Totals
 	events    map[uint64]minute // compactions by clients
 	steps     map[*tally][]storedStep
 	stepCount int
@@ -75,7 +76,7 @@ type minute struct {
 }
 
 func newRecent() recent {
-	return recent{minutes: map[minute]*Figures{}, events: map[uint64]minute{}, steps: map[*tally][]storedStep{}}
+	return recent{minutes: map[minute]Totals{}, events: map[uint64]minute{}, steps: map[*tally][]storedStep{}}
 }
 
 // New returns a recorder that writes to the store only when it is flushed or
@@ -102,21 +103,23 @@ func New(c config.Config, s store.Store, log *slog.Logger) *Recorder {
 }
 
 // Observe counts a finished request, and returns its figures. It does no I/O.
-func (r *Recorder) Observe(record *turn.Record) Figures {
+func (r *Recorder) Observe(record *turn.Record) *Sum {
 	if slices.ContainsFunc(record.Rounds, func(round turn.Round) bool { return round.Usage.CacheRead+round.Usage.CacheWrite > 0 }) {
 		r.caches.Store(true)
 	}
-	figures := measure(record, r.config.Prices.ForModel(record.Model), r.caches.Load())
+	model := r.modelOf(record)
+	figures := &Sum{Figures: measure(record, model, r.caches.Load()), Currency: model.Currency}
 	at := minute{record.Start.Truncate(time.Minute).Unix(), record.Observed || r.config.Observe}
-	r.count(at, &figures)
+	r.count(at, figures)
 	// A key that the upstream refuses must not fill the store or an experiment.
 	if record.History == nil || record.Stranger || record.Status == http.StatusUnauthorized || record.Status == http.StatusForbidden {
 		return figures
 	}
 	next := outlineOf(record.History)
 	s := storedStep{
-		Time: record.Start, Status: record.Status, Policy: record.Policy, Budget: record.Budget,
-		Fingerprint: record.History.Fingerprints()[len(record.History.Messages)], Figures: storedFigures{figures}, newFates: encodeFates(record.History, record.Plan),
+		Time: record.Start, Status: record.Status, Policy: record.Policy, Budget: record.Budget, Verdict: record.Verdict,
+		Fingerprint: record.History.Fingerprints()[len(record.History.Messages)], Figures: Totals{figures.Currency: figures.Figures},
+		newFates: encodeFates(record.History, record.Plan),
 	}
 	if s.newFates != "" {
 		s.Plan = shortHash(s.newFates)
@@ -132,7 +135,7 @@ func (r *Recorder) Observe(record *turn.Record) Figures {
 	if event, compacted := t.outline.follow(record.History, next); compacted {
 		s.Event = event ^ eventSalt(t.ref)
 		r.recent.events[s.Event] = at
-		figures[ClientCompactions] = 1
+		figures.Figures[ClientCompactions] = 1
 	}
 	s.ID = r.nextID()
 	t.add(record, &s)
@@ -141,22 +144,31 @@ func (r *Recorder) Observe(record *turn.Record) Figures {
 	return figures
 }
 
+// modelOf falls back on the name in the reply, as a deployment's own name says nothing.
+func (r *Recorder) modelOf(record *turn.Record) models.Model {
+	model := r.config.Model(record.Model)
+	if model.Source == models.Guessed && len(record.Rounds) > 0 {
+		return r.config.Model(record.Rounds[len(record.Rounds)-1].Usage.Model)
+	}
+	return model
+}
+
 // ModelCall counts a call that winnow made on its own account, and returns its
 // figures. It does no I/O.
-func (r *Recorder) ModelCall(model string, usage turn.Usage) Figures {
-	b := billOf(usage)
-	figures := Figures{OwnCalls: 1, OwnTokens: int64(b.Input + b.Output), OwnCost: costOf(b, r.config.Prices.ForModel(model))}
-	r.count(minute{time.Now().Truncate(time.Minute).Unix(), r.config.Observe}, &figures)
+func (r *Recorder) ModelCall(name string, usage turn.Usage) *Sum {
+	b, model := billOf(usage), r.config.Model(name)
+	figures := &Sum{Figures: Figures{OwnCalls: 1, OwnTokens: int64(b.Input + b.Output), OwnCost: costOf(b, model)}, Currency: model.Currency}
+	r.count(minute{time.Now().Truncate(time.Minute).Unix(), r.config.Observe}, figures)
 	return figures
 }
 
-func (r *Recorder) count(at minute, figures *Figures) {
+func (r *Recorder) count(at minute, figures *Sum) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.recent.minutes[at] == nil {
-		r.recent.minutes[at] = &Figures{}
+		r.recent.minutes[at] = Totals{}
 	}
-	r.recent.minutes[at].add(figures)
+	r.recent.minutes[at].add(figures.Currency, &figures.Figures)
 }
 
 // Faults returns how often a write to the store has failed.

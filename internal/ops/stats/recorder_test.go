@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"winnow/internal/history/plan"
+	"winnow/internal/models"
 	"winnow/internal/testkit/storetest"
 )
 
@@ -66,8 +67,8 @@ func BenchmarkObserve(b *testing.B) {
 func BenchmarkReportOn100000Conversations(b *testing.B) {
 	r, h := newRecorder(storetest.File(b)), run(1)
 	for i := range 100_000 {
-		f := measure(untouched("", h), r.config.Prices.ForModel(""), true)
-		r.queue(place{table: r.table}, rowKey(ref(fmt.Sprint(i)), "tally"), encode(storedTally{Arm: r.config.Experiment.Arms[i%2].Name, Figures: storedFigures{f}}))
+		f := measure(untouched("", h), models.Find("any"), true)
+		r.queue(place{table: r.table}, rowKey(ref(fmt.Sprint(i)), "tally"), encode(storedTally{Arm: r.config.Experiment.Arms[i%2].Name, Figures: Totals{"": f}}))
 	}
 	if err := r.Flush(b.Context()); err != nil {
 		b.Fatal(err)

@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strconv"
@@ -13,7 +14,7 @@ import (
 const day = 24 * time.Hour
 
 // A grain is one resolution at which figures are kept. A set of counters covers
-// a span, and its fields are named BUCKET/MODE/FIGURE.
+// a span, and its fields are named BUCKET/MODE/NAME, with the names of [Totals].
 type grain struct{ bucket, span, keep time.Duration }
 
 var (
@@ -62,39 +63,68 @@ var periods = map[string]period{
 // saved is never added to what was saved.
 type Bucket struct {
 	Start    time.Time `json:"start"`
-	Live     *Figures  `json:"live,omitempty"`
-	Observed *Figures  `json:"observed,omitempty"`
+	Live     *Sum      `json:"live,omitempty"`
+	Observed *Sum      `json:"observed,omitempty"`
 }
 
 func (b *Bucket) add(mode, name string, value int64) {
-	figures := &b.Live
+	sum := &b.Live
 	if mode == observedMode {
-		figures = &b.Observed
+		sum = &b.Observed
 	}
-	if *figures == nil {
-		*figures = &Figures{}
+	if *sum == nil {
+		*sum = &Sum{all: Totals{}}
 	}
-	(*figures).addNamed(name, value)
+	(*sum).all.addNamed(name, value)
+}
+
+// showIn works out the sums, once all has been added.
+func (b *Bucket) showIn(currency string) {
+	for _, sum := range []*Sum{b.Live, b.Observed} {
+		if sum != nil {
+			*sum = sum.all.sumIn(currency)
+		}
+	}
+}
+
+// showIn gives the whole summary one currency: the wanted one if anything was
+// priced in it, and otherwise the main one of the mode that is running.
+func (s *Summary) showIn(wanted []string) {
+	running, other := s.Live.all, s.Observed.all
+	if s.Observing && len(other) > 0 || len(running) == 0 {
+		running, other = other, running
+	}
+	s.Currency = running.mainCurrency()
+	if len(wanted) > 0 && cmp.Or(running[wanted[0]], other[wanted[0]]) != (Figures{}) {
+		s.Currency = wanted[0]
+	}
+	s.ByCurrency = map[string][]Money{liveMode: s.Live.all.money(), observedMode: s.Observed.all.money()}
+	s.Bucket.showIn(s.Currency)
+	for i := range s.Series {
+		s.Series[i].showIn(s.Currency)
+	}
 }
 
 // A Summary is the figures of a period, in total and over time.
 type Summary struct {
 	Bucket
-	Observing     bool         `json:"observing"`
-	Prices        models.Price `json:"prices"` // the general ones
-	BucketSeconds int64        `json:"bucket_seconds"`
-	Series        []Bucket     `json:"series"`
+	Currency      string             `json:"currency"`    // of the money in every bucket
+	ByCurrency    map[string][]Money `json:"by_currency"` // under live and observed
+	Observing     bool               `json:"observing"`
+	Prices        models.Price       `json:"prices"` // the general ones
+	BucketSeconds int64              `json:"bucket_seconds"`
+	Series        []Bucket           `json:"series"`
 	// Warning is set when the stored figures could not be read.
 	Warning string `json:"warning,omitempty"`
 }
 
-func (r *Recorder) summary(ctx context.Context, p period, now time.Time) (Summary, error) {
-	size, prices := int64(p.grain.bucket.Seconds()), r.config.Prices
+func (r *Recorder) summary(ctx context.Context, p period, now time.Time, currency ...string) (Summary, error) {
+	size := int64(p.grain.bucket.Seconds())
 	first := (now.Unix()/size - p.buckets + 1) * size
 	s := Summary{
-		Bucket:    Bucket{Start: time.Unix(first, 0).UTC(), Live: &Figures{}, Observed: &Figures{}},
+		Bucket:    Bucket{Start: time.Unix(first, 0).UTC(), Live: &Sum{all: Totals{}}, Observed: &Sum{all: Totals{}}},
 		Observing: r.config.Observe, BucketSeconds: size, Series: make([]Bucket, p.buckets),
-		Prices: models.Price{Input: prices.Input, Output: prices.Output, CacheRead: prices.CacheRead, CacheWrite: prices.CacheWrite},
+		Prices: r.config.Prices.General(),
 	}
 	for i := range s.Series {
 		s.Series[i].Start = s.Start.Add(time.Duration(i) * p.grain.bucket)
@@ -109,6 +139,7 @@ func (r *Recorder) summary(ctx context.Context, p period, now time.Time) (Summar
 		}
 		return nil
 	})
+	s.showIn(currency)
 	return s, err
 }
 
@@ -149,7 +180,7 @@ func (s *Summary) addCounts(counts map[string]int64, offset int64, events map[st
 // the first request after a restart may be a compaction that reads none.
 func (r *Recorder) learnOfCache(ctx context.Context) {
 	s, err := r.summary(ctx, periods["day"], time.Now())
-	if err == nil && s.Live[CacheHits]+s.Observed[CacheHits] > 0 {
+	if err == nil && s.Live.Figures[CacheHits]+s.Observed.Figures[CacheHits] > 0 {
 		r.caches.Store(true)
 	}
 }

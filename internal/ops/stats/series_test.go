@@ -21,8 +21,8 @@ func TestEachPeriodHoldsItsOwnRequests(t *testing.T) {
 	flush(t, r)
 	for i, name := range []string{"hour", "day", "week", "month", "year"} {
 		got, err := newRecorder(s).summary(t.Context(), periods[name], now)
-		if err != nil || got.Live[Steps] != int64(i+2) {
-			t.Errorf("the last %s has %d steps (%v), want %d", name, got.Live[Steps], err, i+2)
+		if err != nil || got.Live.Figures[Steps] != int64(i+2) {
+			t.Errorf("the last %s has %d steps (%v), want %d", name, got.Live.Figures[Steps], err, i+2)
 		}
 		for _, age := range ages[:i+2] {
 			if bucket := got.Series[now.Add(-age).Sub(got.Start)/periods[name].grain.bucket]; bucket.Live == nil {
@@ -34,6 +34,7 @@ func TestEachPeriodHoldsItsOwnRequests(t *testing.T) {
 
 func TestOwnCallsReduceTheSavingAndObservedTrafficStaysApart(t *testing.T) {
 	s, c := storetest.File(t), config.Default()
+	c.Prices.Input, c.Prices.Output = 1, 4
 	c.Prices.Models = []config.ModelPrice{{Name: "small-*", Input: 2, Output: 10}}
 	live := New(c, s, quiet)
 	live.Observe(untouched("run", run(1)))

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"winnow/internal/history/plan"
 	"winnow/internal/store"
 )
 
@@ -34,15 +35,16 @@ const (
 
 // A storedStep is one managed request.
 type storedStep struct {
-	ID          string        `json:"id"`
-	Time        time.Time     `json:"time"`
-	Status      int           `json:"status"`
-	Policy      string        `json:"policy"`
-	Budget      int           `json:"budget"`
-	Fingerprint uint64        `json:"fingerprint"`
-	Plan        string        `json:"plan,omitempty"`  // the key of a planNote
-	Event       uint64        `json:"event,omitempty"` // a compaction by the client
-	Figures     storedFigures `json:"figures"`
+	ID     string    `json:"id"`
+	Time   time.Time `json:"time"`
+	Status int       `json:"status"`
+	Policy string    `json:"policy"`
+	Budget int       `json:"budget"`
+	plan.Verdict
+	Fingerprint uint64 `json:"fingerprint"`
+	Plan        string `json:"plan,omitempty"`  // the key of a planNote
+	Event       uint64 `json:"event,omitempty"` // a compaction by the client
+	Figures     Totals `json:"figures"`
 
 	newFates string // the planNote to write with it, if the plan is new
 }
@@ -50,13 +52,13 @@ type storedStep struct {
 // A storedTally is one process's running sum for a conversation. It is written
 // whole each time, so a repeated write counts nothing twice.
 type storedTally struct {
-	Updated    time.Time     `json:"updated,omitzero"`
-	Model      string        `json:"model,omitempty"`
-	Arm        string        `json:"arm,omitempty"`
-	Experiment string        `json:"experiment,omitempty"` // the table's name
-	Observed   bool          `json:"observed,omitempty"`
-	Events     []uint64      `json:"events,omitempty"` // compactions by the client
-	Figures    storedFigures `json:"figures"`
+	Updated    time.Time `json:"updated,omitzero"`
+	Model      string    `json:"model,omitempty"`
+	Arm        string    `json:"arm,omitempty"`
+	Experiment string    `json:"experiment,omitempty"` // the table's name
+	Observed   bool      `json:"observed,omitempty"`
+	Events     []uint64  `json:"events,omitempty"` // compactions by the client
+	Figures    Totals    `json:"figures"`
 }
 
 type storedArm struct {

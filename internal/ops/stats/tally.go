@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"maps"
 	"strconv"
 	"strings"
 
@@ -15,7 +16,7 @@ type tally struct {
 	id           string
 	outline      outline
 	plan         string // the key of the last plan that was noted
-	inExperiment storedFigures
+	inExperiment Totals
 }
 
 func (r *Recorder) tallyFor(record *turn.Record) *tally {
@@ -24,7 +25,7 @@ func (r *Recorder) tallyFor(record *turn.Record) *tally {
 	if known && record.Start.Sub(old.Updated) < tallyLife {
 		return old
 	}
-	t := &tally{ref: ref, id: r.nextID()}
+	t := &tally{ref: ref, id: r.nextID(), inExperiment: Totals{}, storedTally: storedTally{Figures: Totals{}}}
 	if known {
 		t.outline = old.outline
 	}
@@ -40,10 +41,10 @@ func (r *Recorder) nextID() string {
 func (t *tally) add(record *turn.Record, s *storedStep) {
 	t.Updated, t.Observed = record.Start, record.Observed
 	t.Model = strings.Clone(record.Model[:min(len(record.Model), maxModelName)])
-	t.Figures.add(&s.Figures.Figures)
+	t.Figures.addAll(s.Figures)
 	if record.Arm != "" && !record.Overridden {
 		t.Arm = record.Arm
-		t.inExperiment.add(&s.Figures.Figures)
+		t.inExperiment.addAll(s.Figures)
 	}
 	if s.Event != 0 {
 		t.Events = append(t.Events, s.Event)
@@ -52,6 +53,13 @@ func (t *tally) add(record *turn.Record, s *storedStep) {
 		s.newFates = ""
 	}
 	t.plan = s.Plan
+}
+
+// snapshot returns a copy that later requests do not change.
+func (t *tally) snapshot() tally {
+	copied := *t
+	copied.Figures, copied.inExperiment = maps.Clone(t.Figures), maps.Clone(t.inExperiment)
+	return copied
 }
 
 // eventSalt keeps apart equal summaries in different conversations.

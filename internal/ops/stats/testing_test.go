@@ -90,7 +90,7 @@ func totals(t *testing.T, r *Recorder) *Figures {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return s.Live
+	return &s.Live.Figures
 }
 
 func expect(t *testing.T, got *Figures, want map[Figure]int64) {

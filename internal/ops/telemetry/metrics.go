@@ -2,6 +2,7 @@ package telemetry
 
 import (
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -27,8 +28,6 @@ var perView = []struct {
 	{stats.CacheReadTokens, "tokens_cached", "Input tokens read from the upstream's cache."},
 	{stats.CacheWriteTokens, "tokens_cache_written", "Input tokens written to the upstream's cache."},
 	{stats.RecallTokens, "tokens_recall", "Input and output tokens of hidden recall rounds."},
-	{stats.Cost, "cost", "What the rounds cost, at the configured prices."},
-	{stats.BaselineCost, "estimated_baseline_cost", "An estimate of the cost without winnow."},
 	{stats.Compactions, "compactions", "Steps at which the view's prefix moved."},
 	{stats.ClientCompactions, "client_compactions", "Times that this replica saw a client compact its own history."},
 	{stats.OverBudget, "over_budget", "Requests whose smallest view was over the budget."},
@@ -42,11 +41,12 @@ type Metrics struct {
 	http.Handler
 	factory promauto.Factory
 
-	counters           []*prometheus.CounterVec // in perView's order
-	added, duration    *prometheus.HistogramVec
-	requests, unsaved  *prometheus.CounterVec
-	ownTokens, ownCost *prometheus.CounterVec
-	ownCalls, facts    *prometheus.CounterVec
+	counters               []*prometheus.CounterVec // in perView's order
+	added, duration        *prometheus.HistogramVec
+	requests, unsaved      *prometheus.CounterVec
+	cost, baseline, causes *prometheus.CounterVec
+	ownTokens, ownCost     *prometheus.CounterVec
+	ownCalls, facts        *prometheus.CounterVec
 
 	storeFaults, archiveMisses, upstreamFaults prometheus.Counter
 }
@@ -69,12 +69,16 @@ func NewMetrics() *Metrics {
 		Name: "winnow_request_duration_seconds", Help: "A managed request's whole time.",
 		Buckets: []float64{0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600},
 	}, labels)
+	moneyLabels := append(slices.Clip(labels), "currency")
+	m.cost = m.counter("cost", "What the rounds cost. Never sum over currencies.", moneyLabels...)
+	m.baseline = m.counter("estimated_baseline_cost", "An estimate of the cost without winnow.", moneyLabels...)
+	m.causes = m.counter("compaction_causes", "Compactions, by what called for them.", "cause")
 	m.requests = m.counter("requests", "Requests to the upstream's routes, by the class of their status.", "status")
 	m.unsaved = m.counter("requests_without_saving", "Requests that saved nothing, by the reason.", "reason")
 	m.facts = m.counter("facts", "What happened to facts, faults included.", "event")
 	m.ownCalls = m.counter("own_calls", "winnow's own model calls, for rules and facts.", "purpose", "failed")
 	m.ownTokens = m.counter("own_tokens", "Tokens of winnow's own model calls.", "purpose")
-	m.ownCost = m.counter("own_cost", "What winnow's own model calls cost.", "purpose")
+	m.ownCost = m.counter("own_cost", "What winnow's own model calls cost.", "purpose", "currency")
 	m.storeFaults = m.counter("store_faults", "Calls to the store that failed during a request.").WithLabelValues()
 	m.archiveMisses = m.counter("archive_misses", "Histories that were not stored before their reply ended.").WithLabelValues()
 	m.upstreamFaults = m.counter("upstream_faults", "Requests whose upstream was unreachable, broke off, or gave 429 or 5xx.").WithLabelValues()
@@ -95,7 +99,7 @@ func (m *Metrics) Watch(name, help string, count func() int64) {
 }
 
 // Observe counts a finished request and its figures.
-func (m *Metrics) Observe(record *turn.Record, figures *stats.Figures) {
+func (m *Metrics) Observe(record *turn.Record, figures *stats.Sum) {
 	m.requests.WithLabelValues(statusClass(record.Status)).Inc()
 	if reason, ok := figures.Reason(); ok {
 		m.unsaved.WithLabelValues(reason.String()).Inc()
@@ -112,7 +116,13 @@ func (m *Metrics) Observe(record *turn.Record, figures *stats.Figures) {
 		arm = ""
 	}
 	labels := viewLabels(record.Policy, arm, record.Observed)
-	m.countView(labels, figures)
+	m.countView(labels, &figures.Figures)
+	moneyLabels := append(slices.Clip(labels), figures.Currency)
+	m.cost.WithLabelValues(moneyLabels...).Add(figures.Value(stats.Cost))
+	m.baseline.WithLabelValues(moneyLabels...).Add(figures.Value(stats.BaselineCost))
+	if figures.Value(stats.Compactions) > 0 {
+		m.causes.WithLabelValues(string(record.Verdict.Cause)).Inc()
+	}
 	m.added.WithLabelValues(labels...).Observe(record.Added.Seconds())
 	m.duration.WithLabelValues(labels...).Observe(record.Duration.Seconds())
 }
@@ -133,10 +143,10 @@ func (m *Metrics) countView(labels []string, figures *stats.Figures) {
 }
 
 // ModelCall counts one of winnow's own calls. The purpose is a constant.
-func (m *Metrics) ModelCall(purpose string, failed bool, figures *stats.Figures) {
+func (m *Metrics) ModelCall(purpose string, failed bool, figures *stats.Sum) {
 	m.ownCalls.WithLabelValues(purpose, strconv.FormatBool(failed)).Inc()
 	m.ownTokens.WithLabelValues(purpose).Add(figures.Value(stats.OwnTokens))
-	m.ownCost.WithLabelValues(purpose).Add(figures.Value(stats.OwnCost))
+	m.ownCost.WithLabelValues(purpose, figures.Currency).Add(figures.Value(stats.OwnCost))
 }
 
 // FactEvent counts what happened to facts. The event is a constant.

@@ -23,8 +23,8 @@ func TestCallersCannotAddSeries(t *testing.T) {
 	observe := func(i int) {
 		word := fmt.Sprint("word-", i)
 		managed := turn.Record{Model: word, Conversation: word, Workspace: word, Policy: "mask", Arm: "trimmed", Status: 200 + i%100, History: &history.History{}}
-		m.Observe(&managed, &stats.Figures{stats.TokensIn: 10, stats.Cost: 1e9})
-		m.Observe(&turn.Record{Model: word, Policy: word, Status: 400}, &stats.Figures{stats.Failed: 1})
+		m.Observe(&managed, &stats.Sum{Figures: stats.Figures{stats.TokensIn: 10, stats.Cost: 1e9}, Currency: "USD"})
+		m.Observe(&turn.Record{Model: word, Policy: word, Status: 400}, &stats.Sum{Figures: stats.Figures{stats.Failed: 1}, Currency: "USD"})
 	}
 	observe(0)
 	series := strings.Count(scrape(m), "\nwinnow_")
@@ -37,7 +37,7 @@ func TestCallersCannotAddSeries(t *testing.T) {
 	}
 	for _, want := range []string{
 		`winnow_tokens_in_total{arm="trimmed",mode="live",policy="mask"} 5000`,
-		`winnow_cost_total{arm="trimmed",mode="live",policy="mask"} 500`,
+		`winnow_cost_total{arm="trimmed",currency="USD",mode="live",policy="mask"} 500`,
 		`winnow_requests_total{status="4xx"} 500`,
 		`winnow_requests_without_saving_total{reason="failed"} 500`,
 	} {

@@ -20,11 +20,20 @@ type Entry struct {
 	Limit int     `json:"limit,omitempty"` // the budget, after the upstream refused a prompt
 	Ratio float64 `json:"ratio,omitempty"` // the upstream's tokens for each of winnow's
 	Seen  float64 `json:"seen,omitempty"`  // becomes the Ratio at the next compaction
+
+	Cache Cache `json:"cache,omitzero"`
+}
+
+// Cache is what automatic mode knows of the provider's cache.
+type Cache struct {
+	Units  int   `json:"units"`            // in the request
+	Used   int64 `json:"used"`             // when that came, in Unix milliseconds
+	Misses int   `json:"misses,omitempty"` // replies in a row that lacked a hit which was due
 }
 
 // Reproducible reports whether any request could work the entry out for itself.
 func (e Entry) Reproducible() bool {
-	return len(e.Rounds) == 0 && e.Limit == 0 && e.Ratio == 0 && e.Seen == 0
+	return len(e.Rounds) == 0 && e.Limit == 0 && e.Ratio == 0 && e.Seen == 0 && e.Cache == Cache{}
 }
 
 // A Round is a reply in which the model recalled, and what it was told.

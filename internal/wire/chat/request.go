@@ -93,6 +93,8 @@ func (Format) Options(envelope rawjson.Value, count wire.Counter) (wire.Options,
 			options.Stream = value.IsTrue()
 		case "prompt_cache_key":
 			options.CacheKey = value.Text()
+		case "prompt_cache_retention", "prompt_cache_options":
+			options.CacheTTL = max(options.CacheTTL, wire.CacheLifetime(value))
 		case "tools":
 			options.Fixed += count(value)
 			for _, tool := range value.Elements() {

@@ -44,6 +44,8 @@ func (Format) Options(envelope rawjson.Value, count wire.Counter) (wire.Options,
 			options.Stream = value.IsTrue()
 		case "prompt_cache_key":
 			options.CacheKey = value.Text()
+		case "prompt_cache_retention", "prompt_cache_options":
+			options.CacheTTL = max(options.CacheTTL, wire.CacheLifetime(value))
 		case "instructions":
 			if !value.IsEmpty() {
 				options.Fixed += wire.MessageFraming + count(value)

@@ -2,14 +2,16 @@
 
 import { api, attempt, byId, el, show } from "../ui.js";
 import { showChart } from "./chart.js";
-import { brief, figure, headline, moment, money, plural, reasons, whole } from "./figures.js";
+import { brief, figure, headline, moment, money, plural, reasons, share, whole } from "./figures.js";
 import { pager } from "./pager.js";
 
 /**
  * @typedef {import("./figures.js").Figures} Figures
  * @typedef {{tenant: string, id: string}} Ref
- * @typedef {{id: string, time: string, status: number, policy: string, budget: number, reason?: import("./figures.js").Reason, figures: Figures}} Step
- * @typedef {Ref & {updated: string, model: string, arm: string, observed: boolean, score: number | null, totals: Figures, steps?: Step[]}} Conversation
+ * @typedef {{id: string, time: string, status: number, policy: string, budget: number, reason?: import("./figures.js").Reason,
+ *   cause?: string, progress?: number, currency: string, figures: Figures}} Step
+ * @typedef {Ref & {updated: string, model: string, arm: string, observed: boolean, score: number | null, totals: Figures,
+ *   currency: string, by_currency: import("./figures.js").Money[], steps?: Step[]}} Conversation
  * @typedef {"kept" | "stubbed" | "excerpted" | "dropped" | "unknown"} Fate
  * @typedef {{index: number, id: string, role: string, tokens: number, fate: Fate, preview: string}} Message
  */
@@ -17,17 +19,32 @@ import { pager } from "./pager.js";
 /** @type {Record<Fate, string>} */
 const fateTones = { kept: "good", stubbed: "warn", excerpted: "info", dropped: "muted", unknown: "muted" };
 
+/** @type {Record<string, string>} */
+const causes = {
+  budget: "compacted: the prompt passed the budget",
+  window: "compacted: the prompt neared the model's window",
+  pays: "compacted: reading old text had come to cost more than removing it",
+  cache_expired: "compacted: the cache had expired, so it cost nothing",
+  no_cache: "compacted: nothing is cached, so it cost nothing",
+  client_limit: "compacted: the client would soon have compacted by itself",
+  every_turn: "compacted: every_turn is set",
+  recall: "compacted: to make room for recalled text",
+  refused: "compacted: the upstream refused the prompt",
+  little_to_remove: "not compacted: there is too little to remove",
+  not_yet_paying: "not compacted: it would not pay yet",
+};
+
 /** @param {Ref} ref */
 export async function showConversation(ref) {
   /** @type {Conversation} */
-  const { steps = [], totals, model, arm, observed, score } = await api("conversation", { query: ref });
+  const { steps = [], totals, model, arm, observed, score, currency, by_currency } = await api("conversation", { query: ref });
   byId("one").hidden = false;
   const badges = [model, arm && `arm ${arm}`, observed && "observe mode", score !== null && `score ${figure(score)}`];
   show("title",
     el("h1", {}, ref.id),
     ...badges.map((text) => text && el("span", { class: "badge muted" }, text)),
     totals.client_compactions > 0 && el("span", { class: "badge warn" }, `the client compacted ${plural(totals.client_compactions, "time")}`));
-  show("headline", ...headline(totals, observed));
+  show("headline", ...headline({ ...totals, currency, by_currency }, observed));
   for (const id of ["steps", "previous", "next"]) byId(id).hidden = steps.length === 0;
   if (steps.length === 0) return showMessages({ ...ref, step: "" }, 0);
 
@@ -50,11 +67,11 @@ export async function showConversation(ref) {
 }
 
 /** @type {(step: Step, index: number) => import("./chart.js").Column} */
-function columnOf({ figures: f, budget, status }, index) {
+function columnOf({ figures: f, budget, status, cause }, index) {
   return {
     label: String(index + 1),
-    title: `Step ${index + 1}: ${f.failed ? `failed with status ${status}` : `${whole(f.tokens_in)} in, ${whole(f.tokens_sent)} in the view`}`,
-    value: f.failed ? budget / 20 : f.tokens_sent,
+    title: `Step ${index + 1}: ${f.failed ? `failed with status ${status}` : `${whole(f.tokens_in)} in, ${whole(f.tokens_sent)} in the view`}${f.compactions && cause ? `, ${causes[cause]}` : ""}`,
+    value: f.failed ? Math.min(budget, 64000) / 20 : f.tokens_sent,
     against: f.tokens_in,
     limit: budget,
     tone: f.failed ? "bad" : f.compactions ? "warn" : "good",
@@ -63,17 +80,18 @@ function columnOf({ figures: f, budget, status }, index) {
 }
 
 /** @type {(step: Step, observed: boolean) => string} */
-function describe({ figures: f, time, status, policy, budget, reason }, observed) {
+function describe({ figures: f, time, status, policy, budget, reason, cause, progress, currency }, observed) {
   return [
     moment(time),
     `${policy} at ${whole(budget)}`,
     f.failed ? `failed with status ${status}` : `${whole(f.tokens_in)} in, ${whole(f.tokens_sent)} ${observed ? "in the view" : "sent"}`,
     f.counted_by_upstream && `the upstream counted ${whole(f.counted_by_upstream)} for winnow's ${whole(f.counted_by_winnow)}, ${whole(f.cache_read_tokens)} cached`,
-    `cost ${money(f.cost)}${f.estimated_steps ? " (estimate)" : ""}`,
+    `cost ${money(f.cost, currency)}${f.estimated_steps ? " (estimate)" : ""}`,
+    cause && causes[cause] && causes[cause] + (progress ? ` (${share(progress, 1)} of the way)` : ""),
     f.recalls && plural(f.recalls, "recall"),
     f.over_budget && "over budget",
     f.client_compactions && "the client compacted its own history",
-    reason && !f.failed && `nothing saved: ${reasons[reason][0].toLowerCase()}`,
+    reason && !f.failed && !(cause && causes[cause]) && `nothing saved: ${reasons[reason][0].toLowerCase()}`,
   ].filter(Boolean).join(" · ");
 }
 

@@ -6,7 +6,7 @@ import { pager } from "./pager.js";
 /** @typedef {import("./conversation.js").Conversation} Conversation */
 
 /** @param {Conversation} conversation */
-function row({ tenant, id, updated, arm, score, totals }) {
+function row({ tenant, id, updated, arm, score, totals, currency }) {
   return [
     el("a", { class: "clip", title: id, href: `conversations?${new URLSearchParams({ tenant, id })}` }, id),
     el("span", { class: "clip muted", title: tenant }, tenant),
@@ -14,7 +14,7 @@ function row({ tenant, id, updated, arm, score, totals }) {
     whole(totals.steps),
     brief(totals.tokens_in),
     share(totals.tokens_saved, totals.tokens_in),
-    el("span", { class: tone(totals.estimated_saving) }, money(totals.estimated_saving)),
+    el("span", { class: tone(totals.estimated_saving) }, money(totals.estimated_saving, currency)),
     whole(totals.recalls),
     score === null ? "" : figure(score),
     el("span", { class: "muted" }, moment(updated)),

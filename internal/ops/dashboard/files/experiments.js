@@ -1,6 +1,6 @@
 import { api, attempt, byId, el, fill, show } from "../ui.js";
 import { svg } from "./chart.js";
-import { figure, plural, share } from "./figures.js";
+import { currencyName, currencyNote, figure, plural, share } from "./figures.js";
 
 /**
  * @typedef {object} Measure
@@ -13,7 +13,7 @@ import { figure, plural, share } from "./figures.js";
  * @property {string} [verdict]
  *
  * @typedef {{name: string, policy: string, weight: number, conversations: number, estimated_steps: number, measures: Measure[]}} Arm
- * @typedef {{name: string, running: boolean, observed: boolean, arms: Arm[]}} Report
+ * @typedef {{name: string, running: boolean, observed: boolean, currency: string, arms: Arm[]}} Report
  */
 
 const number = { class: "number" };
@@ -56,8 +56,8 @@ function comparison(measure, first) {
   ];
 }
 
-/** @param {Arm[]} arms */
-function sideBySide(arms) {
+/** @type {(arms: Arm[], currency: string) => HTMLElement} */
+function sideBySide(arms, currency) {
   const [first] = arms;
   const head = el("tr", {}, el("th", {}, "Mean per conversation"), ...arms.flatMap((arm) => [
     el("th", number, el("strong", {}, arm.name), arm.policy ? `${arm.policy}, weight ${arm.weight}` : "removed"),
@@ -67,7 +67,7 @@ function sideBySide(arms) {
     el("td", number, figure(arm.conversations)),
     arm !== first && el("td", { colspan: 4 }),
   ]));
-  const rows = first.measures.map((base, i) => el("tr", {}, el("td", {}, base.label), ...arms.flatMap((arm) => {
+  const rows = first.measures.map((base, i) => el("tr", {}, el("td", {}, base.label, base.name === "cost" && `, ${currencyName(currency)}`), ...arms.flatMap((arm) => {
     const measure = arm.measures[i];
     const scored = measure.count > 0 && measure.count < arm.conversations && el("small", { class: "muted" }, ` of ${measure.count}`);
     return [el("td", number, measure.mean === null ? "–" : figure(measure.mean), scored), ...(arm === first ? [] : comparison(measure, base))];
@@ -76,14 +76,15 @@ function sideBySide(arms) {
 }
 
 /** @type {(report: Report, minimum: number) => HTMLElement} */
-function card({ name, running, observed, arms }, minimum) {
+function card({ name, running, observed, currency, arms }, minimum) {
   const estimated = arms.filter((arm) => arm.estimated_steps).map((arm) => `${plural(arm.estimated_steps, "step")} of ${arm.name}`);
   return el("section", { class: "card" },
     el("div", { class: "row" },
       el("h2", {}, name),
       el("span", { class: running ? "badge good" : "badge muted" }, running ? "running" : "ended"),
       observed && el("span", { class: "badge info" }, "observe mode: no arm was applied")),
-    arms.length > 0 && sideBySide(arms),
+    arms.length > 0 && sideBySide(arms, currency),
+    arms.some((arm) => arm.conversations) && currencyNote(currency) && el("p", { class: "notice info" }, currencyNote(currency)),
     estimated.length > 0 && el("p", { class: "notice warn" }, `Tokens and cost are estimates for ${estimated.join(" and ")}.`),
     el("small", { class: "muted" },
       `An interval needs ${minimum} conversations with a value in each arm. Scores come from POST /winnow/outcomes. `,

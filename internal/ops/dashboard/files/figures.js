@@ -3,7 +3,7 @@
 import { el } from "../ui.js";
 
 /**
- * @typedef {"under_budget" | "policy_full" | "pins_too_large" | "failed" | "other_route"
+ * @typedef {"under_budget" | "not_yet_paying" | "policy_full" | "pins_too_large" | "failed" | "other_route"
  *   | "protocol_upgrade" | "not_understood" | "history_at_provider"} Reason
  * @typedef {Record<Reason | "requests" | "steps" | "trimmed_steps" | "estimated_steps" | "over_budget"
  *   | "tokens_in" | "tokens_sent" | "tokens_saved" | "input_tokens" | "output_tokens"
@@ -11,11 +11,14 @@ import { el } from "../ui.js";
  *   | "compactions" | "client_compactions" | "recalls" | "recall_misses" | "own_calls" | "own_tokens"
  *   | "added_us" | "store_faults" | "archive_misses" | "upstream_faults"
  *   | "cost" | "recall_cost" | "own_cost" | "estimated_baseline_cost" | "estimated_saving", number>} Figures
+ * @typedef {Figures & {currency: string, by_currency: Money[]}} Priced
+ * @typedef {{currency: string, steps: number, cost: number, own_cost: number, estimated_baseline_cost: number, estimated_saving: number}} Money
  */
 
 /** @type {Record<Reason, [label: string, advice: string]>} */
 export const reasons = {
-  under_budget: ["Under budget", "The prompt fitted. Savings come from runs that go well past the budget."],
+  under_budget: ["Under budget", "The prompt was short enough. Savings come from long runs."],
+  not_yet_paying: ["Would not pay yet", "At this model's prices, rewriting the cache would still cost more than it saves."],
   pins_too_large: ["Pins too large", "The system prompt, tools and task alone pass the budget. Raise it."],
   policy_full: ["Policy full", "This policy never evicts."],
   history_at_provider: ["History at the provider", "With previous_response_id or conversation, winnow never sees the history."],
@@ -43,8 +46,24 @@ const percent = formatter({ style: "percent", maximumFractionDigits: 0 });
 /** @param {number} value */
 export const figure = (value) => (Math.abs(value) >= 1e5 ? brief : Math.abs(value) >= 100 ? whole : small)(Number(value.toFixed(9)));
 
-/** @param {number} value */
-export const money = (value) => (Math.abs(value) >= 1 ? cents(value) : figure(value));
+/** @type {Record<string, string>} */
+const unnamedCurrencies = { "": "units", guess: "guessed units" };
+
+/** @param {string} currency */
+export const currencyName = (currency) => unnamedCurrencies[currency] ?? currency;
+
+/** @type {(value: number, currency: string) => string} */
+export function money(value, currency) {
+  const amount = Math.abs(value) >= 1 ? cents(value) : figure(value);
+  return currency === "USD" ? amount.replace(/\d/, "$$$&") : `${amount} ${currencyName(currency)}`;
+}
+
+/** @param {string} currency */
+export function currencyNote(currency) {
+  if (currency === "guess") return "No price is known for these models, so costs are a guess from typical ratios: one unit is whatever a million input tokens cost. Set prices, or same_as under models.";
+  if (currency === "") return "These costs are in the unit of the prices that applied, which name no currency. Set prices.currency.";
+  return "";
+}
 
 /** @type {(part: number, all: number) => string} */
 export const share = (part, all) => (all ? percent(part / all) : "–");
@@ -61,18 +80,19 @@ export const tone = (saving) => (saving > 0 ? "good" : saving < 0 ? "bad" : "mut
 
 /**
  * Makes the row of headline figures.
- * @param {Figures} f
+ * @param {Priced} f
  * @param {boolean} observed whether they only say what would have been
  */
 export function headline(f, observed) {
   const managed = f.steps + f.failed;
   const costSource = f.estimated_steps ? `estimated for ${whole(f.estimated_steps)} of ${plural(f.steps, "step")}` : "from the upstream's usage";
+  const others = f.by_currency.filter((m) => m.currency !== f.currency).map((m) => `also ${money(m.cost + m.own_cost, m.currency)}`);
   const net = f.estimated_saving < 0
     ? `${share(-f.estimated_saving, f.estimated_baseline_cost)} more than without winnow`
-    : `${share(f.estimated_saving, f.estimated_baseline_cost)} of ${money(f.estimated_baseline_cost)} without winnow`;
+    : `${share(f.estimated_saving, f.estimated_baseline_cost)} of ${money(f.estimated_baseline_cost, f.currency)} without winnow`;
   return [
-    tile(observed ? "Would save (estimate)" : "Net saving (estimate)", money(f.estimated_saving), net, tone(f.estimated_saving)),
-    tile(observed ? "Would cost" : "Cost", money(f.cost + f.own_cost), costSource),
+    tile(observed ? "Would save (estimate)" : "Net saving (estimate)", money(f.estimated_saving, f.currency), net, tone(f.estimated_saving)),
+    tile(observed ? "Would cost" : "Cost", money(f.cost + f.own_cost, f.currency), [costSource, ...others].join("; ")),
     tile("Prompt tokens saved", share(f.tokens_saved, f.tokens_in), `${brief(f.tokens_in)} in, ${brief(f.tokens_in - f.tokens_saved)} ${observed ? "in the views" : "sent"}`),
     tile("Compactions", whole(f.compactions), `${plural(f.recalls, "recall")}, ${plural(f.recall_misses, "miss", "misses")}`),
     tile("Added latency", managed ? `${figure(f.added_us / managed / 1000)} ms` : "–", `mean of ${plural(managed, "request")}`),

@@ -1,15 +1,17 @@
 import { api, attempt, byId, el, show, table } from "../ui.js";
 import { showChart } from "./chart.js";
-import { brief, figure, headline, money, plural, reasons, share, tone, whole } from "./figures.js";
+import { brief, currencyName, currencyNote, figure, headline, money, plural, reasons, share, tone, whole } from "./figures.js";
 
 /**
  * @typedef {import("./figures.js").Figures} Figures
+ * @typedef {import("./figures.js").Priced} Priced
  * @typedef {"live" | "observed"} Mode
  * @typedef {object} Summary
  * @property {Figures} live
  * @property {Figures} observed
  * @property {boolean} observing
- * @property {{input: number, output: number, cache_read: number, cache_write: number}} prices
+ * @property {string} currency
+ * @property {Record<Mode, import("./figures.js").Money[]>} by_currency
  * @property {number} bucket_seconds
  * @property {{start: string, live?: Figures, observed?: Figures}[]} series
  * @property {string} [warning]
@@ -17,9 +19,10 @@ import { brief, figure, headline, money, plural, reasons, share, tone, whole } f
 
 const period = /** @type {HTMLSelectElement} */ (byId("period"));
 const mode = /** @type {HTMLSelectElement} */ (byId("mode"));
+const currencies = /** @type {HTMLSelectElement} */ (byId("currency"));
 
 /** @type {(name: string) => Promise<Summary>} */
-const load = (name) => api("stats", { query: { period: name } });
+const load = (name) => api("stats", { query: { period: name, ...(currencies.length > 1 && { currency: currencies.value }) } });
 
 /** Opens on the shortest period that holds all of the month's requests. */
 async function open() {
@@ -44,7 +47,8 @@ async function refresh() {
 /** @param {Summary} summary */
 function render(summary) {
   const observed = mode.value === "observed";
-  const totals = observed ? summary.observed : summary.live;
+  const traffic = observed ? "observed" : "live";
+  const totals = { ...summary[traffic], currency: summary.currency, by_currency: summary.by_currency[traffic] };
   mode.hidden = !(observed ? summary.live : summary.observed).requests;
   show("warning", summary.warning);
   byId("warning").hidden = !summary.warning;
@@ -52,17 +56,31 @@ function render(summary) {
   byId("content").hidden = totals.requests + totals.own_calls === 0;
   byId("nothing").hidden = !byId("content").hidden;
   show("headline", ...headline(totals, observed));
-  showCharts(summary, observed ? "observed" : "live");
+  showCharts(summary, traffic);
   show("bill", bill(totals));
   show("reasons", ...whyNot(totals));
   show("health", health(totals));
-  const { input, output, cache_read: read, cache_write: write } = summary.prices;
-  show("prices", `General prices per million tokens: input ${input}, cache read ${figure(read)}, cache write ${figure(write)}, output ${output}. `,
-    "Set yours under prices in the config file. The side that did not happen is modelled, with its cache.");
+  showCurrencies(totals);
+}
+
+/** @param {Priced} f */
+function showCurrencies({ currency, by_currency: priced }) {
+  const names = [...new Set([currency, ...priced.map((m) => m.currency)])].sort();
+  if (names.join() !== Array.from(currencies.options, (option) => option.value).join() || currencies.length === 0) {
+    show("currency", ...names.map((name) => el("option", { value: name }, `In ${currencyName(name)}`)));
+  }
+  currencies.value = currency;
+  currencies.hidden = names.length < 2;
+  const notes = [
+    priced.length > 1 && "Requests were priced in different units, which are never added. Money on this page covers one of them.",
+    priced.length > 0 && currencyNote(currency),
+  ].filter(Boolean);
+  show("units", notes.join(" "));
+  byId("units").hidden = notes.length === 0;
 }
 
 /** @type {(summary: Summary, mode: Mode) => void} */
-function showCharts({ series, bucket_seconds: seconds }, mode) {
+function showCharts({ series, bucket_seconds: seconds, currency }, mode) {
   const unit = seconds === 60 ? "minute" : seconds === 3600 ? "hour" : "day";
   const firstBusy = Math.max(series.findIndex((bucket) => bucket[mode]), 0);
   const shown = series.slice(Math.min(firstBusy, series.length - 12));
@@ -76,37 +94,37 @@ function showCharts({ series, bucket_seconds: seconds }, mode) {
     without: f?.estimated_baseline_cost ?? 0,
     soFar: (soFar += f?.estimated_saving ?? 0),
   }));
-  show("cost-title", `Cost per ${unit}`);
+  show("cost-title", `Cost per ${unit}, in ${currencyName(currency)}`);
   showChart(byId("cost-chart"), {
     description: `Cost per ${unit}, with and without winnow`,
     format: brief,
     columns: points.map(({ label, cost, without }) => ({
       label, value: cost, against: without, tone: cost > without ? "bad" : "good",
-      title: `${label}: ${money(cost)} with winnow, ${money(without)} without`,
+      title: `${label}: ${money(cost, currency)} with winnow, ${money(without, currency)} without`,
     })),
   });
   showChart(byId("saving-chart"), {
     description: "Net saving since the start of the period",
     format: brief,
-    columns: points.map(({ label, soFar }) => ({ label, value: soFar, tone: tone(soFar), title: `${label}: ${money(soFar)}` })),
+    columns: points.map(({ label, soFar }) => ({ label, value: soFar, tone: tone(soFar), title: `${label}: ${money(soFar, currency)}` })),
   });
 }
 
 /** @type {(label: string, note: string) => HTMLElement} */
 const explained = (label, note) => el("div", {}, label, el("small", { class: "muted" }, note));
 
-/** @param {Figures} f */
+/** @param {Priced} f */
 function bill(f) {
   const answered = f.input_tokens + f.output_tokens - f.recall_tokens;
   const cached = f.cache_read_tokens
     ? `${share(f.cache_read_tokens, f.input_tokens)} of all input was read from the cache`
     : "The upstream reported no cached tokens; with a cache, the saving is smaller";
   return table(["", ">Tokens", ">Cost"], [
-    [explained("Without winnow (estimate)", "The whole history on every step"), "", money(f.estimated_baseline_cost)],
-    [explained("With winnow: answers", cached), brief(answered), money(f.cost - f.recall_cost)],
-    [explained("With winnow: hidden recall rounds", plural(f.recalls, "recall")), brief(f.recall_tokens), money(f.recall_cost)],
-    ...(f.own_calls ? [[explained("With winnow: its own calls", `${plural(f.own_calls, "call")} for rules and facts`), brief(f.own_tokens), money(f.own_cost)]] : []),
-    [el("strong", {}, "Net saving (estimate)"), "", el("strong", { class: tone(f.estimated_saving) }, money(f.estimated_saving))],
+    [explained("Without winnow (estimate)", "The whole history on every step"), "", money(f.estimated_baseline_cost, f.currency)],
+    [explained("With winnow: answers", cached), brief(answered), money(f.cost - f.recall_cost, f.currency)],
+    [explained("With winnow: hidden recall rounds", plural(f.recalls, "recall")), brief(f.recall_tokens), money(f.recall_cost, f.currency)],
+    ...(f.own_calls ? [[explained("With winnow: its own calls", `${plural(f.own_calls, "call")} for rules and facts`), brief(f.own_tokens), money(f.own_cost, f.currency)]] : []),
+    [el("strong", {}, "Net saving (estimate)"), "", el("strong", { class: tone(f.estimated_saving) }, money(f.estimated_saving, f.currency))],
   ]);
 }
 
@@ -137,6 +155,6 @@ function health(f) {
     [[counts, fault(f.over_budget), fault(f.upstream_faults), fault(f.store_faults), fault(f.archive_misses)]]);
 }
 
-for (const select of [period, mode]) select.addEventListener("change", () => attempt(refresh));
+for (const select of [period, mode, currencies]) select.addEventListener("change", () => attempt(refresh));
 await attempt(open);
 setInterval(() => document.hidden || attempt(refresh), 5000);

@@ -1,0 +1,51 @@
+package plan
+
+import (
+	"time"
+
+	"winnow/internal/models"
+)
+
+// Auto is what automatic mode weighs beside the sizes of a history.
+type Auto struct {
+	Model    models.Model
+	Ratio    float64       // the upstream's tokens for each of winnow's
+	CacheTTL time.Duration // 0 if it is not known
+	Uncached bool          // the upstream's replies show that nothing is cached
+
+	// Settled is the units of the latest request that is known to have been
+	// served. It did not compact after Terms.From, whatever the prices say now.
+	Settled int
+	Pause   time.Duration // since the request before this one; 0 if that is not known
+}
+
+// A Cause is why a request compacted, or why it did not. Its values are stored,
+// and shown to operators.
+type Cause string
+
+// Why a request compacted.
+const (
+	OverBudget   Cause = "budget"
+	OverWindow   Cause = "window"
+	Pays         Cause = "pays"
+	CacheExpired Cause = "cache_expired"
+	NoCache      Cause = "no_cache"
+	ClientLimit  Cause = "client_limit"
+	EveryTurn    Cause = "every_turn"
+	ForRecall    Cause = "recall"
+	Refused      Cause = "refused"
+)
+
+// Why it did not.
+const (
+	WithinBudget   Cause = "within_budget"
+	LittleToRemove Cause = "little_to_remove"
+	NotYetPaying   Cause = "not_yet_paying"
+)
+
+// A Verdict is the trigger's decision on one request.
+type Verdict struct {
+	Cause Cause `json:"cause,omitempty"`
+	// Progress goes with NotYetPaying. It rises from 0, and a compaction comes at 1.
+	Progress float64 `json:"progress,omitempty"`
+}

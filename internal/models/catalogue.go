@@ -1,0 +1,91 @@
+package models
+
+import (
+	_ "embed"
+	"encoding/json"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// A Snapshot is the form of catalogue.json, which scripts/models writes.
+type Snapshot struct {
+	Sources []string `json:"sources"` // the packages that it was taken from
+	Date    string   `json:"date"`    // of the prices
+	Models  []Entry  `json:"models"`
+}
+
+// An Entry is one model of the snapshot. Its prices are its maker's, in dollars.
+type Entry struct {
+	Name      string   `json:"name"`
+	Aliases   []string `json:"aliases,omitempty"`
+	Window    int      `json:"window"`
+	Price     Price    `json:"price"`
+	LongFrom  int      `json:"long_from,omitempty"`
+	LongPrice Price    `json:"long_price,omitzero"`
+}
+
+//go:embed catalogue.json
+var snapshotJSON []byte
+
+// Catalogue returns the embedded snapshot, which callers must not change.
+var Catalogue = sync.OnceValue(func() Snapshot {
+	var snapshot Snapshot
+	if err := json.Unmarshal(snapshotJSON, &snapshot); err != nil {
+		panic("the embedded catalogue: " + err.Error())
+	}
+	return snapshot
+})
+
+var byKey = sync.OnceValue(func() map[string]Model {
+	found := map[string]Model{}
+	for _, e := range Catalogue().Models {
+		m := withFamily(Model{
+			Name: e.Name, Window: e.Window, WindowSource: FromCatalogue,
+			Price: e.Price, LongFrom: e.LongFrom, LongPrice: e.LongPrice, Currency: Dollars, Source: FromCatalogue,
+		}, Key(e.Name))
+		for _, name := range append([]string{e.Name}, e.Aliases...) {
+			found[Key(name)] = m
+		}
+	}
+	return found
+})
+
+// maxName is longer than any model's name, a Bedrock ARN included.
+const maxName = 200
+
+// Find returns the model that a request names. One that the catalogue lacks has
+// no window and typical prices, marked as a guess. A near name is no match: a
+// model's successor seldom costs the same.
+func Find(name string) Model {
+	key := Key(name[:min(len(name), maxName)])
+	m, known := byKey()[key]
+	if !known {
+		m, known = byKey()[Undated(key)]
+	}
+	if !known || selfHosted.MatchString(name[:min(len(name), maxName)]) {
+		return withFamily(Model{Price: Typical(1), Currency: Guess, Source: Guessed}, key)
+	}
+	return m
+}
+
+var (
+	// What gateways put around a maker's name for its model.
+	gatewayPrefix = regexp.MustCompile(`^(.*/)?(([a-z-]+\.)?(anthropic|openai|deepseek|mistral|moonshotai|xai)\.|(anthropic|openai):|databricks-)?`)
+	gatewaySuffix = regexp.MustCompile(`(-v\d+:\d+|-v1|@default|@latest|\[1m\]|:(thinking|nitro|floor|online))+$`)
+	dateSuffix    = regexp.MustCompile(`-(20\d{6}|20\d\d-\d\d-\d\d|latest)$`)
+	// On one's own machine neither the maker's price holds nor its window.
+	selfHosted = regexp.MustCompile(`(?i)^(ollama|ollama_chat|hosted_vllm|vllm|lm_?studio|local)/`)
+
+	separators = strings.NewReplacer(".", "-", "_", "-", "@", "-", " ", "-")
+)
+
+// Key reduces a model's name to what all its spellings share.
+func Key(name string) string {
+	name = strings.ToLower(strings.TrimSpace(name))
+	name = name[len(gatewayPrefix.FindString(name)):]
+	return separators.Replace(gatewaySuffix.ReplaceAllString(name, ""))
+}
+
+// Undated returns a key without the date of its release.
+func Undated(key string) string { return dateSuffix.ReplaceAllString(key, "") }

@@ -1,0 +1,134 @@
+package stats
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"winnow/internal/models"
+)
+
+// Totals are sums over requests, apart by the currency that each was priced in.
+// The empty currency is that of prices which name none, and of all that was
+// stored before currencies were.
+type Totals map[string]Figures
+
+func (t Totals) add(currency string, f *Figures) {
+	sum := t[currency]
+	sum.add(f)
+	t[currency] = sum
+}
+
+func (t Totals) addAll(other Totals) {
+	for currency, f := range other {
+		t.add(currency, &f)
+	}
+}
+
+// named returns the store's form: exact, without the zeros, and under the names
+// FIGURE@CURRENCY, or FIGURE alone for the empty currency.
+func (t Totals) named() map[string]int64 {
+	named := map[string]int64{}
+	for currency, f := range t {
+		for figure, value := range f {
+			if value != 0 {
+				named[strings.TrimSuffix(figureNames[figure]+"@"+currency, "@")] = value
+			}
+		}
+	}
+	return named
+}
+
+// addNamed ignores a figure that only a later release knows.
+func (t Totals) addNamed(name string, value int64) {
+	name, currency, _ := strings.Cut(name, "@")
+	if figure := slices.Index(figureNames[:], name); figure >= 0 {
+		sum := t[currency]
+		sum[figure] += value
+		t[currency] = sum
+	}
+}
+
+// MarshalJSON gives the store's form.
+func (t Totals) MarshalJSON() ([]byte, error) { return json.Marshal(t.named()) }
+
+// UnmarshalJSON reads the store's form.
+func (t *Totals) UnmarshalJSON(data []byte) error {
+	var named map[string]int64
+	err := json.Unmarshal(data, &named)
+	*t = Totals{}
+	for name, value := range named {
+		t.addNamed(name, value)
+	}
+	return err
+}
+
+// mainCurrency returns the one to show first: a named one before none, none
+// before a guess, and then that of the most steps.
+func (t Totals) mainCurrency() string {
+	rank := func(currency string) int64 {
+		f := t[currency]
+		return 4*oneIf(f.hasMoney()) + 2*oneIf(currency != models.Guess) + oneIf(currency != "")
+	}
+	if len(t) == 0 {
+		return ""
+	}
+	return slices.MaxFunc(slices.Sorted(maps.Keys(t)), func(a, b string) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(t[a][Steps], t[b][Steps]))
+	})
+}
+
+// A Sum is totals as the API shows them: the counts of all the requests, and
+// the money of those in one currency.
+type Sum struct {
+	Figures
+	Currency string
+	all      Totals
+}
+
+func (t Totals) sum() Sum { return t.sumIn(t.mainCurrency()) }
+
+func (t Totals) sumIn(currency string) Sum {
+	s := Sum{Currency: currency, all: t}
+	for other, f := range t {
+		if other != currency {
+			clear(f[Cost : BaselineCost+1])
+		}
+		s.add(&f)
+	}
+	return s
+}
+
+// Money is what some requests cost, all in one currency.
+type Money struct {
+	Currency string  `json:"currency"`
+	Steps    int64   `json:"steps"`
+	Cost     float64 `json:"cost"`
+	OwnCost  float64 `json:"own_cost"`
+	Baseline float64 `json:"estimated_baseline_cost"`
+	Saving   float64 `json:"estimated_saving"`
+}
+
+func (t Totals) money() []Money {
+	all := []Money{}
+	for _, currency := range slices.Sorted(maps.Keys(t)) {
+		if f := t[currency]; f.hasMoney() {
+			all = append(all, Money{currency, f[Steps], f.Value(Cost), f.Value(OwnCost), f.Value(BaselineCost), f.saving()})
+		}
+	}
+	return all
+}
+
+// MarshalJSON gives every figure and the two savings, all numbers.
+func (s Sum) MarshalJSON() ([]byte, error) {
+	named := map[string]float64{
+		"tokens_saved":     s.Value(TokensIn) - s.Value(TokensSent) - s.Value(TokensHidden),
+		"estimated_saving": s.saving(),
+	}
+	for figure := range figureCount {
+		named[figure.String()] = s.Value(figure)
+	}
+	return json.Marshal(named)
+}

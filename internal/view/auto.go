@@ -1,0 +1,108 @@
+package view
+
+import (
+	"cmp"
+	"time"
+
+	"winnow/config"
+	"winnow/internal/history/plan"
+	"winnow/internal/models"
+	"winnow/internal/turn"
+	"winnow/internal/view/journal"
+)
+
+// NewSettings returns the settings for a model, as [config.Config.ForModel] and
+// [config.Config.Model] describe it.
+func NewSettings(e config.Eviction, model models.Model) Settings {
+	s := Settings{Budget: e.BudgetFor(model), Ratio: e.TokenRatio, Recall: e.Recall}
+	if e.Weighs(model) {
+		s.Keep, s.Model, s.CacheTTL = e.Keep, model, e.CacheTTL
+	}
+	return s
+}
+
+// Scope returns the settings that a plan and a journal's entry depend on. Prices
+// are not among them, so a new catalogue moves no prefix.
+func (s Settings) Scope() [4]any { return [4]any{s.Budget, s.Ratio, s.Recall, s.Keep} }
+
+// maxMisses is how many replies in a row must show no cache for there to be none.
+// Providers lose a prompt now and then.
+const maxMisses = 3
+
+// auto returns what the trigger weighs, or nil outside automatic mode.
+func (v *View) auto() *plan.Auto {
+	if v.settings.Keep == 0 {
+		return nil
+	}
+	last := v.entry.Cache
+	auto := &plan.Auto{
+		Model: v.settings.Model, Ratio: cmp.Or(v.settings.Ratio, max(v.entry.Seen, 1)),
+		CacheTTL: v.cacheTTL(), Uncached: v.Uncached(), Settled: last.Units,
+	}
+	// After an older entry, another replica may have kept the cache warm.
+	if last.Units >= len(v.h.Units)-1 {
+		auto.Pause = v.sinceLast()
+	}
+	return auto
+}
+
+func (v *View) cacheTTL() time.Duration {
+	return cmp.Or(v.settings.CacheTTL, max(v.request.CacheTTL, v.settings.Model.CacheTTL))
+}
+
+// sinceLast returns the time since the journal's request, or 0 if there is none.
+func (v *View) sinceLast() time.Duration {
+	if v.entry.Cache.Used == 0 || v.settings.Now.IsZero() {
+		return 0
+	}
+	return max(v.settings.Now.Sub(time.UnixMilli(v.entry.Cache.Used)), 1)
+}
+
+// Uncached reports whether the upstream's replies have shown that it caches nothing.
+func (v *View) Uncached() bool { return v.entry.Cache.Misses >= maxMisses }
+
+// noteRequest puts this request in the entry, unless the history is too short
+// for the next to need that.
+func (v *View) noteRequest() {
+	if v.settings.Keep == 0 || v.h.Tokens()-v.h.Fixed < v.settings.Keep/2 || len(v.h.Units) == 0 {
+		return
+	}
+	const surelyCached = 5 * time.Minute
+	pause := v.sinceLast()
+	v.expectHit = pause > 0 && pause < min(cmp.Or(v.cacheTTL(), surelyCached), surelyCached)
+	v.entry.Cache = journal.Cache{Units: len(v.h.Units), Misses: v.entry.Cache.Misses}
+	if !v.settings.Now.IsZero() {
+		v.entry.Cache.Used = v.settings.Now.UnixMilli()
+	}
+}
+
+// LearnCache notes whether the upstream had cached a prompt that it should have.
+// The prompt was of sent tokens, by winnow's count.
+func (v *View) LearnCache(usage turn.Usage, sent int) {
+	expected := v.expectHit && !v.Compacted
+	v.expectHit = false // a later round says nothing new
+	if !usage.Reported || usage.Input == 0 || v.entry.Cache.Units == 0 {
+		return
+	}
+	repeated := float64(usage.Input) * (1 - float64(v.h.Units[len(v.h.Units)-1].Tokens)/float64(max(sent, 1)))
+	switch {
+	case usage.CacheRead > 0 && float64(usage.CacheRead) > repeated/2:
+		v.entry.Cache.Misses = 0
+	case expected:
+		v.entry.Cache.Misses = min(v.entry.Cache.Misses+1, maxMisses)
+	}
+}
+
+// Verdict returns why the request compacted, or why it did not.
+func (v *View) Verdict() plan.Verdict {
+	switch cause := v.entry.Cut.Cause; {
+	case !v.Compacted && v.entry.Cut.Units > 0 && v.entry.Cut.Units == len(v.h.Units):
+		return plan.Verdict{Cause: plan.LittleToRemove} // the plan came to nothing
+	case !v.Compacted:
+		return v.verdict
+	case cause == plan.OverBudget && v.settings.Keep > 0 && v.settings.Model.Window > 0:
+		return plan.Verdict{Cause: plan.OverWindow}
+	default:
+		return plan.Verdict{Cause: cmp.Or(cause, plan.OverBudget)}
+	}
+}

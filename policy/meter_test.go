@@ -1,0 +1,87 @@
+package policy
+
+import (
+	"testing"
+	"time"
+
+	"winnow/internal/history"
+	"winnow/internal/history/plan"
+	"winnow/internal/models"
+	"winnow/internal/tokens"
+)
+
+// steadyRun has an opening of 10,000 tokens, and units of 1,000.
+func steadyRun(units int) *history.History {
+	messages := []*history.Message{message(history.Operator, "You are an agent."), message(history.User, "Fix the build.")}
+	for range units {
+		asked, answered := message(history.Model, "", call("read", "file")), result("text")
+		asked.Tokens, answered.Tokens, answered.TextTokens = 50, 950, 946
+		messages = append(messages, asked, answered)
+	}
+	return history.New(messages, 10_000, tokens.O200k())
+}
+
+func autoTerms(change func(*plan.Auto)) plan.Terms {
+	auto := &plan.Auto{Model: models.Find("claude-opus-5-6"), Ratio: 1, CacheTTL: time.Hour}
+	change(auto)
+	return plan.Terms{Budget: 750_000, Keep: 20_000, Offer: plan.ByTool, Auto: auto}
+}
+
+func TestTheFirstCompactionOfASteadyRun(t *testing.T) {
+	p, h := newPolicy(t, "mask"), steadyRun(200)
+	for _, tt := range []struct {
+		name     string
+		change   func(*plan.Auto)
+		cause    plan.Cause
+		from, to int
+	}{
+		// It rewrites 29,000 tokens at 1.95, and n steps past the 20th have read n²/2 thousand at 0.05.
+		{"an hour's cache", func(*plan.Auto) {}, plan.Pays, 85, 90},
+		{"five minutes' cache", func(a *plan.Auto) { a.CacheTTL = 5 * time.Minute }, plan.Pays, 70, 75},
+		{"a pause within the cache's life", func(a *plan.Auto) { a.Pause = time.Hour }, plan.Pays, 85, 90},
+		{"a pause past it", func(a *plan.Auto) { a.Pause = time.Hour + 1 }, plan.CacheExpired, 29, 32},
+		{"a pause, with no lifetime known", func(a *plan.Auto) { a.Pause, a.CacheTTL = 99*time.Hour, 0 }, plan.Pays, 70, 75},
+		{"no cache", func(a *plan.Auto) { a.Uncached = true }, plan.NoCache, 29, 32},
+		{"the client's limit, in the upstream's tokens", func(a *plan.Auto) { a.Ratio = 5 }, plan.ClientLimit, 57, 59},
+		{"a price that rises for long prompts", func(a *plan.Auto) { a.Model, a.Ratio = models.Find("claude-haiku-5-5"), 2 }, plan.Pays, 41, 47},
+		{"a free model", func(a *plan.Auto) { a.Model.Price = models.Price{} }, plan.NotYetPaying, 200, 200},
+	} {
+		var cut plan.Cut
+		var verdict plan.Verdict
+		units := 0
+		for cut.Units == 0 && units < 200 {
+			units++
+			before := verdict.Progress
+			cut, verdict = p.Decide(h.Prefix(units), autoTerms(tt.change))
+			if cut.Units == 0 && (verdict.Progress < before || verdict.Progress >= 1) {
+				t.Errorf("%s: progress went from %g to %g", tt.name, before, verdict.Progress)
+			}
+		}
+		if verdict.Cause != tt.cause || units < tt.from || units > tt.to {
+			t.Errorf("%s: %s at unit %d, want %s at %d to %d", tt.name, verdict.Cause, units, tt.cause, tt.from, tt.to)
+		}
+	}
+}
+
+func TestTheWalkAgreesWithAndWithoutAJournal(t *testing.T) {
+	p, h, noted := newPolicy(t, "mask"), steadyRun(300), autoTerms(func(*plan.Auto) {})
+	cuts := map[int]bool{}
+	for units := 1; units <= 300; units++ {
+		alone := p.Cut(h.Prefix(units), autoTerms(func(*plan.Auto) {}))
+		noted.From, noted.Auto.Settled = p.Cut(h.Prefix(units), noted), units
+		if alone != noted.From {
+			t.Fatalf("at unit %d the cut is %+v alone, and %+v with a journal", units, alone, noted.From)
+		}
+		cuts[alone.Units] = true
+	}
+	if len(cuts) < 4 {
+		t.Errorf("only these cuts were made: %v", cuts)
+	}
+}
+
+func TestNewPricesNeverCompactThePast(t *testing.T) {
+	terms := autoTerms(func(a *plan.Auto) { a.Model, a.Settled = models.Find("gpt-4o"), 59 })
+	if cut := newPolicy(t, "mask").Cut(steadyRun(60), terms); cut.Units != 60 {
+		t.Errorf("the cut is at unit %d, want the present one", cut.Units)
+	}
+}
