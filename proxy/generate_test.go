@@ -15,10 +15,11 @@ type generator struct {
 	run, lines int
 	tools      bool
 	reminders  bool // operator's messages in mid-history
+	anthropic  bool // its API takes no blank text, and no call id twice
 }
 
-func newGenerator(seed int) *generator {
-	g := &generator{Rand: rand.New(rand.NewPCG(uint64(seed), 1)), run: seed}
+func newGenerator(seed int, dialect Dialect) *generator {
+	g := &generator{Rand: rand.New(rand.NewPCG(uint64(seed), 1)), run: seed, anthropic: dialect == Messages{}}
 	g.tools, g.reminders = g.IntN(3) > 0, g.IntN(4) == 0
 	return g
 }
@@ -47,13 +48,14 @@ func (g *generator) head() Prompt {
 		p.Tools = []string{"read", "run"}
 	}
 	p.Extra = `"seed":9007199254740993,"temperature":0.0,"vendor":{"z":1,"a":[1.50]}`
+	p.Cache = []string{"", "5m", "1h"}[g.run%3]
 	return p
 }
 
 // reply returns a model's turn. The first one of a run with tools calls them.
 func (g *generator) reply(step int) Reply {
 	reply := Reply{Text: g.text("MODEL", 1+g.IntN(3))}
-	if g.IntN(3) == 0 {
+	if luck := g.IntN(3); luck == 0 || g.anthropic && luck == 1 {
 		reply.Reasoning = g.text("MODEL", 1)
 	}
 	if !g.tools || step > 0 && g.IntN(5) == 0 {
@@ -62,7 +64,7 @@ func (g *generator) reply(step int) Reply {
 	if g.IntN(2) == 0 {
 		reply.Text = ""
 	}
-	reused := g.IntN(3) == 0
+	reused := g.IntN(3) == 0 && !g.anthropic
 	for n := range 1 + g.IntN(3)*g.IntN(2) {
 		call := Call{ID: fmt.Sprintf("call_%d_%d", step, n), Name: "read", Arguments: fmt.Sprintf(`{"path":"f/%x.go"}`, g.Uint32())}
 		if reused {
@@ -81,7 +83,11 @@ func (g *generator) follow(turn Message) []Message {
 	}
 	switch luck := g.IntN(12); {
 	case !g.tools:
-		next = append(next, Message{Role: "user", Text: g.observation(), Parts: luck < 3})
+		text := g.observation()
+		if text == "" && g.anthropic {
+			text = "no output"
+		}
+		next = append(next, Message{Role: "user", Text: text, Parts: luck < 3})
 	case len(next) == 0 || luck == 0:
 		next = append(next, Message{Role: "user", Text: g.text("PERSON", 1+g.IntN(2))})
 	case luck == 1:

@@ -32,7 +32,7 @@ func TestPromises(t *testing.T) {
 			replica := Start(t, upstream, nil)
 			var total tally
 			for seed := 0; seed < *promiseRuns && !t.Failed(); seed++ {
-				g := newGenerator(seed)
+				g := newGenerator(seed, dialect)
 				r := &promiseRun{T: t, g: g, dialect: dialect, upstream: upstream, w: w, replica: replica, tally: &total, prompt: g.head()}
 				r.budget, r.policy = 700+g.IntN(5000), []string{"recent", "mask", "lre", "excerpt"}[seed/2%4]
 				r.play(seed%2 == 1)
@@ -105,7 +105,11 @@ func (r *promiseRun) recallingModel(final Reply) Model {
 			return final
 		}
 		ask := Recall(sent, ids[len(sent.Body)%len(ids)], 1)
-		if asks--; asks >= 0 {
+		if r.g.anthropic {
+			ask.Reasoning = "I should look that up."
+		}
+		asks--
+		if asks >= 0 {
 			return ask
 		}
 		if mixes && len(final.Calls) > 0 && len(ask.Calls) > 0 {
@@ -167,8 +171,7 @@ func (r *promiseRun) checkPrefix(sent *Request, answer Answer) {
 	if previous == nil || tokensIn <= r.budget {
 		return
 	}
-	n := len(previous.Elements)
-	if len(sent.Elements) > n && bytes.Equal(previous.RawTools, sent.RawTools) && slices.EqualFunc(previous.Elements, sent.Elements[:n], slices.Equal) {
+	if sent.Extends(previous) {
 		r.still++
 		return
 	}

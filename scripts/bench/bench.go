@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"winnow/internal/testkit/child"
+	"winnow/internal/testkit/convert"
 	"winnow/internal/testkit/provider"
 )
 
@@ -29,7 +30,7 @@ func (b *bench) prepare(ctx context.Context, folder string, paths []string) erro
 	b.log, failures[0] = os.Create(filepath.Join(folder, "log"))
 	b.corpus, failures[1] = readCorpus(ctx, paths)
 	b.binary, failures[2] = child.BuildWinnow(ctx, folder)
-	b.upstream, failures[3] = startUpstream(b.dialect)
+	b.upstream, failures[3] = startUpstream()
 	err := errors.Join(failures[:]...)
 	if err == nil {
 		b.bare, err = child.Start(ctx, b.log, func(address string) []string { return []string{"/proc/self/exe", "-bare", address, b.upstream.url} })
@@ -59,8 +60,17 @@ func (b *bench) take(ctx context.Context, m measure) error {
 		return err
 	}
 	defer server.Stop()
-	fmt.Printf("%s, with the store %s\n", m.name, m.store)
+	fmt.Printf("\n%s in %s, with the store %s\n", m.name, b.dialect.Name(), m.store)
 	return m.run(b, ctx, server)
+}
+
+// encode gives a request of Anthropic's the thinking and the moving cache marker that Claude Code's have.
+func (b *bench) encode(prompt provider.Prompt) []byte {
+	if b.dialect == (provider.Messages{}) {
+		prompt = convert.WithThinking(prompt)
+		prompt.Cache = "1h"
+	}
+	return b.dialect.Encode(prompt)
 }
 
 // time returns how long a request takes, to the last byte of its reply. Winnow

@@ -25,7 +25,7 @@ func (b *bench) play(ctx context.Context, histories, bytes int, servers ...*chil
 	for n := -1; n < histories; n++ { // the first only loads the tokenizer
 		s, key := b.corpus.sample(n+1, bytes), rand.Text()
 		for less := warmTurns; less >= 0; less-- {
-			body := b.dialect.Encode(s.prompt(less))
+			body := b.encode(s.prompt(less))
 			for i, server := range servers {
 				// Agents pause between turns; without that, one server's background
 				// work would be charged to the next.
@@ -64,7 +64,7 @@ func (b *bench) cold(ctx context.Context, server *child.Server) error {
 	var own, counting []time.Duration
 	for n := range 21 {
 		prompt := b.corpus.sample(n, usualBytes).prompt(0)
-		took, err := b.time(ctx, server, rand.Text(), b.dialect.Encode(prompt))
+		took, err := b.time(ctx, server, rand.Text(), b.encode(prompt))
 		if err != nil {
 			return err
 		}

@@ -1,7 +1,7 @@
 // Bench measures winnow serve beside a bare httputil.ReverseProxy, each in a
 // process of its own on loopback, and prints ratios within that one run.
 //
-//	go run ./scripts/bench [-only warm,cold] [TRANSCRIPT...]
+//	go run ./scripts/bench [-only warm,cold] [-formats chat] [TRANSCRIPT...]
 //
 // Histories are cut from the transcripts, or generated if none are given. It
 // needs Linux, and redis-server on the PATH for the Redis row.
@@ -47,6 +47,7 @@ var measures = []measure{
 
 func main() {
 	only := flag.String("only", "", "the measures to run: warm, cold, large, chunks, streams, shapes, soak")
+	formats := flag.String("formats", "chat,responses,anthropic", "the wire formats to measure")
 	bare := flag.String("bare", "", "be the bare proxy, on this address, for the upstream that is the argument")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
@@ -54,7 +55,7 @@ func main() {
 	if *bare != "" {
 		err = serveBare(*bare, flag.Arg(0))
 	} else {
-		err = run(ctx, *only, flag.Args())
+		err = run(ctx, *only, *formats, flag.Args())
 	}
 	if stop(); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -71,12 +72,16 @@ func serveBare(address, upstream string) error {
 	return server.ListenAndServe()
 }
 
-func run(ctx context.Context, only string, paths []string) error {
+func run(ctx context.Context, only, formats string, paths []string) error {
 	chosen := slices.DeleteFunc(slices.Clone(measures), func(m measure) bool { return only != "" && !slices.Contains(strings.Split(only, ","), m.name) })
 	if len(chosen) == 0 {
 		return fmt.Errorf("-only %q names no measure", only)
 	}
-	b := &bench{client: provider.NewClient("", ""), dialect: provider.Chat{}}
+	dialects := slices.DeleteFunc(slices.Clone(provider.Spoken), func(d provider.Dialect) bool { return !slices.Contains(strings.Split(formats, ","), d.Name()) })
+	if len(dialects) == 0 {
+		return fmt.Errorf("-formats %q names no format", formats)
+	}
+	b := &bench{client: provider.NewClient("", "")}
 	folder, err := os.MkdirTemp("", "winnow-bench")
 	if err != nil {
 		return err
@@ -87,8 +92,10 @@ func run(ctx context.Context, only string, paths []string) error {
 	}
 	defer b.bare.Stop()
 	for _, m := range chosen {
-		if err := b.take(ctx, m); err != nil {
-			return fmt.Errorf("%s: %w", m.name, err)
+		for _, b.dialect = range dialects {
+			if err := b.take(ctx, m); err != nil {
+				return fmt.Errorf("%s in %s: %w", m.name, b.dialect.Name(), err)
+			}
 		}
 	}
 	return nil

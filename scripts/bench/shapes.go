@@ -59,7 +59,7 @@ func (b *bench) shapes(ctx context.Context, server *child.Server) error {
 	for _, s := range awkwardShapes {
 		var medians []time.Duration
 		for _, size := range []int{4 * s.size, s.size} {
-			body := b.dialect.Encode(s.make(size))
+			body := b.encode(s.make(size))
 			var times []time.Duration
 			for range 3 {
 				took, err := b.time(ctx, server, fmt.Sprint(rand.Uint64()), body)

@@ -30,7 +30,7 @@ func (b *bench) tap(ctx context.Context, url, key string, prompt provider.Prompt
 	next := make(chan struct{})
 	b.upstream.streams.Store("Bearer "+key, next)
 	prompt.Stream = true
-	reply, err := b.client.Open(ctx, http.MethodPost, url+"/v1"+b.dialect.Path(), b.dialect.Encode(prompt), "Authorization", "Bearer "+key) //nolint:bodyclose // closeAll does
+	reply, err := b.client.Open(ctx, http.MethodPost, url+"/v1"+b.dialect.Path(), b.encode(prompt), "Authorization", "Bearer "+key) //nolint:bodyclose // closeAll does
 	if err != nil {
 		return nil, err
 	}
@@ -111,8 +111,8 @@ func (b *bench) soak(ctx context.Context, server *child.Server) error {
 		for n := range 1000 {
 			s, key := b.corpus.sample(thousand*1000+n, 50_000), rand.Text()
 			group.Go(func() error {
-				_, first := b.time(ctx, server, key, b.dialect.Encode(s.prompt(1)))
-				_, second := b.time(ctx, server, key, b.dialect.Encode(s.prompt(0)))
+				_, first := b.time(ctx, server, key, b.encode(s.prompt(1)))
+				_, second := b.time(ctx, server, key, b.encode(s.prompt(0)))
 				return errors.Join(first, second)
 			})
 		}

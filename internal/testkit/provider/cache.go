@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 )
@@ -92,6 +93,16 @@ func (c *Cache) use(r *Request) (cached Cached) {
 		}
 	}
 	return cached
+}
+
+// Extends reports whether a cache would find an earlier request at the start of
+// this one: in Messages by meaning, since markers move, and otherwise by bytes.
+func (r *Request) Extends(earlier *Request) bool {
+	if n := len(earlier.parts); n > 0 {
+		return len(r.parts) > n && slices.EqualFunc(earlier.parts, r.parts[:n], func(a, b part) bool { return a.meaning == b.meaning })
+	}
+	n := len(earlier.Elements)
+	return len(r.Elements) > n && slices.Equal(earlier.RawTools, r.RawTools) && slices.EqualFunc(earlier.Elements, r.Elements[:n], slices.Equal)
 }
 
 func (r *Request) allPrefixes(lifetime time.Duration) []prefix {
