@@ -15,7 +15,7 @@ import (
 )
 
 func (g *guard) Save(ctx context.Context, ref store.Ref, snapshot store.Snapshot) error {
-	began := g.stamp()
+	began := g.stamp(store.Start(ctx))
 	snapshot.Messages = slices.Clone(snapshot.Messages)
 	if snapshot.Time.IsZero() {
 		snapshot.Time = time.Now()
@@ -106,19 +106,34 @@ func (g *guard) Branches(ctx context.Context, ref store.Ref) ([]store.Transcript
 	})
 }
 
-// transcripts fetches each message once, and checks it against its sum.
 func (g *guard) transcripts(ctx context.Context, ref store.Ref, lists ...*chain.List) ([]store.Transcript, error) {
 	var sums []history.Sum
-	places := map[history.Sum]int{}
 	for _, list := range lists {
 		for _, entry := range list.Entries {
-			if _, seen := places[entry.Sum]; !seen {
-				places[entry.Sum] = len(sums)
-				sums = append(sums, entry.Sum)
-			}
+			sums = append(sums, entry.Sum)
 		}
 	}
-	messages, err := g.backend.messages(ctx, ref, sums)
+	texts, err := g.texts(ctx, ref, sums)
+	if err != nil {
+		return nil, err
+	}
+	transcripts := make([]store.Transcript, len(lists))
+	for i, list := range lists {
+		transcripts[i] = transcriptOf(list, texts)
+	}
+	return transcripts, nil
+}
+
+// texts fetches each message or piece once, and checks it against its sum.
+func (g *guard) texts(ctx context.Context, ref store.Ref, sums []history.Sum) (map[history.Sum][]byte, error) {
+	texts := map[history.Sum][]byte{}
+	var distinct []history.Sum
+	for _, sum := range sums {
+		if _, seen := texts[sum]; !seen {
+			texts[sum], distinct = nil, append(distinct, sum)
+		}
+	}
+	messages, err := g.backend.messages(ctx, ref, distinct)
 	if err != nil {
 		return nil, err
 	}
@@ -126,22 +141,24 @@ func (g *guard) transcripts(ctx context.Context, ref store.Ref, lists ...*chain.
 		if raw == nil {
 			return nil, store.ErrNotFound // deleted or expired since its links were read
 		}
-		if sha256.Sum256(raw) != sums[i] {
+		if sha256.Sum256(raw) != distinct[i] {
 			return nil, chain.ErrBroken
 		}
+		texts[distinct[i]] = slices.Clip(raw)
 	}
-	transcripts := make([]store.Transcript, len(lists))
-	for i, list := range lists {
-		transcripts[i] = store.Transcript{Format: list.Format, Messages: make([][]byte, len(list.Entries))}
-		for j, entry := range list.Entries {
-			transcripts[i].Messages[j] = slices.Clip(messages[places[entry.Sum]])
-		}
+	return texts, nil
+}
+
+func transcriptOf(list *chain.List, texts map[history.Sum][]byte) store.Transcript {
+	transcript := store.Transcript{Format: list.Format, Messages: make([][]byte, len(list.Entries))}
+	for i, entry := range list.Entries {
+		transcript.Messages[i] = texts[entry.Sum]
 	}
-	return transcripts, nil
+	return transcript
 }
 
 func (g *guard) Delete(ctx context.Context, ref store.Ref) error {
-	began := g.stamp()
+	began := g.stamp(time.Now())
 	g.known.forget(ref)
 	return g.change(ctx, conversationShard(ref).set(), func(ctx context.Context) error {
 		return g.backend.remove(ctx, ref, began)

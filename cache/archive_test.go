@@ -111,7 +111,7 @@ func TestDeleteRemovesEveryBranchAndNote(t *testing.T) {
 		kept := store.Ref{Tenant: "other", Conversation: ref.Conversation}
 		save(t, s, kept, "a", "b")
 		save(t, s, ref, "a", "b")
-		save(t, s, ref, "a", "c")
+		saveStep(t, s, snapshot("a", "c"), "tools")
 		check(t, s.PutNote(t.Context(), ref, "kind", row("key", "value")))
 		check(t, s.Delete(t.Context(), ref))
 		check(t, s.Delete(t.Context(), ref))
@@ -122,6 +122,32 @@ func TestDeleteRemovesEveryBranchAndNote(t *testing.T) {
 
 		save(t, s, ref, "a", "c", "d")
 		wantBranches(t, s, ref, "a,c,d")
+	})
+}
+
+func TestRequestThatWasOpenAtADeletionWritesNothingOnAnyReplica(t *testing.T) {
+	eachLocation(t, func(t *testing.T, location string) {
+		deleter := open(t, location)
+		replicas := []store.Store{deleter, open(t, location)}
+		earlier := store.WithStart(t.Context(), time.Now().Add(-time.Minute))
+		check(t, replicas[1].Save(earlier, ref, snapshot("a")))
+		wantLatest(t, deleter, ref, "a")
+		check(t, deleter.Delete(t.Context(), ref))
+		writeLate := func() {
+			for _, s := range replicas {
+				check(t, s.Save(earlier, ref, snapshot("a", "late")))
+				check(t, s.SaveStep(earlier, ref, step(snapshot("new"), "late")))
+				check(t, s.PutNote(earlier, ref, "kind", row("key", "late")))
+			}
+		}
+		writeLate()
+		wantGone(t, deleter, ref)
+
+		check(t, replicas[1].Save(store.WithStart(t.Context(), time.Now()), ref, snapshot("new")))
+		writeLate()
+		wantBranches(t, deleter, ref, "new")
+		wantNotes(t, deleter, ref, "kind", "")
+		wantSteps(t, deleter, ref)
 	})
 }
 
@@ -137,6 +163,7 @@ func wantGone(t *testing.T, s store.Store, ref store.Ref) {
 	if len(notes) > 0 {
 		t.Errorf("notes remain: %s", describe(notes))
 	}
+	wantSteps(t, s, ref)
 	wantListed(t, s, ref.Tenant)
 }
 
@@ -145,6 +172,7 @@ func TestConversationsExpireWithTheirNotes(t *testing.T) {
 		s := storetest.Open(t, location, cache.Options{Retention: 100 * time.Millisecond, NoSync: true})
 		unsaved := store.Ref{Tenant: ref.Tenant, Conversation: "only a note"}
 		save(t, s, ref, "a", "b")
+		_ = s.SaveStep(t.Context(), ref, step(snapshot("a", "b"))) // a slow machine finds it expired already
 		check(t, s.PutNote(t.Context(), ref, "kind", row("key", "value")))
 		check(t, s.PutNote(t.Context(), unsaved, "kind", row("key", "value")))
 		time.Sleep(110 * time.Millisecond)

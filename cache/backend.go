@@ -29,12 +29,16 @@ type backend interface {
 	links(ctx context.Context, ref store.Ref) (links chain.Links, latest chain.ID, err error)
 	// messages returns nil in the place of a message that is not stored.
 	messages(ctx context.Context, ref store.Ref, sums []history.Sum) ([][]byte, error)
-	// remove also voids this writer's earlier writes that have yet to arrive.
+	// remove also voids the writes of requests that have already started.
 	remove(ctx context.Context, ref store.Ref, at stamp) error
 	tenants(ctx context.Context) ([]string, error)
 	conversations(ctx context.Context, tenant string) ([]store.Conversation, error)
 
-	putNote(ctx context.Context, ref store.Ref, at stamp, name string, value []byte) error
+	appendStep(ctx context.Context, ref store.Ref, add stepAddition) error
+	// steps returns the records and the links that appendStep stored.
+	steps(ctx context.Context, ref store.Ref) ([]store.Row, error)
+
+	putNotes(ctx context.Context, ref store.Ref, at stamp, notes []store.Row) error
 	notes(ctx context.Context, ref store.Ref, names []string) ([][]byte, error)
 	allNotes(ctx context.Context, ref store.Ref, prefix string) ([]store.Row, error)
 
@@ -49,15 +53,17 @@ type backend interface {
 	Close() error
 }
 
-// A stamp orders one process's calls by when they began. Unlike a clock's
-// time, it cannot be skewed or set back.
+// A stamp dates a call from the start of the request that it serves.
 type stamp struct {
 	writer uint64 // drawn when the store is opened
+	// ticket orders one writer's calls. Unlike a clock's time, it cannot be set back.
 	ticket uint64
+	start  time.Time // not stored
 }
 
-// voidFor is how long a deletion voids earlier writes: well past callLimit.
-const voidFor = 5 * time.Minute
+// voidFor is how long a deletion voids the writes of earlier requests: well past
+// the life of any.
+const voidFor = 24 * time.Hour
 
 // An addition is what one Save sends.
 type addition struct {
@@ -92,7 +98,7 @@ func decodeHead(data []byte) (head, error) {
 	number := func(i int) uint64 { return binary.BigEndian.Uint64(data[len(chain.ID{})+8*i:]) }
 	return head{
 		id:       chain.ID(data),
-		stamp:    stamp{number(0), number(1)},
+		stamp:    stamp{writer: number(0), ticket: number(1)},
 		updated:  time.Unix(0, int64(number(2))).UTC(),
 		messages: int(number(3)),
 		format:   string(data[fixed:]),

@@ -37,7 +37,7 @@ type breaker struct {
 
 func newBreaker(probe func(context.Context) (shardSet, error), logger *slog.Logger) *breaker {
 	b := &breaker{probe: probe, logger: logger, suspect: make(chan struct{}, 1)}
-	_, b.stop = background(b.watch)
+	b.stop = background(b.watch)
 	return b
 }
 

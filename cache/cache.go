@@ -1,5 +1,5 @@
 // Package cache keeps winnow's histories, notes, tables and counters, in an
-// embedded file or in Redis.
+// SQLite file or in Redis.
 //
 // A call returns by its context's deadline whatever the store does, and fails
 // at once while the store is known to be failing. No error or log line holds a
@@ -16,8 +16,11 @@ import (
 	"winnow/internal/store"
 )
 
-// formatVersion is the layout that this release reads and writes.
-const formatVersion = 1
+// The layouts that this release writes.
+const (
+	redisFormat = 1
+	fileFormat  = 2
+)
 
 // Options tune a store. The zero value keeps everything for ever.
 type Options struct {
@@ -27,6 +30,7 @@ type Options struct {
 	// Logger is told when the store fails and recovers. Nil discards that.
 	Logger *slog.Logger
 	// ReadOnly opens a store that must exist and answer, and never changes it.
+	// Without it, a file of format 1 is migrated.
 	ReadOnly bool
 	// NoSync lets a write to a file return before it is on the disk. It is for
 	// benchmarks: a power cut can then damage the file.
@@ -66,8 +70,11 @@ var (
 )
 
 // A formatError is a store that another release of winnow wrote.
-type formatError struct{ found string }
+type formatError struct {
+	found string
+	known int
+}
 
 func (e formatError) Error() string {
-	return fmt.Sprintf("it has format %q, and this winnow reads format %d: upgrade winnow, or choose another --store", e.found, formatVersion)
+	return fmt.Sprintf("it has format %q, and this winnow reads format %d: upgrade winnow, or choose another --store", e.found, e.known)
 }

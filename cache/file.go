@@ -4,59 +4,43 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"os"
 	"path/filepath"
-	"runtime/debug"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"go.etcd.io/bbolt"
-
-	"winnow/internal/store"
-)
-
-// The file's top-level buckets.
-var (
-	metaBucket  = []byte("winnow")
-	formatKey   = []byte("format")
-	scrubbedKey = []byte("scrubbed") // how many of the deletions counted by the bucket's sequence
-	tableBucket = []byte("tables")
-
-	conversationShelf = shelf{index: []byte("conversation-index"), data: []byte("conversations")}
-	counterShelf      = shelf{index: []byte("counter-index"), data: []byte("counters")}
+	"winnow/cache/internal/sqlite"
 )
 
 const (
-	lockWait = time.Second
-	// checkLimit is how long opening looks for damage, in a file too large to read at once.
-	checkLimit = 500 * time.Millisecond
-	// stallLimit is how long the disk may take before it counts as failing.
+	// lockWait is how long a write waits for other processes' writes.
+	lockWait = 30 * time.Second
+	// stallLimit is how long a write may take before the store counts as failing.
 	stallLimit = 5 * time.Second
 	closeLimit = 20 * time.Second
+	maxReaders = 8
 )
 
 var errDamaged = errors.New("it is damaged, or is not a winnow store: restore a backup, or move it aside to start an empty one")
 
-// A fileStore keeps everything in one bbolt file.
+// A fileStore keeps everything in one SQLite file, which processes may share.
 type fileStore struct {
-	path      string
-	db        *bbolt.DB
-	file      *os.File // bbolt's own handle
+	path      string // as the user wrote it
 	retention time.Duration
 	logger    *slog.Logger
 
-	jobs    chan *job
-	deleted map[store.Ref]deletion // used only by jobs
-	damage  atomic.Pointer[error]  // once set, nothing more is written
+	readers, writer *sqlite.Pool          // the writer's has one connection, and is nil if read-only
+	damage          atomic.Pointer[error] // once set, nothing more is written
 
-	keepFreelist atomic.Bool // commits must write the list of free pages, however long
+	mu      sync.Mutex // guards waiting
+	waiting []*job
 
-	readers sync.RWMutex       // read-held by transactions that may see freed pages
-	scrubs  chan chan struct{} // asks for a scrub; the channel is closed after it
-
-	stopUpkeep, stopWriter func()
-	closing                <-chan struct{} // closed when the writer stops
+	replaced   chan struct{}      // says that a write has replaced or deleted a value
+	erasures   chan chan struct{} // asks for an erasure; the channel is closed after it
+	stopUpkeep func()
 }
 
 func openFile(path string, options Options) (*fileStore, error) {
@@ -69,29 +53,39 @@ func openFile(path string, options Options) (*fileStore, error) {
 	}
 	s := &fileStore{
 		path: path, retention: options.Retention, logger: options.Logger.With("store", path),
-		jobs: make(chan *job), deleted: map[store.Ref]deletion{}, scrubs: make(chan chan struct{}, 64),
+		replaced: make(chan struct{}, 1), erasures: make(chan chan struct{}, 64),
 	}
 	if err := s.open(options); err != nil {
 		return nil, fmt.Errorf("opening the store %s: %w", path, explainOpen(err))
 	}
-	s.closing, s.stopWriter = background(s.writeJobs)
-	s.stopUpkeep = func() {}
 	if !options.ReadOnly {
-		_, s.stopUpkeep = background(s.upkeep)
+		s.stopUpkeep = background(s.upkeep)
 	}
 	return s, nil
 }
 
-// catchDamage turns into an error what bbolt does on a bad page: a panic, or a
-// fault in its memory map.
-func catchDamage(work func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w (%.200v)", errDamaged, fmt.Sprint(cause))
-		}
-	}()
-	return work()
+func dataFolder() (string, error) {
+	if folder := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(folder) {
+		return folder, nil
+	}
+	switch runtime.GOOS {
+	case "darwin":
+		return os.UserConfigDir()
+	case "windows":
+		return os.UserCacheDir()
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, ".local", "share"), err
+}
+
+func now() int64 { return time.Now().UnixNano() }
+
+// expiry returns the time at which something kept from now on expires.
+func expiry(keep time.Duration) int64 {
+	if at := now() + int64(keep); keep > 0 && at > 0 {
+		return at
+	}
+	return math.MaxInt64
 }
 
 func (s *fileStore) String() string { return s.path }
@@ -99,10 +93,12 @@ func (s *fileStore) String() string { return s.path }
 func (s *fileStore) Close() error {
 	closed := make(chan error, 1)
 	go func() {
-		s.stopUpkeep()
-		s.stopWriter()
-		s.leaveFreelist()
-		closed <- s.db.Close()
+		err := s.readers.Close()
+		if s.writer != nil {
+			s.stopUpkeep()
+			err = errors.Join(err, s.writer.Close())
+		}
+		closed <- err
 	}()
 	select {
 	case err := <-closed:

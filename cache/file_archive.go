@@ -3,191 +3,167 @@ package cache
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
-	"time"
-
-	"go.etcd.io/bbolt"
 
 	"winnow/cache/internal/chain"
+	"winnow/cache/internal/sqlite"
 	"winnow/internal/history"
 	"winnow/internal/store"
 )
 
-// The buckets within a conversation.
-var (
-	linkBucket    = []byte("links")
-	messageBucket = []byte("messages")
-	noteBucket    = []byte("notes")
+// The kinds of a conversation's parts.
+const (
+	linkPart = iota + 1
+	messagePart
+	notePart
+	stepPart
 )
 
-// Messages are cut into pieces, as bbolt rewrites a value whenever one of its
-// neighbours changes.
-const pieceSize = 16000
-
-// A deletion voids the writes that began before it.
-type deletion struct {
-	ticket uint64
-	at     time.Time
-}
+const (
+	insertPart  = `INSERT OR IGNORE INTO parts (conversation, kind, key, value) VALUES (?, ?, ?, ?)`
+	replacePart = `INSERT OR REPLACE INTO parts (conversation, kind, key, value) VALUES (?, ?, ?, ?)`
+	selectPart  = `SELECT value FROM parts WHERE conversation = ? AND kind = ? AND key = ?`
+	selectParts = `SELECT key, value FROM parts WHERE conversation = ? AND kind = ?`
+	// discardConversations leaves the rest of the work to the upkeep.
+	discardConversations = `UPDATE conversations SET key = NULL, tenant = NULL, name = NULL, head = NULL `
+)
 
 // conversationKey keeps a tenant's conversations together.
 func conversationKey(ref store.Ref) []byte {
 	return append(digest(ref.Tenant), digest(ref.Conversation)...)
 }
 
-// A conversation's label is its tenant, its id and, once it has a history, its head.
-func encodeLabel(ref store.Ref, head []byte) []byte {
-	return append(appendField(appendField(nil, ref.Tenant), ref.Conversation), head...)
+// keysFrom returns the bounds of the keys that begin with a digest and end with another.
+func keysFrom(first []byte) (low, high []byte) {
+	return first, append(first, bytes.Repeat([]byte{0xff}, digestSize)...)
 }
 
-func decodeLabel(label []byte) (ref store.Ref, latest head, hasHistory bool) {
-	ref.Tenant, label, _ = cutField(label)
-	ref.Conversation, label, _ = cutField(label)
-	latest, err := decodeHead(label)
-	return ref, latest, err == nil
+// findConversation gives the id 0 for one that is absent or has expired.
+func findConversation(db *sqlite.Conn, ref store.Ref) (id int64, encodedHead []byte) {
+	for row := range db.Query(`SELECT id, head FROM conversations WHERE key = ? AND expires > ?`, conversationKey(ref), now()) {
+		return row.Int(0), row.Bytes(1)
+	}
+	return 0, nil
 }
 
-func createConversation(tx *bbolt.Tx, key []byte) (*bbolt.Bucket, error) {
-	conversation, err := conversationShelf.create(tx, key)
-	if err != nil {
-		return nil, err
+// createConversation makes an empty one, in place of one that has expired.
+func createConversation(db *sqlite.Conn, ref store.Ref, expires int64) int64 {
+	key := conversationKey(ref)
+	db.Exec(discardConversations+`WHERE key = ?`, key)
+	return db.Insert(`INSERT INTO conversations (key, expires, tenant, name) VALUES (?, ?, ?, ?)`, key, expires, ref.Tenant, ref.Conversation)
+}
+
+// isVoid reports whether the conversation was deleted after a write's request
+// started. A mark from the future is left by a clock that was set back.
+func isVoid(db *sqlite.Conn, ref store.Ref, at stamp) bool {
+	deleted := db.Int(`SELECT time FROM deletions WHERE key = ?`, conversationKey(ref))
+	return deleted > at.start.UnixNano() && deleted <= now()
+}
+
+func hasPart(db *sqlite.Conn, conversation int64, kind int, key []byte) bool {
+	return db.Int(`SELECT 1 FROM parts WHERE conversation = ? AND kind = ? AND key = ?`, conversation, kind, key) == 1
+}
+
+func hasParent(db *sqlite.Conn, conversation int64, kind int, parent chain.ID) bool {
+	return parent == chain.ID{} || hasPart(db, conversation, kind, parent[:])
+}
+
+// putLink replaces a link only by one that stands alone: any other could close a loop.
+func putLink(db *sqlite.Conn, conversation int64, kind int, parent, id chain.ID, link []byte) {
+	if parent == (chain.ID{}) {
+		db.Exec(replacePart, conversation, kind, id[:], link)
+	} else {
+		db.Exec(insertPart, conversation, kind, id[:], link)
 	}
-	for _, name := range [][]byte{linkBucket, messageBucket, noteBucket} {
-		if _, err := conversation.CreateBucket(name); err != nil {
-			return nil, err
-		}
-	}
-	return conversation, nil
 }
 
 func (s *fileStore) append(ctx context.Context, ref store.Ref, add addition) error {
-	key, standsAlone := conversationKey(ref), add.parent == chain.ID{}
-	return s.update(ctx, func(tx *bbolt.Tx) (err error) {
-		if s.deleted[ref].ticket > add.head.stamp.ticket {
+	return s.update(ctx, func(db *sqlite.Conn) error {
+		if isVoid(db, ref, add.head.stamp) {
 			return nil
 		}
-		conversation, label := conversationShelf.find(tx, key)
-		if !standsAlone && (conversation == nil || conversation.Bucket(linkBucket).Get(add.parent[:]) == nil) {
+		id, encodedHead := findConversation(db, ref)
+		if !hasParent(db, id, linkPart, add.parent) {
 			return errNoParent
 		}
-		if conversation == nil {
-			if conversation, err = createConversation(tx, key); err != nil {
-				return err
-			}
+		if id == 0 {
+			id = createConversation(db, ref, expiry(s.retention))
 		}
-		if err := putMessages(conversation.Bucket(messageBucket), add.messages); err != nil {
-			return err
+		for _, m := range add.messages {
+			db.Exec(insertPart, id, messagePart, m.RawSum[:], notNull(m.Raw))
 		}
-		// Replacing a link by one with a parent could close a loop.
-		if links := conversation.Bucket(linkBucket); standsAlone || links.Get(add.head.id[:]) == nil {
-			if err := links.Put(add.head.id[:], add.link); err != nil {
-				return err
-			}
-		}
-		_, latest, _ := decodeLabel(label)
-		if latest.stamp.writer != add.head.stamp.writer || latest.stamp.ticket < add.head.stamp.ticket {
+		putLink(db, id, linkPart, add.parent, add.head.id, add.link)
+		latest, _ := decodeHead(encodedHead)
+		if latest.stamp.writer != add.head.stamp.writer || latest.stamp.ticket <= add.head.stamp.ticket {
 			latest = add.head
 		}
-		return conversationShelf.renew(tx, key, s.retention, encodeLabel(ref, latest.encode()))
-	})
-}
-
-func pieceKey(sum history.Sum, piece int) []byte {
-	return binary.BigEndian.AppendUint32(sum[:], uint32(piece))
-}
-
-func putMessages(bucket *bbolt.Bucket, messages []*history.Element) error {
-	for _, m := range messages {
-		if bucket.Get(pieceKey(m.RawSum, 0)) != nil {
-			continue
-		}
-		for piece := range len(m.Raw)/pieceSize + 1 {
-			rest := m.Raw[piece*pieceSize:]
-			if err := bucket.Put(pieceKey(m.RawSum, piece), rest[:min(len(rest), pieceSize)]); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// viewConversation calls read unless the conversation is absent.
-func (s *fileStore) viewConversation(ref store.Ref, read func(conversation *bbolt.Bucket, label []byte) error) error {
-	return s.view(func(tx *bbolt.Tx) error {
-		if conversation, label := conversationShelf.find(tx, conversationKey(ref)); conversation != nil {
-			return read(conversation, label)
-		}
+		db.Exec(`UPDATE conversations SET expires = ?, head = ? WHERE id = ?`, expiry(s.retention), latest.encode(), id)
 		return nil
 	})
 }
 
-func (s *fileStore) links(_ context.Context, ref store.Ref) (chain.Links, chain.ID, error) {
+func notNull(value []byte) []byte {
+	if value == nil {
+		return []byte{}
+	}
+	return value
+}
+
+func (s *fileStore) links(ctx context.Context, ref store.Ref) (chain.Links, chain.ID, error) {
 	links := chain.Links{}
 	var latest head
-	var found bool
-	err := s.viewConversation(ref, func(conversation *bbolt.Bucket, label []byte) error {
-		_, latest, found = decodeLabel(label)
-		return conversation.Bucket(linkBucket).ForEach(func(id, link []byte) error {
-			links.Add(id, link)
-			return nil
-		})
+	err := s.view(ctx, func(db *sqlite.Conn) (err error) {
+		id, encodedHead := findConversation(db, ref)
+		if encodedHead == nil {
+			return store.ErrNotFound
+		}
+		for row := range db.Query(selectParts, id, linkPart) {
+			links.Add(row.Bytes(0), row.Bytes(1))
+		}
+		latest, err = decodeHead(encodedHead)
+		return err
 	})
-	if err == nil && !found {
-		err = store.ErrNotFound
-	}
 	return links, latest.id, err
 }
 
-func (s *fileStore) messages(_ context.Context, ref store.Ref, sums []history.Sum) ([][]byte, error) {
+func (s *fileStore) messages(ctx context.Context, ref store.Ref, sums []history.Sum) ([][]byte, error) {
 	messages := make([][]byte, len(sums))
-	return messages, s.viewConversation(ref, func(conversation *bbolt.Bucket, _ []byte) error {
-		cursor := conversation.Bucket(messageBucket).Cursor()
-		for i, sum := range sums {
-			var pieces [][]byte
-			for key, piece := cursor.Seek(sum[:]); bytes.HasPrefix(key, sum[:]); key, piece = cursor.Next() {
-				pieces = append(pieces, piece)
-			}
-			if pieces != nil {
-				messages[i] = bytes.Join(append(pieces, nil), nil) // never nil
-			}
+	return messages, s.view(ctx, func(db *sqlite.Conn) error {
+		id, _ := findConversation(db, ref)
+		for i := range sums {
+			messages[i] = db.Bytes(selectPart, id, messagePart, sums[i][:])
 		}
 		return nil
 	})
 }
 
-func (s *fileStore) remove(ctx context.Context, ref store.Ref, at stamp) error {
-	return s.erase(ctx, func(tx *bbolt.Tx) error {
-		s.deleted[ref] = deletion{max(at.ticket, s.deleted[ref].ticket), time.Now()}
-		return conversationShelf.remove(tx, conversationKey(ref))
-	})
-}
-
-// forEachConversation visits the live conversations whose keys have a prefix.
-func (s *fileStore) forEachConversation(prefix []byte, visit func(store.Ref, head)) error {
-	return s.view(func(tx *bbolt.Tx) error {
-		cursor := tx.Bucket(conversationShelf.index).Cursor()
-		for key, value := cursor.Seek(prefix); key != nil && bytes.HasPrefix(key, prefix); key, value = cursor.Next() {
-			label, _ := live(value)
-			if ref, latest, ok := decodeLabel(label); ok {
-				visit(ref, latest)
-			}
-		}
+func (s *fileStore) remove(ctx context.Context, ref store.Ref, _ stamp) error {
+	key := conversationKey(ref)
+	return s.erase(ctx, func(db *sqlite.Conn) error {
+		db.Exec(discardConversations+`WHERE key = ?`, key)
+		db.Exec(`INSERT OR REPLACE INTO deletions (key, time) VALUES (?, ?)`, key, now())
 		return nil
 	})
 }
 
-func (s *fileStore) tenants(context.Context) (tenants []string, err error) {
-	err = s.forEachConversation(nil, func(ref store.Ref, _ head) {
-		if len(tenants) == 0 || tenants[len(tenants)-1] != ref.Tenant {
-			tenants = append(tenants, ref.Tenant)
+func (s *fileStore) tenants(ctx context.Context) (tenants []string, err error) {
+	err = s.view(ctx, func(db *sqlite.Conn) error {
+		for row := range db.Query(`SELECT DISTINCT tenant FROM conversations WHERE head NOT NULL AND expires > ?`, now()) {
+			tenants = append(tenants, row.Text(0))
 		}
+		return nil
 	})
 	return tenants, err
 }
 
-func (s *fileStore) conversations(_ context.Context, tenant string) (conversations []store.Conversation, err error) {
-	err = s.forEachConversation(digest(tenant), func(ref store.Ref, latest head) {
-		conversations = append(conversations, latest.conversation(ref.Conversation))
+func (s *fileStore) conversations(ctx context.Context, tenant string) (conversations []store.Conversation, err error) {
+	low, high := keysFrom(digest(tenant))
+	err = s.view(ctx, func(db *sqlite.Conn) error {
+		for row := range db.Query(`SELECT name, head FROM conversations WHERE key BETWEEN ? AND ? AND expires > ?`, low, high, now()) {
+			if latest, err := decodeHead(row.Bytes(1)); err == nil {
+				conversations = append(conversations, latest.conversation(row.Text(0)))
+			}
+		}
+		return nil
 	})
 	return conversations, err
 }

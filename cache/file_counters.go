@@ -2,49 +2,42 @@ package cache
 
 import (
 	"context"
-	"encoding/binary"
 	"time"
 
-	"go.etcd.io/bbolt"
-
+	"winnow/cache/internal/sqlite"
 	"winnow/internal/store"
 )
 
 func (s *fileStore) Add(ctx context.Context, keep time.Duration, increments ...store.Increment) error {
-	return s.update(ctx, func(tx *bbolt.Tx) (err error) {
-		var set *bbolt.Bucket
+	return s.update(ctx, func(db *sqlite.Conn) error {
+		var set int64
 		for i, increment := range increments {
 			if i == 0 || increment.Set != increments[i-1].Set {
-				if set, err = renewCounters(tx, increment.Set, keep); err != nil {
-					return err
-				}
+				set = renewCounters(db, digest(increment.Set), expiry(keep))
 			}
-			sum, _ := binary.Varint(getNamed(set, increment.Field))
-			if err := putNamed(set, increment.Field, binary.AppendVarint(nil, sum+increment.By)); err != nil {
-				return err
-			}
+			addToCounter(db, set, increment.Field, increment.By)
 		}
 		return nil
 	})
 }
 
-func renewCounters(tx *bbolt.Tx, name string, keep time.Duration) (set *bbolt.Bucket, err error) {
-	key := digest(name)
-	if set, _ = counterShelf.find(tx, key); set == nil {
-		if set, err = counterShelf.create(tx, key); err != nil {
-			return nil, err
-		}
-	}
-	return set, counterShelf.renew(tx, key, keep, nil)
+// renewCounters returns the id of a set, which is empty if it had expired.
+func renewCounters(db *sqlite.Conn, key []byte, expires int64) int64 {
+	db.Exec(`DELETE FROM counters WHERE owner = (SELECT id FROM counter_sets WHERE key = ? AND expires <= ?)`, key, now())
+	db.Exec(`INSERT INTO counter_sets (key, expires) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET expires = ?2`, key, expires)
+	return db.Int(`SELECT id FROM counter_sets WHERE key = ?`, key)
 }
 
-func (s *fileStore) Counts(_ context.Context, name string) (map[string]int64, error) {
+func addToCounter(db *sqlite.Conn, set int64, field string, by int64) {
+	db.Exec(`INSERT INTO counters (owner, key, count, name) VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET count = count + ?3`, set, digest(field), by, field)
+}
+
+func (s *fileStore) Counts(ctx context.Context, set string) (map[string]int64, error) {
 	counts := map[string]int64{}
-	return counts, s.view(func(tx *bbolt.Tx) error {
-		set, _ := counterShelf.find(tx, digest(name))
-		if set == nil {
-			return nil
+	return counts, s.view(ctx, func(db *sqlite.Conn) error {
+		for row := range db.Query(`SELECT name, count FROM counters WHERE owner = (SELECT id FROM counter_sets WHERE key = ? AND expires > ?)`, digest(set), now()) {
+			counts[row.Text(0)] = row.Int(1)
 		}
-		return forEachNamed(set, func(field string, value []byte) { counts[field], _ = binary.Varint(value) })
+		return nil
 	})
 }

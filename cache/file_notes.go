@@ -1,57 +1,62 @@
 package cache
 
 import (
-	"bytes"
 	"context"
-	"strings"
 
-	"go.etcd.io/bbolt"
-
+	"winnow/cache/internal/sqlite"
 	"winnow/internal/store"
 )
 
-func (s *fileStore) putNote(ctx context.Context, ref store.Ref, at stamp, name string, value []byte) error {
-	key := conversationKey(ref)
-	return s.update(ctx, func(tx *bbolt.Tx) (err error) {
-		if s.deleted[ref].ticket > at.ticket {
-			return nil
-		}
-		conversation, label := conversationShelf.find(tx, key)
-		if conversation == nil {
-			if conversation, err = createConversation(tx, key); err != nil {
-				return err
-			}
-		}
-		if _, _, hasHistory := decodeLabel(label); !hasHistory {
-			if err := conversationShelf.renew(tx, key, s.retention, encodeLabel(ref, nil)); err != nil {
-				return err
-			}
-		}
-		if value == nil {
-			return conversation.Bucket(noteBucket).Delete(fileKey(name))
-		}
-		return putNamed(conversation.Bucket(noteBucket), name, value)
-	})
+// noteKey keeps the notes of a kind together.
+func noteKey(name string) []byte {
+	kind, _, _ := cutField([]byte(name))
+	return append(digest(notePrefix(kind)), digest(name)...)
 }
 
-func (s *fileStore) notes(_ context.Context, ref store.Ref, names []string) ([][]byte, error) {
-	values := make([][]byte, len(names))
-	return values, s.viewConversation(ref, func(conversation *bbolt.Bucket, _ []byte) error {
-		notes := conversation.Bucket(noteBucket)
-		for i, name := range names {
-			values[i] = bytes.Clone(getNamed(notes, name))
+func insertNote(db *sqlite.Conn, conversation int64, name string, value []byte) {
+	db.Exec(`INSERT INTO parts (conversation, kind, key, name, value) VALUES (?, ?, ?, ?, ?)`, conversation, notePart, noteKey(name), name, value)
+}
+
+func (s *fileStore) putNotes(ctx context.Context, ref store.Ref, at stamp, notes []store.Row) error {
+	return s.update(ctx, func(db *sqlite.Conn) error {
+		if isVoid(db, ref, at) {
+			return nil
+		}
+		id, encodedHead := findConversation(db, ref)
+		if id == 0 {
+			id = createConversation(db, ref, expiry(s.retention))
+		} else if encodedHead == nil {
+			db.Exec(`UPDATE conversations SET expires = ? WHERE id = ?`, expiry(s.retention), id)
+		}
+		for _, note := range notes {
+			if db.Exec(`DELETE FROM parts WHERE conversation = ? AND kind = ? AND key = ?`, id, notePart, noteKey(note.Key)) > 0 {
+				s.eraseSoon()
+			}
+			if note.Value != nil {
+				insertNote(db, id, note.Key, note.Value)
+			}
 		}
 		return nil
 	})
 }
 
-func (s *fileStore) allNotes(_ context.Context, ref store.Ref, prefix string) (notes []store.Row, err error) {
-	err = s.viewConversation(ref, func(conversation *bbolt.Bucket, _ []byte) error {
-		return forEachNamed(conversation.Bucket(noteBucket), func(name string, value []byte) {
-			if strings.HasPrefix(name, prefix) {
-				notes = append(notes, store.Row{Key: name, Value: bytes.Clone(value)})
-			}
-		})
+func (s *fileStore) notes(ctx context.Context, ref store.Ref, names []string) ([][]byte, error) {
+	values := make([][]byte, len(names))
+	return values, s.view(ctx, func(db *sqlite.Conn) error {
+		id, _ := findConversation(db, ref)
+		for i, name := range names {
+			values[i] = db.Bytes(selectPart, id, notePart, noteKey(name))
+		}
+		return nil
+	})
+}
+
+func (s *fileStore) allNotes(ctx context.Context, ref store.Ref, prefix string) (notes []store.Row, err error) {
+	low, high := keysFrom(digest(prefix))
+	err = s.view(ctx, func(db *sqlite.Conn) error {
+		id, _ := findConversation(db, ref)
+		notes = readRows(db.Query(`SELECT name, value FROM parts WHERE conversation = ? AND kind = ? AND key BETWEEN ? AND ?`, id, notePart, low, high))
+		return nil
 	})
 	return notes, err
 }

@@ -4,171 +4,170 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"maps"
+	"net/url"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
+	"syscall"
+	"time"
 
-	"go.etcd.io/bbolt"
-	bbolterrors "go.etcd.io/bbolt/errors"
+	"github.com/ncruces/go-sqlite3"
 
-	"winnow/cache/internal/boltfile"
+	"winnow/cache/internal/sqlite"
 )
 
-func dataFolder() (string, error) {
-	if folder := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(folder) {
-		return folder, nil
+const (
+	applicationID = 0x776e6e77 // "wnnw"
+	// checkLimit is how long opening looks for damage, in a file too large to read at once.
+	checkLimit = 500 * time.Millisecond
+)
+
+// What a path holds.
+type fileKind int
+
+const (
+	noFile fileKind = iota
+	emptyFile
+	sqliteFile
+	otherFile // format 1, or no store at all
+)
+
+func kindOf(path string) (fileKind, error) {
+	const magic = "SQLite format 3\x00"
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return noFile, nil
+	case err != nil:
+		return 0, err
+	case !info.Mode().IsRegular():
+		return 0, fmt.Errorf("it is not a file: name one, such as %s", filepath.Join(path, "store.db"))
+	case info.Size() == 0:
+		return emptyFile, nil
 	}
-	switch runtime.GOOS {
-	case "darwin":
-		return os.UserConfigDir()
-	case "windows":
-		return os.UserCacheDir()
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, err
 	}
-	home, err := os.UserHomeDir()
-	return filepath.Join(home, ".local", "share"), err
+	defer file.Close()
+	start, err := io.ReadAll(io.LimitReader(file, int64(len(magic))))
+	if string(start) == magic {
+		return sqliteFile, nil
+	}
+	return otherFile, err
 }
 
-// open looks at an existing file read-only first, as bbolt may write to a file
-// merely by opening it for writing.
 func (s *fileStore) open(options Options) error {
-	info, err := os.Stat(s.path)
+	kind, err := kindOf(s.path)
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && !options.ReadOnly:
-		if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
-			return err
-		}
 	case err != nil:
 		return err
-	case !info.Mode().IsRegular():
-		return fmt.Errorf("it is not a file: name one, such as %s", filepath.Join(s.path, "store.db"))
-	case info.Size() == 0 && options.ReadOnly:
-		return errors.New("it is empty")
-	case info.Size() > 0:
-		check := func() error { return s.db.View(func(tx *bbolt.Tx) error { return s.check(tx, options.ReadOnly) }) }
-		if err := s.openBolt(bbolt.Options{ReadOnly: true}, check); err != nil || options.ReadOnly {
-			return err
-		}
-		if err := s.db.Close(); err != nil {
+	case options.ReadOnly:
+		return s.openReadOnly(kind)
+	case kind != sqliteFile:
+		if err := s.install(options); err != nil {
 			return err
 		}
 	}
-	err = s.openBolt(bbolt.Options{NoSync: options.NoSync, NoGrowSync: options.NoSync}, s.createBuckets)
-	if err != nil && (info == nil || info.Size() == 0) && isDiskFull(err) {
-		// Half of a new file would pass for a damaged one next time.
-		err = errors.Join(err, os.Remove(s.path))
+	synchronous := "synchronous(full)"
+	if options.NoSync {
+		synchronous = "synchronous(off)"
 	}
-	return err
-}
-
-func (s *fileStore) openBolt(options bbolt.Options, prepare func() error) error {
-	options.Timeout, options.FreelistType = lockWait, bbolt.FreelistMapType
-	options.OpenFile = func(name string, flag int, mode os.FileMode) (file *os.File, err error) {
-		s.file, err = os.OpenFile(name, flag, mode)
-		return s.file, err
-	}
-	s.db = nil
-	err := catchDamage(func() (err error) {
-		if s.db, err = bbolt.Open(s.path, 0o600, &options); err != nil {
-			return err
-		}
-		return prepare()
-	})
-	if err != nil && s.db != nil {
-		finishesWithin(lockWait, func() { _ = s.db.Close() })
-	} else if err != nil && s.file != nil {
-		_ = s.file.Close() // a panic in bbolt.Open leaves it open
-	}
-	return err
-}
-
-func (s *fileStore) check(tx *bbolt.Tx, readOnly bool) error {
-	if err := s.checkPages(tx); err != nil {
+	parameters := url.Values{"mode": {"rw"}}
+	if err := s.openReaders(parameters); err != nil {
 		return err
 	}
-	if first, _ := tx.Cursor().First(); first == nil && !readOnly {
-		return nil // its creation was interrupted
-	}
-	meta := tx.Bucket(metaBucket)
-	if meta == nil || meta.Get(formatKey) == nil {
-		return errDamaged
-	}
-	if format := string(meta.Get(formatKey)); format != strconv.Itoa(formatVersion) {
-		return formatError{format}
-	}
-	for _, name := range dataBuckets() {
-		if tx.Bucket(name) == nil {
-			return errDamaged
-		}
+	s.writer, err = sqlite.NewPool(1, s.connector(parameters,
+		synchronous, "secure_delete(on)", "journal_size_limit(8388608)", fmt.Sprintf("max_page_count(%d)", sqlite.MaxPages)))
+	if err != nil {
+		return errors.Join(err, s.readers.Close())
 	}
 	return nil
 }
 
-// checkPages finds damage before bbolt trips over it, or writes beside it.
-func (s *fileStore) checkPages(tx *bbolt.Tx) error {
-	info, err := s.file.Stat()
-	if err != nil {
+func (s *fileStore) openReadOnly(kind fileKind) (err error) {
+	switch kind {
+	case noFile:
+		return syscall.ENOENT
+	case emptyFile:
+		return errors.New("it is empty")
+	case otherFile:
+		s.readers, err = sqlite.NewPool(1, s.copyFormat1)
 		return err
 	}
-	if info.Size() < tx.Size() {
-		return fmt.Errorf("%w (it has %d of its %d bytes)", errDamaged, info.Size(), tx.Size())
-	}
-	pages, err := s.pages(tx)
-	if err != nil {
-		return err
-	}
-	ctx := context.Background()
-	// With no list, bbolt will walk the whole file, where a panic cannot be recovered.
-	if pages.ListsFreePages() {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, checkLimit)
-		defer cancel()
-	}
-	return pages.Check(ctx)
-}
-
-func dataBuckets() [][]byte {
-	return [][]byte{tableBucket, conversationShelf.index, conversationShelf.data, counterShelf.index, counterShelf.data}
-}
-
-func (s *fileStore) createBuckets() error {
-	return s.locked(func(tx *bbolt.Tx) error {
-		if tx.Bucket(metaBucket) != nil {
-			return nil // with no write, a full disk does not stop the start
+	err = s.openReaders(url.Values{"mode": {"ro"}})
+	if errors.Is(err, sqlite3.CANTOPEN) || errors.Is(err, sqlite3.READONLY) {
+		// A backup in a folder that cannot be written has no log, and can get none.
+		if log, _ := kindOf(s.path + "-wal"); log != otherFile {
+			return s.openReaders(url.Values{"mode": {"ro"}, "immutable": {"1"}})
 		}
-		for _, name := range append(dataBuckets(), metaBucket) {
-			if _, err := tx.CreateBucket(name); err != nil {
-				return err
-			}
-		}
-		if err := tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(formatVersion))); err != nil {
-			return err
-		}
-		return tx.Commit()
-	})
-}
-
-func explainOpen(err error) error {
-	var pathError *fs.PathError
-	switch {
-	case errors.Is(err, bbolterrors.ErrTimeout):
-		return errors.New("another process is using it: stop that one or choose another --store; only a Redis can be shared")
-	case errors.Is(err, errFull):
-		return err
-	case isDiskFull(err):
-		return fmt.Errorf("the disk is full: free some space, or choose another --store (%w)", err)
-	case errors.As(err, &pathError):
-		return pathError.Err
-	case errors.Is(err, errDamaged):
-		return err
-	case errors.Is(err, boltfile.ErrDamaged), errors.Is(err, bbolterrors.ErrInvalid), errors.Is(err, bbolterrors.ErrChecksum),
-		errors.Is(err, bbolterrors.ErrVersionMismatch), isTooSmall(err):
-		return fmt.Errorf("%w (%w)", errDamaged, err)
 	}
 	return err
 }
 
-// isTooSmall recognises an error for which bbolt has no value.
-func isTooSmall(err error) bool { return strings.Contains(err.Error(), "file size too small") }
+func (s *fileStore) openReaders(parameters url.Values) (err error) {
+	s.readers, err = sqlite.NewPool(maxReaders, s.connector(parameters))
+	if err != nil {
+		return err
+	}
+	if err := s.readers.Use(context.Background(), check); err != nil {
+		return errors.Join(err, s.readers.Close())
+	}
+	return nil
+}
+
+// connector makes connections whose log is as private as the file.
+func (s *fileStore) connector(parameters url.Values, pragmas ...string) func() (*sqlite.Conn, error) {
+	path, err := filepath.Abs(s.path)
+	parameters = maps.Clone(parameters)
+	parameters["modeof"] = []string{path}
+	parameters["_pragma"] = append([]string{fmt.Sprintf("busy_timeout(%d)", lockWait.Milliseconds())}, pragmas...)
+	return func() (*sqlite.Conn, error) {
+		if err != nil {
+			return nil, err
+		}
+		return sqlite.Open(path, parameters)
+	}
+}
+
+// check finds damage before anything is written beside it.
+func check(db *sqlite.Conn) error {
+	application, format := db.Int(`PRAGMA application_id`), db.Int(`PRAGMA user_version`)
+	switch err := db.Err(); {
+	case err != nil:
+		return err
+	case application != applicationID:
+		return errDamaged
+	case format != fileFormat:
+		return formatError{strconv.FormatInt(format, 10), fileFormat}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), checkLimit)
+	defer cancel()
+	var verdict []byte
+	db.Until(ctx, func() { verdict = db.Bytes(`PRAGMA quick_check(1)`) })
+	switch err := db.Err(); {
+	case errors.Is(err, sqlite3.INTERRUPT):
+		return nil
+	case err == nil && string(verdict) != "ok":
+		return fmt.Errorf("%w (%s)", errDamaged, strings.Join(strings.Fields(string(verdict)), " "))
+	default:
+		return err
+	}
+}
+
+func explainOpen(err error) error {
+	pathError, aboutPath := errors.AsType[*fs.PathError](err)
+	switch {
+	case isDiskFull(err):
+		return fmt.Errorf("the disk is full: free some space, or choose another --store (%w)", err)
+	case isDamage(err):
+		return fmt.Errorf("%w (%w)", errDamaged, err)
+	case aboutPath:
+		return pathError.Err
+	}
+	return err
+}

@@ -2,15 +2,19 @@ package cache_test
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
-	"go.etcd.io/bbolt"
+	"github.com/ncruces/go-sqlite3"
 
 	"winnow/cache"
 	"winnow/internal/store"
@@ -32,7 +36,7 @@ func TestDefaultFileIsPrivateAndInTheDataFolder(t *testing.T) {
 		t.Errorf("a read-only Open made %v", made)
 	}
 	open(t, "")
-	for path, want := range map[string]os.FileMode{"winnow": 0o700, "winnow/store.db": 0o600} {
+	for path, want := range map[string]os.FileMode{"winnow": 0o700, "winnow/store.db": 0o600, "winnow/store.db-wal": 0o600, "winnow/store.db-shm": 0o600} {
 		info, err := os.Stat(filepath.Join(folder, path))
 		check(t, err)
 		if info.Mode().Perm() != want {
@@ -42,14 +46,43 @@ func TestDefaultFileIsPrivateAndInTheDataFolder(t *testing.T) {
 	wantRefused(t, folder, cache.Options{}, "it is not a file")
 }
 
-// bbolt locks with flock, which treats a second handle as it would a second process.
-func TestFileInUseIsRefused(t *testing.T) {
+// Locks belong to a handle, so a second one is treated as a second process is.
+func TestStoresShareAFileFromItsCreation(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "odd ?#%20+&é", "store.db")
+	var sharers sync.WaitGroup
+	for i := range 4 {
+		sharers.Go(func() {
+			s, err := cache.Open(path, cache.Options{NoSync: true})
+			if err != nil {
+				t.Error(err)
+				return
+			}
+			defer s.Close()
+			for turn := range 20 {
+				err := errors.Join(
+					s.Save(t.Context(), store.Ref{Conversation: fmt.Sprint(i)}, snapshot("a", fmt.Sprint(turn))),
+					s.Add(t.Context(), 0, store.Increment{By: 1}))
+				if err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	sharers.Wait()
+	reader := storetest.Open(t, path, cache.Options{ReadOnly: true})
+	wantCounts(t, reader, "", map[string]int64{"": 80})
+	wantLatest(t, reader, store.Ref{Conversation: "3"}, "a", "19")
+	save(t, open(t, path), ref, "later")
+	wantLatest(t, reader, ref, "later")
+}
+
+func TestLogOfAFileThatWasMovedAsideIsNotApplied(t *testing.T) {
 	t.Parallel()
 	path := storetest.Path(t)
-	s := storetest.Open(t, path, cache.Options{})
-	wantRefused(t, path, cache.Options{}, "another process is using it")
-	save(t, s, ref, "a")
-	wantLatest(t, s, ref, "a")
+	save(t, open(t, path), ref, "a")
+	check(t, os.Rename(path, path+".old"))
+	wantTenants(t, open(t, path))
 }
 
 // filled returns a closed store's path. Its conversations span many pages.
@@ -64,18 +97,27 @@ func filled(t *testing.T) string {
 	return path
 }
 
-func editBolt(t *testing.T, path string, edit func(*bbolt.Tx) error) {
+func connect(t *testing.T, path string) *sqlite3.Conn {
 	t.Helper()
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{NoFreelistSync: true})
+	db, err := sqlite3.Open(path)
 	check(t, err)
-	check(t, db.Update(edit))
+	t.Cleanup(func() { db.Close() })
+	return db
+}
+
+func edit(t *testing.T, path, sql string) {
+	t.Helper()
+	db := connect(t, path)
+	check(t, db.Exec(sql))
 	check(t, db.Close())
 }
+
+const page = 4096
 
 // overwrite puts junk in place of each page that holds text.
 func overwrite(t *testing.T, path, text string) {
 	t.Helper()
-	data, page := contents(t, path), os.Getpagesize()
+	data := contents(t, path)
 	file, err := os.OpenFile(path, os.O_WRONLY, 0)
 	check(t, err)
 	defer file.Close()
@@ -90,22 +132,20 @@ func overwrite(t *testing.T, path, text string) {
 func TestBadFilesAreRefusedAndLeftAsTheyAre(t *testing.T) {
 	t.Parallel()
 	const damaged = "is damaged, or is not a winnow store: restore a backup"
-	page := int64(os.Getpagesize())
 	tests := map[string]struct {
 		spoil func(t *testing.T, path string)
 		want  string
 	}{
-		"text":             {func(t *testing.T, path string) { check(t, os.WriteFile(path, []byte("my notes\n"), 0o600)) }, damaged},
-		"all overwritten":  {func(t *testing.T, path string) { overwrite(t, path, "") }, damaged},
-		"root overwritten": {func(t *testing.T, path string) { overwrite(t, path, "counter-index") }, damaged},
-		"cut to one page":  {func(t *testing.T, path string) { check(t, os.Truncate(path, page)) }, damaged},
-		"cut short":        {func(t *testing.T, path string) { check(t, os.Truncate(path, 8*page)) }, damaged},
-		"another program's": {func(t *testing.T, path string) {
-			editBolt(t, path, func(tx *bbolt.Tx) error { return tx.DeleteBucket([]byte("winnow")) })
-		}, damaged},
-		"newer format": {func(t *testing.T, path string) {
-			editBolt(t, path, func(tx *bbolt.Tx) error { return tx.Bucket([]byte("winnow")).Put([]byte("format"), []byte("2")) })
-		}, `it has format "2", and this winnow reads format 1: upgrade winnow`},
+		"text":               {func(t *testing.T, path string) { check(t, os.WriteFile(path, []byte("my notes\n"), 0o600)) }, damaged},
+		"all overwritten":    {func(t *testing.T, path string) { overwrite(t, path, "") }, damaged},
+		"a page overwritten": {func(t *testing.T, path string) { overwrite(t, path, "opening 7") }, damaged},
+		"cut to one page":    {func(t *testing.T, path string) { check(t, os.Truncate(path, page)) }, damaged},
+		"cut short":          {func(t *testing.T, path string) { check(t, os.Truncate(path, 8*page)) }, damaged},
+		"another program's":  {func(t *testing.T, path string) { edit(t, path, "PRAGMA application_id = 0") }, damaged},
+		"newer format": {
+			func(t *testing.T, path string) { edit(t, path, "PRAGMA user_version = 3") },
+			`it has format "3", and this winnow reads format 2: upgrade winnow`,
+		},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
@@ -126,6 +166,7 @@ func TestDamageFoundLaterStopsWritesAndNotReads(t *testing.T) {
 	path := filled(t)
 	s, log := openLogged(t, path)
 	overwrite(t, path, "opening 7")
+	write(t, s, "table") // so that no reader goes by the pages that it remembers
 	before := contents(t, path)
 	_, readErr := s.Latest(t.Context(), store.Ref{Conversation: "7"})
 	for _, err := range []error{readErr, s.Save(t.Context(), ref, snapshot("a")), s.Delete(t.Context(), ref)} {
@@ -146,7 +187,7 @@ func TestFileCutShortWhileOpenIsAnError(t *testing.T) {
 	t.Parallel()
 	path := filled(t)
 	s := open(t, path)
-	check(t, os.Truncate(path, 2*int64(os.Getpagesize())))
+	check(t, os.Truncate(path, 2*page))
 	if err := s.Save(t.Context(), ref, snapshot("a")); err == nil || !strings.Contains(err.Error(), "is damaged") {
 		t.Errorf("Save gave %v", err)
 	}
@@ -161,9 +202,92 @@ func TestChangedByteIsNotServed(t *testing.T) {
 	}
 }
 
+// onDisk returns all that is in the file and beside it.
+func onDisk(t *testing.T, path string) (all []byte) {
+	t.Helper()
+	for _, suffix := range []string{"-wal", "", "-shm"} {
+		all = append(all, contents(t, path+suffix)...)
+	}
+	return all
+}
+
 func awaitErased(t *testing.T, path, text string) {
 	t.Helper()
-	eventually(t, text+" has left the file", func() bool { return !bytes.Contains(contents(t, path), []byte(text)) })
+	eventually(t, text+" has left the file", func() bool { return !bytes.Contains(onDisk(t, path), []byte(text)) })
+}
+
+// SQLite moves rows between pages as their neighbours come and go.
+func TestNoCopyOfAMovedRowOutlivesIt(t *testing.T) {
+	t.Parallel()
+	path, random := storetest.Path(t), rand.New(rand.NewPCG(1, 2))
+	s := open(t, path)
+	held := map[string]string{}
+	for round := range 40 {
+		var rows []store.Row
+		for i := range 150 {
+			key, word := fmt.Sprint(random.IntN(600)), fmt.Sprintf("<word %03d%03d>", round, i)
+			rows, held[key] = append(rows, row(key, strings.Repeat(word, 1+random.IntN(1<<random.IntN(9))))), word
+		}
+		_, err := s.Write(store.ForDeletion(t.Context()), "table", nil, rows...)
+		check(t, err)
+		live := map[string]bool{}
+		for _, word := range held {
+			live[word] = true
+		}
+		for rest := range bytes.SplitSeq(onDisk(t, path), []byte("<word ")) {
+			number, _, _ := strings.Cut(string(rest[:min(len(rest), 7)]), ">")
+			if _, err := strconv.Atoi(number); err == nil && len(number) == 6 && !live["<word "+number+">"] {
+				t.Fatalf("after round %d, word %s is still on the disk", round, number)
+			}
+		}
+	}
+}
+
+func TestReplacedRowsAndNotesLeaveTheFile(t *testing.T) {
+	t.Parallel()
+	path := storetest.Path(t)
+	s := open(t, path)
+	for _, value := range [][]byte{[]byte("new"), nil} {
+		write(t, s, "table", row("key", "secret row"))
+		write(t, s, "table", store.Row{Key: "key", Value: value})
+		awaitErased(t, path, "secret row")
+	}
+	check(t, s.PutNote(t.Context(), ref, "kind", row("key", "secret note")))
+	check(t, s.PutNote(t.Context(), ref, "kind", row("key", "new")))
+	awaitErased(t, path, "secret note")
+}
+
+func TestErasureFollowsOnceAnotherProcessHasRead(t *testing.T) {
+	t.Parallel()
+	path := storetest.Path(t)
+	s := open(t, path)
+	save(t, s, ref, "secret")
+	reader := connect(t, path)
+	check(t, reader.Exec("BEGIN; SELECT * FROM parts"))
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
+	defer cancel()
+	_ = s.Delete(ctx, ref) // a slow machine may miss the deadline, and still deletes
+	save(t, s, store.Ref{}, "written meanwhile")
+	check(t, reader.Exec("COMMIT"))
+	awaitErased(t, path, "secret")
+}
+
+func TestFileShrinksAfterADeletion(t *testing.T) {
+	t.Parallel()
+	path := storetest.Path(t)
+	s := open(t, path)
+	var texts []string
+	for i := range 300 {
+		texts = append(texts, fmt.Sprint(i, strings.Repeat("x", 10_000)))
+	}
+	save(t, s, ref, texts...)
+	save(t, s, store.Ref{}, "written after it")
+	if size := len(onDisk(t, path)); size < 3_000_000 {
+		t.Fatalf("the file has only %d bytes", size)
+	}
+	check(t, s.Delete(t.Context(), ref))
+	eventually(t, "the file is small", func() bool { return len(onDisk(t, path)) < 200_000 })
+	wantLatest(t, s, store.Ref{}, "written after it")
 }
 
 func TestDeletedTextLeavesTheFileAndOtherTextStays(t *testing.T) {
@@ -194,7 +318,7 @@ func TestDeletedTextLeavesTheFileAndOtherTextStays(t *testing.T) {
 		}
 		check(t, s.PutNote(t.Context(), ref, "kind", row(secret, secret)))
 		write(t, s, secret, row(secret, secret))
-		if !bytes.Contains(contents(t, path), []byte(secret)) {
+		if !bytes.Contains(onDisk(t, path), []byte(secret)) {
 			t.Fatal("the text never reached the file")
 		}
 		check(t, s.Delete(t.Context(), ref))
@@ -207,7 +331,6 @@ func TestDeletedTextLeavesTheFileAndOtherTextStays(t *testing.T) {
 	check(t, s.Close())
 	awaitErased(t, path, "secret row")
 
-	editBolt(t, path, func(tx *bbolt.Tx) error { return <-tx.Check() })
 	s = storetest.Open(t, path, cache.Options{ReadOnly: true})
 	for i, texts := range kept {
 		wantLatest(t, s, store.Ref{Conversation: fmt.Sprint(i)}, texts...)

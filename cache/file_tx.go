@@ -4,164 +4,144 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"syscall"
+	"time"
 
-	"go.etcd.io/bbolt"
+	"github.com/ncruces/go-sqlite3"
 
+	"winnow/cache/internal/sqlite"
 	"winnow/internal/store"
 )
 
-// maxGroup bounds the writes that share a commit.
-const maxGroup = 256
-
 // A job is a write that waits for its turn. Its apply may run twice. It may give
-// errNoParent, store.ErrConflict or errNothingToCommit only if it changed nothing.
+// errNoParent or store.ErrConflict only if it changed nothing.
 type job struct {
 	abandoned func() error
-	apply     func(*bbolt.Tx) error // nil only tests that the writer is running
+	apply     func(*sqlite.Conn) error
+	taken     func() // ends the wait for the writer
 	done      chan error
 }
 
-func (s *fileStore) view(read func(*bbolt.Tx) error) error {
-	s.readers.RLock()
-	defer s.readers.RUnlock()
-	return s.explain(catchDamage(func() error { return s.db.View(read) }))
-}
-
-// update returns once the write is on the disk.
-func (s *fileStore) update(ctx context.Context, apply func(*bbolt.Tx) error) error {
-	j := &job{abandoned: ctx.Err, apply: apply, done: make(chan error, 1)}
-	select {
-	case s.jobs <- j:
-		return <-j.done
-	case <-s.closing:
-		return errClosed
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// writeJobs commits at once whatever is waiting. A lone writer waits for no
-// one, and those that arrive during a commit share the next.
-func (s *fileStore) writeJobs(ctx context.Context) {
-	for {
-		var group []*job
-		select {
-		case j := <-s.jobs:
-			group = append(group, j)
-		case <-ctx.Done():
-			return
-		}
-		for waiting := true; waiting && len(group) < maxGroup; {
-			select {
-			case j := <-s.jobs:
-				group = append(group, j)
-			default:
-				waiting = false
-			}
-		}
-		s.commit(group)
-	}
-}
-
-var errNothingToCommit = errors.New("nothing to commit")
-
-func (s *fileStore) commit(group []*job) {
-	refusals := make([]error, len(group))
-	err := s.write(func(tx *bbolt.Tx) error {
-		outcome := errNothingToCommit
-		for i, j := range group {
-			if refusals[i] = j.abandoned(); refusals[i] != nil || j.apply == nil {
-				continue
-			}
-			switch err := j.apply(tx); {
-			case err == nil:
-				outcome = nil
-			case errors.Is(err, errNothingToCommit):
-			case errors.Is(err, errNoParent), errors.Is(err, store.ErrConflict):
-				refusals[i] = err
-			default:
-				return err
-			}
-		}
-		return outcome
-	})
-	for i, j := range group {
-		switch {
-		case err == nil, errors.Is(err, errNothingToCommit):
-			j.done <- refusals[i]
-		case len(group) == 1:
-			j.done <- err
-		default:
-			// One write too large for the disk must not take the others with it.
-			s.commit(group[i : i+1])
-		}
-	}
-}
-
-func (s *fileStore) write(apply func(*bbolt.Tx) error) error {
-	if damage := s.damage.Load(); damage != nil {
-		return *damage
-	}
-	return s.locked(func(tx *bbolt.Tx) error {
-		if err := apply(tx); err != nil {
-			return err
-		}
-		s.db.NoFreelistSync = !s.needsFreelist()
-		return tx.Commit()
-	})
-}
-
-// locked runs work in a write transaction, and undoes what work does not commit.
-// After a panic, bbolt's own Update may walk the file where no one can recover.
-func (s *fileStore) locked(work func(*bbolt.Tx) error) error {
-	return s.explain(catchDamage(func() error {
-		tx, err := s.db.Begin(true)
-		if err != nil {
-			return err
-		}
-		defer func() { _ = tx.Rollback() }()
-		return work(tx)
+func (s *fileStore) view(ctx context.Context, read func(*sqlite.Conn) error) error {
+	return s.explain(s.readers.Use(ctx, func(db *sqlite.Conn) error {
+		return db.Read(func() error { return read(db) })
 	}))
 }
 
-// explain says what to do about a fault. After damage is seen nothing more is
-// written, so that what is left can still be read.
+// update returns once the write is on the disk. Whoever gets the writer commits
+// all that is waiting: a lone write waits for no one, and those that arrive
+// during a commit share the next.
+func (s *fileStore) update(ctx context.Context, apply func(*sqlite.Conn) error) error {
+	return s.updateWithin(ctx, 0, apply)
+}
+
+// updateWithin gives other writes some time to take this one along.
+func (s *fileStore) updateWithin(ctx context.Context, patience time.Duration, apply func(*sqlite.Conn) error) error {
+	untaken, taken := context.WithCancel(context.Background())
+	defer taken()
+	j := &job{abandoned: ctx.Err, apply: apply, taken: taken, done: make(chan error, 1)}
+	s.mu.Lock()
+	s.waiting = append(s.waiting, j)
+	s.mu.Unlock()
+	if patience > 0 {
+		select {
+		case <-untaken.Done():
+		case <-time.After(patience):
+		}
+	}
+	err := s.writer.Use(untaken, func(db *sqlite.Conn) error {
+		if untaken.Err() == nil {
+			s.commit(db, s.takeWaiting())
+		}
+		return nil
+	})
+	if err != nil && untaken.Err() == nil {
+		for _, stranded := range s.takeWaiting() {
+			stranded.done <- s.explain(err)
+		}
+	}
+	return <-j.done
+}
+
+func (s *fileStore) takeWaiting() []*job {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	group := s.waiting
+	s.waiting = nil
+	for _, j := range group {
+		j.taken()
+	}
+	return group
+}
+
+func (s *fileStore) commit(db *sqlite.Conn, group []*job) {
+	refusals := make([]error, len(group))
+	err := s.unlessDamaged(func() error {
+		return db.Write(func() error {
+			for i, j := range group {
+				refusals[i] = j.abandoned()
+				if refusals[i] != nil {
+					continue
+				}
+				refusals[i] = j.apply(db)
+				if err := refusals[i]; err != nil && !errors.Is(err, errNoParent) && !errors.Is(err, store.ErrConflict) {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+	for i, j := range group {
+		switch {
+		case err == nil:
+			j.done <- refusals[i]
+		case len(group) == 1, errors.Is(err, sqlite3.BUSY):
+			j.done <- err
+		default:
+			// One write too large for the disk must not take the others with it.
+			s.commit(db, group[i:i+1])
+		}
+	}
+}
+
+// unlessDamaged writes nothing once damage is seen, so that what is left can
+// still be read.
+func (s *fileStore) unlessDamaged(write func() error) error {
+	if damage := s.damage.Load(); damage != nil {
+		return *damage
+	}
+	return s.explain(write())
+}
+
+// explain says what to do about a fault.
 func (s *fileStore) explain(err error) error {
 	switch {
-	case errors.Is(err, errDamaged):
-		err = fmt.Errorf("the store %s: %w", s.path, err)
+	case isDamage(err):
+		err = fmt.Errorf("the store %s: %w (%w)", s.path, errDamaged, err)
 		if s.damage.CompareAndSwap(nil, new(err)) {
 			s.logger.Error("store is damaged: nothing more is written to it", "error", err)
 		}
 	case isDiskFull(err):
+		s.eraseSoon() // the log takes more room than what is in it needs
 		err = fmt.Errorf("%w: free some space on the disk of %s, or lower --retention (%w)", errFull, s.path, err)
 	}
 	return err
 }
 
-// isDiskFull goes by the text, because bbolt does not wrap every error.
-func isDiskFull(err error) bool {
-	if err == nil {
-		return false
-	}
-	for _, full := range []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG} {
-		if strings.Contains(err.Error(), full.Error()) {
-			return true
-		}
-	}
-	return false
+func isDamage(err error) bool {
+	return errors.Is(err, sqlite3.CORRUPT) || errors.Is(err, sqlite3.NOTADB) || errors.Is(err, sqlite3.IOERR_SHORT_READ)
 }
 
-// probe fails while a commit is stuck on the disk.
+func isDiskFull(err error) bool {
+	return errors.Is(err, sqlite3.FULL) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
+}
+
+// probe fails while a write is stuck.
 func (s *fileStore) probe(ctx context.Context) (shardSet, error) {
 	ctx, cancel := context.WithTimeout(ctx, stallLimit)
 	defer cancel()
-	select {
-	case s.jobs <- &job{abandoned: ctx.Err, done: make(chan error, 1)}:
-		return 0, nil
-	case <-ctx.Done():
-		return allShards, fmt.Errorf("the disk has not finished a write in %v", stallLimit)
+	if s.writer != nil && errors.Is(s.writer.Use(ctx, func(*sqlite.Conn) error { return nil }), context.DeadlineExceeded) {
+		return allShards, fmt.Errorf("no write has finished in %v: the disk has stalled, or another process keeps the file locked", stallLimit)
 	}
+	return 0, nil
 }

@@ -3,6 +3,7 @@ package cache
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"path/filepath"
 	"sync"
@@ -10,8 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"go.etcd.io/bbolt"
-
+	"winnow/cache/internal/sqlite"
 	"winnow/internal/store"
 )
 
@@ -27,7 +27,7 @@ func stalled(t *testing.T) (file *fileStore, g *guard, release func()) {
 	synctest.Wait()
 	stall := make(chan struct{})
 	go func() {
-		_ = file.update(context.Background(), func(*bbolt.Tx) error {
+		_ = file.update(context.Background(), func(*sqlite.Conn) error {
 			<-stall
 			return nil
 		})
@@ -39,13 +39,16 @@ func stalled(t *testing.T) (file *fileStore, g *guard, release func()) {
 func TestWritesThatWaitShareACommit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		file, _, release := stalled(t)
-		commits := map[int]int{}
+		commits := map[int64]int{}
 		var writers sync.WaitGroup
-		for range 50 {
+		for i := range 50 {
 			writers.Go(func() {
-				_ = file.update(t.Context(), func(tx *bbolt.Tx) error {
-					commits[tx.ID()]++
-					return nil
+				_ = file.update(t.Context(), func(db *sqlite.Conn) error {
+					createTable(db, fmt.Sprint(i), 1)
+					return file.view(t.Context(), func(reader *sqlite.Conn) error {
+						commits[reader.Int(`SELECT count(*) FROM tables`)]++
+						return nil
+					})
 				})
 			})
 		}
@@ -66,7 +69,7 @@ func TestFailedWriteSparesTheRestOfItsGroup(t *testing.T) {
 		var addErr, badErr error
 		writers.Go(func() { addErr = g.Add(t.Context(), 0, store.Increment{By: 1}) })
 		synctest.Wait()
-		writers.Go(func() { badErr = file.update(t.Context(), func(*bbolt.Tx) error { return errors.New("bad") }) })
+		writers.Go(func() { badErr = file.update(t.Context(), func(*sqlite.Conn) error { return errors.New("bad") }) })
 		synctest.Wait()
 		release()
 		writers.Wait()

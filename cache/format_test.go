@@ -7,10 +7,14 @@ import (
 	"flag"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
+
+	"go.etcd.io/bbolt"
 
 	"winnow/cache"
 	"winnow/internal/store"
@@ -18,7 +22,7 @@ import (
 	"winnow/internal/testkit/storetest"
 )
 
-// The fixtures are what format 1 looks like in users' hands. Every later release
+// The fixtures are what each format looks like in users' hands. Every later release
 // must read them, so they are never made again.
 var makeFixtures = flag.Bool("make-fixtures", false, "write the fixtures that do not exist yet")
 
@@ -27,6 +31,8 @@ var (
 	longText    = strings.Repeat("long ", 4000)
 )
 
+const fixtureStep = "system 3,a,c: tools,a"
+
 func writeFixture(t *testing.T, location string) {
 	s := open(t, location)
 	for i, texts := range [][]string{{"system 1", "a" + marker}, {"system 2", "a", longText}, {"system 3", "a", "c"}} {
@@ -34,6 +40,7 @@ func writeFixture(t *testing.T, location string) {
 		turn.Time = fixtureTime.Add(time.Duration(i-2) * time.Second)
 		check(t, s.Save(t.Context(), ref, turn))
 	}
+	check(t, s.SaveStep(t.Context(), ref, step(snapshot("system 3", "a", "c"), "tools", "a")))
 	check(t, s.PutNote(t.Context(), ref, "journal", row("key", "value")))
 	check(t, s.PutNote(t.Context(), ref, "long", row(longText, "value")))
 	write(t, s, "table", row("b", "1"), row("gone", "2"))
@@ -60,7 +67,9 @@ func wantFixture(t *testing.T, s store.Store) {
 		t.Errorf("TableNames = %q (%v)", names, err)
 	}
 	wantCounts(t, s, "set", map[string]int64{"field": -300})
+}
 
+func extendFixture(t *testing.T, s store.Store) {
 	save(t, s, ref, "system 4", "a", "c", "d")
 	wantBranches(t, s, ref, "system 4,a,c,d", "system 2,a,"+longText)
 }
@@ -82,14 +91,98 @@ func fixture(t *testing.T, name string, create func() []byte) []byte {
 	return data
 }
 
-func TestFileOfFormat1Opens(t *testing.T) {
+// format1File returns the path of a file that the first release wrote.
+func format1File(t *testing.T) string {
+	path := storetest.Path(t)
+	check(t, os.WriteFile(path, fixture(t, "testdata/format1.db.gz", nil), 0o600))
+	return path
+}
+
+func TestFileOfFormat1IsMigratedOnceInItsPlace(t *testing.T) {
+	t.Parallel()
+	path, link := format1File(t), storetest.Path(t)
+	check(t, os.Symlink(path, link))
+	check(t, os.WriteFile(path+"-new", []byte("left by a migration that was killed"), 0o600))
+	said := &log{}
+	var openers sync.WaitGroup
+	for range 3 {
+		openers.Go(func() {
+			s, err := cache.Open(link, said.options())
+			if err == nil {
+				err = s.Close()
+			}
+			if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	openers.Wait()
+	said.wantOnce(t, "migrating the store from format 1")
+	if left, _ := filepath.Glob(path + "*"); !slices.Equal(left, []string{path, path + "-shm", path + "-wal"}) {
+		t.Errorf("the migration left %q", left)
+	}
+	s := open(t, path)
+	wantFixture(t, s)
+	extendFixture(t, s)
+}
+
+func TestFileOfFormat1IsReadWithoutAChange(t *testing.T) {
+	t.Parallel()
+	path := format1File(t)
+	before := contents(t, path)
+	wantFixture(t, storetest.Open(t, path, cache.Options{ReadOnly: true}))
+	if left, _ := filepath.Glob(path + "*"); len(left) != 1 || !bytes.Equal(contents(t, path), before) {
+		t.Errorf("reading changed the file, or left %q", left)
+	}
+}
+
+func TestFileOfFormat1ThatAnOlderWinnowHasIsRefused(t *testing.T) {
+	t.Parallel()
+	path := format1File(t)
+	older, err := bbolt.Open(path, 0, nil)
+	check(t, err)
+	defer older.Close()
+	wantRefused(t, path, cache.Options{}, "an older winnow is using it")
+}
+
+// Whichever page is lost, the migration is whole or does not happen.
+func TestDamagedFileOfFormat1IsLeftAsItIs(t *testing.T) {
+	t.Parallel()
+	whole, refusals := contents(t, format1File(t)), 0
+	for at := 2 * page; at < len(whole); at += page {
+		if !bytes.Contains(whole[at:at+page], []byte("long long long")) && !bytes.Equal(whole[at:at+page], make([]byte, page)) {
+			for _, spoiled := range [][]byte{whole[:at], slices.Concat(whole[:at], bytes.Repeat([]byte("junk"), page/4), whole[at+page:])} {
+				path := storetest.Path(t)
+				check(t, os.WriteFile(path, spoiled, 0o600))
+				s, err := cache.Open(path, cache.Options{NoSync: true})
+				if err == nil {
+					wantFixture(t, s)
+					check(t, s.Close())
+					continue
+				}
+				refusals++
+				if left, _ := filepath.Glob(path + "*"); len(left) != 1 || !strings.Contains(err.Error(), "is damaged") || !bytes.Equal(contents(t, path), spoiled) {
+					t.Errorf("with damage at %d, Open gave %v and left %q, or changed the file", at, err, left)
+				}
+			}
+		}
+	}
+	if refusals == 0 {
+		t.Error("no damage was noticed")
+	}
+}
+
+func TestFileOfFormat2Opens(t *testing.T) {
 	t.Parallel()
 	path := storetest.Path(t)
-	check(t, os.WriteFile(path, fixture(t, "testdata/format1.db.gz", func() []byte {
+	check(t, os.WriteFile(path, fixture(t, "testdata/format2.db.gz", func() []byte {
 		writeFixture(t, path)
 		return contents(t, path)
 	}), 0o600))
-	wantFixture(t, storetest.Open(t, path, cache.Options{}))
+	s := open(t, path)
+	wantSteps(t, s, ref, fixtureStep)
+	wantFixture(t, s)
+	extendFixture(t, s)
 }
 
 func TestRedisOfFormat1Opens(t *testing.T) {
@@ -109,5 +202,7 @@ func TestRedisOfFormat1Opens(t *testing.T) {
 	for key, dump := range dumps {
 		server.Do(t, "restore", key, 0, dump)
 	}
-	wantFixture(t, open(t, server.URL()))
+	s := open(t, server.URL())
+	wantFixture(t, s)
+	extendFixture(t, s)
 }

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
-	"sync/atomic"
 	"time"
+
+	"winnow/cache/internal/chain"
+	"winnow/internal/base/bounded"
 )
 
 const (
@@ -18,13 +20,14 @@ const (
 
 // A guard is the store.Store that stands in front of a back end.
 type guard struct {
-	backend  backend
-	breaker  *breaker
-	known    *knownLists
-	readOnly bool
+	backend   backend
+	breaker   *breaker
+	known     *knownLists
+	lastSteps *bounded.Cache[thread, *chain.List] // like known, only a hint
+	readOnly  bool
 
-	writer  uint64
-	tickets atomic.Uint64
+	writer uint64
+	epoch  time.Time // tickets count from it; it is before any request's start
 
 	mu     sync.RWMutex // guards closed, and orders calls.Add before calls.Wait
 	closed bool
@@ -33,15 +36,19 @@ type guard struct {
 
 func newGuard(b backend, options Options) *guard {
 	return &guard{
-		backend:  b,
-		breaker:  newBreaker(b.probe, options.Logger.With("store", b.String())),
-		known:    newKnownLists(),
-		readOnly: options.ReadOnly,
-		writer:   rand.Uint64(),
+		backend:   b,
+		breaker:   newBreaker(b.probe, options.Logger.With("store", b.String())),
+		known:     newKnownLists(),
+		lastSteps: bounded.New[thread, *chain.List](knownBytes),
+		readOnly:  options.ReadOnly,
+		writer:    rand.Uint64(),
+		epoch:     time.Now().Add(-voidFor),
 	}
 }
 
-func (g *guard) stamp() stamp { return stamp{g.writer, g.tickets.Add(1)} }
+func (g *guard) stamp(start time.Time) stamp {
+	return stamp{writer: g.writer, ticket: uint64(max(start.Sub(g.epoch), 0)), start: start}
+}
 
 // call runs work on a goroutine of its own, because neither a stalled disk nor
 // every path through the Redis client gives way to a context. So work may
@@ -134,11 +141,11 @@ func finishesWithin(limit time.Duration, work func()) bool {
 }
 
 // background runs work until stop, which waits for it, is called.
-func background(work func(context.Context)) (stopping <-chan struct{}, stop func()) {
+func background(work func(context.Context)) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { work(ctx) })
-	return ctx.Done(), func() {
+	return func() {
 		cancel()
 		running.Wait()
 	}

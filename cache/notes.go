@@ -12,10 +12,13 @@ import (
 // notePrefix begins the name of every note of a kind, and of no other.
 func notePrefix(kind string) string { return string(appendField(nil, kind)) }
 
-func (g *guard) PutNote(ctx context.Context, ref store.Ref, kind string, note store.Row) error {
-	began, value := g.stamp(), bytes.Clone(note.Value)
+func (g *guard) PutNote(ctx context.Context, ref store.Ref, kind string, notes ...store.Row) error {
+	began, prefix, named := g.stamp(store.Start(ctx)), notePrefix(kind), make([]store.Row, len(notes))
+	for i, note := range notes {
+		named[i] = store.Row{Key: prefix + note.Key, Value: bytes.Clone(note.Value)}
+	}
 	return g.change(ctx, conversationShard(ref).set(), func(ctx context.Context) error {
-		return g.backend.putNote(ctx, ref, began, notePrefix(kind)+note.Key, value)
+		return g.backend.putNotes(ctx, ref, began, named)
 	})
 }
 

@@ -19,9 +19,8 @@ func wantNotes(t testing.TB, s store.Store, ref store.Ref, kind, want string) {
 
 func TestNotesNeedNoHistory(t *testing.T) {
 	eachStore(t, func(t *testing.T, s store.Store) {
-		for _, note := range []store.Row{row("b", "old"), row("b", "2"), row("a", ""), row("gone", "x"), {Key: "gone"}} {
-			check(t, s.PutNote(t.Context(), ref, "journal", note))
-		}
+		check(t, s.PutNote(t.Context(), ref, "journal", row("b", "old"), row("a", ""), row("gone", "x")))
+		check(t, s.PutNote(t.Context(), ref, "journal", row("b", "2"), store.Row{Key: "gone"}))
 		check(t, s.PutNote(t.Context(), ref, "other", row("c", "3")))
 		wantTenants(t, s)
 		wantListed(t, s, ref.Tenant)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"winnow/internal/history"
 	"winnow/internal/store"
@@ -34,11 +35,11 @@ func snapshotOf(text string) store.Snapshot {
 
 func TestWriteThatBeganBeforeADeleteDoesNotUndoIt(t *testing.T) {
 	eachGuard(t, func(t *testing.T, g *guard) {
-		ctx, ref, began := t.Context(), store.Ref{}, g.stamp()
+		ctx, ref, began := t.Context(), store.Ref{}, g.stamp(time.Now().Add(-time.Millisecond))
 		err := errors.Join(
 			g.Delete(ctx, ref),
 			g.save(ctx, ref, snapshotOf("late"), began),
-			g.backend.putNote(ctx, ref, began, notePrefix("kind"), []byte("late")))
+			g.backend.putNotes(ctx, ref, began, []store.Row{{Key: notePrefix("kind"), Value: []byte("late")}}))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -51,7 +52,7 @@ func TestWriteThatBeganBeforeADeleteDoesNotUndoIt(t *testing.T) {
 
 func TestOvertakenSaveIsStoredAndIsNotTheLatest(t *testing.T) {
 	eachGuard(t, func(t *testing.T, g *guard) {
-		ctx, ref, began := t.Context(), store.Ref{}, g.stamp()
+		ctx, ref, began := t.Context(), store.Ref{}, g.stamp(time.Now().Add(-time.Millisecond))
 		if err := errors.Join(g.Save(ctx, ref, snapshotOf("second")), g.save(ctx, ref, snapshotOf("first"), began)); err != nil {
 			t.Fatal(err)
 		}

@@ -66,7 +66,7 @@ func (s *redisStore) client() redis.UniversalClient { return s.connection.Load()
 
 // key names something in a shard. A name that users chose goes in as its digest.
 func (s *redisStore) key(in shard, kind string, digest []byte) string {
-	key := s.target.prefix + ":v" + strconv.Itoa(formatVersion) + ":{" + strconv.Itoa(int(in)) + "}:" + kind
+	key := s.target.prefix + ":v" + strconv.Itoa(redisFormat) + ":{" + strconv.Itoa(int(in)) + "}:" + kind
 	if digest == nil {
 		return key
 	}
@@ -169,8 +169,8 @@ func (s *redisStore) explain(err error) error {
 	}
 	explained := &redisError{s.target.redact(err.Error()), err}
 	switch {
-	case redis.HasErrorPrefix(err, "MOVED"):
-		s.stale.Store(true) // the server has become part of a cluster
+	case redis.HasErrorPrefix(err, "MOVED"), redis.IsReadOnlyError(err):
+		s.stale.Store(true) // the server has become part of a cluster, or a replica
 	case redis.IsOOMError(err):
 		return fmt.Errorf("%w: raise Redis's maxmemory, or lower --retention (%w)", errFull, explained)
 	case redis.HasErrorPrefix(err, "MISCONF"):

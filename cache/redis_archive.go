@@ -24,10 +24,13 @@ var (
 	removeLua string
 	//go:embed lua/put_note.lua
 	putNoteLua string
+	//go:embed lua/append_step.lua
+	appendStepLua string
 
-	appendScript  = newScript(conversationLua + appendLua)
-	removeScript  = newScript(conversationLua + removeLua)
-	putNoteScript = newScript(conversationLua + putNoteLua)
+	appendScript     = newScript(conversationLua + appendLua)
+	appendStepScript = newScript(conversationLua + appendStepLua)
+	removeScript     = newScript(conversationLua + removeLua)
+	putNoteScript    = newScript(conversationLua + putNoteLua)
 )
 
 // headField is in a conversation's hash of links. No link's id is as short.
@@ -41,27 +44,47 @@ func (s *redisStore) conversationKey(ref store.Ref, kind string) string {
 func (s *redisStore) runOnConversation(ctx context.Context, script script, ref store.Ref, at stamp, values ...any) *redis.Cmd {
 	in, id := conversationShard(ref), conversationDigest(ref)
 	keys := []string{
-		s.key(in, "links", id), s.key(in, "messages", id), s.key(in, "notes", id), s.key(in, "deleted", id),
+		s.key(in, "links", id), s.key(in, "messages", id), s.key(in, "notes", id), s.key(in, "steps", id), s.key(in, "deleted", id),
 		s.key(in, "conversations", digest(ref.Tenant)), s.key(in, "tenants", nil),
 	}
-	common := []any{ref.Tenant, ref.Conversation, at.writer, at.ticket, milliseconds(s.retention)}
+	common := []any{ref.Tenant, ref.Conversation, at.writer, at.ticket, milliseconds(s.retention), time.Since(at.start).Microseconds()}
 	return s.run(ctx, script, keys, append(common, values...)...)
 }
 
 func (s *redisStore) append(ctx context.Context, ref store.Ref, add addition) error {
-	var parent []byte
-	if add.parent != (chain.ID{}) {
-		parent = add.parent[:]
-	}
-	values := append(make([]any, 0, 4+2*len(add.messages)), parent, add.head.id[:], add.link, add.head.encode())
+	values := append(make([]any, 0, 4+2*len(add.messages)), parentField(add.parent), add.head.id[:], add.link, add.head.encode())
 	for _, m := range add.messages {
 		values = append(values, m.RawSum[:], m.Raw)
 	}
-	stored, err := s.runOnConversation(ctx, appendScript, ref, add.head.stamp, values...).Bool()
+	return linked(s.runOnConversation(ctx, appendScript, ref, add.head.stamp, values...))
+}
+
+func (s *redisStore) appendStep(ctx context.Context, ref store.Ref, add stepAddition) error {
+	values := []any{add.history[:], parentField(add.parent), add.list[:], add.link, add.name, add.record}
+	for _, piece := range add.pieces {
+		values = append(values, piece.Sum[:], piece.Bytes)
+	}
+	return linked(s.runOnConversation(ctx, appendStepScript, ref, add.stamp, values...))
+}
+
+func parentField(parent chain.ID) []byte {
+	if parent == (chain.ID{}) {
+		return nil
+	}
+	return parent[:]
+}
+
+// linked reads the answer of a script that stores a link.
+func linked(answer *redis.Cmd) error {
+	stored, err := answer.Bool()
 	if err == nil && !stored {
 		return errNoParent
 	}
 	return err
+}
+
+func (s *redisStore) steps(ctx context.Context, ref store.Ref) ([]store.Row, error) {
+	return s.allFields(ctx, s.conversationKey(ref, "steps"), "")
 }
 
 func (s *redisStore) links(ctx context.Context, ref store.Ref) (chain.Links, chain.ID, error) {
@@ -132,10 +155,10 @@ func (s *redisStore) conversations(ctx context.Context, tenant string) ([]store.
 	return conversations, nil
 }
 
-func (s *redisStore) putNote(ctx context.Context, ref store.Ref, at stamp, name string, value []byte) error {
-	values := []any{name}
-	if value != nil {
-		values = append(values, value)
+func (s *redisStore) putNotes(ctx context.Context, ref store.Ref, at stamp, notes []store.Row) error {
+	var values []any
+	for _, note := range notes {
+		values = append(values, note.Key, markedValue(note))
 	}
 	return s.runOnConversation(ctx, putNoteScript, ref, at, values...).Err()
 }
@@ -145,12 +168,15 @@ func (s *redisStore) notes(ctx context.Context, ref store.Ref, names []string) (
 }
 
 func (s *redisStore) allNotes(ctx context.Context, ref store.Ref, prefix string) ([]store.Row, error) {
-	fields, err := s.client().HGetAll(ctx, s.conversationKey(ref, "notes")).Result()
-	var notes []store.Row
+	return s.allFields(ctx, s.conversationKey(ref, "notes"), prefix)
+}
+
+func (s *redisStore) allFields(ctx context.Context, key, prefix string) (rows []store.Row, err error) {
+	fields, err := s.client().HGetAll(ctx, key).Result()
 	for name, value := range fields {
 		if strings.HasPrefix(name, prefix) {
-			notes = append(notes, store.Row{Key: name, Value: append([]byte{}, value...)})
+			rows = append(rows, store.Row{Key: name, Value: append([]byte{}, value...)})
 		}
 	}
-	return notes, s.explain(err)
+	return rows, s.explain(err)
 }

@@ -6,9 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"winnow/cache"
 	"winnow/internal/store"
@@ -133,6 +136,8 @@ func TestFullRedisServesReadsAndDeletes(t *testing.T) {
 	wantListed(t, s, ref.Tenant, ref.Conversation)
 	wantSince(t, s, "table", version, "")
 	write(t, s, "table", store.Row{Key: "key"})
+	_, err := s.Write(store.ForDeletion(t.Context()), "table", nil, row("mark", "deleted"))
+	check(t, err)
 	check(t, s.Drop(t.Context(), "table"))
 	check(t, s.Delete(t.Context(), other))
 	wantGone(t, s, other)
@@ -180,4 +185,44 @@ func TestClusterThatLosesANode(t *testing.T) {
 		wantBranches(t, s, ref, "a,b,c")
 	}
 	log.wantOnce(t, "store is failing", "store is back")
+}
+
+func startSentinel(t *testing.T, master *redistest.Server) *redistest.Server {
+	t.Helper()
+	host, port, _ := net.SplitHostPort(master.Addr)
+	return redistest.StartSentinel(t, "requirepass watch-s3cret", "sentinel monitor main "+host+" "+port+" 1", "sentinel down-after-milliseconds main 600000")
+}
+
+func TestSentinelLeadsToTheMasterOfTheDay(t *testing.T) {
+	t.Parallel()
+	master := redistest.Start(t, "--repl-diskless-sync-delay", "0")
+	host, port, _ := net.SplitHostPort(master.Addr)
+	replica := redistest.Start(t, "--replicaof", host, port)
+	eventually(t, "the replica is in step", func() bool {
+		return strings.Contains(replica.Client.Info(t.Context(), "replication").Val(), "master_link_status:up")
+	})
+	sentinel := startSentinel(t, master)
+	for location, want := range map[string]string{
+		sentinel.URL() + "?master_name=main&sentinel_password=wrong-s3cret":  "refuses sentinel_username and sentinel_password",
+		sentinel.URL() + "?master_name=other&sentinel_password=watch-s3cret": "correct master_name",
+		"redis://:watch-s3cret@" + sentinel.Addr:                             "add master_name",
+	} {
+		if said := wantRefused(t, location, cache.Options{}, want); strings.Contains(said, "s3cret") {
+			t.Errorf("a password shows in %q", said)
+		}
+	}
+
+	stopped := redistest.Start(t)
+	stopped.Stop()
+	s := open(t, stopped.URL()+"/2?master_name=main&sentinel_password=watch-s3cret&addr="+sentinel.Addr)
+	save(t, s, ref, "a")
+	admin := redis.NewSentinelClient(&redis.Options{Addr: sentinel.Addr, Password: "watch-s3cret"})
+	defer admin.Close()
+	eventually(t, "a failover begins", func() bool { return admin.Failover(t.Context(), "main").Err() == nil })
+	eventually(t, "the replica takes over", func() bool {
+		return strings.Join(admin.GetMasterAddrByName(t.Context(), "main").Val(), ":") == replica.Addr
+	})
+	master.Stop()
+	eventually(t, "writes resume", func() bool { return s.Save(t.Context(), ref, snapshot("a", "b")) == nil })
+	wantBranches(t, open(t, replica.URL()+"/2"), ref, "a,b")
 }

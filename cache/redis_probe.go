@@ -26,6 +26,7 @@ func isMistake(err error) bool {
 	var format formatError
 	var certificate *tls.CertificateVerificationError
 	return errors.As(err, &format) || errors.As(err, &certificate) || errors.Is(err, errClusterDB) ||
+		errors.Is(err, errNoMaster) || errors.Is(err, errIsSentinel) ||
 		redis.IsAuthError(err) || redis.IsPermissionError(err) ||
 		strings.Contains(err.Error(), "DB index is out of range") || strings.Contains(err.Error(), "without any password configured")
 }
@@ -71,8 +72,11 @@ func (s *redisStore) limited(ctx context.Context, step func(context.Context) err
 
 // connect asks the first seed that answers whether it is part of a cluster.
 func (s *redisStore) connect(ctx context.Context) (c *connection, err error) {
+	if s.target.sentinel.master != "" {
+		return s.connectBySentinel(ctx)
+	}
 	for _, seed := range s.target.seeds {
-		server := s.target.serverClient(seed)
+		server := redis.NewClient(s.target.serverOptions(seed))
 		var inCluster atomic.Bool
 		err = s.limited(ctx, func(ctx context.Context) error {
 			clustered, err := isClustered(ctx, server)
@@ -143,7 +147,7 @@ func (s *redisStore) check(ctx context.Context, c *connection) (down shardSet, c
 }
 
 func (s *redisStore) checkFormat(ctx context.Context, c *connection) error {
-	key, ours := s.target.prefix+":format", strconv.Itoa(formatVersion)
+	key, ours := s.target.prefix+":format", strconv.Itoa(redisFormat)
 	switch format, err := c.Get(ctx, key).Result(); {
 	case errors.Is(err, redis.Nil):
 		if !s.readOnly {
@@ -151,10 +155,12 @@ func (s *redisStore) checkFormat(ctx context.Context, c *connection) error {
 			// names hold the version too, so no release can misread them.
 			c.SetNX(ctx, key, ours, 0)
 		}
+	case redis.HasErrorPrefix(err, "unknown command") && c.Do(ctx, "sentinel", "masters").Err() == nil:
+		return errIsSentinel
 	case err != nil:
 		return err
 	case format != ours:
-		return formatError{format}
+		return formatError{format, redisFormat}
 	}
 	return nil
 }

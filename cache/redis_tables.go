@@ -49,6 +49,14 @@ func parseVersion(epoch, sequence string) (version store.Version) {
 	return version
 }
 
+// markedValue lets a script tell an empty value from a deletion.
+func markedValue(row store.Row) string {
+	if row.Value == nil {
+		return ""
+	}
+	return rowMark + string(row.Value)
+}
+
 func parseRow(field, stored string) orderedRow {
 	row := orderedRow{Row: store.Row{Key: strings.TrimPrefix(field, rowMark)}}
 	if order, value, present := strings.Cut(stored, rowMark); present {
@@ -104,16 +112,12 @@ func (s *redisStore) wholeTable(ctx context.Context, table string) (store.Change
 }
 
 func (s *redisStore) Write(ctx context.Context, table string, expect *store.Version, rows ...store.Row) (store.Version, error) {
-	values := []any{table, newEpoch(), "", "", logSlack}
+	values := []any{table, newEpoch(), "", "", logSlack, store.IsDeletion(ctx)}
 	if expect != nil {
 		values[2], values[3] = expect.Epoch, expect.Sequence
 	}
 	for _, row := range rows {
-		if row.Value == nil {
-			values = append(values, rowMark+row.Key, "")
-		} else {
-			values = append(values, rowMark+row.Key, rowMark+string(row.Value))
-		}
+		values = append(values, rowMark+row.Key, markedValue(row))
 	}
 	reply, err := s.run(ctx, writeScript, s.tableKeys(table), values...).StringSlice()
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"winnow/cache"
 	"winnow/internal/store"
@@ -38,7 +39,7 @@ func TestNextSaveRepairsWhatRedisLost(t *testing.T) {
 			save(t, other, ref, "a")
 		},
 	}
-	for _, kind := range []string{"links", "messages", "conversations", "tenants"} {
+	for _, kind := range []string{"links", "messages", "steps", "conversations", "tenants"} {
 		losses[kind+" evicted"] = func(t *testing.T, r *redistest.Server) { evict(t, r, kind) }
 	}
 	for name, lose := range losses {
@@ -46,9 +47,12 @@ func TestNextSaveRepairsWhatRedisLost(t *testing.T) {
 			server := redistest.Start(t)
 			s := open(t, server.URL())
 			save(t, s, ref, "a")
-			save(t, s, ref, "a", "b")
+			saveStep(t, s, snapshot("a", "b"), "tools")
 			lose(t, server)
-			save(t, s, ref, "a", "b", "c")
+			saveStep(t, s, snapshot("a", "b", "c"), "tools", "more")
+			if steps := describeSteps(t, s, ref); steps[len(steps)-1] != "a,b,c: tools,more" {
+				t.Errorf("the steps are %q", steps)
+			}
 			wantBranches(t, s, ref, "a,b,c")
 			wantListed(t, s, ref.Tenant, ref.Conversation)
 			wantTenants(t, s, ref.Tenant)
@@ -128,7 +132,7 @@ func TestConversationHasOneExpiryAndOneHashTag(t *testing.T) {
 	s, _ := openLogged(t, server.URL())
 	save(t, s, ref, "a")
 	check(t, s.PutNote(t.Context(), ref, "kind", row("key", "value")))
-	save(t, s, ref, "a", "b")
+	saveStep(t, s, snapshot("a", "b"), "tools")
 	found := keys(t, server, "winnow:v1:*")
 	kinds := map[string]bool{}
 	for _, key := range found {
@@ -138,7 +142,7 @@ func TestConversationHasOneExpiryAndOneHashTag(t *testing.T) {
 		}
 		kinds[fmt.Sprint(strings.Split(key, ":")[2], expiry)] = true
 	}
-	if len(found) != 5 || len(kinds) != 1 {
+	if len(found) != 6 || len(kinds) != 1 {
 		t.Errorf("keys %q have the tags and expiries %v", found, kinds)
 	}
 
@@ -160,4 +164,27 @@ func TestRedisOfANewerFormatIsRefused(t *testing.T) {
 		t.Errorf("the format is %v", format)
 	}
 	wantRefused(t, server.URL(), cache.Options{}, `it has format "2", and this winnow reads format 1: upgrade winnow`)
+}
+
+func TestTheManualsACLAllowsEveryCall(t *testing.T) {
+	t.Parallel()
+	_, rules, _ := strings.Cut(string(contents(t, "../docs/store.md")), "ACL SETUSER ")
+	rules, _, _ = strings.Cut(rules, "\n")
+	server := redistest.Start(t)
+	command := []any{"acl", "setuser"}
+	for rule := range strings.FieldsSeq(rules) {
+		command = append(command, rule)
+	}
+	server.Do(t, command...)
+	location := "redis://winnow:PASSWORD@" + server.Addr + "/1?client_name=winnow"
+	writeFixture(t, location)
+	s := storetest.Open(t, location, cache.Options{Retention: time.Hour})
+	wantFixture(t, s)
+	wantSteps(t, s, ref, fixtureStep)
+	check(t, s.Add(t.Context(), time.Hour, store.Increment{By: 1}))
+	check(t, s.Delete(t.Context(), ref))
+	check(t, s.Drop(t.Context(), "table"))
+	if refused := server.Do(t, "acl", "log").([]any); len(refused) > 0 {
+		t.Errorf("Redis refused %v", refused)
+	}
 }

@@ -16,10 +16,11 @@ import (
 
 // A redisTarget is what a URL says.
 type redisTarget struct {
-	name    string // the URL without credentials or parameters
-	prefix  string
-	seeds   []string // the URL's host, and any other nodes of its cluster
-	options redis.Options
+	name     string // the URL without credentials or parameters
+	prefix   string
+	seeds    []string // the URL's host, and any other nodes of its cluster or Sentinels
+	options  redis.Options
+	sentinel sentinelTarget
 }
 
 var validPrefix = regexp.MustCompile(`^[\w.:-]+$`)
@@ -43,7 +44,11 @@ func parseRedisURL(location string) (*redisTarget, error) {
 		}
 	}
 	others, authorities := query["addr"], query.Get("ca_file")
-	for _, own := range []string{"prefix", "addr", "ca_file"} {
+	target.sentinel = sentinelTarget{query.Get("master_name"), query.Get("sentinel_username"), query.Get("sentinel_password")}
+	if target.sentinel.master == "" && (query.Has("master_name") || target.sentinel != sentinelTarget{}) {
+		return nil, errors.New("for Sentinel, master_name must name the master")
+	}
+	for _, own := range []string{"prefix", "addr", "ca_file", "master_name", "sentinel_username", "sentinel_password"} {
 		query.Del(own)
 	}
 	u.RawQuery = query.Encode()
@@ -78,16 +83,16 @@ func (t *redisTarget) trust(path string) error {
 	return nil
 }
 
-// serverClient connects to one server. Contexts bound its calls. One retry gets
+// serverOptions are those for one server. Contexts bound its calls. One retry gets
 // past a connection that died while idle; the breaker sees to anything worse.
-func (t *redisTarget) serverClient(address string) *redis.Client {
+func (t *redisTarget) serverOptions(address string) *redis.Options {
 	options := t.options
 	options.Addr = address
 	options.Protocol, options.DisableIdentity = 2, true
 	options.ContextTimeoutEnabled, options.ReadTimeout, options.WriteTimeout = true, callLimit, callLimit
 	options.MaxRetries, options.MinRetryBackoff, options.DialerRetries = 1, -1, 1
 	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
-	return redis.NewClient(&options)
+	return &options
 }
 
 func (t *redisTarget) clusterClient() *redis.ClusterClient {
@@ -102,10 +107,12 @@ func (t *redisTarget) clusterClient() *redis.ClusterClient {
 	})
 }
 
-// redact hides the password in a server's words, which may echo a command.
+// redact hides passwords in a server's words, which may echo a command.
 func (t *redisTarget) redact(text string) string {
-	if t.options.Password == "" {
-		return text
+	for _, password := range []string{t.options.Password, t.sentinel.password} {
+		if password != "" {
+			text = strings.ReplaceAll(text, password, "xxxxx")
+		}
 	}
-	return strings.ReplaceAll(text, t.options.Password, "xxxxx")
+	return text
 }

@@ -88,7 +88,7 @@ func (s watchedStore) Save(_ context.Context, ref store.Ref, _ store.Snapshot) e
 	return nil
 }
 
-func (s watchedStore) PutNote(_ context.Context, ref store.Ref, kind string, _ store.Row) error {
+func (s watchedStore) PutNote(_ context.Context, ref store.Ref, kind string, _ ...store.Row) error {
 	s.t.Errorf("a note of the kind %s was stored under %q", kind, ref)
 	return nil
 }

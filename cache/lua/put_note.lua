@@ -1,18 +1,14 @@
--- Sets a note or, given no value, deletes it. Notes expire with the history.
-local name, value = ARGV[6], ARGV[7]
+-- Sets notes: each is a name, then '=' and the value, or an empty string to delete
+-- it. Notes expire with the history.
 if void then
   return 1
 end
-if value then
-  redis.call('HSET', notes, name, value)
-else
-  redis.call('HDEL', notes, name)
+for i = 7, #ARGV, 2 do
+  if ARGV[i + 1] == '' then
+    redis.call('HDEL', notes, ARGV[i])
+  else
+    redis.call('HSET', notes, ARGV[i], string.sub(ARGV[i + 1], 2))
+  end
 end
-local left = redis.call('PTTL', links)
-if left == -1 then
-  expiry = 'inf'
-elseif left >= 0 then
-  expiry = string.format('%.0f', now + left)
-end
-expire(notes, expiry)
+follow(notes)
 return 1

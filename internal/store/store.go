@@ -1,5 +1,5 @@
 // Package store is the contract between winnow and the place where it keeps
-// things. Package cache implements it, on Redis and on a file.
+// things. Package cache implements it, on Redis and on SQLite.
 //
 // Every name and key may hold any bytes: a back end escapes them.
 package store
@@ -60,6 +60,29 @@ type Transcript struct {
 	Messages [][]byte
 }
 
+// A Piece is some bytes, which a conversation keeps once however often they recur.
+type Piece struct {
+	Sum   history.Sum // their SHA-256
+	Bytes []byte
+}
+
+// A Step is what is kept of one request beside its history. Package steps gives
+// it a meaning.
+type Step struct {
+	Snapshot
+	Summary []byte
+	Pieces  []Piece // a message of the history costs nothing as a piece
+}
+
+// A StoredStep is a Step that has been read. Its functions do not call the store,
+// and their results share memory.
+type StoredStep struct {
+	Time    time.Time
+	Summary []byte
+	History func() (Transcript, error)
+	Pieces  func() ([][]byte, error)
+}
+
 // An Archive keeps full histories for the retention period, which each Save
 // renews for the whole conversation.
 type Archive interface {
@@ -76,8 +99,13 @@ type Archive interface {
 	// first. Histories are compared by meaning and without the operator's
 	// messages. Equal messages may share their bytes.
 	Branches(ctx context.Context, ref Ref) ([]Transcript, error)
-	// Delete removes every branch and every note for good, with those that this
-	// process has begun to write. An absent conversation is no error.
+	// SaveStep gives ErrNotFound unless the step's history has been saved. It
+	// costs what is new since the step before.
+	SaveStep(ctx context.Context, ref Ref, step Step) error
+	// Steps returns a conversation's steps, oldest first.
+	Steps(ctx context.Context, ref Ref) ([]StoredStep, error)
+	// Delete removes every branch, step and note for good, and voids the writes
+	// that began earlier: see [WithStart]. An absent conversation is no error.
 	Delete(ctx context.Context, ref Ref) error
 }
 
@@ -90,8 +118,9 @@ type Row struct {
 // Notes are small values that expire and are deleted with their conversation.
 // A note's kind keeps the users of notes apart.
 type Notes interface {
-	// PutNote needs no stored history. A nil Value deletes the note.
-	PutNote(ctx context.Context, ref Ref, kind string, note Row) error
+	// PutNote needs no stored history. It writes all notes or none, and a nil
+	// Value deletes.
+	PutNote(ctx context.Context, ref Ref, kind string, notes ...Row) error
 	// Notes returns a value for each key, nil where there is none.
 	Notes(ctx context.Context, ref Ref, kind string, keys []string) ([][]byte, error)
 	// AllNotes returns the notes of one kind, ordered by key.

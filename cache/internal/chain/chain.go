@@ -46,10 +46,11 @@ func NewList(format string, messages []*history.Element) *List {
 			entries[i].Meaning = binary.BigEndian.Uint64(meaning[:]) | 1
 		}
 	}
-	return newList(format, entries)
+	return ListOf(format, entries)
 }
 
-func newList(format string, entries []Entry) *List {
+// ListOf describes any list of sums.
+func ListOf(format string, entries []Entry) *List {
 	list := &List{Format: format, Entries: entries}
 	hash := sha256.New()
 	hash.Write(binary.AppendUvarint(nil, uint64(len(format))))

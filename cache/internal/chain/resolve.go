@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+
+	"winnow/internal/history"
 )
 
 // Links are all the stored histories of one conversation.
@@ -16,6 +18,18 @@ func (links Links) Add(id, encoded []byte) {
 	if link, err := Decode(encoded); err == nil && len(id) == len(ID{}) {
 		links[ID(id)] = link
 	}
+}
+
+// Sums returns what the histories are made of, perhaps more than once.
+func (links Links) Sums() (sums []history.Sum) {
+	for _, link := range links {
+		for _, r := range link.runs {
+			for _, entry := range r.entries {
+				sums = append(sums, entry.Sum)
+			}
+		}
+	}
+	return sums
 }
 
 // A gap is a part of the wanted history, at target, that has yet to be found:
@@ -44,7 +58,7 @@ func (links Links) Resolve(id ID) (*List, error) {
 		}
 		gaps, link = inParent, links[link.Parent]
 	}
-	list := newList(format, entries)
+	list := ListOf(format, entries)
 	if list.ID != id {
 		return nil, ErrBroken
 	}

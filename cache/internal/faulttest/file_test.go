@@ -25,13 +25,20 @@ func wantNoStart(t *testing.T, location, want string) {
 	}
 }
 
-func TestSecondProcessAndDamagedFileStopTheStart(t *testing.T) {
+func TestProcessesShareAFileAndDamageStopsTheStart(t *testing.T) {
 	t.Parallel()
 	path := storetest.Path(t)
 	p, a := serve(t, path), newAgent("agent")
-	wantNoStart(t, path, "another process is using it")
-	a.stepToBeStored(p)
+	second := serve(t, path)
+	if !a.stored(second, a.stepToBeStored(p)) || !a.stored(p, a.stepToBeStored(second)) {
+		t.Error("one process does not see what the other stored")
+	}
 	p.kill()
+	a.stepToBeStored(second)
+	if err := second.command.Process.Signal(os.Interrupt); err != nil {
+		t.Fatal(err)
+	}
+	<-second.exited
 
 	if err := os.Truncate(path, 3*int64(os.Getpagesize())); err != nil {
 		t.Fatal(err)

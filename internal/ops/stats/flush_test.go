@@ -52,8 +52,8 @@ func (u *unreliable) Add(ctx context.Context, keep time.Duration, increments ...
 	return u.attempt(func() error { return u.Store.Add(context.WithoutCancel(ctx), keep, increments...) })
 }
 
-func (u *unreliable) PutNote(ctx context.Context, ref store.Ref, kind string, note store.Row) error {
-	return u.attempt(func() error { return u.Store.PutNote(ctx, ref, kind, note) })
+func (u *unreliable) PutNote(ctx context.Context, ref store.Ref, kind string, notes ...store.Row) error {
+	return u.attempt(func() error { return u.Store.PutNote(ctx, ref, kind, notes...) })
 }
 
 func (u *unreliable) Write(ctx context.Context, table string, expect *store.Version, rows ...store.Row) (store.Version, error) {

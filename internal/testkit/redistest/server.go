@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -34,6 +35,16 @@ type Server struct {
 func Start(t testing.TB, settings ...string) *Server {
 	t.Helper()
 	return start(t, func() []string { return settings })
+}
+
+// StartSentinel runs a Sentinel with the given lines as its configuration.
+func StartSentinel(t testing.TB, lines ...string) *Server {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "sentinel.conf")
+	if err := os.WriteFile(path, []byte(strings.Join(lines, "\n")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return Start(t, path, "--sentinel")
 }
 
 // start calls settings for each try: another process may take a port first.
@@ -66,7 +77,13 @@ func (s *Server) launch() error {
 	_ = os.Remove(log)
 	_, port, _ := net.SplitHostPort(s.Addr)
 	arguments := []string{"--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", s.folder, "--logfile", log}
-	command := exec.Command("redis-server", append(arguments, s.settings...)...)
+	ready := "Ready to accept connections"
+	if slices.Contains(s.settings, "--sentinel") {
+		arguments, ready = slices.Concat(s.settings, arguments), "Sentinel ID is" // its file must come first
+	} else {
+		arguments = append(arguments, s.settings...)
+	}
+	command := exec.Command("redis-server", arguments...)
 	var complaint strings.Builder
 	command.Stderr = &complaint
 	if err := command.Start(); err != nil {
@@ -84,7 +101,7 @@ func (s *Server) launch() error {
 			text, _ := os.ReadFile(log)
 			return fmt.Errorf("redis-server did not start:\n%s%s", &complaint, text)
 		case <-time.After(5 * time.Millisecond):
-			if text, _ := os.ReadFile(log); strings.Contains(string(text), "Ready to accept connections") {
+			if text, _ := os.ReadFile(log); strings.Contains(string(text), ready) {
 				return nil
 			}
 		}

@@ -113,14 +113,24 @@ func (f *Faulty) Branches(ctx context.Context, ref store.Ref) ([]store.Transcrip
 	return through(ctx, f, func() ([]store.Transcript, error) { return f.inner.Branches(ctx, ref) })
 }
 
+// SaveStep implements store.Archive.
+func (f *Faulty) SaveStep(ctx context.Context, ref store.Ref, step store.Step) error {
+	return f.do(ctx, func() error { return f.inner.SaveStep(ctx, ref, step) })
+}
+
+// Steps implements store.Archive.
+func (f *Faulty) Steps(ctx context.Context, ref store.Ref) ([]store.StoredStep, error) {
+	return through(ctx, f, func() ([]store.StoredStep, error) { return f.inner.Steps(ctx, ref) })
+}
+
 // Delete implements store.Archive.
 func (f *Faulty) Delete(ctx context.Context, ref store.Ref) error {
 	return f.do(ctx, func() error { return f.inner.Delete(ctx, ref) })
 }
 
 // PutNote implements store.Notes.
-func (f *Faulty) PutNote(ctx context.Context, ref store.Ref, kind string, note store.Row) error {
-	return f.do(ctx, func() error { return f.inner.PutNote(ctx, ref, kind, note) })
+func (f *Faulty) PutNote(ctx context.Context, ref store.Ref, kind string, notes ...store.Row) error {
+	return f.do(ctx, func() error { return f.inner.PutNote(ctx, ref, kind, notes...) })
 }
 
 // Notes implements store.Notes.

@@ -1,0 +1,174 @@
+package cache
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"winnow/cache/internal/sqlite"
+)
+
+// SQLite overwrites what is deleted, and gives the freed pages back. But the old
+// pages stay in its log, or in the file, until the log is emptied. To erase is to
+// delete what is left of discarded conversations, and then to empty the log.
+const (
+	sweepEvery = time.Minute
+	// eraseEvery spaces out the erasures that no one waits for.
+	eraseEvery = time.Second
+	// eraseWait is how long a deletion waits for its erasure.
+	eraseWait = 5 * time.Second
+	// readerWait is how long emptying the log may hold up writes, for a reader's sake.
+	readerWait = 20 * time.Millisecond
+	// purgeBytes is about the most that one transaction deletes, so that it holds
+	// up no request, and needs little room in the log.
+	purgeBytes = 1 << 20
+	partBytes  = 500 // what deleting a part costs beside its value
+)
+
+// erase is update for a deletion.
+func (s *fileStore) erase(ctx context.Context, apply func(*sqlite.Conn) error) error {
+	err := s.update(ctx, apply)
+	if err == nil {
+		s.awaitErasure(ctx)
+	}
+	return err
+}
+
+func (s *fileStore) eraseSoon() {
+	select {
+	case s.replaced <- struct{}{}:
+	default:
+	}
+}
+
+// awaitErasure gives up in time for the deletion to count as done: the erasure
+// then follows in the background.
+func (s *fileStore) awaitErasure(ctx context.Context) {
+	wait := eraseWait
+	if deadline, ok := ctx.Deadline(); ok {
+		wait = min(wait, time.Until(deadline)/2)
+	}
+	done, late := make(chan struct{}), time.After(wait)
+	select {
+	case s.erasures <- done:
+	case <-late:
+		s.eraseSoon()
+		return
+	}
+	select {
+	case <-done:
+	case <-late:
+	}
+}
+
+// upkeep begins with a sweep, which also ends what a killed process left undone.
+func (s *fileStore) upkeep(ctx context.Context) {
+	period := sweepEvery
+	if s.retention > 0 {
+		period = min(period, max(s.retention/2, 100*time.Millisecond))
+	}
+	sweep := time.NewTimer(0)
+	var due <-chan time.Time // nil unless an erasure is owed
+	var waiting []chan struct{}
+	for {
+		select {
+		case <-sweep.C:
+			s.report("removing expired data", s.sweep(ctx))
+			sweep.Reset(period)
+		case <-s.replaced:
+			if due == nil {
+				due = time.After(eraseEvery)
+			}
+			continue
+		case <-due:
+		case done := <-s.erasures:
+			waiting = append(waiting, done)
+		case <-ctx.Done():
+			last, cancel := context.WithTimeout(context.Background(), eraseWait)
+			defer cancel()
+			s.report("erasing deleted data", errors.Join(s.purge(last), s.emptyLog(context.Background())))
+			return
+		}
+		for len(s.erasures) > 0 {
+			waiting = append(waiting, <-s.erasures)
+		}
+		err := errors.Join(s.purge(ctx), s.emptyLog(ctx))
+		if errors.Is(err, sqlite3.BUSY) {
+			due = time.After(10 * readerWait)
+			continue
+		}
+		s.report("erasing deleted data", err)
+		for _, done := range waiting {
+			close(done)
+		}
+		due, waiting = nil, nil
+	}
+}
+
+// report logs a fault of the upkeep, unless it passes or is logged elsewhere.
+func (s *fileStore) report(step string, err error) {
+	for _, known := range []error{nil, context.Canceled, context.DeadlineExceeded, sqlite3.BUSY, errDamaged, errFull} {
+		if errors.Is(err, known) {
+			return
+		}
+	}
+	s.logger.Warn("store upkeep failed", "step", step, "error", err)
+}
+
+func (s *fileStore) sweep(ctx context.Context) error {
+	return s.update(ctx, func(db *sqlite.Conn) error {
+		at := now()
+		db.Exec(discardConversations+`WHERE expires <= ? AND tenant NOT NULL`, at)
+		db.Exec(`DELETE FROM counters WHERE owner IN (SELECT id FROM counter_sets WHERE expires <= ?)`, at)
+		db.Exec(`DELETE FROM counter_sets WHERE expires <= ?`, at)
+		db.Exec(`DELETE FROM deletions WHERE time <= ?`, at-int64(voidFor))
+		return nil
+	})
+}
+
+// purge deletes the conversations that were discarded.
+func (s *fileStore) purge(ctx context.Context) error {
+	for more := true; more; {
+		err := s.update(ctx, func(db *sqlite.Conn) error {
+			more = purgeSome(db)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func purgeSome(db *sqlite.Conn) (more bool) {
+	for room := int64(purgeBytes); room > 0; room -= partBytes {
+		conversation := db.Int(`SELECT id FROM conversations WHERE key IS NULL LIMIT 1`)
+		if conversation == 0 {
+			return false
+		}
+		var parts []int64
+		for row := range db.Query(`SELECT rowid, length(value) FROM parts WHERE conversation = ?`, conversation) {
+			parts, room = append(parts, row.Int(0)), room-row.Int(1)-partBytes
+			if room <= 0 {
+				break
+			}
+		}
+		for _, part := range parts {
+			db.Exec(`DELETE FROM parts WHERE rowid = ?`, part)
+		}
+		if room > 0 {
+			db.Exec(`DELETE FROM conversations WHERE id = ?`, conversation)
+		}
+	}
+	return true
+}
+
+func (s *fileStore) emptyLog(ctx context.Context) error {
+	return s.writer.Use(ctx, func(db *sqlite.Conn) error {
+		db.WaitForLocks(readerWait)
+		defer db.WaitForLocks(lockWait)
+		return s.unlessDamaged(db.EmptyLog)
+	})
+}

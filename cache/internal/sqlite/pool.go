@@ -1,0 +1,67 @@
+package sqlite
+
+import (
+	"context"
+	"errors"
+)
+
+// ErrClosed is the error of a closed Pool.
+var ErrClosed = errors.New("the store is closed")
+
+// A Pool lends connections, and opens them as they are needed.
+type Pool struct {
+	connect func() (*Conn, error)
+	lent    chan struct{} // one for each connection in use
+	idle    chan *Conn
+	closed  chan struct{}
+}
+
+// NewPool returns a pool of up to size connections. It opens the first at once.
+func NewPool(size int, connect func() (*Conn, error)) (*Pool, error) {
+	first, err := connect()
+	if err != nil {
+		return nil, err
+	}
+	p := &Pool{connect: connect, lent: make(chan struct{}, size), idle: make(chan *Conn, size), closed: make(chan struct{})}
+	p.idle <- first
+	return p, nil
+}
+
+// Use calls work with a connection, unless ctx ends before one is free.
+func (p *Pool) Use(ctx context.Context, work func(*Conn) error) (err error) {
+	select {
+	case p.lent <- struct{}{}:
+		defer func() { <-p.lent }()
+	case <-p.closed:
+		return ErrClosed
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	var c *Conn
+	select {
+	case c = <-p.idle:
+	default:
+		c, err = p.connect()
+		if err != nil {
+			return err
+		}
+	}
+	err = work(c)
+	if c.swollen && !c.nameless {
+		return errors.Join(err, c.Close())
+	}
+	p.idle <- c
+	return err
+}
+
+// Close waits for the connections in use, and closes all.
+func (p *Pool) Close() (err error) {
+	close(p.closed)
+	for range cap(p.lent) {
+		p.lent <- struct{}{}
+	}
+	for len(p.idle) > 0 {
+		err = errors.Join(err, (<-p.idle).Close())
+	}
+	return err
+}

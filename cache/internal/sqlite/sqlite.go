@@ -1,0 +1,212 @@
+// Package sqlite is a connection to SQLite for code that runs many small, fixed
+// statements. It prepares each once, and reports errors once per transaction.
+package sqlite
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+)
+
+const (
+	// maxMemory has room for two copies of the largest value that SQLite takes.
+	maxMemory = 2<<30 - 1
+	// A connection never gives back the memory that a value has needed.
+	largeValue = 4 << 20
+)
+
+// A Conn serves one goroutine at a time. After a statement fails, those that
+// follow do nothing, until [Conn.Err] or the transaction's end returns the error.
+type Conn struct {
+	raw        *sqlite3.Conn
+	statements map[string]*sqlite3.Stmt
+	err        error
+	swollen    bool // it has seen a large value
+	nameless   bool // its database would go with it
+}
+
+// Open connects to a file, or to a nameless one that goes with the connection if
+// the path is empty. The parameters are those of SQLite's URIs.
+func Open(path string, parameters url.Values) (*Conn, error) {
+	// SQLite does not take a plus for a space.
+	uri := "file:" + url.PathEscape(path) + "?vfs=" + blankingName + "&" + strings.ReplaceAll(parameters.Encode(), "+", "%20")
+	raw, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), maxMemory), uri)
+	if err != nil {
+		return nil, err
+	}
+	c := &Conn{raw: raw, statements: map[string]*sqlite3.Stmt{}, nameless: path == ""}
+	// Closing must not write to a file that has turned out to be damaged. It also
+	// leaves the log and its index in place, so that a start needs no free space.
+	if _, err := raw.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+// Close ends the connection.
+func (c *Conn) Close() error {
+	for _, statement := range c.statements {
+		_ = statement.Close() // it only repeats the statement's last error
+	}
+	return c.raw.Close()
+}
+
+// Err returns the first error since it was last called.
+func (c *Conn) Err() error {
+	err := c.err
+	c.err = nil
+	return err
+}
+
+// WaitForLocks sets how long a statement waits for other connections.
+func (c *Conn) WaitForLocks(limit time.Duration) { c.err = cmp.Or(c.err, c.raw.BusyTimeout(limit)) }
+
+// Until runs work, and interrupts its statements when ctx ends.
+func (c *Conn) Until(ctx context.Context, work func()) {
+	defer c.raw.SetInterrupt(c.raw.SetInterrupt(ctx))
+	work()
+}
+
+// Script runs statements that have no arguments and are not worth keeping.
+func (c *Conn) Script(sql string) {
+	if c.err == nil {
+		c.err = c.raw.Exec(sql)
+	}
+}
+
+// Exec runs a statement, and returns how many rows it changed.
+func (c *Conn) Exec(sql string, arguments ...any) int64 {
+	for range c.Query(sql, arguments...) {
+		continue
+	}
+	if c.err != nil {
+		return 0
+	}
+	return c.raw.Changes()
+}
+
+// Insert runs a statement, and returns the id of the row that it added.
+func (c *Conn) Insert(sql string, arguments ...any) int64 {
+	c.Exec(sql, arguments...)
+	return c.raw.LastInsertRowID()
+}
+
+// Int returns the first column of the first row, or zero if there is none.
+func (c *Conn) Int(sql string, arguments ...any) int64 {
+	for row := range c.Query(sql, arguments...) {
+		return row.Int(0)
+	}
+	return 0
+}
+
+// Bytes returns the first column of the first row, or nil if there is none.
+func (c *Conn) Bytes(sql string, arguments ...any) []byte {
+	for row := range c.Query(sql, arguments...) {
+		return row.Bytes(0)
+	}
+	return nil
+}
+
+// Query runs a statement. Strings are bound as blobs, as they may hold any
+// bytes, and a nil slice as NULL.
+func (c *Conn) Query(sql string, arguments ...any) iter.Seq[Row] {
+	return func(yield func(Row) bool) {
+		statement := c.prepare(sql)
+		for i, argument := range arguments {
+			if c.err == nil {
+				c.err = c.bind(statement, i+1, argument)
+			}
+		}
+		if c.err != nil {
+			return
+		}
+		for statement.Step() && yield(Row{c, statement}) && c.err == nil {
+			continue
+		}
+		c.err = cmp.Or(c.err, statement.Err(), statement.Reset(), statement.ClearBindings())
+	}
+}
+
+func (c *Conn) prepare(sql string) *sqlite3.Stmt {
+	if c.statements[sql] == nil && c.err == nil {
+		c.statements[sql], _, c.err = c.raw.PrepareFlags(sql, sqlite3.PREPARE_PERSISTENT)
+	}
+	return c.statements[sql]
+}
+
+func (c *Conn) bind(statement *sqlite3.Stmt, at int, argument any) error {
+	switch value := argument.(type) {
+	case int:
+		return statement.BindInt(at, value)
+	case int64:
+		return statement.BindInt64(at, value)
+	case uint64:
+		return statement.BindInt64(at, int64(value))
+	case string:
+		return statement.BindBlob(at, append([]byte{}, value...))
+	case []byte:
+		c.swollen = c.swollen || len(value) > largeValue
+		return statement.BindBlob(at, value)
+	}
+	return fmt.Errorf("binding a %T", argument)
+}
+
+// A Row is valid until its loop goes on.
+type Row struct {
+	conn      *Conn
+	statement *sqlite3.Stmt
+}
+
+// Int returns a column as a number.
+func (r Row) Int(column int) int64 { return r.statement.ColumnInt64(column) }
+
+// Text returns a column as a string.
+func (r Row) Text(column int) string { return string(r.statement.ColumnRawBlob(column)) }
+
+// Bytes returns a copy of a column, which is nil only for NULL.
+func (r Row) Bytes(column int) []byte {
+	if r.statement.ColumnType(column) == sqlite3.NULL {
+		return nil
+	}
+	value := r.statement.ColumnBlob(column, []byte{})
+	r.conn.swollen = r.conn.swollen || len(value) > largeValue
+	return value
+}
+
+// Read runs work on one state of the database.
+func (c *Conn) Read(work func() error) error { return c.transact("BEGIN", work) }
+
+// Write keeps all that work does, or nothing if it or a statement fails.
+func (c *Conn) Write(work func() error) error { return c.transact("BEGIN IMMEDIATE", work) }
+
+func (c *Conn) transact(begin string, work func() error) error {
+	c.Exec(begin)
+	if c.err != nil {
+		return c.Err()
+	}
+	refusal := work()
+	if refusal == nil {
+		c.Exec("COMMIT")
+	}
+	// A failed statement finds no rows, so it may be the cause of the refusal.
+	err := cmp.Or(c.Err(), refusal)
+	if !c.raw.GetAutocommit() {
+		c.Exec("ROLLBACK")
+	}
+	return cmp.Or(err, c.Err())
+}
+
+// EmptyLog moves the write-ahead log into the file and cuts it to nothing. It
+// gives sqlite3.BUSY if another connection goes on using the log.
+func (c *Conn) EmptyLog() error {
+	_, _, err := c.raw.WALCheckpoint("main", sqlite3.CHECKPOINT_TRUNCATE)
+	// Pages in memory are not blanked, and the next write would put them back.
+	return cmp.Or(c.Err(), err, c.raw.ReleaseMemory())
+}

@@ -1,0 +1,85 @@
+package cache_test
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"winnow/internal/store"
+	"winnow/internal/testkit/redistest"
+)
+
+func step(history store.Snapshot, pieces ...string) store.Step {
+	s := store.Step{Snapshot: history, Summary: []byte(": ")}
+	for _, piece := range pieces {
+		s.Pieces = append(s.Pieces, store.Piece{Sum: sha256.Sum256([]byte(piece)), Bytes: []byte(piece)})
+	}
+	return s
+}
+
+func saveStep(t testing.TB, s store.Store, history store.Snapshot, pieces ...string) {
+	t.Helper()
+	check(t, s.Save(t.Context(), ref, history))
+	check(t, s.SaveStep(t.Context(), ref, step(history, pieces...)))
+}
+
+// describeSteps gives each step as its messages, its summary and its pieces.
+func describeSteps(t testing.TB, s store.Store, ref store.Ref) (described []string) {
+	t.Helper()
+	steps, err := s.Steps(t.Context(), ref)
+	check(t, err)
+	for _, step := range steps {
+		history, err := step.History()
+		check(t, err)
+		pieces, err := step.Pieces()
+		check(t, err)
+		described = append(described, fmt.Sprintf("%s%s%s", strings.Join(textsOf(history), ","), step.Summary, bytes.Join(pieces, []byte(","))))
+	}
+	return described
+}
+
+func wantSteps(t testing.TB, s store.Store, ref store.Ref, want ...string) {
+	t.Helper()
+	if got := describeSteps(t, s, ref); !slices.Equal(got, want) {
+		t.Fatalf("Steps = %.300q, want %.300q", got, want)
+	}
+}
+
+func TestEachStepKeepsItsOwnHistoryAndPieces(t *testing.T) {
+	eachLocation(t, func(t *testing.T, location string) {
+		s, other := open(t, location), open(t, location)
+		if err := s.SaveStep(t.Context(), ref, step(snapshot("a"))); !errors.Is(err, store.ErrNotFound) {
+			t.Errorf("a step without its history gave %v", err)
+		}
+		slow := snapshot("system 1", "a")
+		saveStep(t, s, snapshot("system 2", "a", "b"), "tools", "a", "", "tools")
+		saveStep(t, other, snapshot("system 3", "a", "b", "c"), "tools", "c")
+		saveStep(t, s, snapshot("system 4", "a", "edited"))
+		saveStep(t, s, slow, "tools", "a", "", "tools")
+		wantSteps(t, other, ref, "system 1,a: tools,a,,tools", "system 2,a,b: tools,a,,tools", "system 3,a,b,c: tools,c", "system 4,a,edited: ")
+		wantSteps(t, s, store.Ref{Conversation: ref.Conversation})
+		wantBranches(t, s, ref, "system 4,a,edited", "system 3,a,b,c")
+	})
+}
+
+func TestStepsOfInterleavedAgentsEachCostWhatIsNew(t *testing.T) {
+	t.Parallel()
+	server := redistest.Start(t)
+	s := open(t, server.URL())
+	histories := [][]string{{"task 1"}, {"task 2"}}
+	for turn := range 40 {
+		agent := turn % 2
+		histories[agent] = append(histories[agent], fmt.Sprint(turn, strings.Repeat("x", 5000)))
+		history := snapshot(histories[agent]...)
+		check(t, s.Save(t.Context(), ref, history))
+		before := server.Received(t)
+		check(t, s.SaveStep(t.Context(), ref, step(history, append([]string{strings.Repeat(fmt.Sprint("tool", agent), 1000)}, histories[agent]...)...)))
+		if sent := server.Received(t) - before; turn > 1 && sent > 1200 {
+			t.Fatalf("step %d sent %d bytes", turn, sent)
+		}
+	}
+}
