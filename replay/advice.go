@@ -15,6 +15,15 @@ const (
 	mostOverBudget = 0.01
 )
 
+// What counts as evidence.
+const (
+	leastRuns      = 5  // on which a claim about cost rests
+	leastFarValues = 20 // fewer cannot show a share of 95%
+	// mostUnlogged is how many tokens of each prompt a log may lack, and a budget
+	// for its text still be one for its prompts.
+	mostUnlogged = 1000
+)
+
 type recommendation struct {
 	Policy string `json:"policy"`
 	Budget int    `json:"budget"`
@@ -29,37 +38,54 @@ func orOne(share *float64) float64 {
 	return *share
 }
 
-// recommend picks the cheapest budget that keeps enough. The tried ones are in
-// rising order, and of equals it takes the least.
-func recommend(tried []figures, steps int) *recommendation {
-	enough := slices.DeleteFunc(slices.Clone(tried), func(f figures) bool {
-		return orOne(f.FarValues) < enoughFarValues || orOne(f.FarLines) < enoughFarLines ||
-			orOne(f.NearValues) < enoughNearValues || float64(f.StepsOverBudget) > mostOverBudget*float64(steps)
+// recommend picks the cheapest budget that is shown to keep enough and to save
+// money, or says why there is none. The tried ones are in rising order, and of
+// equals it takes the least.
+func recommend(tried []figures, runs []played) (advice *recommendation, whyNone string) {
+	const noBudget = "No budget is recommended: "
+	steps, partial := 0, 0
+	for _, run := range runs {
+		steps += run.steps
+		if run.partial {
+			partial++
+		}
+	}
+	if partial > 0 {
+		return nil, fmt.Sprintf(noBudget+"the logs of %s lack the tool definitions or the system prompt, which a budget must cover too.", counted(partial, "run"))
+	}
+	tried = slices.DeleteFunc(slices.Clone(tried), func(f figures) bool {
+		return f.RunsOverBudget < leastRuns || f.Needed.FarValues < leastFarValues
 	})
+	if len(tried) == 0 {
+		return nil, fmt.Sprintf(noBudget+"that takes %d runs that pass it, and %d far values needed in them.", leastRuns, leastFarValues)
+	}
 	bar := fmt.Sprintf("%.0f%% of far values, %.0f%% of far lines and %.0f%% of near values",
 		100*enoughFarValues, 100*enoughFarLines, 100*enoughNearValues)
-	if len(enough) == 0 {
-		best := slices.MinFunc(tried, func(a, b figures) int {
-			return cmp.Or(cmp.Compare(a.StepsOverBudget, b.StepsOverBudget), cmp.Compare(orOne(b.FarValues), orOne(a.FarValues)))
-		})
-		return &recommendation{best.Policy, best.Budget, "No budget tried fits and keeps " + bar + "; this one comes nearest."}
+	tried = slices.DeleteFunc(tried, func(f figures) bool {
+		return *f.FarValues < enoughFarValues || orOne(f.FarLines) < enoughFarLines || orOne(f.NearValues) < enoughNearValues ||
+			float64(f.StepsOverBudget) > mostOverBudget*float64(steps) || f.ownBill >= 1
+	})
+	if len(tried) == 0 {
+		return nil, noBudget + "none is shown to fit, to save money at the models' own prices, and to keep " + bar + "."
 	}
-	best := slices.MinFunc(enough, func(a, b figures) int { return cmp.Compare(orOne(a.TotalBill), orOne(b.TotalBill)) })
-	reason := fmt.Sprintf("It is the cheapest that keeps %s. All runs together cost %.2f of what they would with no eviction.",
-		bar, orOne(best.TotalBill))
-	if best.RunsOverBudget == 0 {
-		reason = "It leaves these runs untouched: no smaller budget both saves money and keeps " + bar + "."
-	}
-	return &recommendation{best.Policy, best.Budget, reason}
+	best := slices.MinFunc(tried, func(a, b figures) int { return cmp.Compare(a.ownBill, b.ownBill) })
+	kept, needed := best.Kept, best.Needed
+	return &recommendation{best.Policy, best.Budget, fmt.Sprintf(
+		"It keeps %s of %s, %s of %s and %s of %s. At the models' own prices, output included, all runs together cost %.2f of what they did.",
+		thousands(kept.FarValues), counted(needed.FarValues, "far value"), thousands(kept.FarLines), counted(needed.FarLines, "far line"),
+		thousands(kept.NearValues), counted(needed.NearValues, "near value"), best.ownBill)}, ""
 }
 
 // payoff says in words from what length of run the budget pays.
 func (f figures) payoff() string {
-	switch pays := f.PaysFrom; {
+	pays := f.PaysFrom
+	switch {
 	case f.RunsOverBudget == 0:
 		return fmt.Sprintf("No run passes %s tokens, so that budget changes nothing.", thousands(f.Budget))
+	case f.RunsOverBudget < leastRuns:
+		return fmt.Sprintf("Too few runs pass %s tokens to tell from what length that budget pays.", thousands(f.Budget))
 	case pays == nil:
-		return fmt.Sprintf("With %s, a budget of %s does not pay at any length of run seen here.", f.Policy, thousands(f.Budget))
+		return fmt.Sprintf("With %s, these runs show no length from which a budget of %s pays.", f.Policy, thousands(f.Budget))
 	default:
 		text := fmt.Sprintf("With %s, a budget of %s pays for runs that reach %s tokens (%.1f times the budget): %d of %d such runs cost less",
 			f.Policy, thousands(f.Budget), thousands(pays.Length), float64(pays.Length)/float64(f.Budget), pays.LongerCheaper, pays.Longer)

@@ -5,24 +5,35 @@ import (
 	"testing"
 )
 
-func TestRecommendPicksTheCheapestBudgetThatKeepsEnough(t *testing.T) {
-	at := func(budget int, farValues, totalBill float64, over int) figures {
-		return figures{Budget: budget, RunsOverBudget: 1, FarValues: &farValues, TotalBill: &totalBill, StepsOverBudget: over}
+func TestAdviceIsTheCheapestBudgetThatIsShownToKeepEnough(t *testing.T) {
+	at := func(budget, runs, kept, needed int, bill float64, over int) figures {
+		return figures{
+			Budget: budget, RunsOverBudget: runs, StepsOverBudget: over, ownBill: bill,
+			FarValues: share(kept, needed), Kept: needCounts{FarValues: kept}, Needed: needCounts{FarValues: needed},
+		}
 	}
-	untouched := figures{Budget: 9, TotalBill: new(1.0)}
 	tests := []struct {
-		tried  []figures
-		budget int
-		reason string
+		name    string
+		tried   []figures
+		partial bool
+		budget  int // 0 for none
+		says    string
 	}{
-		{[]figures{at(1, 0.9, 0.3, 0), at(2, 0.96, 0.7, 0), at(3, 0.99, 0.6, 0), untouched}, 3, "cost 0.60"},
-		{[]figures{at(1, 1, 0.3, 2), at(2, 1, 0.5, 1), untouched}, 2, "cheapest"},
-		{[]figures{at(1, 0.5, 0.3, 0), at(2, 1, 1.1, 0), untouched}, 9, "untouched"},
-		{[]figures{at(1, 0.9, 0.3, 50), at(2, 0.5, 0.4, 0), at(3, 0.8, 0.5, 0)}, 3, "No budget tried"},
+		{"cheapest", []figures{at(1, 9, 90, 100, 0.3, 0), at(2, 9, 96, 100, 0.7, 0), at(3, 9, 99, 100, 0.6, 0)}, false, 3, "99 of 100 far values, 0 of 0 far lines"},
+		{"must fit", []figures{at(1, 9, 99, 99, 0.3, 2), at(2, 9, 99, 99, 0.5, 1)}, false, 2, "cost 0.50"},
+		{"must save", []figures{at(1, 9, 50, 100, 0.3, 0), at(2, 9, 99, 99, 1.1, 0), at(3, 0, 0, 0, 1, 0)}, false, 0, "none is shown"},
+		{"no far values", []figures{at(1, 9, 0, 0, 0.3, 0)}, false, 0, "20 far values"},
+		{"one run", []figures{at(1, 1, 99, 99, 0.3, 0)}, false, 0, "5 runs"},
+		{"tools unknown", []figures{at(1, 9, 99, 99, 0.3, 0)}, true, 0, "lack the tool definitions"},
 	}
 	for _, tt := range tests {
-		if got := recommend(tt.tried, 100); got.Budget != tt.budget || !strings.Contains(got.Reason, tt.reason) {
-			t.Errorf("got %+v, want %d for %q", got, tt.budget, tt.reason)
+		advice, says := recommend(tt.tried, []played{{steps: 100, partial: tt.partial}})
+		budget := 0
+		if advice != nil {
+			budget, says = advice.Budget, advice.Reason
+		}
+		if budget != tt.budget || !strings.Contains(says, tt.says) {
+			t.Errorf("%s: got %d and %q, want %d and %q", tt.name, budget, says, tt.budget, tt.says)
 		}
 	}
 }

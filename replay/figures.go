@@ -27,6 +27,8 @@ type figures struct {
 	PaysFrom        *breakEven `json:"pays_from"`
 
 	Runs []runFigures `json:"runs,omitempty"`
+
+	ownBill float64 // at the models' prices, with the runs weighted by size
 }
 
 // runFigures is one trial on one run that passes the budget.
@@ -51,12 +53,13 @@ func share[N int | float64](part, whole N) *float64 {
 // newFigures sums up the trial with the given number.
 func newFigures(t trial, number int, runs []played) figures {
 	f := figures{Policy: t.name, Budget: t.settings.Budget}
-	var tokens, bill, paid, paidUntouched float64
+	var tokens, bill, paid, paidUntouched, paidOwn float64
 	var bills []float64
 	dearer := 0
 	for _, run := range runs {
 		o := run.outcomes[number]
 		paid, paidUntouched = paid+o.bill, paidUntouched+run.untouched.bill
+		paidOwn += o.costs.bill() * run.untouched.bill
 		if run.length <= t.settings.Budget {
 			continue
 		}
@@ -82,6 +85,7 @@ func newFigures(t trial, number int, runs []played) figures {
 	f.Tokens, f.Bill = share(tokens, float64(len(f.Runs))), share(bill, float64(len(f.Runs)))
 	f.MedianBill, f.Dearer = median(bills), share(dearer, len(f.Runs))
 	f.TotalBill, f.PaysFrom = share(paid, paidUntouched), findBreakEven(f.Runs)
+	f.ownBill = orOne(share(paidOwn, paidUntouched))
 	return f
 }
 
@@ -103,7 +107,8 @@ type breakEven struct {
 }
 
 // findBreakEven returns the length that best divides the runs that became
-// cheaper from the rest, or nil if from no length on did most of them.
+// cheaper from the rest, or nil if from no length on did most of them, and
+// enough to go by.
 func findBreakEven(runs []runFigures) *breakEven {
 	runs = slices.SortedFunc(slices.Values(runs), func(a, b runFigures) int { return cmp.Compare(b.Length, a.Length) })
 	var best *breakEven
@@ -116,7 +121,7 @@ func findBreakEven(runs []runFigures) *breakEven {
 			continue
 		}
 		lead := cheaper - (i + 1 - cheaper)
-		if lead >= bestLead {
+		if lead >= bestLead && cheaper >= leastRuns {
 			best, bestLead = &breakEven{Length: run.Length, Longer: i + 1, LongerCheaper: cheaper}, lead
 		}
 	}

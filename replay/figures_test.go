@@ -30,9 +30,10 @@ func TestBreakEvenDividesCheaperRunsFromTheRest(t *testing.T) {
 		bills []float64 // of runs of length 1, 2, ...
 		want  *breakEven
 	}{
-		{"clean", []float64{1.2, 1.1, 0.9, 0.5}, &breakEven{Length: 3, Longer: 2, LongerCheaper: 2, Shorter: 2}},
-		{"exceptions", []float64{0.9, 1.1, 1.1, 0.9, 0.9, 1.1, 0.9}, &breakEven{4, 4, 3, 3, 1}},
-		{"always", []float64{0.9}, &breakEven{Length: 1, Longer: 1, LongerCheaper: 1}},
+		{"clean", []float64{1.2, 1.1, 0.9, 0.9, 0.9, 0.9, 0.5}, &breakEven{Length: 3, Longer: 5, LongerCheaper: 5, Shorter: 2}},
+		{"exceptions", []float64{0.9, 1.1, 1.1, 0.9, 0.9, 1.1, 0.9, 0.9, 0.9}, &breakEven{4, 6, 5, 3, 1}},
+		{"one run", []float64{0.9}, nil},
+		{"too few cheaper", []float64{1.1, 1.1, 1.1, 1.1, 1.1, 0.9}, nil},
 		{"never", []float64{0.9, 1, 1.2}, nil},
 		{"no runs", nil, nil},
 	}

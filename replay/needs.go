@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"winnow/config"
 	"winnow/internal/history"
 	"winnow/internal/wire"
 	"winnow/replay/transcript"
@@ -52,6 +53,7 @@ type script struct {
 	parser wire.Parser // reads views back
 	texts  []string    // of each message
 	steps  []step
+	actual actual
 }
 
 // A step is the request that an assistant's turn answered.
@@ -61,8 +63,7 @@ type step struct {
 	needs    []need
 }
 
-// newScript finds the needs of the steps whose prompts are over the least budget.
-func newScript(run *transcript.Run, leastBudget int) *script {
+func newScript(run *transcript.Run, settings config.Config) *script {
 	h := run.History
 	s := &script{Run: run, parser: wire.Parser{Memo: wire.NewMemo(memoBytes)}, steps: make([]step, len(h.Units))}
 	tokens := h.Prefix(0).Tokens()
@@ -70,13 +71,10 @@ func newScript(run *transcript.Run, leastBudget int) *script {
 		s.steps[t] = step{messages: unit.Start, tokens: tokens}
 		tokens += unit.Tokens
 	}
-	if s.length() <= leastBudget {
-		return s
-	}
+	s.actual = newActual(s, settings)
 	s.texts = readable(h.Messages)
-	first := slices.IndexFunc(s.steps, func(at step) bool { return at.tokens > leastBudget })
-	s.findNeeds(first, values, true)
-	s.findNeeds(first, lines, false)
+	s.findNeeds(values, true)
+	s.findNeeds(lines, false)
 	return s
 }
 
@@ -95,10 +93,10 @@ type sighting struct {
 	inHead bool // set once step is
 }
 
-func (s *script) findNeeds(first int, items func(string) iter.Seq[string], areValues bool) {
+func (s *script) findNeeds(items func(string) iter.Seq[string], areValues bool) {
 	h := s.History
 	seen := map[string]*sighting{}
-	for t := first; t < len(s.steps); t++ {
+	for t := range s.steps {
 		for item := range items(s.written(t)) {
 			if seen[item] == nil {
 				seen[item] = &sighting{latest: -1, step: -1}
@@ -106,7 +104,7 @@ func (s *script) findNeeds(first int, items func(string) iter.Seq[string], areVa
 		}
 	}
 	read := 0
-	for t := first; t < len(s.steps); t++ {
+	for t := range s.steps {
 		at := &s.steps[t]
 		for ; read < at.messages; read++ {
 			for item := range items(s.texts[read]) {

@@ -20,7 +20,9 @@ var (
 type page struct {
 	Scope, Legend, Caveat string
 	Findings              []string
+	Answer                answer
 	Recommended           *recommendation
+	NoAdvice              string
 	Policies, Budgets     grid
 	Charts                []chart
 
@@ -41,6 +43,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	hash := sha256.Sum256([]byte(pageJS))
 	return layout.Execute(w, page{
 		Scope: s.scope(), Legend: legend, Caveat: caveat, Findings: s.findings(), Recommended: s.Recommended,
+		Answer: s.answer(), NoAdvice: s.NoAdvice,
 		Policies: s.policyGrid(), Budgets: s.budgetGrid(), Charts: s.charts(),
 		Budget: s.Settings.Budget, Portraits: r.portraits, Omitted: s.lead().RunsOverBudget - len(r.portraits),
 		Style: template.CSS(pageCSS), Script: template.JS(pageJS), //nolint:gosec // embedded, and free of users' text

@@ -2,12 +2,14 @@ package replay
 
 import (
 	"fmt"
+	"maps"
 
+	"winnow/config"
 	"winnow/internal/history"
-	"winnow/internal/history/plan"
 	"winnow/internal/models"
 	"winnow/internal/view"
 	"winnow/internal/view/journal"
+	"winnow/internal/wire"
 	"winnow/policy"
 )
 
@@ -17,18 +19,22 @@ var typical = models.Typical(1e6)
 // planBytes holds the plans of one trial on one run, of which one is in use.
 const planBytes = 64 << 20
 
-// A trial is a policy at a budget.
+// A trial is a policy at a budget, which covers the logged text alone.
 type trial struct {
 	name     string
 	policy   *policy.Policy
 	settings view.Settings
+	// serve, if set, replaces settings: the run is played as winnow serve would
+	// have seen it, with its models, its times and all that the log lacks.
+	serve *config.Config
 }
 
 // An outcome is what one trial made of one run.
 type outcome struct {
 	needed, kept needCounts
 	tokens       int
-	bill         float64
+	bill         float64 // at typical prices, for the logged text
+	costs        costs   // at the models' prices, against the run as it ran
 	compactions  int
 	overBudget   int // steps whose view was too large
 }
@@ -49,42 +55,91 @@ func (s *script) untouched() outcome {
 	return o
 }
 
-// play sends each step through the proxy's view. The picture may be nil.
+// A player sends a run's steps through the proxy's view, in order.
+type player struct {
+	*script
+	trial    trial
+	planner  view.Planner
+	unlogged int // tokens that join each prompt's fixed ones
+
+	view    *view.View // of the last step
+	current *prompt
+}
+
+func (s *script) newPlayer(t trial) *player {
+	p := &player{
+		script: s, trial: t, planner: view.Planner{Policy: t.policy, Plans: view.NewPlans(planBytes)},
+		view: &view.View{}, current: &prompt{script: s, fixed: s.History.Fixed},
+	}
+	if t.serve != nil {
+		p.unlogged = int(s.actual.unlogged / s.actual.ratio)
+	}
+	return p
+}
+
+// request returns what the client sent at a step, and how the proxy would limit it.
+func (p *player) request(n int) (*wire.Request, view.Settings) {
+	request, settings, c := *p.Request, p.trial.settings, p.actual.calls[n]
+	request.History = history.New(p.History.Messages[:p.steps[n].messages], p.History.Fixed+p.unlogged, p.History.Encoding)
+	if serve := p.trial.serve; serve != nil {
+		settings = view.NewSettings(serve.ForModel(serve.Eviction, c.name), *c.model)
+		settings.Now, request.CacheTTL = c.time, c.asksTTL
+		if p.actual.measured {
+			settings.Ratio = p.actual.ratio
+		}
+	}
+	return &request, settings
+}
+
+// advance makes the view of the next step, and a new prompt if it compacts.
+func (p *player) advance(n int) error {
+	last := p.view
+	entry := last.Entry()
+	if entry.Reproducible() || p.actual.calls[n].name != p.actual.calls[n-1].name {
+		entry = journal.Entry{} // the proxy would find none
+	}
+	request, settings := p.request(n)
+	p.view = view.New(request, p.planner, settings, entry)
+	if p.view.Plan == last.Plan {
+		return nil
+	}
+	sent, err := p.parser.Parse(p.Format, p.view.Body())
+	if err != nil {
+		return fmt.Errorf("%s: reading the view at step %d: %w", p.Name, n+1, err)
+	}
+	p.current = &prompt{script: p.script, sent: sent.History.Messages, covers: p.steps[n].messages, fixed: sent.History.Fixed}
+	return nil
+}
+
+// play measures a trial. The picture may be nil.
 func (s *script) play(t trial, drawing *picture) (outcome, error) {
-	if s.length() <= t.settings.Budget {
+	if t.serve == nil && s.length() <= t.settings.Budget {
 		return s.untouched(), nil
 	}
-	var (
-		o       outcome
-		planner = view.Planner{Policy: t.policy, Plans: view.NewPlans(planBytes)}
-		current = &prompt{script: s, fixed: s.History.Fixed}
-		made    *plan.Plan // that current follows
-		cached  int
-	)
+	o := outcome{costs: maps.Clone(s.actual.others)}
+	p, billing, cached := s.newPlayer(t), meter{actual: &s.actual, costs: o.costs}, 0
 	for n, at := range s.steps {
-		request := *s.Request
-		request.History = history.New(s.History.Messages[:at.messages], s.History.Fixed, s.History.Encoding)
-		v := view.New(&request, planner, t.settings, journal.Entry{})
-		if v.Plan != made {
-			sent, err := s.parser.Parse(s.Format, v.Body())
-			if err != nil {
-				return o, fmt.Errorf("%s: reading the view at step %d: %w", s.Name, n+1, err)
-			}
-			previous := current
-			current, made = &prompt{script: s, sent: sent.History.Messages, covers: at.messages, fixed: sent.History.Fixed}, v.Plan
-			cached = min(cached, current.cached(v.Tokens, at, previous, s.steps[max(n-1, 0)]))
-			o.compactions++
-			drawing.compacted(n, made)
+		previous := p.current
+		if err := p.advance(n); err != nil {
+			return o, err
 		}
-		if at.tokens > t.settings.Budget {
-			o.checkNeeds(current, n, drawing)
+		v, tokens := p.view, p.view.Tokens-p.unlogged
+		if p.current != previous {
+			cached = min(cached, p.current.cached(tokens, at, previous, s.steps[max(n-1, 0)]))
+			billing.compact(tokens, cached)
+			o.compactions++
+			drawing.compacted(n, v.Plan)
+		}
+		if t.serve == nil && at.tokens > t.settings.Budget || t.serve != nil && v.Plan != nil {
+			o.checkNeeds(p.current, n, drawing)
 		}
 		if v.OverBudget() {
 			o.overBudget++
 		}
-		o.pay(v.Tokens, cached)
-		drawing.sent(v.Tokens)
-		cached = v.Tokens
+		v.Learn(billing.charge(s.actual.calls[n], tokens))
+		o.pay(tokens, cached)
+		drawing.sent(tokens)
+		cached = tokens
 	}
 	return o, nil
 }

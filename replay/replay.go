@@ -1,5 +1,5 @@
-// Package replay measures policies on recorded runs: how much of the old text
-// that an agent went on to use was still in view, and what the prompts cost.
+// Package replay plays recorded runs through winnow: what they would have cost,
+// and how much of the old text that an agent went on to use was still in view.
 //
 // It drives the proxy's own view. The same runs and options give the
 // same report, on any number of cores.
@@ -8,10 +8,11 @@ package replay
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
+	"time"
 
 	"winnow/config"
+	"winnow/internal/models"
 	"winnow/internal/view"
 	"winnow/policy"
 	"winnow/replay/transcript"
@@ -19,9 +20,11 @@ import (
 
 // Options say what to measure.
 type Options struct {
-	Settings config.Eviction // its Policy is not read
+	Settings config.Config
+	// Policies are compared at one budget. The savings are those of the settings'
+	// policy if it is among them, and else of the last. With none, nothing is compared.
 	Policies []string
-	// Quick measures only the settings' budget, so nothing is recommended.
+	// Quick tries no other budgets, so none is recommended.
 	Quick bool
 	// Page gathers what [Report.WriteHTML] draws.
 	Page bool
@@ -33,38 +36,37 @@ var ladder = []int{4000, 8000, 16_000, 32_000, 64_000, 128_000, 256_000}
 // A Replay is options that have been checked.
 type Replay struct {
 	options Options
-	advised string  // the policy for which a budget is recommended
-	trials  []trial // each policy at the settings' budget, then the ladder
+	budget  int     // at which the policies are compared
+	served  trial   // whose savings are reported, and for which a budget is recommended
+	trials  []trial // each policy at the budget, then the ladder
 }
 
 // New loads the policies.
 func New(options Options) (*Replay, error) {
-	if len(options.Policies) == 0 {
-		return nil, errors.New("name at least one policy")
-	}
-	options.Settings.Budget = options.Settings.TokenBudget()
-	r := &Replay{options: options, advised: config.Default().Policy}
+	r := &Replay{options: options, budget: options.Settings.TokenBudget()}
 	for _, name := range options.Policies {
 		if slices.ContainsFunc(r.trials, func(t trial) bool { return t.name == name }) {
 			continue
 		}
-		settings := options.Settings
-		settings.Policy = name
-		if err := settings.Validate(); err != nil {
-			return nil, err
-		}
-		loaded, err := policy.New(settings)
+		t, err := r.newTrial(name)
 		if err != nil {
 			return nil, err
 		}
-		r.trials = append(r.trials, trial{name, loaded, view.Settings{Budget: settings.Budget, Ratio: 1, Recall: settings.Recall}})
+		r.trials = append(r.trials, t)
 	}
-	if !slices.Contains(options.Policies, r.advised) {
-		r.advised = options.Policies[len(options.Policies)-1]
+	served := options.Settings.Policy
+	if len(options.Policies) > 0 && !slices.Contains(options.Policies, served) {
+		served = options.Policies[len(options.Policies)-1]
 	}
+	var err error
+	r.served, err = r.newTrial(served)
+	if err != nil {
+		return nil, err
+	}
+	r.served.serve = &r.options.Settings
 	for _, t := range slices.Clone(r.trials) {
 		for _, t.settings.Budget = range ladder {
-			if r.climbs(t.name) && t.settings.Budget != options.Settings.Budget {
+			if r.climbs(t.name) && t.settings.Budget != r.budget {
 				r.trials = append(r.trials, t)
 			}
 		}
@@ -72,20 +74,52 @@ func New(options Options) (*Replay, error) {
 	return r, nil
 }
 
+func (r *Replay) newTrial(name string) (trial, error) {
+	settings := r.options.Settings.Eviction
+	settings.Policy = name
+	if err := settings.Validate(); err != nil {
+		return trial{}, err
+	}
+	loaded, err := policy.New(settings)
+	return trial{name: name, policy: loaded, settings: view.Settings{Budget: r.budget, Ratio: 1, Recall: settings.Recall}}, err
+}
+
 // climbs reports whether a policy is tried at each budget of the ladder.
 func (r *Replay) climbs(policy string) bool {
-	return !r.options.Quick && (policy == r.advised || r.options.Page)
+	return !r.options.Quick && (policy == r.served.name || r.options.Page)
 }
 
 // A played is all that is remembered of a run.
 type played struct {
-	name      string
+	name, agent, model string
+	subagent           bool
+	from, to           time.Time
+	unpriced           []string // models
+	measured           bool     // the log reports usage
+	partial            bool     // it lacks the tools, or much else of each prompt
+
 	steps     int
 	length    int
 	untouched outcome
+	served    outcome
 	outcomes  []outcome // by trial
 	portrait  *portrait
 	err       error
+}
+
+func describe(s *script) played {
+	p := played{
+		name: s.Name, agent: s.Agent, model: s.Model, subagent: s.Subagent, measured: s.actual.measured,
+		steps: len(s.steps), length: s.length(), untouched: s.untouched(),
+		partial: s.LacksTools || s.actual.unlogged > mostUnlogged,
+	}
+	for _, c := range s.actual.calls {
+		p.from, p.to = cmp.Or(p.from, c.time), cmp.Or(c.time, p.to)
+		if c.model.Source == models.Guessed && !c.unbilled && !slices.Contains(p.unpriced, c.name) {
+			p.unpriced = append(p.unpriced, c.name)
+		}
+	}
+	return p
 }
 
 // Run replays the runs.
@@ -105,16 +139,15 @@ func (r *Replay) Run(ctx context.Context, runs *transcript.Set) (*Report, error)
 }
 
 func (r *Replay) play(run *transcript.Run) played {
-	budget := r.options.Settings.Budget
-	smallest := slices.MinFunc(r.trials, func(a, b trial) int { return a.settings.Budget - b.settings.Budget })
-	s := newScript(run, smallest.settings.Budget)
-	p := played{name: run.Name, steps: len(s.steps), length: s.length(), untouched: s.untouched()}
-	if r.options.Page && p.length > budget {
+	s := newScript(run, r.options.Settings)
+	p := describe(s)
+	p.served, p.err = s.play(r.served, nil)
+	if r.options.Page && p.length > r.budget {
 		p.portrait = newPortrait(run.Name, s)
 	}
 	for _, t := range r.trials {
 		var drawing *picture
-		if p.portrait != nil && t.settings.Budget == budget {
+		if p.portrait != nil && t.settings.Budget == r.budget {
 			drawing = &picture{Policy: t.name}
 			p.portrait.Pictures = append(p.portrait.Pictures, drawing)
 		}

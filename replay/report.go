@@ -26,9 +26,12 @@ type summary struct {
 	Repeats    int                       `json:"repeats"`
 	BadRecords []*transcript.RecordError `json:"bad_records"`
 
+	Savings savings `json:"savings"`
+
 	Recommended *recommendation `json:"recommended"`
-	Policies    []figures       `json:"policies"` // at the settings' budget
-	Budgets     []figures       `json:"budgets"`  // by policy, then by budget
+	NoAdvice    string          `json:"no_advice,omitempty"` // why nothing is recommended
+	Policies    []figures       `json:"policies"`            // at the settings' budget
+	Budgets     []figures       `json:"budgets"`             // by policy, then by budget
 
 	advised string
 }
@@ -44,15 +47,16 @@ type settings struct {
 func (r *Replay) summarise(set *transcript.Set, runs []played) summary {
 	given := r.options.Settings
 	s := summary{
-		Version: reportVersion, Settings: settings{given.Budget, given.Recent, given.Fill, given.EveryTurn, given.Recall},
-		Runs: len(runs), Repeats: set.Repeats, BadRecords: append([]*transcript.RecordError{}, set.Bad...), Budgets: []figures{}, advised: r.advised,
+		Version: reportVersion, Settings: settings{r.budget, given.Recent, given.Fill, given.EveryTurn, given.Recall},
+		Runs: len(runs), Repeats: set.Repeats, BadRecords: append([]*transcript.RecordError{}, set.Bad...), Budgets: []figures{}, advised: r.served.name,
+		Savings: r.sumSavings(runs),
 	}
 	for _, run := range runs {
 		s.Steps += run.steps
 	}
 	for number, t := range r.trials {
 		f := newFigures(t, number, runs)
-		if t.settings.Budget == given.Budget {
+		if t.settings.Budget == r.budget {
 			s.Policies = append(s.Policies, f)
 		}
 		if r.climbs(t.name) {
@@ -64,8 +68,8 @@ func (r *Replay) summarise(set *transcript.Set, runs []played) summary {
 		order := func(f figures) int { return slices.Index(r.options.Policies, f.Policy) }
 		return cmp.Or(cmp.Compare(order(a), order(b)), cmp.Compare(a.Budget, b.Budget))
 	})
-	if tried := s.curve(r.advised); len(tried) > 0 {
-		s.Recommended = recommend(tried, s.Steps)
+	if tried := s.curve(s.advised); len(tried) > 0 {
+		s.Recommended, s.NoAdvice = recommend(tried, runs)
 	}
 	return s
 }

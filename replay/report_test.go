@@ -40,7 +40,7 @@ func TestTheLadderDoesNotMoveTheFigures(t *testing.T) {
 	if a, b := climbed.policyGrid().String(), quick.policyGrid().String(); a != b || quick.lead().Needed.FarValues == 0 {
 		t.Errorf("with the ladder:\n%s\nwithout:\n%s", a, b)
 	}
-	if climbed.Recommended == nil || len(climbed.Budgets) != len(ladder)+1 || quick.Recommended != nil {
+	if climbed.NoAdvice == "" || len(climbed.Budgets) != len(ladder)+1 || quick.Recommended != nil || quick.NoAdvice != "" {
 		t.Errorf("recommended %v from %d budgets, and %v when quick", climbed.Recommended, len(climbed.Budgets), quick.Recommended)
 	}
 }

@@ -89,7 +89,7 @@ func openRuns[R record | json.RawMessage](tb testing.TB, runs ...R) *transcript.
 }
 
 func options(budget int, policies ...string) Options {
-	settings := config.Default().Eviction
+	settings := config.Default()
 	settings.Budget = budget
 	return Options{Settings: settings, Policies: policies}
 }

@@ -9,7 +9,7 @@ import (
 
 const (
 	caveat    = "This measures what stays in view without a recall, not whether a task succeeds."
-	legend    = "Values and lines are the shares kept. Tokens and bills are against no eviction, for the runs that pass the budget; the total bill is for all runs."
+	legend    = "Values and lines are the shares kept. Tokens and bills are against no eviction, for the runs that pass the budget; the total bill is for all runs. These tables count the logged text alone, at typical prices."
 	lineWidth = 100
 )
 
@@ -41,16 +41,20 @@ func (s summary) budgetGrid() grid {
 // scope says what was measured.
 func (s summary) scope() string {
 	text := counted(s.Runs, "run") + ", " + counted(s.Steps, "step")
+	f := s.lead()
+	return fmt.Sprintf("%s. Over the budget of %s tokens: %s, needing %s, %s and %s.", text, thousands(f.Budget),
+		counted(f.RunsOverBudget, "run"), counted(f.Needed.FarValues, "far value"),
+		counted(f.Needed.FarLines, "far line"), counted(f.Needed.NearValues, "near value"))
+}
+
+func (s summary) leftOut() (text string) {
 	if s.Repeats > 0 {
 		text += "; " + counted(s.Repeats, "record") + " merged into longer ones"
 	}
 	if len(s.BadRecords) > 0 {
 		text += "; " + counted(len(s.BadRecords), "bad record") + " left out"
 	}
-	f := s.lead()
-	return fmt.Sprintf("%s. Over the budget of %s tokens: %s, needing %s, %s and %s.", text, thousands(f.Budget),
-		counted(f.RunsOverBudget, "run"), counted(f.Needed.FarValues, "far value"),
-		counted(f.Needed.FarLines, "far line"), counted(f.Needed.NearValues, "near value"))
+	return text
 }
 
 // findings says what the figures at the settings' budget come to.
@@ -63,15 +67,25 @@ func (s summary) findings() []string {
 	return findings
 }
 
-// WriteTable writes the report for a terminal.
+// WriteTable writes the report for a terminal. The answer comes last, so that it
+// stays on the screen.
 func (r *Report) WriteTable(w io.Writer) error {
-	s := r.summary
+	text := r.summary.answer().String()
+	if len(r.summary.Policies) > 0 {
+		text = r.summary.comparison() + "\n\n" + strings.Repeat("-", lineWidth) + "\n" + text
+	}
+	_, err := fmt.Fprintln(w, text)
+	return err
+}
+
+func (s summary) comparison() string {
 	blocks := []string{wrap(s.scope()), s.policyGrid().String(), wrap(strings.Join(s.findings(), " "))}
 	if advice := s.Recommended; advice != nil {
 		blocks = append(blocks, s.budgetGrid().String(), wrap(fmt.Sprintf("Recommended: --budget %d. %s", advice.Budget, advice.Reason)))
+	} else if s.NoAdvice != "" {
+		blocks = append(blocks, s.budgetGrid().String(), wrap(s.NoAdvice))
 	}
-	_, err := fmt.Fprintln(w, strings.Join(append(blocks, wrap(legend+" "+caveat)), "\n\n"))
-	return err
+	return strings.Join(append(blocks, wrap(legend+" "+caveat)), "\n\n")
 }
 
 func (g grid) String() string {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -15,11 +16,15 @@ import (
 	"winnow/replay/transcript"
 )
 
-// replayedSettings are the flags of serve that shape a view.
+// replayedSettings are the flags of serve that shape a view, or price it.
 var replayedSettings = []string{
-	"budget", "window", "reply-reserve", "weights", "fill", "recent", "every-turn", "recall",
+	"budget", "window", "keep", "reply-reserve", "weights", "fill", "recent", "every-turn", "recall",
 	"protect-tools", "protect-patterns", "protect-share", "config",
+	"cache-ttl", "prices-currency", "prices-input", "prices-output", "prices-cache-read", "prices-cache-write",
 }
+
+// comparingFlags ask for the tables of policies, as well as the savings.
+var comparingFlags = []string{"policy", "budget", "window", "html"}
 
 type replayFlags struct {
 	settings *pflag.FlagSet // those that replay shares with serve
@@ -33,20 +38,22 @@ func replayCommand() *cobra.Command {
 	given := replayFlags{settings: pflag.NewFlagSet("settings", pflag.ContinueOnError)}
 	cmd := &cobra.Command{
 		Use:   "replay [FILE | FOLDER | -]...",
-		Short: "Measure the policies on your own transcripts, and recommend a budget",
-		Long: `Replay plays recorded runs through the proxy's policies, turn by turn. It reports how much of the
-old text that the agent went on to use was still in view, and what the prompts would have cost.
+		Short: "Show what winnow would have saved on your own sessions",
+		Long: `Replay plays recorded sessions through the proxy's own code, step by step. It reports what they
+cost, what they would have cost, and how much of what the agent went on to use stayed in view.
 
-It reads JSON or JSON Lines, gzipped or not: lists of messages, records that hold one, and logged
-request bodies. A bad record is reported and left out, and the exit status is then 1.`,
-		Example: `  winnow replay runs.jsonl.gz --budget 16000
+With no input it finds the sessions of Claude Code, Codex, opencode and pi on this machine. It also
+reads JSON or JSON Lines: lists of messages, records that hold one, and logged request bodies.
+Nothing is sent anywhere. A bad record is reported and left out, and the exit status is then 1.`,
+		Example: `  winnow replay
+  winnow replay runs.jsonl.gz --budget 16000
   winnow replay logs/ --policy mask,excerpt --html report.html
   winnow replay --store redis://localhost:6379 --json`,
 		RunE: given.run,
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringSliceVar(&given.options.Policies, "policy", config.EvictingPolicies, "the policies to compare")
+	flags.StringSliceVar(&given.options.Policies, "policy", config.EvictingPolicies, "compare these policies")
 	all := pflag.NewFlagSet("", pflag.ContinueOnError)
 	config.AddFlags(all)
 	for _, name := range replayedSettings {
@@ -55,7 +62,7 @@ request bodies. A bad record is reported and left out, and the exit status is th
 	}
 	given.input.add(flags)
 	flags.BoolVar(&given.options.Quick, "quick", false, "try no other budgets, and so recommend none")
-	flags.BoolVar(&given.json, "json", false, "print JSON in place of the tables")
+	flags.BoolVar(&given.json, "json", false, "print JSON in place of the text")
 	flags.StringVar(&given.html, "html", "", "also write a page with curves and a picture of each run to this file")
 	return cmd
 }
@@ -68,8 +75,10 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 	if f.input.store == defaultStore && settings.Store != "" {
 		f.input.store = settings.Store
 	}
-	f.options.Settings = settings.Eviction
-	f.options.Page = f.html != ""
+	f.options.Settings, f.options.Page = settings, f.html != ""
+	if !f.json && !slices.ContainsFunc(comparingFlags, cmd.Flags().Changed) {
+		f.options.Policies = nil
+	}
 	if err := checkPagePath(f.html); err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func TestReplayPrintsATableAndWritesAPage(t *testing.T) {
 	if err != nil || errOut != "" {
 		t.Fatalf("error %v, and on standard error %q", err, errOut)
 	}
-	for _, want := range []string{"1 run, 20 steps", "\nrecent ", "\nmask ", "Recommended: --budget "} {
+	for _, want := range []string{"1 run, 20 steps", "\nrecent ", "\nmask ", "No budget is recommended", "winnow would have saved"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("the output lacks %q:\n%s", want, out)
 		}

@@ -62,6 +62,9 @@ func (f inputFlags) read(cmd *cobra.Command, paths []string, use func(*transcrip
 	if len(set.Bad) > maxBadShown {
 		cmd.PrintErrf("and %d more bad records\n", len(set.Bad)-maxBadShown)
 	}
+	for _, warning := range set.Warnings[:min(len(set.Warnings), maxBadShown)] {
+		cmd.PrintErrln(warning)
+	}
 	if set.Len() == 0 {
 		return errors.New("the input holds no run")
 	}

@@ -24,10 +24,10 @@ func (l longest) add(record address, prefixes []uint64) {
 	}
 }
 
-func (l longest) records() map[address]bool {
-	chosen := map[address]bool{}
+func (l longest) records() map[address]int {
+	chosen := map[address]int{}
 	for _, record := range l {
-		chosen[record] = true
+		chosen[record] = 0
 	}
 	delete(chosen, address{})
 	return chosen

@@ -12,6 +12,7 @@ import (
 	"winnow/internal/wire"
 	"winnow/internal/wire/formats"
 	"winnow/internal/wire/rawjson"
+	"winnow/replay/transcript/agentlog"
 )
 
 // A Run is the longest history that an agent reached on one task.
@@ -23,6 +24,11 @@ type Run struct {
 	// Request holds the whole run. Its Offer is how the proxy would let this
 	// agent recall.
 	*wire.Request
+	// LacksTools means that the agent calls tools which the record does not define.
+	LacksTools bool
+
+	agentlog.Account
+	warning error // about a part of the record that was left out
 }
 
 // Body returns the request that holds the run's first messages.
@@ -61,6 +67,7 @@ func (e *RecordError) Error() string { return e.String() + ": " + e.Cause }
 type record struct {
 	Place
 	address address
+	copied  int // how many of its first steps are billed in another record
 	value   rawjson.Value
 	group   string        // of a stored branch: its conversation
 	formats []wire.Format // that a list may be in; nil for any
@@ -116,10 +123,18 @@ func (r record) parse(parser wire.Parser) (*Run, *RecordError) {
 	if err != nil {
 		return nil, &RecordError{r.Place, err.Error()}
 	}
-	return &Run{
+	run := &Run{
 		Place: r.Place, Request: request,
 		Name: cmp.Or(label(r.value, "id", "name", "custom_id"), r.String()), Group: cmp.Or(label(r.value, "group"), r.group),
-	}, nil
+	}
+	run.Account, run.warning = readAccount(r.value, run.History)
+	for step := range min(r.copied, len(run.Calls)) {
+		run.Calls[step].Copied = true
+	}
+	if run.History.HasCalls && run.Offer == plan.ByLine && run.Envelope.Get("tools").IsEmpty() {
+		run.Offer, run.LacksTools = plan.ByTool, true
+	}
+	return run, nil
 }
 
 func (r record) parseObject(parser wire.Parser) (*wire.Request, error) {
@@ -142,9 +157,6 @@ func (r record) parseList(parser wire.Parser) (*wire.Request, error) {
 	for _, format := range r.formats {
 		request, err := parseBody(parser, format, rawjson.Object().With(format.Key(), r.value))
 		if err == nil && (first == nil || hasMeaning(request.History)) {
-			if request.History.HasCalls {
-				request.Offer = plan.ByTool // the list leaves out the tools that the agent had
-			}
 			return request, nil
 		}
 		first = cmp.Or(first, err)

@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"maps"
 	"os"
 	"slices"
 
@@ -33,13 +34,14 @@ type Source struct {
 
 // A Set is the runs of a source. It can be read any number of times.
 type Set struct {
-	Bad     []*RecordError // in order; the runs leave them out
-	Repeats int            // records that another one equals or extends
+	Bad      []*RecordError // in order; the runs leave them out
+	Warnings []*RecordError // about records that are read all the same
+	Repeats  int            // records that another one equals or extends
 
 	source Source
 	inputs []iter.Seq[record] // each a file or a stored conversation, bad records included
 	copies []*os.File         // of pipes
-	chosen map[address]bool
+	chosen map[address]int    // to how many of its first steps are copies
 }
 
 // An address is a record's number in an input.
@@ -83,8 +85,9 @@ func (s *Set) open(ctx context.Context) error {
 func (s *Set) scan(ctx context.Context) {
 	type finding struct {
 		address
-		prefixes []uint64
-		bad      *RecordError
+		prefixes     []uint64
+		calls        []uint64
+		bad, warning *RecordError
 	}
 	parser := wire.Parser{Memo: wire.NewMemo(memoBytes)}
 	read := func(r record) finding {
@@ -92,21 +95,33 @@ func (s *Set) scan(ctx context.Context) {
 		if bad != nil {
 			return finding{bad: bad}
 		}
-		return finding{address: r.address, prefixes: slices.Compact(run.History.Fingerprints())}
+		found := finding{address: r.address, prefixes: slices.Compact(run.History.Fingerprints()), calls: callKeys(run)}
+		if run.warning != nil {
+			found.warning = &RecordError{r.Place, run.warning.Error()}
+		}
+		return found
 	}
 	step, end := s.source.Progress("reading", -1)
 	defer end()
-	runs, good := longest{}, 0
+	plain, withUsage, good := longest{}, billed{}, 0
 	for found := range inOrder(ctx, s.records(), read) {
+		step()
 		if found.bad != nil {
 			s.Bad = append(s.Bad, found.bad)
-		} else {
-			runs.add(found.address, found.prefixes)
-			good++
+			continue
 		}
-		step()
+		good++
+		if found.calls == nil {
+			plain.add(found.address, found.prefixes)
+		} else {
+			withUsage[found.address] = found.calls
+		}
+		if found.warning != nil {
+			s.Warnings = append(s.Warnings, found.warning)
+		}
 	}
-	s.chosen = runs.records()
+	s.chosen = withUsage.records()
+	maps.Copy(s.chosen, plain.records())
 	s.Repeats = good - len(s.chosen)
 }
 
@@ -118,7 +133,9 @@ func (s *Set) records() iter.Seq[record] {
 			for r := range input {
 				number++
 				r.address = address{i, number}
-				if (s.chosen == nil || s.chosen[r.address]) && !yield(r) {
+				copied, chosen := s.chosen[r.address]
+				r.copied = copied
+				if (s.chosen == nil || chosen) && !yield(r) {
 					return
 				}
 			}

@@ -1,0 +1,167 @@
+package replay
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"winnow/config"
+	"winnow/internal/history"
+	"winnow/internal/models"
+	"winnow/internal/turn"
+	"winnow/replay/transcript/agentlog"
+)
+
+const (
+	// A prompt below this share of the one before was compacted by the client,
+	// whether or not the log says so.
+	shrunk = 0.8
+	// Less text than this says little about how the upstream counts.
+	leastRatioSample = 500
+	minRatio         = 0.5
+	maxRatio         = 4
+)
+
+// An actual is a run as the upstream saw it. Logs lack the system prompt, the
+// tools and reasoning, so its sizes come from the usage that they report.
+type actual struct {
+	measured bool    // by the upstream; otherwise all is estimated from the text
+	ratio    float64 // the upstream's tokens for each logged one
+	unlogged float64 // the upstream's tokens that begin every prompt and are not in the log
+	opening  float64 // those, and the logged tools
+	calls    []call  // by step
+	others   costs   // of the calls that are no step
+}
+
+// A call is one step as it ran.
+type call struct {
+	time     time.Time
+	name     string // of the model
+	model    *models.Model
+	asksTTL  time.Duration
+	bill     models.Bill
+	unbilled bool // its cost is another run's, or is not known
+
+	growth float64 // of the prompt since the step before, had the client not compacted
+	missed float64 // how much of the prompt before the cache failed to hold
+}
+
+func newActual(s *script, settings config.Config) actual {
+	reported := 0
+	for _, logged := range s.Calls {
+		if logged.Usage.Reported {
+			reported++
+		}
+	}
+	a := actual{measured: reported > 0 && 2*reported >= len(s.Calls), others: costs{}}
+	a.fit(s)
+
+	known := map[string]*models.Model{}
+	modelOf := func(logged agentlog.Call) (string, *models.Model) {
+		name := cmp.Or(logged.Model, s.Model)
+		if known[name] == nil {
+			known[name] = new(settings.Model(name))
+		}
+		return name, known[name]
+	}
+	asksTTL := s.CacheTTL
+	for step, logged := range s.Calls {
+		if logged.Usage.CacheWriteHour > 0 {
+			asksTTL = time.Hour
+		} else if logged.Usage.CacheWrite > 0 {
+			asksTTL = s.CacheTTL
+		}
+		next := call{time: logged.Time, asksTTL: asksTTL, unbilled: logged.Copied || a.measured && !logged.Usage.Reported}
+		next.name, next.model = modelOf(logged)
+		a.follow(s, step, &next, settings.CacheTTL)
+		a.calls = append(a.calls, next)
+	}
+	for i, logged := range slices.Concat(s.Aside, s.Summaries) {
+		_, model := modelOf(logged)
+		was, now := billOf(logged.Usage), billOf(logged.Usage)
+		if i >= len(s.Aside) {
+			now = models.Bill{} // winnow's compactions call no model
+		}
+		a.others.charge(model, was, now)
+	}
+	return a
+}
+
+// fit explains the reported prompts as a fixed part and a multiple of the text.
+func (a *actual) fit(s *script) {
+	var reported, logged int
+	for step := 1; step < len(s.Calls); step++ {
+		before, now := s.Calls[step-1].Usage, s.Calls[step].Usage
+		if before.Reported && !s.Calls[step].AfterCompaction && float64(now.Input) >= shrunk*float64(before.Input) {
+			reported, logged = reported+now.Input-before.Input, logged+s.steps[step].tokens-s.steps[step-1].tokens
+		}
+	}
+	a.ratio = 1
+	if logged >= leastRatioSample {
+		a.ratio = min(max(float64(reported)/float64(logged), minRatio), maxRatio)
+	}
+	if first := slices.IndexFunc(s.Calls, func(c agentlog.Call) bool { return c.Usage.Reported }); first >= 0 {
+		a.unlogged = max(billOf(s.Calls[first].Usage).Input-a.ratio*float64(s.steps[first].tokens), 0)
+	}
+	a.opening = a.size(s.History.Fixed)
+}
+
+// size returns the upstream's count of a prompt with so many logged tokens.
+func (a *actual) size(tokens int) float64 { return a.unlogged + a.ratio*float64(tokens) }
+
+// follow fills in a step's bill. Where the log does not say what was cached, or
+// the settings give a lifetime, the cache is one that fails only by expiring.
+func (a *actual) follow(s *script, step int, c *call, givenTTL time.Duration) {
+	logged, h := s.Calls[step], s.History
+	var before call
+	c.growth = a.size(s.steps[0].tokens)
+	if step > 0 {
+		before, c.growth = a.calls[step-1], a.ratio*float64(h.Units[step-1].Tokens)
+	}
+	c.bill = billOf(logged.Usage)
+	if !logged.Usage.Reported {
+		c.bill = models.Bill{Input: before.bill.Input + c.growth, Output: a.ratio * float64(spokenTokens(h, step))}
+		if logged.AfterCompaction && step > 0 {
+			c.bill.Input = a.size(s.steps[0].tokens) + c.growth
+		}
+	}
+	size, cached := c.bill.Input, before.bill.Input
+	compacted := step > 0 && (logged.AfterCompaction || size < shrunk*cached)
+	if compacted {
+		cached = a.opening
+	} else {
+		c.growth = size - cached
+	}
+
+	ttl := cmp.Or(givenTTL, max(c.asksTTL, c.model.CacheTTL))
+	cold := c.name != before.name || ttl > 0 && !before.time.IsZero() && c.time.Sub(before.time) > ttl
+	if cold {
+		cached = 0
+	}
+	if givenTTL > 0 || !logged.Usage.CacheReported {
+		output := c.bill.Output
+		c.bill = models.Cached(size, cached).Lasting(ttl)
+		c.bill.Output = output
+	}
+	switch {
+	case !compacted:
+		c.missed = before.bill.Input - c.bill.Read
+	case cold:
+		c.missed = math.Inf(1)
+	}
+}
+
+// spokenTokens returns the size of the model's turn at a step.
+func spokenTokens(h *history.History, step int) (tokens int) {
+	for _, m := range h.Messages[h.Units[step].Start:h.Units[step].End] {
+		if m.Role == history.Model {
+			tokens += m.Tokens
+		}
+	}
+	return tokens
+}
+
+func billOf(u turn.Usage) models.Bill {
+	return models.Reported(u.Input, u.CacheRead, u.CacheWrite, u.CacheWriteHour, u.Output)
+}
