@@ -176,21 +176,6 @@ func TestOverflowThatCannotBeHelpedReachesTheClient(t *testing.T) {
 	}
 }
 
-func TestRatioIsLearnedAndChangesOnlyAtACompaction(t *testing.T) {
-	upstream := NewUpstream(t, func(r *Request) Reply { return Reply{Text: "ok", PromptTokens: 2 * r.Tokens()} })
-	w := Start(t, upstream, Budget(6000))
-	compacted := false
-	for steps := 1; steps <= 40; steps++ {
-		prompt := ToolRun(steps, 20)
-		prompt.Model = "claude"
-		answer := w.Ask(Chat{}, prompt)
-		compacted = compacted || answer.Number("X-Winnow-Tokens-In") > 6000
-		if untouched := bytes.Equal(upstream.Last().Body, Chat{}.Encode(prompt)); untouched == compacted || compacted && answer.PromptTokens > 6000 {
-			t.Fatalf("step %d: untouched %t, with %d of the upstream's tokens", steps, untouched, answer.PromptTokens)
-		}
-	}
-}
-
 func TestObserveModeChangesNothing(t *testing.T) {
 	upstream := NewUpstream(t, nil)
 	w := Start(t, upstream, func(c *config.Config) { c.Budget, c.Observe = 3000, true })

@@ -28,16 +28,14 @@ func (d *dialogue) join(c *call) (more bool, err error) {
 		return false, brokenOff(err)
 	}
 	if reply.Outcome == wire.Failed {
-		d.faults.upstream, d.faults.last = true, "the upstream sent an error under a status of success"
+		d.faults.noteHiddenError()
 		d.finishJoined(c, false)
 		return false, nil
 	}
 
 	d.learn(c)
 	c.round.Hidden = reply.Hidden()
-	if !reply.Line {
-		d.said += reply.Text
-	}
+	d.said += reply.Text
 	hidden, limit := hiddenCost(d.rounds).Rounds, d.choice.RecallRounds
 	if hidden > limit {
 		return false, apierror.New(http.StatusBadGateway, "recall_limit",
@@ -75,11 +73,15 @@ func (d *dialogue) readRound(c *call) (wire.Reply, error) {
 	return d.joiner.Whole(body), nil
 }
 
-// readStream passes on what the client may see of a round, as it arrives.
-func (d *dialogue) readStream(c *call) (wire.Reply, error) {
+func (d *dialogue) beginStream(c *call) {
 	d.reply.plan(c.StatusCode, joinedHeader(c))
 	d.reply.errorEvent = func(failure *apierror.Error) []byte { return d.joiner.Fail(d.format.ErrorBody(failure)) }
-	d.reply.keepOpen()
+	d.reply.keepOpen(keepAlive)
+}
+
+// readStream passes on what the client may see of a round, as it arrives.
+func (d *dialogue) readStream(c *call) (wire.Reply, error) {
+	d.beginStream(c)
 	body, err := decode(c.Header, c.Body)
 	if err != nil {
 		return wire.Reply{}, err
@@ -92,7 +94,11 @@ func (d *dialogue) readStream(c *call) (wire.Reply, error) {
 	take := func(event sse.Event) {
 		var said bool
 		out, said = d.joiner.Event(out, event)
-		substance, last = substance || said, last || d.format.Glance(event.Data, turn.Usage{}, false).Last
+		glance := d.format.Glance(event.Data, turn.Usage{}, false)
+		substance, last = substance || said, last || glance.Last
+		if glance.Failure != nil {
+			d.faults.noteHiddenError()
+		}
 	}
 	pass := func() {
 		if substance {

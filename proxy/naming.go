@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -46,7 +47,14 @@ func (p *Proxy) place(x *exchange, request *wire.Request) (place, error) {
 }
 
 // sessionName returns what an agent calls its conversation, or "".
-func sessionName(header http.Header) string { return header.Get(headerSession) }
+func sessionName(header http.Header) string {
+	session := cmp.Or(header.Get(headerSession), header.Get("Session-Id"), header.Get("Session_id"))
+	// Codex's subagents share its session, and each has a thread of its own.
+	if thread := header.Get("Thread-Id"); session != "" && thread != "" && thread != session {
+		return session + "." + thread
+	}
+	return session
+}
 
 // openingName is a hash of how a history begins.
 func openingName(session string, request *wire.Request) string {

@@ -4,69 +4,127 @@ import (
 	"bytes"
 	"io"
 	"net/http"
-	"regexp"
 	"strconv"
+
+	"winnow/internal/base/buffers"
+	"winnow/internal/turn"
+	"winnow/internal/wire"
+	"winnow/internal/wire/sse"
+	"winnow/proxy/internal/refusal"
 )
 
 const (
-	maxErrorBytes = 64 << 10
-	// blindShare is what is kept of a view when the error gives no figures.
-	blindShare = 0.6
-	// windowShare leaves the rest of a window that the error names for the reply.
-	windowShare = 0.75
+	// maxTightenings bounds the retries after an upstream refuses a request as too large.
+	maxTightenings = 4
+	maxErrorBytes  = 64 << 10
+	// maxPeek is more, since a failed response repeats the instructions and the tools.
+	maxPeek = 2 << 20
 )
 
-var (
-	overflowWording = regexp.MustCompile(`(?i)context_length_exceeded|exceed_context_size_error|maximum context length|` +
-		`exceeds? the (?:available )?context (?:size|window)|prompt is too long|input is too long|` +
-		`exceeds the maximum number of tokens|maximum prompt length`)
-	windowFigure = regexp.MustCompile(`(?i)(?:"n_ctx": ?|maximum (?:context|prompt) length is |tokens (?:>|\\u003e) |tokens allowed \()(\d+)`)
-	promptFigure = regexp.MustCompile(`(?i)(?:"n_prompt_tokens": ?|resulted in |requested (?:about )?|request (?:has|contains) |too long: |token count \()(\d+)`)
-	// vLLM and OpenAI add the room asked for the reply to what was "requested".
-	replyFigure = regexp.MustCompile(`(?i)(\d+) in the (?:completion|output)|is too large: (\d+)`)
-)
-
-// tighten shrinks the view if the upstream has refused it as too long, and
-// reports whether it did. If not, the reply can still be read from its start.
+// tighten shrinks the view if the upstream has refused it as too large, under
+// any status, and reports whether it did. If not, the reply can still be read.
 func (d *dialogue) tighten(c *call) bool {
-	if !d.adapts || d.tightenings == maxTightenings || c.StatusCode < http.StatusBadRequest || c.StatusCode == http.StatusTooManyRequests {
+	if !d.adapts {
 		return false
 	}
-	var seen bytes.Buffer
-	text, err := readReply(c.Header, io.TeeReader(io.LimitReader(c.Body, maxErrorBytes), &seen))
-	c.Body = struct {
-		io.Reader
-		io.Closer
-	}{io.MultiReader(&seen, c.Body), c.Body}
-	if err != nil || !overflowWording.Match(text) {
+	failure, opening := d.peekFailure(c)
+	if failure == nil && c.StatusCode < http.StatusBadRequest {
 		return false
 	}
 	defer d.work()()
-	if !d.view.Tighten(fittingShare(text)) {
+	limit, refused := refusal.Read(c.StatusCode, failure[:min(len(failure), maxErrorBytes)], d.view.Size)
+	if refused && c.StatusCode == http.StatusOK {
+		c.round.Status = http.StatusBadRequest // so it is neither billed nor remembered
+	}
+	if !refused || d.tightenings == maxTightenings || !d.view.Tighten(limit) {
 		return false
 	}
-	d.faults.last = "the upstream refused " + strconv.Itoa(c.round.Sent) + " tokens as too long; compacted harder"
+	d.faults.last = "the upstream refused " + strconv.Itoa(c.round.Sent) + " tokens as too large; compacted harder"
 	d.tightenings++
+	if !d.joining && !d.reply.restart() {
+		d.resume(opening)
+	}
 	return true
 }
 
-// fittingShare returns how much of the refused prompt is likely to fit.
-func fittingShare(failure []byte) float64 {
-	window, prompt, reply := figure(windowFigure, failure), figure(promptFigure, failure), figure(replyFigure, failure)
-	if bytes.Contains(failure, []byte("requested")) {
-		prompt -= reply
+// peekFailure returns the error with which a reply begins, if any, and what of
+// a stream has been handed to the client. The rest stays in the reply's body.
+func (d *dialogue) peekFailure(c *call) (failure, opening []byte) {
+	switch {
+	case c.StatusCode >= http.StatusBadRequest:
+		return peekWhole(c, maxErrorBytes), nil
+	case c.StatusCode != http.StatusOK, isStream(c.Header) && !isPlain(c.Header):
+		return nil, nil
+	case !isStream(c.Header):
+		return d.format.Glance(peekWhole(c, maxPeek), turn.Usage{}, false).Failure, nil
+	case d.joining:
+		d.beginStream(c)
+		return peekStream(c, d.format, nil), nil
 	}
-	if window <= 0 || prompt <= 0 || reply >= window {
-		return blindShare
-	}
-	return min(min(windowShare*window, 0.95*(window-reply))/prompt, 0.9)
+	// The opening waits a little, so that a retry can replace it unseen.
+	d.reply.plan(c.StatusCode, c.Header)
+	d.reply.keepOpen(nil)
+	defer d.reply.close()
+	failure = peekStream(c, d.format, func(events []byte) {
+		opening = append(opening, events...)
+		d.reply.hold(events)
+	})
+	return failure, opening
 }
 
-func figure(pattern *regexp.Regexp, text []byte) float64 {
-	match := pattern.FindSubmatch(text)
-	if match == nil {
-		return 0
+func peekWhole(c *call, limit int64) []byte {
+	var seen bytes.Buffer
+	text, _ := readReply(c.Header, io.TeeReader(io.LimitReader(c.Body, limit), &seen)) // the next reader meets any error again
+	c.unread(seen.Bytes())
+	return text
+}
+
+// peekStream reads up to the first event that is more than an opening, and
+// returns its error. The events before it go to pass or, if that is nil, stay unread.
+func peekStream(c *call, format wire.Format, pass func([]byte)) (failure []byte) {
+	var parser sse.Parser
+	decided := false
+	take := func(event sse.Event) {
+		if !decided && len(bytes.TrimSpace(event.Data)) > 0 {
+			glance := format.Glance(event.Data, turn.Usage{}, true)
+			decided, failure = !glance.Opening, bytes.Clone(glance.Failure)
+		}
 	}
-	number, _ := strconv.ParseFloat(string(bytes.Join(match[1:], nil)), 64) // digits
-	return number
+	buffer := buffers.Get(readBytes)[:readBytes]
+	defer buffers.Put(buffer)
+	var unread []byte
+	for read := 0; !decided && read < maxPeek; {
+		n, err := c.Body.Read(buffer)
+		read += n
+		for line := range bytes.Lines(buffer[:n]) {
+			unread = append(unread, line...)
+			if !decided && parser.Feed(line, take) == nil && !decided && !parser.Partial() && pass != nil {
+				pass(unread)
+				c.ContentLength, unread = c.ContentLength-int64(len(unread)), unread[:0]
+			}
+		}
+		if err != nil {
+			parser.Flush(take)
+			break
+		}
+	}
+	c.unread(unread)
+	return failure
+}
+
+// unread puts back what was read of a reply's body.
+func (c *call) unread(data []byte) {
+	c.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.MultiReader(bytes.NewReader(data), c.Body), c.Body}
+}
+
+// resume has the next round go on from the opening that the client already has.
+func (d *dialogue) resume(opening []byte) {
+	d.joining, d.joiner = true, d.format.Join(d.request, d.view.Offer())
+	_ = new(sse.Parser).Feed(opening, func(event sse.Event) { d.joiner.Event(nil, event) }) // it was parsed before
+	if resumer, ok := d.joiner.(wire.Resumer); ok {
+		resumer.Resume()
+	}
 }

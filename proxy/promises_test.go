@@ -28,8 +28,8 @@ func TestPromises(t *testing.T) {
 		t.Run(dialect.Name(), func(t *testing.T) {
 			t.Parallel()
 			upstream := NewUpstream(t, nil)
-			w := Start(t, upstream, func(c *config.Config) { c.RecallRounds = 64 })
-			replica := Start(t, upstream, nil)
+			w := Start(t, upstream, func(c *config.Config) { c.RecallRounds, c.TokenRatio = 64, 1 }) // a learned ratio needs the journal
+			replica := Start(t, upstream, func(c *config.Config) { c.TokenRatio = 1 })
 			var total tally
 			for seed := 0; seed < *promiseRuns && !t.Failed(); seed++ {
 				g := newGenerator(seed, dialect)

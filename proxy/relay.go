@@ -29,8 +29,9 @@ type watcher struct {
 	parser sse.Parser
 	copied []byte
 
-	seen wire.Glance
-	text strings.Builder
+	seen   wire.Glance
+	failed bool
+	text   strings.Builder
 }
 
 func (w *watcher) feed(piece []byte) {
@@ -43,7 +44,7 @@ func (w *watcher) feed(piece []byte) {
 
 func (w *watcher) event(event sse.Event) {
 	glance := w.format.Glance(event.Data, w.seen.Usage, w.wantText)
-	w.seen.Usage = glance.Usage
+	w.seen.Usage, w.failed = glance.Usage, w.failed || glance.Failure != nil
 	w.text.WriteString(glance.Text)
 	w.seen.Text, w.seen.Calls, w.seen.Last = w.text.String(), w.seen.Calls || glance.Calls, w.seen.Last || glance.Last
 }
@@ -79,6 +80,11 @@ func (x *exchange) relay(c *call, format wire.Format, conclude func(wire.Glance)
 	}
 	buffer := buffers.Get(readBytes)[:readBytes]
 	defer buffers.Put(buffer)
+	defer func() {
+		if w.failed && c.StatusCode == http.StatusOK {
+			x.faults.noteHiddenError()
+		}
+	}()
 	read, concluded := int64(0), false
 	for !x.reply.failed() {
 		n, err := c.Body.Read(buffer)

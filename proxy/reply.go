@@ -131,9 +131,9 @@ func (c *replier) writeLocked(data []byte, flush bool) {
 	}
 }
 
-// keepOpen sends a comment whenever the stream has been silent for a while. The
-// first one begins the reply, since clients also time out waiting for that.
-func (c *replier) keepOpen() {
+// keepOpen sends filler, which may be empty, whenever the stream has been silent
+// for a while. The first time begins the reply, since clients also time out waiting for that.
+func (c *replier) keepOpen(filler []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.timer != nil {
@@ -146,7 +146,7 @@ func (c *replier) keepOpen() {
 			return
 		}
 		if time.Since(c.lastWrite) >= keepAliveEvery {
-			c.writeLocked(keepAlive, true)
+			c.writeLocked(filler, true)
 		}
 		c.timer.Reset(keepAliveEvery - time.Since(c.lastWrite))
 	})

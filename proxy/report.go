@@ -24,6 +24,10 @@ type faults struct {
 	lastStore  string
 }
 
+func (f *faults) noteHiddenError() {
+	f.upstream, f.last = true, "the upstream sent an error under a status of success"
+}
+
 func (f *faults) noteStore(err error) {
 	if err != nil && !errors.Is(err, context.Canceled) {
 		f.store++

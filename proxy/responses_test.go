@@ -43,9 +43,9 @@ func TestItemsStayWithTheirUnitAndAreNeverEdited(t *testing.T) {
 		group := []string{
 			fmt.Sprintf(`{"type":"reasoning","id":"rs_%d","summary":[],"encrypted_content":"e\u0041%[1]d"}`, step),
 			fmt.Sprintf(`{"type":"hologram","n":%d.50}`, step),
-			fmt.Sprintf(`{"type":"shell_call","call_id":"s%d","action":{"commands":["ls"]}}`, step),
+			fmt.Sprintf(`{"type":"oracle_call","call_id":"s%d","action":{"commands":["ls"]}}`, step),
 			fmt.Sprintf(`{"type":"custom_tool_call","call_id":"c%d","name":"patch","input":"*** x"}`, step),
-			fmt.Sprintf(`{"type":"shell_call_output","call_id":"s%d","output":[{"stdout":%q}]}`, step, Output(step, 8)),
+			fmt.Sprintf(`{"type":"oracle_call_output","call_id":"s%d","output":[{"said":%q}]}`, step, Output(step, 8)),
 			fmt.Sprintf(`{"type":"custom_tool_call_output","call_id":"c%d","output":"`, step),
 		}
 		groups = append(groups, group)

@@ -8,9 +8,6 @@ import (
 	"winnow/internal/wire"
 )
 
-// maxTightenings bounds the retries after an upstream says that a prompt is too long.
-const maxTightenings = 4
-
 // A dialogue is the rounds of one managed request.
 type dialogue struct {
 	*exchange
@@ -71,11 +68,11 @@ func (d *dialogue) receive(c *call) (more bool, err error) {
 		d.joining, d.joiner = true, d.format.Join(d.request, d.view.Offer())
 	}
 	switch {
-	case accepted && d.joining:
-		return d.join(c)
 	case d.tighten(c):
 		return true, nil
-	case !d.reply.restart():
+	case accepted && d.joining:
+		return d.join(c)
+	case !accepted && !d.reply.restart():
 		return false, d.relayAsEvent(c)
 	}
 	return false, d.relay(c, d.format, func(seen wire.Glance) {

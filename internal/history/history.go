@@ -30,6 +30,7 @@ type History struct {
 	HasCalls bool
 
 	observation []bool
+	lateCalls   map[int]int // by their results
 	ids         func() []string
 }
 
@@ -41,34 +42,6 @@ func New(messages []*Message, fixed int, encoding *tokens.Encoding) *History {
 	h.findObservations()
 	h.ids = sync.OnceValue(func() []string { return assignIDs(messages) })
 	return h
-}
-
-func (h *History) findUnits() {
-	open := map[string]bool{} // the ids of the unit's unanswered calls
-	inTurn := false
-	for i, m := range h.Messages {
-		continues := m.Follows || m.Fragment && len(h.Units) > 0 && (len(open) > 0 || inTurn)
-		inTurn = m.Role == Model && (inTurn || !m.Follows)
-		begins := m.Role == Model && !continues
-		if begins {
-			h.Head = min(h.Head, i)
-			h.Units = append(h.Units, Unit{Start: i})
-		}
-		if len(open) > 0 && (begins || m.Role == User) {
-			open = map[string]bool{}
-		}
-		for _, call := range m.Calls {
-			open[call.ID] = true
-		}
-		if m.Role == Tool {
-			delete(open, m.Answers)
-		}
-		if len(h.Units) > 0 {
-			unit := &h.Units[len(h.Units)-1]
-			unit.End = i + 1
-			unit.Tokens += m.Tokens
-		}
-	}
 }
 
 func (h *History) findObservations() {
@@ -140,7 +113,7 @@ func (h *History) Pins() []bool {
 }
 
 // Causes returns, for each message of a unit, the call that it answers, or
-// nil. Agents reuse call ids, so only the unit's own calls are searched.
+// nil. Agents reuse call ids, so the unit's own calls come first.
 func (h *History) Causes(unit int) []*Call {
 	messages := h.Messages[h.Units[unit].Start:h.Units[unit].End]
 	open := map[string][]*Call{}
@@ -151,6 +124,8 @@ func (h *History) Causes(unit int) []*Call {
 		}
 		if calls := open[m.Answers]; m.Role == Tool && len(calls) > 0 {
 			causes[i], open[m.Answers] = calls[0], calls[1:]
+		} else if call, late := h.LateCall(h.Units[unit].Start + i); late {
+			causes[i] = &h.Messages[call].Calls[0]
 		}
 	}
 	return causes

@@ -53,6 +53,9 @@ type Message struct {
 	Answers string   // the id of the call that a Tool message answers
 	Media   [][]byte // content parts that are not text, as pieces of Raw
 
+	Defines []string // the tools that it declares, as the request's own tools would
+	Program string   // the id of the call whose program it is part of; they share a unit
+
 	// Key is the provider's name for the element, if it has one. A request may
 	// hold each only once.
 	Key string
@@ -61,14 +64,18 @@ type Message struct {
 	// calls, such as encrypted reasoning. It only tells messages apart.
 	Opaque string
 
-	Tokens      int // the whole message, with framing and media
-	TextTokens  int // Text alone
-	MediaTokens int // the allowance for Media
+	Tokens          int // the whole message, with framing and media
+	TextTokens      int // Text alone
+	MediaTokens     int // the allowance for Media
+	ReasoningTokens int // which an upstream may leave out of the prompt
 
 	Fragment bool // a Model message that forms one turn with its neighbours
 	Follows  bool // a fragment that never begins a turn, as its kind is unknown
 	Pinned   bool // the format forbids dropping it
 	Frozen   bool // the format cannot edit it: it is whole or absent
+	Async    bool // the model goes on without the result of its call
+	Relayed  bool // a User message from another agent
+	late     bool // Tokens includes its call; see [History.LateCall]
 
 	Sum    Sum // of its meaning: the same however it is serialised
 	RawSum Sum // of Raw

@@ -63,7 +63,7 @@ func TestImage(t *testing.T) {
 		{"empty", "", "", MediaAllowance},
 	}
 	for _, tt := range tests {
-		if got := Image(tt.url, tt.detail); got != tt.want {
+		if got := O200k().Image(tt.url, tt.detail); got != tt.want {
 			t.Errorf("%s: Image = %d, want %d", tt.name, got, tt.want)
 		}
 	}
@@ -77,7 +77,7 @@ func FuzzImage(f *testing.F) {
 		f.Add([]byte(header))
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
-		if got := Image(dataURL(file), ""); got < 255 || got > 1445 {
+		if got := O200k().Image(dataURL(file), ""); got < 255 || got > 1445 {
 			t.Errorf("Image = %d, want the cost of 1 to 8 tiles", got)
 		}
 	})

@@ -1,6 +1,10 @@
 package tokens
 
-import "strings"
+import (
+	"strings"
+
+	"winnow/internal/models"
+)
 
 // families lists OpenAI's model names by encoding. The first match wins.
 var families = []struct {
@@ -14,6 +18,7 @@ var families = []struct {
 // ForModel returns a model's encoding. For a model that it does not know, it
 // returns O200k as an estimate, and false.
 func ForModel(model string) (encoding *Encoding, exact bool) {
+	images := models.Find(model).Images
 	model = strings.ToLower(model)
 	model = strings.TrimPrefix(model, "openai/") // as routers name them
 	model = strings.TrimPrefix(model, "ft:")     // a fine-tuned model
@@ -21,9 +26,9 @@ func ForModel(model string) (encoding *Encoding, exact bool) {
 		for _, name := range family.names {
 			// gpt-4-turbo and gpt-5.1 belong to a family; gpt-4all does not.
 			if rest, ok := strings.CutPrefix(model, name); ok && (rest == "" || strings.ContainsAny(rest[:1], "-.:")) {
-				return family.encoding(), true
+				return family.encoding().withImages(images), true
 			}
 		}
 	}
-	return O200k(), false
+	return O200k().withImages(images), false
 }

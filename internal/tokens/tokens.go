@@ -11,12 +11,15 @@ import (
 
 	"github.com/pkoukk/tiktoken-go"
 	loader "github.com/pkoukk/tiktoken-go-loader"
+
+	"winnow/internal/models"
 )
 
 // An Encoding is a tokenizer. It is safe for concurrent use.
 type Encoding struct {
-	Name  string
-	count func(text string) int
+	Name   string
+	count  func(text string) int
+	images models.Images
 }
 
 // Count returns the tokens in text, in time that is about linear. Special tokens
@@ -24,12 +27,12 @@ type Encoding struct {
 func (e *Encoding) Count(text string) int { return e.count(text) }
 
 // O200k returns o200k_base, the encoding of current OpenAI models.
-var O200k = sync.OnceValue(func() *Encoding { return &Encoding{"o200k_base", newO200k().count} })
+var O200k = sync.OnceValue(func() *Encoding { return &Encoding{Name: "o200k_base", count: newO200k().count} })
 
 var cl100k = sync.OnceValue(func() *Encoding {
 	tiktoken.SetBpeLoader(loader.NewOfflineLoader())
 	library := embedded(tiktoken.GetEncoding("cl100k_base"))
-	return &Encoding{"cl100k_base", func(text string) (total int) {
+	return &Encoding{Name: "cl100k_base", count: func(text string) (total int) {
 		for text != "" {
 			end := chunkEnd(text)
 			total += len(library.EncodeOrdinary(text[:end]))

@@ -22,6 +22,8 @@ type Usage struct {
 	CacheWriteHour int // the part of CacheWrite that lasts an hour
 	// CacheReported is false when the upstream said nothing about its cache.
 	CacheReported bool
+	// Hosted means that the provider ran tools, so Input is more than the prompt.
+	Hosted bool
 
 	// How the upstream named the reply, its model and its reason to stop.
 	ResponseID, Model, Finish string

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"winnow/internal/history"
-	"winnow/internal/history/plan"
 	"winnow/internal/view/journal"
 	"winnow/internal/view/recall"
 	"winnow/internal/wire"
@@ -25,7 +24,7 @@ const (
 // Recall answers a reply's recalls and adds the round to the view. After the
 // last round the model is offered no more. It returns the answers.
 func (v *View) Recall(reply wire.Reply, last bool) ([]recall.Answer, error) {
-	round := journal.Round{After: len(v.h.Units), Mixed: !reply.Hidden(), Offer: v.Offer(), TurnKeys: reply.Keys}
+	round := journal.Round{After: len(v.h.Units), Mixed: !reply.Hidden(), Offer: v.Offer(), Line: reply.Line != "", TurnKeys: reply.Keys}
 	for _, raw := range reply.Turn {
 		element, err := v.request.Format.Split(raw, v.h.Encoding)
 		if err != nil {
@@ -35,7 +34,7 @@ func (v *View) Recall(reply wire.Reply, last bool) ([]recall.Answer, error) {
 	}
 
 	calls := reply.Recalls
-	if reply.Line {
+	if round.Line {
 		calls = []history.Call{{}}
 	}
 	refusal := v.answerTokens(journal.Answer{Text: recall.NoRoom().Text})
@@ -44,16 +43,16 @@ func (v *View) Recall(reply wire.Reply, last bool) ([]recall.Answer, error) {
 	answers := make([]recall.Answer, len(calls))
 	for i, call := range calls {
 		question := recall.FromCall(call)
-		if reply.Line {
-			question, _ = recall.FromLine(reply.Text)
+		if round.Line {
+			question, _ = recall.FromLine(reply.Line)
 		}
 		if i == 0 || room > refusal {
 			answers[i] = catalog.Answer(question)
 		}
-		shown := v.present(answers[i], room, last)
+		shown := v.present(answers[i], room, round.Line, last)
 		if i > 0 && (answers[i].Text == "" || shown.Tokens > room) {
 			answers[i] = recall.NoRoom()
-			shown = v.present(answers[i], room, last)
+			shown = v.present(answers[i], room, round.Line, last)
 		}
 		shown.CallID = call.ID
 		round.Answers, room = append(round.Answers, shown), room-shown.Tokens+refusal
@@ -71,7 +70,7 @@ func (v *View) Recall(reply wire.Reply, last bool) ([]recall.Answer, error) {
 // chunks begin at the same places from turn to turn. It is less only when the
 // pins and the newest unit leave less.
 func (v *View) chunkTokens(room int) int {
-	if room < minChunkTokens+answerOverhead && v.Tokens > v.budget() {
+	if room < minChunkTokens+answerOverhead && v.Tokens > v.ceiling() {
 		// The view is over its budget whatever is done, so let recall be of use.
 		return min(max(v.budget()/4, 8*minChunkTokens), maxChunkTokens)
 	}
@@ -87,9 +86,9 @@ func (v *View) chunkTokens(room int) int {
 }
 
 // present decides how an answer enters the prompt.
-func (v *View) present(answer recall.Answer, room int, last bool) journal.Answer {
+func (v *View) present(answer recall.Answer, room int, byLine, last bool) journal.Answer {
 	shown := journal.Answer{Text: answer.Text, Placeholder: answer.Placeholder}
-	if v.Offer() == plan.ByLine {
+	if byLine {
 		// Lists quote tool results too.
 		quotesTools := answer.Source < 0 && answer.Placeholder != "" ||
 			answer.Source >= 0 && v.h.Messages[answer.Source].Role == history.Tool

@@ -49,6 +49,9 @@ func (r *renderer) messages(from, to int) {
 	for i := from; i < to; i++ {
 		m := r.h.Messages[i]
 		raw := r.planned.apply(r.format, i, m)
+		if call, late := r.h.LateCall(i); late {
+			raw = r.pair(call, i, raw)
+		}
 		if raw == nil || m.Role == history.Model && r.spliced[m.Key] {
 			continue
 		}
@@ -57,6 +60,20 @@ func (r *renderer) messages(from, to int) {
 		}
 		r.out = append(r.out, wire.Part{Raw: raw, Of: m})
 	}
+}
+
+// pair keeps a late result and its call together, though the plan decides on
+// their units apart. It returns the result as the view has it.
+func (r *renderer) pair(call, result int, raw rawjson.Value) rawjson.Value {
+	m, called := r.h.Messages[result], r.Plan.Fate(call).Action != plan.Drop
+	switch {
+	case raw != nil && !called:
+		// With its id, the provider would miss the reasoning that led to it.
+		r.add(rawjson.Value(r.h.Messages[call].Raw).Without("id"))
+	case raw == nil && called && !m.Frozen:
+		return r.format.Replace(m.Raw, rawjson.String(fmt.Sprintf("[%s removed, %d tokens]", r.h.ID(result), m.TextTokens)))
+	}
+	return raw
 }
 
 // add appends messages that the client did not send.
@@ -77,7 +94,7 @@ func (r *renderer) turn(round journal.Round) {
 
 func (r *renderer) hidden(round journal.Round) {
 	r.turn(round)
-	if round.Offer == plan.ByLine {
+	if round.Offer == plan.ByLine || round.Line {
 		r.line(round.Answers[0])
 		return
 	}
@@ -149,10 +166,10 @@ func (r *renderer) line(answer journal.Answer) {
 	}
 }
 
-func (r *renderer) mediaOf(answer journal.Answer) *history.Message {
+func (v *View) mediaOf(answer journal.Answer) *history.Message {
 	if answer.Media != "" {
-		if i := recall.Find(r.h, answer.Media); i >= 0 {
-			return r.h.Messages[i]
+		if i := recall.Find(v.h, answer.Media); i >= 0 {
+			return v.h.Messages[i]
 		}
 	}
 	return nil

@@ -100,6 +100,7 @@ func (v *View) liveTokens() int {
 // floor returns the size of the smallest valid view, without any round.
 func (v *View) floor() int {
 	terms := v.terms()
+	terms.Budget = v.budget()
 	if smallest := v.planner.plan(v.h, terms, plan.Cut{Units: len(v.h.Units), Reserve: terms.Budget}).plan; smallest != nil {
 		return smallest.Tokens
 	}
@@ -110,7 +111,7 @@ func (v *View) floor() int {
 // back to their ids, then the history is compacted, and only then do whole
 // rounds go. The newest keep rounds stay as they are.
 func (v *View) makeRoom(keep int) {
-	if v.count(); v.Tokens <= v.budget() {
+	if v.count(); v.Tokens <= v.ceiling() {
 		return
 	}
 	room := v.budget() - v.floor()

@@ -3,14 +3,12 @@
 package view
 
 import (
-	"math"
 	"slices"
 	"time"
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
 	"winnow/internal/models"
-	"winnow/internal/turn"
 	"winnow/internal/view/journal"
 	"winnow/internal/wire"
 )
@@ -40,7 +38,8 @@ type View struct {
 	planned  *planned
 	settings Settings
 	entry    journal.Entry
-	chunk    int  // tokens in a recalled chunk, once there has been a recall
+	chunk    int // tokens in a recalled chunk, once there has been a recall
+	over     bool
 	closed   bool // the model may not recall again
 
 	verdict   plan.Verdict // the trigger's
@@ -51,15 +50,19 @@ type View struct {
 func New(request *wire.Request, planner Planner, settings Settings, entry journal.Entry) *View {
 	v := &View{request: request, h: request.History, planner: planner, settings: settings, entry: entry}
 	v.entry.Rounds = slices.DeleteFunc(slices.Clone(entry.Rounds), func(r journal.Round) bool { return !v.continues(r) })
-	terms := v.terms()
+	terms := v.withDiscount(v.terms())
 	terms.Auto = v.auto()
 	cut, verdict := planner.Policy.Decide(v.h, terms)
 	v.verdict = verdict
 	v.noteRequest()
 	v.compact(cut)
-	if v.Compacted && v.entry.Seen != v.entry.Ratio {
-		v.entry.Ratio = v.entry.Seen
-		v.compactNow(cut.Cause)
+	// The trigger went by the counts under which the standing plan was made.
+	if v.plannedBudget() != v.budget() || v.entry.Usage.Trusted {
+		if cut != entry.Cut {
+			v.compactNow(cut.Cause)
+		} else if v.Tokens > v.ceiling() {
+			v.compactNow(plan.OverBudget)
+		}
 	}
 	if len(v.entry.Rounds) > 0 {
 		v.makeRoom(0)
@@ -79,26 +82,10 @@ func (v *View) Offer() plan.Offer {
 }
 
 // OverBudget reports whether even the smallest valid view is too large.
-func (v *View) OverBudget() bool { return v.Tokens > v.corrected() }
-
-// corrected returns the budget in winnow's tokens.
-func (v *View) corrected() int {
-	ratio := v.settings.Ratio
-	if ratio == 0 {
-		ratio = max(v.entry.Ratio, 1)
-	}
-	return int(float64(v.settings.Budget) / ratio)
-}
-
-func (v *View) budget() int {
-	if v.entry.Limit > 0 {
-		return min(v.entry.Limit, v.corrected())
-	}
-	return v.corrected()
-}
+func (v *View) OverBudget() bool { return v.over }
 
 func (v *View) terms() plan.Terms {
-	terms := plan.Terms{Budget: v.budget(), Keep: v.settings.Keep, From: v.entry.Cut}
+	terms := plan.Terms{Budget: v.plannedBudget(), MaxMedia: v.entry.MaxMedia, Keep: v.settings.Keep, From: v.entry.Cut}
 	if v.settings.Recall {
 		terms.Offer = v.request.Offer
 	}
@@ -123,60 +110,27 @@ func (v *View) compact(cut plan.Cut) {
 // compactNow compacts at the end of the history, leaving room for the rounds
 // that the model has yet to read.
 func (v *View) compactNow(cause plan.Cause) {
+	v.entry.Ratio = v.entry.Seen
 	last := v.entry.Cut
 	first := last.Units == 0 || last.First && last.Units == len(v.h.Units)
 	v.compact(plan.Cut{Units: len(v.h.Units), Reserve: v.liveTokens(), First: first, Cause: cause})
 }
 
 func (v *View) count() {
+	v.Tokens = v.sum()
+	v.over = v.Tokens > v.budgetAt(v.entry.Seen)+v.discount()
+}
+
+func (v *View) sum() int {
 	if v.Plan == nil {
-		v.Tokens = v.h.Tokens()
-		return
+		return v.h.Tokens()
 	}
-	v.Tokens = v.Plan.Tokens
+	total := v.Plan.Tokens
 	for _, unit := range v.h.Units[v.entry.Cut.Units:] {
-		v.Tokens += unit.Tokens
+		total += unit.Tokens
 	}
 	for _, round := range v.entry.Rounds {
-		v.Tokens += v.extra(round).Tokens
+		total += v.extra(round).Tokens
 	}
-}
-
-// Tighten lowers the budget to a share of the present view, after the upstream
-// refused it as too long. It reports whether the view has become smaller.
-func (v *View) Tighten(share float64) bool {
-	before := *v
-	v.entry.Rounds = cloneRounds(v.entry.Rounds)
-	v.entry.Limit = max(int(share*float64(v.Tokens)), 1)
-	v.compactNow(plan.Refused)
-	v.makeRoom(0)
-	if v.Tokens >= before.Tokens {
-		*v = before
-		return false
-	}
-	return true
-}
-
-const (
-	// Smaller prompts are mostly the chat template, which says little about the rest.
-	minRatioSample = 500
-	maxRatio       = 8
-	ratioStep      = 0.05
-)
-
-// Learn notes how the upstream counted the present view. The budget follows at
-// the next compaction, and is only ever lowered: the operator chose the limit.
-func (v *View) Learn(usage turn.Usage) {
-	v.LearnCache(usage, v.Tokens)
-	if v.request.Exact || v.settings.Ratio != 0 || !usage.Reported || v.Tokens < minRatioSample {
-		return
-	}
-	seen := min(float64(usage.Input)/float64(v.Tokens), maxRatio)
-	known := max(v.entry.Seen, 1)
-	if seen > known || seen < known-2*ratioStep {
-		v.entry.Seen = math.Ceil(seen/ratioStep) * ratioStep
-	}
-	if v.entry.Seen <= 1 {
-		v.entry.Seen = 0
-	}
+	return total
 }

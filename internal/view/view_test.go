@@ -89,11 +89,11 @@ func TestHiddenRoundReturnsOnlyInTheHistoryThatItLedTo(t *testing.T) {
 
 func TestTightenThatSavesNothingChangesNothing(t *testing.T) {
 	v := newView(t, toolRun(t, 0), journal.Entry{})
-	if v.Tighten(0.5) || v.Entry().Limit != 0 {
+	if v.Tighten(view.Size{Tokens: v.Tokens / 2}) || v.Entry().Limit != 0 {
 		t.Errorf("the entry is %+v", v.Entry())
 	}
 	v = newView(t, toolRun(t, 6), journal.Entry{})
-	if before := v.Tokens; !v.Tighten(0.5) || v.Tokens > before/2 {
+	if before := v.Tokens; !v.Tighten(view.Size{Tokens: v.Tokens / 2}) || v.Tokens > before/2 {
 		t.Errorf("%d tokens, from %d", v.Tokens, before)
 	}
 }

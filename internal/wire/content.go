@@ -32,7 +32,7 @@ func (Content) Read(m *history.Message, content rawjson.Value, encoding *tokens.
 			continue
 		}
 		m.Media = append(m.Media, part)
-		m.MediaTokens += partTokens(part, encoding)
+		m.MediaTokens += PartTokens(part, encoding)
 		sums = append(sums, partSum(part)...)
 	}
 	m.Opaque = string(sums)
@@ -52,20 +52,6 @@ func partText(part rawjson.Value) rawjson.Value {
 		return part.Get("refusal")
 	}
 	return part.Get("text")
-}
-
-func partTokens(part rawjson.Value, encoding *tokens.Encoding) int {
-	switch kind := part.Get("type").Text(); {
-	case strings.Contains(kind, "image"), strings.Contains(kind, "screenshot"):
-		image := part.Get("image_url")
-		if image.IsObject() {
-			return tokens.Image(image.Get("url").Text(), image.Get("detail").Text())
-		}
-		return tokens.Image(image.Text(), part.Get("detail").Text())
-	case strings.Contains(kind, "thinking"), strings.Contains(kind, "reasoning"):
-		return CountValue(encoding, part.Get("thinking"))
-	}
-	return tokens.MediaAllowance
 }
 
 // partSum hashes a part's strings in a way that ignores their order and spelling.

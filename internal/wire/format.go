@@ -53,6 +53,10 @@ type Options struct {
 	CacheTTL time.Duration // how long it asks the provider to cache the prompt; 0 if it does not say
 	Fixed    int           // see history.History.Fixed
 	Offer    plan.Offer    // the best way to recall that the request allows
+	// Constraints decides the Offer anew if the history declares tools.
+	Constraints Constraints
+	// LateTools means that the recall tools follow the head, which stays cached.
+	LateTools bool
 }
 
 // A Writer makes the parts of a view.
@@ -114,6 +118,11 @@ type Glance struct {
 	Text  string
 	Calls bool // it calls a tool; found only with wantText
 	Last  bool // a client takes the stream as complete on this event
+	// Failure is the error that it reports, under a status of success.
+	Failure rawjson.Value
+	// Opening means that an event only says that a reply has begun. It is found
+	// only with wantText.
+	Opening bool
 }
 
 // A Joiner makes one reply of the rounds of one request, without their recalls.
@@ -136,16 +145,22 @@ type Joiner interface {
 	Fail(failure rawjson.Value) []byte
 }
 
+// A Resumer is a Joiner that holds back a stream's opening events.
+type Resumer interface {
+	// Resume says that the client has had those taken so far.
+	Resume()
+}
+
 // A Reply is what the model said in one round.
 type Reply struct {
 	Outcome Outcome
 	// Turn is the reply as a request carries it, with its reasoning and its
 	// signatures. It is set only when the model recalled.
 	Turn    []rawjson.Value
-	Keys    []string // the provider's names for its elements
-	Text    string
+	Keys    []string       // the provider's names for its elements
+	Text    string         // for the client
 	Recalls []history.Call // calls of the recall tools
-	Line    bool           // Text is the one-line form
+	Line    string         // the one-line form, which is cut from Text; empty beside any call
 	Calls   []history.Call // calls for the client
 	Usage   turn.Usage
 }
@@ -161,7 +176,7 @@ const (
 )
 
 // Recalled reports whether the model asked for anything.
-func (r Reply) Recalled() bool { return r.Line || len(r.Recalls) > 0 }
+func (r Reply) Recalled() bool { return r.Line != "" || len(r.Recalls) > 0 }
 
 // Hidden reports whether the round has nothing that ends the client's turn.
-func (r Reply) Hidden() bool { return r.Line || len(r.Recalls) > 0 && len(r.Calls) == 0 }
+func (r Reply) Hidden() bool { return r.Line != "" || len(r.Recalls) > 0 && len(r.Calls) == 0 }

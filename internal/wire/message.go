@@ -69,3 +69,9 @@ func ReadRole(name rawjson.Value) (history.Role, error) {
 	}
 	return role, nil
 }
+
+// OutputTokens returns all the output that a usage object bills. xAI and Gemini
+// leave reasoning out of the output that they report, but not out of the total.
+func OutputTokens(usage rawjson.Value, input, reported int) int {
+	return max(reported, usage.Get("total_tokens").Int()-input)
+}

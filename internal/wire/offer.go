@@ -20,8 +20,14 @@ type Constraints struct {
 
 // Choose reads a tool_choice.
 func (c *Constraints) Choose(choice rawjson.Value) {
-	if c.Choice = choice.Text(); choice.IsObject() {
+	switch {
+	case choice.Get("type").Is("allowed_tools"):
+		// The recall tools join the list, so only its mode matters.
+		c.Choice = choice.Get("mode").Text() + choice.Get("allowed_tools", "mode").Text()
+	case choice.IsObject():
 		c.Choice = "forced"
+	default:
+		c.Choice = choice.Text()
 	}
 }
 

@@ -92,6 +92,13 @@ func (p Parser) parse(format Format, body []byte) (*Request, error) {
 		return nil, err
 	}
 	request.History = history.New(messages, request.Fixed, encoding)
+	inEnvelope := len(request.Constraints.Tools)
+	for _, m := range messages {
+		if len(m.Defines) > 0 {
+			request.Constraints.Tools = append(request.Constraints.Tools, m.Defines...)
+			request.Offer, request.LateTools = request.Constraints.Offer(), inEnvelope == 0
+		}
+	}
 	if last := messages[len(messages)-1]; last.Role == history.Model && !last.Follows {
 		// The model is to continue this message, so no round can follow it.
 		request.Offer = plan.NoRecall

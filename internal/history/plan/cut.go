@@ -15,7 +15,9 @@ type Terms struct {
 	// Keep, if set, is what a compaction leaves beside the system prompt and the
 	// tools, where that is less than its share of the budget.
 	Keep int
-	Auto *Auto // nil if only the budget calls for a compaction
+	// MaxMedia, if set, is the most images and files that a view may hold.
+	MaxMedia int
+	Auto     *Auto // nil if only the budget calls for a compaction
 	// From is a compaction that is known to have happened. With none, the
 	// compactions follow from the token counts alone.
 	From   Cut

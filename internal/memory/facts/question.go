@@ -28,7 +28,7 @@ func questionsIn(h *history.History) []question {
 		end := h.End(units)
 		var q question
 		for i := start; i < end; i++ {
-			if h.Messages[i].Role == history.User && !output[i] && !h.Messages[i].Frozen && source.Spoken(h.Messages[i].Text) != "" {
+			if h.Messages[i].Role == history.User && !output[i] && !h.Messages[i].Frozen && !h.Messages[i].Relayed && source.Spoken(h.Messages[i].Text) != "" {
 				q.messages = append(q.messages, i)
 			}
 		}

@@ -17,12 +17,36 @@ type Entry struct {
 	Cut    plan.Cut `json:"cut"`
 	Rounds []Round  `json:"rounds,omitempty"` // that the view holds, in order
 
-	Limit int     `json:"limit,omitempty"` // the budget, after the upstream refused a prompt
-	Ratio float64 `json:"ratio,omitempty"` // the upstream's tokens for each of winnow's
-	Seen  float64 `json:"seen,omitempty"`  // becomes the Ratio at the next compaction
+	Limit    int `json:"limit,omitempty"`     // the budget, after the upstream refused a prompt
+	MaxMedia int `json:"max_media,omitempty"` // likewise
+
+	Seen  float64 `json:"seen,omitempty"`  // the upstream's tokens for each of winnow's; 0 for 1
+	Ratio float64 `json:"ratio,omitempty"` // Seen when the plan was made
+	Usage Usage   `json:"usage,omitzero"`
 
 	Cache Cache `json:"cache,omitzero"`
 }
+
+// Usage is what is known of an upstream that reports far fewer tokens than winnow counts.
+type Usage struct {
+	Ignores Reasoning `json:"ignores,omitempty"` // what it seems to leave out
+	// One prompt by winnow's count, less that reasoning, and by the upstream's.
+	Counted  int `json:"counted,omitempty"`
+	Reported int `json:"reported,omitempty"`
+
+	Trusted   bool `json:"trusted,omitempty"`
+	Truncates bool `json:"truncates,omitempty"` // so it is never trusted again
+}
+
+// Reasoning is some of the reasoning in a prompt.
+type Reasoning uint8
+
+// The kinds of reasoning.
+const (
+	NoReasoning   Reasoning = iota
+	PastReasoning           // before the last user message
+	AllReasoning
+)
 
 // Cache is what automatic mode knows of the provider's cache.
 type Cache struct {
@@ -33,7 +57,7 @@ type Cache struct {
 
 // Reproducible reports whether any request could work the entry out for itself.
 func (e Entry) Reproducible() bool {
-	return len(e.Rounds) == 0 && e.Limit == 0 && e.Ratio == 0 && e.Seen == 0 && e.Cache == Cache{}
+	return len(e.Rounds) == 0 && e.Limit == 0 && e.MaxMedia == 0 && e.Usage == Usage{} && e.Ratio == 0 && e.Seen == 0 && e.Cache == Cache{}
 }
 
 // A Round is a reply in which the model recalled, and what it was told.
@@ -41,6 +65,7 @@ type Round struct {
 	After int        `json:"after"` // units in the request
 	Mixed bool       `json:"mixed,omitempty"`
 	Offer plan.Offer `json:"offer"`
+	Line  bool       `json:"line,omitempty"` // asked in the one-line form, whatever the offer
 	// Reply identifies what the client got in the end. The round belongs only
 	// to a history that goes on with that.
 	Reply     string   `json:"reply"`

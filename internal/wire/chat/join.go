@@ -44,7 +44,8 @@ func (j *joiner) isRecall(name string) bool { return j.offer == plan.ByTool && r
 
 // decode reads the model's message of one round.
 func (j *joiner) decode(message rawjson.Value) wire.Reply {
-	reply := wire.Reply{Text: message.Get("content").Text()}
+	shown, line := wire.CutLine(message.Get("content").Text())
+	reply := wire.Reply{Text: shown}
 	calls := message.Get("tool_calls").Elements()
 	for i, raw := range calls {
 		if call := readCall(raw); !j.isRecall(call.Name) {
@@ -54,13 +55,11 @@ func (j *joiner) decode(message rawjson.Value) wire.Reply {
 		calls[i] = mend(raw)
 		reply.Recalls = append(reply.Recalls, readCall(calls[i]))
 	}
-	if j.offer == plan.ByLine && len(calls) == 0 {
-		_, reply.Line = recall.FromLine(reply.Text)
-	}
 	if len(calls) > 0 {
 		message = message.With("tool_calls", rawjson.Array(calls...))
 	} else {
 		message = message.Without("tool_calls") // a request may not hold an empty list
+		reply.Line = line
 	}
 	if reply.Recalled() {
 		reply.Turn = []rawjson.Value{message.WithText("role", "assistant")}
@@ -96,11 +95,15 @@ func (j *joiner) Whole(body rawjson.Value) wire.Reply {
 	if j.id == nil {
 		j.id = body.Get("id")
 	}
+	said := message
+	if reply.Text != message.Get("content").Text() {
+		said = message.WithText("content", reply.Text)
+	}
 	if reply.Hidden() {
-		j.keepShown(message, reply)
+		j.keepShown(said, reply)
 		return reply
 	}
-	if visible := j.withShown(j.withoutRecalls(message, reply)); !slices.Equal(visible, message) {
+	if visible := j.withShown(j.withoutRecalls(said, reply)); !slices.Equal(visible, message) {
 		choices[0] = choices[0].With("message", visible)
 		j.body = body.With("choices", rawjson.Array(choices...))
 	}
@@ -111,7 +114,7 @@ func (j *joiner) Whole(body rawjson.Value) wire.Reply {
 }
 
 func (j *joiner) keepShown(message rawjson.Value, reply wire.Reply) {
-	spoke := reply.Text != "" && !reply.Line
+	spoke := reply.Text != ""
 	for name, value := range message.Members() {
 		if slices.Contains(proseFields, name) && (spoke || name != "content") || name == signedField && spoke {
 			j.shown.add(name, value)

@@ -60,7 +60,7 @@ func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Elem
 	if err := content.Read(m, body, encoding); err != nil {
 		return nil, err
 	}
-	m.Tokens += reasoning
+	m.Tokens, m.ReasoningTokens = m.Tokens+reasoning, reasoning
 	for _, call := range m.Calls {
 		m.Tokens += wire.CallTokens(encoding, call)
 	}

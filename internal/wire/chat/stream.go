@@ -5,7 +5,6 @@ import (
 
 	"winnow/internal/history/plan"
 	"winnow/internal/turn"
-	"winnow/internal/view/recall"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
 	"winnow/internal/wire/sse"
@@ -18,11 +17,11 @@ type streamRound struct {
 	usage   turn.Usage
 	sample  rawjson.Value // a chunk, as the pattern for those that winnow makes
 
-	// Until the round shows that it answers the client, its text may be the
-	// one-line form and its signed reasoning may belong to a hidden round.
+	// Until the round shows that it answers the client, its signed reasoning
+	// may belong to a hidden round.
 	answering bool
-	heldText  bool
 	heldSigns []rawjson.Value
+	gate      wire.LineGate
 
 	// ending holds the chunks from the finish reason on, since the client may
 	// have only the last round's.
@@ -63,7 +62,7 @@ func (j *joiner) Event(out []byte, event sse.Event) ([]byte, bool) {
 	if round.failed {
 		return append(out, event.Raw...), true
 	}
-	if !usage.IsEmpty() || finishes(choices) {
+	if !usage.IsEmpty() || finishes(choices) || bytes.Contains(choices, []byte(`"prompt_tokens"`)) {
 		round.usage.Update(readUsage(chunk))
 	}
 	if j.id == nil && !id.IsEmpty() {
@@ -125,10 +124,6 @@ func (j *joiner) filter(delta rawjson.Value) (shown rawjson.Value, substance boo
 		}
 		substance = substance || name != "role" && !passed.IsEmpty()
 	}
-	if round.answering && round.heldText {
-		round.heldText = false
-		return shown.With("content", round.message.get("content")), true
-	}
 	return shown, substance
 }
 
@@ -151,13 +146,17 @@ func (j *joiner) filterMember(name string, value rawjson.Value) rawjson.Value {
 		}
 		round.answering = true
 		return rawjson.Array(passed...)
-	case round.answering:
 	case name == "content" && value.IsString():
-		if j.offer == plan.ByLine && recall.MayBeLine(round.message.get("content").Text()) {
-			round.heldText = true
+		text := value.Text()
+		passed := round.gate.Add(text)
+		if passed == "" {
 			return nil
 		}
 		round.answering = true
+		if passed != text {
+			return rawjson.String(passed)
+		}
+	case round.answering:
 	case name == signedField:
 		round.heldSigns = append(round.heldSigns, bytes.Clone(value))
 		return nil
@@ -190,14 +189,15 @@ func (j *joiner) End(out []byte) ([]byte, bool, wire.Reply) {
 	}
 	reply := j.decode(message.With("tool_calls", round.calls.list()))
 	reply.Usage = round.usage
+	text, _ := round.gate.End()
+	round.answering = round.answering || text != "" || !reply.Hidden()
+	out = j.appendHeldSigns(out)
+	if text != "" {
+		out = j.appendDelta(out, "content", rawjson.String(text))
+	}
 	if reply.Hidden() {
 		j.round = streamRound{}
-		return out, false, reply
-	}
-	round.answering = true
-	out = j.appendHeldSigns(out)
-	if round.heldText {
-		out = j.appendDelta(out, "content", round.message.get("content"))
+		return out, text != "", reply
 	}
 	if rest := round.calls.rest(); rest != nil {
 		out = j.appendDelta(out, "tool_calls", rawjson.Array(rest...))

@@ -42,5 +42,11 @@ func (f Format) Assemble(prompt wire.Prompt) []byte {
 			return rawjson.Value(`{"type":"function"}`).With("function", definition)
 		})
 	}
+	if choice := envelope.Get("tool_choice"); prompt.RecallTools && choice.Get("allowed_tools").IsObject() {
+		allowed := wire.WithRecallTools(choice.Get("allowed_tools"), func(definition rawjson.Value) rawjson.Value {
+			return rawjson.Value(`{"type":"function"}`).With("function", rawjson.Object().With("name", definition.Get("name")))
+		})
+		envelope = envelope.With("tool_choice", choice.With("allowed_tools", allowed))
+	}
 	return wire.RenderParts(f, envelope, prompt.Parts)
 }

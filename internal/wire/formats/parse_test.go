@@ -30,7 +30,7 @@ func FuzzParse(f *testing.F) {
 			}
 			for range 2 {
 				warm, warmErr := wire.Parser{Memo: memo}.Parse(format, body)
-				if (err == nil) != (warmErr == nil) || err == nil && (warm.Options != request.Options || !reflect.DeepEqual(warm.History.Messages, request.History.Messages)) {
+				if (err == nil) != (warmErr == nil) || err == nil && (!reflect.DeepEqual(warm.Options, request.Options) || !reflect.DeepEqual(warm.History.Messages, request.History.Messages)) {
 					t.Fatalf("%s: the memo changes the result: %v, %v", format.Name(), err, warmErr)
 				}
 			}

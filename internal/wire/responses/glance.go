@@ -3,6 +3,7 @@ package responses
 import (
 	"bytes"
 	"cmp"
+	"slices"
 	"strings"
 
 	"winnow/internal/turn"
@@ -19,14 +20,25 @@ func isTerminal(kind string) bool {
 // Glance implements wire.Watcher.
 func (Format) Glance(data rawjson.Value, soFar turn.Usage, wantText bool) wire.Glance {
 	glance := wire.Glance{Usage: soFar}
-	if !bytes.Contains(data, []byte(`"response"`)) && !bytes.Contains(data, []byte(`"usage"`)) {
+	named := func(name string) bool { return bytes.Contains(data, []byte(name)) }
+	if !named(`"response"`) && !named(`"usage"`) && !named(`"error"`) {
 		return glance
 	}
 	response := data
-	if kind := data.Get("type"); kind != nil {
-		if glance.Last, response = isTerminal(kind.Text()), data.Get("response"); !glance.Last {
-			return glance
-		}
+	switch kind := data.Get("type").Text(); {
+	case kind == "error":
+		glance.Failure = data
+		return glance
+	case isTerminal(kind):
+		glance.Last, response = true, data.Get("response")
+	case kind != "":
+		glance.Opening = kind == "response.created" || kind == "response.queued" || kind == "response.in_progress"
+		return glance
+	}
+	if failure := response.Get("error"); !failure.IsEmpty() {
+		glance.Failure = failure
+	} else if status := response.Get("status"); status.Is("failed") {
+		glance.Failure = status
 	}
 	glance.Usage.Update(readUsage(response))
 	if wantText {
@@ -71,7 +83,8 @@ func readUsage(response rawjson.Value) turn.Usage {
 	return turn.Usage{
 		Reported:      !usage.Get("input_tokens").IsNull(),
 		Input:         usage.Get("input_tokens").Int(),
-		Output:        usage.Get("output_tokens").Int(),
+		Output:        wire.OutputTokens(usage, usage.Get("input_tokens").Int(), usage.Get("output_tokens").Int()),
+		Hosted:        slices.ContainsFunc(response.Get("output").Elements(), isHosted),
 		CacheRead:     details.Get("cached_tokens").Int(),
 		CacheWrite:    details.Get("cache_write_tokens").Int(),
 		CacheReported: !details.Get("cached_tokens").IsNull(),
@@ -79,4 +92,11 @@ func readUsage(response rawjson.Value) turn.Usage {
 		Model:         response.Get("model").Text(),
 		Finish:        cmp.Or(response.Get("incomplete_details", "reason").Text(), response.Get("status").Text()),
 	}
+}
+
+// isHosted reports whether an item is the work of a tool that the provider ran.
+func isHosted(item rawjson.Value) bool {
+	kind := kindOf(item)
+	hasCallID := !item.Get("call_id").IsEmpty() && !item.Get("execution").Is("server")
+	return strings.HasSuffix(kind, "_output") || strings.HasPrefix(kind, "mcp_") || strings.HasSuffix(kind, "_call") && !hasCallID
 }

@@ -47,8 +47,10 @@ func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Elem
 	if err != nil {
 		return nil, err
 	}
+	element := m.Seal()
+	interpret(m, encoding)
 	m.Fragment = m.Role == history.Model
-	return m.Seal(), nil
+	return element, nil
 }
 
 func kindOf(item rawjson.Value) string {
@@ -83,7 +85,8 @@ func readReasoning(m *history.Message, encoding *tokens.Encoding) {
 	raw := rawjson.Value(m.Raw)
 	m.Text = strings.Join(append(texts(raw.Get("summary")), texts(raw.Get("content"))...), "\n")
 	m.Opaque, m.Frozen, m.TextTokens = raw.Get("encrypted_content").Text(), true, encoding.Count(m.Text)
-	m.Tokens = wire.CallFraming + max(m.TextTokens, sealedTokens(m.Opaque))
+	m.ReasoningTokens = max(m.TextTokens, sealedTokens(m.Opaque))
+	m.Tokens = wire.CallFraming + m.ReasoningTokens
 }
 
 func texts(parts rawjson.Value) []string {
@@ -100,7 +103,7 @@ func texts(parts rawjson.Value) []string {
 // token, less the cipher's own wrapping.
 func sealedTokens(encrypted string) int { return max(len(encrypted)*3/4-650, 0) / 4 }
 
-// readOther reads a kind that winnow never edits. Its name says where it
+// readOther reads any other kind plainly. Its name says where it
 // belongs, and its JSON is its text.
 func readOther(m *history.Message, kind string, encoding *tokens.Encoding) {
 	item := substance(m.Raw)
@@ -127,7 +130,7 @@ func readOther(m *history.Message, kind string, encoding *tokens.Encoding) {
 	for _, name := range []string{"output", "result", "encrypted_content"} {
 		switch value := item.Get(name); {
 		case value.Get("image_url") != nil, kind == "image_generation_call" && value != nil:
-			m.Tokens += tokens.Image(value.Get("image_url").Text(), "")
+			m.MediaTokens += encoding.Image(value.Get("image_url").Text(), value.Get("detail").Text())
 		case name == "encrypted_content":
 			m.Tokens += sealedTokens(value.Text())
 		default:
@@ -137,5 +140,5 @@ func readOther(m *history.Message, kind string, encoding *tokens.Encoding) {
 	}
 	m.Text = string(item.Compact())
 	m.TextTokens = encoding.Count(m.Text)
-	m.Tokens += m.TextTokens
+	m.Tokens += m.TextTokens + m.MediaTokens
 }

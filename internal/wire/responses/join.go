@@ -1,6 +1,7 @@
 package responses
 
 import (
+	"cmp"
 	"slices"
 
 	"winnow/internal/history/plan"
@@ -38,51 +39,47 @@ func (j *joiner) isRecall(item rawjson.Value) bool {
 	return j.offer == plan.ByTool && kindOf(item) == "function_call" && recall.IsTool(item.Get("name").Text())
 }
 
-// decode reads the items of one round, and says which of them the client gets.
-func (j *joiner) decode(items []rawjson.Value) (reply wire.Reply, visible []bool) {
+// decode reads the items of one round, and returns each as the client gets it, or nil.
+func (j *joiner) decode(items []rawjson.Value) (reply wire.Reply, _ []rawjson.Value) {
 	items = slices.Clone(items)
-	others := 0
+	shown, lines := slices.Clone(items), make([]string, len(items))
 	for i, item := range items {
 		if key := item.Get("id").Text(); key != "" {
 			reply.Keys = append(reply.Keys, key)
 		}
 		call, waits := readCall(item)
-		switch kind := kindOf(item); {
+		switch {
 		case j.isRecall(item):
 			items[i] = mend(item)
 			call, _ = readCall(items[i])
 			reply.Recalls = append(reply.Recalls, call)
 		case waits:
 			reply.Calls = append(reply.Calls, call)
-			others++
-		case kind == "message":
-			reply.Text += itemText(item)
-		case kind != "reasoning":
-			others++
+		default:
+			shown[i], lines[i] = withoutLine(item)
+			reply.Text += itemText(shown[i])
 		}
 	}
-	if j.offer == plan.ByLine && others == 0 {
-		_, reply.Line = recall.FromLine(reply.Text)
+	line := cmp.Or(lines...)
+	if len(reply.Calls)+len(reply.Recalls) == 0 {
+		reply.Line = line
 	}
-	recalled := reply.Recalled()
-	if recalled {
+	if reply.Recalled() {
 		reply.Turn = j.returnable(items)
 	}
+	j.edited = j.edited || reply.Recalled() || line != ""
 
 	// A reasoning item is valid only before an item that it led to.
-	visible = make([]bool, len(items))
-	leads := !recalled
-	for i, item := range slices.Backward(items) {
+	leads := !reply.Recalled()
+	for i, item := range slices.Backward(shown) {
 		switch kind := kindOf(item); {
-		case kind == "reasoning":
-			visible[i] = leads
-		case j.isRecall(item), kind == "message" && reply.Hidden() && (reply.Line || itemText(item) == ""):
+		case kind == "reasoning" && !leads, j.isRecall(item), kind == "message" && (reply.Hidden() || lines[i] != "") && itemText(item) == "":
+			shown[i] = nil
 		default:
-			visible[i], leads = true, true
+			leads = true
 		}
 	}
-	j.edited = j.edited || recalled
-	return reply, visible
+	return reply, shown
 }
 
 // mend makes a recall call fit to be sent back.
@@ -120,13 +117,8 @@ func (j *joiner) Whole(body rawjson.Value) wire.Reply {
 		j.edited = false
 		return wire.Reply{Outcome: wire.Failed}
 	}
-	items := body.Get("output").Elements()
-	reply, visible := j.decode(items)
-	for i, item := range items {
-		if visible[i] {
-			j.output = append(j.output, item)
-		}
-	}
+	reply, shown := j.decode(body.Get("output").Elements())
+	j.output = append(j.output, slices.DeleteFunc(shown, rawjson.Value.IsNull)...)
 	if reply.Usage = readUsage(body); !body.Get("error").IsEmpty() {
 		reply.Outcome = wire.Failed
 	}

@@ -33,7 +33,7 @@ func (f Format) Shorthand(value rawjson.Value) rawjson.Value {
 // Options implements wire.Reader.
 func (Format) Options(envelope rawjson.Value, count wire.Counter) (wire.Options, error) {
 	options := wire.Options{Fixed: wire.ReplyFraming}
-	var constraints wire.Constraints
+	constraints := &options.Constraints
 	for name, value := range envelope.Members() {
 		switch name {
 		case "previous_response_id", "conversation", "background":
@@ -52,9 +52,7 @@ func (Format) Options(envelope rawjson.Value, count wire.Counter) (wire.Options,
 			}
 		case "tools":
 			options.Fixed += count(value)
-			for _, tool := range value.Elements() {
-				constraints.Tools = append(constraints.Tools, tool.Get("name").Text())
-			}
+			constraints.Tools = toolNames(value)
 		case "tool_choice":
 			constraints.Choose(value)
 		case "text":

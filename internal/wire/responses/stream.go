@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"cmp"
 
-	"winnow/internal/history/plan"
-	"winnow/internal/view/recall"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
 	"winnow/internal/wire/sse"
@@ -26,13 +24,15 @@ type streamRound struct {
 
 // A streamItem is held back until it is known to be for the client.
 type streamItem struct {
-	value    rawjson.Value // from its latest added or done event
-	done     bool
-	text     string // of a message, while it is held
-	held     []rawjson.Value
-	released bool
-	position int // in the round
-	index    int // in the client's output
+	value     rawjson.Value // from its latest added or done event
+	done      bool
+	spoke     bool // a message has had text for the client
+	gate      wire.LineGate
+	lastDelta rawjson.Value // the pattern for text that the gate has held back
+	held      []rawjson.Value
+	released  bool
+	position  int // in the round
+	index     int // in the client's output
 }
 
 // Event implements wire.Joiner.
@@ -64,6 +64,14 @@ func (j *joiner) Event(out []byte, raw sse.Event) ([]byte, bool) {
 		out = j.emit(out, event)
 	}
 	return out, false
+}
+
+// Resume implements wire.Resumer.
+func (j *joiner) Resume() {
+	if len(j.round.opening) > 0 {
+		j.start(nil)
+		j.edited = true // the reply keeps the id that the client has
+	}
 }
 
 func (j *joiner) start(out []byte) []byte {
@@ -114,20 +122,13 @@ func (j *joiner) takeItemEvent(out []byte, kind string, event rawjson.Value) ([]
 	if value := event.Get("item"); value.IsObject() {
 		item.value, item.done = bytes.Clone(value), kind == "response.output_item.done"
 	}
-	if item.released {
-		j.output[item.index] = item.value
-		return j.emit(out, event.With("output_index", rawjson.Number(item.index))), true
-	}
-	item.held = append(item.held, bytes.Clone(event))
-	if kind == "response.output_text.delta" || kind == "response.refusal.delta" {
-		item.text += event.Get("delta").Text()
-	}
-	if j.mustWait(item) {
+	item.held = append(item.held, item.screen(kind, event)...)
+	if !item.released && j.mustWait(item) {
 		return out, false
 	}
 	// Reasoning and text that waited before it are for the client too.
 	for ; j.round.settled < item.position; j.round.settled++ {
-		if earlier := j.round.items[j.round.settled]; kindOf(earlier.value) == "reasoning" || earlier.text != "" {
+		if earlier := j.round.items[j.round.settled]; kindOf(earlier.value) == "reasoning" || earlier.spoke {
 			out = j.release(out, earlier)
 		}
 	}
@@ -139,20 +140,23 @@ func (j *joiner) mustWait(item *streamItem) bool {
 	case kind == "reasoning":
 		return true
 	case kind == "message", item.value == nil:
-		return item.text == "" || j.offer == plan.ByLine && len(j.output) == 0 && recall.MayBeLine(item.text)
+		return !item.spoke
 	case kind == "function_call":
 		return j.isRecall(item.value) || item.value.Get("name").IsEmpty()
 	}
 	return false
 }
 
+// release gives the client what it has not had of an item.
 func (j *joiner) release(out []byte, item *streamItem) []byte {
-	if item.released {
-		return out
+	if !item.released {
+		out = j.start(out)
+		item.released, item.index = true, len(j.output)
+		j.output, j.edited = append(j.output, item.value), j.edited || item.index != item.position
 	}
-	out = j.start(out)
-	item.released, item.index = true, len(j.output)
-	j.output, j.edited = append(j.output, item.value), j.edited || item.index != item.position
+	if item.done {
+		j.output[item.index], _ = withoutLine(item.value)
+	}
 	for _, event := range item.held {
 		out = j.emit(out, event.With("output_index", rawjson.Number(item.index)))
 	}
@@ -185,13 +189,14 @@ func (j *joiner) End(out []byte) ([]byte, bool, wire.Reply) {
 			return out, false, wire.Reply{Outcome: wire.Broken}
 		}
 	}
-	reply, visible := j.decode(values)
+	reply, shown := j.decode(values)
 	reply.Usage = readUsage(response)
 	before := len(out)
 	for i, item := range round.items {
-		if visible[i] {
+		if shown[i] != nil {
+			item.held = append(item.held, item.endText()...)
 			out = j.release(out, item)
-			j.output[item.index] = item.value
+			j.output[item.index] = shown[i]
 		}
 	}
 	if reply.Hidden() {

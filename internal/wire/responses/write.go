@@ -10,7 +10,7 @@ import (
 
 // contentKey returns the member in which an item has its content.
 func contentKey(item rawjson.Value) string {
-	if kindOf(item) == "message" {
+	if kind := kindOf(item); kind == "message" || kind == "agent_message" {
 		return "content"
 	}
 	return "output"
@@ -18,18 +18,39 @@ func contentKey(item rawjson.Value) string {
 
 // Replace implements wire.Writer.
 func (Format) Replace(item, text rawjson.Value) rawjson.Value {
+	if kindOf(item) == "shell_call_output" {
+		// One command stands for all: the first that failed, or else the first.
+		commands := item.Get("output").Elements()
+		failed := slices.IndexFunc(commands, func(command rawjson.Value) bool { return string(command.Get("outcome", "exit_code")) != "0" })
+		return item.With("output", rawjson.Array(commands[max(failed, 0)].With("stdout", text).WithText("stderr", "")))
+	}
 	key := contentKey(item)
 	return item.With(key, content.Replace(item.Get(key), text))
 }
 
 // Append implements wire.Writer.
 func (Format) Append(item, text rawjson.Value) rawjson.Value {
+	if kindOf(item) == "shell_call_output" {
+		commands := item.Get("output").Elements()
+		last := &commands[len(commands)-1]
+		*last = last.With("stdout", last.Get("stdout").Join(text))
+		return item.With("output", rawjson.Array(commands...))
+	}
 	key := contentKey(item)
 	return item.With(key, content.Append(item.Get(key), text))
 }
 
 // Show implements wire.Writer.
 func (Format) Show(item rawjson.Value, media [][]byte) rawjson.Value {
+	if !slices.Contains([]string{"message", "function_call_output", "custom_tool_call_output"}, kindOf(item)) {
+		return item // it holds only text
+	}
+	media = slices.Clone(media)
+	for i, part := range media {
+		if rawjson.Value(part).Get("type").Is("computer_screenshot") {
+			media[i] = rawjson.Value(part).WithText("type", "input_image")
+		}
+	}
 	key := contentKey(item)
 	return item.With(key, content.Show(item.Get(key), media))
 }
@@ -53,16 +74,29 @@ func (Format) Instruct(envelope, text rawjson.Value) rawjson.Value {
 	return envelope.With("instructions", instructions.Join(text))
 }
 
-// Assemble implements wire.Writer.
+// Assemble implements wire.Writer. Updates of the configuration with nothing
+// left between them become one.
 func (f Format) Assemble(prompt wire.Prompt) []byte {
 	envelope := prompt.Envelope
 	if prompt.RecallTools {
-		envelope = wire.WithRecallTools(envelope, func(definition rawjson.Value) rawjson.Value {
-			// Strict mode, the default here, would make every argument required.
-			return append(rawjson.Value(`{"type":"function","strict":false,`), definition[1:]...)
-		})
+		envelope, prompt.Parts = offerTools(prompt)
 	}
-	return wire.RenderParts(f, envelope, prompt.Parts)
+	isUpdate := func(part wire.Part) bool {
+		return part.Of != nil && part.Of.Pinned && kindOf(part.Raw) == "configuration_update"
+	}
+	items := make([]rawjson.Value, 0, len(prompt.Parts))
+	for i, part := range prompt.Parts {
+		if i > 0 && isUpdate(part) && isUpdate(prompt.Parts[i-1]) {
+			for name, setting := range items[len(items)-1].Members() {
+				if setting.IsObject() && part.Raw.Get(name).IsNull() {
+					part.Raw = part.Raw.With(name, setting)
+				}
+			}
+			items = items[:len(items)-1]
+		}
+		items = append(items, part.Raw)
+	}
+	return wire.Render(f, envelope, items)
 }
 
 // Previous implements wire.Chainer.

@@ -63,7 +63,7 @@ func (e Exchange) Turns() (turns []ledger.Turn, replied int) {
 		switch {
 		case output[i] && e.ToolOutput:
 			add(m.Role, Tool, m.Text, h.ID(i), i <= lastOfModel)
-		case !output[i] && m.Role == history.User:
+		case !output[i] && m.Role == history.User && !m.Relayed:
 			add(m.Role, e.Person, m.Text, h.ID(i), i <= lastOfModel)
 		case m.Role == history.Model && !callsTool(h, output, i):
 			add(m.Role, Assistant, m.Text, h.ID(i), true)

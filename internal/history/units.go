@@ -1,0 +1,98 @@
+package history
+
+import "slices"
+
+// AbsentResultTokens bounds what a view shows for a late result that it drops
+// while it holds the call.
+const AbsentResultTokens = 32
+
+func (h *History) findUnits() {
+	open := map[string]bool{} // the ids of the calls that the unit waits for
+	inTurn := false
+	calls := callIndex{}
+	for i, m := range h.Messages {
+		continues := m.Follows || m.Fragment && len(h.Units) > 0 && (len(open) > 0 || inTurn)
+		inTurn = m.Role == Model && (inTurn || !m.Follows)
+		begins := m.Role == Model && !continues
+		if begins {
+			h.Head = min(h.Head, i)
+			h.Units = append(h.Units, Unit{Start: i})
+		}
+		if len(open) > 0 && (begins || m.Role == User) {
+			open = map[string]bool{}
+		}
+		if m.Program != "" {
+			h.joinFrom(calls.find(h.Messages[:i], m.Program))
+		}
+		if m.Role == Tool && !open[m.Answers] {
+			h.noteLate(i, calls.find(h.Messages[:i], m.Answers))
+		}
+		for _, call := range m.Calls {
+			if !m.Async {
+				open[call.ID] = true
+			}
+		}
+		if m.Role == Tool {
+			delete(open, m.Answers)
+		}
+		if len(h.Units) > 0 {
+			unit := &h.Units[len(h.Units)-1]
+			unit.End = i + 1
+			unit.Tokens += h.Messages[i].Tokens
+		}
+	}
+}
+
+// joinFrom makes one unit of that which holds message i, if any, and all later ones.
+func (h *History) joinFrom(i int) {
+	for last := len(h.Units) - 1; i >= 0 && last > 0 && h.Units[last].Start > i; last-- {
+		h.Units[last-1].Tokens += h.Units[last].Tokens
+		h.Units = h.Units[:last]
+	}
+}
+
+// noteLate pairs a result with a call in an earlier unit. The result is charged
+// for the call, which a view must show again if it has dropped that unit.
+func (h *History) noteLate(result, call int) {
+	if call < 0 || len(h.Units) == 0 || call >= h.Units[len(h.Units)-1].Start {
+		return
+	}
+	if h.lateCalls == nil {
+		h.lateCalls, h.Messages = map[int]int{}, slices.Clone(h.Messages)
+	}
+	h.lateCalls[result] = call
+	if charged := *h.Messages[result]; !charged.late {
+		charged.late, charged.Tokens = true, charged.Tokens+h.Messages[call].Tokens
+		h.Messages[result] = &charged
+	}
+}
+
+// LateCall returns the message with the call that message i answers, if that is
+// in an earlier unit.
+func (h *History) LateCall(i int) (call int, late bool) {
+	call, late = h.lateCalls[i]
+	return call, late
+}
+
+// A callIndex finds the calls that are messages of their own. Most histories
+// never ask, so it is filled on demand.
+type callIndex struct {
+	latest  map[string]int
+	covered int
+}
+
+// find returns the last of the messages to make a call, or -1.
+func (c *callIndex) find(messages []*Message, id string) int {
+	if c.latest == nil {
+		c.latest = map[string]int{}
+	}
+	for ; c.covered < len(messages); c.covered++ {
+		if m := messages[c.covered]; m.Fragment && len(m.Calls) == 1 {
+			c.latest[m.Calls[0].ID] = c.covered
+		}
+	}
+	if i, found := c.latest[id]; found {
+		return i
+	}
+	return -1
+}

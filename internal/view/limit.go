@@ -1,0 +1,88 @@
+package view
+
+import (
+	"cmp"
+
+	"winnow/internal/base/buffers"
+	"winnow/internal/history/plan"
+	"winnow/internal/wire/rawjson"
+)
+
+// A Size is a request in each measure that upstreams limit.
+type Size struct{ Tokens, Media, Messages, Bytes int }
+
+// Size measures the present view, which takes rendering it.
+func (v *View) Size() Size {
+	body := v.Body()
+	defer buffers.Put(body)
+	media, _ := v.media()
+	return Size{v.Tokens, media, len(rawjson.Value(body).Get(v.request.Format.Key()).Elements()), len(body)}
+}
+
+// media returns the number of the view's media, recalled ones too, and their bytes.
+func (v *View) media() (count, size int) {
+	var parts [][]byte
+	for i, m := range v.h.Messages {
+		if v.Plan.Fate(i).Action == plan.Keep {
+			parts = append(parts, m.Media...)
+		}
+	}
+	for _, round := range v.entry.Rounds {
+		for _, answer := range round.Answers {
+			if source := v.mediaOf(answer); source != nil {
+				parts = append(parts, source.Media...)
+			}
+		}
+	}
+	for _, part := range parts {
+		size += len(part)
+	}
+	return len(parts), size
+}
+
+// maxSteps bounds the search for a view within a limit that no policy measures.
+const maxSteps = 6
+
+// Tighten compacts the view, for this request and later ones, after the upstream
+// refused it. One measure of limit is set. It reports whether that has fallen.
+func (v *View) Tighten(limit Size) bool {
+	before := *v
+	v.entry.Rounds = cloneRounds(v.entry.Rounds)
+	most := cmp.Or(limit.Tokens, limit.Media, limit.Messages, limit.Bytes)
+	refused := v.Size().in(limit)
+	size := refused
+	for step := 0; step < maxSteps && size > most; step++ {
+		share := float64(most) / float64(size)
+		media, mediaBytes := v.media()
+		switch {
+		case limit.Tokens > 0:
+			v.entry.Limit, step = most, maxSteps
+		case limit.Media > 0 && step == 0:
+			v.entry.MaxMedia = most
+		case limit.Media > 0, limit.Bytes > 0 && mediaBytes > size/2 && media > 1:
+			v.entry.MaxMedia = max(int(share*float64(min(media, cmp.Or(v.entry.MaxMedia, media)))), 1)
+		default:
+			v.entry.Limit = max(int(0.9*share*float64(v.Tokens)), 1)
+		}
+		v.compactNow(plan.Refused)
+		v.makeRoom(0)
+		size = v.Size().in(limit)
+	}
+	if size >= refused {
+		*v = before
+	}
+	return size < refused
+}
+
+// in returns s in the measure that limit has.
+func (s Size) in(limit Size) int {
+	switch {
+	case limit.Tokens > 0:
+		return s.Tokens
+	case limit.Media > 0:
+		return s.Media
+	case limit.Messages > 0:
+		return s.Messages
+	}
+	return s.Bytes
+}

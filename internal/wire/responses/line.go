@@ -1,0 +1,88 @@
+package responses
+
+import (
+	"bytes"
+	"cmp"
+
+	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+)
+
+// withoutLine takes the one-line form of recall out of a message, one of its
+// parts, or an event that ends either. It returns the line, if there was one.
+func withoutLine(value rawjson.Value) (_ rawjson.Value, line string) {
+	if !bytes.Contains(value, []byte("recall")) {
+		return value, ""
+	}
+	switch kind := kindOf(value); kind {
+	case "output_text", "response.output_text.done":
+		return memberWithoutLine(value, "text")
+	case "response.content_part.done":
+		return memberWithoutLine(value, "part")
+	case "response.output_item.done":
+		return memberWithoutLine(value, "item")
+	case "message":
+		return memberWithoutLine(value, "content")
+	}
+	return value, ""
+}
+
+func memberWithoutLine(value rawjson.Value, name string) (_ rawjson.Value, line string) {
+	member := value.Get(name)
+	switch {
+	case member.IsString():
+		var shown string
+		shown, line = wire.CutLine(member.Text())
+		member = rawjson.String(shown)
+	case member.IsArray():
+		parts := member.Elements()
+		for i, part := range parts {
+			var found string
+			parts[i], found = withoutLine(part)
+			line = cmp.Or(line, found)
+		}
+		member = rawjson.Array(parts...)
+	default:
+		member, line = withoutLine(member)
+	}
+	if line == "" {
+		return value, ""
+	}
+	return value.With(name, member), line
+}
+
+// screen returns the events that stand for one of an item's, without any line
+// of recall. They do not share its memory.
+func (item *streamItem) screen(kind string, event rawjson.Value) []rawjson.Value {
+	event = bytes.Clone(event)
+	switch kind {
+	case "response.output_text.delta":
+		item.lastDelta = event
+		delta := event.Get("delta").Text()
+		passed := item.gate.Add(delta)
+		if passed != delta {
+			return item.say(passed)
+		}
+		item.spoke = item.spoke || delta != ""
+	case "response.refusal.delta":
+		item.spoke = true
+	case "response.output_text.done", "response.content_part.done", "response.output_item.done":
+		event, _ = withoutLine(event)
+		return append(item.endText(), event)
+	}
+	return []rawjson.Value{event}
+}
+
+// endText returns the event for text that was held back and is no recall after all.
+func (item *streamItem) endText() []rawjson.Value {
+	rest, _ := item.gate.End()
+	return item.say(rest)
+}
+
+func (item *streamItem) say(text string) []rawjson.Value {
+	if text == "" {
+		return nil
+	}
+	item.spoke = true
+	return []rawjson.Value{item.lastDelta.WithText("delta", text)}
+}

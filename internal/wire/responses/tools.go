@@ -1,0 +1,54 @@
+package responses
+
+import (
+	"slices"
+
+	"winnow/internal/history"
+	"winnow/internal/view/recall"
+	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+)
+
+// toolNames names each tool or namespace in a list. A namespace that holds a
+// tool named like one of winnow's goes by that name.
+func toolNames(tools rawjson.Value) []string {
+	var names []string
+	for _, tool := range tools.Elements() {
+		name := tool.Get("name").Text()
+		for _, inner := range tool.Get("tools").Elements() {
+			if clash := inner.Get("name").Text(); recall.IsTool(clash) {
+				name = clash
+			}
+		}
+		names = append(names, name)
+	}
+	return names
+}
+
+// offerTools declares the recall tools as the client does its own: in the
+// envelope, or in an item. That follows the head, so the head stays cached.
+func offerTools(prompt wire.Prompt) (rawjson.Value, []wire.Part) {
+	envelope, parts := prompt.Envelope, prompt.Parts
+	if choice := envelope.Get("tool_choice"); choice.Get("type").Is("allowed_tools") {
+		envelope = envelope.With("tool_choice", wire.WithRecallTools(choice, func(definition rawjson.Value) rawjson.Value {
+			return rawjson.Value(`{"type":"function"}`).With("name", definition.Get("name"))
+		}))
+	}
+	declare := func(definition rawjson.Value) rawjson.Value {
+		// Strict mode, the default here, would make every argument required.
+		return append(rawjson.Value(`{"type":"function","strict":false,`), definition[1:]...)
+	}
+	if !prompt.LateTools {
+		return wire.WithRecallTools(envelope, declare), parts
+	}
+	inHead := map[*history.Message]bool{}
+	for _, m := range prompt.History.Messages[:prompt.History.Head] {
+		inHead[m] = true
+	}
+	at := 0
+	for at < len(parts) && (inHead[parts[at].Of] || at == 0 && prompt.Preface != nil) {
+		at++
+	}
+	item := wire.WithRecallTools(rawjson.Value(`{"type":"additional_tools","role":"developer"}`), declare)
+	return envelope, slices.Insert(parts, at, wire.Part{Raw: item})
+}

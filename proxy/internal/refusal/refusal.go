@@ -1,0 +1,158 @@
+// Package refusal tells from an upstream's error whether a smaller request would
+// pass, and how much smaller. Providers agree on no code for that, so it goes by
+// their wording.
+package refusal
+
+import (
+	"bytes"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"winnow/internal/view"
+	"winnow/internal/wire/rawjson"
+)
+
+const (
+	// blindShare is what is kept of a view when the error gives no figures.
+	blindShare = 0.6
+	// windowShare leaves the rest of a window that the error names for the reply.
+	windowShare = 0.75
+	// fewImages is how many Anthropic takes before it limits their size further.
+	fewImages = 20
+)
+
+func anyOf(patterns ...string) *regexp.Regexp {
+	return regexp.MustCompile(`(?i)` + strings.Join(patterns, "|"))
+}
+
+var (
+	tooManyTokens = anyOf(
+		`exceed_context_size|context.?(?:length|window|size|limit).?(?:is |was |has been )?(?:exceed|overflow)`,
+		`(?:exceed\w*|(?:longer|greater|larger|more) than|too (?:large|long) for) [^.\n]{0,40}context.?(?:length|window|size|limit)`,
+		`max(?:imum)? (?:allowed )?(?:context|prompt|input|model) (?:length|size)|max_model_len|configured context size|context length (?:is|of) only`,
+		`(?:prompt|input|conversation)(?: length)? (?:is )?too (?:long|large)|prompt exceeds max|range of input length`,
+		`(?:prompt|input) token count[^\n]{0,40}exceeds|exceeds the maximum number of tokens|input tokens exceed`,
+		`model token limit|token limit exceeded|too many (?:input )?tokens|reduce the length of the (?:messages|prompt)|\(TPM\): limit`,
+	)
+	tooManyMedia = anyOf(
+		`too (?:many|much) (?:total )?(?:image|media|file|document)|many-image request`,
+		`(?:at most|up to|maximum(?: of)?|limit of|more than) \d+ (?:image|file|document)`,
+		`(?:number of|count of|total) (?:input )?images[^\n]{0,40}(?:exceed|limit|allowed|max)`,
+		`exceed\w* [^.\n]{0,30}(?:number of images|image (?:count|limit))|\d+ images[^\n]{0,30}(?:exceed|limit|max)|image count`,
+	)
+	tooManyMessages = anyOf(
+		`too many (?:messages|input items)|'(?:messages|input)': array too long|\bmessages: [^\n]{0,30}at most`,
+		`(?:at most|up to|maximum(?: of)?|limit of|more than) \d+ (?:messages|input items)`,
+		`(?:number of messages|messages? count)[^\n]{0,40}(?:exceed|limit|allowed|max)`,
+		`exceed\w* [^.\n]{0,30}(?:number of messages|message (?:count|limit))|\d+ messages[^\n]{0,30}(?:exceed|limit|max)`,
+	)
+	tooManyBytes = anyOf(
+		`\brequest_too_large\b|(?:request|entity|payload|body|content)(?: size| length)? (?:is )?too (?:large|big)`,
+		`(?:request|payload|body)(?: size)? exceed\w* [^\n]{0,40}(?:size|bytes|[kmg]i?b\b)|total image size`,
+	)
+	// Waiting helps with these, and they speak of tokens and messages too.
+	throttled = anyOf(`rate.?limit|throttl|quota|too many requests|please wait|try again (?:in|later)|per (?:min|hour|day)`)
+
+	windowFigure = anyOf(`(?:"n_ctx": ?|(?:context|model|maximum prompt|allowed input) (?:length|size) (?:is |of )?(?:only )?\(?|(?:tokens|\d) > |` +
+		`tokens allowed \(|limit (?:of )?|token limit: |should be \[1, |model with )(\d{3,})`)
+	promptFigure = anyOf(`(?:"n_prompt_tokens": ?|resulted in |requested:? (?:about )?|(?:request|prompt) (?:has|contains) |too long: |`+
+		`token count (?:of |\()|the input \(|input length \(?|you passed |prompt \(length |keep the first )(\d{3,})`, `(\d+) \+ \d+ >`)
+	// vLLM and OpenAI add the room asked for the reply to what was "requested".
+	replyFigure = anyOf(`(\d+) in the (?:completion|output)`, `is too large: (\d+)`, `\+ (\d+) >`, `requested (\d+) output`)
+	byteFigure  = anyOf(`(\d+(?:\.\d+)?) ?(bytes|[kmg]i?b)\b`)
+	anyFigure   = regexp.MustCompile(`(?:^|[^\w.\[-])(\d+)\b`)
+	thousands   = regexp.MustCompile(`\d{1,3}(?:,\d{3})+\b`)
+)
+
+// Read reports whether an error refuses a request for its size. If so, it returns
+// the most that is likely to pass in place of sent, with 0 for what is no concern.
+func Read(status int, failure []byte, sent func() view.Size) (limit view.Size, refused bool) {
+	text := plain(failure)
+	// Groq answers 413 to one request that is over a whole minute's tokens.
+	tooLarge := status == http.StatusRequestEntityTooLarge
+	switch {
+	case status == http.StatusTooManyRequests, !tooLarge && throttled.MatchString(text):
+		return limit, false
+	case strings.Contains(text, "many-image"):
+		limit.Media = min(fewImages, sent().Media)
+	case tooManyMedia.MatchString(text):
+		limit.Media = countBelow(sent().Media, text)
+	case tooManyMessages.MatchString(text):
+		limit.Messages = countBelow(sent().Messages, text)
+	case tooManyTokens.MatchString(text):
+		limit.Tokens = tokensBelow(sent().Tokens, text)
+	case tooLarge, tooManyBytes.MatchString(text):
+		limit.Bytes = bytesBelow(sent().Bytes, text)
+	default:
+		return limit, false
+	}
+	return limit, true
+}
+
+// plain returns an error's words with no escapes and no commas in numbers. Some
+// figures stand only in members of their own, so the JSON follows.
+func plain(failure rawjson.Value) string {
+	var text bytes.Buffer
+	if rawjson.Check(failure) == nil {
+		for value := range failure.Strings() {
+			text.WriteString(value + "\n")
+		}
+	}
+	text.Write(failure)
+	return thousands.ReplaceAllStringFunc(text.String(), strings.NewReplacer(",", "").Replace)
+}
+
+// countBelow takes the largest number in the error that is less than what was sent.
+func countBelow(sent int, text string) int {
+	limit := 0
+	for line := range strings.Lines(text) {
+		for _, match := range anyFigure.FindAllStringSubmatch(line, -1) {
+			if number, _ := strconv.Atoi(match[1]); number < sent { // too large a number comes out as the largest
+				limit = max(limit, number)
+			}
+		}
+		if limit > 0 {
+			return limit
+		}
+	}
+	return share(blindShare, sent)
+}
+
+func tokensBelow(sent int, text string) int {
+	window, prompt, reply := figure(windowFigure, text), figure(promptFigure, text), figure(replyFigure, text)
+	if strings.Contains(text, "requested") && !strings.Contains(text, "you passed") {
+		prompt -= reply
+	}
+	room := min(windowShare*window, 0.95*(window-reply))
+	switch {
+	case room <= 0:
+		return share(blindShare, sent)
+	case prompt <= 0 || prompt == window:
+		return share(min(blindShare, room/float64(sent)), sent)
+	}
+	return share(min(room/prompt, 0.9), sent)
+}
+
+func bytesBelow(sent int, text string) int {
+	for _, match := range byteFigure.FindAllStringSubmatch(strings.ToLower(text), -1) {
+		size, _ := strconv.ParseFloat(match[1], 64) // digits
+		size *= map[byte]float64{'b': 1, 'k': 1e3, 'm': 1e6, 'g': 1e9}[match[2][0]]
+		if size >= 1 && size < 0.99*float64(sent) { // not the request's own size, rounded
+			return int(size)
+		}
+	}
+	return share(blindShare, sent)
+}
+
+func share(fraction float64, of int) int { return max(int(fraction*float64(of)), 1) }
+
+func figure(pattern *regexp.Regexp, text string) float64 {
+	match := pattern.FindStringSubmatch(text)
+	if match == nil {
+		return 0
+	}
+	number, _ := strconv.ParseFloat(strings.Join(match[1:], ""), 64) // digits
+	return number
+}
