@@ -83,7 +83,8 @@ func logLine(x *exchange, r *turn.Record) []slog.Attr {
 			slog.Int("budget", r.Budget), slog.Int("tokens_in", r.TokensIn), slog.Int("tokens_sent", r.TokensSent),
 			slog.Int("tokens_hidden", hidden.Input+hidden.Output), slog.Int("tokens_saved", tokensSaved(r)),
 			slog.Int("recalls", r.Recalls), slog.Bool("compacted", r.Compacted), slog.Bool("over_budget", r.OverBudget),
-			slog.Bool("archive_missed", r.ArchiveMissed), slog.Float64("added_ms", milliseconds(r.Added)))
+			slog.Bool("archive_missed", r.ArchiveMissed), slog.Float64("cost", r.Cost), slog.Float64("estimated_saving", r.Saving), slog.String("currency", r.Currency),
+			slog.Float64("added_ms", milliseconds(r.Added)))
 	}
 	if n := len(r.Rounds); n > 0 && r.Rounds[n-1].Usage.Reported {
 		attrs = append(attrs, slog.Int("upstream_tokens", r.Rounds[n-1].Usage.Input))

@@ -40,6 +40,7 @@ func (a *App) addObservability(ctx context.Context) error {
 	a.options.Tracer = tracing.Provider()
 	a.options.Routes = append(a.options.Routes, recorder.CallerRoutes)
 	a.options.OnDelete = append(a.options.OnDelete, recorder.Forget)
+	a.options.OnDeleteUser = append(a.options.OnDeleteUser, recorder.ForgetUser)
 	a.options.Observers = append(a.options.Observers, func(_ context.Context, record *turn.Record) {
 		metrics.Observe(record, recorder.Observe(record))
 	})

@@ -57,7 +57,7 @@ const (
 // PolicyFull names the policy that never evicts.
 const PolicyFull = "full"
 
-// A Record is a finished request. Observers must not change it.
+// A Record is a finished request. Observers must not change what the proxy wrote.
 type Record struct {
 	Start        time.Time
 	Caller       caller.Caller
@@ -65,6 +65,7 @@ type Record struct {
 	Workspace    string
 	Format       string // the wire format's name
 	Model        string
+	Upstream     string // its name; empty for the default one
 	Stream       bool
 	Status       int // sent to the client
 
@@ -109,6 +110,10 @@ type Record struct {
 	StoreFaults   int
 	ArchiveMissed bool // the history was not stored before the reply ended
 	UpstreamFault bool // unreachable, broken off, or a status of 429 or 5xx
+
+	// The statistics fill these in, for the log.
+	Cost, Saving float64
+	Currency     string
 }
 
 // An Observer learns of each finished request. It is called on the request's

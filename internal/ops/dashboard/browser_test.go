@@ -63,6 +63,14 @@ func (b browser) open(url string) { b.t.Helper(); b.do(chromedp.Navigate(url)) }
 
 func (b browser) click(selector string) { b.t.Helper(); b.do(chromedp.Click(chromedp.CSS(selector))) }
 
+func (b browser) choose(selector, value string) {
+	b.t.Helper()
+	script := fmt.Sprintf("(e => (e.value = %q, e.dispatchEvent(new Event('change'))))(document.querySelector(%q))", value, selector)
+	if _, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](script)); err != nil {
+		b.t.Fatal(err)
+	}
+}
+
 func (b browser) count(selector string) int {
 	b.t.Helper()
 	count, err := chromedp.Run(b.ctx, chromedp.Evaluate[int](fmt.Sprintf("document.querySelectorAll(%q).length", selector)))

@@ -74,6 +74,29 @@ func TestTheDashboardInABrowser(t *testing.T) {
 		b.shows("#step-facts", "nothing saved: under budget")
 	})
 
+	t.Run("who spent what, and why it compacted", func(t *testing.T) {
+		w := start(t, func(c *config.Config) { c.Budget, c.Keep = 0, 1500 })
+		for steps := range 8 {
+			for user, model := range map[string]string{markup: "gpt-5.5", "bob": "claude-opus-5-6", "eve": "home-made"} {
+				prompt := proxytest.ToolRun(steps, 25)
+				prompt.Model = model
+				w.Ask(chat, prompt, "X-Winnow-User", user, "X-Winnow-Conversation", model)
+			}
+		}
+		b.open(w.AdminURL)
+		b.shows("#headline", "$0.", "also 0.0", "guessed units")
+		b.shows("#units", "never added")
+		b.choose("#by", "user")
+		b.shows("#spenders", markup, "bob", "Total 16 $0.")
+		b.choose("#currency", "guess")
+		b.shows("#spenders", "eve", "Total 8")
+		b.shows("#units", "No price is known")
+		b.open(w.AdminURL + "/conversations?match=gpt-5.5")
+		b.click("#rows a")
+		b.shows("#title", "gpt-5.5")
+		b.shows("#step-facts", "compacted: ")
+	})
+
 	t.Run("observe mode", func(t *testing.T) {
 		w := start(t, func(c *config.Config) { c.Observe = true })
 		w.Ask(chat, proxytest.ToolRun(30, 20))

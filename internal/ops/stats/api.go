@@ -22,17 +22,15 @@ type query struct {
 	url.Values
 	ref           store.Ref
 	offset, index int
+	period        period
 }
 
 // AdminRoutes adds the operators' routes.
 func (r *Recorder) AdminRoutes(router chi.Router) {
 	router.Get("/stats", answer(func(ctx context.Context, q query) (Summary, error) {
-		name := cmp.Or(q.Get("period"), "month")
-		if periods[name] == (period{}) {
-			return Summary{}, badQuery("period must be hour, day, week, month or year, not %q", name)
-		}
-		return r.summary(ctx, periods[name], time.Now(), q.Values["currency"]...)
+		return r.summary(ctx, q.period, time.Now(), q.Values["currency"]...)
 	}))
+	router.Get("/spend", answer(r.spend))
 	router.Get("/experiments", answer(func(ctx context.Context, q query) (Experiments, error) { return r.Experiments(ctx, q.Get("name")) }))
 	router.Get("/conversations", answer(r.conversations))
 	router.Get("/conversation", answer(r.conversation))
@@ -63,6 +61,10 @@ func readQuery(address *url.URL) (query, error) {
 	q.ref = store.Ref{Tenant: q.Get("tenant"), Conversation: q.Get("id")}
 	if strings.Contains(address.Path+"/", "/conversation/") && (q.ref.Tenant == "" || q.ref.Conversation == "") {
 		return q, badQuery("name the conversation with tenant and id, as /api/conversations gives them")
+	}
+	q.period = periods[cmp.Or(q.Get("period"), "month")]
+	if q.period.buckets == 0 {
+		return q, badQuery("period must be hour, day, week, month or year, not %q", q.Get("period"))
 	}
 	for name, into := range map[string]*int{"offset": &q.offset, "index": &q.index} {
 		number, err := strconv.Atoi(cmp.Or(q.Get(name), "0"))

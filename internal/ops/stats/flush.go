@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"time"
 
 	"winnow/internal/store"
@@ -100,11 +101,19 @@ func (r *Recorder) collect() {
 
 	for at, figures := range taken.minutes {
 		for name, value := range figures.named() {
-			r.counters.addAt(at, name, value)
+			r.counters.addAt(totalSeries, at, name, value)
 		}
 	}
+	for at, figures := range taken.spend {
+		for name, value := range figures.named() {
+			r.counters.addAt("spend/"+at.division, at.minute, url.PathEscape(at.name)+"/"+name, value)
+		}
+	}
+	for name, id := range taken.users {
+		r.queue(place{ref: userRef(name), kind: userNote}, userKey, []byte(id))
+	}
 	for event, at := range taken.events {
-		r.counters.addAt(at, fmt.Sprintf("%s%x", eventPrefix, event), 1)
+		r.counters.addAt(totalSeries, at, fmt.Sprintf("%s%x", eventPrefix, event), 1)
 	}
 	for t, steps := range taken.steps {
 		r.queueTally(tallies[t], steps)

@@ -7,6 +7,7 @@
 package stats
 
 import (
+	"cmp"
 	"crypto/rand"
 	"log/slog"
 	"net/http"
@@ -26,7 +27,7 @@ const (
 	tallyBytes     = 2 << 10
 	maxTallyBytes  = 4000 * tallyBytes
 	maxRecentSteps = 20_000 // steps waiting for the next collection
-	maxModelName   = 100
+	maxName        = 100
 
 	// After this silence a conversation's notes may have expired or been
 	// deleted through another replica, so it gets a new tally.
@@ -46,10 +47,11 @@ type Recorder struct {
 	faults  atomic.Int64
 	dropped atomic.Int64
 
-	mu      sync.Mutex // guards the next three; never held across I/O
-	recent  recent
-	tallies *bounded.Cache[store.Ref, *tally]
-	serial  int64
+	mu       sync.Mutex // guards the next four; never held across I/O
+	recent   recent
+	tallies  *bounded.Cache[store.Ref, *tally]
+	serial   int64
+	admitted admitted
 
 	// writing is a lock that can be waited for under a context. It guards the
 	// next three, and is held across I/O.
@@ -65,9 +67,16 @@ type Recorder struct {
 // recent is what requests have added since the last collection.
 type recent struct {
 	minutes   map[minute]Totals
+	spend     map[spenderAt]Totals
+	users     map[string]string // the ids of the end users who are new today, by spender
 	events    map[uint64]minute // compactions by clients
 	steps     map[*tally][]storedStep
 	stepCount int
+}
+
+type spenderAt struct {
+	spender
+	minute
 }
 
 type minute struct {
@@ -76,7 +85,10 @@ type minute struct {
 }
 
 func newRecent() recent {
-	return recent{minutes: map[minute]Totals{}, events: map[uint64]minute{}, steps: map[*tally][]storedStep{}}
+	return recent{
+		minutes: map[minute]Totals{}, spend: map[spenderAt]Totals{}, users: map[string]string{},
+		events: map[uint64]minute{}, steps: map[*tally][]storedStep{},
+	}
 }
 
 // New returns a recorder that writes to the store only when it is flushed or
@@ -108,9 +120,10 @@ func (r *Recorder) Observe(record *turn.Record) *Sum {
 		r.caches.Store(true)
 	}
 	model := r.modelOf(record)
-	figures := &Sum{Figures: measure(record, model, r.caches.Load()), Currency: model.Currency}
+	figures := &Sum{Figures: measure(record, model, r.caches.Load()), Currency: model.Currency, Model: model.Name}
+	record.Cost, record.Saving, record.Currency = figures.Value(Cost), figures.saving(), figures.Currency
 	at := minute{record.Start.Truncate(time.Minute).Unix(), record.Observed || r.config.Observe}
-	r.count(at, figures)
+	r.count(at, figures, spendersOf(record, model), record.Caller.User)
 	// A key that the upstream refuses must not fill the store or an experiment.
 	if record.History == nil || record.Stranger || record.Status == http.StatusUnauthorized || record.Status == http.StatusForbidden {
 		return figures
@@ -158,17 +171,31 @@ func (r *Recorder) modelOf(record *turn.Record) models.Model {
 func (r *Recorder) ModelCall(name string, usage turn.Usage) *Sum {
 	b, model := billOf(usage), r.config.Model(name)
 	figures := &Sum{Figures: Figures{OwnCalls: 1, OwnTokens: int64(b.Input + b.Output), OwnCost: costOf(b, model)}, Currency: model.Currency}
-	r.count(minute{time.Now().Truncate(time.Minute).Unix(), r.config.Observe}, figures)
+	r.count(minute{time.Now().Truncate(time.Minute).Unix(), r.config.Observe}, figures,
+		[]spender{{byClient, ownCalls}, {byUser, ownCalls}, {byModel, cmp.Or(model.Name, clip(name))}, {byUpstream, ownCalls}}, "")
 	return figures
 }
 
-func (r *Recorder) count(at minute, figures *Sum) {
+func (r *Recorder) count(at minute, figures *Sum, spenders []spender, userID string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.recent.minutes[at] == nil {
 		r.recent.minutes[at] = Totals{}
 	}
 	r.recent.minutes[at].add(figures.Currency, &figures.Figures)
+	if !figures.hasMoney() && figures.Figures[Steps] == 0 {
+		return // so a made-up key or model adds no spender
+	}
+	for _, s := range spenders {
+		s, first := r.admitted.admit(s, time.Now())
+		if first && s.division == byUser {
+			r.recent.users[s.name] = clip(userID)
+		}
+		if r.recent.spend[spenderAt{s, at}] == nil {
+			r.recent.spend[spenderAt{s, at}] = Totals{}
+		}
+		r.recent.spend[spenderAt{s, at}].add(figures.Currency, spending(&figures.Figures))
+	}
 }
 
 // Faults returns how often a write to the store has failed.

@@ -23,6 +23,9 @@ var (
 	byDay    = grain{day, 30 * day, 370 * day}
 )
 
+// totalSeries names the counters of all requests together.
+const totalSeries = "series"
+
 // Each replica that sees a client's compaction adds to the same field, so these
 // fields are counted and not summed.
 const eventPrefix = "event-"
@@ -33,18 +36,18 @@ const (
 )
 
 // locate returns the set and the bucket for a time, and when the set's span ends.
-func (g grain) locate(unix int64) (set string, bucket int64, end time.Time) {
+func (g grain) locate(series string, unix int64) (set string, bucket int64, end time.Time) {
 	size, span := int64(g.bucket.Seconds()), int64(g.span.Seconds())
-	return fmt.Sprintf("%s/series/%d/%d", storedVersion, size, unix/span), unix % span / size, time.Unix((unix/span+1)*span, 0)
+	return fmt.Sprintf("%s/%s/%d/%d", storedVersion, series, size, unix/span), unix % span / size, time.Unix((unix/span+1)*span, 0)
 }
 
-func (p *pendingCounters) addAt(at minute, name string, by int64) {
+func (p *pendingCounters) addAt(series string, at minute, name string, by int64) {
 	mode := liveMode
 	if at.observed {
 		mode = observedMode
 	}
 	for _, g := range []grain{byMinute, byHour, byDay} {
-		set, bucket, end := g.locate(at.unix)
+		set, bucket, end := g.locate(series, at.unix)
 		p.add(set, end.Add(g.keep), fmt.Sprintf("%d/%s/%s", bucket, mode, name), by)
 	}
 }
@@ -57,6 +60,12 @@ type period struct {
 
 var periods = map[string]period{
 	"hour": {byMinute, 60}, "day": {byHour, 24}, "week": {byHour, 7 * 24}, "month": {byDay, 30}, "year": {byDay, 365},
+}
+
+// start returns the Unix time at which the period's first bucket begins.
+func (p period) start(now time.Time) int64 {
+	size := int64(p.grain.bucket.Seconds())
+	return (now.Unix()/size - p.buckets + 1) * size
 }
 
 // A Bucket is the figures of a stretch of time. What observe mode would have
@@ -119,28 +128,52 @@ type Summary struct {
 }
 
 func (r *Recorder) summary(ctx context.Context, p period, now time.Time, currency ...string) (Summary, error) {
-	size := int64(p.grain.bucket.Seconds())
-	first := (now.Unix()/size - p.buckets + 1) * size
 	s := Summary{
-		Bucket:    Bucket{Start: time.Unix(first, 0).UTC(), Live: &Sum{all: Totals{}}, Observed: &Sum{all: Totals{}}},
-		Observing: r.config.Observe, BucketSeconds: size, Series: make([]Bucket, p.buckets),
+		Bucket:    Bucket{Start: time.Unix(p.start(now), 0).UTC(), Live: &Sum{all: Totals{}}, Observed: &Sum{all: Totals{}}},
+		Observing: r.config.Observe, BucketSeconds: int64(p.grain.bucket.Seconds()), Series: make([]Bucket, p.buckets),
 		Prices: r.config.Prices.General(),
 	}
 	for i := range s.Series {
 		s.Series[i].Start = s.Start.Add(time.Duration(i) * p.grain.bucket)
 	}
 	events := map[string]bool{}
-	err := r.withPending(ctx, func() error {
+	var err error
+	s.Warning, err = r.readSeries(ctx, totalSeries, p, now, func(bucket int64, mode, name string, value int64) {
+		if strings.HasPrefix(name, eventPrefix) {
+			value = oneIf(!events[name])
+			events[name] = true
+			name = ClientCompactions.String()
+		}
+		s.add(mode, name, value)
+		s.Series[bucket].add(mode, name, value)
+	})
+	s.showIn(currency)
+	return s, err
+}
+
+// readSeries visits a period's counts, stored or pending. The warning is set if
+// the stored ones could not be read.
+func (r *Recorder) readSeries(ctx context.Context, series string, p period, now time.Time,
+	visit func(bucket int64, mode, name string, value int64),
+) (warning string, err error) {
+	size, first := int64(p.grain.bucket.Seconds()), p.start(now)
+	err = r.withPending(ctx, func() error {
 		for unix := first; unix <= now.Unix(); {
-			set, bucket, end := p.grain.locate(unix)
-			counts := r.counters.overlay(set, r.storedCounts(ctx, set, &s.Warning))
-			s.addCounts(counts, (unix-first)/size-bucket, events)
+			set, inSet, end := p.grain.locate(series, unix)
+			for field, value := range r.counters.overlay(set, r.storedCounts(ctx, set, &warning)) {
+				number, rest, _ := strings.Cut(field, "/")
+				mode, name, _ := strings.Cut(rest, "/")
+				bucket, err := strconv.ParseInt(number, 10, 64) // a writer's marker is no number
+				bucket += (unix-first)/size - inSet
+				if err == nil && bucket >= 0 && bucket < p.buckets {
+					visit(bucket, mode, name, value)
+				}
+			}
 			unix = end.Unix()
 		}
 		return nil
 	})
-	s.showIn(currency)
-	return s, err
+	return warning, err
 }
 
 // storedCounts returns nothing once a read has failed, and says so in warning.
@@ -155,25 +188,6 @@ func (r *Recorder) storedCounts(ctx context.Context, set string, warning *string
 		*warning = fmt.Sprintf("The store did not answer (%v), so these are only the figures that this replica has yet to write.", err)
 	}
 	return counts
-}
-
-// addCounts adds a set whose bucket 0 is at the given index of the series.
-func (s *Summary) addCounts(counts map[string]int64, offset int64, events map[string]bool) {
-	for field, value := range counts {
-		number, rest, _ := strings.Cut(field, "/")
-		mode, name, _ := strings.Cut(rest, "/")
-		bucket, err := strconv.ParseInt(number, 10, 64)
-		bucket += offset
-		if err != nil || bucket < 0 || bucket >= int64(len(s.Series)) || events[name] {
-			continue
-		}
-		if strings.HasPrefix(name, eventPrefix) {
-			events[name] = true
-			name, value = ClientCompactions.String(), 1
-		}
-		s.add(mode, name, value)
-		s.Series[bucket].add(mode, name, value)
-	}
 }
 
 // learnOfCache takes over from other processes that the upstream has a cache, as

@@ -21,6 +21,7 @@ const (
 	planNote  = storedVersion + ".plan"  // encoded fates, under their hash
 	tallyNote = storedVersion + ".tally" // a storedTally, under the tally's id
 	scoreNote = storedVersion + ".score" // a number, under scoreKey
+	userNote  = storedVersion + ".user"  // an end user's id, under userKey and in a place of its own
 )
 
 // An experiment is a table. Besides armsKey it has, under a hash of each
@@ -31,6 +32,7 @@ const (
 
 	armsKey  = "arms" // a []storedArm
 	scoreKey = "score"
+	userKey  = "id"
 )
 
 // A storedStep is one managed request.

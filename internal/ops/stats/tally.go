@@ -40,7 +40,7 @@ func (r *Recorder) nextID() string {
 
 func (t *tally) add(record *turn.Record, s *storedStep) {
 	t.Updated, t.Observed = record.Start, record.Observed
-	t.Model = strings.Clone(record.Model[:min(len(record.Model), maxModelName)])
+	t.Model = clip(record.Model)
 	t.Figures.addAll(s.Figures)
 	if record.Arm != "" && !record.Overridden {
 		t.Arm = record.Arm
@@ -66,4 +66,9 @@ func (t *tally) snapshot() tally {
 func eventSalt(ref store.Ref) uint64 {
 	salt, _ := strconv.ParseUint(rowKey(ref, "")[:16], 16, 64) // hex digits always parse
 	return salt
+}
+
+// clip bounds a caller's name for something, and lets go of the text around it.
+func clip(name string) string {
+	return strings.Clone(strings.ToValidUTF8(name[:min(len(name), maxName)], ""))
 }

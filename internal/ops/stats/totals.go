@@ -85,6 +85,7 @@ func (t Totals) mainCurrency() string {
 type Sum struct {
 	Figures
 	Currency string
+	Model    string // the catalogue's name, where the figures are of one call
 	all      Totals
 }
 

@@ -82,7 +82,7 @@ func TestCurrenciesAreNeverAdded(t *testing.T) {
 
 func TestCostsStoredWithoutAUnitAreNotDollars(t *testing.T) {
 	s := storetest.File(t)
-	set, bucket, _ := byDay.locate(time.Now().Unix())
+	set, bucket, _ := byDay.locate("series", time.Now().Unix())
 	field := fmt.Sprintf("%d/live/", bucket)
 	const figures = `"figures":{"steps":7,"cost":3000000000}`
 	for _, err := range []error{ // as the first release wrote them
@@ -103,5 +103,28 @@ func TestCostsStoredWithoutAUnitAreNotDollars(t *testing.T) {
 	r.Observe(onModel("gpt-4o", "old"))
 	if got := shownInStats(t, r, ""); got.Steps != 8 || got.Cost != 0.0051 || got.Currency != "USD" || got.ByCurrency[0] != old.ByCurrency[0] {
 		t.Errorf("with a request in dollars: %+v", got)
+	}
+}
+
+func TestManySpendersAreBoundedAndStillAddUp(t *testing.T) {
+	r, h := newRecorder(storetest.File(t)), run(0)
+	for i := range maxSpendersADay + 100 {
+		record := untouched("run", h)
+		record.Model = fmt.Sprint("model/", i)
+		r.Observe(record)
+	}
+	r.ModelCall("model/0", turn.Usage{Reported: true, Input: 1000})
+	if counted := len(r.admitted.names[byModel]); counted != maxSpendersADay {
+		t.Errorf("%d names are counted", counted)
+	}
+	all := totals(t, r)
+	for _, by := range divisions {
+		rows, sum := get[Spend](t, r, "/api/spend?by="+by).Live, 0.0
+		for _, row := range rows {
+			sum += row.Cost + row.OwnCost
+		}
+		if want := all.Value(Cost) + all.Value(OwnCost); len(rows) > maxSpendersShown+1 || math.Abs(sum-want) > 1e-9 {
+			t.Errorf("by %s, %d rows cost %g, want %g", by, len(rows), sum, want)
+		}
 	}
 }

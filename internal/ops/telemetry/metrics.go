@@ -1,6 +1,7 @@
 package telemetry
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strconv"
@@ -69,7 +70,7 @@ func NewMetrics() *Metrics {
 		Name: "winnow_request_duration_seconds", Help: "A managed request's whole time.",
 		Buckets: []float64{0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600},
 	}, labels)
-	moneyLabels := append(slices.Clip(labels), "currency")
+	moneyLabels := append(slices.Clip(labels), "currency", "client", "model")
 	m.cost = m.counter("cost", "What the rounds cost. Never sum over currencies.", moneyLabels...)
 	m.baseline = m.counter("estimated_baseline_cost", "An estimate of the cost without winnow.", moneyLabels...)
 	m.causes = m.counter("compaction_causes", "Compactions, by what called for them.", "cause")
@@ -117,7 +118,8 @@ func (m *Metrics) Observe(record *turn.Record, figures *stats.Sum) {
 	}
 	labels := viewLabels(record.Policy, arm, record.Observed)
 	m.countView(labels, &figures.Figures)
-	moneyLabels := append(slices.Clip(labels), figures.Currency)
+	// The client is a configured one, and the model is one of the catalogue's.
+	moneyLabels := append(slices.Clip(labels), figures.Currency, record.Caller.Name, cmp.Or(figures.Model, "other"))
 	m.cost.WithLabelValues(moneyLabels...).Add(figures.Value(stats.Cost))
 	m.baseline.WithLabelValues(moneyLabels...).Add(figures.Value(stats.BaselineCost))
 	if figures.Value(stats.Compactions) > 0 {

@@ -37,7 +37,7 @@ func TestCallersCannotAddSeries(t *testing.T) {
 	}
 	for _, want := range []string{
 		`winnow_tokens_in_total{arm="trimmed",mode="live",policy="mask"} 5000`,
-		`winnow_cost_total{arm="trimmed",currency="USD",mode="live",policy="mask"} 500`,
+		`winnow_cost_total{arm="trimmed",client="",currency="USD",mode="live",model="other",policy="mask"} 500`,
 		`winnow_requests_total{status="4xx"} 500`,
 		`winnow_requests_without_saving_total{reason="failed"} 500`,
 	} {

@@ -52,9 +52,32 @@ const unnamedCurrencies = { "": "units", guess: "guessed units" };
 /** @param {string} currency */
 export const currencyName = (currency) => unnamedCurrencies[currency] ?? currency;
 
-/** @type {(value: number, currency: string) => string} */
-export function money(value, currency) {
-  const amount = Math.abs(value) >= 1 ? cents(value) : figure(value);
+/** @type {(value: number, decimals: number) => number} */
+export const roundTo = (value, decimals) => Number(value.toFixed(decimals));
+
+/**
+ * Returns the decimals in which figures that are shown together are all written.
+ * @param {Figures} f
+ */
+export function decimalsFor(f) {
+  const largest = Math.max(f.estimated_baseline_cost, f.cost + f.own_cost) || 1;
+  return Math.min(Math.max(2 - Math.floor(Math.log10(largest)), 2), 9);
+}
+
+/**
+ * Rounds the money, and works out the saving from that, so that it adds up as shown.
+ * @param {Priced} f
+ * @returns {Priced}
+ */
+export function rounded(f) {
+  const [cost, recall, own, without] = [f.cost, f.recall_cost, f.own_cost, f.estimated_baseline_cost].map((value) => roundTo(value, decimalsFor(f)));
+  return { ...f, cost, recall_cost: recall, own_cost: own, estimated_baseline_cost: without, estimated_saving: roundTo(without - cost - own, decimalsFor(f)) };
+}
+
+/** @type {(value: number, currency: string, decimals?: number) => string} */
+export function money(value, currency, decimals) {
+  const amount = decimals ? formatter({ minimumFractionDigits: decimals, maximumFractionDigits: decimals })(value)
+    : Math.abs(value) >= 1 ? cents(value) : figure(value);
   return currency === "USD" ? amount.replace(/\d/, "$$$&") : `${amount} ${currencyName(currency)}`;
 }
 
@@ -80,19 +103,20 @@ export const tone = (saving) => (saving > 0 ? "good" : saving < 0 ? "bad" : "mut
 
 /**
  * Makes the row of headline figures.
- * @param {Priced} f
+ * @param {Priced} exact
  * @param {boolean} observed whether they only say what would have been
  */
-export function headline(f, observed) {
+export function headline(exact, observed) {
+  const f = rounded(exact);
   const managed = f.steps + f.failed;
   const costSource = f.estimated_steps ? `estimated for ${whole(f.estimated_steps)} of ${plural(f.steps, "step")}` : "from the upstream's usage";
   const others = f.by_currency.filter((m) => m.currency !== f.currency).map((m) => `also ${money(m.cost + m.own_cost, m.currency)}`);
   const net = f.estimated_saving < 0
     ? `${share(-f.estimated_saving, f.estimated_baseline_cost)} more than without winnow`
-    : `${share(f.estimated_saving, f.estimated_baseline_cost)} of ${money(f.estimated_baseline_cost, f.currency)} without winnow`;
+    : `${share(f.estimated_saving, f.estimated_baseline_cost)} of ${money(f.estimated_baseline_cost, f.currency, decimalsFor(exact))} without winnow`;
   return [
-    tile(observed ? "Would save (estimate)" : "Net saving (estimate)", money(f.estimated_saving, f.currency), net, tone(f.estimated_saving)),
-    tile(observed ? "Would cost" : "Cost", money(f.cost + f.own_cost, f.currency), [costSource, ...others].join("; ")),
+    tile(observed ? "Would save (estimate)" : "Net saving (estimate)", money(f.estimated_saving, f.currency, decimalsFor(exact)), net, tone(f.estimated_saving)),
+    tile(observed ? "Would cost" : "Cost", money(f.cost + f.own_cost, f.currency, decimalsFor(exact)), [costSource, ...others].join("; ")),
     tile("Prompt tokens saved", share(f.tokens_saved, f.tokens_in), `${brief(f.tokens_in)} in, ${brief(f.tokens_in - f.tokens_saved)} ${observed ? "in the views" : "sent"}`),
     tile("Compactions", whole(f.compactions), `${plural(f.recalls, "recall")}, ${plural(f.recall_misses, "miss", "misses")}`),
     tile("Added latency", managed ? `${figure(f.added_us / managed / 1000)} ms` : "–", `mean of ${plural(managed, "request")}`),

@@ -1,6 +1,7 @@
 import { api, attempt, byId, el, show, table } from "../ui.js";
 import { showChart } from "./chart.js";
-import { brief, currencyName, currencyNote, figure, headline, money, plural, reasons, share, tone, whole } from "./figures.js";
+import { brief, currencyName, currencyNote, decimalsFor, figure, headline, money, plural, reasons, rounded, share, tone, whole } from "./figures.js";
+import { showSpenders } from "./spenders.js";
 
 /**
  * @typedef {import("./figures.js").Figures} Figures
@@ -41,7 +42,7 @@ async function open() {
 async function refresh() {
   const asked = period.value;
   const summary = await load(asked);
-  if (asked === period.value) render(summary);
+  if (asked === period.value) await render(summary);
 }
 
 /** @param {Summary} summary */
@@ -61,6 +62,7 @@ function render(summary) {
   show("reasons", ...whyNot(totals));
   show("health", health(totals));
   showCurrencies(totals);
+  return showSpenders(period.value, traffic, totals);
 }
 
 /** @param {Priced} f */
@@ -113,18 +115,20 @@ function showCharts({ series, bucket_seconds: seconds, currency }, mode) {
 /** @type {(label: string, note: string) => HTMLElement} */
 const explained = (label, note) => el("div", {}, label, el("small", { class: "muted" }, note));
 
-/** @param {Priced} f */
-function bill(f) {
+/** @param {Priced} exact */
+function bill(exact) {
+  const f = rounded(exact);
+  const amount = (/** @type {number} */ value) => money(value, f.currency, decimalsFor(exact));
   const answered = f.input_tokens + f.output_tokens - f.recall_tokens;
   const cached = f.cache_read_tokens
     ? `${share(f.cache_read_tokens, f.input_tokens)} of all input was read from the cache`
     : "The upstream reported no cached tokens; with a cache, the saving is smaller";
   return table(["", ">Tokens", ">Cost"], [
-    [explained("Without winnow (estimate)", "The whole history on every step"), "", money(f.estimated_baseline_cost, f.currency)],
-    [explained("With winnow: answers", cached), brief(answered), money(f.cost - f.recall_cost, f.currency)],
-    [explained("With winnow: hidden recall rounds", plural(f.recalls, "recall")), brief(f.recall_tokens), money(f.recall_cost, f.currency)],
-    ...(f.own_calls ? [[explained("With winnow: its own calls", `${plural(f.own_calls, "call")} for rules and facts`), brief(f.own_tokens), money(f.own_cost, f.currency)]] : []),
-    [el("strong", {}, "Net saving (estimate)"), "", el("strong", { class: tone(f.estimated_saving) }, money(f.estimated_saving, f.currency))],
+    [explained("Without winnow (estimate)", "The whole history on every step"), "", amount(f.estimated_baseline_cost)],
+    [explained("With winnow: answers", cached), brief(answered), amount(f.cost - f.recall_cost)],
+    [explained("With winnow: hidden recall rounds", plural(f.recalls, "recall")), brief(f.recall_tokens), amount(f.recall_cost)],
+    ...(f.own_calls ? [[explained("With winnow: its own calls", `${plural(f.own_calls, "call")} for rules and facts`), brief(f.own_tokens), amount(f.own_cost)]] : []),
+    [el("strong", {}, "Net saving (estimate)"), "", el("strong", { class: tone(f.estimated_saving) }, amount(f.estimated_saving))],
   ]);
 }
 
@@ -155,6 +159,6 @@ function health(f) {
     [[counts, fault(f.over_budget), fault(f.upstream_faults), fault(f.store_faults), fault(f.archive_misses)]]);
 }
 
-for (const select of [period, mode, currencies]) select.addEventListener("change", () => attempt(refresh));
+for (const select of [period, mode, currencies, byId("by")]) select.addEventListener("change", () => attempt(refresh));
 await attempt(open);
 setInterval(() => document.hidden || attempt(refresh), 5000);

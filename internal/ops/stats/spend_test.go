@@ -1,0 +1,90 @@
+package stats_test
+
+import (
+	"fmt"
+	"math"
+	"net/http"
+	"strings"
+	"testing"
+
+	"winnow/cache"
+	"winnow/config"
+	"winnow/internal/ops/stats"
+	"winnow/internal/testkit/proxytest"
+	"winnow/internal/testkit/storetest"
+)
+
+// Each reply bills a prompt of 10,000 tokens, 8,000 of them cached, and 500 of
+// output, in its provider's own shape. Costs are in millionths of a dollar.
+var providerReplies = []struct {
+	model, path, body string
+	cost              float64
+}{
+	{"gpt-6.2-sol", "/chat/completions", chatReply(`"prompt_tokens":10000,"completion_tokens":500,
+		"prompt_tokens_details":{"cached_tokens":8000,"cache_write_tokens":1500},"completion_tokens_details":{"reasoning_tokens":400}`),
+		500*2 + 8000*0.1 + 1500*2.5 + 500*10},
+	{"gpt-5.5", "/responses", `{"id":"r","object":"response","status":"completed","output":[],
+		"usage":{"input_tokens":10000,"input_tokens_details":{"cached_tokens":8000},"output_tokens":500,"total_tokens":10500}}`,
+		2000*5 + 8000*0.5 + 500*30},
+	{"deepseek-v4-pro", "/chat/completions", chatReply(`"prompt_tokens":10000,"completion_tokens":500,"prompt_cache_hit_tokens":8000,"prompt_cache_miss_tokens":2000`),
+		2000*1.32 + 8000*0.044 + 500*3.96},
+}
+
+func chatReply(usage string) string {
+	return `{"id":"r","choices":[{"index":0,"message":{"role":"assistant","content":"ok"},"finish_reason":"stop"}],"usage":{` + usage + `}}`
+}
+
+func TestTwoReplicasAgreeOnWhoSpentWhat(t *testing.T) {
+	t.Parallel()
+	location, upstream := storetest.Redis(t), proxytest.NewUpstream(t, nil)
+	start := func() *proxytest.Winnow {
+		return proxytest.StartOn(t, storetest.Open(t, location, cache.Options{}), upstream, func(c *config.Config) {
+			c.Clients = []config.Client{{Name: "shop", Keys: []string{"shop"}}, {Name: "bank/eu", Keys: []string{"bank/eu"}}}
+		})
+	}
+	replicas, want, total := []*proxytest.Winnow{start(), start()}, map[string]float64{}, 0.0
+	for _, reply := range providerReplies {
+		upstream.SetModel(proxytest.Script(proxytest.Raw(http.StatusOK, "application/json", reply.body)))
+		for i, who := range [][2]string{{"shop", "ann@example.com"}, {"shop", "ann@example.com"}, {"bank/eu", "b/o@b"}, {"shop", ""}} {
+			field := map[bool]string{true: "input", false: "messages"}[reply.path == "/responses"]
+			body := fmt.Appendf(nil, `{"model":%q,"max_tokens":999,%q:[{"role":"user","content":"Hi"}]}`, reply.model, field)
+			replicas[i%2].Do(http.MethodPost, "/v1"+reply.path, body, "Authorization", "Bearer "+who[0], "X-Winnow-User", who[1])
+			for _, row := range []string{"client client-" + who[0], "user " + who[1], "model " + reply.model, "upstream "} {
+				want[row] += reply.cost / 1e6
+			}
+			total += reply.cost / 1e6
+		}
+	}
+	replicas[0].Do(http.MethodPost, "/v1/chat/completions", []byte(`{"model":"made-up"}`), "Authorization", "Bearer made-up")
+	metrics := string(replicas[0].Do(http.MethodGet, replicas[0].AdminURL+"/metrics", nil).Body)
+	replicas[0].Stop()
+	replicas[1].Stop()
+	if !strings.Contains(replicas[0].Log(), `"cost":0.029,"estimated_saving":0,"currency":"USD"`) ||
+		!strings.Contains(metrics, `winnow_cost_total{arm="",client="shop",currency="USD",mode="live",model="gpt-5.5",policy="excerpt"} 0.029`) {
+		t.Errorf("the log or the metrics lack a request's cost:\n%s", replicas[0].Log())
+	}
+
+	w := start()
+	if got := summary(t, w).Live["cost"]; math.Abs(got-total) > 1e-9 {
+		t.Errorf("the total is %g, want %g", got, total)
+	}
+	for _, by := range []string{"client", "user", "model", "upstream"} {
+		for _, s := range admin[stats.Spend](t, w, "/api/spend?by="+by).Live {
+			if math.Abs(s.Cost-want[by+" "+s.Name]) > 1e-9 || s.Currency != "USD" {
+				t.Errorf("%s %q spent %g %s, want %g", by, s.Name, s.Cost, s.Currency, want[by+" "+s.Name])
+			}
+			delete(want, by+" "+s.Name)
+		}
+	}
+	if len(want) > 0 {
+		t.Errorf("these are missing: %v", want)
+	}
+
+	w.Do(http.MethodDelete, "/winnow/users/ann@example.com", nil, "Authorization", "Bearer shop")
+	if users := admin[stats.Spend](t, w, "/api/spend?by=user").Live; len(users) != 3 || !strings.HasPrefix(users[0].Name, "~") {
+		t.Errorf("after her deletion the users are %+v", users)
+	}
+	if reply := w.Do(http.MethodGet, w.AdminURL+"/api/spend?by=colour", nil); reply.Status != http.StatusBadRequest {
+		t.Errorf("an unknown division gave %d", reply.Status)
+	}
+}
