@@ -18,9 +18,13 @@ import (
 
 // runWorkspace returns what a terminal would show.
 func runWorkspace(t *testing.T, args ...string) (string, error) {
+	return runInTerminal(t, append([]string{"workspace"}, args...))
+}
+
+func runInTerminal(t *testing.T, args []string) (string, error) {
 	var shown bytes.Buffer
 	root := rootCommand()
-	root.SetArgs(append([]string{"workspace"}, args...))
+	root.SetArgs(args)
 	root.SetIn(strings.NewReader("From a pipe.\n"))
 	root.SetOut(&shown)
 	root.SetErr(&shown)

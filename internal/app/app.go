@@ -99,6 +99,7 @@ func (a *App) addMemory() {
 	a.options.Adders = append(a.options.Adders, workspaces.Add)
 	a.options.Observers = append(a.options.Observers, memory.Observe)
 	a.options.OnDelete = append(a.options.OnDelete, memory.ForgetConversation)
+	a.options.OnDeleteUser = append(a.options.OnDeleteUser, memory.ForgetUser)
 }
 
 // onClose adds work for Close, which does the latest first.

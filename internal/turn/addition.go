@@ -29,6 +29,16 @@ type Additions struct {
 	// Rules follows the first system message's text, or becomes a new first message.
 	Rules       string
 	Attachments []Attachment
+	Quotes      []Quote
+	// Warning is one line of ASCII for the client, such as that the workspace does not exist.
+	Warning string
+}
+
+// A Quote is one rule or fact, exactly as it stands in the additions. Whoever
+// keeps a prompt keeps the name in its place, so that erasing it reaches there too.
+type Quote struct {
+	Name string
+	Text string
 }
 
 // An Adder adds to the prompts of a workspace. An error stops the request and

@@ -44,6 +44,9 @@ func (p Parser) Add(r *Request, additions turn.Additions) (*Request, error) {
 		if parts := known.element.Parts; len(parts) == 1 {
 			amended := *parts[0]
 			amended.Element, amended.Part = original.Element, original.Part
+			// Stubs, excerpts and recalls are made of Text, and are stored where no deletion
+			// of a fact or rule would reach.
+			amended.Text = original.Text
 			messages[attachment.Message] = &amended
 		}
 	}

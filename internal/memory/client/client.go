@@ -20,15 +20,20 @@ import (
 	"winnow/config"
 	"winnow/internal/base/plainjson"
 	"winnow/internal/web/apierror"
+	"winnow/internal/web/caller"
 )
 
 // timeout leaves room for a route that waits for a slow model.
 const timeout = 15 * time.Minute
 
+// maxAnswer is well over the largest export.
+const maxAnswer = 256 << 20
+
 // A Client is one caller of one winnow. Empty fields come from the environment.
 type Client struct {
-	URL string
-	Key string
+	URL  string
+	Key  string
+	User string // the end user for whom it acts, if any
 }
 
 // Flags registers --url and --key. Their defaults are resolved at each call, so
@@ -89,12 +94,15 @@ func (c *Client) Do(ctx context.Context, method, path, contentType string, body 
 	if key := cmp.Or(c.Key, os.Getenv("WINNOW_KEY"), os.Getenv("OPENAI_API_KEY")); key != "" {
 		request.Header.Set("Authorization", "Bearer "+key)
 	}
+	if c.User != "" {
+		request.Header.Set(caller.UserHeader, c.User)
+	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("no answer from winnow at %s (is winnow serve running? see --url): %w", request.URL.Host, errors.Unwrap(err))
 	}
 	defer func() { _ = response.Body.Close() }()
-	answer, err := io.ReadAll(response.Body)
+	answer, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxAnswer))
 	if err != nil {
 		return nil, fmt.Errorf("reading winnow's answer: %w", err)
 	}

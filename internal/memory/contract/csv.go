@@ -80,6 +80,9 @@ func (d *Data) nameColumns(t *table, header record, columns []column) error {
 	taken := map[string]bool{}
 	for i := range columns {
 		c := &columns[i]
+		if len(header.fields[i]) > maxName {
+			return fmt.Errorf("the header on line %d: %w", header.line, errLongName)
+		}
 		c.name = cleanName(header.fields[i])
 		if c.name == "" {
 			if len(c.cells) == 0 {

@@ -14,11 +14,15 @@ import (
 const (
 	maxCells   = 4_000_000
 	maxColumns = 2000
-	maxTables  = 100
+	MaxTables  = 100
 	maxNotes   = 100
+	maxName    = 2000 // bytes, with those of the objects around it
 )
 
-var errTooLarge = fmt.Errorf("the data has over %d values; send fewer rows", maxCells)
+var (
+	errTooLarge = fmt.Errorf("the data has over %d values; send fewer rows", maxCells)
+	errLongName = fmt.Errorf("a name is over %d bytes", maxName)
+)
 
 // A File is CSV or JSON; its content tells which.
 type File struct {
@@ -94,6 +98,9 @@ func Read(files []File, options Options) (*Data, error) {
 	}
 	d := &Data{options: options}
 	for _, file := range files {
+		if len(file.Name) > maxName {
+			return nil, errLongName
+		}
 		file.Name = cleanName(file.Name)
 		if err := d.readFile(file); err != nil {
 			return nil, fmt.Errorf("%s: %w", file.Name, err)
@@ -128,8 +135,8 @@ func (d *Data) addTable(t *table) error {
 	switch {
 	case t.rows == 0:
 		return errors.New("it has no rows, so nothing can be checked")
-	case len(d.tables) == maxTables:
-		return fmt.Errorf("the data has over %d tables", maxTables)
+	case len(d.tables) == MaxTables:
+		return fmt.Errorf("the data has over %d tables", MaxTables)
 	case slices.ContainsFunc(d.tables, func(other *table) bool { return other.name == t.name }):
 		return fmt.Errorf("two tables are named %q; give each file its own name", t.name)
 	}

@@ -49,6 +49,9 @@ func all(nodes []node, test func(node) bool) bool {
 // and the paths of what else it holds.
 func findLists(object node, prefix string) (lists []node, others []string) {
 	for _, child := range object.children {
+		if len(lists) > MaxTables { // enough to refuse
+			break
+		}
 		child.key = prefix + cleanName(child.key)
 		switch {
 		case isArray(child) && all(child.children, isObject):
@@ -59,6 +62,7 @@ func findLists(object node, prefix string) (lists []node, others []string) {
 		default:
 			others = append(others, child.key)
 		}
+		others = others[:min(len(others), maxNotes)]
 	}
 	return lists, others
 }
@@ -169,6 +173,9 @@ func (d *Data) readArrays(name string, rows []node) error {
 	header := rows[0].children
 	if !all(header, func(n node) bool { return n.kind == '"' }) {
 		return fmt.Errorf("the rows are arrays, and the first (line %d) does not name the columns", rows[0].line)
+	}
+	if slices.ContainsFunc(header, func(n node) bool { return len(n.text) > maxName }) {
+		return errLongName
 	}
 	for i := range rows[1:] {
 		row := &rows[i+1]

@@ -44,7 +44,7 @@ func (d *Data) parseJSON(name, text string) ([]node, error) {
 	p := jsonParser{data: d, text: strict, decoder: jsontext.NewDecoder(bytes.NewReader(strict)), line: 1}
 	var values []node
 	for {
-		value, err := p.value(0)
+		value, err := p.value(0, 0)
 		if errors.Is(err, io.EOF) {
 			return values, nil
 		}
@@ -65,7 +65,8 @@ func (p *jsonParser) lineAt(offset int64) int32 {
 	return p.line
 }
 
-func (p *jsonParser) value(depth int) (node, error) {
+// value reads what lies within so many objects and lists, whose keys take path bytes.
+func (p *jsonParser) value(depth, path int) (node, error) {
 	token, err := p.decoder.ReadToken()
 	if err != nil {
 		return node{}, err
@@ -82,14 +83,14 @@ func (p *jsonParser) value(depth int) (node, error) {
 		if depth == maxDepth {
 			return n, fmt.Errorf("line %d is nested over %d deep", n.line, maxDepth)
 		}
-		if n.children, err = p.children(n.kind, depth); err != nil {
+		if n.children, err = p.children(n.kind, depth, path); err != nil {
 			return n, err
 		}
 	}
 	return n, p.data.spend(2) // a node takes about two cells' room
 }
 
-func (p *jsonParser) children(parent jsontext.Kind, depth int) (children []node, err error) {
+func (p *jsonParser) children(parent jsontext.Kind, depth, path int) (children []node, err error) {
 	for next := p.decoder.PeekKind(); next != '}' && next != ']'; next = p.decoder.PeekKind() {
 		var key string
 		if parent == '{' {
@@ -99,7 +100,10 @@ func (p *jsonParser) children(parent jsontext.Kind, depth int) (children []node,
 			}
 			key = token.String()
 		}
-		child, err := p.value(depth + 1)
+		if path+len(key) > maxName {
+			return nil, fmt.Errorf("line %d: %w", p.lineAt(p.decoder.InputOffset()), errLongName)
+		}
+		child, err := p.value(depth+1, path+len(key))
 		if err != nil {
 			return nil, err
 		}

@@ -9,6 +9,7 @@ import (
 	"winnow/internal/memory/facts/ledger"
 	"winnow/internal/memory/facts/queue"
 	"winnow/internal/memory/facts/source"
+	"winnow/internal/store"
 )
 
 // accept stores an offer's new turns. It may be run again after any failure.
@@ -20,12 +21,18 @@ func (s *Service) accept(ctx context.Context, o *offer) error {
 		return err
 	}
 	target := queue.Target{Workspace: o.workspace.ID, Address: o.workspace.Address, Conversation: ledger.ConversationKey(o.ref)}
-	fresh := l.Unseen(target.Conversation, o.turns)
-	if len(fresh) == 0 && !o.tried {
+	if err := l.NoteEndUser(ctx, o.workspace.Caller); err != nil {
+		return err
+	}
+	if l.IsNameless(o.owner()) {
+		s.options.Count("nameless", 1)
+		return nil
+	}
+	if l.Knows(target.Conversation, o.turns) && !o.tried {
 		return nil
 	}
 	o.tried = true
-	turns, err := s.prepare(ctx, l, o, fresh)
+	turns, err := s.withEchoes(ctx, l, o)
 	if err != nil {
 		return err
 	}
@@ -35,11 +42,14 @@ func (s *Service) accept(ctx context.Context, o *offer) error {
 		return err
 	}
 	o.kept = o.kept || route != ledger.Nowhere
-	receipt, err := l.Offer(ctx, target.Conversation, turns, route)
+	receipt, err := l.Offer(ctx, target.Conversation, o.owner(), turns, route)
 	if err != nil {
 		return err
 	}
 	s.options.Count("written", receipt.Written)
+	if receipt.NoRoom {
+		s.fault(ctx, "no_room", "turns are not remembered in workspace "+o.workspace.Name, ledger.ErrFull)
+	}
 	if receipt.Waiting {
 		due := idle
 		if receipt.Full {
@@ -56,9 +66,9 @@ func (s *Service) accept(ctx context.Context, o *offer) error {
 	return s.wantEmbeddings(ctx, l, target)
 }
 
-// prepare removes secrets from the fresh turns, and notes what the reply echoes.
-func (s *Service) prepare(ctx context.Context, l *ledger.Ledger, o *offer, fresh []int) ([]ledger.Turn, error) {
-	turns := cleaned(o.turns, fresh)
+// withEchoes returns the offer's turns, with what the reply repeats noted.
+func (s *Service) withEchoes(ctx context.Context, l *ledger.Ledger, o *offer) ([]ledger.Turn, error) {
+	turns := slices.Clone(o.turns)
 	if o.replied == 0 || o.noteKey == "" {
 		return turns, nil
 	}
@@ -66,7 +76,7 @@ func (s *Service) prepare(ctx context.Context, l *ledger.Ledger, o *offer, fresh
 	if err != nil || notes[0] == nil {
 		return turns, err
 	}
-	attached := l.Kept(notes[0].Facts)
+	attached := l.Kept(readerIn(o.workspace), notes[0].Facts)
 	for i := len(turns) - o.replied; i < len(turns); i++ {
 		turns[i].Echoes = source.Echoes(turns[i].Text, o.question, attached)
 		if len(attached) < len(notes[0].Facts) {
@@ -76,23 +86,10 @@ func (s *Service) prepare(ctx context.Context, l *ledger.Ledger, o *offer, fresh
 	return turns, nil
 }
 
-// cleaned returns a copy of the turns with no secret in the fresh ones, nor in
-// those before them that may serve as overlap.
-func cleaned(turns []ledger.Turn, fresh []int) []ledger.Turn {
-	turns = slices.Clone(turns)
-	next := 0
-	for _, place := range fresh {
-		for next = max(next, place-ledger.Overlap); next <= place; next++ {
-			turns[next].Text = source.WithoutSecrets(turns[next].Text)
-		}
-	}
-	return turns
-}
-
 // route admits a conversation to the queue before its turns are stored, so that
 // a crash between the two leaves no turn without a job.
 func (s *Service) route(ctx context.Context, o *offer, target queue.Target, idle time.Time) (ledger.Route, error) {
-	if deleted, err := s.deletedSince(ctx, target.Conversation, o.start); deleted || err != nil {
+	if deleted, err := s.deletedMeanwhile(ctx, o); deleted || err != nil {
 		return ledger.Nowhere, err
 	}
 	if !s.options.Model.CanChat() {
@@ -115,10 +112,9 @@ func (s *Service) undoIfDeleted(ctx context.Context, l *ledger.Ledger, o *offer)
 	if current.ID != o.workspace.ID {
 		return s.forgetWorkspace(ctx, o.workspace)
 	}
-	conversation := ledger.ConversationKey(o.ref)
-	deleted, err := s.deletedSince(ctx, conversation, o.start)
+	deleted, err := s.deletedMeanwhile(ctx, o)
 	if deleted && o.kept {
-		_, err = l.DeleteConversation(ctx, conversation)
+		_, err = l.DeleteConversation(store.ForDeletion(ctx), ledger.ConversationKey(o.ref))
 	}
 	return err
 }

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"winnow/internal/memory/facts/ledger"
+	"winnow/internal/memory/facts/source"
 	"winnow/internal/memory/replica"
 	"winnow/internal/memory/workspace"
 	"winnow/internal/store"
@@ -25,7 +27,7 @@ func (s *Service) attach(ctx context.Context, ws workspace.Workspace, prompt tur
 	limited, cancel := context.WithTimeout(ctx, s.options.Settings.Deadline)
 	defer cancel()
 	a := &attacher{s: s, ws: ws, prompt: prompt, rules: additions.Rules, ref: store.Ref{Tenant: prompt.Caller.Tenant, Conversation: prompt.Conversation}}
-	found := make(chan turn.Attachment, len(questions))
+	found := make(chan attachment, len(questions))
 	failed := make(chan error, 1)
 	// A goroutine, as a ledger that is taking in many facts heeds no deadline.
 	go func() { failed <- a.run(limited, questions, found) }()
@@ -36,11 +38,33 @@ func (s *Service) attach(ctx context.Context, ws workspace.Workspace, prompt tur
 		err = limited.Err()
 	}
 	for range len(found) {
-		additions.Attachments = append(additions.Attachments, <-found)
+		next := <-found
+		additions.Attachments = append(additions.Attachments, turn.Attachment{Message: next.message, Text: block(next.facts)})
+		for _, fact := range next.facts {
+			additions.Quotes = append(additions.Quotes, ws.Quote(fact.ID, blockLine(fact)))
+		}
 	}
 	if err != nil && ctx.Err() == nil {
 		s.fault(ctx, "read_failed", "a request goes on without facts", err)
 	}
+}
+
+// quoted returns a fact's line in a block, unless the fact has been deleted.
+func (s *Service) quoted(ctx context.Context, ws workspace.Workspace, id string) (string, bool, error) {
+	l, err := s.open(ctx, ws.ID)
+	if err != nil {
+		return "", false, err
+	}
+	kept := l.Kept(ledger.Reader{Operator: true}, []string{id})
+	if len(kept) == 0 {
+		return "", false, nil
+	}
+	return blockLine(kept[0]), true, nil
+}
+
+type attachment struct {
+	message int
+	facts   []*ledger.Fact
 }
 
 // An attacher works on one request.
@@ -52,9 +76,12 @@ type attacher struct {
 	ref    store.Ref
 }
 
-func (a *attacher) run(ctx context.Context, questions []question, found chan<- turn.Attachment) error {
+func (a *attacher) run(ctx context.Context, questions []question, found chan<- attachment) error {
 	l, err := a.s.open(ctx, a.ws.ID)
 	if err != nil {
+		return err
+	}
+	if err := l.NoteEndUser(ctx, a.ws.Caller); err != nil {
 		return err
 	}
 	var keys []string
@@ -67,14 +94,14 @@ func (a *attacher) run(ctx context.Context, questions []question, found chan<- t
 	}
 	send := func(q question, facts []*ledger.Fact) {
 		if len(facts) > 0 {
-			found <- turn.Attachment{Message: q.messages[len(q.messages)-1], Text: block(facts)}
+			found <- attachment{q.messages[len(q.messages)-1], facts}
 		}
 	}
 	last := -1 // of the answered questions
 	for i, q := range questions {
 		if q.answeredKey != "" {
 			last = i
-			send(q, l.Kept(cmp.Or(notes[2*i], notes[2*i+1], &note{}).Facts))
+			send(q, l.Kept(readerIn(a.ws), cmp.Or(notes[2*i], notes[2*i+1], &note{}).Facts))
 		}
 	}
 	if last >= 0 && notes[2*last] == nil {
@@ -101,9 +128,12 @@ func (a *attacher) answer(ctx context.Context, l *ledger.Ledger, q question, bef
 		present[h.ID(i)] = true
 	}
 	candidates := a.s.find(ctx, l, a.ws, q.text(h), maxTokens)
-	// What comes from this history alone would only say it twice.
+	turns, _ := source.Exchange{History: h, Person: speakerOf(a.ws.Caller), Time: time.Now(), ToolOutput: a.s.options.Settings.ToolOutput}.Turns()
+	retracted := l.Abandoned(ledger.ConversationKey(a.ref), turns)
 	candidates = slices.DeleteFunc(candidates, func(fact *ledger.Fact) bool {
-		return len(fact.Origins) > 0 && !slices.ContainsFunc(fact.Origins, func(o ledger.Origin) bool { return !present[o.Message] })
+		// What comes from this history alone would only say it twice.
+		repeats := len(fact.Origins) > 0 && !slices.ContainsFunc(fact.Origins, func(o ledger.Origin) bool { return !present[o.Message] })
+		return repeats || retracted[fact.ID]
 	})
 	facts := fillBlock(candidates, maxTokens, h.Encoding)
 	var now note

@@ -119,7 +119,10 @@ func TestDeletionDuringAModelCall(t *testing.T) {
 			t.Parallel()
 			called, deleted, answered := make(chan struct{}), make(chan struct{}), make(chan struct{})
 			s := newSite(t, newScribe(t, func(w http.ResponseWriter, _ *http.Request, n int, _ window) {
-				if n > 0 {
+				if n == 0 {
+					sayFacts(w, draft{Text: "Ann keeps bees"})
+					return
+				} else if n > 1 {
 					sayFacts(w)
 					return
 				}
@@ -128,7 +131,7 @@ func TestDeletionDuringAModelCall(t *testing.T) {
 				sayFacts(w, draft{Text: "Ann keeps bees and hens", Merges: []int{1}})
 				close(answered)
 			}).chats)
-			s.post("Ann keeps bees")
+			s.tell("Ann keeps bees")
 			s.chat("a", "Ann keeps hens too.")
 			<-called
 			remove(s)

@@ -40,6 +40,8 @@ type offer struct {
 	kept  bool // and may have stored its text
 }
 
+func (o *offer) owner() ledger.Owner { return ledger.OwnerOf(o.workspace.Caller) }
+
 // size lets even the largest offer in, alone.
 func (o *offer) size() int64 {
 	size := 0
@@ -49,11 +51,17 @@ func (o *offer) size() int64 {
 	return int64(min(max(size, intakeMemory/intakeOffers), intakeMemory))
 }
 
-func speakerOf(who caller.Caller) string { return cmp.Or(who.Name, source.User) }
+// speakerOf keeps an end user's id out of facts: it may be an address, and they see no one else's.
+func speakerOf(who caller.Caller) string {
+	if who.User != "" {
+		return source.User
+	}
+	return cmp.Or(who.Name, source.User)
+}
 
 // Observe is the [turn.Observer] that learns what was said.
 func (s *Service) Observe(ctx context.Context, record *turn.Record) {
-	if record.Workspace == "" || record.History == nil || record.Observed {
+	if record.Workspace == "" || record.History == nil || record.Observed || record.Stranger {
 		return
 	}
 	ws, member := s.options.Workspaces.LastSeen(record.Caller, record.Workspace)

@@ -2,6 +2,7 @@ package facts
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"strings"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"winnow/internal/memory/facts/ledger"
 	"winnow/internal/memory/facts/queue"
 	"winnow/internal/memory/workspace"
+	"winnow/internal/web/apierror"
 )
 
 const (
@@ -47,7 +49,15 @@ func (s *Service) postFacts(r *http.Request, ws workspace.Workspace, body Post) 
 	if err != nil {
 		return List{}, storeError(err)
 	}
-	facts, err := l.Post(ctx, given)
+	var owner ledger.Owner // none: for everyone
+	if ws.Caller.User != "" {
+		owner = ledger.OwnerOf(ws.Caller)
+	}
+	facts, err := l.Post(ctx, owner, given)
+	if errors.Is(err, ledger.ErrFull) {
+		return List{}, apierror.New(http.StatusRequestEntityTooLarge, "workspace_full",
+			"a workspace's facts may take %d MiB of memory, and one end user's %d MiB; delete some, or use another workspace", ledger.MaxSize>>20, ledger.MaxUserSize>>20)
+	}
 	if err != nil {
 		return List{}, storeError(err)
 	}

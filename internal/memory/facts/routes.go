@@ -45,7 +45,7 @@ func listOf(facts []*ledger.Fact) List {
 func (s *Service) routes() []workspace.Route {
 	return []workspace.Route{
 		{Method: http.MethodGet, Pattern: "/facts", Role: workspace.Viewer, Handle: workspace.Gives(s.getFacts)},
-		{Method: http.MethodPost, Pattern: "/facts", Role: workspace.Steward, Creates: true, Handle: workspace.Takes(maxPostBytes, http.StatusOK, s.postFacts)},
+		{Method: http.MethodPost, Pattern: "/facts", Role: workspace.Steward, Creates: true, Cost: workspace.Cost{MaxBody: maxPostBytes}, Handle: workspace.Takes(http.StatusOK, s.postFacts)},
 		{Method: http.MethodDelete, Pattern: "/facts/{id}", Role: workspace.Steward, Handle: workspace.Does(s.deleteFact)},
 	}
 }
@@ -85,7 +85,7 @@ func (s *Service) getFacts(r *http.Request, ws workspace.Workspace) (List, error
 	}
 	var facts []*ledger.Fact
 	if question == "" {
-		facts = l.Latest(status, maxTokens)
+		facts = l.Latest(readerIn(ws), status, maxTokens)
 	} else {
 		facts = s.find(ctx, l, ws, question, maxTokens)
 	}
@@ -100,7 +100,7 @@ func (s *Service) deleteFact(r *http.Request, ws workspace.Workspace) error {
 		return storeError(err)
 	}
 	id := chi.URLParam(r, "id")
-	deleted, err := l.Delete(ctx, id)
+	deleted, err := l.Delete(store.ForDeletion(ctx), readerIn(ws), id)
 	if errors.Is(err, store.ErrNotFound) {
 		return apierror.New(http.StatusNotFound, "fact_not_found", "workspace %q has no fact %q", ws.Name, id)
 	} else if err != nil {

@@ -105,7 +105,10 @@ func TestRoles(t *testing.T) {
 		}
 	}
 	s.settle(2)
-	s.wantActive("The gate is green.", "The gate is green.", "stan: I painted the gate, says stan", "assistant: ok")
+	s.wantActive("The gate is green.", "The gate is green.")
+	if got := s.totals().Active; got != 4 {
+		t.Errorf("%d facts, want two more from the steward's chat and none from the viewer's", got)
+	}
 }
 
 func TestTenantsWithOneWorkspaceNameShareNothing(t *testing.T) {

@@ -75,7 +75,7 @@ func New(options Options) *Service {
 
 // Extension returns what facts add to workspaces.
 func (s *Service) Extension() workspace.Extension {
-	return workspace.Extension{Routes: s.routes(), OnPrompt: s.attach, OnDelete: s.forgetWorkspace}
+	return workspace.Extension{Routes: s.routes(), OnPrompt: s.attach, OnDelete: s.forgetWorkspace, Quoted: s.quoted}
 }
 
 // Close stores the turns that are still in memory and hands back the jobs in

@@ -64,7 +64,7 @@ func (s *Service) writeWindow(ctx context.Context, l *ledger.Ledger, window ledg
 		related.Terms = append(related.Terms, search.Plan(turn.Text, "", turn.Time).Terms...)
 	}
 	var shown []*ledger.Fact
-	for _, fact := range l.Search(related, maxShown) {
+	for _, fact := range l.Revisable(window.Conversation, !s.options.Workspaces.HasClients(), related, maxShown) {
 		if len(fact.Text) <= maxShownBytes {
 			shown = append(shown, fact)
 		}

@@ -78,6 +78,9 @@ func decode(reply, needs string, answer any) error {
 			reply = after
 		}
 	}
+	if strings.Count(reply, ",") > chatReply.values {
+		return fmt.Errorf("%w: it has over %d values", ErrMalformed, chatReply.values)
+	}
 	for range maxFalseStarts {
 		start := strings.IndexByte(reply, '{')
 		if start < 0 {

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,13 +12,27 @@ import (
 	"time"
 
 	openai "github.com/sashabaranov/go-openai"
+
+	"winnow/internal/wire/rawjson"
 )
 
 const (
-	maxReply        = 64 << 20
 	maxErrorBody    = 64 << 10
 	maxErrorMessage = 500
 )
+
+// A replyLimit bounds what decoding a reply can cost: "{}," becomes a whole struct.
+type replyLimit struct{ bytes, values int }
+
+var chatReply, embeddingReply = replyLimit{2 << 20, 20_000}, replyLimit{16 << 20, EmbedBatch * 10_000}
+
+func (l replyLimit) read(from io.Reader) ([]byte, error) {
+	body, err := io.ReadAll(io.LimitReader(from, int64(l.bytes)+1))
+	if len(body) > l.bytes || rawjson.CountValues(body) > l.values {
+		return nil, fmt.Errorf("%w: it is over %d MiB or %d JSON values", ErrMalformed, l.bytes>>20, l.values)
+	}
+	return body, err
+}
 
 // A StatusError is the endpoint's refusal. It never holds the key.
 type StatusError struct {
@@ -66,8 +81,14 @@ func (t transport) Do(r *http.Request) (*http.Response, error) {
 	if reply.StatusCode >= http.StatusBadRequest {
 		return nil, t.refusal(reply) // go-openai's own errors drop the headers
 	}
-	reply.Body = http.MaxBytesReader(nil, reply.Body, maxReply)
-	return reply, nil
+	limit := chatReply
+	if strings.HasSuffix(r.URL.Path, "/embeddings") {
+		limit = embeddingReply
+	}
+	body, err := limit.read(reply.Body)
+	_ = reply.Body.Close()
+	reply.Body = io.NopCloser(bytes.NewReader(body))
+	return reply, err
 }
 
 func retryAfter(value string) time.Duration {

@@ -1,4 +1,4 @@
-// Package secret recognises text that looks like a credential.
+// Package secret recognises text that looks like a credential or a card number.
 //
 // It is a guard against pasting one by accident, and no proof that there is
 // none. Text that only says where a credential is kept passes.
@@ -74,7 +74,26 @@ func Find(text string) (kind string, found bool) {
 			}
 		}
 	}
+	if len(findCards(text)) > 0 {
+		return "a card number", true
+	}
 	return "", false
+}
+
+// Remove masks card numbers, and drops each paragraph that seems to hold another secret.
+func Remove(text string) string {
+	holds := func(text string) bool {
+		_, found := Find(text)
+		return found
+	}
+	if !holds(text) {
+		return text
+	}
+	text = strings.Join(slices.DeleteFunc(strings.Split(MaskCards(text), "\n\n"), holds), "\n\n")
+	if holds(text) {
+		return ""
+	}
+	return text
 }
 
 func containsAny(text string, parts []string) bool {

@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	maxArtifact     = 2 << 20
-	maxArtifactBody = 4 * maxArtifact // escapes make JSON longer than its text
+	// MaxArtifact is the most bytes in one version.
+	MaxArtifact     = 2 << 20
+	maxArtifactBody = 4 * MaxArtifact // escapes make JSON longer than its text
 )
 
 // A NewArtifact is the body that saves an artifact, or a new version of one.
@@ -47,7 +48,7 @@ func (w Work) check() error {
 	case len(w.Contract.Tables) == 0:
 		return invalid("contract is missing; the route /profile makes one from the data")
 	}
-	if err := cmp.Or(checkText("content", string(w.Content), maxArtifact), checkLabel("source", w.Source), checkContract("the contract", w.Contract)); err != nil {
+	if err := cmp.Or(checkText("content", string(w.Content), MaxArtifact), checkLabel("source", w.Source), checkContract("the contract", w.Contract)); err != nil {
 		return err
 	}
 	if err := w.Contract.ValidateTypes(); err != nil {

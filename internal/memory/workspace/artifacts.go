@@ -3,6 +3,8 @@ package workspace
 import (
 	"cmp"
 	"net/http"
+
+	"winnow/internal/store"
 )
 
 // An ArtifactList is a workspace's artifacts, in order of name.
@@ -78,5 +80,5 @@ func (s *Service) restoreArtifact(r *http.Request, ws Workspace, given Restorati
 }
 
 func (s *Service) deleteArtifact(r *http.Request, ws Workspace) error {
-	return s.editArtifacts(r.Context(), ws, func(set *artifactSet) error { return set.remove(pathValue(r, "name")) })
+	return s.editArtifacts(store.ForDeletion(r.Context()), ws, func(set *artifactSet) error { return set.remove(pathValue(r, "name")) })
 }

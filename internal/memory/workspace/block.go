@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"winnow/internal/turn"
 	"winnow/internal/web/apierror"
 )
 
@@ -15,8 +16,9 @@ var headings = map[Category]string{
 
 // A block is what a workspace adds to every prompt.
 type block struct {
-	text  string   // empty when there is nothing to add
-	stale []string // the keys of the rules that stop requests
+	text   string // empty when there is nothing to add
+	quotes []turn.Quote
+	stale  []string // the keys of the rules that stop requests
 }
 
 // assemble writes no versions, names or times, so that the text, and with it
@@ -29,7 +31,8 @@ func (st *state) assemble() block {
 			assembled.stale = append(assembled.stale, r.Key)
 		} else if r.Active > 0 {
 			v := r.Versions[r.Active-1]
-			sections[v.Category] = append(sections[v.Category], "- "+strings.TrimSpace(string(v.Text))+"\n")
+			quote := st.view().Quote(v.line())
+			sections[v.Category], assembled.quotes = append(sections[v.Category], quote.Text), append(assembled.quotes, quote)
 		}
 	}
 	var body strings.Builder

@@ -13,41 +13,51 @@ import (
 	"unicode/utf8"
 
 	"winnow/internal/web/apierror"
+	"winnow/internal/wire/rawjson"
 )
 
-const maxBody = 1 << 20
+// maxValues bounds what decoding makes of a body: "{}," becomes a whole struct.
+const maxValues = 500_000
 
-func readBody(r *http.Request, limit int64) ([]byte, error) {
-	body, err := io.ReadAll(http.MaxBytesReader(nil, r.Body, limit))
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return nil, apierror.New(http.StatusRequestEntityTooLarge, "request_too_large", "the body is over this route's limit of %d bytes", limit)
-	}
-	if err != nil {
+func errTooLarge(limit int64) error {
+	return apierror.New(http.StatusRequestEntityTooLarge, "request_too_large", "the body is over this route's limit of %d bytes", limit)
+}
+
+func readBody(from io.Reader, limit int64) ([]byte, error) {
+	body, err := io.ReadAll(io.LimitReader(from, limit+1))
+	switch {
+	case errors.Is(err, errNoRoom):
+		return nil, err
+	case err != nil:
 		return nil, invalid("reading the body: %v", err)
+	case int64(len(body)) > limit:
+		return nil, errTooLarge(limit)
 	}
 	return body, nil
 }
 
-// readJSON decodes a body of at most limit bytes; an empty one is an empty
+// readJSON decodes a body; an empty one is an empty
 // object. An unknown field is refused, since a misspelt one would be lost.
-func readJSON[T any](r *http.Request, limit int64) (T, error) {
+func readJSON[T any](body []byte) (T, error) {
 	var value T
-	body, err := readBody(r, limit)
-	if err != nil || len(bytes.TrimSpace(body)) == 0 {
-		return value, err
+	if len(bytes.TrimSpace(body)) == 0 {
+		return value, nil
+	}
+	if rawjson.CountValues(body) > maxValues {
+		return value, invalid("the body has over %d JSON values; send it in parts", maxValues)
 	}
 	if !utf8.Valid(body) {
 		return value, invalid("the body is not UTF-8")
 	}
 	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(body, []byte("\ufeff"))))
 	decoder.DisallowUnknownFields()
-	err = decoder.Decode(&value)
+	err := decoder.Decode(&value)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		field := cmp.Or(wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:], "the body")
-		return value, invalid("%s must be %s; found: %s", field, jsonKind(wrong.Type), wrong.Value)
+		return value, invalid("%s must be %s; found: %.200s", field, jsonKind(wrong.Type), wrong.Value)
 	}
 	if err != nil {
-		return value, invalid("the body is not the JSON that this route takes: %s", strings.TrimPrefix(err.Error(), "json: "))
+		return value, invalid("the body is not the JSON that this route takes: %.200s", strings.TrimPrefix(err.Error(), "json: "))
 	}
 	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
 		return value, invalid("the body goes on after its JSON value")

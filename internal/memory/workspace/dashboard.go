@@ -4,10 +4,12 @@ import (
 	"embed"
 	"io/fs"
 	"net/http"
+	"strings"
 
 	"github.com/go-chi/chi/v5"
 
 	"winnow/internal/ops/admin"
+	"winnow/internal/store"
 	"winnow/internal/tokens"
 	"winnow/internal/web"
 	"winnow/internal/web/apierror"
@@ -33,14 +35,14 @@ type detail struct {
 	Artifacts []ArtifactHistory `json:"artifacts"`
 }
 
-// AddDashboard shows every workspace to operators. The page only reads: a
-// confirmation needs a member's name, which the admin listener does not have.
+// AddDashboard shows every workspace to operators, and lets them decide on its proposals.
 func (s *Service) AddDashboard(handler *admin.Handler) {
 	files, _ := fs.Sub(pageFiles, "page") // fails only for an invalid name
 	handler.AddPage(admin.Page{Name: "workspaces", Title: "Workspaces", Files: files})
 	handler.API(func(router chi.Router) {
 		router.Get("/workspaces", apierror.Handler(s.serveOverviews))
 		router.Get("/workspace", s.ForOperators("address", Gives(s.getDetail)))
+		router.Post("/workspace/decision", s.ForOperators("address", Takes(http.StatusOK, s.decide)))
 	})
 }
 
@@ -82,6 +84,11 @@ func (s *Service) ForOperators(parameter string, handle Handler) http.HandlerFun
 		if !ws.Exists() {
 			return apierror.New(http.StatusNotFound, "workspace_not_found", "no workspace has the address %q", address)
 		}
+		ws.Operator = true
+		ws.body, err = readBody(r.Body, smallBody)
+		if err != nil {
+			return err
+		}
 		return handle(w, r, ws)
 	})
 }
@@ -89,4 +96,32 @@ func (s *Service) ForOperators(parameter string, handle Handler) http.HandlerFun
 func (s *Service) getDetail(r *http.Request, ws Workspace) (detail, error) {
 	artifacts, err := s.getArtifacts(r, ws)
 	return detail{ws.state.overview(), ws.state.ruleList(), ws.state.preview(tokens.O200k()), artifacts.Artifacts}, err
+}
+
+// A decision is an operator's answer to a version that waits for one.
+type decision struct {
+	Key     string `json:"key"`
+	Version int    `json:"version"`
+	Confirm bool   `json:"confirm"`
+	By      string `json:"by"` // on their own word: all operators have one token
+}
+
+func (s *Service) decide(r *http.Request, ws Workspace, d decision) (Rule, error) {
+	if err := checkLabel("by", d.By); err != nil {
+		return Rule{}, err
+	}
+	by := strings.TrimSpace("operator " + strings.TrimSpace(d.By))
+	return s.editRule(r.Context(), ws, d.Key, func(st *state) ([]store.Row, error) {
+		found, err := st.find(d.Key, d.Version)
+		if err != nil {
+			return nil, err
+		}
+		switch now := st.describe(d.Key); {
+		case d.Version == 0, d.Version != now.Pending && (d.Version != now.Active || !now.Stale || !d.Confirm):
+			return nil, apierror.New(http.StatusConflict, "already_decided", "version %d of rule %q no longer waits; reload the page", d.Version, d.Key)
+		case d.Confirm:
+			return st.confirm(d.Key, Confirmation{Version: d.Version}, by)
+		}
+		return []store.Row{found.removing(d.Version, Rejected, by).row(d.Key)}, nil
+	})
 }

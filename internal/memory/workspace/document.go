@@ -1,46 +1,27 @@
 package workspace
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
-	"io"
 	"net/http"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
+	"winnow/internal/memory/secret"
+	"winnow/internal/memory/yamlfile"
 	"winnow/internal/web/apierror"
 )
-
-var goTypeNames = regexp.MustCompile(` not found in type \S+| into \S+`)
 
 // readDocument parses and checks an exported, or hand-written, file.
 func readDocument(file []byte) (document, error) {
 	var doc document
-	decoder := yaml.NewDecoder(bytes.NewReader(file))
-	decoder.KnownFields(true)
-	err := decoder.Decode(&doc)
-	wrong, mistyped := errors.AsType[*yaml.TypeError](err)
+	err := yamlfile.Decode(file, &doc)
 	switch {
-	case errors.Is(err, io.EOF):
-		return doc, invalid("the file is empty")
 	case doc.Format > fileFormat:
 		return doc, invalid("the file has format %d and this release reads format %d", doc.Format, fileFormat)
-	case mistyped:
-		fault := strings.NewReplacer("field ", "unknown field ", "cannot unmarshal", "unexpected").Replace(wrong.Errors[0])
-		return doc, invalid("%s", goTypeNames.ReplaceAllString(fault, ""))
 	case err != nil:
-		return doc, invalid("the file is not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+		return doc, invalid("%v", err)
 	case doc.Format != fileFormat:
 		return doc, invalid("the file must say format: %d", fileFormat)
-	}
-	var rest yaml.Node
-	if err := decoder.Decode(&rest); !errors.Is(err, io.EOF) && (err != nil || rest.Content[0].Tag != "!!null") {
-		return doc, invalid("the file goes on after its first YAML document")
 	}
 	return doc, doc.check()
 }
@@ -102,6 +83,15 @@ func (r documentRule) versions() rule {
 
 func (a documentArtifact) versions() []Artifact { return append(slices.Clone(a.Earlier), a.Artifact) }
 
+// toCheck passes over card numbers in a version that a workspace has held, which
+// has its time: they were not always refused, and every export must open.
+func (o Origin) toCheck(text Prose) Prose {
+	if o.Created.IsZero() || len(text) > MaxArtifact {
+		return text
+	}
+	return Prose(secret.MaskCards(string(text)))
+}
+
 func checkOrigin(o Origin) error {
 	return cmp.Or(checkLabel("author", o.Author), checkTime("created", o.Created))
 }
@@ -119,6 +109,7 @@ func (r documentRule) check() error {
 		if !slices.Contains([]Status{Proposed, Confirmed, Rejected, Withdrawn}, v.Status) {
 			return invalid("status must be proposed, confirmed, rejected or withdrawn")
 		}
+		v.Text = v.toCheck(v.Text)
 		if err := cmp.Or(v.check(), checkOrigin(v.Origin), checkTime("confirmed_at", v.ConfirmedAt), checkLabel("confirmed_by", v.ConfirmedBy), checkLabel("removed_by", v.RemovedBy)); err != nil {
 			return err
 		}
@@ -128,6 +119,7 @@ func (r documentRule) check() error {
 
 func (a documentArtifact) check() error {
 	for _, v := range a.versions() {
+		v.Content = v.toCheck(v.Content)
 		if err := cmp.Or(v.check(), checkOrigin(v.Origin)); err != nil {
 			return err
 		}

@@ -19,6 +19,7 @@ type document struct {
 	Format    int                `yaml:"format"`
 	Members   map[string]Role    `yaml:"members,omitempty"`
 	Facts     *bool              `yaml:"facts,omitempty"`
+	Share     *bool              `yaml:"share,omitempty"`
 	Schema    *Schema            `yaml:"schema,omitempty"`
 	Rules     []documentRule     `yaml:"rules,omitempty"`
 	Artifacts []documentArtifact `yaml:"artifacts,omitempty"`
@@ -40,6 +41,9 @@ type (
 
 func (s *Service) document(ctx context.Context, st *state) (document, error) {
 	doc := document{Format: fileFormat, Members: st.settings.Members, Facts: &st.settings.Facts}
+	if st.settings.Share {
+		doc.Share = new(true)
+	}
 	if st.schema.Version != "" {
 		doc.Schema = &st.schema
 	}
@@ -73,6 +77,7 @@ func (s *Service) getExport(w http.ResponseWriter, r *http.Request, ws Workspace
 	if err := cmp.Or(encoder.Encode(doc), encoder.Close()); err != nil {
 		return fmt.Errorf("writing YAML: %w", err)
 	}
+	ws.beginAnswer(w)
 	w.Header().Set("Content-Type", "application/yaml")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	_, _ = file.WriteTo(w) // a caller who left needs no answer

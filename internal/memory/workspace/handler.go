@@ -16,14 +16,15 @@ func Gives[Out any](answer func(*http.Request, Workspace) (Out, error)) Handler 
 		if err != nil {
 			return err
 		}
+		ws.beginAnswer(w)
 		return web.WriteJSON(w, http.StatusOK, out)
 	}
 }
 
-// Takes serves a function of a JSON body of at most limit bytes.
-func Takes[In, Out any](limit int64, status int, answer func(*http.Request, Workspace, In) (Out, error)) Handler {
+// Takes serves a function of a JSON body.
+func Takes[In, Out any](status int, answer func(*http.Request, Workspace, In) (Out, error)) Handler {
 	return func(w http.ResponseWriter, r *http.Request, ws Workspace) error {
-		in, err := readJSON[In](r, limit)
+		in, err := readJSON[In](ws.body)
 		if err != nil {
 			return err
 		}
@@ -31,6 +32,7 @@ func Takes[In, Out any](limit int64, status int, answer func(*http.Request, Work
 		if err != nil {
 			return err
 		}
+		ws.beginAnswer(w)
 		return web.WriteJSON(w, status, out)
 	}
 }

@@ -11,7 +11,8 @@ import (
 	"winnow/internal/store"
 )
 
-const maxDocument = 64 << 20
+// MaxDocument is the most bytes in a file to import.
+const MaxDocument = 64 << 20
 
 // An Import is what importing a file did.
 type Import struct {
@@ -33,11 +34,10 @@ type importer struct {
 func (s *Service) postImport(r *http.Request, ws Workspace) (Import, error) {
 	prune, pruneErr := queryFlag(r, "prune")
 	keepMembers, keepErr := queryFlag(r, "keep_members")
-	file, err := readBody(r, maxDocument)
-	if err := cmp.Or(pruneErr, keepErr, err); err != nil {
+	if err := cmp.Or(pruneErr, keepErr); err != nil {
 		return Import{}, err
 	}
-	doc, err := readDocument(file)
+	doc, err := readDocument(ws.body)
 	if err != nil {
 		return Import{}, err
 	}
@@ -111,9 +111,15 @@ func (im *importer) merge(st *state) ([]store.Row, error) {
 
 func (im *importer) mergeSettings(st *state) ([]store.Row, error) {
 	next := st.settings
-	next.update(Update{Members: im.doc.Members, Facts: im.doc.Facts}, im.ws.Caller)
+	next.update(Update{Members: im.doc.Members, Facts: im.doc.Facts, Share: im.doc.Share}, im.ws.Caller)
 	if next.Facts != st.settings.Facts {
 		im.changed("set facts to %t", next.Facts)
+	}
+	if next.Share != st.settings.Share {
+		if _, err := st.admit(im.ws.Caller, Owner); err != nil {
+			return nil, about(err, "the file's share")
+		}
+		im.changed("set share to %t", next.Share)
 	}
 	var refused error
 	if !maps.Equal(next.Members, st.settings.Members) {

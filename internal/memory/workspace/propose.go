@@ -54,6 +54,7 @@ func (s *Service) postProposals(r *http.Request, ws Workspace, given ProposalReq
 		return Proposals{}, err
 	}
 	brief, unread := briefing(ws.state, h, s.config.TokenBudget())
+	ws.endTurn() // the model may take minutes
 	suggestions, err := ask(ctx, reader, brief)
 	if err != nil {
 		return Proposals{}, err

@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	maxData      = 32 << 20
+	// MaxData is the most bytes of data in one request.
+	MaxData      = 32 << 20
 	changesNamed = 20
 )
 
@@ -35,8 +36,8 @@ type Stop struct {
 	Notes   []string          `json:"notes"`
 }
 
-func postProfile(r *http.Request, _ Workspace) (contract.Profile, error) {
-	return examine(r, (*contract.Data).Profile)
+func postProfile(r *http.Request, ws Workspace) (contract.Profile, error) {
+	return examine(r, ws.body, (*contract.Data).Profile)
 }
 
 func (s *Service) postRefresh(w http.ResponseWriter, r *http.Request, ws Workspace) error {
@@ -44,10 +45,11 @@ func (s *Service) postRefresh(w http.ResponseWriter, r *http.Request, ws Workspa
 	if err != nil {
 		return err
 	}
-	report, err := examine(r, func(data *contract.Data) (contract.Report, error) { return data.Check(artifact.Contract) })
+	report, err := examine(r, ws.body, func(data *contract.Data) (contract.Report, error) { return data.Check(artifact.Contract) })
 	if err != nil {
 		return err
 	}
+	ws.beginAnswer(w)
 	if len(report.Changes) == 0 {
 		return web.WriteJSON(w, http.StatusOK, Refresh{artifact, report.Rows, report.Notes})
 	}
@@ -69,13 +71,13 @@ func (s *Service) postRefresh(w http.ResponseWriter, r *http.Request, ws Workspa
 
 // examine reads a request's data and returns what look makes of it. The data
 // is never stored.
-func examine[T any](r *http.Request, look func(*contract.Data) (T, error)) (T, error) {
+func examine[T any](r *http.Request, body []byte, look func(*contract.Data) (T, error)) (T, error) {
 	var result T
 	options, err := readOptions(r)
 	if err != nil {
 		return result, err
 	}
-	files, err := readFiles(r)
+	files, err := readFiles(r, body)
 	if err != nil {
 		return result, err
 	}
@@ -107,11 +109,7 @@ func readOptions(r *http.Request) (options contract.Options, err error) {
 }
 
 // readFiles takes the body as one table, or each part of a form as one.
-func readFiles(r *http.Request) ([]contract.File, error) {
-	body, err := readBody(r, maxData)
-	if err != nil {
-		return nil, err
-	}
+func readFiles(r *http.Request, body []byte) ([]contract.File, error) {
 	mediaType, parameters, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	if mediaType != "multipart/form-data" {
 		return []contract.File{{Name: cmp.Or(r.URL.Query().Get("table"), "data"), Content: body}}, nil
@@ -121,6 +119,9 @@ func readFiles(r *http.Request) ([]contract.File, error) {
 		part, err := form.NextPart()
 		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a form that was cut short
 			return files, nil
+		}
+		if len(files) == contract.MaxTables {
+			return nil, invalid("the form has over %d parts", contract.MaxTables)
 		}
 		var content []byte
 		if err == nil {

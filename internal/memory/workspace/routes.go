@@ -3,7 +3,6 @@ package workspace
 import (
 	"net/http"
 	"net/url"
-	"time"
 
 	"github.com/go-chi/chi/v5"
 
@@ -20,34 +19,36 @@ type Route struct {
 	// Handle then calls [Service.Ensure] once it knows that the request is
 	// good, so that a refused write creates nothing.
 	Creates bool
+	Cost    Cost
 	Handle  Handler
 }
 
 func (s *Service) routes() []Route {
 	const ok, created = http.StatusOK, http.StatusCreated
+	light, heavy, data, file := Cost{}, Cost{Heavy: true}, Cost{MaxData, true}, Cost{MaxDocument, true}
 	return append([]Route{
-		{http.MethodGet, "/", Viewer, false, Gives(getWorkspace)},
-		{http.MethodPut, "/", Steward, true, Takes(maxBody, ok, s.putWorkspace)},
-		{http.MethodDelete, "/", Owner, false, Does(s.deleteWorkspace)},
-		{http.MethodPut, "/members/{client}", Owner, true, Takes(maxBody, ok, s.putMember)},
-		{http.MethodDelete, "/members/{client}", Owner, false, Gives(s.deleteMember)},
-		{http.MethodGet, "/rules", Viewer, false, Gives(getRules)},
-		{http.MethodPost, "/rules", Steward, true, Takes(maxBody, created, s.postRule)},
-		{http.MethodPost, "/rules/{key}/confirm", Steward, false, Takes(maxBody, ok, s.confirmRule)},
-		{http.MethodDelete, "/rules/{key}", Steward, false, Does(s.deleteRule)},
-		{http.MethodPost, "/proposals", Steward, true, Takes(maxBody, ok, s.postProposals)},
-		{http.MethodGet, "/schema", Viewer, false, Gives(getSchema)},
-		{http.MethodPut, "/schema", Steward, true, Takes(maxBody, ok, s.putSchema)},
-		{http.MethodGet, "/prompt", Viewer, false, Gives(getPrompt)},
-		{http.MethodPost, "/profile", Viewer, true, s.bulky(Gives(postProfile))}, // comes before the first write, and stores nothing
-		{http.MethodGet, "/artifacts", Viewer, false, Gives(s.getArtifacts)},
-		{http.MethodPost, "/artifacts", Steward, true, Takes(maxArtifactBody, created, s.postArtifact)},
-		{http.MethodGet, "/artifacts/{name}", Viewer, false, Gives(s.getArtifact)},
-		{http.MethodDelete, "/artifacts/{name}", Steward, false, Does(s.deleteArtifact)},
-		{http.MethodPost, "/artifacts/{name}/restore", Steward, false, Takes(maxBody, created, s.restoreArtifact)},
-		{http.MethodPost, "/artifacts/{name}/refresh", Viewer, false, s.bulky(s.postRefresh)},
-		{http.MethodGet, "/export", Viewer, false, s.bulky(s.getExport)},
-		{http.MethodPost, "/import", Steward, true, s.bulky(Gives(s.postImport))},
+		{http.MethodGet, "/", Viewer, false, light, Gives(getWorkspace)},
+		{http.MethodPut, "/", Steward, true, light, Takes(ok, s.putWorkspace)},
+		{http.MethodDelete, "/", Owner, false, light, Does(s.deleteWorkspace)},
+		{http.MethodPut, "/members/{client}", Owner, true, light, Takes(ok, s.putMember)},
+		{http.MethodDelete, "/members/{client}", Owner, false, light, Gives(s.deleteMember)},
+		{http.MethodGet, "/rules", Viewer, false, light, Gives(getRules)},
+		{http.MethodPost, "/rules", Steward, true, light, Takes(created, s.postRule)},
+		{http.MethodPost, "/rules/{key}/confirm", Steward, false, light, Takes(ok, s.confirmRule)},
+		{http.MethodDelete, "/rules/{key}", Steward, false, light, Does(s.deleteRule)},
+		{http.MethodPost, "/proposals", Steward, true, heavy, Takes(ok, s.postProposals)},
+		{http.MethodGet, "/schema", Viewer, false, light, Gives(getSchema)},
+		{http.MethodPut, "/schema", Steward, true, light, Takes(ok, s.putSchema)},
+		{http.MethodGet, "/prompt", Viewer, false, light, Gives(getPrompt)},
+		{http.MethodPost, "/profile", Viewer, true, data, Gives(postProfile)}, // comes before the first write, and stores nothing
+		{http.MethodGet, "/artifacts", Viewer, false, light, Gives(s.getArtifacts)},
+		{http.MethodPost, "/artifacts", Steward, true, Cost{MaxBody: maxArtifactBody}, Takes(created, s.postArtifact)},
+		{http.MethodGet, "/artifacts/{name}", Viewer, false, light, Gives(s.getArtifact)},
+		{http.MethodDelete, "/artifacts/{name}", Steward, false, light, Does(s.deleteArtifact)},
+		{http.MethodPost, "/artifacts/{name}/restore", Steward, false, light, Takes(created, s.restoreArtifact)},
+		{http.MethodPost, "/artifacts/{name}/refresh", Viewer, false, data, s.postRefresh},
+		{http.MethodGet, "/export", Viewer, false, heavy, s.getExport},
+		{http.MethodPost, "/import", Steward, true, file, Gives(s.postImport)},
 	}, s.extension.Routes...)
 }
 
@@ -98,29 +99,7 @@ func (s *Service) serve(w http.ResponseWriter, r *http.Request, route Route) err
 	if !ws.Exists() && !route.Creates {
 		return errNoWorkspace(ws.Name)
 	}
-	return route.Handle(w, r, ws)
-}
-
-const (
-	bulkyAtOnce   = 2
-	bulkyDeadline = 2 * time.Minute
-)
-
-// bulky makes the routes that hold whole files take turns, which bounds their
-// memory. The deadlines keep a stalled client from holding a turn for ever.
-func (s *Service) bulky(handle Handler) Handler {
-	return func(w http.ResponseWriter, r *http.Request, ws Workspace) error {
-		select {
-		case s.bulkyTurns <- struct{}{}:
-			defer func() { <-s.bulkyTurns }()
-		case <-r.Context().Done():
-			return r.Context().Err()
-		}
-		connection, deadline := http.NewResponseController(w), time.Now().Add(bulkyDeadline)
-		_ = connection.SetReadDeadline(deadline) // a writer without deadlines has no client to stall
-		_ = connection.SetWriteDeadline(deadline.Add(bulkyDeadline))
-		return handle(w, r, ws)
-	}
+	return s.admission.serve(w, r, ws, route)
 }
 
 // pathValue undoes the escapes that chi leaves when it routes by the raw path.

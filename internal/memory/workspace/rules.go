@@ -164,7 +164,7 @@ func (s *Service) deleteRule(r *http.Request, ws Workspace) error {
 		return err
 	}
 	key := pathValue(r, "key")
-	_, err := s.edit(r.Context(), ws, Steward, func(st *state) ([]store.Row, error) {
+	_, err := s.edit(store.ForDeletion(r.Context()), ws, Steward, func(st *state) ([]store.Row, error) {
 		found, err := st.find(key, number)
 		switch {
 		case err != nil:

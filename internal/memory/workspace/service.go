@@ -47,6 +47,8 @@ type Extension struct {
 	// OnDelete removes what the feature keeps for a workspace. It runs before
 	// the workspace goes, where an error stops the deletion, and again after.
 	OnDelete func(ctx context.Context, ws Workspace) error
+	// Quoted returns the text that it gave to [Workspace.Quote] under an id.
+	Quoted func(ctx context.Context, ws Workspace, id string) (text string, found bool, err error)
 }
 
 // A Service keeps workspaces. It is safe for concurrent use.
@@ -60,11 +62,11 @@ type Service struct {
 	routesOff    bool
 	extension    Extension
 
-	seen       *bounded.Cache[string, *state] // by address; only workspaces that exist
-	seenMu     sync.Mutex                     // makes comparing and replacing a state one step
-	failing    atomic.Bool
-	writers    [sharedWriters]replica.Writer // by the hash of a table's name
-	bulkyTurns chan struct{}
+	seen      *bounded.Cache[string, *state] // by address; only workspaces that exist
+	seenMu    sync.Mutex                     // makes comparing and replacing a state one step
+	failing   atomic.Bool
+	writers   [sharedWriters]replica.Writer // by the hash of a table's name
+	admission *admission
 }
 
 // New returns a Service on the given store.
@@ -72,7 +74,7 @@ func New(options Options) *Service {
 	s := &Service{
 		config: options.Config, store: options.Store, logger: options.Logger, reportCall: options.ReportCall,
 		chatDeadline: chatDeadline, clients: map[string]bool{}, seen: bounded.New[string, *state](statesKept),
-		bulkyTurns: make(chan struct{}, bulkyAtOnce),
+		admission: newAdmission(),
 	}
 	for i := range s.writers {
 		s.writers[i] = replica.NewWriter()
@@ -89,6 +91,9 @@ func New(options Options) *Service {
 
 // Extend sets the feature. It must be called before [Service.Mount].
 func (s *Service) Extend(extension Extension) { s.extension = extension }
+
+// HasClients reports whether several keys may share a workspace.
+func (s *Service) HasClients() bool { return len(s.clients) > 0 }
 
 func scopeOf(who caller.Caller) string {
 	if who.Name != "" {
@@ -139,7 +144,7 @@ func (s *Service) load(ctx context.Context, address string) (*state, error) {
 }
 
 // loadOrLast fails open: a chat request is served whatever the store does.
-func (s *Service) loadOrLast(ctx context.Context, address string) *state {
+func (s *Service) loadOrLast(ctx context.Context, address string) (st *state, fresh bool) {
 	limited, cancel := context.WithTimeout(ctx, s.chatDeadline)
 	defer cancel()
 	current, err := s.load(limited, address)
@@ -147,12 +152,12 @@ func (s *Service) loadOrLast(ctx context.Context, address string) *state {
 		if ctx.Err() == nil && !s.failing.Swap(true) {
 			s.logger.WarnContext(ctx, "workspaces cannot be read; using the rules last seen", "error", err)
 		}
-		return s.lastSeen(address)
+		return s.lastSeen(address), false
 	}
 	if s.failing.Swap(false) {
 		s.logger.InfoContext(ctx, "workspaces can be read again")
 	}
-	return current
+	return current, true
 }
 
 // LastSeen returns the caller's workspace as this replica last read it, without

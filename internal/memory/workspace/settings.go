@@ -20,6 +20,7 @@ type Summary struct {
 	Members       map[string]Role `json:"members"`
 	SchemaVersion string          `json:"schema_version,omitempty"`
 	Facts         bool            `json:"facts"`
+	Share         bool            `json:"share"`
 	Created       time.Time       `json:"created"`
 }
 
@@ -28,6 +29,8 @@ type Update struct {
 	// Members replaces the members, except that the sender stays unless named.
 	Members map[string]Role `json:"members,omitzero"`
 	Facts   *bool           `json:"facts,omitempty"`
+	// Share lets what is said in chats reach everyone, and not only its speaker.
+	Share *bool `json:"share,omitempty"`
 }
 
 // A Membership is the body that gives one client a role.
@@ -44,7 +47,7 @@ func (st *state) summary(who caller.Caller) Summary {
 	ws, _ := st.admit(who, Viewer) // one who has just left has no role
 	summary := Summary{
 		Name: nameOf(st.address), Role: ws.Role, Members: map[string]Role{},
-		SchemaVersion: st.schema.Version, Facts: st.settings.Facts, Created: st.settings.Created,
+		SchemaVersion: st.schema.Version, Facts: st.settings.Facts, Share: st.settings.Share, Created: st.settings.Created,
 	}
 	maps.Copy(summary.Members, st.settings.Members)
 	return summary
@@ -71,7 +74,7 @@ func getWorkspace(_ *http.Request, ws Workspace) (Summary, error) {
 
 func (s *Service) putWorkspace(r *http.Request, ws Workspace, update Update) (Summary, error) {
 	need := Steward
-	if update.Members != nil {
+	if update.Members != nil || update.Share != nil {
 		need = Owner
 	}
 	return s.editSettings(r.Context(), ws, need, func(next *settings) error {
@@ -83,6 +86,9 @@ func (s *Service) putWorkspace(r *http.Request, ws Workspace, update Update) (Su
 func (s *settings) update(update Update, who caller.Caller) {
 	if update.Facts != nil {
 		s.Facts = *update.Facts
+	}
+	if update.Share != nil {
+		s.Share = *update.Share
 	}
 	if update.Members != nil {
 		own := s.Members[who.Name]
@@ -133,7 +139,7 @@ func (s *Service) settingsRows(old, next settings) ([]store.Row, error) {
 		if err := s.checkMembers(old.Members, next.Members); err != nil {
 			return nil, err
 		}
-	} else if old.Facts == next.Facts {
+	} else if old.Facts == next.Facts && old.Share == next.Share {
 		return nil, nil
 	}
 	return []store.Row{encodeRow(settingsKey, next)}, nil

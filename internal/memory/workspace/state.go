@@ -20,6 +20,7 @@ type settings struct {
 	Created time.Time       `json:"created"`
 	Members map[string]Role `json:"members,omitempty"` // none when a tenant holds it alone
 	Facts   bool            `json:"facts,omitempty"`
+	Share   bool            `json:"share,omitempty"`
 }
 
 // A state is a workspace's table at one version. It never changes, so requests
@@ -32,11 +33,12 @@ type state struct {
 	rules    map[string]rule
 	sizes    map[string]int // of each row
 	block    func() block
+	lines    func() map[string]string // of every version of every rule, by id
 }
 
 func emptyState(address string) *state {
 	st := &state{address: address, rules: map[string]rule{}, sizes: map[string]int{}}
-	st.block = sync.OnceValue(st.assemble)
+	st.block, st.lines = sync.OnceValue(st.assemble), sync.OnceValue(st.allLines)
 	return st
 }
 
@@ -86,7 +88,7 @@ func (st *state) size() (total int) {
 
 // view describes the workspace to nobody in particular.
 func (st *state) view() Workspace {
-	return Workspace{Name: nameOf(st.address), Address: st.address, ID: st.settings.ID, Facts: st.settings.Facts, state: st}
+	return Workspace{Name: nameOf(st.address), Address: st.address, ID: st.settings.ID, Facts: st.settings.Facts, Share: st.settings.Share, state: st}
 }
 
 // admit returns the workspace if the caller has the role. Anybody would own a

@@ -33,13 +33,17 @@ type Workspace struct {
 	// Address is unique among the workspaces that exist, whoever owns them.
 	Address string `json:"address"`
 	Facts   bool   `json:"facts"`
+	Share   bool   `json:"share"` // what is said in chats reaches everyone
 	// ID is for naming tables. It is never used again, even if the name is, and
 	// is empty while the workspace does not exist.
-	ID     string        `json:"-"`
-	Caller caller.Caller `json:"-"`
-	Role   Role          `json:"-"` // empty when there is no caller
+	ID       string        `json:"-"`
+	Caller   caller.Caller `json:"-"`
+	Role     Role          `json:"-"` // empty when there is no caller
+	Operator bool          `json:"-"` // it is the admin listener that asks
 
-	state *state
+	state   *state
+	body    []byte // of the request that found it
+	endTurn func() // lets other heavy work begin; nil if this is none
 }
 
 // Exists reports whether the workspace has had its first write.

@@ -21,6 +21,7 @@ import (
 	"winnow/internal/memory/client"
 	"winnow/internal/memory/contract"
 	"winnow/internal/memory/workspace"
+	"winnow/internal/memory/yamlfile"
 )
 
 // A reading is the flags that say how to read data.
@@ -59,6 +60,9 @@ func sendData[T any](s *shell, cmd *cobra.Command, path string, query url.Values
 		}
 		part, _ := form.CreateFormFile(table, table+".data") // a buffer cannot fail
 		_, _ = part.Write(content)
+		if body.Len() > workspace.MaxData {
+			return result, fmt.Errorf("the data is over the limit of %d MiB; send fewer rows", workspace.MaxData>>20)
+		}
 	}
 	_ = form.Close()
 	answer, err := s.client.Do(cmd.Context(), http.MethodPost, path+"?"+query.Encode(), form.FormDataContentType(), &body)
@@ -93,13 +97,13 @@ func readData(cmd *cobra.Command, argument string) (table string, content []byte
 	if table == "-" || table == "" {
 		table = "data"
 	}
-	content, err = readInput(cmd, path)
+	content, err = readInput(cmd, path, workspace.MaxData)
 	return table, content, err
 }
 
 // readText refuses what JSON would change on the way to winnow.
 func readText(cmd *cobra.Command, path string) (workspace.Prose, error) {
-	content, err := readInput(cmd, path)
+	content, err := readInput(cmd, path, workspace.MaxArtifact)
 	if err == nil && !utf8.Valid(content) {
 		err = fmt.Errorf("%s is not UTF-8 text", path)
 	}
@@ -128,13 +132,11 @@ func (c *contractSource) load(s *shell, cmd *cobra.Command, name string, data []
 	case c.file == "":
 		return found, nil
 	}
-	content, err := readInput(cmd, c.file)
+	content, err := readInput(cmd, c.file, workspace.MaxArtifact)
 	if err != nil {
 		return found, err
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(content))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(&found); err != nil {
+	if err := yamlfile.Decode(content, &found); err != nil {
 		return found, fmt.Errorf("reading the contract in %s: %w", c.file, err)
 	}
 	return found, nil

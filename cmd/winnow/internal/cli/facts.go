@@ -23,17 +23,41 @@ import (
 func Facts() *cobra.Command {
 	s := &shell{}
 	root := group("facts", "Search and edit a workspace's long-term memory",
-		s.switchFacts("on", "Let a workspace's chats write and get facts"),
-		s.switchFacts("off", "Stop writing and attaching facts; those stored stay"),
-		s.searchFacts(), s.addFact(), s.deleteFacts())
+		s.factsOn(), s.factsOff(), s.searchFacts(), s.addFact(), s.deleteFacts())
 	s.client.Flags(root.PersistentFlags())
+	root.PersistentFlags().StringVar(&s.client.User, "user", "", "the end user whose facts to search, add or delete")
 	return root
 }
 
-func (s *shell) switchFacts(state, short string) *cobra.Command {
-	return command(state+" WORKSPACE", short, func(cmd *cobra.Command, args []string) error {
-		_, err := client.Send[workspace.Summary](cmd.Context(), &s.client, http.MethodPut, client.Path(args[0]), workspace.Update{Facts: new(state == "on")})
-		return s.done(cmd, err, "Facts are %s in %s.", state, args[0])
+const (
+	privateFacts  = `What is said in a chat reaches only its speaker: the end user that X-Winnow-User or the request's "user" names.`
+	sharedFacts   = "What anyone has said in a chat reaches everyone here; --share=false stops that."
+	namelessFacts = `Requests that name nobody speak as their key, and so share their facts. Once a key has named an end user here,
+its nameless requests get only the facts that were added for all.`
+)
+
+func (s *shell) factsOn() *cobra.Command {
+	var share bool
+	cmd := command("on WORKSPACE", "Let a workspace's chats write and get facts", func(cmd *cobra.Command, args []string) error {
+		update := workspace.Update{Facts: new(true)}
+		if cmd.Flags().Changed("share") {
+			update.Share = &share
+		}
+		summary, err := client.Send[workspace.Summary](cmd.Context(), &s.client, http.MethodPut, client.Path(args[0]), update)
+		reach := privateFacts
+		if summary.Share {
+			reach = sharedFacts
+		}
+		return s.done(cmd, err, "Facts are on in %s.\n%s\n%s", args[0], reach, namelessFacts)
+	})
+	cmd.Flags().BoolVar(&share, "share", false, "let what anyone has said reach every member and end user")
+	return cmd
+}
+
+func (s *shell) factsOff() *cobra.Command {
+	return command("off WORKSPACE", "Stop writing and attaching facts; those stored stay", func(cmd *cobra.Command, args []string) error {
+		_, err := client.Send[workspace.Summary](cmd.Context(), &s.client, http.MethodPut, client.Path(args[0]), workspace.Update{Facts: new(false)})
+		return s.done(cmd, err, "Facts are off in %s.", args[0])
 	})
 }
 

@@ -106,7 +106,7 @@ func (s *shell) export() *cobra.Command {
 func (s *shell) importFile() *cobra.Command {
 	var prune, keepMembers bool
 	cmd := command("import WORKSPACE FILE", "Make a workspace say what a YAML file says", func(cmd *cobra.Command, args []string) error {
-		file, err := readInput(cmd, args[1])
+		file, err := readInput(cmd, args[1], workspace.MaxDocument)
 		if err != nil {
 			return err
 		}

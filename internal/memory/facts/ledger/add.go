@@ -20,24 +20,37 @@ type Given struct {
 	Time         time.Time
 }
 
-// Post stores facts as they are, in order, all or none.
-func (l *Ledger) Post(ctx context.Context, given []Given) ([]*Fact, error) {
+// Post stores facts as they are, in order, all or none, or gives [ErrFull]. They
+// are for one owner or, if that is empty, for everyone.
+func (l *Ledger) Post(ctx context.Context, owner Owner, given []Given) ([]*Fact, error) {
+	var room int
+	l.copy.Read(func() { room = l.room(owner) })
+	cost := costOf(given, room)
+	if cost > room {
+		return nil, ErrFull
+	}
 	facts := make([]*Fact, len(given))
 	for i, g := range given {
-		facts[i] = newFact(g.Text, g.Time)
+		facts[i] = newFact(g.Text, owner, g.Time)
 		facts[i].Source = g.Source
 	}
 	return facts, l.copy.Update(ctx, func() ([]store.Row, error) {
+		if cost > l.room(owner) {
+			return nil, ErrFull
+		}
 		e := l.edit()
 		for _, fact := range facts {
 			e.add(fact)
+		}
+		if owner != "" {
+			e.put(mark(ownerPrefix, string(owner)))
 		}
 		return e.rows, nil
 	})
 }
 
-func newFact(text string, at time.Time) *Fact {
-	return &Fact{ID: newID(), Status: Active, Text: text, Tokens: tokens.O200k().Count(text), Time: at}
+func newFact(text string, owner Owner, at time.Time) *Fact {
+	return &Fact{ID: newID(), Status: Active, Owner: owner, Text: text, Tokens: tokens.O200k().Count(text), Time: at}
 }
 
 func (e *edit) add(fact *Fact) {
@@ -45,8 +58,8 @@ func (e *edit) add(fact *Fact) {
 	e.put(fact.row())
 }
 
-func writtenFact(conversation, text string, sources []Turn) *Fact {
-	fact := newFact(text, sources[len(sources)-1].Time)
+func writtenFact(conversation string, owner Owner, text string, sources []Turn) *Fact {
+	fact := newFact(text, owner, sources[len(sources)-1].Time)
 	fact.Digest = digest(text)
 	for _, turn := range sources {
 		fact.cite(Origin{conversation, turn.Key, turn.Message})
@@ -73,14 +86,14 @@ func (f *Fact) cite(origins ...Origin) {
 // hasTwin reports whether the conversation has given the same fact before, and
 // that one now has the status.
 func (l *Ledger) hasTwin(fact *Fact, conversation string, status Status) bool {
-	return slices.ContainsFunc(l.twins[fact.Digest], func(id string) bool {
+	return slices.ContainsFunc(l.twins[fact.twinKey()], func(id string) bool {
 		return l.facts[id].Status == status && l.facts[id].from(conversation)
 	})
 }
 
-func (e *edit) addVerbatim(conversation string, turn Turn) (added int) {
+func (e *edit) addVerbatim(conversation string, owner Owner, turn Turn) (added int) {
 	for piece := range words.Pieces(turn.Text, pieceBytes) {
-		if fact := writtenFact(conversation, turn.Speaker+": "+piece, []Turn{turn}); !e.l.hasTwin(fact, conversation, Deleted) {
+		if fact := writtenFact(conversation, owner, turn.Speaker+": "+piece, []Turn{turn}); !e.l.hasTwin(fact, conversation, Deleted) {
 			e.add(fact)
 			added++
 		}
@@ -89,7 +102,7 @@ func (e *edit) addVerbatim(conversation string, turn Turn) (added int) {
 }
 
 func (e *edit) addDraft(conversation string, draft Draft) bool {
-	fact := writtenFact(conversation, draft.Text, draft.Sources)
+	fact := writtenFact(conversation, e.l.ownerOf(conversation), draft.Text, draft.Sources)
 	if e.l.hasTwin(fact, conversation, Deleted) || e.l.hasTwin(fact, conversation, Active) {
 		return false
 	}
@@ -119,23 +132,31 @@ func (e *edit) supersede(id string) {
 	}
 }
 
-// sameAs returns a fact's ID and those of its twins.
+// sameAs returns a fact's ID and those of its twins, but for other owners'.
 func (l *Ledger) sameAs(id string) []string {
-	if twins := l.twins[l.facts[id].Digest]; len(twins) > 0 {
-		return twins
+	fact := l.facts[id]
+	if fact.Digest == "" {
+		return []string{id}
 	}
-	return []string{id}
+	return slices.DeleteFunc(slices.Clone(l.twins[fact.twinKey()]), func(twin string) bool {
+		other := l.facts[twin].Owner
+		return other != fact.Owner && other != "" && fact.Owner != ""
+	})
 }
 
 func (e *edit) setStatus(id string, status Status) {
 	fact := *e.l.facts[id]
 	if status == Deleted {
-		fact = Fact{ID: id, Order: fact.Order, Digest: fact.Digest, Replaces: fact.Replaces}
+		fact = Fact{ID: id, Order: fact.Order, Owner: fact.Owner, Digest: fact.Digest, Replaces: fact.Replaces}
 		for _, origin := range e.l.facts[id].Origins {
 			fact.Origins = append(fact.Origins, Origin{Conversation: origin.Conversation, Turn: origin.Turn})
 		}
 	}
 	fact.Status = status
+	e.replace(&fact)
+}
+
+func (e *edit) replace(fact *Fact) {
 	e.put(fact.row())
-	e.put(store.Row{Key: vectorPrefix + id})
+	e.put(store.Row{Key: vectorPrefix + fact.ID})
 }

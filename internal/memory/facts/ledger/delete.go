@@ -9,9 +9,10 @@ import (
 
 // Delete erases a fact, its twins, the fragments in it and whatever contains or
 // repeats it. It returns how many facts went, or store.ErrNotFound.
-func (l *Ledger) Delete(ctx context.Context, id string) (deleted int, err error) {
+func (l *Ledger) Delete(ctx context.Context, r Reader, id string) (deleted int, err error) {
 	err = l.copy.Update(ctx, func() ([]store.Row, error) {
-		if fact := l.facts[id]; fact == nil || fact.Status == Deleted {
+		// A steward who knows an ID may delete it, but not on behalf of another end user.
+		if fact := l.facts[id]; fact == nil || fact.Status == Deleted || r.Owner.isEndUser() && !l.sees(r, fact.group()) {
 			return nil, store.ErrNotFound
 		}
 		doomed := reachable([]string{id}, func(id string) []string { return slices.Concat(l.sameAs(id), l.facts[id].Merges) })
@@ -24,20 +25,24 @@ func (l *Ledger) Delete(ctx context.Context, id string) (deleted int, err error)
 
 // DeleteConversation erases every fact that rests on a conversation, and what
 // waits from it. It returns how many facts went.
-func (l *Ledger) DeleteConversation(ctx context.Context, conversation string) (deleted int, err error) {
+func (l *Ledger) DeleteConversation(ctx context.Context, key string) (int, error) {
+	return l.deleteAll(ctx, func(f *Fact) bool { return f.from(key) }, func(c *conversation) bool { return c.key == key })
+}
+
+// DeleteOwner is [Ledger.DeleteConversation] for all of an owner's, and erases
+// what was posted for them too.
+func (l *Ledger) DeleteOwner(ctx context.Context, owner Owner) (int, error) {
+	return l.deleteAll(ctx, func(f *Fact) bool { return f.Owner == owner }, func(c *conversation) bool { return c.owner == owner })
+}
+
+func (l *Ledger) deleteAll(ctx context.Context, facts func(*Fact) bool, conversations func(*conversation) bool) (deleted int, err error) {
 	err = l.copy.Update(ctx, func() ([]store.Row, error) {
-		var doomed []string
-		for _, id := range l.ordered {
-			if l.facts[id].from(conversation) {
-				doomed = append(doomed, id)
-			}
-		}
 		e := l.edit()
-		deleted = e.erase(doomed)
-		if c := l.conversations[conversation]; c != nil {
-			for key, stage := range c.stages {
-				if stage != forgotten {
-					e.setTurn(conversation, Turn{Key: key}, forgotten)
+		deleted = e.erase(slices.DeleteFunc(slices.Clone(l.ordered), func(id string) bool { return !facts(l.facts[id]) }))
+		for _, c := range l.conversations {
+			if conversations(c) {
+				for key := range c.stages {
+					e.forgetSource(Origin{Conversation: c.key, Turn: key})
 				}
 			}
 		}
@@ -60,50 +65,61 @@ func reachable(start []string, next func(id string) []string) []string {
 	return found
 }
 
-func (e *edit) erase(ids []string) (deleted int) {
-	l := e.l
+// withDerived returns the facts, and all that contain or repeat them.
+func (l *Ledger) withDerived(ids []string) map[string]bool {
 	derived := map[string][]string{}
 	for _, fact := range l.facts {
 		for _, id := range slices.Concat(fact.Merges, fact.Echoes) {
 			derived[id] = append(derived[id], fact.ID)
 		}
 	}
-	doomed := map[string]bool{}
-	for _, id := range reachable(ids, func(id string) []string { return derived[id] }) {
-		doomed[id] = true
-		if l.facts[id].Status != Deleted {
+	return setOf(reachable(ids, func(id string) []string { return derived[id] }))
+}
+
+func (e *edit) erase(ids []string) (deleted int) {
+	doomed := e.l.withDerived(ids)
+	for id := range doomed {
+		if fact := e.l.facts[id]; fact.Status != Deleted {
 			e.setStatus(id, Deleted)
 			deleted++
-			for _, origin := range l.facts[id].Origins {
+			for _, origin := range fact.Origins {
 				e.forgetSource(origin)
 			}
 		}
 	}
-	e.restoreFragments(doomed)
-	for key, c := range l.conversations {
+	e.restore(doomed, false)
+	e.forgetEchoes(doomed)
+	return deleted
+}
+
+// forgetEchoes drops the waiting replies that repeat any of the facts.
+func (e *edit) forgetEchoes(doomed map[string]bool) {
+	for key, c := range e.l.conversations {
 		for _, turn := range c.open {
 			if slices.ContainsFunc(turn.Echoes, func(id string) bool { return doomed[id] }) {
 				e.setTurn(key, *turn, forgotten)
 			}
 		}
 	}
-	return deleted
 }
 
 func (e *edit) forgetSource(origin Origin) {
-	if e.l.stage(origin.Conversation, origin.Turn) != forgotten {
-		e.setTurn(origin.Conversation, Turn{Key: origin.Turn}, forgotten)
+	if c := e.l.conversations[origin.Conversation]; c.stages[origin.Turn] != forgotten {
+		e.setTurn(c.key, Turn{Key: origin.Turn, After: c.after[origin.Turn]}, forgotten)
 	}
 }
 
-// restoreFragments makes the surviving parts of merged facts active again. What
-// was replaced stays superseded: deleting the newer fact does not make it true.
-func (e *edit) restoreFragments(doomed map[string]bool) {
+// restore makes the surviving parts of merged facts active again. What they
+// replaced comes back only if they were unsaid: deleting the newer fact does not
+// make the older one true.
+func (e *edit) restore(doomed map[string]bool, unsaid bool) {
 	l := e.l
 	var outdated []string
 	held := map[string]bool{}
 	for _, fact := range l.facts {
-		outdated = append(outdated, fact.Replaces...)
+		if !unsaid || !doomed[fact.ID] {
+			outdated = append(outdated, fact.Replaces...)
+		}
 		for _, id := range fact.Merges {
 			held[id] = held[id] || !doomed[fact.ID]
 		}
@@ -112,7 +128,7 @@ func (e *edit) restoreFragments(doomed map[string]bool) {
 		held[id] = true
 	}
 	for id := range doomed {
-		for _, fragment := range l.facts[id].Merges {
+		for _, fragment := range slices.Concat(l.facts[id].Merges, l.facts[id].Replaces) {
 			for _, same := range l.sameAs(fragment) {
 				if !doomed[same] && !held[same] && !held[fragment] && l.facts[same].Status == Superseded {
 					e.setStatus(same, Active)

@@ -47,6 +47,7 @@ type Fact struct {
 	Keywords []string `json:"keywords,omitempty"`
 	Entities []string `json:"entities,omitempty"`
 
+	Owner   Owner    `json:"owner,omitempty"`   // who said it, or for whom it was posted
 	Origins []Origin `json:"origins,omitempty"` // none if it was posted
 	// Digest is shared by written facts that say the same, and survives deletion.
 	Digest   string   `json:"digest,omitempty"`
@@ -57,12 +58,20 @@ type Fact struct {
 
 func (f *Fact) row() store.Row { return replica.Encode(factPrefix+f.ID, f) }
 
+// twinKey keeps end users apart, as thousands of them may say the same.
+func (f *Fact) twinKey() string {
+	if f.Owner.isEndUser() {
+		return f.Digest + string(f.Owner)
+	}
+	return f.Digest
+}
+
 func (f *Fact) from(conversation string) bool {
 	return slices.ContainsFunc(f.Origins, func(o Origin) bool { return o.Conversation == conversation })
 }
 
 func (f *Fact) document() search.Document {
-	d := search.Document{ID: f.ID, Text: f.Text, Time: f.Time, Tokens: f.Tokens, Keywords: f.Keywords, Entities: f.Entities}
+	d := search.Document{ID: f.ID, Group: f.group(), Text: f.Text, Time: f.Time, Tokens: f.Tokens, Keywords: f.Keywords, Entities: f.Entities}
 	if len(f.Origins) > 0 {
 		d.Thread = f.Origins[0].Conversation
 	}

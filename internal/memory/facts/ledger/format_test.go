@@ -35,14 +35,14 @@ func TestFormatOneOpens(t *testing.T) {
 		t.Errorf("totals = %+v, want %+v", got, want)
 	}
 	for _, q := range []search.Query{{Terms: []string{"hive"}}, {Vector: []float32{1, 0}}} {
-		if found := l.Search(q, 5); len(found) != 1 || found[0].Text != "Ann keeps bees." || found[0].Source != "§1a2b3c4d" {
+		if found := l.Search(Reader{}, q, 5); len(found) != 1 || found[0].Text != "Ann keeps bees." || found[0].Source != "§1a2b3c4d" {
 			t.Errorf("%+v found %+v", q, found)
 		}
 	}
 	if w := l.NextWindow("c1", WindowTurns); len(w.New) != 1 || w.New[0].Text != "And hens." {
 		t.Errorf("window = %+v", w)
 	}
-	if deleted, err := l.DeleteConversation(t.Context(), "c1"); err != nil || deleted != 1 || len(l.Latest(Active, 5)) != 1 {
+	if deleted, err := l.DeleteConversation(t.Context(), "c1"); err != nil || deleted != 1 || len(l.Latest(Reader{}, Active, 5)) != 1 {
 		t.Errorf("DeleteConversation = %d, %v; want the merged fact gone and its fragment back", deleted, err)
 	}
 }

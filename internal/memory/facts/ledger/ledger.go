@@ -23,14 +23,10 @@ const (
 	vectorPrefix = "v/" // likewise
 	turnPrefix   = "t/" // and the conversation's key, a slash and the turn's key
 	// conversationPrefix and a key mark that the ledger has had that conversation.
+	// The row holds its owner.
 	conversationPrefix = "c/"
-)
-
-// What a row costs in memory, beyond its text; a fact's text is also indexed.
-const (
-	factOverhead  = 1100
-	indexedFactor = 6
-	rowOverhead   = 250
+	ownerPrefix        = "o/" // and an owner whom the ledger has had
+	namesUsersPrefix   = "n/" // and a key that has named end users
 )
 
 // A Ledger is safe for concurrent use. Methods without a context read the copy
@@ -39,15 +35,17 @@ type Ledger struct {
 	copy           *replica.Copy
 	embeddingModel string
 
-	facts         map[string]*Fact
-	ordered       []string            // the IDs in facts, oldest first
-	twins         map[string][]string // the IDs that have a digest
-	unembedded    map[string]bool
-	index         *search.Index
-	conversations map[string]*conversation
-	forgotten     map[string]bool // the keys of turns, in any conversation
-	order         int             // the highest Order so far
-	size          int
+	facts             map[string]*Fact
+	ordered           []string            // the IDs in facts, oldest first
+	twins             map[string][]string // the IDs, by twinKey
+	unembedded        map[string]bool
+	index             *search.Index
+	conversations     map[string]*conversation
+	forgotten         map[string]bool // the keys of turns, in any conversation
+	namesUsers        map[Owner]bool
+	order             int // the highest Order so far
+	size, vectorBytes int
+	sizeOf            map[Owner]int
 }
 
 // New returns a workspace's ledger, not yet loaded. It ignores embeddings that
@@ -62,21 +60,16 @@ func New(tables store.Tables, workspaceID, embeddingModel string) *Ledger {
 // Sync reads what has changed in the store.
 func (l *Ledger) Sync(ctx context.Context) error { return l.copy.Sync(ctx) }
 
-// Size estimates the bytes that the ledger holds.
-func (l *Ledger) Size() (size int) {
-	l.copy.Read(func() { size = l.size })
-	return size
-}
-
 func (l *Ledger) reset() {
 	l.facts, l.ordered, l.twins, l.unembedded = map[string]*Fact{}, nil, map[string][]string{}, map[string]bool{}
 	l.index, l.conversations, l.forgotten = search.New(), map[string]*conversation{}, map[string]bool{}
-	l.order, l.size = 0, 0
+	l.namesUsers, l.sizeOf = map[Owner]bool{}, map[Owner]int{}
+	l.order, l.size, l.vectorBytes = 0, 0, 0
 }
 
 func (l *Ledger) apply(changes store.Changes) error {
 	var facts []*Fact
-	var rest []func()
+	var marks, rest []func()
 	for _, row := range changes.Rows {
 		var err error
 		if strings.HasPrefix(row.Key, factPrefix) && row.Value != nil {
@@ -91,6 +84,12 @@ func (l *Ledger) apply(changes store.Changes) error {
 			var turn *Turn
 			turn, err = replica.Decode[Turn](row)
 			rest = append(rest, func() { l.applyTurn(keys, turn) })
+		} else if key, ok := strings.CutPrefix(row.Key, conversationPrefix); ok {
+			var owner []byte
+			owner, err = replica.Payload(row)
+			marks = append(marks, func() { l.conversation(key).owner = Owner(owner) })
+		} else if key, ok := strings.CutPrefix(row.Key, namesUsersPrefix); ok {
+			marks = append(marks, func() { l.namesUsers[Owner(key)] = true })
 		}
 		if err != nil {
 			return err
@@ -103,7 +102,7 @@ func (l *Ledger) apply(changes store.Changes) error {
 	for _, fact := range facts {
 		l.applyFact(fact)
 	}
-	for _, apply := range rest {
+	for _, apply := range slices.Concat(marks, rest) {
 		apply()
 	}
 	return nil
@@ -113,12 +112,11 @@ func (l *Ledger) applyFact(fact *Fact) {
 	old := l.facts[fact.ID]
 	l.facts[fact.ID] = fact
 	l.order = max(l.order, fact.Order)
+	l.charge(fact.Owner, fact.cost())
 	if old == nil {
-		l.ordered = append(l.ordered, fact.ID)
-		l.size += factOverhead + indexedFactor*len(fact.Text)
-		if fact.Digest != "" {
-			l.twins[fact.Digest] = append(l.twins[fact.Digest], fact.ID)
-		}
+		l.enter(fact)
+	} else {
+		l.charge(old.Owner, -old.cost())
 	}
 	switch {
 	case fact.Status != Active:
@@ -132,8 +130,31 @@ func (l *Ledger) applyFact(fact *Fact) {
 	}
 }
 
-// Has reports whether a workspace has had a conversation, without loading its ledger.
-func Has(ctx context.Context, tables store.Tables, workspaceID, conversation string) (bool, error) {
-	values, _, err := tables.Read(ctx, TablePrefix+workspaceID, conversationPrefix+conversation)
+func (l *Ledger) enter(fact *Fact) {
+	l.ordered = append(l.ordered, fact.ID)
+	if fact.Digest != "" {
+		l.twins[fact.twinKey()] = append(l.twins[fact.twinKey()], fact.ID)
+	}
+	for _, origin := range fact.Origins {
+		c := l.conversation(origin.Conversation)
+		if len(c.facts) == 0 || c.facts[len(c.facts)-1] != fact.ID {
+			c.facts = append(c.facts, fact.ID)
+			c.noteSpeaker(fact)
+		}
+	}
+}
+
+// HasConversation reports whether a workspace has had a conversation, without loading its ledger.
+func HasConversation(ctx context.Context, tables store.Tables, workspaceID, conversation string) (bool, error) {
+	return has(ctx, tables, workspaceID, conversationPrefix+conversation)
+}
+
+// HasOwner is [HasConversation] for an owner.
+func HasOwner(ctx context.Context, tables store.Tables, workspaceID string, owner Owner) (bool, error) {
+	return has(ctx, tables, workspaceID, ownerPrefix+string(owner))
+}
+
+func has(ctx context.Context, tables store.Tables, workspaceID, key string) (bool, error) {
+	values, _, err := tables.Read(ctx, TablePrefix+workspaceID, key)
 	return err == nil && values[0] != nil, err
 }

@@ -63,7 +63,7 @@ func (tr *trial) speak(conversation string) {
 		tr.said[conversation] = append(tr.said[conversation], Turn{Key: Hash(word), Text: word, Message: word})
 	}
 	tr.insist(func() error {
-		_, err := tr.any().Offer(tr.Context(), conversation, tr.said[conversation], ToModel)
+		_, err := tr.any().Offer(tr.Context(), conversation, "key:k", tr.said[conversation], ToModel)
 		return err
 	})
 }
@@ -71,7 +71,7 @@ func (tr *trial) speak(conversation string) {
 func (tr *trial) readWindow(conversation string, merge bool) {
 	l := tr.any()
 	tr.insist(func() error { return l.Sync(tr.Context()) })
-	w, shown := l.NextWindow(conversation, 5), l.Latest(Active, 1)
+	w, shown := l.NextWindow(conversation, 5), l.Latest(Reader{Owner: "key:k"}, Active, 1)
 	var drafts []Draft
 	for _, turn := range w.New {
 		drafts = append(drafts, Draft{Text: turn.Text, Sources: []Turn{turn}})
@@ -96,9 +96,9 @@ func (tr *trial) commit() {
 func (tr *trial) delete(conversation string) {
 	l := tr.any()
 	tr.insist(func() error { return l.Sync(tr.Context()) })
-	if facts := l.Latest(Active, 3); len(facts) > 0 && tr.random.IntN(3) > 0 {
+	if facts := l.Latest(Reader{Owner: "key:k"}, Active, 3); len(facts) > 0 && tr.random.IntN(3) > 0 {
 		fact := facts[len(facts)-1]
-		tr.insist(func() error { _, err := l.Delete(tr.Context(), fact.ID); return err })
+		tr.insist(func() error { _, err := l.Delete(tr.Context(), Reader{}, fact.ID); return err })
 		for word := range strings.FieldsSeq(fact.Text) {
 			tr.deleted[word] = true
 		}
@@ -152,7 +152,7 @@ func (tr *trial) check(seed uint64, deleting bool, kept store.Tables, fresh *Led
 		tr.Fatalf("seed %d: a replica has %+v, a new one %+v", seed, l.Totals(), fresh.Totals())
 	}
 	for _, turn := range slices.Concat(tr.said["a"], tr.said["b"]) {
-		found := l.Search(search.Query{Terms: []string{turn.Text}}, 100)
+		found := l.Search(Reader{Owner: "key:k"}, search.Query{Terms: []string{turn.Text}}, 100)
 		found = slices.DeleteFunc(found, func(f *Fact) bool { return !strings.Contains(f.Text, turn.Text) })
 		stored := slices.ContainsFunc(all.Rows, func(row store.Row) bool { return strings.Contains(string(row.Value), turn.Text) })
 		switch {

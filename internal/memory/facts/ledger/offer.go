@@ -1,9 +1,12 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"winnow/internal/memory/replica"
+	"winnow/internal/memory/secret"
 	"winnow/internal/store"
 )
 
@@ -25,44 +28,34 @@ type Receipt struct {
 	Written int  // facts
 	Waiting bool // the conversation has pending turns
 	Full    bool // and enough of them for a window
+	NoRoom  bool // turns were left out, as the workspace or the end user is full
 }
 
-// Unseen returns the places of the turns that are new to the conversation.
-func (l *Ledger) Unseen(conversation string, turns []Turn) (places []int) {
+// Knows reports whether an offer of the turns would change nothing.
+func (l *Ledger) Knows(conversation string, turns []Turn) (known bool) {
 	l.copy.Read(func() {
-		for i, turn := range turns {
-			if l.stage(conversation, turn.Key) == "" {
-				places = append(places, i)
-			}
-		}
+		known = !slices.ContainsFunc(turns, func(turn Turn) bool { return !l.stage(conversation, turn.Key).stands() })
 	})
-	return places
+	return known
 }
 
-// Offer takes the turns of a request, in order, and ignores those it has seen.
-// One without text is forgotten.
-func (l *Ledger) Offer(ctx context.Context, conversation string, turns []Turn, route Route) (receipt Receipt, err error) {
+// Offer takes the turns of a request, in order, without their secrets. It ignores
+// those it has seen, and retracts those that the request has left behind. One
+// without text is forgotten.
+func (l *Ledger) Offer(ctx context.Context, conversation string, owner Owner, turns []Turn, route Route) (receipt Receipt, err error) {
+	turns = placed(turns)
 	err = l.copy.Update(ctx, func() ([]store.Row, error) {
-		e := l.edit()
 		receipt = Receipt{}
-		waiting := len(l.turnsAt(conversation, pending))
-		for i, turn := range turns {
-			switch {
-			case l.stage(conversation, turn.Key) != "":
-			// A client that trims or forks its history resends it under another name.
-			case route == Nowhere, turn.Text == "", turn.Resent && l.forgotten[turn.Key], l.anyDeleted(turn.Echoes):
-				e.setTurn(conversation, turn, forgotten)
-			case route == Verbatim || waiting >= maxPending:
-				receipt.Written += e.addVerbatim(conversation, turn)
-				e.setTurn(conversation, turn, done)
-			default:
-				if waiting == 0 {
-					e.reopen(conversation, turns[max(i-Overlap, 0):i])
-				}
-				e.setTurn(conversation, turn, pending)
-				waiting++
-			}
+		if l.namesUsers[owner] {
+			return nil, nil
 		}
+		c := cmp.Or(l.conversations[conversation], newConversation(conversation))
+		e := l.edit()
+		if c.owner == "" {
+			e.put(store.Row{Key: conversationPrefix + c.key, Value: append([]byte{replica.Format}, owner...)})
+			e.put(mark(ownerPrefix, string(owner)))
+		}
+		receipt = e.offer(c, cmp.Or(c.owner, owner), turns, route)
 		return e.rows, nil
 	})
 	if err != nil {
@@ -73,10 +66,52 @@ func (l *Ledger) Offer(ctx context.Context, conversation string, turns []Turn, r
 	return receipt, nil
 }
 
+func (e *edit) offer(c *conversation, owner Owner, turns []Turn, route Route) (receipt Receipt) {
+	l := e.l
+	var again map[string]bool
+	left := l.abandoned(c, turns)
+	if len(left) > 0 {
+		again = e.retract(c, left)
+	}
+	waiting, room, spent := len(l.turnsAt(c.key, pending)), l.room(owner), 0
+	for i, turn := range turns {
+		if at := c.stages[turn.Key]; at.stands() && !again[turn.Key] {
+			if len(left) > 0 && c.after[turn.Key] != turn.After { // it was said on both branches
+				moved := *cmp.Or(c.open[turn.Key], &turn)
+				moved.After = turn.After
+				e.setTurn(c.key, moved, at)
+			}
+			continue
+		}
+		spent += textCost(turn.Text)
+		if spent > min(room, maxOffered) {
+			receipt.NoRoom = spent > room
+			break
+		}
+		turn.Text = secret.Remove(turn.Text)
+		switch {
+		// A client that trims or forks its history resends it under another name.
+		case route == Nowhere, turn.Text == "", turn.Resent && l.forgotten[turn.Key], l.anyDeleted(turn.Echoes):
+			e.setTurn(c.key, turn, forgotten)
+		case route == Verbatim || waiting >= maxPending:
+			receipt.Written += e.addVerbatim(c.key, owner, turn)
+			e.setTurn(c.key, turn, done)
+		default:
+			if waiting == 0 {
+				e.reopen(c.key, turns[max(i-Overlap, 0):i])
+			}
+			e.setTurn(c.key, turn, pending)
+			waiting++
+		}
+	}
+	return receipt
+}
+
 // reopen brings back the turns before a pause, as the next window's overlap.
 func (e *edit) reopen(conversation string, turns []Turn) {
 	for _, turn := range turns {
 		if e.l.stage(conversation, turn.Key) == done {
+			turn.Text = secret.Remove(turn.Text)
 			e.setTurn(conversation, turn, overlapping)
 		}
 	}

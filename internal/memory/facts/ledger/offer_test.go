@@ -13,7 +13,7 @@ func TestTurnsBeyondAConversationsLimitAreIndexedVerbatim(t *testing.T) {
 		turns[i] = Turn{Key: fmt.Sprint(i), Speaker: "user", Text: fmt.Sprint("turn ", i)}
 	}
 	l := New(storetest.File(t), "w", "")
-	receipt, err := l.Offer(t.Context(), "c", turns, ToModel)
+	receipt, err := l.Offer(t.Context(), "c", "key:k", turns, ToModel)
 	if want := (Receipt{Written: 3, Waiting: true, Full: true}); err != nil || receipt != want || l.Totals().PendingTurns != maxPending {
 		t.Errorf("Offer = %+v, %v, with %+v; want %+v", receipt, err, l.Totals(), want)
 	}

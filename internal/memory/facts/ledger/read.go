@@ -2,12 +2,32 @@ package ledger
 
 import (
 	"slices"
+	"strings"
 
 	"winnow/internal/memory/facts/search"
 )
 
 // Search returns at most limit active facts, best first. Of twins it returns one.
-func (l *Ledger) Search(q search.Query, limit int) (facts []*Fact) {
+func (l *Ledger) Search(r Reader, q search.Query, limit int) []*Fact {
+	q.Hides = func(group string) bool { return !l.sees(r, group) }
+	return l.search(q, limit)
+}
+
+// Revisable is [Ledger.Search] for the facts that a conversation may merge or
+// replace: what its own speaker said. Nobody's chat changes what others are told.
+// If oneKey is set, the ownerless facts are all that key's.
+func (l *Ledger) Revisable(conversation string, oneKey bool, q search.Query, limit int) []*Fact {
+	q.Hides = func(group string) bool {
+		owner := l.ownerOf(conversation)
+		if key, old := strings.CutPrefix(group, ownerless); old {
+			return key != conversation && (!oneKey || owner.isEndUser())
+		}
+		return owner == "" || Owner(group) != owner
+	}
+	return l.search(q, limit)
+}
+
+func (l *Ledger) search(q search.Query, limit int) (facts []*Fact) {
 	l.copy.Read(func() {
 		seen := map[string]bool{}
 		for _, id := range l.index.Search(q, limit) {
@@ -21,14 +41,14 @@ func (l *Ledger) Search(q search.Query, limit int) (facts []*Fact) {
 }
 
 // Latest returns at most limit facts of a status, the last written first.
-func (l *Ledger) Latest(status Status, limit int) (facts []*Fact) {
+func (l *Ledger) Latest(r Reader, status Status, limit int) (facts []*Fact) {
 	l.copy.Read(func() {
 		for _, id := range slices.Backward(l.ordered) {
 			if len(facts) == limit {
 				break
 			}
-			if l.facts[id].Status == status {
-				facts = append(facts, l.facts[id])
+			if fact := l.facts[id]; fact.Status == status && l.sees(r, fact.group()) {
+				facts = append(facts, fact)
 			}
 		}
 	})
@@ -36,10 +56,10 @@ func (l *Ledger) Latest(status Status, limit int) (facts []*Fact) {
 }
 
 // Kept returns those of the facts that have not been deleted, in the order given.
-func (l *Ledger) Kept(ids []string) (facts []*Fact) {
+func (l *Ledger) Kept(r Reader, ids []string) (facts []*Fact) {
 	l.copy.Read(func() {
 		for _, id := range ids {
-			if fact := l.facts[id]; fact != nil && fact.Status != Deleted {
+			if fact := l.facts[id]; fact != nil && fact.Status != Deleted && l.sees(r, fact.group()) {
 				facts = append(facts, fact)
 			}
 		}

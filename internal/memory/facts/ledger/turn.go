@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"winnow/internal/history"
 	"winnow/internal/memory/replica"
 	"winnow/internal/store"
 )
@@ -18,16 +19,20 @@ const (
 	overlapping stage = "overlap" // done, and to be shown again with the next window
 	done        stage = "done"
 	forgotten   stage = "forgotten" // the source of something deleted: never read again
+	retracted   stage = "retracted" // on a branch that the conversation has left
 )
 
 // A Turn is a message, or a part of a long one.
 type Turn struct {
 	// Key is the same whenever a client sends the turn again.
-	Key     string    `json:"-"`
-	Message string    `json:"message,omitempty"` // its id
-	Speaker string    `json:"speaker,omitempty"`
-	Text    string    `json:"text,omitempty"`
-	Time    time.Time `json:"time,omitzero"`
+	Key string `json:"-"`
+	// After is a hash of all the turns before it.
+	After   string       `json:"after,omitempty"`
+	Role    history.Role `json:"-"`
+	Message string       `json:"message,omitempty"` // its id
+	Speaker string       `json:"speaker,omitempty"`
+	Text    string       `json:"text,omitempty"`
+	Time    time.Time    `json:"time,omitzero"`
 	// Echoes names the attached facts that a reply repeats. It goes when they do.
 	Echoes []string `json:"echoes,omitempty"`
 	// Resent is true of a request's older turns, as against its last exchange.
@@ -38,37 +43,64 @@ type Turn struct {
 }
 
 type conversation struct {
+	key      string
+	owner    Owner
+	speakers []string // of its ownerless facts
+	facts    []string // the IDs of those that rest on it
+
+	// By the keys of its turns.
 	stages map[string]stage
+	after  map[string]string
 	open   map[string]*Turn // those that keep their text
+}
+
+func newConversation(key string) *conversation {
+	return &conversation{key: key, stages: map[string]stage{}, after: map[string]string{}, open: map[string]*Turn{}}
+}
+
+// conversation creates one that is missing, so it is only for applying rows.
+func (l *Ledger) conversation(key string) *conversation {
+	if l.conversations[key] == nil {
+		l.conversations[key] = newConversation(key)
+		l.size += factOverhead
+	}
+	return l.conversations[key]
+}
+
+func (l *Ledger) ownerOf(conversation string) Owner {
+	if c := l.conversations[conversation]; c != nil {
+		return c.owner
+	}
+	return ""
 }
 
 func (l *Ledger) applyTurn(keys string, turn *Turn) {
 	conversationKey, key, _ := strings.Cut(keys, "/")
-	c := l.conversations[conversationKey]
-	if c == nil {
-		c = &conversation{stages: map[string]stage{}, open: map[string]*Turn{}}
-		l.conversations[conversationKey] = c
-	}
+	c := l.conversation(conversationKey)
 	if old := c.open[key]; old != nil {
-		l.size -= len(old.Text)
+		l.charge(c.owner, -len(old.Text))
 	}
 	if c.stages[key] != "" {
-		l.size -= rowOverhead
+		l.charge(c.owner, -rowOverhead)
 	}
 	delete(c.stages, key)
+	delete(c.after, key)
 	delete(c.open, key)
 	if turn == nil {
 		return
 	}
 	turn.Key, c.stages[key] = key, turn.Stage
 	l.order = max(l.order, turn.Order)
-	l.size += rowOverhead + len(turn.Text)
+	l.charge(c.owner, rowOverhead+len(turn.Text))
+	if turn.After != "" {
+		c.after[key] = turn.After
+	}
 	switch turn.Stage {
 	case pending, overlapping:
 		c.open[key] = turn
 	case forgotten:
 		l.forgotten[key] = true
-	case done:
+	case done, retracted:
 	}
 }
 
@@ -120,11 +152,8 @@ func (e *edit) next() int {
 func turnKey(conversation, key string) string { return turnPrefix + conversation + "/" + key }
 
 func (e *edit) setTurn(conversation string, turn Turn, to stage) {
-	if e.l.conversations[conversation] == nil {
-		e.put(store.Row{Key: conversationPrefix + conversation, Value: []byte{replica.Format}})
-	}
-	if to == done || to == forgotten {
-		turn = Turn{Key: turn.Key}
+	if to != pending && to != overlapping {
+		turn = Turn{Key: turn.Key, After: turn.After}
 	} else if turn.Order == 0 {
 		turn.Order = e.next()
 	}

@@ -16,7 +16,7 @@ import (
 func (l *Ledger) applyVector(id string, payload []byte) {
 	if quantised, ok := bytes.CutPrefix(payload, []byte(Hash(l.embeddingModel))); ok && l.unembedded[id] {
 		l.index.SetVector(id, quantised)
-		l.size += rowOverhead + len(payload)
+		l.vectorBytes += rowOverhead + len(payload)
 		delete(l.unembedded, id)
 	}
 }

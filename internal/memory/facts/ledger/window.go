@@ -87,7 +87,7 @@ func (l *Ledger) overtaken(id string, drafts []Draft) bool {
 func (l *Ledger) CommitVerbatim(ctx context.Context, w Window) (int, error) {
 	return l.closeWindow(ctx, w, func() bool { return false }, func(e *edit) (added int) {
 		for _, turn := range w.New {
-			added += e.addVerbatim(w.Conversation, turn)
+			added += e.addVerbatim(w.Conversation, l.ownerOf(w.Conversation), turn)
 		}
 		return added
 	})

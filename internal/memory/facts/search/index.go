@@ -25,7 +25,9 @@ type Document struct {
 	Time time.Time
 	// Thread names the documents that follow one another, such as the turns of
 	// one conversation. They must be added in order.
-	Thread   string
+	Thread string
+	// Group is what a [Query] may leave out.
+	Group    string
 	Tokens   int
 	Keywords []string
 	Entities []string
@@ -57,25 +59,31 @@ type episode struct {
 
 // An Index may be searched concurrently, but not while it is changed.
 type Index struct {
-	docs     []*doc // nil where one was removed
-	numbers  map[string]docNumber
-	terms    []term
-	byText   map[string]termNumber
-	byPrefix map[string][]termNumber
-	episodes []episode
-	open     map[string]int32 // each thread's last episode
-	byMonth  map[month][]docNumber
-	vectors  vectors
-	length   int // the terms of all live documents
+	docs      []*doc // nil where one was removed
+	numbers   map[string]docNumber
+	terms     []term
+	byText    map[string]termNumber
+	byPrefix  map[string][]termNumber
+	episodes  []episode
+	open      map[string]int32 // each thread's last episode
+	byMonth   map[month][]docNumber
+	groups    map[string]int32
+	groupOf   []int32 // by document
+	vectors   vectors
+	usedTerms int // that some live document has
+	length    int // the terms of all live documents
 }
 
 // New returns an empty index.
 func New() *Index {
 	return &Index{
 		numbers: map[string]docNumber{}, byText: map[string]termNumber{}, byPrefix: map[string][]termNumber{},
-		open: map[string]int32{}, byMonth: map[month][]docNumber{},
+		open: map[string]int32{}, byMonth: map[month][]docNumber{}, groups: map[string]int32{},
 	}
 }
+
+// Terms counts the different terms of the documents.
+func (x *Index) Terms() int { return x.usedTerms }
 
 // Add indexes a document, unless its ID is known.
 func (x *Index) Add(document Document) {
@@ -88,10 +96,17 @@ func (x *Index) Add(document Document) {
 	x.docs = append(x.docs, d)
 	x.numbers[d.id] = number
 	x.length += d.length
-	x.joinEpisode(d, document.Thread)
+	if _, known := x.groups[document.Group]; !known {
+		x.groups[document.Group] = int32(len(x.groups))
+	}
+	x.groupOf = append(x.groupOf, x.groups[document.Group])
+	x.joinEpisode(d, document.Group+"/"+document.Thread)
 	for _, u := range d.uses {
 		t := &x.terms[u.term]
 		t.postings = append(t.postings, posting{number, d.episode})
+		if len(t.postings) == 1 {
+			x.usedTerms++
+		}
 		if u.capitalised {
 			t.capitalised++
 		}
@@ -127,6 +142,9 @@ func (x *Index) Remove(id string) {
 		t := &x.terms[u.term]
 		at, _ := slices.BinarySearchFunc(t.postings, number, func(p posting, n docNumber) int { return cmp.Compare(p.doc, n) })
 		t.postings = slices.Delete(t.postings, at, at+1)
+		if len(t.postings) == 0 {
+			x.usedTerms--
+		}
 		if u.capitalised {
 			t.capitalised--
 		}

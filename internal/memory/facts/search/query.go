@@ -25,6 +25,8 @@ type Query struct {
 	// those that the terms find.
 	Depth  int
 	Vector []float32 // nil leaves the embeddings out
+	// Hides reports whether a group must not be found. Nil hides none.
+	Hides func(group string) bool
 }
 
 // Plan makes a query by rules. The asker is the speaker whom "I" stands for.

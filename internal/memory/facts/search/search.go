@@ -19,7 +19,7 @@ type hit struct {
 
 // Search returns the IDs of at most limit documents, best first.
 func (x *Index) Search(q Query, limit int) []string {
-	sieve := x.newSieve()
+	sieve := x.newSieve(q.Hides)
 	defer sieves.Put(sieve)
 	s := &scorer{x: x, spans: x.resolve(q.Dates), asksWhen: q.AsksWhen, episodes: sieve.episodes, wanted: map[termNumber][]match{}}
 	for _, entity := range q.Entities {
@@ -47,7 +47,7 @@ func (x *Index) Search(q Query, limit int) []string {
 		pass(more)
 	}
 
-	hits = s.unite(hits, q)
+	hits = s.unite(hits, q, sieve.hides)
 	if len(s.spans) == 0 && !q.AsksWhen { // a question about the past wants the past
 		s.preferNewest(hits, len(asked))
 	}
@@ -91,7 +91,7 @@ func (d *doc) compareAge(other *doc) int {
 
 // unite puts the best of each index first, to the query's depth. What else the
 // terms found follows.
-func (s *scorer) unite(byTerms []hit, q Query) []hit {
+func (s *scorer) unite(byTerms []hit, q Query, hides func(docNumber) bool) []hit {
 	depth := min(max(q.Depth, MinDepth), MaxDepth)
 	var byMetadata, byMeaning []hit
 	for _, h := range byTerms {
@@ -99,7 +99,7 @@ func (s *scorer) unite(byTerms []hit, q Query) []hit {
 			byMetadata = append(byMetadata, h)
 		}
 	}
-	for _, number := range s.x.vectors.nearest(q.Vector, depth) {
+	for _, number := range s.x.vectors.nearest(q.Vector, depth, hides) {
 		byMeaning = append(byMeaning, hit{doc: s.x.docs[number]})
 	}
 	var united []hit

@@ -10,21 +10,29 @@ type sieve struct {
 	episodes []float32 // by episode: its score as one long document
 	counts   []float32 // by episode, for the concept in hand
 	counted  []int32
+	groupOf  []int32 // by document
+	hidden   []bool  // by group
 }
 
 var sieves = sync.Pool{New: func() any { return new(sieve) }}
 
-func (x *Index) newSieve() *sieve {
+func (x *Index) newSieve(hides func(group string) bool) *sieve {
 	s, _ := sieves.Get().(*sieve)
 	s.rough, s.touched = zeroed(s.rough, len(x.docs)), s.touched[:0]
 	s.episodes, s.counts = zeroed(s.episodes, len(x.episodes)), zeroed(s.counts, len(x.episodes))
+	s.groupOf, s.hidden = x.groupOf, make([]bool, len(x.groups))
+	for group, number := range x.groups {
+		s.hidden[number] = hides != nil && hides(group)
+	}
 	return s
 }
+
+func (s *sieve) hides(number docNumber) bool { return s.hidden[s.groupOf[number]] }
 
 func zeroed(values []float32, n int) []float32 { return append(values[:0], make([]float32, n)...) }
 
 func (s *sieve) credit(number docNumber, weight float32) {
-	if s.rough[number] == 0 && weight > 0 {
+	if s.rough[number] == 0 && weight > 0 && !s.hides(number) {
 		s.touched = append(s.touched, number)
 	}
 	s.rough[number] += weight

@@ -80,7 +80,7 @@ func dot(a, b []byte) int {
 
 // nearest returns at most n documents by cosine, leaving out any that is less
 // than half as near as the first.
-func (v *vectors) nearest(vector []float32, n int) []docNumber {
+func (v *vectors) nearest(vector []float32, n int, hides func(docNumber) bool) []docNumber {
 	if len(vector) == 0 {
 		return nil
 	}
@@ -88,7 +88,7 @@ func (v *vectors) nearest(vector []float32, n int) []docNumber {
 	signs := signsOf(query)
 	rough := newLeaders(exactVectors)
 	for i := len(v.embeddings) - 1; i >= 0; i-- {
-		if len(v.embeddings[i].values) != len(query) {
+		if len(v.embeddings[i].values) != len(query) || hides(docNumber(i)) {
 			continue
 		}
 		differ := 0

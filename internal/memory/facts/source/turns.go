@@ -49,7 +49,7 @@ func (e Exchange) Turns() (turns []ledger.Turn, replied int) {
 			repeats[said]++
 			turns = append(turns, ledger.Turn{
 				Key: ledger.Hash(said, strconv.Itoa(repeats[said])), Message: id,
-				Speaker: speaker, Text: part, Time: e.Time, Resent: resent,
+				Role: role, Speaker: speaker, Text: part, Time: e.Time, Resent: resent,
 			})
 		}
 	}

@@ -55,12 +55,26 @@ function wording(version) {
     el("p", { class: "muted" }, [`version ${version.version}`, ...record].filter(Boolean).join(" · ")));
 }
 
-/** @param {Rule} rule @param {number} number the version to show @param {string} workspace */
-function entry(rule, number, workspace) {
+const operator = /** @type {HTMLInputElement} */ (byId("operator"));
+operator.value = localStorage.getItem("operator") ?? "";
+operator.addEventListener("input", () => localStorage.setItem("operator", operator.value));
+
+/** @param {string} label @param {string} address @param {{key: string, version: number, confirm: boolean}} decision */
+function decisionButton(label, address, decision) {
+  const button = el("button", { type: "button", class: label.toLowerCase() }, label);
+  button.addEventListener("click", () => attempt(async () => {
+    await api("workspace/decision", { query: { address }, body: { ...decision, by: operator.value } });
+    await load();
+  }));
+  return button;
+}
+
+/** @param {Rule} rule @param {number} number the version to show @param {string} address */
+function entry(rule, number, address) {
   const version = rule.versions[number - 1];
   const active = number === rule.active_version;
   const others = rule.versions.filter((other) => other !== version).reverse();
-  const waits = number === rule.pending_version || (active && rule.stale);
+  const decision = { key: rule.key, version: number, confirm: true };
   return el("article", { class: "rule" },
     el("div", { class: "row" },
       el("h3", {}, rule.key),
@@ -69,7 +83,9 @@ function entry(rule, number, workspace) {
       active && rule.overdue && badge("review overdue", "warn"),
       number === rule.pending_version && rule.active_version !== undefined && badge(`would replace version ${rule.active_version}`, "warn")),
     wording(version),
-    waits && el("code", { class: "muted" }, `winnow workspace confirm ${workspace} ${rule.key} --version ${number}`),
+    number === rule.pending_version && el("div", { class: "row" },
+      decisionButton("Confirm", address, decision), decisionButton("Reject", address, { ...decision, confirm: false })),
+    active && rule.stale && el("div", { class: "row" }, decisionButton("Reconfirm", address, decision)),
     others.length > 0 && el("details", {}, el("summary", { class: "muted" }, `Other versions (${others.length})`), ...others.map(wording)));
 }
 
@@ -88,11 +104,11 @@ function artifactTable(artifacts) {
 }
 
 /** @param {Detail} detail */
-function showDetail({ name, rules, prompt, artifacts }) {
+function showDetail({ address, name, rules, prompt, artifacts }) {
   /** @param {(rule: Rule) => number | undefined} pick */
   const entries = (pick) => rules.flatMap((rule) => {
     const number = pick(rule);
-    return number ? [entry(rule, number, name)] : [];
+    return number ? [entry(rule, number, address)] : [];
   });
   const retired = entries((rule) => (rule.active_version || rule.pending_version ? undefined : rule.version));
   show("detail",
@@ -113,13 +129,14 @@ async function load() {
   const hash = location.hash;
   /** @type {{workspaces: Overview[]}} */
   const { workspaces } = await api("workspaces");
-  const wanted = workspaces.find(({ address }) => `#${encodeURIComponent(address)}` === hash) ?? workspaces[0];
+  const linked = new URLSearchParams(`address=${hash.slice(1)}`).get("address");
+  const wanted = linked ? workspaces.find(({ address }) => address === linked) : workspaces[0];
   /** @type {Detail | undefined} */
   const detail = wanted && await api("workspace", { query: { address: wanted.address } });
   if (hash !== location.hash) return; // a later click is loading
   show("list", listOf(workspaces, wanted?.address ?? ""));
   if (detail) showDetail(detail);
-  else show("detail");
+  else show("detail", Boolean(linked) && el("p", { id: "missing", class: "notice bad" }, `There is no workspace at ${linked}. It may have been deleted.`));
 }
 
 const reload = () => attempt(load);
