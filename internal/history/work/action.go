@@ -1,0 +1,126 @@
+package work
+
+import (
+	"cmp"
+	"regexp"
+	"strings"
+
+	"winnow/internal/history"
+	"winnow/internal/wire/rawjson"
+)
+
+// An Action is what a call sets out to do.
+type Action struct {
+	Tool   string // empty for a text agent's command
+	Kind   Kind
+	Target string   // the call's own words for what it is aimed at; may be long
+	Files  []string // that it reads or changes
+	// Removed is the lines, or parts of lines, that it takes out of those files.
+	Removed []string
+
+	wholeFile bool   // it shows or writes all of its file
+	repeatKey string // equal for calls of which the later result replaces the earlier
+}
+
+// Changes reports whether the action changes its files.
+func (a *Action) Changes() bool { return a.Kind == Edit || a.Kind == Write }
+
+func (t Tools) readCall(call history.Call) Action {
+	arguments := objectOf(call)
+	a := Action{Tool: call.Name, Kind: t.kindOf(call.Name, arguments), Target: call.Arguments}
+	// Each call of such a tool gives the next piece, not a newer version.
+	if !nameWords(call.Name).has("next poll wait stdin output scroll click receive send add create new random") {
+		a.repeatKey = call.Name + call.Arguments
+	}
+	path := first(arguments, pathKeys).Text()
+	switch {
+	case strings.Contains(call.Values, patchStart) && a.Kind != Write && first(arguments, oldKeys) == nil:
+		a.readPatch(patchIn(call.Values))
+	case a.Kind == Run:
+		if command := commandIn(call, arguments); command != "" {
+			a.readCommand(command)
+		}
+	case path != "" && (a.Kind == Read || a.Changes()):
+		a.Target, a.Files, a.Removed = path, []string{path}, removedBy(arguments)
+		ranged := first(arguments, []string{"offset", "limit", "view_range", "start_line", "end_line", "pages"}) != nil
+		a.wholeFile = a.Kind == Write || a.Kind == Read && !ranged
+	case a.Kind != Other && first(arguments, topicKeys).IsString():
+		a.Target = first(arguments, topicKeys).Text()
+	}
+	return a
+}
+
+// objectOf returns a call's arguments, or nil if they are not a JSON object.
+func objectOf(call history.Call) rawjson.Value {
+	if arguments := rawjson.Value(strings.TrimSpace(call.Arguments)); arguments.IsObject() {
+		return arguments
+	}
+	return nil
+}
+
+// scriptedCommand finds a command in the JavaScript through which Codex calls its tools.
+var scriptedCommand = regexp.MustCompile(`\bcmd"?:\s*("(?:[^"\\]|\\.)*")`)
+
+func commandIn(call history.Call, arguments rawjson.Value) string {
+	command := first(arguments, commandKeys)
+	var parts []string
+	for _, part := range command.Elements() {
+		parts = append(parts, part.Text())
+	}
+	if len(parts) == 3 && strings.HasPrefix(parts[1], "-") && strings.HasSuffix(parts[1], "c") {
+		return parts[2] // bash -lc COMMAND
+	}
+	if command != nil {
+		return cmp.Or(command.Text(), strings.Join(parts, " "))
+	}
+	if arguments != nil && arguments.Get("input") == nil {
+		return ""
+	}
+	for _, match := range scriptedCommand.FindAllStringSubmatch(call.Values, 8) {
+		parts = append(parts, rawjson.Value(match[1]).Text())
+	}
+	return cmp.Or(strings.Join(parts, "\n"), call.Values)
+}
+
+var (
+	// taggedCall matches a tool that a text agent calls in XML, with its first argument.
+	taggedCall = regexp.MustCompile(`<(\w+_\w+)>\s*<(\w+)>([^<]*)`)
+)
+
+// ActionStart returns where the action in a text agent's turn begins, or -1.
+func ActionStart(turn string) int {
+	start := -1
+	for _, mark := range []string{"```", "\nAction: ", "<action>", "<tool_call>", "<function="} {
+		if at := strings.Index(turn, mark); at >= 0 && (start < 0 || at < start) {
+			start = at
+		}
+	}
+	if start < 0 && strings.HasSuffix(strings.TrimSpace(turn), ">") {
+		if at := taggedCall.FindStringIndex(turn); at != nil {
+			return at[0]
+		}
+	}
+	return start
+}
+
+// readText reads the action of a text agent's turn, from its start on.
+func (t Tools) readText(action string) Action {
+	if strings.HasPrefix(action, "<") {
+		if match := taggedCall.FindStringSubmatch(action); match != nil {
+			arguments := rawjson.Object().WithText(match[2], match[3])
+			return t.readCall(history.Call{Name: match[1], Arguments: string(arguments), Values: match[3]})
+		}
+	}
+	action = strings.TrimSpace(action)
+	if start, end := strings.Index(action, "```"), strings.LastIndex(action, "```"); start < end {
+		action = action[start+3 : max(end, start+3)]
+		if language, rest, found := strings.Cut(action, "\n"); found && !strings.ContainsAny(language, " (") {
+			action = rest
+		}
+	} else if _, content, found := strings.Cut(action, "<content>"); found {
+		action, _, _ = strings.Cut(content, "</content>")
+	}
+	a := Action{Kind: Run}
+	a.readCommand(action)
+	return a
+}

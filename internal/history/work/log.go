@@ -1,0 +1,173 @@
+package work
+
+import (
+	"path"
+	"regexp"
+	"strings"
+
+	"winnow/internal/history"
+)
+
+// A Step is one call with its result.
+type Step struct {
+	Action
+	Outcome
+
+	Unit    int
+	Message int // the model's
+	Result  int // a message, or -1
+	// The call's share of its message's readable text.
+	Start, End int
+
+	// Tasks is the plan, if the call sets all of it.
+	Tasks []Task
+
+	// ReplacedBy is the later step that shows or sets a newer version of the
+	// same thing, or nil.
+	ReplacedBy *Step
+	// Changed means that a later step changed one of its files.
+	Changed bool
+}
+
+// A Log is the steps of a history, in order.
+type Log struct {
+	Steps []*Step
+	// Plan is the model's plan as it now stands, and PlanStep the last step that
+	// touched it.
+	Plan     []Task
+	PlanStep *Step
+
+	h       *history.History
+	byKey   map[string]*Step
+	byName  map[string][]*Step // the steps that still stand, by the base names of their files
+	results map[int]*Step
+}
+
+// Read returns the log of a history. In one without calls, isOutput tells which
+// user messages a program wrote.
+func (t Tools) Read(h *history.History, isOutput func(message int) bool) *Log {
+	l := &Log{h: h, byKey: map[string]*Step{}, byName: map[string][]*Step{}, results: map[int]*Step{}}
+	for u, unit := range h.Units {
+		if h.HasCalls {
+			l.readCalls(t, u)
+			continue
+		}
+		turn := unit.End - 1
+		for h.Messages[turn].Role != history.Model {
+			turn--
+		}
+		if text := h.Messages[turn].Text; turn+1 < unit.End && isOutput(turn+1) {
+			step := &Step{Action: Action{Kind: Run}, Unit: u, Message: turn, Result: turn + 1, Start: len(text), End: len(text)}
+			if start := ActionStart(text); start >= 0 {
+				step.Action, step.Start = t.readText(text[start:]), start
+			}
+			l.add(step)
+		}
+	}
+	return l
+}
+
+// StepOf returns the step whose result a message is, or nil.
+func (l *Log) StepOf(result int) *Step { return l.results[result] }
+
+func (l *Log) readCalls(tools Tools, u int) {
+	unit := l.h.Units[u]
+	answers := map[*history.Call]int{}
+	for n, call := range l.h.Causes(u) {
+		answers[call] = unit.Start + n
+	}
+	for i := unit.Start; i < unit.End; i++ {
+		m := l.h.Messages[i]
+		at := len(m.Text)
+		for c, call := range m.Calls {
+			if at > 0 {
+				at++
+			}
+			step := &Step{Action: tools.readCall(call), Unit: u, Message: i, Result: -1, Start: at, End: at + len(call.Values)}
+			if result, answered := answers[&m.Calls[c]]; answered {
+				step.Result = result
+			}
+			l.add(step)
+			if l.updatePlan(step, call, l.resultText(step)) {
+				if l.PlanStep != nil && l.PlanStep.Kind == Plan {
+					l.PlanStep.ReplacedBy = step
+				}
+				l.PlanStep = step
+			}
+			at = step.End
+		}
+	}
+}
+
+func (l *Log) resultText(step *Step) string {
+	if step.Result < 0 {
+		return ""
+	}
+	return l.h.Messages[step.Result].Text
+}
+
+// notYet matches what a subagent's tool returns while there is no report.
+var notYet = regexp.MustCompile(`launched|"timed_out":true|>not_ready<|>timeout<|Wait completed`)
+
+func (l *Log) add(step *Step) {
+	l.Steps = append(l.Steps, step)
+	if step.Result < 0 {
+		return
+	}
+	step.Outcome, l.results[step.Result] = readOutcome(step.Kind, l.resultText(step)), step
+	if text := l.resultText(step); step.Kind == Report && notYet.MatchString(text[:min(len(text), 80)]) {
+		step.Kind = Other
+	}
+	if step.repeatKey != "" && step.Kind != Ask && step.Kind != Report && step.Kind != Edit {
+		if earlier := l.byKey[step.repeatKey]; earlier == nil || l.replace(earlier, step) {
+			l.byKey[step.repeatKey] = step
+		}
+	}
+	for _, file := range step.Files {
+		l.touch(step, file)
+	}
+}
+
+// replace notes that a step outdates an earlier one, unless it only says that a
+// file is as it was, or shows a small part of it.
+func (l *Log) replace(earlier, later *Step) bool {
+	size := len(l.resultText(earlier))
+	if earlier.Changes() {
+		size = earlier.End - earlier.Start
+	}
+	if later.Kind == Read && !earlier.Changed && len(l.resultText(later)) < size/4 {
+		return false
+	}
+	earlier.ReplacedBy = later
+	return true
+}
+
+// touch settles what a step means for the earlier steps on one of its files.
+func (l *Log) touch(step *Step, file string) {
+	const reach = 256 // steps; it keeps a run of edits linear
+	name := path.Base(file)
+	earlier := l.byName[name][max(len(l.byName[name])-reach, 0):]
+	standing := earlier[:0]
+	for _, other := range earlier {
+		if step.Status != Failed && other.About(file) {
+			if step.wholeFile && len(other.Files) == 1 && l.replace(other, step) {
+				continue
+			}
+			other.Changed = other.Changed || step.Changes()
+		}
+		standing = append(standing, other)
+	}
+	l.byName[name] = append(standing, step)
+}
+
+// About reports whether the action reads or changes a file, whose path may be
+// relative where the action's is not.
+func (a *Action) About(file string) bool {
+	file = "/" + strings.TrimLeft(file, "./")
+	for _, own := range a.Files {
+		if own = "/" + strings.TrimLeft(own, "./"); strings.HasSuffix(own, file) || strings.HasSuffix(file, own) {
+			return true
+		}
+	}
+	return false
+}

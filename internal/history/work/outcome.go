@@ -1,0 +1,160 @@
+package work
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A Status is how a call ended, as far as its result says.
+type Status uint8
+
+// The statuses.
+const (
+	Unknown Status = iota
+	Succeeded
+	Failed
+)
+
+// An Outcome is what a result comes to.
+type Outcome struct {
+	Status Status
+	// Telling is the few lines that say most about how it ended, in their order.
+	Telling []string
+	Lines   int // of output
+	// Troubled means that it failed, or that its output tells of errors.
+	Troubled bool
+}
+
+const (
+	edgeBytes   = 240 // of a result's two ends, where clients put the exit status
+	briefBytes  = 200 // a result of up to this size is told whole
+	errorBytes  = 800 // a longer result that opens like an error may be a file that does
+	searchedEnd = 12  // lines in which a summary is looked for
+)
+
+var (
+	exitStatus = regexp.MustCompile(`(?:[Ee]xit(?:ed with)? (?:code|status):?|returncode>|"exit_code":) ?(-?\d+)`)
+	refusal    = regexp.MustCompile(`(?i)^\W*(?:tool_use_error|error\b|failed|fatal|could not|cannot|can't|unable|no such|enoent|invalid|` +
+		`permission denied|the user (?:doesn't want|rejected|denied)|aborted|script failed)|^[\w ]{0,40} (?:failed|not found|rejected|does not exist)\b`)
+	success = regexp.MustCompile(`(?i)\b(?:success|updated|applied|created|wrote|written|replaced|edited|modified|ok\b|done\b)`)
+	summary = regexp.MustCompile(`(?i)\b\d+ (?:\w+ )?(?:pass|fail|error|issue|problem|warning|files? changed)|^(?:ok|pass|fail)\b|` +
+		`\btest result|\bsuccess|\ball checks|^https?://\S+$|^\[[\w/.-]+ (?:\(.*\) )?[0-9a-f]{7,}\]`)
+	trouble = regexp.MustCompile(`(?:^|[\s:\[(])(?:\w*(?:Error|Exception)(?::| \[)|error(?::|\[| TS)|ERROR\b|FAIL(?:ED)?\b|panic:|fatal:)|^E  +\S|^\(fail\)`)
+	// troubleMarks find the lines that are worth matching against trouble.
+	troubleMarks = []string{"rror", "ERROR", "Exception", "FAIL", "panic:", "fatal:", "E  ", "(fail)"}
+	framing      = []string{
+		"Chunk ID:", "Wall time", "Process exited", "Original token count", "Output:", "Exit code", "Command exited", "Script completed",
+		"<returncode>", "<output>", "</output>", "Observation: ```", "```", "Total output lines", "Shell cwd was reset",
+		"*** Begin Patch", "*** End Patch", "*** Update File", "*** Add File", "@@ ",
+	}
+)
+
+func readOutcome(kind Kind, result string) Outcome {
+	var o Outcome
+	var lines []string
+	for line := range strings.Lines(result) {
+		// What a progress bar left on the screen follows its last carriage return.
+		line = strings.TrimSpace(line)
+		line = line[strings.LastIndexByte(line, '\r')+1:]
+		if line != "" && !IsFraming(line) {
+			lines = append(lines, line)
+		}
+	}
+	o.Lines, o.Status = len(lines), exitOf(result)
+	if len(lines) == 0 {
+		return o
+	}
+	opening := lines[0][:min(len(lines[0]), edgeBytes)]
+	mayBeError := len(result) <= errorBytes || kind != Read && kind != Search
+	switch {
+	case o.Status == Unknown && mayBeError && refusal.MatchString(opening):
+		o.Status, o.Telling = Failed, withSequel(lines, 0)
+	case kind == Search && o.Status == Failed && len(result) > errorBytes:
+		o.Status = Unknown // grep and diff report what they found by their status
+	case o.Status == Failed, kind == Run:
+		o.Telling, o.Troubled = tellingLines(lines, o.Status)
+	case (kind == Edit || kind == Write || kind == Plan) && o.Status == Unknown && success.MatchString(opening):
+		o.Status = Succeeded
+	case kind == Read, kind == Plan, o.Status == Succeeded && kind != Other:
+	case isBrief(lines):
+		o.Telling = lines
+	case kind == Other:
+		o.Telling, o.Troubled = tellingLines(lines, o.Status)
+		if !o.Troubled {
+			o.Telling = lines[:1]
+		}
+	case kind != Search:
+		o.Telling = lines[:1]
+	}
+	o.Troubled = o.Troubled || o.Status == Failed
+	return o
+}
+
+// IsFraming reports whether a line is one that clients put around a command's
+// output, or around the parts of a patch.
+func IsFraming(line string) bool {
+	return slices.ContainsFunc(framing, func(start string) bool { return strings.HasPrefix(line, start) })
+}
+
+func exitOf(result string) Status {
+	head, tail := result[:min(len(result), edgeBytes)], result[max(len(result)-edgeBytes/4, 0):]
+	for _, edge := range []string{head, tail} {
+		if !strings.Contains(edge, "xit") && !strings.Contains(edge, "returncode") {
+			continue
+		}
+		if match := exitStatus.FindStringSubmatch(edge); match != nil && match[1] == "0" {
+			return Succeeded
+		} else if match != nil {
+			return Failed
+		}
+	}
+	return Unknown
+}
+
+func isBrief(lines []string) bool {
+	return len(lines) <= 4 && len(strings.Join(lines, "")) <= briefBytes
+}
+
+// tellingLines picks from a command's output its first error and its last, and
+// its summary. A pipe hides a failure's status, so errors count whatever that is.
+func tellingLines(lines []string, status Status) (telling []string, troubled bool) {
+	var errors []int
+	for i, line := range lines {
+		marked := slices.ContainsFunc(troubleMarks, func(mark string) bool { return strings.Contains(line, mark) })
+		if marked && len(line) > len("FAILED") && len(errors) < 200 && trouble.MatchString(line[:min(len(line), errorBytes)]) {
+			errors = append(errors, i)
+		}
+	}
+	if isBrief(lines) {
+		return lines, len(errors) > 0
+	}
+	if len(errors) > 0 {
+		telling = withSequel(lines, errors[0])
+		if status != Succeeded {
+			telling = append(telling, lines[errors[min(1, len(errors)-1)]], lines[errors[len(errors)-1]])
+		}
+	}
+	ending := lines[max(len(lines)-searchedEnd, 0):]
+	summaries := slices.DeleteFunc(slices.Clone(ending), func(line string) bool { return len(line) > briefBytes || !summary.MatchString(line) })
+	switch {
+	case len(summaries) > 0 && strings.HasPrefix(summaries[0], "ok"):
+		telling = append(telling, summaries[len(summaries)-1])
+	case len(summaries) > 0:
+		telling = append(telling, summaries[max(len(summaries)-2, 0):]...)
+	case len(errors) == 0 && status == Failed:
+		telling = []string{lines[0], lines[len(lines)-1]}
+	case len(errors) == 0 && len(lines[len(lines)-1]) <= briefBytes && strings.Contains(lines[len(lines)-1], " "):
+		telling = lines[len(lines)-1:]
+	}
+	return linesLost(strings.Join(telling, "\n"), ""), len(errors) > 0
+}
+
+// withSequel returns a line, and the next if that is where its point is.
+func withSequel(lines []string, i int) []string {
+	end := i + 1
+	if end < len(lines) && (strings.HasSuffix(lines[i], ":") || strings.HasPrefix(lines[i], "--- FAIL")) {
+		end++
+	}
+	return slices.Clone(lines[i:end])
+}
