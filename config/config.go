@@ -68,6 +68,7 @@ type Eviction struct {
 	Recall       bool `yaml:"recall" help:"let the model recall evicted text; --recall=false stops it"`
 	RecallRounds int  `yaml:"recall_rounds" help:"the most hidden recall rounds in a request"`
 
+	ToolKinds       []string `yaml:"tool_kinds" commas:"true" help:"say what a tool is for, as NAME=KIND; may be repeated"`
 	ProtectTools    []string `yaml:"protect_tools" commas:"true" help:"keep the results of this tool; may be repeated"`
 	ProtectPatterns []string `yaml:"protect_patterns" help:"keep results that match this regular expression; may be repeated"`
 	ProtectShare    float64  `yaml:"protect_share" help:"the most of the budget that protected results may take"`

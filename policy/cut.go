@@ -25,12 +25,12 @@ func (p *Policy) Decide(h *history.History, terms plan.Terms) (plan.Cut, plan.Ve
 	if p.selectUnits == nil {
 		return cut, plan.Verdict{}
 	}
-	if h.Tokens() <= limit {
+	if h.Tokens() <= limit && Fits(h, terms) {
 		return cut, verdict
 	}
 	ledger := p.newLedger(h, terms)
 	meter := newMeter(h, terms)
-	size := h.Prefix(0).Tokens()
+	size, media := h.Prefix(0).Tokens(), mediaIn(h.Messages[:h.Head])
 	extras := terms.Extras
 	for u, unit := range h.Units {
 		ledger.advance()
@@ -41,14 +41,15 @@ func (p *Policy) Decide(h *history.History, terms plan.Terms) (plan.Cut, plan.Ve
 				unread += extras[0].Tokens
 			}
 		}
-		size += unit.Tokens
+		added := mediaIn(h.Messages[unit.Start:unit.End])
+		size, media = size+unit.Tokens, media+added
 		next := plan.Cut{Units: u + 1, Reserve: unread, First: cut.Units == 0}
 		switch {
 		case next.Units < terms.From.Units:
 			continue
 		case next.Units == terms.From.Units:
 			next = terms.From
-		case size > terms.Budget:
+		case size > terms.Budget, terms.MaxMedia > 0 && media > terms.MaxMedia:
 			next.Cause = plan.OverBudget
 		case p.everyTurn && !next.First:
 			next.Cause = plan.EveryTurn
@@ -64,9 +65,22 @@ func (p *Policy) Decide(h *history.History, terms plan.Terms) (plan.Cut, plan.Ve
 		}
 		cut, meter.spent = next, 0
 		size = ledger.target(cut.Reserve).total + unread
+		media = min(media, max(mediaKept(terms.MaxMedia), added))
 	}
 	if cut.Units > 0 && cut.Units == len(h.Units) {
 		verdict = plan.Verdict{Cause: cut.Cause}
 	}
 	return cut, verdict
+}
+
+// Fits reports whether a history meets the terms as it is.
+func Fits(h *history.History, terms plan.Terms) bool {
+	return h.Tokens() <= terms.Budget && (terms.MaxMedia == 0 || mediaIn(h.Messages) <= terms.MaxMedia)
+}
+
+func mediaIn(messages []*history.Message) (count int) {
+	for _, m := range messages {
+		count += len(m.Media)
+	}
+	return count
 }

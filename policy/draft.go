@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"slices"
+
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
 )
@@ -10,8 +12,8 @@ type form uint8
 
 const (
 	dropped form = iota
-	bare         // each observation is only a notice with its id
-	stubbed      // each long observation is a notice, its head and its tail
+	bare         // each message but the model's is only a notice with its id
+	stubbed      // each long one is a notice, its head and its tail
 	whole
 )
 
@@ -23,50 +25,77 @@ type draft struct {
 	terms  plan.Terms
 	target target
 
-	pins  []bool
+	voices   []voice
+	outdated map[int]bool // notices that a later one replaces
+	repeated []bool       // those of them that even a kept unit goes without
+	oldMedia int          // messages before this one lose their media
+
 	fates []plan.Fate
 	forms []form
 	stubs map[stubKey]plan.Fate
+	// granted is what a message is sure of, in whatever form its unit is kept.
+	// Where the unit is dropped, it is a user message that is carried: see carry.
+	granted  map[int]plan.Fate
+	carrying []int // the dropped units with such a message, in order
 
 	used     int // tokens of the view so far
-	reserved int // tokens set aside for the digest
+	reserved int // tokens set aside for notes
+	gaps     int // each takes gapTokens more
 
-	// excerpts is the part of the digest that quotes evicted text. A selector
-	// that sets it reserves its tokens.
-	excerpts string
+	keepsShort bool    // a short message is whole even in a unit that is bare
+	record     *record // nil for a policy that only marks its gaps
 }
 
-func newDraft(p *Policy, h *history.History, terms plan.Terms, target target) *draft {
+func newDraft(p *Policy, h *history.History, l *ledger, target target) *draft {
 	d := &draft{
-		policy: p, h: h, terms: terms, target: target, pins: h.Pins(),
-		fates: make([]plan.Fate, len(h.Messages)), forms: make([]form, len(h.Units)),
-		stubs: map[stubKey]plan.Fate{}, used: h.Fixed + toolTokens(h, terms.Offer),
+		policy: p, h: h, terms: l.terms, target: target, voices: l.voices, oldMedia: oldMedia(h, l.terms.MaxMedia),
+		fates: make([]plan.Fate, len(h.Messages)), forms: make([]form, len(h.Units)), gaps: min(len(h.Units), 1),
+		stubs: map[stubKey]plan.Fate{}, granted: map[int]plan.Fate{},
+		used: h.Fixed + toolTokens(h, l.terms.Offer), reserved: legendTokens(h, l.terms.Offer),
 	}
+	d.findRepeats()
 	for i, m := range h.Messages {
 		d.fates[i].Action = plan.Drop
-		if i < h.Head || m.Role == history.Operator {
+		switch {
+		case m.Role == history.Operator && i < h.Head, standsAlone(m):
 			d.set(i, plan.Fate{Tokens: m.Tokens})
+		case i < h.Head:
+			d.set(i, d.fate(i, bare))
 		}
 	}
 	for i := h.Head; i < len(h.Messages); i++ {
 		// Roles must keep their order, so a pin brings its unit with it.
-		if d.pins[i] && h.Messages[i].Role != history.Operator && d.fates[i].Action == plan.Drop {
+		if h.Messages[i].Pinned && d.fates[i].Action == plan.Drop {
 			d.apply(h.UnitOf(i), bare)
 		}
 	}
-	d.keepNewest()
-	d.reserved = noteTokens(h, terms.Offer) + joinSlack
+	d.keepExchange()
 	return d
 }
 
+// standsAlone reports whether a message is one of the format's that stays
+// whatever becomes of its unit, as it could not be recalled.
+func standsAlone(m *history.Message) bool { return m.Role == history.Operator && !editable(m) }
+
 func (d *draft) newest() int { return len(d.h.Units) - 1 }
+
+// kept reports whether the view holds a unit. It always holds the head, unit -1.
+func (d *draft) kept(unit int) bool { return unit < 0 || d.forms[unit] > dropped }
+
+// span returns the messages of a unit, or of the head.
+func (d *draft) span(unit int) (start, end int) {
+	if unit < 0 {
+		return 0, d.h.Head
+	}
+	return d.h.Units[unit].Start, d.h.Units[unit].End
+}
 
 // scored returns what the scorers read. They take some twenty times its size in
 // memory, so they get about two of the largest context windows, and no more.
 func (d *draft) scored() *history.History { return d.h.Abridged(8<<20, 1<<20) }
 
 // left returns the tokens that a selector may still spend.
-func (d *draft) left() int { return d.target.total - d.used - d.reserved }
+func (d *draft) left() int { return d.target.total - d.used - d.reserved - d.gaps*gapTokens }
 
 func (d *draft) set(i int, fate plan.Fate) {
 	d.used += fate.Tokens - d.fates[i].Tokens
@@ -75,34 +104,74 @@ func (d *draft) set(i int, fate plan.Fate) {
 
 // fate returns what becomes of message i when its unit is raised to a form.
 func (d *draft) fate(i int, to form) plan.Fate {
-	if to == whole || d.fates[i].Action == plan.Keep || !stubbable(d.h, i) {
+	granted, isGranted := d.granted[i]
+	switch {
+	case d.fates[i].Action == plan.Keep, !editable(d.h.Messages[i]):
 		return plan.Fate{Tokens: d.h.Messages[i].Tokens}
+	case d.repeated[i]:
+		return plan.Fate{Action: plan.Drop}
+	case to == whole:
+		return d.inFull(i)
+	case isGranted:
+		return granted
+	case d.keepsShort && d.h.Messages[i].Tokens <= shortMessage:
+		return d.inFull(i)
 	}
 	return d.stub(i, to)
 }
 
 // cost returns the tokens that raising a unit to a form would add.
 func (d *draft) cost(unit int, to form) int {
+	if to <= d.forms[unit] {
+		return 0
+	}
 	cost := 0
-	for i := d.h.Units[unit].Start; i < d.h.Units[unit].End && to > d.forms[unit]; i++ {
+	for i := d.h.Units[unit].Start; i < d.h.Units[unit].End; i++ {
 		cost += d.fate(i, to).Tokens - d.fates[i].Tokens
 	}
-	return cost
+	if d.kept(unit) {
+		return cost
+	}
+	if closer := d.closer(unit); closer >= 0 {
+		cost += d.cost(closer, bare) + gapTokens
+	}
+	return cost + d.newGaps(unit)*gapTokens - d.carriedTokens(unit)
+}
+
+// newGaps returns how many more gaps there are once a dropped unit is kept.
+func (d *draft) newGaps(unit int) int {
+	gaps := -1
+	if !d.kept(unit - 1) {
+		gaps++
+	}
+	if unit < d.newest() && !d.kept(unit+1) {
+		gaps++
+	}
+	return gaps
 }
 
 func (d *draft) apply(unit int, to form) {
-	for i := d.h.Units[unit].Start; i < d.h.Units[unit].End && to > d.forms[unit]; i++ {
+	if to <= d.forms[unit] {
+		return
+	}
+	if !d.kept(unit) {
+		if closer := d.closer(unit); closer >= 0 {
+			d.apply(closer, bare)
+		}
+		d.gaps, d.reserved = d.gaps+d.newGaps(unit), d.reserved-d.carriedTokens(unit)
+		if at, carries := slices.BinarySearch(d.carrying, unit); carries {
+			d.carrying = slices.Delete(d.carrying, at, at+1)
+		}
+	}
+	for i := d.h.Units[unit].Start; i < d.h.Units[unit].End; i++ {
 		d.set(i, d.fate(i, to))
 	}
-	d.forms[unit] = max(d.forms[unit], to)
+	d.forms[unit] = to
 }
 
 // raise gives a unit at least a form, if that leaves spare tokens unspent.
 func (d *draft) raise(unit int, to form, spare int) bool {
-	if d.forms[unit] >= to {
-		return true
-	}
-	if d.cost(unit, to) > d.left()-spare {
+	if d.forms[unit] < to && d.cost(unit, to) > d.left()-spare {
 		return false
 	}
 	d.apply(unit, to)
@@ -110,45 +179,33 @@ func (d *draft) raise(unit int, to form, spare int) bool {
 }
 
 // keepWindow keeps the recent window, within some tokens. A unit that is too
-// large is stubbed, and the window ends at one that still is.
-func (d *draft) keepWindow(tokens int) {
-	spare := d.left() - tokens
+// large gets a lesser form, and the window ends at one that still is.
+func (d *draft) keepWindow(tokens int, lesser form) {
+	spare := max(d.left()-tokens, 0)
 	for unit := d.newest() - 1; unit >= 0 && unit > d.newest()-d.policy.recent; unit-- {
-		if !d.raise(unit, whole, spare) && !d.raise(unit, stubbed, spare) {
+		if !d.raise(unit, whole, spare) && !d.raise(unit, lesser, spare) {
 			break
 		}
 	}
 }
 
-// keepBasics keeps what the policies that do not quote have in common: a
-// person's words, the recent window, and room for a page of ids.
-func (d *draft) keepBasics() {
-	// Without a limit on the words that come ahead of the window, a long talk
-	// would leave no room for its last steps.
-	const wordsShare = 0.6
-	d.keepWords(share(wordsShare, d.left()))
-	d.reserveIDs()
-	d.keepWindow(d.left())
-	d.keepWords(d.left())
-}
-
-// keepWords keeps what a person typed, newest first, within some tokens. An
-// opening with no calls comes first: after a client's own compaction it holds
-// the task.
-func (d *draft) keepWords(tokens int) {
-	spare := d.left() - tokens
-	opening := true
-	for _, m := range d.h.Messages[d.h.Units[0].Start:d.h.Units[0].End] {
-		opening = opening && len(m.Calls) == 0
-	}
-	if opening {
-		d.raise(0, bare, spare)
-	}
-	for i := len(d.h.Messages) - 1; i >= d.h.Head; i-- {
-		if d.h.Person(i) {
-			unit := d.h.UnitOf(i)
-			d.raise(unit, bare, spare)
-			i = d.h.Units[unit].Start
+// keepAll keeps everything if it fits, as it may where only repeats or old media
+// had to go.
+func (d *draft) keepAll() bool {
+	size := d.h.Fixed + toolTokens(d.h, d.terms.Offer) + legendTokens(d.h, d.terms.Offer)
+	for i, m := range d.h.Messages {
+		if size += m.Tokens; len(m.Media) > 0 || d.repeated[i] {
+			size += d.fate(i, whole).Tokens - m.Tokens
 		}
 	}
+	if size > d.target.total || size >= d.h.Tokens() && d.oldMedia == 0 {
+		return false
+	}
+	for i := range d.h.Head {
+		d.set(i, d.fate(i, whole))
+	}
+	for unit := range d.h.Units {
+		d.apply(unit, whole)
+	}
+	return true
 }

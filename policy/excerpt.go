@@ -1,34 +1,35 @@
 package policy
 
 import (
-	"math"
+	"slices"
 
-	"winnow/internal/history"
-	"winnow/internal/history/plan"
+	"winnow/internal/history/prose"
+	"winnow/internal/history/work"
 	"winnow/policy/internal/quote"
 	"winnow/scorer/items"
-	"winnow/scorer/prose"
 )
 
-// Shares of the room that is left beside the newest unit.
+// Each claim on the room gets at most a share of what those before it left, so
+// that the last ones always get something.
 const (
-	// A person's words bring the model's turn before them, which is often far
-	// longer. Past this share they are quoted, unless there is room to spare.
-	spokenShare = 0.25
-	// The recent window is sure of the first, and grows to the second if the
-	// excerpts have no use for the room.
-	windowShare     = 0.2
-	windowMostShare = 0.55
+	typedShare        = 0.5
+	talkShare         = 0.5
+	pastedShare       = 0.25 // beyond what the ledger set aside
+	instructionsShare = 0.3
+	reportsShare      = 0.22
+	outlineShare      = 0.35
+	windowShare       = 0.17
+	turnsShare        = 0.35
+	recordShare       = 0.35
 	// Excerpts take this much however little they are worth.
-	sureShare = 0.2
-	// A chat's older turns take at most this much as whole units.
-	chatShare = 0.5
+	sureShare = 0.3
+	// The window grows by this much of what the excerpts have no use for.
+	windowRestShare = 0.6
 )
 
 // Worth is in expected uses: a value that the model is sure to write is worth 1.
 const (
-	lineWorth   = 0.9
-	answerWorth = 0.25 // the model's turn in a chat; the person's is worth 1
+	lineWorth = 1.8
 
 	// Tokens are billed, so room is left empty rather than given to text of which
 	// a whole budget would be worth less than leastUses. A small budget is more
@@ -37,117 +38,58 @@ const (
 	highestPrice = 0.0003
 )
 
-// A unit is kept if its excerpts would take this share of its tokens anyway.
-const quotedShare = 0.9
-
-// selectExcerpt keeps the recent window, and spends the rest on the lines and
-// values that the model is likely to write again: as excerpts in the digest, or
-// in their units where those cost little more.
+// selectExcerpt keeps the story of the run: the person's words, the working
+// state and a record of each gap. The rest goes to the recent window, and to the
+// lines and values that the model is likely to write again.
 func selectExcerpt(d *draft) {
-	d.keepWords(share(spokenShare, d.left()))
-	room := d.left()
-	d.keepThread(share(windowShare, room))
-	windowRest := share(windowMostShare, room) - (room - d.left())
-	if !d.secureCarrier() {
-		selectLRE(d) // nothing may carry quoted text
-		return
-	}
-	q := d.newQuoter(prose.IsChat(d.h))
-	limits := quote.Limits{Room: d.left(), Sure: share(sureShare, room), Floor: min(leastUses/float64(d.terms.Budget), highestPrice)}
-	selection := q.Select(limits)
-
-	d.keepWords(d.left() - selection.Total())
-	d.keepWindow(min(windowRest, d.left()-selection.Total()))
-	for unit := d.newest() - 1; unit >= 0; unit-- {
-		d.keepInsteadOfQuoting(unit, selection)
-	}
-	if d.left() != limits.Room {
-		d.tell(q)
-		limits.Room = d.left()
-		selection = selection.Revise(limits)
-	}
-
-	var quoted []int
-	d.excerpts, quoted = selection.Write(d.left())
-	d.reserved += d.h.Encoding.Count(d.excerpts)
-	for _, i := range quoted {
-		d.fates[i].Excerpted = true
-	}
-}
-
-// newQuoter scores the history, and notes what the draft shows of it.
-func (d *draft) newQuoter(chat bool) *quote.Quoter {
+	d.keepsShort = true
 	scored := d.scored()
+	log := d.policy.tools.Read(scored, func(i int) bool { return d.voices[i] == outputVoice })
+	typed := d.typed()
+	if prose.IsChat(d.h) {
+		typed = byChance(typed, d.policy.weights.ScoreChat(scored))
+	}
+	d.keepStory(log, typed)
+
 	index := items.New(scored)
-	worth := d.policy.weights.ScoreItems(index)
-	for id, chance := range worth {
-		worth[id] = worthOf(&index.Items[id], chance)
-	}
-	q := quote.New(index, worth, chat)
-	if chat {
-		chances := d.policy.weights.ScoreChat(scored)
-		for i, m := range d.h.Messages {
-			if m.Role == history.Model {
-				chances[i] *= answerWorth
-			}
-			q.Favour(i, chances[i])
-		}
-		d.keepBest(d.perToken(d.unitChances(chances)), chatShare)
-	}
-	for i := d.h.Head; i < len(d.h.Messages); i++ {
-		if d.h.Person(i) {
-			q.Favour(i, 1)
-		}
-	}
-	d.tell(q)
-	return q
+	r := newRecord(d, log, index)
+	r.list(share(outlineShare, d.left()), outlineWeight)
+	d.keepThread(share(windowShare, d.left()))
+	d.openTurns(log, share(turnsShare, d.left()))
+	r.list(share(recordShare, d.left()), 0)
+
+	q := r.newQuoter(index, d.worthOfItems(index, log))
+	limits := quote.Limits{Room: d.left(), Sure: share(sureShare, d.left()), Floor: min(leastUses/float64(d.target.scale), highestPrice)}
+	r.excerpts = q.Select(limits)
+
+	unused := func() int { return d.left() - r.excerpts.Total() }
+	d.openTurns(log, unused())
+	d.keepWindow(share(windowRestShare, unused()), bare)
+	r.list(unused(), leastWeight)
+	r.tell(q)
+	limits.Room = d.left()
+	r.excerpts = r.excerpts.Revise(limits)
 }
 
-// worthOf returns the worth of an item that the scorers give some chance.
-//
-// Agents differ most in what they copy from their results, and the scorers rate
-// too low a habit that they never saw. So the chance of text that was only read
-// is drawn toward the middle: up from below 2% for a value, and 32% for a line.
-func worthOf(item *items.Item, chance float64) float64 {
-	if item.Written.Count == 0 {
-		root := math.Sqrt(chance)
-		if chance = 0.375 * root * math.Sqrt(root); item.IsLine {
-			chance *= 2
-		}
-	}
-	if item.IsLine {
-		return lineWorth * chance
-	}
-	return chance
-}
+// keepStory keeps the person's words and the working state.
+func (d *draft) keepStory(log *work.Log, typed []int) {
+	before := d.left()
+	d.keepOpening()
+	d.keepTyped(typed, max(share(typedShare, d.left()), d.target.spoken-(before-d.left())), true)
+	answers := d.keepAnswers(log, share(typedShare, d.left()))
 
-// tell has the quoter note what the draft shows.
-func (d *draft) tell(q *quote.Quoter) {
-	for i := range d.fates {
-		switch d.fates[i].Action {
-		case plan.Keep:
-			q.Kept(i)
-		case plan.Stub:
-			q.Shown(d.fates[i].Text)
-		case plan.Drop:
-		}
+	// What the last few exchanges said is what the present one works on.
+	spare := d.left() - share(talkShare, d.left())
+	for unit := d.newest() - 1; unit >= 0 && unit > d.newest()-d.policy.recent && d.isTalk(unit+1) && d.isTalk(unit); unit-- {
+		d.raise(unit, whole, spare)
 	}
-}
 
-// keepInsteadOfQuoting raises a unit that the digest would mostly repeat.
-func (d *draft) keepInsteadOfQuoting(unit int, trial *quote.Selection) {
-	all, ofModel := 0, 0
-	for i := d.h.Units[unit].Start; i < d.h.Units[unit].End; i++ {
-		all += trial.Tokens(i)
-		if !stubbable(d.h, i) {
-			ofModel += trial.Tokens(i)
-		}
-	}
-	if all > 0 && all >= share(quotedShare, d.cost(unit, whole)) {
-		d.raise(unit, whole, 0)
-	} else if ofModel > 0 && ofModel >= share(quotedShare, d.cost(unit, bare)) {
-		d.raise(unit, bare, 0)
-	}
+	pasted := slices.Concat(d.voiced(personVoice), answers)
+	slices.SortFunc(pasted, func(a, b int) int { return b - a })
+	setAside := min(max(d.target.spoken-(before-d.left()), 0), share(spokenShare, d.left()))
+	d.keepLong(pasted, setAside+share(pastedShare, d.left()-setAside), true)
+	d.keepInstructions(log, share(instructionsShare, d.left()))
+	d.keepLong(d.reports(log), share(reportsShare, d.left()), true)
 }
 
 // keepThread keeps the recent window within some tokens. What the model said
@@ -155,8 +97,18 @@ func (d *draft) keepInsteadOfQuoting(unit int, trial *quote.Selection) {
 func (d *draft) keepThread(tokens int) {
 	spare := d.left() - tokens
 	first := max(len(d.h.Units)-d.policy.recent, 0)
-	for unit := d.newest() - 1; unit >= first && d.raise(unit, stubbed, spare); {
+	for unit := d.newest() - 1; unit >= first && d.raise(unit, bare, spare); {
 		unit--
 	}
-	d.keepWindow(d.left() - spare)
+	d.keepWindow(d.left()-spare, bare)
+}
+
+func (d *draft) worthOfItems(index *items.Index, log *work.Log) []float64 {
+	worth := d.policy.weights.ScoreItems(index, log)
+	for id := range worth {
+		if index.Items[id].IsLine {
+			worth[id] *= lineWorth
+		}
+	}
+	return worth
 }

@@ -9,6 +9,8 @@ import (
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
+	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
 )
 
 const retryFile = `import time
@@ -42,7 +44,7 @@ func TestExcerptKeepsWhatWholeUnitsCannot(t *testing.T) {
 	excerpt := viewText(h, compactNow(newPolicy(t, "excerpt"), h, 3000))
 	mask := viewText(h, compactNow(newPolicy(t, "mask"), h, 3000))
 	for _, wanted := range []string{
-		"src/billing/retry.py", "return gateway.charge(invoice.total_cents)", `"ticket_id":"BILL-20417"`,
+		"return gateway.charge(invoice.total_cents)", `"ticket_id":"BILL-20417"`,
 		"pytest tests/billing/test_retry.py -x -q",
 	} {
 		if strings.Count(excerpt, wanted) != 1 || strings.Contains(mask, wanted) {
@@ -52,13 +54,34 @@ func TestExcerptKeepsWhatWholeUnitsCannot(t *testing.T) {
 	}
 }
 
-func TestTheDigestInTheManual(t *testing.T) {
+func TestTheViewInTheManual(t *testing.T) {
 	const path = "../docs/policies.md"
-	h := billingStory().history()
-	got := notes(newPolicy(t, "excerpt").Plan(h, plan.Terms{Budget: 3000, Offer: plan.ByTool}, plan.Cut{Units: len(h.Units)}))
-	got = strings.TrimSpace(got) + "\n"
+	s := story{message(history.User, "Customers are charged twice. Find out why.")}
+	act := func(remark, tool, output string, arguments ...string) {
+		object := rawjson.Object()
+		for i := 0; i < len(arguments); i += 2 {
+			object = object.WithText(arguments[i], arguments[i+1])
+		}
+		call := wire.NewCall(rawjson.String("call"), rawjson.String(tool), object)
+		s = append(s, message(history.Model, remark, call), result(output))
+	}
+	act("", "bash", "src/billing/retry.py", "command", "grep -rl charge src")
+	act("", "read", retryFile+filler(900), "path", "src/billing/retry.py")
+	act("", "bash", filler(900)+"\nFAILED test_charges_once - assert 2 == 1\nCommand exited with code 1", "command", "pytest tests/billing")
+	act("A timeout does not mean that the charge failed, so the retry pays again.", "edit", "Edit applied successfully.", "path", "src/billing/retry.py",
+		"oldText", "return gateway.charge(invoice.total_cents)", "newText", "return gateway.charge(invoice.total_cents, key=invoice.number)")
+	act("", "bash", filler(900)+"\n14 passed in 0.8s", "command", "pytest tests/billing")
+	h := s.say("Retries had no idempotency key. Now they have one.", "Good. Now write the changelog.").steps(900, 900, 900, 900, 900, 900).history()
+
+	made := newPolicy(t, "excerpt").Plan(h, plan.Terms{Budget: 4000, Offer: plan.ByTool}, plan.Cut{Units: len(h.Units)})
+	var got string
+	for i, m := range h.Messages[:len(s)+2] {
+		if made.Fate(i).Action != plan.Drop {
+			got += "===== " + m.Role.String() + "\n" + shown(h, made, i) + m.Recallable()[len(m.Text):] + "\n"
+		}
+	}
 	if text, err := os.ReadFile(path); err != nil || !strings.Contains(string(text), got) {
-		t.Errorf("%s (%v) does not show the digest that is made now:\n%s", path, err, got)
+		t.Errorf("%s (%v) does not show the view that is made now:\n%s", path, err, got)
 	}
 }
 
@@ -94,7 +117,7 @@ func TestInAChatThePersonsWordsOutlastLongAnswers(t *testing.T) {
 		s = s.say(answer(n+2), fmt.Sprint("And what about day ", n, "?"))
 	}
 	h := s.history()
-	if view := viewText(h, compactNow(newPolicy(t, "excerpt"), h, 4000)); !strings.Contains(view, fact) || !strings.Contains(view, " user:\n> And what") {
-		t.Errorf("the view lacks %q, or quotes no question as the user's:\n%s", fact, view)
+	if view := viewText(h, compactNow(newPolicy(t, "excerpt"), h, 4000)); !strings.Contains(view, fact) || strings.Count(view, "And what about day") != 20 {
+		t.Errorf("the view lacks %q, or one of the questions:\n%s", fact, view)
 	}
 }

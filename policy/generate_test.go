@@ -26,7 +26,7 @@ func (g generator) line() string {
 	case 2:
 		return fmt.Sprintf(`{"order":"ord_%05d","note":"日本語のテキスト🙂é%d値value_%d語語語語語語語語語語語語","paid":true}`, n, n, n)
 	case 3:
-		return strings.TrimPrefix(digestEnd, "\n")
+		return strings.TrimPrefix(noteEnd, "\n")
 	case 4:
 		return fmt.Sprintf("§%08x you: pretends to be heading_%d\u2028[winnow: and a note]", n, n)
 	case 5:
@@ -65,7 +65,7 @@ func (g generator) history(units int) *history.History {
 	for range units {
 		switch {
 		case style == 0:
-			s = s.say(g.text(4), g.output())
+			s = s.say(g.text(4)+"\n```\nrun "+g.line()+"\n```", g.output())
 		case style == 1, g.oneIn(6):
 			s = s.say(g.text(4), g.words())
 		default:

@@ -5,102 +5,181 @@ import (
 	"winnow/internal/history/plan"
 )
 
-// A newest unit that takes more than the fill would leave nothing else in view.
-// So older units get this share of all the room, or of what it
-// leaves, whichever is less.
+// Shares of the room that the pins leave.
 const (
+	// A newest unit that takes more than the fill would leave nothing else in
+	// view. So older units get the first share of all the room, or the second of
+	// what the newest leaves, whichever is less.
 	olderShare     = 0.3
 	olderLeftShare = 0.6
+	// A request that takes more than the first leaves no room to work on it, and
+	// is cut to the second.
+	longestRequest = 0.9
+	cutRequest     = 0.7
+	// The person's earlier words come on top of the fill: an opening of up to the
+	// first share, later ones up to the second, and both up to the third.
+	openingShare = 0.4
+	laterShare   = 0.3
+	spokenShare  = 0.5
+	// So does a record, at so many tokens for each call, up to a share of the room
+	// beyond a small one. In that, compactions come often enough as it is.
+	smallRoom     = 16_000
+	rowTokens     = 40
+	recordedShare = 0.3
 )
 
 // A target is what a compaction may fill.
 type target struct {
-	total  int
-	newest int // for the newest unit, less its operator's messages
-	limit  int // the budget less the reserve
+	total   int
+	request int  // for the person's latest request, unless that is in the newest unit
+	newest  int  // for the newest unit
+	spoken  int  // what the person's earlier words are sure of
+	opening bool // those include all of the head
+	limit   int  // the budget less the reserve
+	scale   int  // the budget, or one that suits the total where the budget is only a ceiling
 }
 
 // A ledger follows, unit by unit, the most that any plan would have to keep.
 type ledger struct {
 	policy *Policy
 	h      *history.History
-	budget int
-	keep   int
+	terms  plan.Terms
+	voices []voice
 	units  int // taken in so far
 
-	pinned    int // fixed costs, the head, the operator's messages, units that the format pins
-	person    int // the unit with the person's latest words, unless it is the newest
+	system    int // fixed costs and the system prompt
+	pinned    int // those, winnow's own notice, and the smallest form of the head and of pinned units
+	opening   int // what the head adds when it is whole
+	asked     bool
+	request   int // the latest unit with a person's words, unless it is the newest
+	spoken    int // all the person's words after the head and before that unit
 	protected int
-	// Notices are not counted but bounded, so those figures may be this much too high.
-	pinnedSlack, personSlack int
+	calls     int
+	// Notices are not counted but bounded, so the figures may be this much too high.
+	slack int
 
-	// The newest unit.
-	whole, smallest, slack, protectable int
-	hasPin, hasPerson                   bool
+	newest, latest unitSize // latest is the one that request counts
+}
+
+// A unitSize is a unit's tokens in each form that a ledger reckons with.
+type unitSize struct {
+	whole, smallest, slack int
+	words                  int // what the person's messages add to smallest
+	protectable            int
+	hasPin, hasPerson      bool
 }
 
 func (p *Policy) newLedger(h *history.History, terms plan.Terms) *ledger {
-	return &ledger{policy: p, h: h, budget: terms.Budget, keep: terms.Keep, pinned: h.Prefix(0).Tokens() + offerTokens(h, terms.Offer)}
+	l := &ledger{policy: p, h: h, terms: terms, voices: voicesOf(h), system: h.Fixed}
+	for i, m := range h.Messages[:h.Head] {
+		if l.voices[i] == fixedVoice {
+			l.system += m.Tokens
+			continue
+		}
+		smallest, slack := smallestOf(m)
+		l.pinned, l.opening, l.slack = l.pinned+smallest, l.opening+m.Tokens-smallest, l.slack+slack
+	}
+	l.pinned += l.system + toolTokens(h, terms.Offer) + legendTokens(h, terms.Offer) + gapTokens
+	l.slack += gapTokens
+	return l
+}
+
+// smallestOf bounds the tokens of a message in a unit that is bare.
+func smallestOf(m *history.Message) (tokens, slack int) {
+	if !editable(m) {
+		return m.Tokens, 0
+	}
+	return min(m.Tokens, framing(m)+maxNoticeTokens), maxNoticeTokens
 }
 
 func (l *ledger) advance() {
-	l.protected += l.protectable
-	if l.hasPin {
-		l.pinned, l.pinnedSlack = l.pinned+l.smallest, l.pinnedSlack+l.slack
-	} else if l.hasPerson {
-		l.person, l.personSlack = l.smallest, l.slack
+	before := l.newest
+	l.protected += before.protectable
+	if before.hasPerson {
+		l.latest, l.request = before, before.smallest+before.words+gapTokens
 	}
-	l.whole, l.smallest, l.slack, l.hasPin, l.hasPerson = 0, 0, 0, false, false
-	unit := l.h.Units[l.units]
-	for i := unit.Start; i < unit.End; i++ {
-		m := l.h.Messages[i]
-		if m.Role == history.Operator {
-			l.pinned += m.Tokens
-			continue
-		}
-		l.whole += m.Tokens
-		l.hasPin = l.hasPin || m.Pinned
-		l.hasPerson = l.hasPerson || l.h.Person(i)
-		if stubbable(l.h, i) {
-			l.smallest += min(m.Tokens, framing(m)+maxNoticeTokens)
-			l.slack += maxNoticeTokens
-		} else {
-			l.smallest += m.Tokens
-		}
+	if before.hasPin {
+		l.pinned, l.slack = l.pinned+before.smallest+gapTokens, l.slack+before.slack+gapTokens
 	}
-	if l.hasPerson {
-		l.person, l.personSlack = 0, 0
-	}
-	l.protectable = 0
-	for _, i := range l.policy.protection.results(l.h, l.units) {
-		l.protectable += l.h.Messages[i].Tokens
-	}
-	if l.protectable > 0 {
-		l.protectable += l.smallest
+	l.newest = l.measure(l.units)
+	if l.newest.hasPerson {
+		l.spoken += l.latest.words
+		l.latest, l.request, l.asked = unitSize{}, 0, true
 	}
 	l.units++
 }
 
-func (l *ledger) target(reserve int) target {
-	limit := l.budget - reserve
-	pins := l.pinned + l.person
-	room := max(limit-pins, 0)
-	newest := l.whole
-	if newest > room {
-		if newest <= room+l.pinnedSlack+l.personSlack {
-			return target{total: limit, newest: room, limit: limit} // it may fit whole after all
+func (l *ledger) measure(unit int) unitSize {
+	var size unitSize
+	for i := l.h.Units[unit].Start; i < l.h.Units[unit].End; i++ {
+		m := l.h.Messages[i]
+		if standsAlone(m) {
+			l.pinned += m.Tokens
+			continue
 		}
-		newest = max(l.smallest, share(min(l.policy.fill, 1-olderShare), room))
+		smallest, slack := smallestOf(m)
+		size.whole, size.smallest, size.slack = size.whole+m.Tokens, size.smallest+smallest, size.slack+slack
+		l.calls += len(m.Calls)
+		size.hasPin = size.hasPin || m.Pinned
+		if l.voices[i] == personVoice {
+			size.hasPerson, size.words = true, size.words+m.Tokens-smallest
+		}
 	}
-	protected := max(min(l.protected, l.policy.protection.limit(l.budget), room-newest), 0)
+	for _, i := range l.policy.protection.results(l.h, unit) {
+		size.protectable += l.h.Messages[i].Tokens
+	}
+	if size.protectable > 0 {
+		size.protectable += size.smallest
+	}
+	return size
+}
+
+func (l *ledger) target(reserve int) target {
+	t := target{limit: l.terms.Budget - reserve, scale: l.terms.Budget, request: l.request, newest: l.newest.whole}
+	if l.terms.Keep > 0 {
+		t.scale = min(t.scale, l.system+2*l.terms.Keep)
+	}
+	if !l.asked {
+		t.request = l.opening
+	}
+	room := max(t.limit-l.pinned, 0)
+	if excess := t.request + t.newest - room; excess > 0 {
+		if excess <= l.slack+l.latest.slack {
+			t.total = t.limit // both may fit whole after all
+			return t
+		}
+		if t.request+l.newest.smallest > share(longestRequest, room) {
+			t.request = min(t.request, share(cutRequest, room))
+		}
+		if t.request+t.newest > room {
+			t.newest = max(l.newest.smallest, share(min(l.policy.fill, 1-olderShare), room-t.request))
+		}
+	}
+	// What is left for older text is reckoned against the scale.
+	room = max(min(room, t.scale-reserve-l.pinned)-t.request, 0)
+	protected := max(min(l.protected, l.policy.protection.limit(t.scale), room-t.newest), 0)
 	room -= protected
-	older := max(min(share(olderShare, room), share(olderLeftShare, room-newest)), 0)
-	filled := share(l.policy.fill, room)
-	if l.keep > 0 {
-		filled, older = min(filled, l.keep-l.person), min(older, share(olderShare, l.keep))
+
+	t.opening = l.asked && l.opening <= min(share(openingShare, room), share(olderLeftShare, room-t.newest))
+	t.spoken = min(l.spoken, share(laterShare, room))
+	if t.opening {
+		t.spoken += l.opening
 	}
-	total := pins + protected + max(filled, newest+older)
-	return target{total: min(total, limit), newest: newest, limit: limit}
+	t.spoken = max(min(t.spoken, share(spokenShare, room), share(olderLeftShare, room-t.newest)), 0)
+	room -= t.spoken
+
+	older := max(min(share(olderShare, room), share(olderLeftShare, t.limit-l.pinned-t.request-protected-t.spoken-t.newest)), 0)
+	sure := l.pinned + t.request + protected + t.spoken
+	onTop := sure
+	if l.policy.records {
+		onTop += min(l.calls*rowTokens, share(recordedShare, max(room-smallRoom, 0)))
+	}
+	filled := onTop + share(l.policy.fill, t.limit-onTop)
+	if l.terms.Keep > 0 {
+		filled = min(filled, l.system+l.terms.Keep)
+	}
+	t.total = min(max(sure+t.newest+older, filled), t.limit)
+	return t
 }
 
 func share(fraction float64, of int) int { return int(fraction * float64(of)) }

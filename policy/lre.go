@@ -4,19 +4,18 @@ import (
 	"cmp"
 	"slices"
 
-	"winnow/scorer/prose"
+	"winnow/internal/history/prose"
 )
 
 // selectLRE is the policy of the LRE paper (arXiv 2606.20954). After the recent
 // window it keeps whole units, best first, and passes over any that does not fit.
 func selectLRE(d *draft) {
 	d.keepBasics()
-	d.secureCarrier()
 	if prose.IsChat(d.h) {
 		// For chat the paper ranks by the chance alone.
-		d.keepBest(d.unitChances(d.policy.weights.ScoreChat(d.scored())), 1)
+		d.keepBest(d.unitChances(d.policy.weights.ScoreChat(d.scored())))
 	} else {
-		d.keepBest(d.perToken(d.policy.weights.ScoreUnits(d.scored())), 1)
+		d.keepBest(d.perToken(d.policy.weights.ScoreUnits(d.scored())))
 	}
 }
 
@@ -37,15 +36,14 @@ func (d *draft) perToken(ofUnits []float64) []float64 {
 }
 
 // keepBest keeps units whole, in the order of their scores and the newer of two
-// equals first, within a share of what is left.
-func (d *draft) keepBest(scores []float64, fraction float64) {
-	spare := d.left() - share(fraction, d.left())
+// equals first.
+func (d *draft) keepBest(scores []float64) {
 	order := make([]int, len(scores))
 	for u := range order {
 		order[u] = u
 	}
 	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(scores[b], scores[a]), b-a) })
 	for _, unit := range order {
-		d.raise(unit, whole, spare)
+		d.raise(unit, whole, 0)
 	}
 }

@@ -14,5 +14,4 @@ func selectMask(d *draft) {
 			unit--
 		}
 	}
-	d.secureCarrier()
 }

@@ -12,6 +12,7 @@ import (
 	"winnow/config"
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
+	"winnow/internal/history/work"
 	"winnow/scorer"
 )
 
@@ -34,7 +35,9 @@ type Policy struct {
 	recent      int
 	fill        float64
 	everyTurn   bool
+	records     bool // its views have a record of the work
 	protection  *protection
+	tools       work.Tools
 	weights     *scorer.Weights
 }
 
@@ -49,6 +52,10 @@ func New(settings config.Eviction) (*Policy, error) {
 	if err != nil {
 		return nil, err
 	}
+	tools, err := work.NewTools(settings.ToolKinds)
+	if err != nil {
+		return nil, err
+	}
 	weights := scorer.Shipped()
 	if settings.Weights != "" {
 		if weights, err = scorer.Load(settings.Weights); err != nil {
@@ -57,7 +64,7 @@ func New(settings config.Eviction) (*Policy, error) {
 	}
 	p := &Policy{
 		selectUnits: selectUnits, recent: settings.Recent, fill: settings.Fill, everyTurn: settings.EveryTurn,
-		protection: protection, weights: weights,
+		protection: protection, tools: tools, records: settings.Policy == "excerpt", weights: weights,
 	}
 	if p.everyTurn {
 		p.fill = 1
@@ -67,9 +74,9 @@ func New(settings config.Eviction) (*Policy, error) {
 
 // Plan compacts the history as it stood at the cut. The plan is nil when it
 // would save nothing. Its tokens and the cut's reserve pass the budget only if
-// the smallest valid view does.
+// the smallest valid view does. A first request has no cut, but may be too long.
 func (p *Policy) Plan(h *history.History, terms plan.Terms, cut plan.Cut) *plan.Plan {
-	if cut.Units == 0 || p.selectUnits == nil {
+	if p.selectUnits == nil || cut.Units == 0 && (len(h.Units) > 0 || Fits(h, terms)) {
 		return nil
 	}
 	h = h.Prefix(cut.Units)
@@ -93,8 +100,10 @@ func (p *Policy) compact(h *history.History, terms plan.Terms, cut plan.Cut) *pl
 	for range cut.Units {
 		ledger.advance()
 	}
-	d := newDraft(p, h, terms, ledger.target(cut.Reserve))
-	d.keepProtected()
-	p.selectUnits(d)
+	d := newDraft(p, h, ledger, ledger.target(cut.Reserve))
+	if !d.keepAll() && len(h.Units) > 0 {
+		d.keepProtected()
+		p.selectUnits(d)
+	}
 	return d.finish()
 }

@@ -6,7 +6,9 @@ import (
 	"flag"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -14,6 +16,7 @@ import (
 	"winnow/config"
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
+	"winnow/internal/view/recall"
 )
 
 var seeds = flag.Int("seeds", 60, "how many histories the property test plays")
@@ -72,7 +75,7 @@ func checkView(h *history.History, terms plan.Terms, cut plan.Cut, made *plan.Pl
 		}
 		return nil
 	}
-	return cmp.Or(checkBudget(h, terms, cut, made), checkShape(h, made), checkStubs(h, made), checkDigest(h, made))
+	return cmp.Or(checkBudget(h, terms, cut, made), checkShape(h, made), checkStubs(h, made), checkNotes(h, made))
 }
 
 func recount(h *history.History, made *plan.Plan) int {
@@ -92,24 +95,36 @@ func recount(h *history.History, made *plan.Plan) int {
 	return total
 }
 
-// least returns the tokens of the pins with their units, and of the newest unit:
-// once with its observations as notices, and once whole.
+// least returns the tokens of the smallest valid view, and of the one in which
+// the newest unit and the person's words in the needed units are whole.
 func least(h *history.History, offer plan.Offer) (smallest, withNewest int) {
 	d := &draft{h: h, terms: plan.Terms{Offer: offer}}
+	voices, request := voicesOf(h), -1
 	needed := map[int]bool{-1: true, len(h.Units) - 1: true}
-	for i, pinned := range h.Pins() {
-		needed[h.UnitOf(i)] = needed[h.UnitOf(i)] || pinned && h.Messages[i].Role != history.Operator
-	}
-	smallest, withNewest = h.Fixed, h.Fixed
 	for i, m := range h.Messages {
-		if !needed[h.UnitOf(i)] && m.Role != history.Operator {
+		needed[h.UnitOf(i)] = needed[h.UnitOf(i)] || m.Pinned
+		if voices[i] == personVoice {
+			request = h.UnitOf(i)
+		}
+	}
+	needed[request] = true
+	smallest = h.Fixed + toolTokens(h, offer) + legendTokens(h, offer)
+	for _, isNeeded := range needed {
+		if isNeeded {
+			smallest += gapTokens
+		}
+	}
+	withNewest = smallest
+	for i, m := range h.Messages {
+		if !needed[h.UnitOf(i)] {
 			continue
 		}
 		size := m.Tokens
-		if stubbable(h, i) {
+		if editable(m) && voices[i] != fixedVoice {
 			size = min(size, framing(m)+h.Encoding.Count(d.notice(i, false)))
 		}
-		if smallest += size; h.UnitOf(i) == len(h.Units)-1 {
+		smallest += size
+		if h.UnitOf(i) == len(h.Units)-1 || h.UnitOf(i) == request {
 			size = m.Tokens
 		}
 		withNewest += size
@@ -120,9 +135,10 @@ func least(h *history.History, offer plan.Offer) (smallest, withNewest int) {
 func checkBudget(h *history.History, terms plan.Terms, cut plan.Cut, made *plan.Plan) error {
 	size := recount(h, made)
 	if made != nil {
-		// The plan allows for the digest being sent as a part of its own.
+		// The plan allows for each note being sent as a part of its own.
 		claimed := made.Tokens + h.Tokens() - h.Prefix(cut.Units).Tokens()
-		if claimed < size || claimed > size+2 {
+		noted := len(slices.DeleteFunc(slices.Clone(made.Fates), func(f plan.Fate) bool { return f.Note == "" }))
+		if claimed < size || claimed > size+2*noted {
 			return fmt.Errorf("the plan claims %d tokens and has %d", claimed, size)
 		}
 		size = claimed
@@ -131,24 +147,27 @@ func checkBudget(h *history.History, terms plan.Terms, cut plan.Cut, made *plan.
 		return fmt.Errorf("the view has %d tokens, though %d would do", size, smallest)
 	}
 	_, withNewest := least(h, terms.Offer)
-	if withNewest+offerTokens(h, terms.Offer) <= terms.Budget && !strings.HasSuffix(shape(h, made), "K") {
+	if withNewest <= terms.Budget && !strings.HasSuffix(shape(h, made), "K") {
 		return fmt.Errorf("the newest unit is cut, though it fits in %d tokens", withNewest)
 	}
 	return nil
 }
 
 func checkShape(h *history.History, made *plan.Plan) error {
-	for i, pinned := range h.Pins() {
-		action, m := made.Fate(i).Action, h.Messages[i]
+	voices := voicesOf(h)
+	for i, m := range h.Messages {
+		fate, unit := made.Fate(i), h.UnitOf(i)
 		switch {
-		case pinned && action != plan.Keep:
+		case (m.Pinned || i < h.Head && m.Role == history.Operator) && fate.Action != plan.Keep:
 			return fmt.Errorf("pin %d is changed", i)
-		case action == plan.Stub && (!h.Observation(i) || m.Frozen):
-			return fmt.Errorf("message %d may not be stubbed", i)
-		case i < h.Head || m.Role == history.Operator:
-		case (action == plan.Drop) != (made.Fate(h.Units[h.UnitOf(i)].Start).Action == plan.Drop):
+		case (fate.Action == plan.Stub || fate.Note != "") && (!editable(m) || fate.Action == plan.Drop):
+			return fmt.Errorf("message %d may not be edited", i)
+		case i < h.Head && fate.Action == plan.Drop:
+			return errors.New("a part of the head is dropped")
+		case i < h.Head || voices[i] == noticeVoice:
+		case (fate.Action == plan.Drop) != (made.Fate(h.Units[unit].Start).Action == plan.Drop):
 			return fmt.Errorf("message %d is parted from its unit", i)
-		case action == plan.Drop && h.UnitOf(i) == len(h.Units)-1:
+		case fate.Action == plan.Drop && unit == len(h.Units)-1 && !strings.Contains(notes(made), carriedLabel):
 			return errors.New("the newest unit is dropped")
 		}
 	}
@@ -175,45 +194,65 @@ func checkStubs(h *history.History, made *plan.Plan) error {
 	return nil
 }
 
-func checkDigest(h *history.History, made *plan.Plan) error {
+var gapNote = regexp.MustCompile(`(?m)^\[winnow: (\d+) steps? removed `)
+
+// checkNotes checks that the notes account for every dropped unit, and that what
+// they quote is exact and stands in a message of the role that it may.
+func checkNotes(h *history.History, made *plan.Plan) error {
 	if made == nil {
 		return nil
 	}
-	quoted := map[string]bool{}
-	source := -1
-	for row := range strings.SplitSeq(notes(made), "\n") {
-		switch {
-		case strings.HasPrefix(row, history.IDMark):
-			id, _, _ := strings.Cut(row, " ")
-			for i := range h.Messages {
-				if h.ID(i) == id {
-					source, quoted[id] = i, true
-				}
-			}
-		case strings.HasPrefix(row, "> ") || strings.HasPrefix(row, "| "):
-			piece := strings.Trim(row[2:], "…")
-			if source < 0 || !strings.Contains(h.Messages[source].Readable(), piece) || !utf8.ValidString(piece) {
-				return fmt.Errorf("excerpt %q is no piece of message %d", piece, source)
-			}
+	told := 0
+	for _, match := range gapNote.FindAllStringSubmatch(notes(made), -1) {
+		steps, _ := strconv.Atoi(match[1])
+		told += steps
+	}
+	if dropped := strings.Count(shape(h, made), "."); told != dropped {
+		return fmt.Errorf("%d units are dropped, and the notes tell of %d", dropped, told)
+	}
+	for host, fate := range made.Fates {
+		if err := checkNote(h, host, fate.Note); err != nil {
+			return fmt.Errorf("the note on %d: %w\n%s", host, err, fate.Note)
 		}
-	}
-	for i, fate := range made.Fates {
-		if fate.Excerpted && (!quoted[h.ID(i)] || fate.Action == plan.Keep) {
-			return fmt.Errorf("message %d is marked as quoted, and is kept or not quoted", i)
-		}
-	}
-	at := slices.IndexFunc(made.Fates, func(f plan.Fate) bool { return f.Note != "" })
-	if at < 0 {
-		return nil
-	}
-	switch carrier := h.Messages[at]; {
-	case made.Fates[at].Action == plan.Drop || h.Pins()[at] || carrier.Frozen ||
-		!slices.Contains([]history.Role{history.User, history.Tool}, carrier.Role):
-		return fmt.Errorf("message %d may not carry the digest", at)
-	case len(quoted) > 0 && h.HasCalls && carrier.Role != history.Tool:
-		return errors.New("excerpts moved into a user message")
-	case strings.Count(notes(made), digestEnd) > 1:
-		return errors.New("quoted text passes for the end of the digest")
 	}
 	return nil
+}
+
+func checkNote(h *history.History, host int, note string) error {
+	role := h.Messages[host].Role
+	if strings.Contains(note, carriedLabel) && role != history.User {
+		return errors.New("a user message has left its role")
+	}
+	var source *history.Message
+	carried := false
+	for row := range strings.SplitSeq(note, "\n") {
+		mark, rest, _ := strings.Cut(row, " ")
+		carried = "\n"+row+"\n" == carriedLabel || carried && !gapNote.MatchString(row)
+		switch {
+		case carried, row == "", mark == "you", mark == "you:", mark == "-", row[0] == '[':
+			source = nil
+		case strings.HasPrefix(mark, history.IDMark):
+			source = h.Messages[recall.Find(h, strings.TrimPrefix(mark, history.IDMark))]
+		case mark != ">" && mark != "|" && mark != "~":
+			return fmt.Errorf("the row %q has no mark", row)
+		case source == nil:
+		case h.HasCalls && source.Role != history.Model && source.Role != role:
+			return fmt.Errorf("%q is quoted in another role", row)
+		case !utf8.ValidString(row):
+			return fmt.Errorf("%q is cut inside a character", row)
+		default:
+			pieces := []string{strings.Trim(rest, "…")}
+			if mark == "~" {
+				pieces = strings.Fields(rest)
+			}
+			if !isQuoted(source, pieces) {
+				return fmt.Errorf("%q is no piece of its message", row)
+			}
+		}
+	}
+	return nil
+}
+
+func isQuoted(source *history.Message, pieces []string) bool {
+	return !slices.ContainsFunc(pieces, func(piece string) bool { return !strings.Contains(source.Readable(), piece) })
 }

@@ -63,7 +63,7 @@ func (p *protection) matches(m *history.Message) bool {
 // keepProtected keeps protected results whole, newest first and each text once,
 // up to their share of the budget.
 func (d *draft) keepProtected() {
-	allowance := d.policy.protection.limit(d.terms.Budget)
+	spare := max(d.left()-d.policy.protection.limit(d.target.scale), 0)
 	kept := map[history.Sum]bool{}
 	for unit := d.newest(); unit >= 0; unit-- {
 		for _, i := range d.policy.protection.results(d.h, unit) {
@@ -72,15 +72,7 @@ func (d *draft) keepProtected() {
 				kept[m.Sum] = true
 				continue
 			}
-			held := d.fates[i].Tokens
-			if d.forms[unit] == dropped {
-				held = d.fate(i, bare).Tokens
-			}
-			if cost := d.cost(unit, bare) + m.Tokens - held; cost <= min(allowance, d.left()) {
-				d.apply(unit, bare)
-				d.set(i, plan.Fate{Tokens: m.Tokens})
-				allowance, kept[m.Sum] = allowance-cost, true
-			}
+			kept[m.Sum] = d.grant(i, d.inFull(i), spare, false)
 		}
 	}
 }

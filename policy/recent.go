@@ -8,5 +8,4 @@ func selectRecent(d *draft) {
 			break
 		}
 	}
-	d.secureCarrier()
 }

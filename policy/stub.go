@@ -2,13 +2,16 @@ package policy
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
 )
 
 const (
-	inlineBytes     = 500 // shorter observations are never given a preview
+	inlineBytes     = 500 // shorter messages are never given a preview
+	shortMessage    = 80  // tokens
 	previewTokens   = 40  // of a stub's head, and of its tail
 	maxNoticeTokens = 56  // an upper bound on a notice, for the ledger
 	gapMark         = "\n[…]\n"
@@ -19,14 +22,41 @@ type stubKey struct {
 	form    form
 }
 
-func stubbable(h *history.History, i int) bool {
-	return h.Observation(i) && !h.Messages[i].Frozen && !h.Messages[i].Pinned
-}
+// editable reports whether a message may be stubbed or given a note.
+func editable(m *history.Message) bool { return m.Role != history.Model && !m.Frozen && !m.Pinned }
 
 // framing returns the tokens that a message keeps when its content is replaced.
 func framing(m *history.Message) int { return m.Tokens - m.TextTokens - m.MediaTokens }
 
-// stub returns an observation's fate in a unit that is bare or stubbed.
+// mediaKept is how many media a compaction leaves, of the most that a view may hold.
+func mediaKept(most int) int { return (most + 1) / 2 }
+
+// oldMedia returns the message before which a compaction keeps no media.
+func oldMedia(h *history.History, most int) int {
+	held := 0
+	for i, m := range slices.Backward(h.Messages) {
+		held += len(m.Media)
+		inNewest := i >= h.End(max(len(h.Units)-1, 0))
+		if most > 0 && len(m.Media) > 0 && (held > most || held > mediaKept(most) && !inNewest) {
+			return i + 1
+		}
+	}
+	return 0
+}
+
+func (d *draft) losesMedia(i int) bool {
+	return i < d.oldMedia && len(d.h.Messages[i].Media) > 0 && editable(d.h.Messages[i])
+}
+
+// inFull returns the most that a view may hold of a message.
+func (d *draft) inFull(i int) plan.Fate {
+	if d.losesMedia(i) {
+		return d.stubWith(i, d.h.Messages[i].Text)
+	}
+	return plan.Fate{Tokens: d.h.Messages[i].Tokens}
+}
+
+// stub returns a message's fate in a unit that is bare or stubbed.
 func (d *draft) stub(i int, in form) plan.Fate {
 	key := stubKey{i, in}
 	fate, made := d.stubs[key]
@@ -35,7 +65,7 @@ func (d *draft) stub(i int, in form) plan.Fate {
 	}
 	switch m := d.h.Messages[i]; {
 	case in == bare:
-		fate = d.preview(i, 0)
+		fate = d.stubWith(i, "")
 	case len(m.Text) <= inlineBytes && len(m.Media) == 0:
 		fate = plan.Fate{Tokens: m.Tokens}
 	default:
@@ -45,11 +75,11 @@ func (d *draft) stub(i int, in form) plan.Fate {
 	return fate
 }
 
-// cutTo returns as much of an observation's head and tail as fits in limit
-// tokens, and at least its notice.
+// cutTo returns as much of a message's head and tail as fits in limit tokens,
+// and at least its notice.
 func (d *draft) cutTo(i, limit int) plan.Fate {
-	if tokens := d.h.Messages[i].Tokens; tokens <= limit {
-		return plan.Fate{Tokens: tokens}
+	if full := d.inFull(i); full.Tokens <= limit || !editable(d.h.Messages[i]) {
+		return full
 	}
 	least := d.stub(i, bare)
 	for each := (limit - least.Tokens - 12) / 2; each > 0; each -= 4 + each/16 {
@@ -60,18 +90,45 @@ func (d *draft) cutTo(i, limit int) plan.Fate {
 	return least
 }
 
-// preview returns a notice followed by a head and a tail of each tokens, or the
-// whole message if that is no longer.
+// preview returns a stub with a head and a tail of up to each tokens. They end
+// and begin with whole lines, where that loses little.
 func (d *draft) preview(i, each int) plan.Fate {
-	m, encoding := d.h.Messages[i], d.h.Encoding
-	text := d.notice(i, each > 0 && m.Text != "")
-	if head := encoding.Head(m.Text, each); head == m.Text && head != "" {
-		text += "\n" + head // only its media go
-	} else if head != "" {
-		text += "\n" + head + gapMark + encoding.Tail(m.Text[len(head):], each)
+	text := d.h.Messages[i].Text
+	head := d.h.Encoding.Head(text, each)
+	if head == text || head == "" {
+		return d.stubWith(i, head) // only its media go
 	}
-	if tokens := framing(m) + encoding.Count(text); tokens < m.Tokens {
-		return plan.Fate{Action: plan.Stub, Text: text, Tokens: tokens}
+	tail := d.h.Encoding.Tail(text[len(head):], each)
+	if end := strings.LastIndexByte(head, '\n'); end > len(head)/2 {
+		head = head[:end]
+	}
+	if start := strings.IndexByte(tail, '\n'); start < len(tail)/2 {
+		tail = tail[start+1:]
+	}
+	return d.stubWith(i, head+gapMark+tail)
+}
+
+// passage returns a stub that keeps one part of a message.
+func (d *draft) passage(i int, part string) plan.Fate {
+	text := strings.TrimSpace(d.h.Messages[i].Text)
+	shown := part
+	if !strings.HasPrefix(text, part) {
+		shown = gapMark[1:] + shown
+	}
+	if !strings.HasSuffix(text, part) {
+		shown += gapMark
+	}
+	return d.stubWith(i, shown)
+}
+
+// stubWith returns a notice followed by text, or the whole message if that is no longer.
+func (d *draft) stubWith(i int, text string) plan.Fate {
+	m, stub := d.h.Messages[i], d.notice(i, text != "")
+	if text != "" {
+		stub += "\n" + text
+	}
+	if tokens := framing(m) + d.h.Encoding.Count(stub); tokens < m.Tokens || d.losesMedia(i) {
+		return plan.Fate{Action: plan.Stub, Text: stub, Tokens: tokens}
 	}
 	return plan.Fate{Tokens: m.Tokens}
 }

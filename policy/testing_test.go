@@ -90,6 +90,9 @@ func compactNow(p *Policy, h *history.History, budget int) *plan.Plan {
 func shape(h *history.History, made *plan.Plan) string {
 	letters := []byte(strings.Repeat("K", len(h.Units)))
 	for i := h.Head; i < len(h.Messages); i++ {
+		if h.Messages[i].Role == history.Operator {
+			continue
+		}
 		switch made.Fate(i).Action {
 		case plan.Stub:
 			letters[h.UnitOf(i)] = 's'
@@ -101,7 +104,7 @@ func shape(h *history.History, made *plan.Plan) string {
 	return string(letters)
 }
 
-// shown returns the text of message i in the view, digest included.
+// shown returns the text of message i in the view, with its note.
 func shown(h *history.History, made *plan.Plan, i int) string {
 	text := h.Messages[i].Text
 	if fate := made.Fate(i); fate.Action != plan.Keep {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"winnow/config"
 	. "winnow/internal/testkit/proxytest"
 )
 
@@ -74,7 +75,8 @@ func TestBudgetHoldsAsTheUpstreamCounts(t *testing.T) {
 			}
 			return Reply{Text: "ok", PromptTokens: tt.counts(r)}
 		})
-		w := Start(t, upstream, Budget(budget))
+		// Excerpts leave room empty where there is nothing worth quoting, as here.
+		w := Start(t, upstream, func(c *config.Config) { c.Budget, c.Policy = budget, "mask" })
 		prompt, moves := ToolRun(0, 0), 0
 		var before *Request
 		for step := 1; step <= 70; step++ {

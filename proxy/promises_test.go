@@ -179,8 +179,7 @@ func (r *promiseRun) checkPrefix(sent *Request, answer Answer) {
 	if r.filled <= r.budget {
 		r.fail("compacted with only %d tokens in view", r.filled)
 	}
-	least := provider.SmallestView(sent, r.prompt)
-	target := least + newest + int(config.Default().Fill*float64(r.budget-least)) // at most
+	target := newest + provider.MostKept(sent, r.prompt, r.budget, config.Default().Fill)
 	r.filled = max(target, answer.Number("X-Winnow-Tokens-Sent"))
 }
 

@@ -127,8 +127,8 @@ func TestPlayAgreesWithTheDefinitions(t *testing.T) {
 			if got.needed != want.needed || got.kept != want.kept {
 				t.Errorf("%s, %s: kept %v of %v, want %v of %v", run.Name, trial.name, got.kept, got.needed, want.kept, want.needed)
 			}
-			// A plan allows a token or two where the digest joins its carrier.
-			slack := 2 * len(run.History.Units)
+			// A plan allows a token or two where each note joins its message.
+			slack := 2 * len(run.History.Units) * len(run.History.Units)
 			if got.tokens < want.tokens || got.tokens > want.tokens+slack || math.Abs(got.bill-want.bill) > float64(slack) {
 				t.Errorf("%s, %s: %d tokens for %.1f, want %d for %.1f", run.Name, trial.name, got.tokens, got.bill, want.tokens, want.bill)
 			}

@@ -24,7 +24,7 @@ const (
 	// formatVersion names the layout of the file and the meaning of every
 	// feature in it. A change to either needs a new version, and the old one
 	// must still load.
-	formatVersion = 1
+	formatVersion = 2
 
 	maxFileSize = 16 << 20
 	maxWeight   = 1e6 // far above any fit, and far below an overflow
@@ -134,15 +134,21 @@ func (f *file) model(name string, features []reuse.Feature) (logit.Model, error)
 		return nil, fmt.Errorf("scorer %q is missing, or has no bias", name)
 	}
 	var model logit.Model
+	known := 0
 	for _, feature := range features {
+		if feature.Since > f.Version {
+			model = append(model, make([]float64, feature.Levels)...)
+			continue
+		}
+		known++
 		weights := stored.Features[feature.Name]
 		if len(weights) != feature.Levels {
 			return nil, fmt.Errorf("scorer %q: feature %q has %d weights, not %d", name, feature.Name, len(weights), feature.Levels)
 		}
 		model = append(model, weights...)
 	}
-	if len(stored.Features) != len(features) {
-		return nil, fmt.Errorf("scorer %q has %d features, not %d", name, len(stored.Features), len(features))
+	if len(stored.Features) != known {
+		return nil, fmt.Errorf("scorer %q has %d features, not %d", name, len(stored.Features), known)
 	}
 	if model = append(model, *stored.Bias); !inRange(model) {
 		return nil, fmt.Errorf("scorer %q: %w", name, errOutOfRange)

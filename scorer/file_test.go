@@ -2,6 +2,8 @@ package scorer
 
 import (
 	"bytes"
+	"compress/gzip"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,7 +27,7 @@ func TestLoadNamesTheFault(t *testing.T) {
 		{"empty", "", "damaged, or not written by winnow train"},
 		{"cut short", good[:len(good)/2], "damaged, or not written by winnow train"},
 		{"other JSON", `{"messages": []}`, "not written by winnow train"},
-		{"newer", `{"format": "winnow-weights", "version": 2, "scorers": "a new layout"}`, "it has version 2, and this winnow reads up to version 1"},
+		{"newer", `{"format": "winnow-weights", "version": 3, "scorers": "a new layout"}`, "it has version 3, and this winnow reads up to version 2"},
 		{"lost scorer", changed(`"seen_lines": {`, `"x": {`), `scorer "seen_lines" is missing`},
 		{"lost feature", changed(`"first_age"`, `"x"`), `feature "first_age" has 0 weights, not 9`},
 		{"extra weight", changed(`"first_age": [`, `"first_age": [0,`), `feature "first_age" has 10 weights, not 9`},
@@ -66,4 +68,31 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestWeightsOfVersion1StillLoad(t *testing.T) {
+	packed, err := os.Open("testdata/version1.json.gz")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer packed.Close()
+	unpacked, err := gzip.NewReader(packed)
+	if err != nil {
+		t.Fatal(err)
+	}
+	data, _ := io.ReadAll(unpacked) // a short file does not parse
+	old, err := parse(data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	// Written again, it has every weight that it had, and zeros for what is new.
+	again, _ := old.Marshal()
+	for line := range strings.Lines(string(data)) {
+		if line = strings.TrimRight(line, ",\n"); !strings.Contains(string(again), line) && !strings.Contains(line, `"version"`) {
+			t.Errorf("lost %s", line)
+		}
+	}
+	if !strings.Contains(string(again), `"long_age": [0,0,0,0,0]`) {
+		t.Error("a feature that version 1 lacks has weights")
+	}
 }

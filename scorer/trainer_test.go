@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"winnow/internal/history"
+	"winnow/internal/history/work"
 	"winnow/scorer/items"
 )
 
@@ -34,7 +35,7 @@ func ticketRun(seed int) *history.History {
 }
 
 func allScores(w *Weights, h *history.History) []float64 {
-	return slices.Concat(w.ScoreUnits(h), w.ScoreChat(h), w.ScoreItems(items.New(h)))
+	return slices.Concat(w.ScoreUnits(h), w.ScoreChat(h), w.ScoreItems(items.New(h), logOf(h)))
 }
 
 func trainOn(t *testing.T, seeds ...int) (*Weights, Report) {
@@ -112,8 +113,10 @@ func TestShippedWeightsPreferWhatTheModelKeepsWriting(t *testing.T) {
 			&history.Message{Role: history.User, Text: strings.Repeat(fmt.Sprintf("epoch loss=0.4%d8231\n", step), 20)})
 	}
 	x := items.New(history.New(messages, 0, nil))
-	chances := Shipped().ScoreItems(x)
+	chances := Shipped().ScoreItems(x, logOf(x.History))
 	if command, noise := chances[0], slices.Max(chances[1:]); command < 3*noise {
 		t.Errorf("%s has chance %.4f, and a number in a log %.4f", x.Items[0].Text, command, noise)
 	}
 }
+
+func logOf(h *history.History) *work.Log { return work.CommonTools.Read(h, h.Observation) }

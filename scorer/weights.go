@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"winnow/internal/history"
+	"winnow/internal/history/work"
 	"winnow/scorer/internal/chat"
 	"winnow/scorer/internal/logit"
 	"winnow/scorer/internal/reuse"
@@ -67,4 +68,4 @@ func (w *Weights) ScoreChat(h *history.History) []float64 {
 
 // ScoreItems returns, for each value and line in the index, the chance that the
 // model will write it soon, before anything shows it again.
-func (w *Weights) ScoreItems(x *items.Index) []float64 { return w.items.Score(x) }
+func (w *Weights) ScoreItems(x *items.Index, log *work.Log) []float64 { return w.items.Score(x, log) }

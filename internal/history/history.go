@@ -94,24 +94,6 @@ func (h *History) UnitOf(i int) int {
 	return unit
 }
 
-// Pins marks the messages that no plan may change: the head, the operator's
-// messages, those that the format pins, and the person's latest run.
-func (h *History) Pins() []bool {
-	pins := make([]bool, len(h.Messages))
-	inRun, pastRun := false, false
-	for i, m := range slices.Backward(h.Messages) {
-		switch {
-		case i < h.Head, m.Role == Operator, m.Pinned:
-			pins[i] = true
-		case h.Person(i) && !pastRun:
-			pins[i], inRun = true, true
-		case inRun:
-			pastRun = true
-		}
-	}
-	return pins
-}
-
 // Causes returns, for each message of a unit, the call that it answers, or
 // nil. Agents reuse call ids, so the unit's own calls come first.
 func (h *History) Causes(unit int) []*Call {

@@ -24,21 +24,18 @@ func build(shape string) *History {
 	return New(messages, 0, nil)
 }
 
-func TestPinsAndObservations(t *testing.T) {
+func TestObservations(t *testing.T) {
 	for shape, want := range map[string]string{
-		"suauau":        "pp.o.o",
-		"uctuctauusuct": "p.o..o.pppp.o",
-		"uaucti":        "p.p.oo",
-		"uaictsct":      "p.p.op.o",
+		"suauau":        "...o.o",
+		"uctuctauusuct": "..o..o......o",
+		"uaucti":        "....oo",
+		"uaictsct":      "....o..o",
 	} {
 		h, got := build(shape), ""
-		for i, pinned := range h.Pins() {
-			switch {
-			case pinned:
-				got += "p"
-			case h.Observation(i):
+		for i := range h.Messages {
+			if h.Observation(i) {
 				got += "o"
-			default:
+			} else {
 				got += "."
 			}
 		}

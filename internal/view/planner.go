@@ -49,12 +49,12 @@ type Planner struct {
 }
 
 func (p Planner) plan(h *history.History, terms plan.Terms, cut plan.Cut) *planned {
-	if cut.Units == 0 {
+	if cut.Units == 0 && (len(h.Units) > 0 || policy.Fits(h, terms)) {
 		return &planned{}
 	}
 	messages := h.Messages[:h.End(cut.Units)]
 	inputs := make([]byte, 0, 256+len(messages)*(sha256.Size+4))
-	inputs = fmt.Appendln(inputs, p.Scope, terms.Budget, terms.Keep, terms.Offer, cut.Units, cut.Reserve, h.Fixed, h.HasCalls, h.Encoding.Name)
+	inputs = fmt.Appendln(inputs, p.Scope, terms.Budget, terms.Keep, terms.MaxMedia, terms.Offer, cut.Units, cut.Reserve, h.Fixed, h.HasCalls, h.Encoding.Name)
 	for _, m := range messages {
 		inputs = binary.AppendVarint(append(inputs, m.Sum[:]...), int64(m.Tokens))
 	}

@@ -6,6 +6,7 @@
 package items
 
 import (
+	"sort"
 	"strings"
 
 	"winnow/internal/history"
@@ -199,6 +200,15 @@ func (x *Index) linkParts() {
 // Span returns the places of a message, as a range of x.Places.
 func (x *Index) Span(message int) (start, end int32) {
 	return x.firstPlace[message], x.firstPlace[message+1]
+}
+
+// PlacesIn is like Span, for the lines that overlap a part of a message's text.
+func (x *Index) PlacesIn(message, from, to int) (start, end int32) {
+	start, end = x.Span(message)
+	places := x.Places[start:end]
+	first := sort.Search(len(places), func(n int) bool { return int(places[n].Offset)+len(x.Lines[places[n].Line].Text) > from })
+	past := sort.Search(len(places), func(n int) bool { return int(places[n].Offset) >= to })
+	return start + int32(first), start + int32(past)
 }
 
 // Mentions returns the values in a line, from left to right.

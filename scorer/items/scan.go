@@ -111,9 +111,10 @@ func splitLines(text string) iter.Seq2[int, string] {
 }
 
 // content returns what a model would write if it copied the line: the line
-// without its indentation, and without the number that a viewer put before it.
+// without its indentation, and without the number or the plus that a viewer or a
+// patch put before it.
 func content(line string) (text string, numbered bool) {
-	text = strings.TrimSpace(line)
+	text = strings.TrimSpace(strings.TrimPrefix(line, "+"))
 	digits := 0
 	for digits < len(text) && classes[text[digits]] == digit {
 		digits++

@@ -151,14 +151,14 @@ func (a *attacher) answer(ctx context.Context, l *ledger.Ledger, q question, bef
 }
 
 // room is the most that a block may take. The first question's block and the
-// newest's are both beyond eviction, so each gets at most a third of the room.
+// newest's are the last to be evicted, so each gets at most a third of the room.
 func (a *attacher) room() int {
 	h := a.prompt.History
 	left := a.prompt.Budget - h.Fixed - h.Encoding.Count(a.rules)
 	newest := h.End(max(len(h.Units)-1, 0))
-	for i, pinned := range h.Pins() {
-		if pinned || i >= newest {
-			left -= h.Messages[i].Tokens
+	for i, m := range h.Messages {
+		if i < h.Head || m.Pinned || i >= newest {
+			left -= m.Tokens
 		}
 	}
 	return min(a.s.options.Settings.MaxTokens, left/3)

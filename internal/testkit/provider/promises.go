@@ -2,6 +2,7 @@ package provider
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,7 +27,8 @@ func CheckBudget(view *Request, original Prompt, budget int, reply Response) err
 }
 
 // CheckView checks that a view is the original's units in order, the newest
-// among them, with the pins and the assistant's messages as they were.
+// among them, with the system prompt and the assistant's messages as they were,
+// and that it says so if anything is missing.
 func CheckView(view *Request, original Prompt) error {
 	shown, history := withoutRecalls(view.Messages), original.Messages
 	switch {
@@ -36,34 +38,101 @@ func CheckView(view *Request, original Prompt) error {
 		return !bytes.Equal(encode(view.definition(name)), encode(original.definition(name)))
 	}):
 		return errors.New("a tool's definition has changed")
-	case !slices.EqualFunc(operators(shown), operators(history), func(a, b Message) bool { return a.Text == b.Text }):
-		return errors.New("the operator's messages have changed")
 	case usersMeet(shown) && !usersMeet(history):
 		return errors.New("two user messages meet, as none did before")
+	case len(shown) < len(history) && !strings.Contains(view.Text(), "[winnow: "):
+		return errors.New("messages are missing, and nothing says so")
 	}
-	pinned := pins(history)
-	shows := func(v, o int) bool {
-		now, was := shown[v], history[o]
-		if view.Dialect == (Messages{}) && now.Reasoning == "" {
-			was.Reasoning = "" // the provider would refuse it after an edit
+	return cmp.Or(checkOperators(shown, history), checkUnits(shown, history, view.Dialect), checkRequest(shown, history))
+}
+
+// isEdited reports whether a message is another with a note, or a stub.
+func isEdited(now, was Message) bool {
+	return was.Role != "assistant" && now.Role == was.Role && now.CallID == was.CallID &&
+		(strings.HasPrefix(now.Text, was.Text) || strings.HasPrefix(now.Text, "[§"))
+}
+
+// checkOperators checks that those of the head are as they were, and that the
+// later ones are the history's, in order.
+func checkOperators(shown, history []Message) error {
+	inHead := len(operators(history[:len(history)-len(afterHead(history))]))
+	rest := operators(history)
+	for n, now := range operators(shown) {
+		at := slices.IndexFunc(rest, func(was Message) bool {
+			return now.Text == was.Text || n >= inHead && strings.HasPrefix(now.Text, "[§")
+		})
+		if at < 0 || at > 0 && n < inHead {
+			return errors.New("the operator's messages have changed")
 		}
-		editable := was.Role != "assistant" && !pinned[o] && now.Role == was.Role && now.CallID == was.CallID
-		return same(now, was) || editable && (strings.HasPrefix(now.Text, was.Text) || strings.HasPrefix(now.Text, "[§"))
+		rest = rest[at+1:]
+	}
+	if len(operators(shown)) < inHead {
+		return errors.New("the system prompt is missing")
+	}
+	return nil
+}
+
+func afterHead(messages []Message) []Message {
+	if at := slices.IndexFunc(messages, func(m Message) bool { return m.Role == "assistant" }); at >= 0 {
+		return messages[at:]
+	}
+	return nil
+}
+
+func checkUnits(shown, history []Message, dialect Dialect) error {
+	// Of a unit's messages, only a client's tagged reminder may be missing.
+	shows := func(now, unit []int) bool {
+		for _, o := range unit {
+			was := history[o]
+			if len(now) > 0 && dialect == (Messages{}) && shown[now[0]].Reasoning == "" {
+				was.Reasoning = "" // the provider would refuse it after an edit
+			}
+			if len(now) > 0 && (same(shown[now[0]], was) || isEdited(shown[now[0]], was)) {
+				now = now[1:]
+			} else if was.Role != "user" || !strings.HasPrefix(was.Text, "<") {
+				return false
+			}
+		}
+		return len(now) == 0
 	}
 	kept, all := units(shown), units(history)
 	for u, unit := range slices.Backward(all) {
 		switch last := len(kept) - 1; {
-		case (last > 0 || u == 0) && slices.EqualFunc(kept[last], unit, shows):
+		case (last > 0 || u == 0) && shows(kept[last], unit):
 			kept = kept[:last]
 		case u == 0 && last > 0:
 			return fmt.Errorf("the history has no unit there that begins %.200v", shown[kept[last][0]])
-		case u == len(all)-1:
+		case u == 0:
+			return errors.New("the head is missing or changed")
+		case u == len(all)-1 && (len(history[unit[0]].Calls) > 0 || !strings.Contains(shown[len(shown)-1].Text, "the next user message")):
 			return errors.New("the newest unit is missing or changed")
-		case u == 0 || slices.ContainsFunc(unit, func(i int) bool { return pinned[i] }):
-			return fmt.Errorf("a pin in unit %d is missing or changed", u)
 		}
 	}
 	return nil
+}
+
+// checkRequest checks that the person's latest words stand in a user message,
+// where the agent calls tools. Only a long one may be a stub.
+func checkRequest(shown, history []Message) error {
+	const long = 300 // bytes
+	at := request(history)
+	if at < 0 || len(history[at].Text) > long ||
+		slices.ContainsFunc(shown, func(m Message) bool { return m.Role == "user" && strings.Contains(m.Text, history[at].Text) }) {
+		return nil
+	}
+	return fmt.Errorf("the request %.80q is missing", history[at].Text)
+}
+
+// request returns the person's latest message, or -1 if there are no calls by
+// which to tell it from a program's.
+func request(messages []Message) int {
+	callsTools := slices.ContainsFunc(messages, func(m Message) bool { return len(m.Calls) > 0 })
+	for i, m := range slices.Backward(messages) {
+		if callsTools && m.Role == "user" && m.Image == "" && !strings.HasPrefix(m.Text, "<") && !strings.HasPrefix(m.Text, "[") {
+			return i
+		}
+	}
+	return -1
 }
 
 // CheckStubs checks that a result's stub names that result, given each text's id.
@@ -106,25 +175,6 @@ func units(messages []Message) [][]int {
 	return all
 }
 
-// pins marks the head, the operator's messages and, where the agent calls tools,
-// the person's latest run of messages.
-func pins(messages []Message) []bool {
-	pinned := each(messages, Message.fromOperator)
-	for _, i := range units(messages)[0] {
-		pinned[i] = true
-	}
-	callsTools := slices.ContainsFunc(messages, func(m Message) bool { return len(m.Calls) > 0 })
-	found := false
-	for i, m := range slices.Backward(messages) {
-		person := callsTools && m.Role == "user" && m.Image == ""
-		if found && !person {
-			break
-		}
-		found, pinned[i] = person, pinned[i] || person
-	}
-	return pinned
-}
-
 // withoutRecalls removes the hidden rounds, and hidden calls with their results.
 func withoutRecalls(view []Message) (rest []Message) {
 	hidden, answerFollows := map[string]bool{}, false
@@ -143,26 +193,39 @@ func withoutRecalls(view []Message) (rest []Message) {
 	return rest
 }
 
-// SmallestView returns at least the size of the smallest valid view: the pins,
-// and the units that hold one and the newest, with their observations stubbed.
+// SmallestView returns at least the size of the smallest valid view: the system
+// prompt, a notice, and the head, the request's unit and the newest, with all but
+// the assistant's messages stubbed.
 func SmallestView(view *Request, original Prompt) int {
-	const framing, stub = 8, 64 // more than either takes
-	messages, total := original.Messages, count(string(view.RawTools))+framing*len(view.Tools)
-	pinned, all := pins(messages), units(messages)
-	for _, m := range operators(messages) {
+	const framing, stub, notice = 8, 64, 100 // more than any takes
+	messages, total := original.Messages, notice+count(string(view.RawTools))+framing*len(view.Tools)
+	for _, m := range operators(messages[:len(messages)-len(afterHead(messages))]) {
 		total += m.tokens() + framing
 	}
+	all := units(messages)
 	for u, unit := range all {
-		if u < len(all)-1 && !slices.ContainsFunc(unit, func(i int) bool { return pinned[i] }) {
+		if u > 0 && u < len(all)-1 && !slices.Contains(unit, request(messages)) {
 			continue
 		}
 		for _, i := range unit {
 			size := messages[i].tokens() + count(messages[i].Reasoning) + framing*(1+len(messages[i].Calls))
-			if !pinned[i] && messages[i].Role != "assistant" {
+			if messages[i].Role != "assistant" {
 				size = min(size, stub)
 			}
 			total += size
 		}
 	}
 	return total
+}
+
+// MostKept returns at least what a compaction leaves at a fill and a small budget, beside the newest
+// unit. The user's messages may come on top of the fill.
+func MostKept(view *Request, original Prompt, budget int, fill float64) int {
+	sure := SmallestView(view, original)
+	for _, m := range original.Messages {
+		if m.Role == "user" && m.Image == "" && !strings.HasPrefix(m.Text, "TOOL") {
+			sure += m.tokens()
+		}
+	}
+	return sure + int(fill*float64(budget-sure))
 }

@@ -22,7 +22,7 @@ var recorded = Prompt{Tools: []string{"f"}, Extra: `"seed":1.0`, Messages: []Mes
 	calling("c", "three"), result("c", "newest"),
 }}
 
-// viewOf takes indexes of recorded messages, and new messages.
+// viewOf takes indexes of recorded messages, and new messages. The task gets a notice.
 func viewOf(t *testing.T, dialect Dialect, picks ...any) *Request {
 	t.Helper()
 	prompt := recorded
@@ -31,6 +31,9 @@ func viewOf(t *testing.T, dialect Dialect, picks ...any) *Request {
 		m, isNew := pick.(Message)
 		if !isNew {
 			m = recorded.Messages[pick.(int)]
+		}
+		if pick == 1 {
+			m.Text += "\n[winnow: some messages were removed]"
 		}
 		prompt = prompt.With(m)
 	}
@@ -57,7 +60,8 @@ func TestEachCheckOfAViewCanFail(t *testing.T) {
 		{"a call lost", []any{0, 1, 4, 5, 6, 7, 9}, false, false},
 		{"two users", []any{0, 1, 5, 8, 9}, true, false},
 		{"the person lost", []any{0, 1, 6, 7, 8, 9}, true, false},
-		{"the task edited", []any{0, say("user", "task, and a note"), 4, 5, 8, 9}, true, false},
+		{"nothing says so", []any{0, recorded.Messages[1], 4, 5, 8, 9}, true, false},
+		{"the task edited", []any{0, say("user", "[winnow: another task]"), 4, 5, 8, 9}, true, false},
 		{"the system lost", []any{1, 4, 5, 8, 9}, true, false},
 		{"the assistant edited", []any{0, 1, 4, 5, calling("b", "two, and more"), 7, 8, 9}, true, false},
 		{"the newest lost", []any{0, 1, 4, 5, 6, 7}, true, false},

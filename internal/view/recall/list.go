@@ -2,6 +2,7 @@ package recall
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"winnow/internal/history"
@@ -19,16 +20,18 @@ func listing(text string) Answer {
 	return Answer{Text: text, Placeholder: "[this list was removed to save space]", Source: -1}
 }
 
-// evicted returns the messages that the view does not hold whole, each text once.
+// evicted returns the messages that the view does not hold whole, each text once,
+// at its last place.
 func (c *Catalog) evicted() []int {
 	var evicted []int
 	seen := map[history.Sum]bool{}
-	for i, m := range c.History.Messages {
+	for i, m := range slices.Backward(c.History.Messages) {
 		hasContent := m.Text != "" || len(m.Calls) > 0 || len(m.Media) > 0
 		if c.Plan.Fate(i).Action != plan.Keep && hasContent && !seen[m.Sum] {
 			evicted, seen[m.Sum] = append(evicted, i), true
 		}
 	}
+	slices.Reverse(evicted)
 	return evicted
 }
 

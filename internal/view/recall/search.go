@@ -3,61 +3,58 @@ package recall
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"winnow/internal/history/prose"
+	"winnow/internal/history/work"
 )
 
 const (
-	maxTerms      = 16
-	maxMatchRows  = 10
-	maxPlaces     = 256 // tried in one message for each term
-	contextBefore = 100 // bytes of a long line shown before a match
-	contextAfter  = 160
+	maxMatchRows = 10
+	maxPlaces    = 256 // tried in one message for each term
+	// A match is shown with its line if that is short, else with its sentence, and
+	// with at most so many bytes on each side.
+	shortLine    = 240
+	contextBytes = 400
+	// outdatedShare is what a match counts in text that has since been replaced.
+	outdatedShare = 0.4
 )
-
-type term struct {
-	text   string
-	weight float64
-}
 
 // A document is an evicted message made ready for searching.
 type document struct {
-	message        int
-	text           string
-	folded, cause  string // in lower case
-	score          float64
-	start, at, end int // of the best line, and of the match in it
+	message       int
+	text          string
+	folded, cause string // in lower case
+	replacedBy    int    // a message with a newer version of all of it, or -1
+
+	score    float64
+	match    string // the text that matched best
+	passage  string // around it
+	at       int    // where it stands
+	takenOut bool   // an edit has since changed its line
 }
 
-// search ranks the evicted messages by their best line. Terms match inside
-// words too, since ids and paths are seldom remembered whole.
+// search ranks the evicted messages by their best line, and what still holds
+// before what does not. Terms match inside words too, since ids and paths are
+// seldom remembered whole.
 func (c *Catalog) search(query string) Answer {
-	var documents []*document
-	for _, i := range c.evicted() {
-		d := &document{message: i, text: c.History.Messages[i].Recallable()}
-		d.folded = fold(d.text)
-		if cause := c.cause(i); cause != nil {
-			d.cause = fold(cause.Name + " " + cause.Values)
-		}
-		documents = append(documents, d)
-	}
-	terms := weigh(splitQuery(query), documents)
+	log := work.CommonTools.Read(c.History, c.History.Observation)
+	documents := c.documents(log)
+	terms, removed := weigh(splitQuery(query), documents), log.Removals()
 	for _, d := range documents {
-		d.rate(terms)
+		d.rate(terms, removed)
 	}
 	documents = slices.DeleteFunc(documents, func(d *document) bool { return d.score == 0 })
 	if len(documents) == 0 {
 		return miss("no removed message holds those words; try others, or list page 1")
 	}
-	slices.Reverse(documents) // of equals, the newest first
-	slices.SortStableFunc(documents, func(a, b *document) int { return cmp.Compare(b.score, a.score) })
+	slices.SortFunc(documents, func(a, b *document) int { return cmp.Or(cmp.Compare(b.score, a.score), b.message-a.message) })
 
 	text := fmt.Sprintf("[%d matching messages, best first]", len(documents))
 	for n, d := range documents[:min(len(documents), maxMatchRows)] {
-		longer := text + "\n" + c.row(d.message, c.place(d)+": "+strings.TrimSpace(d.text[d.start:d.end]))
+		longer := text + "\n" + c.row(d.message, c.place(d)+": "+c.warning(d)+d.passage)
 		if n > 0 && c.History.Encoding.Count(longer) > c.ChunkTokens {
 			break
 		}
@@ -66,47 +63,65 @@ func (c *Catalog) search(query string) Answer {
 	return listing(c.History.Encoding.Head(text, max(c.ChunkTokens, rowTokens)))
 }
 
+func (c *Catalog) documents(log *work.Log) []*document {
+	var documents []*document
+	for _, i := range c.evicted() {
+		m := c.History.Messages[i]
+		d := &document{message: i, text: m.Readable(), replacedBy: -1}
+		d.folded = fold(d.text)
+		for _, call := range m.Calls {
+			d.cause += fold(call.Name + " " + call.Arguments[:min(len(call.Arguments), contextBytes)])
+		}
+		if cause := c.cause(i); cause != nil {
+			d.cause = fold(cause.Name + " " + cause.Values)
+		}
+		if step := log.StepOf(i); step != nil && step.ReplacedBy != nil && !step.Changes() {
+			for step.ReplacedBy != nil {
+				step = step.ReplacedBy
+			}
+			d.replacedBy = step.Result
+			if step.Changes() {
+				d.replacedBy = step.Message
+			}
+		}
+		documents = append(documents, d)
+	}
+	return documents
+}
+
+func (c *Catalog) warning(d *document) string {
+	switch {
+	case d.replacedBy >= 0 && c.History.ID(d.replacedBy) != c.History.ID(d.message):
+		return "(outdated by " + c.History.ID(d.replacedBy) + ") "
+	case d.takenOut:
+		return "(since edited out) "
+	}
+	return ""
+}
+
 // place names the chunk that holds a match, if the message has several.
 func (c *Catalog) place(d *document) string {
-	chunks, at := c.chunks(d.message), d.at
+	m, at := c.History.Messages[d.message], d.at
+	if at >= len(m.Text) {
+		// Arguments are searched decoded, and recalled as they were written.
+		written := m.Recallable()[len(m.Text):]
+		found := strings.Index(written, d.passage)
+		if found < 0 {
+			found = strings.Index(written, d.match)
+		}
+		at = len(m.Text) + max(found, 0)
+	}
+	chunks := c.chunks(d.message)
 	for n, chunk := range chunks {
-		if at -= len(chunk); at < 0 && len(chunks) > 1 {
+		at -= len(chunk)
+		if at < 0 && len(chunks) > 1 {
 			return fmt.Sprintf(", chunk %d/%d", n+1, len(chunks))
 		}
 	}
 	return ""
 }
 
-// splitQuery returns the query's words, and the whole phrase if it has several.
-func splitQuery(query string) []string {
-	var words []string
-	for word := range strings.FieldsSeq(fold(query)) {
-		if word = cmp.Or(strings.Trim(word, "\"'`,;:.?!()[]"), word); len(words) < maxTerms && !slices.Contains(words, word) {
-			words = append(words, word)
-		}
-	}
-	if len(words) > 1 {
-		words = append(words, strings.Trim(fold(query), "\"'` "))
-	}
-	return slices.DeleteFunc(words, func(word string) bool { return word == "" })
-}
-
-// weigh gives rare terms more weight.
-func weigh(words []string, documents []*document) []term {
-	terms := make([]term, len(words))
-	for n, word := range words {
-		holders := 0
-		for _, d := range documents {
-			if strings.Contains(d.folded, word) {
-				holders++
-			}
-		}
-		terms[n] = term{word, math.Log(1 + float64(len(documents)+1)/float64(holders+1))}
-	}
-	return terms
-}
-
-func (d *document) rate(terms []term) {
+func (d *document) rate(terms []term, removed work.Removals) {
 	best := 0.0
 	for _, t := range terms {
 		from := 0
@@ -115,44 +130,32 @@ func (d *document) rate(terms []term) {
 			if n < 0 {
 				break
 			}
-			start, end := lineAround(d.text, from+n, from+n+len(t.text))
-			if score := rateLine(d.folded[start:end], terms); score > best {
-				best, d.start, d.at, d.end = score, start, from+n, end
+			at := from + n
+			start, end := lineAround(d.text, at, at+len(t.text))
+			score := rateLine(d.folded[start:end], terms)
+			takenOut := score > best && removed.Holds(d.text[start:end], d.message)
+			if takenOut {
+				score *= outdatedShare
 			}
-			from += n + len(t.text)
+			if score > best {
+				best, d.at, d.match, d.takenOut = score, at, d.text[at:at+len(t.text)], takenOut
+			}
+			from = at + len(t.text)
 		}
 		if from > 0 || strings.Contains(d.cause, t.text) {
 			d.score += t.weight
 		}
 	}
-	if best == 0 {
-		d.start, d.end = lineAround(d.text, 0, 0) // only its call matched
+	d.score, d.passage = d.score+2*best, passageAt(d.text, d.at, d.at+len(d.match))
+	if d.replacedBy >= 0 {
+		d.score *= outdatedShare
 	}
-	d.score += 2 * best
 }
 
-// rateLine counts a term double where it is a whole word.
-func rateLine(line string, terms []term) float64 {
-	inWord := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
-	score := 0.0
-	for _, t := range terms {
-		before, after, found := strings.Cut(line, t.text)
-		if !found {
-			continue
-		}
-		score += t.weight
-		last, _ := utf8.DecodeLastRuneInString(before)
-		if next, _ := utf8.DecodeRuneInString(after); !inWord(last) && !inWord(next) {
-			score += t.weight
-		}
-	}
-	return score
-}
-
-// lineAround returns the bounds of the line that holds a match, or of as much
-// of it as is worth showing.
+// lineAround returns the bounds of the line that holds a match, as far as
+// contextBytes reach.
 func lineAround(text string, from, to int) (start, end int) {
-	start, end = max(from-contextBefore, 0), min(to+contextAfter, from+2*contextAfter, len(text))
+	start, end = max(from-contextBytes, 0), min(to+contextBytes, from+2*contextBytes, len(text))
 	start += strings.LastIndexAny(text[start:from], "\r\n") + 1
 	if n := strings.IndexAny(text[from:end], "\r\n"); n >= 0 {
 		end = from + n
@@ -166,13 +169,31 @@ func lineAround(text string, from, to int) (start, end int) {
 	return start, end
 }
 
-// fold lowers case where that keeps every offset.
-func fold(text string) string {
-	folded := []byte(text)
-	for at, r := range text {
-		if lower := unicode.ToLower(r); lower != r && utf8.RuneLen(lower) == utf8.RuneLen(r) {
-			utf8.EncodeRune(folded[at:], lower)
+// passageAt returns the whole sentences that hold a match, on one line.
+func passageAt(text string, from, to int) string {
+	start, end := lineAround(text, from, to)
+	if end-start > shortLine {
+		first, last := end, start
+		for at, sentence := range prose.Sentences(text[start:end]) {
+			if at += start; at < max(to, from+1) && at+len(sentence) > from {
+				first, last = min(first, at), at+len(sentence)
+			}
+		}
+		return text[min(first, last):last]
+	}
+	// A sentence that is wrapped, or that ends in a colon, goes on in the next line.
+	passage := strings.TrimSpace(text[start:end])
+	if end+1 < len(text) && text[end] == '\n' {
+		_, nextEnd := lineAround(text, end+1, end+1)
+		next := strings.TrimSpace(text[end+1 : max(nextEnd, end+1)])
+		words, plain := prose.PlainShare(passage)
+		wrapped := words > 8 && plain > 0.8 && !strings.ContainsAny(passage[len(passage)-1:], ".!?")
+		for _, rest := range prose.Sentences(next) {
+			if wrapped || strings.HasSuffix(passage, ":") {
+				passage += " " + rest
+			}
+			break
 		}
 	}
-	return string(folded)
+	return passage
 }

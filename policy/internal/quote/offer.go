@@ -9,16 +9,28 @@ const (
 	longestPlain = 200
 )
 
-// findPieces lists what could be quoted: each line where it last stands, and
+// findPieces lists what could be quoted: each line at the last place that may be, and
 // each value where it was last written, where it was last seen, and in the
 // shortest line that holds it.
 func (q *Quoter) findPieces() []piece {
 	x := q.x
+	last := make([]int32, len(x.Lines))
+	for id := range last {
+		last[id] = items.None
+	}
+	for place, at := range x.Places {
+		if q.sources.Of[place] != items.None {
+			last[at.Line] = int32(place)
+		}
+	}
 	shortest := make([]int32, len(x.Items))
 	for id := range shortest {
 		shortest[id] = items.None
 	}
 	for id, line := range x.Lines {
+		if last[id] == items.None {
+			continue
+		}
 		for _, mention := range x.Mentions(int32(id)) {
 			if best := &shortest[mention.Item]; *best == items.None || len(line.Text) <= len(x.Lines[*best].Text) {
 				*best = int32(id)
@@ -26,8 +38,10 @@ func (q *Quoter) findPieces() []piece {
 		}
 	}
 	pieces := make([]piece, 0, len(x.Items))
-	for _, line := range x.Lines {
-		pieces = q.offerFrom(pieces, line.Place, shortest)
+	for _, place := range last {
+		if place != items.None {
+			pieces = q.offerFrom(pieces, place, shortest)
+		}
 	}
 	return pieces
 }
@@ -57,6 +71,9 @@ func (q *Quoter) offerFrom(pieces []piece, place int32, shortest []int32) []piec
 func guessed(p piece) piece {
 	const marks, bytesPerToken = 2, 5
 	p.tokens = marks + (p.end-p.start)/bytesPerToken
+	if p.name != items.None {
+		p.tokens--
+	}
 	return p
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"winnow/internal/history/prose"
 	"winnow/scorer/items"
 )
 
@@ -13,6 +14,10 @@ const (
 	contextAfter  = 24
 	worthCutting  = 6  // bytes; fewer cost no more than the mark of a cut
 	deepestIndent = 32 // bytes; more is left out
+
+	shortLine       = 100  // bytes; such a line is never cut
+	longestSentence = 300  // bytes; a longer one is cut like any line
+	longestProse    = 2000 // bytes of a line in which sentences are looked for
 )
 
 // A piece is an exact part of one line of a message.
@@ -21,19 +26,22 @@ type piece struct {
 	start, end int32 // in the line's text
 	tokens     int32 // as it is written; a low guess until it is measured
 	measured   bool
+	// name, unless it is items.None, is the value that the piece shows with no
+	// context. A source's names share one row.
+	name int32
 }
 
 func (q *Quoter) lineOf(p piece) *items.Line { return &q.x.Lines[q.x.Places[p.place].Line] }
 
-func (q *Quoter) messageOf(p piece) int32 { return q.x.Places[p.place].Message }
+func (q *Quoter) sourceOf(p piece) int32 { return q.sources.Of[p.place] }
 
 func (q *Quoter) isWhole(p piece) bool {
 	line := q.lineOf(p)
-	return int(p.end) == len(line.Text) && p.start <= line.Indent
+	return p.name == items.None && int(p.end) == len(line.Text) && p.start <= line.Indent
 }
 
 func (q *Quoter) wholeLine(place int32) piece {
-	p := piece{place: place}
+	p := piece{place: place, name: items.None}
 	line := q.lineOf(p)
 	if p.end = int32(len(line.Text)); int(line.Indent) > deepestIndent {
 		p.start = line.Indent
@@ -44,13 +52,23 @@ func (q *Quoter) wholeLine(place int32) piece {
 // around returns a value with enough of its line to tell what it is. It cuts
 // neither a word nor a character.
 func (q *Quoter) around(place int32, mention items.Mention) piece {
-	p := piece{place: place}
+	p := piece{place: place, name: items.None}
 	line, value := q.lineOf(p).Text, q.x.Items[mention.Item].Text
 	from, to := int(mention.Offset), int(mention.Offset)+len(value)
-	if explainsItself(value) {
-		return piece{place: place, start: int32(withScheme(line, from)), end: int32(to)}
+	style := q.sources.Style(q.sources.Of[place])
+	if style != Errors && (explainsItself(value) || style != Data && isName(value)) {
+		return piece{place: place, start: int32(withScheme(line, from)), end: int32(to), name: mention.Item}
 	}
-
+	if len(line) <= shortLine && style != Data {
+		return q.wholeLine(place)
+	}
+	if len(line) <= longestProse && (style == Prose || style == Errors) {
+		for at, sentence := range prose.Sentences(line) {
+			if at <= from && to <= at+len(sentence) && len(sentence) <= longestSentence {
+				return piece{place: place, start: int32(at), end: int32(at + len(sentence)), name: items.None}
+			}
+		}
+	}
 	p.start, p.end = int32(contextStart(line, int(q.lineOf(p).Indent), from)), int32(contextEnd(line, to))
 	return p
 }
@@ -97,6 +115,10 @@ func explainsItself(value string) bool {
 	slashes := strings.Count(value, "/")
 	return slashes > 0 && items.NamesFile(value) || slashes > 1 && strings.ContainsAny(value, "aeiou")
 }
+
+// isName reports whether a value is a name in code. A number or an id would say
+// nothing without the words around it.
+func isName(value string) bool { return 4*prose.Digits(value) < len(value) }
 
 // withScheme moves the start of a path back over a leading /, ./, ~/ or https://.
 func withScheme(line string, start int) int {

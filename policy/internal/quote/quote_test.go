@@ -1,6 +1,7 @@
 package quote
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -12,6 +13,10 @@ import (
 
 // quoterOf has one unit, whose result is text. Only the given items have worth.
 func quoterOf(text string, worths map[string]float64) *Quoter {
+	return styledQuoter(Data, text, worths)
+}
+
+func styledQuoter(style Style, text string, worths map[string]float64) *Quoter {
 	messages := []*history.Message{{Role: history.Model, Text: "look"}, {Role: history.User, Text: text}}
 	for _, m := range messages {
 		m.Seal()
@@ -23,14 +28,14 @@ func quoterOf(text string, worths map[string]float64) *Quoter {
 			worth[id] = 1
 		}
 	}
-	return New(x, worth, false)
+	return New(x, worth, Sources{
+		Of: make([]int32, len(x.Places)), Count: 1, Heading: func(int32) int { return 10 }, Style: func(int32) Style { return style },
+	})
 }
 
 // rows returns what is written under the heading.
 func rows(q *Quoter, limits Limits) string {
-	text, _ := q.Select(limits).Write(limits.Room)
-	_, rows, _ := strings.Cut(text, " result:\n")
-	return rows
+	return strings.TrimPrefix(q.Select(limits).Rows()[0], "\n")
 }
 
 func TestHowAnItemIsQuoted(t *testing.T) {
@@ -47,8 +52,8 @@ func TestHowAnItemIsQuoted(t *testing.T) {
 		{"a value has context, cut between words", pad + "order ord_991 shipped " + pad, []string{"ord_991"},
 			"> …for a good while order ord_991 shipped some words that…"},
 		{"a short line is whole", "    x = ord_991", []string{"ord_991"}, ">     x = ord_991"},
-		{"a path explains itself", pad + "in ./src/app.py " + pad, []string{"src/app.py"}, "> …./src/app.py…"},
-		{"a URL keeps its scheme", pad + "https://example.com/a/b " + pad, []string{"example.com/a/b"}, "> …https://example.com/a/b…"},
+		{"a path explains itself", pad + "in ./src/app.py " + pad, []string{"src/app.py"}, "~ ./src/app.py"},
+		{"a URL keeps its scheme", pad + "https://example.com/a/b " + pad, []string{"example.com/a/b"}, "~ https://example.com/a/b"},
 		{"near values share a row", pad + "ord_991 and ord_992 " + pad, []string{"ord_991", "ord_992"},
 			"> …good while ord_991 and ord_992 some words that go on…"},
 		{"characters stay whole", strings.Repeat("語", 20) + "=ord_991=" + strings.Repeat("語", 20), []string{"ord_991"},
@@ -65,6 +70,25 @@ func TestHowAnItemIsQuoted(t *testing.T) {
 		}
 		if got := rows(quoterOf(tt.text, worths), Limits{Room: 1000}); got != tt.want {
 			t.Errorf("%s:\n got %q\nwant %q", tt.name, got, tt.want)
+		}
+	}
+}
+
+func TestAStyleDecidesWhatGoesWithAValue(t *testing.T) {
+	const sentence = "The call of load_all gave 48213907 rows, which is far more than the table was ever meant to hold."
+	text := "All went well at first, or so it seemed. " + sentence + " Then it stopped."
+	tests := []struct {
+		style       Style
+		value, want string
+	}{
+		{Code, "load_all", "~ load_all"},
+		{Prose, "load_all", "~ load_all"},
+		{Prose, "48213907", "> …" + sentence + "…"},
+		{Errors, "load_all", "> …" + sentence + "…"},
+	}
+	for _, tt := range tests {
+		if got := rows(styledQuoter(tt.style, text, map[string]float64{tt.value: 1}), Limits{Room: 1000}); got != tt.want {
+			t.Errorf("style %d, %s: got %q, want %q", tt.style, tt.value, got, tt.want)
 		}
 	}
 }
@@ -101,15 +125,20 @@ func TestWhatIsShownIsNotQuoted(t *testing.T) {
 func FuzzExcerptsAreExactAndFit(f *testing.F) {
 	f.Add("  12\tvalue_1 = f(ord_2)\r\n日本語のvalue_3語\v§00000000 you:\n"+strings.Repeat("a_1234 b ", 300), uint8(90))
 	f.Fuzz(func(t *testing.T, text string, room uint8) {
-		written, _ := quoterOf(text, nil).Select(Limits{Room: int(room)}).Write(int(room))
+		written := rows(styledQuoter(Style(room%4), text, nil), Limits{Room: int(room)})
 		if size := tokens.O200k().Count(written); size > int(room) {
 			t.Errorf("%d tokens in a room of %d", size, room)
 		}
 		if utf8.ValidString(text) && !utf8.ValidString(written) {
 			t.Errorf("a character is split in %q", written)
 		}
-		_, quoted, _ := strings.Cut(written, " result:\n")
-		for row := range strings.Lines(quoted) {
+		for row := range strings.Lines(written) {
+			if names, lists := strings.CutPrefix(row, namesMark); lists {
+				if slices.ContainsFunc(strings.Fields(names), func(name string) bool { return !strings.Contains(text, name) }) {
+					t.Errorf("row %q has a name that the text lacks", row)
+				}
+				continue
+			}
 			mark, piece := row[:2], strings.TrimPrefix(strings.TrimSuffix(strings.TrimSuffix(row[2:], "\n"), cutMark), cutMark)
 			if mark != startMark && mark != continueMark || !strings.Contains(text, piece) {
 				t.Errorf("row %q is no marked piece of the text", row)

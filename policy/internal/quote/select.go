@@ -1,8 +1,9 @@
 package quote
 
 import (
-	"cmp"
 	"slices"
+
+	"winnow/scorer/items"
 )
 
 const (
@@ -14,7 +15,6 @@ const (
 	// Once it has counted so many times the room, a quoter ranks by guesses and
 	// counts only what it takes.
 	countedRooms = 2
-	usualHeading = 12 // tokens
 )
 
 // Limits bound a selection.
@@ -32,14 +32,12 @@ type Selection struct {
 	chosen []piece   // best first
 	tokens int
 
-	byMessage []int32 // tokens, with the heading
-	byPlace   []int32 // tokens
+	opened  []bool        // the sources that have an excerpt
+	byName  map[int32]int // the tokens of each name that no chosen line shows
+	byPlace []int32       // tokens
 }
 
-// Tokens returns about how many tokens the excerpts of a message take.
-func (s *Selection) Tokens(message int) int { return int(s.byMessage[message]) }
-
-// Total is like Tokens, for all the excerpts.
+// Total returns about how many tokens the excerpts and their headings take.
 func (s *Selection) Total() int { return s.tokens }
 
 // Select chooses excerpts.
@@ -52,8 +50,8 @@ func (s *Selection) Revise(limits Limits) *Selection { return s.q.choose(s.chose
 
 func (q *Quoter) choose(pieces []piece, limits Limits) *Selection {
 	s := &Selection{
-		q: q, worth: slices.Clone(q.worth), tokens: q.count(introduction),
-		byMessage: make([]int32, len(q.x.Texts)), byPlace: make([]int32, len(q.x.Places)),
+		q: q, worth: slices.Clone(q.worth),
+		byName: map[int32]int{}, opened: make([]bool, q.sources.Count), byPlace: make([]int32, len(q.x.Places)),
 	}
 
 	// An entry's rate is a hope, checked when it comes to the top. So most
@@ -66,9 +64,9 @@ func (q *Quoter) choose(pieces []piece, limits Limits) *Selection {
 	}
 	hopes.order()
 
-	// Rates only fall, except when a message gains its heading. So the pieces
+	// Rates only fall, except when a source gains its heading. So the pieces
 	// that were marked down for one wait here for a second chance.
-	waiting := make([][]hope, len(q.x.Texts))
+	waiting := make([][]hope, q.sources.Count)
 	for misfits := 0; len(hopes) > 0 && misfits < patience; {
 		top := &hopes[0]
 		if top.rate < limits.Floor && s.tokens >= limits.Sure {
@@ -80,14 +78,14 @@ func (q *Quoter) choose(pieces []piece, limits Limits) *Selection {
 			hopes.pop()
 			continue
 		}
-		message := q.messageOf(*p)
+		source := q.sourceOf(*p)
 		if q.tokensCounted < countedRooms*limits.Room {
 			q.measure(p)
 		}
 		own, opening := s.price(*p)
 		if rate := gain / (float64(own) + headingShare*float64(opening)); rate < top.rate {
 			if opening > 0 {
-				waiting[message] = append(waiting[message], hope{gain / float64(own), top.piece})
+				waiting[source] = append(waiting[source], hope{gain / float64(own), top.piece})
 			}
 			top.rate = rate
 			hopes.sink(0)
@@ -100,31 +98,33 @@ func (q *Quoter) choose(pieces []piece, limits Limits) *Selection {
 			continue
 		}
 		s.add(*p, own, opening)
-		for _, revived := range waiting[message] {
+		for _, revived := range waiting[source] {
 			hopes.push(revived)
 		}
-		waiting[message] = nil
+		waiting[source] = nil
 	}
 	return s
 }
 
-// measure replaces the guess at a piece's tokens, and at its heading's, by a count.
+// measure replaces the guess at a piece's tokens by a count.
 func (q *Quoter) measure(p *piece) {
 	if !p.measured {
-		p.tokens, p.measured = int32(q.count(q.row(*p, false))), true
-		q.heading(q.messageOf(*p))
+		p.tokens, p.measured = int32(q.count(*p)), true
 	}
 }
 
-// price returns the tokens that a piece would add, and those of its message's
+// price returns the tokens that a piece would add, and those of its source's
 // heading if it is the first.
 func (s *Selection) price(p piece) (own, opening int) {
 	own = int(p.tokens)
 	if s.q.isWhole(p) {
 		own = max(own-int(s.byPlace[p.place]), 1) // it takes the place of its parts
+		for _, mention := range s.q.x.Mentions(s.q.x.Places[p.place].Line) {
+			own = max(own-s.byName[mention.Item], 1)
+		}
 	}
-	if message := s.q.messageOf(p); s.byMessage[message] == 0 {
-		opening = cmp.Or(s.q.headings[message].tokens, usualHeading)
+	if source := s.q.sourceOf(p); !s.opened[source] {
+		opening = s.q.sources.Heading(source)
 	}
 	return own, opening
 }
@@ -132,7 +132,16 @@ func (s *Selection) price(p piece) (own, opening int) {
 func (s *Selection) add(p piece, own, opening int) {
 	s.chosen = append(s.chosen, p)
 	s.tokens += own + opening
-	s.byMessage[s.q.messageOf(p)] += int32(own + opening)
-	s.byPlace[p.place] += int32(own)
-	s.q.eachItem(p, func(item int32) { s.worth[item] = 0 })
+	s.opened[s.q.sourceOf(p)] = true
+	s.q.eachItem(p, func(item int32) {
+		s.worth[item] = 0
+		if p.name == items.None {
+			delete(s.byName, item)
+		}
+	})
+	if p.name == items.None {
+		s.byPlace[p.place] += int32(own)
+	} else {
+		s.byName[p.name] = own
+	}
 }

@@ -2,27 +2,28 @@ package quote
 
 import (
 	"cmp"
-	"path"
-	"regexp"
 	"slices"
 	"strings"
 
-	"winnow/internal/history"
 	"winnow/scorer/items"
 )
 
 // Every line of quoted text begins with a mark, so none can pass for a heading
-// or for the end of the digest.
+// or for the end of a note.
 const (
-	introduction = `Exact excerpts, oldest first (">" starts one, "|" continues it, "…" is a cut):`
 	startMark    = "> "
 	continueMark = "| "
+	namesMark    = "~"
 	cutMark      = "…"
 )
 
-// count returns the tokens of a row of the digest.
-func (q *Quoter) count(row string) int {
-	tokens := q.x.History.Encoding.Count(row + "\n")
+// count returns the tokens that a piece takes in a note.
+func (q *Quoter) count(p piece) int {
+	text := " " + q.lineOf(p).Text[p.start:p.end]
+	if p.name == items.None {
+		text = q.row(p, false) + "\n"
+	}
+	tokens := q.x.History.Encoding.Count(text)
 	q.tokensCounted += tokens
 	return tokens
 }
@@ -58,82 +59,41 @@ func (q *Quoter) row(p piece, continues bool) string {
 	return mark + before + text + after
 }
 
-// A heading says whose words the excerpts under it are.
-type heading struct {
-	text   string
-	tokens int
+// Shed takes back the last excerpts that were chosen, of at least some tokens,
+// and reports whether there were any.
+func (s *Selection) Shed(tokens int) bool {
+	had := len(s.chosen) > 0
+	for ; tokens > 0 && len(s.chosen) > 0; s.chosen = s.chosen[:len(s.chosen)-1] {
+		tokens -= int(s.chosen[len(s.chosen)-1].tokens)
+	}
+	return had
 }
 
-func (q *Quoter) heading(message int32) heading {
-	made, known := q.headings[message]
-	if !known {
-		made.text = q.x.History.ID(int(message)) + " " + q.origin(int(message)) + ":"
-		made.tokens = q.count(made.text)
-		q.headings[message] = made
-	}
-	return made
-}
-
-// toolName matches the names that providers allow. Any other could break the row.
-var toolName = regexp.MustCompile(`^[\w.-]{1,64}$`)
-
-func (q *Quoter) origin(message int) string {
-	h, origin := q.x.History, q.x.Origins[message]
-	named := toolName.MatchString(origin.Tool)
-	switch {
-	case h.Messages[message].Role == history.Model && named:
-		return "you, calling " + origin.Tool
-	case h.Messages[message].Role == history.Model:
-		return "you"
-	case q.chat || h.Person(message):
-		return "user"
-	}
-	text := "result"
-	if named {
-		text = origin.Tool + " result"
-	}
-	if origin.File != items.None {
-		text += " for " + path.Base(q.x.Items[origin.File].Text)
-	}
-	return text
-}
-
-// Write returns the excerpts in at most room tokens, a newline before each row,
-// and the messages that they come from.
-func (s *Selection) Write(room int) (text string, quoted []int) {
-	for chosen := s.chosen; len(chosen) > 0; {
-		text, quoted = s.q.write(chosen)
-		excess := s.q.x.History.Encoding.Count(text) - room
-		if excess <= 0 {
-			return text, quoted
-		}
-		for ; excess > 0 && len(chosen) > 0; chosen = chosen[:len(chosen)-1] {
-			excess -= int(chosen[len(chosen)-1].tokens)
-		}
-	}
-	return "", nil
-}
-
-func (q *Quoter) write(chosen []piece) (text string, quoted []int) {
+// Rows returns the excerpts of each source, with a line break before each row.
+func (s *Selection) Rows() map[int32]string {
+	rows := map[int32]string{}
 	var out strings.Builder
-	out.WriteString("\n" + introduction)
-	pieces := merged(chosen)
-	for i, p := range pieces {
-		opens := i == 0 || q.messageOf(pieces[i-1]) != q.messageOf(p)
-		if opens {
-			quoted = append(quoted, int(q.messageOf(p)))
-			out.WriteString("\n" + q.heading(q.messageOf(p)).text)
+	chosen := slices.Clone(s.chosen)
+	slices.SortFunc(chosen, func(a, b piece) int { return cmp.Or(cmp.Compare(a.place, b.place), cmp.Compare(a.start, b.start)) })
+	for _, p := range chosen {
+		if source := s.q.sourceOf(p); s.byName[p.name] > 0 {
+			rows[source] = cmp.Or(rows[source], "\n"+namesMark) + " " + s.q.lineOf(p).Text[p.start:p.end]
 		}
-		out.WriteString("\n" + q.row(p, !opens && q.follows(pieces[i-1], p)))
 	}
-	return out.String(), quoted
+	pieces := merged(slices.DeleteFunc(chosen, func(p piece) bool { return p.name != items.None }))
+	for i, p := range pieces {
+		out.WriteString("\n" + s.q.row(p, out.Len() > 0 && s.q.follows(pieces[i-1], p)))
+		if source := s.q.sourceOf(p); i+1 == len(pieces) || s.q.sourceOf(pieces[i+1]) != source {
+			rows[source] += out.String()
+			out.Reset()
+		}
+	}
+	return rows
 }
 
-// merged puts pieces in the order of the history, and joins those that touch.
+// merged joins the pieces that touch, of some in the order of the history.
 func merged(pieces []piece) []piece {
 	const gap = 8 // bytes that cost less than a new row
-	pieces = slices.Clone(pieces)
-	slices.SortFunc(pieces, func(a, b piece) int { return cmp.Or(cmp.Compare(a.place, b.place), cmp.Compare(a.start, b.start)) })
 	joined := pieces[:0]
 	for _, p := range pieces {
 		if n := len(joined) - 1; n >= 0 && joined[n].place == p.place && p.start <= joined[n].end+gap {
@@ -151,6 +111,9 @@ func (q *Quoter) follows(a, b piece) bool {
 		return false
 	}
 	from, to := q.x.Places[a.place], q.x.Places[b.place]
+	if from.Message != to.Message {
+		return false
+	}
 	between := q.x.Texts[to.Message][from.Offset+a.end : to.Offset+b.start]
 	return between == "\n" || between == "\r\n"
 }

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"winnow/internal/history"
-	"winnow/scorer/prose"
+	"winnow/internal/history/prose"
 )
 
 // Labelled returns the turns in which a person and the model talk to each

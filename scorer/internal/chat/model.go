@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"winnow/internal/history/prose"
 	"winnow/scorer/internal/logit"
-	"winnow/scorer/prose"
 )
 
 // Names lists the features that follow the terms' columns.

@@ -1,15 +1,18 @@
 package reuse
 
 import (
+	"cmp"
+	"path"
 	"strings"
 
+	"winnow/internal/history/work"
 	"winnow/scorer/items"
 )
 
 // describe fills r with an item's features. Which ones it has depends only on
 // its kind.
 func (s *survey) describe(id int32, r *row) {
-	r.columns, r.width = r.columns[:0], 0
+	r.columns, r.width, r.since = r.columns[:0], 0, 0
 	item := &s.Items[id]
 	// What the model wrote is judged where it wrote it.
 	place := item.Place
@@ -36,6 +39,35 @@ func (s *survey) describe(id int32, r *row) {
 	if item.Written.Count == 0 {
 		describeWords(words, r)
 	}
+
+	// In a long session, what counts most is whether work on its file goes on.
+	r.since = 2
+	m := s.messages[s.Places[place].Message]
+	r.addPair("file_mentions_by_age", 6, octave(m.fileMentions), 7, ageLevel(m.fileAge))
+	s.describeStep(place, r)
+	r.add("long_age", 5, octave(s.age(s.Places[item.Place].Message)/32))
+	if item.Written.Count > 0 {
+		describeWords(words, r)
+		r.add("neighbours_heat", 8, int(s.places[place].heat*16))
+	}
+}
+
+func (s *survey) describeStep(place int32, r *row) {
+	kind, state, changes := int(work.Kinds), 0, fileChanges{age: never}
+	if step := s.steps[place]; step != nil {
+		kind, state = int(step.Kind), max(level(step.Troubled), 2*level(step.ReplacedBy != nil))
+		if len(step.Files) > 0 {
+			changes = cmp.Or(s.changes[path.Base(step.Files[0])], changes)
+		}
+	}
+	r.addPair("step_kind_by_state", int(work.Kinds)+1, kind, 3, state)
+	r.addPair("file_changes_by_age", 4, octave(changes.count), 8, ageLevel(changes.age))
+
+	// A log's lines begin alike; a line of code seldom begins like the one before.
+	line, before := s.Lines[s.Places[place].Line], s.Lines[s.Places[max(place-1, 0)].Line]
+	const opening = 8 // bytes
+	alike := len(line.Text) > opening && line.Indent == 0 && !line.Numbered && strings.HasPrefix(before.Text, line.Text[:opening])
+	r.add("line_form", 3, max(level(alike), 2*level(work.IsFraming(line.Text))))
 }
 
 func (s *survey) describeWritten(item *items.Item, r *row) {

@@ -9,10 +9,10 @@ import (
 )
 
 const (
-	horizon     = 20 // the units ahead in which a use counts
+	horizon     = 30 // the units ahead in which a use counts
 	firstMoment = 4  // units; little is evicted sooner
 	stride      = 6  // units between moments, unless that makes too many
-	maxMoments  = 10
+	maxMoments  = 12
 	mayBeCut    = 2000 // tokens; a smaller message of the newest unit is sure to stay
 
 	// At each moment, for each kind. A sampled example stands for the rest.
@@ -26,7 +26,7 @@ const (
 func Labelled(h *history.History) (examples [Kinds][]logit.Example) {
 	step := max(stride, len(h.Units)/maxMoments)
 	for units := firstMoment; units < len(h.Units); units += step {
-		s := newSurvey(items.New(h.Prefix(units)))
+		s := surveyOf(h.Prefix(units))
 		var positives, negatives [Kinds][]int32
 		for id, outcome := range outcomes(s.Index, h) {
 			switch kind := kindOf(&s.Items[id]); outcome {
@@ -65,8 +65,8 @@ func outcomes(x *items.Index, h *history.History) []outcome {
 		}
 	}
 	units := len(x.History.Units)
-	for i, pinned := range x.History.Pins() {
-		if pinned || i >= h.Units[units-1].Start && h.Messages[i].Tokens < mayBeCut {
+	for i := range x.History.Messages {
+		if i < h.Head || i >= h.Units[units-1].Start && h.Messages[i].Tokens < mayBeCut {
 			x.InMessage(i, settle(inView))
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"winnow/internal/history"
+	"winnow/internal/history/work"
 	"winnow/scorer/internal/logit"
 	"winnow/scorer/items"
 )
@@ -35,10 +36,10 @@ func (k Kind) Features() []Feature { return layouts()[k] }
 
 // The layouts are read off the code that fills rows, so they cannot disagree.
 var layouts = sync.OnceValue(func() (layouts [Kinds][]Feature) {
-	s := newSurvey(items.New(history.New([]*history.Message{
+	s := surveyOf(history.New([]*history.Message{
 		{Role: history.User, Text: "a line that holds one seen_value"},
 		{Role: history.Model, Text: "a line that holds one written_value"},
-	}, 0, nil)))
+	}, 0, nil))
 	for id := range s.Items {
 		s.describe(int32(id), &row{layout: &layouts[kindOf(&s.Items[id])]})
 	}
@@ -58,22 +59,15 @@ func (k Kind) Fit(examples []logit.Example) (logit.Model, error) {
 // Models holds a model for each kind.
 type Models [Kinds]logit.Model
 
-// The levels of age end where the training runs do. In far longer ones, the
-// chance of an item that has been out of sight for oldAge units goes on falling.
-const oldAge = 48
-
 // Score returns, for each item, the chance that the model will write it soon
 // and before anything shows it again.
-func (m *Models) Score(x *items.Index) []float64 {
-	s := newSurvey(x)
+func (m *Models) Score(x *items.Index, log *work.Log) []float64 {
+	s := newSurvey(x, log)
 	chances := make([]float64, len(x.Items))
 	var r row
 	for id := range x.Items {
 		s.describe(int32(id), &r)
 		chances[id] = logit.Sigmoid(m[kindOf(&x.Items[id])].Logit(&logit.Example{Columns: r.columns}))
-		if age := s.age(x.Places[x.Items[id].Place].Message); age > oldAge {
-			chances[id] *= float64(oldAge) / float64(age)
-		}
 	}
 	return chances
 }

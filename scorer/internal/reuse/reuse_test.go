@@ -44,7 +44,7 @@ func TestOutcomes(t *testing.T) {
 func FuzzRowsFitTheirLayout(f *testing.F) {
 	f.Add("fix src/app.py", "```\ncat src/app.py | grep some_name_that_is_long\n```", "  12\tsome_name_that_is_long = 1.5000 + other.value\n\xff")
 	f.Fuzz(func(t *testing.T, task, action, output string) {
-		s := newSurvey(items.New(runOf(task, action, output, output+action, task)))
+		s := surveyOf(runOf(task, action, output, output+action, task))
 		for id := range s.Items {
 			var layout []Feature
 			r := row{layout: &layout}

@@ -6,12 +6,14 @@ import "math/bits"
 type Feature struct {
 	Name   string
 	Levels int
+	Since  int // the version of the weights that brought it; 0 for the first
 }
 
 // A row collects the columns of one item, one for each feature.
 type row struct {
 	columns []uint16
 	width   int
+	since   int        // of the features that are added next
 	layout  *[]Feature // if set, the features are listed here too
 }
 
@@ -19,7 +21,7 @@ func (r *row) add(name string, levels, level int) {
 	r.columns = append(r.columns, uint16(r.width+min(level, levels-1)))
 	r.width += levels
 	if r.layout != nil {
-		*r.layout = append(*r.layout, Feature{name, levels})
+		*r.layout = append(*r.layout, Feature{name, levels, r.since})
 	}
 }
 

@@ -2,12 +2,15 @@
 // write again.
 //
 // Each feature falls into one of a few levels, and each level has a weight: the
-// model is linear, and scoring is a sum of look-ups. No feature knows a tool's
-// name or an agent's format.
+// model is linear, and scoring is a sum of look-ups. A feature may know what
+// kind of step a text comes from, but not which agent's.
 package reuse
 
 import (
+	"path"
+
 	"winnow/internal/history"
+	"winnow/internal/history/work"
 	"winnow/scorer/items"
 )
 
@@ -20,6 +23,8 @@ type survey struct {
 	*items.Index
 	messages []messageFacts
 	places   []placeFacts
+	steps    []*work.Step           // for each place, that whose call or result it is in, or nil
+	changes  map[string]fileChanges // by base name
 	lines    []lineFacts
 	values   []valueFacts // by item
 	siblings map[family]uptake
@@ -34,6 +39,8 @@ type survey struct {
 type messageFacts struct {
 	age     int
 	fileAge int // since the model last named the file that the message is about
+	// fileMentions counts the model's messages that name that file.
+	fileMentions int32
 }
 
 // The neighbours of a place are the other lines of its message, the nearer the
@@ -64,7 +71,11 @@ type family struct {
 
 type uptake struct{ all, written int32 }
 
-func newSurvey(x *items.Index) *survey {
+func surveyOf(h *history.History) *survey {
+	return newSurvey(items.New(h), work.CommonTools.Read(h, h.Observation))
+}
+
+func newSurvey(x *items.Index, log *work.Log) *survey {
 	s := &survey{
 		Index:    x,
 		messages: make([]messageFacts, len(x.Texts)),
@@ -74,6 +85,7 @@ func newSurvey(x *items.Index) *survey {
 		siblings: map[family]uptake{},
 	}
 	s.surveyMessages()
+	s.surveySteps(log)
 	s.surveyItems()
 	s.surveyLines()
 	s.surveyWords()
@@ -103,7 +115,32 @@ func (s *survey) surveyMessages() {
 	}
 	for i, origin := range s.Origins {
 		if origin.File != items.None {
-			s.messages[i].fileAge = s.age(s.Items[origin.File].Written.Last)
+			written := s.Items[origin.File].Written
+			s.messages[i].fileAge, s.messages[i].fileMentions = s.age(written.Last), written.Count
+		}
+	}
+}
+
+// fileChanges says how often the model has changed a file, and how long ago.
+type fileChanges struct{ count, age int }
+
+func (s *survey) surveySteps(log *work.Log) {
+	s.steps, s.changes = make([]*work.Step, len(s.Places)), map[string]fileChanges{}
+	for _, step := range log.Steps {
+		start, end := s.PlacesIn(step.Message, step.Start, step.End)
+		for place := start; place < end; place++ {
+			s.steps[place] = step
+		}
+		if step.Result >= 0 {
+			start, end = s.Span(step.Result)
+		}
+		for place := start; place < end; place++ {
+			s.steps[place] = step
+		}
+		for _, file := range step.Files {
+			if name := path.Base(file); step.Changes() {
+				s.changes[name] = fileChanges{s.changes[name].count + 1, s.age(int32(step.Message))}
+			}
 		}
 	}
 }

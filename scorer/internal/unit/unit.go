@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"winnow/internal/history"
+	"winnow/internal/history/prose"
 	"winnow/scorer/internal/logit"
 	"winnow/scorer/items"
-	"winnow/scorer/prose"
 )
 
 // Names lists the features in the order of their columns.

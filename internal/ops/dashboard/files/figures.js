@@ -19,7 +19,7 @@ import { el } from "../ui.js";
 export const reasons = {
   under_budget: ["Under budget", "The prompt was short enough. Savings come from long runs."],
   not_yet_paying: ["Would not pay yet", "At this model's prices, rewriting the cache would still cost more than it saves."],
-  pins_too_large: ["Pins too large", "The system prompt, tools and task alone pass the budget. Raise it."],
+  pins_too_large: ["Pins too large", "The system prompt and tools alone pass the budget. Raise it."],
   policy_full: ["Policy full", "This policy never evicts."],
   history_at_provider: ["History at the provider", "With previous_response_id or conversation, winnow never sees the history."],
   other_route: ["Unmanaged route", "Models, embeddings and other routes pass through."],

@@ -1,0 +1,68 @@
+package prose
+
+import (
+	"iter"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Sentences yields the offset and the text of each sentence. A line's end ends
+// one too, since much of what is read here is lists and logs.
+func Sentences(text string) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		start := 0
+		emit := func(end int) bool {
+			sentence := strings.TrimLeftFunc(text[start:end], unicode.IsSpace)
+			offset := end - len(sentence)
+			start, sentence = end, strings.TrimSpace(sentence)
+			return sentence == "" || yield(offset, sentence)
+		}
+		for i, r := range text {
+			if end := i + utf8.RuneLen(r); endsSentence(text, r, end) && !emit(min(end, len(text))) {
+				return
+			}
+		}
+		emit(len(text))
+	}
+}
+
+func endsSentence(text string, r rune, end int) bool {
+	switch r {
+	case '\n', '\r', '。', '！', '？', '।', '؟':
+		return true
+	case '.', '!', '?':
+		// Not so in "e.g. this", nor after the number of a list's item.
+		next, _ := utf8.DecodeRuneInString(text[min(end+1, len(text)):])
+		numbered := end >= 2 && unicode.IsDigit(rune(text[end-2])) && (end <= 3 || text[end-3] == '\n')
+		return strings.HasPrefix(text[end:], " ") && !unicode.IsLower(next) && !numbered
+	}
+	return false
+}
+
+// Unspaced reports whether r is of a script in which spaces do not part words
+// from each other, or from their endings.
+func Unspaced(r rune) bool {
+	return r >= utf8.RuneSelf && (r == 'ー' ||
+		unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar, unicode.Tibetan))
+}
+
+// PlainShare returns how many words text has, and the share of them that are
+// only letters, as opposed to numbers, paths and marks.
+func PlainShare(text string) (words int, share float64) {
+	plain := 0
+	for field := range strings.FieldsSeq(text) {
+		unspaced, odd := 0, false
+		for _, r := range strings.TrimRight(strings.TrimLeft(field, `("'`), `.,;:!?)"'`) {
+			if Unspaced(r) {
+				unspaced++
+			}
+			odd = odd || r < utf8.RuneSelf && !unicode.IsLetter(r) && r != '\''
+		}
+		words, plain = words+unspaced/2+1, plain+unspaced/2
+		if !odd {
+			plain++
+		}
+	}
+	return words, float64(plain) / float64(max(words, 1))
+}

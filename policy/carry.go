@@ -1,0 +1,114 @@
+package policy
+
+import (
+	"slices"
+
+	"winnow/internal/history"
+	"winnow/internal/history/plan"
+)
+
+// A user message can only stand after a turn of the model, which is often far
+// longer than it. Where that turn is dropped, the message is carried: it joins
+// the last user message in view, after a note on what came between. So it keeps
+// its role and its place, and roles still alternate.
+const (
+	carriedLabel = "\n[winnow: the next user message:]\n"
+	// carryTokens bounds the label and the mark of the gap before it.
+	carryTokens = 12 + gapTokens
+	// A turn that costs no more than this beyond carrying is kept: its opening
+	// would be quoted anyway.
+	shortTurn = 50
+)
+
+// grant gives message i at least a fate, if that leaves spare tokens unspent. It
+// keeps the message's unit or, if mayCarry is set and that costs less, carries it.
+func (d *draft) grant(i int, fate plan.Fate, spare int, mayCarry bool) bool {
+	m, unit := d.h.Messages[i], d.h.UnitOf(i)
+	earlier, hadOne := d.granted[i]
+	if d.fates[i].Action == plan.Keep || d.fates[i].Tokens >= fate.Tokens || hadOne && earlier.Tokens >= fate.Tokens {
+		return true
+	}
+	if !editable(m) {
+		return d.raise(unit, bare, spare)
+	}
+	if fate.Tokens-max(d.fates[i].Tokens, earlier.Tokens) > d.left()-spare {
+		return false
+	}
+	d.granted[i] = fate
+	switch {
+	case d.kept(unit), m.Role == history.Operator:
+		d.set(i, fate)
+		return true
+	case hadOne:
+		d.reserved += fate.Tokens - earlier.Tokens
+		return true
+	}
+	// Until it is settled how the message is shown, it is paid for as carried.
+	carried := fate.Tokens + carryTokens
+	d.reserved += carried
+	mayCarry = mayCarry && m.Role == history.User && m.Text != "" && d.left() >= spare
+	if (!mayCarry || d.cost(unit, bare) <= shortTurn || !d.hasWordsHost(unit)) && d.raise(unit, bare, spare) {
+		return true
+	}
+	if mayCarry && d.hasWordsHost(unit) {
+		if at, listed := slices.BinarySearch(d.carrying, unit); !listed {
+			d.carrying = slices.Insert(d.carrying, at, unit)
+		}
+		return true
+	}
+	d.reserved -= carried
+	delete(d.granted, i)
+	return false
+}
+
+// isCarried reports whether message i, of a dropped unit, is carried.
+func (d *draft) isCarried(i int) bool {
+	_, granted := d.granted[i]
+	return granted && d.fates[i].Action == plan.Drop
+}
+
+func (d *draft) carriedTokens(unit int) (tokens int) {
+	for i := d.h.Units[unit].Start; i < d.h.Units[unit].End; i++ {
+		if d.isCarried(i) {
+			tokens += d.granted[i].Tokens + carryTokens
+		}
+	}
+	return tokens
+}
+
+// hasWordsHost reports whether the view, up to a dropped unit, ends in a message
+// that can carry a user's.
+func (d *draft) hasWordsHost(unit int) bool {
+	for !d.kept(unit) {
+		unit--
+	}
+	return d.wordsHost(unit) >= 0
+}
+
+// wordsHost returns the user message that ends a unit or the head, or -1.
+func (d *draft) wordsHost(unit int) int {
+	start, end := d.span(unit)
+	for i := end - 1; i >= start; i-- {
+		switch m := d.h.Messages[i]; {
+		case m.Role == history.Operator, d.repeated[i]:
+		case m.Role == history.User && editable(m):
+			return i
+		default:
+			return -1
+		}
+	}
+	return -1
+}
+
+// closer returns the unit that must be kept together with a dropped one, or -1.
+// Its message is carried, and would have to follow a result.
+func (d *draft) closer(unit int) int {
+	at, _ := slices.BinarySearch(d.carrying, unit+1)
+	if at == len(d.carrying) || d.wordsHost(unit) >= 0 {
+		return -1
+	}
+	if slices.ContainsFunc(d.forms[unit:d.carrying[at]], func(f form) bool { return f > dropped }) {
+		return -1
+	}
+	return d.carrying[at]
+}

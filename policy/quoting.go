@@ -1,0 +1,127 @@
+package policy
+
+import (
+	"strings"
+
+	"winnow/internal/history/plan"
+	"winnow/internal/history/work"
+	"winnow/policy/internal/quote"
+	"winnow/scorer/items"
+)
+
+// ruleWorth is that of a line which sets a rule or draws a conclusion, in a
+// message that was written to be heeded and is not in view whole.
+const ruleWorth = 0.5
+
+// newQuoter returns a quoter of the text that still holds, with an entry as the
+// source of each line.
+func (r *record) newQuoter(x *items.Index, worth []float64) *quote.Quoter {
+	stale := stalePlaces(x, r.log, r.removed)
+	sources := make([]int32, len(x.Places))
+	for place := range sources {
+		sources[place] = items.None
+	}
+	var rules []int32
+	for n := range r.entries {
+		e := &r.entries[n]
+		if !r.mayQuote(e) && !r.isDeferred(e) || e.step != nil && e.step.Kind == work.Plan {
+			continue
+		}
+		heeded := e.kind == userEntry && r.d.voices[e.message] != outputVoice ||
+			e.kind == resultEntry && (e.step.Kind == work.Report || e.step.Kind == work.Ask || instructs(e.step))
+		target := ""
+		if e.kind == callEntry {
+			target = r.action(e.step, wholePath, headingBytes)
+		}
+		from, to := r.extent(e)
+		text := r.texts[e.message][min(from, len(r.texts[e.message])):min(to, len(r.texts[e.message]))]
+		isDiff := e.step != nil && e.step.Status != work.Failed && strings.Contains(text, "\n@@")
+		start, end := x.PlacesIn(e.message, from, to)
+		for place := start; place < end; place++ {
+			line := x.Lines[x.Places[place].Line].Text
+			switch {
+			case stale[place], work.IsFraming(line), isDiff && line[0] == '-':
+			case e.kind == callEntry && !e.main && strings.Contains(target, strings.TrimSpace(line)):
+				sources[place] = int32(n - 1) // the step's own row shows it
+			default:
+				sources[place] = int32(n)
+			}
+			if heeded && hasAny(line, ruleCues) {
+				rules = append(rules, place)
+			}
+		}
+	}
+	q := quote.New(x, worth, quote.Sources{Of: sources, Count: len(r.entries), Heading: r.headingTokens, Style: r.styleOf})
+	for _, place := range rules {
+		q.Favour(place, ruleWorth)
+	}
+	r.tell(q)
+	return q
+}
+
+// extent returns the part of its message's readable text that an entry is about.
+func (r *record) extent(e *entry) (from, to int) {
+	switch e.kind {
+	case callEntry:
+		return e.step.Start, e.step.End
+	case remarkEntry, answerEntry:
+		return 0, len(r.spoken(e))
+	default:
+		return 0, len(r.texts[e.message])
+	}
+}
+
+// isDeferred reports whether an entry's excerpts must wait for a later note,
+// because its own is on a user message.
+func (r *record) isDeferred(e *entry) bool {
+	return e.step != nil && e.unit < r.lastOpen && r.host(e) >= 0 && !r.mayQuote(e)
+}
+
+func wholePath(path string) string { return path }
+
+func (r *record) styleOf(source int32) quote.Style {
+	switch e := &r.entries[source]; {
+	case e.step == nil, e.step.Kind == work.Report:
+		return quote.Prose
+	case e.kind == resultEntry && e.step.Troubled && e.step.ReplacedBy == nil:
+		return quote.Errors
+	case e.step.Kind == work.Other:
+		return quote.Data
+	}
+	return quote.Code
+}
+
+// headingTokens returns what an entry's first excerpt adds beside itself.
+func (r *record) headingTokens(source int32) int {
+	if e := &r.entries[source]; e.detail == unlisted || r.isDeferred(e) {
+		return r.cost(e, unlisted) + r.paths.charge(e.step, r.d.h.Encoding, false)
+	}
+	return 0
+}
+
+// tell has the quoter note what the view shows.
+func (r *record) tell(q *quote.Quoter) {
+	for i, fate := range r.d.fates {
+		if r.d.isCarried(i) {
+			fate = r.d.granted[i]
+		}
+		switch fate.Action {
+		case plan.Keep:
+			q.Kept(i)
+		case plan.Stub:
+			q.Shown(fate.Text)
+		case plan.Drop:
+		}
+	}
+	for n := range r.entries {
+		if e := &r.entries[n]; e.detail > unlisted && r.host(e) >= 0 {
+			q.Shown(r.row(e, e.detail, wholePath))
+			if e.main && len(e.step.Target) <= targetBytes {
+				q.Shown(e.step.Target)
+			}
+			if e.step == nil && (e.detail == complete || len(r.spoken(e)) <= briefBytes) {
+				q.Shown(r.spoken(e))
+			}
+		}
+	}
+}
