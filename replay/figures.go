@@ -19,6 +19,7 @@ type figures struct {
 	MedianBill *float64 `json:"median_bill"`
 	Dearer     *float64 `json:"dearer"`
 	TotalBill  *float64 `json:"total_bill"`
+	storyFigures
 
 	Compactions     int        `json:"compactions"`
 	StepsOverBudget int        `json:"steps_over_budget"`
@@ -55,6 +56,7 @@ func newFigures(t trial, number int, runs []played) figures {
 	f := figures{Policy: t.name, Budget: t.settings.Budget}
 	var tokens, bill, paid, paidUntouched, paidOwn float64
 	var bills []float64
+	var story storyCounts
 	dearer := 0
 	for _, run := range runs {
 		o := run.outcomes[number]
@@ -71,6 +73,7 @@ func newFigures(t trial, number int, runs []played) figures {
 
 		f.Needed.add(o.needed)
 		f.Kept.add(o.kept)
+		story.add(o.story)
 		f.Compactions += o.compactions
 		f.StepsOverBudget += o.overBudget
 		tokens, bill, bills = tokens+one.Tokens, bill+one.Bill, append(bills, one.Bill)
@@ -78,7 +81,7 @@ func newFigures(t trial, number int, runs []played) figures {
 			dearer++
 		}
 	}
-	f.RunsOverBudget = len(f.Runs)
+	f.RunsOverBudget, f.storyFigures = len(f.Runs), story.figures()
 	f.FarValues = share(f.Kept.FarValues, f.Needed.FarValues)
 	f.FarLines = share(f.Kept.FarLines, f.Needed.FarLines)
 	f.NearValues = share(f.Kept.NearValues, f.Needed.NearValues)

@@ -52,6 +52,7 @@ type script struct {
 	*transcript.Run
 	parser wire.Parser // reads views back
 	texts  []string    // of each message
+	story  *story
 	steps  []step
 	actual actual
 }
@@ -73,6 +74,7 @@ func newScript(run *transcript.Run, settings config.Config) *script {
 	}
 	s.actual = newActual(s, settings)
 	s.texts = readable(h.Messages)
+	s.story = newStory(h)
 	s.findNeeds(values, true)
 	s.findNeeds(lines, false)
 	return s

@@ -32,6 +32,7 @@ type trial struct {
 // An outcome is what one trial made of one run.
 type outcome struct {
 	needed, kept needCounts
+	story        storyCounts
 	tokens       int
 	bill         float64 // at typical prices, for the logged text
 	costs        costs   // at the models' prices, against the run as it ran
@@ -132,6 +133,7 @@ func (s *script) play(t trial, drawing *picture) (outcome, error) {
 		}
 		if t.serve == nil && at.tokens > t.settings.Budget || t.serve != nil && v.Plan != nil {
 			o.checkNeeds(p.current, n, drawing)
+			o.story.check(p.current, v.Plan, at)
 		}
 		if v.OverBudget() {
 			o.overBudget++

@@ -17,6 +17,8 @@ type prompt struct {
 
 	text string          // of sent, once it has been searched
 	held map[string]bool // what has been looked for in it
+
+	reading *reading // of the story, once it has been measured
 }
 
 // messages returns what the upstream reads at a step.

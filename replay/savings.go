@@ -33,6 +33,7 @@ type savings struct {
 
 	Needed needCounts `json:"needed"`
 	Kept   needCounts `json:"kept"`
+	storyFigures
 
 	Runs []runSaving `json:"runs"`
 }
@@ -82,13 +83,16 @@ func (r *Replay) sumSavings(runs []played) savings {
 	if !r.options.Settings.Automatic() {
 		s.Budget = &r.budget
 	}
+	var story storyCounts
 	for _, run := range runs {
 		s.note(run)
+		story.add(run.served.story)
 		for _, currency := range slices.Sorted(maps.Keys(run.served.costs)) {
 			c := run.served.costs[currency]
 			s.Runs = append(s.Runs, runSaving{run.name, run.agent, run.model, run.steps, currency, c, c.bill(), run.served.compactions})
 		}
 	}
+	s.storyFigures = story.figures()
 	slices.Sort(s.Unpriced)
 	s.Unpriced = slices.Compact(s.Unpriced)
 	s.Totals = group(s.Runs, func(runSaving) string { return "" })

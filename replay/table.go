@@ -79,7 +79,7 @@ func (r *Report) WriteTable(w io.Writer) error {
 }
 
 func (s summary) comparison() string {
-	blocks := []string{wrap(s.scope()), s.policyGrid().String(), wrap(strings.Join(s.findings(), " "))}
+	blocks := []string{wrap(s.scope()), s.policyGrid().String(), s.storyGrid().String(), wrap(strings.Join(s.findings(), " "))}
 	if advice := s.Recommended; advice != nil {
 		blocks = append(blocks, s.budgetGrid().String(), wrap(fmt.Sprintf("Recommended: --budget %d. %s", advice.Budget, advice.Reason)))
 	} else if s.NoAdvice != "" {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -19,7 +20,7 @@ import (
 // replayedSettings are the flags of serve that shape a view, or price it.
 var replayedSettings = []string{
 	"budget", "window", "keep", "reply-reserve", "weights", "fill", "recent", "every-turn", "recall",
-	"protect-tools", "protect-patterns", "protect-share", "config",
+	"tool-kinds", "protect-tools", "protect-patterns", "protect-share", "config",
 	"cache-ttl", "prices-currency", "prices-input", "prices-output", "prices-cache-read", "prices-cache-write",
 }
 
@@ -32,6 +33,8 @@ type replayFlags struct {
 	input    inputFlags
 	json     bool
 	html     string
+	viewStep int
+	runName  string
 }
 
 func replayCommand() *cobra.Command {
@@ -64,6 +67,9 @@ Nothing is sent anywhere. A bad record is reported and left out, and the exit st
 	flags.BoolVar(&given.options.Quick, "quick", false, "try no other budgets, and so recommend none")
 	flags.BoolVar(&given.json, "json", false, "print JSON in place of the text")
 	flags.StringVar(&given.html, "html", "", "also write a page with curves and a picture of each run to this file")
+	flags.IntVar(&given.viewStep, "view", 0, "print what the model would have seen at this step, and nothing else")
+	flags.StringVar(&given.runName, "run", "", "with --view: the run's name, or a part of it")
+	cmd.MarkFlagsMutuallyExclusive("view", "html")
 	return cmd
 }
 
@@ -79,6 +85,9 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 	if !f.json && !slices.ContainsFunc(comparingFlags, cmd.Flags().Changed) {
 		f.options.Policies = nil
 	}
+	if f.runName != "" && !cmd.Flags().Changed("view") {
+		return errors.New("--run chooses the run for --view, which is not given")
+	}
 	if err := checkPagePath(f.html); err != nil {
 		return err
 	}
@@ -87,12 +96,27 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	return f.input.read(cmd, paths, func(runs *transcript.Set) error {
+		if cmd.Flags().Changed("view") {
+			return f.show(cmd, prepared, runs)
+		}
 		report, err := prepared.Run(cmd.Context(), runs)
 		if err != nil {
 			return err
 		}
 		return f.write(cmd.OutOrStdout(), report)
 	})
+}
+
+func (f *replayFlags) show(cmd *cobra.Command, prepared *replay.Replay, runs *transcript.Set) error {
+	shown, err := prepared.Show(cmd.Context(), runs, f.runName, f.viewStep)
+	if err != nil {
+		return fmt.Errorf("--view: %w", err)
+	}
+	if !f.json {
+		return shown.WriteText(cmd.OutOrStdout())
+	}
+	_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s\n", shown.Body)
+	return err
 }
 
 func (f *replayFlags) write(out io.Writer, report *replay.Report) error {
