@@ -106,6 +106,10 @@ func (a *archiver) saveIfAccepted(status int) {
 }
 
 func (a *archiver) save() {
+	if a.aside {
+		a.saved = a.write("store", func(context.Context) error { return nil })
+		return
+	}
 	a.saved = a.write("store", func(ctx context.Context) error { return a.store.Save(ctx, a.ref, a.snapshot) })
 	a.note("store lineage", a.notes)
 }

@@ -27,13 +27,19 @@ type requestBody struct {
 	sent    []byte // as the client sent it
 	decoded []byte // nil if winnow does not know its encoding
 
-	limit      int64
+	maxBody    int64
+	limit      int64 // what is read at most
 	inFlight   *semaphore.Weighted
 	most, held int64 // of inFlight
 }
 
-func (p *Proxy) newBody() *requestBody {
-	return &requestBody{limit: int64(p.options.Config.MaxBody), inFlight: p.inFlight, most: int64(p.options.Config.MaxInFlight)}
+func (p *Proxy) newBody(x *exchange) *requestBody {
+	maxBody := int64(p.options.Config.MaxBody)
+	limit := maxBody
+	if claudeSession(x.r.Header) != "" {
+		limit += maxBody / 4 // see checkSize
+	}
+	return &requestBody{maxBody: maxBody, limit: limit, inFlight: p.inFlight, most: int64(p.options.Config.MaxInFlight)}
 }
 
 func (b *requestBody) readFrom(x *exchange) error {
@@ -125,7 +131,21 @@ func tooLong(excess error) error {
 
 func (b *requestBody) tooLarge() error {
 	return apierror.New(http.StatusRequestEntityTooLarge, "request_too_large",
-		"the request body is larger than max_body, which is %d bytes (%.4g MiB)", b.limit, float64(b.limit)/(1<<20))
+		"the prompt is too long: the request body is larger than max_body, which is %d bytes (%.4g MiB); compact the conversation or raise that",
+		b.maxBody, float64(b.maxBody)/(1<<20))
+}
+
+// checkSize warns of a body that is near max_body. Claude Code compacts when it
+// is refused, by a side request that holds the whole history, so that may be larger.
+func (b *requestBody) checkSize(aside bool) (warning string, err error) {
+	size := int64(len(b.decoded))
+	switch {
+	case size > b.maxBody && !aside:
+		return "", b.tooLarge()
+	case size > b.maxBody*3/4:
+		return fmt.Sprintf("the request has %d%% of max_body; compact the conversation or raise that", 100*size/b.maxBody), nil
+	}
+	return "", nil
 }
 
 func unreadable(err error) error {

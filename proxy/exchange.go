@@ -71,7 +71,7 @@ func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 		return p.passThrough(x)
 	}
 
-	body := p.newBody()
+	body := p.newBody(x)
 	defer body.release()
 	if err := body.readFrom(x); err != nil {
 		return turn.Record{Format: format.Name()}, err

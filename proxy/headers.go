@@ -9,17 +9,19 @@ import (
 )
 
 const (
-	headerPrefix       = "X-Winnow-"
-	headerConversation = "X-Winnow-Conversation"
-	headerPolicy       = "X-Winnow-Policy"
-	headerBudget       = "X-Winnow-Budget"
-	headerWorkspace    = "X-Winnow-Workspace"
-	headerArm          = "X-Winnow-Arm"
-	headerTokensIn     = "X-Winnow-Tokens-In"
-	headerTokensSent   = "X-Winnow-Tokens-Sent"
-	headerOverBudget   = "X-Winnow-Over-Budget"
-	headerCompacted    = "X-Winnow-Compacted"
-	headerSession      = "X-Session-Id"
+	headerPrefix          = "X-Winnow-"
+	headerConversation    = "X-Winnow-Conversation"
+	headerPolicy          = "X-Winnow-Policy"
+	headerBudget          = "X-Winnow-Budget"
+	headerWorkspace       = "X-Winnow-Workspace"
+	headerArm             = "X-Winnow-Arm"
+	headerTokensIn        = "X-Winnow-Tokens-In"
+	headerTokensSent      = "X-Winnow-Tokens-Sent"
+	headerThinkingDropped = "X-Winnow-Thinking-Dropped"
+	headerWarning         = "X-Winnow-Warning"
+	headerOverBudget      = "X-Winnow-Over-Budget"
+	headerCompacted       = "X-Winnow-Compacted"
+	headerSession         = "X-Session-Id"
 )
 
 // endToEnd copies a header without what concerns only one connection.
@@ -58,6 +60,12 @@ func (p *prepared) describe(header http.Header) {
 	}
 	if p.view.Compacted && !p.observed {
 		header.Set(headerCompacted, string(p.view.Verdict().Cause))
+	}
+	if p.thinkingDropped {
+		header.Set(headerThinkingDropped, "true")
+	}
+	if p.warning != "" {
+		header.Set(headerWarning, p.warning)
 	}
 	if p.choice.arm != "" {
 		header.Set(headerArm, p.choice.arm)

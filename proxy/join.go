@@ -17,7 +17,14 @@ import (
 	"winnow/internal/wire/sse"
 )
 
-var errUnfinished = errors.New("the stream ended before its last event")
+// maxRoundBytes bounds a streamed round that may hold a recall, which winnow
+// must keep until it ends.
+const maxRoundBytes = 64 << 20
+
+var (
+	errUnfinished = errors.New("the stream ended before its last event")
+	errEndless    = errors.New("the stream is longer than 64 MiB, the most for a reply that may hold a recall")
+)
 
 // join reads a round in which the model may recall. It reports whether another
 // round must follow.
@@ -110,9 +117,13 @@ func (d *dialogue) readStream(c *call) (wire.Reply, error) {
 	}
 	buffer := buffers.Get(readBytes)[:readBytes]
 	defer buffers.Put(buffer)
-	for err == nil && !last && !d.reply.failed() {
+	for read := 0; err == nil && !last && !d.reply.failed(); {
 		var n int
 		n, err = body.Read(buffer)
+		read += n
+		if read > maxRoundBytes {
+			return wire.Reply{}, errEndless
+		}
 		err = errors.Join(err, parser.Feed(buffer[:n], take))
 		if errors.Is(err, io.EOF) {
 			parser.Flush(take)

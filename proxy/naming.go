@@ -20,6 +20,9 @@ type place struct {
 	ref    store.Ref
 	family store.Ref     // picks the arm; conversations that opened alike share it
 	notes  lineage.Write // lets later requests find the conversation
+	// aside means that nothing will go on from the request. It reads the journal
+	// of its family, and leaves no trace there or in the archive.
+	aside bool
 }
 
 // place names a request's conversation.
@@ -36,6 +39,10 @@ func (p *Proxy) place(x *exchange, request *wire.Request) (place, error) {
 	}
 	if name != "" {
 		ref := x.caller.Conversation(name)
+		if isAside(x.r.Header, request) {
+			given, _ := caller.SplitID(name)
+			return place{ref: x.caller.Conversation(given + asideSuffix), family: ref, aside: true}, nil
+		}
 		return place{ref: ref, family: ref}, nil
 	}
 
@@ -46,9 +53,17 @@ func (p *Proxy) place(x *exchange, request *wire.Request) (place, error) {
 	return place{ref: x.caller.Conversation(opening + branch), family: family, notes: notes}, nil
 }
 
+// journalRef returns the conversation whose journal applies.
+func (p place) journalRef() store.Ref {
+	if p.aside {
+		return p.family
+	}
+	return p.ref
+}
+
 // sessionName returns what an agent calls its conversation, or "".
 func sessionName(header http.Header) string {
-	session := cmp.Or(header.Get(headerSession), header.Get("Session-Id"), header.Get("Session_id"))
+	session := cmp.Or(claudeSession(header), header.Get(headerSession), header.Get("Session-Id"), header.Get("Session_id"))
 	// Codex's subagents share its session, and each has a thread of its own.
 	if thread := header.Get("Thread-Id"); session != "" && thread != "" && thread != session {
 		return session + "." + thread

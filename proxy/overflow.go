@@ -21,10 +21,10 @@ const (
 	maxPeek = 2 << 20
 )
 
-// tighten shrinks the view if the upstream has refused it as too large, under
-// any status, and reports whether it did. If not, the reply can still be read.
-func (d *dialogue) tighten(c *call) bool {
-	if !d.adapts {
+// retry changes the view if the upstream has refused it, under any status, for
+// a cause that winnow can mend. If it reports false, the reply can still be read.
+func (d *dialogue) retry(c *call) bool {
+	if !d.adapts && !d.enriched {
 		return false
 	}
 	failure, opening := d.peekFailure(c)
@@ -32,6 +32,33 @@ func (d *dialogue) tighten(c *call) bool {
 		return false
 	}
 	defer d.work()()
+	if !d.dropThinking(c, failure) && !d.tighten(c, failure) {
+		return false
+	}
+	if !d.joining && !d.reply.restart() {
+		d.resume(opening)
+	}
+	return true
+}
+
+// dropThinking mends a refusal of signed thinking, unless winnow cannot be its
+// cause: neither this request nor an earlier one of its conversation was edited.
+func (d *dialogue) dropThinking(c *call, failure []byte) bool {
+	if !bytes.Contains(failure, []byte("bound to a different conversation")) ||
+		d.untouched() && !d.archiver.journal.WasEdited(d.ctx, d.journalRef()) || !d.view.DropThinking() {
+		return false
+	}
+	c.round.Status = http.StatusBadRequest
+	d.thinkingDropped = true
+	d.faults.last = "the upstream refused thinking as bound to another prefix; sent the request again without it"
+	return true
+}
+
+// tighten shrinks a view that was refused as too large.
+func (d *dialogue) tighten(c *call, failure []byte) bool {
+	if !d.adapts {
+		return false
+	}
 	limit, refused := refusal.Read(c.StatusCode, failure[:min(len(failure), maxErrorBytes)], d.view.Size)
 	if refused && c.StatusCode == http.StatusOK {
 		c.round.Status = http.StatusBadRequest // so it is neither billed nor remembered
@@ -41,9 +68,6 @@ func (d *dialogue) tighten(c *call) bool {
 	}
 	d.faults.last = "the upstream refused " + strconv.Itoa(c.round.Sent) + " tokens as too large; compacted harder"
 	d.tightenings++
-	if !d.joining && !d.reply.restart() {
-		d.resume(opening)
-	}
 	return true
 }
 

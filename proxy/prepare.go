@@ -24,6 +24,9 @@ type prepared struct {
 	adapts   bool // the view learns from the upstream's replies
 	journals bool // the journal keeps what it learns, in observe mode only of the cache
 	enriched bool // the view has a workspace's additions
+
+	thinkingDropped bool   // after the upstream refused it
+	warning         string // for the client and the log
 }
 
 // prepare parses a request and plans its first view.
@@ -46,6 +49,11 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 		return nil, err
 	}
 	made := &prepared{request: request, place: at, choice: chosen, observed: p.options.Config.Observe}
+	made.warning, err = body.checkSize(at.aside)
+	if err != nil {
+		return nil, err
+	}
+	x.faults.warning = made.warning
 	made.adapts = chosen.Policy != turn.PolicyFull && !made.observed
 
 	if x.workspace != "" && !made.observed {
@@ -64,9 +72,9 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 	limits := chosen.limits
 	limits.Now = x.start
 	scope := shortHash(fmt.Appendln(nil, at.ref.Tenant, chosen.policy.fingerprint, limits.Scope(), format.Name(), clip(request.Model)))
-	made.journals = made.adapts || made.observed && limits.Keep > 0
+	made.journals = made.adapts || made.enriched || made.observed && limits.Keep > 0
 	if made.journals {
-		page, err := p.archive.journal.Open(x.ctx, at.ref, scope, request.History)
+		page, err := p.archive.journal.Open(x.ctx, at.journalRef(), scope, request.History)
 		x.faults.noteStore(err)
 		made.page = *page
 	}
@@ -95,7 +103,7 @@ func parse(parser wire.Parser, format wire.Format, body *requestBody) (*wire.Req
 // additions asks for the rules and facts of a request's workspace.
 func (p *Proxy) additions(x *exchange, made *prepared) (turn.Additions, error) {
 	prompt := turn.Prompt{
-		Caller: x.caller, Workspace: x.workspace, Conversation: made.ref.Conversation, History: made.request.History,
+		Caller: x.caller, Workspace: x.workspace, Conversation: made.journalRef().Conversation, History: made.request.History,
 		Budget: int(float64(made.choice.limits.Budget) / max(made.choice.TokenRatio, 1)),
 	}
 	var additions turn.Additions
@@ -108,7 +116,7 @@ func (p *Proxy) additions(x *exchange, made *prepared) (turn.Additions, error) {
 }
 
 // untouched reports whether the next round sends the client's own bytes.
-func (p *prepared) untouched() bool { return p.observed || p.view.Plan == nil && !p.enriched }
+func (p *prepared) untouched() bool { return p.observed || !p.view.Edited() && !p.enriched }
 
 // sent returns the tokens of what the upstream really gets.
 func (p *prepared) sent() int {

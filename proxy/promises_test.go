@@ -189,9 +189,13 @@ func (r *promiseRun) checkNothingIsLost(reproducible bool) {
 	r.upstream.SetModel(nil)
 	r.ask(r.w)
 	view := r.upstream.Take()[0]
+	if !reproducible {
+		r.upstream.Expect(ErrBound) // the replica lacks the hidden rounds, and must recover
+	}
 	if r.ask(r.replica); !bytes.Equal(r.upstream.Take()[0].Body, view.Body) && reproducible {
 		r.fail("a replica makes another view")
 	}
+	r.upstream.Expect(nil)
 	for i, m := range r.prompt.Messages {
 		if !view.OffersRecall() || i%3 != r.g.run%3 || strings.Contains(view.Text(), m.Text) || tokens.O200k().Count(m.Text) > 2*r.budget {
 			continue

@@ -80,7 +80,7 @@ func (p *Proxy) route() {
 	p.router = chi.NewRouter()
 	p.router.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		writeError(w, r, apierror.New(http.StatusNotFound, "unknown_route",
-			"no route for %s %q; a client's base URL must end in /v1", r.Method, r.URL.Path))
+			"no route for %s %q; a client's base URL must end in /v1, but for Anthropic's clients, which add that", r.Method, r.URL.Path))
 	})
 	p.router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) {
 		writeError(w, r, apierror.New(http.StatusMethodNotAllowed, "method_not_allowed", "%q does not take %s", r.URL.Path, r.Method))

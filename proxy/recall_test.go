@@ -174,7 +174,7 @@ func TestTextBeforeARecallReachesTheClientOnce(t *testing.T) {
 func TestEndlessRecallIsCapped(t *testing.T) {
 	eachMode(t, func(t *testing.T, m mode) {
 		upstream := NewUpstream(t, func(r *Request) Reply {
-			if m.tools && !slices.Contains(r.Tools, "_recall") || strings.Contains(r.Last().Text, "no more recalls") {
+			if m.tools && !slices.Contains(r.Tools, "_recall") || strings.Contains(r.Extra, `"none"`) || strings.Contains(r.Last().Text, "no more recalls") {
 				return Reply{Text: "I give up."}
 			}
 			return Recall(r, "§deadbeef", 1)
@@ -192,7 +192,12 @@ func TestEndlessRecallIsCapped(t *testing.T) {
 		}
 
 		stubborn := Recall(upstream.Take()[0], "§deadbeef", 1)
-		upstream.SetModel(Script(stubborn))
+		upstream.SetModel(func(r *Request) Reply {
+			if r.OffersRecall() {
+				return Recall(r, "§deadbeef", 1)
+			}
+			return stubborn
+		})
 		reply := w.Post(m, prompt)
 		if !strings.Contains(string(reply.Body), "recall_limit") || strings.Contains(string(reply.Body), "deadbeef") || len(upstream.Take()) != 9 {
 			t.Errorf("status %d: %s", reply.Status, reply.Body)

@@ -3,10 +3,12 @@ package proxy
 import (
 	"maps"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
 	"winnow/internal/web/apierror"
+	"winnow/internal/wire/anthropic"
 )
 
 const (
@@ -84,7 +86,18 @@ func (c *replier) fail(failure *apierror.Error) {
 }
 
 // writeError answers with an error of winnow's own.
-func writeError(w http.ResponseWriter, _ *http.Request, err error) { apierror.Write(w, err) }
+// A client of Anthropic's API gets its shape on every route but winnow's own.
+func writeError(w http.ResponseWriter, r *http.Request, err error) {
+	failure, format := apierror.From(err), formatOf(r)
+	if format == nil && r.Header.Get("Anthropic-Version") != "" && !strings.HasPrefix(r.URL.Path, "/winnow/") {
+		format = anthropic.Format{}
+	}
+	if format == nil {
+		apierror.Write(w, failure)
+		return
+	}
+	failure.WriteAs(w, format.ErrorBody(failure))
+}
 
 // end writes a stream's last events.
 func (c *replier) end(events []byte) {

@@ -17,6 +17,7 @@ var errClientGone = errors.New("the client hung up")
 
 // faults is what went wrong in a request. It is only ever reported.
 type faults struct {
+	warning    string // of a limit that is near
 	last       string
 	upstream   bool
 	clientGone bool
@@ -43,7 +44,7 @@ func (d *dialogue) record() turn.Record {
 		History: d.request.History, TokensIn: d.request.History.Tokens(),
 		Plan: d.view.Plan, TokensSent: d.view.Tokens, OverBudget: d.view.OverBudget(), Compacted: d.view.Compacted,
 		Verdict: d.view.Verdict(), FirstCut: d.view.Entry().Cut.First, Uncached: d.view.Uncached(),
-		Recalls: d.recalls, RecallMisses: d.misses, ArchiveMissed: d.archiver.missed, Stranger: d.archiver.saved == nil,
+		Recalls: d.recalls, RecallMisses: d.misses, ArchiveMissed: d.archiver.missed, Aside: d.aside, Stranger: d.archiver.saved == nil,
 	}
 	if d.workspace != "" {
 		r.ReplyText, r.ReplyCalls = d.answer.Text, d.answer.Calls
@@ -63,7 +64,7 @@ func (p *Proxy) report(x *exchange, r *turn.Record) {
 		observe(x.ctx, r)
 	}
 	level := slog.LevelInfo
-	if r.UpstreamFault || r.StoreFaults > 0 || r.MissedBudget() {
+	if r.UpstreamFault || r.StoreFaults > 0 || r.MissedBudget() || x.faults.warning != "" {
 		level = slog.LevelWarn
 	}
 	if p.options.Logger.Enabled(x.ctx, level) {
@@ -91,7 +92,7 @@ func logLine(x *exchange, r *turn.Record) []slog.Attr {
 	}
 	for _, optional := range []slog.Attr{
 		slog.String("why", string(r.Verdict.Cause)), slog.String("arm", r.Arm), slog.String("workspace", clip(r.Workspace)), slog.String("unmanaged", r.Unmanaged),
-		slog.String("store_fault", x.faults.lastStore), slog.String("fault", x.faults.last),
+		slog.String("store_fault", x.faults.lastStore), slog.String("fault", x.faults.last), slog.String("warning", x.faults.warning),
 	} {
 		if optional.Value.String() != "" {
 			attrs = append(attrs, optional)

@@ -68,7 +68,7 @@ func (d *dialogue) receive(c *call) (more bool, err error) {
 		d.joining, d.joiner = true, d.format.Join(d.request, d.view.Offer())
 	}
 	switch {
-	case d.tighten(c):
+	case d.retry(c):
 		return true, nil
 	case accepted && d.joining:
 		return d.join(c)
@@ -100,7 +100,7 @@ func (d *dialogue) settle() {
 	defer d.work()()
 	// Only what led to a view that the upstream took is worth remembering.
 	last := d.rounds[len(d.rounds)-1]
-	if d.journals && last.Status == http.StatusOK && !last.Hidden {
+	if d.journals && !d.aside && last.Status == http.StatusOK && !last.Hidden {
 		d.archiver.note("store journal", d.page.Write(d.view.Entry()))
 	}
 	d.archiver.settle()

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"strings"
+	"time"
 
 	"winnow/internal/base/buffers"
 )
@@ -55,6 +56,15 @@ type Message struct {
 
 	Defines []string // the tools that it declares, as the request's own tools would
 	Program string   // the id of the call whose program it is part of; they share a unit
+
+	Hosted string   // the calls and results of tools that the provider ran in this turn
+	Loads  []string // the deferred tools that are part of the prompt from here on
+	Failed bool     // the client marked this result as an error
+
+	// Bare is the message without its signed thinking; nil if it has none.
+	Bare *Message
+	// CacheTTL is the lifetime of its last cache marker, in formats that move them.
+	CacheTTL time.Duration
 
 	// Key is the provider's name for the element, if it has one. A request may
 	// hold each only once.
@@ -116,7 +126,7 @@ func (m *Message) Readable() string {
 // Recallable returns what a recall gives back: the content and then each call
 // as name(arguments), on a new line.
 func (m *Message) Recallable() string {
-	return m.joinCalls(func(c Call) string { return c.Name + "(" + c.Arguments + ")" })
+	return m.joinCalls(func(c Call) string { return c.Name + "(" + c.Arguments + ")" }) + m.Hosted
 }
 
 func (m *Message) joinCalls(describe func(Call) string) string {

@@ -96,6 +96,8 @@ type Record struct {
 	FirstCut   bool         // the view follows the conversation's first compaction
 	Uncached   bool         // the conversation's replies show that the upstream caches nothing
 
+	Aside bool // a side request, such as for a title: its history is not stored
+
 	Rounds       []Round
 	Recalls      int
 	RecallMisses int

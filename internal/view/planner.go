@@ -3,7 +3,9 @@ package view
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"encoding/hex"
 	"fmt"
+	"io"
 	"runtime"
 	"sync"
 
@@ -26,6 +28,7 @@ type Plans struct {
 // A planned is a plan and the messages that it has edited.
 type planned struct {
 	plan *plan.Plan
+	sum  string // of what it shows
 
 	mu     sync.Mutex
 	edited map[int]edit
@@ -65,6 +68,7 @@ func (p Planner) plan(h *history.History, terms plan.Terms, cut plan.Cut) *plann
 	p.Plans.running <- struct{}{}
 	defer func() { <-p.Plans.running }()
 	made := &planned{plan: p.Policy.Plan(h, terms, cut), edited: map[int]edit{}}
+	made.sum = sumOf(made.plan)
 	if made.plan != nil {
 		size := 0
 		for i, fate := range made.plan.Fates {
@@ -78,11 +82,24 @@ func (p Planner) plan(h *history.History, terms plan.Terms, cut plan.Cut) *plann
 	return made
 }
 
+func sumOf(made *plan.Plan) string {
+	if made == nil {
+		return "whole"
+	}
+	hash := sha256.New()
+	hash.Write([]byte{byte(made.Offer)})
+	for _, fate := range made.Fates {
+		hash.Write([]byte{byte(fate.Action)})
+		_, _ = io.WriteString(hash, fate.Text+fate.Note) // a hash takes all
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:8])
+}
+
 // apply returns message i as the plan has it, or nil if it is dropped.
 func (p *planned) apply(format wire.Format, i int, m *history.Message) rawjson.Value {
 	fate := p.plan.Fate(i)
 	switch {
-	case fate.Action == plan.Drop:
+	case fate.Action == plan.Drop, m.Raw == nil:
 		return nil
 	case fate.Action == plan.Keep && fate.Note == "":
 		return m.Raw

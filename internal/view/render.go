@@ -21,20 +21,31 @@ func (v *View) Body() []byte {
 	r.messages(0, v.h.Head)
 	rounds := v.entry.Rounds
 	for u := 0; u <= len(v.h.Units); u++ {
+		var last [][]byte
 		for ; len(rounds) > 0 && rounds[0].After == u && !rounds[0].Mixed; rounds = rounds[1:] {
 			r.hidden(rounds[0])
+			last = rounds[0].Last
 		}
 		switch {
 		case u == len(v.h.Units):
 		case len(rounds) > 0 && rounds[0].After == u:
 			r.mixed(rounds[0], v.h.Units[u])
 			rounds = rounds[1:]
+		case last != nil:
+			r.mixed(journal.Round{After: u, Turn: last}, v.h.Units[u])
 		default:
 			r.messages(v.h.Units[u].Start, v.h.Units[u].End)
 		}
 		clear(r.spliced)
 	}
-	return r.format.Assemble(wire.Prompt{Request: v.request, Parts: r.out, RecallTools: v.Offer() == plan.ByTool && !v.closed})
+	prompt := wire.Prompt{Request: v.request, Parts: r.out}
+	if v.entry.Cut.Units > 0 {
+		prompt.Still = v.h.End(v.entry.Cut.Units)
+	}
+	if v.Offer() == plan.ByTool && (!v.closed || v.keepsTools()) {
+		prompt.RecallTools, prompt.NoCalls = true, v.closed
+	}
+	return r.format.Assemble(prompt)
 }
 
 type renderer struct {
@@ -42,12 +53,14 @@ type renderer struct {
 	format     wire.Format
 	out        []wire.Part
 	spliced    map[string]bool // the keys of what hidden rounds have put in out
+	at         int             // the index of the last message passed
 	lastResult int             // the place in out of the last tool result that can be edited
 }
 
 func (r *renderer) messages(from, to int) {
 	for i := from; i < to; i++ {
 		m := r.h.Messages[i]
+		r.at = i
 		raw := r.planned.apply(r.format, i, m)
 		if call, late := r.h.LateCall(i); late {
 			raw = r.pair(call, i, raw)
@@ -58,7 +71,7 @@ func (r *renderer) messages(from, to int) {
 		if m.Role == history.Tool && !m.Frozen {
 			r.lastResult = len(r.out)
 		}
-		r.out = append(r.out, wire.Part{Raw: raw, Of: m})
+		r.out = append(r.out, wire.Part{Raw: raw, Of: m, At: i})
 	}
 }
 
@@ -79,7 +92,7 @@ func (r *renderer) pair(call, result int, raw rawjson.Value) rawjson.Value {
 // add appends messages that the client did not send.
 func (r *renderer) add(messages ...rawjson.Value) {
 	for _, raw := range messages {
-		r.out = append(r.out, wire.Part{Raw: raw})
+		r.out = append(r.out, wire.Part{Raw: raw, At: r.at})
 	}
 }
 
@@ -105,17 +118,16 @@ func (r *renderer) hidden(round journal.Round) {
 // mixed puts the model's turn as it was in place of the client's copy, which
 // lacks the recalls, and gives all results in the order of their calls.
 func (r *renderer) mixed(round journal.Round, unit history.Unit) {
+	r.at = unit.Start + len(r.modelTurn(round.After)) - 1
 	r.turn(round)
 	results, after := r.results(round)
 	order := map[string]int{}
-	for _, raw := range round.Turn {
-		if element, err := r.format.Split(raw, r.h.Encoding); err == nil {
-			for _, call := range element.Parts[0].Calls {
-				order[call.ID] = len(order)
-			}
+	for _, m := range r.readTurn(round.Turn) {
+		for _, call := range m.Calls {
+			order[call.ID] = len(order)
 		}
 	}
-	i, given := unit.Start+len(r.modelTurn(round.After)), 0
+	i, given := r.at+1, 0
 	for ; i < unit.End && r.h.Messages[i].Role == history.Tool; i++ {
 		for ; given < len(results) && order[round.Answers[given].CallID] < order[r.h.Messages[i].Answers]; given++ {
 			r.add(results[given])
@@ -150,7 +162,7 @@ func (r *renderer) results(round journal.Round) (results, after []rawjson.Value)
 }
 
 // line answers the one-line form. A tool's text must not speak as the user, so
-// it goes into a tool result, or withheld if the view has none.
+// it goes into a tool result, or is withheld if the view has none.
 func (r *renderer) line(answer journal.Answer) {
 	said, holder := answer.Text, len(r.out)
 	switch {

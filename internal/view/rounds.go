@@ -52,11 +52,41 @@ func fingerprint(text string, calls []history.Call) string {
 	return hex.EncodeToString(sum[:12])
 }
 
-// Conclude binds this request's rounds to the reply that the client got.
+// readTurn parses a turn that the model made. What cannot be read is left out.
+func (v *View) readTurn(turn [][]byte) []*history.Message {
+	var messages []*history.Message
+	for _, raw := range turn {
+		if element, err := v.request.Format.Split(raw, v.h.Encoding); err == nil {
+			messages = append(messages, element.Parts...)
+		}
+	}
+	return messages
+}
+
+// Conclude binds this request's rounds to the reply that the client got, which
+// has the text of all of them.
 func (v *View) Conclude(text string, last wire.Reply) {
+	var round *journal.Round
+	merged := text != last.Text // the client's copy is more than the last round
 	for i := range v.entry.Rounds {
-		if round := &v.entry.Rounds[i]; round.After == len(v.h.Units) {
+		if v.entry.Rounds[i].After == len(v.h.Units) {
+			round = &v.entry.Rounds[i]
 			round.Reply, round.ReplyKeys = fingerprint(text, last.Calls), last.Keys
+			merged = merged || slices.ContainsFunc(v.readTurn(round.Turn), func(m *history.Message) bool {
+				return !m.Frozen && (m.ReasoningTokens > 0 || m.Bare != nil || len(m.Media) > 0)
+			})
+		}
+	}
+	if round == nil {
+		return
+	}
+	for _, raw := range last.Turn {
+		for _, m := range v.readTurn([][]byte{raw}) {
+			round.Echoed = round.Echoed || m.Bare != nil
+			if merged && !round.Mixed {
+				round.Last, round.LastTokens = append(round.Last, m.Raw), round.LastTokens+m.Tokens
+				round.Signed = round.Signed || m.Bare != nil
+			}
 		}
 	}
 }
@@ -74,7 +104,8 @@ func (v *View) extra(round journal.Round) plan.Extra {
 	for _, answer := range round.Answers {
 		extra.Tokens += answer.Tokens
 	}
-	if round.Mixed && round.After < len(v.h.Units) {
+	if (round.Mixed || round.Last != nil) && round.After < len(v.h.Units) {
+		extra.Tokens += round.LastTokens
 		for _, m := range v.modelTurn(round.After) {
 			extra.Tokens -= m.Tokens // the round's turn stands in for the client's
 		}
@@ -101,10 +132,11 @@ func (v *View) liveTokens() int {
 func (v *View) floor() int {
 	terms := v.terms()
 	terms.Budget = v.budget()
-	if smallest := v.planner.plan(v.h, terms, plan.Cut{Units: len(v.h.Units), Reserve: terms.Budget}).plan; smallest != nil {
+	h := v.asOf(len(v.h.Units))
+	if smallest := v.planner.plan(h, terms, plan.Cut{Units: len(v.h.Units), Reserve: terms.Budget}).plan; smallest != nil {
 		return smallest.Tokens
 	}
-	return v.h.Tokens()
+	return h.Tokens()
 }
 
 // makeRoom brings a view with rounds back within its budget. Older answers fall
@@ -114,6 +146,7 @@ func (v *View) makeRoom(keep int) {
 	if v.count(); v.Tokens <= v.ceiling() {
 		return
 	}
+	v.voidRounds()
 	room := v.budget() - v.floor()
 	v.entry.Rounds = slices.DeleteFunc(v.entry.Rounds, func(r journal.Round) bool { return !v.live(r) })
 	v.shrinkUntil(room/2, 1)

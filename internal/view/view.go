@@ -28,12 +28,12 @@ type Settings struct {
 
 // A View is a history with a plan applied and hidden rounds put back.
 type View struct {
-	Plan      *plan.Plan // nil when the request is untouched
+	Plan      *plan.Plan // nil when nothing is evicted
 	Tokens    int
 	Compacted bool // the prefix moved at this request
 
 	request  *wire.Request
-	h        *history.History
+	h        *history.History // without the thinking that is void
 	planner  Planner
 	planned  *planned
 	settings Settings
@@ -50,9 +50,10 @@ type View struct {
 func New(request *wire.Request, planner Planner, settings Settings, entry journal.Entry) *View {
 	v := &View{request: request, h: request.History, planner: planner, settings: settings, entry: entry}
 	v.entry.Rounds = slices.DeleteFunc(slices.Clone(entry.Rounds), func(r journal.Round) bool { return !v.continues(r) })
+	lostRounds := slices.ContainsFunc(entry.Rounds, func(r journal.Round) bool { return r.After < len(v.h.Units) && !v.continues(r) })
 	terms := v.withDiscount(v.terms())
 	terms.Auto = v.auto()
-	cut, verdict := planner.Policy.Decide(v.h, terms)
+	cut, verdict := planner.Policy.Decide(request.History, terms)
 	v.verdict = verdict
 	v.noteRequest()
 	v.compact(cut)
@@ -64,6 +65,11 @@ func New(request *wire.Request, planner Planner, settings Settings, entry journa
 			v.compactNow(plan.OverBudget)
 		}
 	}
+	// It also went by sizes with thinking, and a plan made without may keep more.
+	if v.h != request.History && v.Tokens > v.ceiling() && v.entry.Cut.Units < len(v.h.Units) && v.entry.Cut.Units > 0 {
+		v.compactNow(plan.OverBudget)
+	}
+	v.noticeDrift(entry, lostRounds)
 	if len(v.entry.Rounds) > 0 {
 		v.makeRoom(0)
 	}
@@ -71,7 +77,10 @@ func New(request *wire.Request, planner Planner, settings Settings, entry journa
 }
 
 // Entry returns what later requests need to know.
-func (v *View) Entry() journal.Entry { return v.entry }
+func (v *View) Entry() journal.Entry { return v.withThinking(v.entry) }
+
+// Edited reports whether the view differs from the request.
+func (v *View) Edited() bool { return v.Plan != nil || v.h != v.request.History }
 
 // Offer returns how the model is told that it may recall.
 func (v *View) Offer() plan.Offer {
@@ -97,19 +106,23 @@ func (v *View) terms() plan.Terms {
 
 // compact makes the view that follows from a cut.
 func (v *View) compact(cut plan.Cut) {
-	v.entry.Cut = cut
+	if cut != v.entry.Cut {
+		v.voidRounds()
+	}
+	v.entry.Cut, v.h = cut, v.asOf(cut.Units)
 	v.planned = v.planner.plan(v.h, v.terms(), cut)
 	v.Plan = v.planned.plan
 	v.entry.Rounds = slices.DeleteFunc(v.entry.Rounds, func(r journal.Round) bool {
 		return v.Plan == nil || !v.extra(r).Survives(cut)
 	})
-	v.Compacted = v.Compacted || v.Plan != nil && cut.Units == len(v.h.Units)
+	v.Compacted = v.Compacted || v.Edited() && cut.Units == len(v.h.Units)
 	v.count()
 }
 
 // compactNow compacts at the end of the history, leaving room for the rounds
 // that the model has yet to read.
 func (v *View) compactNow(cause plan.Cause) {
+	v.voidRounds()
 	v.entry.Ratio = v.entry.Seen
 	last := v.entry.Cut
 	first := last.Units == 0 || last.First && last.Units == len(v.h.Units)

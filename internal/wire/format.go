@@ -57,6 +57,11 @@ type Options struct {
 	Constraints Constraints
 	// LateTools means that the recall tools follow the head, which stays cached.
 	LateTools bool
+	// Deferred is the tokens of each tool that counts only once a message loads it.
+	Deferred map[string]int
+
+	KeepsThinking bool // the model binds no thinking to its prefix, and may want it back
+	FixedTools    bool // tools that were once offered must stay
 }
 
 // A Writer makes the parts of a view.
@@ -83,12 +88,15 @@ type Prompt struct {
 	*Request
 	Parts       []Part
 	RecallTools bool // they join the request's tools
+	NoCalls     bool // the model must answer in words
+	Still       int  // how many of the history's messages the last compaction covers
 }
 
 // A Part is one message of a view.
 type Part struct {
 	Raw rawjson.Value
 	Of  *history.Message // that it shows, perhaps edited; nil if the client sent none such
+	At  int              // the index of that message, or of the one that it follows
 }
 
 // A Watcher reads replies that pass unchanged.
@@ -155,7 +163,7 @@ type Resumer interface {
 type Reply struct {
 	Outcome Outcome
 	// Turn is the reply as a request carries it, with its reasoning and its
-	// signatures. It is set only when the model recalled.
+	// signatures.
 	Turn    []rawjson.Value
 	Keys    []string       // the provider's names for its elements
 	Text    string         // for the client

@@ -39,3 +39,11 @@ func PartTokens(part rawjson.Value, encoding *tokens.Encoding) int {
 	}
 	return CountValue(encoding, part)
 }
+
+// ThinkingTokens estimates one of Anthropic's thinking blocks. Its text may be a
+// summary or empty, while its signature holds all of it, encrypted.
+func ThinkingTokens(block rawjson.Value, encoding *tokens.Encoding) int {
+	const wrapping, bytesPerToken = 200, 4
+	sealed := len(block.Get("signature")) + len(block.Get("data"))
+	return max(CountValue(encoding, block.Get("thinking")), (sealed*3/4-wrapping)/bytesPerToken)
+}

@@ -85,9 +85,12 @@ func (v memoView) remember(known *remembered) {
 	}
 	size := 192 + len(known.element.Raw)
 	for _, part := range known.element.Parts {
-		size += 288 + len(part.Text)
+		size += 288 + len(part.Text) + len(part.Hosted)
 		if len(known.element.Parts) > 1 {
 			size += len(part.Raw)
+		}
+		if part.Bare != nil {
+			size += 288 + len(part.Bare.Raw)
 		}
 		for _, call := range part.Calls {
 			size += 96 + len(call.Arguments) + len(call.Values)

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -91,9 +92,11 @@ func (p Parser) parse(format Format, body []byte) (*Request, error) {
 	if err != nil {
 		return nil, err
 	}
+	request.chargeLoads(messages)
 	request.History = history.New(messages, request.Fixed, encoding)
 	inEnvelope := len(request.Constraints.Tools)
 	for _, m := range messages {
+		request.CacheTTL = cmp.Or(m.CacheTTL, request.CacheTTL) // the last marker keeps the history
 		if len(m.Defines) > 0 {
 			request.Constraints.Tools = append(request.Constraints.Tools, m.Defines...)
 			request.Offer, request.LateTools = request.Constraints.Offer(), inEnvelope == 0
@@ -104,6 +107,27 @@ func (p Parser) parse(format Format, body []byte) (*Request, error) {
 		request.Offer = plan.NoRecall
 	}
 	return request, nil
+}
+
+// chargeLoads counts each deferred tool with the first message that loads it.
+func (r *Request) chargeLoads(messages []*history.Message) {
+	for i := 0; i < len(messages) && len(r.Deferred) > 0; i++ {
+		loaded := 0
+		for _, name := range messages[i].Loads {
+			loaded += r.Deferred[name]
+			delete(r.Deferred, name)
+		}
+		if loaded == 0 {
+			continue
+		}
+		charged := *messages[i]
+		charged.Tokens += loaded
+		if charged.Bare != nil {
+			charged.Bare = new(*charged.Bare)
+			charged.Bare.Tokens += loaded
+		}
+		messages[i] = &charged
+	}
 }
 
 // split takes the history out of a body, in one pass.

@@ -10,6 +10,7 @@ import (
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
 	"winnow/internal/wire"
+	"winnow/internal/wire/anthropic"
 	"winnow/internal/wire/formats"
 	"winnow/internal/wire/rawjson"
 	"winnow/replay/transcript/agentlog"
@@ -84,6 +85,9 @@ const maxWrapping = 3
 func findBody(value rawjson.Value, depth int) (rawjson.Value, wire.Format) {
 	for _, format := range formats.All {
 		if !value.Get(format.Key()).IsNull() {
+			if anthropic.Recognises(value) {
+				format = anthropic.Format{}
+			}
 			return value, format
 		}
 	}
@@ -152,6 +156,9 @@ func (r record) parseList(parser wire.Parser) (*wire.Request, error) {
 	}
 	if r.formats == nil {
 		r.formats = formats.All
+		if anthropic.Recognises(rawjson.Object().With("messages", r.value)) {
+			r.formats = []wire.Format{anthropic.Format{}}
+		}
 	}
 	var first error
 	for _, format := range r.formats {

@@ -34,7 +34,7 @@ type Dialect interface {
 }
 
 // Dialects is every format that winnow manages.
-var Dialects = []Dialect{Chat{}, Responses{}}
+var Dialects = []Dialect{Chat{}, Responses{}, Messages{}}
 
 // Spoken is every format that this package speaks.
 var Spoken = []Dialect{Chat{}, Responses{}, Messages{}}

@@ -25,6 +25,11 @@ type Entry struct {
 	Usage Usage   `json:"usage,omitzero"`
 
 	Cache Cache `json:"cache,omitzero"`
+
+	// Signed thinking is void once the view before it changes.
+	Unsigned int    `json:"unsigned,omitempty"` // units that are sent without it, whatever the cut
+	Plan     string `json:"plan,omitempty"`     // a hash of the plan that it was made under
+	Thoughts int    `json:"thoughts,omitempty"` // the client's messages with any, if a round has some too
 }
 
 // Usage is what is known of an upstream that reports far fewer tokens than winnow counts.
@@ -57,7 +62,8 @@ type Cache struct {
 
 // Reproducible reports whether any request could work the entry out for itself.
 func (e Entry) Reproducible() bool {
-	return len(e.Rounds) == 0 && e.Limit == 0 && e.MaxMedia == 0 && e.Usage == Usage{} && e.Ratio == 0 && e.Seen == 0 && e.Cache == Cache{}
+	return len(e.Rounds) == 0 && e.Limit == 0 && e.MaxMedia == 0 && e.Usage == Usage{} && e.Ratio == 0 && e.Seen == 0 && e.Cache == Cache{} &&
+		e.Unsigned == 0 && e.Plan == ""
 }
 
 // A Round is a reply in which the model recalled, and what it was told.
@@ -75,6 +81,14 @@ type Round struct {
 	TurnKeys   []string `json:"turn_keys,omitempty"` // the client may send some of the turn itself
 	TurnTokens int      `json:"turn_tokens"`
 	Answers    []Answer `json:"answers"`
+
+	// Last is the turn that followed. It stands in for the client's copy, which
+	// also holds what the hidden rounds said aloud.
+	Last       [][]byte `json:"last,omitempty"`
+	LastTokens int      `json:"last_tokens,omitempty"`
+
+	Signed bool `json:"signed,omitempty"` // Turn or Last has signed thinking
+	Echoed bool `json:"echoed,omitempty"` // so had the client's copy
 }
 
 // An Answer is the result of one recall.

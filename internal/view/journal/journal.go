@@ -1,10 +1,12 @@
 package journal
 
 import (
+	"bytes"
 	"context"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	"winnow/internal/base/bounded"
@@ -17,9 +19,11 @@ const (
 	// reach is how many points back an entry is looked for. One that is half as
 	// old is written again, so that a run never outgrows it.
 	reach = 16
-	// readTimeout keeps a slow store from being felt.
-	readTimeout = 50 * time.Millisecond
-	memoryBytes = 32 << 20
+	// readTimeout keeps a slow store from being felt. A replica that did not serve
+	// the last turn waits longer, since to miss its entry rewrites the cache.
+	readTimeout    = 50 * time.Millisecond
+	patientTimeout = 200 * time.Millisecond
+	memoryBytes    = 32 << 20
 )
 
 // A Journal keeps entries in the store, and in memory for when that is down.
@@ -45,8 +49,17 @@ type Page struct {
 
 	journal *Journal
 	address address
-	found   []byte
-	age     int // of what was found, in units
+	stored  found // the latest in the store
+	// blind means that the request knew nothing of the last turn. Its entry is
+	// stored even if it is empty, so that an older one does not return.
+	blind bool
+}
+
+// A found is an entry and its age in units, which is reach if there is none.
+type found struct {
+	entry   Entry
+	encoded []byte
+	age     int
 }
 
 // Open finds the latest entry made under the same settings from a prefix of the
@@ -54,46 +67,72 @@ type Page struct {
 func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *history.History) (*Page, error) {
 	chain := h.Chain()
 	keys := make([]string, min(reach, len(chain)))
-	for age := range keys {
+	remembered := make([][]byte, len(keys))
+	fresh := len(h.Units) == 0 // this replica served the last turn, if there was one
+	for age, hit := 0, false; age < len(keys); age++ {
 		keys[age] = settings + hex.EncodeToString(chain[len(chain)-1-age][:16])
+		if !hit {
+			remembered[age], hit = j.recent.Get(address{ref, keys[age]})
+			fresh = fresh || hit && age <= 1
+		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	timeout := patientTimeout
+	if fresh {
+		timeout = readTimeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	stored, err := j.notes.Notes(ctx, ref, noteKind, keys)
 	if err != nil {
-		stored, err = make([][]byte, len(keys)), fmt.Errorf("reading the journal: %w", err)
+		stored, err = nil, fmt.Errorf("reading the journal: %w", err)
 	}
 
-	page := &Page{journal: j, address: address{ref, keys[0]}}
-	for age, encoded := range stored {
-		fromMemory := encoded == nil
-		if fromMemory {
-			encoded, _ = j.recent.Get(address{ref, keys[age]})
-		}
-		var entry Entry
-		if encoded != nil && json.Unmarshal(encoded, &entry) == nil && entry.Format == entryFormat {
-			page.Entry, page.found, page.age = entry, encoded, age
-			if fromMemory && err == nil {
-				page.age = reach // the store lacks it
-			}
-			break
-		}
+	page := &Page{journal: j, address: address{ref, keys[0]}, stored: latest(stored), blind: err != nil && !fresh}
+	page.Entry = page.stored.entry
+	// Without the store, the replica that served the last turn went on from no
+	// entry. To use an older one here would move the prefix back and forth.
+	if own := latest(remembered[:min(page.stored.age, len(keys))]); own.encoded != nil && !page.blind {
+		page.Entry = own.entry
 	}
 	return page, err
+}
+
+func latest(byAge [][]byte) found {
+	for age, encoded := range byAge {
+		var entry Entry
+		if encoded != nil && json.Unmarshal(encoded, &entry) == nil && entry.Format == entryFormat {
+			return found{entry, encoded, age}
+		}
+	}
+	return found{age: reach}
 }
 
 // Write records the entry in memory, and returns the work of storing it, or nil
 // if later requests can do without it.
 func (p *Page) Write(entry Entry) func(context.Context) error {
-	if p.found == nil && entry.Reproducible() {
-		return nil
-	}
 	entry.Format = entryFormat
 	encoded, err := json.Marshal(entry)
-	if err != nil || string(encoded) == string(p.found) && p.age < reach/2 {
+	if err != nil {
 		return nil
 	}
-	return p.journal.put(p.address, encoded)
+	write := p.journal.put(p.address, encoded)
+	needless := p.stored.encoded == nil && entry.Reproducible() && !p.blind
+	if needless || bytes.Equal(encoded, p.stored.encoded) && p.stored.age < reach/2 {
+		return nil
+	}
+	return write
+}
+
+// WasEdited reports whether a request of the conversation may have been edited,
+// under whatever settings. It reads all the entries, so it is for rare use.
+func (j *Journal) WasEdited(ctx context.Context, ref store.Ref) bool {
+	ctx, cancel := context.WithTimeout(ctx, 5*patientTimeout)
+	defer cancel()
+	rows, err := j.notes.AllNotes(ctx, ref, noteKind)
+	return err != nil || slices.ContainsFunc(rows, func(row store.Row) bool {
+		entry := latest([][]byte{row.Value}).entry
+		return entry.Cut.Units > 0 || entry.Unsigned > 0
+	})
 }
 
 func (j *Journal) put(at address, value []byte) func(context.Context) error {

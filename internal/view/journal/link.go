@@ -45,7 +45,7 @@ func (j *Journal) WriteLink(tenant, reply string, link Link) func(context.Contex
 
 // Link returns the link from a reply. The zero Link means that there is none.
 func (j *Journal) Link(ctx context.Context, tenant, reply string) (Link, error) {
-	ctx, cancel := context.WithTimeout(ctx, 4*readTimeout)
+	ctx, cancel := context.WithTimeout(ctx, patientTimeout)
 	defer cancel()
 	var link Link
 	head, err := j.get(ctx, linkAddress(tenant, reply))

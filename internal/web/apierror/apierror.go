@@ -58,11 +58,16 @@ func (e *Error) Body() []byte {
 // Write answers a request with err.
 func Write(w http.ResponseWriter, err error) {
 	known := From(err)
-	switch known.Status {
+	known.WriteAs(w, known.Body())
+}
+
+// WriteAs answers a request with the error in a provider's own shape.
+func (e *Error) WriteAs(w http.ResponseWriter, body []byte) {
+	switch e.Status {
 	case http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
 	case http.StatusConflict:
 		w.Header().Set("X-Should-Retry", "false") // OpenAI's SDKs take a 409 for a passing lock
 	}
-	web.WriteRawJSON(w, known.Status, append(known.Body(), '\n'))
+	web.WriteRawJSON(w, e.Status, append(body, '\n'))
 }

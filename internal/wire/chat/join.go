@@ -61,9 +61,7 @@ func (j *joiner) decode(message rawjson.Value) wire.Reply {
 		message = message.Without("tool_calls") // a request may not hold an empty list
 		reply.Line = line
 	}
-	if reply.Recalled() {
-		reply.Turn = []rawjson.Value{message.WithText("role", "assistant")}
-	}
+	reply.Turn = []rawjson.Value{message.WithText("role", "assistant")}
 	return reply
 }
 

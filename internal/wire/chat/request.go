@@ -2,6 +2,8 @@
 package chat
 
 import (
+	"strings"
+
 	"winnow/internal/history"
 	"winnow/internal/tokens"
 	"winnow/internal/wire"
@@ -48,7 +50,7 @@ func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Elem
 			if value.IsObject() {
 				m.Calls = append(m.Calls, wire.NewCall(nil, value.Get("name"), value.Get("arguments")))
 			}
-		case "reasoning", "reasoning_content", "reasoning_details":
+		case "reasoning", "reasoning_content", signedField, "thinking_blocks":
 			// Clients send the same reasoning under several names.
 			reasoning = max(reasoning, reasoningTokens(value, encoding))
 		}
@@ -64,7 +66,11 @@ func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Elem
 	for _, call := range m.Calls {
 		m.Tokens += wire.CallTokens(encoding, call)
 	}
-	return m.Seal(), nil
+	m.Seal()
+	if m.Role == history.Model {
+		setBare(m, encoding)
+	}
+	return m.Element, nil
 }
 
 func readCall(call rawjson.Value) history.Call {
@@ -78,7 +84,7 @@ func readCall(call rawjson.Value) history.Call {
 func reasoningTokens(reasoning rawjson.Value, encoding *tokens.Encoding) int {
 	count := encoding.Count(reasoning.Text())
 	for _, detail := range reasoning.Elements() {
-		count += encoding.Count(detail.Get("text").Text()) + encoding.Count(detail.Get("summary").Text())
+		count += encoding.Count(detail.Get("text").Text()) + encoding.Count(detail.Get("summary").Text()+detail.Get("thinking").Text())
 	}
 	return count
 }
@@ -89,6 +95,12 @@ func (Format) Options(envelope rawjson.Value, count wire.Counter) (wire.Options,
 	var constraints wire.Constraints
 	for name, value := range envelope.Members() {
 		switch name {
+		case "model":
+			unbound := unboundModel.Match(value)
+			options.KeepsThinking = options.KeepsThinking || unbound
+			options.FixedTools = !unbound && strings.Contains(value.Text(), "claude")
+		case "thinking":
+			options.KeepsThinking = options.KeepsThinking || value.Get("type").Is("enabled")
 		case "stream":
 			options.Stream = value.IsTrue()
 		case "prompt_cache_key":

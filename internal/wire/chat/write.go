@@ -48,5 +48,8 @@ func (f Format) Assemble(prompt wire.Prompt) []byte {
 		})
 		envelope = envelope.With("tool_choice", choice.With("allowed_tools", allowed))
 	}
+	if prompt.NoCalls {
+		envelope = envelope.WithText("tool_choice", "none")
+	}
 	return wire.RenderParts(f, envelope, prompt.Parts)
 }

@@ -7,12 +7,13 @@ import (
 	"winnow/internal/history"
 	"winnow/internal/store"
 	"winnow/internal/wire"
+	"winnow/internal/wire/anthropic"
 	"winnow/internal/wire/chat"
 	"winnow/internal/wire/responses"
 )
 
 // All is every format that winnow manages, the most common first.
-var All = []wire.Format{chat.Format{}, responses.Format{}}
+var All = []wire.Format{chat.Format{}, responses.Format{}, anthropic.Format{}}
 
 // ByName returns the format that a stored history names.
 func ByName(name string) (wire.Format, error) {

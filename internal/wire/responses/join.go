@@ -64,9 +64,7 @@ func (j *joiner) decode(items []rawjson.Value) (reply wire.Reply, _ []rawjson.Va
 	if len(reply.Calls)+len(reply.Recalls) == 0 {
 		reply.Line = line
 	}
-	if reply.Recalled() {
-		reply.Turn = j.returnable(items)
-	}
+	reply.Turn = j.returnable(items)
 	j.edited = j.edited || reply.Recalled() || line != ""
 
 	// A reasoning item is valid only before an item that it led to.

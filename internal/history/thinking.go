@@ -1,0 +1,49 @@
+package history
+
+import (
+	"crypto/sha256"
+	"slices"
+)
+
+// SetBare gives a sealed message its form without signed thinking, which is of
+// so many tokens. raw is nil if the message has nothing else.
+func (m *Message) SetBare(raw []byte, thinking int) {
+	bare := *m
+	bare.Raw, bare.RawSum = raw, sha256.Sum256(raw)
+	bare.Tokens, bare.ReasoningTokens = m.Tokens-thinking, 0
+	if raw == nil {
+		bare.Tokens = 0
+	}
+	m.Bare = &bare
+}
+
+// Thoughts returns how many messages have signed thinking.
+func (h *History) Thoughts() (count int) {
+	for _, m := range h.Messages {
+		if m.Bare != nil {
+			count++
+		}
+	}
+	return count
+}
+
+// WithoutThinking returns h with no signed thinking in its first units: h itself
+// if they have none. Indexes and ids are those of h.
+func (h *History) WithoutThinking(units int) *History {
+	bare := h
+	for u, unit := range h.Units[:min(units, len(h.Units))] {
+		for i := unit.Start; i < unit.End; i++ {
+			m := h.Messages[i]
+			if m.Bare == nil {
+				continue
+			}
+			if bare == h {
+				bare = new(*h)
+				bare.Messages, bare.Units = slices.Clone(h.Messages), slices.Clone(h.Units)
+			}
+			bare.Messages[i] = m.Bare
+			bare.Units[u].Tokens -= m.Tokens - m.Bare.Tokens
+		}
+	}
+	return bare
+}

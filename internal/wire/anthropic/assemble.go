@@ -1,0 +1,111 @@
+package anthropic
+
+import (
+	"bytes"
+	"slices"
+
+	"winnow/internal/history"
+	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+)
+
+// A piece is a part of a view, with its origin.
+type piece struct {
+	wire.Part
+	role history.Role
+}
+
+func (p piece) fromUser() bool { return p.role == history.User || p.role == history.Tool }
+
+// Assemble implements wire.Writer.
+func (f Format) Assemble(prompt wire.Prompt) []byte {
+	pieces := arrange(prompt.Parts)
+	placeMarkers(prompt, pieces)
+
+	var messages []rawjson.Value
+	for len(pieces) > 0 {
+		n := 1
+		for n < len(pieces) && shareMessage(pieces[n-1], pieces[n]) {
+			n++
+		}
+		messages, pieces = append(messages, merge(pieces[:n])), pieces[n:]
+	}
+
+	envelope := prompt.Envelope
+	if prompt.RecallTools {
+		envelope = wire.WithRecallTools(envelope, func(definition rawjson.Value) rawjson.Value {
+			return definition.Without("parameters").With("input_schema", definition.Get("parameters"))
+		})
+	}
+	if prompt.NoCalls {
+		envelope = envelope.With("tool_choice", rawjson.Value(`{"type":"none"}`))
+	}
+	return wire.Render(f, envelope, messages)
+}
+
+// arrange orders what lies between two turns of the model as the API demands:
+// results, then the user's words, then system messages. A client's own history
+// is in that order, but one with gaps may not be.
+func arrange(parts []wire.Part) []piece {
+	pieces := make([]piece, len(parts))
+	for i, part := range parts {
+		pieces[i] = piece{part, roleOf(part)}
+	}
+	rank := [...]int{history.Tool: 0, history.User: 1, history.Operator: 2, history.Model: 0}
+	for rest := pieces; len(rest) > 0; {
+		end := slices.IndexFunc(rest, func(p piece) bool { return p.role == history.Model })
+		if end < 0 {
+			end = len(rest)
+		}
+		slices.SortStableFunc(rest[:end], func(a, b piece) int { return rank[a.role] - rank[b.role] })
+		rest = rest[min(end+1, len(rest)):]
+	}
+	return pieces
+}
+
+func roleOf(part wire.Part) history.Role {
+	if part.Of != nil {
+		return part.Of.Role
+	}
+	return roleIn(part.Raw)
+}
+
+func roleIn(message rawjson.Value) history.Role {
+	if blocks := message.Get("content").Elements(); len(blocks) > 0 && kindOf(blocks[0]) == "tool_result" {
+		return history.Tool
+	}
+	role, _ := wire.ReadRole(message.Get("role")) // it has been read before
+	return role
+}
+
+// shareMessage joins neighbours from the user's side, unless the client sent
+// them as neighbouring messages.
+func shareMessage(a, b piece) bool {
+	apart := a.Of != nil && b.Of != nil && b.Of.Part == 0 && b.At == a.At+1
+	return a.fromUser() && b.fromUser() && !apart
+}
+
+// merge returns the message that pieces make: the client's own bytes, if they
+// are all the parts of one element, unedited.
+func merge(pieces []piece) rawjson.Value {
+	first := pieces[0]
+	if first.Of == nil || first.Of.Element == nil || len(first.Of.Element.Parts) == 1 {
+		if len(pieces) == 1 {
+			return first.Raw
+		}
+		return withBlocksOf(first.Raw, pieces)
+	}
+	element := first.Of.Element
+	if slices.EqualFunc(pieces, element.Parts, func(p piece, m *history.Message) bool { return bytes.Equal(p.Raw, m.Raw) }) {
+		return element.Raw
+	}
+	return withBlocksOf(element.Raw, pieces)
+}
+
+func withBlocksOf(message rawjson.Value, pieces []piece) rawjson.Value {
+	var blocks []rawjson.Value
+	for _, p := range pieces {
+		blocks = append(blocks, asBlocks(p.Raw.Get("content"))...)
+	}
+	return message.With("content", rawjson.Array(blocks...))
+}

@@ -1,0 +1,97 @@
+package anthropic
+
+import (
+	"bytes"
+	"cmp"
+	"net/http"
+
+	"winnow/internal/turn"
+	"winnow/internal/web/apierror"
+	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+	"winnow/internal/wire/sse"
+)
+
+// Glance implements wire.Watcher.
+func (Format) Glance(data rawjson.Value, soFar turn.Usage, wantText bool) wire.Glance {
+	glance := wire.Glance{Usage: soFar}
+	if !wantText && bytes.HasPrefix(data, []byte(`{"type":"content_block_`)) {
+		return glance
+	}
+	switch kindOf(data) {
+	case "error":
+		glance.Failure = data
+	case "ping":
+		glance.Opening = true
+	case "message_start":
+		glance.Usage, glance.Opening = mergeUsage(soFar, data.Get("message")), true
+	case "content_block_start":
+		glance.Text, glance.Calls = data.Get("content_block", "text").Text(), kindOf(data.Get("content_block")) == "tool_use"
+	case "content_block_delta":
+		glance.Text = data.Get("delta", "text").Text()
+	case "message_delta":
+		glance.Usage = mergeUsage(soFar, data)
+	case "message_stop":
+		glance.Last = true
+	default:
+		glance.Usage = mergeUsage(soFar, data)
+		for _, block := range data.Get("content").Elements() {
+			glance.Text, glance.Calls = glance.Text+block.Get("text").Text(), glance.Calls || kindOf(block) == "tool_use"
+		}
+	}
+	return glance
+}
+
+// mergeUsage takes in a message or a message_delta. Counts are cumulative, and a
+// delta leaves out those that it does not change, or gives them as zero.
+func mergeUsage(u turn.Usage, message rawjson.Value) turn.Usage {
+	usage := message.Get("usage")
+	fresh, read, written := usage.Get("input_tokens"), usage.Get("cache_read_input_tokens"), usage.Get("cache_creation_input_tokens")
+	if fresh.Int()+read.Int()+written.Int() > 0 {
+		update := func(count int, later rawjson.Value) int {
+			if later.IsNull() {
+				return count
+			}
+			return later.Int()
+		}
+		uncached := update(u.Input-u.CacheRead-u.CacheWrite, fresh)
+		u.CacheRead, u.CacheWrite = update(u.CacheRead, read), update(u.CacheWrite, written)
+		u.CacheWriteHour = min(update(u.CacheWriteHour, usage.Get("cache_creation", "ephemeral_1h_input_tokens")), u.CacheWrite)
+		u.Input, u.Reported = uncached+u.CacheRead+u.CacheWrite, true
+	}
+	u.CacheReported = u.CacheReported || !read.IsNull()
+	u.Output = cmp.Or(usage.Get("output_tokens").Int(), u.Output)
+	u.Hosted = u.Hosted || len(usage.Get("iterations").Elements()) > 1
+	for _, requests := range usage.Get("server_tool_use").Members() {
+		u.Hosted = u.Hosted || requests.Int() > 0
+	}
+	u.ResponseID, u.Model = cmp.Or(message.Get("id").Text(), u.ResponseID), cmp.Or(message.Get("model").Text(), u.Model)
+	u.Finish = cmp.Or(message.Get("stop_reason").Text(), message.Get("delta", "stop_reason").Text(), u.Finish)
+	return u
+}
+
+var errorTypes = map[int]string{
+	http.StatusUnauthorized:          "authentication_error",
+	http.StatusForbidden:             "permission_error",
+	http.StatusNotFound:              "not_found_error",
+	http.StatusRequestEntityTooLarge: "request_too_large",
+	http.StatusTooManyRequests:       "rate_limit_error",
+	http.StatusServiceUnavailable:    "overloaded_error",
+	http.StatusGatewayTimeout:        "timeout_error",
+}
+
+// ErrorBody implements wire.Watcher.
+func (Format) ErrorBody(failure *apierror.Error) []byte {
+	kind := "invalid_request_error"
+	if failure.Status >= http.StatusInternalServerError {
+		kind = "api_error"
+	}
+	detail := rawjson.Object().WithText("type", cmp.Or(errorTypes[failure.Status], kind)).
+		WithText("message", "winnow: "+failure.Message).WithText("code", failure.Code)
+	return rawjson.Value(`{"type":"error"}`).With("error", detail).With("request_id", rawjson.Null)
+}
+
+// Failure implements wire.Watcher.
+func (f Format) Failure(failure *apierror.Error) []byte {
+	return sse.Append(nil, "error", f.ErrorBody(failure))
+}

@@ -1,0 +1,143 @@
+package anthropic
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"winnow/internal/history/plan"
+	"winnow/internal/turn"
+	"winnow/internal/view/recall"
+	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+	"winnow/internal/wire/sse"
+)
+
+// A joiner implements wire.Joiner.
+type joiner struct {
+	offer  plan.Offer
+	id     rawjson.Value // of the first round
+	edited bool          // the client's blocks are not the last round's own
+
+	// Without a stream.
+	shown []rawjson.Value // of all rounds
+	body  rawjson.Value   // the last round
+
+	// With a stream.
+	released int // blocks that the client has had
+	starts   int // message_start events, of which the client gets the first
+	round    streamRound
+}
+
+// Join implements wire.Format.
+func (Format) Join(_ *wire.Request, offer plan.Offer) wire.Joiner { return &joiner{offer: offer} }
+
+// ID implements wire.Joiner.
+func (j *joiner) ID() string { return j.id.Text() }
+
+func (j *joiner) isRecall(block rawjson.Value) bool {
+	return j.offer == plan.ByTool && kindOf(block) == "tool_use" && recall.IsTool(block.Get("name").Text())
+}
+
+func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
+
+// decode reads the blocks of one round, and returns each as the client gets it,
+// or nil in its place.
+func (j *joiner) decode(blocks []rawjson.Value) (reply wire.Reply, shown []rawjson.Value) {
+	shown = slices.Clone(blocks)
+	var turn []rawjson.Value
+	for i, block := range blocks {
+		switch kind := kindOf(block); {
+		case j.isRecall(block):
+			block, shown[i] = mend(block), nil
+			reply.Recalls = append(reply.Recalls, readCall(block))
+		case kind == "tool_use":
+			reply.Calls = append(reply.Calls, readCall(block))
+		case kind == "text":
+			text := block.Get("text").Text()
+			said, line := wire.CutLine(text)
+			reply.Text, reply.Line = reply.Text+said, cmp.Or(reply.Line, line)
+			switch {
+			case line != "" && isBlank(said):
+				shown[i] = nil
+			case line != "":
+				shown[i] = block.WithText("text", said)
+			case isBlank(text):
+				continue // the API refuses in a request what it may put in a reply
+			}
+		}
+		turn = append(turn, block)
+	}
+	j.edited = j.edited || reply.Recalled()
+	if len(reply.Recalls)+len(reply.Calls) > 0 {
+		reply.Line = ""
+	}
+	for len(turn) > 0 && isThinking(kindOf(turn[len(turn)-1])) {
+		turn = turn[:len(turn)-1]
+	}
+	if len(turn) > 0 {
+		reply.Turn = []rawjson.Value{rawjson.Value(`{"role":"assistant"}`).With("content", rawjson.Array(turn...))}
+	}
+
+	// Thinking that led only to a recall is hidden with it.
+	for i := len(shown) - 1; i >= 0 && reply.Recalled() && (shown[i] == nil || onlyLeads(shown[i])); i-- {
+		shown[i] = nil
+	}
+	return reply, shown
+}
+
+// onlyLeads reports whether a block is of use only before another.
+func onlyLeads(block rawjson.Value) bool {
+	kind := kindOf(block)
+	return isThinking(kind) || kind == "text" && isBlank(block.Get("text").Text())
+}
+
+// mend makes a recall call fit to be sent back.
+func mend(call rawjson.Value) rawjson.Value {
+	if call.Get("id").IsEmpty() {
+		call = call.WithText("id", wire.NewCallID())
+	}
+	if !call.Get("input").IsObject() {
+		call = call.With("input", rawjson.Object())
+	}
+	return call
+}
+
+// Whole implements wire.Joiner.
+func (j *joiner) Whole(body rawjson.Value) wire.Reply {
+	j.body = body
+	if rawjson.Check(body) != nil || !body.Get("content").IsArray() {
+		j.edited = false
+		return wire.Reply{Outcome: wire.Failed}
+	}
+	if j.id == nil {
+		j.id = body.Get("id")
+	}
+	reply, shown := j.decode(body.Get("content").Elements())
+	reply.Usage = mergeUsage(turn.Usage{}, body)
+	j.shown = append(j.shown, slices.DeleteFunc(shown, func(block rawjson.Value) bool { return block == nil })...)
+	return reply
+}
+
+// Finish implements wire.Joiner.
+func (j *joiner) Finish(report rawjson.Value) []byte {
+	if j.body == nil {
+		return j.finishStream(report)
+	}
+	body := j.body
+	if j.edited {
+		body = body.With("content", rawjson.Array(j.shown...))
+	}
+	if j.edited && j.id != nil {
+		body = body.With("id", j.id)
+	}
+	if report != nil {
+		body = body.With("winnow", report)
+	}
+	return body
+}
+
+// Fail implements wire.Joiner.
+func (j *joiner) Fail(failure rawjson.Value) []byte {
+	return sse.Append(nil, "error", failure.WithText("type", "error"))
+}

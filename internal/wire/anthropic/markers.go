@@ -1,0 +1,156 @@
+package anthropic
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"time"
+
+	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+)
+
+const (
+	markerName = "cache_control"
+	maxMarkers = 4
+)
+
+func lifetime(marker rawjson.Value) time.Duration {
+	if marker.Get("ttl").Is("1h") {
+		return time.Hour
+	}
+	return 5 * time.Minute
+}
+
+// markersIn returns the cache markers on blocks, and on the blocks inside results.
+func markersIn(blocks []rawjson.Value) []rawjson.Value {
+	var markers []rawjson.Value
+	for _, block := range blocks {
+		if !bytes.Contains(block, []byte(markerName)) {
+			continue
+		}
+		for _, marked := range append(block.Get("content").Elements(), block) {
+			if marker := marked.Get(markerName); marker.IsObject() {
+				markers = append(markers, marker)
+			}
+		}
+	}
+	return markers
+}
+
+// envelopeMarkers returns the markers outside the history, in the order of the
+// prompt. The request's own, which the API puts on the last block, comes last.
+func envelopeMarkers(envelope rawjson.Value) []rawjson.Value {
+	var tools, system, automatic []rawjson.Value
+	for name, value := range envelope.Members() {
+		switch {
+		case name == markerName && value.IsObject():
+			automatic = []rawjson.Value{value}
+		case name == "tools" && bytes.Contains(value, []byte(markerName)):
+			tools = markersIn(value.Elements())
+		case name == "system":
+			system = markersIn(value.Elements())
+		}
+	}
+	return slices.Concat(tools, system, automatic)
+}
+
+// placeMarkers moves each of the client's markers to the end of what the view
+// shows up to that point. Spare ones go where the compacted part ends, and
+// where the head does, which outlasts the next compaction. A client that marks
+// nothing has chosen not to cache, and gets none.
+func placeMarkers(prompt wire.Prompt, pieces []piece) {
+	outside := envelopeMarkers(prompt.Envelope)
+	count := len(outside)
+	placed := make([]rawjson.Value, len(pieces)) // the first marker of each piece
+	if automatic := prompt.Envelope.Get(markerName); automatic.IsObject() && len(pieces) > 0 {
+		placed[len(pieces)-1] = automatic
+	}
+	for i, m := range prompt.History.Messages {
+		if m.CacheTTL == 0 {
+			continue
+		}
+		markers := markersIn(asBlocks(rawjson.Value(m.Raw).Get("content")))
+		to := lastMarkable(pieces, func(p piece) bool { return p.At <= i })
+		from := slices.IndexFunc(pieces, func(p piece) bool { return p.Of != nil && p.At == i })
+		if len(markers) > 0 && from >= 0 && from == to && bytes.Equal(pieces[from].Raw, m.Raw) && (placed[to] == nil || to == len(pieces)-1) {
+			placed[to], count = markers[0], count+len(markers)
+			continue
+		}
+		if from >= 0 {
+			pieces[from].Raw = unmark(pieces[from].Raw)
+			if placed[from] != nil && from < len(pieces)-1 {
+				pieces[from].Raw = mark(pieces[from].Raw, placed[from]) // an earlier one had moved here
+			}
+		}
+		if len(markers) > 0 && to >= 0 && placed[to] == nil {
+			pieces[to].Raw, placed[to], count = mark(pieces[to].Raw, markers[0]), markers[0], count+1
+		}
+	}
+
+	if prompt.Still == 0 {
+		return
+	}
+	for _, end := range []int{prompt.Still, prompt.History.Head} {
+		to := lastMarkable(pieces, func(p piece) bool { return p.Of != nil && p.At < end })
+		if count == 0 || count >= maxMarkers || to < 0 || placed[to] != nil {
+			continue
+		}
+		// With a neighbour's lifetime, the longer ones still come first.
+		neighbours := slices.Concat(outside, placed[:to])
+		slices.Reverse(neighbours)
+		neighbours = slices.Concat(placed[to:], neighbours)
+		marker := neighbours[slices.IndexFunc(neighbours, func(m rawjson.Value) bool { return m != nil })]
+		pieces[to].Raw, placed[to], count = mark(pieces[to].Raw, marker), marker, count+1
+	}
+}
+
+// lastMarkable returns the last of the eligible pieces that can take a marker, or -1.
+func lastMarkable(pieces []piece, eligible func(piece) bool) int {
+	for i, p := range slices.Backward(pieces) {
+		if eligible(p) && slices.ContainsFunc(asBlocks(p.Raw.Get("content")), takesMarker) {
+			return i
+		}
+	}
+	return -1
+}
+
+func takesMarker(block rawjson.Value) bool {
+	switch kind := kindOf(block); kind {
+	case "text":
+		return strings.TrimSpace(block.Get("text").Text()) != ""
+	case "image", "document", "search_result", "tool_addition", "tool_removal", "compaction":
+		return true
+	default:
+		return isCall(kind) || isResult(kind)
+	}
+}
+
+func mark(message, marker rawjson.Value) rawjson.Value {
+	blocks := asBlocks(message.Get("content"))
+	for i, block := range slices.Backward(blocks) {
+		if takesMarker(block) {
+			blocks[i] = block.With(markerName, marker)
+			break
+		}
+	}
+	return message.With("content", rawjson.Array(blocks...))
+}
+
+func unmark(message rawjson.Value) rawjson.Value {
+	blocks := message.Get("content").Elements()
+	if len(markersIn(blocks)) == 0 {
+		return message
+	}
+	for i, block := range blocks {
+		inner := block.Get("content").Elements()
+		if len(markersIn(inner)) > 0 {
+			for k := range inner {
+				inner[k] = inner[k].Without(markerName)
+			}
+			block = block.With("content", rawjson.Array(inner...))
+		}
+		blocks[i] = block.Without(markerName)
+	}
+	return message.With("content", rawjson.Array(blocks...))
+}

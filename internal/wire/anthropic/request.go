@@ -1,0 +1,131 @@
+// Package anthropic is the wire format of Anthropic's Messages API.
+package anthropic
+
+import (
+	"strings"
+
+	"winnow/internal/turn"
+	"winnow/internal/view/recall"
+	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+)
+
+// Format is the Messages API.
+type Format struct{}
+
+var content = wire.Content{TextType: "text"}
+
+// Name implements wire.Format.
+func (Format) Name() string { return "anthropic" }
+
+// Path implements wire.Format. The version tells it from other providers' routes
+// that end alike, such as a thread's messages.
+func (Format) Path() string { return "/v1/messages" }
+
+// Key implements wire.Format.
+func (Format) Key() string { return "messages" }
+
+// Shorthand implements wire.Reader.
+func (Format) Shorthand(rawjson.Value) rawjson.Value { return nil }
+
+// Options implements wire.Reader.
+func (Format) Options(envelope rawjson.Value, count wire.Counter) (wire.Options, error) {
+	options := wire.Options{Fixed: wire.ReplyFraming, FixedTools: true}
+	constraints := &options.Constraints
+	for name, value := range envelope.Members() {
+		switch name {
+		case "thread":
+			if !value.IsNull() {
+				return options, &wire.UnmanagedError{Reason: turn.HeldUpstream, Detail: "with thread the history is at the provider"}
+			}
+		case "stream":
+			options.Stream = value.IsTrue()
+		case "system":
+			options.Fixed += systemTokens(value, count)
+		case "tools":
+			readTools(&options, value, count)
+		case "tool_choice":
+			constraints.Choice = strings.Replace(value.Get("type").Text(), "any", "required", 1)
+		case "output_config", "output_format":
+			schema := value.Get("format", "schema")
+			if name == "output_format" {
+				schema = value.Get("schema")
+			}
+			options.Fixed += count(schema)
+			constraints.Structured = constraints.Structured || !schema.IsNull()
+		case "thinking":
+			// The mode of older models, which bind nothing and want an open call's thinking back.
+			options.KeepsThinking = value.Get("type").Is("enabled")
+		}
+	}
+	if markers := envelopeMarkers(envelope); len(markers) > 0 {
+		options.CacheTTL = lifetime(markers[len(markers)-1])
+	}
+	options.Offer = constraints.Offer()
+	return options, nil
+}
+
+// attribution begins the block in which Claude Code names its version. It is no
+// part of the prompt, and counting it would let it move a plan.
+const attribution = `"x-anthropic-billing-header:`
+
+func systemTokens(system rawjson.Value, count wire.Counter) int {
+	total := 0
+	for _, block := range asBlocks(system) {
+		if text := block.Get("text"); !strings.HasPrefix(string(text[:min(len(text), len(attribution))]), attribution) {
+			total += count(text)
+		}
+	}
+	if total == 0 {
+		return 0
+	}
+	return wire.MessageFraming + total
+}
+
+// readTools counts each tool by itself, so that a deferred one changes no sum.
+func readTools(options *wire.Options, tools rawjson.Value, count wire.Counter) {
+	for _, tool := range tools.Elements() {
+		name, deferred, definition := "", false, tool
+		for member, value := range tool.Members() {
+			switch member {
+			case "name":
+				name = value.Text()
+			case "defer_loading":
+				deferred = value.IsTrue()
+			case markerName:
+				definition = tool.Without(markerName)
+			}
+		}
+		if deferred {
+			if options.Deferred == nil {
+				options.Deferred = map[string]int{}
+			}
+			options.Deferred[name] = count(definition)
+		} else {
+			options.Fixed += count(definition)
+		}
+		// The API has no limit on their number, so only a clash of names matters.
+		if len(options.Constraints.Tools) == 0 || recall.IsTool(name) {
+			options.Constraints.Tools = append(options.Constraints.Tools, name)
+		}
+	}
+}
+
+// Recognises reports whether a body with no route to go by, such as a logged
+// one, is in this format and not Chat Completions.
+func Recognises(body rawjson.Value) bool {
+	own := !body.Get("system").IsNull() || body.Get("anthropic_version") != nil
+	for _, tool := range body.Get("tools").Elements() {
+		own = own || tool.Get("input_schema") != nil
+	}
+	for _, message := range body.Get("messages").Elements() {
+		if message.Get("role").Is("tool") || !message.Get("tool_calls").IsEmpty() {
+			return false
+		}
+		for _, block := range message.Get("content").Elements() {
+			kind := block.Get("type").Text()
+			own = own || isCall(kind) || isResult(kind) || isThinking(kind) && !block.Get("thinking").IsArray() || block.Get("source") != nil
+		}
+	}
+	return own && body.Get("messages").IsArray()
+}

@@ -1,0 +1,206 @@
+package anthropic
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"winnow/internal/history"
+	"winnow/internal/tokens"
+	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+)
+
+func kindOf(block rawjson.Value) string { return block.Get("type").Text() }
+
+func isThinking(kind string) bool { return kind == "thinking" || kind == "redacted_thinking" }
+
+// isCall and isResult include the tools that the provider runs.
+func isCall(kind string) bool   { return strings.HasSuffix(kind, "tool_use") }
+func isResult(kind string) bool { return strings.HasSuffix(kind, "tool_result") }
+
+func textBlock(text rawjson.Value) rawjson.Value {
+	return rawjson.Value(`{"type":"text"}`).With("text", text)
+}
+
+// asBlocks returns content as a list. Clients switch between a string and a lone
+// text block as their cache marker moves, and the two must be edited alike.
+func asBlocks(body rawjson.Value) []rawjson.Value {
+	if body.IsString() && !body.IsEmpty() {
+		return []rawjson.Value{textBlock(body)}
+	}
+	return body.Elements()
+}
+
+// Split implements wire.Reader.
+func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Element, error) {
+	role, err := wire.ReadRole(raw.Get("role"))
+	if err != nil {
+		return nil, err
+	}
+	body := raw.Get("content")
+	blocks := asBlocks(body)
+	hasContent := body.IsArray() || body.IsString() || body.IsNull() && role == history.Operator
+	if role == history.Tool || !hasContent || slices.ContainsFunc(blocks, func(b rawjson.Value) bool { return !b.IsObject() }) {
+		return nil, wire.NotUnderstood("the message is not text or a list of blocks from the user, the assistant or the system")
+	}
+	switch role {
+	case history.Model:
+		return readTurn(raw, blocks, encoding).Element, nil
+	case history.Operator:
+		return readSystem(raw, blocks, encoding).Seal(), nil
+	}
+
+	groups := groupByOrigin(blocks)
+	if len(groups) < 2 {
+		return readUser(raw, blocks, encoding).Seal(), nil
+	}
+	parts := make([]*history.Message, len(groups))
+	for i, group := range groups {
+		parts[i] = readUser(userMessage(group...), group, encoding)
+		parts[i].Seal()
+	}
+	return history.NewElement(raw, parts), nil
+}
+
+func userMessage(blocks ...rawjson.Value) rawjson.Value {
+	return rawjson.Value(`{"role":"user"}`).With("content", rawjson.Array(blocks...))
+}
+
+// groupByOrigin gives each result and each of the client's reminders a group of
+// its own. What lies between them is a person's.
+func groupByOrigin(blocks []rawjson.Value) [][]rawjson.Value {
+	var groups [][]rawjson.Value
+	open := false
+	for _, block := range blocks {
+		text := strings.TrimSpace(block.Get("text").Text())
+		alone := kindOf(block) == "tool_result" ||
+			strings.HasPrefix(text, "<system-reminder>") && strings.HasSuffix(text, "</system-reminder>")
+		if alone || !open {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1], open = append(groups[len(groups)-1], block), !alone
+	}
+	return groups
+}
+
+func newMessage(raw rawjson.Value, role history.Role, blocks []rawjson.Value) *history.Message {
+	m := &history.Message{Raw: raw, Role: role, Tokens: wire.MessageFraming}
+	if bytes.Contains(raw, []byte(markerName)) {
+		if markers := markersIn(blocks); len(markers) > 0 {
+			m.CacheTTL = lifetime(markers[len(markers)-1])
+		}
+	}
+	return m
+}
+
+func readUser(raw rawjson.Value, blocks []rawjson.Value, encoding *tokens.Encoding) *history.Message {
+	m := newMessage(raw, history.User, blocks)
+	if len(blocks) == 1 && kindOf(blocks[0]) == "tool_result" {
+		result := blocks[0]
+		m.Role, m.Answers, m.Failed = history.Tool, result.Get("tool_use_id").Text(), result.Get("is_error").IsTrue()
+		blocks = asBlocks(result.Get("content"))
+		m.Loads = references(blocks)
+		// Later calls need the tools that it loads, and later results a call that is still running.
+		m.Frozen = m.Loads != nil
+		m.Pinned = m.Frozen || result.Get("status").Is("running")
+	}
+	readContent(m, blocks, encoding)
+	return m
+}
+
+func readSystem(raw rawjson.Value, blocks []rawjson.Value, encoding *tokens.Encoding) *history.Message {
+	m := newMessage(raw, history.Operator, blocks)
+	m.Frozen = raw.Get("output_config") != nil
+	for _, block := range blocks {
+		m.Frozen = m.Frozen || kindOf(block) != "text"
+		if kindOf(block) == "tool_addition" {
+			m.Loads = append(m.Loads, block.Get("tool", "name").Text())
+		}
+	}
+	m.Pinned = m.Frozen // it changes the tools or the effort from here on
+	readContent(m, blocks, encoding)
+	m.Opaque += string(raw.Get("output_config").Compact())
+	return m
+}
+
+// readTurn reads and seals a message of the model. Its thinking is no part of its
+// meaning, since clients and compactions remove it.
+func readTurn(raw rawjson.Value, blocks []rawjson.Value, encoding *tokens.Encoding) *history.Message {
+	m := newMessage(raw, history.Model, blocks)
+	m.Fragment = true
+	var spoken, unsigned []rawjson.Value
+	thinking, hosted := 0, map[string]bool{}
+	for _, block := range blocks {
+		kind := kindOf(block)
+		switch {
+		case isThinking(kind):
+			thinking += wire.ThinkingTokens(block, encoding)
+			continue
+		case kind == "tool_use":
+			call := readCall(block)
+			m.Calls, m.Tokens = append(m.Calls, call), m.Tokens+wire.CallTokens(encoding, call)
+		case isCall(kind), isResult(kind):
+			// A hosted call that waited for the client's results ends in the next turn.
+			hosted[block.Get("id").Text()] = true
+			m.Follows = m.Follows || isResult(kind) && !hosted[block.Get("tool_use_id").Text()]
+			m.Loads = append(m.Loads, references(block.Get("content", "tool_references").Elements())...)
+			m.Hosted += "\n" + plainText(block)
+			fallthrough
+		default:
+			spoken = append(spoken, block)
+		}
+		m.Pinned = m.Pinned || m.Loads != nil || kind == "compaction" || kind == "mcp_tool_listing"
+		unsigned = append(unsigned, block)
+	}
+	readContent(m, spoken, encoding)
+	m.Seal()
+	if len(unsigned) < len(blocks) {
+		var bare rawjson.Value
+		if len(unsigned) > 0 {
+			bare = raw.With("content", rawjson.Array(unsigned...))
+		}
+		m.Tokens, m.ReasoningTokens = m.Tokens+thinking, thinking
+		m.SetBare(bare, thinking)
+	}
+	return m
+}
+
+func readCall(block rawjson.Value) history.Call {
+	return wire.NewCall(block.Get("id"), block.Get("name"), block.Get("input"))
+}
+
+// references returns the names of the deferred tools that blocks load.
+func references(blocks []rawjson.Value) []string {
+	var names []string
+	for _, block := range blocks {
+		if kindOf(block) == "tool_reference" {
+			names = append(names, block.Get("tool_name").Text())
+		}
+	}
+	return names
+}
+
+// readContent reads blocks, and takes documents that are plain text for text, so
+// that they can be searched and quoted.
+func readContent(m *history.Message, blocks []rawjson.Value, encoding *tokens.Encoding) {
+	parts := slices.Clone(blocks)
+	for i, block := range blocks {
+		kind := kindOf(block)
+		if kind == "search_result" || kind == "document" && block.Get("source", "type").Is("text") {
+			parts[i] = rawjson.String(plainText(block))
+		}
+	}
+	_ = content.Read(m, rawjson.Array(parts...), encoding) // a list is always understood
+}
+
+// plainText returns the strings in a block, a line each, but for encrypted ones.
+func plainText(block rawjson.Value) string {
+	var lines []string
+	for text := range block.Without(markerName).Without("type").Strings() {
+		if text != "text" && !tokens.IsData(text) {
+			lines = append(lines, text)
+		}
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,54 @@
+package proxy
+
+import (
+	"net/http"
+	"slices"
+
+	"winnow/internal/history"
+	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+)
+
+// What Claude Code says about its requests.
+const (
+	headerClaudeSession = "X-Claude-Code-Session-Id"
+	headerClaudeAgent   = "X-Claude-Code-Agent-Id"
+	headerClaudeClass   = "X-Claude-Code-Request-Class" // only if the user turns it on
+)
+
+// asideSuffix ends the name of the conversation that holds another's side requests.
+const asideSuffix = ".aside"
+
+// claudeSession names a session of Claude Code, or one of its subagents; else it is "".
+func claudeSession(header http.Header) string {
+	session, agent := header.Get(headerClaudeSession), header.Get(headerClaudeAgent)
+	if session == "" || agent == "" {
+		return session
+	}
+	return session + "." + agent
+}
+
+// isAside reports whether Claude Code will not go on from a request. Titles and
+// the like have no history and none of its tools. A question on the side, or the
+// request for a summary, adds words to the history that it does not ask to cache.
+func isAside(header http.Header, request *wire.Request) bool {
+	h := request.History
+	switch class := header.Get(headerClaudeClass); {
+	case header.Get(headerClaudeSession) == "":
+		return false
+	case class != "":
+		return class == "auxiliary" || class == "compaction"
+	case len(h.Units) == 0:
+		return !slices.ContainsFunc(request.Envelope.Get("tools").Elements(), func(tool rawjson.Value) bool {
+			return tool.Get("input_schema") != nil
+		})
+	}
+	uncachedWords := false
+	for _, m := range slices.Backward(h.Messages) {
+		if m.CacheTTL > 0 {
+			return uncachedWords
+		}
+		uncachedWords = uncachedWords || m.Role == history.User
+	}
+	return false
+}
