@@ -120,3 +120,43 @@ func TestReplayNamesWhatIsWrong(t *testing.T) {
 		}
 	}
 }
+
+func TestReplayFindsTheAgentsSessionsAndAnswersOnOneScreen(t *testing.T) {
+	home := t.TempDir()
+	for _, name := range []string{"CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "OPENCODE_DB"} {
+		t.Setenv(name, "")
+	}
+	t.Setenv("HOME", home)
+	nothing, err := os.Open(os.DevNull)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer nothing.Close()
+	replay := func() (string, error) {
+		var out bytes.Buffer
+		root := rootCommand()
+		root.SetArgs([]string{"replay"})
+		root.SetIn(nothing)
+		root.SetOut(&out)
+		root.SetErr(&out)
+		err := root.ExecuteContext(t.Context())
+		return out.String(), err
+	}
+	if _, err := replay(); err == nil || !strings.Contains(err.Error(), filepath.Join(home, ".codex", "sessions")) {
+		t.Errorf("with no sessions the error is %v", err)
+	}
+
+	folder := filepath.Join(home, ".claude", "projects", "p")
+	log := `{"type":"user","uuid":"1","parentUuid":null,"timestamp":"2026-03-01T10:00:00Z","message":{"content":"go"}}
+{"type":"assistant","uuid":"2","parentUuid":"1","message":{"model":"claude-opus-4-6","content":"ok","usage":{"input_tokens":100000,"output_tokens":10000}}}
+{"type":"user","uu`
+	if err := errors.Join(os.MkdirAll(folder, 0o700), os.WriteFile(filepath.Join(folder, "s.jsonl"), []byte(log), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	out, err := replay()
+	for _, want := range []string{"1 session, 1 step, from 2026-03-01", "claude-code", "$0.75", "changed nothing", "are not counted"} {
+		if err != nil || !strings.Contains(out, want) || strings.Count(out, "\n") > 24 {
+			t.Errorf("error %v; the output is long, or lacks %q:\n%s", err, want, out)
+		}
+	}
+}

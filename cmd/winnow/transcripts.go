@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/schollz/progressbar/v3"
@@ -14,6 +16,7 @@ import (
 
 	"winnow/cache"
 	"winnow/replay/transcript"
+	"winnow/replay/transcript/agentlog"
 )
 
 // maxBadShown keeps a file of the wrong kind from filling the screen.
@@ -30,15 +33,14 @@ func (f *inputFlags) add(flags *pflag.FlagSet) {
 	flags.StringVar(&f.encoding, "encoding", "", "the encoding of files that are not UTF-8 and have no byte-order mark, such as windows-1252")
 }
 
-// read gives use the runs in the paths and in the store, or with neither those
-// on standard input. Bad records are reported first, and fail the command last.
+// read gives use the runs in the paths and in the store, or else those that
+// [chooseInput] finds. Bad records are reported first, and fail the command last.
 func (f inputFlags) read(cmd *cobra.Command, paths []string, use func(*transcript.Set) error) error {
 	source := transcript.Source{Paths: paths, Stdin: cmd.InOrStdin(), Encoding: f.encoding, Progress: progressOn(cmd.ErrOrStderr())}
 	if len(paths) == 0 && f.store == "" {
-		if isTerminal(source.Stdin) {
-			return errors.New("name a file or a folder of transcripts, or a --store, or pipe transcripts in")
+		if err := chooseInput(cmd, &source); err != nil {
+			return err
 		}
-		source.Paths = []string{"-"}
 	}
 	if f.store != "" {
 		if f.store == defaultStore {
@@ -65,6 +67,9 @@ func (f inputFlags) read(cmd *cobra.Command, paths []string, use func(*transcrip
 	for _, warning := range set.Warnings[:min(len(set.Warnings), maxBadShown)] {
 		cmd.PrintErrln(warning)
 	}
+	if set.Len() == 0 && source.Found {
+		return errors.New("the agents' logs hold no session in which the model replied")
+	}
 	if set.Len() == 0 {
 		return errors.New("the input holds no run")
 	}
@@ -74,8 +79,34 @@ func (f inputFlags) read(cmd *cobra.Command, paths []string, use func(*transcrip
 	return fmt.Errorf("bad records were left out (%d); the first is %w", len(set.Bad), set.Bad[0])
 }
 
-func isTerminal[Stream any](stream Stream) bool {
-	file, ok := any(stream).(*os.File)
+// chooseInput reads what is piped in, and else the agents' own logs.
+func chooseInput(cmd *cobra.Command, source *transcript.Source) error {
+	if !isDevice(source.Stdin) {
+		source.Paths = []string{"-"}
+		return nil
+	}
+	home, _ := os.UserHomeDir() // without one, the agents' variables still count
+	looked, found := agentlog.Places(cmp.Or(home, "~"), os.Getenv)
+	if len(found) == 0 {
+		return fmt.Errorf("no agent has sessions in %s; name a file, a folder or a --store", strings.Join(looked, ", "))
+	}
+	cmd.PrintErrln("Reading", strings.Join(found, ", "))
+	source.Paths, source.Found = found, true
+	return nil
+}
+
+// isDevice reports whether input is a terminal, or nothing at all, as under cron.
+func isDevice(input io.Reader) bool {
+	file, ok := input.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode()&os.ModeCharDevice != 0
+}
+
+func isTerminal(out io.Writer) bool {
+	file, ok := out.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 

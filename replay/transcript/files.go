@@ -12,16 +12,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/klauspost/compress/gzip"
-
-	"winnow/internal/base/charset"
+	"winnow/replay/transcript/agentlog"
 )
+
+// maxPipeBytes bounds the copy of a pipe on disk.
+const maxPipeBytes = 8 << 30
 
 var extensions = []string{".json", ".jsonl", ".ndjson"}
 
 // IsFileName reports whether a file of this name is read when its folder is.
 func IsFileName(path string) bool {
-	return slices.Contains(extensions, filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz")))
+	name := strings.ToLower(filepath.Base(path))
+	isDatabase, _ := filepath.Match("opencode*.db", name)
+	return isDatabase || slices.Contains(extensions, filepath.Ext(strings.TrimSuffix(strings.TrimSuffix(name, ".gz"), ".zst")))
 }
 
 // addPath adds a file, a pipe, or a folder's files in order of name.
@@ -42,6 +45,8 @@ func (s *Set) addPath(path string) error {
 		return s.addFolder(path)
 	case !info.Mode().IsRegular():
 		return s.addPipe(path, opened)
+	case begins(bufio.NewReader(opened), "SQLite format 3\x00"):
+		return s.addDatabase(path)
 	}
 	// A live log may grow, so each pass reads what the file holds now.
 	s.inputs = append(s.inputs, func(yield func(record) bool) {
@@ -68,6 +73,10 @@ func (s *Set) addFolder(folder string) error {
 		if hidden && entry.IsDir() {
 			return fs.SkipDir
 		}
+		if entry.IsDir() && agentlog.IsStorage(path) {
+			s.addSessions(filepath.Clean(path), agentlog.OpenStorage(path))
+			return fs.SkipDir
+		}
 		if hidden || !IsFileName(path) {
 			return nil
 		}
@@ -76,7 +85,10 @@ func (s *Set) addFolder(folder string) error {
 		}
 		return s.addPath(path)
 	})
-	if err == nil && len(s.inputs) == before {
+	for i := before; i < len(s.inputs); i++ {
+		s.unnamed[i] = true
+	}
+	if err == nil && len(s.inputs) == before && !s.source.Found {
 		return fmt.Errorf("%s holds no %s file, gzipped or not", folder, strings.Join(extensions, ", "))
 	}
 	return err
@@ -90,8 +102,11 @@ func (s *Set) addPipe(name string, pipe io.Reader) error {
 	}
 	// Where an open file can be removed, even a killed process leaves no copy.
 	_ = os.Remove(copied.Name())
-	s.copies = append(s.copies, copied)
-	size, err := io.Copy(copied, pipe)
+	s.cleanups = append(s.cleanups, func() { _, _ = copied.Close(), os.Remove(copied.Name()) })
+	size, err := io.Copy(copied, io.LimitReader(pipe, maxPipeBytes))
+	if size == maxPipeBytes {
+		err = fmt.Errorf("a pipe may hold %d GiB; name the files in its place", maxPipeBytes>>30)
+	}
 	if err != nil {
 		return fmt.Errorf("copying %s: %w", name, err)
 	}
@@ -99,38 +114,24 @@ func (s *Set) addPipe(name string, pipe io.Reader) error {
 	return nil
 }
 
+func (s *Set) addDatabase(path string) error {
+	sessions, database, err := agentlog.OpenDatabase(path)
+	if err != nil {
+		return fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	s.cleanups = append(s.cleanups, func() { _ = database.Close() })
+	s.addSessions(path, sessions)
+	return nil
+}
+
+func (s *Set) addSessions(path string, sessions []agentlog.Stored) {
+	for _, stored := range sessions {
+		s.inputs = append(s.inputs, func(yield func(record) bool) {
+			yieldSessions(Place{File: path + "#" + stored.ID}, stored.Read(), yield)
+		})
+	}
+}
+
 func cannotRead(path string, err error) error {
 	return fmt.Errorf("cannot read %s: %w", path, cmp.Or(errors.Unwrap(err), err))
-}
-
-// read yields a file's records. It knows gzip by content and not by name.
-func (s *Set) read(name string, file io.Reader, yield func(record) bool) {
-	buffered := bufio.NewReader(file)
-	file = buffered
-	if start, _ := buffered.Peek(2); string(start) == "\x1f\x8b" {
-		inflated, err := gzip.NewReader(buffered)
-		file = gzipReader{inflated, err}
-	}
-	text, _ := charset.NewReader(file, s.source.Encoding) // Open has checked the name
-	split(name, text, yield)
-}
-
-// A gzipReader says that its errors come from gzip.
-type gzipReader struct {
-	inflated  io.Reader
-	badHeader error
-}
-
-func (g gzipReader) Read(p []byte) (n int, err error) {
-	err = g.badHeader
-	if err == nil {
-		n, err = g.inflated.Read(p)
-	}
-	switch {
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		err = errors.New("the gzip data is cut short")
-	case err != nil && !errors.Is(err, io.EOF):
-		err = fmt.Errorf("the gzip data is damaged: %w", err)
-	}
-	return n, err
 }

@@ -25,7 +25,7 @@ type Run struct {
 	// Request holds the whole run. Its Offer is how the proxy would let this
 	// agent recall.
 	*wire.Request
-	// LacksTools means that the agent calls tools which the record does not define.
+	// LacksTools means that the record does not hold the definitions of the agent's tools.
 	LacksTools bool
 
 	agentlog.Account
@@ -70,13 +70,17 @@ type record struct {
 	address address
 	copied  int // how many of its first steps are billed in another record
 	value   rawjson.Value
-	group   string        // of a stored branch: its conversation
-	formats []wire.Format // that a list may be in; nil for any
+	group   string            // of a stored branch: its conversation
+	formats []wire.Format     // that a list may be in; nil for any
+	account *agentlog.Account // set if value was made from an agent's own log
 	err     error
 }
 
 // wrappers are the members in which logs and batch files keep a request.
 var wrappers = []string{"request", "body", "request_body"}
+
+// maxMessages bounds a run, as the time to play one grows with its square.
+const maxMessages = 50_000
 
 // maxWrapping allows request.body and the like.
 const maxWrapping = 3
@@ -123,6 +127,7 @@ func (r record) parse(parser wire.Parser) (*Run, *RecordError) {
 	if r.value.IsArray() {
 		read = r.parseList
 	}
+	parser.MaxMessages = maxMessages
 	request, err := read(parser)
 	if err != nil {
 		return nil, &RecordError{r.Place, err.Error()}
@@ -131,7 +136,11 @@ func (r record) parse(parser wire.Parser) (*Run, *RecordError) {
 		Place: r.Place, Request: request,
 		Name: cmp.Or(label(r.value, "id", "name", "custom_id"), r.String()), Group: cmp.Or(label(r.value, "group"), r.group),
 	}
-	run.Account, run.warning = readAccount(r.value, run.History)
+	if r.account == nil {
+		run.Account, run.warning = readAccount(r.value, run.History)
+	} else {
+		run.Account, run.LacksTools = *r.account, true
+	}
 	for step := range min(r.copied, len(run.Calls)) {
 		run.Calls[step].Copied = true
 	}

@@ -6,24 +6,31 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"winnow/internal/base/charset"
+	"winnow/internal/wire/rawjson"
+	"winnow/replay/transcript/agentlog"
 )
 
 const byteOrderMark = "\xef\xbb\xbf"
+
+// What one record may hold. Parsing takes several times its bytes, and far more
+// for tiny values.
+const (
+	maxRecordBytes  = agentlog.MaxBytes
+	maxRecordValues = 2_000_000
+)
 
 var errCutShort = errors.New("the record is cut short")
 
 // split yields the JSON values at the top level of a text, or the elements of a
 // list of records. After a broken one it goes on at the next line on which an
 // object or a list opens no further in than that one did.
-func split(name string, text io.Reader, yield func(record) bool) {
-	s := splitter{line: 1}
+func (s *splitter) split(name string, text io.Reader, yield func(record) bool) {
 	scanner := bufio.NewScanner(fullReads{text})
-	scanner.Buffer(make([]byte, 256<<10), math.MaxInt)
+	scanner.Buffer(make([]byte, 256<<10), s.limit)
 	scanner.Split(s.cut)
 	for scanner.Scan() {
 		if !yield(record{Place: Place{name, s.start}, value: bytes.Clone(scanner.Bytes()), err: s.fault}) {
@@ -39,6 +46,8 @@ func split(name string, text io.Reader, yield func(record) bool) {
 
 // A splitter is a bufio.Scanner's place in a text.
 type splitter struct {
+	limit int // on a record's bytes
+
 	line, column int
 	midLine      bool // more than indentation has gone by
 	inList       bool
@@ -58,7 +67,12 @@ func (s *splitter) cut(data []byte, atEOF bool) (int, []byte, error) {
 		c := rest[0]
 		s.skipping = s.skipping && (s.midLine || s.column > s.brokenColumn || c != '{' && c != '[')
 		switch {
-		case s.skipping, c == ',', c == ' ', c == '\t', c == '\r', c == '\n':
+		case s.skipping && s.midLine && c != '\n':
+			line, _, _ := bytes.Cut(rest, []byte("\n"))
+			size = len(line)
+		case c == ' ', c == '\t', c == '\r', c == '\n':
+			size = rawjson.SkipSpace(rest, 0)
+		case s.skipping, c == ',':
 		case c == ']' && s.inList:
 			s.inList = false
 		case bytes.HasPrefix(rest, []byte(byteOrderMark)): // joined files keep theirs
@@ -67,7 +81,9 @@ func (s *splitter) cut(data []byte, atEOF bool) (int, []byte, error) {
 			s.inList = true
 		default:
 			value, err := s.read(rest)
-			if errors.Is(err, errCutShort) && !atEOF {
+			if errors.Is(err, errCutShort) && len(rest) == s.limit {
+				err = fmt.Errorf("the record is larger than %d MiB", s.limit>>20)
+			} else if errors.Is(err, errCutShort) && !atEOF {
 				return at, nil, nil
 			}
 			s.start, s.fault, s.skipping, s.brokenColumn = s.line, err, err != nil, s.column
@@ -92,6 +108,8 @@ func (s *splitter) read(text []byte) ([]byte, error) {
 		err = errCutShort
 	case notText != nil && (!isSyntax || value[len(value)-1] == 0):
 		err = notText
+	case !isSyntax && len(value) > maxRecordValues && rawjson.CountValues(value) > maxRecordValues:
+		err = fmt.Errorf("the record holds more than %d million JSON values", maxRecordValues/1_000_000)
 	case !isSyntax:
 		return value, nil
 	case breaks > 0:

@@ -1,7 +1,8 @@
 // Package transcript reads agents' runs from logs and from the store.
 //
 // It knows no wire format: each record goes to the format whose history it
-// holds. The inputs are read twice. The first pass finds the bad records and
+// holds, and the agents' own logs go to package agentlog.
+// The inputs are read twice. The first pass finds the bad records and
 // those that a longer one repeats, and keeps a hash for each message; the
 // second hands out the runs, and keeps none.
 package transcript
@@ -12,9 +13,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"maps"
-	"os"
-	"slices"
+	"sync"
 
 	"winnow/internal/base/charset"
 	"winnow/internal/store"
@@ -24,6 +23,7 @@ import (
 // A Source says where the runs are.
 type Source struct {
 	Paths    []string      // files, folders, and "-" for Stdin
+	Found    bool          // the paths are the agents' usual ones, and may hold nothing
 	Stdin    io.Reader     // nil is the process's
 	Encoding string        // of files with no byte-order mark; empty is UTF-8
 	Archive  store.Archive // may be nil; it is only read
@@ -38,17 +38,16 @@ type Set struct {
 	Warnings []*RecordError // about records that are read all the same
 	Repeats  int            // records that another one equals or extends
 
-	source Source
-	inputs []iter.Seq[record] // each a file or a stored conversation, bad records included
-	copies []*os.File         // of pipes
-	chosen map[address]int    // to how many of its first steps are copies
+	source   Source
+	inputs   []iter.Seq[record] // each a file or a stored conversation, bad records included
+	unnamed  map[int]bool       // the inputs that were found in a folder
+	cutOff   sync.Map           // from an input with too many bad records to the last that counts
+	cleanups []func()
+	chosen   map[address]int // to how many of its first steps are copies
 }
 
 // An address is a record's number in an input.
 type address struct{ input, record int }
-
-// memoBytes holds the runs that a log of requests has going at one time.
-const memoBytes = 32 << 20
 
 // Open makes the first pass. Bad records are no error, but a path that cannot
 // be read is. The caller closes the set.
@@ -56,7 +55,7 @@ func Open(ctx context.Context, source Source) (*Set, error) {
 	if source.Progress == nil {
 		source.Progress = func(string, int) (step, end func()) { return func() {}, func() {} }
 	}
-	set := &Set{source: source}
+	set := &Set{source: source, unnamed: map[int]bool{}}
 	if err := set.open(ctx); err != nil {
 		set.Close()
 		return nil, err
@@ -82,49 +81,6 @@ func (s *Set) open(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (s *Set) scan(ctx context.Context) {
-	type finding struct {
-		address
-		prefixes     []uint64
-		calls        []uint64
-		bad, warning *RecordError
-	}
-	parser := wire.Parser{Memo: wire.NewMemo(memoBytes)}
-	read := func(r record) finding {
-		run, bad := r.parse(parser)
-		if bad != nil {
-			return finding{bad: bad}
-		}
-		found := finding{address: r.address, prefixes: slices.Compact(run.History.Fingerprints()), calls: callKeys(run)}
-		if run.warning != nil {
-			found.warning = &RecordError{r.Place, run.warning.Error()}
-		}
-		return found
-	}
-	step, end := s.source.Progress("reading", -1)
-	defer end()
-	plain, withUsage, good := longest{}, billed{}, 0
-	for found := range inOrder(ctx, s.records(), read) {
-		step()
-		if found.bad != nil {
-			s.Bad = append(s.Bad, found.bad)
-			continue
-		}
-		good++
-		if found.calls == nil {
-			plain.add(found.address, found.prefixes)
-		} else {
-			withUsage[found.address] = found.calls
-		}
-		if found.warning != nil {
-			s.Warnings = append(s.Warnings, found.warning)
-		}
-	}
-	s.chosen = withUsage.records()
-	maps.Copy(s.chosen, plain.records())
-	s.Repeats = good - len(s.chosen)
-}
-
 // records yields every record in the first pass, and later the chosen ones.
 func (s *Set) records() iter.Seq[record] {
 	return func(yield func(record) bool) {
@@ -133,6 +89,9 @@ func (s *Set) records() iter.Seq[record] {
 			for r := range input {
 				number++
 				r.address = address{i, number}
+				if s.isCutOff(r.address) {
+					break
+				}
 				copied, chosen := s.chosen[r.address]
 				r.copied = copied
 				if (s.chosen == nil || chosen) && !yield(r) {
@@ -146,11 +105,10 @@ func (s *Set) records() iter.Seq[record] {
 // Len returns the number of runs.
 func (s *Set) Len() int { return len(s.chosen) }
 
-// Close frees the copies of pipes.
+// Close frees databases, and the copies of pipes.
 func (s *Set) Close() {
-	for _, copied := range s.copies {
-		_ = copied.Close()
-		_ = os.Remove(copied.Name())
+	for _, cleanup := range s.cleanups {
+		cleanup()
 	}
 }
 

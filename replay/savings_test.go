@@ -1,0 +1,140 @@
+package replay
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"winnow/config"
+	"winnow/internal/models"
+	"winnow/internal/testkit/proxytest"
+	"winnow/internal/wire/rawjson"
+)
+
+const pricedModel = "claude-opus-4-6"
+
+// A session is a run of about 200 logged tokens a step, in which the upstream
+// counts 20,000 tokens more at the start, and 400 for each step.
+type session struct {
+	model        string
+	steps        int
+	pauseAt      int // the step after an hour's pause, at which the cache was gone
+	compactionAt int
+}
+
+func (s session) record() json.RawMessage {
+	run := proxytest.ToolRun(s.steps, 12)
+	run.Model = s.model
+	var times, usage []string
+	for i := range run.Messages {
+		step := (i - len(proxytest.Head()) + 1) / 2 // the first whose request holds it
+		if s.pauseAt > 0 && step >= s.pauseAt {
+			i += 3600
+		}
+		times = append(times, fmt.Sprint(i))
+	}
+	size := 0
+	for step := range s.steps {
+		read, write := size, 400
+		switch step {
+		case 0, s.compactionAt:
+			read, write = 0, 20_000
+		case s.pauseAt:
+			read, write = 0, size+400
+		}
+		size = read + write
+		usage = append(usage, fmt.Sprintf(`{"cache_read":%d,"cache_write":%d,"output":100}`, read, write))
+	}
+	list := func(entries []string) rawjson.Value { return rawjson.Value("[" + strings.Join(entries, ",") + "]") }
+	return json.RawMessage(rawjson.Value(proxytest.Chat{}.Encode(run)).With("times", list(times)).With("usage", list(usage)))
+}
+
+func savingsOf(t *testing.T, change func(*config.Config), records ...json.RawMessage) summary {
+	t.Helper()
+	given := Options{Settings: config.Default()}
+	given.Settings.Policy, given.Settings.Keep = "mask", 1500
+	if change != nil {
+		change(&given.Settings)
+	}
+	return replayRuns(t, given, records...).summary
+}
+
+func near(a, b, within float64) bool { return math.Abs(a-b) <= within*b }
+
+func TestAnUntouchedSessionCostsWhatItsUsageSays(t *testing.T) {
+	got := savingsOf(t, nil, session{model: pricedModel, steps: 3, pauseAt: 2}.record()).Savings.Totals[0]
+	want := ((20_000+400+20_800)*6.25 + 20_000*0.5 + 300*25) / 1e6
+	if got.Currency != "USD" || !near(got.Cost, want, 1e-9) || !near(got.WithWinnow, want, 1e-9) || got.Dearer != 0 {
+		t.Errorf("got %+v, want $%f on both sides", got, want)
+	}
+}
+
+func TestAPauseMakesACompactionFree(t *testing.T) {
+	warm := savingsOf(t, nil, session{model: pricedModel, steps: 30}.record()).Savings.Totals[0]
+	paused := savingsOf(t, nil, session{model: pricedModel, steps: 30, pauseAt: 25}.record()).Savings.Totals[0]
+	if warm.Compactions != 0 || paused.Compactions != 1 || paused.bill() > 0.97 {
+		t.Errorf("with no pause %+v, and with one %+v", warm, paused)
+	}
+	lasting := savingsOf(t, func(c *config.Config) { c.CacheTTL = 2 * time.Hour }, session{model: pricedModel, steps: 30, pauseAt: 25}.record())
+	if got := lasting.Savings.Totals[0]; got.Compactions != 0 || !near(got.InputCost, (31_600*10+29*25_600*0.5)/1e6, 1e-9) {
+		t.Errorf("on a cache that outlasts the pause: %+v", got)
+	}
+}
+
+func TestABudgetCoversWhatTheLogLacks(t *testing.T) {
+	record := session{model: pricedModel, steps: 30}.record() // 6,000 logged tokens, of 31,600
+	for budget, compacts := range map[int]bool{28_000: true, 33_000: false} {
+		got := savingsOf(t, func(c *config.Config) { c.Budget = budget }, record).Savings.Totals[0]
+		if got.Compactions > 0 != compacts || got.Dearer > 0 != compacts {
+			t.Errorf("at %d: %+v", budget, got)
+		}
+	}
+}
+
+func TestTheBaselineHasTheClientsCompactions(t *testing.T) {
+	got := savingsOf(t, func(c *config.Config) { c.Policy = "full" }, session{model: pricedModel, steps: 30, compactionAt: 20}.record()).Savings.Totals[0]
+	was, now := ((27_600+23_600)*6.25+(19*23_600+9*21_600)*0.5)/1e6, (31_600*6.25+29*25_600*0.5)/1e6
+	if !near(got.InputCost, was, 1e-9) || !near(got.InputWithWinnow, now, 0.01) {
+		t.Errorf("got %+v, want %f and %f", got, was, now)
+	}
+}
+
+func TestAModelWithNoPriceIsNeverAddedToDollars(t *testing.T) {
+	s := savingsOf(t, nil, session{model: "home\x1b[2Jmade", steps: 4}.record(), session{model: pricedModel, steps: 3, pauseAt: 1}.record())
+	totals, text := s.Savings.Totals, s.answer().String()
+	if len(totals) != 2 || totals[0].Currency != "USD" || totals[0].Runs != 1 || totals[1].Currency != models.Guess {
+		t.Errorf("the totals are %+v", totals)
+	}
+	if !strings.Contains(text, "no price") || !strings.Contains(text, `home\x1b[2Jmade`) {
+		t.Errorf("the answer is:\n%s", text)
+	}
+}
+
+func TestReplayAgreesWithTheRunningProxy(t *testing.T) {
+	const steps = 45
+	upstream := proxytest.NewUpstream(t, proxytest.Script(proxytest.Reply{Text: "ok"}))
+	upstream.Cache.TTL, upstream.Cache.Minimum = time.Hour, 1
+	settings := func(c *config.Config) { c.Policy, c.Keep, c.CacheTTL = "mask", 1500, 59*time.Minute }
+	winnow, model := proxytest.Start(t, upstream, settings), models.Find("gpt-5.5")
+	prompt := func(steps int) proxytest.Prompt {
+		run := proxytest.ToolRun(steps, 12)
+		run.Model = model.Name
+		return run
+	}
+	var paid float64
+	compactions := 0
+	for step := range steps {
+		if winnow.Post(proxytest.Chat{}, prompt(step)).Header.Get("X-Winnow-Compacted") != "" {
+			compactions++
+		}
+		sent := upstream.Last()
+		paid += model.Cost(models.Cached(float64(sent.Tokens()), float64(sent.Cached.Read)))
+	}
+	got := savingsOf(t, settings, json.RawMessage(proxytest.Chat{}.Encode(prompt(steps)))).Savings.Totals[0]
+	if compactions == 0 || got.Compactions != compactions || !near(got.InputWithWinnow, paid, 0.03) {
+		t.Errorf("the proxy compacted %d times, for $%f; replay gives %+v", compactions, paid, got)
+	}
+}

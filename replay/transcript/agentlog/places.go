@@ -1,0 +1,47 @@
+package agentlog
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Places returns where the agents keep their sessions, as their own variables
+// may change that: all that were looked at, and those that exist.
+func Places(home string, getenv func(string) string) (looked, found []string) {
+	folder := func(variable, usual string) string {
+		given := cmp.Or(getenv(variable), usual)
+		if rest, inHome := strings.CutPrefix(given, "~/"); inHome {
+			return filepath.Join(home, rest)
+		}
+		return given
+	}
+	codex := folder("CODEX_HOME", "~/.codex")
+	opencode := filepath.Join(folder("XDG_DATA_HOME", "~/.local/share"), "opencode")
+	looked = []string{
+		filepath.Join(folder("CLAUDE_CONFIG_DIR", "~/.claude"), "projects"),
+		filepath.Join(codex, "sessions"),
+		folder("PI_CODING_AGENT_SESSION_DIR", filepath.Join(folder("PI_CODING_AGENT_DIR", "~/.pi/agent"), "sessions")),
+		opencode,
+	}
+
+	found = append(slices.Clone(looked[:3]), filepath.Join(codex, "archived_sessions"), filepath.Join(folder("XDG_CONFIG_HOME", "~/.config"), "claude", "projects"))
+	// The rest of opencode's folder holds keys and copies of projects.
+	for _, name := range append(glob(os.DirFS(opencode), "opencode*.db"), getenv("OPENCODE_DB")) {
+		if name != "" && !filepath.IsAbs(name) {
+			name = filepath.Join(opencode, name)
+		}
+		if !slices.Contains(found, name) {
+			found = append(found, name)
+		}
+	}
+	if storage := filepath.Join(opencode, "storage"); IsStorage(storage) {
+		found = append(found, storage)
+	}
+	return looked, slices.DeleteFunc(found, func(path string) bool {
+		_, err := os.Stat(path)
+		return err != nil
+	})
+}

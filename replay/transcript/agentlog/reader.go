@@ -1,0 +1,80 @@
+// Package agentlog reads the logs that Claude Code, Codex, opencode and pi keep
+// of their own sessions.
+//
+// None of these formats is promised to stay as it is, so the readers take what
+// they know and pass over the rest.
+package agentlog
+
+import (
+	"time"
+
+	"winnow/internal/wire/rawjson"
+)
+
+// A Session is the main branch of a log as one history, which goes on across the
+// client's compactions. Reasoning and images are left out.
+type Session struct {
+	ID      string        // a subagent's may be its parent's
+	Request rawjson.Value // for Chat Completions; its tools are only names
+	Account
+	Err error // why there is no request
+}
+
+// A client reads one agent's lines into a tree.
+type client interface {
+	read(line rawjson.Value)
+	sessions() []Session
+}
+
+// A Reader gathers the JSON values of a file, which may hold several logs. Its
+// zero value is ready.
+type Reader struct{ current client }
+
+// InLog reports whether the values so far have begun an agent's log.
+func (r *Reader) InLog() bool { return r.current != nil }
+
+// Read takes a value and reports whether it is part of a log. If it begins a new
+// one, the sessions of the last are returned.
+func (r *Reader) Read(line rawjson.Value) (ended []Session, taken bool) {
+	if next := r.begunBy(line); next != nil {
+		ended, r.current = r.End(), next
+	}
+	if r.current == nil || !line.IsObject() {
+		return ended, false
+	}
+	r.current.read(line)
+	return ended, true
+}
+
+// End returns the sessions of the log so far.
+func (r *Reader) End() []Session {
+	if r.current == nil {
+		return nil
+	}
+	return r.current.sessions()
+}
+
+func (r *Reader) begunBy(line rawjson.Value) client {
+	kind := line.Get("type").Text()
+	_, inClaude := r.current.(*claude)
+	thread, inCodex := r.current.(*codex)
+	switch {
+	case !inClaude && isClaude(kind, line):
+		return newClaude()
+	case inCodex && thread.isFollowedBy(kind, line), !inCodex && isCodex(kind, line):
+		return newCodex()
+	case kind == "session" && line.Get("id") != nil, r.current == nil && kind == "message" && line.Get("message", "role") != nil:
+		return newPi()
+	default:
+		return nil
+	}
+}
+
+// timeOf reads a date as RFC 3339 has it, or Unix milliseconds.
+func timeOf(value rawjson.Value) time.Time {
+	if milliseconds := value.Int(); milliseconds > 0 {
+		return time.UnixMilli(int64(milliseconds)).UTC()
+	}
+	parsed, _ := time.Parse(time.RFC3339, value.Text())
+	return parsed
+}

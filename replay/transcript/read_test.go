@@ -1,0 +1,108 @@
+package transcript
+
+import (
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// piLog is a session in which the user and the model take turns.
+func piLog(texts ...string) string {
+	log := `{"type":"session","id":"s"}` + "\n"
+	for i, text := range texts {
+		log += fmt.Sprintf(`{"type":"message","message":{"role":%q,"content":%q,"usage":{"input":%d}}}`+"\n", []string{"user", "assistant"}[i%2], text, 100*i)
+	}
+	return log
+}
+
+func TestOnlyTheLastLineOfAnAgentsLogMayBeBroken(t *testing.T) {
+	log := piLog("a", "b", "c", "é")
+	for cut := 2; cut < 60; cut++ {
+		for _, ending := range []string{"", "\n"} {
+			if set := openText(t, log[:len(log)-cut]+ending); summary(t, set) != "a b c" || len(set.Bad) > 0 {
+				t.Errorf("less %d bytes: read %q, with the errors %v", cut, summary(t, set), set.Bad)
+			}
+		}
+	}
+	set := openText(t, strings.Replace(log, `"c"`, `c`, 1))
+	if summary(t, set) != "a b é" || len(set.Bad) != 1 || set.Bad[0].Line != 4 {
+		t.Errorf("read %q, with the errors %v", summary(t, set), set.Bad)
+	}
+}
+
+func TestAnAgentsFolderMayHoldOtherFiles(t *testing.T) {
+	folder := t.TempDir()
+	compressor, err := zstd.NewWriter(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	write(t, filepath.Join(folder, "old.jsonl.zst"), string(compressor.EncodeAll([]byte(piLog("a", "b")), nil)))
+	write(t, filepath.Join(folder, "empty.jsonl"), piLog("never answered"))
+	write(t, filepath.Join(folder, "sessions-index.json"), `{"entries":[]}`)
+	set := open(t, Source{Paths: []string{folder}})
+	if summary(t, set) != "a b" || len(set.Bad) > 0 || len(set.Warnings) != 1 {
+		t.Errorf("read %q, with the errors %v and the warnings %v", summary(t, set), set.Bad, set.Warnings)
+	}
+	if set := open(t, Source{Paths: []string{folder, filepath.Join(folder, "sessions-index.json")}}); len(set.Bad) != 1 {
+		t.Errorf("a file that is named gives the errors %v", set.Bad)
+	}
+}
+
+func TestCallsThatAForkCopiedAreBilledOnce(t *testing.T) {
+	set := openText(t, piLog("a", "b")+piLog("a", "b", "c", "fork")+piLog("a", "b", "c", "d", "e", "f")+piLog("a", "other"))
+	var billed []string
+	for _, run := range runsOf(t, set) {
+		for step, call := range run.Calls {
+			if !call.Copied {
+				billed = append(billed, run.History.Messages[run.History.Units[step].Start].Text)
+			}
+		}
+	}
+	if got := strings.Join(billed, " "); got != "fork b d f other" || set.Repeats != 1 {
+		t.Errorf("billed %q, with %d repeats", got, set.Repeats)
+	}
+}
+
+func TestARecordMayHaveTimesUsageAndCompactions(t *testing.T) {
+	messages := `"messages":` + chat("a", "b", "c", "d", "e", "f")
+	set := openText(t, `{"agent":"pi","times":[0,1,60,61,null,70],"compactions":[3],"usage":[{"input":1,"cache_read":2,"cache_write":3,"output":4},null,{"input":9}],`+messages+"}")
+	calls := runsOf(t, set)[0].Calls
+	got := fmt.Sprint(calls[0].Usage.Input, calls[1].Usage.Reported, calls[1].Time.Sub(calls[0].Time), calls[2].Time.Sub(calls[1].Time), calls[1].AfterCompaction, calls[2].AfterCompaction)
+	if got != "6 false 1m0s 1s true false" || len(set.Warnings) > 0 {
+		t.Errorf("got %s, with the warnings %v", got, set.Warnings)
+	}
+	set = openText(t, `{"usage":[{"input":1}],`+messages+"}")
+	if len(set.Warnings) != 1 || !strings.Contains(set.Warnings[0].Error(), "1 entries for 3 turns") || runsOf(t, set)[0].Calls[0].Usage.Reported {
+		t.Errorf("the warnings are %v", set.Warnings)
+	}
+}
+
+func TestARecordTooLargeCostsNoOther(t *testing.T) {
+	var got []string
+	s := splitter{line: 1, limit: 1 << 20}
+	s.split("f", strings.NewReader(`{"a":"`+strings.Repeat("x", 3<<20)+"\"}\n{}"), func(r record) bool {
+		got = append(got, fmt.Sprint(r.Line, " ", r.err))
+		return true
+	})
+	if strings.Join(got, ", ") != "1 the record is larger than 1 MiB, 2 <nil>" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestWhatARecordMayCostIsBounded(t *testing.T) {
+	next := "\n" + body("a", "b")
+	for want, input := range map[string]io.Reader{
+		"million JSON values": strings.NewReader(`{"messages":[` + strings.Repeat("0,", maxRecordValues+9) + "0]}" + next),
+		"than 50000 messages": strings.NewReader(`{"messages":[` + strings.Repeat("{},", maxMessages) + "{}]}" + next),
+		"rest of the file":    strings.NewReader(next + strings.Repeat("\n{}", 2*maxBad)),
+	} {
+		set := open(t, Source{Paths: []string{"-"}, Stdin: input})
+		if len(set.Bad) == 0 || len(set.Bad) > maxBad || !strings.Contains(set.Bad[len(set.Bad)-1].Error(), want) || summary(t, set) != "a b" {
+			t.Errorf("%d errors, of which the last should say %q; read %q", len(set.Bad), want, summary(t, set))
+		}
+	}
+}
