@@ -108,6 +108,7 @@ func contentText(content json.RawMessage) (text, image string) {
 	var parts []struct {
 		Text     *string
 		ImageURL json.RawMessage `json:"image_url"`
+		Sealed   *string         `json:"encrypted_content"` // a provider can read it, and this one seals nothing
 	}
 	if !bytes.HasPrefix(content, []byte("[")) || decode(content, &parts) != nil {
 		_ = decode(content, &text) // anything else has no text
@@ -116,8 +117,8 @@ func contentText(content json.RawMessage) (text, image string) {
 	var texts []string
 	for _, part := range parts {
 		var nested struct{ URL string }
-		if part.Text != nil {
-			texts = append(texts, *part.Text)
+		if readable := cmp.Or(part.Text, part.Sealed); readable != nil {
+			texts = append(texts, *readable)
 		} else if decode(part.ImageURL, &image) != nil && decode(part.ImageURL, &nested) == nil {
 			image = nested.URL
 		}
