@@ -85,8 +85,10 @@ func (w *witness) check(view *provider.Request, latest string) {
 	if len(copies) != 1 || !strings.Contains(latest, task) {
 		w.fault(fmt.Errorf("the current task is in %d user messages, or is not the latest", len(copies)))
 	}
+	// Facts are found by a person's words, and winnow cannot read a sealed task.
+	sealed := isHelper && strings.Contains(string(view.Body), `"type":"agent_message"`)
 	for _, added := range w.additions {
-		if !strings.Contains(view.Text(), added) {
+		if !strings.Contains(view.Text(), added) && (!sealed || added != "<winnow-facts>") {
 			w.fault(fmt.Errorf("the view lacks %q", added))
 		}
 	}
