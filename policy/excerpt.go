@@ -88,8 +88,15 @@ func (d *draft) keepStory(log *work.Log, typed []int) {
 	slices.SortFunc(pasted, func(a, b int) int { return b - a })
 	setAside := min(max(d.target.spoken-(before-d.left()), 0), share(spokenShare, d.left()))
 	d.keepLong(pasted, setAside+share(pastedShare, d.left()-setAside), true)
-	d.keepInstructions(log, share(instructionsShare, d.left()))
-	d.keepLong(d.reports(log), share(reportsShare, d.left()), true)
+	d.keepInstructions(log, d.stateRoom(instructionsShare))
+	d.keepLong(d.reports(log), d.stateRoom(reportsShare), true)
+}
+
+// stateRoom returns a share of what is left. Under a small budget it is up to
+// twice that, or a single skill or report would seldom stay whole.
+func (d *draft) stateRoom(fraction float64) int {
+	const usualRoom = 13_000
+	return share(fraction, max(d.left(), min(2*d.left(), usualRoom)))
 }
 
 // keepThread keeps the recent window within some tokens. What the model said

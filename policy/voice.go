@@ -48,7 +48,13 @@ func voicesOf(h *history.History) []voice {
 
 var (
 	// personTags are those in which clients wrap what a person typed.
-	personTags = []string{"feedback", "task", "answer", "user_message", "user_query", "user_input", "user_request", "command-name"}
+	personTags = []string{"feedback", "task", "answer", "user_message", "user_query", "user_input", "user_request"}
+	// noticeTags are in the names of the tags in which clients wrap their own text.
+	// Any other tag is taken for a person's, since that loses less if it is wrong.
+	noticeTags = []string{
+		"remind", "system", "context", "environment", "instruction", "permission", "notification", "notice", "agent", "skill", "plugin",
+		"mode", "memory", "hook", "ide_", "local-command", "stdout", "stderr", "aborted", "warning", "important",
+	}
 	// noticeOpenings begin the notices that clients send with no tag.
 	noticeOpenings = []string{"Base directory for this skill", "# AGENTS.md instructions", "Message Type: FINAL", "Message Type: MESSAGE", "[Request interrupted"}
 )
@@ -64,8 +70,12 @@ func ownWords(text string) string {
 	for {
 		text = strings.TrimSpace(text)
 		name := tagName(text)
-		_, rest, closed := strings.Cut(text, "</"+name+">")
-		if name == "" || !closed || slices.Contains(personTags, name) {
+		if name == "" {
+			break
+		}
+		_, rest, _ := strings.Cut(text, "</"+name)
+		_, rest, closed := strings.Cut(rest, ">")
+		if !closed || !hasAny(name, noticeTags) {
 			break
 		}
 		text = rest
@@ -73,7 +83,7 @@ func ownWords(text string) string {
 	for strings.HasSuffix(text, ">") {
 		name := tagName("<" + text[min(strings.LastIndex(text, "</")+2, len(text)):])
 		start := strings.LastIndex(text, "<"+name+">")
-		if name == "" || start <= 0 || slices.Contains(personTags, name) {
+		if start <= 0 || !hasAny(name, noticeTags) {
 			break
 		}
 		text = strings.TrimSpace(text[:start])

@@ -12,9 +12,10 @@ import (
 
 // findRepeats marks the client's notices that a later one replaces: copies, and
 // reminders of a kind that keeps coming. One that alone answers a turn stays,
-// or two turns of the model would meet.
+// or two turns of the model would meet. Of a long message that seems a
+// person's, only copies go, and each leaves a stub.
 func (d *draft) findRepeats() {
-	const kindBytes, often = 80, 3
+	const kindBytes, often, longCopy = 80, 3, 300
 	d.repeated = make([]bool, len(d.h.Messages))
 	kindOf := func(text string) string {
 		if len(text) < 2*kindBytes && !strings.HasPrefix(text, "<") {
@@ -25,7 +26,7 @@ func (d *draft) findRepeats() {
 	var notices []int
 	kinds := map[string]int{}
 	for i := d.h.Head; i < len(d.h.Messages); i++ {
-		if m := d.h.Messages[i]; d.voices[i] == noticeVoice && editable(m) && !isReport(m.Text) {
+		if m := d.h.Messages[i]; editable(m) && (d.voices[i] == noticeVoice && !isReport(m.Text) || d.voices[i] == personVoice && len(m.Text) > longCopy) {
 			notices = append(notices, i)
 			kinds[kindOf(m.Text)]++
 		}
@@ -35,7 +36,9 @@ func (d *draft) findRepeats() {
 	for _, i := range slices.Backward(notices) {
 		m := d.h.Messages[i]
 		kind := kindOf(m.Text)
-		if laterSums[m.Sum] || laterKinds[kind] && kinds[kind] >= often {
+		if d.voices[i] == personVoice {
+			d.outdated[i] = laterSums[m.Sum]
+		} else if laterSums[m.Sum] || laterKinds[kind] && kinds[kind] >= often {
 			start, end := d.span(d.h.UnitOf(i))
 			answered := slices.ContainsFunc(d.voices[start:end], func(v voice) bool { return v == outputVoice || v == personVoice })
 			d.outdated[i], d.repeated[i] = true, answered

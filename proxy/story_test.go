@@ -15,11 +15,12 @@ func TestASecondTaskStaysInATextAgent(t *testing.T) {
 	const task = "Now rename `total_cents` to `amount` in src/billing/*.py, and do not touch the migrations."
 	wrappers := []string{"<returncode>0</returncode>\n<output>\n%s</output>", "Observation: %s", "[execute_command] Result:\n%s", "%s"}
 	endings := []string{"It is fixed.", "THOUGHT: done.\n\n```bash\necho COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT\n```", "```bash\nls -l\n```"}
-	spoken := []string{task, "The user has provided feedback:\n<feedback>\n" + task + "\n</feedback>", "现在请把计费模块里的金额字段改名，但是不要改动数据库迁移文件。"}
+	spoken := []string{task, "The user has provided feedback:\n<feedback>\n" + task + "\n</feedback>",
+		"<pr_description>\n" + strings.Repeat(task+"\n", 60) + "</pr_description>", "现在请把计费模块里的金额字段改名，但是不要改动数据库迁移文件。"}
 	for n := range len(wrappers) * len(endings) {
-		wrapper, words := wrappers[n%len(wrappers)], spoken[(n+n/3)%len(spoken)]
+		wrapper, words := wrappers[n%len(wrappers)], spoken[(n+n/4)%len(spoken)]
 		s := newSession("Fix the build.").textWork(8, wrapper).turn(endings[n%len(endings)], words).textWork(60, wrapper)
-		policy := config.EvictingPolicies[(n+n/4)%4]
+		policy := config.EvictingPolicies[n/3]
 		if got := strings.Count(textOf(st.view(t, s, "X-Winnow-Policy", policy), "user"), words); got != 1 {
 			t.Errorf("%s, outputs as %q, after %q: %q is in view %d times", policy, wrapper, endings[n%len(endings)], words, got)
 		}
@@ -98,6 +99,17 @@ func TestReplacedTextIsNotQuoted(t *testing.T) {
 	text := st.view(t, s.work(60)).Text()
 	wantAbsent(t, text, stale...)
 	wantInOrder(t, text, "edit app/limits.py → ok\n> "+line(30), "see its later run", "12 passed in 0.4s")
+}
+
+func TestOnlyTheNewestOfEditsByLineIsQuoted(t *testing.T) {
+	line := func(n int) string { return fmt.Sprintf("settings.retry_limit = compute_limit(base_limit, %d)", 1000+n) }
+	s := newSession("Tune it.").work(1)
+	for n := range 10 {
+		s.call("", "edit_lines", args{"path": "app/limits.py", "line": 4, "text": line(n)}, "ok")
+	}
+	text := newStage(t).view(t, s.work(60)).Text()
+	wantAbsent(t, text, line(0), line(8))
+	wantInOrder(t, text, line(9))
 }
 
 func TestAnErrorIsToldByItsPoint(t *testing.T) {

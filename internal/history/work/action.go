@@ -19,6 +19,7 @@ type Action struct {
 	Removed []string
 
 	wholeFile bool   // it shows or writes all of its file
+	blind     bool   // it changes lines without saying what they held
 	repeatKey string // equal for calls of which the later result replaces the earlier
 }
 
@@ -42,6 +43,10 @@ func (t Tools) readCall(call history.Call) Action {
 		}
 	case path != "" && (a.Kind == Read || a.Changes()):
 		a.Target, a.Files, a.Removed = path, []string{path}, removedBy(arguments)
+		if a.Kind == Edit && first(arguments, oldKeys) == nil && arguments.Get("edits") == nil {
+			a.Removed = removedByDiff(call.Values)
+			a.blind = a.Removed == nil && !nameWords(call.Name+" "+arguments.Get("command").Text()).has("append insert diff")
+		}
 		ranged := first(arguments, []string{"offset", "limit", "view_range", "start_line", "end_line", "pages"}) != nil
 		a.wholeFile = a.Kind == Write || a.Kind == Read && !ranged
 	case a.Kind != Other && first(arguments, topicKeys).IsString():
@@ -122,5 +127,8 @@ func (t Tools) readText(action string) Action {
 	}
 	a := Action{Kind: Run}
 	a.readCommand(action)
+	if opening, _, _ := strings.Cut(strings.TrimPrefix(a.Target, "Action: "), " "); len(opening) < 80 && nameWords(opening).has("ask") {
+		a.Kind = Ask
+	}
 	return a
 }

@@ -45,7 +45,9 @@ func (a *Action) readCommand(command string) {
 		}
 	case fields[0] == "sed" && single && slices.ContainsFunc(fields, func(f string) bool { return strings.HasPrefix(f, "-i") }):
 		a.Kind, a.Files = Edit, []string{file}
-		if match := substitution.FindStringSubmatch(line); match != nil && !strings.Contains(match[2], match[1]) {
+		match := substitution.FindStringSubmatch(line)
+		a.blind = match == nil || strings.ContainsAny(match[1], "*[")
+		if !a.blind && !strings.Contains(match[2], match[1]) {
 			a.Removed = []string{strings.TrimSpace(strings.ReplaceAll(match[1], `\`, ""))}
 		}
 	case !single:

@@ -46,18 +46,36 @@ func patchIn(text string) string {
 
 // readPatch reads the format of Codex's apply_patch.
 func (a *Action) readPatch(patch string) {
-	var before, after strings.Builder
 	for line := range strings.Lines(patch) {
-		switch verb, file, names := strings.Cut(line, ": "); {
-		case names && strings.HasPrefix(verb, "*** "):
+		if verb, file, names := strings.Cut(line, ": "); names && strings.HasPrefix(verb, "*** ") {
 			a.Files = append(a.Files, strings.TrimSpace(file))
-		case line[0] == '-':
+		}
+	}
+	if len(a.Files) > 0 {
+		a.Kind, a.Target, a.Removed = Edit, strings.Join(a.Files, " "), removedByDiff(patch)
+	}
+}
+
+// removedByDiff returns what a diff takes out, by its signs or by its blocks of
+// SEARCH and REPLACE.
+func removedByDiff(diff string) []string {
+	var before, after strings.Builder
+	var block *strings.Builder
+	for line := range strings.Lines(diff) {
+		switch mark := strings.TrimSpace(line); {
+		case strings.HasSuffix(mark, " SEARCH"):
+			block = &before
+		case mark == "=======":
+			block = &after
+		case strings.HasSuffix(mark, " REPLACE"):
+			block = nil
+		case block != nil:
+			block.WriteString(line)
+		case line[0] == '-' && !strings.HasPrefix(line, "--- "):
 			before.WriteString(line[1:])
 		case line[0] == '+':
 			after.WriteString(line[1:])
 		}
 	}
-	if len(a.Files) > 0 {
-		a.Kind, a.Target, a.Removed = Edit, strings.Join(a.Files, " "), linesLost(before.String(), after.String())
-	}
+	return linesLost(before.String(), after.String())
 }

@@ -150,7 +150,7 @@ func (l *Log) touch(step *Step, file string) {
 	standing := earlier[:0]
 	for _, other := range earlier {
 		if step.Status != Failed && other.About(file) {
-			if step.wholeFile && len(other.Files) == 1 && l.replace(other, step) {
+			if (step.wholeFile || step.blind && other.Kind == Edit) && len(other.Files) == 1 && l.replace(other, step) {
 				continue
 			}
 			other.Changed = other.Changed || step.Changes()

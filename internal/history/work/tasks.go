@@ -1,6 +1,7 @@
 package work
 
 import (
+	"bytes"
 	"cmp"
 	"regexp"
 	"slices"
@@ -54,6 +55,10 @@ func listedTasks(arguments rawjson.Value) []Task {
 		}
 	}
 	return tasks
+}
+
+func hasTaskInProgress(arguments rawjson.Value) bool {
+	return bytes.Contains(arguments, []byte(`"in_progress"`)) && len(listedTasks(arguments)) > 1
 }
 
 // updatePlan applies a step to the plan, and reports whether the step was about it.

@@ -105,7 +105,7 @@ func (t Tools) kindOf(name string, arguments rawjson.Value) Kind {
 		return Read
 	case hasPath && (first(arguments, oldKeys) != nil && first(arguments, newKeys) != nil || arguments.Get("edits") != nil):
 		return Edit
-	case hasPath && words.has("append insert edit replace patch") && !arguments.Get("command").Is("create"):
+	case hasPath && words.has("append insert edit replace patch diff modify") && !arguments.Get("command").Is("create"):
 		return Edit
 	case hasPath && first(arguments, contentKeys) != nil:
 		return Write
@@ -113,10 +113,11 @@ func (t Tools) kindOf(name string, arguments rawjson.Value) Kind {
 		return Read
 	case first(arguments, commandKeys) != nil && !hasPath, words.has("run execute terminal") && !words.has("agent subagent"):
 		return Run
-	case words.has("todo todos plan tasks checklist") && len(listedTasks(arguments)) > 0:
+	case words.has("todo todos plan tasks checklist") && len(listedTasks(arguments)) > 0, hasTaskInProgress(arguments):
 		return Plan
 	case words.has("ask clarify clarification human elicit approval followup prompt"),
-		words.has("user operator") && words.has("input confirm confirmation question reply feedback"):
+		words.has("user operator") && words.has("input confirm confirmation question reply feedback message respond talk"),
+		arguments.Get("question") != nil && !words.has("search query"):
 		return Ask
 	case words.has("skill skills instructions guidelines conventions playbook"),
 		words.has("tool tools") && words.has("load search discover describe"):

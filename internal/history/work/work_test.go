@@ -32,6 +32,8 @@ func TestWhatACallIsAimedAt(t *testing.T) {
 		{"bash", `{"command":"cat <<'E' > run.py\nprint(1)\nE"}`, Write, "cat <<'E' > run.py", ""},
 		{"bash", `{"command":"echo hi 2>/dev/null"}`, Run, "echo hi 2>/dev/null", ""},
 		{"str_replace_editor", `{"command":"view","path":"a.py"}`, Read, "a.py", ""},
+		{"apply_diff", `{"path":"a.go","diff":"<<<<<<< SEARCH\nx = 1\n=======\nx = 2\n>>>>>>> REPLACE"}`, Edit, "a.go", "x = 1"},
+		{"send_message_to_user", `{"text":"May I?"}`, Ask, `{"text":"May I?"}`, ""},
 		{"saveDocument", `{"filename":"a.md","contents":"x"}`, Write, "a.md", ""},
 		{"mcp__crm__get_order", `{"id":7}`, Other, `{"id":7}`, ""},
 	}
