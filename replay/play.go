@@ -95,8 +95,11 @@ func (p *player) request(n int) (*wire.Request, view.Settings) {
 // advance makes the view of the next step, and a new prompt if it compacts.
 func (p *player) advance(n int) error {
 	last := p.view
-	entry := last.Entry()
-	if entry.Reproducible() || p.actual.calls[n].name != p.actual.calls[n-1].name {
+	var entry journal.Entry
+	if n > 0 && p.actual.calls[n].name == p.actual.calls[n-1].name {
+		entry = last.Entry()
+	}
+	if entry.Reproducible() {
 		entry = journal.Entry{} // the proxy would find none
 	}
 	request, settings := p.request(n)

@@ -114,7 +114,7 @@ func (l *Log) add(step *Step) {
 	if step.Result < 0 {
 		return
 	}
-	step.Outcome, l.results[step.Result] = readOutcome(step.Kind, l.resultText(step)), step
+	step.Outcome, l.results[step.Result] = readOutcome(step.Kind, l.resultText(step), l.h.Messages[step.Result].Failed), step
 	if text := l.resultText(step); step.Kind == Report && notYet.MatchString(text[:min(len(text), 80)]) {
 		step.Kind = Other
 	}

@@ -50,7 +50,8 @@ var (
 	}
 )
 
-func readOutcome(kind Kind, result string) Outcome {
+// readOutcome reads a result, which the client may have marked as an error.
+func readOutcome(kind Kind, result string, marked bool) Outcome {
 	var o Outcome
 	var lines []string
 	for line := range strings.Lines(result) {
@@ -62,7 +63,11 @@ func readOutcome(kind Kind, result string) Outcome {
 		}
 	}
 	o.Lines, o.Status = len(lines), exitOf(result)
+	if marked {
+		o.Status = Failed
+	}
 	if len(lines) == 0 {
+		o.Troubled = o.Status == Failed
 		return o
 	}
 	opening := lines[0][:min(len(lines[0]), edgeBytes)]

@@ -63,7 +63,7 @@ func TestHowACallEnded(t *testing.T) {
 		{Read, "Error handling\n" + noise, Unknown, ""},
 	}
 	for _, tt := range tests {
-		if got := readOutcome(tt.kind, tt.result); got.Status != tt.status || strings.Join(got.Telling, "|") != tt.telling {
+		if got := readOutcome(tt.kind, tt.result, false); got.Status != tt.status || strings.Join(got.Telling, "|") != tt.telling {
 			t.Errorf("%.60q: %+v", tt.result, got)
 		}
 	}
