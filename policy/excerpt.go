@@ -20,7 +20,7 @@ const (
 	outlineShare      = 0.35
 	windowShare       = 0.17
 	turnsShare        = 0.35
-	recordShare       = 0.35
+	recordShare       = 0.3
 	// Excerpts take this much however little they are worth.
 	sureShare = 0.3
 	// The window grows by this much of what the excerpts have no use for.
@@ -31,11 +31,9 @@ const (
 const (
 	lineWorth = 1.8
 
-	// Tokens are billed, so room is left empty rather than given to text of which
-	// a whole budget would be worth less than leastUses. A small budget is more
-	// often the model's limit than a saving, so the price of a token has a cap.
-	leastUses    = 3.5
-	highestPrice = 0.0003
+	// Tokens are billed, and scraps crowd a reader. So an excerpt must be worth this
+	// much for each token, or its room goes to the story or stays empty.
+	tokenPrice = 0.0004
 )
 
 // selectExcerpt keeps the story of the run: the person's words, the working
@@ -59,7 +57,7 @@ func selectExcerpt(d *draft) {
 	r.list(share(recordShare, d.left()), 0)
 
 	q := r.newQuoter(index, d.worthOfItems(index, log))
-	limits := quote.Limits{Room: d.left(), Sure: share(sureShare, d.left()), Floor: min(leastUses/float64(d.target.scale), highestPrice)}
+	limits := quote.Limits{Room: d.left(), Sure: share(sureShare, d.left()), Floor: tokenPrice}
 	r.excerpts = q.Select(limits)
 
 	unused := func() int { return d.left() - r.excerpts.Total() }

@@ -81,7 +81,7 @@ func wholePath(path string) string { return path }
 
 func (r *record) styleOf(source int32) quote.Style {
 	switch e := &r.entries[source]; {
-	case e.step == nil, e.step.Kind == work.Report:
+	case e.step == nil, e.step.Kind == work.Report, e.kind == callEntry && e.step.Kind == work.Other:
 		return quote.Prose
 	case e.kind == resultEntry && e.step.Troubled && e.step.ReplacedBy == nil:
 		return quote.Errors
@@ -119,7 +119,7 @@ func (r *record) tell(q *quote.Quoter) {
 			if e.main && len(e.step.Target) <= targetBytes {
 				q.Shown(e.step.Target)
 			}
-			if e.step == nil && (e.detail == complete || len(r.spoken(e)) <= briefBytes) {
+			if e.step == nil && showsAll(len(r.spoken(e)), e.detail) {
 				q.Shown(r.spoken(e))
 			}
 		}

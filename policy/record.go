@@ -23,7 +23,7 @@ type record struct {
 
 	entries  []entry // in the order of the history
 	byUnit   []int   // each unit's first entry, the head's first, and one past the last
-	listed   []int   // in the order in which they were chosen; twice if in full
+	listed   []int   // in the order in which they were chosen; once for each detail
 	hosts    []int   // for each dropped unit, that of its gap
 	lastOpen int     // where the last gap begins whose note may quote tools
 	tokens   int     // that it has reserved in the draft
@@ -41,7 +41,7 @@ type entry struct {
 
 	weight float64
 	detail detail
-	tokens [3]int // by detail, once counted
+	tokens [complete + 1]int // by detail, once counted
 }
 
 type entryKind uint8
@@ -59,6 +59,7 @@ type detail uint8
 const (
 	unlisted detail = iota // only a heading, if it has excerpts
 	brief
+	fuller
 	complete
 )
 
@@ -68,7 +69,7 @@ const (
 	// messages, how each answer began, and the last change to each file.
 	outlineWeight = 100.0
 	// Below this an entry is not worth its tokens even where there is room.
-	leastWeight = 0.3
+	leastWeight = 0.5
 
 	conclusionWeight = 6.0
 	remarkWeight     = 1.5
@@ -77,8 +78,10 @@ const (
 	deedWeight       = 1.5
 	lookWeight       = 0.6
 	replacedWeight   = 0.3
-	// completeShare is what the rest of a remark adds to its gist.
-	completeShare = 0.6
+	// Each further detail of a remark is worth a share of the one before. For an
+	// answer, that starts from a weight of its own.
+	moreShare    = 0.25
+	answerWeight = 10.0
 )
 
 func newRecord(d *draft, log *work.Log, x *items.Index) *record {
@@ -220,7 +223,7 @@ func (r *record) settle() {
 	r.paths.reset()
 	for n := range r.entries {
 		if e := &r.entries[n]; e.detail > unlisted && r.host(e) >= 0 {
-			e.tokens = [3]int{}
+			e.tokens = [complete + 1]int{}
 			tokens += r.cost(e, e.detail) + r.paths.charge(e.step, r.d.h.Encoding, true)
 		}
 	}
@@ -260,10 +263,11 @@ func (r *record) list(tokens int, least float64) {
 		if e.detail < brief {
 			candidates = append(candidates, candidate{n, brief, rank})
 		}
-		if size := len(r.spoken(e)); e.detail < complete && size > briefBytes && size <= completeBytes && least < outlineWeight {
-			weight := min(e.weight, conclusionWeight) * completeShare * briefBytes / float64(size)
-			if weight >= least {
-				candidates = append(candidates, candidate{n, complete, rank * weight / e.weight})
+		weight := min(e.weight, answerWeight)
+		for to := fuller; to <= complete && least < outlineWeight && !showsAll(len(r.spoken(e)), to-1); to++ {
+			weight *= moreShare
+			if e.detail < to && weight >= least {
+				candidates = append(candidates, candidate{n, to, rank * weight / e.weight})
 			}
 		}
 	}

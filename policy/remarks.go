@@ -3,16 +3,17 @@ package policy
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"winnow/internal/history/prose"
 	"winnow/internal/history/work"
 )
 
-const (
-	briefBytes    = 200  // a longer remark has a gist
-	gistBytes     = 450  // about the most in one
-	completeBytes = 4000 // a longer remark has only its gist
-)
+// gistBytes is about the most in the brief form of a remark.
+const gistBytes = 450
+
+// wholeBytes is the longest remark that each detail shows whole.
+var wholeBytes = [...]int{brief: 200, fuller: 900, complete: 4000}
 
 // Cues only rank sentences where room is short. Without any, as in another
 // language, a remark is judged by its length and its age.
@@ -29,7 +30,7 @@ var (
 )
 
 func hasAny(text string, cues []string) bool {
-	text = strings.ToLower(text[:min(len(text), completeBytes)])
+	text = strings.ToLower(text[:min(len(text), wholeBytes[complete])])
 	return slices.ContainsFunc(cues, func(cue string) bool { return strings.Contains(text, cue) })
 }
 
@@ -70,44 +71,60 @@ func (r *record) remarkRow(e *entry, at detail) string {
 	if e.kind == answerEntry {
 		who = "you answered: "
 	}
-	var lines []string
-	if at == complete || len(text) <= briefBytes {
-		for line := range strings.FieldsFuncSeq(text, isBreak) {
-			if strings.TrimSpace(line) != "" && !r.removed.Holds(line, e.message) {
-				lines = append(lines, line)
-			}
-		}
-		return "\n" + who + strings.Join(lines, "\n| ")
+	if !showsAll(len(text), at) {
+		return "\n" + r.d.h.ID(e.message) + " " + who + r.gist(e, text, at)
 	}
-	return "\n" + r.d.h.ID(e.message) + " " + who + r.gist(e, text)
+	var lines []string
+	for line := range strings.FieldsFuncSeq(text, isBreak) {
+		if strings.TrimSpace(line) != "" && !r.removed.Holds(line, e.message) {
+			lines = append(lines, line)
+		}
+	}
+	return "\n" + who + strings.Join(lines, "\n| ")
 }
 
-// gist returns whole sentences of a long remark: how an answer opens, and what
-// a remark concludes or else first states.
-func (r *record) gist(e *entry, text string) string {
-	const leastOpening = 80 // bytes
+// showsAll reports whether a remark of some size is whole at a detail.
+func showsAll(size int, at detail) bool { return size <= wholeBytes[at] }
+
+// gist returns whole sentences of a long remark. In brief, an answer is how it
+// opens and the question that it ends with, which is what a "yes" refers to; a
+// remark is what it concludes, or else first states.
+func (r *record) gist(e *entry, text string, at detail) string {
+	const leastOpening, closingBytes = 80, 400
 	var gist strings.Builder
-	end, stated := 0, false
+	end, previous := 0, ""
 	cued := e.kind == remarkEntry && e.weight == conclusionWeight
-	for at, sentence := range prose.Sentences(text[:min(len(text), 4*completeBytes)]) {
-		wanted := e.kind == answerEntry && (gist.Len() < leastOpening || at < 4*leastOpening && len([]rune(text[:at])) < leastOpening) ||
-			e.kind == remarkEntry && (cued && hasAny(sentence, conclusionCues) || !cued && !stated && (!isIntent(sentence) || e.weight == intentWeight))
-		if !wanted || r.removed.Holds(sentence, e.message) || e.kind == remarkEntry && stated && gist.Len()+len(sentence) > gistBytes {
+	wants := func(start int, sentence string) bool {
+		switch fits := gist.Len()+len(sentence) <= gistBytes; {
+		case at > brief && gist.Len() < wholeBytes[at]*2/3:
+			return true
+		case e.kind == answerEntry:
+			opens := gist.Len() < leastOpening || start < 4*leastOpening && utf8.RuneCountInString(text[:start]) < leastOpening
+			asks := len(text)-start < closingBytes && strings.HasSuffix(strings.TrimRight(sentence, "*_"), "?")
+			return opens || asks || fits && strings.HasSuffix(previous, ":")
+		case cued:
+			return (fits || gist.Len() == 0) && hasAny(sentence, conclusionCues)
+		}
+		return gist.Len() == 0 && (!isIntent(sentence) || e.weight == intentWeight)
+	}
+	for start, sentence := range prose.Sentences(text[:min(len(text), 4*wholeBytes[complete])]) {
+		if !wants(start, sentence) || r.removed.Holds(sentence, e.message) {
+			previous = ""
 			continue
 		}
-		switch between := text[end:at]; {
+		switch between := text[end:start]; {
 		case strings.TrimSpace(between) != "":
-			gist.WriteString(" … "[1-min(gist.Len(), 1):])
+			gist.WriteString(" … ")
 		case strings.ContainsFunc(between, isBreak):
 			gist.WriteString(" ⏎ ")
 		default:
 			gist.WriteString(between)
 		}
 		gist.WriteString(oneLine(sentence, gistBytes))
-		end, stated = at+len(sentence), true
+		end, previous = start+len(sentence), sentence
 	}
 	if end < len(text) {
 		gist.WriteString(" …")
 	}
-	return gist.String()
+	return strings.TrimSpace(gist.String())
 }

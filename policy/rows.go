@@ -77,7 +77,15 @@ func (r *record) describeMessage(e *entry, at detail) string {
 	if at == unlisted || !r.mayQuote(e) {
 		return what
 	}
-	return what + ": " + oneLine(ownWords(m.Text), outcomeBytes)
+	return what + ": " + oneLine(cmp.Or(ownWords(m.Text), summaryOf(m.Text)), outcomeBytes)
+}
+
+// summaryOf returns a notice from its summary on, or else all of it.
+func summaryOf(notice string) string {
+	if _, summary, found := strings.Cut(notice, "<summary>"); found {
+		notice, _, _ = strings.Cut(summary, "</summary>")
+	}
+	return notice
 }
 
 // allowedName matches the names that providers allow. Any other could break the row.
