@@ -2,24 +2,32 @@ package proxy
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"time"
-
-	"golang.org/x/sync/semaphore"
 
 	"winnow/internal/base/buffers"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire/rawjson"
+	"winnow/proxy/internal/admission"
 )
 
 const (
 	// uploadLimit ends a request whose body never arrives.
 	uploadLimit = 5 * time.Minute
-	// A Content-Length is believed only so far: claiming one costs nothing.
-	trustedLength = 8 << 20
+	// Claiming a Content-Length costs nothing, so room is made for it only as
+	// bytes arrive: firstRead, and then up to trust times what has come.
+	firstRead = 32 << 10
+	trust     = 16
+)
+
+var (
+	errBusy       = apierror.New(http.StatusServiceUnavailable, "too_busy", "the requests in progress have used up max_in_flight; try again")
+	errSlowUpload = unreadable(fmt.Errorf("it did not arrive within %v", uploadLimit))
 )
 
 // A requestBody is a body in memory, counted against the limit on bytes in flight.
@@ -27,10 +35,10 @@ type requestBody struct {
 	sent    []byte // as the client sent it
 	decoded []byte // nil if winnow does not know its encoding
 
-	maxBody    int64
-	limit      int64 // what is read at most
-	inFlight   *semaphore.Weighted
-	most, held int64 // of inFlight
+	maxBody int64
+	limit   int64 // what is read at most
+	share   *admission.Share
+	held    int64
 }
 
 func (p *Proxy) newBody(x *exchange) *requestBody {
@@ -39,26 +47,45 @@ func (p *Proxy) newBody(x *exchange) *requestBody {
 	if claudeSession(x.r.Header) != "" {
 		limit += maxBody / 4 // see checkSize
 	}
-	return &requestBody{maxBody: maxBody, limit: limit, inFlight: p.inFlight, most: int64(p.options.Config.MaxInFlight)}
+	_ = x.reply.control.SetReadDeadline(time.Now().Add(uploadLimit)) // not every writer has deadlines
+	interrupt := func() { _ = x.reply.control.SetReadDeadline(time.Now()) }
+	return &requestBody{maxBody: maxBody, limit: limit, share: p.inFlight.Open(x.caller.Tenant, interrupt)}
 }
 
 func (b *requestBody) readFrom(x *exchange) error {
 	if x.r.ContentLength > b.limit {
 		return b.tooLarge()
 	}
-	_ = x.reply.control.SetReadDeadline(time.Now().Add(uploadLimit)) // not every writer has deadlines
-	var err error
-	b.sent, err = b.read(x.r.Body, x.r.ContentLength)
+	sent, err := b.read(x.r.Body, x.r.ContentLength)
+	if !b.share.Arrived() {
+		err = errBusy
+	}
+	if errors.Is(err, errBusy) || errors.Is(err, errSlowUpload) {
+		x.ctx = context.WithoutCancel(x.ctx) // net/http takes a read that timed out for a hang-up
+	}
 	if err != nil {
 		return err
 	}
 	_ = x.reply.control.SetReadDeadline(time.Time{})
-
+	b.sent = sent
 	if isPlain(x.r.Header) {
-		b.decoded = b.sent
+		b.decoded = sent
 		return nil
 	}
-	decoder, err := decode(x.r.Header, bytes.NewReader(b.sent))
+	return b.decode(x.r.Header)
+}
+
+// decode counts the decoder's window too, as a few bytes can ask for a large one.
+func (b *requestBody) decode(header http.Header) error {
+	window := windowOf(header, b.sent)
+	if window > uint64(max(b.limit, usualWindow)) {
+		return apierror.New(http.StatusRequestEntityTooLarge, "request_too_large",
+			"the zstd body asks for a window of %d MiB, which is more than max_body; compress it with a smaller one", window>>20)
+	}
+	if err := b.hold(int64(window)); err != nil {
+		return err
+	}
+	decoder, err := decode(header, bytes.NewReader(b.sent), window)
 	if errors.Is(err, errUnknownEncoding) {
 		return nil
 	} else if err != nil {
@@ -66,23 +93,29 @@ func (b *requestBody) readFrom(x *exchange) error {
 	}
 	defer decoder.Close()
 	b.decoded, err = b.read(decoder, 4*int64(len(b.sent)))
-	return err
+	if err != nil {
+		return err
+	}
+	return b.hold(-int64(window))
 }
 
 func (b *requestBody) read(from io.Reader, expected int64) ([]byte, error) {
 	var data []byte
-	// One byte more than expected lets the end be seen without growing.
-	size := min(max(expected, 512), trustedLength, b.limit) + 1
 	for {
 		if len(data) == cap(data) {
-			size = max(size, min(2*int64(len(data)), b.limit+1))
-			if expected >= int64(len(data)) {
-				size = min(size, expected+1)
+			have := int64(len(data))
+			size := max(2*have, firstRead)
+			if expected >= have {
+				// One byte more than expected lets the end be seen without growing.
+				size = min(max(trust*have, firstRead), expected+1)
 			}
-			if err := b.hold(size - int64(len(data))); err != nil {
+			size = min(size, b.limit+1)
+			if err := b.hold(size - have); err != nil {
 				return nil, err
 			}
-			data = append(buffers.Get(int(size)), data...)
+			grown := append(buffers.Get(int(size)), data...)
+			buffers.Put(data)
+			data = grown
 		}
 		n, err := from.Read(data[len(data):cap(data)])
 		data = data[:len(data)+n]
@@ -91,17 +124,18 @@ func (b *requestBody) read(from io.Reader, expected int64) ([]byte, error) {
 			return nil, b.tooLarge()
 		case errors.Is(err, io.EOF):
 			return data, nil
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			return nil, errSlowUpload
 		case err != nil:
 			return nil, unreadable(err)
 		}
 	}
 }
 
-// hold counts more bytes as in flight. One request alone is always served.
+// hold counts more bytes as in flight.
 func (b *requestBody) hold(more int64) error {
-	more = min(more, b.most-b.held)
-	if !b.inFlight.TryAcquire(more) {
-		return apierror.New(http.StatusServiceUnavailable, "too_busy", "the requests in progress have used up max_in_flight; try again")
+	if !b.share.Resize(b.held + more) {
+		return errBusy
 	}
 	b.held += more
 	return nil
@@ -159,5 +193,3 @@ func (b *requestBody) take() []byte {
 	b.sent, b.decoded = nil, nil
 	return sent
 }
-
-func (b *requestBody) release() { b.inFlight.Release(b.held) }

@@ -15,11 +15,11 @@ type call struct {
 	span  trace.Span
 }
 
-// A subject is what a call is about. It is empty for an unmanaged request.
+// A subject is what a call is about. An unmanaged request has only its format.
 type subject struct {
-	model, conversation string
-	stream              bool
-	tokens              int
+	format, model, conversation string
+	stream                      bool
+	tokens                      int
 }
 
 // call begins a round, and keeps the body. After an error, the round has ended

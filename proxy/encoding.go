@@ -13,8 +13,12 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// maxReply bounds a reply that winnow has to read whole.
-const maxReply = 64 << 20
+const (
+	// maxReply bounds a reply that winnow has to read whole.
+	maxReply = 64 << 20
+	// usualWindow is the largest that HTTP allows zstd (RFC 9659).
+	usualWindow = 8 << 20
+)
 
 var errUnknownEncoding = errors.New("unknown Content-Encoding")
 
@@ -26,8 +30,21 @@ func isPlain(header http.Header) bool {
 	return contentEncoding(header) == "" || contentEncoding(header) == "identity"
 }
 
+// windowOf returns the memory that decoding a body takes beside its text.
+func windowOf(header http.Header, body []byte) uint64 {
+	if contentEncoding(header) != "zstd" {
+		return 0
+	}
+	var frame zstd.Header
+	_ = frame.Decode(body) // the decoder will report what is wrong
+	if frame.SingleSegment {
+		return max(frame.FrameContentSize, usualWindow)
+	}
+	return max(frame.WindowSize, usualWindow)
+}
+
 // decode undoes a body's Content-Encoding. Closing the result leaves body open.
-func decode(header http.Header, body io.Reader) (io.ReadCloser, error) {
+func decode(header http.Header, body io.Reader, window uint64) (io.ReadCloser, error) {
 	switch contentEncoding(header) {
 	case "", "identity":
 		return io.NopCloser(body), nil
@@ -36,7 +53,7 @@ func decode(header http.Header, body io.Reader) (io.ReadCloser, error) {
 	case "deflate":
 		return zlib.NewReader(body)
 	case "zstd":
-		decoder, err := zstd.NewReader(body, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(128<<20))
+		decoder, err := zstd.NewReader(body, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window))
 		if err != nil {
 			return nil, err
 		}
@@ -47,7 +64,7 @@ func decode(header http.Header, body io.Reader) (io.ReadCloser, error) {
 
 // readReply reads a whole reply, decoded.
 func readReply(header http.Header, body io.Reader) ([]byte, error) {
-	decoder, err := decode(header, body)
+	decoder, err := decode(header, body, usualWindow)
 	if err != nil {
 		return nil, err
 	}

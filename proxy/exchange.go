@@ -72,7 +72,7 @@ func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 	}
 
 	body := p.newBody(x)
-	defer body.release()
+	defer body.share.Release()
 	if err := body.readFrom(x); err != nil {
 		return turn.Record{Format: format.Name()}, err
 	}
@@ -104,7 +104,9 @@ func formatOf(r *http.Request) wire.Format {
 
 // fail ends the reply with an error, unless its cause is that the client left.
 func (x *exchange) fail(err error) {
-	if x.ctx.Err() != nil || x.reply.failed() {
+	if errors.Is(context.Cause(x.ctx), ErrShutdown) {
+		err = ErrShutdown
+	} else if x.ctx.Err() != nil || x.reply.failed() {
 		x.faults.last, x.faults.clientGone = errClientGone.Error(), true
 		return
 	}

@@ -259,17 +259,13 @@ func TestUnreachableUpstreamIsNamed(t *testing.T) {
 	}
 }
 
-func TestConnectionThatClosesAsItIsReusedCostsNoRequest(t *testing.T) {
+func TestARequestThatTheUpstreamReadAndDroppedIsNotSentAgain(t *testing.T) {
 	hangUp := Reply{Handler: func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }}
-	upstream := NewUpstream(t, Script(Reply{Text: "first"}, hangUp, Reply{Text: "second"}, hangUp))
+	upstream := NewUpstream(t, Script(Reply{Text: "first"}, hangUp, Reply{Text: "billed twice"}))
 	w := Start(t, upstream, nil)
 	w.Ask(Chat{}, ToolRun(1, 1))
-	if answer := w.Ask(Chat{}, ToolRun(1, 1)); answer.Text != "second" {
-		t.Errorf("got %q", answer.Text)
-	}
-	upstream.Take()
-	if reply := w.Post(Chat{}, ToolRun(1, 1)); reply.Status != 502 || len(upstream.Take()) > 2 {
-		t.Errorf("an upstream that always hangs up gives %d", reply.Status)
+	if reply := w.Post(Chat{}, ToolRun(2, 1), "Idempotency-Key", "k"); reply.Status != 502 || len(upstream.Take()) != 2 {
+		t.Errorf("status %d: %s", reply.Status, reply.Body)
 	}
 }
 

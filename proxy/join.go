@@ -89,7 +89,7 @@ func (d *dialogue) beginStream(c *call) {
 // readStream passes on what the client may see of a round, as it arrives.
 func (d *dialogue) readStream(c *call) (wire.Reply, error) {
 	d.beginStream(c)
-	body, err := decode(c.Header, c.Body)
+	body, err := decode(c.Header, c.Body, usualWindow)
 	if err != nil {
 		return wire.Reply{}, err
 	}

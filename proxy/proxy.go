@@ -9,8 +9,8 @@ import (
 	"net/http"
 
 	"github.com/go-chi/chi/v5"
+	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/trace"
-	"golang.org/x/sync/semaphore"
 
 	"winnow/config"
 	"winnow/internal/store"
@@ -19,9 +19,14 @@ import (
 	"winnow/internal/web/apierror"
 	"winnow/internal/web/caller"
 	"winnow/internal/wire"
+	"winnow/proxy/internal/admission"
 )
 
 const planBytes = 32 << 20
+
+// ErrShutdown, as the cause with which a request's context ends, tells the
+// client that winnow stopped before its reply was complete.
+var ErrShutdown = apierror.New(http.StatusServiceUnavailable, "shutting_down", "the reply outlasted shutdown_timeout; send the request again")
 
 // Options is what a proxy is made of.
 type Options struct {
@@ -29,6 +34,8 @@ type Options struct {
 	Store  store.Store
 	Logger *slog.Logger         // nil logs nothing
 	Tracer trace.TracerProvider // nil traces nothing
+	// Propagator reads and writes a trace's headers. It is needed with Tracer.
+	Propagator propagation.TextMapPropagator
 
 	Observers []turn.Observer
 	Adders    []turn.Adder
@@ -51,7 +58,7 @@ type Proxy struct {
 	memo     *wire.Memo
 	plans    *view.Plans
 	archive  *archive
-	inFlight *semaphore.Weighted // bytes of request bodies
+	inFlight *admission.Pool // bytes of request bodies
 }
 
 // New returns a proxy for settings that are valid. It does not close the store.
@@ -68,9 +75,9 @@ func New(options Options) (*Proxy, error) {
 		return nil, err
 	}
 	p := &Proxy{
-		options: options, upstream: upstream, tracer: newTracer(options.Tracer), policies: policies,
+		options: options, upstream: upstream, tracer: newTracer(options.Tracer, options.Propagator), policies: policies,
 		memo: wire.NewMemo(int(options.Config.ParseCache)), plans: view.NewPlans(planBytes),
-		archive: newArchive(options.Store, options.Config.Retention), inFlight: semaphore.NewWeighted(int64(options.Config.MaxInFlight)),
+		archive: newArchive(options.Store, options.Config.Retention), inFlight: admission.NewPool(int64(options.Config.MaxInFlight)),
 	}
 	p.route()
 	return p, nil

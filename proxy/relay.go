@@ -15,7 +15,7 @@ import (
 
 const (
 	readBytes = 16 << 10
-	// maxWatched bounds the copy of a reply that is kept only to read its usage.
+	// maxWatched bounds what is kept of a reply to read its usage and its text.
 	maxWatched = 8 << 20
 )
 
@@ -45,7 +45,9 @@ func (w *watcher) feed(piece []byte) {
 func (w *watcher) event(event sse.Event) {
 	glance := w.format.Glance(event.Data, w.seen.Usage, w.wantText)
 	w.seen.Usage, w.failed = glance.Usage, w.failed || glance.Failure != nil
-	w.text.WriteString(glance.Text)
+	if w.text.Len() < maxWatched {
+		w.text.WriteString(glance.Text)
+	}
 	w.seen.Text, w.seen.Calls, w.seen.Last = w.text.String(), w.seen.Calls || glance.Calls, w.seen.Last || glance.Last
 }
 

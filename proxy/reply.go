@@ -16,6 +16,7 @@ const (
 	keepAliveEvery = 2 * time.Second
 	// stallLimit ends a reply whose client has stopped reading.
 	stallLimit = 10 * time.Minute
+	maxHeld    = 1 << 20
 )
 
 var keepAlive = []byte(": keep-alive\n\n")
@@ -105,11 +106,11 @@ func (c *replier) end(events []byte) {
 	c.write(events, true)
 }
 
-// hold writes data only once the reply has begun.
+// hold writes data only once the reply has begun, or too much is waiting.
 func (c *replier) hold(data []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.status == 0 {
+	if c.status == 0 && len(c.held)+len(data) <= maxHeld {
 		c.held = append(c.held, data...)
 	} else if len(data) > 0 {
 		c.writeLocked(data, true)

@@ -56,7 +56,7 @@ func (d *dialogue) send() (*call, error) {
 	d.describe(d.reply.own)
 	done()
 
-	c, err := d.call(header, body, subject{clip(d.request.Model), d.ref.Conversation, d.request.Stream, d.sent()})
+	c, err := d.call(header, body, subject{d.format.Name(), clip(d.request.Model), d.ref.Conversation, d.request.Stream, d.sent()})
 	d.archiver.saveIfAccepted(c.round.Status)
 	return c, err
 }

@@ -26,12 +26,12 @@ type tracer struct {
 	propagator propagation.TextMapPropagator
 }
 
-func newTracer(provider trace.TracerProvider) tracer {
+func newTracer(provider trace.TracerProvider, propagator propagation.TextMapPropagator) tracer {
 	if provider == nil {
 		// With no propagator, the caller's header goes on as it came.
 		return tracer{noop.Tracer{}, propagation.NewCompositeTextMapPropagator()}
 	}
-	return tracer{provider.Tracer("winnow"), propagation.TraceContext{}}
+	return tracer{provider.Tracer("winnow"), propagator}
 }
 
 func (t tracer) request(r *http.Request) (context.Context, trace.Span) {
@@ -51,16 +51,36 @@ func (t tracer) pass(ctx context.Context, header http.Header) {
 }
 
 func (t tracer) round(ctx context.Context, about subject, upstream *url.URL, header http.Header) trace.Span {
-	provider := "openai"
-	if strings.HasSuffix(upstream.Hostname(), ".azure.com") {
-		provider = "azure.ai.openai"
-	}
 	span := t.step(ctx, strings.TrimSpace("chat "+about.model), trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(
-		attribute.String("gen_ai.operation.name", "chat"), attribute.String("gen_ai.provider.name", provider),
+		attribute.String("gen_ai.operation.name", "chat"), attribute.String("gen_ai.provider.name", providerName(upstream.Hostname(), about.format)),
 		attribute.String("gen_ai.request.model", about.model), attribute.Bool("gen_ai.request.stream", about.stream),
 		attribute.String("gen_ai.conversation.id", about.conversation), attribute.String("server.address", upstream.Hostname())))
 	t.pass(trace.ContextWithSpan(ctx, span), header)
 	return span
+}
+
+// providers gives the conventions' name for each domain, or else the provider's own.
+var providers = map[string]string{
+	"openai.com": "openai", "anthropic.com": "anthropic", "azure.com": "azure.ai.openai",
+	"services.ai.azure.com": "azure.ai.inference", "models.ai.azure.com": "azure.ai.inference", "amazonaws.com": "aws.bedrock", "api.aws": "aws.bedrock",
+	"generativelanguage.googleapis.com": "gcp.gemini", "googleapis.com": "gcp.vertex_ai", "deepseek.com": "deepseek", "groq.com": "groq",
+	"mistral.ai": "mistral_ai", "x.ai": "x_ai", "perplexity.ai": "perplexity", "cohere.com": "cohere", "cohere.ai": "cohere",
+	"ml.cloud.ibm.com": "ibm.watsonx.ai", "moonshot.ai": "moonshot_ai", "moonshot.cn": "moonshot_ai", "openrouter.ai": "openrouter",
+	"together.xyz": "together", "together.ai": "together", "fireworks.ai": "fireworks", "cerebras.ai": "cerebras", "z.ai": "z_ai",
+}
+
+// providerName falls back on the maker of the API, which is all that is known
+// of a gateway or a local server.
+func providerName(host, format string) string {
+	for domain := strings.ToLower(host); domain != ""; _, domain, _ = strings.Cut(domain, ".") {
+		if name, known := providers[domain]; known {
+			return name
+		}
+	}
+	if format == "chat" || format == "responses" {
+		return "openai"
+	}
+	return "anthropic"
 }
 
 func (t tracer) recall(ctx context.Context, reply wire.Reply) trace.Span {
@@ -106,7 +126,7 @@ func endRoundSpan(span trace.Span, round turn.Round) {
 	}
 	if usage.CacheReported {
 		span.SetAttributes(attribute.Int("gen_ai.usage.cache_read.input_tokens", usage.CacheRead),
-			attribute.Int("gen_ai.usage.cache_creation.input_tokens", usage.CacheWrite))
+			attribute.Int("gen_ai.usage.cache_write.input_tokens", usage.CacheWrite))
 	}
 	if usage.ResponseID != "" {
 		span.SetAttributes(attribute.String("gen_ai.response.id", clip(usage.ResponseID)),

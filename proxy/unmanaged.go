@@ -1,11 +1,14 @@
 package proxy
 
 import (
+	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httputil"
 
 	"winnow/internal/turn"
+	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
 )
@@ -29,22 +32,36 @@ func (p *Proxy) passThrough(x *exchange) (record turn.Record, err error) {
 		},
 		ModifyResponse: func(reply *http.Response) error {
 			x.reply.status, x.faults.upstream = reply.StatusCode, isFault(reply.StatusCode)
+			if isStream(reply.Header) && isPlain(reply.Header) && reply.ContentLength < 0 {
+				x.reply.errorEvent = plainErrorEvent
+			}
 			return nil
 		},
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, cause error) {
 			x.reply.status, err = 0, x.upstream.unreachable(cause)
 		},
 	}
-	// A reply that breaks off is aborted only once it has been reported.
+	// A reply that breaks off is a failure like any other.
 	defer func() {
-		cause := recover()
-		x.reply.aborted = cause == http.ErrAbortHandler //nolint:errorlint // as net/http compares it
-		if cause != nil && !x.reply.aborted {
+		switch cause := recover(); cause {
+		case nil:
+		case http.ErrAbortHandler:
+			if x.ctx.Err() == nil {
+				x.reply.errorEvent = nil // the upstream's break is passed on as it was
+			}
+			err = brokenOff(io.ErrUnexpectedEOF)
+		default:
 			panic(cause)
 		}
 	}()
 	reverse.ServeHTTP(x.reply.w, x.r.WithContext(x.ctx))
 	return record, err
+}
+
+// plainErrorEvent ends a stream in a format that winnow does not know, after any
+// event that was cut short. SDKs look for the event's name or for its member "error".
+func plainErrorEvent(failure *apierror.Error) []byte {
+	return fmt.Appendf(nil, "\n\nevent: error\ndata: %s\n\n", failure.Body())
 }
 
 // sendUnmanaged forwards a request in a known format that winnow must leave alone.
@@ -54,7 +71,7 @@ func (p *Proxy) sendUnmanaged(x *exchange, format wire.Format, body *requestBody
 		body.sent = mended
 		dropBodyHeaders(header)
 	}
-	c, err := x.call(header, body.take(), subject{})
+	c, err := x.call(header, body.take(), subject{format: format.Name()})
 	if err != nil {
 		return err
 	}

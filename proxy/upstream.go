@@ -11,13 +11,14 @@ import (
 	"winnow/config"
 	"winnow/internal/web/apierror"
 	"winnow/internal/web/caller"
+	"winnow/proxy/internal/resend"
 )
 
 // An upstream is the API that the agent used before.
 type upstream struct {
 	base      *url.URL
 	key       string // empty when the client's key is passed on
-	transport *http.Transport
+	transport *resend.Transport
 }
 
 func newUpstream(settings config.Config) (*upstream, error) {
@@ -27,7 +28,7 @@ func newUpstream(settings config.Config) (*upstream, error) {
 	}
 	// Nothing limits the wait for a reply: a reasoning model may be silent for
 	// many minutes, and a client that gives up cancels the call.
-	return &upstream{base: base, key: settings.UpstreamKey, transport: &http.Transport{
+	return &upstream{base: base, key: settings.UpstreamKey, transport: resend.New(&http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: 10 * time.Second, KeepAlive: 30 * time.Second}).DialContext,
 		TLSHandshakeTimeout: 10 * time.Second,
@@ -37,7 +38,7 @@ func newUpstream(settings config.Config) (*upstream, error) {
 		WriteBufferSize:     64 << 10,
 		MaxIdleConnsPerHost: 256,
 		IdleConnTimeout:     50 * time.Second,
-	}}, nil
+	})}, nil
 }
 
 // target maps a client's escaped path to the upstream. The base replaces /v1.

@@ -37,7 +37,7 @@ func (a *App) addObservability(ctx context.Context) error {
 		metrics.Expect(a.config.Policy, "", a.config.Observe)
 	}
 
-	a.options.Tracer = tracing.Provider()
+	a.options.Tracer, a.options.Propagator = tracing.Provider(), tracing.Propagator
 	a.options.Routes = append(a.options.Routes, recorder.CallerRoutes)
 	a.options.OnDelete = append(a.options.OnDelete, recorder.Forget)
 	a.options.OnDeleteUser = append(a.options.OnDeleteUser, recorder.ForgetUser)

@@ -10,10 +10,17 @@ import (
 	"time"
 
 	"winnow/config"
+	"winnow/proxy"
 )
 
-// closeTimeout bounds the last writes of statistics and traces.
-const closeTimeout = 10 * time.Second
+const (
+	// farewellTimeout bounds the error events of the replies that are cut off.
+	farewellTimeout = 2 * time.Second
+	// closeTimeout bounds the last writes of statistics and traces.
+	closeTimeout = 10 * time.Second
+	// A header is in memory before anything can count it.
+	maxHeaderBytes = 128 << 10
+)
 
 // Listeners are the sockets of an App.
 type Listeners struct {
@@ -37,6 +44,9 @@ func Listen(ctx context.Context, main, admin string) (Listeners, error) {
 // Serve serves until ctx ends. Then it lets open replies finish and closes the App.
 func (a *App) Serve(ctx context.Context, listeners Listeners) error {
 	main, admin := a.server(a.Proxy), a.server(a.Admin)
+	requests, cutOff := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer cutOff(nil)
+	main.BaseContext = func(net.Listener) context.Context { return requests }
 	stopped := make(chan error, 2)
 	go func() { stopped <- main.Serve(listeners.Main) }()
 	go func() { stopped <- admin.Serve(listeners.Admin) }()
@@ -51,21 +61,30 @@ func (a *App) Serve(ctx context.Context, listeners Listeners) error {
 	}
 	a.Admin.Drain()
 	ctx = context.WithoutCancel(ctx)
-	draining, cancel := context.WithTimeout(ctx, a.config.ShutdownTimeout)
-	defer cancel()
-	if main.Shutdown(draining) != nil {
+	if !shutDown(ctx, main, a.config.ShutdownTimeout) {
 		a.logger.Warn("cutting off the replies that outlasted shutdown_timeout")
-		_ = main.Close() // its listener is closed already
+		cutOff(proxy.ErrShutdown)
+		if !shutDown(ctx, main, farewellTimeout) {
+			_ = main.Close() // its listener is closed already
+		}
 	}
 	closing, cancel := context.WithTimeout(ctx, closeTimeout)
 	defer cancel()
 	return errors.Join(err, admin.Close(), a.Close(closing))
 }
 
+// shutDown reports whether all of a server's replies ended in time.
+func shutDown(ctx context.Context, server *http.Server, timeout time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	return server.Shutdown(ctx) == nil
+}
+
 // server has no deadline on a whole request or reply: streams last for minutes.
 func (a *App) server(handler http.Handler) *http.Server {
 	return &http.Server{
 		Handler:           handler,
+		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: 30 * time.Second,
 		IdleTimeout:       15 * time.Minute, // longer than clients keep theirs, so that they close first
 		ErrorLog:          slog.NewLogLogger(a.logger.Handler(), slog.LevelWarn),

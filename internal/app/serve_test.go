@@ -5,7 +5,9 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +17,7 @@ import (
 	"winnow/internal/app"
 	"winnow/internal/testkit/proxytest"
 	"winnow/internal/testkit/storetest"
+	"winnow/internal/testkit/testenv"
 )
 
 func status(t *testing.T, url string) int {
@@ -79,5 +82,58 @@ func TestShutdownLetsOpenStreamsFinish(t *testing.T) {
 	}
 	if err := <-served; err != nil {
 		t.Error(err)
+	}
+}
+
+func TestAStreamThatOutlastsShutdownEndsWithAnError(t *testing.T) {
+	stream := proxytest.Chat{}.Render(proxytest.Reply{Text: "an endless answer"}, "r", true)
+	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		w.Header().Set("Content-Type", "text/event-stream")
+		_, _ = w.Write(stream[:bytes.Index(stream, []byte(`"finish_reason":"stop"`))]) // it stops within an event
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	}))
+	defer upstream.Close()
+	settings, log := config.Default(), &testenv.Log{}
+	settings.Upstream, settings.Store, settings.Budget, settings.ShutdownTimeout = upstream.URL, storetest.Path(t), 3000, time.Millisecond
+	winnow, err := app.New(t.Context(), app.Options{Config: settings, Logger: slog.New(slog.NewJSONHandler(log, nil))})
+	if err != nil {
+		t.Fatal(err)
+	}
+	listeners, err := app.Listen(t.Context(), "127.0.0.1:0", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, signal := context.WithCancel(t.Context())
+	served := make(chan error)
+	go func() { served <- winnow.Serve(ctx, listeners) }()
+
+	replies := map[string]io.Reader{}
+	for name, tt := range map[string]struct {
+		path  string
+		steps int
+	}{"relayed": {"/chat/completions", 1}, "joined": {"/chat/completions", 20}, "passed through": {"/completions", 1}} {
+		prompt := proxytest.ToolRun(tt.steps, 30)
+		prompt.Stream = true
+		url := "http://" + listeners.Main.Addr().String() + "/v1" + tt.path
+		request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, url, bytes.NewReader(proxytest.Chat{}.Encode(prompt)))
+		reply, err := http.DefaultClient.Do(request)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer reply.Body.Close()
+		replies[name] = reply.Body
+	}
+	signal()
+	for name, reply := range replies {
+		body, err := io.ReadAll(reply)
+		events := strings.Split(strings.TrimSpace(string(body)), "\n\n")
+		if err != nil || !strings.Contains(events[len(events)-1], `data: {"error":{"message":"winnow: the reply outlasted shutdown_timeout`) {
+			t.Errorf("%s: the stream ended with %v after %s", name, err, body)
+		}
+	}
+	if err := <-served; err != nil || strings.Count(log.String(), `"fault":"shutting_down`) != 3 || strings.Contains(log.String(), "hung up") {
+		t.Errorf("%v; the log says:\n%s", err, log)
 	}
 }

@@ -111,3 +111,19 @@ func TestMetricsCountARequestAndItsFaults(t *testing.T) {
 		t.Error("no fault of the store was counted")
 	}
 }
+
+func TestPropagatorsAreThoseThatTheVariableNames(t *testing.T) {
+	for propagators, want := range map[string]string{"": "Traceparent", "b3": "B3", "jaeger": "Uber-Trace-Id", "none": ""} {
+		otlptest.Start(t, "http/protobuf")
+		t.Setenv("OTEL_PROPAGATORS", propagators)
+		upstream := proxytest.NewUpstream(t, nil)
+		w := proxytest.Start(t, upstream, nil)
+		w.Ask(proxytest.Chat{}, proxytest.ToolRun(1, 1))
+		for _, name := range []string{"Traceparent", "B3", "Uber-Trace-Id"} {
+			if got := upstream.Last().Header.Get(name); (got != "") != (name == want) {
+				t.Errorf("with %q, %s is %q", propagators, name, got)
+			}
+		}
+		w.Stop()
+	}
+}

@@ -13,10 +13,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.opentelemetry.io/contrib/propagators/autoprop"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	"go.opentelemetry.io/otel/exporters/stdout/stdouttrace"
+	"go.opentelemetry.io/otel/propagation"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
@@ -29,20 +32,40 @@ const shutdownGrace = 500 * time.Millisecond
 // Tracing exports spans in the background, from a bounded queue that drops them
 // when it is full. No request waits for the collector.
 type Tracing struct {
+	Propagator propagation.TextMapPropagator // nil when tracing is off
+
 	provider *sdktrace.TracerProvider // nil when tracing is off
 	exporter watchedExporter
 }
 
 // StartTracing obeys the standard OTEL_* variables. Tracing is off unless they
-// configure OTLP. It does not wait for a connection.
+// name an exporter or configure OTLP. It does not wait for a connection.
 func StartTracing(ctx context.Context, log *slog.Logger) (*Tracing, error) {
-	wanted, err := tracingWanted()
-	if err != nil || !wanted {
-		return &Tracing{}, err
+	t := &Tracing{exporter: watchedExporter{log: log}}
+	var options []sdktrace.TracerProviderOption
+	for _, name := range exporterNames() {
+		switch name {
+		case "otlp":
+			exporter, err := newExporter(ctx)
+			if err != nil {
+				return nil, err
+			}
+			t.exporter.SpanExporter = exporter
+			options = append(options, sdktrace.WithBatcher(&t.exporter))
+		case "console":
+			exporter, err := stdouttrace.New(stdouttrace.WithWriter(os.Stdout))
+			if err != nil {
+				return nil, err
+			}
+			options = append(options, sdktrace.WithBatcher(exporter))
+		case "none":
+		default:
+			// The variable is often set for a whole machine, so it must not stop winnow.
+			log.Warn("OTEL_TRACES_EXPORTER names an exporter that winnow lacks; it has otlp and console", "exporter", name)
+		}
 	}
-	exporter, err := newExporter(ctx)
-	if err != nil {
-		return nil, err
+	if len(options) == 0 {
+		return t, nil
 	}
 	// The later option wins, so OTEL_SERVICE_NAME can rename the service.
 	service, err := resource.New(ctx, resource.WithTelemetrySDK(),
@@ -51,28 +74,25 @@ func StartTracing(ctx context.Context, log *slog.Logger) (*Tracing, error) {
 		return nil, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
 	}
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { log.Warn("tracing", "error", err) }))
-	t := &Tracing{exporter: watchedExporter{SpanExporter: exporter, log: log}}
-	t.provider = sdktrace.NewTracerProvider(sdktrace.WithBatcher(&t.exporter), sdktrace.WithResource(service))
+	t.Propagator = autoprop.NewTextMapPropagator()
+	t.provider = sdktrace.NewTracerProvider(append(options, sdktrace.WithResource(service))...)
 	return t, nil
 }
 
-func tracingWanted() (bool, error) {
+func exporterNames() []string {
 	if strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") {
-		return false, nil
+		return nil
 	}
-	switch names := strings.ToLower(strings.ReplaceAll(os.Getenv("OTEL_TRACES_EXPORTER"), " ", "")); {
-	case names == "":
-		return slices.ContainsFunc([]string{"ENDPOINT", "PROTOCOL", "HEADERS", "INSECURE"}, func(key string) bool {
-			_, value := setting(key)
-			return value != ""
-		}), nil
-	case names == "none":
-		return false, nil
-	case slices.Contains(strings.Split(names, ","), "otlp"):
-		return true, nil
-	default:
-		return false, fmt.Errorf("OTEL_TRACES_EXPORTER must be otlp or none, not %q", names)
+	names := strings.Fields(strings.ToLower(strings.ReplaceAll(os.Getenv("OTEL_TRACES_EXPORTER"), ",", " ")))
+	configured := slices.ContainsFunc([]string{"ENDPOINT", "PROTOCOL", "HEADERS", "INSECURE"}, func(key string) bool {
+		_, value := setting(key)
+		return value != ""
+	})
+	if len(names) == 0 && configured {
+		return []string{"otlp"}
 	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // setting returns the variable that decides an exporter's key, and its value.

@@ -56,7 +56,9 @@ func TestVariablesSwitchTracing(t *testing.T) {
 		endpoint + " OTEL_EXPORTER_OTLP_PROTOCOL=http/json":   "on",
 		endpoint + " OTEL_SDK_DISABLED=TRUE":                  "off",
 		endpoint + " OTEL_TRACES_EXPORTER=none":               "off",
-		endpoint + " OTEL_TRACES_EXPORTER=zipkin":             "OTEL_TRACES_EXPORTER must be",
+		endpoint + " OTEL_TRACES_EXPORTER=zipkin":             "off",
+		"OTEL_TRACES_EXPORTER=console":                        "on",
+		endpoint + " OTEL_TRACES_EXPORTER=zipkin,OTLP":        "on",
 		endpoint + " OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=http": "OTEL_EXPORTER_OTLP_TRACES_PROTOCOL must be",
 		"OTEL_EXPORTER_OTLP_ENDPOINT=no-scheme":               "OTEL_EXPORTER_OTLP_ENDPOINT must be a URL",
 	} {

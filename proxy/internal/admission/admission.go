@@ -1,0 +1,120 @@
+// Package admission shares out the memory that requests' bodies may take, so
+// that no caller's large or slow requests shut out another's.
+package admission
+
+import (
+	"sync"
+	"time"
+)
+
+// slowUpload is how long an upload may take before it gives way to any request.
+const slowUpload = 2 * time.Second
+
+// A Pool is safe for concurrent use.
+type Pool struct {
+	size int64
+	// common is the part that is first come, first served. Past it, a tenant may
+	// have only half of what the others leave, so something is always left.
+	common int64
+
+	mu       sync.Mutex // guards what follows, and the shares
+	used     int64
+	byTenant map[string]int64
+	uploads  map[*Share]struct{}
+}
+
+// NewPool returns a pool of size bytes.
+func NewPool(size int64) *Pool {
+	return &Pool{size: size, common: size - size/4, byTenant: map[string]int64{}, uploads: map[*Share]struct{}{}}
+}
+
+// A Share is what one request holds.
+type Share struct {
+	pool      *Pool
+	tenant    string
+	start     time.Time
+	interrupt func()
+	held      int64
+	cut       bool
+}
+
+// Open begins a request whose body has yet to arrive. Until it has, the pool may
+// take the share back, and then calls interrupt, which must not block.
+func (p *Pool) Open(tenant string, interrupt func()) *Share {
+	s := &Share{pool: p, tenant: tenant, start: time.Now(), interrupt: interrupt}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.uploads[s] = struct{}{}
+	return s
+}
+
+// Arrived ends the upload. It reports false if the share has been taken back.
+func (s *Share) Arrived() bool {
+	s.pool.mu.Lock()
+	defer s.pool.mu.Unlock()
+	delete(s.pool.uploads, s)
+	return !s.cut
+}
+
+// Resize makes the share so many bytes, and reports whether there was room. One
+// request alone is always served.
+func (s *Share) Resize(size int64) bool {
+	p := s.pool
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	size = min(size, p.common)
+	if s.cut {
+		return false
+	}
+	for size > s.held && !p.fits(s.tenant, size-s.held) {
+		victim := p.victim(s, size)
+		if victim == nil {
+			return false
+		}
+		victim.set(0)
+		victim.cut = true
+		delete(p.uploads, victim)
+		victim.interrupt()
+	}
+	s.set(size)
+	return true
+}
+
+func (p *Pool) fits(tenant string, more int64) bool {
+	own := p.byTenant[tenant]
+	return p.used+more <= p.common || own+more <= (p.size-(p.used-own))/2
+}
+
+// victim returns the largest unfinished upload that is slow, or larger than the
+// share that needs its room. Keys cost nothing to make up, so a limit for each
+// tenant alone would not stop connections that stall.
+func (p *Pool) victim(needy *Share, size int64) *Share {
+	// A tenant that has much already may take only from itself.
+	modest := p.byTenant[needy.tenant]-needy.held <= p.size/16
+	var largest *Share
+	for s := range p.uploads {
+		yields := s.held > size || s.held > 0 && time.Since(s.start) > slowUpload
+		if s != needy && yields && (modest || s.tenant == needy.tenant) && (largest == nil || s.held > largest.held) {
+			largest = s
+		}
+	}
+	return largest
+}
+
+func (s *Share) set(size int64) {
+	p := s.pool
+	p.used += size - s.held
+	p.byTenant[s.tenant] += size - s.held
+	if p.byTenant[s.tenant] == 0 {
+		delete(p.byTenant, s.tenant)
+	}
+	s.held = size
+}
+
+// Release gives everything back.
+func (s *Share) Release() {
+	s.pool.mu.Lock()
+	defer s.pool.mu.Unlock()
+	delete(s.pool.uploads, s)
+	s.set(0)
+}

@@ -1,0 +1,71 @@
+package resend
+
+import (
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"sync/atomic"
+	"syscall"
+)
+
+// A conn knows how much of what was written to it can have reached the server.
+type conn struct {
+	net.Conn
+	requests atomic.Int64
+	written  atomic.Int64
+	// broken means that it did not end in an orderly close, which alone is sure
+	// to acknowledge all that the server had received.
+	broken atomic.Bool
+
+	once   sync.Once
+	closed chan struct{}
+	lost   atomic.Int64 // of written; known once it is closed
+}
+
+func (c *conn) Read(buffer []byte) (int, error) {
+	n, err := c.Conn.Read(buffer)
+	c.note(err)
+	return n, err
+}
+
+// Write counts bytes before they leave, so that no count is ever too low.
+func (c *conn) Write(data []byte) (int, error) {
+	c.written.Add(int64(len(data)))
+	n, err := c.Conn.Write(data)
+	c.written.Add(int64(n - len(data)))
+	c.note(err)
+	return n, err
+}
+
+// note takes a broken pipe as orderly: it is a write after the server's close.
+func (c *conn) note(err error) {
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, syscall.EPIPE) && !errors.Is(err, net.ErrClosed) {
+		c.broken.Store(true)
+	}
+}
+
+func (c *conn) Close() error {
+	c.once.Do(func() {
+		c.lost.Store(unacknowledged(c.Conn))
+		close(c.closed)
+	})
+	return c.Conn.Close()
+}
+
+func (c *conn) isClosed() bool {
+	select {
+	case <-c.closed:
+		return true
+	default:
+		return false
+	}
+}
+
+// delivered returns the most bytes that the server can have had.
+func (c *conn) delivered() int64 {
+	if c.broken.Load() {
+		return c.written.Load()
+	}
+	return c.written.Load() - c.lost.Load()
+}
