@@ -14,13 +14,14 @@ import (
 const exampleUpstream = "https://api.openai.com/v1"
 
 func (c Config) checkAddresses() error {
-	if c.Upstream == "" {
+	if c.Upstream == "" && len(c.Upstreams) == 0 {
 		return faulty("upstream", "is not set; give the base URL that the agent used before, such as --upstream %s", exampleUpstream)
 	}
 	_, adminPort, _ := net.SplitHostPort(c.AdminListen)
 	upstream, err := url.Parse(c.Upstream)
 	return cmp.Or(
 		checkBaseURL("upstream", c.Upstream),
+		c.checkUpstreams(),
 		checkListen("listen", c.Listen),
 		checkListen("admin_listen", c.AdminListen),
 		require(err != nil || upstream.Host != c.Listen, "upstream", redact(c.Upstream), "the provider's address, not the one that winnow listens on"),

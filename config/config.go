@@ -22,9 +22,10 @@ var choices = map[string][]string{
 
 // Config is everything that winnow serve can be told.
 type Config struct {
-	Upstream    string   `yaml:"upstream" help:"the base URL that the agent used before, such as https://api.openai.com/v1"`
-	UpstreamKey string   `yaml:"upstream_key" secret:"true" help:"the upstream's key, if winnow is to hold it; needs clients"`
-	Clients     []Client `yaml:"clients"`
+	Upstream    string     `yaml:"upstream" help:"the base URL that the agent used before, such as https://api.openai.com/v1"`
+	UpstreamKey string     `yaml:"upstream_key" secret:"true" help:"the upstream's key, if winnow is to hold it; needs clients"`
+	Upstreams   []Upstream `yaml:"upstreams"`
+	Clients     []Client   `yaml:"clients"`
 
 	Listen      string `yaml:"listen" help:"the address for agents"`
 	AdminListen string `yaml:"admin_listen" help:"the address for operators"`

@@ -115,6 +115,9 @@ func (l *loader) readFlags() error {
 			continue
 		}
 		if value, ok := l.flags.Lookup(s.flag()).Value.(*flagValue); ok {
+			if s.key == "upstream" && len(value.texts) > 1 {
+				return faulty("--upstream", "is given %d times; list several providers under upstreams, in a --config file", len(value.texts))
+			}
 			if err := l.apply(s, value.texts, "--"+s.flag()); err != nil {
 				return err
 			}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"winnow/config"
 	"winnow/internal/base/bounded"
 	"winnow/internal/store"
 	"winnow/internal/view/journal"
@@ -31,13 +32,17 @@ type archive struct {
 	accepted *bounded.Cache[string, bool] // tenants whose key the upstream has taken
 	writes   sync.WaitGroup
 
+	severalUpstreams bool
+	origins          *bounded.Cache[store.Ref, string]
+
 	mu   sync.Mutex
 	open map[store.Ref]int // requests and writes under way, which the store may not list yet
 }
 
-func newArchive(s store.Store, retention time.Duration) *archive {
+func newArchive(s store.Store, settings config.Config) *archive {
 	return &archive{
-		store: s, journal: journal.New(s), lineage: lineage.New(s, retention),
+		store: s, journal: journal.New(s), lineage: lineage.New(s, settings.Retention),
+		severalUpstreams: len(settings.Upstreams) > 0, origins: bounded.New[store.Ref, string](originsBytes),
 		accepted: bounded.New[string, bool](tenantsBytes), open: map[store.Ref]int{},
 	}
 }
@@ -140,14 +145,13 @@ func (a *archiver) write(name string, write func(context.Context) error) <-chan 
 // settle waits for the writes, up to settleWait.
 func (a *archiver) settle() {
 	a.settled = true
-	if a.saved == nil {
-		return
-	}
 	ctx, cancel := context.WithTimeout(context.Background(), settleWait)
 	defer cancel()
-	err := await(ctx, a.saved)
-	a.missed = err != nil
-	a.x.faults.noteStore(err)
+	if a.saved != nil {
+		err := await(ctx, a.saved)
+		a.missed = err != nil
+		a.x.faults.noteStore(err)
+	}
 	for _, noted := range a.noted {
 		a.x.faults.noteStore(await(ctx, noted))
 	}

@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-chi/chi/v5"
 
 	"winnow/internal/turn"
 	"winnow/internal/web/apierror"
@@ -25,8 +22,9 @@ type exchange struct {
 	start     time.Time
 	caller    caller.Caller
 	workspace string
-	path      string // escaped, without the workspace
-	upstream  *upstream
+	addressed string    // the upstream that the base URL names
+	path      string    // escaped, from /v1 or /openai on
+	upstream  *upstream // nil until it is chosen
 	tracer    tracer
 	reply     *replier
 
@@ -40,14 +38,10 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 	ctx, span := p.tracer.request(r)
 	x := &exchange{
 		ctx: ctx, r: r, start: time.Now(), caller: caller.From(ctx), workspace: r.Header.Get(headerWorkspace),
-		path: r.URL.EscapedPath(), upstream: p.upstream, tracer: p.tracer, reply: newReplier(w, r),
+		path: r.URL.EscapedPath(), tracer: p.tracer, reply: newReplier(w, r),
 	}
 	defer x.reply.close()
-	if chi.URLParam(r, "workspace") != "" {
-		escaped, rest, _ := strings.Cut(strings.TrimPrefix(x.path, "/w/"), "/")
-		x.workspace, _ = url.PathUnescape(escaped) // EscapedPath is always valid
-		x.path = "/" + rest
-	}
+	x.readBase()
 
 	record, err := p.serve(x)
 	if err != nil {
@@ -68,12 +62,20 @@ func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 	}
 	format := formatOf(x.r)
 	if format == nil {
+		release, err := p.routeOther(x)
+		defer release()
+		if err != nil {
+			return turn.Record{}, err
+		}
 		return p.passThrough(x)
 	}
 
 	body := p.newBody(x)
 	defer body.share.Release()
 	if err := body.readFrom(x); err != nil {
+		return turn.Record{Format: format.Name()}, err
+	}
+	if err := p.chooseUpstream(x, format, body.decoded); err != nil {
 		return turn.Record{Format: format.Name()}, err
 	}
 	prepared, err := p.prepare(x, format, body)

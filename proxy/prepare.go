@@ -68,10 +68,14 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 		made.enriched = request != made.request
 	}
 
+	if x.upstream.wantsCacheKey() {
+		request = request.WithCacheKey(shortHash(fmt.Append(nil, at.family)))
+	}
+
 	span := x.tracer.step(x.ctx, "plan")
 	limits := chosen.limits
 	limits.Now = x.start
-	scope := shortHash(fmt.Appendln(nil, at.ref.Tenant, chosen.policy.fingerprint, limits.Scope(), format.Name(), clip(request.Model)))
+	scope := shortHash(fmt.Appendln(nil, at.ref.Tenant+x.upstream.name, chosen.policy.fingerprint, limits.Scope(), format.Name(), clip(request.Model)))
 	made.journals = made.adapts || made.enriched || made.observed && limits.Keep > 0
 	if made.journals {
 		page, err := p.archive.journal.Open(x.ctx, at.journalRef(), scope, request.History)

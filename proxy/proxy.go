@@ -51,7 +51,7 @@ type Options struct {
 type Proxy struct {
 	options  Options
 	router   chi.Router
-	upstream *upstream
+	routing  routing
 	tracer   tracer
 	policies policies
 
@@ -66,7 +66,7 @@ func New(options Options) (*Proxy, error) {
 	if options.Logger == nil {
 		options.Logger = slog.New(slog.DiscardHandler)
 	}
-	upstream, err := newUpstream(options.Config)
+	routing, err := newRouting(options.Config)
 	if err != nil {
 		return nil, err
 	}
@@ -75,9 +75,9 @@ func New(options Options) (*Proxy, error) {
 		return nil, err
 	}
 	p := &Proxy{
-		options: options, upstream: upstream, tracer: newTracer(options.Tracer, options.Propagator), policies: policies,
+		options: options, routing: routing, tracer: newTracer(options.Tracer, options.Propagator), policies: policies,
 		memo: wire.NewMemo(int(options.Config.ParseCache)), plans: view.NewPlans(planBytes),
-		archive: newArchive(options.Store, options.Config.Retention), inFlight: admission.NewPool(int64(options.Config.MaxInFlight)),
+		archive: newArchive(options.Store, options.Config), inFlight: admission.NewPool(int64(options.Config.MaxInFlight)),
 	}
 	p.route()
 	return p, nil
@@ -94,8 +94,10 @@ func (p *Proxy) route() {
 	})
 	p.router.Group(func(r chi.Router) {
 		r.Use(caller.Identify(p.options.Config.Clients, writeError))
-		for _, pattern := range []string{"/v1", "/v1/*", "/openai/*", "/w/{workspace}/v1/*", "/w/{workspace}/openai/*"} {
-			r.HandleFunc(pattern, p.forward)
+		for _, base := range bases {
+			for _, pattern := range []string{"/v1", "/v1/*", "/openai/*"} {
+				r.HandleFunc(base+pattern, p.forward)
+			}
 		}
 		r.Route("/winnow", func(r chi.Router) {
 			r.Get("/conversations", withStore(p.listConversations))
@@ -114,5 +116,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) { p.router.Ser
 // Close waits for writes to the store. Call it when no request is open.
 func (p *Proxy) Close() {
 	p.archive.writes.Wait()
-	p.upstream.transport.CloseIdleConnections()
+	for _, upstream := range p.routing.byName {
+		upstream.transport.CloseIdleConnections()
+	}
 }

@@ -57,6 +57,9 @@ func (p *Proxy) report(x *exchange, r *turn.Record) {
 	r.Start, r.Duration, r.Added = x.start, time.Since(x.start), x.added
 	r.Caller, r.Workspace, r.Observed = x.caller, x.workspace, p.options.Config.Observe
 	r.Status, r.Rounds, r.StoreFaults, r.UpstreamFault = x.reply.status, x.rounds, x.faults.store, x.faults.upstream
+	if x.upstream != nil {
+		r.Upstream = x.upstream.name
+	}
 	if x.faults.clientGone {
 		r.Status = statusClientGone
 	}
@@ -91,7 +94,8 @@ func logLine(x *exchange, r *turn.Record) []slog.Attr {
 		attrs = append(attrs, slog.Int("upstream_tokens", r.Rounds[n-1].Usage.Input))
 	}
 	for _, optional := range []slog.Attr{
-		slog.String("why", string(r.Verdict.Cause)), slog.String("arm", r.Arm), slog.String("workspace", clip(r.Workspace)), slog.String("unmanaged", r.Unmanaged),
+		slog.String("why", string(r.Verdict.Cause)), slog.String("upstream", r.Upstream), slog.String("arm", r.Arm),
+		slog.String("workspace", clip(r.Workspace)), slog.String("unmanaged", r.Unmanaged),
 		slog.String("store_fault", x.faults.lastStore), slog.String("fault", x.faults.last), slog.String("warning", x.faults.warning),
 	} {
 		if optional.Value.String() != "" {

@@ -103,5 +103,6 @@ func (d *dialogue) settle() {
 	if d.journals && !d.aside && last.Status == http.StatusOK && !last.Hidden {
 		d.archiver.note("store journal", d.page.Write(d.view.Entry()))
 	}
+	d.archiver.noteOrigins(d.format)
 	d.archiver.settle()
 }

@@ -76,7 +76,11 @@ func (p *Proxy) sendUnmanaged(x *exchange, format wire.Format, body *requestBody
 		return err
 	}
 	defer x.endCall(c)
-	return x.relay(c, format, func(wire.Glance) {})
+	return x.relay(c, format, func(wire.Glance) {
+		a := &archiver{archive: p.archive, x: x}
+		a.noteOrigins(format)
+		a.settle()
+	})
 }
 
 // followLink mends a request that chains from a reply which the provider holds

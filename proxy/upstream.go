@@ -2,9 +2,11 @@ package proxy
 
 import (
 	"errors"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"strings"
 	"time"
 
@@ -14,21 +16,25 @@ import (
 	"winnow/proxy/internal/resend"
 )
 
-// An upstream is the API that the agent used before.
+// An upstream is an API that an agent used before.
 type upstream struct {
+	name      string // empty for the general one
 	base      *url.URL
 	key       string // empty when the client's key is passed on
 	transport *resend.Transport
+	// chosen means that winnow picked it. The caller's credentials were meant
+	// for another, so it gets none of them.
+	chosen bool
 }
 
-func newUpstream(settings config.Config) (*upstream, error) {
-	base, err := url.Parse(settings.Upstream)
+func newUpstream(settings config.Upstream) (*upstream, error) {
+	base, err := url.Parse(settings.URL)
 	if err != nil {
 		return nil, errors.New("the upstream is not a URL")
 	}
 	// Nothing limits the wait for a reply: a reasoning model may be silent for
 	// many minutes, and a client that gives up cancels the call.
-	return &upstream{base: base, key: settings.UpstreamKey, transport: resend.New(&http.Transport{
+	return &upstream{name: settings.Name, base: base, key: settings.Key, transport: resend.New(&http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: 10 * time.Second, KeepAlive: 30 * time.Second}).DialContext,
 		TLSHandshakeTimeout: 10 * time.Second,
@@ -41,11 +47,25 @@ func newUpstream(settings config.Config) (*upstream, error) {
 	})}, nil
 }
 
+func (u *upstream) unaddressed() *upstream {
+	chosen := *u
+	chosen.chosen = true
+	return &chosen
+}
+
+var azureBase = regexp.MustCompile(`^/openai(/v1|/deployments/[^/]+)?`)
+
 // target maps a client's escaped path to the upstream. The base replaces /v1.
 // Azure's clients name the whole path from /openai on.
 func (u *upstream) target(path, query string) *url.URL {
 	base := strings.TrimSuffix(u.base.EscapedPath(), "/")
 	path = strings.TrimPrefix(path, "/v1")
+	if u.chosen {
+		path = azureBase.ReplaceAllString(path, "")
+		given, _ := url.ParseQuery(query) // what cannot be read may be a key, and stays behind
+		maps.DeleteFunc(given, func(name string, _ []string) bool { return caller.IsCredential(name) })
+		query = given.Encode()
+	}
 	if strings.HasPrefix(path, "/openai/") {
 		if at := strings.Index(base+"/", "/openai/"); at >= 0 {
 			base = base[:at]
@@ -67,7 +87,7 @@ func (u *upstream) target(path, query string) *url.URL {
 // prepare makes a client's header fit for the upstream.
 func (u *upstream) prepare(header http.Header) {
 	for name := range header {
-		if strings.HasPrefix(name, headerPrefix) {
+		if strings.HasPrefix(name, headerPrefix) || u.chosen && namesAccount(name) {
 			delete(header, name)
 		}
 	}
@@ -78,21 +98,34 @@ func (u *upstream) prepare(header http.Header) {
 		return
 	}
 	// The key goes in the header that the client chose for its own.
-	chosen := "Authorization"
+	carrier := "Authorization"
+	if strings.HasSuffix(u.base.Hostname(), ".azure.com") && u.chosen {
+		carrier = "Api-Key"
+	}
 	if header.Get("Anthropic-Version") != "" {
-		chosen = "X-Api-Key"
+		carrier = "X-Api-Key"
 	}
 	for _, name := range caller.CredentialHeaders {
 		if header.Get(name) != "" {
-			chosen = name
+			carrier = name
 		}
 		header.Del(name)
 	}
-	if chosen == "Authorization" {
-		header.Set(chosen, "Bearer "+u.key)
+	if carrier == "Authorization" {
+		header.Set(carrier, "Bearer "+u.key)
 	} else {
-		header.Set(chosen, u.key)
+		header.Set(carrier, u.key)
 	}
+}
+
+func namesAccount(header string) bool {
+	return caller.IsCredential(header) || header == "Cookie" || header == "Openai-Organization" || header == "Openai-Project"
+}
+
+// wantsCacheKey reports whether agents give this provider a prompt_cache_key.
+// They tell by its URL, and so stop behind a proxy. Others refuse the member.
+func (u *upstream) wantsCacheKey() bool {
+	return strings.Contains(u.base.Host+u.base.Path, "api.openai.com")
 }
 
 func (u *upstream) unreachable(err error) *apierror.Error {

@@ -19,6 +19,11 @@ var (
 	passingName = regexp.MustCompile(`(?i)^x-winnow-|^sec-|idempoten|cache|[cx]srf|page|continuation|(request|trace|session|conversation|routing|affinity|partition)[-_]?key`)
 )
 
+// IsCredential reports whether a header or a parameter of this name holds a key.
+func IsCredential(name string) bool {
+	return credentialName.MatchString(name) && !passingName.MatchString(name)
+}
+
 func bare(key string) string {
 	if scheme, token, ok := strings.Cut(key, " "); ok && strings.EqualFold(scheme, "Bearer") {
 		return strings.TrimSpace(token)
@@ -43,7 +48,7 @@ func appendOtherKeys(keys []string, r *http.Request) []string {
 	var others []string
 	for _, named := range []map[string][]string{r.Header, r.URL.Query()} {
 		for name, values := range named {
-			if !credentialName.MatchString(name) || passingName.MatchString(name) {
+			if !IsCredential(name) {
 				continue
 			}
 			for _, value := range values {

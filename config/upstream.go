@@ -1,0 +1,49 @@
+package config
+
+import (
+	"cmp"
+	"net/url"
+	"regexp"
+	"slices"
+)
+
+// An Upstream is a provider beside the general one.
+type Upstream struct {
+	Name   string   `yaml:"name"`
+	URL    string   `yaml:"url"`
+	Key    string   `yaml:"key" secret:"true"`
+	Models []string `yaml:"models"` // patterns, as in [Model]
+}
+
+// Serves reports whether one of the upstream's patterns matches a model's name.
+func (u Upstream) Serves(model string) bool {
+	return slices.ContainsFunc(u.Models, func(pattern string) bool { return matches(pattern, model) })
+}
+
+// An upstream's name goes into a path and a metric's label.
+var upstreamName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
+
+func (c Config) checkUpstreams() error {
+	if c.Upstream == "" && c.UpstreamKey != "" {
+		return faulty("upstream_key", "belongs to upstream, which is not set; an entry of upstreams has its own key")
+	}
+	if c.Upstream == "" && c.Memory.BaseURL == "" && c.Memory.Model+c.Memory.EmbeddingModel != "" {
+		return faulty("memory.base_url", "is needed for winnow's own model calls, as upstream is not set")
+	}
+	taken := distinct{}
+	return checkEntries("upstreams", c.Upstreams, func(u Upstream) error {
+		if u.Key != "" && len(c.Clients) == 0 {
+			return faulty("key", "needs clients in the file, or anyone who can reach winnow could spend it")
+		}
+		parsed, err := url.Parse(u.URL)
+		return cmp.Or(
+			require(upstreamName.MatchString(u.Name), "name", u.Name, "1 to 64 letters, digits, dots, hyphens or underscores"),
+			require(taken.add(u.Name), "name", u.Name, "different from the other upstreams' names"),
+			require(u.URL != "", "url", u.URL, "a base URL, such as "+exampleUpstream),
+			checkBaseURL("url", u.URL),
+			require(err != nil || parsed.Host != c.Listen, "url", redact(u.URL), "the provider's address, not the one that winnow listens on"),
+			checkSecret("key", u.Key),
+			require(!slices.Contains(u.Models, ""), "models", "", "names of models, in which * matches any text"),
+		)
+	})
+}

@@ -1,0 +1,13 @@
+package wire
+
+// WithCacheKey returns a request whose views carry OpenAI's prompt_cache_key,
+// unless the client has set that itself or the format has no such member.
+func (r *Request) WithCacheKey(key string) *Request {
+	const member = "prompt_cache_key"
+	if name := r.Format.Name(); name != "chat" && name != "responses" || r.Envelope.Get(member) != nil {
+		return r
+	}
+	keyed := *r
+	keyed.Envelope = r.Envelope.WithText(member, key)
+	return &keyed
+}

@@ -1,0 +1,121 @@
+package proxy
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"winnow/config"
+	"winnow/internal/web/apierror"
+	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+)
+
+// bases are the base URLs of the upstreams' routes, short of /v1 or /openai.
+var bases = []string{"", "/w/{workspace}", "/u/{upstream}", "/u/{upstream}/w/{workspace}", "/w/{workspace}/u/{upstream}"}
+
+// A routing chooses among the upstreams. The general one has the empty name.
+type routing struct {
+	byName map[string]*upstream
+	more   []config.Upstream
+}
+
+func newRouting(settings config.Config) (routing, error) {
+	r := routing{byName: map[string]*upstream{}, more: settings.Upstreams}
+	for _, entry := range append([]config.Upstream{{URL: settings.Upstream, Key: settings.UpstreamKey}}, settings.Upstreams...) {
+		if entry.URL == "" {
+			continue
+		}
+		made, err := newUpstream(entry)
+		if err != nil {
+			return r, err
+		}
+		r.byName[entry.Name] = made
+	}
+	return r, nil
+}
+
+// readBase takes the workspace and the upstream's name off the front of the path.
+func (x *exchange) readBase() {
+	for {
+		parts := strings.SplitN(x.path, "/", 4)
+		if len(parts) < 4 || parts[1] != "w" && parts[1] != "u" {
+			return
+		}
+		name, _ := url.PathUnescape(parts[2]) // EscapedPath is always valid
+		if parts[1] == "w" {
+			x.workspace = name
+		} else {
+			x.addressed = name
+		}
+		x.path = "/" + parts[3]
+	}
+}
+
+// open reports whether a request's content may still choose its upstream.
+func (r routing) open(x *exchange) bool { return x.addressed == "" && len(r.more) > 0 }
+
+var replyPath = regexp.MustCompile(`/responses/([^/]+)`)
+
+// chooseUpstream takes the one that the base URL names, else the one that holds
+// the reply which the request refers to, else the first that serves its model.
+func (p *Proxy) chooseUpstream(x *exchange, format wire.Format, body rawjson.Value) error {
+	name := x.addressed
+	if p.routing.open(x) {
+		name = p.upstreamFor(x, format, body)
+	}
+	chosen := p.routing.byName[name]
+	switch {
+	case chosen == nil && name != "":
+		return apierror.New(http.StatusNotFound, "unknown_upstream", "upstreams has no entry named %q", clip(name))
+	case chosen == nil:
+		return apierror.New(http.StatusNotFound, "unknown_upstream",
+			"no entry of upstreams serves this request's model, and upstream is not set; use a base URL such as /u/%s/v1", p.routing.more[0].Name)
+	case name != x.addressed:
+		chosen = chosen.unaddressed()
+	}
+	x.upstream = chosen
+	return nil
+}
+
+func (p *Proxy) upstreamFor(x *exchange, format wire.Format, body rawjson.Value) string {
+	defer x.work()()
+	if rawjson.Check(body) != nil {
+		body = nil
+	}
+	earlier := ""
+	if chainer, chains := format.(wire.Chainer); chains {
+		earlier = chainer.Previous(body)
+	} else if match := replyPath.FindStringSubmatch(x.path); match != nil {
+		earlier = match[1]
+	}
+	if name, known := p.archive.origin(x, earlier); known && p.routing.byName[name] != nil {
+		return name
+	}
+	model := body.Get("model").Text()
+	for _, entry := range p.routing.more {
+		if model != "" && entry.Serves(model) {
+			return entry.Name
+		}
+	}
+	return ""
+}
+
+// routeOther chooses the upstream of a request that winnow does not manage.
+// One in JSON, such as a count of tokens, may hold a prompt too, and must go
+// where its model is.
+func (p *Proxy) routeOther(x *exchange) (release func(), err error) {
+	kind := strings.ToLower(x.r.Header.Get("Content-Type"))
+	if !p.routing.open(x) || x.r.ContentLength == 0 || !strings.Contains(kind, "json") {
+		return func() {}, p.chooseUpstream(x, nil, nil)
+	}
+	body := p.newBody(x)
+	if err := body.readFrom(x); err != nil {
+		return body.share.Release, err
+	}
+	x.r.Body, x.r.ContentLength = io.NopCloser(bytes.NewReader(body.sent)), int64(len(body.sent))
+	return body.share.Release, p.chooseUpstream(x, nil, body.decoded)
+}
