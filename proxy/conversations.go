@@ -79,7 +79,7 @@ func (p *Proxy) deleteConversation(w http.ResponseWriter, r *http.Request) error
 	// read, or is still being written, can be deleted.
 	open := slices.Contains(p.archive.openConversations(ref.Tenant), ref.Conversation)
 	_, found := p.options.Store.Latest(r.Context(), ref)
-	if err := p.erase(r.Context(), ref); err != nil {
+	if err := p.erase(store.ForDeletion(r.Context()), ref); err != nil {
 		return err
 	}
 	if errors.Is(found, store.ErrNotFound) && !open {

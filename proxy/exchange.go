@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"winnow/internal/store"
 	"winnow/internal/turn"
 	"winnow/internal/web/apierror"
 	"winnow/internal/web/caller"
@@ -35,9 +36,11 @@ type exchange struct {
 
 // forward serves every route that belongs to the upstream.
 func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
+	start := time.Now()
 	ctx, span := p.tracer.request(r)
+	ctx = store.WithStart(ctx, start) // a deletion from now on voids this request's writes
 	x := &exchange{
-		ctx: ctx, r: r, start: time.Now(), caller: caller.From(ctx), workspace: r.Header.Get(headerWorkspace),
+		ctx: ctx, r: r, start: start, caller: caller.From(ctx), workspace: r.Header.Get(headerWorkspace),
 		path: r.URL.EscapedPath(), tracer: p.tracer, reply: newReplier(w, r),
 	}
 	defer x.reply.close()

@@ -13,7 +13,7 @@ import (
 
 // deleteUser forgets an end user: what features keep of them, and every conversation.
 func (p *Proxy) deleteUser(w http.ResponseWriter, r *http.Request) error {
-	ctx := r.Context()
+	ctx := store.ForDeletion(r.Context())
 	who := caller.From(ctx).For(strings.TrimPrefix(r.URL.Path, "/winnow/users/"))
 	unknown := apierror.New(http.StatusNotFound, "user_not_found", "this key has nothing of an end user %q", clip(who.User))
 	if who.User == "" {

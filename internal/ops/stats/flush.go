@@ -109,8 +109,9 @@ func (r *Recorder) collect() {
 			r.counters.addAt("spend/"+at.division, at.minute, url.PathEscape(at.name)+"/"+name, value)
 		}
 	}
-	for name, id := range taken.users {
-		r.queue(place{ref: userRef(name), kind: userNote}, userKey, []byte(id))
+	for name, user := range taken.users {
+		r.rows.date(userRef(name), user.start)
+		r.queue(place{ref: userRef(name), kind: userNote}, userKey, []byte(user.id))
 	}
 	for event, at := range taken.events {
 		r.counters.addAt(totalSeries, at, fmt.Sprintf("%s%x", eventPrefix, event), 1)
@@ -126,6 +127,7 @@ func (r *Recorder) queueTally(t tally, steps []storedStep) {
 		r.queue(place{table: r.table}, rowKey(t.ref, t.id), encode(storedTally{Arm: t.Arm, Figures: t.inExperiment}))
 		r.queue(place{table: r.table}, armsKey, r.arms)
 	}
+	r.rows.date(t.ref, t.Updated)
 	r.queue(place{ref: t.ref, kind: tallyNote}, t.id, encode(t.storedTally))
 	for _, s := range steps {
 		if s.newFates != "" {

@@ -1,11 +1,14 @@
 package stats
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"winnow/internal/store"
 )
@@ -38,6 +41,15 @@ type rowAddress struct {
 type pendingRows struct {
 	values map[rowAddress][]byte
 	bytes  int
+	// starts has when the latest request began that notes wait from, so that a
+	// deletion since then voids them.
+	starts map[store.Ref]time.Time
+}
+
+func (p *pendingRows) date(ref store.Ref, start time.Time) {
+	if start.After(p.starts[ref]) {
+		p.starts[ref] = start
+	}
 }
 
 // put reports false when there is no room.
@@ -64,9 +76,10 @@ func (p *pendingRows) remove(at rowAddress) {
 
 // A write is one call to the store.
 type write struct {
-	to   place
-	rows []store.Row
-	err  error
+	to    place
+	rows  []store.Row
+	start time.Time
+	err   error
 }
 
 // send makes up to writesPerFlush writes, and returns the last failure.
@@ -91,6 +104,11 @@ func (p *pendingRows) send(ctx context.Context, s store.Store) error {
 			break
 		}
 	}
+	waiting := map[store.Ref]bool{}
+	for at := range p.values {
+		waiting[at.ref] = true
+	}
+	maps.DeleteFunc(p.starts, func(ref store.Ref, _ time.Time) bool { return !waiting[ref] })
 	return failure
 }
 
@@ -103,7 +121,7 @@ func (p *pendingRows) nextWrites() []write {
 		if at.table != "" {
 			tables[at.place] = append(tables[at.place], row)
 		} else if len(notes) < writesPerFlush {
-			notes = append(notes, write{to: at.place, rows: []store.Row{row}})
+			notes = append(notes, write{to: at.place, rows: []store.Row{row}, start: cmp.Or(p.starts[at.ref], time.Now())})
 		}
 	}
 	for to, rows := range tables {
@@ -118,7 +136,7 @@ func (w write) do(ctx context.Context, s store.Store) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	if w.to.table == "" {
-		return s.PutNote(ctx, w.to.ref, w.to.kind, w.rows[0])
+		return s.PutNote(store.WithStart(ctx, w.start), w.to.ref, w.to.kind, w.rows[0])
 	}
 	_, err := s.Write(ctx, w.to.table, nil, w.rows...)
 	return err

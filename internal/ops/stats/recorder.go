@@ -43,7 +43,7 @@ type Recorder struct {
 	table  string // the running experiment's; empty without one
 	arms   []byte // its row under armsKey
 
-	caches  atomic.Bool // the upstream has reported a cached token
+	caches  sync.Map // the names of the upstreams that have reported a cached token
 	faults  atomic.Int64
 	dropped atomic.Int64
 
@@ -68,8 +68,8 @@ type Recorder struct {
 type recent struct {
 	minutes   map[minute]Totals
 	spend     map[spenderAt]Totals
-	users     map[string]string // the ids of the end users who are new today, by spender
-	events    map[uint64]minute // compactions by clients
+	users     map[string]endUser // the end users who are new today, by spender
+	events    map[uint64]minute  // compactions by clients
 	steps     map[*tally][]storedStep
 	stepCount int
 }
@@ -79,6 +79,12 @@ type spenderAt struct {
 	minute
 }
 
+// An endUser is an id, and the start of the request that gave it.
+type endUser struct {
+	id    string
+	start time.Time
+}
+
 type minute struct {
 	unix     int64
 	observed bool
@@ -86,7 +92,7 @@ type minute struct {
 
 func newRecent() recent {
 	return recent{
-		minutes: map[minute]Totals{}, spend: map[spenderAt]Totals{}, users: map[string]string{},
+		minutes: map[minute]Totals{}, spend: map[spenderAt]Totals{}, users: map[string]endUser{},
 		events: map[uint64]minute{}, steps: map[*tally][]storedStep{},
 	}
 }
@@ -97,7 +103,7 @@ func New(c config.Config, s store.Store, log *slog.Logger) *Recorder {
 	r := &Recorder{
 		config: c, store: s, log: log, writer: rand.Text()[:12],
 		recent: newRecent(), tallies: bounded.New[store.Ref, *tally](maxTallyBytes),
-		writing: make(chan struct{}, 1), rows: pendingRows{values: map[rowAddress][]byte{}}, closed: make(chan struct{}),
+		writing: make(chan struct{}, 1), rows: pendingRows{values: map[rowAddress][]byte{}, starts: map[store.Ref]time.Time{}}, closed: make(chan struct{}),
 	}
 	r.counters = pendingCounters{marker: "writer/" + r.writer, sets: map[string]*counterSet{}}
 	if len(c.Experiment.Arms) > 0 {
@@ -117,13 +123,13 @@ func New(c config.Config, s store.Store, log *slog.Logger) *Recorder {
 // Observe counts a finished request, and returns its figures. It does no I/O.
 func (r *Recorder) Observe(record *turn.Record) *Sum {
 	if slices.ContainsFunc(record.Rounds, func(round turn.Round) bool { return round.Usage.CacheRead+round.Usage.CacheWrite > 0 }) {
-		r.caches.Store(true)
+		r.caches.Store(record.Upstream, true)
 	}
 	model := r.modelOf(record)
-	figures := &Sum{Figures: measure(record, model, r.caches.Load()), Currency: model.Currency, Model: model.Name}
+	figures := &Sum{Figures: measure(record, model, r.hasCache(record.Upstream)), Currency: model.Currency, Model: model.Name}
 	record.Cost, record.Saving, record.Currency = figures.Value(Cost), figures.saving(), figures.Currency
 	at := minute{record.Start.Truncate(time.Minute).Unix(), record.Observed || r.config.Observe}
-	r.count(at, figures, spendersOf(record, model), record.Caller.User)
+	r.count(at, figures, spendersOf(record, model), endUser{clip(record.Caller.User), record.Start})
 	// A key that the upstream refuses must not fill the store or an experiment.
 	if record.History == nil || record.Stranger || record.Status == http.StatusUnauthorized || record.Status == http.StatusForbidden {
 		return figures
@@ -157,6 +163,11 @@ func (r *Recorder) Observe(record *turn.Record) *Sum {
 	return figures
 }
 
+func (r *Recorder) hasCache(upstream string) bool {
+	_, has := r.caches.Load(upstream)
+	return has
+}
+
 // modelOf falls back on the name in the reply, as a deployment's own name says nothing.
 func (r *Recorder) modelOf(record *turn.Record) models.Model {
 	model := r.config.Model(record.Model)
@@ -172,11 +183,11 @@ func (r *Recorder) ModelCall(name string, usage turn.Usage) *Sum {
 	b, model := billOf(usage), r.config.Model(name)
 	figures := &Sum{Figures: Figures{OwnCalls: 1, OwnTokens: int64(b.Input + b.Output), OwnCost: costOf(b, model)}, Currency: model.Currency}
 	r.count(minute{time.Now().Truncate(time.Minute).Unix(), r.config.Observe}, figures,
-		[]spender{{byClient, ownCalls}, {byUser, ownCalls}, {byModel, cmp.Or(model.Name, clip(name))}, {byUpstream, ownCalls}}, "")
+		[]spender{{byClient, ownCalls}, {byUser, ownCalls}, {byModel, cmp.Or(model.Name, clip(name))}, {byUpstream, ownCalls}}, endUser{})
 	return figures
 }
 
-func (r *Recorder) count(at minute, figures *Sum, spenders []spender, userID string) {
+func (r *Recorder) count(at minute, figures *Sum, spenders []spender, user endUser) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.recent.minutes[at] == nil {
@@ -189,7 +200,7 @@ func (r *Recorder) count(at minute, figures *Sum, spenders []spender, userID str
 	for _, s := range spenders {
 		s, first := r.admitted.admit(s, time.Now())
 		if first && s.division == byUser {
-			r.recent.users[s.name] = clip(userID)
+			r.recent.users[s.name] = user
 		}
 		if r.recent.spend[spenderAt{s, at}] == nil {
 			r.recent.spend[spenderAt{s, at}] = Totals{}

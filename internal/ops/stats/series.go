@@ -193,8 +193,11 @@ func (r *Recorder) storedCounts(ctx context.Context, set string, warning *string
 // learnOfCache takes over from other processes that the upstream has a cache, as
 // the first request after a restart may be a compaction that reads none.
 func (r *Recorder) learnOfCache(ctx context.Context) {
+	if len(r.config.Upstreams) > 0 {
+		return // the totals do not say which of them it was
+	}
 	s, err := r.summary(ctx, periods["day"], time.Now())
 	if err == nil && s.Live.Figures[CacheHits]+s.Observed.Figures[CacheHits] > 0 {
-		r.caches.Store(true)
+		r.caches.Store("", true)
 	}
 }

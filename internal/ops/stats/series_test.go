@@ -62,11 +62,11 @@ func TestARestartRemembersThatTheUpstreamCaches(t *testing.T) {
 	record.Rounds[0].Usage.CacheRead = 3000
 	before.Observe(record)
 	after := newRecorder(s)
-	if after.learnOfCache(t.Context()); after.caches.Load() {
+	if after.learnOfCache(t.Context()); after.hasCache("") {
 		t.Error("a cache is assumed with no sign of one")
 	}
 	flush(t, before)
-	if after.learnOfCache(t.Context()); !after.caches.Load() {
+	if after.learnOfCache(t.Context()); !after.hasCache("") {
 		t.Error("the cache was forgotten")
 	}
 }

@@ -25,7 +25,7 @@ type Caller struct {
 	Tenant string // owns what is stored; never the credential itself
 	Name   string // the configured client; empty when none are configured
 	// User is the end user on whose behalf it speaks, or empty. It may be an
-	// e-mail address, so what is stored or logged is [Caller.UserKey].
+	// e-mail address, so keys and logs have [Caller.UserKey].
 	User string
 }
 

@@ -127,14 +127,7 @@ func (s *search) write() Write {
 		value, _ := json.Marshal(s.get(key)) // strings and numbers always encode
 		rows = append(rows, store.Row{Key: key, Value: value})
 	}
-	return func(ctx context.Context) error {
-		for _, row := range rows {
-			if err := notes.PutNote(ctx, home, noteKind, row); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
+	return func(ctx context.Context) error { return notes.PutNote(ctx, home, noteKind, rows...) }
 }
 
 // Forget deletes a family's tree.

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"winnow/cache"
+	"winnow/config"
+	"winnow/internal/testkit/storetest"
+
+	. "winnow/internal/testkit/proxytest"
+)
+
+// everythingIn returns a store's bytes: its files, or each of its keys with its value.
+func everythingIn(t *testing.T, location string) string {
+	t.Helper()
+	var all strings.Builder
+	address, prefix, isRedis := strings.Cut(location, "prefix=")
+	if !isRedis {
+		paths, _ := filepath.Glob(location + "*")
+		for _, path := range paths {
+			content, err := os.ReadFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			all.Write(content)
+		}
+		return all.String()
+	}
+	options, err := redis.ParseURL(address[:len(address)-1])
+	if err != nil {
+		t.Fatal(err)
+	}
+	client, ctx := redis.NewClient(options), t.Context()
+	defer client.Close()
+	for _, key := range client.Keys(ctx, prefix+"*").Val() {
+		// The commands for other types fail, and give nothing.
+		fmt.Fprintln(&all, key, client.Get(ctx, key).Val(), client.HGetAll(ctx, key).Val(), client.ZRange(ctx, key, 0, -1).Val(),
+			client.SMembers(ctx, key).Val(), client.LRange(ctx, key, 0, -1).Val())
+	}
+	return all.String()
+}
+
+func TestDeletingAnEndUserLeavesNothingOfThem(t *testing.T) {
+	storetest.EachLocation(t, func(t *testing.T, location string) {
+		kept, upstream := storetest.Open(t, location, cache.Options{NoSync: true}), NewUpstream(t, nil)
+		start := func() *Winnow {
+			return StartOn(t, kept, upstream, func(c *config.Config) {
+				c.Budget = 3000
+				c.Experiment = config.Experiment{Name: "e", Arms: []config.Arm{{Name: "a", Weight: 1, Eviction: c.Eviction}}}
+			})
+		}
+		run := func(person string) Prompt {
+			prompt := ToolRun(20, 30)
+			prompt.Messages[1].Text, prompt.Extra = "My address is "+person+"-street.", `"user":"`+person+`@example.com/1"`
+			prompt.Messages[5].Text += "step 2 ends with " + person + "-parcel\n"
+			return prompt
+		}
+		w := start()
+		keys := map[string]string{}
+		for _, person := range []string{"zelda", "yuri"} {
+			upstream.SetModel(Seeker("step 2 ends with"))
+			w.Ask(Chat{}, run(person))
+			id := w.Ask(Chat{}, run(person), "X-Winnow-Conversation", person+"-ticket").Header.Get("X-Winnow-Conversation")
+			w.Do(http.MethodPost, "/winnow/outcomes", fmt.Appendf(nil, `{"conversation":%q,"score":1}`, id))
+			_, keys[person], _ = strings.Cut(id, "~")
+		}
+		w.Stop()
+		traces := func(person string) []string {
+			return []string{person + "-street", person + "-parcel", person + "-ticket", keys[person]}
+		}
+		before := everythingIn(t, location)
+		for _, trace := range traces("zelda") {
+			if !strings.Contains(before, trace) {
+				t.Fatalf("the search does not find %q while it is stored", trace)
+			}
+		}
+
+		// She is forgotten while one more of her requests is open, which then recalls.
+		w = start()
+		forget := func() error {
+			root := rootCommand()
+			root.SetOut(t.Output())
+			root.SetArgs([]string{"users", "delete", "zelda@example.com/1", "--url", w.URL, "--key", Key})
+			return root.ExecuteContext(t.Context())
+		}
+		seeker := Seeker("step 2 ends with")
+		upstream.SetModel(func(r *Request) Reply {
+			upstream.SetModel(seeker)
+			if err := forget(); err != nil {
+				t.Error(err)
+			}
+			return seeker(r)
+		})
+		if answer := w.Ask(Chat{}, run("zelda"), "X-Winnow-Conversation", "zelda-late"); !strings.Contains(answer.Text, "zelda-parcel") {
+			t.Errorf("the open request was answered with %.200q", answer.Text)
+		}
+		w.Stop()
+
+		w = start()
+		if err := forget(); err == nil || !strings.Contains(err.Error(), "nothing of an end user") {
+			t.Errorf("forgetting her again gives %v", err)
+		}
+		after := everythingIn(t, location)
+		for _, trace := range []string{"zelda", keys["zelda"]} {
+			if at := strings.Index(after, trace); at >= 0 {
+				t.Errorf("the store still has %q", after[max(at-80, 0):min(at+80, len(after))])
+			}
+		}
+		for _, trace := range traces("yuri") {
+			if !strings.Contains(after, trace) {
+				t.Errorf("%q went with her", trace)
+			}
+		}
+	})
+}
