@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"winnow/internal/turn"
 	"winnow/internal/view"
@@ -53,13 +54,15 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 	if err != nil {
 		return nil, err
 	}
-	x.faults.warning = made.warning
 	made.adapts = chosen.Policy != turn.PolicyFull && !made.observed
 
 	if x.workspace != "" && !made.observed {
 		additions, err := p.additions(x, made)
 		if err != nil {
 			return nil, err
+		}
+		if additions.Warning != "" {
+			made.warning = strings.TrimPrefix(made.warning+"; "+additions.Warning, "; ")
 		}
 		request, err = parser.Add(request, additions)
 		if err != nil {
@@ -68,8 +71,9 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 		made.enriched = request != made.request
 	}
 
+	x.faults.warning = made.warning
 	if x.upstream.wantsCacheKey() {
-		request = request.WithCacheKey(shortHash(fmt.Append(nil, at.family)))
+		request = request.WithCacheKey(shortHash(fmt.Append(nil, at.journalRef())))
 	}
 
 	span := x.tracer.step(x.ctx, "plan")

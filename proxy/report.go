@@ -17,7 +17,7 @@ var errClientGone = errors.New("the client hung up")
 
 // faults is what went wrong in a request. It is only ever reported.
 type faults struct {
-	warning    string // of a limit that is near
+	warning    string
 	last       string
 	upstream   bool
 	clientGone bool
