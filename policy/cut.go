@@ -49,7 +49,7 @@ func (p *Policy) Decide(h *history.History, terms plan.Terms) (plan.Cut, plan.Ve
 			continue
 		case next.Units == terms.From.Units:
 			next = terms.From
-		case size > terms.Budget, terms.MaxMedia > 0 && media > terms.MaxMedia:
+		case size > terms.Budget+terms.Leeway, terms.MaxMedia > 0 && media > terms.MaxMedia:
 			next.Cause = plan.OverBudget
 		case p.everyTurn && !next.First:
 			next.Cause = plan.EveryTurn
@@ -62,6 +62,9 @@ func (p *Policy) Decide(h *history.History, terms plan.Terms) (plan.Cut, plan.Ve
 				continue
 			}
 			next.Cause = verdict.Cause
+		}
+		if next != terms.From {
+			terms.Leeway = 0
 		}
 		cut, meter.spent = next, 0
 		size = ledger.target(cut.Reserve).total + unread

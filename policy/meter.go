@@ -35,7 +35,7 @@ func newMeter(h *history.History, terms plan.Terms) *meter {
 func (m *meter) weigh(cut plan.Cut, size, target int) (plan.Verdict, bool) {
 	auto, newest := m.terms.Auto, m.h.Units[cut.Units-1].Tokens
 	cached := m.opening
-	if cut.First && m.terms.Offer == plan.ByTool {
+	if cut.First && m.terms.Offer == plan.ByTool && !auto.LateTools {
 		cached = 0 // the recall tools come before everything
 	}
 	compacted := m.cost(target, target-newest)

@@ -37,6 +37,7 @@ func TestTheFirstCompactionOfASteadyRun(t *testing.T) {
 	}{
 		// It rewrites 29,000 tokens at 1.95, and n steps past the 20th have read n²/2 thousand at 0.05.
 		{"an hour's cache", func(*plan.Auto) {}, plan.Pays, 85, 90},
+		{"recall tools that leave the head cached", func(a *plan.Auto) { a.LateTools = true }, plan.Pays, 72, 78},
 		{"five minutes' cache", func(a *plan.Auto) { a.CacheTTL = 5 * time.Minute }, plan.Pays, 70, 75},
 		{"a pause within the cache's life", func(a *plan.Auto) { a.Pause = time.Hour }, plan.Pays, 85, 90},
 		{"a pause past it", func(a *plan.Auto) { a.Pause = time.Hour + 1 }, plan.CacheExpired, 29, 32},
@@ -83,5 +84,14 @@ func TestNewPricesNeverCompactThePast(t *testing.T) {
 	terms := autoTerms(func(a *plan.Auto) { a.Model, a.Settled = models.Find("gpt-4o"), 59 })
 	if cut := newPolicy(t, "mask").Cut(steadyRun(60), terms); cut.Units != 60 {
 		t.Errorf("the cut is at unit %d, want the present one", cut.Units)
+	}
+}
+
+func TestLeewayInTheBudgetDoesNotPutOffWhatPays(t *testing.T) {
+	p, h, terms := newPolicy(t, "mask"), steadyRun(100), autoTerms(func(*plan.Auto) {})
+	want := p.Cut(h, terms)
+	terms.Leeway = 40_000
+	if got := p.Cut(h, terms); got != want || want.Cause != plan.Pays {
+		t.Errorf("the cut is %+v, and without leeway %+v", got, want)
 	}
 }

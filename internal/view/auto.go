@@ -37,7 +37,7 @@ func (v *View) auto() *plan.Auto {
 	last := v.entry.Cache
 	auto := &plan.Auto{
 		Model: v.settings.Model, Ratio: cmp.Or(v.settings.Ratio, max(v.entry.Seen, 1)),
-		CacheTTL: v.cacheTTL(), Uncached: v.Uncached(), Settled: last.Units,
+		CacheTTL: v.cacheTTL(), Uncached: v.Uncached(), LateTools: v.request.LateTools, Settled: last.Units,
 	}
 	// After an older entry, another replica may have kept the cache warm.
 	if last.Units >= len(v.h.Units)-1 {

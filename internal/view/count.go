@@ -85,9 +85,7 @@ func (v *View) withDiscount(terms plan.Terms) plan.Terms {
 		return terms
 	}
 	v.compact(v.entry.Cut)
-	credit := plan.Extra{After: v.entry.Cut.Units, Tokens: min(terms.Budget-v.ceiling(), 0)}
-	at, _ := slices.BinarySearchFunc(terms.Extras, credit, func(a, b plan.Extra) int { return a.After - b.After })
-	terms.Extras = slices.Insert(terms.Extras, at, credit)
+	terms.Leeway = max(v.ceiling()-terms.Budget, 0)
 	return terms
 }
 

@@ -20,7 +20,10 @@ type Terms struct {
 	Auto     *Auto // nil if only the budget calls for a compaction
 	// From is a compaction that is known to have happened. With none, the
 	// compactions follow from the token counts alone.
-	From   Cut
+	From Cut
+	// Leeway is by how much the view may outgrow the budget until the compaction
+	// after From, as the upstream counts less of it than was assumed.
+	Leeway int
 	Extras []Extra // in order
 }
 
