@@ -4,7 +4,8 @@
 //	go run ./scripts/bench [-only warm,cold] [-formats chat] [TRANSCRIPT...]
 //
 // Histories are cut from the transcripts, or generated if none are given. It
-// needs Linux, and redis-server on the PATH for the Redis row.
+// needs Linux, and redis-server on the PATH for the Redis row. The peers, headroom
+// and litellm, are measured if they are on the PATH and there is no network.
 package main
 
 import (
@@ -42,11 +43,12 @@ var measures = []measure{
 	{"chunks", inMemory, (*bench).chunks, nil},
 	{"streams", onDisk, (*bench).streams, nil},
 	{"shapes", inMemory, (*bench).shapes, nil},
+	{"peers", inMemory, (*bench).peers, nil},
 	{"soak", onDisk, (*bench).soak, []string{"--budget", "8000"}},
 }
 
 func main() {
-	only := flag.String("only", "", "the measures to run: warm, cold, large, chunks, streams, shapes, soak")
+	only := flag.String("only", "", "the measures to run: warm, cold, large, chunks, streams, shapes, peers, soak")
 	formats := flag.String("formats", "chat,responses,anthropic", "the wire formats to measure")
 	bare := flag.String("bare", "", "be the bare proxy, on this address, for the upstream that is the argument")
 	flag.Parse()

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"slices"
+
+	"winnow/internal/testkit/child"
+	"winnow/internal/testkit/provider"
+)
+
+// A peer is another proxy, with its defaults but for what would stop the run.
+type peer struct {
+	program   string
+	arguments func(upstream string) []string
+}
+
+var peers = []peer{
+	{"headroom", func(upstream string) []string {
+		return []string{"proxy", "--openai-api-url", upstream, "--no-rate-limit"}
+	}},
+	{"litellm", func(upstream string) []string {
+		return []string{"--model", "openai/gpt-4o", "--api_base", upstream + "/v1"}
+	}},
+}
+
+// peers measures those that are on the PATH, in the format that both know best.
+func (b *bench) peers(ctx context.Context, server *child.Server) error {
+	for _, p := range peers {
+		if _, err := exec.LookPath(p.program); err != nil {
+			fmt.Println(p.program, "is not on the PATH")
+		} else if b.dialect != (provider.Chat{}) {
+			fmt.Println(p.program, "is measured only in chat")
+		} else if err := b.against(ctx, server, p); err != nil {
+			return fmt.Errorf("%s: %w", p.program, err)
+		}
+	}
+	return nil
+}
+
+func (b *bench) against(ctx context.Context, server *child.Server, p peer) error {
+	if err := onlyLoopback(); err != nil {
+		return err
+	}
+	home, err := os.MkdirTemp("", "winnow-peer")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(home)
+	other, err := child.Start(ctx, b.log, func(address string) []string {
+		host, port, _ := net.SplitHostPort(address)
+		command := []string{"env", "-i", "PATH=" + os.Getenv("PATH"), "HOME=" + home, "OPENAI_API_KEY=none", "LITELLM_LOCAL_MODEL_COST_MAP=True", p.program}
+		return slices.Concat(command, p.arguments(b.upstream.url), []string{"--host", host, "--port", port})
+	})
+	if err != nil {
+		return err
+	}
+	defer other.Stop()
+	times, err := b.play(ctx, 6, usualBytes, server, other)
+	if err != nil {
+		return err
+	}
+	report("warm 400 KB / "+p.program, median(times[0].warm), median(times[1].warm))
+	report("first sight of 400 KB / "+p.program, median(times[0].cold), median(times[1].cold))
+	fmt.Printf("%-58s %9d MB / %9d MB\n", "memory at the peak / "+p.program, megabytes(server.PID, "VmHWM"), megabytes(other.PID, "VmHWM"))
+	return nil
+}
+
+// onlyLoopback keeps other people's programs from sending the transcripts anywhere.
+func onlyLoopback() error {
+	interfaces, err := net.Interfaces()
+	if slices.ContainsFunc(interfaces, func(i net.Interface) bool { return i.Flags&(net.FlagUp|net.FlagLoopback) == net.FlagUp }) {
+		return errors.New("a peer runs only without a network: use unshare -rn, and ip link set lo up")
+	}
+	return err
+}
