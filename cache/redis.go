@@ -31,8 +31,10 @@ type redisStore struct {
 	stale      atomic.Bool // the next probe must connect anew
 }
 
+// A connection does not embed its client, whose hundreds of methods would each be
+// compiled again.
 type connection struct {
-	redis.UniversalClient
+	client  redis.UniversalClient
 	cluster *redis.ClusterClient // nil for a single server
 }
 
@@ -57,12 +59,12 @@ func (s *redisStore) String() string { return s.target.name }
 func (s *redisStore) Close() error {
 	clientLog.current.CompareAndSwap(s, nil)
 	if c := s.connection.Load(); c != nil {
-		return c.Close()
+		return c.client.Close()
 	}
 	return nil
 }
 
-func (s *redisStore) client() redis.UniversalClient { return s.connection.Load().UniversalClient }
+func (s *redisStore) client() redis.UniversalClient { return s.connection.Load().client }
 
 // key names something in a shard. A name that users chose goes in as its digest.
 func (s *redisStore) key(in shard, kind string, digest []byte) string {

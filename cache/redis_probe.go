@@ -43,7 +43,7 @@ func (s *redisStore) probe(ctx context.Context) (shardSet, error) {
 		}
 		s.connection.Store(fresh)
 		if current != nil {
-			_ = current.Close()
+			_ = current.client.Close()
 		}
 		current = fresh
 	}
@@ -84,7 +84,7 @@ func (s *redisStore) connect(ctx context.Context) (c *connection, err error) {
 			return err
 		})
 		if err == nil && !inCluster.Load() {
-			return &connection{UniversalClient: server}, nil
+			return &connection{client: server}, nil
 		}
 		_ = server.Close()
 		if err == nil {
@@ -127,7 +127,7 @@ func (s *redisStore) check(ctx context.Context, c *connection) (down shardSet, c
 	if c.cluster != nil {
 		for in := range shard(shardCount) {
 			checks.Go(func() {
-				errs[in] = s.limited(ctx, func(ctx context.Context) error { return c.Exists(ctx, s.key(in, "tenants", nil)).Err() })
+				errs[in] = s.limited(ctx, func(ctx context.Context) error { return c.client.Exists(ctx, s.key(in, "tenants", nil)).Err() })
 			})
 		}
 	}
@@ -148,14 +148,14 @@ func (s *redisStore) check(ctx context.Context, c *connection) (down shardSet, c
 
 func (s *redisStore) checkFormat(ctx context.Context, c *connection) error {
 	key, ours := s.target.prefix+":format", strconv.Itoa(redisFormat)
-	switch format, err := c.Get(ctx, key).Result(); {
+	switch format, err := c.client.Get(ctx, key).Result(); {
 	case errors.Is(err, redis.Nil):
 		if !s.readOnly {
 			// A full Redis refuses this, and must still serve reads. The keys'
 			// names hold the version too, so no release can misread them.
-			c.SetNX(ctx, key, ours, 0)
+			c.client.SetNX(ctx, key, ours, 0)
 		}
-	case redis.HasErrorPrefix(err, "unknown command") && c.Do(ctx, "sentinel", "masters").Err() == nil:
+	case redis.HasErrorPrefix(err, "unknown command") && c.client.Do(ctx, "sentinel", "masters").Err() == nil:
 		return errIsSentinel
 	case err != nil:
 		return err

@@ -34,7 +34,7 @@ func (s *redisStore) connectBySentinel(ctx context.Context) (c *connection, err 
 		_ = sentinel.Close()
 		switch {
 		case err == nil:
-			return &connection{UniversalClient: t.failoverClient()}, nil
+			return &connection{client: t.failoverClient()}, nil
 		case errors.Is(err, redis.Nil):
 			return nil, errNoMaster
 		case redis.IsAuthError(err):
