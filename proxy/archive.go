@@ -81,7 +81,8 @@ type archiver struct {
 	place
 	snapshot store.Snapshot
 
-	saved           <-chan error // nil until the write has begun
+	saved           <-chan error   // nil until the write has begun
+	saving          sync.WaitGroup // ends with it
 	noted           []<-chan error
 	settled, missed bool
 }
@@ -115,7 +116,11 @@ func (a *archiver) save() {
 		a.saved = a.write("store", func(context.Context) error { return nil })
 		return
 	}
-	a.saved = a.write("store", func(ctx context.Context) error { return a.store.Save(ctx, a.ref, a.snapshot) })
+	a.saving.Add(1)
+	a.saved = a.write("store", func(ctx context.Context) error {
+		defer a.saving.Done()
+		return a.store.Save(ctx, a.ref, a.snapshot)
+	})
 	a.note("store lineage", a.notes)
 }
 

@@ -94,6 +94,7 @@ func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 	d := &dialogue{exchange: x, prepared: prepared, format: format, body: body, archiver: p.archive.begin(x, prepared)}
 	err = d.converse()
 	d.settle()
+	d.archiver.saveStep(d.step)
 	return d.record(), err
 }
 

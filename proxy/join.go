@@ -198,6 +198,7 @@ func (d *dialogue) recall(reply wire.Reply, last bool) error {
 	defer d.work()()
 	span := d.tracer.recall(d.ctx, reply)
 	answers, err := d.view.Recall(reply, last)
+	d.noteRecalls(reply, answers)
 	misses := 0
 	for _, answer := range answers {
 		if answer.Miss {

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"winnow/internal/store/steps"
 	"winnow/internal/turn"
 	"winnow/internal/view"
 	"winnow/internal/view/journal"
@@ -20,6 +21,7 @@ type prepared struct {
 	choice choice
 	view   *view.View
 	page   journal.Page
+	step   *steps.Draft
 
 	observed bool // the view is only measured; the client's own bytes go on
 	adapts   bool // the view learns from the upstream's replies
@@ -49,7 +51,7 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 	if err != nil {
 		return nil, err
 	}
-	made := &prepared{request: request, place: at, choice: chosen, observed: p.options.Config.Observe}
+	made := &prepared{request: request, place: at, choice: chosen, step: steps.Begin(request), observed: p.options.Config.Observe}
 	made.warning, err = body.checkSize(at.aside)
 	if err != nil {
 		return nil, err
@@ -68,6 +70,7 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 		if err != nil {
 			return nil, fmt.Errorf("adding the workspace to the prompt: %w", err)
 		}
+		made.step.Additions = additions
 		made.enriched = request != made.request
 	}
 

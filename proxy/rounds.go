@@ -42,16 +42,19 @@ func (d *dialogue) converse() error {
 // send makes one call with the present view.
 func (d *dialogue) send() (*call, error) {
 	done := d.work()
+	plain := d.body.decoded
 	header, body := endToEnd(d.r.Header), d.body.take()
 	if !d.untouched() {
 		buffers.Put(body)
 		body = d.view.Body()
+		plain = body
 		dropBodyHeaders(header)
 		// A provider would answer a second body under the same key with the first reply.
 		if key := header.Get("Idempotency-Key"); key != "" {
 			header.Set("Idempotency-Key", shortHash(append([]byte(key), body...)))
 		}
 	}
+	d.step.Sent(plain)
 	acceptReadable(header, d.request.Stream)
 	d.describe(d.reply.own)
 	done()

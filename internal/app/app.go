@@ -95,6 +95,7 @@ func (a *App) addMemory() {
 	workspaces.Extend(memory.Extension())
 	workspaces.AddDashboard(a.Admin)
 	memory.Mount(a.Admin)
+	a.Admin.API(a.recorder.ViewRoute(workspaces.Quoted))
 	a.options.Routes = append(a.options.Routes, workspaces.Mount)
 	a.options.Adders = append(a.options.Adders, workspaces.Add)
 	a.options.Observers = append(a.options.Observers, memory.Observe)

@@ -103,36 +103,42 @@ func (r *Recorder) fatesOf(ctx context.Context, ref store.Ref, h stepHistory) ([
 	return decodeFates(h.History, string(plans[h.step.Plan]))
 }
 
-// historyAt finds a step's history in the archive, on whichever branch it is.
+// historyAt finds a step's history in the archive. One from before steps were
+// kept is known only by its fingerprint, which leaves out the system messages.
 func (r *Recorder) historyAt(ctx context.Context, ref store.Ref, stepID string) (stepHistory, error) {
-	latest, err := r.store.Latest(ctx, ref)
-	if err != nil {
-		return stepHistory{}, archiveError(ref, err)
-	}
 	if stepID == "" {
+		latest, err := r.store.Latest(ctx, ref)
+		if err != nil {
+			return stepHistory{}, archiveError(ref, err)
+		}
 		h, err := formats.History(latest)
 		return stepHistory{History: h}, err
 	}
-	steps, err := r.stepsOf(ctx, ref)
+	counted, err := r.stepNamed(ctx, ref, stepID)
 	if err != nil {
 		return stepHistory{}, err
 	}
-	i := slices.IndexFunc(steps, func(s storedStep) bool { return s.ID == stepID })
-	if i < 0 {
-		return stepHistory{}, apierror.New(http.StatusNotFound, "step_not_found", "the conversation has no step %q", stepID)
+	step, err := r.keptStep(ctx, ref, counted)
+	if err != nil {
+		return stepHistory{}, err
 	}
-	h, err := findHistory([]store.Transcript{latest}, steps[i].Fingerprint)
-	if h == nil && err == nil {
-		branches, fault := r.store.Branches(ctx, ref)
-		if fault != nil {
-			return stepHistory{}, archiveError(ref, fault)
+	if step != nil {
+		_, messages, err := step.Request()
+		if err != nil {
+			return stepHistory{}, archiveError(ref, err)
 		}
-		h, err = findHistory(branches, steps[i].Fingerprint)
+		h, err := formats.History(store.Transcript{Format: step.Format, Messages: messages})
+		return stepHistory{h, counted}, err
 	}
+	branches, err := r.store.Branches(ctx, ref)
+	if err != nil {
+		return stepHistory{}, archiveError(ref, err)
+	}
+	h, err := findHistory(branches, counted.Fingerprint)
 	if h == nil && err == nil {
 		err = apierror.New(http.StatusNotFound, "history_not_found", "the archive does not hold this step's messages: the store missed them")
 	}
-	return stepHistory{h, &steps[i]}, err
+	return stepHistory{h, counted}, err
 }
 
 // findHistory returns nil if no transcript begins with the fingerprint's messages.
