@@ -190,7 +190,7 @@ func TestOldMessagesMakeWayForOtherLimits(t *testing.T) {
 				}
 				reply := w.Post(dialect, prompt, "X-Winnow-Conversation", fmt.Sprint(i))
 				sent := upstream.Take()
-				if reply.Status != 200 || !bytes.Contains(sent[len(sent)-1].Body, []byte(newest)) {
+				if reply.Status != 200 || !bytes.Contains(sent[len(sent)-1].Body, []byte(newest)) || step == 56 && len(sent) > 1 {
 					t.Errorf("%s, %q, step %d: status %d after %d rounds", dialect.Name(), tt.wording, step, reply.Status, len(sent))
 					break
 				}
