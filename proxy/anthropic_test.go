@@ -280,6 +280,37 @@ func TestLastRecallKeepsTheToolsAndForbidsCalls(t *testing.T) {
 	}
 }
 
+func TestLineAnsweredInAnEarlierResultVoidsThinkingUnrefused(t *testing.T) {
+	c := startClaude(t, nil)
+	c.stepUntilCompacted()
+	_, requests := c.ask(func(*Request) Reply { return Reply{Reasoning: "hm.", Text: "_recall_meta v919_31"} }, c.reads)
+	if len(requests) != 2 || len(requests[1].Found()) == 0 {
+		t.Errorf("%d rounds, the last %s", len(requests), requests[len(requests)-1].Body)
+	}
+	c.add("user", c.result())
+	c.step()
+}
+
+func TestRunawayRecallIsBounded(t *testing.T) {
+	c := startClaude(t, nil)
+	c.stepUntilCompacted()
+	_, requests := c.ask(func(r *Request) Reply { return Search(r, strings.Repeat("again ", 9000)) }, c.reads)
+	if requests[1].Tokens() > 4000 {
+		t.Errorf("the next round has %d tokens", requests[1].Tokens())
+	}
+
+	c.upstream.SetModel(Script(Reply{Handler: func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		_, err := fmt.Fprint(w, `data: {"type":"content_block_start","index":0,"content_block":{"type":"tool_use","name":"_recall"}}`+"\n\n")
+		for piece := strings.Repeat("x", 1<<20); err == nil; {
+			_, err = fmt.Fprintf(w, `data: {"type":"content_block_delta","index":0,"delta":{"partial_json":"%s"}}`+"\n\n", piece)
+		}
+	}}))
+	if reply := c.w.Post(Messages{}, streamed(ToolRun(20, 30))); !bytes.Contains(reply.Body, []byte("longer than 64 MiB")) {
+		t.Errorf("status %d: %.300s", reply.Status, reply.Body)
+	}
+}
+
 func TestDeferredToolMovesNothingAndCountsWhereItIsLoaded(t *testing.T) {
 	c := startClaude(t, nil)
 	c.stepUntilCompacted()
@@ -317,14 +348,14 @@ func TestRemindersLeaveWithTheirUnitsButSettingsStay(t *testing.T) {
 	var r *Request
 	for step := range 30 {
 		r = c.step()
-		c.add("system", textBlock(fmt.Sprintf("Reminder: the list of things to do has not changed for %d steps.", step)))
+		c.add("system", textBlock("Reminder: the list of things to do has not changed for a while. Update it if that helps. It reads:\n"+strings.Repeat("[done] a step\n", 6+step%7)))
 		for _, m := range r.Messages {
 			if m.Role != "tool" && strings.Contains(m.Text, "holds the value") {
 				t.Fatalf("a %s message has a tool's text: %s", m.Role, m.Text)
 			}
 		}
 	}
-	if count(r, "The head's reminder.") != 1 || count(r, `"effort":"low"`) != 1 {
+	if count(r, "The head's reminder.") != 1 || count(r, `"effort":"low"`) != 1 || count(r, "Reminder: the list") > 15 {
 		t.Errorf("the view is %s", r.Body)
 	}
 }

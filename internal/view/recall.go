@@ -60,6 +60,9 @@ func (v *View) Recall(reply wire.Reply, last bool) ([]recall.Answer, error) {
 	}
 
 	v.entry.Rounds = append(v.entry.Rounds, round)
+	if round.Answers[0].InResult && v.binds() {
+		v.DropThinking() // the answer changes an earlier message
+	}
 	if !round.Mixed {
 		v.closed = last
 		v.makeRoom(1)

@@ -51,6 +51,10 @@ func CallTokens(encoding *tokens.Encoding, call history.Call) int {
 	return CallFraming + encoding.Count(call.Name) + encoding.Count(call.Arguments)
 }
 
+// MaxRecallBytes bounds a recall's arguments. Longer ones are a model that ran
+// on, and are sent back as empty, like those that it broke off.
+const MaxRecallBytes = 16 << 10
+
 // NewCallID returns an id for a recall call that came without one. Mistral
 // takes only nine letters and digits.
 func NewCallID() string { return rand.Text()[:9] }

@@ -61,7 +61,7 @@ func speakerOf(who caller.Caller) string {
 
 // Observe is the [turn.Observer] that learns what was said.
 func (s *Service) Observe(ctx context.Context, record *turn.Record) {
-	if record.Workspace == "" || record.History == nil || record.Observed || record.Stranger {
+	if record.Workspace == "" || record.History == nil || record.Observed || record.Aside || record.Stranger {
 		return
 	}
 	ws, member := s.options.Workspaces.LastSeen(record.Caller, record.Workspace)

@@ -97,7 +97,7 @@ func mend(call rawjson.Value) rawjson.Value {
 	if call.Get("id").IsEmpty() {
 		call = call.WithText("id", wire.NewCallID())
 	}
-	if !call.Get("input").IsObject() {
+	if input := call.Get("input"); !input.IsObject() || len(input) > wire.MaxRecallBytes {
 		call = call.With("input", rawjson.Object())
 	}
 	return call

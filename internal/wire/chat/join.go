@@ -74,7 +74,7 @@ func mend(call rawjson.Value) rawjson.Value {
 	if call.Get("type").IsEmpty() {
 		call = call.WithText("type", "function")
 	}
-	if rawjson.Check([]byte(readCall(call).Arguments)) != nil {
+	if arguments := readCall(call).Arguments; len(arguments) > wire.MaxRecallBytes || rawjson.Check([]byte(arguments)) != nil {
 		call = call.With("function", call.Get("function").WithText("arguments", "{}"))
 	}
 	return call

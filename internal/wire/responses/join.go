@@ -85,7 +85,7 @@ func mend(call rawjson.Value) rawjson.Value {
 	if call.Get("call_id").IsEmpty() {
 		call = call.WithText("call_id", wire.NewCallID())
 	}
-	if rawjson.Check([]byte(call.Get("arguments").Text())) != nil {
+	if arguments := call.Get("arguments").Text(); len(arguments) > wire.MaxRecallBytes || rawjson.Check([]byte(arguments)) != nil {
 		call = call.WithText("arguments", "{}")
 	}
 	return call
