@@ -28,7 +28,7 @@ type answer struct {
 
 func (s summary) answer() answer {
 	a := answer{Scope: s.Savings.scope(s), Costs: s.Savings.grid(), Verdict: s.Savings.verdict()}
-	a.Findings = []string{s.Savings.inView(), s.Savings.caveats()}
+	a.Findings = []string{s.Savings.inView() + s.Savings.storyInView(), s.Savings.caveats()}
 	return a
 }
 
@@ -112,15 +112,34 @@ func (s savings) inView() string {
 	add(s.Kept.FarValues, s.Needed.FarValues, "names, paths and numbers")
 	add(s.Kept.FarLines, s.Needed.FarLines, "lines")
 	if shares == nil {
-		return "No old text was used again after a compaction, so these runs do not show what stays in view."
+		return "No old text was used again after a compaction."
 	}
 	return "Of the old text that the agent used again, the view would still have held " + strings.Join(shares, " and ") + "."
+}
+
+func (s savings) storyInView() string {
+	var shares []string
+	add := func(kept *float64, what string) {
+		if kept != nil {
+			shares = append(shares, fmt.Sprintf("%.0f%% of %s", math.Floor(100**kept), what))
+		}
+	}
+	add(s.PersonsWords, "the person's messages")
+	add(s.ChangedFiles, "changed files")
+	add(s.OpenPlans, "open plans")
+	if shares == nil {
+		return ""
+	}
+	return " It showed " + strings.Join(shares, ", ") + "."
 }
 
 func (s savings) caveats() string {
 	text := "Recalls, and any change in what the model does, are not counted. Prices are those of \"winnow models\", not of a subscription."
 	if s.Estimated > 0 {
 		text += fmt.Sprintf(" With no usage in the log, the cost of %s is estimated from the text.", counted(s.Estimated, "run"))
+	}
+	if s.Trimmed > 0 {
+		text += fmt.Sprintf(" winnow had already trimmed %s, whose cost without it is estimated.", counted(s.Trimmed, "run"))
 	}
 	if len(s.Unpriced) > 0 {
 		var names []string

@@ -65,12 +65,16 @@ type player struct {
 
 	view    *view.View // of the last step
 	current *prompt
+	tokens  int // of that view, less the unlogged ones
+	cached  int // how many of them began the view before
+	billing meter
 }
 
 func (s *script) newPlayer(t trial) *player {
 	p := &player{
 		script: s, trial: t, planner: view.Planner{Policy: t.policy, Plans: view.NewPlans(planBytes)},
 		view: &view.View{}, current: &prompt{script: s, fixed: s.History.Fixed},
+		billing: meter{actual: &s.actual, costs: maps.Clone(s.actual.others)},
 	}
 	if t.serve != nil {
 		p.unlogged = int(s.actual.unlogged / s.actual.ratio)
@@ -92,7 +96,7 @@ func (p *player) request(n int) (*wire.Request, view.Settings) {
 	return &request, settings
 }
 
-// advance makes the view of the next step, and a new prompt if it compacts.
+// advance makes and prices the view of the next step. A compaction replaces current.
 func (p *player) advance(n int) error {
 	last := p.view
 	var entry journal.Entry
@@ -104,14 +108,25 @@ func (p *player) advance(n int) error {
 	}
 	request, settings := p.request(n)
 	p.view = view.New(request, p.planner, settings, entry)
-	if p.view.Plan == last.Plan {
-		return nil
+	p.tokens, p.cached = p.view.Tokens-p.unlogged, p.tokens
+	if p.view.Plan != last.Plan {
+		if err := p.readCompaction(n); err != nil {
+			return err
+		}
 	}
+	p.view.Learn(p.billing.charge(p.actual.calls[n], p.tokens))
+	return nil
+}
+
+func (p *player) readCompaction(n int) error {
 	sent, err := p.parser.Parse(p.Format, p.view.Body())
 	if err != nil {
 		return fmt.Errorf("%s: reading the view at step %d: %w", p.Name, n+1, err)
 	}
+	previous := p.current
 	p.current = &prompt{script: p.script, sent: sent.History.Messages, covers: p.steps[n].messages, fixed: sent.History.Fixed}
+	p.cached = min(p.cached, p.current.cached(p.tokens, p.steps[n], previous, p.steps[max(n-1, 0)]))
+	p.billing.compact(p.tokens, p.cached)
 	return nil
 }
 
@@ -120,17 +135,15 @@ func (s *script) play(t trial, drawing *picture) (outcome, error) {
 	if t.serve == nil && s.length() <= t.settings.Budget {
 		return s.untouched(), nil
 	}
-	o := outcome{costs: maps.Clone(s.actual.others)}
-	p, billing, cached := s.newPlayer(t), meter{actual: &s.actual, costs: o.costs}, 0
+	p := s.newPlayer(t)
+	o := outcome{costs: p.billing.costs}
 	for n, at := range s.steps {
 		previous := p.current
 		if err := p.advance(n); err != nil {
 			return o, err
 		}
-		v, tokens := p.view, p.view.Tokens-p.unlogged
+		v := p.view
 		if p.current != previous {
-			cached = min(cached, p.current.cached(tokens, at, previous, s.steps[max(n-1, 0)]))
-			billing.compact(tokens, cached)
 			o.compactions++
 			drawing.compacted(n, v.Plan)
 		}
@@ -141,10 +154,8 @@ func (s *script) play(t trial, drawing *picture) (outcome, error) {
 		if v.OverBudget() {
 			o.overBudget++
 		}
-		v.Learn(billing.charge(s.actual.calls[n], tokens))
-		o.pay(tokens, cached)
-		drawing.sent(tokens)
-		cached = tokens
+		o.pay(p.tokens, p.cached)
+		drawing.sent(p.tokens)
 	}
 	return o, nil
 }

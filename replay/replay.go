@@ -92,7 +92,7 @@ func (r *Replay) climbs(policy string) bool {
 // A played is all that is remembered of a run.
 type played struct {
 	name, agent, model string
-	subagent           bool
+	subagent, trimmed  bool
 	from, to           time.Time
 	unpriced           []string // models
 	measured           bool     // the log reports usage
@@ -109,7 +109,7 @@ type played struct {
 
 func describe(s *script) played {
 	p := played{
-		name: s.Name, agent: s.Agent, model: s.Model, subagent: s.Subagent, measured: s.actual.measured,
+		name: s.Name, agent: s.Agent, model: s.Model, subagent: s.Subagent, trimmed: s.Trimmed, measured: s.actual.measured,
 		steps: len(s.steps), length: s.length(), untouched: s.untouched(),
 		partial: s.LacksTools || s.actual.unlogged > mostUnlogged,
 	}

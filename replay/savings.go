@@ -24,6 +24,7 @@ type savings struct {
 	Sessions  int       `json:"sessions"`
 	Subagents int       `json:"subagents"`
 	Estimated int       `json:"estimated"` // runs whose logs report no usage
+	Trimmed   int       `json:"trimmed"`   // stored runs that winnow had compacted
 	From      time.Time `json:"from,omitzero"`
 	To        time.Time `json:"to,omitzero"`
 	Unpriced  []string  `json:"unpriced_models"`
@@ -105,6 +106,9 @@ func (s *savings) note(run played) {
 		s.Subagents++
 	} else {
 		s.Sessions++
+	}
+	if run.trimmed {
+		s.Trimmed++
 	}
 	if !run.measured && run.steps > 0 {
 		s.Estimated++

@@ -42,7 +42,7 @@ func (r *Replay) Show(ctx context.Context, runs *transcript.Set, name string, st
 	}
 	at := s.steps[step-1]
 	shown := &Shown{Body: p.view.Body(), heading: fmt.Sprintf("%s, step %d, with %s: %s of %s tokens",
-		run.Name, step, t.name, thousands(p.view.Tokens-p.unlogged), thousands(at.tokens))}
+		run.Name, step, t.name, thousands(p.tokens), thousands(at.tokens))}
 	for _, m := range p.current.messages(at) {
 		shown.prompt = append(shown.prompt, fmt.Sprintf("===== %s\n%s", m.Role, m.Recallable()))
 	}
@@ -53,7 +53,7 @@ func pick(ctx context.Context, runs *transcript.Set, name string) (*transcript.R
 	const mostNamed = 10
 	var found *transcript.Run
 	var names []string
-	for run, err := range transcript.Map(ctx, runs, func(run *transcript.Run) *transcript.Run { return run }) {
+	for run, err := range runs.Runs(ctx) {
 		switch {
 		case err != nil:
 			return nil, err

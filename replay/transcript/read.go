@@ -83,8 +83,12 @@ func (g *gatherer) emit(at Place, sessions []agentlog.Session) {
 }
 
 func yieldSessions(at Place, sessions []agentlog.Session, yield func(record) bool) bool {
-	for _, session := range sessions {
-		if !yield(record{Place: at, value: session.Request, group: session.ID, account: &session.Account, err: session.Err}) {
+	for i, session := range sessions {
+		next := record{Place: at, value: session.Request, group: session.ID, account: &session.Account, err: session.Err}
+		if len(sessions) > 1 {
+			next.File, next.Line = fmt.Sprintf("%s#%d", at, i+1), 0
+		}
+		if !yield(next) {
 			return false
 		}
 	}

@@ -72,7 +72,7 @@ type record struct {
 	value   rawjson.Value
 	group   string            // of a stored branch: its conversation
 	formats []wire.Format     // that a list may be in; nil for any
-	account *agentlog.Account // set if value was made from an agent's own log
+	account *agentlog.Account // set if value was made from an agent's own log, or from stored steps
 	err     error
 }
 
@@ -139,7 +139,7 @@ func (r record) parse(parser wire.Parser) (*Run, *RecordError) {
 	if r.account == nil {
 		run.Account, run.warning = readAccount(r.value, run.History)
 	} else {
-		run.Account, run.LacksTools = *r.account, true
+		run.Account, run.LacksTools = *r.account, r.account.Agent != ""
 	}
 	for step := range min(r.copied, len(run.Calls)) {
 		run.Calls[step].Copied = true

@@ -80,7 +80,7 @@ func (s *Set) scan(ctx context.Context) {
 }
 
 func examine(r record, parser wire.Parser) finding {
-	found := finding{address: r.address, inAgentLog: r.account != nil, isJSON: r.err == nil}
+	found := finding{address: r.address, inAgentLog: r.account != nil && r.account.Agent != "", isJSON: r.err == nil}
 	run, bad := r.parse(parser)
 	if bad != nil {
 		found.bad = bad

@@ -10,6 +10,7 @@ import (
 type Account struct {
 	Agent    string // the client; empty if it is not known
 	Subagent bool
+	Trimmed  bool // by winnow; the usage is then what the whole history would have had
 
 	Calls     []Call // one for each of the model's turns
 	Aside     []Call // billed, but not in the history: abandoned branches, broken replies
