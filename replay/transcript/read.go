@@ -75,7 +75,7 @@ func (g *gatherer) take(r record) bool {
 		}
 		g.more = g.more && (taken || g.yield(r))
 	}
-	return g.more
+	return g.more && !g.logs.Full()
 }
 
 func (g *gatherer) emit(at Place, sessions []agentlog.Session) {

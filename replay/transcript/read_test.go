@@ -84,11 +84,11 @@ func TestARecordMayHaveTimesUsageAndCompactions(t *testing.T) {
 func TestARecordTooLargeCostsNoOther(t *testing.T) {
 	var got []string
 	s := splitter{line: 1, limit: 1 << 20}
-	s.split("f", strings.NewReader(`{"a":"`+strings.Repeat("x", 3<<20)+"\"}\n{}"), func(r record) bool {
+	s.split("f", strings.NewReader(`{"a":"`+strings.Repeat("x", 2<<20)+"\"}\n{}"+strings.Repeat(" ", 6<<20)+"{}"), func(r record) bool {
 		got = append(got, fmt.Sprint(r.Line, " ", r.err))
 		return true
 	})
-	if strings.Join(got, ", ") != "1 the record is larger than 1 MiB, 2 <nil>" {
+	if len(got) != 3 || got[0] != "1 the record is larger than 1 MiB" || got[1] != "2 <nil>" || !strings.Contains(got[2], "MiB hold no record") {
 		t.Errorf("got %q", got)
 	}
 }
@@ -98,7 +98,8 @@ func TestWhatARecordMayCostIsBounded(t *testing.T) {
 	for want, input := range map[string]io.Reader{
 		"million JSON values": strings.NewReader(`{"messages":[` + strings.Repeat("0,", maxRecordValues+9) + "0]}" + next),
 		"than 50000 messages": strings.NewReader(`{"messages":[` + strings.Repeat("{},", maxMessages) + "{}]}" + next),
-		"rest of the file":    strings.NewReader(next + strings.Repeat("\n{}", 2*maxBad)),
+		"rest of the file":    strings.NewReader(next + strings.Repeat("\n{}", maxBad+9)),
+		"in a row are broken": strings.NewReader(next + strings.Repeat("\n{?", 2*maxBrokenInARow)),
 	} {
 		set := open(t, Source{Paths: []string{"-"}, Stdin: input})
 		if len(set.Bad) == 0 || len(set.Bad) > maxBad || !strings.Contains(set.Bad[len(set.Bad)-1].Error(), want) || summary(t, set) != "a b" {

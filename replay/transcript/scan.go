@@ -14,7 +14,7 @@ const memoBytes = 32 << 20
 
 // maxBad is how many bad records one input may have before the rest is left
 // unread, so that a file of the wrong kind costs little.
-const maxBad = 10_000
+const maxBad = 50_000
 
 // A finding is what the first pass keeps of a record.
 type finding struct {

@@ -23,6 +23,13 @@ const (
 	maxRecordValues = 2_000_000
 )
 
+// A file is given up after so many broken records in a row, or so many times a
+// record's limit without one.
+const (
+	maxBrokenInARow = 1000
+	maxGapInRecords = 4
+)
+
 var errCutShort = errors.New("the record is cut short")
 
 // split yields the JSON values at the top level of a text, or the elements of a
@@ -32,7 +39,15 @@ func (s *splitter) split(name string, text io.Reader, yield func(record) bool) {
 	scanner := bufio.NewScanner(fullReads{text})
 	scanner.Buffer(make([]byte, 256<<10), s.limit)
 	scanner.Split(s.cut)
-	for scanner.Scan() {
+	for broken := 0; scanner.Scan(); {
+		broken++
+		if s.fault == nil {
+			broken = 0
+		}
+		if broken == maxBrokenInARow {
+			yield(record{Place: Place{name, s.start}, err: fmt.Errorf("%d records in a row are broken, so the rest of the file is not read", broken)})
+			return
+		}
 		if !yield(record{Place: Place{name, s.start}, value: bytes.Clone(scanner.Bytes()), err: s.fault}) {
 			return
 		}
@@ -53,6 +68,7 @@ type splitter struct {
 	inList       bool
 	skipping     bool // the rest of a broken record
 	brokenColumn int
+	gap          int // bytes since the last token
 
 	start int   // the line of the last token
 	fault error // what is wrong with it
@@ -61,6 +77,9 @@ type splitter struct {
 func (s *splitter) cut(data []byte, atEOF bool) (int, []byte, error) {
 	for at := 0; ; {
 		rest, size := data[at:], 1
+		if s.gap > maxGapInRecords*s.limit {
+			return 0, nil, fmt.Errorf("%d MiB hold no record, so the rest of the file is not read", s.gap>>20)
+		}
 		if len(rest) == 0 || len(rest) < len(byteOrderMark) && !atEOF {
 			return at, nil, nil
 		}
@@ -88,10 +107,11 @@ func (s *splitter) cut(data []byte, atEOF bool) (int, []byte, error) {
 			}
 			s.start, s.fault, s.skipping, s.brokenColumn = s.line, err, err != nil, s.column
 			s.pass(value)
+			s.gap = 0
 			return at + len(value), value, nil
 		}
 		s.pass(rest[:size])
-		at += size
+		at, s.gap = at+size, s.gap+size
 	}
 }
 

@@ -22,7 +22,7 @@ func newClaude() *claude {
 
 func (c *claude) read(line rawjson.Value) {
 	id, message := line.Get("uuid").Text(), line.Get("message")
-	if id == "" && message == nil || c.byID[id] != nil || c.full() {
+	if id == "" && message == nil || c.byID[id] != nil {
 		return // bookkeeping, or a line written again on resuming
 	}
 	e := entry{time: timeOf(line.Get("timestamp")), session: line.Get("sessionId").Text(), subagent: line.Get("isSidechain").IsTrue()}

@@ -52,9 +52,6 @@ func (c *codex) isFollowedBy(kind string, line rawjson.Value) bool {
 }
 
 func (c *codex) read(line rawjson.Value) {
-	if c.full() {
-		return
-	}
 	kind, payload, at := line.Get("type").Text(), line.Get("payload"), timeOf(line.Get("timestamp"))
 	if payload == nil {
 		kind, payload = "response_item", line

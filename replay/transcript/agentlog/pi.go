@@ -21,8 +21,6 @@ func (p *pi) read(line rawjson.Value) {
 	kind, id, parent := line.Get("type").Text(), line.Get("id").Text(), line.Get("parentId")
 	if kind == "session" {
 		p.session = id
-	}
-	if kind == "session" || p.full() {
 		return
 	}
 	e := entry{parent: p.byID[parent.Text()], time: timeOf(line.Get("timestamp")), session: p.session}

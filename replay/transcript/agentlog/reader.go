@@ -24,6 +24,7 @@ type Session struct {
 type client interface {
 	read(line rawjson.Value)
 	sessions() []Session
+	full() bool
 }
 
 // A Reader gathers the JSON values of a file, which may hold several logs. Its
@@ -32,6 +33,9 @@ type Reader struct{ current client }
 
 // InLog reports whether the values so far have begun an agent's log.
 func (r *Reader) InLog() bool { return r.current != nil }
+
+// Full reports whether the log has passed [MaxBytes], so that there is no use in reading on.
+func (r *Reader) Full() bool { return r.current != nil && r.current.full() }
 
 // Read takes a value and reports whether it is part of a log. If it begins a new
 // one, the sessions of the last are returned.

@@ -195,7 +195,7 @@ func TestAnEndlessLogIsRefused(t *testing.T) {
 	reader.Read(rawjson.Value(piHeader))
 	reader.current.(*pi).bytes = MaxBytes - 1000
 	reader.Read(rawjson.Value(`{"type":"custom_message","content":"` + strings.Repeat("x", 1000) + `"}`))
-	if got := reader.End(); len(got) != 1 || got[0].Err == nil || !strings.Contains(got[0].Err.Error(), "64 MiB") {
+	if got := reader.End(); !reader.Full() || len(got) != 1 || got[0].Err == nil || !strings.Contains(got[0].Err.Error(), "64 MiB") {
 		t.Errorf("got %d sessions, and no error about the limit", len(got))
 	}
 }
