@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"winnow/internal/models"
 	"winnow/internal/testkit/proxytest"
 	"winnow/internal/wire/rawjson"
+	"winnow/replay/transcript"
 )
 
 const pricedModel = "claude-opus-4-6"
@@ -136,5 +138,47 @@ func TestReplayAgreesWithTheRunningProxy(t *testing.T) {
 	got := savingsOf(t, settings, json.RawMessage(proxytest.Chat{}.Encode(prompt(steps)))).Savings.Totals[0]
 	if compactions == 0 || got.Compactions != compactions || !near(got.InputWithWinnow, paid, 0.03) {
 		t.Errorf("the proxy compacted %d times, for $%f; replay gives %+v", compactions, paid, got)
+	}
+}
+
+func TestTheStoreIsReplayedWithItsToolsAndUsage(t *testing.T) {
+	const steps = 12
+	for _, dialect := range proxytest.Dialects {
+		for _, budget := range []int{50_000, 1500} {
+			upstream := proxytest.NewUpstream(t, proxytest.Script(proxytest.Reply{Text: "ok"}))
+			upstream.Cache.TTL, upstream.Cache.Minimum = time.Hour, 1
+			winnow, model := proxytest.Start(t, upstream, proxytest.Budget(budget)), models.Find(pricedModel)
+			var untouched float64 // on a cache that never fails
+			before := 0
+			for step := range steps {
+				run := proxytest.ToolRun(step, 12)
+				run.Model, run.Cache = pricedModel, "5m"
+				size, _ := strconv.Atoi(winnow.Post(dialect, run).Header.Get("X-Winnow-Tokens-In"))
+				untouched, before = untouched+model.Cost(models.Cached(float64(size), float64(before))), size
+			}
+			winnow.Stop()
+
+			set, err := transcript.Open(t.Context(), transcript.Source{Archive: winnow.Store})
+			if err != nil || set.Len() != 1 {
+				t.Fatal(err, set.Bad)
+			}
+			prepared, err := New(Options{Settings: config.Default()})
+			if err != nil {
+				t.Fatal(err)
+			}
+			report, err := prepared.Run(t.Context(), set)
+			if err != nil {
+				t.Fatal(err)
+			}
+			got := report.summary.Savings
+			if report.summary.Steps != steps || got.Estimated != 0 || got.Trimmed > 0 != (budget == 1500) || !near(got.Totals[0].InputCost, untouched, 0.1) {
+				t.Errorf("%s at %d: %d steps and %+v, want an input cost of %f", dialect.Name(), budget, report.summary.Steps, got, untouched)
+			}
+			for run := range set.Runs(t.Context()) {
+				if run.LacksTools || run.Format.Name() != dialect.Name() {
+					t.Errorf("%s at %d: read as %s, with the envelope %s", dialect.Name(), budget, run.Format.Name(), run.Envelope)
+				}
+			}
+		}
 	}
 }

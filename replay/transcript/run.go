@@ -71,7 +71,7 @@ type record struct {
 	copied  int // how many of its first steps are billed in another record
 	value   rawjson.Value
 	group   string            // of a stored branch: its conversation
-	formats []wire.Format     // that a list may be in; nil for any
+	formats []wire.Format     // that it may be in; nil for any
 	account *agentlog.Account // set if value was made from an agent's own log, or from stored steps
 	err     error
 }
@@ -152,6 +152,9 @@ func (r record) parse(parser wire.Parser) (*Run, *RecordError) {
 
 func (r record) parseObject(parser wire.Parser) (*wire.Request, error) {
 	body, format := findBody(r.value, 0)
+	if r.formats != nil {
+		format = r.formats[0]
+	}
 	if body == nil {
 		return nil, errors.New(`a record must be a list of messages, or an object with "messages" or "input"`)
 	}

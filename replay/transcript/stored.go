@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,9 +10,7 @@ import (
 	"strings"
 
 	"winnow/internal/store"
-	"winnow/internal/wire"
-	"winnow/internal/wire/formats"
-	"winnow/internal/wire/rawjson"
+	"winnow/internal/store/steps"
 )
 
 // addStore adds all tenants' conversations, in order of name.
@@ -37,14 +36,20 @@ func (s *Set) addStore(ctx context.Context, archive store.Archive) error {
 func branches(ctx context.Context, archive store.Archive, ref store.Ref) iter.Seq[record] {
 	return func(yield func(record) bool) {
 		name := ref.Tenant + "/" + ref.Conversation
-		all, err := archive.Branches(ctx, ref)
-		if err != nil && !errors.Is(err, store.ErrNotFound) { // which means that it has expired since it was listed
+		all, badBranches := archive.Branches(ctx, ref)
+		taken, badSteps := steps.Read(ctx, archive, ref)
+		err := cmp.Or(badBranches, badSteps)
+		if errors.Is(err, store.ErrNotFound) {
+			return // it has expired since it was listed
+		}
+		if err != nil {
 			yield(record{Place: Place{File: name}, err: err})
 			return
 		}
+		requests := indexSteps(taken)
 		for i, branch := range all {
-			format, err := formats.ByName(branch.Format)
-			next := record{Place: Place{File: name}, group: name, value: rawjson.Array(branch.Messages...), formats: []wire.Format{format}, err: err}
+			next := requests.recordOf(branch)
+			next.File, next.group = name, name
 			if len(all) > 1 {
 				next.File = fmt.Sprintf("%s#%d", name, i+1)
 			}

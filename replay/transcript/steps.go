@@ -1,0 +1,94 @@
+package transcript
+
+import (
+	"net/http"
+
+	"winnow/internal/history"
+	"winnow/internal/store"
+	"winnow/internal/store/steps"
+	"winnow/internal/wire"
+	"winnow/internal/wire/formats"
+	"winnow/internal/wire/rawjson"
+	"winnow/replay/transcript/agentlog"
+)
+
+// A stepIndex finds a conversation's answered requests by the fingerprints of
+// their histories. It is empty for what an earlier release stored.
+type stepIndex map[uint64]steps.Step
+
+func indexSteps(taken []steps.Step) stepIndex {
+	index, parser := stepIndex{}, wire.Parser{Memo: wire.NewMemo(memoBytes)}
+	for _, step := range taken {
+		if len(step.Rounds) == 0 || step.Rounds[len(step.Rounds)-1].Status != http.StatusOK {
+			continue
+		}
+		// A step that cannot be read only leaves its call without usage.
+		format, badFormat := formats.ByName(step.Format)
+		_, messages, badStep := step.Request()
+		if badFormat != nil || badStep != nil {
+			continue
+		}
+		request, err := parser.Parse(format, rawjson.Object().With(format.Key(), rawjson.Array(messages...)))
+		if err == nil {
+			index[request.History.Fingerprints()[len(request.History.Messages)]] = step
+		}
+	}
+	return index
+}
+
+// recordOf returns a branch with the tools of its last request, and what each
+// of its requests cost.
+func (index stepIndex) recordOf(branch store.Transcript) record {
+	format, err := formats.ByName(branch.Format)
+	r := record{value: rawjson.Array(branch.Messages...), formats: []wire.Format{format}, err: err}
+	if err != nil || len(index) == 0 {
+		return r
+	}
+	h, err := formats.History(branch)
+	if err != nil {
+		return r // whose parsing will say so
+	}
+	prints, account := h.Fingerprints(), &agentlog.Account{}
+	var last *steps.Step
+	note := func(messages int) {
+		var call agentlog.Call
+		if step, found := index[prints[messages]]; found {
+			call, last = callOf(step), &step
+			account.Trimmed = account.Trimmed || step.Rounds[0].Sent < step.TokensIn
+		}
+		account.Calls = append(account.Calls, call)
+	}
+	for _, unit := range h.Units {
+		note(unit.Start)
+	}
+	messages := r.value
+	// The last request was billed too, though no history holds its reply.
+	if _, found := index[prints[len(h.Messages)]]; found && h.Messages[len(h.Messages)-1].Role != history.Model {
+		note(len(h.Messages))
+		messages = messages.Extend(format.Say(history.Model, rawjson.String("…")))
+	}
+	if last != nil {
+		envelope, _, err := last.Request()
+		r.value, r.account, r.err = rawjson.Value(envelope).With(format.Key(), messages), account, err
+	}
+	return r
+}
+
+// callOf returns what a request would have cost with no eviction and no recall.
+func callOf(step steps.Step) agentlog.Call {
+	call := agentlog.Call{Time: step.Time, Model: step.Model}
+	for _, round := range step.Rounds {
+		if round.Status != http.StatusOK || !round.Usage.Reported || round.Usage.Hosted {
+			continue // a provider's own tools add prompts of their own
+		}
+		if !call.Usage.Reported {
+			call.Usage = round.Usage
+			if 0 < round.Sent && round.Sent < step.TokensIn {
+				call.Usage.Input = int(float64(round.Usage.Input) * float64(step.TokensIn) / float64(round.Sent))
+				call.Usage.CacheReported = false // that was the view's cache
+			}
+		}
+		call.Usage.Output = round.Usage.Output
+	}
+	return call
+}
