@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -29,11 +28,9 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "winnow",
 		Short:         "Keep an agent's prompts under a token budget, with nothing lost",
+		Version:       describeVersion(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
-	}
-	if build, ok := debug.ReadBuildInfo(); ok {
-		root.Version = build.Main.Version
 	}
 	root.AddCommand(serveCommand(), demoCommand(), replayCommand(), trainCommand(), reportCommand(), modelsCommand(), cli.Workspace(), cli.Facts(), cli.Users())
 	return root
