@@ -13,7 +13,7 @@ import (
 
 const (
 	// gapTokens bounds the shortest note on a gap.
-	gapTokens = 18
+	gapTokens = 20
 	// noteEnd closes a note with rows, so that what follows is not taken for one.
 	noteEnd = "\n[end of winnow's note]"
 	// seamTokens bounds what appears only where a note meets its message.
@@ -110,7 +110,7 @@ func (d *draft) writeNotes(fates []plan.Fate) {
 func (d *draft) writeGap(note *strings.Builder, g gap, page *page) {
 	where := "here"
 	if g.before {
-		where = "before this step"
+		where = "that came before this call"
 	}
 	note.WriteString(page.catchUp(g.host))
 	from := g.from

@@ -118,7 +118,7 @@ func (p *page) tell(from, to, host int) (summary, rows string) {
 		if p.host(e) >= 0 && p.fates[e.message].Action == plan.Drop {
 			row = p.write(n)
 		}
-		if e.main {
+		if e.main && e.weight > 0 {
 			steps = append(steps, e.step)
 			listed += min(len(row), 1)
 		}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"slices"
 	"strings"
 
 	"winnow/internal/history/plan"
@@ -9,54 +10,61 @@ import (
 	"winnow/scorer/items"
 )
 
-// ruleWorth is that of a line which sets a rule or draws a conclusion, in a
-// message that was written to be heeded and is not in view whole.
-const ruleWorth = 0.5
+// Some lines are worth quoting for what they say, whether or not the model will
+// write them again.
+const (
+	// One that sets a rule, in a message that was written to be heeded.
+	ruleWorth = 0.5
+	// The first that a listed edit put in, which shows what the edit was about.
+	changeWorth = 0.04
+)
 
 // newQuoter returns a quoter of the text that still holds, with an entry as the
 // source of each line.
 func (r *record) newQuoter(x *items.Index, worth []float64) *quote.Quoter {
 	stale := stalePlaces(x, r.log, r.removed)
-	sources := make([]int32, len(x.Places))
-	for place := range sources {
-		sources[place] = items.None
-	}
-	var rules []int32
+	sources := slices.Repeat([]int32{items.None}, len(x.Places))
+	q := quote.New(x, worth, quote.Sources{Of: sources, Count: len(r.entries), Heading: r.headingTokens, Style: r.styleOf})
 	for n := range r.entries {
 		e := &r.entries[n]
 		if !r.mayQuote(e) && !r.isDeferred(e) || e.step != nil && e.step.Kind == work.Plan {
 			continue
 		}
-		heeded := e.kind == userEntry && r.d.voices[e.message] != outputVoice ||
-			e.kind == resultEntry && (e.step.Kind == work.Report || e.step.Kind == work.Ask || instructs(e.step))
-		target := ""
-		if e.kind == callEntry {
-			target = r.action(e.step, wholePath, headingBytes)
-		}
 		from, to := r.extent(e)
-		text := r.texts[e.message][min(from, len(r.texts[e.message])):min(to, len(r.texts[e.message]))]
-		isDiff := e.step != nil && e.step.Status != work.Failed && strings.Contains(text, "\n@@")
+		text := r.texts[e.message]
+		isDiff := e.step != nil && e.step.Status != work.Failed && strings.Contains(text[min(from, len(text)):min(to, len(text))], "\n@@")
+		heeded, target, change := r.isHeeded(e), "", ""
+		if e.kind == callEntry && !e.main {
+			target = r.action(e.step, wholePath, headingBytes)
+		} else if e.kind == callEntry && e.detail > unlisted && len(e.step.Added) > 0 {
+			change = e.step.Added[0]
+		}
 		start, end := x.PlacesIn(e.message, from, to)
 		for place := start; place < end; place++ {
 			line := x.Lines[x.Places[place].Line].Text
-			switch {
-			case stale[place], work.IsFraming(line), isDiff && line[0] == '-':
-			case e.kind == callEntry && !e.main && strings.Contains(target, strings.TrimSpace(line)):
-				sources[place] = int32(n - 1) // the step's own row shows it
-			default:
-				sources[place] = int32(n)
+			if stale[place] || work.IsFraming(line) || isDiff && line[0] == '-' {
+				continue
 			}
-			if heeded && hasAny(line, ruleCues) {
-				rules = append(rules, place)
+			sources[place] = int32(n)
+			switch {
+			case target != "" && strings.Contains(target, strings.TrimSpace(line)):
+				sources[place]-- // the step's own row shows it
+			case heeded && hasAny(line, ruleCues):
+				q.Favour(place, ruleWorth)
+			case change != "" && strings.HasSuffix(line, change):
+				q.Favour(place, changeWorth)
 			}
 		}
 	}
-	q := quote.New(x, worth, quote.Sources{Of: sources, Count: len(r.entries), Heading: r.headingTokens, Style: r.styleOf})
-	for _, place := range rules {
-		q.Favour(place, ruleWorth)
-	}
 	r.tell(q)
 	return q
+}
+
+func (r *record) isHeeded(e *entry) bool {
+	if e.kind == resultEntry {
+		return e.step.Kind == work.Report || e.step.Kind == work.Ask || instructs(e.step)
+	}
+	return e.kind == userEntry && r.d.voices[e.message] != outputVoice
 }
 
 // extent returns the part of its message's readable text that an entry is about.

@@ -155,7 +155,7 @@ func stepWeights(log *work.Log) map[*work.Step]float64 {
 		case step.Kind == work.Ask:
 			weight = 2 * outlineWeight
 		case step.Kind == work.Plan:
-			weight = intentWeight
+			weight = 0 // the plan as it stands tells it all
 		case step.ReplacedBy != nil && step.Troubled:
 			weight = lookWeight
 			weights[step.ReplacedBy] = max(weights[step.ReplacedBy], troubleWeight) // how it ended

@@ -77,13 +77,14 @@ func (r *record) describeMessage(e *entry, at detail) string {
 	if at == unlisted || !r.mayQuote(e) {
 		return what
 	}
-	return what + ": " + oneLine(cmp.Or(ownWords(m.Text), summaryOf(m.Text)), outcomeBytes)
+	return what + ": " + oneLine(cmp.Or(ownWords(m.Text), summaryOf(m.Text)), errorBytes)
 }
 
-// summaryOf returns a notice from its summary on, or else all of it.
+// summaryOf returns the first line of a notice's summary, or else all of it.
 func summaryOf(notice string) string {
 	if _, summary, found := strings.Cut(notice, "<summary>"); found {
-		notice, _, _ = strings.Cut(summary, "</summary>")
+		summary, _, _ = strings.Cut(summary, "</summary>")
+		notice, _, _ = strings.Cut(strings.TrimSpace(summary), "\n")
 	}
 	return notice
 }

@@ -49,7 +49,7 @@ func (d *draft) openTurns(log *work.Log, tokens int) {
 func (d *draft) smallStep(first, last int, misleading map[int]bool) int {
 	const (
 		tried      = 12
-		lateCost   = 60 // tokens that it is worth to have no second note
+		lateCost   = 200 // tokens that it is worth to keep the record in order
 		staleCost  = 400
 		perLateOne = 5
 	)

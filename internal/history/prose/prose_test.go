@@ -43,3 +43,13 @@ func TestIsChat(t *testing.T) {
 		}
 	}
 }
+
+func TestSentences(t *testing.T) {
+	var got []string
+	for _, sentence := range Sentences("**1. Port 80.** It is, e.g. here, taken. See a.go!\n好的。再见") {
+		got = append(got, sentence)
+	}
+	if want := []string{"**1. Port 80.** It is, e.g. here, taken.", "See a.go!", "好的。", "再见"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}

@@ -19,7 +19,7 @@ func Sentences(text string) iter.Seq2[int, string] {
 			return sentence == "" || yield(offset, sentence)
 		}
 		for i, r := range text {
-			if end := i + utf8.RuneLen(r); endsSentence(text, r, end) && !emit(min(end, len(text))) {
+			if end := i + utf8.RuneLen(r); endsSentence(text[start:], r, end-start) && !emit(min(end, len(text))) {
 				return
 			}
 		}
@@ -27,6 +27,7 @@ func Sentences(text string) iter.Seq2[int, string] {
 	}
 }
 
+// endsSentence reports whether r, which ends at end, closes the sentence that text opens with.
 func endsSentence(text string, r rune, end int) bool {
 	switch r {
 	case '\n', '\r', '。', '！', '？', '।', '؟':
@@ -34,7 +35,7 @@ func endsSentence(text string, r rune, end int) bool {
 	case '.', '!', '?':
 		// Not so in "e.g. this", nor after the number of a list's item.
 		next, _ := utf8.DecodeRuneInString(text[min(end+1, len(text)):])
-		numbered := end >= 2 && unicode.IsDigit(rune(text[end-2])) && (end <= 3 || text[end-3] == '\n')
+		numbered := strings.Trim(text[:end], " \t#*-0123456789") == "."
 		return strings.HasPrefix(text[end:], " ") && !unicode.IsLower(next) && !numbered
 	}
 	return false

@@ -17,6 +17,7 @@ type Action struct {
 	Files  []string // that it reads or changes
 	// Removed is the lines, or parts of lines, that it takes out of those files.
 	Removed []string
+	Added   []string // the lines that it puts in their place
 
 	wholeFile bool   // it shows or writes all of its file
 	blind     bool   // it changes lines without saying what they held
@@ -42,9 +43,10 @@ func (t Tools) readCall(call history.Call) Action {
 			a.readCommand(command)
 		}
 	case path != "" && (a.Kind == Read || a.Changes()):
-		a.Target, a.Files, a.Removed = path, []string{path}, removedBy(arguments)
+		a.Target, a.Files = path, []string{path}
+		a.compare(pairsIn(arguments))
 		if a.Kind == Edit && first(arguments, oldKeys) == nil && arguments.Get("edits") == nil {
-			a.Removed = removedByDiff(call.Values)
+			a.compare(sidesOf(call.Values))
 			a.blind = a.Removed == nil && !nameWords(call.Name+" "+arguments.Get("command").Text()).has("append insert diff")
 		}
 		ranged := first(arguments, []string{"offset", "limit", "view_range", "start_line", "end_line", "pages"}) != nil

@@ -8,14 +8,18 @@ import (
 
 const patchStart = "*** Begin Patch"
 
-// removedBy returns what an edit's pairs of old and new text take out.
-func removedBy(arguments rawjson.Value) []string {
+func (a *Action) compare(before, after string) {
+	a.Removed, a.Added = linesLost(before, after), linesLost(after, before)
+}
+
+// pairsIn returns all the old text and all the new text in an edit's arguments.
+func pairsIn(arguments rawjson.Value) (string, string) {
 	var before, after strings.Builder
 	for _, pair := range append(arguments.Get("edits").Elements(), arguments) {
 		before.WriteString(first(pair, oldKeys).Text() + "\n")
 		after.WriteString(first(pair, newKeys).Text() + "\n")
 	}
-	return linesLost(before.String(), after.String())
+	return before.String(), after.String()
 }
 
 // linesLost returns the lines of before that after lacks, less their indentation.
@@ -52,13 +56,14 @@ func (a *Action) readPatch(patch string) {
 		}
 	}
 	if len(a.Files) > 0 {
-		a.Kind, a.Target, a.Removed = Edit, strings.Join(a.Files, " "), removedByDiff(patch)
+		a.Kind, a.Target = Edit, strings.Join(a.Files, " ")
+		a.compare(sidesOf(patch))
 	}
 }
 
-// removedByDiff returns what a diff takes out, by its signs or by its blocks of
+// sidesOf returns a diff's old text and its new, by its signs or by its blocks of
 // SEARCH and REPLACE.
-func removedByDiff(diff string) []string {
+func sidesOf(diff string) (string, string) {
 	var before, after strings.Builder
 	var block *strings.Builder
 	for line := range strings.Lines(diff) {
@@ -77,5 +82,5 @@ func removedByDiff(diff string) []string {
 			after.WriteString(line[1:])
 		}
 	}
-	return linesLost(before.String(), after.String())
+	return before.String(), after.String()
 }
