@@ -57,6 +57,10 @@ func listModels(w io.Writer, settings config.Config) {
 		if m.Window > 0 {
 			window = strconv.Itoa(m.Window)
 		}
+		if m.Source == models.Guessed {
+			fmt.Fprintf(w, "%s\t%s\t-\t-\t-\t-\t-\tunknown\n", entry.Name, window)
+			continue
+		}
 		fmt.Fprintf(w, "%s\t%s\t%.6g\t%.6g\t%.6g\t%.6g\t%s\t%s\n", entry.Name, window,
 			m.Price.Input, m.Price.CacheRead, m.Price.CacheWrite, m.Price.Output, cmp.Or(m.Currency, "not named"), m.Source)
 	}

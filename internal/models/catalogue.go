@@ -20,7 +20,7 @@ type Entry struct {
 	Name      string   `json:"name"`
 	Aliases   []string `json:"aliases,omitempty"`
 	Window    int      `json:"window"`
-	Price     Price    `json:"price"`
+	Price     Price    `json:"price,omitzero"` // zero if only the window is known
 	LongFrom  int      `json:"long_from,omitempty"`
 	LongPrice Price    `json:"long_price,omitzero"`
 }
@@ -44,6 +44,9 @@ var byKey = sync.OnceValue(func() map[string]Model {
 			Name: e.Name, Window: e.Window, WindowSource: FromCatalogue,
 			Price: e.Price, LongFrom: e.LongFrom, LongPrice: e.LongPrice, Currency: Dollars, Source: FromCatalogue,
 		}, Key(e.Name))
+		if e.Price.Input == 0 {
+			m.Price, m.Currency, m.Source = Typical(1), Guess, Guessed
+		}
 		for _, name := range append([]string{e.Name}, e.Aliases...) {
 			found[Key(name)] = m
 		}

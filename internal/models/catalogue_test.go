@@ -71,9 +71,15 @@ func TestEveryEntryAnswersToItsNames(t *testing.T) {
 				t.Errorf("%s finds %q, want %s", name, got, e.Name)
 			}
 		}
-		if e.Price.CacheRead <= 0 || e.Price.CacheRead > e.Price.Input || e.LongFrom > 0 && e.LongPrice.Input < e.Price.Input {
+		if (e.Price.CacheRead == 0) != (Find(e.Name).Currency == Guess) || e.Price.CacheRead > e.Price.Input || e.LongFrom > 0 && e.LongPrice.Input < e.Price.Input {
 			t.Errorf("%s has odd prices: %+v", e.Name, e)
 		}
+	}
+}
+
+func TestAKnownWindowIsNoKnownPrice(t *testing.T) {
+	if m := Find("z-ai/glm-4.7"); m.Window != 200_000 || m.Currency != Guess || m.Source != Guessed {
+		t.Errorf("got %+v", m)
 	}
 }
 

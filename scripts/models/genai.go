@@ -9,7 +9,7 @@ import (
 	"winnow/internal/models"
 )
 
-var genAIMakers = []string{"anthropic", "openai", "google", "x-ai", "deepseek", "mistral", "moonshotai", "zai", "minimax", "cohere", "meta"}
+var genAIMakers = []string{"anthropic", "openai", "google", "x-ai", "deepseek", "mistral", "moonshotai", "zai", "zhipuai", "minimax", "cohere", "meta"}
 
 type genAIModel struct {
 	ID     string
@@ -73,6 +73,9 @@ func readGenAI(folder string) ([]models.Entry, error) {
 			entry := models.Entry{Name: m.ID, Aliases: m.Match.names(), Window: m.Window, Price: prices.at(0)}
 			if tiers := prices["input_mtok"].Tiers; len(tiers) > 0 {
 				entry.LongFrom, entry.LongPrice = tiers[0].Start, prices.at(1)
+			}
+			if provider.ID == "zhipuai" { // converted from yuan, and only for the shortest prompts
+				entry.Price, entry.LongFrom, entry.LongPrice = models.Price{}, 0, models.Price{}
 			}
 			entries = append(entries, entry)
 		}

@@ -50,7 +50,7 @@ func refresh() error {
 			return fmt.Errorf("%s: %w", source.name, err)
 		}
 		snapshot.Sources = append(snapshot.Sources, source.name+" "+version)
-		addWindows(snapshot.Models, entries)
+		fillGaps(snapshot.Models, entries)
 		snapshot.Models = append(snapshot.Models, fresh(entries, taken)...)
 	}
 	slices.SortFunc(snapshot.Models, func(a, b models.Entry) int { return cmp.Compare(a.Name, b.Name) })
@@ -94,13 +94,17 @@ func runJSON[T any](folder string, into *T, name string, args ...string) error {
 	return json.Unmarshal(output, into)
 }
 
-// addWindows gives the entries without a window that of a later source.
-func addWindows(entries, later []models.Entry) {
-	for i, e := range entries {
-		for _, other := range later {
-			if e.Window == 0 && models.Key(other.Name) == models.Key(e.Name) {
-				entries[i].Window = other.Window
-			}
+// fillGaps gives the entries without a window or a price those of a later source.
+func fillGaps(entries, later []models.Entry) {
+	for _, other := range later {
+		i := slices.IndexFunc(entries, func(e models.Entry) bool { return models.Key(e.Name) == models.Key(other.Name) })
+		if i < 0 {
+			continue
+		}
+		e := &entries[i]
+		e.Window = cmp.Or(e.Window, other.Window)
+		if e.Price.Input == 0 {
+			e.Price, e.LongFrom, e.LongPrice = other.Price, other.LongFrom, other.LongPrice
 		}
 	}
 }
@@ -110,7 +114,7 @@ func fresh(entries []models.Entry, taken map[string]bool) []models.Entry {
 	earlier := maps.Clone(taken)
 	entries = slices.DeleteFunc(entries, func(e models.Entry) bool {
 		key := models.Key(e.Name)
-		skip := e.Price.Input == 0 || unwanted.MatchString(e.Name) || taken[key] || earlier[models.Undated(key)]
+		skip := e.Price.Input == 0 && e.Window == 0 || unwanted.MatchString(e.Name) || taken[key] || earlier[models.Undated(key)]
 		taken[key] = taken[key] || !skip
 		return skip
 	})
