@@ -26,6 +26,13 @@ var providerReplies = []struct {
 	{"gpt-5.5", "/responses", `{"id":"r","object":"response","status":"completed","output":[],
 		"usage":{"input_tokens":10000,"input_tokens_details":{"cached_tokens":8000},"output_tokens":500,"total_tokens":10500}}`,
 		2000*5 + 8000*0.5 + 500*30},
+	{"claude-opus-5-6", "/messages", `{"id":"r","type":"message","role":"assistant","content":[{"type":"text","text":"ok"}],"stop_reason":"end_turn",
+		"usage":{"input_tokens":100,"cache_read_input_tokens":8000,"cache_creation_input_tokens":1900,"output_tokens":500,
+		"cache_creation":{"ephemeral_5m_input_tokens":400,"ephemeral_1h_input_tokens":1500}}}`,
+		100*4 + 8000*0.2 + 400*5 + 1500*8 + 500*20},
+	{"grok-4.7", "/chat/completions", chatReply(`"prompt_tokens":10000,"completion_tokens":100,"total_tokens":10500,
+		"prompt_tokens_details":{"cached_tokens":8000},"completion_tokens_details":{"reasoning_tokens":400}`),
+		2000*2 + 8000*0.5 + 500*6},
 	{"deepseek-v4-pro", "/chat/completions", chatReply(`"prompt_tokens":10000,"completion_tokens":500,"prompt_cache_hit_tokens":8000,"prompt_cache_miss_tokens":2000`),
 		2000*1.32 + 8000*0.044 + 500*3.96},
 }
