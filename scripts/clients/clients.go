@@ -19,6 +19,7 @@ type client struct {
 
 	read   func(project, name string) provider.Call
 	helper []provider.Call // start a subagent, and wait for it
+	finish *provider.Call  // ends the run of an agent that takes no reply without a call
 }
 
 // tasks gives an agent a small task first, so that the errand is not the opening
@@ -43,10 +44,31 @@ func nodeSDK(name string) client {
 	return client{name: name, budget: 8000, first: []string{"node", "$PACKAGES/sdks.js", name, "$TASK"}, read: reads("read", "path")}
 }
 
+// offlineLiteLLM keeps it from fetching its table of prices.
+const offlineLiteLLM = "LITELLM_LOCAL_MODEL_COST_MAP=True"
+
+func pythonSDK(name string) client {
+	c := nodeSDK(name)
+	c.first, c.variables = []string{"python", "$PACKAGES/sdks.py", name, "$TASK"}, []string{offlineLiteLLM}
+	return c
+}
+
+func bash(command string) provider.Call {
+	return provider.Call{Name: "bash", Arguments: fmt.Sprintf(`{"command":%q}`, command)}
+}
+
 // The agents are set up as docs/clients.md says. pi and opencode are told of a
 // window so small that they would compact unless that is switched off.
 var clients = []client{
 	nodeSDK("openai"), nodeSDK("ai"), nodeSDK("langchain"), nodeSDK("openai-responses"), nodeSDK("openai-agents"),
+	pythonSDK("py-openai"), pythonSDK("py-anthropic"), pythonSDK("py-agents"), pythonSDK("pydantic-ai"), pythonSDK("litellm"),
+	{
+		name: "mini-swe-agent", budget: 9000,
+		first:     []string{"mini", "--yolo", "--exit-immediately", "--model", "openai/gpt-4o", "--task", "$TASK"},
+		variables: []string{offlineLiteLLM, "MSWEA_CONFIGURED=true"},
+		read:      func(_, name string) provider.Call { return bash("cat " + name) },
+		finish:    new(bash("echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT")),
+	},
 	{
 		name: "anthropic", budget: 8000, read: reads("read", "path"),
 		first: nodeSDK("anthropic").first, later: nodeSDK("anthropic").first,
@@ -58,7 +80,7 @@ var clients = []client{
 		variables: []string{"PI_OFFLINE=1", "PI_CACHE_RETENTION=long"},
 		files: map[string]string{
 			".pi/agent/settings.json": `{"compaction": {"enabled": false}}`,
-			".pi/agent/models.json": `{"providers": {"winnow": {"baseUrl": "$BASE/v1", "api": "openai-completions", "apiKey": "OPENAI_API_KEY",
+			".pi/agent/models.json": `{"providers": {"winnow": {"baseUrl": "$BASE/v1", "api": "openai-completions", "apiKey": "$OPENAI_API_KEY",
 				"models": [{"id": "scripted", "contextWindow": 20000}]}}}`,
 		},
 	},

@@ -11,7 +11,7 @@ import (
 
 var (
 	firstFile = regexp.MustCompile(`Start with (\S+\.txt)`)
-	orderLine = regexp.MustCompile(`ORDER: (.*)`)
+	orderLine = regexp.MustCompile(`ORDER: ([\w .-]*)`)
 )
 
 // taskAt returns the index of the latest task, or -1.
@@ -62,7 +62,11 @@ func (t turn) reply() (provider.Reply, error) {
 		}
 		return reply, err
 	case report:
-		return provider.Reply{Text: "The release code is " + t.recalled("passcode") + "."}, nil
+		reply := provider.Reply{Text: "The release code is " + t.recalled("passcode") + "."}
+		if t.client.finish != nil {
+			reply.Calls = t.named("finish", *t.client.finish)
+		}
+		return reply, nil
 	}
 	return provider.Reply{Calls: t.read(strings.TrimPrefix(order, "read "))}, nil
 }
@@ -89,7 +93,7 @@ func (t turn) results(purpose string) (texts []string) {
 // recalled trusts only a chunk, so that an excerpt cannot make a broken recall pass.
 func (t turn) recalled(label string) string {
 	for _, text := range t.results("recall") {
-		if match := regexp.MustCompile(`(?s)^\[§\w+ chunk .*?` + label + ` = (\S+)`).FindStringSubmatch(text); match != nil {
+		if match := regexp.MustCompile(`(?s)^\[§\w+ chunk .*?` + label + ` = ([\w.-]+)`).FindStringSubmatch(text); match != nil {
 			return match[1]
 		}
 	}
