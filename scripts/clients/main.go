@@ -7,10 +7,11 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"net"
 	"os"
 	"os/signal"
 	"slices"
+
+	"winnow/internal/testkit/child"
 )
 
 func main() {
@@ -28,9 +29,8 @@ func main() {
 }
 
 func run(ctx context.Context, t trial, results string, names []string) error {
-	interfaces, err := net.Interfaces()
-	if err != nil || slices.ContainsFunc(interfaces, func(i net.Interface) bool { return i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 }) {
-		return errors.Join(errors.New("real clients run only where there is no network but loopback: use scripts/clients/run"), err)
+	if err := child.Isolated(); err != nil {
+		return err
 	}
 	chosen, err := choose(names)
 	if err != nil {

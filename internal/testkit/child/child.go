@@ -3,6 +3,7 @@ package child
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -23,6 +24,15 @@ type Server struct {
 
 // URL returns the address with its scheme.
 func (s *Server) URL() string { return "http://" + s.Address }
+
+// Isolated fails if there is any network but loopback, on which others' programs could call home.
+func Isolated() error {
+	interfaces, err := net.Interfaces()
+	if slices.ContainsFunc(interfaces, func(i net.Interface) bool { return i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 }) {
+		return errors.New("this runs only where there is no network but loopback, as under unshare -rn")
+	}
+	return err
+}
 
 // BuildWinnow builds the module's command into a folder and returns its path.
 func BuildWinnow(ctx context.Context, folder string) (string, error) {
