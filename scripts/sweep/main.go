@@ -71,7 +71,7 @@ func run(ctx context.Context, job *job, binary, store string, paths []string) er
 	defer stop()
 	store = cmp.Or(store, filepath.Join(folder, "store.db"))
 	job.fleet.start = func(ctx context.Context) (string, func(), error) {
-		winnow, err := child.Winnow(ctx, binary, upstream+"/v1", store, os.Stderr, "--log-level", "error")
+		winnow, err := child.Winnow(ctx, binary, upstream+"/v1", store, os.Stderr, "--log-level", "warn")
 		if err != nil {
 			return "", nil, err
 		}
