@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -43,7 +42,7 @@ func (b *bench) peers(ctx context.Context, server *child.Server) error {
 }
 
 func (b *bench) against(ctx context.Context, server *child.Server, p peer) error {
-	if err := onlyLoopback(); err != nil {
+	if err := child.Isolated(); err != nil {
 		return err
 	}
 	home, err := os.MkdirTemp("", "winnow-peer")
@@ -68,13 +67,4 @@ func (b *bench) against(ctx context.Context, server *child.Server, p peer) error
 	report("first sight of 400 KB / "+p.program, median(times[0].cold), median(times[1].cold))
 	fmt.Printf("%-58s %9d MB / %9d MB\n", "memory at the peak / "+p.program, megabytes(server.PID, "VmHWM"), megabytes(other.PID, "VmHWM"))
 	return nil
-}
-
-// onlyLoopback keeps other people's programs from sending the transcripts anywhere.
-func onlyLoopback() error {
-	interfaces, err := net.Interfaces()
-	if slices.ContainsFunc(interfaces, func(i net.Interface) bool { return i.Flags&(net.FlagUp|net.FlagLoopback) == net.FlagUp }) {
-		return errors.New("a peer runs only without a network: use unshare -rn, and ip link set lo up")
-	}
-	return err
 }
