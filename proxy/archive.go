@@ -85,13 +85,14 @@ type archiver struct {
 	saving          sync.WaitGroup // ends with it
 	noted           []<-chan error
 	settled, missed bool
+	signed          bool // the view is edited, and the history has signed thinking
 }
 
 // begin saves the history at once if the caller is known. A stranger's waits
 // for the upstream to accept the key, or anyone could fill the store.
 func (s *archive) begin(x *exchange, made *prepared) *archiver {
 	snapshot := store.Snapshot{Format: made.request.Format.Name(), Messages: made.request.History.Elements(), Time: x.start}
-	a := &archiver{archive: s, x: x, place: made.place, snapshot: snapshot}
+	a := &archiver{archive: s, x: x, place: made.place, snapshot: snapshot, signed: made.view.Edited() && made.request.History.Thoughts() > 0}
 	_, known := s.accepted.Get(x.caller.Tenant)
 	if known || x.caller.Name != "" {
 		a.save()
@@ -147,7 +148,7 @@ func (a *archiver) write(name string, write func(context.Context) error) <-chan 
 	return result
 }
 
-// settle waits for the writes, up to settleWait.
+// settle waits for the writes, up to settleWait, or for the journal of a signed history longer.
 func (a *archiver) settle() {
 	a.settled = true
 	ctx, cancel := context.WithTimeout(context.Background(), settleWait)
@@ -156,6 +157,10 @@ func (a *archiver) settle() {
 		err := await(ctx, a.saved)
 		a.missed = err != nil
 		a.x.faults.noteStore(err)
+	}
+	if a.signed {
+		ctx, cancel = context.WithTimeout(context.Background(), journal.SignedWait)
+		defer cancel()
 	}
 	for _, noted := range a.noted {
 		a.x.faults.noteStore(await(ctx, noted))

@@ -23,7 +23,10 @@ const (
 	// the last turn waits longer, since to miss its entry rewrites the cache.
 	readTimeout    = 50 * time.Millisecond
 	patientTimeout = 200 * time.Millisecond
-	memoryBytes    = 32 << 20
+	// SignedWait is how long a history with signed thinking waits for an entry to
+	// be read or written: to miss one there gets the request refused.
+	SignedWait  = 2 * time.Second
+	memoryBytes = 32 << 20
 )
 
 // A Journal keeps entries in the store, and in memory for when that is down.
@@ -79,6 +82,8 @@ func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *h
 	timeout := patientTimeout
 	if fresh {
 		timeout = readTimeout
+	} else if h.Thoughts() > 0 {
+		timeout = SignedWait
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
