@@ -74,7 +74,11 @@ func (r *textRun) isSpoken(text, action string, follows bool) bool {
 	if wrapped && wrapper == r.usual {
 		return false
 	}
-	words, plain := prose.PlainShare(opening)
+	// Every request hears all its messages again, so words are weighed only where they decide.
+	isPlain := func(text string, leastWords int, leastShare float64) bool {
+		words, share := prose.PlainShare(text)
+		return words >= leastWords && share >= leastShare
+	}
 	acting := action != "" && r.spoken <= r.outputs+1 || 2*r.actions > r.turns && r.spoken <= r.outputs
 	complains := hasAny(opening, complaints) || slices.ContainsFunc(complaintOpenings, func(start string) bool { return strings.HasPrefix(opening, start) })
 	handsBack := action == "" || strings.Count(action, "\n") < 5 && hasAny(action[:min(len(action), 60)], endings)
@@ -82,14 +86,14 @@ func (r *textRun) isSpoken(text, action string, follows bool) bool {
 	case acting && complains:
 		return false
 	case follows, acting && handsBack:
-		return plain >= 0.4 && words > 1 || wrapper == r.task
+		return wrapper == r.task || isPlain(opening, 2, 0.4)
 	case wrapped && 10*r.wrappers[r.usual] >= 9*r.outputs:
-		return plain >= 0.5 && words > 1 || wrapper == r.task
+		return wrapper == r.task || isPlain(opening, 2, 0.5)
 	case acting:
-		_, plain = prose.PlainShare(text[:min(len(text), 2*shortWords)])
-		return len(text) <= 2*shortWords && strings.Count(text, "\n") < 12 && words >= 4 && plain >= 0.7 && !strings.HasSuffix(text, "\n")
+		typed := len(text) <= 2*shortWords && strings.Count(text, "\n") < 12 && !strings.HasSuffix(text, "\n")
+		return typed && isPlain(text, 0, 0.7) && isPlain(opening, 4, 0)
 	case len(text) <= shortWords:
-		return plain >= 0.5 || r.spoken > r.outputs
+		return r.spoken > r.outputs || isPlain(opening, 0, 0.5)
 	}
 	// A person who pastes something says a sentence before or after it.
 	text = strings.TrimSpace(text)

@@ -40,7 +40,9 @@ var (
 	success = regexp.MustCompile(`(?i)\b(?:success|updated|applied|created|wrote|written|replaced|edited|modified|ok\b|done\b)`)
 	summary = regexp.MustCompile(`(?i)\b\d+ (?:\w+ )?(?:pass|fail|error|issue|problem|warning|files? changed)|^(?:ok|pass|fail)\b|` +
 		`\btest result|\bsuccess|\ball checks|^https?://\S+$|^\[[\w/.-]+ (?:\(.*\) )?[0-9a-f]{7,}\]`)
-	trouble = regexp.MustCompile(`(?:^|[\s:\[(])(?:\w*(?:Error|Exception)(?::| \[)|error(?::|\[| TS)|ERROR\b|FAIL(?:ED)?\b|panic:|fatal:)|^E  +\S|^\(fail\)`)
+	// summaryMarks find the lines that are worth matching against summary.
+	summaryMarks = []string{"pass", "fail", "error", "issue", "problem", "warning", "changed", "ok", "test result", "success", "all checks", "http", "]"}
+	trouble      = regexp.MustCompile(`(?:^|[\s:\[(])(?:\w*(?:Error|Exception)(?::| \[)|error(?::|\[| TS)|ERROR\b|FAIL(?:ED)?\b|panic:|fatal:)|^E  +\S|^\(fail\)`)
 	// troubleMarks find the lines that are worth matching against trouble.
 	troubleMarks = []string{"rror", "ERROR", "Exception", "FAIL", "panic:", "fatal:", "E  ", "(fail)"}
 	framing      = []string{
@@ -141,7 +143,7 @@ func tellingLines(lines []string, status Status) (telling []string, troubled boo
 		}
 	}
 	ending := lines[max(len(lines)-searchedEnd, 0):]
-	summaries := slices.DeleteFunc(slices.Clone(ending), func(line string) bool { return len(line) > briefBytes || !summary.MatchString(line) })
+	summaries := slices.DeleteFunc(slices.Clone(ending), func(line string) bool { return !isSummary(line) })
 	switch {
 	case len(summaries) > 0 && strings.HasPrefix(summaries[0], "ok"):
 		telling = append(telling, summaries[len(summaries)-1])
@@ -153,6 +155,14 @@ func tellingLines(lines []string, status Status) (telling []string, troubled boo
 		telling = lines[len(lines)-1:]
 	}
 	return linesLost(strings.Join(telling, "\n"), ""), len(errors) > 0
+}
+
+func isSummary(line string) bool {
+	if len(line) > briefBytes {
+		return false
+	}
+	lower := strings.ToLower(line)
+	return slices.ContainsFunc(summaryMarks, func(mark string) bool { return strings.Contains(lower, mark) }) && summary.MatchString(line)
 }
 
 // withSequel returns a line, and the next if that is where its point is.
