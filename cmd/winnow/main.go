@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -19,6 +20,9 @@ func main() {
 	// The first signal asks for an orderly end; a second one kills.
 	context.AfterFunc(ctx, stop)
 	if err := rootCommand().ExecuteContext(ctx); err != nil {
+		if status, ofAgent := errors.AsType[exitStatus](err); ofAgent {
+			os.Exit(int(status))
+		}
 		fmt.Fprintln(os.Stderr, "winnow:", err)
 		os.Exit(1)
 	}
@@ -32,6 +36,6 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(serveCommand(), demoCommand(), replayCommand(), trainCommand(), reportCommand(), modelsCommand(), cli.Workspace(), cli.Facts(), cli.Users())
+	root.AddCommand(serveCommand(), runCommand(), demoCommand(), replayCommand(), trainCommand(), reportCommand(), modelsCommand(), cli.Workspace(), cli.Facts(), cli.Users())
 	return root
 }

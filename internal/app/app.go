@@ -18,6 +18,7 @@ import (
 	"winnow/internal/ops/stats"
 	"winnow/internal/ops/telemetry"
 	"winnow/internal/store"
+	"winnow/internal/turn"
 	"winnow/proxy"
 )
 
@@ -27,6 +28,8 @@ type Options struct {
 	Logger *slog.Logger // nil logs nothing
 	// Store is used in place of the configured one, and is not closed.
 	Store store.Store
+	// Observers run after winnow's own, so a record has its cost.
+	Observers []turn.Observer
 }
 
 // An App is a whole winnow, short of its listeners.
@@ -50,13 +53,13 @@ func New(ctx context.Context, options Options) (*App, error) {
 	if a.logger == nil {
 		a.logger = slog.New(slog.DiscardHandler)
 	}
-	if err := a.assemble(ctx); err != nil {
+	if err := a.assemble(ctx, options.Observers); err != nil {
 		return nil, errors.Join(err, a.Close(ctx))
 	}
 	return a, nil
 }
 
-func (a *App) assemble(ctx context.Context) (err error) {
+func (a *App) assemble(ctx context.Context, observers []turn.Observer) (err error) {
 	if err := a.config.Validate(); err != nil {
 		return err
 	}
@@ -76,6 +79,7 @@ func (a *App) assemble(ctx context.Context) (err error) {
 		return err
 	}
 	a.addMemory()
+	a.options.Observers = append(a.options.Observers, observers...)
 	made, err := proxy.New(a.options)
 	if err != nil {
 		return err
@@ -101,6 +105,12 @@ func (a *App) addMemory() {
 	a.options.Observers = append(a.options.Observers, memory.Observe)
 	a.options.OnDelete = append(a.options.OnDelete, memory.ForgetConversation)
 	a.options.OnDeleteUser = append(a.options.OnDeleteUser, memory.ForgetUser)
+}
+
+// Score records how a conversation turned out.
+func (a *App) Score(ctx context.Context, ref store.Ref, score float64) error {
+	_, err := a.recorder.Score(ctx, ref, score)
+	return err
 }
 
 // onClose adds work for Close, which does the latest first.

@@ -40,7 +40,7 @@ func (r *Recorder) CallerRoutes(router chi.Router) {
 		if err != nil {
 			return err
 		}
-		status, err := r.score(ctx, ref, *o.Score)
+		status, err := r.Score(ctx, ref, *o.Score)
 		if err != nil {
 			return err
 		}
@@ -78,9 +78,9 @@ func readOutcome(body io.Reader) (outcome, error) {
 	return o, nil
 }
 
-// score replaces a conversation's score. The status is 200 if that is stored,
+// Score replaces a conversation's score. The status is 200 if that is stored,
 // and 202 if it waits in memory for the store.
-func (r *Recorder) score(ctx context.Context, ref store.Ref, score float64) (int, error) {
+func (r *Recorder) Score(ctx context.Context, ref store.Ref, score float64) (int, error) {
 	tables, err := r.experimentsOf(ctx, ref)
 	if err != nil {
 		return 0, err

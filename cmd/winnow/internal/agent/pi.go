@@ -1,0 +1,70 @@
+package agent
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// piExtension redirects pi's calls and leaves its base URLs as they are, since
+// pi decides by them what to send. It also stops pi from compacting by itself
+// what winnow keeps small.
+const piExtension = `const routes = %s;
+const routeOf = (url) => routes.find(([from]) => (url + "/").startsWith(from + "/"));
+
+export default function (pi) {
+  const direct = globalThis.fetch;
+  globalThis.fetch = (input, init) => {
+    const url = input instanceof Request ? input.url : String(input);
+    const route = routeOf(url);
+    if (!route) return direct(input, init);
+    const moved = route[1] + url.slice(route[0].length);
+    return direct(input instanceof Request ? new Request(moved, input) : moved, init);
+  };
+  pi.on("session_before_compact", (event, ctx) => {
+    if (event.reason === "threshold" && routeOf(ctx.model?.baseUrl + "/v1")) return { cancel: true };
+  });
+}
+`
+
+func (l *Launch) pi() error {
+	home := folder("PI_CODING_AGENT_DIR", ".pi", "agent")
+	var settings struct {
+		Providers map[string]struct {
+			BaseURL string
+			Models  []struct{ ID, BaseURL string }
+		}
+	}
+	var auth logins
+	if err := readJSON(filepath.Join(home, "models.json"), &settings); err != nil {
+		return err
+	}
+	if err := readJSON(filepath.Join(home, "auth.json"), &auth); err != nil {
+		return err
+	}
+	configured := map[string]string{}
+	for name, provider := range settings.Providers {
+		configured[name] = provider.BaseURL
+		for _, model := range provider.Models {
+			if model.BaseURL != "" {
+				configured[name+"-"+model.ID] = model.BaseURL
+			}
+		}
+	}
+	found, err := auth.addresses("pi", configured)
+	if err != nil {
+		return err
+	}
+	var routes [][2]string
+	for _, name := range slices.Sorted(maps.Keys(found)) {
+		routes = append(routes, [2]string{found[name], l.route(name, found[name])})
+	}
+	// Of two base URLs on one host, the longer must be tried first.
+	slices.SortStableFunc(routes, func(a, b [2]string) int { return strings.Compare(b[0], a[0]) })
+	path := filepath.Join(l.scratch, "winnow.js")
+	l.insert(1, "--extension", path)
+	return os.WriteFile(path, fmt.Appendf(nil, piExtension, encode(routes)), 0o600)
+}

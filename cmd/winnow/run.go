@@ -1,0 +1,178 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"winnow/cmd/winnow/internal/agent"
+	"winnow/config"
+	"winnow/internal/app"
+	"winnow/internal/turn"
+)
+
+const anyPort = "127.0.0.1:0"
+
+// An exitStatus is an agent's, with which winnow ends in silence.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+func runCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "run [flags] -- AGENT [ARGS...]",
+		Short:   "Start an agent behind winnow",
+		Long:    "Start claude, codex, opencode or pi behind winnow, in front of the provider that it would have used.\nAny other command gets OPENAI_BASE_URL and ANTHROPIC_BASE_URL.",
+		Example: "  winnow run -- claude\n  winnow run --check 'go test ./...' -- codex exec 'Fix the build'",
+		RunE:    runAgent,
+	}
+	all := pflag.NewFlagSet("", pflag.ContinueOnError)
+	config.AddFlags(all)
+	all.VisitAll(func(flag *pflag.Flag) {
+		switch flag.Name {
+		case "upstream", "upstream-key", "listen", "admin-listen", "shutdown-timeout": // the run decides these
+		default:
+			command.Flags().AddFlag(flag)
+		}
+	})
+	command.Flags().String("check", "", "a shell `command` to run afterwards; the run scores 1 if it succeeds, and else 0")
+	command.Flags().SetInterspersed(false)
+	return command
+}
+
+func runAgent(command *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return errors.New("name the agent, as in: winnow run -- claude")
+	}
+	if _, err := exec.LookPath(args[0]); err != nil {
+		return err
+	}
+	// Signals are the agent's: winnow serves until that has ended.
+	ctx, stop := context.WithCancel(context.WithoutCancel(command.Context()))
+	defer stop()
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT)
+	defer signal.Stop(signals)
+
+	settings, err := config.Load(command.Flags(), os.Getenv)
+	if err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp("", "winnow-run-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	listeners, err := app.Listen(ctx, anyPort, anyPort)
+	if err != nil {
+		return err
+	}
+	launch, err := agent.Prepare(args, "http://"+listeners.Main.Addr().String(), scratch)
+	if err != nil {
+		return err
+	}
+	settings.Upstream, settings.UpstreamKey, settings.Clients, settings.Upstreams = "", "", nil, launch.Upstreams
+	settings.Listen, settings.AdminListen, settings.ShutdownTimeout = anyPort, anyPort, time.Second
+
+	log, err := os.Create(scratch + ".log") //nolint:gosec // a new name in the temporary folder
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	logger, err := newLogger(log, settings)
+	if err != nil {
+		return err
+	}
+	tally := newRunTally()
+	winnow, err := app.New(ctx, app.Options{Config: settings, Logger: logger, Observers: []turn.Observer{tally.observe}})
+	if err != nil {
+		return err
+	}
+	served := make(chan error, 1)
+	go func() { served <- winnow.Serve(ctx, listeners) }()
+
+	status, err := foreground(command, launch.Command, launch.Variables, signals)
+	verdict := ""
+	if check, _ := command.Flags().GetString("check"); check != "" && err == nil {
+		verdict, err = checkRun(ctx, command, check, signals, winnow, tally)
+	}
+	stop()
+	if err := errors.Join(err, <-served); err != nil {
+		return err
+	}
+	dashboard := func(upstream string) string { return dashboardCommand(command, launch, upstream) }
+	fmt.Fprintln(command.ErrOrStderr(), "winnow:", tally.line(filepath.Base(args[0]), verdict, log.Name(), dashboard))
+	if status != 0 {
+		return status
+	}
+	return nil
+}
+
+// foreground runs a program on winnow's own terminal.
+func foreground(command *cobra.Command, words, variables []string, signals <-chan os.Signal) (exitStatus, error) {
+	child := exec.Command(words[0], words[1:]...) //nolint:gosec,noctx // the user named it, and it ends when it likes
+	child.Stdin, child.Stdout, child.Stderr = command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr()
+	child.Env = append(os.Environ(), variables...)
+	if err := child.Start(); err != nil {
+		return 0, err
+	}
+	ended := make(chan error, 1)
+	go func() { ended <- child.Wait() }()
+	for {
+		select {
+		case received := <-signals:
+			// A terminal sends these to the agent itself, and twice may mean more than once.
+			if fromKeys := received == os.Interrupt || received == syscall.SIGQUIT; !fromKeys || !hasTerminal() {
+				_ = child.Process.Signal(received) // it may just have ended
+			}
+		case err := <-ended:
+			if child.ProcessState == nil {
+				return 0, err
+			}
+			if state, ok := child.ProcessState.Sys().(syscall.WaitStatus); ok && state.Signaled() {
+				return exitStatus(128 + int(state.Signal())), nil
+			}
+			return exitStatus(child.ProcessState.ExitCode()), nil
+		}
+	}
+}
+
+func hasTerminal() bool {
+	terminal, err := os.Open("/dev/tty")
+	return runtime.GOOS == "windows" || err == nil && terminal.Close() == nil
+}
+
+// checkRun scores each conversation of the run by a command's exit status.
+func checkRun(ctx context.Context, command *cobra.Command, check string, signals <-chan os.Signal, winnow *app.App, tally *runTally) (string, error) {
+	words := []string{"sh", "-c", check}
+	if runtime.GOOS == "windows" {
+		words = []string{"cmd", "/C", check}
+	}
+	status, err := foreground(command, words, nil, signals)
+	if err != nil {
+		return "", fmt.Errorf("--check: %w", err)
+	}
+	score, verdict := 0.0, "The check failed. "
+	switch status {
+	case 0:
+		score, verdict = 1, "The check passed. "
+	case 126, 127, 130: // the shell's for a command that cannot be run, and for Ctrl-C
+		return "The check did not run to its end, so nothing was scored. ", nil
+	}
+	for _, ref := range tally.conversations() {
+		if err := winnow.Score(ctx, ref, score); err != nil {
+			return "", fmt.Errorf("recording the check's outcome: %w", err)
+		}
+	}
+	return verdict, nil
+}

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"winnow/cmd/winnow/internal/agent"
+	"winnow/config"
+	"winnow/internal/models"
+	"winnow/internal/store"
+	"winnow/internal/turn"
+)
+
+// A runTally is what one run sent and saved. It is safe for concurrent use.
+type runTally struct {
+	mu              sync.Mutex
+	requests, steps int
+	in, sent        int
+	upstream        string // the latest request's
+	observed        bool
+	savings         map[string]float64 // by currency
+	refs            map[store.Ref]bool
+}
+
+func newRunTally() *runTally {
+	return &runTally{savings: map[string]float64{}, refs: map[store.Ref]bool{}}
+}
+
+func (t *runTally) observe(_ context.Context, r *turn.Record) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.requests++
+	if r.History == nil || r.Status != http.StatusOK {
+		return
+	}
+	t.steps, t.in, t.sent, t.observed = t.steps+1, t.in+r.TokensIn, t.sent+r.TokensSent, r.Observed
+	for _, round := range r.Rounds {
+		if round.Hidden {
+			t.sent += round.Sent
+		}
+	}
+	t.upstream = r.Upstream
+	t.savings[r.Currency] += r.Saving
+	if !r.Aside {
+		t.refs[store.Ref{Tenant: r.Caller.Tenant, Conversation: r.Conversation}] = true
+	}
+}
+
+func (t *runTally) conversations() []store.Ref {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Collect(maps.Keys(t.refs))
+}
+
+func (t *runTally) line(agent, verdict, log string, dashboard func(upstream string) string) string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case t.requests == 0:
+		return fmt.Sprintf("no request came through. %s asked no model, or used a login or a provider that winnow could not redirect.", agent)
+	case t.steps == 0:
+		return "requests came, but each failed or could only be passed through. The log says why: " + log
+	}
+	var money []string
+	for _, currency := range slices.Sorted(maps.Keys(t.savings)) {
+		switch saving := t.savings[currency]; {
+		case currency == "" || currency == models.Guess:
+			money = append(money, "no price is known for a model")
+		case saving < 0:
+			money = append(money, fmt.Sprintf("lost %.2f %s", math.Abs(saving), currency))
+		default:
+			money = append(money, fmt.Sprintf("saved %.2f %s", saving, currency))
+		}
+	}
+	verb := "sent"
+	if t.observed {
+		verb = "would have sent"
+	}
+	return fmt.Sprintf("%s %d of %d tokens; %s. %sFor details, run %s and open http://127.0.0.1:8485",
+		verb, t.sent, t.in, strings.Join(money, ", "), verdict, dashboard(t.upstream))
+}
+
+// dashboardCommand returns one that serves the run's store.
+func dashboardCommand(command *cobra.Command, launch *agent.Launch, upstream string) string {
+	used := slices.IndexFunc(launch.Upstreams, func(u config.Upstream) bool { return u.Name == upstream })
+	address, _, _ := strings.Cut(launch.Upstreams[max(used, 0)].URL, "?") // a query may hold a key
+	words := "winnow serve --upstream " + address
+	for _, name := range []string{"config", "store"} {
+		value := command.Flags().Lookup(name).Value.String()
+		if strings.Contains(value, "@") { // a URL with a password
+			value = "..."
+		}
+		if value != "" {
+			words += fmt.Sprintf(" --%s %q", name, value)
+		}
+	}
+	return "`" + words + "`"
+}
