@@ -1,9 +1,7 @@
 package contract
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 )
@@ -13,20 +11,21 @@ func (d *Data) readCSV(name, text string) error {
 	if err != nil {
 		return err
 	}
-	var records []record
-	for {
-		r, err := source.next()
-		if errors.Is(err, io.EOF) {
-			return d.readRecords(name, records)
-		}
-		if err == nil && r.filled > 0 {
-			records = append(records, r)
-			err = d.spend(len(r.fields) + 2) // a record itself takes about two cells' room
-		}
-		if err != nil {
-			return err
-		}
+	// The first reading keeps nothing, so that too many rows cost no memory.
+	count := 0
+	err = source.each(func(r record) error {
+		count++
+		return d.spend(len(r.fields) + 2) // a record itself takes about two cells' room
+	})
+	if err != nil {
+		return err
 	}
+	records := make([]record, 0, count)
+	_ = source.each(func(r record) error { // it has just been read without a fault
+		records = append(records, r)
+		return nil
+	})
+	return d.readRecords(name, records)
 }
 
 func (d *Data) readRecords(name string, records []record) error {

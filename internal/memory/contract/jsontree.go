@@ -28,7 +28,6 @@ var jsonStart = regexp.MustCompile(`^\s*(?:(?://[^\n]*|/\*(?s:.*?)\*/)\s*)*(?:\{
 func looksLikeJSON(text string) bool { return jsonStart.MatchString(text[:min(len(text), 1<<14)]) }
 
 type jsonParser struct {
-	data    *Data
 	text    []byte
 	decoder *jsontext.Decoder
 	counted int64 // the offset up to which line is right
@@ -41,7 +40,10 @@ func (d *Data) parseJSON(name, text string) ([]node, error) {
 	if forgiven {
 		d.notes.add("%s: not strict JSON; comments and trailing commas were skipped, and NaN and Infinity count as empty", name)
 	}
-	p := jsonParser{data: d, text: strict, decoder: jsontext.NewDecoder(bytes.NewReader(strict)), line: 1}
+	if err := d.spend(2 * countValues(strict)); err != nil { // a node takes about two cells' room
+		return nil, err
+	}
+	p := jsonParser{text: strict, decoder: jsontext.NewDecoder(bytes.NewReader(strict)), line: 1}
 	var values []node
 	for {
 		value, err := p.value(0, 0)
@@ -55,6 +57,21 @@ func (d *Data) parseJSON(name, text string) ([]node, error) {
 		}
 		values = append(values, value)
 	}
+}
+
+// countValues counts up to the first fault, and stops once there are too many.
+func countValues(text []byte) (count int) {
+	for decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true)); count <= maxCells; {
+		within, read := decoder.StackIndex(decoder.StackDepth())
+		token, err := decoder.ReadToken()
+		if err != nil {
+			break
+		}
+		if isName := within == '{' && read%2 == 0; !isName && token.Kind() != ']' {
+			count++
+		}
+	}
+	return count
 }
 
 func (p *jsonParser) lineAt(offset int64) int32 {
@@ -87,7 +104,7 @@ func (p *jsonParser) value(depth, path int) (node, error) {
 			return n, err
 		}
 	}
-	return n, p.data.spend(2) // a node takes about two cells' room
+	return n, nil
 }
 
 func (p *jsonParser) children(parent jsontext.Kind, depth, path int) (children []node, err error) {

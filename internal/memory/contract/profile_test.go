@@ -90,23 +90,24 @@ func TestTypesAndUnits(t *testing.T) {
 
 func TestUnreadableDataNamesTheCause(t *testing.T) {
 	for content, want := range map[string]string{
-		"":                      "empty",
-		"a,b\n":                 "no rows",
-		"[]":                    "no rows",
-		"1,2\n3,4":              "line 1 looks like data",
-		"a,a\n1,2":              `"a" twice`,
-		"a,b\n1,2\n3,4\n5,6,7":  "line 4 has 3 fields",
-		"a,b\n1,\"x\n2,y":       "opens on line 2 and never closes",
-		"é,b\nx,1\n\xe9,2":      "line 3 is not UTF-8; save the file as UTF-8, or name its encoding, as in --encoding",
-		"a\x00\n\x001\x00":      "--encoding utf-16le",
-		"PK\x03\x04":            "spreadsheet",
-		"[{\"a\":1},\n{\"a\":":  "line 2 is not valid JSON",
-		`[{"a":1,"a":2}]`:       "duplicate",
-		"[1,2]":                 "not an object",
-		strings.Repeat("[", 99): "nested",
+		"":                                   "empty",
+		"a,b\n":                              "no rows",
+		"[]":                                 "no rows",
+		"1,2\n3,4":                           "line 1 looks like data",
+		"a,a\n1,2":                           `"a" twice`,
+		"a,b\n1,2\n3,4\n5,6,7":               "line 4 has 3 fields",
+		"a,b\n1,\"x\n2,y":                    "opens on line 2 and never closes",
+		"é,b\nx,1\n\xe9,2":                   "line 3 is not UTF-8; save the file as UTF-8, or name its encoding, as in --encoding",
+		"a\x00\n\x001\x00":                   "--encoding utf-16le",
+		"PK\x03\x04":                         "spreadsheet",
+		"[{\"a\":1},\n{\"a\":":               "line 2 is not valid JSON",
+		`[{"a":1,"a":2}]`:                    "duplicate",
+		strings.Repeat("{}\n", maxCells/2+1): "send fewer rows",
+		"[1,2]":                              "not an object",
+		strings.Repeat("[", 99):              "nested",
 	} {
 		if _, _, err := profileText(t, content, Options{}); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q gives %v, want %q", content, err, want)
+			t.Errorf("%.80q gives %v, want %q", content, err, want)
 		}
 	}
 }

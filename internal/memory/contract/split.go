@@ -47,6 +47,22 @@ func (s *splitter) next() (record, error) {
 	return r, nil
 }
 
+// each visits the records that are not blank, and leaves the splitter where it is.
+func (s splitter) each(visit func(record) error) error {
+	for {
+		r, err := s.next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil && r.filled > 0 {
+			err = visit(r)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
 // field stops at the delimiter or the line's end.
 func (s *splitter) field() (string, error) {
 	rest, quoted := strings.CutPrefix(strings.TrimLeft(s.text, " "), `"`)
