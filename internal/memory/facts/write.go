@@ -44,7 +44,7 @@ func (s *Service) writeWindows(ctx context.Context, l *ledger.Ledger, job *queue
 		switch {
 		case errors.Is(err, ledger.ErrStale):
 			continue
-		case errors.Is(err, model.ErrMalformed), model.RefusedInput(err):
+		case errors.Is(err, model.ErrMalformed), model.RefusedInput(err), errors.Is(err, model.ErrTooSlow):
 			job.Strikes++
 			return false, err
 		case err != nil:

@@ -62,6 +62,7 @@ func TestFailuresLoseNoTurnAndWriteNoneTwice(t *testing.T) {
 		"cut off":       func(w http.ResponseWriter) { say(w, `{"facts":[{"text":"turn 0"},{"te`) },
 		"other keys":    func(w http.ResponseWriter) { say(w, `{"memories":[{"text":"turn 0"}]}`) },
 		"no text":       func(w http.ResponseWriter) { say(w, `{"facts":[{"fact":"turn 0"}]}`) },
+		"the template":  func(w http.ResponseWriter) { say(w, `{"facts":[{"text":"..."}]}`) },
 		"a wrong shape": func(w http.ResponseWriter) { say(w, `{"facts":"turn 0"}`) },
 	}
 	for name, fail := range failures {

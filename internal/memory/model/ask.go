@@ -18,27 +18,36 @@ type Question struct {
 	// Needs is a key that the object must have, or empty. It tells an answer
 	// of "nothing found" from an answer to some other question.
 	Needs string
+	// Schema is the object's JSON Schema, or empty. Small models keep to nothing else.
+	Schema string
 }
 
 // Ask decodes the model's answer into answer, a pointer to a struct. It does
-// not retry, except without response_format when the endpoint refuses that.
+// not retry, except with a plainer response_format when the endpoint refuses one.
 // It gives [ErrNotConfigured], [ErrMalformed], a [*StatusError] or a fault of
 // the network.
-func (c *Client) Ask(ctx context.Context, q Question, answer any) error {
+func (c *Client) Ask(ctx context.Context, q Question, answer any) (err error) {
 	if !c.CanChat() {
 		return ErrNotConfigured
 	}
-	if c.plainOnly.Load() {
-		return c.ask(ctx, q, nil, answer)
+	formats := []*openai.ChatCompletionResponseFormat{
+		{Type: openai.ChatCompletionResponseFormatTypeJSONSchema, JSONSchema: &openai.ChatCompletionResponseFormatJSONSchema{Name: "answer", Schema: json.RawMessage(q.Schema)}},
+		{Type: openai.ChatCompletionResponseFormatTypeJSONObject},
+		nil,
 	}
-	err := c.ask(ctx, q, &openai.ChatCompletionResponseFormat{Type: openai.ChatCompletionResponseFormatTypeJSONObject}, answer)
-	if !RefusedInput(err) {
-		return err
+	first := c.refusedFormats.Load()
+	if q.Schema == "" {
+		first = max(first, 1)
 	}
-	// Servers word this refusal in too many ways to match, so try and see.
-	err = c.ask(ctx, q, nil, answer)
-	if err == nil || errors.Is(err, ErrMalformed) {
-		c.plainOnly.Store(true)
+	// Servers word their refusal in too many ways to match, so try and see.
+	for i := first; int(i) < len(formats); i++ {
+		err = c.ask(ctx, q, formats[i], answer)
+		if i > first && (err == nil || errors.Is(err, ErrMalformed)) {
+			c.refusedFormats.Store(i)
+		}
+		if !RefusedInput(err) {
+			break
+		}
 	}
 	return err
 }

@@ -20,6 +20,8 @@ var (
 	ErrNotConfigured = errors.New("no model is configured")
 	// ErrMalformed means that the model answered, but not as it was asked to.
 	ErrMalformed = errors.New("malformed reply")
+	// ErrTooSlow means that a call ran out of time, as when a model never stops writing.
+	ErrTooSlow = errors.New("the model took too long")
 )
 
 // callTimeout ends a call whose context would let it hang for ever.
@@ -41,8 +43,8 @@ type Client struct {
 	embedding string
 	report    func(context.Context, Call)
 
-	// plainOnly is set once the endpoint has refused response_format.
-	plainOnly atomic.Bool
+	// refusedFormats counts the kinds of response_format, from the strictest, that the endpoint has refused.
+	refusedFormats atomic.Int32
 }
 
 // New returns a client for cfg.Memory. It calls report, unless that is nil,
@@ -86,6 +88,9 @@ func (c *Client) call(ctx context.Context, purpose, name string, do func(context
 	start := time.Now()
 	usage, err := do(limited)
 	c.report(ctx, Call{Purpose: purpose, Model: name, Usage: convert(usage), Duration: time.Since(start), Failed: err != nil})
+	if err != nil && limited.Err() != nil && ctx.Err() == nil {
+		return ErrTooSlow
+	}
 	return err
 }
 

@@ -142,3 +142,35 @@ func TestNoModel(t *testing.T) {
 		t.Errorf("got %v and %v, want ErrNotConfigured", askErr, embedErr)
 	}
 }
+
+func TestASchemaIsAskedForUntilItIsRefused(t *testing.T) {
+	var asked []string
+	client := New(serve(t, func(w http.ResponseWriter, r *http.Request) {
+		var request struct {
+			Format struct{ Type string } `json:"response_format"`
+		}
+		_ = json.NewDecoder(r.Body).Decode(&request)
+		asked = append(asked, request.Format.Type)
+		if request.Format.Type == "json_schema" {
+			w.WriteHeader(http.StatusBadRequest)
+		}
+		fmt.Fprint(w, `{"choices":[{"message":{"content":"{}"}}]}`)
+	}), nil)
+	for range 2 {
+		if err := client.Ask(t.Context(), Question{Schema: `{"type":"object"}`}, &struct{}{}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := strings.Join(asked, " "); got != "json_schema json_object json_object" {
+		t.Errorf("asked for %s", got)
+	}
+}
+
+func TestAReplyOfEmptyObjectsIsNotDecoded(t *testing.T) {
+	client := New(serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"choices":[%s{}]}`, strings.Repeat("{},", chatReply.values+1))
+	}), nil)
+	if err := client.Ask(t.Context(), question, &colour{}); !errors.Is(err, ErrMalformed) || !strings.Contains(err.Error(), "JSON values") {
+		t.Errorf("got %v, want the limit named", err)
+	}
+}

@@ -30,6 +30,13 @@ Answer with one JSON object and nothing else:
 {"facts": [{"text": "...", "date": "YYYY-MM-DD, YYYY-MM, YYYY or empty: when it happened", "keywords": ["..."], "entities": ["people, places and things, by name"], "sources": [numbers of the turns it comes from], "merges": [numbers of known facts], "replaces": [numbers of known facts]}]}
 If nothing is worth keeping, answer {"facts": []}.`
 
+const writeSchema = `{"type": "object", "required": ["facts"], "properties": {"facts": {"type": "array", "items": {
+	"type": "object", "required": ["text"], "properties": {
+		"text": {"type": "string"}, "date": {"type": "string"},
+		"keywords": {"type": "array", "items": {"type": "string"}}, "entities": {"type": "array", "items": {"type": "string"}},
+		"sources": {"type": "array", "items": {"type": "integer"}},
+		"merges": {"type": "array", "items": {"type": "integer"}}, "replaces": {"type": "array", "items": {"type": "integer"}}}}}}}`
+
 // What one answer may add.
 const (
 	maxFacts      = 100
@@ -69,7 +76,7 @@ func Write(ctx context.Context, client *model.Client, window ledger.Window, show
 	var answer struct {
 		Facts []written `json:"facts"`
 	}
-	question := model.Question{Purpose: "facts", System: writeInstructions, User: describe(window, shown), Needs: "facts"}
+	question := model.Question{Purpose: "facts", System: writeInstructions, User: describe(window, shown), Needs: "facts", Schema: writeSchema}
 	if err := client.Ask(ctx, question, &answer); err != nil {
 		return nil, err
 	}
@@ -79,7 +86,9 @@ func Write(ctx context.Context, client *model.Client, window ledger.Window, show
 	var drafts []ledger.Draft
 	for _, fact := range answer.Facts {
 		// Dropping such a fact would mark its turns as done, and so lose them.
-		if fact.Text = strings.TrimSpace(fact.Text); fact.Text == "" || len(fact.Text) > maxFactBytes {
+		// Small models copy the "..." of the instructions.
+		fact.Text = strings.TrimSpace(fact.Text)
+		if len(words.Split(fact.Text)) == 0 || len(fact.Text) > maxFactBytes {
 			return nil, fmt.Errorf("%w: a fact's text is missing or over %d bytes", model.ErrMalformed, maxFactBytes)
 		}
 		if draft, ok := fact.draft(window, shown); ok {
