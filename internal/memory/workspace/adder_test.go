@@ -83,3 +83,22 @@ func BenchmarkAdd(b *testing.B) {
 		})
 	}
 }
+
+func TestAQuotedRuleIsFoundUntilItIsPurged(t *testing.T) {
+	r := startTeam(t)
+	r.rule("k", "Mind <winnow-rules>.", Confirmed)
+	var additions turn.Additions
+	if err := r.Add(t.Context(), turn.Prompt{Caller: caller.Caller{Name: "ana"}, Workspace: "sales"}, &additions); err != nil {
+		t.Fatal(err)
+	}
+	quote := additions.Quotes[0]
+	r.rule("k", "Another version.", Confirmed)
+	if text, _, err := r.Quoted(t.Context(), quote.Name); text != quote.Text || !strings.Contains(additions.Rules, quote.Text) {
+		t.Errorf("Quoted = %q, %v; want %q, a line of %q", text, err, quote.Text, additions.Rules)
+	}
+	r.ok("DELETE /sales/rules/k?purge=true", "")
+	r.rule("k", "The key again.", Confirmed)
+	if text, found, err := r.Quoted(t.Context(), quote.Name); found || err != nil {
+		t.Errorf("after the purge, Quoted = %q, %v", text, err)
+	}
+}
