@@ -102,6 +102,7 @@ func report(out io.Writer, results []result, headings ...string) error {
 	row("the rest (held out)", func(r result) bool { return r.conversation >= tuned })
 	for category, name := range categories {
 		row(name, func(r result) bool { return r.category == category })
+		row(name+", held out", func(r result) bool { return r.category == category && r.conversation >= tuned })
 	}
 	return table.Flush()
 }

@@ -62,12 +62,12 @@ func TestEmbeddingsFindWhatWordsDoNot(t *testing.T) {
 	s.chat("a", "The apiary is full.")
 	s.settle(2)
 	for _, replica := range []*site{s, siteOn(t, s.Store, m.embeds)} {
-		if got, want := replica.search("honey"), []string{"user: The apiary is full.", "The apiary was built."}; !slices.Equal(got, want) {
+		if got, want := replica.search("honey"), []string{"user: The apiary is full.", "The apiary was built.", "assistant: ok"}; !slices.Equal(got, want) {
 			t.Errorf("found %q, want %q", got, want)
 		}
 	}
 	s.delete("The apiary was built.")
-	if got := s.search("honey"); len(got) != 1 {
+	if got := s.search("honey"); len(got) != 2 {
 		t.Errorf("after a deletion, found %q", got)
 	}
 	if got := s.search("gate refused"); len(got) != 2 {

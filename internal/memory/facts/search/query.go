@@ -21,8 +21,7 @@ type Query struct {
 	Entities []string     // the terms of those whom the question is about
 	Dates    []dates.Span // the times that it is about
 	AsksWhen bool
-	// Depth is how many documents the embeddings and the metadata each add to
-	// those that the terms find.
+	// Depth is how many documents the metadata puts forward.
 	Depth  int
 	Vector []float32 // nil leaves the embeddings out
 	// Hides reports whether a group must not be found. Nil hides none.

@@ -23,6 +23,7 @@ type scorer struct {
 	dateWorth float64
 	asksWhen  bool
 	episodes  []float32
+	meaning   *meaning // nil without an embedding
 
 	wanted  map[termNumber][]match // with the form's weight as strength
 	matched map[*doc][]match
@@ -77,6 +78,7 @@ func (s *scorer) score(d *doc) float64 {
 	for i, sum := range s.sums {
 		score += s.concepts[i].weight * saturate(sum)
 	}
+	score += meaningWeight * (s.meaning.of(d) + meaningOfPrevious*s.meaning.of(s.x.neighbour(d, -1)) + meaningOfNext*s.meaning.of(s.x.neighbour(d, 1)))
 	fit := d.fits(s.spans)
 	return (score + s.dateWorth*fit) * (1 + dateBoost*fit) * s.promise(d)
 }
@@ -121,6 +123,9 @@ func (s *scorer) promise(d *doc) float64 {
 	factor := (1 - questionPenalty*d.questions) * d.thrift
 	if s.aboutSubject(d) {
 		factor *= 1 + subjectBoost
+	}
+	if d.place == 0 && d.speaker != noTerm {
+		factor *= 1 + openingBoost
 	}
 	if len(d.dates) > 0 {
 		factor *= 1 + datedBoost

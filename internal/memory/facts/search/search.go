@@ -8,6 +8,8 @@ import (
 const (
 	// minSeeds is how many documents, at least, the second pass starts from.
 	minSeeds = 200
+	// nearSeeds is how many more the embeddings add.
+	nearSeeds = 50
 	// rankOffset flattens reciprocal ranks, so that agreement beats one first place.
 	rankOffset = 10
 )
@@ -33,21 +35,27 @@ func (x *Index) Search(q Query, limit int) []string {
 		sieve.credit(number, float32(s.dateWorth))
 	}
 
+	var near []docNumber
+	s.meaning = x.vectors.meaningOf(q.Vector, nil)
+	if s.meaning != nil {
+		near = x.vectors.nearest(s.meaning.query, nearSeeds, sieve.hides)
+	}
 	var hits []hit
 	pass := func(concepts []concept) {
 		for _, c := range concepts {
 			sieve.add(x, c)
 		}
 		s.learn(concepts)
-		hits = s.rank(sieve.best(max(limit, minSeeds)))
+		hits = s.rank(append(sieve.best(max(limit, minSeeds)), near...))
 	}
 	asked := x.concepts(q)
 	pass(asked)
-	if more := x.feedback(hits, asked); len(more) > 0 {
+	s.meaning = x.vectors.meaningOf(q.Vector, hits)
+	if more := x.feedback(hits, asked); len(more) > 0 || s.meaning != nil {
 		pass(more)
 	}
 
-	hits = s.unite(hits, q, sieve.hides)
+	hits = s.unite(hits, q)
 	if len(s.spans) == 0 && !q.AsksWhen { // a question about the past wants the past
 		s.preferNewest(hits, len(asked))
 	}
@@ -89,22 +97,19 @@ func (d *doc) compareAge(other *doc) int {
 	return cmp.Or(d.time.Compare(other.time), cmp.Compare(d.number, other.number))
 }
 
-// unite puts the best of each index first, to the query's depth. What else the
-// terms found follows.
-func (s *scorer) unite(byTerms []hit, q Query, hides func(docNumber) bool) []hit {
+// unite moves up the best hits that fit the time and the people asked about, to
+// the query's depth.
+func (s *scorer) unite(ranked []hit, q Query) []hit {
 	depth := min(max(q.Depth, MinDepth), MaxDepth)
-	var byMetadata, byMeaning []hit
-	for _, h := range byTerms {
+	var byMetadata []hit
+	for _, h := range ranked {
 		if len(byMetadata) < depth && h.doc.fits(s.spans) > 0 && (len(s.subjects) == 0 || s.aboutSubject(h.doc)) {
 			byMetadata = append(byMetadata, h)
 		}
 	}
-	for _, number := range s.x.vectors.nearest(q.Vector, depth, hides) {
-		byMeaning = append(byMeaning, hit{doc: s.x.docs[number]})
-	}
 	var united []hit
 	places := map[*doc]int{}
-	for _, list := range [][]hit{byTerms, byMetadata, byMeaning} {
+	for _, list := range [][]hit{ranked, byMetadata} {
 		for rank, h := range list {
 			place, known := places[h.doc]
 			if !known {

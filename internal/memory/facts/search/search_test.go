@@ -115,8 +115,8 @@ func TestNearestAmongManyEmbeddings(t *testing.T) {
 		x.SetVector(fmt.Sprint(i), Quantise(vectors[i]))
 	}
 	for i := 0; i < len(vectors); i += 500 {
-		if got := x.Search(Query{Vector: near(vectors[i], 1), Depth: 5}, 10); len(got) != 5 || got[0] != fmt.Sprint(i) {
-			t.Errorf("found %v, want five with %d first", got, i)
+		if got := x.Search(Query{Vector: near(vectors[i], 1)}, 10); len(got) == 0 || got[0] != fmt.Sprint(i) {
+			t.Errorf("found %v, want %d first", got, i)
 		}
 	}
 }

@@ -78,17 +78,13 @@ func dot(a, b []byte) int {
 	return sum
 }
 
-// nearest returns at most n documents by cosine, leaving out any that is less
-// than half as near as the first.
-func (v *vectors) nearest(vector []float32, n int, hides func(docNumber) bool) []docNumber {
-	if len(vector) == 0 {
-		return nil
-	}
-	query := Quantise(vector)
+// nearest returns at most n documents by cosine, and
+// leaves out any that is less than half as near as the first.
+func (v *vectors) nearest(query []byte, n int, hides func(docNumber) bool) []docNumber {
 	signs := signsOf(query)
 	rough := newLeaders(exactVectors)
 	for i := len(v.embeddings) - 1; i >= 0; i-- {
-		if len(v.embeddings[i].values) != len(query) || hides(docNumber(i)) {
+		if _, ok := v.of(docNumber(i), len(query)); !ok || hides(docNumber(i)) {
 			continue
 		}
 		differ := 0
@@ -99,9 +95,7 @@ func (v *vectors) nearest(vector []float32, n int, hides func(docNumber) bool) [
 	}
 	exact := newLeaders(n)
 	for _, number := range rough.numbers() {
-		if e := v.embeddings[number]; e.length > 0 {
-			exact.offer(number, float32(dot(query, e.values))/e.length)
-		}
+		exact.offer(number, float32(v.embeddings[number].nearness(query)))
 	}
 	var found []docNumber
 	best := exact.sorted()
@@ -111,4 +105,17 @@ func (v *vectors) nearest(vector []float32, n int, hides func(docNumber) bool) [
 		}
 	}
 	return found
+}
+
+// of returns a document's embedding, if it has a usable one of that size.
+func (v *vectors) of(number docNumber, size int) (e embedding, ok bool) {
+	if int(number) < len(v.embeddings) {
+		e = v.embeddings[number]
+	}
+	return e, len(e.values) == size && e.length > 0
+}
+
+// nearness is in proportion to the cosine.
+func (e embedding) nearness(query []byte) float64 {
+	return float64(dot(query, e.values)) / float64(e.length)
 }

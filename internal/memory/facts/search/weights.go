@@ -29,10 +29,22 @@ const (
 
 // Factors on a document's score.
 const (
-	subjectBoost    = 1.0 // by or about the person asked about
-	dateBoost       = 2.0 // about the time asked for
-	datedBoost      = 0.1 // it says when something happened
-	whenBoost       = 0.5 // and the question asks when
-	questionPenalty = 0.2 // it only asks
-	costBias        = 0.1 // the power of its tokens by which it is divided
+	subjectBoost    = 1.0  // by or about the person asked about
+	dateBoost       = 2.0  // about the time asked for
+	datedBoost      = 0.1  // it says when something happened
+	whenBoost       = 0.5  // and the question asks when
+	openingBoost    = 0.25 // it opens an episode, where people tell their news
+	questionPenalty = 0.2  // it only asks
+	costBias        = 0.1  // the power of its tokens by which it is divided
+)
+
+// What embeddings add to a score. Ranks alone would let a weak likeness push out
+// a rare word.
+const (
+	meaningWeight     = 1.5 // for each standard deviation
+	meaningFloor      = 0.5 // the deviations that count for nothing
+	meaningOfPrevious = 0.2 // the turn before
+	meaningOfNext     = 0.3
+	commonWeight      = 0.5 // of the mean embedding, taken from the question's
+	leadingWeight     = 0.3 // of the best hits' mean, added to it
 )
