@@ -71,6 +71,7 @@ def with_anthropic(task: str) -> None:
         tools=[beta_tool(read)],
         messages=[{"role": "user", "content": task}],
         stream=True,
+        thread=False,  # or the history stays at the provider, where winnow cannot trim it
     )
     for stream in runner:
         print("".join(stream.text_stream))
