@@ -31,36 +31,38 @@ func readAccount(record rawjson.Value, h *history.History) (agentlog.Account, er
 		}
 	}
 
-	times, badTimes := list[*float64](record, "times", elements, "messages")
+	times, badTimes := list[json.Number](record, "times", elements, "messages")
 	var latest time.Time
 	for step, from := 0, 0; times != nil && step < len(starts); step, from = step+1, starts[step] {
-		for _, seconds := range times[from:starts[step]] {
-			if seconds != nil {
-				latest = undated.Add(time.Duration(*seconds * float64(time.Second)))
+		for _, given := range times[from:starts[step]] {
+			if seconds, err := given.Float64(); err == nil {
+				latest = undated.Add(time.Duration(seconds * float64(time.Second)))
 			}
 		}
 		account.Calls[step].Time = latest
 	}
 
 	type usage struct {
-		Input, Output int
-		Read          int `json:"cache_read"`
-		Write         int `json:"cache_write"`
-		WriteHour     int `json:"cache_write_1h"`
+		Input, Output json.Number
+		Read          json.Number `json:"cache_read"`
+		Write         json.Number `json:"cache_write"`
+		WriteHour     json.Number `json:"cache_write_1h"`
 	}
 	usages, badUsage := list[usage](record, "usage", len(h.Units), "turns of the model")
 	for step, u := range usages {
-		account.Calls[step].Usage = agentlog.Usage(u.Input, u.Read, u.Write, u.WriteHour, u.Output)
+		account.Calls[step].Usage = agentlog.Usage(whole(u.Input), whole(u.Read), whole(u.Write), whole(u.WriteHour), whole(u.Output))
 	}
 
-	compactions, badCompactions := list[int](record, "compactions", -1, "")
+	compactions, badCompactions := list[json.Number](record, "compactions", -1, "")
 	for _, before := range compactions {
-		if step, _ := slices.BinarySearch(starts, before); step < len(starts) {
+		if step, _ := slices.BinarySearch(starts, whole(before)); step < len(starts) {
 			account.Calls[step].AfterCompaction = true
 		}
 	}
 	return account, errors.Join(badTimes, badUsage, badCompactions)
 }
+
+func whole(number json.Number) int { return rawjson.Value(number).Int() }
 
 // list returns a member that is a list, of the given length unless that is -1.
 // A member of another kind means something else, and is no error.

@@ -60,7 +60,7 @@ func (g *gatherer) take(r record) bool {
 	}
 	switch {
 	case !g.more:
-	case r.err != nil && r.value != nil && g.logs.InLog():
+	case errors.Is(r.err, errCutShort) && g.logs.InLog():
 		g.broken = &r
 	case r.err == nil && agentlog.IsExport(r.value):
 		g.emit(r.Place, agentlog.ReadExport(r.value))

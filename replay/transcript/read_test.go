@@ -19,7 +19,7 @@ func piLog(texts ...string) string {
 	return log
 }
 
-func TestOnlyTheLastLineOfAnAgentsLogMayBeBroken(t *testing.T) {
+func TestTheLastLineOfAnAgentsLogMayBeCutShort(t *testing.T) {
 	log := piLog("a", "b", "c", "é")
 	for cut := 2; cut < 60; cut++ {
 		for _, ending := range []string{"", "\n"} {
@@ -28,9 +28,20 @@ func TestOnlyTheLastLineOfAnAgentsLogMayBeBroken(t *testing.T) {
 			}
 		}
 	}
+	if set := openText(t, strings.Replace(log, "300}", "300,}", 1)); len(set.Bad) != 1 {
+		t.Errorf("a last line that is whole but invalid gives the errors %v", set.Bad)
+	}
 	set := openText(t, strings.Replace(log, `"c"`, `c`, 1))
 	if summary(t, set) != "a b é" || len(set.Bad) != 1 || set.Bad[0].Line != 4 {
 		t.Errorf("read %q, with the errors %v", summary(t, set), set.Bad)
+	}
+}
+
+func TestALogSavedAsAListIsTheSameLog(t *testing.T) {
+	list := "[" + strings.ReplaceAll(strings.TrimSpace(piLog("a", "b")), "\n", ",") + "]"
+	runs := runsOf(t, openText(t, pretty(strings.Replace(list, "100", `"100"`, 1))))
+	if len(runs) != 1 || textsOf(runs[0]) != "a b" || runs[0].Calls[0].Usage.Input != 100 {
+		t.Errorf("got %+v", runs)
 	}
 }
 
@@ -69,7 +80,7 @@ func TestCallsThatAForkCopiedAreBilledOnce(t *testing.T) {
 
 func TestARecordMayHaveTimesUsageAndCompactions(t *testing.T) {
 	messages := `"messages":` + chat("a", "b", "c", "d", "e", "f")
-	set := openText(t, `{"agent":"pi","times":[0,1,60,61,null,70],"compactions":[3],"usage":[{"input":1,"cache_read":2,"cache_write":3,"output":4},null,{"input":9}],`+messages+"}")
+	set := openText(t, `{"agent":"pi","times":[0,1,60,61,null,70],"compactions":[3],"usage":[{"input":1.0,"cache_read":"2","cache_write":3,"output":4},null,{"input":9}],`+messages+"}")
 	calls := runsOf(t, set)[0].Calls
 	got := fmt.Sprint(calls[0].Usage.Input, calls[1].Usage.Reported, calls[1].Time.Sub(calls[0].Time), calls[2].Time.Sub(calls[1].Time), calls[1].AfterCompaction, calls[2].AfterCompaction)
 	if got != "6 false 1m0s 1s true false" || len(set.Warnings) > 0 {

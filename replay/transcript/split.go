@@ -124,7 +124,7 @@ func (s *splitter) read(text []byte) ([]byte, error) {
 	}
 	breaks, notText := bytes.Count(bytes.TrimSuffix(value, []byte("\n")), []byte("\n")), charset.Check(value, s.line)
 	switch {
-	case errors.Is(err, io.ErrUnexpectedEOF):
+	case errors.Is(err, io.ErrUnexpectedEOF), isSyntax && rawjson.SkipSpace(text, len(value)-1) == len(text):
 		err = errCutShort
 	case notText != nil && (!isSyntax || value[len(value)-1] == 0):
 		err = notText
@@ -159,7 +159,7 @@ func firstValue(text []byte) ([]byte, error) {
 func listsRecords(list []byte) bool {
 	first, err := firstValue(list[1:])
 	if err == nil {
-		return isRecord(first)
+		return isRecord(first) || rawjson.Value(first).Get("role") == nil && agentlog.Begins(first)
 	}
 	unfinished := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 	return !unfinished && bytes.HasPrefix(bytes.TrimLeft(list[1:], " \t\r"), []byte("\n"))

@@ -80,8 +80,8 @@ func (c *claude) readReply(message rawjson.Value) *reply {
 	}
 	// Each line repeats the usage, with the output so far.
 	used := message.Get("usage")
-	usage := Usage(used.Get("input_tokens").Int(), used.Get("cache_read_input_tokens").Int(), used.Get("cache_creation_input_tokens").Int(),
-		used.Get("cache_creation", "ephemeral_1h_input_tokens").Int(), max(used.Get("output_tokens").Int(), r.Usage.Output))
+	usage := Usage(count(used.Get("input_tokens")), count(used.Get("cache_read_input_tokens")), count(used.Get("cache_creation_input_tokens")),
+		count(used.Get("cache_creation", "ephemeral_1h_input_tokens")), max(count(used.Get("output_tokens")), r.Usage.Output))
 	if usage.Reported {
 		r.Usage = usage
 	}

@@ -156,8 +156,8 @@ func (c *codex) readEvent(event rawjson.Value) {
 // readUsage takes a call's usage, and the session's total if it comes with one.
 // The same usage is written again whenever a rate limit changes.
 func (c *codex) readUsage(used rawjson.Value, total int) {
-	read, write := used.Get("cached_input_tokens").Int(), used.Get("cache_write_input_tokens").Int()
-	usage := Usage(used.Get("input_tokens").Int()-read-write, read, write, 0, used.Get("output_tokens").Int())
+	read, write := count(used.Get("cached_input_tokens")), count(used.Get("cache_write_input_tokens"))
+	usage := Usage(count(used.Get("input_tokens"))-read-write, read, write, 0, count(used.Get("output_tokens")))
 	repeated := total > 0 && total == c.total || usage == c.usage && (total == 0 || c.latest != nil && c.latest.Usage.Reported)
 	c.total = cmp.Or(total, c.total)
 	if repeated || !usage.Reported {

@@ -112,7 +112,7 @@ func (o *opencode) readWhole(kind string, message rawjson.Value) {
 		o.push(entry{compaction: true, text: message.Get("summary").Text()})
 	case "assistant":
 		r := &reply{Call: Call{Time: at, Model: message.Get("model", "id").Text(), Usage: opencodeUsage(message.Get("tokens"))}}
-		r.Usage.Output = message.Get("tokens", "output").Int() + message.Get("tokens", "reasoning").Int()
+		r.Usage.Output = count(message.Get("tokens", "output")) + count(message.Get("tokens", "reasoning"))
 		o.push(entry{reply: r})
 		for _, part := range message.Get("content").Elements() {
 			id, state := part.Get("id").Text(), part.Get("state")
@@ -128,10 +128,10 @@ func (o *opencode) readWhole(kind string, message rawjson.Value) {
 }
 
 func opencodeUsage(tokens rawjson.Value) turn.Usage {
-	usage := Usage(tokens.Get("input").Int(), tokens.Get("cache", "read").Int(), tokens.Get("cache", "write").Int(), 0, tokens.Get("output").Int())
+	usage := Usage(count(tokens.Get("input")), count(tokens.Get("cache", "read")), count(tokens.Get("cache", "write")), 0, count(tokens.Get("output")))
 	// Only some versions count reasoning in the output, which the total shows.
-	if tokens.Get("total").Int() > usage.Input+usage.Output {
-		usage.Output += tokens.Get("reasoning").Int()
+	if count(tokens.Get("total")) > usage.Input+usage.Output {
+		usage.Output += count(tokens.Get("reasoning"))
 	}
 	return usage
 }

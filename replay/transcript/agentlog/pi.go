@@ -77,7 +77,7 @@ func (p *pi) readMessage(e *entry, message rawjson.Value) {
 func (p *pi) callOf(billed rawjson.Value) Call {
 	used := billed.Get("usage")
 	call := Call{Time: timeOf(billed.Get("timestamp")), Model: billed.Get("model").Text()}
-	call.Usage = Usage(used.Get("input").Int(), used.Get("cacheRead").Int(), used.Get("cacheWrite").Int(), used.Get("cacheWrite1h").Int(), used.Get("output").Int())
+	call.Usage = Usage(count(used.Get("input")), count(used.Get("cacheRead")), count(used.Get("cacheWrite")), count(used.Get("cacheWrite1h")), count(used.Get("output")))
 	if call.Model == "" {
 		call.Model = p.model
 	}

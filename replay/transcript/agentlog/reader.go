@@ -6,6 +6,8 @@
 package agentlog
 
 import (
+	"bytes"
+	"strings"
 	"time"
 
 	"winnow/internal/wire/rawjson"
@@ -30,6 +32,9 @@ type client interface {
 // A Reader gathers the JSON values of a file, which may hold several logs. Its
 // zero value is ready.
 type Reader struct{ current client }
+
+// Begins reports whether a value can be the first line of a log.
+func Begins(line rawjson.Value) bool { return new(Reader).begunBy(line) != nil }
 
 // InLog reports whether the values so far have begun an agent's log.
 func (r *Reader) InLog() bool { return r.current != nil }
@@ -74,11 +79,22 @@ func (r *Reader) begunBy(line rawjson.Value) client {
 	}
 }
 
-// timeOf reads a date as RFC 3339 has it, or Unix milliseconds.
+// count reads a whole number, in quotes or not.
+func count(value rawjson.Value) int { return rawjson.Value(bytes.Trim(value, `"`)).Int() }
+
+// timeOf reads a date as ISO 8601 has it, or Unix time.
 func timeOf(value rawjson.Value) time.Time {
-	if milliseconds := value.Int(); milliseconds > 0 {
-		return time.UnixMilli(int64(milliseconds)).UTC()
+	switch unix := int64(count(value)); {
+	case unix > 1e11: // as seconds, that would be after the year 5000
+		return time.UnixMilli(unix).UTC()
+	case unix > 0:
+		return time.Unix(unix, 0).UTC()
 	}
-	parsed, _ := time.Parse(time.RFC3339, value.Text())
-	return parsed
+	text := strings.Replace(value.Text(), " ", "T", 1)
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05"} {
+		if parsed, err := time.Parse(layout, text); err == nil {
+			return parsed.UTC()
+		}
+	}
+	return time.Time{}
 }

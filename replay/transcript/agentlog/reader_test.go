@@ -190,6 +190,14 @@ func TestACallIsSentWhenItsLastInputArrives(t *testing.T) {
 	}
 }
 
+func TestTimesMayBeSpeltInSeveralWays(t *testing.T) {
+	for _, spelt := range []string{`"2026-03-01T10:00:00.000Z"`, `"2026-03-01 12:00:00+02:00"`, `"2026-03-01T12:00:00+0200"`, "1772359200000", "1772359200"} {
+		if got := timeOf(rawjson.Value(spelt)).String(); got != "2026-03-01 10:00:00 +0000 UTC" {
+			t.Errorf("%s is read as %s", spelt, got)
+		}
+	}
+}
+
 func TestAnEndlessLogIsRefused(t *testing.T) {
 	var reader Reader
 	reader.Read(rawjson.Value(piHeader))
