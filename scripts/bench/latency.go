@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/rand"
+	"flag"
 	"time"
 
 	"github.com/pkoukk/tiktoken-go"
@@ -15,6 +16,8 @@ const (
 	usualBytes = 400_000
 	warmTurns  = 8
 )
+
+var warmHistories = flag.Int("histories", 60, "how many histories the warm measure plays")
 
 // timings are the times of requests that a server saw first, and of later turns.
 type timings struct{ cold, warm []time.Duration }
@@ -47,7 +50,7 @@ func (b *bench) play(ctx context.Context, histories, bytes int, servers ...*chil
 }
 
 func (b *bench) warm(ctx context.Context, server *child.Server) error {
-	times, err := b.play(ctx, 60, usualBytes, server, b.bare)
+	times, err := b.play(ctx, max(*warmHistories, 1), usualBytes, server, b.bare)
 	if err == nil {
 		report("warm 400 KB / bare", median(times[0].warm), median(times[1].warm))
 		report("  the 95th percentile", quantile(times[0].warm, 0.95), quantile(times[1].warm, 0.95))

@@ -119,7 +119,7 @@ func (b *bench) soak(ctx context.Context, server *child.Server) error {
 		if err := group.Wait(); err != nil {
 			return err
 		}
-		fmt.Printf(" %d", megabytes(server.PID, "RssAnon")) // the store's file is mapped, but is the kernel's to evict
+		fmt.Printf(" %d", megabytes(server.PID, "RssAnon")) // mapped files are the kernel's to evict
 	}
 	fmt.Println()
 	return nil
