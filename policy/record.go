@@ -135,11 +135,12 @@ func (r *record) addStep(step *work.Step, weight float64) {
 		main = &call
 	}
 	main.main, main.weight = true, weight
-	if step.Result < 0 {
+	switch {
+	case step.Result < 0:
 		r.entries = append(r.entries, call)
-	} else if main == &call {
+	case main == &call:
 		r.entries = append(r.entries, call, result)
-	} else {
+	default:
 		r.entries = append(r.entries, result, call)
 	}
 }

@@ -90,7 +90,8 @@ func TestAStreamThatOutlastsShutdownEndsWithAnError(t *testing.T) {
 	upstream := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		w.Header().Set("Content-Type", "text/event-stream")
-		_, _ = w.Write(stream[:bytes.Index(stream, []byte(`"finish_reason":"stop"`))]) // it stops within an event
+		unfinished, _, _ := bytes.Cut(stream, []byte(`"finish_reason":"stop"`))
+		_, _ = w.Write(unfinished) // it stops within an event
 		_ = http.NewResponseController(w).Flush()
 		<-r.Context().Done()
 	}))

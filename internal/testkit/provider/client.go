@@ -77,7 +77,7 @@ func (c Client) Post(ctx context.Context, path string, body []byte, header ...st
 
 // Do sends a request, and fails unless a whole reply with a status of success comes.
 func (c Client) Do(ctx context.Context, method, path string, body []byte, header ...string) (Response, error) {
-	opened, err := c.Open(ctx, method, path, body, header...) //nolint:bodyclose // Read does
+	opened, err := c.Open(ctx, method, path, body, header...)
 	if err != nil {
 		return Response{}, err
 	}

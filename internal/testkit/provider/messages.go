@@ -252,7 +252,7 @@ func (Messages) Assemble(body []byte, stream bool) (Answer, error) {
 		err = decode(body, &whole)
 	}
 	for _, b := range whole.Content {
-		answer.Message.add(b)
+		answer.add(b)
 	}
 	answer.ID, answer.Report = whole.ID, whole.Winnow
 	answer.PromptTokens = whole.Usage.Input + whole.Usage.Read + whole.Usage.Write

@@ -108,7 +108,7 @@ func TestARequestThatWasReadIsNotSentAgain(t *testing.T) {
 				next(true)
 				next(false)
 				if reset {
-					c.SetLinger(0)
+					_ = c.SetLinger(0)
 				}
 			})
 			transport := newTransport(t, (&net.Dialer{}).DialContext)
