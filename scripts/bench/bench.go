@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,8 @@ type bench struct {
 	bare     *child.Server
 	client   provider.Client
 	dialect  provider.Dialect
+
+	ownKeys map[*child.Server]string // of peers that take no other
 
 	binary string
 	log    *os.File
@@ -77,6 +80,6 @@ func (b *bench) encode(prompt provider.Prompt) []byte {
 // remembers nothing of one key for another.
 func (b *bench) time(ctx context.Context, server *child.Server, key string, body []byte) (time.Duration, error) {
 	start := time.Now()
-	_, err := b.client.Post(ctx, server.URL()+"/v1"+b.dialect.Path(), body, "Authorization", "Bearer "+key)
+	_, err := b.client.Post(ctx, server.URL()+"/v1"+b.dialect.Path(), body, "Authorization", "Bearer "+cmp.Or(b.ownKeys[server], key))
 	return time.Since(start), err
 }
