@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"net"
 	"os"
@@ -50,15 +51,22 @@ func (b *bench) against(ctx context.Context, server *child.Server, p peer) error
 		return err
 	}
 	defer os.RemoveAll(home)
+	key := "sk-" + rand.Text() + rand.Text()
 	other, err := child.Start(ctx, b.log, func(address string) []string {
 		host, port, _ := net.SplitHostPort(address)
-		command := []string{"env", "-i", "PATH=" + os.Getenv("PATH"), "HOME=" + home, "OPENAI_API_KEY=none", "LITELLM_LOCAL_MODEL_COST_MAP=True", p.program}
+		command := []string{
+			"env", "-i", "PATH=" + os.Getenv("PATH"), "HOME=" + home,
+			"OPENAI_API_KEY=none", "LITELLM_MASTER_KEY=" + key, "LITELLM_LOCAL_MODEL_COST_MAP=True", p.program,
+		}
 		return slices.Concat(command, p.arguments(b.upstream.url), []string{"--host", host, "--port", port})
 	})
 	if err != nil {
 		return err
 	}
 	defer other.Stop()
+	if p.program == "litellm" {
+		b.ownKeys = map[*child.Server]string{other: key}
+	}
 	times, err := b.play(ctx, 6, usualBytes, server, other)
 	if err != nil {
 		return err
