@@ -65,7 +65,7 @@ var clients = []client{
 	{
 		name: "mini-swe-agent", budget: 9000,
 		first:     []string{"mini", "--yolo", "--exit-immediately", "--model", "openai/gpt-4o", "--task", "$TASK"},
-		variables: []string{offlineLiteLLM, "MSWEA_CONFIGURED=true"},
+		variables: []string{offlineLiteLLM, "MSWEA_CONFIGURED=true", "MSWEA_COST_TRACKING=ignore_errors"},
 		read:      func(_, name string) provider.Call { return bash("cat " + name) },
 		finish:    new(bash("echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT")),
 	},
