@@ -15,6 +15,8 @@ import (
 const (
 	// One that sets a rule, in a message that was written to be heeded.
 	ruleWorth = 0.5
+	// The first that tells of an error which no later run has replaced.
+	errorWorth = 0.2
 	// The first that a listed edit put in, which shows what the edit was about.
 	changeWorth = 0.04
 )
@@ -33,11 +35,14 @@ func (r *record) newQuoter(x *items.Index, worth []float64) *quote.Quoter {
 		from, to := r.extent(e)
 		text := r.texts[e.message]
 		isDiff := e.step != nil && e.step.Status != work.Failed && strings.Contains(text[min(from, len(text)):min(to, len(text))], "\n@@")
-		heeded, target, change := r.isHeeded(e), "", ""
-		if e.kind == callEntry && !e.main {
+		heeded, target, change, failure := r.isHeeded(e), "", "", ""
+		switch {
+		case e.kind == callEntry && !e.main:
 			target = r.action(e.step, wholePath, headingBytes)
-		} else if e.kind == callEntry && e.detail > unlisted && len(e.step.Added) > 0 {
+		case e.kind == callEntry && e.detail > unlisted && len(e.step.Added) > 0:
 			change = e.step.Added[0]
+		case e.kind == resultEntry && e.step.Troubled && !e.step.Changes() && len(e.step.Telling) > 0 && (e.detail == unlisted || r.isDeferred(e)):
+			failure = e.step.Telling[0]
 		}
 		start, end := x.PlacesIn(e.message, from, to)
 		for place := start; place < end; place++ {
@@ -53,6 +58,8 @@ func (r *record) newQuoter(x *items.Index, worth []float64) *quote.Quoter {
 				q.Favour(place, ruleWorth)
 			case change != "" && strings.HasSuffix(line, change):
 				q.Favour(place, changeWorth)
+			case failure != "" && len(line) <= errorBytes && strings.HasSuffix(line, failure):
+				q.Favour(place, errorWorth)
 			}
 		}
 	}

@@ -17,6 +17,7 @@ import (
 type record struct {
 	d       *draft
 	log     *work.Log
+	index   *items.Index
 	texts   []string // of the messages, as far as the scorers read them
 	removed work.Removals
 	paths   *paths
@@ -85,7 +86,7 @@ const (
 )
 
 func newRecord(d *draft, log *work.Log, x *items.Index) *record {
-	r := &record{d: d, log: log, texts: x.Texts, removed: log.Removals(), paths: newPaths(log)}
+	r := &record{d: d, log: log, index: x, texts: x.Texts, removed: log.Removals(), paths: newPaths(log)}
 	d.record = r
 	weights := stepWeights(log)
 	steps := log.Steps
@@ -158,7 +159,7 @@ func stepWeights(log *work.Log) map[*work.Step]float64 {
 		case step.Kind == work.Plan:
 			weight = 0 // the plan as it stands tells it all
 		case step.ReplacedBy != nil && step.Troubled:
-			weight = lookWeight
+			weight = deedWeight
 			weights[step.ReplacedBy] = max(weights[step.ReplacedBy], troubleWeight) // how it ended
 		case step.ReplacedBy != nil:
 			weight = replacedWeight

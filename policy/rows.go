@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
 	"winnow/internal/history"
 	"winnow/internal/history/work"
+	"winnow/scorer/items"
 )
 
 // The most bytes of each thing in a row.
@@ -136,7 +138,7 @@ func (r *record) outcome(e *entry) string {
 	case later != nil && step.Changes():
 		return cmp.Or(status, "sent")
 	case later != nil && step.Troubled:
-		return cmp.Or(status, "errors") + ", but see its later run"
+		return cmp.Or(status, "errors") + r.errorNames(e) + ", but see its later run"
 	case later != nil:
 		return "outdated"
 	case step.Kind == work.Read && step.Status != work.Failed && step.Changed:
@@ -159,6 +161,9 @@ func (r *record) outcome(e *entry) string {
 			}
 		}
 	}
+	if step.Changes() && step.Status == work.Succeeded && len(quoted) == 0 {
+		return status + r.namesTakenOut(e)
+	}
 	if len(quoted) < step.Lines && status != "failed" && !step.Changes() && step.Kind != work.Plan && step.Kind != work.Ask {
 		status = strings.TrimPrefix(status+", "+counted(step.Lines, "line"), ", ")
 	}
@@ -169,6 +174,42 @@ func (r *record) outcome(e *entry) string {
 		return strings.Join(quoted, " … ")
 	}
 	return status + ": " + strings.Join(quoted, " … ")
+}
+
+// errorName matches a compiler's code for an error, or the place that it names.
+var errorName = regexp.MustCompile(`\b[A-Z]{1,3}\d{3,5}\b|[\w./-]+\.[a-z]{1,4}(?::\d+(?::\d+)?|\(\d+,\d+\))`)
+
+// errorNames says which error a replaced run had, without quoting what no longer holds.
+func (r *record) errorNames(e *entry) string {
+	if len(e.step.Telling) == 0 || !r.d.holdsOutput(r.host(e)) {
+		return ""
+	}
+	line := e.step.Telling[0]
+	names := errorName.FindAllString(line[:min(len(line), errorBytes)], 2)
+	if names == nil {
+		return ""
+	}
+	return " (" + strings.Join(names, " ") + ")"
+}
+
+// namesTakenOut lists the names that an edit removed and that nothing has shown
+// since, as a reader would otherwise look for them in vain.
+func (r *record) namesTakenOut(e *entry) string {
+	const most = 3
+	var names []string
+	for _, line := range e.step.Removed {
+		for _, value := range items.Values(line) {
+			isName := !strings.ContainsAny(value, "0123456789./") && !slices.Contains(names, value)
+			if len(names) < most && isName && r.index.LastMessage(value) <= max(e.step.Message, e.step.Result) &&
+				!slices.ContainsFunc(e.step.Added, func(added string) bool { return strings.Contains(added, value) }) {
+				names = append(names, value)
+			}
+		}
+	}
+	if names == nil || !r.d.holdsOutput(r.host(e)) {
+		return ""
+	}
+	return "; took out lines with " + strings.Join(names, ", ")
 }
 
 func (r *record) planRows() string {

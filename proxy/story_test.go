@@ -112,6 +112,15 @@ func TestOnlyTheNewestOfEditsByLineIsQuoted(t *testing.T) {
 	wantInOrder(t, text, line(9))
 }
 
+func TestTheRecordNamesWhatIsGone(t *testing.T) {
+	s := newSession("Fix the types.").work(1)
+	s.call("", "bash", args{"command": "tsc"}, "Exit code 2\nsrc/a.ts(4,6): error TS6133: 'oldHelper' is declared but never read.")
+	s.call("", "edit", args{"path": "src/a.ts", "oldText": "import { oldHelper, newHelper }", "newText": "import { newHelper }"}, "Edit applied.")
+	text := newStage(t).view(t, s.call("", "bash", args{"command": "tsc"}, "").work(60)).Text()
+	wantInOrder(t, text, "failed (src/a.ts(4,6) TS6133), but see its later run", "ok; took out lines with oldHelper\n", "bash tsc → no output")
+	wantAbsent(t, text, "never read")
+}
+
 func TestAnErrorIsToldByItsPoint(t *testing.T) {
 	const point = "error[E0308]: mismatched types: the function is declared to return a Result of Invoice, but this arm gives an Option"
 	compiling := strings.Repeat("   Compiling some_crate v0.3.1\n", 60)

@@ -211,6 +211,15 @@ func (x *Index) PlacesIn(message, from, to int) (start, end int32) {
 	return start + int32(first), start + int32(past)
 }
 
+// LastMessage returns the last message that holds a value, or None.
+func (x *Index) LastMessage(value string) int {
+	item, known := x.valueItems[value]
+	if !known {
+		return None
+	}
+	return int(x.Places[x.Items[item].Place].Message)
+}
+
 // Mentions returns the values in a line, from left to right.
 func (x *Index) Mentions(line int32) []Mention {
 	values := x.Lines[line].values

@@ -39,7 +39,7 @@ var (
 		`permission denied|the user (?:doesn't want|rejected|denied)|aborted|script failed)|^[\w ]{0,40} (?:failed|not found|rejected|does not exist)\b`)
 	success = regexp.MustCompile(`(?i)\b(?:success|updated|applied|created|wrote|written|replaced|edited|modified|ok\b|done\b)`)
 	summary = regexp.MustCompile(`(?i)\b\d+ (?:\w+ )?(?:pass|fail|error|issue|problem|warning|files? changed)|^(?:ok|pass|fail)\b|` +
-		`\btest result|\bsuccess|\ball checks|^https?://\S+$|^\[[\w/.-]+ (?:\(.*\) )?[0-9a-f]{7,}\]`)
+		`\baborted|\btimed out|\btest result|\bsuccess|\ball checks|^https?://\S+$|^\[[\w/.-]+ (?:\(.*\) )?[0-9a-f]{7,}\]`)
 	// summaryMarks find the lines that are worth matching against summary.
 	summaryMarks = []string{"pass", "fail", "error", "issue", "problem", "warning", "changed", "ok", "test result", "success", "all checks", "http", "]"}
 	trouble      = regexp.MustCompile(`(?:^|[\s:\[(])(?:\w*(?:Error|Exception)(?::| \[)|error(?::|\[| TS)|ERROR\b|FAIL(?:ED)?\b|panic:|fatal:)|^E  +\S|^\(fail\)`)
