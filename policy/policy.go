@@ -101,7 +101,8 @@ func (p *Policy) compact(h *history.History, terms plan.Terms, cut plan.Cut) *pl
 		ledger.advance()
 	}
 	d := newDraft(p, h, ledger, ledger.target(cut.Reserve))
-	if !d.keepAll() && len(h.Units) > 0 {
+	// Where the pins leave no room every request compacts, so it must be cheap.
+	if !d.keepAll() && len(h.Units) > 0 && d.left() > 0 {
 		d.keepProtected()
 		p.selectUnits(d)
 	}

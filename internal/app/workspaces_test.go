@@ -57,7 +57,7 @@ func TestFourOfNineRulesReachTheUpstreamUntilTheSchemaMoves(t *testing.T) {
 			if byURL := upstream.Last(); byURL == byHeader || !bytes.Equal(byURL.Body, byHeader.Body) {
 				t.Errorf("%s: the base URL sent %s and the header %s", dialect.Name(), byURL.Body, byHeader.Body)
 			}
-			system := byHeader.Messages[0].Text
+			system := systemPrompt(byHeader)
 			if !strings.HasPrefix(system, prompt.Messages[0].Text+"\n\n<winnow-rules") {
 				t.Errorf("%s: the system message is %q", dialect.Name(), system)
 			}
@@ -105,7 +105,7 @@ func TestRulesAreForMembersWhoChoseTheWorkspaceAndFitTheBudget(t *testing.T) {
 		}
 		for steps := 1; steps < 12; steps++ {
 			winnow.Ask(dialect, proxytest.ToolRun(steps, 20), "X-Winnow-Workspace", "sales")
-			if sent := upstream.Last(); sent.Tokens() > budget || !strings.Contains(sent.Messages[0].Text, text) {
+			if sent := upstream.Last(); sent.Tokens() > budget || !strings.Contains(systemPrompt(sent), text) {
 				t.Errorf("%s at step %d: %d tokens; want the whole rule within %d", dialect.Name(), steps, sent.Tokens(), budget)
 			}
 		}
@@ -114,4 +114,14 @@ func TestRulesAreForMembersWhoChoseTheWorkspaceAndFitTheBudget(t *testing.T) {
 			t.Errorf("%s by a stranger: %d %s", dialect.Name(), got.Status, got.Body)
 		}
 	}
+}
+
+// systemPrompt joins the system messages that open a request. In Anthropic's
+// format the rules are a block of their own.
+func systemPrompt(r *proxytest.Request) string {
+	var blocks []string
+	for i := 0; i < len(r.Messages) && r.Messages[i].Role == "system"; i++ {
+		blocks = append(blocks, r.Messages[i].Text)
+	}
+	return strings.Join(blocks, "\n\n")
 }
