@@ -292,6 +292,7 @@ func TestLineAnsweredInAnEarlierResultVoidsThinkingUnrefused(t *testing.T) {
 }
 
 func TestRunawayRecallIsBounded(t *testing.T) {
+	t.Parallel()
 	c := startClaude(t, nil)
 	c.stepUntilCompacted()
 	_, requests := c.ask(func(r *Request) Reply { return Search(r, strings.Repeat("again ", 9000)) }, c.reads)

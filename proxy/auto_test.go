@@ -141,6 +141,7 @@ func TestTheOperatorSeesWhy(t *testing.T) {
 }
 
 func TestAWindowIsACeilingOnEveryBudget(t *testing.T) {
+	t.Parallel()
 	entry := func(c *config.Config) { c.Models = []config.Model{{Name: "small", Window: 4000}} }
 	for name, tt := range map[string]struct {
 		model  string

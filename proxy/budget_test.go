@@ -16,6 +16,7 @@ import (
 var evicting = []string{"recent", "mask", "lre", "excerpt"}
 
 func TestRolesAlternateAndTheLatestTaskSurvivesAtEveryBudget(t *testing.T) {
+	t.Parallel()
 	parallel := Message{Role: "assistant", Calls: []Call{{ID: "a", Name: "read", Arguments: "{}"}, {ID: "b", Name: "read", Arguments: "{}"}}}
 	prompt := ToolRun(4, 12).With(Message{Role: "assistant", Text: "Done."}, Message{Role: "user", Text: "Now do B."}).
 		With(parallel, Message{Role: "tool", CallID: "a", Text: Output(7, 20)}, Message{Role: "tool", CallID: "b", Text: Output(8, 20)}).
@@ -54,6 +55,7 @@ func TestPinsThatAreTooLargeAreFlagged(t *testing.T) {
 }
 
 func TestLargeHeadStillLeavesThePrefixStillMostTurns(t *testing.T) {
+	t.Parallel()
 	for _, policy := range evicting {
 		upstream := NewUpstream(t, nil)
 		w := Start(t, upstream, func(c *config.Config) { c.Budget, c.Policy = 10000, policy })
@@ -91,6 +93,7 @@ func TestCacheMarkersSurviveAndChangeNoID(t *testing.T) {
 }
 
 func TestWhatIsCounted(t *testing.T) {
+	t.Parallel()
 	w := Start(t, NewUpstream(t, nil), Budget(10_000_000))
 	count := func(change func(*Prompt)) int {
 		prompt := ToolRun(1, 1)

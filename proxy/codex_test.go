@@ -97,6 +97,7 @@ func TestRecallToolsJoinTheAllowedTools(t *testing.T) {
 }
 
 func TestLineOfRecallNeverReachesTheClient(t *testing.T) {
+	t.Parallel()
 	const line = "_recall_meta step 2 line 3"
 	read := []Call{{ID: "own", Name: "read", Arguments: "{}"}}
 	tests := []struct {
@@ -213,6 +214,7 @@ func TestOutputsOfShellsAndPatchesAreStubbedAndRecalled(t *testing.T) {
 }
 
 func TestLateResultAndItsCallAreSentTogether(t *testing.T) {
+	t.Parallel()
 	const call = `{"type":"function_call","id":"fc_1","call_id":"slow","name":"read","arguments":"{}","async":true}`
 	result := fmt.Sprintf(`{"type":"function_call_output","call_id":"slow","output":%q}`, Output(99, 10))
 	// A person's words keep the call's unit in view, long after the result's has gone.

@@ -47,6 +47,7 @@ func TestPartsAreCountedBySizeAndImagesByTheModel(t *testing.T) {
 }
 
 func TestBudgetHoldsAsTheUpstreamCounts(t *testing.T) {
+	t.Parallel()
 	const budget, thought = 8000, 600
 	times := func(ratio float64) func(*Request) int {
 		return func(r *Request) int { return int(ratio * float64(r.Tokens())) }

@@ -147,6 +147,7 @@ func TestOverflowIsRetriedAfterTheClientHasTheOpening(t *testing.T) {
 }
 
 func TestOldMessagesMakeWayForOtherLimits(t *testing.T) {
+	t.Parallel()
 	images := func(r *Request) int { return bytes.Count(r.Body, []byte("data:image")) }
 	messages := func(r *Request) int { return len(r.Elements) }
 	size := func(r *Request) int { return len(r.Body) }

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -38,9 +39,18 @@ func (l pipeListener) dial(context.Context, string, string) (net.Conn, error) {
 }
 
 func serveOnPipes(t *testing.T, handler http.Handler) pipeListener {
-	listener, server := pipeListener{arrivals: make(chan net.Conn)}, &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute}
+	var ended sync.WaitGroup // a proxy may be closed only when no request is open
+	held := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		ended.Add(1)
+		defer ended.Done()
+		handler.ServeHTTP(w, r)
+	})
+	listener, server := pipeListener{arrivals: make(chan net.Conn)}, &http.Server{Handler: held, ReadHeaderTimeout: time.Minute}
 	go func() { _ = server.Serve(listener) }()
-	t.Cleanup(func() { _ = server.Close() })
+	t.Cleanup(func() {
+		_ = server.Close()
+		ended.Wait()
+	})
 	return listener
 }
 

@@ -43,6 +43,7 @@ func eachModeOf(t *testing.T, tools []bool, test func(*testing.T, mode)) {
 }
 
 func TestEvictedStepsCanBeFoundAndRecalled(t *testing.T) {
+	t.Parallel()
 	eachMode(t, func(t *testing.T, m mode) {
 		upstream := NewUpstream(t, nil)
 		w := Start(t, upstream, Budget(3000))
@@ -82,6 +83,7 @@ func asking(ask func(*Request) Reply, then Reply) Model {
 }
 
 func TestHiddenRoundsStayUntilTheNextCompaction(t *testing.T) {
+	t.Parallel()
 	eachMode(t, func(t *testing.T, m mode) {
 		upstream := NewUpstream(t, nil)
 		w := Start(t, upstream, Budget(8000))
@@ -122,6 +124,7 @@ func TestHiddenRoundsStayUntilTheNextCompaction(t *testing.T) {
 }
 
 func TestMixedReplyGivesTheClientOnlyItsOwnCalls(t *testing.T) {
+	t.Parallel()
 	eachToolMode(t, func(t *testing.T, m mode) {
 		upstream := NewUpstream(t, nil)
 		w := Start(t, upstream, Budget(4000))
@@ -172,6 +175,7 @@ func TestTextBeforeARecallReachesTheClientOnce(t *testing.T) {
 }
 
 func TestEndlessRecallIsCapped(t *testing.T) {
+	t.Parallel()
 	eachMode(t, func(t *testing.T, m mode) {
 		upstream := NewUpstream(t, func(r *Request) Reply {
 			if m.tools && !slices.Contains(r.Tools, "_recall") || strings.Contains(r.Extra, `"none"`) || strings.Contains(r.Last().Text, "no more recalls") {
@@ -206,6 +210,7 @@ func TestEndlessRecallIsCapped(t *testing.T) {
 }
 
 func TestHugeResultIsCutAndComesBackInChunks(t *testing.T) {
+	t.Parallel()
 	eachMode(t, func(t *testing.T, m mode) {
 		huge := "first line\n" + strings.Repeat("日本語🙂 and text without end ", 900) + "\nlast line"
 		prompt := m.run(2, 5)
@@ -228,6 +233,7 @@ func TestHugeResultIsCutAndComesBackInChunks(t *testing.T) {
 }
 
 func TestManyRecallsAtOnceStayInBudget(t *testing.T) {
+	t.Parallel()
 	eachToolMode(t, func(t *testing.T, m mode) {
 		upstream := NewUpstream(t, nil)
 		w := Start(t, upstream, Budget(3000))
@@ -326,6 +332,7 @@ func TestClientsOwnRecallToolReachesIt(t *testing.T) {
 }
 
 func TestReplyThatOnlyMentionsRecallPasses(t *testing.T) {
+	t.Parallel()
 	eachModeOf(t, []bool{false}, func(t *testing.T, m mode) {
 		upstream := NewUpstream(t, nil)
 		w := Start(t, upstream, Budget(3000))

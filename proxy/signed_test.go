@@ -68,6 +68,7 @@ func TestSignedThinkingSurvivesChatCompletions(t *testing.T) {
 }
 
 func TestTextBeforeARecallIsSeenOnceOnLaterTurns(t *testing.T) {
+	t.Parallel()
 	eachMode(t, func(t *testing.T, m mode) {
 		upstream := NewUpstream(t, asking(func(r *Request) Reply {
 			reply := Search(r, "v919_31")

@@ -236,6 +236,7 @@ func TestIrregularCallDeltas(t *testing.T) {
 }
 
 func TestOddChunksPass(t *testing.T) {
+	t.Parallel()
 	odd := chunks(`{"id":"","choices":[],"prompt_filter_results":[]}`, begin, `{"id":"x","choices":[{"index":0,"content_filter_results":{}}]}`,
 		delta(`"content":"`+strings.Repeat("a", 4<<20)+`"`), stop, "[DONE]")
 	upstream := NewUpstream(t, Script(odd))
