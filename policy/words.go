@@ -41,7 +41,9 @@ func (d *draft) findRepeats() {
 		} else if laterSums[m.Sum] || laterKinds[kind] && kinds[kind] >= often {
 			start, end := d.span(d.h.UnitOf(i))
 			answered := slices.ContainsFunc(d.voices[start:end], func(v voice) bool { return v == outputVoice || v == personVoice })
-			d.outdated[i], d.repeated[i] = true, answered
+			// A short or untagged one, such as that of an interruption, is an event each time.
+			reminds := m.Role == history.Operator || strings.HasPrefix(m.Text, "<") && len(m.Text) > longCopy
+			d.outdated[i], d.repeated[i] = true, answered && reminds
 		}
 		laterSums[m.Sum], laterKinds[kind] = true, true
 	}
