@@ -160,3 +160,25 @@ func TestReplayFindsTheAgentsSessionsAndAnswersOnOneScreen(t *testing.T) {
 		}
 	}
 }
+
+func TestReplayPrintsTheViewAtAStep(t *testing.T) {
+	out, _, err := runReplay(t, replayLog(), "--budget", "1000", "--view", "18")
+	if err != nil || !strings.Contains(out, "step 18, with excerpt") || !strings.Contains(out, "===== user\ntask") || !strings.Contains(out, "removed here") {
+		t.Errorf("%v:\n%s", err, out)
+	}
+	body, _, err := runReplay(t, replayLog(), "--budget", "1000", "--view", "2", "--json")
+	var sent struct{ Messages []json.RawMessage }
+	if err != nil || json.Unmarshal([]byte(body), &sent) != nil || len(sent.Messages) != 3 {
+		t.Errorf("%v:\n%s", err, body)
+	}
+	two := replayLog() + strings.Replace(replayLog(), "task", "another", 1)
+	for want, args := range map[string][]string{
+		"steps 1 to 20, and no step 21": {"--view", "21", "--run", ":1"},
+		"choose one with --run":         {"--view", "2"},
+		"no run has such a name":        {"--view", "2", "--run", "absent"},
+	} {
+		if _, _, err := runReplay(t, two, args...); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v: error %v, want %q", args, err, want)
+		}
+	}
+}

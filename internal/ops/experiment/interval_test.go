@@ -38,7 +38,7 @@ func (p population) sample(r *rand.Rand, n int) []float64 {
 	return values
 }
 
-// Run with -v for the table in docs/experiments.md.
+// Run with -v for the figures in docs/figures.md.
 func TestIntervalsCover(t *testing.T) {
 	const trials = 2000
 	sizes := [][2]int{{20, 20}, {100, 100}, {180, 20}, {500, 500}}

@@ -36,7 +36,7 @@ func cachingModel(model proxytest.Model) proxytest.Model {
 }
 
 // Each estimate is set against a second run in which the other side happened.
-// Run with -v for the table in docs/observability.md.
+// Run with -v for the figures in docs/figures.md.
 func TestEstimatesMatchWhatTheOtherSideReallyCosts(t *testing.T) {
 	t.Parallel()
 	for steps, saves := range map[int]bool{16: false, 60: true} {
