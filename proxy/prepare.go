@@ -47,7 +47,7 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 	if err != nil {
 		return nil, err
 	}
-	chosen, err := p.choose(x.r.Header, at.family, request.Model)
+	chosen, err := p.choose(x, at.family, request)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"winnow/config"
+	"winnow/internal/base/bounded"
 	"winnow/internal/store"
 	"winnow/internal/turn"
 	"winnow/internal/view"
@@ -57,6 +58,7 @@ type Proxy struct {
 
 	memo     *wire.Memo
 	plans    *view.Plans
+	windows  *bounded.Cache[string, toldWindow]
 	archive  *archive
 	inFlight *admission.Pool // bytes of request bodies
 }
@@ -76,7 +78,7 @@ func New(options Options) (*Proxy, error) {
 	}
 	p := &Proxy{
 		options: options, routing: routing, tracer: newTracer(options.Tracer, options.Propagator), policies: policies,
-		memo: wire.NewMemo(int(options.Config.ParseCache)), plans: view.NewPlans(planBytes),
+		memo: wire.NewMemo(int(options.Config.ParseCache)), plans: view.NewPlans(planBytes), windows: bounded.New[string, toldWindow](windowBytes),
 		archive: newArchive(options.Store, options.Config), inFlight: admission.NewPool(int64(options.Config.MaxInFlight)),
 	}
 	p.route()

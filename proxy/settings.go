@@ -2,14 +2,15 @@ package proxy
 
 import (
 	"fmt"
-	"net/http"
 	"strconv"
 	"strings"
 
 	"winnow/config"
+	"winnow/internal/models"
 	"winnow/internal/ops/experiment"
 	"winnow/internal/store"
 	"winnow/internal/view"
+	"winnow/internal/wire"
 	"winnow/policy"
 )
 
@@ -49,14 +50,20 @@ type choice struct {
 	overridden bool   // a header chose the policy or the budget
 }
 
-// choose applies, in turn, the arm, the model's entry and the headers.
-func (p *Proxy) choose(header http.Header, ref store.Ref, model string) (choice, error) {
-	general := p.options.Config
+// choose applies, in turn, the arm, the model's entry, a local server's window and the headers.
+func (p *Proxy) choose(x *exchange, ref store.Ref, request *wire.Request) (choice, error) {
+	general, header := p.options.Config, x.r.Header
 	c := choice{Eviction: general.Eviction}
 	if arm := experiment.Assign(general.Experiment, ref.Tenant, ref.Conversation); arm.Name != "" {
 		c.Eviction, c.arm = arm.Eviction, arm.Name
 	}
-	c.Eviction = general.ForModel(c.Eviction, model)
+	c.Eviction = general.ForModel(c.Eviction, request.Model)
+	model := general.Model(request.Model)
+	if c.Automatic() && model.WindowSource != models.FromSettings {
+		if window := p.localWindow(x, request); window > 0 {
+			c.Window, model.Window, model.WindowSource = window, window, models.FromSettings
+		}
+	}
 
 	if text := header.Get(headerBudget); text != "" {
 		budget, err := strconv.Atoi(text)
@@ -68,7 +75,7 @@ func (p *Proxy) choose(header http.Header, ref store.Ref, model string) (choice,
 	if name := header.Get(headerPolicy); name != "" {
 		c.Policy, c.overridden = clip(name), true
 	}
-	c.limits = view.NewSettings(c.Eviction, general.Model(model))
+	c.limits = view.NewSettings(c.Eviction, model)
 	c.policy = p.policies[policyKey{c.arm, c.Policy}]
 	if c.policy.Policy == nil {
 		return c, invalidHeader("%s: policy %q is not one of %s", headerPolicy, c.Policy, strings.Join(config.Policies, ", "))

@@ -1,0 +1,113 @@
+// Package localserver asks Ollama, llama.cpp, LM Studio or vLLM for the window
+// with which it serves a model. That is often far below what the model can do.
+package localserver
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+)
+
+const (
+	answerTime  = 2 * time.Second
+	loadTime    = 5 * time.Minute // Ollama's own limit
+	answerBytes = 4 << 20
+)
+
+// A Server is an upstream that may be a local one.
+type Server struct {
+	Base      url.URL // ends in /v1
+	Header    http.Header
+	Transport http.RoundTripper
+}
+
+// Window returns the tokens of a model's window, or 0 if the server does not tell.
+func (s Server) Window(ctx context.Context, model string) int {
+	if window, isOllama := s.ollama(ctx, model); isOllama {
+		if window == 0 {
+			// Ollama fixes the window on loading a model, which a request with no prompt does.
+			body, _ := json.Marshal(map[string]any{"model": model, "stream": false}) // cannot fail
+			s.call(ctx, loadTime, http.MethodPost, "/api/generate", nil, body, &struct{}{})
+			window, _ = s.ollama(ctx, model)
+		}
+		return window
+	}
+	if window := s.llamaCpp(ctx, model); window > 0 {
+		return window
+	}
+	if window := s.listed(ctx, "/api/v0/models", model); window > 0 {
+		return window
+	}
+	return s.listed(ctx, "/v1/models", model)
+}
+
+func (s Server) ollama(ctx context.Context, model string) (window int, isOllama bool) {
+	var running struct {
+		Models []struct {
+			Model  string `json:"model"`
+			Window int    `json:"context_length"`
+		} `json:"models"`
+	}
+	s.call(ctx, answerTime, http.MethodGet, "/api/ps", nil, nil, &running)
+	for _, loaded := range running.Models {
+		if strings.EqualFold(loaded.Model, model) || strings.EqualFold(loaded.Model, model+":latest") {
+			return max(loaded.Window, 0), true
+		}
+	}
+	return 0, running.Models != nil
+}
+
+// llamaCpp returns one slot's share of the context.
+func (s Server) llamaCpp(ctx context.Context, model string) int {
+	var properties struct {
+		Slot struct {
+			Window int `json:"n_ctx"`
+		} `json:"default_generation_settings"`
+	}
+	s.call(ctx, answerTime, http.MethodGet, "/props", url.Values{"model": {model}}, nil, &properties)
+	return properties.Slot.Window
+}
+
+func (s Server) listed(ctx context.Context, path, model string) int {
+	var list struct {
+		Data []struct {
+			ID       string `json:"id"`
+			LMStudio int    `json:"loaded_context_length"`
+			VLLM     int    `json:"max_model_len"`
+		} `json:"data"`
+	}
+	s.call(ctx, answerTime, http.MethodGet, path, nil, nil, &list)
+	for _, entry := range list.Data {
+		if entry.ID == model {
+			return max(entry.LMStudio, entry.VLLM, 0)
+		}
+	}
+	return 0
+}
+
+// call leaves answer as it is after any failure: most servers lack most routes.
+func (s Server) call(ctx context.Context, patience time.Duration, method, path string, query url.Values, body []byte, answer any) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	target := s.Base
+	target.Path, target.RawPath = strings.TrimSuffix(strings.TrimSuffix(target.Path, "/"), "/v1")+path, ""
+	target.RawQuery = strings.Trim(target.RawQuery+"&"+query.Encode(), "&")
+	request, err := http.NewRequestWithContext(ctx, method, target.String(), bytes.NewReader(body))
+	if err != nil {
+		return
+	}
+	request.Header = s.Header
+	reply, err := s.Transport.RoundTrip(request)
+	if err != nil {
+		return
+	}
+	defer func() { _ = reply.Body.Close() }()
+	if reply.StatusCode == http.StatusOK {
+		_ = json.NewDecoder(io.LimitReader(reply.Body, answerBytes)).Decode(answer)
+	}
+}

@@ -1,0 +1,55 @@
+package proxy
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"regexp"
+	"time"
+
+	"winnow/internal/web/caller"
+	"winnow/internal/wire"
+	"winnow/proxy/internal/localserver"
+)
+
+const (
+	fitsAnyWindow = 1000 // tokens
+	windowLife    = time.Minute
+	windowBytes   = 1 << 20
+)
+
+// hostedOnly matches models whose weights no local server has.
+var hostedOnly = regexp.MustCompile(`(?i)^([\w-]+/)?(claude-|gemini-|grok-|gpt-\d|o\d)`)
+
+// A toldWindow is what a server last said of a model's window.
+type toldWindow struct {
+	tokens int
+	asked  time.Time
+}
+
+// localWindow returns the window with which a local server runs the request's
+// model, or 0. A refusal cannot be waited for, since Ollama truncates in silence.
+func (p *Proxy) localWindow(x *exchange, request *wire.Request) int {
+	if x.upstream.base.Scheme != "http" || hostedOnly.MatchString(request.Model) || request.History.Tokens() <= fitsAnyWindow {
+		return 0
+	}
+	// Each tenant asks for itself, so that a bad key spoils nobody else's answer.
+	key := shortHash(fmt.Appendln(nil, x.caller.Tenant, x.upstream.name, request.Model))
+	told, _ := p.windows.Get(key)
+	if time.Since(told.asked) < windowLife {
+		return told.tokens
+	}
+	header := http.Header{"Content-Type": {"application/json"}}
+	for name, values := range x.r.Header {
+		if caller.IsCredential(name) {
+			header[name] = values
+		}
+	}
+	x.upstream.prepare(header)
+	server := localserver.Server{Base: *x.upstream.base, Header: header, Transport: x.upstream.transport}
+	told = toldWindow{tokens: cmp.Or(server.Window(x.ctx, request.Model), told.tokens), asked: time.Now()}
+	if x.ctx.Err() == nil {
+		p.windows.Put(key, told, 128)
+	}
+	return told.tokens
+}
