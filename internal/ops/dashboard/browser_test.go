@@ -71,6 +71,23 @@ func (b browser) choose(selector, value string) {
 	}
 }
 
+func (b browser) run(script string) {
+	b.t.Helper()
+	if _, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("("+script+", true)")); err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+// fits fails if the page scrolls sideways on a screen of that width.
+func (b browser) fits(width int64) {
+	b.t.Helper()
+	b.do(chromedp.EmulateViewport(width, 900))
+	if wide, err := chromedp.Run(b.ctx, chromedp.Evaluate[int64]("document.documentElement.scrollWidth")); err != nil || wide > width {
+		b.t.Errorf("the page is %d px wide on a screen of %d (%v)", wide, width, err)
+	}
+	b.do(chromedp.EmulateViewport(1280, 900))
+}
+
 func (b browser) count(selector string) int {
 	b.t.Helper()
 	count, err := chromedp.Run(b.ctx, chromedp.Evaluate[int](fmt.Sprintf("document.querySelectorAll(%q).length", selector)))

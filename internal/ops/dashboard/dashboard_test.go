@@ -30,7 +30,7 @@ func TestTheDashboardInABrowser(t *testing.T) {
 	t.Run("before any request", func(t *testing.T) {
 		w := start(t, func(*config.Config) {})
 		b.open(w.AdminURL)
-		b.shows("main", "No requests in this period")
+		b.shows("main", "No requests in this period", "http://127.0.0.1:8484/v1")
 		b.click(`nav a[href="experiments"]`)
 		b.shows("main", "No experiment has run")
 		b.click(`nav a[href="conversations"]`)
@@ -72,6 +72,51 @@ func TestTheDashboardInABrowser(t *testing.T) {
 		b.click("#step-chart .column")
 		b.shows("#fates", "4 kept")
 		b.shows("#step-facts", "nothing saved: under budget")
+	})
+
+	t.Run("what the model saw, and the ways to a step", func(t *testing.T) {
+		w := start(t, func(*config.Config) {})
+		for i, steps := range []int{1, 30, 31, 32} {
+			prompt := proxytest.ToolRun(steps, 20)
+			prompt.Messages[0].Text = fmt.Sprint("System text ", min(i, 1), markup)
+			if steps == 31 {
+				upstream.SetModel(proxytest.Script(
+					proxytest.Reply{Calls: []proxytest.Call{{ID: "r", Name: "_recall", Arguments: `{"id":"§00000000"}`}}},
+					proxytest.Reply{Text: "ok"}))
+			}
+			w.Ask(chat, prompt, "X-Winnow-Conversation", "Long-Run")
+			upstream.SetModel(nil)
+		}
+		b.open(w.AdminURL + "/conversations?match=+long-RUN+")
+		b.click("#rows a")
+		b.shows("#step-title", "Step 4 of 4")
+		b.choose("#fate", "dropped")
+		b.shows("#messages .message:first-child", "dropped")
+		if n := b.count(".message.kept"); n != 0 {
+			t.Errorf("the filter left %d kept messages", n)
+		}
+
+		b.choose("#side", "prompt")
+		b.click("#next-recall")
+		b.shows("#prompt", "Round 2 of 2", "00000000", "not found")
+		b.choose("#jump", "1")
+		b.shows("#prompt", "Round 1 of 1", "System text 0"+markup, "step 1 line 19")
+		b.click("#next-compaction")
+		b.shows("#step-facts", "compacted: ")
+		b.shows("#prompt", "System text 1", "§")
+		if n := b.count("main img, main script"); n != 0 {
+			t.Errorf("%d elements were made from callers' text", n)
+		}
+		b.run("location.hash = '#3'")
+		b.shows("#step-title", "Step 3 of 4")
+		b.fits(320)
+
+		b.open(w.AdminURL)
+		b.shows("#headline", "mean of 4 requests")
+		b.fits(320)
+		b.choose("#period", "year")
+		b.run("location.reload()")
+		b.shows("#cost-title", "Cost per day")
 	})
 
 	t.Run("who spent what, and why it compacted", func(t *testing.T) {
@@ -116,13 +161,17 @@ func TestTheDashboardInABrowser(t *testing.T) {
 			w.Ask(chat, proxytest.ToolRun(9+i%2, 20), "X-Winnow-Conversation", fmt.Sprint("run-", i))
 		}
 		b.open(w.AdminURL + "/experiments")
-		b.shows("#experiments thead", "control full, weight 1", "Against control", "95% interval")
+		b.shows("#experiments thead", "control full at 2,500, weight 1", "Against control", "95% interval")
 		b.shows("#experiments tbody tr:nth-child(2)", "Score", "not enough data")
 		b.shows("#experiments tbody tr:nth-child(4)", "Input tokens", " to −", "lower")
 
 		b.click(`nav a[href="conversations"]`)
 		b.shows("#rows", "1 to 50 of 60")
 		b.click(".pager button:last-child")
+		b.shows("#rows", "51 to 60 of 60")
+		b.click("#rows a")
+		b.shows("#step-title", "Step 1 of 1")
+		b.run("history.back()")
 		b.shows("#rows", "51 to 60 of 60")
 	})
 }

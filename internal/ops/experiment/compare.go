@@ -26,10 +26,11 @@ type Conversation struct {
 
 // A Sample is the conversations of one arm.
 type Sample struct {
-	Name          string
-	Policy        string
-	Weight        float64
-	Conversations []Conversation
+	Name           string
+	Policy         string
+	Weight         float64
+	Budget, Window int
+	Conversations  []Conversation
 }
 
 // A Report is an experiment's results.
@@ -47,6 +48,8 @@ type ArmReport struct {
 	Name          string  `json:"name"`
 	Policy        string  `json:"policy"`
 	Weight        float64 `json:"weight"`
+	Budget        int     `json:"budget,omitempty"`
+	Window        int     `json:"window,omitempty"`
 	Conversations int     `json:"conversations"`
 	// EstimatedSteps counts the steps whose tokens and cost are winnow's estimate.
 	EstimatedSteps int       `json:"estimated_steps"`
@@ -113,7 +116,8 @@ func (m measure) values(sample Sample) []float64 {
 func Compare(samples []Sample) []ArmReport {
 	arms := make([]ArmReport, len(samples))
 	for i, sample := range samples {
-		arm := ArmReport{Name: sample.Name, Policy: sample.Policy, Weight: sample.Weight, Conversations: len(sample.Conversations)}
+		arm := ArmReport{Name: sample.Name, Policy: sample.Policy, Weight: sample.Weight,
+			Budget: sample.Budget, Window: sample.Window, Conversations: len(sample.Conversations)}
 		for _, conversation := range sample.Conversations {
 			arm.EstimatedSteps += int(conversation.EstimatedSteps)
 		}

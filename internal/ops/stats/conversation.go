@@ -57,20 +57,22 @@ func pageOf[T any](all []T, offset, limit int) Page[T] {
 	return Page[T]{Total: len(all), Offset: offset, Limit: limit, Items: append([]T{}, rest[:min(limit, len(rest))]...)}
 }
 
-// conversations lists, newest first, those whose id or tenant contains match.
+// conversations lists, newest first, those whose id or tenant contains match,
+// in any letter case.
 func (r *Recorder) conversations(ctx context.Context, q query) (Page[*Conversation], error) {
 	tenants, err := r.store.Tenants(ctx)
 	if err != nil {
 		return Page[*Conversation]{}, apierror.Store(err)
 	}
 	var all []*Conversation
+	match := strings.ToLower(strings.TrimSpace(q.Get("match")))
 	for _, tenant := range tenants {
 		stored, err := r.store.Conversations(ctx, tenant)
 		if err != nil {
 			return Page[*Conversation]{}, apierror.Store(err)
 		}
 		for _, c := range stored {
-			if strings.Contains(c.ID, q.Get("match")) || strings.Contains(tenant, q.Get("match")) {
+			if strings.Contains(strings.ToLower(c.ID), match) || strings.Contains(strings.ToLower(tenant), match) {
 				all = append(all, &Conversation{Tenant: tenant, ID: c.ID, Updated: c.Updated})
 			}
 		}

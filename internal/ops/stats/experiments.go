@@ -92,7 +92,7 @@ func samplesOf(rows map[string][]byte) ([]experiment.Sample, string, error) {
 	currency := all.mainCurrency()
 	var samples []experiment.Sample
 	for _, arm := range arms {
-		samples = append(samples, experiment.Sample{Name: arm.Name, Policy: arm.Policy, Weight: arm.Weight})
+		samples = append(samples, experiment.Sample{Name: arm.Name, Policy: arm.Policy, Weight: arm.Weight, Budget: arm.Budget, Window: arm.Window})
 	}
 	// In a fixed order, so that rounding is the same on every replica.
 	for _, m := range slices.SortedFunc(maps.Keys(sums), func(a, b member) int {

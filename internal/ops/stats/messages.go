@@ -61,6 +61,9 @@ func (r *Recorder) messages(ctx context.Context, q query) (Messages, error) {
 		all[i] = Message{Index: i, ID: h.ID(i), Role: m.Role.String(), Tokens: m.Tokens, Fate: fates[i]}
 		counts[fates[i]]++
 	}
+	if fate := q.Get("fate"); fate != "" {
+		all = slices.DeleteFunc(all, func(m Message) bool { return m.Fate != fate })
+	}
 	page := pageOf(all, q.offset, messagesPerPage)
 	for i, item := range page.Items {
 		page.Items[i].Preview = preview(h.Messages[item.Index])

@@ -113,7 +113,7 @@ func New(c config.Config, s store.Store, log *slog.Logger) *Recorder {
 		}
 		var arms []storedArm
 		for _, arm := range c.Experiment.Arms {
-			arms = append(arms, storedArm{Name: arm.Name, Policy: arm.Policy, Weight: arm.Weight})
+			arms = append(arms, storedArm{Name: arm.Name, Policy: arm.Policy, Weight: arm.Weight, Budget: arm.Budget, Window: arm.Window})
 		}
 		r.arms = encode(arms)
 	}

@@ -120,6 +120,7 @@ type Summary struct {
 	Currency      string             `json:"currency"`    // of the money in every bucket
 	ByCurrency    map[string][]Money `json:"by_currency"` // under live and observed
 	Observing     bool               `json:"observing"`
+	Listen        string             `json:"listen"` // the main listener
 	Prices        models.Price       `json:"prices"` // the general ones
 	BucketSeconds int64              `json:"bucket_seconds"`
 	Series        []Bucket           `json:"series"`
@@ -131,7 +132,7 @@ func (r *Recorder) summary(ctx context.Context, p period, now time.Time, currenc
 	s := Summary{
 		Bucket:    Bucket{Start: time.Unix(p.start(now), 0).UTC(), Live: &Sum{all: Totals{}}, Observed: &Sum{all: Totals{}}},
 		Observing: r.config.Observe, BucketSeconds: int64(p.grain.bucket.Seconds()), Series: make([]Bucket, p.buckets),
-		Prices: r.config.Prices.General(),
+		Prices: r.config.Prices.General(), Listen: r.config.Listen,
 	}
 	for i := range s.Series {
 		s.Series[i].Start = s.Start.Add(time.Duration(i) * p.grain.bucket)

@@ -67,6 +67,8 @@ type storedArm struct {
 	Name   string  `json:"name"`
 	Policy string  `json:"policy"`
 	Weight float64 `json:"weight"`
+	Budget int     `json:"budget,omitempty"`
+	Window int     `json:"window,omitempty"`
 }
 
 // rowKey hides the conversation's name, since an experiment's rows outlast it.

@@ -68,10 +68,26 @@ export async function api(path, { query, method, body } = {}) {
     method: method ?? (body ? "POST" : "GET"),
     headers: body && { "Content-Type": "application/json" },
     body: body && JSON.stringify(body),
+  }).catch(() => {
+    throw new Error("winnow does not answer. Is it still running?");
   });
   const reply = await response.json().catch(() => undefined);
   if (!response.ok) throw new Error(reply?.error?.message ?? `${url.pathname} answered ${response.status}`);
   return reply;
+}
+
+/**
+ * Puts choices in the address, so that Reload and Back keep them.
+ * @param {Record<string, string>} choices an empty one is removed
+ */
+export function remember(choices) {
+  const url = new URL(location.href);
+  for (const [name, value] of Object.entries(choices)) {
+    if (value) url.searchParams.set(name, value);
+    else url.searchParams.delete(name);
+  }
+  // A relative address, since one with the token in it may be refused.
+  history.replaceState(null, "", (url.search || "?") + url.hash);
 }
 
 /**

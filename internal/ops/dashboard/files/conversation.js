@@ -4,6 +4,7 @@ import { api, attempt, byId, el, show } from "../ui.js";
 import { showChart } from "./chart.js";
 import { brief, figure, headline, moment, money, plural, reasons, share, whole } from "./figures.js";
 import { pager } from "./pager.js";
+import { showPrompt } from "./prompt.js";
 
 /**
  * @typedef {import("./figures.js").Figures} Figures
@@ -34,36 +35,58 @@ const causes = {
   not_yet_paying: "not compacted: it would not pay yet",
 };
 
+const side = /** @type {HTMLSelectElement} */ (byId("side"));
+const wantedFate = /** @type {HTMLSelectElement} */ (byId("fate"));
+const jump = /** @type {HTMLInputElement} */ (byId("jump"));
+
 /** @param {Ref} ref */
 export async function showConversation(ref) {
   /** @type {Conversation} */
   const { steps = [], totals, model, arm, observed, score, currency, by_currency } = await api("conversation", { query: ref });
   byId("one").hidden = false;
+  document.title = `${ref.id} · ${document.title}`;
   const badges = [model, arm && `arm ${arm}`, observed && "observe mode", score !== null && `score ${figure(score)}`];
   show("title",
     el("h1", {}, ref.id),
     ...badges.map((text) => text && el("span", { class: "badge muted" }, text)),
     totals.client_compactions > 0 && el("span", { class: "badge warn" }, `the client compacted ${plural(totals.client_compactions, "time")}`));
   show("headline", ...headline({ ...totals, currency, by_currency }, observed));
-  for (const id of ["steps", "previous", "next"]) byId(id).hidden = steps.length === 0;
+  for (const id of ["steps", "moves", "side", "fate"]) byId(id).hidden = steps.length === 0;
   if (steps.length === 0) return showMessages({ ...ref, step: "" }, 0);
 
   const columns = steps.map(columnOf);
   let picked = 0;
+  // Each button's step, or -1. Compactions and recalls wrap round, as a run opens at its end.
+  const following = (/** @type {"compactions" | "recalls"} */ event) => {
+    const others = steps.flatMap((step, i) => (step.figures[event] && i !== picked ? [i] : []));
+    return others.find((i) => i > picked) ?? others[0] ?? -1;
+  };
+  const moves = Object.entries({
+    previous: () => picked - 1,
+    next: () => (picked + 1 < steps.length ? picked + 1 : -1),
+    "next-compaction": () => following("compactions"),
+    "next-recall": () => following("recalls"),
+  });
   /** @param {number} index */
-  const pick = (index) => {
+  const pick = async (index) => {
     picked = Math.min(Math.max(index, 0), steps.length - 1);
     history.replaceState(null, "", `#${picked + 1}`);
     showChart(byId("step-chart"), { description: "Tokens at each step", format: brief, columns, picked, onpick: (i) => attempt(() => pick(i)) });
-    byId("previous").toggleAttribute("disabled", picked === 0);
-    byId("next").toggleAttribute("disabled", picked === steps.length - 1);
+    for (const [id, target] of moves) byId(id).toggleAttribute("disabled", target() < 0);
+    jump.value = String(picked + 1);
     show("step-title", `Step ${picked + 1} of ${steps.length}`);
     show("step-facts", describe(steps[picked], observed));
-    return showMessages({ ...ref, step: steps[picked].id }, 0);
+    const [at, asSeen] = [{ ...ref, step: steps[picked].id }, side.value === "prompt"];
+    byId("messages").hidden = wantedFate.hidden = asSeen;
+    byId("prompt").hidden = !asSeen;
+    await Promise.all([showMessages(at, 0), asSeen && showPrompt(at)]);
   };
-  byId("previous").addEventListener("click", () => attempt(() => pick(picked - 1)));
-  byId("next").addEventListener("click", () => attempt(() => pick(picked + 1)));
-  return pick((parseInt(location.hash.slice(1), 10) || steps.length) - 1);
+  const linked = () => pick((parseInt(location.hash.slice(1), 10) || steps.length) - 1);
+  for (const [id, target] of moves) byId(id).addEventListener("click", () => attempt(() => pick(target())));
+  for (const select of [side, wantedFate]) select.addEventListener("change", () => attempt(() => pick(picked)));
+  jump.addEventListener("change", () => attempt(() => pick((parseInt(jump.value, 10) || picked + 1) - 1)));
+  addEventListener("hashchange", () => attempt(linked));
+  return linked();
 }
 
 /** @type {(step: Step, index: number) => import("./chart.js").Column} */
@@ -102,7 +125,7 @@ let latestRequest = 0;
 async function showMessages(at, offset) {
   const request = ++latestRequest;
   /** @type {(import("./pager.js").Page<Message> & {fates: Partial<Record<Fate, number>>}) | Error} */
-  const page = await api("conversation/messages", { query: { ...at, offset: String(offset) } }).catch((error) => error);
+  const page = await api("conversation/messages", { query: { ...at, fate: wantedFate.value, offset: String(offset) } }).catch((error) => error);
   if (request !== latestRequest) return;
   if (page instanceof Error) {
     show("fates");
@@ -111,7 +134,8 @@ async function showMessages(at, offset) {
   }
   show("fates", .../** @type {Fate[]} */ (Object.keys(fateTones)).map((fate) =>
     page.fates[fate] && el("span", { class: `badge ${fateTones[fate]}` }, `${whole(page.fates[fate])} ${fate}`)));
-  show("messages", ...page.items.map((message) => messageRow(at, message)), pager(page, (to) => showMessages(at, to)));
+  show("messages", ...page.items.map((message) => messageRow(at, message)), pager(page, (to) => showMessages(at, to)),
+    page.total === 0 && el("p", { class: "empty" }, "No message had that fate at this step."));
 }
 
 /** @type {(at: Ref & {step: string}, message: Message) => HTMLElement} */

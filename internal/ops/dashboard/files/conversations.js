@@ -1,4 +1,4 @@
-import { api, attempt, byId, el, show, table } from "../ui.js";
+import { api, attempt, byId, el, remember, show, table } from "../ui.js";
 import { showConversation } from "./conversation.js";
 import { brief, figure, moment, money, share, tone, whole } from "./figures.js";
 import { pager } from "./pager.js";
@@ -25,6 +25,7 @@ function row({ tenant, id, updated, arm, score, totals, currency }) {
 async function showList(match, offset) {
   /** @type {import("./pager.js").Page<Conversation>} */
   const page = await api("conversations", { query: { match, offset: String(offset) } });
+  remember({ offset: offset ? String(offset) : "" });
   const headings = ["Conversation", "Tenant", "Arm", ">Steps", ">Tokens in", ">Tokens saved", ">Saving (est.)", ">Recalls", ">Score", ">Last request"];
   show("rows",
     page.total ? table(headings, page.items.map(row)) : el("p", { class: "empty" }, match ? "No conversation matches." : "No conversations yet."),
@@ -35,4 +36,4 @@ const query = new URLSearchParams(location.search);
 const [tenant, id, match] = ["tenant", "id", "match"].map((name) => query.get(name) ?? "");
 /** @type {HTMLInputElement} */ (byId("match")).value = match;
 byId("list").hidden = id !== "";
-await attempt(() => (id ? showConversation({ tenant, id }) : showList(match, 0)));
+await attempt(() => (id ? showConversation({ tenant, id }) : showList(match, Math.max(parseInt(query.get("offset") ?? "", 10) || 0, 0))));

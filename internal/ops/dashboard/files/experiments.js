@@ -1,6 +1,6 @@
 import { api, attempt, byId, el, fill, show } from "../ui.js";
 import { svg } from "./chart.js";
-import { currencyName, currencyNote, figure, plural, share } from "./figures.js";
+import { currencyName, currencyNote, figure, plural, share, whole } from "./figures.js";
 
 /**
  * @typedef {object} Measure
@@ -12,7 +12,7 @@ import { currencyName, currencyNote, figure, plural, share } from "./figures.js"
  * @property {{low: number, high: number}} [interval]
  * @property {string} [verdict]
  *
- * @typedef {{name: string, policy: string, weight: number, conversations: number, estimated_steps: number, measures: Measure[]}} Arm
+ * @typedef {{name: string, policy: string, budget?: number, window?: number, weight: number, conversations: number, estimated_steps: number, measures: Measure[]}} Arm
  * @typedef {{name: string, running: boolean, observed: boolean, currency: string, arms: Arm[]}} Report
  */
 
@@ -56,11 +56,17 @@ function comparison(measure, first) {
   ];
 }
 
+/** @param {Arm} arm */
+function settingsOf({ policy, budget, window, weight }) {
+  const limit = budget ? ` at ${whole(budget)}` : window ? ` in a window of ${whole(window)}` : "";
+  return policy ? `${policy}${limit}, weight ${weight}` : "removed";
+}
+
 /** @type {(arms: Arm[], currency: string) => HTMLElement} */
 function sideBySide(arms, currency) {
   const [first] = arms;
   const head = el("tr", {}, el("th", {}, "Mean per conversation"), ...arms.flatMap((arm) => [
-    el("th", number, el("strong", {}, arm.name), arm.policy ? `${arm.policy}, weight ${arm.weight}` : "removed"),
+    el("th", number, el("strong", {}, arm.name), settingsOf(arm)),
     ...(arm === first ? [] : [el("th", number, `Against ${first.name}`), el("th", number, "95% interval"), el("th"), el("th")]),
   ]));
   const sizes = el("tr", {}, el("td", {}, "Conversations"), ...arms.flatMap((arm) => [
@@ -83,7 +89,8 @@ function card({ name, running, observed, currency, arms }, minimum) {
       el("h2", {}, name),
       el("span", { class: running ? "badge good" : "badge muted" }, running ? "running" : "ended"),
       observed && el("span", { class: "badge info" }, "observe mode: no arm was applied")),
-    arms.length > 0 && sideBySide(arms, currency),
+    // A table for each pair keeps every verdict on screen.
+    ...(arms.length === 1 ? [arms] : arms.slice(1).map((arm) => [arms[0], arm])).map((pair) => sideBySide(pair, currency)),
     arms.some((arm) => arm.conversations) && currencyNote(currency) && el("p", { class: "notice info" }, currencyNote(currency)),
     estimated.length > 0 && el("p", { class: "notice warn" }, `Tokens and cost are estimates for ${estimated.join(" and ")}.`),
     el("small", { class: "muted" },
@@ -95,7 +102,9 @@ async function refresh() {
   /** @type {{min_conversations: number, experiments: Report[]}} */
   const { experiments, min_conversations: minimum } = await api("experiments");
   byId("none").hidden = experiments.length > 0;
+  const scrolled = Array.from(document.querySelectorAll(".scroll"), (box) => box.scrollLeft);
   show("experiments", ...experiments.map((report) => card(report, minimum)));
+  document.querySelectorAll(".scroll").forEach((box, i) => box.scrollTo(scrolled[i] ?? 0, 0));
 }
 
 await attempt(refresh);

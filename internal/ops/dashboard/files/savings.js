@@ -1,4 +1,4 @@
-import { api, attempt, byId, el, show, table } from "../ui.js";
+import { api, attempt, byId, el, remember, show, table } from "../ui.js";
 import { showChart } from "./chart.js";
 import { brief, currencyName, currencyNote, decimalsFor, figure, headline, money, plural, reasons, rounded, share, tone, whole } from "./figures.js";
 import { showSpenders } from "./spenders.js";
@@ -11,6 +11,7 @@ import { showSpenders } from "./spenders.js";
  * @property {Figures} live
  * @property {Figures} observed
  * @property {boolean} observing
+ * @property {string} listen
  * @property {string} currency
  * @property {Record<Mode, import("./figures.js").Money[]>} by_currency
  * @property {number} bucket_seconds
@@ -25,11 +26,13 @@ const currencies = /** @type {HTMLSelectElement} */ (byId("currency"));
 /** @type {(name: string) => Promise<Summary>} */
 const load = (name) => api("stats", { query: { period: name, ...(currencies.length > 1 && { currency: currencies.value }) } });
 
-/** Opens on the shortest period that holds all of the month's requests. */
+/** Opens on the address's period, or else the shortest that holds all of the month's requests. */
 async function open() {
   const month = await load("month");
   const requests = (/** @type {Summary} */ summary) => summary.live.requests + summary.observed.requests;
   mode.value = month.observing ? "observed" : "live";
+  period.value = new URLSearchParams(location.search).get("period") ?? "";
+  if (period.value) return refresh();
   for (const name of ["hour", "day", "week", "month"]) {
     const summary = await load(name);
     if (requests(summary) >= requests(month) || name === "month") {
@@ -47,6 +50,9 @@ async function refresh() {
 
 /** @param {Summary} summary */
 function render(summary) {
+  if (!summary[mode.value === "observed" ? "observed" : "live"].requests && summary.live.requests + summary.observed.requests) {
+    mode.value = summary.live.requests ? "live" : "observed";
+  }
   const observed = mode.value === "observed";
   const traffic = observed ? "observed" : "live";
   const totals = { ...summary[traffic], currency: summary.currency, by_currency: summary.by_currency[traffic] };
@@ -55,7 +61,8 @@ function render(summary) {
   byId("warning").hidden = !summary.warning;
   byId("observing").hidden = !observed;
   byId("content").hidden = totals.requests + totals.own_calls === 0;
-  byId("nothing").hidden = !byId("content").hidden;
+  byId("nothing").hidden = !byId("content").hidden || Boolean(summary.warning);
+  show("base-url", `http://${summary.listen.replace(/^(0\.0\.0\.0|\[::\])?(?=:)/, location.hostname)}/v1`);
   show("headline", ...headline(totals, observed));
   showCharts(summary, traffic);
   show("bill", bill(totals));
@@ -160,5 +167,6 @@ function health(f) {
 }
 
 for (const select of [period, mode, currencies, byId("by")]) select.addEventListener("change", () => attempt(refresh));
+period.addEventListener("change", () => remember({ period: period.value }));
 await attempt(open);
 setInterval(() => document.hidden || attempt(refresh), 5000);
