@@ -9,9 +9,11 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net/http"
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"winnow/config"
 	"winnow/internal/app"
@@ -48,7 +50,7 @@ func Run(ctx context.Context, options Options) error {
 	defer os.RemoveAll(folder)
 
 	s := &stage{Options: options}
-	upstream, stop, err := provider.Serve(&provider.Upstream{Model: s.answer})
+	upstream, stop, err := provider.Serve(&provider.Upstream{Model: s.answer, Cache: provider.Cache{TTL: time.Hour}})
 	if err != nil {
 		return err
 	}
@@ -92,6 +94,8 @@ func (s *stage) answer(request *provider.Request) provider.Reply {
 	reply := respond(request)
 	if parsed, err := (wire.Parser{}).Parse(chat.Format{}, request.Body); err == nil {
 		reply.PromptTokens = parsed.History.Tokens()
+		scaled := func(tokens int) int { return tokens * reply.PromptTokens / max(request.Tokens(), 1) }
+		reply.Cached = provider.Cached{Read: scaled(request.Cached.Read), Write: scaled(request.Cached.Write)}
 	}
 	reply.OutputTokens = tokens.O200k().Count(provider.Prompt{Messages: []message{{Text: reply.Text, Calls: reply.Calls}}}.Text())
 	s.mu.Lock()
@@ -136,13 +140,17 @@ func (s *stage) play(ctx context.Context) error {
 		fmt.Fprintln(s.Out, "\nSee it on the dashboard:  winnow demo --stay\nTry your own agent:       winnow serve --upstream https://api.openai.com/v1")
 		return nil
 	}
+	if err := s.fillWorkspace(ctx); err != nil {
+		return err
+	}
 	runs := cmp.Or(s.runs, experimentRuns)
 	fmt.Fprintf(s.Out, "\nRunning %d more scripted conversations, as an experiment...\n", runs)
 	if err := s.runExperiment(ctx, runs); err != nil {
 		return err
 	}
-	fmt.Fprintf(s.Out, `Their scores and costs come from the script, which has no prompt cache. They say
-nothing about a real model.
+	fmt.Fprintf(s.Out, `Their scores and costs come from the script, with a prompt cache and guessed
+prices. They say nothing about a real model. Runs this short lose money by
+compacting, which is why winnow waits unless you set a budget.
 
 The dashboard is at %s/ until you press Ctrl-C.
 The same results as text: winnow report --admin-url %[1]s
@@ -166,6 +174,23 @@ func (s *stage) narrateRun(ctx context.Context) error {
 		return errors.New("the settings file was never evicted, so there is no recall to show")
 	}
 	n.end(a.original)
+	return nil
+}
+
+// fillWorkspace leaves a rule in use, and one for the visitor to decide on.
+func (s *stage) fillWorkspace(ctx context.Context) error {
+	const path = "/winnow/workspaces/operations"
+	if _, err := s.proxy.Do(ctx, http.MethodPut, path, []byte(`{}`)); err != nil {
+		return err
+	}
+	for _, rule := range []string{
+		`{"key":"restore","category":"task","status":"confirmed","text":"Put back every setting that you change."}`,
+		`{"key":"cause","category":"output","status":"proposed","text":"Begin each report with the cause."}`,
+	} {
+		if _, err := s.proxy.Post(ctx, path+"/rules", []byte(rule)); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

@@ -91,20 +91,22 @@ func TestStayServesTheExperimentUntilInterrupted(t *testing.T) {
 			return
 		}
 		defer interrupt()
-		response, err := http.Get(dashboard[1] + "api/experiments")
-		if err != nil {
-			t.Error(err)
-			return
+		for _, route := range []string{"experiments", "workspaces", "stats"} {
+			response, err := http.Get(dashboard[1] + "api/" + route)
+			if err != nil {
+				t.Error(err)
+				return
+			}
+			results = append(results, provider.Read(response).Body...)
+			_ = response.Body.Close()
 		}
-		defer response.Body.Close()
-		results, _ = io.ReadAll(response.Body)
 	})
 	if err := Run(ctx, Options{Out: visit, Stay: true, runs: 4}); err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{"scripted-demo", "control", "trimmed"} {
-		if !strings.Contains(string(results), want) {
-			t.Errorf("the experiment's results lack %q: %s", want, results)
+	for _, want := range []string{"scripted-demo", "control", "trimmed", "operations", `"cache_read_tokens":[1-9]`} {
+		if !regexp.MustCompile(want).Match(results) {
+			t.Errorf("the dashboard's figures lack %q: %s", want, results)
 		}
 	}
 }

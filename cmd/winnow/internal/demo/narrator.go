@@ -46,7 +46,7 @@ func (n *narrator) step(seen exchange, rounds []round) {
 		n.tokensSent += r.reply.PromptTokens
 	}
 	if len(first.prompt) < len(n.previous) || n.steps > 1 && !reflect.DeepEqual(first.prompt[:len(n.previous)], n.previous) {
-		fmt.Fprintln(n.out, "      -- compaction: old results give way to stubs and a digest --")
+		fmt.Fprintln(n.out, "      -- compaction: old steps give way to a record and excerpts --")
 	}
 	n.previous = last.prompt
 	if len(rounds) > 1 {

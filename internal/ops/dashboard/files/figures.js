@@ -125,5 +125,9 @@ export function headline(exact, observed) {
 
 /** @type {(label: string, value: string, note: string, colour?: string) => HTMLElement} */
 function tile(label, value, note, colour) {
-  return el("div", { class: "card tile" }, el("span", { class: "muted" }, label), el("strong", { class: colour }, value), el("small", { class: "muted" }, note));
+  const [amount, ...unit] = value.split(/(?= )/);
+  return el("div", { class: "card tile" },
+    el("span", { class: "muted" }, label),
+    el("strong", { class: colour }, amount, el("small", {}, unit.join(""))),
+    el("small", { class: "muted" }, note));
 }
