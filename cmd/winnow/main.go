@@ -20,7 +20,7 @@ func main() {
 	// The first signal asks for an orderly end; a second one kills.
 	context.AfterFunc(ctx, stop)
 	if err := rootCommand().ExecuteContext(ctx); err != nil {
-		if status, ofAgent := errors.AsType[exitStatus](err); ofAgent {
+		if status, ofAgent := errors.AsType[exitStatusError](err); ofAgent {
 			os.Exit(int(status))
 		}
 		fmt.Fprintln(os.Stderr, "winnow:", err)

@@ -23,10 +23,10 @@ import (
 
 const anyPort = "127.0.0.1:0"
 
-// An exitStatus is an agent's, with which winnow ends in silence.
-type exitStatus int
+// An exitStatusError is an agent's, with which winnow ends in silence.
+type exitStatusError int
 
-func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+func (s exitStatusError) Error() string { return fmt.Sprint("exit status ", int(s)) }
 
 func runCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -119,7 +119,7 @@ func runAgent(command *cobra.Command, args []string) error {
 }
 
 // foreground runs a program on winnow's own terminal.
-func foreground(command *cobra.Command, words, variables []string, signals <-chan os.Signal) (exitStatus, error) {
+func foreground(command *cobra.Command, words, variables []string, signals <-chan os.Signal) (exitStatusError, error) {
 	child := exec.Command(words[0], words[1:]...) //nolint:gosec,noctx // the user named it, and it ends when it likes
 	child.Stdin, child.Stdout, child.Stderr = command.InOrStdin(), command.OutOrStdout(), command.ErrOrStderr()
 	child.Env = append(os.Environ(), variables...)
@@ -140,9 +140,9 @@ func foreground(command *cobra.Command, words, variables []string, signals <-cha
 				return 0, err
 			}
 			if state, ok := child.ProcessState.Sys().(syscall.WaitStatus); ok && state.Signaled() {
-				return exitStatus(128 + int(state.Signal())), nil
+				return exitStatusError(128 + int(state.Signal())), nil
 			}
-			return exitStatus(child.ProcessState.ExitCode()), nil
+			return exitStatusError(child.ProcessState.ExitCode()), nil
 		}
 	}
 }

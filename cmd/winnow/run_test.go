@@ -57,7 +57,7 @@ func TestRunLeadsEachVendorsRequestsToItsOwnUpstream(t *testing.T) {
 	t.Setenv("OPENAI_BASE_URL", openAI.URL)
 	t.Setenv("ANTHROPIC_BASE_URL", strings.TrimSuffix(anthropic.URL, "/v1"))
 	out, err := winnowRun(t, "--store", path, "--budget", "3000", "--check", "true", "--", os.Args[0], "-test.run=^TestAsAnAgent$")
-	if !errors.Is(err, exitStatus(3)) || strings.Count(out, "\n") != 1 || !strings.Contains(out, "winnow: sent") || !strings.Contains(out, "USD. The check passed.") {
+	if !errors.Is(err, exitStatusError(3)) || strings.Count(out, "\n") != 1 || !strings.Contains(out, "winnow: sent") || !strings.Contains(out, "USD. The check passed.") {
 		t.Errorf("%v after %q", err, out)
 	}
 	if got := openAI.Take(); len(got) != 1 || got[0].Tokens() > 3000 || anthropic.Last().URI != "/v1/messages" {
