@@ -57,7 +57,7 @@ func bash(command string) provider.Call {
 	return provider.Call{Name: "bash", Arguments: fmt.Sprintf(`{"command":%q}`, command)}
 }
 
-// The agents are set up as docs/clients.md says. pi and opencode are told of a
+// The agents are set up as docs/coding-agent.md says. pi and opencode are told of a
 // window so small that they would compact unless that is switched off.
 var clients = []client{
 	nodeSDK("openai"), nodeSDK("ai"), nodeSDK("langchain"), nodeSDK("openai-responses"), nodeSDK("openai-agents"),
