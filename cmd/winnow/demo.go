@@ -13,9 +13,9 @@ func demoCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch a built-in agent run go through the proxy; needs no key",
-		Long: "Demo sends a built-in agent run through the real proxy to a scripted upstream, on\n" +
-			"free ports and with a temporary store. It exports its traces when\n" +
-			"OTEL_EXPORTER_OTLP_ENDPOINT is set.",
+		Long: "Demo sends a built-in agent run to a scripted upstream, directly and then through\n" +
+			"the real proxy, and compares the bills. It uses free ports and a temporary store,\n" +
+			"and exports its traces when OTEL_EXPORTER_OTLP_ENDPOINT is set.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			options.Out = command.OutOrStdout()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"strconv"
 	"strings"
 
 	"winnow/internal/testkit/provider"
@@ -18,36 +17,32 @@ var shellDefinition = provider.Definition{
 // An agent is an ordinary tool loop: it sends its whole history on every step
 // and knows nothing of recall. Its shell is make-believe, and runs nothing.
 type agent struct {
-	winnow       provider.Client
+	api          provider.Client // winnow, or the upstream itself
 	conversation string
-	policy       string // empty leaves policy and budget to the experiment
+	policy       string // empty leaves the policy to the experiment
 	region       int    // seeds what the shell prints
 
 	original, restored string // the settings file
+	arm                string
 }
 
-// An exchange is one step as the agent saw it.
-type exchange struct {
-	tokensIn int
-	command  string // empty for the last reply
-}
-
-func (a *agent) run(ctx context.Context, onStep func(exchange)) error {
+// run calls onStep with each command, and at the last reply with none.
+func (a *agent) run(ctx context.Context, onStep func(command string)) error {
 	random := rand.New(rand.NewPCG(uint64(a.region), 0))
-	prompt := provider.Prompt{Model: "scripted"}.WithTool(shellDefinition).
+	prompt := provider.Prompt{Model: modelName}.WithTool(shellDefinition).
 		With(message{Role: "system", Text: systemPrompt}, message{Role: "user", Text: taskFor(a.region)})
 	header := []string{"X-Winnow-Conversation", a.conversation}
 	if a.policy != "" {
-		header = append(header, "X-Winnow-Policy", a.policy, "X-Winnow-Budget", strconv.Itoa(budget))
+		header = append(header, "X-Winnow-Policy", a.policy)
 	}
 	for taken := 0; ; taken++ {
-		reply, err := a.winnow.Ask(ctx, provider.Chat{}, prompt, header...)
+		reply, err := a.api.Ask(ctx, provider.Chat{}, prompt, header...)
 		if err != nil {
 			return fmt.Errorf("step %d: %w", taken+1, err)
 		}
-		tokensIn := reply.Number("X-Winnow-Tokens-In")
+		a.arm = reply.Header.Get("X-Winnow-Arm")
 		if len(reply.Calls) == 0 {
-			onStep(exchange{tokensIn: tokensIn})
+			onStep("")
 			return nil
 		}
 		call := reply.Calls[0]
@@ -55,7 +50,7 @@ func (a *agent) run(ctx context.Context, onStep func(exchange)) error {
 			return fmt.Errorf("step %d: the agent got the unexpected call %s (%s)", taken+1, call.Name, call.ID)
 		}
 		command := argumentsOf(call).Command
-		onStep(exchange{tokensIn, command})
+		onStep(command)
 		prompt = prompt.With(reply.Message, message{Role: "tool", CallID: call.ID, Text: a.shell(taken, command, random)})
 	}
 }
@@ -82,6 +77,6 @@ func (a *agent) reportOutcome(ctx context.Context) error {
 	if a.succeeded() {
 		score = 1
 	}
-	_, err := a.winnow.Post(ctx, "/winnow/outcomes", fmt.Appendf(nil, `{"conversation":%q,"score":%d}`, a.conversation, score))
+	_, err := a.api.Post(ctx, "/winnow/outcomes", fmt.Appendf(nil, `{"conversation":%q,"score":%d}`, a.conversation, score))
 	return err
 }

@@ -12,22 +12,23 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
 	"winnow/config"
 	"winnow/internal/app"
+	"winnow/internal/ops/experiment"
 	"winnow/internal/testkit/provider"
 	"winnow/internal/tokens"
-	"winnow/internal/wire"
-	"winnow/internal/wire/chat"
 )
 
 const (
-	budget  = 4000
-	anyPort = "127.0.0.1:0"
-	// experimentRuns is enough for the dashboard to compare two arms.
-	experimentRuns = 60
+	anyPort   = "127.0.0.1:0"
+	modelName = "scripted"
+	// pricedAs has the usual ratios: a cache read costs a tenth of input, and a write a quarter more.
+	pricedAs  = "gpt-6-sol"
+	cacheLife = time.Hour
 )
 
 // Options says where the demo writes and how long it lasts.
@@ -37,7 +38,7 @@ type Options struct {
 	// Stay fills the dashboard and serves it until the context ends.
 	Stay bool
 
-	runs int // in the experiment, for tests; zero is experimentRuns
+	runsPerArm int // for tests; zero is as many as a verdict needs
 }
 
 // Run plays the demo. It fails unless the recall gives the evicted text back
@@ -50,12 +51,13 @@ func Run(ctx context.Context, options Options) error {
 	defer os.RemoveAll(folder)
 
 	s := &stage{Options: options}
-	upstream, stop, err := provider.Serve(&provider.Upstream{Model: s.answer, Cache: provider.Cache{TTL: time.Hour}})
+	s.upstream = &provider.Upstream{Model: s.answer, Cache: provider.Cache{TTL: cacheLife}}
+	url, stop, err := provider.Serve(s.upstream)
 	if err != nil {
 		return err
 	}
 	defer stop()
-	s.config = settings(upstream+"/v1", folder)
+	s.config, s.direct = settings(url+"/v1", folder), provider.NewClient(url, "demo")
 
 	err = s.withProxy(ctx, s.play)
 	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
@@ -67,9 +69,9 @@ func Run(ctx context.Context, options Options) error {
 func settings(upstream, folder string) config.Config {
 	c := config.Default()
 	c.Upstream, c.Store, c.Listen, c.AdminListen = upstream, filepath.Join(folder, "demo.db"), anyPort, anyPort
-	c.Budget = budget
+	c.Models = []config.Model{{Name: modelName, SameAs: pricedAs}}
 	control := c.Eviction
-	control.Policy, control.Budget = "full", config.Default().Budget // which it never reaches
+	control.Policy = "full"
 	c.Experiment = config.Experiment{Name: "scripted-demo", Arms: []config.Arm{
 		{Name: "control", Weight: 1, Eviction: control},
 		{Name: "trimmed", Weight: 1, Eviction: c.Eviction},
@@ -80,23 +82,22 @@ func settings(upstream, folder string) config.Config {
 // A stage is a running demo.
 type stage struct {
 	Options
-	config    config.Config
-	proxy     provider.Client
-	dashboard string // its URL
+	config        config.Config
+	upstream      *provider.Upstream
+	direct, proxy provider.Client
+	dashboard     string // its URL
 
 	mu     sync.Mutex // guards rounds
 	rounds []round
 }
 
-// answer plays the model. It reports winnow's own count, so that a request that
-// is untouched has one size in both of the narrator's columns.
+// answer plays the model, and notes what the upstream bills for it.
 func (s *stage) answer(request *provider.Request) provider.Reply {
-	reply := respond(request)
-	if parsed, err := (wire.Parser{}).Parse(chat.Format{}, request.Body); err == nil {
-		reply.PromptTokens = parsed.History.Tokens()
-		scaled := func(tokens int) int { return tokens * reply.PromptTokens / max(request.Tokens(), 1) }
-		reply.Cached = provider.Cached{Read: scaled(request.Cached.Read), Write: scaled(request.Cached.Write)}
+	if request.Dialect == nil { // winnow asks a local server for its window
+		return provider.Raw(http.StatusNotFound, "text/plain", "not found")
 	}
+	reply := respond(request)
+	reply.PromptTokens, reply.Cached = request.Tokens(), request.Cached
 	reply.OutputTokens = tokens.O200k().Count(provider.Prompt{Messages: []message{{Text: reply.Text, Calls: reply.Calls}}}.Text())
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -143,28 +144,32 @@ func (s *stage) play(ctx context.Context) error {
 	if err := s.fillWorkspace(ctx); err != nil {
 		return err
 	}
-	runs := cmp.Or(s.runs, experimentRuns)
-	fmt.Fprintf(s.Out, "\nRunning %d more scripted conversations, as an experiment...\n", runs)
-	if err := s.runExperiment(ctx, runs); err != nil {
+	fmt.Fprintf(s.Out, `
+The dashboard is at %s/ until you press Ctrl-C.
+More scripted runs are filling its experiment. They say nothing about a real model.
+`, s.dashboard)
+	runs, err := s.runExperiment(ctx)
+	if err != nil {
 		return err
 	}
-	fmt.Fprintf(s.Out, `Their scores and costs come from the script, with a prompt cache and guessed
-prices. They say nothing about a real model. Runs this short lose money by
-compacting, which is why winnow waits unless you set a budget.
-
-The dashboard is at %s/ until you press Ctrl-C.
-The same results as text: winnow report --admin-url %[1]s
-`, s.dashboard)
+	fmt.Fprintf(s.Out, "All %d are in. The results as text: winnow report --admin-url %s\n", runs, s.dashboard)
 	<-ctx.Done()
 	return nil
 }
 
+// narrateRun plays one run straight to the upstream, and then through winnow.
 func (s *stage) narrateRun(ctx context.Context) error {
+	n := &narrator{out: s.Out, model: s.config.Model(modelName)}
+	n.begin()
+	alone := &agent{api: s.direct, region: 1}
+	if err := alone.run(ctx, func(string) { n.directStep(s.take()[0]) }); err != nil {
+		return err
+	}
+	s.upstream.Cache.Advance(2 * cacheLife) // or the second run would read the first one's cache
+
 	// Naming the policy keeps this run out of the experiment.
-	a := &agent{winnow: s.proxy, conversation: "demo", policy: s.config.Policy, region: 1}
-	n := &narrator{out: s.Out}
-	n.begin(s.config.Policy)
-	err := a.run(ctx, func(seen exchange) { n.step(seen, s.take()) })
+	a := &agent{api: s.proxy, conversation: "demo", policy: s.config.Policy, region: 1}
+	err := a.run(ctx, func(command string) { n.step(command, s.take()) })
 	switch {
 	case err != nil:
 		return err
@@ -194,15 +199,19 @@ func (s *stage) fillWorkspace(ctx context.Context) error {
 	return nil
 }
 
-func (s *stage) runExperiment(ctx context.Context, runs int) error {
-	for region := 2; region < 2+runs; region++ {
-		a := &agent{winnow: s.proxy, conversation: fmt.Sprintf("region-%d", region), region: region}
-		if err := a.run(ctx, func(exchange) { s.take() }); err != nil {
-			return err
+// runExperiment goes on until each arm has enough runs, and returns how many it made.
+func (s *stage) runExperiment(ctx context.Context) (runs int, err error) {
+	enough, inArm := cmp.Or(s.runsPerArm, experiment.MinConversations), map[string]int{}
+	for slices.ContainsFunc(s.config.Experiment.Arms, func(arm config.Arm) bool { return inArm[arm.Name] < enough }) {
+		runs++
+		a := &agent{api: s.proxy, conversation: fmt.Sprintf("region-%d", runs+1), region: runs + 1}
+		if err := a.run(ctx, func(string) { s.take() }); err != nil {
+			return runs, err
 		}
 		if err := a.reportOutcome(ctx); err != nil {
-			return err
+			return runs, err
 		}
+		inArm[a.arm]++
 	}
-	return nil
+	return runs, nil
 }

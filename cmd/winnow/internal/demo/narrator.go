@@ -7,11 +7,14 @@ import (
 	"reflect"
 	"strings"
 
+	"winnow/internal/models"
 	"winnow/internal/testkit/provider"
 )
 
-// tokensPerCell is the scale of the bars.
-const tokensPerCell = 500
+const (
+	tokensPerCell = 5000 // the scale of the bars
+	rowEvery      = 10   // of the steps at which nothing happens
+)
 
 // A round is one request as the upstream received it, and its reply.
 type round struct {
@@ -19,43 +22,68 @@ type round struct {
 	reply  provider.Reply
 }
 
-// A narrator prints a run. What it says was sent is what the upstream received.
-type narrator struct {
-	out io.Writer
+// A total is what the upstream billed for a run.
+type total struct {
+	tokens int
+	cost   float64
+}
 
-	steps, tokensIn, tokensSent int
-	previous                    []message // the last prompt sent
+func (t *total) add(r round, model models.Model) {
+	t.tokens += r.reply.PromptTokens
+	t.cost += model.Cost(models.Reported(r.reply.PromptTokens, r.reply.Cached.Read, r.reply.Cached.Write, 0, r.reply.OutputTokens))
+}
+
+// A narrator prints a run. Every figure is the upstream's, and none is winnow's.
+type narrator struct {
+	out   io.Writer
+	model models.Model
+
+	direct        []int // each step's prompt tokens without winnow
+	without, with total
+
+	steps    int
+	previous []message // the last prompt sent
 
 	recallStep int
 	recall     []round // that step's rounds
 }
 
-func (n *narrator) begin(policy string) {
-	fmt.Fprintf(n.out, `An agent's run goes through the real proxy: policy %s, budget %d tokens.
-The upstream is scripted. No model is called, and no command is really run.
+func (n *narrator) begin() {
+	fmt.Fprintf(n.out, `An agent's run goes straight to an upstream, and then through winnow at its
+default settings. The upstream is scripted, with a prompt cache and the prices
+of %s. No model is called, and no command is really run.
 
-step  tokens in   sent  %-22s the model's reply
-`, policy, budget, "# sent  . left out")
+       prompt tokens
+step  direct  winnow  %-22s the model's reply
+`, n.model.Name, "# sent  . left out")
 }
 
-func (n *narrator) step(seen exchange, rounds []round) {
+func (n *narrator) directStep(r round) {
+	n.direct = append(n.direct, r.reply.PromptTokens)
+	n.without.add(r, n.model)
+}
+
+func (n *narrator) step(command string, rounds []round) {
 	first, last := rounds[0], rounds[len(rounds)-1]
 	n.steps++
-	n.tokensIn += seen.tokensIn
 	for _, r := range rounds {
-		n.tokensSent += r.reply.PromptTokens
+		n.with.add(r, n.model)
 	}
-	if len(first.prompt) < len(n.previous) || n.steps > 1 && !reflect.DeepEqual(first.prompt[:len(n.previous)], n.previous) {
-		fmt.Fprintln(n.out, "      -- compaction: old steps give way to a record and excerpts --")
-	}
+	compacted := len(first.prompt) < len(n.previous) || n.steps > 1 && !reflect.DeepEqual(first.prompt[:len(n.previous)], n.previous)
 	n.previous = last.prompt
-	if len(rounds) > 1 {
+	switch {
+	case len(rounds) > 1:
 		n.recallStep, n.recall = n.steps, rounds
 		fmt.Fprintf(n.out, "      -- recall: %d hidden rounds, shown below --\n", len(rounds)-1)
+	case compacted:
+		fmt.Fprintln(n.out, "      -- compaction: old steps give way to a record and excerpts --")
+	case n.steps%rowEvery != 0 && command != readSettings && command != "":
+		return
 	}
 	cells := func(tokens int) int { return (tokens + tokensPerCell - 1) / tokensPerCell }
-	bar := strings.Repeat("#", cells(last.reply.PromptTokens)) + strings.Repeat(".", max(cells(seen.tokensIn)-cells(last.reply.PromptTokens), 0))
-	fmt.Fprintf(n.out, "%4d  %9d  %5d  %-22s %s\n", n.steps, seen.tokensIn, last.reply.PromptTokens, bar, clip(cmp.Or(seen.command, "(its report)"), 32))
+	direct, sent := n.direct[n.steps-1], last.reply.PromptTokens
+	bar := strings.Repeat("#", cells(sent)) + strings.Repeat(".", max(cells(direct)-cells(sent), 0))
+	fmt.Fprintf(n.out, "%4d  %6d  %6d  %-22s %s\n", n.steps, direct, sent, bar, clip(cmp.Or(command, "(its report)"), 34))
 }
 
 // end explains the recall, given the file that was recalled.
@@ -77,8 +105,11 @@ func (n *narrator) end(file string) {
 	if line := missingLine(file, n.recall[0].prompt); line != "" {
 		fmt.Fprintf(n.out, "Before the recall, %q was nowhere in the prompt.\n", line)
 	}
-	fmt.Fprintf(n.out, "\nThe agent sent %d tokens. The upstream received %d, hidden rounds included:\n%.0f%% fewer, before any discount for caching.\n",
-		n.tokensIn, n.tokensSent, 100-100*float64(n.tokensSent)/float64(n.tokensIn))
+	fmt.Fprintf(n.out, `
+The upstream's bill, with its cache and winnow's hidden rounds:
+  direct  %8d prompt tokens  $%.2f
+  winnow  %8d prompt tokens  $%.2f  (%+.0f%%)
+`, n.without.tokens, n.without.cost, n.with.tokens, n.with.cost, 100*(n.with.cost/n.without.cost-1))
 }
 
 // missingLine returns the file's longest setting whose value the prompt lacks.
