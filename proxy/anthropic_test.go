@@ -330,6 +330,38 @@ func TestDeferredToolMovesNothingAndCountsWhereItIsLoaded(t *testing.T) {
 	}
 }
 
+func TestTheRecallToolsLeaveTheHeadCachedWhereTheClientAddsToolsLate(t *testing.T) {
+	const placeholder = `,{"name":"placeholder","defer_loading":true,"input_schema":{"type":"object"}}`
+	for _, tt := range []struct {
+		beta, tools string
+		late        bool
+	}{
+		{"effort-2025-11-24,mid-conversation-tool-changes-2026-07-01", placeholder, true},
+		{"inline-tools-2026-09-15", placeholder, true},
+		{"inline-tools-2026-09-15", "", false},
+		{"effort-2025-11-24", placeholder, false},
+	} {
+		c := startClaude(t, nil)
+		c.upstream.Cache.Minimum = 1
+		c.header, c.tools, c.marker = append(c.header, "Anthropic-Beta", tt.beta), tt.tools, hourMarker
+		c.add("system", textBlock("Today is Monday."))
+		head := c.step().Tokens() - 3
+		first := c.stepUntilCompacted()
+		if first.Cached.Read >= head != tt.late || count(first, `"tool_addition"`) == 2 != tt.late || first.Tokens() > 4000 {
+			t.Errorf("%+v: %d tokens were read of a head of %d in %s", tt, first.Cached.Read, head, first.Body)
+		}
+		// Thinking from here on is bound to the tools' place, so the upstream would refuse a move.
+		if next := c.step(searches("")); !next.Extends(first) {
+			t.Errorf("%+v: the prefix moved", tt)
+		}
+		for _, r := range []*Request{c.step(), c.stepUntilCompacted()} {
+			if count(r, `"tool_addition"`) == 2 != tt.late || r.Cached.Read < head {
+				t.Errorf("%+v: %d tokens were read in %s", tt, r.Cached.Read, r.Body)
+			}
+		}
+	}
+}
+
 func TestWordsBesideAResultStayWhenItIsStubbed(t *testing.T) {
 	c := startClaude(t, func(settings *config.Config) { settings.Policy = "mask" })
 	c.ask(c.reads)

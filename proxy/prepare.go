@@ -40,6 +40,9 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 	if err != nil {
 		return nil, err
 	}
+	if adder, ok := format.(wire.LateAdder); ok {
+		request.LateTools = adder.AddsToolsLate(x.r.Header, request)
+	}
 	if x.caller.User == "" {
 		x.caller = x.caller.For(request.User())
 	}

@@ -5,6 +5,7 @@
 package wire
 
 import (
+	"net/http"
 	"time"
 
 	"winnow/internal/history"
@@ -118,6 +119,12 @@ type Chainer interface {
 	Previous(body rawjson.Value) string
 	// Rechain returns a request that goes on from another, with results first.
 	Rechain(body rawjson.Value, previous string, results []rawjson.Value) rawjson.Value
+}
+
+// A LateAdder is a format in which it takes a request's header to tell whether
+// [Options.LateTools] holds.
+type LateAdder interface {
+	AddsToolsLate(header http.Header, request *Request) bool
 }
 
 // A Glance is what a reply, or a piece of one, tells an onlooker.

@@ -31,6 +31,7 @@ type block struct {
 	Content   json.RawMessage `json:"content,omitzero"`
 	Source    *source         `json:"source,omitzero"`
 	Marker    *marker         `json:"cache_control,omitzero"`
+	Tool      *messagesTool   `json:"tool,omitzero"` // that a tool_addition loads
 }
 
 type source struct {
@@ -175,7 +176,7 @@ func (Messages) decode(r *Request) error {
 	for i, p := range r.parts {
 		last := len(r.Messages) - 1
 		switch {
-		case p.role == inTools:
+		case p.role == inTools, p.Type == "tool_addition":
 			continue
 		case p.Type == "tool_result":
 			r.Messages = append(r.Messages, p.result)

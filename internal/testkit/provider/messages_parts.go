@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	jsonv2 "github.com/go-json-experiment/json"
 
@@ -24,6 +25,7 @@ type part struct {
 	meaning  [sha256.Size]byte
 	tokens   int
 	deferred bool
+	loaded   int // the tokens of a deferred tool, which count where it is added
 }
 
 func (p part) thinks() bool { return p.Type == "thinking" || p.Type == "redacted_thinking" }
@@ -47,10 +49,21 @@ func (r *Request) readParts(system json.RawMessage) error {
 		}
 		for _, p := range parts {
 			p.element = i - 2
+			if p.Tool != nil {
+				p.tokens += r.deferredTool(p.Tool.Name).loaded
+			}
 			r.parts = append(r.parts, p)
 		}
 	}
 	return nil
+}
+
+// deferredTool returns the zero part if there is none of that name.
+func (r *Request) deferredTool(name string) part {
+	if at := slices.IndexFunc(r.parts, func(p part) bool { return p.deferred && p.Name == name }); at >= 0 {
+		return r.parts[at]
+	}
+	return part{}
 }
 
 func orNull(raw []byte) []byte {
@@ -106,8 +119,11 @@ func readPart(role string, raw []byte) (part, error) {
 	var own Message
 	own.add(p.block)
 	p.tokens, p.deferred = own.tokens()-3+count(own.Reasoning), members["defer_loading"] == true
+	if role == inTools {
+		p.loaded = count(p.Name) + count(fmt.Sprint(members["description"])) + count(string(encode(members["input_schema"])))
+	}
 	if role == inTools && !p.deferred {
-		p.tokens = count(p.Name) + count(fmt.Sprint(members["description"])) + count(string(encode(members["input_schema"])))
+		p.tokens = p.loaded
 	}
 	if p.Type == "tool_result" {
 		p.result = Message{Role: "tool", CallID: p.CallID}

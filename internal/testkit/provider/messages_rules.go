@@ -41,7 +41,22 @@ func (Messages) check(r *Request) error {
 			return fmt.Errorf("tools.%d: the name %q is not valid or not unique", i, name)
 		}
 	}
-	return errors.Join(checkTurns(r.parts), checkMarkers(r), checkThinking(r))
+	return errors.Join(checkTurns(r.parts), checkAdditions(r), checkMarkers(r), checkThinking(r))
+}
+
+var toolChanges = regexp.MustCompile(`mid-conversation-tool-changes-|inline-tools-`)
+
+func checkAdditions(r *Request) error {
+	for _, p := range r.parts {
+		switch {
+		case p.Type != "tool_addition":
+		case r.Header != nil && !toolChanges.MatchString(strings.Join(r.Header.Values("Anthropic-Beta"), ",")):
+			return fmt.Errorf("messages.%d: tool_addition needs a beta", p.element)
+		case p.role != "system" || p.Tool == nil || p.Tool.Name != "" && !slices.Contains(r.Tools, p.Tool.Name):
+			return fmt.Errorf("messages.%d: tool_addition must be in a system message, and name a declared tool", p.element)
+		}
+	}
+	return nil
 }
 
 // checkTurns takes neighbouring messages of one role as one turn, as the API does.

@@ -19,7 +19,10 @@ func (p piece) fromUser() bool { return p.role == history.User || p.role == hist
 
 // Assemble implements wire.Writer.
 func (f Format) Assemble(prompt wire.Prompt) []byte {
-	pieces := arrange(prompt.Parts)
+	envelope, pieces := prompt.Envelope, arrange(prompt.Parts)
+	if prompt.RecallTools {
+		envelope, pieces = offerTools(prompt, pieces)
+	}
 	placeMarkers(prompt, pieces)
 
 	var messages []rawjson.Value
@@ -31,12 +34,6 @@ func (f Format) Assemble(prompt wire.Prompt) []byte {
 		messages, pieces = append(messages, merge(pieces[:n])), pieces[n:]
 	}
 
-	envelope := prompt.Envelope
-	if prompt.RecallTools {
-		envelope = wire.WithRecallTools(envelope, func(definition rawjson.Value) rawjson.Value {
-			return definition.Without("parameters").With("input_schema", definition.Get("parameters"))
-		})
-	}
 	if prompt.NoCalls {
 		envelope = envelope.With("tool_choice", rawjson.Value(`{"type":"none"}`))
 	}

@@ -1,0 +1,51 @@
+package anthropic
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"winnow/internal/history"
+	"winnow/internal/view/recall"
+	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+)
+
+// AddsToolsLate implements wire.LateAdder. winnow asks for no beta itself: one
+// that the client uses is known to suit the model and any gateway. The first
+// deferred tool changes the start of a prompt, so the client must have one too.
+func (Format) AddsToolsLate(header http.Header, request *wire.Request) bool {
+	betas := strings.Join(header.Values("Anthropic-Beta"), ",")
+	h := request.History
+	return request.Deferred != nil &&
+		(strings.Contains(betas, "mid-conversation-tool-changes-2026-07-01") || strings.Contains(betas, "inline-tools-2026-09-15")) &&
+		slices.ContainsFunc(h.Messages[:h.Head], func(m *history.Message) bool { return m.Role == history.User })
+}
+
+// offerTools adds the recall tools. Deferred ones are no part of the prompt until
+// a system message loads them, so all before the model's first turn stays cached.
+func offerTools(prompt wire.Prompt, pieces []piece) (rawjson.Value, []piece) {
+	envelope := wire.WithRecallTools(prompt.Envelope, func(definition rawjson.Value) rawjson.Value {
+		tool := definition.Without("parameters").With("input_schema", definition.Get("parameters"))
+		if prompt.LateTools {
+			tool = tool.With("defer_loading", rawjson.Value("true"))
+		}
+		return tool
+	})
+	if !prompt.LateTools {
+		return envelope, pieces
+	}
+	at := slices.IndexFunc(pieces, func(p piece) bool { return p.role == history.Model })
+	if at < 0 {
+		at = len(pieces)
+	}
+	loader := wire.Part{Raw: rawjson.Value(`{"role":"system"}`).With("content", rawjson.Array(addition(recall.TextTool), addition(recall.MetaTool)))}
+	if at > 0 {
+		loader.At = pieces[at-1].At
+	}
+	return envelope, slices.Insert(pieces, at, piece{loader, history.Operator})
+}
+
+func addition(name string) rawjson.Value {
+	return rawjson.Value(`{"type":"tool_addition"}`).With("tool", rawjson.Value(`{"type":"tool_reference"}`).WithText("name", name))
+}
