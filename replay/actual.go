@@ -28,6 +28,7 @@ const (
 type actual struct {
 	measured bool    // by the upstream; otherwise all is estimated from the text
 	ratio    float64 // the upstream's tokens for each logged one
+	kept     float64 // the same without reasoning, which a compaction removes
 	unlogged float64 // the upstream's tokens that begin every prompt and are not in the log
 	opening  float64 // those, and the logged tools
 	calls    []call  // by step
@@ -90,19 +91,31 @@ func newActual(s *script, settings config.Config) actual {
 
 // fit explains the reported prompts as a fixed part and a multiple of the text.
 func (a *actual) fit(s *script) {
-	var reported, logged int
+	var reported, logged, output, spoken int
 	for step := 1; step < len(s.Calls); step++ {
 		before, now := s.Calls[step-1].Usage, s.Calls[step].Usage
 		if before.Reported && !s.Calls[step].AfterCompaction && float64(now.Input) >= shrunk*float64(before.Input) {
 			reported, logged = reported+now.Input-before.Input, logged+s.steps[step].tokens-s.steps[step-1].tokens
+			output, spoken = output+before.Output, spoken+spokenTokens(s.History, step-1)
 		}
 	}
 	a.ratio = 1
 	if logged >= leastRatioSample {
 		a.ratio = min(max(float64(reported)/float64(logged), minRatio), maxRatio)
 	}
+	// The model's output has its reasoning, so the other text shows the rate without.
+	a.kept = a.ratio
+	if observed := logged - spoken; observed >= leastRatioSample {
+		a.kept = min(a.ratio, max(float64(reported-output)/float64(observed), 1))
+	}
 	if first := slices.IndexFunc(s.Calls, func(c agentlog.Call) bool { return c.Usage.Reported }); first >= 0 {
-		a.unlogged = max(billOf(s.Calls[first].Usage).Input-a.ratio*float64(s.steps[first].tokens), 0)
+		a.unlogged = max(billOf(s.Calls[first].Usage).Input-a.kept*float64(s.steps[first].tokens), 0)
+	}
+	// A resumed session begins with more, but no prompt is smaller than its fixed part.
+	for _, c := range s.Calls {
+		if size := billOf(c.Usage).Input; c.Usage.Reported && c.Model == s.Calls[0].Model && size > 0 {
+			a.unlogged = min(a.unlogged, size)
+		}
 	}
 	a.opening = a.size(s.History.Fixed)
 }

@@ -66,11 +66,13 @@ type meter struct {
 // compact takes the logged tokens of a new view, and those that it shares with
 // the one before. With none, the tools have changed, and they lead a prompt.
 func (m *meter) compact(tokens, shared int) {
-	m.compacted, m.moved, m.next, m.shared = true, true, m.actual.size(tokens), 0
+	m.compacted, m.moved, m.next, m.shared = true, true, m.viewSize(tokens), 0
 	if shared > 0 {
-		m.shared = m.actual.size(shared)
+		m.shared = m.viewSize(shared)
 	}
 }
+
+func (m *meter) viewSize(tokens int) float64 { return m.unlogged + m.kept*float64(tokens) }
 
 // charge prices a step whose view has so many logged tokens, and returns the
 // usage that the upstream would have reported.

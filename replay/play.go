@@ -11,6 +11,7 @@ import (
 	"winnow/internal/view/journal"
 	"winnow/internal/wire"
 	"winnow/policy"
+	"winnow/replay/transcript/agentlog"
 )
 
 // typical prices a token of input at 1.
@@ -89,6 +90,8 @@ func (p *player) request(n int) (*wire.Request, view.Settings) {
 	if serve := p.trial.serve; serve != nil {
 		settings = view.NewSettings(serve.ForModel(serve.Eviction, c.name), *c.model)
 		settings.Now, request.CacheTTL = c.time, c.asksTTL
+		// No log has the headers that say so, but these clients send them.
+		request.LateTools = request.LateTools || c.model.LateTools && (p.Agent == agentlog.ClaudeCode || p.Agent == agentlog.Pi || request.Deferred != nil)
 		if p.actual.measured {
 			settings.Ratio = p.actual.ratio
 		}
@@ -110,7 +113,7 @@ func (p *player) advance(n int) error {
 	p.view = view.New(request, p.planner, settings, entry)
 	p.tokens, p.cached = p.view.Tokens-p.unlogged, p.tokens
 	if p.view.Plan != last.Plan {
-		if err := p.readCompaction(n); err != nil {
+		if err := p.readCompaction(n, request.LateTools); err != nil {
 			return err
 		}
 	}
@@ -118,14 +121,21 @@ func (p *player) advance(n int) error {
 	return nil
 }
 
-func (p *player) readCompaction(n int) error {
+func (p *player) readCompaction(n int, lateTools bool) error {
 	sent, err := p.parser.Parse(p.Format, p.view.Body())
 	if err != nil {
 		return fmt.Errorf("%s: reading the view at step %d: %w", p.Name, n+1, err)
 	}
 	previous := p.current
 	p.current = &prompt{script: p.script, sent: sent.History.Messages, covers: p.steps[n].messages, fixed: sent.History.Fixed}
-	p.cached = min(p.cached, p.current.cached(p.tokens, p.steps[n], previous, p.steps[max(n-1, 0)]))
+	switch tools := p.current.fixed - previous.fixed; {
+	case tools == 0:
+		p.cached = min(p.cached, p.current.cached(p.tokens, p.steps[n], previous, p.steps[max(n-1, 0)]))
+	case lateTools: // they follow the head
+		p.cached = min(p.cached, p.steps[0].tokens, p.current.cached(p.tokens-tools, p.steps[n], previous, p.steps[max(n-1, 0)]))
+	default: // the recall tools have come or gone, and tools lead a prompt
+		p.cached = 0
+	}
 	p.billing.compact(p.tokens, p.cached)
 	return nil
 }

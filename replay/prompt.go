@@ -44,9 +44,6 @@ func (p *prompt) keeps(n need, at step) bool {
 // cached returns how many of the tokens that p sends at a step begin what
 // another prompt sent at the step before.
 func (p *prompt) cached(tokens int, at step, previous *prompt, before step) int {
-	if p.fixed != previous.fixed {
-		return 0 // the recall tools have come or gone, and tools lead a prompt
-	}
 	old, same := previous.messages(before), true
 	for i, m := range p.messages(at) {
 		same = same && i < len(old) && m.Sum == old[i].Sum

@@ -25,6 +25,9 @@ type session struct {
 	steps        int
 	pauseAt      int // the step after an hour's pause, at which the cache was gone
 	compactionAt int
+	agent        string
+	resumed      int // tokens in the first prompt from before the log began
+	thinking     int // tokens in each reply that the log lacks
 }
 
 func (s session) record() json.RawMessage {
@@ -40,18 +43,20 @@ func (s session) record() json.RawMessage {
 	}
 	size := 0
 	for step := range s.steps {
-		read, write := size, 400
+		read, write := size, 400+s.thinking
 		switch step {
-		case 0, s.compactionAt:
+		case 0:
+			read, write = 0, 20_000+s.resumed
+		case s.compactionAt:
 			read, write = 0, 20_000
 		case s.pauseAt:
 			read, write = 0, size+400
 		}
 		size = read + write
-		usage = append(usage, fmt.Sprintf(`{"cache_read":%d,"cache_write":%d,"output":100}`, read, write))
+		usage = append(usage, fmt.Sprintf(`{"cache_read":%d,"cache_write":%d,"output":%d}`, read, write, 100+s.thinking))
 	}
 	list := func(entries []string) rawjson.Value { return rawjson.Value("[" + strings.Join(entries, ",") + "]") }
-	return json.RawMessage(rawjson.Value(proxytest.Chat{}.Encode(run)).With("times", list(times)).With("usage", list(usage)))
+	return json.RawMessage(rawjson.Value(proxytest.Chat{}.Encode(run)).With("times", list(times)).With("usage", list(usage)).WithText("agent", s.agent))
 }
 
 func savingsOf(t *testing.T, change func(*config.Config), records ...json.RawMessage) summary {
@@ -101,6 +106,40 @@ func TestTheBaselineHasTheClientsCompactions(t *testing.T) {
 	was, now := ((27_600+23_600)*6.25+(19*23_600+9*21_600)*0.5)/1e6, (31_600*6.25+29*25_600*0.5)/1e6
 	if !near(got.InputCost, was, 1e-9) || !near(got.InputWithWinnow, now, 0.01) {
 		t.Errorf("got %+v, want %f and %f", got, was, now)
+	}
+}
+
+func TestWhatACompactedViewCosts(t *testing.T) {
+	tight := func(c *config.Config) { c.Budget = 28_000 }
+	cost := func(s session, change func(*config.Config)) saving {
+		t.Helper()
+		got := savingsOf(t, change, s.record()).Savings.Totals[0]
+		if got.Compactions == 0 {
+			t.Fatalf("%+v was not compacted", s)
+		}
+		return got
+	}
+
+	const current = "claude-opus-5-6"
+	late, early := cost(session{model: current, steps: 30, agent: "claude-code"}, tight), cost(session{model: current, steps: 30, agent: "opencode"}, tight)
+	price := models.Find(current).Price
+	if saved, head := early.WithWinnow-late.WithWinnow, 20_000*(price.CacheWrite-price.CacheRead)/1e6; !near(saved, head, 0.02) {
+		t.Errorf("tools that follow the head saved $%f, want one rewrite of it at $%f", saved, head)
+	}
+
+	// The last step rewrites its whole view.
+	lastStep := func(s session) float64 {
+		s.model, s.steps = pricedModel, 29
+		before := savingsOf(t, nil, s.record()).Savings.Totals[0]
+		s.steps, s.pauseAt = 30, 29
+		return (cost(s, nil).InputWithWinnow - before.InputWithWinnow) / 6.25 * 1e6
+	}
+	plain := lastStep(session{})
+	if thoughtful := lastStep(session{thinking: 300}); !near(thoughtful, plain, 0.02) {
+		t.Errorf("a view has %.0f tokens, and %.0f if thinking was removed from it", plain, thoughtful)
+	}
+	if resumed := lastStep(session{resumed: 30_000, compactionAt: 2}); !near(resumed, plain, 0.05) {
+		t.Errorf("a view has %.0f tokens, and %.0f in a resumed session", plain, resumed)
 	}
 }
 

@@ -30,7 +30,10 @@ var families = []struct {
 
 var newerOpenAI = Images{patch: 32, most: 2500, mostOriginal: 10_000}
 
+var takesLateTools = regexp.MustCompile(`^claude-(fable|mythos|opus-(4-8|[5-9])|(sonnet|haiku)-(5-[5-9]|[6-9]))`)
+
 func withFamily(m Model, key string) Model {
+	m.LateTools = takesLateTools.MatchString(key)
 	for _, f := range families {
 		if f.keys.MatchString(key) {
 			m.CacheTTL, m.ClientLimit, m.Images = f.cacheTTL, f.clientLimit, f.images

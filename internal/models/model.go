@@ -44,6 +44,9 @@ type Model struct {
 	// ClientLimit is a prompt's size a little below that at which the model's
 	// usual agents compact by themselves. It is 0 if they go by the window.
 	ClientLimit int
+	// LateTools means that a tool can be added after the start of a prompt, which
+	// leaves that cached.
+	LateTools bool
 
 	Images Images
 }

@@ -6,6 +6,12 @@ import (
 	"winnow/internal/turn"
 )
 
+// Agents, as an Account names them.
+const (
+	ClaudeCode = "claude-code"
+	Pi         = "pi"
+)
+
 // An Account is what a log says of a run's calls of the model.
 type Account struct {
 	Agent    string // the client; empty if it is not known

@@ -17,7 +17,7 @@ func isClaude(kind string, line rawjson.Value) bool {
 }
 
 func newClaude() *claude {
-	return &claude{tree: newTree("claude-code"), byID: map[string]*entry{}, replies: map[string]*reply{}, last: map[bool]*entry{}}
+	return &claude{tree: newTree(ClaudeCode), byID: map[string]*entry{}, replies: map[string]*reply{}, last: map[bool]*entry{}}
 }
 
 func (c *claude) read(line rawjson.Value) {

@@ -15,7 +15,7 @@ type pi struct {
 	session, model string
 }
 
-func newPi() *pi { return &pi{tree: newTree("pi"), byID: map[string]*entry{}} }
+func newPi() *pi { return &pi{tree: newTree(Pi), byID: map[string]*entry{}} }
 
 func (p *pi) read(line rawjson.Value) {
 	kind, id, parent := line.Get("type").Text(), line.Get("id").Text(), line.Get("parentId")
