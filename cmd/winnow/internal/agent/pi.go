@@ -10,17 +10,21 @@ import (
 )
 
 // piExtension redirects pi's calls and leaves its base URLs as they are, since
-// pi decides by them what to send. It also stops pi from compacting by itself
-// what winnow keeps small.
+// pi decides by them what to send. It declines Anthropic's threads, which would
+// leave winnow no history to trim; pi then sends it whole for the rest of the
+// session. It also stops pi from compacting by itself what winnow keeps small.
 const piExtension = `const routes = %s;
 const routeOf = (url) => routes.find(([from]) => (url + "/").startsWith(from + "/"));
+const usesThread = (body) => typeof body === "string" && body.includes('"thread":') && JSON.parse(body).thread;
+const noThreads = { type: "invalid_request_error", message: "winnow needs the whole history", details: { error_code: "thread_unsupported_request" } };
 
 export default function (pi) {
   const direct = globalThis.fetch;
-  globalThis.fetch = (input, init) => {
+  globalThis.fetch = async (input, init) => {
     const url = input instanceof Request ? input.url : String(input);
     const route = routeOf(url);
     if (!route) return direct(input, init);
+    if (/\/messages(\?|$)/.test(url) && usesThread(init?.body)) return Response.json({ type: "error", error: noThreads }, { status: 400 });
     const moved = route[1] + url.slice(route[0].length);
     return direct(input instanceof Request ? new Request(moved, input) : moved, init);
   };
