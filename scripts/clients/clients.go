@@ -7,15 +7,18 @@ import (
 	"winnow/internal/testkit/provider"
 )
 
-// A client is a real program. In its words and files, $BASE is winnow's base URL
-// without /v1, and $TASK is what the person asks.
+// A client is a real program. In its words, $TASK is what the person asks.
 type client struct {
 	name string
 	// budget leaves each about the same room beside its system prompt and tools.
 	budget       int
 	first, later []string // the command for the first task, and for those after it
 	variables    []string
-	files        map[string]string // under its home folder
+	// settings returns the files, under an agent's home folder, that lead it to a
+	// base URL without /v1, and say whether it may compact by itself.
+	settings func(base string, compacts bool) map[string]string
+	// eitherVendor is for one that, with no settings, chooses by the keys that it has.
+	eitherVendor bool
 
 	read   func(project, name string) provider.Call
 	helper []provider.Call // start a subagent, and wait for it
@@ -57,7 +60,7 @@ func bash(command string) provider.Call {
 	return provider.Call{Name: "bash", Arguments: fmt.Sprintf(`{"command":%q}`, command)}
 }
 
-// The agents are set up as docs/coding-agent.md says. pi and opencode are told of a
+// The agents' settings are those of docs/coding-agent.md. pi and opencode are told of a
 // window so small that they would compact unless that is switched off.
 var clients = []client{
 	nodeSDK("openai"), nodeSDK("ai"), nodeSDK("langchain"), nodeSDK("openai-responses"), nodeSDK("openai-agents"),
@@ -74,27 +77,33 @@ var clients = []client{
 		first: nodeSDK("anthropic").first, later: nodeSDK("anthropic").first,
 	},
 	{
-		name: "pi", budget: 9000, read: reads("read", "path"),
-		first:     []string{"pi", "--model", "winnow/scripted", "--print", "$TASK"},
-		later:     []string{"pi", "--model", "winnow/scripted", "--print", "--continue", "$TASK"},
-		variables: []string{"PI_OFFLINE=1", "PI_CACHE_RETENTION=long"},
-		files: map[string]string{
-			".pi/agent/settings.json": `{"compaction": {"enabled": false}}`,
-			".pi/agent/models.json": `{"providers": {"winnow": {"baseUrl": "$BASE/v1", "api": "openai-completions", "apiKey": "$OPENAI_API_KEY",
-				"models": [{"id": "scripted", "contextWindow": 20000}]}}}`,
+		name: "pi", budget: 9000, read: reads("read", "path"), eitherVendor: true,
+		first:     []string{"pi", "--print", "$TASK"},
+		later:     []string{"pi", "--print", "--continue", "$TASK"},
+		variables: []string{"PI_OFFLINE=1"},
+		settings: func(base string, compacts bool) map[string]string {
+			return map[string]string{
+				".pi/agent/settings.json": fmt.Sprintf(`{"defaultProvider": "own", "defaultModel": "scripted", "compaction": {"enabled": %t}}`, compacts),
+				".pi/agent/models.json": `{"providers": {"own": {"baseUrl": "` + base + `/v1", "api": "openai-completions", "apiKey": "$OPENAI_API_KEY",
+					"models": [{"id": "scripted", "contextWindow": 20000}]}}}`,
+			}
 		},
 	},
 	{
-		name: "opencode", budget: 15_000, read: reads("read", "filePath"),
-		first: []string{"opencode", "run", "--model", "winnow/scripted", "$TASK"},
-		later: []string{"opencode", "run", "--model", "winnow/scripted", "--continue", "$TASK"},
+		name: "opencode", budget: 15_000, read: reads("read", "filePath"), eitherVendor: true,
+		first: []string{"opencode", "run", "$TASK"},
+		later: []string{"opencode", "run", "--continue", "$TASK"},
 		variables: []string{
 			"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
 			"OPENCODE_DISABLE_LSP_DOWNLOAD=1", "OPENCODE_DISABLE_SHARE=1", "npm_config_offline=true",
 		},
-		files: map[string]string{"project/opencode.json": `{"enabled_providers": ["winnow"], "compaction": {"auto": false},
-			"provider": {"winnow": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "$BASE/v1", "apiKey": "{env:OPENAI_API_KEY}"},
-			"models": {"scripted": {"limit": {"context": 16000, "output": 4000}}}}}}`},
+		settings: func(base string, compacts bool) map[string]string {
+			// Without $schema, opencode would add it to the file.
+			return map[string]string{".config/opencode/opencode.json": fmt.Sprintf(`{"$schema": "https://opencode.ai/config.json",
+				"model": "own/scripted", "compaction": {"auto": %t},
+				"provider": {"own": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "%s/v1", "apiKey": "{env:OPENAI_API_KEY}"},
+				"models": {"scripted": {"limit": {"context": 16000, "output": 4000}}}}}}`, compacts, base)}
+		},
 	},
 	{
 		name: "claude", budget: 22_000, read: reads("Read", "file_path"),
@@ -102,16 +111,21 @@ var clients = []client{
 		later:     []string{"claude", "--print", "$TASK", "--permission-mode", "default", "--allowedTools", "Read,Agent", "--continue"},
 		variables: []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "DISABLE_TELEMETRY=1", "DISABLE_ERROR_REPORTING=1", "DISABLE_AUTOUPDATER=1"},
 		helper:    []provider.Call{{Name: "Agent", Arguments: `{"description":"Check the code","prompt":"` + helpersTask + `","run_in_background":false}`}},
+		settings: func(base string, _ bool) map[string]string {
+			return map[string]string{".claude/settings.json": `{"env": {"ANTHROPIC_BASE_URL": "` + base + `"}}`}
+		},
 	},
 	{
 		name: "codex", budget: 20_000,
 		first: []string{"codex", "exec", "--skip-git-repo-check", "$TASK"},
 		later: []string{"codex", "exec", "--skip-git-repo-check", "resume", "--last", "$TASK"},
-		files: map[string]string{".codex/config.toml": `model_provider = "winnow"
-			[model_providers.winnow]
-			name = "winnow"
-			base_url = "$BASE/v1"
-			env_key = "OPENAI_API_KEY"`},
+		settings: func(base string, _ bool) map[string]string {
+			return map[string]string{".codex/config.toml": `model_provider = "own"
+				[model_providers.own]
+				name = "own"
+				base_url = "` + base + `/v1"
+				env_key = "OPENAI_API_KEY"`}
+		},
 		read: func(_, name string) provider.Call {
 			return provider.Call{Name: "exec", Custom: true, Arguments: fmt.Sprintf(`text((await tools.exec_command({cmd: "cat %s"})).output)`, name)}
 		},

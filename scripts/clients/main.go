@@ -38,18 +38,18 @@ func run(ctx context.Context, t trial, results string, names []string) error {
 	}
 	failed := 0
 	for _, c := range chosen {
-		for i, title := range []string{c.name, c.name + ", with everything on"} {
+		for _, how := range c.ways() {
 			folder, err := os.MkdirTemp(results, c.name+"-")
 			if err != nil || ctx.Err() != nil {
 				return errors.Join(err, ctx.Err())
 			}
-			t.witness, t.everything = &witness{client: c, folder: folder, sizes: map[bool]int{}}, i == 1
-			summary, err := t.run(ctx)
+			t.witness = &witness{client: c, folder: folder, sizes: map[bool]int{}}
+			summary, err := t.run(ctx, how)
 			if err != nil {
 				failed++
-				fmt.Printf("FAIL  %s: %v\n", title, err)
+				fmt.Printf("FAIL  %s, %s: %v\n", c.name, how, err)
 			} else {
-				fmt.Printf("ok    %s: %s\n", title, summary)
+				fmt.Printf("ok    %s, %s: %s\n", c.name, how, summary)
 			}
 		}
 	}

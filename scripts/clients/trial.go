@@ -5,66 +5,36 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"time"
 
-	"winnow/internal/testkit/child"
 	"winnow/internal/testkit/provider"
-)
-
-const (
-	key  = "made-up"
-	rule = "Quote every code exactly."
 )
 
 // A trial is one client's tasks, through a winnow and in a home folder of its own.
 type trial struct {
 	*witness
 	binary, packages string
-	// everything adds a named client, an experiment and a workspace.
-	everything bool
 }
 
-func (t trial) run(ctx context.Context) (summary string, err error) {
-	upstream, stop, err := provider.Serve(&provider.Upstream{Observe: t.observe, Model: t.answer})
-	if err != nil {
-		return "", err
-	}
-	defer stop()
-	settings := fmt.Sprintln("budget:", t.client.budget)
-	if t.everything {
-		settings += "upstream_key: held\nclients: [{name: ada, keys: [" + key + "]}]\nexperiment: {arms: [{name: only}]}\n"
-	}
-	log, err := os.Create(filepath.Join(t.folder, "winnow.log"))
-	if err != nil {
-		return "", err
-	}
-	defer log.Close()
-	if err := write(t.folder, map[string]string{"winnow.yaml": settings}); err != nil {
-		return "", err
-	}
-	winnow, err := child.Winnow(ctx, t.binary, upstream+"/v1", filepath.Join(t.folder, "winnow.db"), log, "--config", filepath.Join(t.folder, "winnow.yaml"))
-	if err != nil {
-		return "", err
-	}
-	defer winnow.Stop()
-
-	api, base := provider.NewClient(winnow.URL(), key), winnow.URL()
-	if t.everything {
-		base, t.additions = base+"/w/team", []string{rule, "<winnow-facts>"}
-		err = makeWorkspace(ctx, api)
-	}
-	if err == nil {
-		err = t.doTasks(ctx, base)
-	}
-	if err == nil {
-		err = t.checkArchive(ctx, api)
+func (t trial) run(ctx context.Context, how way) (summary string, err error) {
+	upstream := &provider.Upstream{Observe: t.observe, Model: t.answer}
+	switch how {
+	case emptyHome:
+		err = t.inEmptyHome(ctx, upstream)
+	case openAIOnly:
+		err = t.inEmptyHome(ctx, upstream, "ANTHROPIC_API_KEY=")
+	case ownProvider:
+		err = t.withOwnProvider(ctx, upstream)
+	case served:
+		err = t.byServe(ctx, upstream)
 	}
 	summary, faults := t.verdict()
 	return summary, errors.Join(faults, err)
@@ -80,27 +50,15 @@ func write(folder string, files map[string]string) error {
 	return nil
 }
 
-func makeWorkspace(ctx context.Context, api provider.Client) error {
-	const team = "/winnow/workspaces/team"
-	_, made := api.Do(ctx, http.MethodPut, team, []byte(`{"facts":true}`))
-	_, ruled := api.Post(ctx, team+"/rules", []byte(`{"key":"codes","category":"output","status":"confirmed","text":"`+rule+`"}`))
-	_, told := api.Post(ctx, team+"/facts", []byte(`{"facts":[{"text":"Each errand starts with a file that says what to do."}]}`))
-	return errors.Join(made, ruled, told)
-}
-
-func (t trial) doTasks(ctx context.Context, base string) error {
+func (t trial) doTasks(ctx context.Context, s setup) error {
 	home := filepath.Join(t.folder, "home")
-	files := maps.Clone(t.client.files)
-	for name, text := range files {
-		files[name] = strings.ReplaceAll(text, "$BASE", base)
-	}
-	if err := errors.Join(write(home, files), write(filepath.Join(home, "project"), errandFiles())); err != nil {
+	if err := errors.Join(write(home, s.files), write(filepath.Join(home, "project"), errandFiles())); err != nil {
 		return err
 	}
 	words := t.client.first
 	for _, task := range t.client.tasks() {
 		t.setTask(task)
-		seen, err := t.command(ctx, words, home, base, task)
+		seen, err := t.command(ctx, s, words, home, task)
 		switch {
 		case err != nil:
 			return err
@@ -109,30 +67,52 @@ func (t trial) doTasks(ctx context.Context, base string) error {
 		}
 		words = t.client.later
 	}
-	return nil
+	return t.checkSettings(home, s.files)
 }
 
 // command runs the client with none of the user's settings, and returns its output.
-func (t trial) command(ctx context.Context, words []string, home, base, task string) (string, error) {
+func (t trial) command(ctx context.Context, s setup, words []string, home, task string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
 	fill := strings.NewReplacer("$TASK", task, "$PACKAGES", t.packages)
+	words = slices.Concat(s.prefix, words)
 	command := exec.CommandContext(ctx, words[0])
 	for _, word := range words[1:] {
 		command.Args = append(command.Args, fill.Replace(word))
 	}
+	// Killed, winnow would leave its agent running.
+	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	var complaints strings.Builder
-	command.Dir, command.Stderr, command.WaitDelay = filepath.Join(home, "project"), &complaints, time.Second
-	command.Env = append([]string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + home,
-		"OPENAI_BASE_URL=" + base + "/v1", "OPENAI_API_KEY=" + key, "ANTHROPIC_BASE_URL=" + base, "ANTHROPIC_API_KEY=" + key,
-	}, t.client.variables...)
+	command.Dir, command.Stderr, command.WaitDelay = filepath.Join(home, "project"), &complaints, 5*time.Second
+	command.Env = slices.Concat([]string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "TMPDIR=" + t.folder, "OPENAI_API_KEY=" + key, "ANTHROPIC_API_KEY=" + key,
+	}, t.client.variables, s.variables)
 	seen, err := command.Output()
-	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+	if errors.Is(err, exec.ErrWaitDelay) {
+		err = nil
+	}
+	if err == nil && s.prefix != nil && !strings.Contains(complaints.String(), "winnow: sent ") {
+		err = errors.New("winnow did not say what it sent")
+	}
+	if err != nil {
 		said := string(seen) + complaints.String()
-		return "", fmt.Errorf("%s: %w: %s", words[0], err, said[max(len(said)-1000, 0):])
+		return "", fmt.Errorf("%s: %w: %s", t.client.name, err, said[max(len(said)-1000, 0):])
 	}
 	return string(seen), nil
+}
+
+// checkSettings fails if an agent's were changed or, where it had none, now name a base URL.
+func (t trial) checkSettings(home string, given map[string]string) error {
+	if t.client.settings == nil {
+		return nil
+	}
+	for name := range t.client.settings("", true) {
+		now, _ := os.ReadFile(filepath.Join(home, name)) // it may be absent
+		if before, had := given[name]; had && string(now) != before || !had && strings.Contains(string(now), "127.0.0.1") {
+			return fmt.Errorf("%s was changed to: %.500s", name, now)
+		}
+	}
+	return nil
 }
 
 // checkArchive reads what winnow stored, which is each agent's own last request.

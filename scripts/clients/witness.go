@@ -77,6 +77,9 @@ func (w *witness) answer(view *provider.Request) provider.Reply {
 }
 
 func (w *witness) check(view *provider.Request, latest string) {
+	if !strings.Contains(view.Header.Get("Authorization")+view.Header.Get("X-Api-Key"), key) {
+		w.fault(errors.New("no key came"))
+	}
 	task, isHelper := w.task, strings.Contains(latest, helpersTask)
 	if isHelper {
 		task = helpersTask

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"time"
+)
+
+// serveAsVendors answers under the names that scripts/clients/run leads to
+// loopback, with a certificate that it writes to a file.
+func serveAsVendors(ctx context.Context, handler http.Handler, certificateFile string) (stop func(), err error) {
+	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	template := &x509.Certificate{DNSNames: []string{"api.openai.com", "api.anthropic.com"}, NotAfter: time.Now().Add(24 * time.Hour)}
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(certificateFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), 0o600); err != nil {
+		return nil, err
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:443")
+	if err != nil {
+		return nil, err
+	}
+	server := &http.Server{
+		Handler: handler, ReadHeaderTimeout: time.Minute,
+		TLSConfig: &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{certificate}, PrivateKey: private}}},
+		ErrorLog:  log.New(io.Discard, "", 0), // an agent that calls home may not trust the certificate
+	}
+	go func() { _ = server.ServeTLS(listener, "", "") }() // a failure shows as winnow's 502
+	return func() { _ = server.Close() }, nil
+}
