@@ -77,7 +77,7 @@ func runAgent(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	launch, err := agent.Prepare(args, "http://"+listeners.Main.Addr().String(), scratch)
+	launch, err := agent.Prepare(ctx, args, "http://"+listeners.Main.Addr().String(), scratch)
 	if err != nil {
 		return err
 	}

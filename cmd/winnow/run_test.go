@@ -89,7 +89,7 @@ func TestRunStopsWithOnlyASubscription(t *testing.T) {
 		"claude": ".claude/.credentials.json", "codex": ".codex/auth.json", "pi": ".pi/agent/auth.json", "opencode": ".local/share/opencode/auth.json",
 	} {
 		err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(`{"anthropic":{"type":"oauth"}}`), 0o600),
-			os.WriteFile(agent, []byte("#!/bin/sh\necho started"), 0o700))
+			os.WriteFile(agent, []byte("#!/bin/sh\n[ $1 = debug ] || echo started"), 0o700))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,9 +1,13 @@
 // Package agent finds the providers that a program would call, and sends one run
 // of it through winnow instead. It reads the user's files and changes none.
+//
+// What winnow sets outranks the user's settings, so a source of them that is
+// missed here, or read though the agent ignores it, sends a key to the wrong host.
 package agent
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -35,7 +39,7 @@ type Launch struct {
 
 // Prepare returns the launch of a command behind the winnow at base. It may
 // write to the folder scratch.
-func Prepare(command []string, base, scratch string) (*Launch, error) {
+func Prepare(ctx context.Context, command []string, base, scratch string) (*Launch, error) {
 	l := &Launch{Command: slices.Clone(command), base: base, scratch: scratch}
 	// An HTTP proxy of the user's could not reach this machine's loopback.
 	direct := strings.TrimPrefix(cmp.Or(os.Getenv("NO_PROXY"), os.Getenv("no_proxy"))+",127.0.0.1", ",")
@@ -45,11 +49,11 @@ func Prepare(command []string, base, scratch string) (*Launch, error) {
 	name := filepath.Base(command[0])
 	switch strings.TrimSuffix(name, filepath.Ext(name)) {
 	case "claude":
-		return l, l.claude()
+		return l, l.claude(ctx)
 	case "codex":
 		return l, l.codex()
 	case "opencode":
-		return l, l.opencode()
+		return l, l.opencode(ctx)
 	case "pi":
 		return l, l.pi()
 	}
@@ -82,12 +86,15 @@ func (l *Launch) routeAnthropic(address string) string {
 
 func (l *Launch) insert(at int, args ...string) { l.Command = slices.Insert(l.Command, at, args...) }
 
-// given returns the values of a flag of the agent's, and where the first stands.
-func (l *Launch) given(names ...string) (values []string, first int) {
+// given returns the values of a flag of the agent's, and where the last stands.
+func (l *Launch) given(names ...string) (values []string, last int) {
 	for i, arg := range l.Command {
 		name, value, joined := strings.Cut(arg, "=")
 		if arg == "--" {
 			break
+		}
+		if len(name) > 2 && slices.Contains(names, arg[:2]) { // as in -pwork
+			name, value, joined = arg[:2], arg[2:], true
 		}
 		if !slices.Contains(names, name) || !joined && i+1 == len(l.Command) {
 			continue
@@ -95,9 +102,15 @@ func (l *Launch) given(names ...string) (values []string, first int) {
 		if !joined {
 			value = l.Command[i+1]
 		}
-		values, first = append(values, value), cmp.Or(first, i)
+		values, last = append(values, value), i
 	}
-	return values, first
+	return values, last
+}
+
+// has reports whether the agent is given a flag that takes no value.
+func (l *Launch) has(name string) bool {
+	at, end := slices.Index(l.Command, name), slices.Index(l.Command, "--")
+	return at > 0 && (end < 0 || at < end)
 }
 
 func needsKey(agent, variable string) error {

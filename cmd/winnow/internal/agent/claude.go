@@ -2,14 +2,20 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 )
 
-func (l *Launch) claude() error {
+func (l *Launch) claude(ctx context.Context) error {
+	if l.has("--bg") || l.has("--background") {
+		return errors.New("a background session would outlive this run; put it behind winnow serve")
+	}
 	var settings struct {
 		Env           map[string]json.RawMessage
 		APIKeyHelper  string
@@ -19,15 +25,12 @@ func (l *Launch) claude() error {
 	own, at := l.given("--settings")
 	ownPath := filepath.Join(l.scratch, "claude.json")
 	merged := map[string]json.RawMessage{}
-	paths := []string{
-		filepath.Join(folder("CLAUDE_CONFIG_DIR"), ".claude.json"), filepath.Join(folder("CLAUDE_CONFIG_DIR", ".claude"), "settings.json"),
-		".claude/settings.json", ".claude/settings.local.json",
-	}
+	paths := l.claudeFiles(ctx)
 	if len(own) > 0 {
-		path := own[0]
+		path := own[len(own)-1]
 		if strings.HasPrefix(strings.TrimSpace(path), "{") {
 			path = ownPath
-			if err := os.WriteFile(path, []byte(own[0]), 0o600); err != nil {
+			if err := os.WriteFile(path, []byte(own[len(own)-1]), 0o600); err != nil {
 				return err
 			}
 		}
@@ -69,6 +72,36 @@ func (l *Launch) claude() error {
 		l.Command[at] = "--settings=" + ownPath
 	}
 	return os.WriteFile(ownPath, encode(merged), 0o600)
+}
+
+// claudeFiles lists the settings that this run reads, the weakest first.
+func (l *Launch) claudeFiles(ctx context.Context) []string {
+	paths := []string{filepath.Join(folder("CLAUDE_CONFIG_DIR"), ".claude.json")}
+	if l.has("--restricted") {
+		return paths
+	}
+	chosen, _ := l.given("--setting-sources")
+	reads := func(source string) bool { return len(chosen) == 0 || strings.Contains(chosen[len(chosen)-1], source) }
+	if reads("user") {
+		paths = append(paths, filepath.Join(folder("CLAUDE_CONFIG_DIR", ".claude"), "settings.json"))
+	}
+	if reads("project") {
+		paths = append(paths, ".claude/settings.json")
+	}
+	if reads("local") {
+		paths = append(paths, ".claude/settings.local.json", filepath.Join(mainCheckout(ctx), ".claude/settings.local.json"))
+	}
+	return paths
+}
+
+// mainCheckout returns the root of the repository, also from a worktree of it, or "".
+func mainCheckout(ctx context.Context) string {
+	said, _ := exec.CommandContext(ctx, "git", "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir").Output()
+	top, common, _ := strings.Cut(strings.TrimSpace(string(said)), "\n")
+	if filepath.Base(common) == ".git" {
+		return filepath.Dir(common)
+	}
+	return top
 }
 
 func encode[T any](value T) []byte {

@@ -7,9 +7,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+	"regexp"
+	"slices"
 
 	"github.com/BurntSushi/toml"
+)
+
+var (
+	codexSystemFile  = "/etc/codex/config.toml"
+	codexProviderKey = regexp.MustCompile(`^\s*(model_provider|openai_base_url|profile)`)
 )
 
 type codexSettings struct {
@@ -27,21 +33,27 @@ type codexSettings struct {
 }
 
 func (l *Launch) codex() error {
+	if l.has("--oss") {
+		return errors.New("winnow cannot follow --oss; give the server's base_url to a provider in config.toml")
+	}
 	home := folder("CODEX_HOME", ".codex")
 	profiles, _ := l.given("-p", "--profile")
-	files := []string{"config.toml"}
+	files := []string{codexSystemFile}
+	if !l.has("--ignore-user-config") {
+		files = append(files, filepath.Join(home, "config.toml"))
+	}
 	for _, profile := range profiles {
-		files = append(files, profile+".config.toml")
+		files = append(files, filepath.Join(home, profile+".config.toml"))
 	}
 	var settings codexSettings
-	for _, name := range files {
-		if _, err := toml.DecodeFile(filepath.Join(home, name), &settings); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("reading %s: %w", filepath.Join(home, name), err)
+	for _, path := range files {
+		if _, err := toml.DecodeFile(path, &settings); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("reading %s: %w", path, err)
 		}
 	}
 	name := cmp.Or(settings.Profiles[cmp.Or(append(profiles, settings.Profile)...)].Provider, settings.Provider, "openai")
 	overrides, at := l.given("-c", "--config")
-	if strings.Contains(strings.Join(overrides, " "), "model_provider") {
+	if slices.ContainsFunc(overrides, codexProviderKey.MatchString) {
 		return errors.New("winnow cannot follow a provider that is set by -c; put it in config.toml or in a profile")
 	}
 	// Codex reads -c at one level of its subcommands only, so these join the user's.
@@ -78,8 +90,8 @@ func (l *Launch) codex() error {
 	default:
 		return needsKey("Codex", "OPENAI_API_KEY")
 	}
-	// The built-in provider cannot be changed.
-	base := l.route("openai", cmp.Or(settings.OpenAIBaseURL, os.Getenv("OPENAI_BASE_URL"), openAI))
+	// The built-in provider cannot be changed. Codex ignores OPENAI_BASE_URL.
+	base := l.route("openai", cmp.Or(settings.OpenAIBaseURL, openAI))
 	set("model_providers.winnow", fmt.Sprintf(`{name="winnow",base_url=%q,%s}`, base, auth))
 	set("model_provider", `"winnow"`)
 	return nil

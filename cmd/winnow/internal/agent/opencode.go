@@ -2,18 +2,19 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/tidwall/jsonc"
 )
-
-var opencodeVariable = regexp.MustCompile(`\{env:([^}]+)\}`)
 
 type opencodeSettings struct {
 	Provider map[string]struct {
@@ -22,30 +23,21 @@ type opencodeSettings struct {
 	}
 }
 
-func (l *Launch) opencode() error {
+func (l *Launch) opencode(ctx context.Context) error {
 	// Inline settings outrank all files, so winnow's join any that the user has.
 	const variable = "OPENCODE_CONFIG_CONTENT"
-	content := jsonc.ToJSON([]byte(cmp.Or(os.Getenv(variable), "{}")))
 	var inline map[string]any
-	var last opencodeSettings
-	if err := cmp.Or(json.Unmarshal(content, &inline), json.Unmarshal(content, &last)); err != nil || inline == nil {
+	if err := json.Unmarshal(jsonc.ToJSON([]byte(cmp.Or(os.Getenv(variable), "{}"))), &inline); err != nil || inline == nil {
 		return fmt.Errorf("%s is not a JSON object of settings", variable)
 	}
+	settings, err := l.askOpencode(ctx)
+	if err != nil {
+		return fmt.Errorf("asking for the settings with `opencode debug config`: %w", err)
+	}
 	configured := map[string]string{}
-	add := func(settings opencodeSettings) {
-		for name, provider := range settings.Provider {
-			address := cmp.Or(provider.Options.BaseURL, provider.API, configured[name])
-			configured[name] = os.ExpandEnv(opencodeVariable.ReplaceAllString(address, "$${$1}"))
-		}
+	for name, provider := range settings.Provider {
+		configured[name] = cmp.Or(provider.Options.BaseURL, provider.API)
 	}
-	for _, path := range opencodeFiles() {
-		var settings opencodeSettings
-		if err := readJSON(path, &settings); err != nil {
-			return err
-		}
-		add(settings)
-	}
-	add(last)
 	for name, variable := range map[string]string{"openai": "OPENAI_BASE_URL", "anthropic": "ANTHROPIC_BASE_URL"} {
 		if configured[name] == "" && os.Getenv(variable) != "" {
 			configured[name] = os.Getenv(variable)
@@ -67,24 +59,53 @@ func (l *Launch) opencode() error {
 	return nil
 }
 
-// opencodeFiles lists where settings may be, the weakest first.
-func opencodeFiles() []string {
-	global := filepath.Join(folder("XDG_CONFIG_HOME", ".config"), "opencode")
-	both := func(folder string) []string {
-		return []string{filepath.Join(folder, "opencode.json"), filepath.Join(folder, "opencode.jsonc")}
+// askOpencode has it resolve its own settings, which may come from a dozen
+// places, an organisation's server among them.
+func (l *Launch) askOpencode(ctx context.Context) (settings opencodeSettings, err error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	// A file, since a program that exits at once may leave a pipe half written.
+	answer, err := os.Create(filepath.Join(l.scratch, "opencode.json"))
+	if err != nil {
+		return settings, err
 	}
-	var project, hidden []string
-	at, _ := os.Getwd() // without it, there is no project
-	for ; at != filepath.Dir(at); at = filepath.Dir(at) {
-		project, hidden = append(both(at), project...), append(both(filepath.Join(at, ".opencode")), hidden...)
-		if _, err := os.Stat(filepath.Join(at, ".git")); err == nil {
-			break
+	defer os.Remove(answer.Name())
+	defer answer.Close()
+	program, err := exec.LookPath(l.Command[0])
+	if err == nil {
+		program, err = filepath.Abs(program)
+	}
+	if err != nil {
+		return settings, err
+	}
+	var complaints strings.Builder
+	ask := exec.CommandContext(ctx, program, "debug", "config")
+	ask.Dir, ask.Stdout, ask.Stderr, ask.WaitDelay = l.opencodeProject(), answer, &complaints, time.Second
+	ask.Env = append(ask.Environ(), "OPENCODE_PURE=1") // or plugins would start twice
+	if err := ask.Run(); err != nil {
+		return settings, fmt.Errorf("%w: %s", err, strings.TrimSpace(complaints.String()))
+	}
+	err = readJSON(answer.Name(), &settings)
+	return settings, err
+}
+
+// opencodeProject returns the folder that the command names, or "".
+func (l *Launch) opencodeProject() string {
+	if named, _ := l.given("--dir", "--cwd"); len(named) > 0 {
+		return named[len(named)-1]
+	}
+	// Only the terminal interface takes one without a flag.
+	valued := []string{"-m", "--model", "-s", "--session", "--prompt", "--agent", "--port", "--hostname", "--log-level"}
+	for i, word := range l.Command[1:] {
+		if strings.HasPrefix(word, "-") || slices.Contains(valued, l.Command[i]) {
+			continue
 		}
+		if found, err := os.Stat(word); err == nil && found.IsDir() && !slices.Contains([]string{"run", "serve", "web", "acp"}, word) {
+			return word
+		}
+		break
 	}
-	if extra := os.Getenv("OPENCODE_CONFIG_DIR"); extra != "" {
-		hidden = append(hidden, both(extra)...)
-	}
-	return slices.Concat([]string{filepath.Join(global, "config.json")}, both(global), []string{os.Getenv("OPENCODE_CONFIG")}, project, hidden)
+	return ""
 }
 
 // object returns the one at a path, which it makes if need be.

@@ -35,6 +35,8 @@ func (all logins) addresses(agent string, configured map[string]string) (map[str
 		address = cmp.Or(address, known[name].address)
 		if strings.HasPrefix(address, "http") {
 			found[name] = strings.TrimRight(address, "/")
+		} else { // not the vendor's address, and none that winnow can follow
+			delete(found, name)
 		}
 	}
 	subscribed := false
