@@ -2,6 +2,7 @@ package experiment
 
 import (
 	"math"
+	"time"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -26,17 +27,20 @@ type Conversation struct {
 
 // A Sample is the conversations of one arm.
 type Sample struct {
-	Name           string
-	Policy         string
-	Weight         float64
-	Budget, Window int
-	Conversations  []Conversation
+	Setup
+	Conversations []Conversation
 }
 
 // A Report is an experiment's results.
 type Report struct {
 	Name    string `json:"name"`
 	Running bool   `json:"running"`
+	// Updated is about when its latest request came. The first release did not keep it.
+	Updated time.Time `json:"updated,omitzero"`
+	// Superseded means that the name has since run with other arms or settings.
+	Superseded bool `json:"superseded,omitempty"`
+	// SettingsUnknown means that some results are from a release that recorded only each arm's policy.
+	SettingsUnknown bool `json:"settings_unknown,omitempty"`
 	// Observed means that no arm was applied: costs are what would have been.
 	Observed bool        `json:"observed"`
 	Currency string      `json:"currency"` // of the costs
@@ -45,12 +49,8 @@ type Report struct {
 
 // An ArmReport is the results of one arm.
 type ArmReport struct {
-	Name          string  `json:"name"`
-	Policy        string  `json:"policy"`
-	Weight        float64 `json:"weight"`
-	Budget        int     `json:"budget,omitempty"`
-	Window        int     `json:"window,omitempty"`
-	Conversations int     `json:"conversations"`
+	Setup
+	Conversations int `json:"conversations"`
 	// EstimatedSteps counts the steps whose tokens and cost are winnow's estimate.
 	EstimatedSteps int       `json:"estimated_steps"`
 	Measures       []Measure `json:"measures"`
@@ -116,8 +116,7 @@ func (m measure) values(sample Sample) []float64 {
 func Compare(samples []Sample) []ArmReport {
 	arms := make([]ArmReport, len(samples))
 	for i, sample := range samples {
-		arm := ArmReport{Name: sample.Name, Policy: sample.Policy, Weight: sample.Weight,
-			Budget: sample.Budget, Window: sample.Window, Conversations: len(sample.Conversations)}
+		arm := ArmReport{Setup: sample.Setup, Conversations: len(sample.Conversations)}
 		for _, conversation := range sample.Conversations {
 			arm.EstimatedSteps += int(conversation.EstimatedSteps)
 		}

@@ -8,7 +8,7 @@ import (
 
 // twoArms gives the second arm cheaper, longer runs, and scores to few of them.
 func twoArms() []Sample {
-	control, trimmed := Sample{Name: "control", Policy: "full", Weight: 50}, Sample{Name: "trimmed", Policy: "mask", Weight: 50}
+	control, trimmed := Sample{Setup: Setup{Name: "control", Policy: "full", Weight: 50}}, Sample{Setup: Setup{Name: "trimmed", Policy: "mask", Weight: 50}}
 	for i := range 40 {
 		noise := float64(i % 5)
 		control.Conversations = append(control.Conversations, Conversation{Steps: 10 + noise, Cost: 8 + noise, OutputTokens: 0.1, Score: new(1.0)})

@@ -17,15 +17,23 @@ func (r Report) Text() string {
 	state := "ended"
 	if r.Running {
 		state = "running"
+	} else if !r.Updated.IsZero() {
+		state += r.Updated.Format(" 2006-01-02 15:04 MST")
 	}
 	fmt.Fprintf(text, "Experiment %q (%s). Means are per conversation.\n", r.Name, state)
 	if r.Observed {
 		fmt.Fprint(text, "Observe mode: no arm was applied, and tokens and costs are estimates.\n")
 	}
+	if r.Superseded {
+		fmt.Fprint(text, "Its arms have changed since, so these results are kept apart.\n")
+	}
+	if r.SettingsUnknown {
+		fmt.Fprint(text, "Some results are from an earlier winnow, which recorded only each arm's policy.\n")
+	}
 	fmt.Fprintln(text, currencyNote(r.Currency))
 	short := false
 	for i, arm := range r.Arms {
-		fmt.Fprintf(text, "\n%s: policy %s, weight %g, %d conversations\n", arm.Name, arm.Policy, arm.Weight, arm.Conversations)
+		fmt.Fprintf(text, "\n%s: %s, weight %g, %d conversations\n", arm.Name, arm.Summary(), arm.Weight, arm.Conversations)
 		fmt.Fprint(text, "  \tmean\tof")
 		if i > 0 {
 			fmt.Fprintf(text, "\tagainst %s\t95%% interval\tverdict", r.Arms[0].Name)

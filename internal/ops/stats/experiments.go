@@ -24,33 +24,18 @@ type Experiments struct {
 // A name that is not empty picks one.
 func (r *Recorder) Experiments(ctx context.Context, name string) (Experiments, error) {
 	all := Experiments{MinConversations: experiment.MinConversations, Experiments: []experiment.Report{}}
-	tables, err := r.store.TableNames(ctx, storedVersion+"/")
+	tables, err := r.tables(ctx, name)
 	if err != nil {
-		return all, apierror.Store(err)
+		return all, err
 	}
-	tables = slices.DeleteFunc(tables, func(table string) bool { return table == r.table })
-	if r.table != "" {
-		tables = slices.Insert(tables, 0, r.table)
-	}
-	for _, table := range tables {
-		report := experiment.Report{Running: table == r.table}
-		report.Name, report.Observed = strings.CutPrefix(strings.TrimPrefix(table, experimentPrefix), observedPrefix)
-		if name != "" && name != report.Name {
-			continue
-		}
-		rows, err := r.read(ctx, place{table: table})
+	for i, t := range tables {
+		samples, currency, err := samplesOf(t.arms, t.rows)
 		if err != nil {
-			return all, err
+			return all, fmt.Errorf("reading experiment %q: %w", t.Name, err)
 		}
-		if report.Running {
-			rows[armsKey] = r.arms
-		}
-		samples, currency, err := samplesOf(rows)
-		if err != nil {
-			return all, fmt.Errorf("reading experiment %q: %w", report.Name, err)
-		}
-		report.Arms, report.Currency = experiment.Compare(samples), currency
-		all.Experiments = append(all.Experiments, report)
+		t.Arms, t.Currency = experiment.Compare(samples), currency
+		t.Superseded = slices.ContainsFunc(tables[:i], t.sameExperiment)
+		all.Experiments = append(all.Experiments, t.Report)
 	}
 	if name != "" && len(all.Experiments) == 0 {
 		return all, apierror.New(http.StatusNotFound, "experiment_not_found", "there is no experiment %q", name)
@@ -63,18 +48,14 @@ func (r *Recorder) Experiments(ctx context.Context, name string) (Experiments, e
 type member struct{ conversation, arm string }
 
 // samplesOf also returns the currency in which the arms are compared.
-func samplesOf(rows map[string][]byte) ([]experiment.Sample, string, error) {
-	var arms []storedArm
+func samplesOf(arms []experiment.Setup, rows map[string][]byte) ([]experiment.Sample, string, error) {
 	all, sums, scores := Totals{}, map[member]Totals{}, map[string]*float64{}
 	for key, value := range rows {
 		var err error
-		switch conversation, suffix, _ := strings.Cut(key, "/"); {
-		case key == armsKey:
-			err = json.Unmarshal(value, &arms)
-		case suffix == scoreKey:
+		if conversation, suffix, _ := strings.Cut(key, "/"); suffix == scoreKey {
 			scores[conversation] = new(float64)
 			err = json.Unmarshal(value, scores[conversation])
-		default:
+		} else {
 			var t storedTally
 			err = json.Unmarshal(value, &t)
 			m := member{conversation, t.Arm}
@@ -92,15 +73,15 @@ func samplesOf(rows map[string][]byte) ([]experiment.Sample, string, error) {
 	currency := all.mainCurrency()
 	var samples []experiment.Sample
 	for _, arm := range arms {
-		samples = append(samples, experiment.Sample{Name: arm.Name, Policy: arm.Policy, Weight: arm.Weight, Budget: arm.Budget, Window: arm.Window})
+		samples = append(samples, experiment.Sample{Setup: arm})
 	}
 	// In a fixed order, so that rounding is the same on every replica.
 	for _, m := range slices.SortedFunc(maps.Keys(sums), func(a, b member) int {
 		return cmp.Or(cmp.Compare(a.arm, b.arm), cmp.Compare(a.conversation, b.conversation))
 	}) {
 		i := slices.IndexFunc(samples, func(s experiment.Sample) bool { return s.Name == m.arm })
-		if i < 0 { // the arm has since left the configuration
-			i, samples = len(samples), append(samples, experiment.Sample{Name: m.arm})
+		if i < 0 { // the first release kept an arm's results when it left the configuration
+			i, samples = len(samples), append(samples, experiment.Sample{Setup: experiment.Setup{Name: m.arm}})
 		}
 		samples[i].Conversations = append(samples[i].Conversations, sampled(sums[m].sumIn(currency), scores[m.conversation]))
 	}

@@ -126,6 +126,7 @@ func (r *Recorder) queueTally(t tally, steps []storedStep) {
 		t.Experiment = r.table
 		r.queue(place{table: r.table}, rowKey(t.ref, t.id), encode(storedTally{Arm: t.Arm, Figures: t.inExperiment}))
 		r.queue(place{table: r.table}, armsKey, r.arms)
+		r.queue(place{table: r.table}, updatedKey, encode(time.Now().UTC().Truncate(time.Second)))
 	}
 	r.rows.date(t.ref, t.Updated)
 	r.queue(place{ref: t.ref, kind: tallyNote}, t.id, encode(t.storedTally))

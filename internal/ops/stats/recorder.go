@@ -19,6 +19,7 @@ import (
 	"winnow/config"
 	"winnow/internal/base/bounded"
 	"winnow/internal/models"
+	"winnow/internal/ops/experiment"
 	"winnow/internal/store"
 	"winnow/internal/turn"
 )
@@ -106,16 +107,8 @@ func New(c config.Config, s store.Store, log *slog.Logger) *Recorder {
 		writing: make(chan struct{}, 1), rows: pendingRows{values: map[rowAddress][]byte{}, starts: map[store.Ref]time.Time{}}, closed: make(chan struct{}),
 	}
 	r.counters = pendingCounters{marker: "writer/" + r.writer, sets: map[string]*counterSet{}}
-	if len(c.Experiment.Arms) > 0 {
-		r.table = experimentPrefix + c.Experiment.Name
-		if c.Observe {
-			r.table = observedPrefix + c.Experiment.Name
-		}
-		var arms []storedArm
-		for _, arm := range c.Experiment.Arms {
-			arms = append(arms, storedArm{Name: arm.Name, Policy: arm.Policy, Weight: arm.Weight, Budget: arm.Budget, Window: arm.Window})
-		}
-		r.arms = encode(arms)
+	if arms := experiment.Setups(c.Experiment); len(arms) > 0 {
+		r.table, r.arms = tableOf(c, arms), encode(arms)
 	}
 	return r
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"winnow/cache"
 	"winnow/config"
@@ -141,6 +142,7 @@ func play(t *testing.T, location string, replicas int) account {
 	restarted := start()
 	a.Totals, a.Experiments = summary(t, restarted).Live, admin[stats.Experiments](t, restarted, "/api/experiments")
 	// These depend on the machine's speed.
+	a.Experiments.Experiments[0].Updated = time.Time{}
 	maps.DeleteFunc(a.Totals, func(name string, _ float64) bool {
 		return strings.HasSuffix(name, "_us") || name == "archive_misses" || name == "store_faults"
 	})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"winnow/internal/history/plan"
+	"winnow/internal/ops/experiment"
 	"winnow/internal/store"
 )
 
@@ -24,15 +25,18 @@ const (
 	userNote  = storedVersion + ".user"  // an end user's id, under userKey and in a place of its own
 )
 
-// An experiment is a table. Besides armsKey it has, under a hash of each
-// conversation, a row for each tally and one for the score.
+// An experiment is a table, named stats2/KIND/HASH/NAME with a hash of its arms,
+// and by the first release stats1/KIND/NAME. Besides armsKey and updatedKey it
+// has, under a hash of each conversation, a row for each tally and one for the score.
 const (
-	experimentPrefix = storedVersion + "/experiment/"
-	observedPrefix   = storedVersion + "/observed/"
+	tableVersion   = "stats2"
+	experimentKind = "experiment"
+	observedKind   = "observed"
 
-	armsKey  = "arms" // a []storedArm
-	scoreKey = "score"
-	userKey  = "id"
+	armsKey    = "arms"    // an []experiment.Setup
+	updatedKey = "updated" // a time
+	scoreKey   = "score"
+	userKey    = "id"
 )
 
 // A storedStep is one managed request.
@@ -63,14 +67,6 @@ type storedTally struct {
 	Figures    Totals    `json:"figures"`
 }
 
-type storedArm struct {
-	Name   string  `json:"name"`
-	Policy string  `json:"policy"`
-	Weight float64 `json:"weight"`
-	Budget int     `json:"budget,omitempty"`
-	Window int     `json:"window,omitempty"`
-}
-
 // rowKey hides the conversation's name, since an experiment's rows outlast it.
 func rowKey(ref store.Ref, suffix string) string {
 	return shortHash(fmt.Sprintf("%d:%s%s", len(ref.Tenant), ref.Tenant, ref.Conversation)) + "/" + suffix
@@ -81,7 +77,7 @@ func shortHash(text string) string {
 	return hex.EncodeToString(sum[:12])
 }
 
-func encode[T []storedStep | storedTally | []storedArm | float64](value T) []byte {
+func encode[T []storedStep | storedTally | []experiment.Setup | time.Time | float64](value T) []byte {
 	encoded, _ := json.Marshal(value) // scores and weights are finite, and the rest cannot fail
 	return encoded
 }
