@@ -13,6 +13,8 @@ type call struct {
 	*http.Response
 	round *turn.Round
 	span  trace.Span
+	// peeked is the usage in a stream's opening, which may reach the client before the relay begins.
+	peeked turn.Usage
 }
 
 // A subject is what a call is about. An unmanaged request has only its format.

@@ -110,8 +110,8 @@ func peekStream(c *call, format wire.Format, pass func([]byte)) (failure []byte)
 	decided := false
 	take := func(event sse.Event) {
 		if !decided && len(bytes.TrimSpace(event.Data)) > 0 {
-			glance := format.Glance(event.Data, turn.Usage{}, true)
-			decided, failure = !glance.Opening, bytes.Clone(glance.Failure)
+			glance := format.Glance(event.Data, c.peeked, true)
+			decided, failure, c.peeked = !glance.Opening, bytes.Clone(glance.Failure), glance.Usage
 		}
 	}
 	buffer := buffers.Get(readBytes)[:readBytes]

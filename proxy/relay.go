@@ -76,6 +76,7 @@ func (w *watcher) errorEvent(failure *apierror.Error) []byte {
 func (x *exchange) relay(c *call, format wire.Format, conclude func(wire.Glance)) error {
 	x.reply.plan(c.StatusCode, c.Header)
 	w := &watcher{format: format, header: c.Header, wantText: x.workspace != "", live: isStream(c.Header) && isPlain(c.Header)}
+	w.seen.Usage = c.peeked
 	if w.live {
 		x.reply.errorEvent = w.errorEvent
 		x.reply.write(nil, true)

@@ -35,6 +35,39 @@ var providerReplies = []struct {
 		2000*2 + 8000*0.5 + 500*6},
 	{"deepseek-v4-pro", "/chat/completions", chatReply(`"prompt_tokens":10000,"completion_tokens":500,"prompt_cache_hit_tokens":8000,"prompt_cache_miss_tokens":2000`),
 		2000*1.32 + 8000*0.044 + 500*3.96},
+	{"gemini-3.5-flash", "/chat/completions", chatReply(`"prompt_tokens":10000,"completion_tokens":100,"total_tokens":10500,"prompt_tokens_details":{"cached_tokens":8000}`),
+		2000*1.5 + 8000*0.15 + 500*9},
+	{"kimi-k3", "/chat/completions", stream(
+		`{"id":"r","choices":[{"index":0,"delta":{"role":"assistant","content":"ok"}}]}`,
+		`{"id":"r","choices":[{"index":0,"delta":{},"finish_reason":"stop","usage":{"prompt_tokens":10000,"completion_tokens":500,"cached_tokens":8000}}]}`,
+		`[DONE]`),
+		2000*3 + 8000*0.3 + 500*15},
+	{"gpt-6-luna", "/chat/completions", stream(
+		`{"id":"r","choices":[{"index":0,"delta":{"role":"assistant","content":"ok"},"finish_reason":"stop"}],"usage":null}`,
+		`{"id":"r","choices":[],"usage":{"prompt_tokens":10000,"completion_tokens":500,"prompt_tokens_details":{"cached_tokens":8000,"cache_write_tokens":2000}}}`,
+		`[DONE]`),
+		8000*0.01 + 2000*0.125 + 500*0.5},
+	{"gpt-6-sol", "/responses", stream(
+		`{"type":"response.created","response":{"id":"r","status":"in_progress","output":[],"usage":null}}`,
+		`{"type":"response.completed","response":{"id":"r","status":"completed","output":[],"usage":{"input_tokens":10000,"input_tokens_details":{"cached_tokens":8000},"output_tokens":500}}}`),
+		2000*2 + 8000*0.2 + 500*10},
+	{"claude-sonnet-5-6", "/messages", stream(
+		`{"type":"message_start","message":{"id":"r","role":"assistant","content":[],"usage":{"input_tokens":100,"cache_read_input_tokens":8000,"cache_creation_input_tokens":1900,"output_tokens":1}}}`,
+		`{"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":{"output_tokens":500}}`,
+		`{"type":"message_stop"}`),
+		100*2 + 8000*0.1 + 1900*2.5 + 500*10},
+}
+
+// stream names each event by its type, if it has one.
+func stream(events ...string) (body string) {
+	for _, data := range events {
+		if rest, typed := strings.CutPrefix(data, `{"type":"`); typed {
+			name, _, _ := strings.Cut(rest, `"`)
+			body += "event: " + name + "\n"
+		}
+		body += "data: " + data + "\n\n"
+	}
+	return body
 }
 
 func chatReply(usage string) string {
@@ -51,10 +84,11 @@ func TestTwoReplicasAgreeOnWhoSpentWhat(t *testing.T) {
 	}
 	replicas, want, total := []*proxytest.Winnow{start(), start()}, map[string]float64{}, 0.0
 	for _, reply := range providerReplies {
-		upstream.SetModel(proxytest.Script(proxytest.Raw(http.StatusOK, "application/json", reply.body)))
+		streamed := !strings.HasPrefix(reply.body, "{")
+		upstream.SetModel(proxytest.Script(proxytest.Raw(http.StatusOK, map[bool]string{true: "text/event-stream", false: "application/json"}[streamed], reply.body)))
 		for i, who := range [][2]string{{"shop", "ann@example.com"}, {"shop", "ann@example.com"}, {"bank/eu", "b/o@b"}, {"shop", ""}} {
 			field := map[bool]string{true: "input", false: "messages"}[reply.path == "/responses"]
-			body := fmt.Appendf(nil, `{"model":%q,"max_tokens":999,%q:[{"role":"user","content":"Hi"}]}`, reply.model, field)
+			body := fmt.Appendf(nil, `{"model":%q,"stream":%t,"max_tokens":999,%q:[{"role":"user","content":"Hi"}]}`, reply.model, streamed, field)
 			replicas[i%2].Do(http.MethodPost, "/v1"+reply.path, body, "Authorization", "Bearer "+who[0], "X-Winnow-User", who[1])
 			for _, row := range []string{"client client-" + who[0], "user " + who[1], "model " + reply.model, "upstream "} {
 				want[row] += reply.cost / 1e6
