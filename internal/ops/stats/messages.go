@@ -26,6 +26,8 @@ type Message struct {
 	Tokens  int    `json:"tokens"`
 	Fate    string `json:"fate"` // kept, stubbed, excerpted, dropped, or unknown if the plan was lost
 	Preview string `json:"preview"`
+	// Unsure marks a system message that may be a later step's.
+	Unsure bool `json:"unsure,omitempty"`
 }
 
 // Messages is a page of a step's history.
@@ -36,15 +38,23 @@ type Messages struct {
 
 // An Original is a message as the client sent it.
 type Original struct {
-	ID   string `json:"id"`
-	Text string `json:"text"`
-	Raw  string `json:"raw"`
+	ID     string `json:"id"`
+	Text   string `json:"text"`
+	Raw    string `json:"raw"`
+	Unsure bool   `json:"unsure,omitempty"` // as in [Message]
 }
 
 // A stepHistory is the history that one request carried.
 type stepHistory struct {
 	*history.History
 	step *storedStep // nil when no step was named: this is the latest history
+	// borrowed means that the step itself was not kept. The history is then the
+	// start of a later one, which is the same but for its system messages.
+	borrowed bool
+}
+
+func (h stepHistory) unsure(index int) bool {
+	return h.borrowed && h.Messages[index].Role == history.Operator
 }
 
 func (r *Recorder) messages(ctx context.Context, q query) (Messages, error) {
@@ -58,7 +68,7 @@ func (r *Recorder) messages(ctx context.Context, q query) (Messages, error) {
 	}
 	all, counts := make([]Message, len(h.Messages)), map[string]int{}
 	for i, m := range h.Messages {
-		all[i] = Message{Index: i, ID: h.ID(i), Role: m.Role.String(), Tokens: m.Tokens, Fate: fates[i]}
+		all[i] = Message{Index: i, ID: h.ID(i), Role: m.Role.String(), Tokens: m.Tokens, Fate: fates[i], Unsure: h.unsure(i)}
 		counts[fates[i]]++
 	}
 	if fate := q.Get("fate"); fate != "" {
@@ -88,7 +98,7 @@ func (r *Recorder) original(ctx context.Context, q query) (Original, error) {
 		return Original{}, apierror.New(http.StatusNotFound, "message_not_found", "the history has only %d messages", len(h.Messages))
 	}
 	m := h.Messages[q.index]
-	return Original{ID: h.ID(q.index), Text: m.Recallable(), Raw: string(m.Raw)}, nil
+	return Original{ID: h.ID(q.index), Text: m.Recallable(), Raw: string(m.Raw), Unsure: h.unsure(q.index)}, nil
 }
 
 func (r *Recorder) fatesOf(ctx context.Context, ref store.Ref, h stepHistory) ([]string, error) {
@@ -131,7 +141,7 @@ func (r *Recorder) historyAt(ctx context.Context, ref store.Ref, stepID string) 
 			return stepHistory{}, archiveError(ref, err)
 		}
 		h, err := formats.History(store.Transcript{Format: step.Format, Messages: messages})
-		return stepHistory{h, counted}, err
+		return stepHistory{History: h, step: counted}, err
 	}
 	branches, err := r.store.Branches(ctx, ref)
 	if err != nil {
@@ -141,7 +151,7 @@ func (r *Recorder) historyAt(ctx context.Context, ref store.Ref, stepID string) 
 	if h == nil && err == nil {
 		err = apierror.New(http.StatusNotFound, "history_not_found", "the archive does not hold this step's messages: the store missed them")
 	}
-	return stepHistory{h, counted}, err
+	return stepHistory{History: h, step: counted, borrowed: true}, err
 }
 
 // findHistory returns nil if no transcript begins with the fingerprint's messages.
