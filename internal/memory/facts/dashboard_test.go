@@ -33,7 +33,7 @@ func TestABrowserShowsFactsAsText(t *testing.T) {
 	s.post(markup)
 	out, err := exec.CommandContext(t.Context(), chromium, "--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking",
 		"--user-data-dir="+t.TempDir(), "--virtual-time-budget=10000", "--dump-dom", s.AdminURL+"/facts").Output()
-	if dom := string(out); err != nil || !strings.Contains(html.UnescapeString(dom), "<td>"+markup) || strings.Contains(dom, "<img src=\"x") || !strings.Contains(dom, "1 active") {
+	if dom := string(out); err != nil || !strings.Contains(html.UnescapeString(dom), `"Fact">`+markup) || strings.Contains(dom, "<img src=\"x") || !strings.Contains(dom, "1 active") {
 		t.Errorf("the page must show one fact, as text (%v):\n%s", err, dom)
 	}
 }

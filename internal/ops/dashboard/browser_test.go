@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -14,11 +15,14 @@ import (
 )
 
 // A browser is a tab of headless Chromium. Whatever reaches its console, such
-// as an exception or a breach of the content policy, fails the test.
+// as an exception or a breach of the content policy, fails the test, except for
+// the failed calls that tests bring about.
 type browser struct {
 	t   *testing.T
 	ctx context.Context
 }
+
+var failedCall = regexp.MustCompile(`status of (404|503)|ERR_(CONNECTION|EMPTY_RESPONSE)`)
 
 func openBrowser(t *testing.T) browser {
 	t.Helper()
@@ -37,7 +41,7 @@ func openBrowser(t *testing.T) browser {
 	go func() {
 		defer close(listened)
 		for message, err := range console {
-			if err == nil && !strings.Contains(message.Text, "status of 404") {
+			if err == nil && !failedCall.MatchString(message.Text) {
 				t.Errorf("the console says: %+v", message)
 			}
 		}
@@ -78,14 +82,55 @@ func (b browser) run(script string) {
 	}
 }
 
-// fits fails if the page scrolls sideways on a screen of that width.
-func (b browser) fits(width int64) {
+// until waits for an expression to be true.
+func (b browser) until(expression string) {
 	b.t.Helper()
-	b.do(chromedp.EmulateViewport(width, 900))
-	if wide, err := chromedp.Run(b.ctx, chromedp.Evaluate[int64]("document.documentElement.scrollWidth")); err != nil || wide > width {
-		b.t.Errorf("the page is %d px wide on a screen of %d (%v)", wide, width, err)
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+		holds, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+expression+")")) // fails while a page loads
+		if holds {
+			return
+		}
+		if time.Now().After(deadline) {
+			b.t.Fatalf("%s never held (%v)", expression, err)
+		}
 	}
-	b.do(chromedp.EmulateViewport(1280, 900))
+}
+
+func (b browser) reload() {
+	b.t.Helper()
+	b.run("window.old = true, location.reload()")
+	b.until("!window.old")
+}
+
+// refresh makes a page ask for its figures again, as when its tab comes back into view.
+func (b browser) refresh() {
+	b.t.Helper()
+	b.run("document.dispatchEvent(new Event('visibilitychange'))")
+}
+
+func (b browser) resize(width int64) { b.t.Helper(); b.do(chromedp.EmulateViewport(width, 900)) }
+
+// misfits lists what is cut off or scrolls sideways, and the headings and figures that break inside a word.
+const misfits = `[
+	...[document.documentElement, ...document.querySelectorAll("nav, .scroll, .tile")].filter(e => e.scrollWidth > e.clientWidth),
+	...[...document.querySelectorAll("h2, nav a, .tile strong, main > * > h1.grow")].filter(e => {
+		const text = e.firstChild, word = document.createRange();
+		return text && [...text.data.matchAll(/\w+/g)].some(m => {
+			word.setStart(text, m.index), word.setEnd(text, m.index + m[0].length);
+			return word.getClientRects().length > 1;
+		});
+	}),
+].map(e => e.tagName + " " + e.innerText.slice(0, 60))`
+
+// fits fails unless all of the page can be read on a desktop's and on phones' screens.
+func (b browser) fits() {
+	b.t.Helper()
+	for _, width := range []int64{320, 414, 1280} {
+		b.resize(width)
+		if found, err := chromedp.Run(b.ctx, chromedp.Evaluate[[]string](misfits)); err != nil || len(found) > 0 {
+			b.t.Errorf("at %d px these do not fit: %q (%v)", width, found, err)
+		}
+	}
 }
 
 func (b browser) count(selector string) int {

@@ -16,6 +16,14 @@ const (
 	token  = "operators-only"
 )
 
+// addsUp holds if each row and each column of money under "Who spent what" adds up as it is written.
+const addsUp = `(rows => {
+	const total = rows.at(-1), near = (a, b) => Math.abs(a - b) < 1e-12;
+	return rows.length > 2 && rows.every(([without, spent, saved]) => near(without - spent, saved)) &&
+		total.every((sum, column) => near(rows.reduce((all, row) => all + row[column], 0), 2 * sum));
+})([...document.querySelectorAll("#spenders tbody tr")].map(row =>
+	[...row.cells].slice(2, 5).map(cell => Number(cell.innerText.replace("−", "-").replace("$", "")))))`
+
 func TestTheDashboardInABrowser(t *testing.T) {
 	b, chat := openBrowser(t), proxytest.Chat{}
 	upstream := proxytest.NewUpstream(t, nil)
@@ -90,13 +98,20 @@ func TestTheDashboardInABrowser(t *testing.T) {
 		b.open(w.AdminURL + "/conversations?match=+long-RUN+")
 		b.click("#rows a")
 		b.shows("#step-title", "Step 4 of 4")
+		b.until(`document.title.startsWith("Long-Run · ")`)
+		b.choose("#jump", "1")
+		b.shows("#messages", "System text 0")
+		b.choose("#jump", "4")
 		b.choose("#fate", "dropped")
+		b.shows("#messages .message:first-child", "dropped")
+		b.fits()
+		b.reload()
 		b.shows("#messages .message:first-child", "dropped")
 		if n := b.count(".message.kept"); n != 0 {
 			t.Errorf("the filter left %d kept messages", n)
 		}
 
-		b.choose("#side", "prompt")
+		b.click("#as-seen")
 		b.click("#next-recall")
 		b.shows("#prompt", "Round 2 of 2", "00000000", "not found")
 		b.choose("#jump", "1")
@@ -109,13 +124,15 @@ func TestTheDashboardInABrowser(t *testing.T) {
 		}
 		b.run("location.hash = '#3'")
 		b.shows("#step-title", "Step 3 of 4")
-		b.fits(320)
+		b.reload()
+		b.shows("#prompt", "Round 2 of 2", "as in round 1")
+		b.fits()
 
 		b.open(w.AdminURL)
 		b.shows("#headline", "mean of 4 requests")
-		b.fits(320)
+		b.fits()
 		b.choose("#period", "year")
-		b.run("location.reload()")
+		b.reload()
 		b.shows("#cost-title", "Cost per day")
 	})
 
@@ -133,45 +150,83 @@ func TestTheDashboardInABrowser(t *testing.T) {
 		b.shows("#units", "never added")
 		b.choose("#by", "user")
 		b.shows("#spenders", markup, "bob", "Total 16 $0.")
+		b.until(addsUp)
 		b.choose("#currency", "guess")
 		b.shows("#spenders", "eve", "Total 8")
 		b.shows("#units", "No price is known")
+		b.fits()
+		b.reload()
+		b.shows("#spenders", "eve", "Total 8")
 		b.open(w.AdminURL + "/conversations?match=gpt-5.5")
 		b.click("#rows a")
 		b.shows("#title", "gpt-5.5")
 		b.shows("#step-facts", "compacted: ")
 	})
 
-	t.Run("observe mode", func(t *testing.T) {
-		w := start(t, func(c *config.Config) { c.Observe = true })
-		w.Ask(chat, proxytest.ToolRun(30, 20))
-		b.open(w.AdminURL)
-		b.shows("main", "forwarded these requests untouched", "Would save (estimate)", "estimated for 1 of 1 step")
+	t.Run("a call's input, an image and an erased rule in a prompt", func(t *testing.T) {
+		w := start(t, func(*config.Config) {})
+		w.Do(http.MethodPost, "/winnow/workspaces/sales/rules", []byte(`{"key":"euros","category":"output","status":"confirmed","text":"Use euros."}`))
+		const input = `{"role":"admin","type":"text","limit":null}`
+		prompt := proxytest.ToolRun(1, 1)
+		prompt.Messages[1].Image, prompt.Messages[2].Calls[0].Arguments = "data:image/png;base64,"+strings.Repeat("A", 4000), input
+		w.Ask(proxytest.Messages{}, prompt, "X-Winnow-Workspace", "sales")
+		b.open(w.AdminURL + "/conversations")
+		b.click("#rows a")
+		b.shows("#step-title", "Step 1 of 1")
+		b.click("#as-seen")
+		b.click("#prompt button")
+		b.shows("#prompt", "Use euros.", input, "(4000 characters of base64)")
+		w.Do(http.MethodDelete, "/winnow/workspaces/sales", nil)
+		b.reload()
+		b.shows("#prompt", "Erased since then", "[erased: ")
+		b.until(`!document.body.textContent.includes("Use euros.")`)
 	})
 
-	t.Run("an experiment", func(t *testing.T) {
-		w := start(t, func(c *config.Config) {
-			full := c.Eviction
-			full.Policy = "full"
-			c.Experiment = config.Experiment{Name: "first", Arms: []config.Arm{
-				{Name: "control", Weight: 1, Eviction: full}, {Name: "trimmed", Weight: 1, Eviction: c.Eviction},
-			}}
-		})
-		for i := range 60 {
+	t.Run("an experiment of three arms", func(t *testing.T) {
+		arms := func(recent int) func(*config.Config) {
+			return func(c *config.Config) {
+				c.Budget, c.Policy = 2500, "mask"
+				full, smaller := c.Eviction, c.Eviction
+				full.Policy, smaller.Budget, smaller.Recent = "full", 2000, recent
+				c.Experiment = config.Experiment{Name: "first", Arms: []config.Arm{
+					{Name: "control", Weight: 1, Eviction: full}, {Name: "trimmed", Weight: 1, Eviction: c.Eviction}, {Name: "smaller", Weight: 1, Eviction: smaller},
+				}}
+			}
+		}
+		w := start(t, arms(config.Default().Recent))
+		for i := range 90 {
 			w.Ask(chat, proxytest.ToolRun(9+i%2, 20), "X-Winnow-Conversation", fmt.Sprint("run-", i))
 		}
 		b.open(w.AdminURL + "/experiments")
-		b.shows("#experiments thead", "control full at 2,500, weight 1", "Against control", "95% interval")
+		b.shows("#experiments thead", "control full at 2,500, weight 1", "trimmed mask at 2,500, weight 1", "Against control", "95% interval")
 		b.shows("#experiments tbody tr:nth-child(2)", "Score", "not enough data")
 		b.shows("#experiments tbody tr:nth-child(4)", "Input tokens", " to −", "lower")
+		b.shows(".scroll + .scroll", "smaller mask at 2,000, weight 1", "lower")
+		b.fits()
+
+		b.resize(780) // a tablet, on which the tables do scroll
+		b.run("window.table = document.querySelector('.scroll'), table.scrollTo(60, 0), scrollTo(0, 100)")
+		b.refresh()
+		b.until("!table.isConnected && document.querySelector('.scroll').scrollLeft === 60 && scrollY === 100")
+		b.resize(1280)
+
+		b.open("about:blank")
+		w.Stop()
+		w = proxytest.StartOn(t, w.Store, upstream, arms(2))
+		b.open(w.AdminURL + "/experiments")
+		b.shows("#experiments .card", "running", "mask at 2,000, recent 2, weight 1", "Conversations 0 0")
+		b.shows("#experiments .card + .card", "ended", "kept apart", "lower")
 
 		b.click(`nav a[href="conversations"]`)
-		b.shows("#rows", "1 to 50 of 60")
+		b.shows("#rows", "1 to 50 of 90")
+		b.fits()
 		b.click(".pager button:last-child")
-		b.shows("#rows", "51 to 60 of 60")
+		b.shows("#rows", "51 to 90 of 90")
 		b.click("#rows a")
 		b.shows("#step-title", "Step 1 of 1")
 		b.run("history.back()")
-		b.shows("#rows", "51 to 60 of 60")
+		b.shows("#rows", "51 to 90 of 90")
+		b.reload()
+		b.shows("#rows", "51 to 90 of 90")
 	})
 }

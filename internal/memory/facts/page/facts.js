@@ -1,4 +1,4 @@
-import { api, attempt, byId, el, show, table } from "../ui.js";
+import { api, attempt, byId, el, remember, show, table } from "../ui.js";
 
 /** @typedef {{name: string, address: string, facts: boolean}} Workspace */
 /** @typedef {{id: string, text: string, time: string, source: string}} Fact */
@@ -17,6 +17,7 @@ let searches = 0;
 async function search() {
   const mine = ++searches;
   const { address: workspace, facts: on } = workspaces[chosen.selectedIndex];
+  byId("memory").hidden = false;
   question.disabled = status.value !== "active";
   const q = question.disabled ? "" : question.value;
   /** @type {[Totals, {facts: Fact[]}]} */
@@ -61,7 +62,7 @@ function row(workspace, fact) {
   return [
     el("time", { datetime: fact.time, title: fact.time, class: "muted" }, fact.time.slice(0, "2006-01-02".length)),
     fact.text,
-    el("code", { class: "muted" }, fact.source),
+    fact.source && el("code", { class: "muted" }, fact.source),
     el("button", { onclick: () => attempt(remove) }, "Delete"),
   ];
 }
@@ -78,7 +79,10 @@ byId("search").addEventListener("submit", (event) => {
   event.preventDefault();
   attempt(search);
 });
-chosen.addEventListener("change", () => attempt(search));
+chosen.addEventListener("change", () => {
+  remember({ workspace: workspaces[chosen.selectedIndex].address });
+  attempt(search);
+});
 status.addEventListener("change", () => attempt(search));
 
 attempt(async () => {
@@ -87,6 +91,11 @@ attempt(async () => {
   byId("chooser").hidden = byId("memory").hidden = workspaces.length === 0;
   if (workspaces.length === 0) return;
   show("workspace", ...workspaces.map((workspace) => el("option", {}, label(workspace))));
-  chosen.selectedIndex = Math.max(workspaces.findIndex(({ facts }) => facts), 0);
+  const linked = new URLSearchParams(location.search).get("workspace");
+  chosen.selectedIndex = linked ? workspaces.findIndex(({ address }) => address === linked) : Math.max(workspaces.findIndex(({ facts }) => facts), 0);
+  if (chosen.selectedIndex < 0) {
+    byId("memory").hidden = true;
+    throw new Error(`There is no workspace at ${linked}. It may have been deleted.`);
+  }
   await search();
 });

@@ -103,25 +103,31 @@ function artifactTable(artifacts) {
   return table(["Name", "Saved by", ">Version", ">Bytes"], rows);
 }
 
+const pageTitle = document.title;
+
 /** @param {Detail} detail */
-function showDetail({ address, name, rules, prompt, artifacts }) {
+function showDetail({ address, name, schema_version: schema, rules, prompt, artifacts }) {
   /** @param {(rule: Rule) => number | undefined} pick */
   const entries = (pick) => rules.flatMap((rule) => {
     const number = pick(rule);
     return number ? [entry(rule, number, address)] : [];
   });
   const retired = entries((rule) => (rule.active_version || rule.pending_version ? undefined : rule.version));
+  // The callers' error is not shown: its command goes by the reader's own key, so by another tenant.
+  const stale = rules.filter((rule) => rule.stale).map((rule) => `${rule.key} (confirmed for ${rule.versions[(rule.active_version ?? 0) - 1].schema_version})`);
+  document.title = `${name} · ${pageTitle}`;
   show("detail",
-    el("h1", {}, name),
-    prompt.stopped && el("p", { id: "stopped", class: "notice bad" }, `Requests are stopped: ${prompt.stopped}`),
+    el("div", { class: "row" }, el("h1", {}, name), el("code", { class: "muted address" }, address)),
+    prompt.stopped && el("p", { id: "stopped", class: "notice bad" },
+      `Requests are stopped, since the schema is now ${schema}. Reconfirm these rules below, or have a member rewrite or withdraw them: ${stale.join(", ")}.`),
     el("div", { class: "columns" },
       el("div", { class: "stack" },
         card("rules", "Confirmed rules", entries((rule) => rule.active_version), "None yet."),
         retired.length > 0 && card("retired", "Withdrawn and rejected", retired, "")),
       el("div", { class: "stack" },
         card("proposals", "Proposals", entries((rule) => rule.pending_version), "None is waiting."),
-        card("prompt", `Added to each prompt: ${prompt.stopped ? "nothing while stopped" : `${prompt.tokens} tokens`}`,
-          prompt.text ? [el("pre", {}, prompt.text)] : [], "Nothing."),
+        card("prompt", prompt.stopped ? "Added to each prompt" : `Added to each prompt: ${prompt.tokens} tokens`,
+          prompt.text ? [el("pre", {}, prompt.text)] : [], prompt.stopped ? "Nothing while it is stopped." : "Nothing."),
         card("artifacts", "Artifacts", artifacts.length > 0 ? [artifactTable(artifacts)] : [], "None yet."))));
 }
 
@@ -135,6 +141,7 @@ async function load() {
   const detail = wanted && await api("workspace", { query: { address: wanted.address } });
   if (hash !== location.hash) return; // a later click is loading
   show("list", listOf(workspaces, wanted?.address ?? ""));
+  document.title = pageTitle;
   if (detail) showDetail(detail);
   else show("detail", Boolean(linked) && el("p", { id: "missing", class: "notice bad" }, `There is no workspace at ${linked}. It may have been deleted.`));
 }

@@ -45,13 +45,16 @@ export function byId(id) {
 }
 
 /**
- * Replaces the content of an element that the page's HTML declares.
+ * Replaces the content of an element that the page's HTML declares. Its tables
+ * stay scrolled as far as they were.
  * @param {string} id
  * @param {...Child} children
  */
 export function show(id, ...children) {
-  byId(id).replaceChildren();
-  fill(byId(id), {}, children);
+  const element = byId(id);
+  const scrolled = Array.from(element.querySelectorAll(".scroll"), (box) => box.scrollLeft);
+  element.replaceChildren();
+  fill(element, {}, children).querySelectorAll(".scroll").forEach((box, i) => box.scrollTo(scrolled[i] ?? 0, 0));
 }
 
 /**
@@ -106,13 +109,26 @@ export async function attempt(action) {
 }
 
 /**
+ * Repeats an action while the page is in view, and as soon as it comes back into view.
+ * @param {() => Promise<void>} action
+ * @param {number} seconds
+ */
+export function keepFresh(action, seconds) {
+  const refresh = () => document.hidden || attempt(action);
+  setInterval(refresh, seconds * 1000);
+  document.addEventListener("visibilitychange", refresh);
+}
+
+/**
  * Makes a table. A heading that starts with ">" marks a column of numbers.
+ * On a narrow screen, one of more than three columns becomes a list.
  * @param {string[]} headings
  * @param {Child[][]} rows
  */
 export function table(headings, rows) {
   const align = headings.map((heading) => ({ class: heading.startsWith(">") && "number" }));
-  const head = el("tr", {}, ...headings.map((heading, i) => el("th", align[i], heading.replace(/^>/, ""))));
-  const body = rows.map((row) => el("tr", {}, ...row.map((cell, i) => el("td", align[i], cell))));
-  return el("div", { class: "scroll" }, el("table", {}, el("thead", {}, head), fill(el("tbody"), {}, body)));
+  const labels = headings.map((heading) => heading.replace(/^>/, ""));
+  const head = el("tr", {}, ...labels.map((label, i) => el("th", align[i], label)));
+  const body = rows.map((row) => el("tr", {}, ...row.map((cell, i) => el("td", { ...align[i], "data-label": labels[i] }, cell))));
+  return el("div", { class: "scroll" }, el("table", { class: headings.length > 3 && "wide" }, el("thead", {}, head), fill(el("tbody"), {}, body)));
 }

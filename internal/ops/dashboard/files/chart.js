@@ -11,6 +11,7 @@ import { fill } from "../ui.js";
  * @property {number} [limit] a dashed line
  * @property {string} [tone] a class that colours the solid bar
  * @property {boolean} [marked] has a dot above it
+ * @property {boolean} [flagged] has a tick under the axis, which shows however small the bar is
  *
  * @typedef {object} Chart
  * @property {string} description
@@ -24,7 +25,7 @@ import { fill } from "../ui.js";
 export const svg = (tag, attributes, ...children) => fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const height = 210;
-const margin = { top: 14, right: 6, bottom: 24, left: 52 };
+const margin = { top: 14, right: 6, bottom: 28, left: 52 };
 
 /** @type {WeakMap<Element, Chart>} */
 const charts = new WeakMap();
@@ -85,10 +86,11 @@ function draw(container) {
     const limit = limitOf(column);
     return svg("g", { class: i === chart.picked ? "column picked" : "column", onclick: chart.onpick && (() => chart.onpick?.(i)) },
       svg("title", {}, column.title),
-      svg("rect", { class: "lane", x: left, width: pitch, y: 0, height: height - margin.bottom }),
+      svg("rect", { class: "lane", x: left, width: i === chart.picked ? Math.max(pitch, 2) : pitch, y: 0, height: height - margin.bottom }),
       against !== undefined && bar(against, "against", thickness),
       bar(value, `value ${column.tone ?? "good"}`, against !== undefined && thickness > 8 ? thickness * 0.62 : thickness),
       limit > 0 && svg("line", { class: "limit", x1: left + pitch * 0.2, x2: left + pitch * 0.8, y1: y(limit), y2: y(limit) }),
+      column.flagged && svg("rect", { class: `flag ${column.tone}`, x: middle - 1.5, width: 3, y: height - margin.bottom + 2, height: 7 }),
       column.marked && svg("circle", { class: "mark", cx: middle, cy: y(Math.max(value, against ?? 0)) - 7, r: 3 }),
       i % labelEvery === 0 && middle < width - 20 && svg("text", { x: middle, y: height - 6, "text-anchor": "middle" }, column.label));
   });

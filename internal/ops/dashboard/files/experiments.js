@@ -1,6 +1,6 @@
-import { api, attempt, byId, el, fill, show } from "../ui.js";
+import { api, attempt, byId, el, fill, keepFresh, show } from "../ui.js";
 import { svg } from "./chart.js";
-import { currencyName, currencyNote, figure, plural, share, whole } from "./figures.js";
+import { currencyName, currencyNote, figure, moment, plural, share, whole } from "./figures.js";
 
 /**
  * @typedef {object} Measure
@@ -12,8 +12,10 @@ import { currencyName, currencyNote, figure, plural, share, whole } from "./figu
  * @property {{low: number, high: number}} [interval]
  * @property {string} [verdict]
  *
- * @typedef {{name: string, policy: string, budget?: number, window?: number, weight: number, conversations: number, estimated_steps: number, measures: Measure[]}} Arm
- * @typedef {{name: string, running: boolean, observed: boolean, currency: string, arms: Arm[]}} Report
+ * @typedef {{name: string, policy: string, budget?: number, window?: number, settings?: Record<string, string>, weight: number,
+ *   conversations: number, estimated_steps: number, measures: Measure[]}} Arm
+ * @typedef {{name: string, running: boolean, observed: boolean, updated?: string, superseded?: boolean, settings_unknown?: boolean,
+ *   currency: string, arms: Arm[]}} Report
  */
 
 const number = { class: "number" };
@@ -50,16 +52,16 @@ function comparison(measure, first) {
   const relative = difference && first.mean && first.mean > 0 ? ` (${difference > 0 ? "+" : ""}${share(difference, first.mean)})` : "";
   return [
     el("td", number, difference === undefined ? "–" : signed(difference), el("span", { class: "muted" }, relative)),
-    el("td", number, interval ? `${signed(interval.low)} to ${signed(interval.high)}` : "–"),
+    el("td", { class: interval ? "number bounds" : "number none" }, interval ? `${signed(interval.low)} to ${signed(interval.high)}` : "–"),
     el("td", {}, plot(measure)),
     el("td", {}, el("span", { class: `badge ${toneOf(measure)}` }, measure.verdict)),
   ];
 }
 
 /** @param {Arm} arm */
-function settingsOf({ policy, budget, window, weight }) {
+function settingsOf({ policy, budget, window, settings = {}, weight }) {
   const limit = budget ? ` at ${whole(budget)}` : window ? ` in a window of ${whole(window)}` : "";
-  return policy ? `${policy}${limit}, weight ${weight}` : "removed";
+  return policy ? [policy + limit, ...Object.entries(settings).map((entry) => entry.join(" ")), `weight ${weight}`].join(", ") : "removed";
 }
 
 /** @type {(arms: Arm[], currency: string) => HTMLElement} */
@@ -67,11 +69,11 @@ function sideBySide(arms, currency) {
   const [first] = arms;
   const head = el("tr", {}, el("th", {}, "Mean per conversation"), ...arms.flatMap((arm) => [
     el("th", number, el("strong", {}, arm.name), settingsOf(arm)),
-    ...(arm === first ? [] : [el("th", number, `Against ${first.name}`), el("th", number, "95% interval"), el("th"), el("th")]),
+    ...(arm === first ? [] : [el("th", number, `Against ${first.name}`), el("th", { class: "number none" }, "95% interval"), el("th"), el("th")]),
   ]));
   const sizes = el("tr", {}, el("td", {}, "Conversations"), ...arms.flatMap((arm) => [
     el("td", number, figure(arm.conversations)),
-    arm !== first && el("td", { colspan: 4 }),
+    ...(arm === first ? [] : Array.from({ length: 4 }, () => el("td"))),
   ]));
   const rows = first.measures.map((base, i) => el("tr", {}, el("td", {}, base.label, base.name === "cost" && `, ${currencyName(currency)}`), ...arms.flatMap((arm) => {
     const measure = arm.measures[i];
@@ -82,13 +84,15 @@ function sideBySide(arms, currency) {
 }
 
 /** @type {(report: Report, minimum: number) => HTMLElement} */
-function card({ name, running, observed, currency, arms }, minimum) {
+function card({ name, running, observed, updated, superseded, settings_unknown: unknown, currency, arms }, minimum) {
   const estimated = arms.filter((arm) => arm.estimated_steps).map((arm) => `${plural(arm.estimated_steps, "step")} of ${arm.name}`);
   return el("section", { class: "card" },
     el("div", { class: "row" },
       el("h2", {}, name),
-      el("span", { class: running ? "badge good" : "badge muted" }, running ? "running" : "ended"),
+      el("span", { class: running ? "badge good" : "badge muted" }, running ? "running" : updated ? `ended ${moment(updated)}` : "ended"),
       observed && el("span", { class: "badge info" }, "observe mode: no arm was applied")),
+    superseded && el("p", { class: "notice info" }, "Its arms have changed since, so these results are kept apart."),
+    unknown && el("p", { class: "notice warn" }, "Some results are from an earlier winnow, which recorded only each arm's policy."),
     // A table for each pair keeps every verdict on screen.
     ...(arms.length === 1 ? [arms] : arms.slice(1).map((arm) => [arms[0], arm])).map((pair) => sideBySide(pair, currency)),
     arms.some((arm) => arm.conversations) && currencyNote(currency) && el("p", { class: "notice info" }, currencyNote(currency)),
@@ -102,10 +106,8 @@ async function refresh() {
   /** @type {{min_conversations: number, experiments: Report[]}} */
   const { experiments, min_conversations: minimum } = await api("experiments");
   byId("none").hidden = experiments.length > 0;
-  const scrolled = Array.from(document.querySelectorAll(".scroll"), (box) => box.scrollLeft);
   show("experiments", ...experiments.map((report) => card(report, minimum)));
-  document.querySelectorAll(".scroll").forEach((box, i) => box.scrollTo(scrolled[i] ?? 0, 0));
 }
 
 await attempt(refresh);
-setInterval(() => document.hidden || attempt(refresh), 30000);
+keepFresh(refresh, 30);

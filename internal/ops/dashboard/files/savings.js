@@ -1,4 +1,4 @@
-import { api, attempt, byId, el, remember, show, table } from "../ui.js";
+import { api, attempt, byId, el, keepFresh, remember, show, table } from "../ui.js";
 import { showChart } from "./chart.js";
 import { brief, currencyName, currencyNote, decimalsFor, figure, headline, money, plural, reasons, rounded, share, tone, whole } from "./figures.js";
 import { showSpenders } from "./spenders.js";
@@ -22,16 +22,28 @@ import { showSpenders } from "./spenders.js";
 const period = /** @type {HTMLSelectElement} */ (byId("period"));
 const mode = /** @type {HTMLSelectElement} */ (byId("mode"));
 const currencies = /** @type {HTMLSelectElement} */ (byId("currency"));
+const division = /** @type {HTMLSelectElement} */ (byId("by"));
+
+/** @param {string} name */
+const chosen = (name) => new URLSearchParams(location.search).get(name);
+
+// The currency with no name needs one in the address.
+const unnamed = "units";
 
 /** @type {(name: string) => Promise<Summary>} */
-const load = (name) => api("stats", { query: { period: name, ...(currencies.length > 1 && { currency: currencies.value }) } });
+function load(name) {
+  const currency = chosen("currency");
+  return api("stats", { query: { period: name, ...(currency && { currency: currency === unnamed ? "" : currency }) } });
+}
 
 /** Opens on the address's period, or else the shortest that holds all of the month's requests. */
 async function open() {
   const month = await load("month");
   const requests = (/** @type {Summary} */ summary) => summary.live.requests + summary.observed.requests;
-  mode.value = month.observing ? "observed" : "live";
-  period.value = new URLSearchParams(location.search).get("period") ?? "";
+  mode.value = chosen("mode") ?? (month.observing ? "observed" : "live");
+  division.value = chosen("by") ?? "";
+  division.value ||= "client";
+  period.value = chosen("period") ?? "";
   if (period.value) return refresh();
   for (const name of ["hour", "day", "week", "month"]) {
     const summary = await load(name);
@@ -62,6 +74,7 @@ function render(summary) {
   byId("observing").hidden = !observed;
   byId("content").hidden = totals.requests + totals.own_calls === 0;
   byId("nothing").hidden = !byId("content").hidden || Boolean(summary.warning);
+  byId("invitation").hidden = summary.listen.endsWith(":0"); // the system chose the port
   show("base-url", `http://${summary.listen.replace(/^(0\.0\.0\.0|\[::\])?(?=:)/, location.hostname)}/v1`);
   show("headline", ...headline(totals, observed));
   showCharts(summary, traffic);
@@ -112,6 +125,7 @@ function showCharts({ series, bucket_seconds: seconds, currency }, mode) {
       title: `${label}: ${money(cost, currency)} with winnow, ${money(without, currency)} without`,
     })),
   });
+  show("saving-title", `Net saving so far (estimate), in ${currencyName(currency)}`);
   showChart(byId("saving-chart"), {
     description: "Net saving since the start of the period",
     format: brief,
@@ -162,11 +176,15 @@ function health(f) {
     ? `${figure(f.counted_by_upstream / f.counted_by_winnow)} (${brief(f.counted_by_upstream)} to ${brief(f.counted_by_winnow)})`
     : "no usage reported";
   return table(
-    ["Upstream's tokens for each of winnow's", ">Over budget", ">Upstream faults", ">Store faults", ">Archive misses"],
-    [[counts, fault(f.over_budget), fault(f.upstream_faults), fault(f.store_faults), fault(f.archive_misses)]]);
+    [">Over budget", ">Upstream faults", ">Store faults", ">Archive misses", ">Upstream's tokens for each of winnow's"],
+    [[fault(f.over_budget), fault(f.upstream_faults), fault(f.store_faults), fault(f.archive_misses), counts]]);
 }
 
-for (const select of [period, mode, currencies, byId("by")]) select.addEventListener("change", () => attempt(refresh));
-period.addEventListener("change", () => remember({ period: period.value }));
+for (const select of [period, mode, currencies, division]) {
+  select.addEventListener("change", () => {
+    remember({ [select.id]: select.value || unnamed });
+    attempt(refresh);
+  });
+}
 await attempt(open);
-setInterval(() => document.hidden || attempt(refresh), 5000);
+keepFresh(refresh, 5);
