@@ -19,7 +19,7 @@ archives:
   - formats: [tar.gz]
     format_overrides:
       - {goos: windows, formats: [zip]}
-    files: [README.md, CHANGELOG.md, LICENSE, scorer/NOTICE.md, "docs/*"]
+    files: [README.md, CHANGELOG.md, LICENSE, NOTICES.txt, scorer/NOTICE.md, docs]
 
 nfpms:
   - formats: [deb]
@@ -30,8 +30,9 @@ nfpms:
     file_name_template: "{{.ConventionalFileName}}"
     contents:
       - {src: LICENSE, dst: /usr/share/doc/winnow/copyright}
-      - {src: scorer/NOTICE.md, dst: /usr/share/doc/winnow/NOTICE.md}
-      - {src: "docs/*", dst: /usr/share/doc/winnow/}
+      - {src: NOTICES.txt, dst: /usr/share/doc/winnow/NOTICES.txt}
+      - {src: README.md, dst: /usr/share/doc/winnow/README.md}
+      - {src: docs, dst: /usr/share/doc/winnow/docs, type: tree}
 
 checksum:
   name_template: checksums.txt
