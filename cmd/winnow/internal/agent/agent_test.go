@@ -26,6 +26,8 @@ func TestTheUpstreamIsTheOneThatTheAgentWouldCall(t *testing.T) {
 		{"claude", "repo/.claude/settings.json", claude("own"), anthropic + "/v1"},
 		{"claude", "repo/.claude/settings.local.json", claude("own"), "http://own/v1"},
 		{"claude --settings absent --settings own", "repo/sub/own", claude("own"), "http://own/v1"},
+		{"claude", ".claude.json", `{"customApiKeyResponses": {"rejected": ["de-up"]}}`, "claude was told not"},
+		{"claude -p", ".claude.json", `{"customApiKeyResponses": {"rejected": ["de-up"]}}`, anthropic + "/v1"},
 		{"claude --bg", "none", "", "a background session"},
 		{"OPENAI_BASE_URL=http://other codex", "none", "", openAI},
 		{"codex", "system.toml", codex, "http://own/v1"},
@@ -56,6 +58,16 @@ func TestTheUpstreamIsTheOneThatTheAgentWouldCall(t *testing.T) {
 				t.Errorf("with %s the upstreams are %v, %v; want %s", tt.file, got, err, tt.want)
 			}
 		})
+	}
+}
+
+func TestClaudeCodeGetsASettingsFileOnlyToOutrankItsOwn(t *testing.T) {
+	home := emptyHome(t)
+	for content, want := range map[string]int{`{}`: 1, `{"env": {"ANTHROPIC_BASE_URL": "http://own"}}`: 3} {
+		write(t, filepath.Join(home, ".claude/settings.json"), content)
+		if launch, err := Prepare(t.Context(), []string{"claude"}, "http://winnow", t.TempDir()); err != nil || len(launch.Command) != want {
+			t.Errorf("with %s the command is %q, %v", content, launch.Command, err)
+		}
 	}
 }
 

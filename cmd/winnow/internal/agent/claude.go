@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -20,6 +21,8 @@ func (l *Launch) claude(ctx context.Context) error {
 		Env           map[string]json.RawMessage
 		APIKeyHelper  string
 		PrimaryAPIKey string // from logging in to the Console
+		// It asks once whether to use ANTHROPIC_API_KEY, and keeps the end of the key.
+		CustomAPIKeyResponses struct{ Rejected []string }
 	}
 	// Only the last --settings counts, so winnow's take the place of the user's and hold them.
 	own, at := l.given("--settings")
@@ -53,12 +56,21 @@ func (l *Launch) claude(ctx context.Context) error {
 			return fmt.Errorf("%s is set, and winnow can stand only in front of Anthropic's own API or a gateway to it", cloud)
 		}
 	}
-	if cmp.Or(variable("ANTHROPIC_API_KEY"), variable("ANTHROPIC_AUTH_TOKEN"), settings.APIKeyHelper, settings.PrimaryAPIKey) == "" {
+	key := variable("ANTHROPIC_API_KEY")
+	declined := slices.ContainsFunc(settings.CustomAPIKeyResponses.Rejected, func(end string) bool { return strings.HasSuffix(key, end) })
+	others := cmp.Or(variable("ANTHROPIC_AUTH_TOKEN"), settings.APIKeyHelper, settings.PrimaryAPIKey)
+	if declined && others == "" && !l.has("-p") && !l.has("--print") {
+		return errors.New("claude was told not to use ANTHROPIC_API_KEY, and winnow does not carry a subscription's login; allow the key in its /config")
+	}
+	if key+others == "" {
 		return needsKey("Claude Code", "ANTHROPIC_API_KEY")
 	}
 
 	base := l.routeAnthropic(variable("ANTHROPIC_BASE_URL"))
 	l.Variables = append(l.Variables, "ANTHROPIC_BASE_URL="+base)
+	if _, outranked := settings.Env["ANTHROPIC_BASE_URL"]; !outranked {
+		return nil // a file of winnow's would be gone when its command for resuming names it
+	}
 	env := map[string]json.RawMessage{}
 	_ = json.Unmarshal(merged["env"], &env) // it may be absent
 	env["ANTHROPIC_BASE_URL"] = encode(base)
