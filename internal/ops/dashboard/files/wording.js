@@ -5,8 +5,8 @@ import { el } from "../ui.js";
 // The members that hold words. The others are ids, types and options.
 const worded = ["content", "text", "thinking", "output", "tool_calls", "function", "arguments", "input"];
 const encoded = /^(data:[^,]*,)?[\w+/=-]{500,}$/;
-// The lines with which winnow's stubs, record, rules, facts and holes begin.
-const noteLine = /^((?:\[(?:winnow|§|erased)|<winnow-).*)$/m;
+// The lines with which winnow's stubs, record, rules, facts and holes begin or end.
+const noteLine = /^((?:\[(?:winnow|end of winnow|§|erased)|<winnow-).*)$/m;
 
 /** @type {(name: string, value: unknown) => unknown} */
 const withoutMedia = (_, value) => (typeof value === "string" && encoded.test(value) ? `(${value.length} characters of base64)` : value);
