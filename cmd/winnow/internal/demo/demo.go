@@ -25,6 +25,7 @@ import (
 
 const (
 	anyPort   = "127.0.0.1:0"
+	key       = "demo" // only names the client: the upstream checks none
 	modelName = "scripted"
 	// pricedAs has the usual ratios: a cache read costs a tenth of input, and a write a quarter more.
 	pricedAs  = "gpt-6-sol"
@@ -57,7 +58,7 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	defer stop()
-	s.config, s.direct = settings(url+"/v1", folder), provider.NewClient(url, "demo")
+	s.config, s.direct = settings(url+"/v1", folder), provider.NewClient(url, key)
 
 	err = s.withProxy(ctx, s.play)
 	if ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
@@ -69,6 +70,7 @@ func Run(ctx context.Context, options Options) error {
 func settings(upstream, folder string) config.Config {
 	c := config.Default()
 	c.Upstream, c.Store, c.Listen, c.AdminListen = upstream, filepath.Join(folder, "demo.db"), anyPort, anyPort
+	c.Clients = []config.Client{{Name: "on-call", Keys: []string{key}}}
 	c.Models = []config.Model{{Name: modelName, SameAs: pricedAs}}
 	control := c.Eviction
 	control.Policy = "full"
@@ -122,8 +124,7 @@ func (s *stage) withProxy(ctx context.Context, play func(context.Context) error)
 	if err != nil {
 		return errors.Join(err, winnow.Close(ctx))
 	}
-	// The key only names the tenant: the upstream checks none.
-	s.proxy, s.dashboard = provider.NewClient("http://"+listeners.Main.Addr().String(), "demo"), "http://"+listeners.Admin.Addr().String()
+	s.proxy, s.dashboard = provider.NewClient("http://"+listeners.Main.Addr().String(), key), "http://"+listeners.Admin.Addr().String()
 
 	serving, stop := context.WithCancel(ctx)
 	served := make(chan error, 1)
