@@ -1,4 +1,4 @@
-// Winnow is a reverse proxy that keeps an agent's prompts under a token budget
+// Winnow is a reverse proxy that keeps an agent's prompts short
 // and gives back, exactly, whatever it left out.
 package main
 
@@ -31,7 +31,7 @@ func main() {
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "winnow",
-		Short:         "Keep an agent's prompts under a token budget, with nothing lost",
+		Short:         "Make long agent runs cheaper and keep them in the model's window, with nothing lost",
 		Version:       describeVersion(),
 		SilenceUsage:  true,
 		SilenceErrors: true,

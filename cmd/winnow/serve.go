@@ -21,7 +21,7 @@ func serveCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "serve",
 		Short:   "Run the proxy",
-		Example: "  winnow serve --upstream https://api.openai.com/v1 --budget 64000",
+		Example: "  winnow serve --upstream https://api.openai.com/v1\n  winnow serve --upstream http://127.0.0.1:8080/v1 --budget 24000",
 		Args:    cobra.NoArgs,
 		RunE:    serve,
 	}

@@ -60,7 +60,7 @@ func (f *trainFlags) run(cmd *cobra.Command, paths []string) error {
 			return err
 		}
 		_, err = draft.Write(data)
-		err = errors.Join(err, draft.Chmod(0o644), draft.Close())
+		err = errors.Join(err, draft.Close()) // it stays private, as it holds words from the logs
 		if err == nil {
 			err = os.Rename(draft.Name(), f.out)
 		}
