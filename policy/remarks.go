@@ -6,7 +6,6 @@ import (
 	"unicode/utf8"
 
 	"winnow/internal/history/prose"
-	"winnow/internal/history/work"
 )
 
 // gistBytes is about the most in the brief form of a remark.
@@ -59,9 +58,7 @@ func (r *record) spoken(e *entry) string {
 	}
 	text := r.d.h.Messages[e.message].Text
 	if e.kind == remarkEntry && !r.d.h.HasCalls {
-		if start := work.ActionStart(text); start >= 0 {
-			text = text[:start]
-		}
+		text = strings.TrimSuffix(text, r.d.h.Messages[e.message].Action)
 	}
 	return strings.TrimRight(text, " \t\r\n")
 }

@@ -6,7 +6,6 @@ import (
 
 	"winnow/internal/history"
 	"winnow/internal/history/prose"
-	"winnow/internal/history/work"
 )
 
 // A textRun follows a history without tool calls, to tell by the run's habits
@@ -26,9 +25,7 @@ type textRun struct {
 func (r *textRun) hear(m *history.Message) voice {
 	follows, action := r.turn == nil, ""
 	if !follows {
-		if start := work.ActionStart(r.turn.Text); start >= 0 {
-			action = r.turn.Text[start:]
-		}
+		action = r.turn.Action
 	}
 	// A program says the same thing again far sooner than a person does.
 	spoken := (!r.heard[m.Sum] || r.spoken > r.outputs) && r.isSpoken(m.Text, action, follows)
@@ -65,11 +62,15 @@ var (
 
 func (r *textRun) isSpoken(text, action string, follows bool) bool {
 	const sample = 400 // bytes
-	opening := strings.ToLower(text[:min(len(text), sample)])
+	opening := text[:min(len(text), sample)]
 	wrapper := wrapperOf(text)
 	wrapped := r.usual != "" && r.outputs > 1 && 2*r.wrappers[r.usual] > r.outputs
+	if wrapped && wrapper == r.usual && wrapper != "[" {
+		return strings.Contains(opening, "<feedback>")
+	}
+	opening = strings.ToLower(opening)
 	if strings.Contains(opening, "<") && slices.ContainsFunc(personTags, func(tag string) bool { return strings.Contains(opening, "<"+tag+">") }) {
-		return !wrapped || wrapper != r.usual || wrapper == "[" || strings.Contains(opening, "<feedback>")
+		return true
 	}
 	if wrapped && wrapper == r.usual {
 		return false
@@ -80,10 +81,12 @@ func (r *textRun) isSpoken(text, action string, follows bool) bool {
 		return words >= leastWords && share >= leastShare
 	}
 	acting := action != "" && r.spoken <= r.outputs+1 || 2*r.actions > r.turns && r.spoken <= r.outputs
-	complains := hasAny(opening, complaints) || slices.ContainsFunc(complaintOpenings, func(start string) bool { return strings.HasPrefix(opening, start) })
+	complains := func() bool {
+		return slices.ContainsFunc(complaintOpenings, func(start string) bool { return strings.HasPrefix(opening, start) }) || hasAny(opening, complaints)
+	}
 	handsBack := action == "" || strings.Count(action, "\n") < 5 && hasAny(action[:min(len(action), 60)], endings)
 	switch {
-	case acting && complains:
+	case acting && complains():
 		return false
 	case follows, acting && handsBack:
 		return wrapper == r.task || isPlain(opening, 2, 0.4)

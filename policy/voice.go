@@ -25,7 +25,10 @@ const shortWords = 1000
 // it, so that a voice never changes as a history grows.
 func voicesOf(h *history.History) []voice {
 	voices := make([]voice, len(h.Messages))
-	run := textRun{wrappers: map[string]int{}, heard: map[history.Sum]bool{}}
+	run := textRun{wrappers: map[string]int{}}
+	if !h.HasCalls {
+		run.heard = make(map[history.Sum]bool, len(h.Units))
+	}
 	for i, m := range h.Messages {
 		switch {
 		case m.Role == history.Model:

@@ -84,6 +84,7 @@ type archiver struct {
 	saved           <-chan error   // nil until the write has begun
 	saving          sync.WaitGroup // ends with it
 	noted           []<-chan error
+	later           func(context.Context) error // a write that no reply waits for; may be nil
 	settled, missed bool
 	signed          bool // the view is edited, and the history has signed thinking
 }
@@ -92,7 +93,7 @@ type archiver struct {
 // for the upstream to accept the key, or anyone could fill the store.
 func (s *archive) begin(x *exchange, made *prepared) *archiver {
 	snapshot := store.Snapshot{Format: made.request.Format.Name(), Messages: made.request.History.Elements(), Time: x.start}
-	a := &archiver{archive: s, x: x, place: made.place, snapshot: snapshot, signed: made.view.Edited() && made.request.History.Thoughts() > 0}
+	a := &archiver{archive: s, x: x, place: made.place, snapshot: snapshot}
 	_, known := s.accepted.Get(x.caller.Tenant)
 	if known || x.caller.Name != "" {
 		a.save()

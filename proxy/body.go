@@ -12,6 +12,7 @@ import (
 
 	"winnow/internal/base/buffers"
 	"winnow/internal/web/apierror"
+	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
 	"winnow/proxy/internal/admission"
 )
@@ -34,6 +35,7 @@ var (
 type requestBody struct {
 	sent    []byte // as the client sent it
 	decoded []byte // nil if winnow does not know its encoding
+	plain   bool   // the two are one
 
 	maxBody int64
 	limit   int64 // what is read at most
@@ -69,7 +71,7 @@ func (b *requestBody) readFrom(x *exchange) error {
 	_ = x.reply.control.SetReadDeadline(time.Time{})
 	b.sent = sent
 	if isPlain(x.r.Header) {
-		b.decoded = sent
+		b.decoded, b.plain = sent, true
 		return nil
 	}
 	return b.decode(x.r.Header)
@@ -184,6 +186,14 @@ func (b *requestBody) checkSize(aside bool) (warning string, err error) {
 
 func unreadable(err error) error {
 	return apierror.New(http.StatusBadRequest, "unreadable_body", "the request body cannot be read: %v", err)
+}
+
+// shed frees a body that its parsed request can spell again, byte for byte. In a
+// burst, many bodies wait for a policy that will most likely replace them.
+func (b *requestBody) shed(request *wire.Request) {
+	if b.plain && b.sent != nil && request.Spells(len(b.sent)) {
+		buffers.Put(b.take())
+	}
 }
 
 // take hands over the bytes as they were sent. They still count as in flight,

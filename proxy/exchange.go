@@ -50,6 +50,7 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		x.fail(err)
 	}
+	x.reply.flush()
 	p.report(x, &record)
 	endRequestSpan(span, &record)
 	if x.reply.aborted {
@@ -92,6 +93,8 @@ func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 
 	defer p.archive.hold(prepared.ref)()
 	d := &dialogue{exchange: x, prepared: prepared, format: format, body: body, archiver: p.archive.begin(x, prepared)}
+	p.plan(x, prepared, body) // while the history is being saved
+	d.archiver.signed = prepared.view.Edited() && prepared.request.History.Thoughts() > 0
 	err = d.converse()
 	d.settle()
 	d.archiver.saveStep(d.step)

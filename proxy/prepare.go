@@ -14,9 +14,10 @@ import (
 	"winnow/internal/wire"
 )
 
-// A prepared is a managed request that is ready for its first round.
+// A prepared is a managed request that is ready for its first round, once it is planned.
 type prepared struct {
 	request *wire.Request // as the client sent it
+	amended *wire.Request // with what winnow adds
 	place
 	choice choice
 	view   *view.View
@@ -32,7 +33,7 @@ type prepared struct {
 	warning         string // for the client and the log
 }
 
-// prepare parses a request and plans its first view.
+// prepare parses a request, and settles its place, its limits and its additions.
 func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*prepared, error) {
 	defer x.work()()
 	parser := wire.Parser{Memo: p.memo, Tenant: x.caller.Tenant, MaxMessages: p.options.Config.MaxMessages}
@@ -81,20 +82,26 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 	if x.upstream.wantsCacheKey() {
 		request = request.WithCacheKey(shortHash(fmt.Append(nil, at.journalRef())))
 	}
+	made.amended = request
+	return made, nil
+}
 
+// plan makes a prepared request's first view.
+func (p *Proxy) plan(x *exchange, made *prepared, body *requestBody) {
+	defer x.work()()
 	span := x.tracer.step(x.ctx, "plan")
-	limits := chosen.limits
+	request, at, chosen, limits := made.amended, made.place, made.choice, made.choice.limits
 	limits.Now = x.start
-	scope := shortHash(fmt.Appendln(nil, at.ref.Tenant+x.upstream.name, chosen.policy.fingerprint, limits.Scope(), format.Name(), clip(request.Model)))
+	scope := shortHash(fmt.Appendln(nil, at.ref.Tenant+x.upstream.name, chosen.policy.fingerprint, limits.Scope(), request.Format.Name(), clip(request.Model)))
 	made.journals = made.adapts || made.enriched || made.observed && limits.Keep > 0
 	if made.journals {
 		page, err := p.archive.journal.Open(x.ctx, at.journalRef(), scope, request.History)
 		x.faults.noteStore(err)
 		made.page = *page
 	}
-	made.view = view.New(request, view.Planner{Policy: chosen.policy.Policy, Plans: p.plans, Scope: scope}, limits, made.page.Entry)
+	planner := view.Planner{Policy: chosen.policy.Policy, Plans: p.plans, Scope: scope, Slow: func() { body.shed(made.request) }}
+	made.view = view.New(request, planner, limits, made.page.Entry)
 	endPlanSpan(span, made)
-	return made, nil
 }
 
 func parse(parser wire.Parser, format wire.Format, body *requestBody) (*wire.Request, error) {

@@ -106,6 +106,15 @@ func (c *replier) end(events []byte) {
 	c.write(events, true)
 }
 
+// flush sends a complete reply, which then need not wait for its handler to
+// return. One of unknown length is left, so that net/http can still give it one.
+func (c *replier) flush() {
+	c.close()
+	if !c.aborted && c.status != 0 && c.w.Header().Get("Content-Length") != "" {
+		c.write(nil, true)
+	}
+}
+
 // hold writes data only once the reply has begun, or too much is waiting.
 func (c *replier) hold(data []byte) {
 	c.mu.Lock()

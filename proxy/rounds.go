@@ -44,7 +44,10 @@ func (d *dialogue) send() (*call, error) {
 	done := d.work()
 	plain := d.body.decoded
 	header, body := endToEnd(d.r.Header), d.body.take()
-	if !d.untouched() {
+	if d.untouched() && body == nil { // it was shed
+		body = d.request.Body()
+		plain = body
+	} else if !d.untouched() {
 		buffers.Put(body)
 		body = d.view.Body()
 		plain = body
@@ -104,7 +107,12 @@ func (d *dialogue) settle() {
 	// Only what led to a view that the upstream took is worth remembering.
 	last := d.rounds[len(d.rounds)-1]
 	if d.journals && !d.aside && last.Status == http.StatusOK && !last.Hidden {
-		d.archiver.note("store journal", d.page.Write(d.view.Entry()))
+		entry := d.view.Entry()
+		if write := d.page.Write(entry); d.page.OnlyDates(entry) {
+			d.archiver.later = write
+		} else {
+			d.archiver.note("store journal", write)
+		}
 	}
 	d.archiver.noteOrigins(d.format)
 	d.archiver.settle()

@@ -32,6 +32,9 @@ func (a *archiver) saveStep(step *steps.Draft) {
 	a.writes.Go(func() {
 		defer release()
 		defer cancel()
+		if a.later != nil {
+			_ = a.later(ctx)
+		}
 		a.saving.Wait()
 		_ = step.Save(ctx, a.store, a.ref, a.x.start, end, a.x.rounds)
 	})

@@ -32,6 +32,7 @@ type History struct {
 	observation []bool
 	lateCalls   map[int]int // by their results
 	ids         func() []string
+	chain       func() []Sum
 }
 
 // New groups messages into units. It keeps the slice.
@@ -41,6 +42,7 @@ func New(messages []*Message, fixed int, encoding *tokens.Encoding) *History {
 	h.findUnits()
 	h.findObservations()
 	h.ids = sync.OnceValue(func() []string { return assignIDs(messages) })
+	h.chain = sync.OnceValue(h.sumPoints)
 	return h
 }
 

@@ -53,8 +53,7 @@ func TestCollidingIDGrowsAndLeavesTheEarlierOneAlone(t *testing.T) {
 }
 
 func TestChainIgnoresOnlyTheOperator(t *testing.T) {
-	h := build("suctct")
-	before := h.Chain()
+	before, h := build("suctct").Chain(), build("suctct")
 	h.Messages[0].Sum[0]++
 	h.Messages[5].Sum[0]++
 	if after := h.Chain(); before[1] != after[1] || before[2] == after[2] {

@@ -50,6 +50,7 @@ type Message struct {
 	Part    int      // its place there
 
 	Text    string   // the content; text parts are joined by newlines
+	Action  string   // the end of Text that would be the action, in a text agent's turn
 	Calls   []Call   // made by a Model message
 	Answers string   // the id of the call that a Tool message answers
 	Media   [][]byte // content parts that are not text, as pieces of Raw
@@ -95,6 +96,11 @@ type Message struct {
 // message. Neither may change afterwards, except by [NewElement].
 func (m *Message) Seal() *Element {
 	m.RawSum = sha256.Sum256(m.Raw)
+	if m.Role == Model {
+		if start := actionStart(m.Text); start >= 0 {
+			m.Action = m.Text[start:]
+		}
+	}
 
 	// Call ids are left out: clients rewrite them, and equal results should
 	// share an id.

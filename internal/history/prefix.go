@@ -21,7 +21,10 @@ func (h *History) Spoken() iter.Seq2[int, *Message] {
 
 // Chain returns a sum of what was spoken up to each point at which a request
 // could have ended: element n covers the head and the first n units.
-func (h *History) Chain() []Sum {
+// The caller must not change it.
+func (h *History) Chain() []Sum { return h.chain()[:len(h.Units)+1] }
+
+func (h *History) sumPoints() []Sum {
 	chain := make([]Sum, len(h.Units)+1)
 	running := sha256.New()
 	point := 0

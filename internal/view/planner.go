@@ -49,6 +49,8 @@ type Planner struct {
 	Policy *policy.Policy
 	Plans  *Plans
 	Scope  string // tells apart the tenants and the settings that share Plans
+	// Slow, if set, is called before a policy runs, which may take a wait for a core.
+	Slow func()
 }
 
 func (p Planner) plan(h *history.History, terms plan.Terms, cut plan.Cut) *planned {
@@ -56,14 +58,21 @@ func (p Planner) plan(h *history.History, terms plan.Terms, cut plan.Cut) *plann
 		return &planned{}
 	}
 	messages := h.Messages[:h.End(cut.Units)]
-	inputs := make([]byte, 0, 256+len(messages)*(sha256.Size+4))
+	inputs := make([]byte, 0, 256+len(messages)*4)
 	inputs = fmt.Appendln(inputs, p.Scope, terms.Budget, terms.Keep, terms.MaxMedia, terms.Offer, cut.Units, cut.Reserve, h.Fixed, h.HasCalls, h.Encoding.Name)
+	inputs = append(inputs, h.Chain()[cut.Units][:]...)
 	for _, m := range messages {
-		inputs = binary.AppendVarint(append(inputs, m.Sum[:]...), int64(m.Tokens))
+		if m.Role == history.Operator { // the chain leaves these out
+			inputs = append(append(inputs, 0xff), m.Sum[:]...)
+		}
+		inputs = binary.AppendVarint(append(inputs, 0), int64(m.Tokens))
 	}
 	key := sha256.Sum256(inputs)
 	if known, ok := p.Plans.made.Get(key); ok {
 		return known
+	}
+	if p.Slow != nil {
+		p.Slow()
 	}
 	p.Plans.running <- struct{}{}
 	defer func() { <-p.Plans.running }()

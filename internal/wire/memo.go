@@ -17,11 +17,17 @@ import (
 type Memo struct {
 	seed    maphash.Seed
 	entries *bounded.Cache[memoKey, *remembered]
+	// added counts the bytes ever remembered. An entry is renewed when that has
+	// risen by renewAfter, so most uses of it need no lookup.
+	added      atomic.Int64
+	renewAfter int64
 }
 
 // NewMemo returns a memo that holds about limit bytes.
 func NewMemo(limit int) *Memo {
-	return &Memo{seed: maphash.MakeSeed(), entries: bounded.New[memoKey, *remembered](limit)}
+	m := &Memo{seed: maphash.MakeSeed(), entries: bounded.New[memoKey, *remembered](limit), renewAfter: int64(limit / 8)}
+	m.entries.Dropped = func(gone *remembered) { gone.handle.Store(nil) }
+	return m
 }
 
 // Tenants share no entries, or the speed of a reply would tell one of them what
@@ -33,9 +39,23 @@ type remembered struct {
 	element  *history.Element
 	tokens   int // of a value that is only counted
 	encoding *tokens.Encoding
-	// next is the hash of the message that followed last time. Guessing right
-	// turns scanning and hashing into one comparison.
-	next atomic.Uint64
+	renewed  atomic.Int64 // at this count of Memo.added
+	handle   *handle
+	// next is the message that followed last time. Guessing right turns scanning
+	// and hashing into one comparison.
+	next atomic.Pointer[handle]
+}
+
+// A handle leads to an entry while the memo has it, so that no entry keeps a
+// dropped one in memory.
+type handle = atomic.Pointer[remembered]
+
+// successor returns what followed r last time, or nil.
+func (r *remembered) successor() *remembered {
+	if r == nil || r.next.Load() == nil {
+		return nil
+	}
+	return r.next.Load().Load()
 }
 
 // A memoView is one tenant's part of a memo, which may be nil, for one format.
@@ -54,12 +74,13 @@ func (m *Memo) open(tenant string, format Format) memoView {
 
 // next returns the element that begins at at; its raw is nil if none does.
 func (v memoView) next(body []byte, at int, previous *remembered) unread {
-	if previous != nil {
-		// Messages are objects, so one that matches here also ends here.
-		guess, ok := v.memo.entries.Get(memoKey{v.scope, previous.next.Load()})
-		if ok && bytes.HasPrefix(body[at:], guess.element.Raw) {
-			return unread{guess.element.Raw, guess}
+	// Messages are objects, so one that matches here also ends here.
+	if guess := previous.successor(); guess != nil && bytes.HasPrefix(body[at:], guess.element.Raw) {
+		if now := v.memo.added.Load(); now-guess.renewed.Load() > v.memo.renewAfter {
+			guess.renewed.Store(now)
+			v.memo.entries.Get(memoKey{v.scope, guess.hash})
 		}
+		return unread{guess.element.Raw, guess}
 	}
 	end := rawjson.SkipValue(body, at)
 	if end < 0 {
@@ -83,7 +104,7 @@ func (v memoView) remember(known *remembered) {
 	if v.memo == nil {
 		return
 	}
-	size := 192 + len(known.element.Raw)
+	size := 224 + len(known.element.Raw)
 	for _, part := range known.element.Parts {
 		size += 288 + len(part.Text) + len(part.Hosted)
 		if len(known.element.Parts) > 1 {
@@ -97,6 +118,9 @@ func (v memoView) remember(known *remembered) {
 		}
 	}
 	known.hash = maphash.Bytes(v.memo.seed, known.element.Raw)
+	known.handle = new(handle)
+	known.handle.Store(known)
+	known.renewed.Store(v.memo.added.Add(int64(size)))
 	v.memo.entries.Put(memoKey{v.scope, known.hash}, known, size)
 }
 
@@ -128,8 +152,8 @@ func (v memoView) messages(elements []unread, encoding *tokens.Encoding) ([]*his
 				return nil, fmt.Errorf("%s[%d]: %w", v.format.Key(), i, err)
 			}
 		}
-		if previous != nil && previous.next.Load() != known.hash {
-			previous.next.Store(known.hash)
+		if previous != nil && previous.next.Load() != known.handle {
+			previous.next.Store(known.handle)
 		}
 		messages, previous = append(messages, known.element.Parts...), known
 	}

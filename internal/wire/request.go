@@ -182,6 +182,26 @@ func (p Parser) split(format Format, body []byte, memo memoView) (rawjson.Value,
 	return envelope, elements, nil
 }
 
+// Body renders the request from its parts. The caller may give it to [buffers.Put].
+func (r *Request) Body() []byte {
+	elements := r.History.Elements()
+	raws := make([][]byte, len(elements))
+	for i, element := range elements {
+		raws[i] = element.Raw
+	}
+	return Render(r.Format, r.Envelope, raws)
+}
+
+// Spells reports whether [Request.Body] is the very body, of so many bytes, that
+// was parsed: its history was a list with no space between the elements.
+func (r *Request) Spells(size int) bool {
+	size -= len(r.Envelope) - 1
+	for _, element := range r.History.Elements() {
+		size -= len(element.Raw) + 1
+	}
+	return size == 0
+}
+
 // RenderParts is [Render] for a format whose parts are its elements.
 func RenderParts(format Format, envelope rawjson.Value, parts []Part) []byte {
 	elements := make([]rawjson.Value, len(parts))

@@ -13,6 +13,10 @@ const entryOverhead = 160
 
 // A Cache is safe for concurrent use.
 type Cache[K comparable, V any] struct {
+	// Dropped, if set before the first Put, is told of each value that the cache
+	// gives up or does not take. It must not use the cache.
+	Dropped func(V)
+
 	limit int
 
 	mu      sync.Mutex // guards the fields below
@@ -27,9 +31,12 @@ type sized[V any] struct {
 
 // New returns a cache that holds at most limit bytes.
 func New[K comparable, V any](limit int) *Cache[K, V] {
-	c := &Cache[K, V]{limit: limit}
+	c := &Cache[K, V]{limit: limit, Dropped: func(V) {}}
 	// The only error is for a count below one.
-	c.entries, _ = simplelru.NewLRU(math.MaxInt, func(_ K, gone sized[V]) { c.used -= gone.size })
+	c.entries, _ = simplelru.NewLRU(math.MaxInt, func(_ K, gone sized[V]) {
+		c.used -= gone.size
+		c.Dropped(gone.value)
+	})
 	return c
 }
 
@@ -47,6 +54,7 @@ func (c *Cache[K, V]) Put(key K, value V, size int) {
 	defer c.mu.Unlock()
 	c.entries.Remove(key)
 	if size += entryOverhead; size > c.limit/2 {
+		c.Dropped(value)
 		return
 	}
 	c.entries.Add(key, sized[V]{value, size})

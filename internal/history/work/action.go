@@ -89,31 +89,10 @@ func commandIn(call history.Call, arguments rawjson.Value) string {
 	return cmp.Or(strings.Join(parts, "\n"), call.Values)
 }
 
-var (
-	// taggedCall matches a tool that a text agent calls in XML, with its first argument.
-	taggedCall = regexp.MustCompile(`<(\w+_\w+)>\s*<(\w+)>([^<]*)`)
-)
-
-// ActionStart returns where the action in a text agent's turn begins, or -1.
-func ActionStart(turn string) int {
-	start := -1
-	for _, mark := range []string{"```", "\nAction: ", "<action>", "<tool_call>", "<function="} {
-		if at := strings.Index(turn, mark); at >= 0 && (start < 0 || at < start) {
-			start = at
-		}
-	}
-	if start < 0 && strings.HasSuffix(strings.TrimSpace(turn), ">") {
-		if at := taggedCall.FindStringIndex(turn); at != nil {
-			return at[0]
-		}
-	}
-	return start
-}
-
 // readText reads the action of a text agent's turn, from its start on.
 func (t Tools) readText(action string) Action {
 	if strings.HasPrefix(action, "<") {
-		if match := taggedCall.FindStringSubmatch(action); match != nil {
+		if match := history.TaggedCall.FindStringSubmatch(action); match != nil {
 			arguments := rawjson.Object().WithText(match[2], match[3])
 			return t.readCall(history.Call{Name: match[1], Arguments: string(arguments), Values: match[3]})
 		}

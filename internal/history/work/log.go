@@ -58,8 +58,8 @@ func (t Tools) Read(h *history.History, isOutput func(message int) bool) *Log {
 		}
 		if text := h.Messages[turn].Text; turn+1 < unit.End && isOutput(turn+1) {
 			step := &Step{Action: Action{Kind: Run}, Unit: u, Message: turn, Result: turn + 1, Start: len(text), End: len(text)}
-			if start := ActionStart(text); start >= 0 {
-				step.Action, step.Start = t.readText(text[start:]), start
+			if action := h.Messages[turn].Action; action != "" {
+				step.Action, step.Start = t.readText(action), len(text)-len(action)
 			}
 			l.add(step)
 		}

@@ -40,7 +40,7 @@ func Begin(request *wire.Request) *Draft {
 // Sent notes a round's body, and does not keep it. As the request waits, it only
 // finds the client's own messages there, and leaves all hashing to Save.
 func (d *Draft) Sent(body []byte) {
-	pieces := make([]store.Piece, 0, 2*len(d.elements)+1)
+	pieces := make([]store.Piece, 0, min(2*len(d.elements)+1, len(body)/256)) // a view may hold few of them
 	taken := 0
 	takeText := func(end int) {
 		pieces, taken = append(pieces, store.Piece{Bytes: d.keep(body[taken:end])}), end

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -126,6 +127,14 @@ func (p *Page) Write(entry Entry) func(context.Context) error {
 		return nil
 	}
 	return write
+}
+
+// OnlyDates reports whether the store has all that an entry says, but for when
+// its request came. A request that misses that only takes the cache for warm.
+func (p *Page) OnlyDates(entry Entry) bool {
+	stored := p.stored.entry
+	entry.Format, entry.Cache.Units, entry.Cache.Used = stored.Format, stored.Cache.Units, stored.Cache.Used
+	return p.stored.age < reach/2 && reflect.DeepEqual(entry, stored)
 }
 
 // WasEdited reports whether a request of the conversation may have been edited,

@@ -47,6 +47,27 @@ func TestEntryFollowsALongRunAndNoOther(t *testing.T) {
 	}
 }
 
+func TestAReplyMustWaitForAnyEntryThatDoesMoreThanDateIt(t *testing.T) {
+	kept, first := storetest.File(t), journal.Entry{Seen: 1.2, Cache: journal.Cache{Units: 1, Used: 1000}}
+	page, _ := journal.New(kept).Open(t.Context(), ref, "s", run(t, 1, 1))
+	if page.OnlyDates(first) || page.Write(first)(t.Context()) != nil {
+		t.Fatal("the first entry must be stored")
+	}
+	page, _ = journal.New(kept).Open(t.Context(), ref, "s", run(t, 2, 1))
+	for i, change := range []func(*journal.Entry){
+		func(*journal.Entry) {},
+		func(e *journal.Entry) { e.Cut.Units = 2 },
+		func(e *journal.Entry) { e.Cache.Misses = 1 },
+		func(e *journal.Entry) { e.Rounds = []journal.Round{{After: 2}} },
+	} {
+		next := journal.Entry{Seen: 1.2, Cache: journal.Cache{Units: 2, Used: 2000}}
+		change(&next)
+		if page.OnlyDates(next) != (i == 0) {
+			t.Errorf("%+v only dates its request: %t", next, i != 0)
+		}
+	}
+}
+
 func TestFormatOneStillOpens(t *testing.T) {
 	const stored = `{"format":1,"cut":{"units":1,"reserve":9},"rounds":[{"after":1,"mixed":true,"offer":1,"reply":"r","turn":["e30="],` +
 		`"turn_tokens":3,"answers":[{"call_id":"a","text":"x","tokens":5,"folded":"f"}]}],"limit":900,"ratio":1.5,"seen":2}`

@@ -1,10 +1,13 @@
 package formats_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"reflect"
+	"runtime"
 	"testing"
+	"weak"
 
 	"winnow/internal/history"
 	"winnow/internal/testkit/proxytest"
@@ -21,6 +24,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Add([]byte(`{"input":"hi","messages":[{"role":"user","content":["a",{"text":1}]}]}`))
 	f.Add([]byte(`{"input":[{"type":"x_output","output":{"image_url":"u"}},{"id":"r"},{"type":"x"}]}`))
+	f.Add([]byte(`{"messages":[{"role":"user","content":"a"}, {"role":"user","content":"b"}]}`))
 	memo := wire.NewMemo(1 << 20)
 	f.Fuzz(func(t *testing.T, body []byte) {
 		for _, format := range formats.All {
@@ -37,6 +41,10 @@ func FuzzParse(f *testing.F) {
 			if err != nil {
 				continue
 			}
+			if spelt := request.Body(); request.Spells(len(body)) != bytes.Equal(spelt, body) {
+				t.Fatalf("%s spells it as %s", format.Name(), spelt)
+			}
+			request.LateTools = len(body)%2 == 0
 			prompt := wire.Prompt{Request: request, RecallTools: true}
 			for _, m := range request.History.Messages {
 				text := rawjson.String("x")
@@ -49,6 +57,31 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestTheMemoKeepsARunInUseAndFreesTheRest(t *testing.T) {
+	parser := wire.Parser{Memo: wire.NewMemo(200 << 10)}
+	last := func(prompt proxytest.Prompt) *history.Message {
+		request, err := parser.Parse(chat.Format{}, proxytest.Chat{}.Encode(prompt))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return request.History.Messages[len(request.History.Messages)-1]
+	}
+	inUse := proxytest.ToolRun(3, 5)
+	// The run in use leads to this message, which no later request has.
+	abandoned, kept := weak.Make(last(inUse.With(proxytest.Message{Role: "user", Text: "once"}))), last(inUse)
+	for n := range 100 {
+		last(proxytest.Prompt{Messages: []proxytest.Message{{Role: "user", Text: proxytest.Output(n, 40)}}})
+		if last(inUse) != kept {
+			t.Fatalf("the run was parsed again after %d others", n)
+		}
+	}
+	runtime.GC()
+	if abandoned.Value() != nil {
+		t.Error("a message that the memo dropped is still in memory")
+	}
+	runtime.KeepAlive(parser)
 }
 
 func TestIDFollowsMeaningNotSpelling(t *testing.T) {
