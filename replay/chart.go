@@ -3,7 +3,10 @@ package replay
 import (
 	"fmt"
 	"math"
-	"strconv"
+	"strings"
+
+	g "maragu.dev/gomponents"
+	h "maragu.dev/gomponents/html"
 )
 
 // The plot's edges in a chart of 340 by 220.
@@ -12,32 +15,19 @@ const (
 	plotTop, plotBottom = 10.0, 196.0
 )
 
-// A chart is one figure against the budget, laid out for page.html.
-type chart struct {
-	Title   string
-	Budgets []point
-	Levels  []point
-	Chosen  float64 // where the settings' budget is
-	Series  [][]point
-}
-
-type point struct {
-	X, Y  float64
-	Label string
-}
-
-func (s summary) charts() []chart {
+func (s summary) charts() []g.Node {
 	if len(s.curve(s.advised)) < 2 {
 		return nil
 	}
-	return []chart{
+	return []g.Node{
 		s.chart("Far values kept", func(f figures) *float64 { return f.FarValues }),
 		s.chart("Far lines kept", func(f figures) *float64 { return f.FarLines }),
 		s.chart("Total bill against no eviction", func(f figures) *float64 { return f.TotalBill }),
 	}
 }
 
-func (s summary) chart(title string, figure func(figures) *float64) chart {
+// chart draws one figure against the budget.
+func (s summary) chart(title string, figure func(figures) *float64) g.Node {
 	budgets := s.curve(s.advised)
 	least, most := float64(budgets[0].Budget), float64(budgets[len(budgets)-1].Budget)
 	x := func(budget int) float64 {
@@ -54,26 +44,37 @@ func (s summary) chart(title string, figure func(figures) *float64) chart {
 	top = math.Ceil(top/step) * step
 	y := func(level float64) float64 { return between(plotBottom, plotTop, level/top) }
 
-	c := chart{Title: title, Chosen: min(x(s.Settings.Budget), plotRight)}
+	var drawn g.Group
+	for level := 0.0; level <= top; level += step {
+		drawn = append(drawn,
+			g.El("line", at("x1", plotLeft), at("x2", plotRight), at("y1", y(level)), at("y2", y(level))),
+			g.El("text", at("x", plotLeft-7), at("y", y(level)+4), g.Attr("text-anchor", "end"), g.Textf("%.2f", level)))
+	}
 	for _, budget := range ladder {
 		if float64(budget) <= most {
-			c.Budgets = append(c.Budgets, point{x(budget), plotBottom, strconv.Itoa(budget/1000) + "k"})
+			drawn = append(drawn, g.El("text", at("x", x(budget)), at("y", plotBottom+18), g.Attr("text-anchor", "middle"), g.Textf("%dk", budget/1000)))
 		}
 	}
-	for level := 0.0; level <= top; level += step {
-		c.Levels = append(c.Levels, point{plotLeft, y(level), fmt.Sprintf("%.2f", level)})
-	}
-	for _, policy := range s.Policies {
-		var points []point
+	chosen := min(x(s.Settings.Budget), plotRight)
+	drawn = append(drawn, g.El("line", h.Class("chosen"), at("x1", chosen), at("x2", chosen), at("y1", plotTop), at("y2", plotBottom)))
+	for n, policy := range s.Policies {
+		var line []string
+		var dots g.Group
 		for _, f := range s.curve(policy.Policy) {
 			if level := figure(f); level != nil {
-				points = append(points, point{x(f.Budget), y(*level), fmt.Sprintf("%s at %s: %s", f.Policy, thousands(f.Budget), fixed(level))})
+				line = append(line, fmt.Sprint(x(f.Budget), ",", y(*level)))
+				dots = append(dots, g.El("circle", at("cx", x(f.Budget)), at("cy", y(*level)), at("r", 3.2),
+					h.TitleEl(g.Textf("%s at %s: %s", f.Policy, thousands(f.Budget), fixed(level)))))
 			}
 		}
-		c.Series = append(c.Series, points)
+		drawn = append(drawn, g.El("g", h.Class(seriesClass(n)), g.El("polyline", g.Attr("points", strings.Join(line, " "))), dots))
 	}
-	return c
+	return h.Figure(h.FigCaption(g.Text(title)), h.SVG(g.Attr("viewBox", "0 0 340 220"), h.Role("img"), h.Aria("label", title+", against the budget"), drawn))
 }
+
+func seriesClass(n int) string { return fmt.Sprint("series-", n) }
+
+func at(attribute string, place float64) g.Node { return g.Attr(attribute, fmt.Sprint(place)) }
 
 func between(from, to, fraction float64) float64 {
 	return math.Round((from+(to-from)*fraction)*10) / 10

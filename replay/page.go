@@ -4,49 +4,115 @@ import (
 	"crypto/sha256"
 	_ "embed" // for the page's parts
 	"encoding/base64"
-	"html/template"
+	"encoding/json"
+	"fmt"
 	"io"
+	"strings"
+
+	g "maragu.dev/gomponents"
+	h "maragu.dev/gomponents/html"
 )
 
 var (
-	//go:embed page.html
-	pageHTML string
 	//go:embed page.css
 	pageCSS string
 	//go:embed page.js
 	pageJS string
 )
 
-type page struct {
-	Scope, Legend, Caveat string
-	Findings              []string
-	Answer                answer
-	Recommended           *recommendation
-	NoAdvice              string
-	Policies, Budgets     grid
-	Charts                []chart
-
-	Budget    int
-	Portraits []*portrait
-	Omitted   int // runs over the budget that have no portrait
-
-	Style      template.CSS
-	Script     template.JS
-	ScriptHash string
-}
-
 // WriteHTML writes the report as one page that loads nothing. It has curves and
 // pictures if [Options.Page] was set.
+//
+// html/template would keep the linker from dropping 13 MB of unused methods.
 func (r *Report) WriteHTML(w io.Writer) error {
-	layout := template.Must(template.New("page").Funcs(template.FuncMap{"thousands": thousands}).Parse(pageHTML))
-	s := r.summary
-	hash := sha256.Sum256([]byte(pageJS))
-	return layout.Execute(w, page{
-		Scope: s.scope(), Legend: legend, Caveat: caveat, Findings: s.findings(), Recommended: s.Recommended,
-		Answer: s.answer(), NoAdvice: s.NoAdvice,
-		Policies: s.policyGrid(), Budgets: s.budgetGrid(), Charts: s.charts(),
-		Budget: s.Settings.Budget, Portraits: r.portraits, Omitted: s.lead().RunsOverBudget - len(r.portraits),
-		Style: template.CSS(pageCSS), Script: template.JS(pageJS), //nolint:gosec // embedded, and free of users' text
-		ScriptHash: base64.StdEncoding.EncodeToString(hash[:]),
-	})
+	portraits, err := json.Marshal(r.portraits) // it escapes <, so no text can end its script element
+	if err != nil {
+		return err
+	}
+	hash, answer := sha256.Sum256([]byte(pageJS)), r.summary.answer()
+	allowed := "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-" + base64.StdEncoding.EncodeToString(hash[:]) + "'"
+	return h.Doctype(h.HTML(h.Lang("en"),
+		h.Head(
+			h.Meta(h.Charset("utf-8")),
+			h.Meta(h.Name("viewport"), h.Content("width=device-width, initial-scale=1")),
+			h.Meta(g.Attr("http-equiv", "Content-Security-Policy"), h.Content(allowed)),
+			h.Link(h.Rel("icon"), h.Href("data:,")),
+			h.TitleEl(g.Text("winnow replay")),
+			h.StyleEl(g.Raw(pageCSS))),
+		h.Body(
+			h.Main(
+				h.Header(h.H1(g.Text("winnow replay")), muted(answer.Scope)),
+				h.P(h.Class("advice"), h.Strong(g.Text(answer.Verdict))),
+				h.Section(answer.Costs.node(), g.Map(answer.Findings, paragraph)),
+				r.summary.policySection(),
+				r.summary.chartSection(),
+				r.pictureSection()),
+			g.If(len(r.portraits) > 0, g.Group{
+				h.Script(h.ID("portraits"), h.Type("application/json"), g.Raw(string(portraits))),
+				h.Script(h.Type("module"), g.Raw(pageJS)),
+			})),
+	)).Render(w)
 }
+
+func (s summary) policySection() g.Node {
+	advice := paragraph(s.NoAdvice)
+	if best := s.Recommended; best != nil {
+		advice = h.P(h.Strong(g.Text("Recommended: "), h.Code(g.Textf("--policy %s --budget %d", best.Policy, best.Budget))), g.Text(" "+best.Reason))
+	}
+	return h.Section(
+		h.H2(g.Textf("At a budget of %s tokens", thousands(s.Settings.Budget))),
+		muted(s.scope()),
+		s.policyGrid().node(),
+		paragraph(strings.Join(s.findings(), " ")),
+		advice,
+		muted("A value is an identifier, a path or a number that the agent wrote again; far means that the last five steps did not hold it. "+legend+" "+caveat))
+}
+
+func (s summary) chartSection() g.Node {
+	charts := s.charts()
+	if charts == nil {
+		return nil
+	}
+	var key g.Group
+	for n, policy := range s.Policies {
+		key = append(key, keyEntry(seriesClass(n), policy.Policy))
+	}
+	return h.Section(heading("Against the budget", key), h.Div(h.Class("charts"), g.Group(charts)), s.budgetGrid().node())
+}
+
+func (r *Report) pictureSection() g.Node {
+	const title = "What each step kept"
+	if len(r.portraits) == 0 {
+		return h.Section(heading(title), muted("No run passes the budget, so every step kept everything."))
+	}
+	help := "Each column is a step's prompt, with the oldest message at the bottom. " +
+		"Under it are the tokens sent, against the full prompt (grey) and the budget (dashed)."
+	if omitted := r.summary.lead().RunsOverBudget - len(r.portraits); omitted > 0 {
+		help += fmt.Sprintf(" Only the longest runs are here; %s more pass the budget.", thousands(omitted))
+	}
+	return h.Section(
+		heading(title, keyEntry("whole", "whole"), keyEntry("stub", "stub"), keyEntry("excerpt", "excerpted"),
+			keyEntry("dropped", "dropped"), keyEntry("lost", "needed, not in view")),
+		h.Select(h.ID("run"), h.Aria("label", "Run")),
+		muted(help),
+		h.NoScript(g.Text("The pictures need JavaScript.")),
+		h.Div(h.ID("pictures"), h.Data("budget", fmt.Sprint(r.summary.Settings.Budget))))
+}
+
+func (rows grid) node() g.Node {
+	return h.Div(h.Class("scroll"), h.Table(
+		h.THead(h.Tr(g.Map(rows[0], func(cell string) g.Node { return h.Th(g.Attr("scope", "col"), g.Text(cell)) }))),
+		h.TBody(g.Map(rows[1:], func(row []string) g.Node {
+			return h.Tr(g.Map(row, func(cell string) g.Node { return h.Td(g.Text(cell)) }))
+		}))))
+}
+
+func heading(title string, key ...g.Node) g.Node {
+	return h.Div(h.Class("row"), h.H2(g.Text(title)), h.Ul(h.Class("key"), g.Group(key)))
+}
+
+func keyEntry(class, label string) g.Node { return h.Li(h.Class(class), g.Text(label)) }
+
+func paragraph(text string) g.Node { return g.If(text != "", h.P(g.Text(text))) }
+
+func muted(text string) g.Node { return h.P(h.Class("muted"), g.Text(text)) }

@@ -2,10 +2,12 @@ package admin
 
 import (
 	"embed"
-	"html/template"
 	"io/fs"
 	"net/http"
 	"path"
+
+	g "maragu.dev/gomponents"
+	"maragu.dev/gomponents/html"
 
 	"winnow/internal/web/apierror"
 )
@@ -21,14 +23,8 @@ type Page struct {
 	Files fs.FS
 }
 
-var (
-	//go:embed assets
-	embedded embed.FS
-	//go:embed frame.html
-	frameSource string
-
-	frame = template.Must(template.New("frame").Parse(frameSource))
-)
+//go:embed assets
+var embedded embed.FS
 
 // AddPage adds a page to the dashboard. The first one is also served at /.
 func (h *Handler) AddPage(page Page) {
@@ -50,9 +46,30 @@ func (h *Handler) servePage(w http.ResponseWriter, page Page) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	_ = frame.Execute(w, struct { // fails only when the caller has left
-		Page
-		Pages   []Page
-		Content template.HTML
-	}{page, h.pages, template.HTML(content)}) // the binary's own file, so trusted
+	_ = h.frame(page, g.Raw(string(content))).Render(w) // fails only when the caller has left
+}
+
+// frame puts a page's content, which is the binary's own, under the navigation.
+func (h *Handler) frame(page Page, content g.Node) g.Node {
+	const icon = "assets/icon.svg"
+	own := "assets/" + page.Name + "/" + page.Name
+	return html.Doctype(html.HTML(html.Lang("en"),
+		html.Head(
+			html.Meta(html.Charset("utf-8")),
+			html.Meta(html.Name("viewport"), html.Content("width=device-width, initial-scale=1")),
+			html.TitleEl(g.Text(page.Title+" · winnow")),
+			html.Link(html.Rel("icon"), html.Href(icon)),
+			html.Link(html.Rel("stylesheet"), html.Href("assets/ui.css")),
+			html.Link(html.Rel("stylesheet"), html.Href(own+".css")),
+			html.Script(html.Type("module"), html.Src(own+".js"))),
+		html.Body(
+			html.Header(
+				html.A(html.Class("brand"), html.Href("./"), html.Img(html.Src(icon), html.Alt(""), html.Width("22"), html.Height("22")), g.Text("winnow")),
+				html.Nav(html.Aria("label", "Pages"), g.Map(h.pages, func(other Page) g.Node {
+					return html.A(html.Href(other.Name), g.If(other.Name == page.Name, html.Aria("current", "page")), g.Text(other.Title))
+				}))),
+			html.Main(
+				html.P(html.ID("failure"), html.Class("notice bad"), html.Role("alert"), g.Attr("hidden")),
+				html.NoScript(html.P(html.Class("notice"), g.Text("The dashboard needs JavaScript. The same figures are under /api."))),
+				content))))
 }
