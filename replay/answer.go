@@ -28,6 +28,10 @@ type answer struct {
 
 func (s summary) answer() answer {
 	a := answer{Scope: s.Savings.scope(s), Costs: s.Savings.grid(), Verdict: s.Savings.verdict()}
+	if over := s.Savings.Overfull; over > 0 {
+		a.Verdict = fmt.Sprintf("At %s, the system prompt and tools leave the budget no room for the history. Such a view is cheap, but of no use: set a larger budget or window. ",
+			counted(over, "step")) + a.Verdict
+	}
 	a.Findings = []string{s.Savings.inView() + s.Savings.storyInView(), s.Savings.caveats()}
 	return a
 }

@@ -1,6 +1,8 @@
 package replay
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"maps"
 
@@ -141,7 +143,7 @@ func (p *player) readCompaction(n int, lateTools bool) error {
 }
 
 // play measures a trial. The picture may be nil.
-func (s *script) play(t trial, drawing *picture) (outcome, error) {
+func (s *script) play(ctx context.Context, t trial, drawing *picture) (outcome, error) {
 	if t.serve == nil && s.length() <= t.settings.Budget {
 		return s.untouched(), nil
 	}
@@ -149,7 +151,7 @@ func (s *script) play(t trial, drawing *picture) (outcome, error) {
 	o := outcome{costs: p.billing.costs}
 	for n, at := range s.steps {
 		previous := p.current
-		if err := p.advance(n); err != nil {
+		if err := cmp.Or(ctx.Err(), p.advance(n)); err != nil {
 			return o, err
 		}
 		v := p.view

@@ -119,7 +119,7 @@ func TestPlayAgreesWithTheDefinitions(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			got, err := newScript(run, given.Settings).play(trial, nil)
+			got, err := newScript(run, given.Settings).play(t.Context(), trial, nil)
 			if err != nil {
 				t.Fatal(err)
 			}

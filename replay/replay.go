@@ -126,7 +126,7 @@ func describe(s *script) played {
 func (r *Replay) Run(ctx context.Context, runs *transcript.Set) (*Report, error) {
 	var all []played
 	var portraits []*portrait
-	for run, err := range transcript.Map(ctx, runs, r.play) {
+	for run, err := range transcript.Map(ctx, runs, func(run *transcript.Run) played { return r.play(ctx, run) }) {
 		if err := cmp.Or(err, run.err); err != nil {
 			return nil, err
 		}
@@ -138,10 +138,10 @@ func (r *Replay) Run(ctx context.Context, runs *transcript.Set) (*Report, error)
 	return &Report{summary: r.summarise(runs, all), portraits: portraits}, nil
 }
 
-func (r *Replay) play(run *transcript.Run) played {
+func (r *Replay) play(ctx context.Context, run *transcript.Run) played {
 	s := newScript(run, r.options.Settings)
 	p := describe(s)
-	p.served, p.err = s.play(r.served, nil)
+	p.served, p.err = s.play(ctx, r.served, nil)
 	if r.options.Page && p.length > r.budget {
 		p.portrait = newPortrait(run.Name, s)
 	}
@@ -151,7 +151,7 @@ func (r *Replay) play(run *transcript.Run) played {
 			drawing = &picture{Policy: t.name}
 			p.portrait.Pictures = append(p.portrait.Pictures, drawing)
 		}
-		o, err := s.play(t, drawing)
+		o, err := s.play(ctx, t, drawing)
 		if drawing != nil {
 			drawing.Bill, drawing.Needed, drawing.Kept = o.bill/p.untouched.bill, o.needed.total(), o.kept.total()
 		}

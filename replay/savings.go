@@ -25,6 +25,7 @@ type savings struct {
 	Subagents int       `json:"subagents"`
 	Estimated int       `json:"estimated"` // runs whose logs report no usage
 	Trimmed   int       `json:"trimmed"`   // stored runs that winnow had compacted
+	Overfull  int       `json:"steps_over_budget"`
 	From      time.Time `json:"from,omitzero"`
 	To        time.Time `json:"to,omitzero"`
 	Unpriced  []string  `json:"unpriced_models"`
@@ -119,6 +120,7 @@ func (s *savings) note(run played) {
 	if run.to.After(datedFrom) && run.to.After(s.To) {
 		s.To = run.to
 	}
+	s.Overfull += run.served.overBudget
 	s.Unpriced = append(s.Unpriced, run.unpriced...)
 	s.Needed.add(run.served.needed)
 	s.Kept.add(run.served.kept)

@@ -101,6 +101,15 @@ func TestABudgetCoversWhatTheLogLacks(t *testing.T) {
 	}
 }
 
+func TestASavingUnderAnImpossibleBudgetSaysSo(t *testing.T) {
+	for budget, warns := range map[int]bool{15_000: true, 28_000: false} {
+		verdict := savingsOf(t, func(c *config.Config) { c.Budget = budget }, session{model: pricedModel, steps: 30}.record()).answer().Verdict
+		if strings.HasPrefix(verdict, "At 30 steps, the system prompt and tools leave") != warns {
+			t.Errorf("at %d: %s", budget, verdict)
+		}
+	}
+}
+
 func TestTheBaselineHasTheClientsCompactions(t *testing.T) {
 	got := savingsOf(t, func(c *config.Config) { c.Policy = "full" }, session{model: pricedModel, steps: 30, compactionAt: 20}.record()).Savings.Totals[0]
 	was, now := ((27_600+23_600)*6.25+(19*23_600+9*21_600)*0.5)/1e6, (31_600*6.25+29*25_600*0.5)/1e6
