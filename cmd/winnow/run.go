@@ -40,7 +40,7 @@ func runCommand() *cobra.Command {
 	config.AddFlags(all)
 	all.VisitAll(func(flag *pflag.Flag) {
 		switch flag.Name {
-		case "upstream", "upstream-key", "listen", "admin-listen", "shutdown-timeout": // the run decides these
+		case "upstream", "upstream-key", "listen", "admin-listen", "admin-token", "shutdown-timeout": // the run decides these
 		default:
 			command.Flags().AddFlag(flag)
 		}
@@ -98,6 +98,7 @@ func runAgent(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	winnow.Proxy = tally.refuseLogins(winnow.Proxy)
 	served := make(chan error, 1)
 	go func() { served <- winnow.Serve(ctx, listeners) }()
 

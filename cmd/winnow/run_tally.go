@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -17,6 +18,8 @@ import (
 	"winnow/internal/models"
 	"winnow/internal/store"
 	"winnow/internal/turn"
+	"winnow/internal/web/apierror"
+	"winnow/internal/wire/anthropic"
 )
 
 // A runTally is what one run sent and saved. It is safe for concurrent use.
@@ -26,6 +29,7 @@ type runTally struct {
 	in, sent        int
 	upstream        string // the latest request's
 	observed        bool
+	refusedLogin    bool
 	savings         map[string]float64 // by currency
 	refs            map[store.Ref]bool
 }
@@ -54,6 +58,23 @@ func (t *runTally) observe(_ context.Context, r *turn.Record) {
 	}
 }
 
+var errLogin = apierror.New(http.StatusBadRequest, "subscription_login", "winnow needs an API key, and does not carry a subscription's login")
+
+// refuseLogins stops the token of Anthropic's subscriptions, to which an agent
+// may turn after it has started.
+func (t *runTally) refuseLogins(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !strings.HasPrefix(r.Header.Get("Authorization"), "Bearer sk-ant-oat") {
+			next.ServeHTTP(w, r)
+			return
+		}
+		t.mu.Lock()
+		t.refusedLogin = true
+		t.mu.Unlock()
+		errLogin.WriteAs(w, anthropic.Format{}.ErrorBody(errLogin))
+	})
+}
+
 func (t *runTally) conversations() []store.Ref {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -64,6 +85,8 @@ func (t *runTally) line(agent, verdict, log string, dashboard func(upstream stri
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch {
+	case t.refusedLogin && t.steps == 0:
+		return agent + " used a subscription's login, which winnow does not carry. It needs an API key."
 	case t.requests == 0:
 		return fmt.Sprintf("no request came through. %s asked no model, or used a login or a provider that winnow could not redirect.", agent)
 	case t.steps == 0:
@@ -71,13 +94,13 @@ func (t *runTally) line(agent, verdict, log string, dashboard func(upstream stri
 	}
 	var money []string
 	for _, currency := range slices.Sorted(maps.Keys(t.savings)) {
-		switch saving := t.savings[currency]; {
-		case currency == "" || currency == models.Guess:
+		switch saving, unit := t.savings[currency], cmp.Or(currency, "at your prices"); {
+		case currency == models.Guess:
 			money = append(money, "no price is known for a model")
 		case saving < 0:
-			money = append(money, fmt.Sprintf("lost %.2f %s", math.Abs(saving), currency))
+			money = append(money, fmt.Sprintf("lost %.2f %s", math.Abs(saving), unit))
 		default:
-			money = append(money, fmt.Sprintf("saved %.2f %s", saving, currency))
+			money = append(money, fmt.Sprintf("saved %.2f %s", saving, unit))
 		}
 	}
 	verb := "sent"

@@ -40,6 +40,9 @@ func TestAsAnAgent(t *testing.T) {
 	} {
 		request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, url, bytes.NewReader(body))
 		request.Header.Set("Anthropic-Version", "2023-06-01")
+		if login := os.Getenv("LOGIN"); login != "" {
+			request.Header.Set("Authorization", "Bearer "+login)
+		}
 		reply, err := http.DefaultClient.Do(request)
 		if err != nil {
 			t.Fatal(err)
@@ -73,6 +76,16 @@ func TestRunLeadsEachVendorsRequestsToItsOwnUpstream(t *testing.T) {
 
 	if out, err := winnowRun(t, "--store", path, "--", "true"); err != nil || !strings.Contains(out, "no request came through") {
 		t.Errorf("%v after %q", err, out)
+	}
+
+	agent := []string{"--store", path, "--prices-input", "2", "--", os.Args[0], "-test.run=^TestAsAnAgent$"}
+	if out, _ := winnowRun(t, agent...); !strings.Contains(out, "saved 0.00 at your prices") {
+		t.Errorf("with prices of no currency: %q", out)
+	}
+	anthropic.Take()
+	t.Setenv("LOGIN", "sk-ant-oat01-made-up")
+	if out, _ := winnowRun(t, agent...); !strings.Contains(out, "needs an API key") || len(anthropic.Take()) > 0 {
+		t.Errorf("with a subscription's login: %q", out)
 	}
 }
 

@@ -71,6 +71,16 @@ func TestClaudeCodeGetsASettingsFileOnlyToOutrankItsOwn(t *testing.T) {
 	}
 }
 
+func TestOpencodeStillCompactsAModelThatItCallsDirectly(t *testing.T) {
+	write(t, filepath.Join(emptyHome(t), "repo/sub/resolved"), `{"model": "openai/gpt-5"}`)
+	for command, off := range map[string]bool{"opencode": true, "opencode -m google/gemini": false, "opencode --model anthropic/opus": true} {
+		launch, err := Prepare(t.Context(), strings.Fields(command), "http://winnow", t.TempDir())
+		if err != nil || strings.Contains(strings.Join(launch.Variables, " "), `"auto":false`) != off {
+			t.Errorf("%s gets %q, %v", command, launch.Variables, err)
+		}
+	}
+}
+
 // emptyHome has keys for both vendors, a repository, and an opencode whose
 // settings are the file named resolved.
 func emptyHome(t *testing.T) string {

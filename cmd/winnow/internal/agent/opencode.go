@@ -17,6 +17,7 @@ import (
 )
 
 type opencodeSettings struct {
+	Model    string
 	Provider map[string]struct {
 		API     string
 		Options struct{ BaseURL string }
@@ -54,7 +55,11 @@ func (l *Launch) opencode(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(found)) {
 		object(inline, "provider", name, "options")["baseURL"] = l.route(name, found[name])
 	}
-	object(inline, "compaction")["auto"] = false
+	// The switch holds for all providers, and one that is called directly needs it on.
+	chosen, _ := l.given("--model", "-m")
+	if provider, _, _ := strings.Cut(cmp.Or(append(chosen, settings.Model)...), "/"); found[provider] != "" {
+		object(inline, "compaction")["auto"] = false
+	}
 	l.Variables = append(l.Variables, variable+"="+string(encode(inline)))
 	return nil
 }

@@ -139,7 +139,7 @@ func (s *stage) play(ctx context.Context) error {
 		return err
 	}
 	if !s.Stay {
-		fmt.Fprintln(s.Out, "\nSee it on the dashboard:  winnow demo --stay\nTry your own agent:       winnow serve --upstream https://api.openai.com/v1")
+		fmt.Fprintln(s.Out, "\nSee it on the dashboard:  winnow demo --stay\nTry your own agent:       winnow run -- claude")
 		return nil
 	}
 	if err := s.fillWorkspace(ctx); err != nil {
