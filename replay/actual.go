@@ -120,6 +120,27 @@ func (a *actual) fit(s *script) {
 	a.opening = a.size(s.History.Fixed)
 }
 
+// withThinking returns a log's messages with the reasoning that it lacks: what
+// the prompts grew by beyond the text, shared out by the size of each reply.
+func (a *actual) withThinking(h *history.History) []*history.Message {
+	var logged, total float64
+	unspoken := make([]float64, len(a.calls))
+	for step, c := range a.calls {
+		unspoken[step] = max(c.bill.Output/a.kept-float64(spokenTokens(h, step)), 0)
+		logged, total = logged+float64(h.Units[step].Tokens), total+unspoken[step]
+	}
+	messages := slices.Clone(h.Messages)
+	for step, part := range unspoken {
+		if at := h.Units[step].Start; part > 0 && a.kept < a.ratio {
+			turn := *messages[at]
+			turn.Bare = cmp.Or(turn.Bare, messages[at])
+			turn.Tokens += int((a.ratio/a.kept - 1) * logged * part / total)
+			messages[at] = &turn
+		}
+	}
+	return messages
+}
+
 // size returns the upstream's count of a prompt with so many logged tokens.
 func (a *actual) size(tokens int) float64 { return a.unlogged + a.ratio*float64(tokens) }
 

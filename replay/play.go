@@ -64,7 +64,8 @@ type player struct {
 	*script
 	trial    trial
 	planner  view.Planner
-	unlogged int // tokens that join each prompt's fixed ones
+	unlogged int                // tokens that join each prompt's fixed ones
+	messages []*history.Message // as the client sent them
 
 	view    *view.View // of the last step
 	current *prompt
@@ -75,12 +76,12 @@ type player struct {
 
 func (s *script) newPlayer(t trial) *player {
 	p := &player{
-		script: s, trial: t, planner: view.Planner{Policy: t.policy, Plans: view.NewPlans(planBytes)},
+		script: s, trial: t, planner: view.Planner{Policy: t.policy, Plans: view.NewPlans(planBytes)}, messages: s.History.Messages,
 		view: &view.View{}, current: &prompt{script: s, fixed: s.History.Fixed},
 		billing: meter{actual: &s.actual, costs: maps.Clone(s.actual.others)},
 	}
 	if t.serve != nil {
-		p.unlogged = int(s.actual.unlogged / s.actual.ratio)
+		p.unlogged, p.messages = int(s.actual.unlogged/s.actual.kept), s.actual.withThinking(s.History)
 	}
 	return p
 }
@@ -88,14 +89,14 @@ func (s *script) newPlayer(t trial) *player {
 // request returns what the client sent at a step, and how the proxy would limit it.
 func (p *player) request(n int) (*wire.Request, view.Settings) {
 	request, settings, c := *p.Request, p.trial.settings, p.actual.calls[n]
-	request.History = history.New(p.History.Messages[:p.steps[n].messages], p.History.Fixed+p.unlogged, p.History.Encoding)
+	request.History = history.New(p.messages[:p.steps[n].messages], p.History.Fixed+p.unlogged, p.History.Encoding)
 	if serve := p.trial.serve; serve != nil {
 		settings = view.NewSettings(serve.ForModel(serve.Eviction, c.name), *c.model)
 		settings.Now, request.CacheTTL = c.time, c.asksTTL
 		// No log has the headers that say so, but these clients send them.
 		request.LateTools = request.LateTools || c.model.LateTools && (p.Agent == agentlog.ClaudeCode || p.Agent == agentlog.Pi || request.Deferred != nil)
 		if p.actual.measured {
-			settings.Ratio = p.actual.ratio
+			settings.Ratio = p.actual.kept
 		}
 	}
 	return &request, settings

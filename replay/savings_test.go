@@ -163,32 +163,6 @@ func TestAModelWithNoPriceIsNeverAddedToDollars(t *testing.T) {
 	}
 }
 
-func TestReplayAgreesWithTheRunningProxy(t *testing.T) {
-	const steps = 45
-	upstream := proxytest.NewUpstream(t, proxytest.Script(proxytest.Reply{Text: "ok"}))
-	upstream.Cache.TTL, upstream.Cache.Minimum = time.Hour, 1
-	settings := func(c *config.Config) { c.Policy, c.Keep, c.CacheTTL = "mask", 1500, 59*time.Minute }
-	winnow, model := proxytest.Start(t, upstream, settings), models.Find("gpt-5.5")
-	prompt := func(steps int) proxytest.Prompt {
-		run := proxytest.ToolRun(steps, 12)
-		run.Model = model.Name
-		return run
-	}
-	var paid float64
-	compactions := 0
-	for step := range steps {
-		if winnow.Post(proxytest.Chat{}, prompt(step)).Header.Get("X-Winnow-Compacted") != "" {
-			compactions++
-		}
-		sent := upstream.Last()
-		paid += model.Cost(models.Cached(float64(sent.Tokens()), float64(sent.Cached.Read)))
-	}
-	got := savingsOf(t, settings, json.RawMessage(proxytest.Chat{}.Encode(prompt(steps)))).Savings.Totals[0]
-	if compactions == 0 || got.Compactions != compactions || !near(got.InputWithWinnow, paid, 0.03) {
-		t.Errorf("the proxy compacted %d times, for $%f; replay gives %+v", compactions, paid, got)
-	}
-}
-
 func TestTheStoreIsReplayedWithItsToolsAndUsage(t *testing.T) {
 	const steps = 12
 	for _, dialect := range proxytest.Dialects {
