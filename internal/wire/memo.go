@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"hash/maphash"
+	"runtime"
+	"sync"
 	"sync/atomic"
 
 	"winnow/internal/base/bounded"
@@ -142,6 +144,7 @@ func (v memoView) read(raw []byte, encoding *tokens.Encoding) (*remembered, erro
 }
 
 func (v memoView) messages(elements []unread, encoding *tokens.Encoding) ([]*history.Message, error) {
+	v.readInParallel(elements, encoding)
 	messages := make([]*history.Message, 0, len(elements))
 	var previous *remembered
 	for i, element := range elements {
@@ -158,6 +161,39 @@ func (v memoView) messages(elements []unread, encoding *tokens.Encoding) ([]*his
 		messages, previous = append(messages, known.element.Parts...), known
 	}
 	return messages, nil
+}
+
+// readInParallel reads a history that is mostly new on several cores. It stops at
+// an error or a panic, which the request's own goroutine then meets in order.
+func (v memoView) readInParallel(elements []unread, encoding *tokens.Encoding) {
+	const leastElements, mostCores = 32, 4
+	var unknown []*unread
+	for i := range elements {
+		if elements[i].known == nil {
+			unknown = append(unknown, &elements[i])
+		}
+	}
+	if len(unknown) < leastElements {
+		return
+	}
+	var taken atomic.Int64
+	var readers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), mostCores) {
+		readers.Go(func() {
+			defer func() {
+				_ = recover()
+				taken.Store(int64(len(unknown)))
+			}()
+			for i := int(taken.Add(1)) - 1; i < len(unknown); i = int(taken.Add(1)) - 1 {
+				known, err := v.read(unknown[i].raw, encoding)
+				if err != nil {
+					return
+				}
+				unknown[i].known = known
+			}
+		})
+	}
+	readers.Wait()
 }
 
 func (v memoView) counter(encoding *tokens.Encoding) Counter {

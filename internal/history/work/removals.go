@@ -36,7 +36,11 @@ func (r Removals) Holds(line string, message int) bool {
 		if !strings.ContainsAny(start, "0123456789:+>-") && start != "Line" {
 			break
 		}
-		line = line[len(linePrefix.FindString(line[:min(len(line), 200)])):]
+		prefix := linePrefix.FindString(line[:min(len(line), 200)])
+		if prefix == "" {
+			break
+		}
+		line = line[len(prefix):]
 	}
 	return false
 }

@@ -51,7 +51,10 @@ func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Elem
 		return readSystem(raw, blocks, encoding).Seal(), nil
 	}
 
-	groups := groupByOrigin(blocks)
+	var groups [][]rawjson.Value
+	if len(blocks) > 1 {
+		groups = groupByOrigin(blocks)
+	}
 	if len(groups) < 2 {
 		return readUser(raw, blocks, encoding).Seal(), nil
 	}
@@ -73,15 +76,18 @@ func groupByOrigin(blocks []rawjson.Value) [][]rawjson.Value {
 	var groups [][]rawjson.Value
 	open := false
 	for _, block := range blocks {
-		text := strings.TrimSpace(block.Get("text").Text())
-		alone := kindOf(block) == "tool_result" ||
-			strings.HasPrefix(text, "<system-reminder>") && strings.HasSuffix(text, "</system-reminder>")
+		alone := kindOf(block) == "tool_result" || isReminder(block)
 		if alone || !open {
 			groups = append(groups, nil)
 		}
 		groups[len(groups)-1], open = append(groups[len(groups)-1], block), !alone
 	}
 	return groups
+}
+
+func isReminder(block rawjson.Value) bool {
+	text := strings.TrimSpace(block.Get("text").Text())
+	return strings.HasPrefix(text, "<system-reminder>") && strings.HasSuffix(text, "</system-reminder>")
 }
 
 func newMessage(raw rawjson.Value, role history.Role, blocks []rawjson.Value) *history.Message {
