@@ -19,6 +19,8 @@ const (
 	errorWorth = 0.2
 	// The first that a listed edit put in, which shows what the edit was about.
 	changeWorth = 0.04
+	// A task that a file's checklist still has open.
+	taskWorth = 0.1
 )
 
 // newQuoter returns a quoter of the text that still holds, with an entry as the
@@ -56,6 +58,8 @@ func (r *record) newQuoter(x *items.Index, worth []float64) *quote.Quoter {
 				sources[place]-- // the step's own row shows it
 			case heeded && hasAny(line, ruleCues):
 				q.Favour(place, ruleWorth)
+			case e.step != nil && e.step.Kind == work.Read && strings.Contains(line, "- [ ] "):
+				q.Favour(place, taskWorth)
 			case change != "" && strings.HasSuffix(line, change):
 				q.Favour(place, changeWorth)
 			case failure != "" && len(line) <= errorBytes && strings.HasSuffix(line, failure):

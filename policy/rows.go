@@ -113,8 +113,14 @@ func (r *record) action(step *work.Step, name func(string) string, limit int) st
 		names := make([]string, len(step.Files))
 		for n, file := range step.Files {
 			names[n] = oneLine(name(file), errorBytes)
+			if slices.Contains(step.Undoes, file) {
+				names[n] += " (deleted)"
+			}
 		}
 		target = strings.Join(names, ", ")
+	}
+	if step.Elsewhere && step.Folder != "" {
+		target += " (in " + oneLine(step.Folder, headingBytes) + ")"
 	}
 	if step.Tool == "" {
 		return "$ " + target
@@ -142,7 +148,7 @@ func (r *record) outcome(e *entry) string {
 	case later != nil:
 		return "outdated"
 	case step.Kind == work.Read && step.Status != work.Failed && step.Changed:
-		return counted(step.Lines, "line") + ", changed since"
+		return linesOf(step) + ", changed since"
 	}
 
 	var quoted []string
@@ -165,7 +171,7 @@ func (r *record) outcome(e *entry) string {
 		return status + r.namesTakenOut(e)
 	}
 	if len(quoted) < step.Lines && status != "failed" && !step.Changes() && step.Kind != work.Plan && step.Kind != work.Ask {
-		status = strings.TrimPrefix(status+", "+counted(step.Lines, "line"), ", ")
+		status = strings.TrimPrefix(status+", "+linesOf(step), ", ")
 	}
 	switch {
 	case len(quoted) == 0:
@@ -174,6 +180,13 @@ func (r *record) outcome(e *entry) string {
 		return strings.Join(quoted, " … ")
 	}
 	return status + ": " + strings.Join(quoted, " … ")
+}
+
+func linesOf(step *work.Step) string {
+	if step.Partial {
+		return counted(step.Lines, "line") + " of it"
+	}
+	return counted(step.Lines, "line")
 }
 
 // errorName matches a compiler's code for an error, or the place that it names.

@@ -18,7 +18,17 @@ type Action struct {
 	// Removed is the lines, or parts of lines, that it takes out of those files.
 	Removed []string
 	Added   []string // the lines that it puts in their place
+	Partial bool     // it reads a range of its file
+	// Undoes is the files that it deletes, or puts back as they were committed.
+	Undoes []string
+	// Folder is where a command runs, if that is known. Elsewhere means that the
+	// same command also ran in another.
+	Folder    string
+	Elsewhere bool
 
+	inShell   bool
+	movesTo   string // the folder in which it leaves a shell
+	deed      bool   // each run does something new, so only its failure can be outdated
 	wholeFile bool   // it shows or writes all of its file
 	blind     bool   // it changes lines without saying what they held
 	repeatKey string // equal for calls of which the later result replaces the earlier
@@ -40,6 +50,7 @@ func (t Tools) readCall(call history.Call) Action {
 		a.readPatch(patchIn(call.Values))
 	case a.Kind == Run:
 		if command := commandIn(call, arguments); command != "" {
+			a.Folder = first(arguments, folderKeys).Text()
 			a.readCommand(command)
 		}
 	case path != "" && (a.Kind == Read || a.Changes()):
@@ -49,8 +60,8 @@ func (t Tools) readCall(call history.Call) Action {
 			a.compare(sidesOf(call.Values))
 			a.blind = a.Removed == nil && !nameWords(call.Name+" "+arguments.Get("command").Text()).has("append insert diff")
 		}
-		ranged := first(arguments, []string{"offset", "limit", "view_range", "start_line", "end_line", "pages"}) != nil
-		a.wholeFile = a.Kind == Write || a.Kind == Read && !ranged
+		a.Partial = a.Kind == Read && first(arguments, []string{"offset", "limit", "view_range", "start_line", "end_line", "pages"}) != nil
+		a.wholeFile = a.Kind == Write || a.Kind == Read && !a.Partial
 	case a.Kind != Other && first(arguments, topicKeys).IsString():
 		a.Target = first(arguments, topicKeys).Text()
 	}

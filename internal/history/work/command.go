@@ -1,32 +1,35 @@
 package work
 
 import (
+	"cmp"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 )
 
 var (
-	changeOfFolder = regexp.MustCompile(`^cd +("[^"]*"|\S+) *(?:&&|;|\n)\s*`)
+	changeOfFolder = regexp.MustCompile(`^cd +("[^"]*"|\S+) *(?:&&|;|\n|$)\s*`)
 	// outputFilter matches the ways in which two runs of one command may differ.
 	outputFilter = regexp.MustCompile(` *(?:2>&1|2>/dev/null|\| *(?:head|tail)(?: +-n)?(?: +-?\d+)?)`)
 	fileWrite    = regexp.MustCompile(`^(?:cat|tee|echo|printf)\b.*?(?:[^2&>](>>?)|^tee) *['"]?([\w./~@+-]+)`)
+	undoing      = regexp.MustCompile(`^(?:(?:git )?rm|git restore|git checkout(?: HEAD)? --) `)
 	substitution = regexp.MustCompile(`['"]\d*s[/|#]([^/|#]{4,})[/|#]([^/|#]*)`)
 )
 
 // readCommand reads a shell command, which may show or change a file.
 func (a *Action) readCommand(command string) {
-	command = strings.TrimSpace(command)
-	folder := ""
+	command, a.inShell = strings.TrimSpace(command), true
 	if strings.HasPrefix(command, "cd ") {
 		if match := changeOfFolder.FindStringSubmatch(command); match != nil {
-			folder, command = match[1], command[len(match[0]):]
+			a.movesTo, command = path.Join(a.Folder, match[1]), cmp.Or(command[len(match[0]):], command)
+			a.Folder = a.movesTo
 		}
 	}
 	line, rest, _ := strings.Cut(strings.TrimPrefix(command, "!"), "\n")
 	line = line[:min(len(line), 1000)]
 	a.Target = command
-	if a.repeatKey = folder + "\n" + outputFilter.ReplaceAllString(line, "") + rest; !strings.Contains(line, " ") && a.Tool == "" {
+	if a.repeatKey = outputFilter.ReplaceAllString(line, "") + rest; !strings.Contains(line, " ") && a.Tool == "" {
 		a.repeatKey = "" // such as scroll_down
 	}
 
@@ -34,6 +37,14 @@ func (a *Action) readCommand(command string) {
 	fields := strings.Fields(stage)
 	if len(fields) == 0 {
 		return
+	}
+	a.deed = words(fields[:min(len(fields), 3)]).has("create commit push merge publish deploy comment")
+	if own, _, _ := strings.Cut(line, " && "); undoing.MatchString(own) && !strings.Contains(own, "--staged") && !strings.Contains(own, "--cached") {
+		for name := range strings.FieldsSeq(own) {
+			if strings.Contains(name, ".") {
+				a.Undoes = append(a.Undoes, strings.Trim(name, `'";`))
+			}
+		}
 	}
 	file := strings.Trim(fields[len(fields)-1], `'"`)
 	single := rest == "" && !strings.Contains(line, "&&") && !strings.Contains(line, "; ")

@@ -53,6 +53,9 @@ func (a *Action) readPatch(patch string) {
 	for line := range strings.Lines(patch) {
 		if verb, file, names := strings.Cut(line, ": "); names && strings.HasPrefix(verb, "*** ") {
 			a.Files = append(a.Files, strings.TrimSpace(file))
+			if verb == "*** Delete File" {
+				a.Undoes = append(a.Undoes, strings.TrimSpace(file))
+			}
 		}
 	}
 	if len(a.Files) > 0 {

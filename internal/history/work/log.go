@@ -1,8 +1,10 @@
 package work
 
 import (
+	"cmp"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"winnow/internal/history"
@@ -41,12 +43,17 @@ type Log struct {
 	byKey   map[string]*Step
 	byName  map[string][]*Step // the steps that still stand, by the base names of their files
 	results map[int]*Step
+
+	folder    string            // that a command last changed to
+	byCommand map[string]*Step  // the latest run in any folder
+	sessions  map[string]string // the commands that went on running, by their ids
 }
 
 // Read returns the log of a history. In one without calls, isOutput tells which
 // user messages a program wrote.
 func (t Tools) Read(h *history.History, isOutput func(message int) bool) *Log {
 	l := &Log{h: h, byKey: map[string]*Step{}, byName: map[string][]*Step{}, results: map[int]*Step{}}
+	l.byCommand, l.sessions = map[string]*Step{}, map[string]string{}
 	for u, unit := range h.Units {
 		if h.HasCalls {
 			l.readCalls(t, u)
@@ -87,6 +94,7 @@ func (l *Log) readCalls(tools Tools, u int) {
 			if result, answered := answers[&m.Calls[c]]; answered {
 				step.Result = result
 			}
+			l.followSession(step, call)
 			l.add(step)
 			if l.updatePlan(step, call, l.resultText(step)) {
 				if l.PlanStep != nil && l.PlanStep.Kind == Plan {
@@ -106,6 +114,26 @@ func (l *Log) resultText(step *Step) string {
 	return l.h.Messages[step.Result].Text
 }
 
+// stillRunning is how Codex says that a command's output must be asked for.
+var stillRunning = regexp.MustCompile(`running with session ID (\d+)`)
+
+// followSession names the command whose output a call waits for.
+func (l *Log) followSession(step *Step, call history.Call) {
+	if step.Kind != Run {
+		return
+	}
+	arguments := objectOf(call)
+	if command, known := l.sessions[string(arguments.Get("session_id"))]; known {
+		if arguments.Get("chars").IsEmpty() {
+			step.Target = "for more of " + command
+		}
+	} else if result := l.resultText(step); strings.Contains(result[:min(len(result), edgeBytes)], "session ID") {
+		if match := stillRunning.FindStringSubmatch(result[:min(len(result), edgeBytes)]); match != nil {
+			l.sessions[match[1]] = step.Target
+		}
+	}
+}
+
 // notYet matches what a subagent's tool returns while there is no report.
 var notYet = regexp.MustCompile(`launched|"timed_out":true|>not_ready<|>timeout<|Wait completed`)
 
@@ -119,12 +147,39 @@ func (l *Log) add(step *Step) {
 		step.Kind = Other
 	}
 	if step.repeatKey != "" && step.Kind != Ask && step.Kind != Report && step.Kind != Edit {
-		if earlier := l.byKey[step.repeatKey]; earlier == nil || l.replace(earlier, step) {
-			l.byKey[step.repeatKey] = step
+		key := l.place(step) + "\n" + step.repeatKey
+		if earlier := l.byKey[key]; earlier == nil || earlier.deed && !earlier.Troubled || l.replace(earlier, step) {
+			l.byKey[key] = step
 		}
+	}
+	for _, file := range step.Undoes {
+		l.undo(step, file)
 	}
 	for _, file := range step.Files {
 		l.touch(step, file)
+	}
+}
+
+// place returns the folder of a shell's step, and marks a command that ran in two.
+func (l *Log) place(step *Step) string {
+	if !step.inShell {
+		return ""
+	}
+	l.folder = cmp.Or(step.movesTo, l.folder)
+	step.Folder = cmp.Or(step.Folder, l.folder)
+	if last := l.byCommand[step.repeatKey]; last != nil && (last.Elsewhere || last.Folder != step.Folder) {
+		last.Elsewhere, step.Elsewhere = true, true
+	}
+	l.byCommand[step.repeatKey] = step
+	return step.Folder
+}
+
+// undo outdates all that was shown of a file, or done to it alone.
+func (l *Log) undo(step *Step, file string) {
+	for _, other := range l.byName[path.Base(file)] {
+		if step.Status != Failed && other.About(file) && len(other.Files) == 1 {
+			other.ReplacedBy = step
+		}
 	}
 }
 
@@ -149,7 +204,8 @@ func (l *Log) touch(step *Step, file string) {
 	earlier := l.byName[name][max(len(l.byName[name])-reach, 0):]
 	standing := earlier[:0]
 	for _, other := range earlier {
-		if step.Status != Failed && other.About(file) {
+		apart := step.Folder != "" && other.Folder != "" && step.Folder != other.Folder && !path.IsAbs(file) && slices.Contains(other.Files, file)
+		if step.Status != Failed && other.About(file) && !apart {
 			if (step.wholeFile || step.blind && other.Kind == Edit) && len(other.Files) == 1 && l.replace(other, step) {
 				continue
 			}

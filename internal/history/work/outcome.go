@@ -37,8 +37,14 @@ var (
 	exitStatus = regexp.MustCompile(`(?:[Ee]xit(?:ed with)? (?:code|status):?|returncode>|"exit_code":) ?(-?\d+)`)
 	refusal    = regexp.MustCompile(`(?i)^\W*(?:tool_use_error|error\b|failed|fatal|could not|cannot|can't|unable|no such|enoent|invalid|` +
 		`permission denied|the user (?:doesn't want|rejected|denied)|aborted|script failed)|^[\w ]{0,40} (?:failed|not found|rejected|does not exist)\b`)
-	success = regexp.MustCompile(`(?i)\b(?:success|updated|applied|created|wrote|written|replaced|edited|modified|ok\b|done\b)`)
-	summary = regexp.MustCompile(`(?i)\b\d+ (?:\w+ )?(?:pass|fail|error|issue|problem|warning|files? changed)|^(?:ok|pass|fail)\b|` +
+	// A change's result says first whether it was made: the group holds the words for no.
+	verdict = regexp.MustCompile(`(?i)\bno errors?\b|(\b(?:no|not|nothing|cannot|unable|must|unsuccessful\w*|fail(?:ed|ure)?|denied|locked|aborted|` +
+		`cancell?ed|rejected|refused|read-only|(?:modified|changed) since|found (?:\d+|multiple) (?:matches|occurrences))\b|n't\b|失败|失敗|错误)|` +
+		`\b(?:success|updated|applied|created|wrote|written|replaced|edited|modified|saved|ok\b|done\b)`)
+	// denial outranks that, as it has the words for yes in it.
+	denial   = regexp.MustCompile(`(?i)^\s*\{(?:[^{}]*["'](?:ok|success)["']: ?false|\s*["']error["']: ?(?:["'][^"']|\{|true))`)
+	fileName = regexp.MustCompile(`[^\s"]*(?:/|\w\.\w)[^\s"]*`)
+	summary  = regexp.MustCompile(`(?i)\b\d+ (?:\w+ )?(?:pass|fail|error|issue|problem|warning|files? changed)|^(?:ok|pass|fail)\b|` +
 		`\baborted|\btimed out|\btest result|\bsuccess|\ball checks|^https?://\S+$|^\[[\w/.-]+ (?:\(.*\) )?[0-9a-f]{7,}\]`)
 	// summaryMarks find the lines that are worth matching against summary.
 	summaryMarks = []string{"pass", "fail", "error", "issue", "problem", "warning", "changed", "ok", "test result", "success", "all checks", "http", "]"}
@@ -73,6 +79,13 @@ func readOutcome(kind Kind, result string, marked bool) Outcome {
 		return o
 	}
 	opening := lines[0][:min(len(lines[0]), edgeBytes)]
+	changes := kind == Edit || kind == Write || kind == Plan
+	if changes && o.Status == Unknown && !refusal.MatchString(opening) {
+		if o.Status = statusOfChange(kind, result, opening); o.Status == Failed {
+			o.Telling, o.Troubled = lines[:min(len(lines), 3)], true
+			return o
+		}
+	}
 	mayBeError := len(result) <= errorBytes || kind != Read && kind != Search
 	switch {
 	case o.Status == Unknown && mayBeError && refusal.MatchString(opening):
@@ -81,8 +94,6 @@ func readOutcome(kind Kind, result string, marked bool) Outcome {
 		o.Status = Unknown // grep and diff report what they found by their status
 	case o.Status == Failed, kind == Run:
 		o.Telling, o.Troubled = tellingLines(lines, o.Status)
-	case (kind == Edit || kind == Write || kind == Plan) && o.Status == Unknown && success.MatchString(opening):
-		o.Status = Succeeded
 	case kind == Read, kind == Plan, o.Status == Succeeded && kind != Other:
 	case isBrief(lines):
 		o.Telling = lines
@@ -96,6 +107,21 @@ func readOutcome(kind Kind, result string, marked bool) Outcome {
 	}
 	o.Troubled = o.Troubled || o.Status == Failed
 	return o
+}
+
+// statusOfChange reads the words with which a tool answers an edit.
+func statusOfChange(kind Kind, result, opening string) Status {
+	if denial.MatchString(result[:min(len(result), edgeBytes)]) {
+		return Failed
+	}
+	// A file's name may be any word.
+	switch said := verdict.FindStringSubmatch(fileName.ReplaceAllString(opening, "")); {
+	case said == nil, said[1] != "" && kind == Plan: // which may echo its tasks
+		return Unknown
+	case said[1] != "":
+		return Failed
+	}
+	return Succeeded
 }
 
 // IsFraming reports whether a line is one that clients put around a command's

@@ -82,6 +82,7 @@ var (
 	newKeys     = []string{"new_string", "newString", "newText", "new_text", "new_str", "new", "replace", "replacement"}
 	contentKeys = []string{"content", "contents", "file_text", "text"}
 	commandKeys = []string{"command", "cmd", "commands"}
+	folderKeys  = []string{"workdir", "cwd", "working_directory", "directory"}
 	topicKeys   = []string{"pattern", "url", "skill", "description", "subject", "query", "question"}
 )
 
@@ -122,7 +123,7 @@ func (t Tools) kindOf(name string, arguments rawjson.Value) Kind {
 	case words.has("skill skills instructions guidelines conventions playbook"),
 		words.has("tool tools") && words.has("load search discover describe"):
 		return Load
-	case words.has("agent subagent subtask delegate handoff"):
+	case words.has("agent subagent subtask delegate handoff"), strings.HasPrefix(name, "transfer_to_"):
 		return Report
 	case words.has("search grep find list"):
 		return Search

@@ -1,6 +1,7 @@
 package work
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -60,6 +61,12 @@ func TestHowACallEnded(t *testing.T) {
 		{Edit, "The file errors.go has been updated successfully.", Succeeded, ""},
 		{Edit, "<tool_use_error>String to replace not found</tool_use_error>", Failed, "<tool_use_error>String to replace not found</tool_use_error>"},
 		{Edit, "Hm.", Unknown, "Hm."},
+		{Edit, "The file /not/locked.go has been updated. (no need to read it)", Succeeded, ""},
+		{Edit, `{"output":"Success. Updated:\nM a/b.go","error":null}`, Succeeded, ""},
+		{Edit, "Edit applied.\nok: false", Succeeded, ""},
+		{Edit, "Updated, though the file was modified since you read it.", Succeeded, ""},
+		{Plan, `[{"content":"do not push"}]`, Unknown, ""},
+		{Write, "No errors; saved.", Succeeded, ""},
 		{Read, "Error handling\n" + noise, Unknown, ""},
 	}
 	for _, tt := range tests {
@@ -67,6 +74,64 @@ func TestHowACallEnded(t *testing.T) {
 			t.Errorf("%.60q: %+v", tt.result, got)
 		}
 	}
+}
+
+func TestARefusedChangeIsNoSuccessWhateverItsWords(t *testing.T) {
+	for _, result := range []string{
+		"File /p/a.py has been modified since it was last read.", `{"ok": false, "error": "busy"}`, "{\n \"success\": false\n}", `{"error":"not written"}`,
+		"No changes were written.", "Found 2 occurrences of edits[3] in a.go.", "Tool execution aborted", "EACCES: permission denied", "写入失败",
+		"You must read file a.go before it is replaced", "The text wasn't updated",
+	} {
+		if got := readOutcome(Edit, result, false); got.Status != Failed || len(got.Telling) == 0 {
+			t.Errorf("%q: %+v", result, got)
+		}
+	}
+}
+
+func TestWhatOutdatesAStep(t *testing.T) {
+	run := func(command, folder, result string) [3]string {
+		return [3]string{"bash", fmt.Sprintf(`{"command":%q,"workdir":%q}`, command, folder), result}
+	}
+	const failed = "Exit code 1"
+	write := [3]string{"write", `{"path":"/p/a.py","content":"x"}`, "ok"}
+	for name, tt := range map[string]struct {
+		steps               [][3]string // the second is in question
+		outdated, elsewhere bool
+	}{
+		"a rerun":               {[][3]string{write, run("make", "/a", failed), run("make 2>&1", "/a", "")}, true, false},
+		"a rerun after a cd":    {[][3]string{write, run("cd /a && make", "", failed), run("make", "", "")}, true, false},
+		"another folder":        {[][3]string{write, run("make", "/a", failed), run("make", "/b", "")}, false, true},
+		"a shell that moved":    {[][3]string{run("cd a", "", ""), run("make", "", failed), run("cd ../b", "", ""), run("make", "", "")}, false, true},
+		"a file of that name":   {[][3]string{write, run("cat a.json", "/a", "1"), run("cat a.json", "/b", "2")}, false, true},
+		"a second pull request": {[][3]string{write, run("gh pr create", "", "#1"), run("gh pr create", "", "#2")}, false, false},
+		"a second try at one":   {[][3]string{write, run("gh pr create", "", failed), run("gh pr create", "", "#2")}, true, false},
+		"a deletion":            {[][3]string{write, write, {"apply_patch", `{"input":"*** Begin Patch\n*** Delete File: a.py"}`, "Success."}}, true, false},
+		"a revert":              {[][3]string{write, write, run("git restore a.py", "", "")}, true, false},
+		"unstaging":             {[][3]string{write, write, run("git restore --staged a.py", "", "")}, false, false},
+		"a failed removal":      {[][3]string{write, write, run("rm -f a.py", "", failed)}, false, false},
+	} {
+		if got := logOf(tt.steps...).Steps[1]; got.ReplacedBy != nil != tt.outdated || got.Elsewhere != tt.elsewhere {
+			t.Errorf("%s: %+v", name, got)
+		}
+	}
+}
+
+func TestAWaitNamesItsCommand(t *testing.T) {
+	log := logOf([3]string{"exec_command", `{"cmd":"make"}`, "Process running with session ID 7"}, [3]string{"write_stdin", `{"session_id":7,"chars":""}`, ""})
+	if got := log.Steps[1].Target; got != "for more of make" {
+		t.Errorf("the target is %q", got)
+	}
+}
+
+// logOf takes each step's tool, arguments and result.
+func logOf(steps ...[3]string) *Log {
+	var messages []*history.Message
+	for _, step := range steps {
+		messages = append(messages,
+			&history.Message{Role: history.Model, Calls: []history.Call{callOf(step[0], step[1])}}, &history.Message{Role: history.Tool, Answers: "c", Text: step[2]})
+	}
+	h := history.New(messages, 0, nil)
+	return CommonTools.Read(h, h.Observation)
 }
 
 func TestAnUnknownKindIsRefused(t *testing.T) {
@@ -83,6 +148,7 @@ func FuzzAnyCallCanBeRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, name, arguments, result string) {
 		withCall := []*history.Message{{Role: history.Model, Calls: []history.Call{callOf(name, arguments)}}, {Role: history.Tool, Answers: "c", Text: result}}
 		asText := []*history.Message{{Role: history.Model, Text: arguments}, {Role: history.User, Text: result}}
+		asText[0].Seal()
 		for _, messages := range [][]*history.Message{withCall, asText} {
 			h := history.New(slices.Concat(messages, messages), 0, nil)
 			log := CommonTools.Read(h, h.Observation)
