@@ -26,13 +26,14 @@ const (
 // An actual is a run as the upstream saw it. Logs lack the system prompt, the
 // tools and reasoning, so its sizes come from the usage that they report.
 type actual struct {
-	measured bool    // by the upstream; otherwise all is estimated from the text
-	ratio    float64 // the upstream's tokens for each logged one
-	kept     float64 // the same without reasoning, which a compaction removes
-	unlogged float64 // the upstream's tokens that begin every prompt and are not in the log
-	opening  float64 // those, and the logged tools
-	calls    []call  // by step
-	others   costs   // of the calls that are no step
+	measured  bool    // by the upstream; otherwise all is estimated from the text
+	ratio     float64 // the upstream's tokens for each logged one
+	kept      float64 // the same without reasoning, which a compaction removes
+	unlogged  float64 // the upstream's tokens that begin every prompt and are not in the log
+	opening   float64 // those, and the logged tools
+	calls     []call  // by step
+	summaries []call  // that the client's compactions made
+	others    costs   // of the other calls that are no step
 }
 
 // A call is one step as it ran.
@@ -78,13 +79,13 @@ func newActual(s *script, settings config.Config) actual {
 		a.follow(s, step, &next, settings.CacheTTL)
 		a.calls = append(a.calls, next)
 	}
-	for i, logged := range slices.Concat(s.Aside, s.Summaries) {
+	for _, logged := range s.Aside {
 		_, model := modelOf(logged)
-		was, now := billOf(logged.Usage), billOf(logged.Usage)
-		if i >= len(s.Aside) {
-			now = models.Bill{} // winnow's compactions call no model
-		}
-		a.others.charge(model, was, now)
+		a.others.charge(model, billOf(logged.Usage), billOf(logged.Usage))
+	}
+	for _, logged := range s.Summaries {
+		_, model := modelOf(logged)
+		a.summaries = append(a.summaries, call{time: logged.Time, model: model, bill: billOf(logged.Usage)})
 	}
 	return a
 }

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"math"
+	"time"
 
 	"winnow/internal/models"
 	"winnow/internal/turn"
@@ -56,6 +57,8 @@ type meter struct {
 	*actual
 	costs costs
 
+	untouchedAt time.Time // of the last step before any compaction
+
 	size      float64 // the upstream's count of the last prompt
 	compacted bool    // at some step so far
 	moved     bool    // at the next step
@@ -79,9 +82,11 @@ func (m *meter) viewSize(tokens int) float64 { return m.unlogged + m.kept*float6
 func (m *meter) charge(c call, tokens int) turn.Usage {
 	size, read := m.size+c.growth, max(m.size-c.missed, min(c.bill.Read, m.opening))
 	switch {
+	case !m.compacted: // the client sees what it saw, and so shrinks its history where it did
+		size, read, m.untouchedAt = c.bill.Input, c.bill.Read, c.time
 	case m.moved:
 		size, read = m.next, min(read, m.shared)
-	case m.compacted: // a client that drops old reasoning cannot take it from this view again
+	default: // a client that drops old reasoning cannot take it from this view again
 		size = max(size, m.unlogged+min(m.ratio, 1)*float64(tokens))
 	}
 	m.size, m.moved = size, false
@@ -90,4 +95,16 @@ func (m *meter) charge(c call, tokens int) turn.Usage {
 		m.costs.charge(c.model, c.bill, bill)
 	}
 	return turn.Usage{Reported: true, CacheReported: true, Input: int(math.Round(size)), CacheRead: int(bill.Read)}
+}
+
+// chargeSummaries prices the client's own compactions. winnow's call no model,
+// and take their place from its first on.
+func (m *meter) chargeSummaries() {
+	for _, c := range m.summaries {
+		var now models.Bill
+		if !m.compacted || c.time.Before(m.untouchedAt) {
+			now = c.bill
+		}
+		m.costs.charge(c.model, c.bill, now)
+	}
 }

@@ -170,6 +170,7 @@ func (s *script) play(ctx context.Context, t trial, drawing *picture) (outcome, 
 		o.pay(p.tokens, p.cached)
 		drawing.sent(p.tokens)
 	}
+	p.billing.chargeSummaries()
 	return o, nil
 }
 

@@ -110,11 +110,17 @@ func TestASavingUnderAnImpossibleBudgetSaysSo(t *testing.T) {
 	}
 }
 
-func TestTheBaselineHasTheClientsCompactions(t *testing.T) {
-	got := savingsOf(t, func(c *config.Config) { c.Policy = "full" }, session{model: pricedModel, steps: 30, compactionAt: 20}.record()).Savings.Totals[0]
-	was, now := ((27_600+23_600)*6.25+(19*23_600+9*21_600)*0.5)/1e6, (31_600*6.25+29*25_600*0.5)/1e6
-	if !near(got.InputCost, was, 1e-9) || !near(got.InputWithWinnow, now, 0.01) {
-		t.Errorf("got %+v, want %f and %f", got, was, now)
+func TestTheClientCompactsAsItDidUntilWinnowDoes(t *testing.T) {
+	record := session{model: pricedModel, steps: 30, compactionAt: 20}.record()
+	untouched := savingsOf(t, func(c *config.Config) { c.Policy = "full" }, record).Savings.Totals[0]
+	was := ((27_600+23_600)*6.25 + (19*23_600+9*21_600)*0.5) / 1e6
+	if !near(untouched.InputCost, was, 1e-9) || !near(untouched.InputWithWinnow, was, 1e-9) {
+		t.Errorf("got %+v, want %f on both sides", untouched, was)
+	}
+	within := func(c *config.Config) { c.Budget = 26_000 }
+	trimmed, unsummarised := savingsOf(t, within, record).Savings.Totals[0], savingsOf(t, within, session{model: pricedModel, steps: 30}.record()).Savings.Totals[0]
+	if trimmed.Compactions == 0 || !near(trimmed.InputWithWinnow, unsummarised.InputWithWinnow, 0.02) {
+		t.Errorf("after winnow's first compaction, the client's changes %+v to %+v", unsummarised, trimmed)
 	}
 }
 

@@ -63,28 +63,7 @@ func (s *Set) addPath(path string) error {
 
 func (s *Set) addFolder(folder string) error {
 	before := len(s.inputs)
-	// The separator makes the walk follow a folder that is itself a link.
-	root := folder + string(filepath.Separator)
-	err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return cannotRead(path, err)
-		}
-		hidden := path != root && strings.HasPrefix(entry.Name(), ".")
-		if hidden && entry.IsDir() {
-			return fs.SkipDir
-		}
-		if entry.IsDir() && agentlog.IsStorage(path) {
-			s.addSessions(filepath.Clean(path), agentlog.OpenStorage(path))
-			return fs.SkipDir
-		}
-		if hidden || !IsFileName(path) {
-			return nil
-		}
-		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-			return nil
-		}
-		return s.addPath(path)
-	})
+	err := s.walk(folder, map[string]bool{})
 	for i := before; i < len(s.inputs); i++ {
 		s.unnamed[i] = true
 	}
@@ -92,6 +71,48 @@ func (s *Set) addFolder(folder string) error {
 		return fmt.Errorf("%s holds no %s file, gzipped or not", folder, strings.Join(extensions, ", "))
 	}
 	return err
+}
+
+// walk follows links to folders, and enters each folder once.
+func (s *Set) walk(folder string, walked map[string]bool) error {
+	// The separator makes the walk follow a folder that is itself a link.
+	root := folder + string(filepath.Separator)
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			s.addUnreadable(path, err)
+			return nil
+		}
+		hidden := path != root && strings.HasPrefix(entry.Name(), ".")
+		if entry.IsDir() {
+			absolute, _ := filepath.Abs(path)
+			resolved, _ := filepath.EvalSymlinks(absolute) // the walk has just found it
+			if hidden || walked[resolved] {
+				return fs.SkipDir
+			}
+			walked[resolved] = true
+		}
+		if entry.IsDir() && agentlog.IsStorage(path) {
+			s.addSessions(filepath.Clean(path), agentlog.OpenStorage(path))
+			return fs.SkipDir
+		}
+		info, err := os.Stat(path)
+		switch {
+		case hidden:
+		case entry.Type() == fs.ModeSymlink && err == nil && info.IsDir():
+			return s.walk(path, walked)
+		case !IsFileName(path), err == nil && !info.Mode().IsRegular():
+		default:
+			if err := s.addPath(path); err != nil {
+				s.addUnreadable(path, err)
+			}
+		}
+		return nil
+	})
+}
+
+// addUnreadable has a folder's file reported as a bad record, so that the rest is still read.
+func (s *Set) addUnreadable(path string, err error) {
+	s.inputs = append(s.inputs, func(yield func(record) bool) { yield(record{Place: Place{File: path}, err: errors.Unwrap(err)}) })
 }
 
 // addPipe keeps a copy, as a pipe can be read only once.

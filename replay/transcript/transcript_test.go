@@ -248,6 +248,21 @@ func TestAFolderIsReadInOrderOfName(t *testing.T) {
 	}
 }
 
+func TestLinksInAFolderAreFollowedOnceOrReported(t *testing.T) {
+	folder, other := t.TempDir(), t.TempDir()
+	write(t, filepath.Join(folder, "a.json"), body("1"))
+	write(t, filepath.Join(other, "b.json"), body("2"))
+	for link, target := range map[string]string{"linked": other, "loop": folder, "gone.jsonl": "nowhere"} {
+		if err := os.Symlink(target, filepath.Join(folder, link)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	set := open(t, Source{Paths: []string{folder}})
+	if got := summary(t, set); got != "1 | 2" || set.Repeats > 0 || len(set.Bad) != 1 || !strings.Contains(set.Bad[0].Error(), "gone.jsonl") {
+		t.Errorf("got %q, %d repeats and the errors %v", got, set.Repeats, set.Bad)
+	}
+}
+
 func TestAPathWithNothingToReadIsAnError(t *testing.T) {
 	folder := t.TempDir()
 	for path, want := range map[string]string{folder: "holds no .json", filepath.Join(folder, "gone"): "cannot read"} {
