@@ -63,12 +63,13 @@ func TestAKeyGoesOnlyToTheUpstreamThatWasAddressed(t *testing.T) {
 		{"/w/team/u/local/v1/embeddings", "gpt-4o", "local", "Bearer " + Key, true},
 	} {
 		body := Chat{}.Encode(Prompt{Model: tt.model, Messages: Head()})
-		w.Do(http.MethodPost, tt.path+"?beta=1&key=private", body, "Helicone-Auth", "private", "Cookie", "a=private", "OpenAI-Organization", "private")
+		w.Do(http.MethodPost, tt.path+"?beta=1&key=private", body, "Helicone-Auth", "private", "Cookie", "a=private", "OpenAI-Organization", "private",
+			"Cf-Access-Jwt-Assertion", "private", "X-Portkey-Config", "private")
 		name, got := all.reached(t)
 		if name != tt.upstream || got.Header.Get("Authorization") != tt.key || !bytes.Equal(got.Body, body) || !strings.HasPrefix(got.URI, "/v1/") || !strings.Contains(got.URI, "?beta=1") {
 			t.Errorf("%s for %s reached %s at %s with %q", tt.path, tt.model, name, got.URI, got.Header.Get("Authorization"))
 		}
-		if count := strings.Count(fmt.Sprint(got.URI, got.Header), "private"); tt.addressed && count != 4 || !tt.addressed && count != 0 {
+		if count := strings.Count(fmt.Sprint(got.URI, got.Header), "private"); tt.addressed && count != 6 || !tt.addressed && count != 0 {
 			t.Errorf("%s for %s: %s got %s with %v", tt.path, tt.model, name, got.URI, got.Header)
 		}
 	}
@@ -79,6 +80,20 @@ func TestAKeyGoesOnlyToTheUpstreamThatWasAddressed(t *testing.T) {
 	}
 	if w.Stop(); !strings.Contains(w.Log(), `"upstream":"local"`) {
 		t.Errorf("the log says:\n%s", w.Log())
+	}
+}
+
+func TestAKeyThatSpendsTheHeldOneReachesNoUpstream(t *testing.T) {
+	all := newProviders(t)
+	w := Start(t, all["general"], func(c *config.Config) {
+		all.configure(c)
+		c.UpstreamKey = "paid-key"
+	})
+	for want, header := range map[string][]string{"": nil, "Bearer own": {"X-Winnow-Key", Key, "Authorization", "Bearer own"}} {
+		w.Do(http.MethodPost, "/u/local/v1/chat/completions", Chat{}.Encode(ToolRun(0, 0)), header...)
+		if _, got := all.reached(t); got.Header.Get("Authorization") != want || strings.Contains(fmt.Sprint(got.Header), Key) {
+			t.Errorf("with %q the upstream got %v", header, got.Header)
+		}
 	}
 }
 
