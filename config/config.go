@@ -112,8 +112,8 @@ type Arm struct {
 // Prices are per million tokens. Those that are set overrule the catalogue.
 type Prices struct {
 	Currency   string       `yaml:"currency" help:"the currency of the prices that you set, such as USD"`
-	Input      float64      `yaml:"input" help:"the price of a million input tokens (default: the catalogue's)"`
-	Output     float64      `yaml:"output" help:"the price of a million output tokens (default: the catalogue's)"`
+	Input      float64      `yaml:"input" help:"the price of a million input tokens; setting any price replaces the catalogue's"`
+	Output     float64      `yaml:"output" help:"the price of a million output tokens"`
 	CacheRead  float64      `yaml:"cache_read" help:"the price of a million tokens read from the cache (default: a tenth of input)"`
 	CacheWrite float64      `yaml:"cache_write" help:"the price of a million tokens written to the cache (default: 1.25 times input)"`
 	Models     []ModelPrice `yaml:"models"`

@@ -21,12 +21,28 @@ func (l *loader) inherit() error {
 	if prices.named {
 		prices.Input, prices.Output, prices.CacheRead, prices.CacheWrite = general.Input, general.Output, general.CacheRead, general.CacheWrite
 	}
+	if err := l.checkComplete("prices"); err != nil && prices.named {
+		return err
+	}
 	for i := range prices.Models {
 		key, entry := entryKey("prices.models", i), &prices.Models[i]
+		if err := l.checkComplete(key); err != nil {
+			return err
+		}
 		l.copyUnnamed(key, reflect.ValueOf(entry), reflect.ValueOf(&general))
 		l.deriveCachePrices(key, entry.Input, &entry.CacheRead, &entry.CacheWrite)
 	}
 	return l.inheritArms()
+}
+
+// checkComplete keeps the default prices, which have no unit, from passing for money.
+func (l *loader) checkComplete(key string) error {
+	for _, name := range []string{"input", "output"} {
+		if l.config.Prices.Currency != "" && !l.named(key, name) && !l.named("prices", name) {
+			return &settingError{key: "prices.currency", origin: l.origins["prices.currency"], fault: "prices in a currency need " + join(key, name) + " too"}
+		}
+	}
+	return nil
 }
 
 func (l *loader) inheritArms() error {

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"strings"
 	"testing"
 
 	"winnow/internal/models"
@@ -45,5 +46,19 @@ prices:
 		"wordy": {Input: 10, Output: 50, CacheRead: 1, CacheWrite: 11},
 	} {
 		equal(t, "the prices of "+model, c.Model(model).Price, want)
+	}
+}
+
+func TestNoPriceIsInventedInACurrency(t *testing.T) {
+	for file, missing := range map[string]string{
+		"{currency: usd, input: 3}":                                 "prices.output",
+		"{currency: usd, models: [{name: a, output: 3}]}":           "prices.models[0].input",
+		"{currency: usd, input: 1, output: 2, models: [{name: a}]}": "",
+		"{currency: usd, models: [{name: a, input: 0, output: 0}]}": "",
+	} {
+		_, err := sources{file: "prices: " + file}.load(t)
+		if err == nil != (missing == "") || err != nil && !strings.Contains(err.Error(), missing) {
+			t.Errorf("%s: got %v", file, err)
+		}
 	}
 }

@@ -11,7 +11,7 @@ func TestModelsShowsWhatWouldBeUsedAndItsSource(t *testing.T) {
 		"anthropic/claude-opus-5.6": {"model claude-opus-5-6", "1000000 tokens, from the catalogue", "5 (8 for an hour)", "when it pays"},
 		"gpt-6.2-sol":               {"past 272000 input 4,", "30m"},
 		"qwen3:8b":                  {"not in the catalogue", "prices unknown", "budget 64000"},
-		"gpt-4o --window 8000 --prices-input 1 --prices-currency eur": {"8000 tokens, from the settings", "input 1,", "unit EUR", "source settings", "budget 6000"},
+		"gpt-4o --window 8000 --prices-input 1 --prices-output 3 --prices-currency eur": {"8000 tokens, from the settings", "input 1,", "unit EUR", "source settings", "budget 6000"},
 	} {
 		var out strings.Builder
 		root := rootCommand()
