@@ -37,7 +37,16 @@ type Action struct {
 // Changes reports whether the action changes its files.
 func (a *Action) Changes() bool { return a.Kind == Edit || a.Kind == Write }
 
+// A step costs many times its text, and a request may hold any text. So only this
+// much of a call or a result is read, and so many of its files, lines or tasks.
+const (
+	mostBytes = 256 << 10
+	mostItems = 500
+	mostLines = 5000
+)
+
 func (t Tools) readCall(call history.Call) Action {
+	call.Values = call.Values[:min(len(call.Values), mostBytes)]
 	arguments := objectOf(call)
 	a := Action{Tool: call.Name, Kind: t.kindOf(call.Name, arguments), Target: call.Arguments}
 	// Each call of such a tool gives the next piece, not a newer version.
@@ -69,11 +78,39 @@ func (t Tools) readCall(call history.Call) Action {
 }
 
 // objectOf returns a call's arguments, or nil if they are not a JSON object.
+// Of long ones it leaves out the long members, so a file's name is still there.
 func objectOf(call history.Call) rawjson.Value {
-	if arguments := rawjson.Value(strings.TrimSpace(call.Arguments)); arguments.IsObject() {
+	arguments := rawjson.Value(strings.TrimSpace(call.Arguments))
+	if !arguments.IsObject() {
+		return nil
+	}
+	if len(arguments) <= mostBytes {
 		return arguments
 	}
-	return nil
+	short, members := rawjson.Object(), 0
+	for name, value := range arguments.Members() {
+		if members++; members > 16 {
+			break
+		}
+		if len(name)+len(value) > mostBytes/16 {
+			value = rawjson.String("")
+		}
+		short = short.With(name[:min(len(name), 64)], value)
+	}
+	return short
+}
+
+// itemsOf returns the first elements of a list.
+func itemsOf(list rawjson.Value) (items []rawjson.Value) {
+	rawjson.WalkArray(list, rawjson.SkipSpace(list, 0), func(start int) int {
+		end := rawjson.SkipValue(list, start)
+		if end < 0 || len(items) == mostItems {
+			return -1
+		}
+		items = append(items, list[start:end])
+		return end
+	})
+	return items
 }
 
 // scriptedCommand finds a command in the JavaScript through which Codex calls its tools.
@@ -82,7 +119,7 @@ var scriptedCommand = regexp.MustCompile(`\bcmd"?:\s*("(?:[^"\\]|\\.)*")`)
 func commandIn(call history.Call, arguments rawjson.Value) string {
 	command := first(arguments, commandKeys)
 	var parts []string
-	for _, part := range command.Elements() {
+	for _, part := range itemsOf(command) {
 		parts = append(parts, part.Text())
 	}
 	if len(parts) == 3 && strings.HasPrefix(parts[1], "-") && strings.HasSuffix(parts[1], "c") {
@@ -108,7 +145,7 @@ func (t Tools) readText(action string) Action {
 			return t.readCall(history.Call{Name: match[1], Arguments: string(arguments), Values: match[3]})
 		}
 	}
-	action = strings.TrimSpace(action)
+	action = strings.TrimSpace(action[:min(len(action), mostBytes)])
 	if start, end := strings.Index(action, "```"), strings.LastIndex(action, "```"); start < end {
 		action = action[start+3 : max(end, start+3)]
 		if language, rest, found := strings.Cut(action, "\n"); found && !strings.ContainsAny(language, " (") {

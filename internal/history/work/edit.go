@@ -15,7 +15,7 @@ func (a *Action) compare(before, after string) {
 // pairsIn returns all the old text and all the new text in an edit's arguments.
 func pairsIn(arguments rawjson.Value) (string, string) {
 	var before, after strings.Builder
-	for _, pair := range append(arguments.Get("edits").Elements(), arguments) {
+	for _, pair := range append(itemsOf(arguments.Get("edits")), arguments) {
 		before.WriteString(first(pair, oldKeys).Text() + "\n")
 		after.WriteString(first(pair, newKeys).Text() + "\n")
 	}
@@ -30,7 +30,7 @@ func linesLost(before, after string) []string {
 	}
 	var lost []string
 	for line := range strings.Lines(before) {
-		if line = strings.TrimSpace(line); !settled[line] {
+		if line = strings.TrimSpace(line); !settled[line] && len(lost) < mostLines {
 			lost, settled[line] = append(lost, line), true
 		}
 	}
@@ -51,7 +51,7 @@ func patchIn(text string) string {
 // readPatch reads the format of Codex's apply_patch.
 func (a *Action) readPatch(patch string) {
 	for line := range strings.Lines(patch) {
-		if verb, file, names := strings.Cut(line, ": "); names && strings.HasPrefix(verb, "*** ") {
+		if verb, file, names := strings.Cut(line, ": "); names && strings.HasPrefix(verb, "*** ") && len(a.Files) < mostItems {
 			a.Files = append(a.Files, strings.TrimSpace(file))
 			if verb == "*** Delete File" {
 				a.Undoes = append(a.Undoes, strings.TrimSpace(file))

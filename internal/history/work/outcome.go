@@ -62,6 +62,11 @@ var (
 func readOutcome(kind Kind, result string, marked bool) Outcome {
 	var o Outcome
 	var lines []string
+	unread := 0 // lines
+	if len(result) > mostBytes {
+		middle := result[mostBytes/2 : len(result)-mostBytes/2]
+		unread, result = strings.Count(middle, "\n"), result[:mostBytes/2]+"\n"+result[len(result)-mostBytes/2:]
+	}
 	for line := range strings.Lines(result) {
 		// What a progress bar left on the screen follows its last carriage return.
 		line = strings.TrimSpace(line)
@@ -70,7 +75,7 @@ func readOutcome(kind Kind, result string, marked bool) Outcome {
 			lines = append(lines, line)
 		}
 	}
-	o.Lines, o.Status = len(lines), exitOf(result)
+	o.Lines, o.Status = len(lines)+unread, exitOf(result)
 	if marked {
 		o.Status = Failed
 	}

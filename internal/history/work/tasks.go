@@ -38,7 +38,7 @@ func listedTasks(arguments rawjson.Value) []Task {
 		if text := value.Text(); strings.HasPrefix(text, "[{") {
 			value = rawjson.Value(text) // some models quote the list
 		}
-		for _, item := range value.Elements() {
+		for _, item := range itemsOf(value) {
 			status := cmp.Or(item.Get("status").Text(), item.Get("state").Text(), "pending")
 			if item.Get("done").IsTrue() || item.Get("completed").IsTrue() {
 				status = "completed"
@@ -47,7 +47,7 @@ func listedTasks(arguments rawjson.Value) []Task {
 				tasks = append(tasks, Task{Text: text, Status: status})
 			}
 		}
-		for _, match := range checkbox.FindAllStringSubmatch(value.Text(), -1) {
+		for _, match := range checkbox.FindAllStringSubmatch(value.Text(), mostItems) {
 			tasks = append(tasks, Task{Text: match[2], Status: match[1]})
 		}
 		if len(tasks) > 0 {
@@ -65,7 +65,7 @@ func hasTaskInProgress(arguments rawjson.Value) bool {
 func (l *Log) updatePlan(step *Step, call history.Call, result string) bool {
 	if strings.Contains(call.Values, "tools.update_plan(") {
 		l.Plan = nil
-		for _, match := range scriptedTask.FindAllStringSubmatch(call.Values, -1) {
+		for _, match := range scriptedTask.FindAllStringSubmatch(call.Values, mostItems) {
 			l.Plan = append(l.Plan, Task{Text: rawjson.Value(match[1]).Text(), Status: match[2]})
 		}
 		step.Tasks = slices.Clone(l.Plan)

@@ -2,6 +2,7 @@ package work
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -120,6 +121,29 @@ func TestAWaitNamesItsCommand(t *testing.T) {
 	log := logOf([3]string{"exec_command", `{"cmd":"make"}`, "Process running with session ID 7"}, [3]string{"write_stdin", `{"session_id":7,"chars":""}`, ""})
 	if got := log.Steps[1].Target; got != "for more of make" {
 		t.Errorf("the target is %q", got)
+	}
+}
+
+func TestAHugeStepCostsLittleMoreThanItsText(t *testing.T) {
+	const size = 8 << 20
+	list := "[" + strings.Repeat(`"a",`, size/4) + `"a"]`
+	for _, step := range [][3]string{
+		{"todowrite", `{"todos":` + list + `}`, "ok"}, {"edit", `{"path":"a","edits":` + list + `}`, "ok"}, {"shell", `{"command":` + list + `}`, "ok"},
+		{"todowrite", `{"todos":"` + strings.Repeat(`[ ] a\n`, size/7) + `"}`, "ok"}, {"bash", `{"command":"ls"}`, strings.Repeat("a\n", size/2)},
+		{"apply_patch", `{"input":"*** Begin Patch` + strings.Repeat(`\n*** A: a`, size/10) + `"}`, "ok"},
+	} {
+		messages := []*history.Message{{Role: history.Model, Calls: []history.Call{callOf(step[0], step[1])}}, {Role: history.Tool, Answers: "c", Text: step[2]}}
+		h := history.New(messages, 0, nil)
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		CommonTools.Read(h, h.Observation)
+		runtime.ReadMemStats(&after)
+		if spent := after.TotalAlloc - before.TotalAlloc; spent > 5*size {
+			t.Errorf("%s %.30s took %d MiB", step[0], step[1], spent>>20)
+		}
+	}
+	if got := CommonTools.readCall(callOf("save", `{"content":"`+strings.Repeat("a", size)+`","path":"a.txt"}`)); got.Kind != Write || got.Target != "a.txt" {
+		t.Errorf("a long write is a %v of %.30s", got.Kind, got.Target)
 	}
 }
 
