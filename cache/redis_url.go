@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"regexp"
 	"strings"
+
+	"winnow/internal/base/bounded"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
@@ -72,7 +73,8 @@ func (t *redisTarget) trust(path string) error {
 	if t.options.TLSConfig == nil {
 		return errors.New("ca_file needs TLS: begin the URL with rediss://")
 	}
-	certificates, err := os.ReadFile(path)
+	const maxBytes = 4 << 20
+	certificates, err := bounded.ReadFile(path, maxBytes)
 	if err != nil {
 		return fmt.Errorf("reading ca_file: %w", err)
 	}

@@ -2,14 +2,17 @@ package config
 
 import (
 	"fmt"
-	"os"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 
+	"winnow/internal/base/bounded"
+
 	"go.yaml.in/yaml/v3"
 )
+
+const maxFileBytes = 4 << 20
 
 // A file applies a YAML file's settings. It walks the nodes itself, because the
 // library's decoder quotes values in its errors and forgets their lines.
@@ -26,7 +29,7 @@ func (l *loader) readFile() error {
 	if path == "" {
 		return nil
 	}
-	content, err := os.ReadFile(path)
+	content, err := bounded.ReadFile(path, maxFileBytes)
 	if err != nil {
 		return fmt.Errorf("reading the settings named by %s: %w", origin, err)
 	}

@@ -97,3 +97,9 @@ func FuzzFile(f *testing.F) {
 		}
 	})
 }
+
+func TestAnEndlessFileIsRefused(t *testing.T) {
+	if _, err := (sources{file: strings.Repeat("#\n", maxFileBytes)}).load(t); err == nil || !strings.Contains(err.Error(), "limit of 4 MiB") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -5,14 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"math"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
 
+	"winnow/internal/base/bounded"
 	"winnow/scorer/internal/chat"
 	"winnow/scorer/internal/logit"
 	"winnow/scorer/internal/reuse"
@@ -26,7 +25,8 @@ const (
 	// must still load.
 	formatVersion = 2
 
-	maxFileSize = 16 << 20
+	// MaxFileSize bounds a weights file.
+	MaxFileSize = 16 << 20
 	maxWeight   = 1e6 // far above any fit, and far below an overflow
 )
 
@@ -54,12 +54,7 @@ const (
 
 // Load reads a weights file that winnow train wrote.
 func Load(path string) (*Weights, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, fmt.Errorf("reading weights: %w", err)
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	data, err := bounded.ReadFile(path, MaxFileSize)
 	if err != nil {
 		return nil, fmt.Errorf("reading weights: %w", err)
 	}
@@ -71,9 +66,6 @@ func Load(path string) (*Weights, error) {
 }
 
 func parse(data []byte) (*Weights, error) {
-	if len(data) > maxFileSize {
-		return nil, fmt.Errorf("not written by winnow train: it is over %d MiB", maxFileSize>>20)
-	}
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	var f file
 	if err := json.Unmarshal(data, &f.header); err != nil {

@@ -35,7 +35,7 @@ func TestLoadNamesTheFault(t *testing.T) {
 		{"text for a number", changed(`"first_age": [`, `"first_age": ["x",`), "damaged"},
 		{"huge weight", changed(`"bias": `, `"bias": 1e300, "was": `), "out of range"},
 		{"bad term", changed(`"terms": {`, `"terms": {"odd_term": [0, 1],`), `term "odd_term"`},
-		{"too large", good + strings.Repeat(" ", maxFileSize), "over 16 MiB"},
+		{"too large", good + strings.Repeat(" ", MaxFileSize), "limit of 16 MiB"},
 	}
 	for _, tt := range tests {
 		path := filepath.Join(t.TempDir(), "weights.json")

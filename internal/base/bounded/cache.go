@@ -1,4 +1,5 @@
-// Package bounded is a least-recently-used cache with a limit in bytes.
+// Package bounded holds data within a limit in bytes: a least-recently-used
+// cache, and files read whole.
 package bounded
 
 import (

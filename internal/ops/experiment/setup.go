@@ -4,11 +4,12 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
-	"os"
 	"reflect"
 	"slices"
 
 	"winnow/config"
+	"winnow/internal/base/bounded"
+	"winnow/scorer"
 )
 
 // A Setup is an arm as it is configured. Its JSON is also what the store keeps.
@@ -36,7 +37,7 @@ func otherSettings(e config.Eviction) map[string]string {
 	usual := config.Default().Eviction
 	e.Policy, e.Budget, e.Window = usual.Policy, usual.Budget, usual.Window
 	// Replicas may keep one file at different paths, and training again keeps the path.
-	if weights, err := os.ReadFile(e.Weights); err == nil {
+	if weights, err := bounded.ReadFile(e.Weights, scorer.MaxFileSize); err == nil {
 		e.Weights = fmt.Sprintf("sha256:%.6x", sha256.Sum256(weights))
 	}
 	settings := map[string]string{}

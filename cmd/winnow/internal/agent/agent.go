@@ -20,7 +20,11 @@ import (
 	"github.com/tidwall/jsonc"
 
 	"winnow/config"
+	"winnow/internal/base/bounded"
 )
+
+// maxSettingsBytes is generous, since Claude Code keeps its history among its settings.
+const maxSettingsBytes = 256 << 20
 
 const (
 	openAI    = "https://api.openai.com/v1"
@@ -126,7 +130,7 @@ func folder(variable string, underHome ...string) string {
 // readJSON decodes a file, which may have comments, over what is in into. An
 // absent one changes nothing.
 func readJSON[T any](path string, into *T) error {
-	content, err := os.ReadFile(path) //nolint:gosec // the agent's own settings
+	content, err := bounded.ReadFile(path, maxSettingsBytes)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && strings.TrimSpace(string(content)) == "" {
 		return nil
 	}

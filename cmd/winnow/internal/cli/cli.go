@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"winnow/internal/base/bounded"
 	"winnow/internal/memory/client"
 )
 
@@ -84,20 +85,10 @@ func printNotes(cmd *cobra.Command, notes []string) {
 
 // readInput reads a file, or standard input for "-", of at most limit bytes.
 func readInput(cmd *cobra.Command, path string, limit int) ([]byte, error) {
-	input := cmd.InOrStdin()
-	if path != "-" {
-		file, err := os.Open(path) //nolint:gosec // the user named it
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = file.Close() }()
-		input = file
+	if path == "-" {
+		return bounded.ReadAll(cmd.InOrStdin(), "standard input", limit)
 	}
-	content, err := io.ReadAll(io.LimitReader(input, int64(limit)+1))
-	if len(content) > limit {
-		return nil, fmt.Errorf("%s is over the limit of %d MiB", path, limit>>20)
-	}
-	return content, err
+	return bounded.ReadFile(path, limit)
 }
 
 // writeOutput writes a file, or standard output for no path.
