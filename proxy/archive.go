@@ -101,7 +101,7 @@ func (s *archive) begin(x *exchange, made *prepared) *archiver {
 	return a
 }
 
-// saveIfAccepted takes the upstream's status, which is zero if there was none.
+// saveIfAccepted takes the upstream's status.
 // Only success shows that a key is good: other errors may come before it is read.
 func (a *archiver) saveIfAccepted(status int) {
 	if a.saved == nil && status == http.StatusOK {

@@ -24,11 +24,15 @@ const (
 // retry changes the view if the upstream has refused it, under any status, for
 // a cause that winnow can mend. If it reports false, the reply can still be read.
 func (d *dialogue) retry(c *call) bool {
-	if !d.adapts && !d.enriched {
-		return false
+	mends := d.adapts || d.enriched
+	var failure, opening []byte
+	if mends {
+		failure, opening = d.peekFailure(c)
 	}
-	failure, opening := d.peekFailure(c)
-	if failure == nil && c.StatusCode < http.StatusBadRequest {
+	if failure == nil || c.StatusCode != http.StatusOK { // some gateways refuse a key inside a 200
+		d.archiver.saveIfAccepted(c.StatusCode)
+	}
+	if !mends || failure == nil && c.StatusCode < http.StatusBadRequest {
 		return false
 	}
 	defer d.work()()

@@ -62,9 +62,7 @@ func (d *dialogue) send() (*call, error) {
 	d.describe(d.reply.own)
 	done()
 
-	c, err := d.call(header, body, subject{d.format.Name(), clip(d.request.Model), d.ref.Conversation, d.request.Stream, d.sent()})
-	d.archiver.saveIfAccepted(c.round.Status)
-	return c, err
+	return d.call(header, body, subject{d.format.Name(), clip(d.request.Model), d.ref.Conversation, d.request.Stream, d.sent()})
 }
 
 // receive deals with one round's reply, and reports whether another must follow.

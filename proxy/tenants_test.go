@@ -21,6 +21,7 @@ func TestAnyCredentialTellsTenantsApart(t *testing.T) {
 	places := []string{
 		"Ocp-Apim-Subscription-Key", "X-Litellm-Api-Key", "Cf-Aig-Authorization", "X-Portkey-Api-Key", "X-Portkey-Virtual-Key",
 		"Helicone-Auth", "X-Auth-Token", "X-Bf-Vk", "Cf-Access-Client-Secret", "Cookie", "?key", "?api_key", "?subscription-key", "?access_token",
+		"Cf-Access-Jwt-Assertion", "X-Api-Keys", "X-Access-Code", "X-Pat", "?sig",
 	}
 	for _, placeholder := range []string{"", "Bearer unused"} {
 		for _, place := range places {
@@ -105,7 +106,7 @@ func (s watchedStore) Write(_ context.Context, table string, _ *store.Version, r
 func TestAMadeUpKeyStoresNothing(t *testing.T) {
 	upstream := NewUpstream(t, nil)
 	w := StartOn(t, watchedStore{storetest.File(t), t}, upstream, twoArms)
-	for _, status := range []int{400, 401, 403, 404, 429, 500} {
+	for _, status := range []int{200, 400, 401, 403, 404, 429, 500} {
 		upstream.SetModel(Script(Raw(status, "application/json", `{"error":{"message":"no"}}`)))
 		if reply := w.Post(Chat{}, ToolRun(2, 1)); reply.Status != status {
 			t.Errorf("got %d for %d", reply.Status, status)

@@ -120,7 +120,7 @@ func (u *upstream) prepare(header http.Header) {
 
 func namesAccount(header string) bool {
 	return caller.IsCredential(header) || header == "Cookie" || header == "Openai-Organization" || header == "Openai-Project" ||
-		strings.HasSuffix(header, "-Assertion") || header == "X-Portkey-Config" // which may hold a provider's key
+		header == "X-Portkey-Config" // which may hold a provider's key
 }
 
 // wantsCacheKey reports whether agents give this provider a prompt_cache_key.

@@ -13,11 +13,12 @@ import (
 const cardMask = "[card number]"
 
 var (
-	digitRun = re(`[0-9０-９]+(?:(?:[\pZ\t]{1,2}|\pZ?[.\p{Pd}]\pZ?)[0-9０-９]+)*`)
+	digitRun = re(`[0-9０-９]+(?:(?:[\pZ\t\r\n]{1,2}|\pZ?[.\p{Pd}]\pZ?)[0-9０-９]+)*`)
 	digits   = re(`[0-9０-９]+`)
 	// The numbers that the card networks give out, by their start and length.
 	issuedCard = re(`^(?:4\d{12}|3[47]\d{13}|3[0689]\d{12}|(?:[456]\d|35|2[2-7])\d{14}|[46]\d{18})$`)
 	cardWord   = re(`(?i)\b(?:cards?|visa|master ?card|amex|cv[vc]|\w*karte|carte|tarjeta)\b`)
+	cardLabel  = re(`(?i)\b(?:no|nr|num|number|card|visa)$`)
 	cardDetail = re(`(?i)(\b(?:cv[vc]2?|csc|security code|pin)\b\D{0,12})\d{3,6}\b|\b\d\d ?/ ?(?:20)?\d\d\b`)
 	cardGroups = []string{"4444", "44443", "465", "464", "4443", "4442", "4441", "4333"}
 )
@@ -59,7 +60,8 @@ func countDigits(text string) (count int) {
 // standsAlone rules out a fraction's digits, and a part of a hash or an id.
 func standsAlone(text string, start, end int) bool {
 	before, after := text[max(start-2, 0):start], text[end:min(end+2, len(text))]
-	return !joinedBefore.MatchString(before) && !joinedAfter.MatchString(after)
+	labelled := cardLabel.MatchString(text[max(start-8, 0):start])
+	return (labelled || !joinedBefore.MatchString(before)) && !joinedAfter.MatchString(after)
 }
 
 var joinedBefore, joinedAfter = re(`(?:[A-Za-z_]|\d\.|[0-9a-f]-)$`), re(`^(?:[A-Za-z_]|\.\d|-[0-9a-f])`)
@@ -73,7 +75,7 @@ func isCard(written string, spoken func() bool) bool {
 	for _, group := range groups {
 		sizes += strconv.Itoa(len(group))
 	}
-	if len(groups) > 1 && !slices.Contains(cardGroups, sizes) {
+	if len(groups) > 1 && !slices.Contains(cardGroups, sizes) || strings.Contains(written, "\n") && !spoken() { // or any column of figures
 		return false
 	}
 	return issuedCard.MatchString(number) && passesLuhn(number) || (len(number) == 16 || sizes == "465") && spoken()

@@ -14,7 +14,7 @@ var CredentialHeaders = []string{"Authorization", "Api-Key", "X-Api-Key", "X-Goo
 // names end. Taking too much for a credential only parts one caller's requests;
 // taking too little would show one caller's text to another.
 var (
-	credentialName = regexp.MustCompile(`(?i)(key|token|auth|authorization|authentication|secret|password|credentials?|jwt|[-_]vk|^code)$`)
+	credentialName = regexp.MustCompile(`(?i)(keys?|token|auth|authorization|authentication|secret|password|credentials?|jwt|assertion|[-_](vk|pat)|(^|access[-_]?|pass)code|^sig)$`)
 	// These name a request or a session, and change while the caller stays the same.
 	passingName = regexp.MustCompile(`(?i)^x-winnow-|^sec-|idempoten|cache|[cx]srf|page|continuation|(request|trace|session|conversation|routing|affinity|partition)[-_]?key`)
 )

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"regexp"
 	"strings"
@@ -15,6 +16,7 @@ import (
 
 	"winnow/internal/store"
 	"winnow/internal/web/apierror"
+	"winnow/internal/wire/rawjson"
 )
 
 const lookTimeout = 2 * time.Second
@@ -36,16 +38,28 @@ var (
 // session too; of that, the account or else the device is the person.
 func (c Caller) For(user string) Caller {
 	c.User = strings.TrimSpace(user)
-	var claude struct {
-		Account string `json:"account_uuid"`
-		Device  string `json:"device_id"`
-	}
 	if match := claudeUser.FindStringSubmatch(c.User); match != nil {
 		c.User = cmp.Or(match[2], match[1])
-	} else if strings.HasPrefix(c.User, "{") && json.Unmarshal([]byte(c.User), &claude) == nil {
-		c.User = cmp.Or(claude.Account, claude.Device, c.User)
+	} else if strings.HasPrefix(c.User, "{") {
+		c.User = withoutSession(c.User)
 	}
 	return c
+}
+
+// withoutSession reads an id that may be Claude Code's JSON. Any member that
+// Claude Code does not send may tell people apart, and so stays.
+func withoutSession(id string) string {
+	var members map[string]json.RawMessage
+	if json.Unmarshal([]byte(id), &members) != nil || members["device_id"] == nil || members["session_id"] == nil {
+		return id
+	}
+	maps.DeleteFunc(members, func(name string, _ json.RawMessage) bool { return strings.HasSuffix(name, "session_id") })
+	account := members["account_uuid"]
+	if len(members) == 1 || len(members) == 2 && account != nil {
+		return cmp.Or(rawjson.Value(account).Text(), rawjson.Value(members["device_id"]).Text(), id)
+	}
+	rest, _ := json.Marshal(members) // it was JSON before
+	return string(rest)
 }
 
 // UserKey stands for this tenant's end user in the store. It is empty if there is none.
