@@ -338,7 +338,7 @@ func TestTheRecallToolsLeaveTheHeadCachedWhereTheClientAddsToolsLate(t *testing.
 	}{
 		{"effort-2025-11-24,mid-conversation-tool-changes-2026-07-01", placeholder, true},
 		{"inline-tools-2026-09-15", placeholder, true},
-		{"inline-tools-2026-09-15", "", false},
+		{"inline-tools-2026-09-15", "", true},
 		{"effort-2025-11-24", placeholder, false},
 	} {
 		c := startClaude(t, nil)
@@ -351,6 +351,7 @@ func TestTheRecallToolsLeaveTheHeadCachedWhereTheClientAddsToolsLate(t *testing.
 			t.Errorf("%+v: %d tokens were read of a head of %d in %s", tt, first.Cached.Read, head, first.Body)
 		}
 		// Thinking from here on is bound to the tools' place, so the upstream would refuse a move.
+		c.tools += `,{"name":"another","defer_loading":true,"input_schema":{"type":"object"}}`
 		if next := c.step(searches("")); !next.Extends(first) {
 			t.Errorf("%+v: the prefix moved", tt)
 		}

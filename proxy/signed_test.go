@@ -115,3 +115,25 @@ func TestPrefixMovesAtMostOnceWhileReplicasLackTheStore(t *testing.T) {
 		}
 	}
 }
+
+func TestReplicasThatLackTheStoreAreEachRefusedAtMostOnce(t *testing.T) {
+	c, kept := startClaude(t, nil), storetest.NewFaulty(storetest.File(t))
+	change := func(settings *config.Config) { settings.Budget, settings.TokenRatio = 12_000, 1 }
+	replicas := []*Winnow{StartOn(t, kept, c.upstream, change), StartOn(t, kept, c.upstream, change)}
+	c.w = replicas[0]
+	c.stepUntilCompacted()
+	kept.Fail()
+	c.step(searches(""))
+	c.upstream.Expect(ErrBound)
+	refused := 0
+	for turn := 1; turn <= 8; turn++ {
+		c.w = replicas[turn%2]
+		if reply, _ := c.ask(c.reads); reply.Header.Get("X-Winnow-Thinking-Dropped") != "" {
+			refused++
+		}
+		c.add("user", c.result())
+	}
+	if refused == 0 || refused > len(replicas) {
+		t.Errorf("%d turns were refused", refused)
+	}
+}

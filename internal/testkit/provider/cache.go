@@ -98,8 +98,10 @@ func (c *Cache) use(r *Request) (cached Cached) {
 // Extends reports whether a cache would find an earlier request at the start of
 // this one: in Messages by meaning, since markers move, and otherwise by bytes.
 func (r *Request) Extends(earlier *Request) bool {
-	if n := len(earlier.parts); n > 0 {
-		return len(r.parts) > n && slices.EqualFunc(earlier.parts, r.parts[:n], func(a, b part) bool { return a.meaning == b.meaning })
+	if len(earlier.parts) > 0 {
+		isDeferred := func(p part) bool { return p.deferred }
+		before, now := slices.DeleteFunc(slices.Clone(earlier.parts), isDeferred), slices.DeleteFunc(slices.Clone(r.parts), isDeferred)
+		return len(now) > len(before) && slices.EqualFunc(before, now[:len(before)], func(a, b part) bool { return a.meaning == b.meaning })
 	}
 	n := len(earlier.Elements)
 	return len(r.Elements) > n && slices.Equal(earlier.RawTools, r.RawTools) && slices.EqualFunc(earlier.Elements, r.Elements[:n], slices.Equal)

@@ -97,8 +97,13 @@ func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *h
 	page.Entry = page.stored.entry
 	// Without the store, the replica that served the last turn went on from no
 	// entry. To use an older one here would move the prefix back and forth.
-	if own := latest(remembered[:min(page.stored.age, len(keys))]); own.encoded != nil && !page.blind {
+	switch own := latest(remembered[:min(page.stored.age, len(keys))]); {
+	case own.encoded != nil && !page.blind:
 		page.Entry = own.entry
+	case own.entry.Unsigned > 0:
+		// No replica can learn where another dropped the thinking, so each would be
+		// refused in turn. They agree on having none.
+		page.Entry.Unsigned = len(h.Units)
 	}
 	return page, err
 }

@@ -12,13 +12,11 @@ import (
 )
 
 // AddsToolsLate implements wire.LateAdder. winnow asks for no beta itself: one
-// that the client uses is known to suit the model and any gateway. The first
-// deferred tool changes the start of a prompt, so the client must have one too.
+// that the client uses is known to suit the model and any gateway.
 func (Format) AddsToolsLate(header http.Header, request *wire.Request) bool {
 	betas := strings.Join(header.Values("Anthropic-Beta"), ",")
 	h := request.History
-	return request.Deferred != nil &&
-		(strings.Contains(betas, "mid-conversation-tool-changes-2026-07-01") || strings.Contains(betas, "inline-tools-2026-09-15")) &&
+	return (strings.Contains(betas, "mid-conversation-tool-changes-2026-07-01") || strings.Contains(betas, "inline-tools-2026-09-15")) &&
 		slices.ContainsFunc(h.Messages[:h.Head], func(m *history.Message) bool { return m.Role == history.User })
 }
 
