@@ -45,9 +45,8 @@ const (
 	mostLines = 5000
 )
 
-func (t Tools) readCall(call history.Call) Action {
+func (t Tools) readCall(call history.Call, arguments rawjson.Value) Action {
 	call.Values = call.Values[:min(len(call.Values), mostBytes)]
-	arguments := objectOf(call)
 	a := Action{Tool: call.Name, Kind: t.kindOf(call.Name, arguments), Target: call.Arguments}
 	// Each call of such a tool gives the next piece, not a newer version.
 	if !nameWords(call.Name).has("next poll wait stdin output scroll click receive send add create new random") {
@@ -100,26 +99,13 @@ func objectOf(call history.Call) rawjson.Value {
 	return short
 }
 
-// itemsOf returns the first elements of a list.
-func itemsOf(list rawjson.Value) (items []rawjson.Value) {
-	rawjson.WalkArray(list, rawjson.SkipSpace(list, 0), func(start int) int {
-		end := rawjson.SkipValue(list, start)
-		if end < 0 || len(items) == mostItems {
-			return -1
-		}
-		items = append(items, list[start:end])
-		return end
-	})
-	return items
-}
-
 // scriptedCommand finds a command in the JavaScript through which Codex calls its tools.
 var scriptedCommand = regexp.MustCompile(`\bcmd"?:\s*("(?:[^"\\]|\\.)*")`)
 
 func commandIn(call history.Call, arguments rawjson.Value) string {
 	command := first(arguments, commandKeys)
 	var parts []string
-	for _, part := range itemsOf(command) {
+	for _, part := range command.FirstElements(mostItems) {
 		parts = append(parts, part.Text())
 	}
 	if len(parts) == 3 && strings.HasPrefix(parts[1], "-") && strings.HasSuffix(parts[1], "c") {
@@ -142,7 +128,8 @@ func (t Tools) readText(action string) Action {
 	if strings.HasPrefix(action, "<") {
 		if match := history.TaggedCall.FindStringSubmatch(action); match != nil {
 			arguments := rawjson.Object().WithText(match[2], match[3])
-			return t.readCall(history.Call{Name: match[1], Arguments: string(arguments), Values: match[3]})
+			call := history.Call{Name: match[1], Arguments: string(arguments), Values: match[3]}
+			return t.readCall(call, objectOf(call))
 		}
 	}
 	action = strings.TrimSpace(action[:min(len(action), mostBytes)])

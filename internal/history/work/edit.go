@@ -15,7 +15,7 @@ func (a *Action) compare(before, after string) {
 // pairsIn returns all the old text and all the new text in an edit's arguments.
 func pairsIn(arguments rawjson.Value) (string, string) {
 	var before, after strings.Builder
-	for _, pair := range append(itemsOf(arguments.Get("edits")), arguments) {
+	for _, pair := range append(arguments.Get("edits").FirstElements(mostItems), arguments) {
 		before.WriteString(first(pair, oldKeys).Text() + "\n")
 		after.WriteString(first(pair, newKeys).Text() + "\n")
 	}

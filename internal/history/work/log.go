@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"winnow/internal/history"
+	"winnow/internal/wire/rawjson"
 )
 
 // A Step is one call with its result.
@@ -90,13 +91,14 @@ func (l *Log) readCalls(tools Tools, u int) {
 			if at > 0 {
 				at++
 			}
-			step := &Step{Action: tools.readCall(call), Unit: u, Message: i, Result: -1, Start: at, End: at + len(call.Values)}
+			arguments := objectOf(call)
+			step := &Step{Action: tools.readCall(call, arguments), Unit: u, Message: i, Result: -1, Start: at, End: at + len(call.Values)}
 			if result, answered := answers[&m.Calls[c]]; answered {
 				step.Result = result
 			}
-			l.followSession(step, call)
+			l.followSession(step, arguments)
 			l.add(step)
-			if l.updatePlan(step, call, l.resultText(step)) {
+			if l.updatePlan(step, call, arguments, l.resultText(step)) {
 				if l.PlanStep != nil && l.PlanStep.Kind == Plan {
 					l.PlanStep.ReplacedBy = step
 				}
@@ -118,19 +120,19 @@ func (l *Log) resultText(step *Step) string {
 var stillRunning = regexp.MustCompile(`running with session ID (\d+)`)
 
 // followSession names the command whose output a call waits for.
-func (l *Log) followSession(step *Step, call history.Call) {
+func (l *Log) followSession(step *Step, arguments rawjson.Value) {
 	if step.Kind != Run {
 		return
 	}
-	arguments := objectOf(call)
 	if command, known := l.sessions[string(arguments.Get("session_id"))]; known {
 		if arguments.Get("chars").IsEmpty() {
 			step.Target = "for more of " + command
 		}
-	} else if result := l.resultText(step); strings.Contains(result[:min(len(result), edgeBytes)], "session ID") {
-		if match := stillRunning.FindStringSubmatch(result[:min(len(result), edgeBytes)]); match != nil {
-			l.sessions[match[1]] = step.Target
-		}
+		return
+	}
+	result := l.resultText(step)
+	if match := stillRunning.FindStringSubmatch(result[:min(len(result), edgeBytes)]); match != nil {
+		l.sessions[match[1]] = step.Target
 	}
 }
 

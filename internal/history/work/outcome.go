@@ -85,15 +85,16 @@ func readOutcome(kind Kind, result string, marked bool) Outcome {
 	}
 	opening := lines[0][:min(len(lines[0]), edgeBytes)]
 	changes := kind == Edit || kind == Write || kind == Plan
-	if changes && o.Status == Unknown && !refusal.MatchString(opening) {
+	mayBeError := len(result) <= errorBytes || kind != Read && kind != Search
+	refused := o.Status == Unknown && mayBeError && refusal.MatchString(opening)
+	if changes && o.Status == Unknown && !refused {
 		if o.Status = statusOfChange(kind, result, opening); o.Status == Failed {
 			o.Telling, o.Troubled = lines[:min(len(lines), 3)], true
 			return o
 		}
 	}
-	mayBeError := len(result) <= errorBytes || kind != Read && kind != Search
 	switch {
-	case o.Status == Unknown && mayBeError && refusal.MatchString(opening):
+	case refused:
 		o.Status, o.Telling = Failed, withSequel(lines, 0)
 	case kind == Search && o.Status == Failed && len(result) > errorBytes:
 		o.Status = Unknown // grep and diff report what they found by their status

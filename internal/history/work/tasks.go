@@ -38,7 +38,7 @@ func listedTasks(arguments rawjson.Value) []Task {
 		if text := value.Text(); strings.HasPrefix(text, "[{") {
 			value = rawjson.Value(text) // some models quote the list
 		}
-		for _, item := range itemsOf(value) {
+		for _, item := range value.FirstElements(mostItems) {
 			status := cmp.Or(item.Get("status").Text(), item.Get("state").Text(), "pending")
 			if item.Get("done").IsTrue() || item.Get("completed").IsTrue() {
 				status = "completed"
@@ -62,7 +62,7 @@ func hasTaskInProgress(arguments rawjson.Value) bool {
 }
 
 // updatePlan applies a step to the plan, and reports whether the step was about it.
-func (l *Log) updatePlan(step *Step, call history.Call, result string) bool {
+func (l *Log) updatePlan(step *Step, call history.Call, arguments rawjson.Value, result string) bool {
 	if strings.Contains(call.Values, "tools.update_plan(") {
 		l.Plan = nil
 		for _, match := range scriptedTask.FindAllStringSubmatch(call.Values, mostItems) {
@@ -74,7 +74,6 @@ func (l *Log) updatePlan(step *Step, call history.Call, result string) bool {
 	if step.Kind != Plan || step.Status == Failed {
 		return false
 	}
-	arguments := objectOf(call)
 	id := first(arguments, []string{"taskId", "task_id", "id"})
 	subject := first(arguments, taskTextKeys[:4]).Text()
 	switch {

@@ -16,6 +16,8 @@ func callOf(name, arguments string) history.Call {
 	return history.Call{ID: "c", Name: name, Arguments: arguments, Values: strings.Join(values, "\n")}
 }
 
+func actionOf(call history.Call) Action { return CommonTools.readCall(call, objectOf(call)) }
+
 func TestWhatACallIsAimedAt(t *testing.T) {
 	const patch = `*** Begin Patch\n*** Update File: a.go\n@@\n same\n-old line\n-moved\n+moved\n*** Add File: b.go\n+x\n*** End Patch`
 	tests := []struct {
@@ -40,7 +42,7 @@ func TestWhatACallIsAimedAt(t *testing.T) {
 		{"mcp__crm__get_order", `{"id":7}`, Other, `{"id":7}`, ""},
 	}
 	for _, tt := range tests {
-		got := CommonTools.readCall(callOf(tt.name, tt.arguments))
+		got := actionOf(callOf(tt.name, tt.arguments))
 		if got.Kind != tt.kind || got.Target != tt.target || strings.Join(got.Removed, "|") != tt.removed {
 			t.Errorf("%s %s: %+v", tt.name, tt.arguments, got)
 		}
@@ -142,7 +144,7 @@ func TestAHugeStepCostsLittleMoreThanItsText(t *testing.T) {
 			t.Errorf("%s %.30s took %d MiB", step[0], step[1], spent>>20)
 		}
 	}
-	if got := CommonTools.readCall(callOf("save", `{"content":"`+strings.Repeat("a", size)+`","path":"a.txt"}`)); got.Kind != Write || got.Target != "a.txt" {
+	if got := actionOf(callOf("save", `{"content":"`+strings.Repeat("a", size)+`","path":"a.txt"}`)); got.Kind != Write || got.Target != "a.txt" {
 		t.Errorf("a long write is a %v of %.30s", got.Kind, got.Target)
 	}
 }

@@ -3,6 +3,7 @@ package rawjson
 import (
 	"bytes"
 	"iter"
+	"math"
 	"strconv"
 	"unicode/utf8"
 
@@ -120,13 +121,17 @@ func (v Value) Members() iter.Seq2[string, Value] {
 }
 
 // Elements returns an array's elements.
-func (v Value) Elements() []Value {
+func (v Value) Elements() []Value { return v.FirstElements(math.MaxInt) }
+
+// FirstElements returns at most so many of an array's elements.
+func (v Value) FirstElements(most int) []Value {
 	var elements []Value
 	WalkArray(v, SkipSpace(v, 0), func(at int) int {
 		end := SkipValue(v, at)
-		if end >= 0 {
-			elements = append(elements, v[at:end:end])
+		if end < 0 || len(elements) == most {
+			return -1
 		}
+		elements = append(elements, v[at:end:end])
 		return end
 	})
 	return elements
