@@ -21,18 +21,13 @@ const (
 	maxPeek = 2 << 20
 )
 
+// mends reports whether a refusal may be one that winnow can do something about.
+func (d *dialogue) mends() bool { return d.adapts || d.enriched }
+
 // retry changes the view if the upstream has refused it, under any status, for
 // a cause that winnow can mend. If it reports false, the reply can still be read.
-func (d *dialogue) retry(c *call) bool {
-	mends := d.adapts || d.enriched
-	var failure, opening []byte
-	if mends {
-		failure, opening = d.peekFailure(c)
-	}
-	if failure == nil || c.StatusCode != http.StatusOK { // some gateways refuse a key inside a 200
-		d.archiver.saveIfAccepted(c.StatusCode)
-	}
-	if !mends || failure == nil && c.StatusCode < http.StatusBadRequest {
+func (d *dialogue) retry(c *call, failure, opening []byte) bool {
+	if !d.mends() || failure == nil && c.StatusCode < http.StatusBadRequest {
 		return false
 	}
 	defer d.work()()
@@ -79,6 +74,8 @@ func (d *dialogue) tighten(c *call, failure []byte) bool {
 // a stream has been handed to the client. The rest stays in the reply's body.
 func (d *dialogue) peekFailure(c *call) (failure, opening []byte) {
 	switch {
+	case !d.mends():
+		return nil, nil
 	case c.StatusCode >= http.StatusBadRequest:
 		return peekWhole(c, maxErrorBytes), nil
 	case c.StatusCode != http.StatusOK, isStream(c.Header) && !isPlain(c.Header):

@@ -44,10 +44,7 @@ func (d *dialogue) send() (*call, error) {
 	done := d.work()
 	plain := d.body.decoded
 	header, body := endToEnd(d.r.Header), d.body.take()
-	if d.untouched() && body == nil { // it was shed
-		body = d.request.Body()
-		plain = body
-	} else if !d.untouched() {
+	if !d.untouched() {
 		buffers.Put(body)
 		body = d.view.Body()
 		plain = body
@@ -56,6 +53,9 @@ func (d *dialogue) send() (*call, error) {
 		if key := header.Get("Idempotency-Key"); key != "" {
 			header.Set("Idempotency-Key", shortHash(append([]byte(key), body...)))
 		}
+	} else if body == nil { // it was shed
+		body = d.request.Body()
+		plain = body
 	}
 	d.step.Sent(plain)
 	acceptReadable(header, d.request.Stream)
@@ -71,8 +71,12 @@ func (d *dialogue) receive(c *call) (more bool, err error) {
 	if accepted && !d.joining && !d.untouched() && d.view.Offer() != plan.NoRecall {
 		d.joining, d.joiner = true, d.format.Join(d.request, d.view.Offer())
 	}
+	failure, opening := d.peekFailure(c)
+	if failure == nil || !accepted { // some gateways refuse a key inside a 200
+		d.archiver.saveIfAccepted(c.StatusCode)
+	}
 	switch {
-	case d.retry(c):
+	case d.retry(c, failure, opening):
 		return true, nil
 	case accepted && d.joining:
 		return d.join(c)
