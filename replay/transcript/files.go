@@ -63,21 +63,22 @@ func (s *Set) addPath(path string) error {
 
 func (s *Set) addFolder(folder string) error {
 	before := len(s.inputs)
-	err := s.walk(folder, map[string]bool{})
+	s.walk(folder, map[string]bool{})
 	for i := before; i < len(s.inputs); i++ {
 		s.unnamed[i] = true
 	}
-	if err == nil && len(s.inputs) == before && !s.source.Found {
+	if len(s.inputs) == before && !s.source.Found {
 		return fmt.Errorf("%s holds no %s file, gzipped or not", folder, strings.Join(extensions, ", "))
 	}
-	return err
+	return nil
 }
 
-// walk follows links to folders, and enters each folder once.
-func (s *Set) walk(folder string, walked map[string]bool) error {
+// walk follows links to folders, and enters each folder once. What it cannot
+// read becomes a bad record, so it never fails.
+func (s *Set) walk(folder string, walked map[string]bool) {
 	// The separator makes the walk follow a folder that is itself a link.
 	root := folder + string(filepath.Separator)
-	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			s.addUnreadable(path, err)
 			return nil
@@ -90,16 +91,19 @@ func (s *Set) walk(folder string, walked map[string]bool) error {
 				return fs.SkipDir
 			}
 			walked[resolved] = true
+			if agentlog.IsStorage(path) {
+				s.addSessions(filepath.Clean(path), agentlog.OpenStorage(path))
+				return fs.SkipDir
+			}
 		}
-		if entry.IsDir() && agentlog.IsStorage(path) {
-			s.addSessions(filepath.Clean(path), agentlog.OpenStorage(path))
-			return fs.SkipDir
+		isLink := entry.Type() == fs.ModeSymlink
+		if hidden || !isLink && !IsFileName(path) {
+			return nil
 		}
 		info, err := os.Stat(path)
 		switch {
-		case hidden:
-		case entry.Type() == fs.ModeSymlink && err == nil && info.IsDir():
-			return s.walk(path, walked)
+		case isLink && err == nil && info.IsDir():
+			s.walk(path, walked)
 		case !IsFileName(path), err == nil && !info.Mode().IsRegular():
 		default:
 			if err := s.addPath(path); err != nil {
