@@ -9,10 +9,10 @@ import (
 	"regexp"
 	"strings"
 
-	"winnow/internal/base/bounded"
-
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"winnow/internal/base/bounded"
 )
 
 // A redisTarget is what a URL says.

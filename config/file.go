@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"winnow/internal/base/bounded"
-
 	"go.yaml.in/yaml/v3"
+
+	"winnow/internal/base/bounded"
 )
 
 const maxFileBytes = 4 << 20

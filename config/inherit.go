@@ -20,9 +20,9 @@ func (l *loader) inherit() error {
 	l.deriveCachePrices("prices", general.Input, &general.CacheRead, &general.CacheWrite)
 	if prices.named {
 		prices.Input, prices.Output, prices.CacheRead, prices.CacheWrite = general.Input, general.Output, general.CacheRead, general.CacheWrite
-	}
-	if err := l.checkComplete("prices"); err != nil && prices.named {
-		return err
+		if err := l.checkComplete("prices"); err != nil {
+			return err
+		}
 	}
 	for i := range prices.Models {
 		key, entry := entryKey("prices.models", i), &prices.Models[i]

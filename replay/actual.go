@@ -124,6 +124,9 @@ func (a *actual) fit(s *script) {
 // withThinking returns a log's messages with the reasoning that it lacks: what
 // the prompts grew by beyond the text, shared out by the size of each reply.
 func (a *actual) withThinking(h *history.History) []*history.Message {
+	if a.kept >= a.ratio {
+		return h.Messages
+	}
 	var logged, total float64
 	unspoken := make([]float64, len(a.calls))
 	for step, c := range a.calls {
@@ -132,7 +135,7 @@ func (a *actual) withThinking(h *history.History) []*history.Message {
 	}
 	messages := slices.Clone(h.Messages)
 	for step, part := range unspoken {
-		if at := h.Units[step].Start; part > 0 && a.kept < a.ratio {
+		if at := h.Units[step].Start; part > 0 {
 			turn := *messages[at]
 			turn.Bare = cmp.Or(turn.Bare, messages[at])
 			turn.Tokens += int((a.ratio/a.kept - 1) * logged * part / total)

@@ -54,10 +54,13 @@ type handle = atomic.Pointer[remembered]
 
 // successor returns what followed r last time, or nil.
 func (r *remembered) successor() *remembered {
-	if r == nil || r.next.Load() == nil {
+	if r == nil {
 		return nil
 	}
-	return r.next.Load().Load()
+	if next := r.next.Load(); next != nil {
+		return next.Load()
+	}
+	return nil
 }
 
 // A memoView is one tenant's part of a memo, which may be nil, for one format.
