@@ -13,6 +13,7 @@ import (
 
 	"winnow/cache"
 	"winnow/internal/store"
+	"winnow/internal/testkit/testenv"
 	"winnow/internal/wire"
 	"winnow/internal/wire/chat"
 )
@@ -150,9 +151,7 @@ func TestReplayFindsTheAgentsSessionsAndAnswersOnOneScreen(t *testing.T) {
 	log := `{"type":"user","uuid":"1","parentUuid":null,"timestamp":"2026-03-01T10:00:00Z","message":{"content":"go"}}
 {"type":"assistant","uuid":"2","parentUuid":"1","message":{"model":"claude-opus-4-6","content":"ok","usage":{"input_tokens":100000,"output_tokens":10000}}}
 {"type":"user","uu`
-	if err := errors.Join(os.MkdirAll(folder, 0o700), os.WriteFile(filepath.Join(folder, "s.jsonl"), []byte(log), 0o600)); err != nil {
-		t.Fatal(err)
-	}
+	testenv.WriteFile(t, filepath.Join(folder, "s.jsonl"), log)
 	out, err := replay()
 	for _, want := range []string{"1 session, 1 step, from 2026-03-01", "claude-code", "$0.75", "changed nothing", "are not counted"} {
 		if err != nil || !strings.Contains(out, want) || strings.Count(out, "\n") > 24 {

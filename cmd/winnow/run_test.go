@@ -6,14 +6,13 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
 	"winnow/cache"
 	"winnow/internal/store"
 	"winnow/internal/testkit/storetest"
+	"winnow/internal/testkit/testenv"
 
 	. "winnow/internal/testkit/proxytest"
 )
@@ -90,22 +89,12 @@ func TestRunLeadsEachVendorsRequestsToItsOwnUpstream(t *testing.T) {
 }
 
 func TestRunStopsWithOnlyASubscription(t *testing.T) {
-	home := t.TempDir()
-	t.Chdir(home)
-	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); regexp.MustCompile(`_API_KEY$|^(ANTHROPIC|OPENAI|CLAUDE|CODEX|OPENCODE|PI|XDG)_`).MatchString(name) {
-			t.Setenv(name, "")
-		}
-	}
-	t.Setenv("HOME", home)
+	t.Chdir(testenv.EmptyHome(t))
 	for agent, file := range map[string]string{
 		"claude": ".claude/.credentials.json", "codex": ".codex/auth.json", "pi": ".pi/agent/auth.json", "opencode": ".local/share/opencode/auth.json",
 	} {
-		err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(`{"anthropic":{"type":"oauth"}}`), 0o600),
-			os.WriteFile(agent, []byte("#!/bin/sh\n[ $1 = debug ] || echo started"), 0o700))
-		if err != nil {
-			t.Fatal(err)
-		}
+		testenv.WriteFile(t, file, `{"anthropic":{"type":"oauth"}}`)
+		testenv.WriteFile(t, agent, "#!/bin/sh\n[ $1 = debug ] || echo started")
 		if out, err := winnowRun(t, "--", "./"+agent); err == nil || !strings.Contains(err.Error(), "needs an API key") || out != "" {
 			t.Errorf("%s: %v after %q", agent, err, out)
 		}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"winnow/internal/testkit/testenv"
+
 	"github.com/klauspost/compress/zstd"
 )
 
@@ -51,9 +53,9 @@ func TestAnAgentsFolderMayHoldOtherFiles(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	write(t, filepath.Join(folder, "old.jsonl.zst"), string(compressor.EncodeAll([]byte(piLog("a", "b")), nil)))
-	write(t, filepath.Join(folder, "empty.jsonl"), piLog("never answered"))
-	write(t, filepath.Join(folder, "sessions-index.json"), `{"entries":[]}`)
+	testenv.WriteFile(t, filepath.Join(folder, "old.jsonl.zst"), string(compressor.EncodeAll([]byte(piLog("a", "b")), nil)))
+	testenv.WriteFile(t, filepath.Join(folder, "empty.jsonl"), piLog("never answered"))
+	testenv.WriteFile(t, filepath.Join(folder, "sessions-index.json"), `{"entries":[]}`)
 	set := open(t, Source{Paths: []string{folder}})
 	if summary(t, set) != "a b" || len(set.Bad) > 0 || len(set.Warnings) != 1 {
 		t.Errorf("read %q, with the errors %v and the warnings %v", summary(t, set), set.Bad, set.Warnings)

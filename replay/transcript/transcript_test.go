@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"winnow/internal/history/plan"
+	"winnow/internal/testkit/testenv"
 )
 
 // chat returns a list of messages in which the user and the assistant take turns.
@@ -227,20 +228,13 @@ func TestResponsesItemsAreReadInEveryForm(t *testing.T) {
 	}
 }
 
-func write(t *testing.T, path, content string) {
-	t.Helper()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestAFolderIsReadInOrderOfName(t *testing.T) {
 	folder := t.TempDir()
 	for name, content := range map[string]string{
 		"b/deep.JSONL.gz": gzipped(body("2")), "a.json": body("1"), "c.ndjson": body("3"),
 		"notes.txt": "no", ".git/x.json": "no", "._a.json": "no",
 	} {
-		write(t, filepath.Join(folder, name), content)
+		testenv.WriteFile(t, filepath.Join(folder, name), content)
 	}
 	set := open(t, Source{Paths: []string{folder}})
 	if got := summary(t, set); got != "1 | 2 | 3" || len(set.Bad) > 0 {
@@ -250,8 +244,8 @@ func TestAFolderIsReadInOrderOfName(t *testing.T) {
 
 func TestLinksInAFolderAreFollowedOnceOrReported(t *testing.T) {
 	folder, other := t.TempDir(), t.TempDir()
-	write(t, filepath.Join(folder, "a.json"), body("1"))
-	write(t, filepath.Join(other, "b.json"), body("2"))
+	testenv.WriteFile(t, filepath.Join(folder, "a.json"), body("1"))
+	testenv.WriteFile(t, filepath.Join(other, "b.json"), body("2"))
 	for link, target := range map[string]string{"linked": other, "loop": folder, "gone.jsonl": "nowhere"} {
 		if err := os.Symlink(target, filepath.Join(folder, link)); err != nil {
 			t.Fatal(err)
@@ -274,13 +268,13 @@ func TestAPathWithNothingToReadIsAnError(t *testing.T) {
 
 func TestAFileThatChangesAfterOpen(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "live.jsonl")
-	write(t, path, body("a")+"\n"+body("b")+"\n")
+	testenv.WriteFile(t, path, body("a")+"\n"+body("b")+"\n")
 	set := open(t, Source{Paths: []string{path}})
-	write(t, path, body("a")+"\n"+body("b")+"\n"+body("c"))
+	testenv.WriteFile(t, path, body("a")+"\n"+body("b")+"\n"+body("c"))
 	if got := summary(t, set); got != "a | b" {
 		t.Errorf("after it grew, read %q", got)
 	}
-	write(t, path, body("a")+"\n")
+	testenv.WriteFile(t, path, body("a")+"\n")
 	var last error
 	for _, last = range set.Runs(t.Context()) {
 	}

@@ -1,4 +1,4 @@
-// Package testenv finds the outside programs that some tests need.
+// Package testenv gives tests their surroundings: files, ports and outside programs.
 //
 // A missing program skips the test, so that go test works with only Go
 // installed. With CI=true it fails the test, so that CI cannot pass by skipping.

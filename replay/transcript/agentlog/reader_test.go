@@ -2,7 +2,6 @@ package agentlog
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
+	"winnow/internal/testkit/testenv"
 	"winnow/internal/wire"
 	"winnow/internal/wire/chat"
 	"winnow/internal/wire/rawjson"
@@ -222,16 +222,6 @@ var opencodeMessages = [][]string{
 
 const opencodeOutline = "opencode m subagent u:go a:ls({}) [5 2 4] t:denied a:ok [7 0 4] a:on [6 0 1 compacted] summary[50 0 9]"
 
-func writeFile(t *testing.T, path, content string) {
-	t.Helper()
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
-}
-
 func readAll(stored []Stored) (sessions []Session) {
 	for _, one := range stored {
 		sessions = append(sessions, one.Read()...)
@@ -242,13 +232,13 @@ func readAll(stored []Stored) (sessions []Session) {
 func TestOpencodesExportAndFolderGiveTheSameSession(t *testing.T) {
 	const info = `{"id":"ses_1","parentID":"ses_0"}`
 	folder := t.TempDir()
-	writeFile(t, filepath.Join(folder, "session/project/ses_1.json"), info)
+	testenv.WriteFile(t, filepath.Join(folder, "session/project/ses_1.json"), info)
 	var exported []string
 	for m, message := range opencodeMessages {
 		exported = append(exported, fmt.Sprintf(`{"info":%s,"parts":[%s]}`, message[0], strings.Join(message[1:], ",")))
-		writeFile(t, filepath.Join(folder, fmt.Sprintf("message/ses_1/msg_%d.json", m)), message[0])
+		testenv.WriteFile(t, filepath.Join(folder, fmt.Sprintf("message/ses_1/msg_%d.json", m)), message[0])
 		for p, part := range message[1:] {
-			writeFile(t, filepath.Join(folder, fmt.Sprintf("part/msg_%d/prt_%d.json", m, p)), part)
+			testenv.WriteFile(t, filepath.Join(folder, fmt.Sprintf("part/msg_%d/prt_%d.json", m, p)), part)
 		}
 	}
 	export := rawjson.Value(`{"info":` + info + `,"messages":[` + strings.Join(exported, ",") + "]}")
@@ -302,7 +292,7 @@ func TestOpencodesDatabaseIsReadWhileItIsOpen(t *testing.T) {
 func TestPlacesFollowTheAgentsVariables(t *testing.T) {
 	home := t.TempDir()
 	for _, name := range []string{".claude/projects/x", ".codex/sessions/x", "c/archived_sessions/x", ".pi/agent/sessions/x", "d/opencode/opencode-dev.db", "d/opencode/auth.json"} {
-		writeFile(t, filepath.Join(home, name), "")
+		testenv.WriteFile(t, filepath.Join(home, name), "")
 	}
 	variables := map[string]string{"CODEX_HOME": "~/c", "XDG_DATA_HOME": filepath.Join(home, "d")}
 	_, found := Places(home, func(name string) string { return variables[name] })

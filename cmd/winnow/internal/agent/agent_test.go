@@ -4,9 +4,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
+
+	"winnow/internal/testkit/testenv"
 )
 
 func TestTheUpstreamIsTheOneThatTheAgentWouldCall(t *testing.T) {
@@ -43,7 +44,7 @@ func TestTheUpstreamIsTheOneThatTheAgentWouldCall(t *testing.T) {
 	for _, tt := range tests {
 		t.Run(tt.command, func(t *testing.T) {
 			home := emptyHome(t)
-			write(t, filepath.Join(home, tt.file), tt.content)
+			testenv.WriteFile(t, filepath.Join(home, tt.file), tt.content)
 			words := strings.Fields(tt.command)
 			if name, value, isVariable := strings.Cut(words[0], "="); isVariable {
 				t.Setenv(name, value)
@@ -64,7 +65,7 @@ func TestTheUpstreamIsTheOneThatTheAgentWouldCall(t *testing.T) {
 func TestClaudeCodeGetsASettingsFileOnlyToOutrankItsOwn(t *testing.T) {
 	home := emptyHome(t)
 	for content, want := range map[string]int{`{}`: 1, `{"env": {"ANTHROPIC_BASE_URL": "http://own"}}`: 3} {
-		write(t, filepath.Join(home, ".claude/settings.json"), content)
+		testenv.WriteFile(t, filepath.Join(home, ".claude/settings.json"), content)
 		if launch, err := Prepare(t.Context(), []string{"claude"}, "http://winnow", t.TempDir()); err != nil || len(launch.Command) != want {
 			t.Errorf("with %s the command is %q, %v", content, launch.Command, err)
 		}
@@ -72,7 +73,7 @@ func TestClaudeCodeGetsASettingsFileOnlyToOutrankItsOwn(t *testing.T) {
 }
 
 func TestOpencodeStillCompactsAModelThatItCallsDirectly(t *testing.T) {
-	write(t, filepath.Join(emptyHome(t), "repo/sub/resolved"), `{"model": "openai/gpt-5"}`)
+	testenv.WriteFile(t, filepath.Join(emptyHome(t), "repo/sub/resolved"), `{"model": "openai/gpt-5"}`)
 	for command, off := range map[string]bool{"opencode": true, "opencode -m google/gemini": false, "opencode --model anthropic/opus": true} {
 		launch, err := Prepare(t.Context(), strings.Fields(command), "http://winnow", t.TempDir())
 		if err != nil || strings.Contains(strings.Join(launch.Variables, " "), `"auto":false`) != off {
@@ -84,34 +85,18 @@ func TestOpencodeStillCompactsAModelThatItCallsDirectly(t *testing.T) {
 // emptyHome has keys for both vendors, a repository, and an opencode whose
 // settings are the file named resolved.
 func emptyHome(t *testing.T) string {
-	home := t.TempDir()
-	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); regexp.MustCompile(`_API_KEY$|^(ANTHROPIC|OPENAI|CLAUDE|CODEX|OPENCODE|XDG)_`).MatchString(name) {
-			t.Setenv(name, "")
-		}
-	}
-	t.Setenv("HOME", home)
+	home := testenv.EmptyHome(t)
 	t.Setenv("OPENAI_API_KEY", "made-up")
 	t.Setenv("ANTHROPIC_API_KEY", "made-up")
 	t.Setenv("PATH", home+string(os.PathListSeparator)+os.Getenv("PATH"))
 	usual := codexSystemFile
 	codexSystemFile = filepath.Join(home, "system.toml")
 	t.Cleanup(func() { codexSystemFile = usual })
-	write(t, filepath.Join(home, "opencode"), "#!/bin/sh\ncat resolved || echo {}")
-	write(t, filepath.Join(home, "repo/sub/file"), "")
+	testenv.WriteFile(t, filepath.Join(home, "opencode"), "#!/bin/sh\ncat resolved || echo {}")
+	testenv.WriteFile(t, filepath.Join(home, "repo/sub/file"), "")
 	t.Chdir(filepath.Join(home, "repo/sub"))
 	if out, err := exec.CommandContext(t.Context(), "git", "init", "..").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	return home
-}
-
-func write(t *testing.T, path, content string) {
-	t.Helper()
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(content), 0o700); err != nil {
-		t.Fatal(err)
-	}
 }
