@@ -246,6 +246,14 @@ func TestUpgradePassesThrough(t *testing.T) {
 	}
 }
 
+func TestCodexIsToldToUseHTTPInPlaceOfAWebSocket(t *testing.T) {
+	upstream := NewUpstream(t, nil)
+	reply := Start(t, upstream, nil).Do(http.MethodGet, "/v1/responses", nil, "Connection", "Upgrade", "Upgrade", "websocket", "Originator", "codex_exec")
+	if reply.Status != http.StatusUpgradeRequired || len(upstream.Take()) > 0 {
+		t.Errorf("status %d: %s", reply.Status, reply.Body)
+	}
+}
+
 func TestUnreachableUpstreamIsNamed(t *testing.T) {
 	closed := httptest.NewServer(http.NotFoundHandler())
 	address := closed.Listener.Addr().(*net.TCPAddr).String()

@@ -37,6 +37,9 @@ type Options struct {
 	Tracer trace.TracerProvider // nil traces nothing
 	// Propagator reads and writes a trace's headers. It is needed with Tracer.
 	Propagator propagation.TextMapPropagator
+	// Network may change how each upstream is reached, such as the HTTP proxy and
+	// the certificates. With nil, winnow's own environment decides.
+	Network func(*http.Transport)
 
 	Observers []turn.Observer
 	Adders    []turn.Adder
@@ -68,7 +71,7 @@ func New(options Options) (*Proxy, error) {
 	if options.Logger == nil {
 		options.Logger = slog.New(slog.DiscardHandler)
 	}
-	routing, err := newRouting(options.Config)
+	routing, err := newRouting(options.Config, options.Network)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +101,7 @@ func (p *Proxy) route() {
 		r.Use(caller.Identify(p.options.Config.Clients, writeError))
 		for _, base := range bases {
 			for _, pattern := range []string{"/v1", "/v1/*", "/openai/*"} {
-				r.HandleFunc(base+pattern, p.forward)
+				r.With(declineCodexSocket).HandleFunc(base+pattern, p.forward)
 			}
 		}
 		r.Route("/winnow", func(r chi.Router) {

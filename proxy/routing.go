@@ -24,13 +24,13 @@ type routing struct {
 	more   []config.Upstream
 }
 
-func newRouting(settings config.Config) (routing, error) {
+func newRouting(settings config.Config, network func(*http.Transport)) (routing, error) {
 	r := routing{byName: map[string]*upstream{}, more: settings.Upstreams}
 	for _, entry := range append([]config.Upstream{{URL: settings.Upstream, Key: settings.UpstreamKey}}, settings.Upstreams...) {
 		if entry.URL == "" {
 			continue
 		}
-		made, err := newUpstream(entry)
+		made, err := newUpstream(entry, network)
 		if err != nil {
 			return r, err
 		}

@@ -27,14 +27,14 @@ type upstream struct {
 	chosen bool
 }
 
-func newUpstream(settings config.Upstream) (*upstream, error) {
+func newUpstream(settings config.Upstream, network func(*http.Transport)) (*upstream, error) {
 	base, err := url.Parse(settings.URL)
 	if err != nil {
 		return nil, errors.New("the upstream is not a URL")
 	}
 	// Nothing limits the wait for a reply: a reasoning model may be silent for
 	// many minutes, and a client that gives up cancels the call.
-	return &upstream{name: settings.Name, base: base, key: settings.Key, transport: resend.New(&http.Transport{
+	transport := &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: 10 * time.Second, KeepAlive: 30 * time.Second}).DialContext,
 		TLSHandshakeTimeout: 10 * time.Second,
@@ -44,7 +44,11 @@ func newUpstream(settings config.Upstream) (*upstream, error) {
 		WriteBufferSize:     64 << 10,
 		MaxIdleConnsPerHost: 256,
 		IdleConnTimeout:     50 * time.Second,
-	})}, nil
+	}
+	if network != nil {
+		network(transport)
+	}
+	return &upstream{name: settings.Name, base: base, key: settings.Key, transport: resend.New(transport)}, nil
 }
 
 func (u *upstream) unaddressed() *upstream {

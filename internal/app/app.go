@@ -30,6 +30,8 @@ type Options struct {
 	Store store.Store
 	// Observers run after winnow's own, so a record has its cost.
 	Observers []turn.Observer
+	// Network is [proxy.Options.Network].
+	Network func(*http.Transport)
 }
 
 // An App is a whole winnow, short of its listeners.
@@ -53,13 +55,13 @@ func New(ctx context.Context, options Options) (*App, error) {
 	if a.logger == nil {
 		a.logger = slog.New(slog.DiscardHandler)
 	}
-	if err := a.assemble(ctx, options.Observers); err != nil {
+	if err := a.assemble(ctx, options); err != nil {
 		return nil, errors.Join(err, a.Close(ctx))
 	}
 	return a, nil
 }
 
-func (a *App) assemble(ctx context.Context, observers []turn.Observer) (err error) {
+func (a *App) assemble(ctx context.Context, options Options) (err error) {
 	if err := a.config.Validate(); err != nil {
 		return err
 	}
@@ -74,12 +76,12 @@ func (a *App) assemble(ctx context.Context, observers []turn.Observer) (err erro
 		}
 		a.onClose(func(context.Context) error { return a.store.Close() })
 	}
-	a.options = proxy.Options{Config: a.config, Store: a.store, Logger: a.logger}
+	a.options = proxy.Options{Config: a.config, Store: a.store, Logger: a.logger, Network: options.Network}
 	if err := a.addObservability(ctx); err != nil {
 		return err
 	}
 	a.addMemory()
-	a.options.Observers = append(a.options.Observers, observers...)
+	a.options.Observers = append(a.options.Observers, options.Observers...)
 	made, err := proxy.New(a.options)
 	if err != nil {
 		return err

@@ -1,0 +1,26 @@
+package proxy
+
+import (
+	"net/http"
+	"strings"
+
+	"winnow/internal/web/apierror"
+)
+
+// Codex turns to HTTP at once on this status. On any other it tries seven times.
+var errUseHTTP = apierror.New(http.StatusUpgradeRequired, "use_http", "winnow cannot trim a history over a WebSocket; send the request over HTTP")
+
+// declineCodexSocket makes Codex use HTTP, because over a WebSocket its history
+// would stay with the provider. Codex is known by its header Originator. Other
+// clients keep their WebSocket, since they may have no other way.
+//
+// The answer is part of every Codex session, so it is not recorded as a failure.
+func declineCodexSocket(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Upgrade") != "" && r.Header.Get("Originator") != "" && strings.HasSuffix(r.URL.Path, "/responses") {
+			writeError(w, r, errUseHTTP)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
