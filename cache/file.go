@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
-	"os"
-	"path/filepath"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"winnow/cache/internal/sqlite"
+	"winnow/internal/base/datadir"
 )
 
 const (
@@ -45,11 +43,10 @@ type fileStore struct {
 
 func openFile(path string, options Options) (*fileStore, error) {
 	if path == "" {
-		folder, err := dataFolder()
-		if err != nil {
+		var err error
+		if path, err = datadir.Path("store.db"); err != nil {
 			return nil, fmt.Errorf("finding a folder for the store: %w; name a file with --store", err)
 		}
-		path = filepath.Join(folder, "winnow", "store.db")
 	}
 	s := &fileStore{
 		path: path, retention: options.Retention, logger: options.Logger.With("store", path),
@@ -62,20 +59,6 @@ func openFile(path string, options Options) (*fileStore, error) {
 		s.stopUpkeep = background(s.upkeep)
 	}
 	return s, nil
-}
-
-func dataFolder() (string, error) {
-	if folder := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(folder) {
-		return folder, nil
-	}
-	switch runtime.GOOS {
-	case "darwin":
-		return os.UserConfigDir()
-	case "windows":
-		return os.UserCacheDir()
-	}
-	home, err := os.UserHomeDir()
-	return filepath.Join(home, ".local", "share"), err
 }
 
 func now() int64 { return time.Now().UnixNano() }
