@@ -165,6 +165,19 @@ func (g *guard) Delete(ctx context.Context, ref store.Ref) error {
 	})
 }
 
+func (g *guard) VoidUser(ctx context.Context, tenant, userKey string) error {
+	began := g.stamp(time.Now())
+	return g.change(ctx, allShards, func(ctx context.Context) error {
+		return g.backend.markEverywhere(ctx, userMark(tenant, userKey), began)
+	})
+}
+
+// userMark is the name under which an end user's deletion is marked. No
+// conversation's name holds a line break.
+func userMark(tenant, userKey string) store.Ref {
+	return store.Ref{Tenant: tenant, Conversation: "\nuser " + userKey}
+}
+
 func (g *guard) Tenants(ctx context.Context) ([]string, error) {
 	tenants, err := call(ctx, g, allShards, g.backend.tenants)
 	slices.Sort(tenants)

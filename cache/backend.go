@@ -31,6 +31,8 @@ type backend interface {
 	messages(ctx context.Context, ref store.Ref, sums []history.Sum) ([][]byte, error)
 	// remove also voids the writes of requests that have already started.
 	remove(ctx context.Context, ref store.Ref, at stamp) error
+	// markEverywhere marks a deletion where the writes to every conversation can see it.
+	markEverywhere(ctx context.Context, mark store.Ref, at stamp) error
 	tenants(ctx context.Context) ([]string, error)
 	conversations(ctx context.Context, tenant string) ([]store.Conversation, error)
 

@@ -52,11 +52,15 @@ func createConversation(db *sqlite.Conn, ref store.Ref, expires int64) int64 {
 	return db.Insert(`INSERT INTO conversations (key, expires, tenant, name) VALUES (?, ?, ?, ?)`, key, expires, ref.Tenant, ref.Conversation)
 }
 
-// isVoid reports whether the conversation was deleted after a write's request
-// started. A mark from the future is left by a clock that was set back.
+// isVoid reports whether the conversation or its end user was deleted after a
+// write's request started. A mark from the future is left by a clock that was set back.
 func isVoid(db *sqlite.Conn, ref store.Ref, at stamp) bool {
-	deleted := db.Int(`SELECT time FROM deletions WHERE key = ?`, conversationKey(ref))
-	return deleted > at.start.UnixNano() && deleted <= now()
+	return db.Int(`SELECT 1 FROM deletions WHERE key IN (?, ?) AND time > ? AND time <= ?`,
+		conversationKey(ref), conversationKey(userMark(ref.Tenant, ref.UserKey())), at.start.UnixNano(), now()) == 1
+}
+
+func markDeleted(db *sqlite.Conn, ref store.Ref) {
+	db.Exec(`INSERT OR REPLACE INTO deletions (key, time) VALUES (?, ?)`, conversationKey(ref), now())
 }
 
 func hasPart(db *sqlite.Conn, conversation int64, kind int, key []byte) bool {
@@ -137,10 +141,16 @@ func (s *fileStore) messages(ctx context.Context, ref store.Ref, sums []history.
 }
 
 func (s *fileStore) remove(ctx context.Context, ref store.Ref, _ stamp) error {
-	key := conversationKey(ref)
 	return s.erase(ctx, func(db *sqlite.Conn) error {
-		db.Exec(discardConversations+`WHERE key = ?`, key)
-		db.Exec(`INSERT OR REPLACE INTO deletions (key, time) VALUES (?, ?)`, key, now())
+		db.Exec(discardConversations+`WHERE key = ?`, conversationKey(ref))
+		markDeleted(db, ref)
+		return nil
+	})
+}
+
+func (s *fileStore) markEverywhere(ctx context.Context, mark store.Ref, _ stamp) error {
+	return s.update(ctx, func(db *sqlite.Conn) error {
+		markDeleted(db, mark)
 		return nil
 	})
 }

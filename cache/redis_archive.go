@@ -3,12 +3,14 @@ package cache
 import (
 	"context"
 	_ "embed"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
 
 	"winnow/cache/internal/chain"
 	"winnow/internal/history"
@@ -40,14 +42,20 @@ func (s *redisStore) conversationKey(ref store.Ref, kind string) string {
 	return s.key(conversationShard(ref), kind, conversationDigest(ref))
 }
 
-// runOnConversation gives a script what lua/conversation.lua expects.
 func (s *redisStore) runOnConversation(ctx context.Context, script script, ref store.Ref, at stamp, values ...any) *redis.Cmd {
-	in, id := conversationShard(ref), conversationDigest(ref)
+	return s.runInShard(ctx, script, conversationShard(ref), ref, at, values...)
+}
+
+// runInShard gives a script what lua/conversation.lua expects.
+func (s *redisStore) runInShard(ctx context.Context, script script, in shard, ref store.Ref, at stamp, values ...any) *redis.Cmd {
+	id := conversationDigest(ref)
 	keys := []string{
 		s.key(in, "links", id), s.key(in, "messages", id), s.key(in, "notes", id), s.key(in, "steps", id), s.key(in, "deleted", id),
 		s.key(in, "conversations", digest(ref.Tenant)), s.key(in, "tenants", nil),
+		s.key(in, "deleted", conversationDigest(userMark(ref.Tenant, ref.UserKey()))),
 	}
-	common := []any{ref.Tenant, ref.Conversation, at.writer, at.ticket, milliseconds(s.retention), time.Since(at.start).Microseconds()}
+	started := fmt.Sprint(time.Since(at.start).Microseconds(), at.start.UnixMicro())
+	common := []any{ref.Tenant, ref.Conversation, at.writer, at.ticket, milliseconds(s.retention), started}
 	return s.run(ctx, script, keys, append(common, values...)...)
 }
 
@@ -122,6 +130,16 @@ func (s *redisStore) messages(ctx context.Context, ref store.Ref, sums []history
 
 func (s *redisStore) remove(ctx context.Context, ref store.Ref, at stamp) error {
 	return s.runOnConversation(ctx, removeScript, ref, at, milliseconds(voidFor)).Err()
+}
+
+// markEverywhere puts a mark in each shard, since a script reads only its own.
+func (s *redisStore) markEverywhere(ctx context.Context, mark store.Ref, at stamp) error {
+	var marking errgroup.Group
+	marking.SetLimit(8)
+	for in := range shard(shardCount) {
+		marking.Go(func() error { return s.runInShard(ctx, removeScript, in, mark, at, milliseconds(voidFor)).Err() })
+	}
+	return marking.Wait()
 }
 
 func (s *redisStore) tenants(ctx context.Context) ([]string, error) {

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"context"
 	"net/http"
 	"slices"
 	"strings"
@@ -11,19 +12,35 @@ import (
 	"winnow/proxy/internal/lineage"
 )
 
-// deleteUser forgets an end user: what features keep of them, and every conversation.
 func (p *Proxy) deleteUser(w http.ResponseWriter, r *http.Request) error {
-	ctx := store.ForDeletion(r.Context())
-	who := caller.From(ctx).For(strings.TrimPrefix(r.URL.Path, "/winnow/users/"))
-	unknown := apierror.New(http.StatusNotFound, "user_not_found", "this key has nothing of an end user %q", clip(who.User))
-	if who.User == "" {
-		return unknown
+	who := caller.From(r.Context()).For(strings.TrimPrefix(r.URL.Path, "/winnow/users/"))
+	known, err := p.ForgetUser(r.Context(), who)
+	if err != nil {
+		return err
 	}
-	// Open requests come first: one that ends meanwhile is then in the store's list.
+	if !known {
+		return apierror.New(http.StatusNotFound, "user_not_found", "this key has nothing of an end user %q", clip(who.User))
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
+// ForgetUser deletes an end user's conversations, and what features keep of
+// that user. It reports whether there was anything to delete.
+func (p *Proxy) ForgetUser(ctx context.Context, who caller.Caller) (known bool, err error) {
+	if who.UserKey() == "" {
+		return false, nil
+	}
+	ctx = store.ForDeletion(ctx)
+	// Another process may have a request open whose conversation is not stored
+	// yet. Voiding comes before listing, so its history is either listed or never stored.
+	if err := p.options.Store.VoidUser(ctx, who.Tenant, who.UserKey()); err != nil {
+		return false, err
+	}
 	ids := p.archive.openConversations(who.Tenant)
 	stored, err := p.options.Store.Conversations(ctx, who.Tenant)
 	if err != nil {
-		return err
+		return false, err
 	}
 	for _, conversation := range stored {
 		ids = append(ids, conversation.ID)
@@ -31,26 +48,22 @@ func (p *Proxy) deleteUser(w http.ResponseWriter, r *http.Request) error {
 	ids = slices.DeleteFunc(ids, func(id string) bool { return !who.Owns(id) })
 	slices.Sort(ids)
 
-	known := len(ids) > 0
+	known = len(ids) > 0
 	for _, erase := range p.options.OnDeleteUser {
 		found, err := erase(ctx, who)
 		if err != nil {
-			return err
+			return false, err
 		}
 		known = known || found
 	}
 	for _, id := range slices.Compact(ids) {
 		name, _ := caller.SplitID(id)
 		if err := p.archive.lineage.Forget(ctx, who.Conversation(lineage.Family(name))); err != nil {
-			return err
+			return false, err
 		}
 		if err := p.erase(ctx, store.Ref{Tenant: who.Tenant, Conversation: id}); err != nil {
-			return err
+			return false, err
 		}
 	}
-	if !known {
-		return unknown
-	}
-	w.WriteHeader(http.StatusNoContent)
-	return nil
+	return known, nil
 }

@@ -1,19 +1,31 @@
 -- The start of every script that changes a conversation.
-local links, messages, notes, steps, deleted, conversations, tenants = unpack(KEYS)
+local links, messages, notes, steps, deleted, conversations, tenants, userDeleted = unpack(KEYS)
 local tenant, conversation, writer = ARGV[1], ARGV[2], ARGV[3]
-local ticket, retention, age = tonumber(ARGV[4]), tonumber(ARGV[5]), tonumber(ARGV[6])
+local ticket, retention = tonumber(ARGV[4]), tonumber(ARGV[5])
+local age, writersStart = string.match(ARGV[6], '(%S+) (%S+)')
 
 local clock = redis.call('TIME')
 local microseconds = clock[1] * 1000000 + clock[2]
 local now = math.floor(microseconds / 1000)
 local expiry = retention == 0 and 'inf' or string.format('%.0f', now + retention)
 
--- A write is void if its conversation was deleted after its request started. The
--- request's age dates that by Redis's own clock, late by the write's time on the
--- way; within one process, tickets give the exact order.
-local mark = redis.call('HMGET', deleted, writer, 'time')
-local deletedAt = tonumber(mark[2] or 0)
-local void = tonumber(mark[1] or 0) > ticket or deletedAt > microseconds - age and deletedAt <= microseconds
+-- The request's age dates its start by Redis's own clock, but too late by the
+-- write's time on the way. So the writer's clock counts if it gives an earlier
+-- time, unless it is over a minute earlier: then that clock is wrong.
+local started = microseconds - tonumber(age)
+if started - tonumber(writersStart) < 60e6 then
+  started = math.min(started, tonumber(writersStart))
+end
+
+-- Within one process, tickets give the exact order.
+local function markedSinceStart(key)
+  local mark = redis.call('HMGET', key, writer, 'time')
+  local markedAt = tonumber(mark[2] or 0)
+  return tonumber(mark[1] or 0) > ticket or markedAt > started and markedAt <= microseconds
+end
+
+-- A write is void if its conversation or end user was deleted after its request started.
+local void = markedSinceStart(deleted) or markedSinceStart(userDeleted)
 
 local function expire(key, at)
   if at == 'inf' then

@@ -3,7 +3,7 @@
 redis.call('UNLINK', links, messages, notes, steps)
 redis.call('ZREM', conversations, conversation)
 reindex()
-if tonumber(mark[1] or 0) < ticket then
+if tonumber(redis.call('HGET', deleted, writer) or 0) < ticket then
   redis.call('HSET', deleted, writer, ARGV[4])
 end
 redis.call('HSET', deleted, 'time', string.format('%.0f', microseconds))

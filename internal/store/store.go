@@ -7,6 +7,7 @@ package store
 import (
 	"context"
 	"errors"
+	"regexp"
 	"time"
 
 	"winnow/internal/history"
@@ -37,6 +38,18 @@ type Store interface {
 type Ref struct {
 	Tenant       string
 	Conversation string
+}
+
+// An end user's conversation has the id NAME~USERKEY. winnow's own notes about
+// it may add a line to that id.
+var ownedID = regexp.MustCompile(`~([0-9a-f]{20})(\n.*)?$`)
+
+// UserKey returns the key of the end user whose conversation this is, or "".
+func (r Ref) UserKey() string {
+	if match := ownedID.FindStringSubmatch(r.Conversation); match != nil {
+		return match[1]
+	}
+	return ""
 }
 
 // A Snapshot is the history of one request.
@@ -107,6 +120,9 @@ type Archive interface {
 	// Delete removes every branch, step and note for good, and voids the writes
 	// that began earlier: see [WithStart]. An absent conversation is no error.
 	Delete(ctx context.Context, ref Ref) error
+	// VoidUser voids the writes that began earlier to all of an end user's
+	// conversations, including those that are not stored yet. It removes nothing.
+	VoidUser(ctx context.Context, tenant, userKey string) error
 }
 
 // A Row is a value under a key.

@@ -128,6 +128,11 @@ func (f *Faulty) Delete(ctx context.Context, ref store.Ref) error {
 	return f.do(ctx, func() error { return f.inner.Delete(ctx, ref) })
 }
 
+// VoidUser implements store.Archive.
+func (f *Faulty) VoidUser(ctx context.Context, tenant, userKey string) error {
+	return f.do(ctx, func() error { return f.inner.VoidUser(ctx, tenant, userKey) })
+}
+
 // PutNote implements store.Notes.
 func (f *Faulty) PutNote(ctx context.Context, ref store.Ref, kind string, notes ...store.Row) error {
 	return f.do(ctx, func() error { return f.inner.PutNote(ctx, ref, kind, notes...) })

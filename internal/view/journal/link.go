@@ -39,8 +39,16 @@ func (j *Journal) WriteLink(tenant, reply string, link Link) func(context.Contex
 	link.Format = entryFormat
 	head, _ := json.Marshal(link) // strings and numbers always encode
 	texts, _ := json.Marshal(link.Texts)
-	putHead, putTexts := j.put(linkAddress(tenant, reply), head), j.put(textsAddress(tenant, reply, link), texts)
-	return func(ctx context.Context) error { return errors.Join(putTexts(ctx), putHead(ctx)) }
+	at := textsAddress(tenant, reply, link)
+	putHead, putTexts := j.put(linkAddress(tenant, reply), head), j.put(at, texts)
+	return func(ctx context.Context) error {
+		err := putTexts(ctx)
+		if err == nil {
+			// From now on the store is asked, since another process may delete the texts.
+			j.recent.Put(at, nil, 0)
+		}
+		return errors.Join(err, putHead(ctx))
+	}
 }
 
 // Link returns the link from a reply. The zero Link means that there is none.
@@ -63,7 +71,7 @@ func (j *Journal) Link(ctx context.Context, tenant, reply string) (Link, error) 
 }
 
 func (j *Journal) get(ctx context.Context, at address) ([]byte, error) {
-	if value, ok := j.recent.Get(at); ok {
+	if value, _ := j.recent.Get(at); value != nil {
 		return value, nil
 	}
 	values, err := j.notes.Notes(ctx, at.ref, noteKind, []string{at.key})

@@ -28,11 +28,8 @@ const (
 	userKeyBytes = 10
 )
 
-var (
-	ownedID = regexp.MustCompile(`(?s)^(.*)~([0-9a-f]{20})$`)
-	// Claude Code wrote its user like this before it took to JSON.
-	claudeUser = regexp.MustCompile(`^user_([0-9a-f]+)_account_([0-9a-f-]*)_session_[0-9a-f-]+$`)
-)
+// Claude Code wrote its user like this before it took to JSON.
+var claudeUser = regexp.MustCompile(`^user_([0-9a-f]+)_account_([0-9a-f-]*)_session_[0-9a-f-]+$`)
 
 // For returns the caller speaking for an end user. Claude Code's id holds its
 // session too; of that, the account or else the device is the person.
@@ -88,8 +85,9 @@ func (c Caller) Owns(id string) bool {
 
 // SplitID returns a conversation's name, and the key of its end user if it has one.
 func SplitID(id string) (name, userKey string) {
-	if match := ownedID.FindStringSubmatch(id); match != nil {
-		return match[1], match[2]
+	userKey = store.Ref{Conversation: id}.UserKey()
+	if name, owned := strings.CutSuffix(id, userMark+userKey); owned && userKey != "" {
+		return name, userKey
 	}
 	return id, ""
 }
