@@ -20,6 +20,11 @@ func (u Upstream) Serves(model string) bool {
 	return slices.ContainsFunc(u.Models, func(pattern string) bool { return matches(pattern, model) })
 }
 
+// HoldsKey reports whether winnow holds a provider's key, which clients can spend.
+func (c Config) HoldsKey() bool {
+	return c.UpstreamKey != "" || slices.ContainsFunc(c.Upstreams, func(u Upstream) bool { return u.Key != "" })
+}
+
 // An upstream's name goes into a path and a metric's label.
 var upstreamName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
 

@@ -3,7 +3,6 @@ package proxy
 import (
 	"context"
 	"errors"
-	"net/http"
 	"sync"
 	"time"
 
@@ -101,14 +100,17 @@ func (s *archive) begin(x *exchange, made *prepared) *archiver {
 	return a
 }
 
-// saveIfAccepted takes the upstream's status.
-// Only success shows that a key is good: other errors may come before it is read.
-func (a *archiver) saveIfAccepted(status int) {
-	if a.saved == nil && status == http.StatusOK {
+// keyAccepted saves a stranger's history, now that the upstream has begun a real reply.
+func (a *archiver) keyAccepted() {
+	if a.saved == nil {
 		a.accepted.Put(a.ref.Tenant, true, len(a.ref.Tenant))
 		a.save()
 	}
-	if status == http.StatusUnauthorized && a.saved != nil { // the key has been revoked
+}
+
+// keyInDoubt makes the caller a stranger again, as its key may have been revoked.
+func (a *archiver) keyInDoubt() {
+	if a.saved != nil {
 		a.accepted.RemoveIf(func(tenant string) bool { return tenant == a.ref.Tenant })
 	}
 }

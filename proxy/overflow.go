@@ -70,15 +70,20 @@ func (d *dialogue) tighten(c *call, failure []byte) bool {
 	return true
 }
 
+// peeks reports whether a reply's beginning is read before the client gets it.
+func (d *dialogue) peeks(c *call) bool {
+	return d.mends() && (c.StatusCode != http.StatusOK || !isStream(c.Header) || isPlain(c.Header))
+}
+
 // peekFailure returns the error with which a reply begins, if any, and what of
 // a stream has been handed to the client. The rest stays in the reply's body.
 func (d *dialogue) peekFailure(c *call) (failure, opening []byte) {
 	switch {
-	case !d.mends():
+	case !d.peeks(c):
 		return nil, nil
 	case c.StatusCode >= http.StatusBadRequest:
 		return peekWhole(c, maxErrorBytes), nil
-	case c.StatusCode != http.StatusOK, isStream(c.Header) && !isPlain(c.Header):
+	case c.StatusCode != http.StatusOK:
 		return nil, nil
 	case !isStream(c.Header):
 		return d.format.Glance(peekWhole(c, maxPeek), turn.Usage{}, false).Failure, nil

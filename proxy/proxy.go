@@ -99,6 +99,9 @@ func (p *Proxy) route() {
 	})
 	p.router.Group(func(r chi.Router) {
 		r.Use(caller.Identify(p.options.Config.Clients, writeError))
+		if p.options.Config.HoldsKey() {
+			r.Use(caller.Withhold(p.options.Config.Clients)) // a client's key would let an upstream spend the held one
+		}
 		for _, base := range bases {
 			for _, pattern := range []string{"/v1", "/v1/*", "/openai/*"} {
 				r.With(declineCodexSocket).HandleFunc(base+pattern, p.forward)

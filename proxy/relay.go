@@ -29,9 +29,8 @@ type watcher struct {
 	parser sse.Parser
 	copied []byte
 
-	seen   wire.Glance
-	failed bool
-	text   strings.Builder
+	seen wire.Glance
+	text strings.Builder
 }
 
 func (w *watcher) feed(piece []byte) {
@@ -44,7 +43,10 @@ func (w *watcher) feed(piece []byte) {
 
 func (w *watcher) event(event sse.Event) {
 	glance := w.format.Glance(event.Data, w.seen.Usage, w.wantText)
-	w.seen.Usage, w.failed = glance.Usage, w.failed || glance.Failure != nil
+	w.seen.Usage = glance.Usage
+	if glance.Failure != nil {
+		w.seen.Failure = bytes.Clone(glance.Failure)
+	}
 	if w.text.Len() < maxWatched {
 		w.text.WriteString(glance.Text)
 	}
@@ -84,7 +86,7 @@ func (x *exchange) relay(c *call, format wire.Format, conclude func(wire.Glance)
 	buffer := buffers.Get(readBytes)[:readBytes]
 	defer buffers.Put(buffer)
 	defer func() {
-		if w.failed && c.StatusCode == http.StatusOK {
+		if w.seen.Failure != nil && c.StatusCode == http.StatusOK {
 			x.faults.noteHiddenError()
 		}
 	}()

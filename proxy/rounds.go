@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"net/http"
+	"strings"
 
 	"winnow/internal/base/buffers"
 	"winnow/internal/history/plan"
@@ -72,8 +73,8 @@ func (d *dialogue) receive(c *call) (more bool, err error) {
 		d.joining, d.joiner = true, d.format.Join(d.request, d.view.Offer())
 	}
 	failure, opening := d.peekFailure(c)
-	if failure == nil || !accepted { // some gateways refuse a key inside a 200
-		d.archiver.saveIfAccepted(c.StatusCode)
+	if !accepted || d.joining || d.peeks(c) {
+		d.judgeKey(c, failure)
 	}
 	switch {
 	case d.retry(c, failure, opening):
@@ -84,10 +85,23 @@ func (d *dialogue) receive(c *call) (more bool, err error) {
 		return false, d.relayAsEvent(c)
 	}
 	return false, d.relay(c, d.format, func(seen wire.Glance) {
+		d.judgeKey(c, seen.Failure)
 		d.answer = seen
 		d.learn(c)
 		d.settle()
 	})
+}
+
+// judgeKey decides from a reply whether the caller's key is good. Only success
+// shows that, and some gateways refuse a key inside a 200: with an error, or
+// with a page on which to sign in.
+func (d *dialogue) judgeKey(c *call, failure []byte) {
+	switch ok := c.StatusCode == http.StatusOK; {
+	case ok && failure == nil && !strings.Contains(c.Header.Get("Content-Type"), "html"):
+		d.archiver.keyAccepted()
+	case ok, c.StatusCode == http.StatusUnauthorized, c.StatusCode == http.StatusForbidden:
+		d.archiver.keyInDoubt()
+	}
 }
 
 // learn tells the view how the upstream counted a round.
@@ -108,7 +122,7 @@ func (d *dialogue) settle() {
 	defer d.work()()
 	// Only what led to a view that the upstream took is worth remembering.
 	last := d.rounds[len(d.rounds)-1]
-	if d.journals && !d.aside && last.Status == http.StatusOK && !last.Hidden {
+	if d.journals && !d.aside && d.archiver.saved != nil && last.Status == http.StatusOK && !last.Hidden {
 		entry := d.view.Entry()
 		if write := d.page.Write(entry); d.page.OnlyDates(entry) {
 			d.archiver.later = write

@@ -10,7 +10,6 @@ import (
 
 	"winnow/config"
 	"winnow/internal/web/apierror"
-	"winnow/internal/web/caller"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
 )
@@ -75,8 +74,7 @@ func (p *Proxy) chooseUpstream(x *exchange, format wire.Format, body rawjson.Val
 	case chosen == nil:
 		return apierror.New(http.StatusNotFound, "unknown_upstream",
 			"no entry of upstreams serves this request's model, and upstream is not set; use a base URL such as /u/%s/v1", p.routing.more[0].Name)
-	// With upstream_key, a client's key is winnow's own, and worth that key to whoever gets it.
-	case name != x.addressed, chosen.key == "" && p.options.Config.UpstreamKey != "" && x.r.Header.Get(caller.KeyHeader) == "":
+	case name != x.addressed:
 		chosen = chosen.unaddressed()
 	}
 	x.upstream = chosen

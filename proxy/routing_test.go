@@ -52,15 +52,15 @@ func TestAKeyGoesOnlyToTheUpstreamThatWasAddressed(t *testing.T) {
 		path, model, upstream, key string
 		addressed                  bool
 	}{
-		{"/v1/chat/completions", "gpt-4o", "general", "Bearer " + Key, true},
+		{"/v1/chat/completions", "gpt-4o", "general", "", true},
 		{"/v1/chat/completions", "Qwen3", "local", "", false},
 		{"/v1/chat/completions", "qwen-max", "held", "Bearer held-key", false},
 		{"/openai/deployments/d/chat/completions", "qwen3", "local", "", false},
 		{"/v1/embeddings", "qwen3", "local", "", false},
-		{"/v1/embeddings", "other", "general", "Bearer " + Key, true},
-		{"/u/local/v1/chat/completions", "claude-x", "local", "Bearer " + Key, true},
+		{"/v1/embeddings", "other", "general", "", true},
+		{"/u/local/v1/chat/completions", "claude-x", "local", "", true},
 		{"/u/held/w/team/v1/chat/completions", "gpt-4o", "held", "Bearer held-key", true},
-		{"/w/team/u/local/v1/embeddings", "gpt-4o", "local", "Bearer " + Key, true},
+		{"/w/team/u/local/v1/embeddings", "gpt-4o", "local", "", true},
 	} {
 		body := Chat{}.Encode(Prompt{Model: tt.model, Messages: Head()})
 		w.Do(http.MethodPost, tt.path+"?beta=1&key=private", body, "Helicone-Auth", "private", "Cookie", "a=private", "OpenAI-Organization", "private",
@@ -84,15 +84,28 @@ func TestAKeyGoesOnlyToTheUpstreamThatWasAddressed(t *testing.T) {
 }
 
 func TestAKeyThatSpendsTheHeldOneReachesNoUpstream(t *testing.T) {
-	all := newProviders(t)
-	w := Start(t, all["general"], func(c *config.Config) {
-		all.configure(c)
-		c.UpstreamKey = "paid-key"
-	})
-	for want, header := range map[string][]string{"": nil, "Bearer own": {"X-Winnow-Key", Key, "Authorization", "Bearer own"}} {
-		w.Do(http.MethodPost, "/u/local/v1/chat/completions", Chat{}.Encode(ToolRun(0, 0)), header...)
-		if _, got := all.reached(t); got.Header.Get("Authorization") != want || strings.Contains(fmt.Sprint(got.Header), Key) {
-			t.Errorf("with %q the upstream got %v", header, got.Header)
+	for _, generalKey := range []string{"", "paid-key"} {
+		all := newProviders(t)
+		w := Start(t, all["general"], func(c *config.Config) {
+			all.configure(c)
+			c.UpstreamKey = generalKey
+		})
+		for _, tt := range []struct {
+			header []string
+			want   string
+		}{
+			{nil, ""},
+			{[]string{"X-Winnow-Key", Key}, ""},
+			{[]string{"X-Api-Key", Key, "Helicone-Auth", "Bearer " + Key}, ""},
+			{[]string{"X-Winnow-Key", Key, "Authorization", "Bearer own"}, "Bearer own"},
+		} {
+			for _, path := range []string{"/u/local/v1/chat/completions", "/u/local/v1/embeddings", "/u/held/v1/embeddings", "/v1/chat/completions"} {
+				w.Do(http.MethodPost, path+"?key="+Key, Chat{}.Encode(ToolRun(0, 0)), tt.header...)
+				name, got := all.reached(t)
+				if name == "local" && got.Header.Get("Authorization") != tt.want || strings.Contains(fmt.Sprint(got.URI, got.Header), Key) {
+					t.Errorf("with %q, %s got %s with %v", tt.header, name, got.URI, got.Header)
+				}
+			}
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package proxy_test
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -124,6 +126,41 @@ func TestAMadeUpKeyStoresNothing(t *testing.T) {
 		t.Error("the request was answered")
 	}
 	w.Stop()
+}
+
+func TestAKeyRefusedInsideA200StoresNothing(t *testing.T) {
+	const refusal = `{"error":{"message":"bad key"}}`
+	var zipped bytes.Buffer
+	zipper := gzip.NewWriter(&zipped)
+	_, _ = zipper.Write([]byte("data: " + refusal + "\n\n"))
+	_ = zipper.Close()
+	replies := []Reply{
+		Raw(200, "application/json", refusal),
+		Raw(200, "text/event-stream", "data: "+refusal+"\n\n"),
+		Raw(200, "text/html", "<p>Sign in</p>"),
+		{Handler: func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "text/event-stream")
+			w.Header().Set("Content-Encoding", "gzip")
+			_, _ = w.Write(zipped.Bytes())
+		}},
+	}
+	for name, change := range map[string]func(*config.Config){
+		"default": nil,
+		"full":    func(c *config.Config) { c.Policy = "full" },
+		"observe": func(c *config.Config) { c.Observe = true },
+	} {
+		t.Run(name, func(t *testing.T) {
+			upstream := NewUpstream(t, nil)
+			w := StartOn(t, watchedStore{storetest.File(t), t}, upstream, change)
+			for _, reply := range replies {
+				upstream.SetModel(Script(reply))
+				if got := w.Post(Chat{}, ToolRun(2, 1)); got.Status != 200 {
+					t.Errorf("the client got %d: %s", got.Status, got.Body)
+				}
+			}
+			w.Stop()
+		})
+	}
 }
 
 func eventually(t *testing.T, holds func() bool) {

@@ -110,7 +110,7 @@ func (u *upstream) prepare(header http.Header) {
 		carrier = "X-Api-Key"
 	}
 	for _, name := range caller.CredentialHeaders {
-		if header.Get(name) != "" {
+		if values, named := header[name]; named && values == nil || header.Get(name) != "" { // see caller.Withhold
 			carrier = name
 		}
 		header.Del(name)

@@ -40,13 +40,7 @@ func From(ctx context.Context) Caller {
 // Identify returns middleware that names each request's caller. Where clients
 // are configured, it refuses a request without one of their keys.
 func Identify(clients []config.Client, refuse func(http.ResponseWriter, *http.Request, error)) func(http.Handler) http.Handler {
-	// Keyed by hash, so that the time of a look-up says nothing about a key.
-	names := map[[sha256.Size]byte]string{}
-	for _, client := range clients {
-		for _, key := range client.Keys {
-			names[sha256.Sum256([]byte(key))] = client.Name
-		}
-	}
+	ring := newKeyring(clients)
 	identify := func(r *http.Request) (Caller, bool) {
 		presented := usualKeys(r.Header)
 		own := bare(r.Header.Get(KeyHeader))
@@ -63,7 +57,7 @@ func Identify(clients []config.Client, refuse func(http.ResponseWriter, *http.Re
 			return Caller{Tenant: "key-" + hex.EncodeToString(sum[:16])}, true
 		}
 		for _, key := range presented {
-			if name, ok := names[sha256.Sum256([]byte(key))]; ok {
+			if name := ring.name(key); name != "" {
 				return Caller{Tenant: "client-" + name, Name: name}, true
 			}
 		}
