@@ -70,6 +70,57 @@ func TestEveryProvidersWordingOfAnOverflowIsKnown(t *testing.T) {
 	}
 }
 
+func TestLimitsThatOnlyAStatusOrACodeSeemsToNameAreMended(t *testing.T) {
+	t.Parallel()
+	const tooLarge = "Request too large for gpt-4o in organization org-a1 on tokens per min (TPM): Limit 9000, Requested SENT. " +
+		"The input or output tokens must be reduced in order to run successfully. Visit https://platform.openai.com/account/rate-limits to learn more."
+	coded := func(code string) string {
+		return `{"type":"error","error":{"type":"invalid_request_error","message":"Refused.","details":{"error_code":"` + code + `"}}}`
+	}
+	tokens := (*Request).Tokens
+	messages := func(r *Request) int { return len(r.Elements) }
+	size := func(r *Request) int { return len(r.Body) }
+	upstream := NewUpstream(t, nil)
+	w := Start(t, upstream, nil)
+	for i, tt := range []struct {
+		status  int
+		body    string
+		measure func(*Request) int
+		limit   int
+		rounds  int // at most
+	}{
+		{429, `{"error":{"message":"` + tooLarge + `","type":"tokens","code":"rate_limit_exceeded"}}`, tokens, 9000, 2},
+		{400, coded("request_json_values_limit_exceeded"), messages, 400, 2},
+		{400, coded("request_body_too_large_after_decoding"), size, 70_000, 3},
+		{400, coded("document_text_limit_exceeded"), tokens, 15_000, 3},
+		{400, `{"error":{"message":"upstream 400: at most 100 messages"}}`, messages, 100, 2},
+		{502, `{"error":{"message":"Error code: 400 - too many messages (max 100)","code":502}}`, messages, 100, 2},
+		{400, `{"error":{"message":"Too many messages: limit exceeded, status 400. Send 100 messages or fewer."}}`, messages, 100, 2},
+	} {
+		upstream.SetModel(func(r *Request) Reply {
+			if sent := tt.measure(r); sent > tt.limit {
+				return Raw(tt.status, "application/json", strings.ReplaceAll(tt.body, "SENT", fmt.Sprint(sent)))
+			}
+			return Reply{Text: "ok"}
+		})
+		for _, dialect := range Dialects {
+			reply := w.Post(dialect, ToolRun(250, 4), "X-Winnow-Conversation", fmt.Sprint(dialect.Name(), i))
+			if rounds := len(upstream.Take()); reply.Status != http.StatusOK || rounds < 2 || rounds > tt.rounds {
+				t.Errorf("%s, %s: status %d after %d rounds", dialect.Name(), tt.body, reply.Status, rounds)
+			}
+		}
+	}
+	for _, wording := range []string{
+		"Rate limit reached for gpt-4o on tokens per min (TPM): Limit 30000, Used 20000, Requested 15000. Please try again in 10s.",
+		"Request too large for gpt-4o in organization org-a1 on requests per min (RPM): Limit 0, Requested 1.",
+	} {
+		upstream.SetModel(Script(refuses(429, wording)))
+		if reply := w.Post(Chat{}, ToolRun(20, 30)); reply.Status != 429 || len(upstream.Take()) != 1 {
+			t.Errorf("%q was taken for an overflow", wording)
+		}
+	}
+}
+
 const (
 	created = "event: response.created\ndata: {\"type\":\"response.created\",\"sequence_number\":0,\"response\":{\"id\":\"r\",\"output\":[],\"error\":null}}\n\n"
 	opened  = ": PROCESSING\r\n\r\ndata: {\"id\":\"r\",\"choices\":[{\"index\":0,\"delta\":{\"role\":\"assistant\",\"content\":\"\"}}]}\r\n\r\n"

@@ -55,6 +55,12 @@ var (
 	// Waiting helps with these, and they speak of tokens and messages too.
 	throttled = anyOf(`rate.?limit|throttl|quota|too many requests|please wait|try again (?:in|later)|per (?:min|hour|day)`)
 
+	// OpenAI and Groq say this of one request that is over a whole minute's or day's
+	// tokens. No wait helps with that.
+	overAllowance = anyOf(`request too large[^\n]{0,200}tokens per`)
+	// Anthropic names some limits only by a code, and gives no figure for them.
+	limitCode = regexp.MustCompile(`"error_code\\?": ?\\?"(\w+)`)
+
 	windowFigure = anyOf(`(?:"n_ctx": ?|(?:context|model|maximum prompt|allowed input) (?:length|size) (?:is |of )?(?:only )?\(?|(?:tokens|\d) > |` +
 		`tokens allowed \(|limit (?:of )?|token limit: |should be \[1, |model with )(\d{3,})`)
 	promptFigure = anyOf(`(?:"n_prompt_tokens": ?|resulted in |requested:? (?:about )?|(?:request|prompt) (?:has|contains) |too long: |`+
@@ -62,17 +68,37 @@ var (
 	// vLLM and OpenAI add the room asked for the reply to what was "requested".
 	replyFigure = anyOf(`(\d+) in the (?:completion|output)`, `is too large: (\d+)`, `\+ (\d+) >`, `requested (\d+) output`)
 	byteFigure  = anyOf(`(\d+(?:\.\d+)?) ?(bytes|[kmg]i?b)\b`)
-	anyFigure   = regexp.MustCompile(`(?:^|[^\w.\[-])(\d+)\b`)
-	thousands   = regexp.MustCompile(`\d{1,3}(?:,\d{3})+\b`)
+	// A limit on a count follows a word that says so, or else precedes what is counted.
+	countFigures = []*regexp.Regexp{
+		anyOf(`(?:at most|up to|more than|max|limit|allowed|exceed|only|>)[a-z_ "':=(]{0,40}?[ :=(>](\d+)\b`, `>(\d+)\b`),
+		anyOf(`\b(\d+) (?:image|file|document|message|input item)`),
+	}
+	// Gateways quote the status that they got, which is no limit.
+	statusFigure = anyOf(`\b(?:status|code|http|error|upstream|returned)[\w"]*\W{1,3}[45]\d\d\b`)
+	thousands    = regexp.MustCompile(`\d{1,3}(?:,\d{3})+\b`)
 )
 
 // Read reports whether an error refuses a request for its size. If so, it returns
 // the most that is likely to pass in place of sent, with 0 for what is no concern.
 func Read(status int, failure []byte, sent func() view.Size) (limit view.Size, refused bool) {
 	text := plain(failure)
-	// Groq answers 413 to one request that is over a whole minute's tokens.
-	tooLarge := status == http.StatusRequestEntityTooLarge
+	tooLarge, code := status == http.StatusRequestEntityTooLarge, ""
+	if match := limitCode.FindStringSubmatch(text); match != nil {
+		code = match[1]
+	}
 	switch {
+	case overAllowance.MatchString(text):
+		limit.Tokens = tokensBelow(sent().Tokens, text)
+	case code == "request_json_values_limit_exceeded":
+		limit.Messages = share(blindShare, sent().Messages)
+	case code == "document_text_limit_exceeded" && sent().Media > 1:
+		limit.Media = share(blindShare, sent().Media)
+	case code == "document_text_limit_exceeded":
+		limit.Tokens = share(blindShare, sent().Tokens)
+	case code == "image_dimensions_too_large" && sent().Media > fewImages:
+		limit.Media = fewImages
+	case code == "request_body_too_large_after_decoding":
+		limit.Bytes = bytesBelow(sent().Bytes, text)
 	case status == http.StatusTooManyRequests, !tooLarge && throttled.MatchString(text):
 		return limit, false
 	case strings.Contains(text, "many-image"):
@@ -104,17 +130,15 @@ func plain(failure rawjson.Value) string {
 	return thousands.ReplaceAllStringFunc(text.String(), strings.NewReplacer(",", "").Replace)
 }
 
-// countBelow takes the largest number in the error that is less than what was sent.
+// countBelow returns the limit that an error names, if that is less than what was sent.
 func countBelow(sent int, text string) int {
-	limit := 0
-	for line := range strings.Lines(text) {
-		for _, match := range anyFigure.FindAllStringSubmatch(line, -1) {
-			if number, _ := strconv.Atoi(match[1]); number < sent { // too large a number comes out as the largest
-				limit = max(limit, number)
+	text = statusFigure.ReplaceAllString(text, ".")
+	for _, pattern := range countFigures {
+		for _, match := range pattern.FindAllStringSubmatch(text, -1) {
+			// Too large a number comes out as the largest.
+			if number, _ := strconv.Atoi(strings.Join(match[1:], "")); number > 0 && number < sent {
+				return number
 			}
-		}
-		if limit > 0 {
-			return limit
 		}
 	}
 	return share(blindShare, sent)
