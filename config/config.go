@@ -50,6 +50,9 @@ type Config struct {
 	Experiment Experiment `yaml:"experiment"`
 	Prices     Prices     `yaml:"prices"`
 	Memory     Memory     `yaml:"memory"`
+
+	// ceiling is the general window, which holds even if a stronger source sets a budget.
+	ceiling int
 }
 
 // Eviction is the settings that shape a view. An experiment's arm may change

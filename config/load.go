@@ -49,7 +49,13 @@ type loader struct {
 func (l *loader) load() error {
 	for _, read := range []func() error{l.readFile, l.readVariables, l.readFlags} {
 		l.level = map[string]string{}
-		if err := cmp.Or(read(), chooseLimit("", &l.config.Eviction, l.level)); err != nil {
+		if err := read(); err != nil {
+			return err
+		}
+		if l.level["window"] != "" {
+			l.config.ceiling = l.config.Window
+		}
+		if err := chooseLimit("", &l.config.Eviction, l.level); err != nil {
 			return err
 		}
 		maps.Copy(l.origins, l.level)

@@ -28,16 +28,14 @@ func (e Eviction) TokenBudget() int {
 	return cmp.Or(e.Budget, unknownBudget)
 }
 
-// BudgetFor returns the most tokens in a prompt for a model. Its window is a
-// ceiling on every budget.
+// BudgetFor returns the most tokens in a prompt for a model. Its window, less the
+// reserve, is a ceiling on every budget.
 func (e Eviction) BudgetFor(model models.Model) int {
 	switch {
 	case model.Window == 0:
 		return e.TokenBudget()
 	case e.Automatic():
 		return e.lessReserve(model.Window)
-	case model.WindowSource == models.FromCatalogue && e.TokenBudget() < model.Window:
-		return e.TokenBudget() // whoever set it has chosen the room for the reply
 	default:
 		return min(e.TokenBudget(), e.lessReserve(model.Window))
 	}
@@ -71,17 +69,22 @@ func (c Config) ForModel(e Eviction, model string) Eviction {
 	return e
 }
 
+// NamesWindow reports whether an entry of Models says what a model's window is.
+func (c Config) NamesWindow(name string) bool { return c.entryFor(name).Window > 0 }
+
 // Model returns what is known of a model: the settings, and else the catalogue.
-func (c Config) Model(name string) models.Model {
+func (c Config) Model(name string) models.Model { return c.Served(name, 0) }
+
+// Served is [Config.Model] for a server that runs the model with a window of its
+// own, or 0. The model's window is its entry's, else the server's, else the
+// catalogue's. The general window is a ceiling on that.
+func (c Config) Served(name string, served int) models.Model {
 	entry := c.entryFor(name)
 	model := models.Find(cmp.Or(entry.SameAs, name))
-	window := entry.Window
-	if window == 0 && entry.Budget == 0 { // an entry's budget replaces the general window
-		window = c.Window
-	}
-	if window > 0 {
+	if window := cmp.Or(entry.Window, served); window > 0 {
 		model.Window, model.WindowSource = window, models.FromSettings
 	}
+	model = model.Within(cmp.Or(c.Window, c.ceiling))
 	for _, price := range c.Prices.Models {
 		if matches(price.Name, name) {
 			return model.WithPrice(price.amounts(), c.Prices.Currency)

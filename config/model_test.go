@@ -35,3 +35,10 @@ func TestMatches(t *testing.T) {
 		}
 	}
 }
+
+func TestAWindowHoldsUnderABudgetFromAStrongerSource(t *testing.T) {
+	for flags, want := range map[string]int{"--budget 50000": 6000, "--budget 50000 --window 0": 50000} {
+		c := sources{file: "window: 8000", flags: flags}.mustLoad(t)
+		equal(t, flags, c.BudgetFor(c.Model("house-model")), want)
+	}
+}

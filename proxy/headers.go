@@ -53,7 +53,7 @@ func (p *prepared) describe(header http.Header) {
 	clear(header)
 	header.Set(headerConversation, p.ref.Conversation)
 	header.Set(headerPolicy, p.choice.Policy)
-	header.Set(headerTokensIn, strconv.Itoa(p.request.History.Tokens()))
+	header.Set(headerTokensIn, strconv.Itoa(p.tokensIn))
 	header.Set(headerTokensSent, strconv.Itoa(p.sent()))
 	if p.view.OverBudget() {
 		header.Set(headerOverBudget, "true")

@@ -22,12 +22,12 @@ const (
 )
 
 // mends reports whether a refusal may be one that winnow can do something about.
-func (d *dialogue) mends() bool { return d.adapts || d.enriched }
+func (d *dialogue) mends() bool { return d.journals && !d.observed }
 
 // retry changes the view if the upstream has refused it, under any status, for
 // a cause that winnow can mend. If it reports false, the reply can still be read.
 func (d *dialogue) retry(c *call, failure, opening []byte) bool {
-	if !d.mends() || failure == nil && c.StatusCode < http.StatusBadRequest {
+	if !d.mends() || d.view.Fixed() || failure == nil && c.StatusCode < http.StatusBadRequest {
 		return false
 	}
 	defer d.work()()
@@ -40,11 +40,13 @@ func (d *dialogue) retry(c *call, failure, opening []byte) bool {
 	return true
 }
 
-// dropThinking mends a refusal of signed thinking, unless winnow cannot be its
-// cause: neither this request nor an earlier one of its conversation was edited.
+// dropThinking mends a refusal of signed thinking. The thinking may be bound to a
+// view that winnow has forgotten, as after a fork or a lost store. So the refusal
+// is left to the client only if winnow knows that it is not the cause: it changed
+// neither this request nor the one before.
 func (d *dialogue) dropThinking(c *call, failure []byte) bool {
 	if !bytes.Contains(failure, []byte("bound to a different conversation")) ||
-		d.untouched() && !d.archiver.journal.WasEdited(d.ctx, d.journalRef()) || !d.view.DropThinking() {
+		d.untouched() && d.page.AfterUntouched || !d.view.DropThinking() {
 		return false
 	}
 	c.round.Status = http.StatusBadRequest

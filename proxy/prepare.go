@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -16,8 +17,9 @@ import (
 
 // A prepared is a managed request that is ready for its first round, once it is planned.
 type prepared struct {
-	request *wire.Request // as the client sent it
-	amended *wire.Request // with what winnow adds
+	request  *wire.Request // as the client sent it
+	amended  *wire.Request // with what winnow adds
+	tokensIn int           // of the client's request, as the provider would read it
 	place
 	choice choice
 	view   *view.View
@@ -51,11 +53,17 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 	if err != nil {
 		return nil, err
 	}
-	chosen, err := p.choose(x, at.family, request)
+	read, model := request.AsRead(), request.Model
+	if request.Continues { // another model may take over, and must get the same view
+		last, err := p.archive.journal.LastModel(x.ctx, at.journalRef(), read.History)
+		x.faults.noteStore(err)
+		model = cmp.Or(last, model)
+	}
+	chosen, err := p.choose(x, at.family, read, model)
 	if err != nil {
 		return nil, err
 	}
-	made := &prepared{request: request, place: at, choice: chosen, step: steps.Begin(request), observed: p.options.Config.Observe}
+	made := &prepared{request: request, tokensIn: read.History.Tokens(), place: at, choice: chosen, step: steps.Begin(request), observed: p.options.Config.Observe}
 	made.warning, err = body.checkSize(at.aside)
 	if err != nil {
 		return nil, err
@@ -82,7 +90,7 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 	if x.upstream.wantsCacheKey() {
 		request = request.WithCacheKey(shortHash(fmt.Append(nil, at.journalRef())))
 	}
-	made.amended = request
+	made.amended = request.AsRead()
 	return made, nil
 }
 
@@ -92,8 +100,10 @@ func (p *Proxy) plan(x *exchange, made *prepared, body *requestBody) {
 	span := x.tracer.step(x.ctx, "plan")
 	request, at, chosen, limits := made.amended, made.place, made.choice, made.choice.limits
 	limits.Now = x.start
-	scope := shortHash(fmt.Appendln(nil, at.ref.Tenant+x.upstream.name, chosen.policy.fingerprint, limits.Scope(), request.Format.Name(), clip(request.Model)))
-	made.journals = made.adapts || made.enriched || made.observed && limits.Keep > 0
+	scope := shortHash(fmt.Appendln(nil, at.ref.Tenant+x.upstream.name, chosen.policy.fingerprint, limits.Scope(), request.Format.Name(), clip(chosen.model)))
+	// Even under policy full, thinking may be bound to a view from before.
+	thinks := !request.KeepsThinking && request.History.Thoughts() > 0
+	made.journals = made.adapts || made.enriched || made.observed && limits.Keep > 0 || !made.observed && thinks
 	if made.journals {
 		page, err := p.archive.journal.Open(x.ctx, at.journalRef(), scope, request.History)
 		x.faults.noteStore(err)
@@ -142,7 +152,7 @@ func (p *prepared) untouched() bool { return p.observed || !p.view.Edited() && !
 // sent returns the tokens of what the upstream really gets.
 func (p *prepared) sent() int {
 	if p.observed {
-		return p.request.History.Tokens()
+		return p.tokensIn
 	}
 	return p.view.Tokens
 }

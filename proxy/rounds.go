@@ -124,6 +124,7 @@ func (d *dialogue) settle() {
 	last := d.rounds[len(d.rounds)-1]
 	if d.journals && !d.aside && d.archiver.saved != nil && last.Status == http.StatusOK && !last.Hidden {
 		entry := d.view.Entry()
+		entry.Model, entry.Untouched = clip(d.choice.model), d.untouched()
 		if write := d.page.Write(entry); d.page.OnlyDates(entry) {
 			d.archiver.later = write
 		} else {

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"winnow/config"
-	"winnow/internal/models"
 	"winnow/internal/ops/experiment"
 	"winnow/internal/store"
 	"winnow/internal/view"
@@ -46,24 +45,27 @@ type choice struct {
 	config.Eviction
 	policy     namedPolicy
 	limits     view.Settings
+	model      string // whose settings these are
 	arm        string // empty outside an experiment
 	overridden bool   // a header chose the policy or the budget
 }
 
 // choose applies, in turn, the arm, the model's entry, a local server's window and the headers.
-func (p *Proxy) choose(x *exchange, ref store.Ref, request *wire.Request) (choice, error) {
+func (p *Proxy) choose(x *exchange, ref store.Ref, request *wire.Request, name string) (choice, error) {
 	general, header := p.options.Config, x.r.Header
-	c := choice{Eviction: general.Eviction}
+	c := choice{Eviction: general.Eviction, model: name}
 	if arm := experiment.Assign(general.Experiment, ref.Tenant, ref.Conversation); arm.Name != "" {
 		c.Eviction, c.arm = arm.Eviction, arm.Name
 	}
-	c.Eviction = general.ForModel(c.Eviction, request.Model)
-	model := general.Model(request.Model)
-	if c.Automatic() && model.WindowSource != models.FromSettings {
-		if window := p.localWindow(x, request); window > 0 {
-			c.Window, model.Window, model.WindowSource = window, window, models.FromSettings
-		}
+	c.Eviction = general.ForModel(c.Eviction, name)
+	served := 0
+	if !general.NamesWindow(name) {
+		served = p.localWindow(x, request)
 	}
+	if c.Automatic() {
+		c.Window = served
+	}
+	model := general.Served(name, served).Within(c.Window) // the arm's window outlasts a header's budget
 
 	if text := header.Get(headerBudget); text != "" {
 		budget, err := strconv.Atoi(text)

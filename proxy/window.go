@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"regexp"
 	"time"
 
 	"winnow/internal/web/caller"
@@ -18,9 +17,6 @@ const (
 	windowBytes   = 1 << 20
 )
 
-// hostedOnly matches models whose weights no local server has.
-var hostedOnly = regexp.MustCompile(`(?i)^([\w-]+/)?(claude-|gemini-|grok-|gpt-\d|o\d)`)
-
 // A toldWindow is what a server last said of a model's window.
 type toldWindow struct {
 	tokens int
@@ -29,8 +25,9 @@ type toldWindow struct {
 
 // localWindow returns the window with which a local server runs the request's
 // model, or 0. A refusal cannot be waited for, since Ollama truncates in silence.
+// The model's name tells nothing: people copy local models to hosted ones' names.
 func (p *Proxy) localWindow(x *exchange, request *wire.Request) int {
-	if x.upstream.base.Scheme != "http" || hostedOnly.MatchString(request.Model) || request.History.Tokens() <= fitsAnyWindow {
+	if x.upstream.base.Scheme != "http" || request.History.Tokens() <= fitsAnyWindow {
 		return 0
 	}
 	// Each tenant asks for itself, so that a bad key spoils nobody else's answer.
@@ -39,7 +36,7 @@ func (p *Proxy) localWindow(x *exchange, request *wire.Request) int {
 	if time.Since(told.asked) < windowLife {
 		return told.tokens
 	}
-	header := http.Header{"Content-Type": {"application/json"}}
+	header := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"winnow-window-probe"}}
 	for name, values := range x.r.Header {
 		if caller.IsCredential(name) {
 			header[name] = values

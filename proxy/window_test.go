@@ -81,24 +81,106 @@ func TestALocalServersWindowNeedsNoSetting(t *testing.T) {
 	}
 }
 
+func TestALocalServersWindowHoldsWhateverTheModelIsCalled(t *testing.T) {
+	t.Parallel()
+	for _, tt := range []struct {
+		model          string
+		budget, window int
+	}{{"gpt-4o", 0, 0}, {"claude-opus-5-6", 0, 0}, {"qwen3", 50_000, 0}, {"qwen3", 0, 50_000}} {
+		for _, answers := range []map[string]string{
+			{"/api/ps": `{"models":[{"model":"` + tt.model + `:latest","context_length":4096}]}`},
+			{"/props": `{"default_generation_settings":{"n_ctx":4096}}`},
+		} {
+			upstream := NewUpstream(t, nil)
+			base, _ := localServer(t, upstream, routes(answers))
+			w := Start(t, upstream, func(c *config.Config) { c.Upstream, c.Budget, c.Window = base, tt.budget, tt.window })
+			prompt := ToolRun(30, 20)
+			prompt.Model = tt.model
+			if w.Ask(Chat{}, prompt); upstream.Last().Tokens() > 4096 {
+				t.Errorf("%+v, %v: %d tokens went to a window of 4096", tt, answers, upstream.Last().Tokens())
+			}
+		}
+	}
+}
+
 func TestAServerIsAskedOnlyWhenItsWindowCouldMatter(t *testing.T) {
 	t.Parallel()
 	for _, test := range []struct {
-		model         string
 		steps, window int
 		asks          bool
-	}{
-		{"qwen3", 30, 0, true}, {"gpt-oss:20b", 30, 0, true},
-		{"qwen3", 1, 0, false}, {"qwen3", 30, 50000, false}, {"gpt-4o", 30, 0, false}, {"anthropic/claude-opus-5.6", 30, 0, false},
-	} {
+	}{{30, 0, true}, {1, 0, false}, {30, 50000, false}} {
 		upstream := NewUpstream(t, nil)
 		base, asked := localServer(t, upstream, func(*http.Request) string { return "<html>" })
-		w := Start(t, upstream, func(c *config.Config) { c.Upstream, c.Window = base, test.window })
+		w := Start(t, upstream, func(c *config.Config) { c.Upstream, c.Models = base, []config.Model{{Name: "*", Window: test.window}} })
 		prompt := ToolRun(test.steps, 20)
-		prompt.Model = test.model
 		w.Ask(Chat{}, prompt)
 		if sent := upstream.Last(); asked.Load() > 0 != test.asks || len(sent.Messages) != len(prompt.Messages) {
 			t.Errorf("%+v: asked %d times, and sent %d of %d messages", test, asked.Load(), len(sent.Messages), len(prompt.Messages))
+		}
+	}
+}
+
+func TestEveryWindowIsACeiling(t *testing.T) {
+	t.Parallel()
+	entry := func(budget, window int) []config.Model {
+		return []config.Model{{Name: "*", Budget: budget, Window: window}}
+	}
+	for name, change := range map[string]func(*config.Config){
+		"the general one, on a model's budget": func(c *config.Config) { c.Window, c.Models = 8192, entry(50_000, 0) },
+		"the general one, on a model's window": func(c *config.Config) { c.Window, c.Models = 8192, entry(0, 50_000) },
+		"a model's, on the general one":        func(c *config.Config) { c.Window, c.Models = 50_000, entry(0, 8192) },
+		"the catalogue's, on the general one":  func(c *config.Config) { c.Window, c.Models = 50_000, []config.Model{{Name: "*", SameAs: "gpt-4"}} },
+		"the catalogue's, on a budget":         func(c *config.Config) { c.Budget, c.Models = 8000, []config.Model{{Name: "*", SameAs: "gpt-4"}} },
+		"an arm's": func(c *config.Config) {
+			arm := config.Arm{Name: "small", Weight: 1, Eviction: c.Eviction}
+			arm.Window = 8192
+			c.Experiment.Name, c.Experiment.Arms = "sizes", []config.Arm{arm}
+		},
+	} {
+		upstream := NewUpstream(t, nil)
+		w := Start(t, upstream, change)
+		for _, header := range [][]string{nil, {"X-Winnow-Budget", "60000"}} {
+			// The history fits the window, but leaves too little of it for the reply.
+			if w.Ask(Chat{}, ToolRun(22, 20), header...); upstream.Last().Tokens() > 8192*3/4 {
+				t.Errorf("%s, with the header %v: %d tokens were sent", name, header, upstream.Last().Tokens())
+			}
+		}
+	}
+}
+
+func TestAGuessedBudgetNeverHidesTheNewestTurn(t *testing.T) {
+	t.Parallel()
+	for _, tt := range []struct {
+		name                 string
+		system, task, result int // in lines of about 15 tokens
+	}{
+		{"the system prompt is over the guess", 5800, 10, 400},
+		{"the system prompt nearly fills it", 4300, 10, 400},
+		{"the task is over it", 1, 5000, 400},
+		{"one result is over it", 1, 10, 5000},
+	} {
+		upstream := NewUpstream(t, nil)
+		w := Start(t, upstream, nil)
+		task := Message{Role: "user", Text: Output(1001, tt.task)}
+		prompt := Prompt{Model: "house-model", Tools: []string{"read"}, Messages: []Message{{Role: "system", Text: Output(1000, tt.system)}, task}}
+		compactions := 0
+		for step := 1; step <= 10; step++ {
+			answer := w.Ask(Chat{}, prompt)
+			sent := upstream.Last()
+			if !strings.HasPrefix(sent.Last().Text, prompt.Last().Text) || !strings.HasPrefix(sent.Messages[1].Text, task.Text) {
+				t.Fatalf("%s: at step %d the task or the newest message was cut", tt.name, step)
+			}
+			if answer.Header.Get("X-Winnow-Compacted") != "" {
+				compactions++
+			}
+			lines := 400
+			if step == 3 {
+				lines = tt.result
+			}
+			prompt = prompt.With(ToolStep(step, lines)...)
+		}
+		if compactions == 0 || compactions > 5 {
+			t.Errorf("%s: %d of 10 steps compacted", tt.name, compactions)
 		}
 	}
 }

@@ -72,6 +72,11 @@ func (h *History) End(units int) int {
 	return h.Units[units-1].End
 }
 
+// EndsInTurn reports whether the last message is the model's.
+func (h *History) EndsInTurn() bool {
+	return len(h.Units) > 0 && h.Messages[len(h.Messages)-1].Role == Model
+}
+
 // Tokens returns the size of the whole prompt.
 func (h *History) Tokens() int {
 	total := h.Fixed

@@ -86,6 +86,8 @@ type Message struct {
 	Frozen   bool // the format cannot edit it: it is whole or absent
 	Async    bool // the model goes on without the result of its call
 	Relayed  bool // a User message from another agent
+	Restarts bool // the provider ignores every message before it
+	Ignored  bool // it stands for such a message; see [History.AsRead]
 	late     bool // Tokens includes its call; see [History.LateCall]
 
 	Sum    Sum // of its meaning: the same however it is serialised

@@ -62,6 +62,15 @@ func (m Model) PriceAt(tokens float64) Price {
 	return m.Price
 }
 
+// Within returns the model with its window lowered to one from the settings. A
+// window of 0 changes nothing.
+func (m Model) Within(window int) Model {
+	if window > 0 && (m.Window == 0 || window < m.Window) {
+		m.Window, m.WindowSource = window, FromSettings
+	}
+	return m
+}
+
 // WithPrice returns the model at prices from the settings.
 func (m Model) WithPrice(price Price, currency string) Model {
 	m.Price, m.LongFrom, m.LongPrice, m.Currency, m.Source = price, 0, Price{}, currency, FromSettings

@@ -14,7 +14,7 @@ import (
 // NewSettings returns the settings for a model, as [config.Config.ForModel] and
 // [config.Config.Model] describe it.
 func NewSettings(e config.Eviction, model models.Model) Settings {
-	s := Settings{Budget: e.BudgetFor(model), Ratio: e.TokenRatio, Recall: e.Recall}
+	s := Settings{Budget: e.BudgetFor(model), Ratio: e.TokenRatio, Recall: e.Recall, Guessed: e.Automatic() && model.Window == 0}
 	if e.Weighs(model) {
 		s.Keep, s.Model, s.CacheTTL = e.Keep, model, e.CacheTTL
 	}

@@ -31,7 +31,30 @@ const (
 
 // budgetAt returns the budget in winnow's tokens, under a learned ratio.
 func (v *View) budgetAt(learned float64) int {
-	return int(float64(v.settings.Budget) / cmp.Or(v.settings.Ratio, max(learned, 1)))
+	return max(int(float64(v.settings.Budget)/cmp.Or(v.settings.Ratio, max(learned, 1))), v.least)
+}
+
+// leastBudget returns how far a guessed budget must give way so that no turn is
+// cut while it is the newest: it holds the head, the pins, that turn, the person's
+// request and some room to work. The result never falls as a history grows, and
+// rises in large steps, since each change of the budget moves the prefix.
+func leastBudget(h *history.History) int {
+	const workingRoom, step = 16_000, 8_000
+	pinned, asked, largest := 0, 0, 0
+	for _, unit := range h.Units {
+		messages := h.Messages[unit.Start:unit.End]
+		if slices.ContainsFunc(messages, func(m *history.Message) bool { return m.Pinned }) {
+			pinned += unit.Tokens
+		} else {
+			largest = max(largest, asked+unit.Tokens)
+		}
+		for i := unit.Start; i < unit.End; i++ {
+			if h.Person(i) {
+				asked = unit.Tokens
+			}
+		}
+	}
+	return (h.Prefix(0).Tokens() + pinned + largest + workingRoom + step - 1) / step * step
 }
 
 // limited lowers a budget to what the upstream is known to take.

@@ -59,7 +59,8 @@ func (v *View) Recall(reply wire.Reply, last bool) ([]recall.Answer, error) {
 		round.Answers, room = append(round.Answers, shown), room-shown.Tokens+refusal
 	}
 
-	v.entry.Rounds = append(v.entry.Rounds, round)
+	round.Closes = last && !round.Mixed
+	v.entry.Rounds, v.repeats = append(v.entry.Rounds, round), false
 	if round.Answers[0].InResult && v.binds() {
 		v.DropThinking() // the answer changes an earlier message
 	}

@@ -38,7 +38,7 @@ func (v *View) Body() []byte {
 		}
 		clear(r.spliced)
 	}
-	prompt := wire.Prompt{Request: v.request, Parts: r.out}
+	prompt := wire.Prompt{Request: v.request, Parts: r.out, Departs: v.request.Continues && !v.repeats}
 	if v.entry.Cut.Units > 0 {
 		prompt.Still = v.h.End(v.entry.Cut.Units)
 	}

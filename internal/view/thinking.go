@@ -9,7 +9,8 @@ import (
 
 // Anthropic's newer models sign each thinking block together with all that came
 // before it, and refuse one whose prefix has changed. The oldest blocks may be
-// left out. So whatever moves the prefix removes all thinking up to that point,
+// left out. OpenAI's newer models bind their reasoning too, and drop it in
+// silence. So whatever moves the prefix removes all thinking up to that point,
 // and thinking made afterwards is kept until the next move.
 
 // binds reports whether the model's thinking is bound to its prefix. A refusal
@@ -30,7 +31,7 @@ func (v *View) DropThinking() bool {
 	if v.h.Thoughts() == 0 && !v.hasSignedRound() {
 		return false
 	}
-	v.entry.Unsigned, v.expectHit = len(v.h.Units), false
+	v.entry.Unsigned, v.expectHit, v.repeats = len(v.h.Units), false, false
 	v.unsignRounds()
 	v.compact(v.entry.Cut)
 	return true
@@ -74,13 +75,8 @@ func (v *View) unsigned(turn [][]byte) (bare [][]byte, tokens int) {
 // refusal; a drift that only the upstream can see costs one.
 func (v *View) noticeDrift(before journal.Entry, lostRounds bool) {
 	replanned := before.Plan != "" && before.Plan != v.planned.sum && v.entry.Cut.Units <= before.Cut.Units
-	stripped := v.clientStripped(before)
-	switch {
-	case v.binds() && (replanned || lostRounds || stripped):
+	if v.binds() && (replanned || lostRounds || v.clientStripped(before)) {
 		v.DropThinking()
-	case stripped:
-		v.unsignRounds()
-		v.count()
 	}
 }
 
@@ -89,9 +85,11 @@ func (v *View) noticeDrift(before journal.Entry, lostRounds bool) {
 func (v *View) clientStripped(before journal.Entry) bool {
 	h := v.request.History
 	return v.hasSignedRound() && (h.Thoughts() < before.Thoughts || slices.ContainsFunc(v.entry.Rounds, func(r journal.Round) bool {
-		return r.Echoed && r.After < len(h.Units) && h.Messages[h.Units[r.After].Start].Bare == nil
+		return r.Echoed && r.After < len(h.Units) && !slices.ContainsFunc(h.Messages[h.Units[r.After].Start:h.Units[r.After].End], hasThinking)
 	}))
 }
+
+func hasThinking(m *history.Message) bool { return m.Bare != nil }
 
 // withThinking adds to an entry what the next request needs to notice a drift.
 func (v *View) withThinking(entry journal.Entry) journal.Entry {

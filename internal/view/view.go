@@ -18,6 +18,8 @@ type Settings struct {
 	Budget int
 	Ratio  float64 // the upstream's tokens for each of winnow's; 0 to learn it
 	Recall bool
+	// Guessed means that nothing is known of the model's window, and nobody set a budget.
+	Guessed bool
 
 	// Automatic mode, in which Keep is above 0.
 	Keep     int
@@ -41,6 +43,8 @@ type View struct {
 	chunk    int // tokens in a recalled chunk, once there has been a recall
 	over     bool
 	closed   bool // the model may not recall again
+	repeats  bool // the view is that of the request which this one continues
+	least    int  // the budget is at least this, in winnow's tokens
 
 	verdict   plan.Verdict // the trigger's
 	expectHit bool         // the upstream should have the last request in its cache
@@ -49,6 +53,13 @@ type View struct {
 // New fits a request to its budget, going on from a journal's entry.
 func New(request *wire.Request, planner Planner, settings Settings, entry journal.Entry) *View {
 	v := &View{request: request, h: request.History, planner: planner, settings: settings, entry: entry}
+	if settings.Guessed {
+		v.least = leastBudget(v.h)
+	}
+	if request.Continues {
+		v.repeat()
+		return v
+	}
 	v.entry.Rounds = slices.DeleteFunc(slices.Clone(entry.Rounds), func(r journal.Round) bool { return !v.continues(r) })
 	lostRounds := slices.ContainsFunc(entry.Rounds, func(r journal.Round) bool { return r.After < len(v.h.Units) && !v.continues(r) })
 	terms := v.withDiscount(v.terms())
@@ -75,6 +86,29 @@ func New(request *wire.Request, planner Planner, settings Settings, entry journa
 	}
 	return v
 }
+
+// repeat makes the view that the upstream last got, followed by the reply so far.
+// It never compacts, even past the budget: the upstream would refuse any change.
+func (v *View) repeat() {
+	before := v.h
+	if v.h.EndsInTurn() {
+		before = v.h.Prefix(len(v.h.Units) - 1)
+	}
+	v.entry.Rounds = cloneRounds(v.entry.Rounds)
+	if v.entry.Format == 0 { // no entry was found, as when the history alone tells the cut
+		terms := v.terms()
+		terms.Auto = v.auto()
+		v.entry.Cut = v.planner.Policy.Cut(before, terms)
+	}
+	v.noteRequest()
+	v.compact(v.entry.Cut)
+	v.repeats, v.Compacted = true, false
+	v.closed = slices.ContainsFunc(v.entry.Rounds, func(r journal.Round) bool { return r.Closes && r.After == len(before.Units) })
+}
+
+// Fixed reports whether any change would make the request invalid, as it holds
+// part of a reply that the model can go on from only with its token.
+func (v *View) Fixed() bool { return v.repeats && v.h.EndsInTurn() }
 
 // Entry returns what later requests need to know.
 func (v *View) Entry() journal.Entry { return v.withThinking(v.entry) }
@@ -123,7 +157,7 @@ func (v *View) compact(cut plan.Cut) {
 // that the model has yet to read.
 func (v *View) compactNow(cause plan.Cause) {
 	v.voidRounds()
-	v.entry.Ratio = v.entry.Seen
+	v.entry.Ratio, v.repeats = v.entry.Seen, false
 	last := v.entry.Cut
 	first := last.Units == 0 || last.First && last.Units == len(v.h.Units)
 	v.compact(plan.Cut{Units: len(v.h.Units), Reserve: v.liveTokens(), First: first, Cause: cause})

@@ -63,6 +63,9 @@ type Options struct {
 
 	KeepsThinking bool // the model binds no thinking to its prefix, and may want it back
 	FixedTools    bool // tools that were once offered must stay
+	// Continues means that the request carries a token for the request before it.
+	// The provider takes the token only with that prompt, and the reply so far.
+	Continues bool
 }
 
 // A Writer makes the parts of a view.
@@ -78,7 +81,7 @@ type Writer interface {
 	// Show returns a message with media parts after its content.
 	Show(message rawjson.Value, media [][]byte) rawjson.Value
 	// Instruct adds text to instructions that stand outside the history. It
-	// returns nil if the request has none.
+	// returns nil if the request has none, or if the provider does not cache them.
 	Instruct(envelope, text rawjson.Value) rawjson.Value
 	// Assemble returns a view's body. The caller may give it to buffers.Put.
 	Assemble(prompt Prompt) []byte
@@ -90,6 +93,7 @@ type Prompt struct {
 	Parts       []Part
 	RecallTools bool // they join the request's tools
 	NoCalls     bool // the model must answer in words
+	Departs     bool // it no longer repeats the request that it continues, so the token is void
 	Still       int  // how many of the history's messages the last compaction covers
 }
 

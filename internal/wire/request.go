@@ -102,11 +102,24 @@ func (p Parser) parse(format Format, body []byte) (*Request, error) {
 			request.Offer, request.LateTools = request.Constraints.Offer(), inEnvelope == 0
 		}
 	}
-	if last := messages[len(messages)-1]; last.Role == history.Model && !last.Follows {
-		// The model is to continue this message, so no round can follow it.
+	// No round can follow words that the model is to complete. A turn that the
+	// provider paused is different: it must go on with the tools that it had.
+	last := messages[len(messages)-1]
+	if last.Role == history.Model && !last.Follows && last.Hosted == "" && !request.Continues {
 		request.Offer = plan.NoRecall
 	}
 	return request, nil
+}
+
+// AsRead returns the request with its history as the provider reads it.
+func (r *Request) AsRead() *Request {
+	h := r.History.AsRead()
+	if h == r.History {
+		return r
+	}
+	read := *r
+	read.History = h
+	return &read
 }
 
 // chargeLoads counts each deferred tool with the first message that loads it.

@@ -25,7 +25,8 @@ type part struct {
 	meaning  [sha256.Size]byte
 	tokens   int
 	deferred bool
-	loaded   int // the tokens of a deferred tool, which count where it is added
+	oneTurn  bool // its message is cleared at the next user message
+	loaded   int  // the tokens of a deferred tool, which count where it is added
 }
 
 func (p part) thinks() bool { return p.Type == "thinking" || p.Type == "redacted_thinking" }
@@ -52,6 +53,9 @@ func (r *Request) readParts(system json.RawMessage) error {
 			if p.Tool != nil {
 				p.tokens += r.deferredTool(p.Tool.Name).loaded
 			}
+			if p.Type == "compaction" && len(p.Content) > len("null") { // the API ignores the messages before it
+				r.parts = slices.DeleteFunc(r.parts, func(earlier part) bool { return earlier.element >= 0 })
+			}
 			r.parts = append(r.parts, p)
 		}
 	}
@@ -66,6 +70,11 @@ func (r *Request) deferredTool(name string) part {
 	return part{}
 }
 
+// hides reports whether a tool is deferred, and no message that the API reads has loaded it.
+func (r *Request) hides(name string) bool {
+	return r.deferredTool(name).deferred && !slices.ContainsFunc(r.parts, func(p part) bool { return p.Tool != nil && p.Tool.Name == name })
+}
+
 func orNull(raw []byte) []byte {
 	if len(raw) == 0 {
 		return []byte("null")
@@ -77,6 +86,7 @@ func readElement(raw []byte) (parts []part, err error) {
 	var element struct {
 		Role    string
 		Content json.RawMessage
+		ClearAt string          `json:"clear_at"`
 		Effort  json.RawMessage `json:"output_config"`
 	}
 	if err := decode(raw, &element); err != nil {
@@ -91,6 +101,7 @@ func readElement(raw []byte) (parts []part, err error) {
 		if err != nil {
 			return nil, err
 		}
+		p.oneTurn = element.ClearAt == "next_user_message"
 		if i == 0 && p.role != inTools {
 			p.tokens += 3
 		}

@@ -17,6 +17,8 @@ type messagesOptions struct {
 	MaxTokens  int             `json:"max_tokens"`
 	Marker     *marker         `json:"cache_control"`
 	ToolChoice json.RawMessage `json:"tool_choice"`
+	Credit     string          `json:"fallback_credit_token"`
+	Resumption struct{ Token string }
 	Thinking   struct {
 		Type    string
 		Binding struct {
@@ -41,7 +43,34 @@ func (Messages) check(r *Request) error {
 			return fmt.Errorf("tools.%d: the name %q is not valid or not unique", i, name)
 		}
 	}
-	return errors.Join(checkTurns(r.parts), checkAdditions(r), checkMarkers(r), checkThinking(r))
+	return errors.Join(checkTurns(r.parts, r.token() != ""), checkToken(r), checkAdditions(r), checkMarkers(r), checkThinking(r))
+}
+
+func (r *Request) token() string { return r.options.Credit + r.options.Resumption.Token }
+
+// Token returns the token with which a later request may continue this one.
+func (r *Request) Token() string { return tokenOf(r.options, r.parts) }
+
+func tokenOf(options messagesOptions, parts []part) string {
+	sum := sha256.New()
+	sum.Write(options.ToolChoice)
+	for _, p := range parts {
+		sum.Write(p.meaning[:])
+	}
+	return fmt.Sprintf("%d/%x", len(parts), sum.Sum(nil)[:12])
+}
+
+// checkToken checks that a continuation is the request before it, and at most the reply so far.
+func checkToken(r *Request) error {
+	if r.token() == "" {
+		return nil
+	}
+	digits, _, _ := strings.Cut(r.token(), "/")
+	n := min(number(digits), len(r.parts))
+	if tokenOf(r.options, r.parts[:n]) != r.token() || slices.ContainsFunc(r.parts[n:], func(p part) bool { return p.role != "assistant" }) {
+		return errors.New("resumption_request_changed: the request differs from the one that it continues")
+	}
+	return nil
 }
 
 var toolChanges = regexp.MustCompile(`mid-conversation-tool-changes-|inline-tools-`)
@@ -60,7 +89,7 @@ func checkAdditions(r *Request) error {
 }
 
 // checkTurns takes neighbouring messages of one role as one turn, as the API does.
-func checkTurns(parts []part) error {
+func checkTurns(parts []part, continues bool) error {
 	parts = slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return p.role == inTools })
 	var open []string
 	used := map[string]bool{}
@@ -71,11 +100,11 @@ func checkTurns(parts []part) error {
 		switch {
 		case !slices.Contains([]string{inSystem, "system", "user", "assistant", "end"}, p.role):
 			fault = "there is no role " + p.role
-		case begins && before.role == inSystem && p.role != "user":
+		case begins && before.role == inSystem && p.role != "user" && p.Type != "compaction":
 			fault = "the first message must be the user's"
 		case begins && before.thinks():
 			fault = "an assistant message cannot end with thinking"
-		case p.role == "end" && before.role == "assistant":
+		case p.role == "end" && before.role == "assistant" && !continues && before.Type != "server_tool_use":
 			fault = "the last message cannot be the assistant's"
 		case begins && p.role == "system" && before.role == "assistant" && !strings.HasSuffix(before.Type, "_tool_result"):
 			fault = "a system message must follow a user turn"
@@ -109,6 +138,9 @@ func checkMarkers(r *Request) error {
 	for _, p := range r.parts {
 		if p.thinks() && p.Marker != nil {
 			return fmt.Errorf("messages.%d: thinking takes no cache_control", p.element)
+		}
+		if p.oneTurn && p.Marker != nil {
+			return fmt.Errorf("messages.%d: a system message with clear_at takes no cache_control", p.element)
 		}
 		markers = append(markers, p.markers...)
 	}
@@ -178,6 +210,9 @@ func checkThinking(r *Request) error {
 
 // Sign returns the signature of thinking that answers this request.
 func (r *Request) Sign(thinking string) string {
+	if r.Dialect == (Responses{}) {
+		return r.signReasoning(len(r.Messages))
+	}
 	b := binding{prefix: sha256.New()}
 	for _, p := range r.parts {
 		b.take(p)

@@ -55,7 +55,7 @@ type Message struct {
 	Calls     []Call
 	CallID    string
 	Reasoning string
-	Signature string // of the reasoning, in Messages; with none, it is bound to nothing
+	Signature string // of the reasoning, in Messages and from GPT-6.2; with none, it is bound to nothing
 	Image     string // a URL
 	Parts     bool   // send the content as a list of parts
 }
@@ -169,13 +169,15 @@ type Request struct {
 	Header  http.Header
 	Body    []byte
 	Refusal error // why the upstream answered 400, without asking the model
+	Dropped error // why the upstream left out some reasoning, without an error
 
 	Elements []json.RawMessage // of the history
 	RawTools json.RawMessage
 	Previous string // previous_response_id
 	Cached   Cached // what the upstream's cache made of it
 
-	declared int // tokens of the tools that a Responses history declares
+	instructed bool // the first message stands for the instructions of Responses
+	declared   int  // tokens of the tools that a Responses history declares
 	// Of Messages only:
 	parts   []part
 	options messagesOptions

@@ -23,7 +23,7 @@ func IDs(text string) []string { return anyID.FindAllString(text, -1) }
 // OffersRecall reports whether the request tells the model how to recall.
 func (r *Request) OffersRecall() bool {
 	explains := func(m Message) bool { return m.Role != "assistant" && strings.Contains(m.Text, ": _recall §") }
-	return slices.Contains(r.Tools, "_recall") || slices.ContainsFunc(r.Messages, explains)
+	return slices.Contains(r.Tools, "_recall") && !r.hides("_recall") || slices.ContainsFunc(r.Messages, explains)
 }
 
 // Recall returns the reply that asks for a chunk, in the form that the request offers.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Responses is the Responses API.
@@ -57,7 +58,8 @@ func toItems(m Message) []item {
 	}
 	var items []item
 	if m.Reasoning != "" {
-		items = append(items, item{Type: "reasoning", Summary: []byte("[]"), Encrypted: m.Reasoning})
+		sealed := strings.TrimSuffix(m.Reasoning+signedBy+m.Signature, signedBy)
+		items = append(items, item{Type: "reasoning", Summary: []byte("[]"), Encrypted: sealed})
 	}
 	if m.Text != "" || len(m.Calls) == 0 {
 		items = append(items, item{Type: "message", Role: m.Role, Content: content})
@@ -99,7 +101,11 @@ func fromItems(items []item) ([]Message, error) {
 			messages = append(messages, Message{Role: "assistant"})
 		}
 		m := &messages[len(messages)-1]
-		m.Text, m.Reasoning = m.Text+other.Text, m.Reasoning+it.Encrypted
+		reasoning, signature, _ := strings.Cut(it.Encrypted, signedBy)
+		m.Text, m.Reasoning, m.Signature = m.Text+other.Text, m.Reasoning+reasoning, cmp.Or(signature, m.Signature)
+		if strings.HasSuffix(it.ID, reasoned) && m.Reasoning == "" {
+			return nil, fmt.Errorf("item %s was provided without its required reasoning item", it.ID)
+		}
 		if it.isCall() {
 			m.Calls = append(m.Calls, Call{ID: it.CallID, Name: it.Name, Arguments: it.streamed(), Namespace: it.Namespace, Custom: it.Input != nil})
 		}
@@ -143,6 +149,7 @@ func (Responses) decode(r *Request) error {
 	r.Previous, _ = contentText(previous)
 	if text, _ := contentText(instructions); text != "" {
 		items = slices.Insert(items, 0, item{Role: "system", Content: instructions})
+		r.instructed = true
 	}
 	lists := []json.RawMessage{r.RawTools}
 	for _, it := range items {
@@ -163,6 +170,7 @@ func (Responses) check(r *Request) error {
 	if r.Previous != "" {
 		return nil // the calls that it answers are at the provider
 	}
+	r.Dropped = r.staleReasoning()
 	return r.Valid()
 }
 
@@ -171,6 +179,9 @@ func (Responses) Render(reply Reply, id string, stream bool) []byte {
 	items := toItems(reply.message())
 	for i := range items {
 		items[i].ID, items[i].Status = fmt.Sprintf("%s_%d", id, i), "completed"
+		if i > 0 && reply.Reasoning != "" && reply.Signature != "" {
+			items[i].ID += reasoned
+		}
 	}
 	complete := fmt.Sprintf(`{"id":%q,"object":"response","created_at":1,"model":%s,"status":"completed","vendor":1.50,"output":%s,"error":null,"usage":{"input_tokens":%d,"output_tokens":%d,"total_tokens":%d%s}}`,
 		id, reply.model(), encode(items), reply.PromptTokens, reply.outputTokens(), reply.PromptTokens+reply.outputTokens(), reply.Cached.details("input"))

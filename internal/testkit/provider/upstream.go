@@ -58,6 +58,10 @@ type Upstream struct {
 }
 
 func (u *Upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.UserAgent() == "winnow-window-probe" { // this is no local server
+		http.NotFound(w, r)
+		return
+	}
 	request := &Request{Method: r.Method, URI: r.RequestURI, Header: r.Header}
 	request.Body, _ = io.ReadAll(r.Body) // a short body shows in the checks
 	for _, dialect := range Spoken {

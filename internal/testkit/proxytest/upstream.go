@@ -1,6 +1,7 @@
 package proxytest
 
 import (
+	"cmp"
 	"errors"
 	"net/http/httptest"
 	"sync"
@@ -23,7 +24,8 @@ func Script(replies ...Reply) Model {
 	}
 }
 
-// An Upstream is a provider on loopback. A request that it refuses fails the test.
+// An Upstream is a provider on loopback. A request fails the test if the upstream
+// refuses it, or drops some of its reasoning.
 type Upstream struct {
 	provider.Upstream
 	URL string // the base URL, ending in /v1
@@ -88,8 +90,8 @@ func (u *Upstream) observe(request *Request) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	u.requests = append(u.requests, request)
-	if request.Refusal != nil && (u.expected == nil || !errors.Is(request.Refusal, u.expected)) {
-		u.t.Errorf("the upstream got an invalid request: %v\n%.2000s", request.Refusal, request.Body)
+	if fault := cmp.Or(request.Refusal, request.Dropped); fault != nil && (u.expected == nil || !errors.Is(fault, u.expected)) {
+		u.t.Errorf("the upstream got an invalid request: %v\n%.2000s", fault, request.Body)
 	}
 }
 

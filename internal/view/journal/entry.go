@@ -14,6 +14,9 @@ const entryFormat = 1
 type Entry struct {
 	Format int `json:"format"`
 
+	Model     string `json:"model,omitempty"`     // whose settings applied
+	Untouched bool   `json:"untouched,omitempty"` // the upstream took the client's own bytes
+
 	Cut    plan.Cut `json:"cut"`
 	Rounds []Round  `json:"rounds,omitempty"` // that the view holds, in order
 
@@ -72,6 +75,8 @@ type Round struct {
 	Mixed bool       `json:"mixed,omitempty"`
 	Offer plan.Offer `json:"offer"`
 	Line  bool       `json:"line,omitempty"` // asked in the one-line form, whatever the offer
+	// Closes means that the model was allowed no call after it.
+	Closes bool `json:"closes,omitempty"`
 	// Reply identifies what the client got in the end. The round belongs only
 	// to a history that goes on with that.
 	Reply     string   `json:"reply"`

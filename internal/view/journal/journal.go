@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"winnow/internal/base/bounded"
@@ -50,6 +51,9 @@ func New(notes store.Notes) *Journal {
 // A Page is one request's place in the journal.
 type Page struct {
 	Entry Entry // the latest that applies, or the zero Entry
+	// AfterUntouched means that the request before this one is known to have gone
+	// to the upstream as the client sent it.
+	AfterUntouched bool
 
 	journal *Journal
 	address address
@@ -74,7 +78,7 @@ func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *h
 	remembered := make([][]byte, len(keys))
 	fresh := len(h.Units) == 0 // this replica served the last turn, if there was one
 	for age, hit := 0, false; age < len(keys); age++ {
-		keys[age] = settings + hex.EncodeToString(chain[len(chain)-1-age][:16])
+		keys[age] = settings + pointName(chain[len(chain)-1-age])
 		if !hit {
 			remembered[age], hit = j.recent.Get(address{ref, keys[age]})
 			fresh = fresh || hit && age <= 1
@@ -95,16 +99,18 @@ func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *h
 
 	page := &Page{journal: j, address: address{ref, keys[0]}, stored: latest(stored), blind: err != nil && !fresh}
 	page.Entry = page.stored.entry
+	age := page.stored.age
 	// Without the store, the replica that served the last turn went on from no
 	// entry. To use an older one here would move the prefix back and forth.
 	switch own := latest(remembered[:min(page.stored.age, len(keys))]); {
 	case own.encoded != nil && !page.blind:
-		page.Entry = own.entry
+		page.Entry, age = own.entry, own.age
 	case own.entry.Unsigned > 0:
 		// No replica can learn where another dropped the thinking, so each would be
 		// refused in turn. They agree on having none.
 		page.Entry.Unsigned = len(h.Units)
 	}
+	page.AfterUntouched = page.Entry.Untouched && age <= 1
 	return page, err
 }
 
@@ -142,17 +148,35 @@ func (p *Page) OnlyDates(entry Entry) bool {
 	return p.stored.age < reach/2 && reflect.DeepEqual(entry, stored)
 }
 
-// WasEdited reports whether a request of the conversation may have been edited,
-// under whatever settings. It reads all the entries, so it is for rare use.
-func (j *Journal) WasEdited(ctx context.Context, ref store.Ref) bool {
-	ctx, cancel := context.WithTimeout(ctx, 5*patientTimeout)
+// LastModel returns the model of the latest entry made from a prefix of the
+// history, under whatever settings, or "". It reads all of a conversation's
+// entries, so it is for rare use.
+func (j *Journal) LastModel(ctx context.Context, ref store.Ref, h *history.History) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, SignedWait)
 	defer cancel()
 	rows, err := j.notes.AllNotes(ctx, ref, noteKind)
-	return err != nil || slices.ContainsFunc(rows, func(row store.Row) bool {
-		entry := latest([][]byte{row.Value}).entry
-		return entry.Cut.Units > 0 || entry.Unsigned > 0
-	})
+	if err != nil {
+		return "", fmt.Errorf("reading the journal: %w", err)
+	}
+	chain := h.Chain()
+	for _, sum := range slices.Backward(chain[max(len(chain)-reach, 0):]) {
+		var newest Entry
+		for _, row := range rows {
+			if !strings.HasSuffix(row.Key, pointName(sum)) {
+				continue
+			}
+			if entry := latest([][]byte{row.Value}).entry; entry.Cache.Used >= newest.Cache.Used {
+				newest = entry
+			}
+		}
+		if newest.Model != "" {
+			return newest.Model, nil
+		}
+	}
+	return "", nil
 }
+
+func pointName(sum history.Sum) string { return hex.EncodeToString(sum[:16]) }
 
 func (j *Journal) put(at address, value []byte) func(context.Context) error {
 	j.recent.Put(at, value, len(value)+len(at.ref.Conversation)+len(at.key)+64)

@@ -19,13 +19,20 @@ func (p piece) fromUser() bool { return p.role == history.User || p.role == hist
 
 // Assemble implements wire.Writer.
 func (f Format) Assemble(prompt wire.Prompt) []byte {
-	envelope, pieces := prompt.Envelope, arrange(prompt.Parts)
+	var messages []rawjson.Value
+	parts := prompt.Parts
+	for ; len(parts) > 0 && parts[0].Of != nil && parts[0].Of.Ignored; parts = parts[1:] {
+		if m := parts[0].Of; m.Part == 0 {
+			messages = append(messages, unmark(m.Element.Raw))
+		}
+	}
+
+	envelope, pieces := prompt.Envelope, arrange(parts)
 	if prompt.RecallTools {
 		envelope, pieces = offerTools(prompt, pieces)
 	}
 	placeMarkers(prompt, pieces)
 
-	var messages []rawjson.Value
 	for len(pieces) > 0 {
 		n := 1
 		for n < len(pieces) && shareMessage(pieces[n-1], pieces[n]) {
@@ -36,6 +43,12 @@ func (f Format) Assemble(prompt wire.Prompt) []byte {
 
 	if prompt.NoCalls {
 		envelope = envelope.With("tool_choice", rawjson.Value(`{"type":"none"}`))
+	}
+	if prompt.Departs {
+		envelope = envelope.Without("fallback_credit_token")
+		if resumption := envelope.Get("resumption"); resumption.IsObject() {
+			envelope = envelope.With("resumption", resumption.Without("token"))
+		}
 	}
 	return wire.Render(f, envelope, messages)
 }

@@ -108,7 +108,8 @@ func placeMarkers(prompt wire.Prompt, pieces []piece) {
 // lastMarkable returns the last of the eligible pieces that can take a marker, or -1.
 func lastMarkable(pieces []piece, eligible func(piece) bool) int {
 	for i, p := range slices.Backward(pieces) {
-		if eligible(p) && slices.ContainsFunc(asBlocks(p.Raw.Get("content")), takesMarker) {
+		// The API refuses a marker on a system message that lasts for only one turn.
+		if eligible(p) && !p.Raw.Get("clear_at").Is("next_user_message") && slices.ContainsFunc(asBlocks(p.Raw.Get("content")), takesMarker) {
 			return i
 		}
 	}

@@ -38,6 +38,10 @@ func (Format) Options(envelope rawjson.Value, count wire.Counter) (wire.Options,
 			if !value.IsNull() {
 				return options, &wire.UnmanagedError{Reason: turn.HeldUpstream, Detail: "with thread the history is at the provider"}
 			}
+		case "resumption":
+			options.Continues = options.Continues || !value.Get("token").IsEmpty()
+		case "fallback_credit_token":
+			options.Continues = options.Continues || !value.IsEmpty()
 		case "stream":
 			options.Stream = value.IsTrue()
 		case "system":

@@ -92,6 +92,8 @@ func isReminder(block rawjson.Value) bool {
 
 func newMessage(raw rawjson.Value, role history.Role, blocks []rawjson.Value) *history.Message {
 	m := &history.Message{Raw: raw, Role: role, Tokens: wire.MessageFraming}
+	// A compaction block without content is one that failed, and has no effect.
+	m.Restarts = slices.ContainsFunc(blocks, func(b rawjson.Value) bool { return kindOf(b) == "compaction" && !b.Get("content").IsNull() })
 	if bytes.Contains(raw, []byte(markerName)) {
 		if markers := markersIn(blocks); len(markers) > 0 {
 			m.CacheTTL = lifetime(markers[len(markers)-1])
@@ -102,6 +104,7 @@ func newMessage(raw rawjson.Value, role history.Role, blocks []rawjson.Value) *h
 
 func readUser(raw rawjson.Value, blocks []rawjson.Value, encoding *tokens.Encoding) *history.Message {
 	m := newMessage(raw, history.User, blocks)
+	m.Frozen, m.Pinned = m.Restarts, m.Restarts
 	if len(blocks) == 1 && kindOf(blocks[0]) == "tool_result" {
 		result := blocks[0]
 		m.Role, m.Answers, m.Failed = history.Tool, result.Get("tool_use_id").Text(), result.Get("is_error").IsTrue()

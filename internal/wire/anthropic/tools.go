@@ -33,9 +33,11 @@ func offerTools(prompt wire.Prompt, pieces []piece) (rawjson.Value, []piece) {
 	if !prompt.LateTools {
 		return envelope, pieces
 	}
-	at := slices.IndexFunc(pieces, func(p piece) bool { return p.role == history.Model })
-	if at < 0 {
-		at = len(pieces)
+	// After the provider's own compaction a view begins with the model's turn, and
+	// a system message must follow the user's.
+	at := max(slices.IndexFunc(pieces, piece.fromUser), 0)
+	for at < len(pieces) && pieces[at].role != history.Model {
+		at++
 	}
 	loader := wire.Part{Raw: rawjson.Value(`{"role":"system"}`).With("content", rawjson.Array(addition(recall.TextTool), addition(recall.MetaTool)))}
 	if at > 0 {

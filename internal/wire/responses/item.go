@@ -50,6 +50,9 @@ func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Elem
 	element := m.Seal()
 	interpret(m, encoding)
 	m.Fragment = m.Role == history.Model
+	if kindOf(raw) == "reasoning" && m.Opaque != "" {
+		m.SetBare(nil, m.ReasoningTokens)
+	}
 	return element, nil
 }
 

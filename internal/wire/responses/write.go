@@ -68,7 +68,7 @@ func (Format) Result(callID string, text rawjson.Value) rawjson.Value {
 // Instruct implements wire.Writer.
 func (Format) Instruct(envelope, text rawjson.Value) rawjson.Value {
 	instructions := envelope.Get("instructions")
-	if !instructions.IsString() || instructions.IsEmpty() {
+	if !instructions.IsString() || instructions.IsEmpty() || bindsReasoning(envelope) {
 		return nil
 	}
 	return envelope.With("instructions", instructions.Join(text))
@@ -78,8 +78,15 @@ func (Format) Instruct(envelope, text rawjson.Value) rawjson.Value {
 // left between them become one.
 func (f Format) Assemble(prompt wire.Prompt) []byte {
 	envelope := prompt.Envelope
+	if prompt.Preface != nil && !prompt.KeepsThinking {
+		prompt.Parts[0].Raw = prompt.Preface.WithText("role", "developer") // where these models take lasting rules
+	}
+	prompt.Parts = detachFromReasoning(prompt)
 	if prompt.RecallTools {
 		envelope, prompt.Parts = offerTools(prompt)
+	}
+	if prompt.NoCalls {
+		envelope = envelope.WithText("tool_choice", "none")
 	}
 	isUpdate := func(part wire.Part) bool {
 		return part.Of != nil && part.Of.Pinned && kindOf(part.Raw) == "configuration_update"
