@@ -31,11 +31,18 @@ type Config struct {
 	AdminListen string `yaml:"admin_listen" help:"the address for operators"`
 	AdminToken  string `yaml:"admin_token" secret:"true" help:"the operators' token; needed when admin-listen is not loopback"`
 
+	MetricsToken string   `yaml:"metrics_token" secret:"true" help:"a token that opens /metrics and nothing else"`
+	TLSCert      string   `yaml:"tls_cert" path:"true" help:"a PEM certificate chain, for HTTPS on both listeners"`
+	TLSKey       string   `yaml:"tls_key" path:"true" help:"the PEM file with that certificate's key"`
+	AllowOrigins []string `yaml:"allow_origins" commas:"true" help:"let web pages of this origin use winnow; may be repeated"`
+	AllowHosts   []string `yaml:"allow_hosts" commas:"true" help:"answer to this host name as to localhost; may be repeated"`
+	AllowRoutes  []string `yaml:"allow_routes" commas:"true" help:"also spend a held key on this route, such as 'POST /v1/audio/*'; may be repeated"`
+
 	Eviction `yaml:",inline"`
 	Models   []Model `yaml:"models"`
 	Observe  bool    `yaml:"observe" help:"forward everything untouched and report what would have been saved"`
 
-	Store     string        `yaml:"store" secret:"true" path:"true" help:"a redis:// URL or a file's path (default: a file in the user's data folder)"`
+	Store     string        `yaml:"store" secret:"true" path:"true" help:"a redis:// URL, a file's path, or none (default: a file in the user's data folder)"`
 	Retention time.Duration `yaml:"retention" help:"how long a conversation is kept after its last request; 0 is for ever"`
 
 	MaxBody         Bytes         `yaml:"max_body" help:"the largest request body, after decompression"`

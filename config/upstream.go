@@ -16,9 +16,7 @@ type Upstream struct {
 }
 
 // Serves reports whether one of the upstream's patterns matches a model's name.
-func (u Upstream) Serves(model string) bool {
-	return slices.ContainsFunc(u.Models, func(pattern string) bool { return matches(pattern, model) })
-}
+func (u Upstream) Serves(model string) bool { return MatchesAny(u.Models, model) }
 
 // HoldsKey reports whether winnow holds a provider's key, which clients can spend.
 func (c Config) HoldsKey() bool {

@@ -16,6 +16,7 @@ func (c Config) Validate() error {
 	return cmp.Or(
 		c.checkAddresses(),
 		c.checkCredentials(),
+		c.checkAccess(),
 		c.Eviction.Validate(),
 		checkEntries("models", c.Models, Model.check),
 		require(c.Retention >= 0, "retention", c.Retention, "0, to keep for ever, or more"),
