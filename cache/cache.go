@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"time"
 
+	"winnow/config"
 	"winnow/internal/store"
 )
 
@@ -38,7 +39,7 @@ type Options struct {
 }
 
 // Open opens the store at location: a redis:// or rediss:// URL, a file's path,
-// or, if it is empty, a file in the user's data folder.
+// "none" or, if it is empty, a file in the user's data folder.
 //
 // A Redis that does not answer is no error: the store works once it does. One
 // that refuses the password, or whose certificate is not trusted, is.
@@ -50,6 +51,10 @@ func Open(location string, options Options) (store.Store, error) {
 		return nil, fmt.Errorf("the retention is %v: it must be 0 (for ever) or more", options.Retention)
 	}
 	switch {
+	case location == config.NoStore && options.ReadOnly:
+		return nil, errNoStore
+	case location == config.NoStore:
+		return &noStore{sets: map[string]*countedSet{}}, nil
 	case redisURL.MatchString(location):
 		return openRedis(location, options)
 	case mistypedURL.MatchString(location):

@@ -3,7 +3,6 @@ package journal
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"winnow/internal/store"
@@ -39,28 +38,38 @@ func (j *Journal) WriteLink(tenant, reply string, link Link) func(context.Contex
 	link.Format = entryFormat
 	head, _ := json.Marshal(link) // strings and numbers always encode
 	texts, _ := json.Marshal(link.Texts)
-	at := textsAddress(tenant, reply, link)
-	putHead, putTexts := j.put(linkAddress(tenant, reply), head), j.put(at, texts)
+	putHead, putTexts := j.put(linkAddress(tenant, reply), head), j.put(textsAddress(tenant, reply, link), texts)
 	return func(ctx context.Context) error {
-		err := putTexts(ctx)
-		if err == nil {
-			// From now on the store is asked, since another process may delete the texts.
-			j.recent.Put(at, nil, 0)
+		if err := putTexts(ctx); err != nil {
+			return err
 		}
-		return errors.Join(err, putHead(ctx))
+		return putHead(ctx)
 	}
 }
 
 // Link returns the link from a reply. The zero Link means that there is none.
+//
+// Memory counts only for a link that the store lacks or cannot give, since
+// another process may have deleted the texts.
 func (j *Journal) Link(ctx context.Context, tenant, reply string) (Link, error) {
 	ctx, cancel := context.WithTimeout(ctx, patientTimeout)
 	defer cancel()
 	var link Link
-	head, err := j.get(ctx, linkAddress(tenant, reply))
+	head, err := j.read(ctx, linkAddress(tenant, reply))
+	stored := head != nil
+	if !stored {
+		head, _ = j.recent.Get(linkAddress(tenant, reply))
+	}
 	if json.Unmarshal(head, &link) != nil || link.Format != entryFormat {
 		return Link{}, err
 	}
-	texts, err := j.get(ctx, textsAddress(tenant, reply, link))
+	var texts []byte
+	if stored {
+		texts, err = j.read(ctx, textsAddress(tenant, reply, link))
+	}
+	if !stored || err != nil {
+		texts, _ = j.recent.Get(textsAddress(tenant, reply, link))
+	}
 	if json.Unmarshal(texts, &link.Texts) != nil || len(link.Texts) != len(link.Calls) {
 		link.Texts = nil
 		for range link.Calls {
@@ -70,10 +79,7 @@ func (j *Journal) Link(ctx context.Context, tenant, reply string) (Link, error) 
 	return link, err
 }
 
-func (j *Journal) get(ctx context.Context, at address) ([]byte, error) {
-	if value, _ := j.recent.Get(at); value != nil {
-		return value, nil
-	}
+func (j *Journal) read(ctx context.Context, at address) ([]byte, error) {
 	values, err := j.notes.Notes(ctx, at.ref, noteKind, []string{at.key})
 	if err != nil {
 		return nil, fmt.Errorf("reading the journal: %w", err)
