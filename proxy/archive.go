@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"winnow/config"
@@ -31,8 +32,8 @@ type archive struct {
 	accepted *bounded.Cache[string, bool] // tenants whose key the upstream has taken
 	writes   sync.WaitGroup
 
-	severalUpstreams bool
-	origins          *bounded.Cache[store.Ref, string]
+	notesOrigins atomic.Bool
+	origins      *bounded.Cache[store.Ref, string]
 
 	mu   sync.Mutex
 	open map[store.Ref]int // requests and writes under way, which the store may not list yet
@@ -41,7 +42,7 @@ type archive struct {
 func newArchive(s store.Store, settings config.Config) *archive {
 	return &archive{
 		store: s, journal: journal.New(s), lineage: lineage.New(s, settings.Retention),
-		severalUpstreams: len(settings.Upstreams) > 0, origins: bounded.New[store.Ref, string](originsBytes),
+		origins:  bounded.New[store.Ref, string](originsBytes),
 		accepted: bounded.New[string, bool](tenantsBytes), open: map[store.Ref]int{},
 	}
 }

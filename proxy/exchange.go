@@ -28,6 +28,7 @@ type exchange struct {
 	upstream  *upstream // nil until it is chosen
 	tracer    tracer
 	reply     *replier
+	onReplyID func(id string) // if set, is told a relayed reply's id before the client is
 
 	rounds []turn.Round
 	added  time.Duration // spent in winnow
@@ -79,7 +80,7 @@ func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 	if err := body.readFrom(x); err != nil {
 		return turn.Record{Format: format.Name()}, err
 	}
-	if err := p.chooseUpstream(x, format, body.decoded); err != nil {
+	if err := p.chooseUpstream(x, body.decoded); err != nil {
 		return turn.Record{Format: format.Name()}, err
 	}
 	prepared, err := p.prepare(x, format, body)

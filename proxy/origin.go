@@ -10,8 +10,9 @@ import (
 	"winnow/internal/wire"
 )
 
-// A provider that holds a reply is the only one that can go on from it. With
-// several upstreams, a note under the reply's id says which that is.
+// When a provider stores a reply, winnow keeps a note under the tenant and the
+// reply's id. The note names the upstream, which alone can go on from the reply.
+// It also shows that the reply is this tenant's, where all share a held key.
 const (
 	originKind    = "upstream1"
 	originMark    = "/u/" // so that the general upstream's note is not empty
@@ -24,39 +25,42 @@ func originRef(x *exchange, reply string) store.Ref {
 	return store.Ref{Tenant: x.caller.Tenant, Conversation: "\n" + clip(reply)}
 }
 
-// origin returns the name of the upstream that gave a reply.
-func (s *archive) origin(x *exchange, reply string) (name string, known bool) {
+// origin returns the name of the upstream that gave a reply to this tenant.
+func (s *archive) origin(x *exchange, reply string) (name string, known bool, err error) {
 	if reply == "" {
-		return "", false
+		return "", false, nil
 	}
 	ref := originRef(x, reply)
 	if name, known := s.origins.Get(ref); known {
-		return name, true
+		return name, true, nil
 	}
 	ctx, cancel := context.WithTimeout(x.ctx, originTimeout)
 	defer cancel()
 	values, err := s.store.Notes(ctx, ref, originKind, []string{originKind})
 	if err != nil {
 		x.faults.noteStore(err)
-		return "", false
+		return "", false, err
 	}
-	return strings.CutPrefix(string(values[0]), originMark)
+	name, known = strings.CutPrefix(string(values[0]), originMark)
+	return name, known, nil
 }
 
 // noteOrigins notes the upstream of each of a request's replies.
 func (a *archiver) noteOrigins(format wire.Format) {
-	if _, chains := format.(wire.Chainer); !chains || !a.severalUpstreams {
+	for _, round := range a.x.rounds {
+		if round.Status == http.StatusOK {
+			a.noteOrigin(format, round.Usage.ResponseID)
+		}
+	}
+}
+
+func (a *archiver) noteOrigin(format wire.Format, reply string) {
+	if _, chains := format.(wire.Chainer); !chains || reply == "" || !a.notesOrigins.Load() {
 		return
 	}
-	name := a.x.upstream.name
-	for _, round := range a.x.rounds {
-		if round.Status != http.StatusOK || round.Usage.ResponseID == "" {
-			continue
-		}
-		ref := originRef(a.x, round.Usage.ResponseID)
-		a.origins.Put(ref, name, len(ref.Tenant)+len(ref.Conversation))
-		a.note("store origin", func(ctx context.Context) error {
-			return a.store.PutNote(ctx, ref, originKind, store.Row{Key: originKind, Value: []byte(originMark + name)})
-		})
-	}
+	ref, name := originRef(a.x, reply), a.x.upstream.name
+	a.origins.Put(ref, name, len(ref.Tenant)+len(ref.Conversation))
+	a.note("store origin", func(ctx context.Context) error {
+		return a.store.PutNote(ctx, ref, originKind, store.Row{Key: originKind, Value: []byte(originMark + name)})
+	})
 }

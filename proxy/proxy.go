@@ -7,6 +7,7 @@ package proxy
 import (
 	"log/slog"
 	"net/http"
+	"sync/atomic"
 
 	"github.com/go-chi/chi/v5"
 	"go.opentelemetry.io/otel/propagation"
@@ -18,6 +19,7 @@ import (
 	"winnow/internal/turn"
 	"winnow/internal/view"
 	"winnow/internal/web/apierror"
+	"winnow/internal/web/audit"
 	"winnow/internal/web/caller"
 	"winnow/internal/wire"
 	"winnow/proxy/internal/admission"
@@ -54,7 +56,7 @@ type Options struct {
 // A Proxy is the handler of the main listener.
 type Proxy struct {
 	options  Options
-	router   chi.Router
+	router   atomic.Pointer[chi.Mux] // made anew when the clients change
 	routing  routing
 	tracer   tracer
 	policies policies
@@ -84,23 +86,31 @@ func New(options Options) (*Proxy, error) {
 		memo: wire.NewMemo(int(options.Config.ParseCache)), plans: view.NewPlans(planBytes), windows: bounded.New[string, toldWindow](windowBytes),
 		archive: newArchive(options.Store, options.Config), inFlight: admission.NewPool(int64(options.Config.MaxInFlight)),
 	}
-	p.route()
+	p.SetKeys(options.Config)
 	return p, nil
 }
 
-func (p *Proxy) route() {
-	p.router = chi.NewRouter()
-	p.router.NotFound(func(w http.ResponseWriter, r *http.Request) {
+// SetKeys applies the clients and the upstreams' keys of the settings to every
+// request from now on.
+func (p *Proxy) SetKeys(settings config.Config) {
+	p.routing.setKeys(settings)
+	p.archive.notesOrigins.Store(len(settings.Upstreams) > 0 || settings.HoldsKey())
+	p.router.Store(p.newRouter(settings))
+}
+
+func (p *Proxy) newRouter(settings config.Config) *chi.Mux {
+	router := chi.NewRouter()
+	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		writeError(w, r, apierror.New(http.StatusNotFound, "unknown_route",
 			"no route for %s %q; a client's base URL must end in /v1, but for Anthropic's clients, which add that", r.Method, r.URL.Path))
 	})
-	p.router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) {
+	router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) {
 		writeError(w, r, apierror.New(http.StatusMethodNotAllowed, "method_not_allowed", "%q does not take %s", r.URL.Path, r.Method))
 	})
-	p.router.Group(func(r chi.Router) {
-		r.Use(caller.Identify(p.options.Config.Clients, writeError))
-		if p.options.Config.HoldsKey() {
-			r.Use(caller.Withhold(p.options.Config.Clients)) // a client's key would let an upstream spend the held one
+	router.Group(func(r chi.Router) {
+		r.Use(caller.Identify(settings.Clients, p.refuseKey))
+		if settings.HoldsKey() {
+			r.Use(caller.Withhold(settings.Clients)) // a client's key would let an upstream spend the held one
 		}
 		for _, base := range bases {
 			for _, pattern := range []string{"/v1", "/v1/*", "/openai/*"} {
@@ -117,9 +127,15 @@ func (p *Proxy) route() {
 			}
 		})
 	})
+	return router
 }
 
-func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) { p.router.ServeHTTP(w, r) }
+func (p *Proxy) refuseKey(w http.ResponseWriter, r *http.Request, err error) {
+	audit.Log(p.options.Logger, r, audit.Refused, slog.String("listener", "main"))
+	writeError(w, r, err)
+}
+
+func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) { p.router.Load().ServeHTTP(w, r) }
 
 // Close waits for writes to the store. Call it when no request is open.
 func (p *Proxy) Close() {

@@ -101,6 +101,10 @@ func (x *exchange) relay(c *call, format wire.Format, conclude func(wire.Glance)
 			concluded, c.round.Usage = true, w.seen.Usage
 			conclude(w.seen)
 		}
+		if id := w.seen.Usage.ResponseID; id != "" && x.onReplyID != nil && c.StatusCode == http.StatusOK {
+			x.onReplyID(id)
+			x.onReplyID = nil
+		}
 		if n > 0 || ended {
 			x.reply.write(buffer[:n], !ended)
 		}

@@ -5,12 +5,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"winnow/config"
 	"winnow/internal/web/apierror"
-	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
 )
 
@@ -23,12 +21,18 @@ type routing struct {
 	more   []config.Upstream
 }
 
+// upstreamsOf lists all upstreams, with the general one if it is set.
+func upstreamsOf(settings config.Config) []config.Upstream {
+	if settings.Upstream == "" {
+		return settings.Upstreams
+	}
+	return append([]config.Upstream{{URL: settings.Upstream, Key: settings.UpstreamKey}}, settings.Upstreams...)
+}
+
+// newRouting returns a routing that is ready once its keys are set.
 func newRouting(settings config.Config, network func(*http.Transport)) (routing, error) {
 	r := routing{byName: map[string]*upstream{}, more: settings.Upstreams}
-	for _, entry := range append([]config.Upstream{{URL: settings.Upstream, Key: settings.UpstreamKey}}, settings.Upstreams...) {
-		if entry.URL == "" {
-			continue
-		}
+	for _, entry := range upstreamsOf(settings) {
 		made, err := newUpstream(entry, network)
 		if err != nil {
 			return r, err
@@ -36,6 +40,12 @@ func newRouting(settings config.Config, network func(*http.Transport)) (routing,
 		r.byName[entry.Name] = made
 	}
 	return r, nil
+}
+
+func (r routing) setKeys(settings config.Config) {
+	for _, entry := range upstreamsOf(settings) {
+		r.byName[entry.Name].key.Store(&entry.Key)
+	}
 }
 
 // readBase takes the workspace and the upstream's name off the front of the path.
@@ -58,14 +68,13 @@ func (x *exchange) readBase() {
 // open reports whether a request's content may still choose its upstream.
 func (r routing) open(x *exchange) bool { return x.addressed == "" && len(r.more) > 0 }
 
-var replyPath = regexp.MustCompile(`/responses/([^/]+)`)
-
 // chooseUpstream takes the one that the base URL names, else the one that holds
 // the reply which the request refers to, else the first that serves its model.
-func (p *Proxy) chooseUpstream(x *exchange, format wire.Format, body rawjson.Value) error {
+// It refuses a request on which that upstream's held key may not be spent.
+func (p *Proxy) chooseUpstream(x *exchange, body rawjson.Value) error {
 	name := x.addressed
 	if p.routing.open(x) {
-		name = p.upstreamFor(x, format, body)
+		name = p.upstreamFor(x, body)
 	}
 	chosen := p.routing.byName[name]
 	switch {
@@ -78,22 +87,21 @@ func (p *Proxy) chooseUpstream(x *exchange, format wire.Format, body rawjson.Val
 		chosen = chosen.unaddressed()
 	}
 	x.upstream = chosen
+	if chosen.holdsKey() {
+		return p.checkSpending(x, body)
+	}
 	return nil
 }
 
-func (p *Proxy) upstreamFor(x *exchange, format wire.Format, body rawjson.Value) string {
+func (p *Proxy) upstreamFor(x *exchange, body rawjson.Value) string {
 	defer x.work()()
 	if rawjson.Check(body) != nil {
 		body = nil
 	}
-	earlier := ""
-	if chainer, chains := format.(wire.Chainer); chains {
-		earlier = chainer.Previous(body)
-	} else if match := replyPath.FindStringSubmatch(x.path); match != nil {
-		earlier = match[1]
-	}
-	if name, known := p.archive.origin(x, earlier); known && p.routing.byName[name] != nil {
-		return name
+	for _, reply := range storedReplies(x, body) {
+		if name, known, _ := p.archive.origin(x, reply); known && p.routing.byName[name] != nil {
+			return name
+		}
 	}
 	model := body.Get("model").Text()
 	for _, entry := range p.routing.more {
@@ -106,16 +114,17 @@ func (p *Proxy) upstreamFor(x *exchange, format wire.Format, body rawjson.Value)
 
 // routeOther chooses the upstream of a request that winnow does not manage.
 // One in JSON, such as a count of tokens, may hold a prompt too, and must go
-// where its model is.
+// where its model is. The body may also name a stored reply.
 func (p *Proxy) routeOther(x *exchange) (release func(), err error) {
 	kind := strings.ToLower(x.r.Header.Get("Content-Type"))
-	if !p.routing.open(x) || x.r.ContentLength == 0 || !strings.Contains(kind, "json") {
-		return func() {}, p.chooseUpstream(x, nil, nil)
+	namesModel := p.routing.open(x) && strings.Contains(kind, "json")
+	if x.r.ContentLength == 0 || !namesModel && !mayChain(x) {
+		return func() {}, p.chooseUpstream(x, nil)
 	}
 	body := p.newBody(x)
 	if err := body.readFrom(x); err != nil {
 		return body.share.Release, err
 	}
 	x.r.Body, x.r.ContentLength = io.NopCloser(bytes.NewReader(body.sent)), int64(len(body.sent))
-	return body.share.Release, p.chooseUpstream(x, nil, body.decoded)
+	return body.share.Release, p.chooseUpstream(x, body.decoded)
 }

@@ -76,11 +76,13 @@ func (p *Proxy) sendUnmanaged(x *exchange, format wire.Format, body *requestBody
 		return err
 	}
 	defer x.endCall(c)
-	return x.relay(c, format, func(wire.Glance) {
+	// A client may cancel or resume a background reply before its stream has ended.
+	x.onReplyID = func(id string) {
 		a := &archiver{archive: p.archive, x: x}
-		a.noteOrigins(format)
+		a.noteOrigin(format, id)
 		a.settle()
-	})
+	}
+	return x.relay(c, format, func(wire.Glance) {})
 }
 
 // followLink mends a request that chains from a reply which the provider holds

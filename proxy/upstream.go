@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"winnow/config"
@@ -20,7 +21,7 @@ import (
 type upstream struct {
 	name      string // empty for the general one
 	base      *url.URL
-	key       string // empty when the client's key is passed on
+	key       *atomic.Pointer[string] // to an empty one when the client's key is passed on
 	transport *resend.Transport
 	// chosen means that winnow picked it. The caller's credentials were meant
 	// for another, so it gets none of them.
@@ -48,8 +49,10 @@ func newUpstream(settings config.Upstream, network func(*http.Transport)) (*upst
 	if network != nil {
 		network(transport)
 	}
-	return &upstream{name: settings.Name, base: base, key: settings.Key, transport: resend.New(transport)}, nil
+	return &upstream{name: settings.Name, base: base, key: new(atomic.Pointer[string]), transport: resend.New(transport)}, nil
 }
+
+func (u *upstream) holdsKey() bool { return *u.key.Load() != "" }
 
 func (u *upstream) unaddressed() *upstream {
 	chosen := *u
@@ -98,7 +101,8 @@ func (u *upstream) prepare(header http.Header) {
 	if _, named := header["User-Agent"]; !named {
 		header.Set("User-Agent", "") // or Go would add its own
 	}
-	if u.key == "" {
+	key := *u.key.Load()
+	if key == "" {
 		return
 	}
 	// The key goes in the header that the client chose for its own.
@@ -116,9 +120,9 @@ func (u *upstream) prepare(header http.Header) {
 		header.Del(name)
 	}
 	if carrier == "Authorization" {
-		header.Set(carrier, "Bearer "+u.key)
+		header.Set(carrier, "Bearer "+key)
 	} else {
-		header.Set(carrier, u.key)
+		header.Set(carrier, key)
 	}
 }
 

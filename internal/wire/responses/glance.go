@@ -33,6 +33,9 @@ func (Format) Glance(data rawjson.Value, soFar turn.Usage, wantText bool) wire.G
 		glance.Last, response = true, data.Get("response")
 	case kind != "":
 		glance.Opening = kind == "response.created" || kind == "response.queued" || kind == "response.in_progress"
+		if glance.Opening {
+			glance.Usage.ResponseID = data.Get("response", "id").Text()
+		}
 		return glance
 	}
 	if failure := response.Get("error"); !failure.IsEmpty() {
