@@ -29,7 +29,7 @@ func eachGuard(t *testing.T, test func(*testing.T, *guard)) {
 }
 
 func snapshotOf(text string) store.Snapshot {
-	m := &history.Message{Raw: []byte(text), Text: text, Role: history.User}
+	m := &history.Message{Raw: []byte(text), Content: history.Plain(text), Role: history.User}
 	return store.Snapshot{Messages: []*history.Element{m.Seal()}}
 }
 

@@ -24,7 +24,7 @@ const marker = " +marker"
 
 // message is the operator's if its text begins with "system".
 func message(text string) *history.Element {
-	m := &history.Message{Raw: []byte(text), Text: strings.TrimSuffix(text, marker), Role: history.User}
+	m := &history.Message{Raw: []byte(text), Content: history.Plain(strings.TrimSuffix(text, marker)), Role: history.User}
 	if strings.HasPrefix(text, "system") {
 		m.Role = history.Operator
 	}

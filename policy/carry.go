@@ -46,7 +46,7 @@ func (d *draft) grant(i int, fate plan.Fate, spare int, mayCarry bool) bool {
 	// Until it is settled how the message is shown, it is paid for as carried.
 	carried := fate.Tokens + carryTokens
 	d.reserved += carried
-	mayCarry = mayCarry && m.Role == history.User && m.Text != "" && d.left() >= spare
+	mayCarry = mayCarry && m.Role == history.User && m.Text() != "" && d.left() >= spare
 	if (!mayCarry || d.cost(unit, bare) <= shortTurn || !d.hasWordsHost(unit)) && d.raise(unit, bare, spare) {
 		return true
 	}

@@ -77,7 +77,7 @@ func TestTheViewInTheManual(t *testing.T) {
 	var got string
 	for i, m := range h.Messages[:len(s)+2] {
 		if made.Fate(i).Action != plan.Drop {
-			got += "===== " + m.Role.String() + "\n" + shown(h, made, i) + m.Recallable()[len(m.Text):] + "\n"
+			got += "===== " + m.Role.String() + "\n" + shown(h, made, i) + m.Recallable()[len(m.Text()):] + "\n"
 		}
 	}
 	if text, err := os.ReadFile(path); err != nil || !strings.Contains(string(text), got) {

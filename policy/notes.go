@@ -67,7 +67,7 @@ func (d *draft) finish() *plan.Plan {
 // of parts, the note is a part of its own.
 func (d *draft) noteTokens(i int, fate plan.Fate) int {
 	const seamBytes = 256
-	text, count := cmp.Or(fate.Text, d.h.Messages[i].Text), d.h.Encoding.Count
+	text, count := cmp.Or(fate.Text, d.h.Messages[i].Text()), d.h.Encoding.Count
 	text = strings.ToValidUTF8(text[max(len(text)-seamBytes, 0):], "")
 	body := strings.TrimLeft(fate.Note, "\n")
 	breaks := fate.Note[:len(fate.Note)-len(body)]
@@ -126,7 +126,7 @@ func (d *draft) writeGap(note *strings.Builder, g gap, page *page) {
 		}
 		for i := d.h.Units[unit].Start; carries && i < d.h.Units[unit].End; i++ {
 			if d.isCarried(i) {
-				note.WriteString(carriedLabel + cmp.Or(d.granted[i].Text, d.h.Messages[i].Text))
+				note.WriteString(carriedLabel + cmp.Or(d.granted[i].Text, d.h.Messages[i].Text()))
 			}
 		}
 		from = unit + 1

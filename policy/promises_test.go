@@ -185,7 +185,7 @@ func checkStubs(h *history.History, made *plan.Plan) error {
 		switch {
 		case !strings.HasPrefix(notice, "["+h.ID(i)) || h.Encoding.Count(notice) > maxNoticeTokens:
 			return fmt.Errorf("stub %d has the notice %q", i, notice)
-		case !strings.HasPrefix(m.Text, head) || !strings.HasSuffix(m.Text[len(head):], tail) || !utf8.ValidString(preview):
+		case !strings.HasPrefix(m.Text(), head) || !strings.HasSuffix(m.Text()[len(head):], tail) || !utf8.ValidString(preview):
 			return fmt.Errorf("stub %d is not the head and tail of its message: %q", i, preview)
 		case framing(m)+h.Encoding.Count(fate.Text) >= m.Tokens:
 			return fmt.Errorf("stub %d is no shorter than its message", i)

@@ -54,7 +54,7 @@ func (p *protection) matches(m *history.Message) bool {
 	}
 	matched, known := p.matched.Get(m.Sum)
 	if !known {
-		matched = slices.ContainsFunc(p.patterns, func(pattern *regexp.Regexp) bool { return pattern.MatchString(m.Text) })
+		matched = slices.ContainsFunc(p.patterns, func(pattern *regexp.Regexp) bool { return pattern.MatchString(m.Text()) })
 		p.matched.Put(m.Sum, matched, len(m.Sum))
 	}
 	return matched

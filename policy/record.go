@@ -117,7 +117,7 @@ func (r *record) addMessage(unit, i int, acted bool) {
 		return
 	case r.d.voices[i] == personVoice:
 		e.weight = 2 * outlineWeight
-	case isReport(m.Text):
+	case isReport(m.Text()):
 		e.weight = troubleWeight
 	default:
 		e.weight = lookWeight

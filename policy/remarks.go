@@ -56,9 +56,9 @@ func (r *record) spoken(e *entry) string {
 	if e.kind != remarkEntry && e.kind != answerEntry || r.d.h.Messages[e.message].Frozen && len(r.d.h.Messages[e.message].Calls) == 0 {
 		return ""
 	}
-	text := r.d.h.Messages[e.message].Text
+	text := r.d.h.Messages[e.message].Text()
 	if e.kind == remarkEntry && !r.d.h.HasCalls {
-		text = strings.TrimSuffix(text, r.d.h.Messages[e.message].Action)
+		text = strings.TrimSuffix(text, r.d.h.Messages[e.message].Action())
 	}
 	return strings.TrimRight(text, " \t\r\n")
 }

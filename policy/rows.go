@@ -72,14 +72,14 @@ func (r *record) describeMessage(e *entry, at detail) string {
 		what = "a system message"
 	case r.d.voices[e.message] == outputVoice:
 		what = "output"
-	case isReport(m.Text):
+	case isReport(m.Text()):
 		what = "a report"
 	}
 	what += fmt.Sprintf(" of %d tokens", m.Tokens)
 	if at == unlisted || !r.mayQuote(e) {
 		return what
 	}
-	return what + ": " + oneLine(cmp.Or(ownWords(m.Text), summaryOf(m.Text)), errorBytes)
+	return what + ": " + oneLine(cmp.Or(ownWords(m.Text()), summaryOf(m.Text())), errorBytes)
 }
 
 // summaryOf returns the first line of a notice's summary, or else all of it.

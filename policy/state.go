@@ -63,7 +63,7 @@ func (d *draft) keepAnswers(log *work.Log, tokens int) (long []int) {
 		if step.Result < 0 {
 			continue
 		}
-		text := d.h.Messages[step.Result].Text
+		text := d.h.Messages[step.Result].Text()
 		switch passage := markedPassage(text, step.Kind, true); {
 		case len(text) <= 2*shortWords && (passage != "" || step.Kind == work.Ask):
 			d.grant(step.Result, d.inFull(step.Result), spare, false)
@@ -79,13 +79,13 @@ func (d *draft) keepAnswers(log *work.Log, tokens int) (long []int) {
 // keepInstructions keeps what instructs or equips the model, each text once.
 func (d *draft) keepInstructions(log *work.Log, tokens int) {
 	spare := max(d.left()-tokens, 0)
-	messages := slices.DeleteFunc(d.voiced(noticeVoice), func(i int) bool { return isReport(d.h.Messages[i].Text) })
+	messages := slices.DeleteFunc(d.voiced(noticeVoice), func(i int) bool { return isReport(d.h.Messages[i].Text()) })
 	seen := map[string]bool{}
 	for _, step := range slices.Backward(log.Steps) {
 		if step.Result < 0 || step.Status == work.Failed {
 			continue
 		}
-		text := d.h.Messages[step.Result].Text
+		text := d.h.Messages[step.Result].Text()
 		passage := markedPassage(text, step.Kind, false)
 		switch {
 		case instructs(step) && !seen[text]:
@@ -114,7 +114,7 @@ func instructs(step *work.Step) bool {
 
 // reports returns the messages in which subagents reported, newest first.
 func (d *draft) reports(log *work.Log) []int {
-	messages := slices.DeleteFunc(d.voiced(noticeVoice), func(i int) bool { return !isReport(d.h.Messages[i].Text) })
+	messages := slices.DeleteFunc(d.voiced(noticeVoice), func(i int) bool { return !isReport(d.h.Messages[i].Text()) })
 	for _, step := range log.Steps {
 		if step.Kind == work.Report && step.Result >= 0 && step.Status != work.Failed {
 			messages = append(messages, step.Result)

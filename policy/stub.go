@@ -51,7 +51,7 @@ func (d *draft) losesMedia(i int) bool {
 // inFull returns the most that a view may hold of a message.
 func (d *draft) inFull(i int) plan.Fate {
 	if d.losesMedia(i) {
-		return d.stubWith(i, d.h.Messages[i].Text)
+		return d.stubWith(i, d.h.Messages[i].Text())
 	}
 	return plan.Fate{Tokens: d.h.Messages[i].Tokens}
 }
@@ -66,7 +66,7 @@ func (d *draft) stub(i int, in form) plan.Fate {
 	switch m := d.h.Messages[i]; {
 	case in == bare:
 		fate = d.stubWith(i, "")
-	case len(m.Text) <= inlineBytes && len(m.Media) == 0:
+	case len(m.Text()) <= inlineBytes && len(m.Media) == 0:
 		fate = plan.Fate{Tokens: m.Tokens}
 	default:
 		fate = d.preview(i, previewTokens)
@@ -93,7 +93,7 @@ func (d *draft) cutTo(i, limit int) plan.Fate {
 // preview returns a stub with a head and a tail of up to each tokens. They end
 // and begin with whole lines, where that loses little.
 func (d *draft) preview(i, each int) plan.Fate {
-	text := d.h.Messages[i].Text
+	text := d.h.Messages[i].Text()
 	head := d.h.Encoding.Head(text, each)
 	if head == text || head == "" {
 		return d.stubWith(i, head) // only its media go
@@ -110,7 +110,7 @@ func (d *draft) preview(i, each int) plan.Fate {
 
 // passage returns a stub that keeps one part of a message.
 func (d *draft) passage(i int, part string) plan.Fate {
-	text := strings.TrimSpace(d.h.Messages[i].Text)
+	text := strings.TrimSpace(d.h.Messages[i].Text())
 	shown := part
 	if !strings.HasPrefix(text, part) {
 		shown = gapMark[1:] + shown

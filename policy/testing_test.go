@@ -31,7 +31,7 @@ const messageFraming = 4
 
 func message(role history.Role, text string, calls ...history.Call) *history.Message {
 	count := tokens.O200k().Count
-	m := &history.Message{Role: role, Text: text, Calls: calls, TextTokens: count(text)}
+	m := &history.Message{Role: role, Content: history.Plain(text), Calls: calls, TextTokens: count(text)}
 	m.Tokens = messageFraming + m.TextTokens
 	for _, call := range calls {
 		m.Tokens += count(call.Name) + count(call.Arguments)
@@ -41,7 +41,7 @@ func message(role history.Role, text string, calls ...history.Call) *history.Mes
 }
 
 func call(name, argument string) history.Call {
-	return history.Call{ID: "call", Name: name, Arguments: fmt.Sprintf(`{"input":%q}`, argument), Values: argument}
+	return history.Call{ID: "call", Name: name, Arguments: fmt.Sprintf(`{"input":%q}`, argument)}
 }
 
 func result(text string) *history.Message {
@@ -106,7 +106,7 @@ func shape(h *history.History, made *plan.Plan) string {
 
 // shown returns the text of message i in the view, with its note.
 func shown(h *history.History, made *plan.Plan, i int) string {
-	text := h.Messages[i].Text
+	text := h.Messages[i].Text()
 	if fate := made.Fate(i); fate.Action != plan.Keep {
 		text = fate.Text
 	}
@@ -118,7 +118,7 @@ func viewText(h *history.History, made *plan.Plan) string {
 	var view strings.Builder
 	for i, m := range h.Messages {
 		if made.Fate(i).Action != plan.Drop {
-			view.WriteString(shown(h, made, i) + m.Readable()[len(m.Text):] + "\n")
+			view.WriteString(shown(h, made, i) + m.Readable()[len(m.Text()):] + "\n")
 		}
 	}
 	return view.String()

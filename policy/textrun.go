@@ -25,10 +25,10 @@ type textRun struct {
 func (r *textRun) hear(m *history.Message) voice {
 	follows, action := r.turn == nil, ""
 	if !follows {
-		action = r.turn.Action
+		action = r.turn.Action()
 	}
 	// A program says the same thing again far sooner than a person does.
-	spoken := (!r.heard[m.Sum] || r.spoken > r.outputs) && r.isSpoken(m.Text, action, follows)
+	spoken := (!r.heard[m.Sum] || r.spoken > r.outputs) && r.isSpoken(m.Text(), action, follows)
 	if !follows {
 		r.turns++
 	}
@@ -37,14 +37,14 @@ func (r *textRun) hear(m *history.Message) voice {
 	}
 	r.turn, r.heard[m.Sum] = nil, true
 	switch {
-	case follows && isNotice(m.Text):
+	case follows && isNotice(m.Text()):
 		return noticeVoice
 	case spoken:
 		r.spoken++
 		return personVoice
 	}
 	r.outputs++
-	wrapper := wrapperOf(m.Text)
+	wrapper := wrapperOf(m.Text())
 	r.wrappers[wrapper]++
 	if r.wrappers[wrapper] > r.wrappers[r.usual] {
 		r.usual = wrapper

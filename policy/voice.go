@@ -40,10 +40,10 @@ func voicesOf(h *history.History) []voice {
 			voices[i] = outputVoice
 		case !h.HasCalls && i >= h.Head:
 			voices[i] = run.hear(m)
-		case isNotice(m.Text):
+		case isNotice(m.Text()):
 			voices[i] = noticeVoice
 		default:
-			voices[i], run.task = personVoice, wrapperOf(m.Text)
+			voices[i], run.task = personVoice, wrapperOf(m.Text())
 		}
 	}
 	return voices

@@ -26,23 +26,23 @@ func (d *draft) findRepeats() {
 	var notices []int
 	kinds := map[string]int{}
 	for i := d.h.Head; i < len(d.h.Messages); i++ {
-		if m := d.h.Messages[i]; editable(m) && (d.voices[i] == noticeVoice && !isReport(m.Text) || d.voices[i] == personVoice && len(m.Text) > longCopy) {
+		if m := d.h.Messages[i]; editable(m) && (d.voices[i] == noticeVoice && !isReport(m.Text()) || d.voices[i] == personVoice && len(m.Text()) > longCopy) {
 			notices = append(notices, i)
-			kinds[kindOf(m.Text)]++
+			kinds[kindOf(m.Text())]++
 		}
 	}
 	d.outdated = map[int]bool{}
 	laterSums, laterKinds := map[history.Sum]bool{}, map[string]bool{}
 	for _, i := range slices.Backward(notices) {
 		m := d.h.Messages[i]
-		kind := kindOf(m.Text)
+		kind := kindOf(m.Text())
 		if d.voices[i] == personVoice {
 			d.outdated[i] = laterSums[m.Sum]
 		} else if laterSums[m.Sum] || laterKinds[kind] && kinds[kind] >= often {
 			start, end := d.span(d.h.UnitOf(i))
 			answered := slices.ContainsFunc(d.voices[start:end], func(v voice) bool { return v == outputVoice || v == personVoice })
 			// A short or untagged one, such as that of an interruption, is an event each time.
-			reminds := m.Role == history.Operator || strings.HasPrefix(m.Text, "<") && len(m.Text) > longCopy
+			reminds := m.Role == history.Operator || strings.HasPrefix(m.Text(), "<") && len(m.Text()) > longCopy
 			d.outdated[i], d.repeated[i] = true, answered && reminds
 		}
 		laterSums[m.Sum], laterKinds[kind] = true, true
@@ -71,7 +71,7 @@ func (d *draft) voiced(wanted voice) []int {
 func (d *draft) typed() []int {
 	untagged := slices.DeleteFunc(d.voiced(noticeVoice), func(i int) bool {
 		m := d.h.Messages[i]
-		return m.Role != history.User || strings.HasPrefix(m.Text, "<") || !isShort(m.Text)
+		return m.Role != history.User || strings.HasPrefix(m.Text(), "<") || !isShort(m.Text())
 	})
 	return append(d.voiced(personVoice), untagged...)
 }
@@ -92,7 +92,7 @@ func (d *draft) keepOpening() {
 func (d *draft) keepTyped(messages []int, tokens int, mayCarry bool) {
 	spare := max(d.left()-tokens, 0)
 	for _, i := range messages {
-		switch text := d.h.Messages[i].Text; {
+		switch text := d.h.Messages[i].Text(); {
 		case isShort(text) && len(d.h.Messages[i].Media) == 0:
 			d.grant(i, d.inFull(i), spare, mayCarry)
 		case isShort(ownWords(text)) && text != "":

@@ -36,7 +36,7 @@ func newStory(h *history.History) *story {
 	s := &story{}
 	for i := h.Head; i < len(h.Messages); i++ {
 		m := h.Messages[i]
-		text := strings.TrimSpace(m.Text)
+		text := strings.TrimSpace(m.Text())
 		switch {
 		case text == "" || !h.HasCalls:
 		case m.Role == history.User && utf8.RuneCountInString(text) <= longestWords && !strings.ContainsAny(text[:1], "<["):

@@ -14,7 +14,7 @@ func TestEachFigureOfTheStoryCanFail(t *testing.T) {
 	call := func(name, arguments string) *history.Message {
 		return &history.Message{Role: history.Model, Calls: []history.Call{{ID: "c", Name: name, Arguments: arguments}}}
 	}
-	result := &history.Message{Role: history.Tool, Answers: "c", Text: "ok"}
+	result := &history.Message{Role: history.Tool, Answers: "c", Content: history.Plain("ok")}
 	messages := []*history.Message{
 		{Role: history.User, Text: "task"},
 		call("todowrite", `{"todos":[{"content":"Tell the team","status":"pending"}]}`), result,
@@ -34,7 +34,7 @@ func TestEachFigureOfTheStoryCanFail(t *testing.T) {
 	}
 	for _, tt := range tests {
 		made := &plan.Plan{Fates: []plan.Fate{{Note: tt.note}, drop, drop, drop, drop, {}, {}, drop, drop}}
-		sent := []*history.Message{{Role: history.User, Text: "task" + tt.note}, messages[5], messages[6]}
+		sent := []*history.Message{{Role: history.User, Content: history.Plain("task" + tt.note)}, messages[5], messages[6]}
 		s := &script{Run: &transcript.Run{Request: &wire.Request{History: h}}, texts: readable(messages), story: newStory(h)}
 		var got storyCounts
 		got.check(&prompt{script: s, sent: sent, covers: len(messages)}, made, step{messages: len(messages)})

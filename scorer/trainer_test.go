@@ -18,15 +18,15 @@ import (
 func ticketRun(seed int) *history.History {
 	const steps, delay = 24, 7
 	ticket := func(step int) string { return fmt.Sprint(90000000000 + 1000*seed + step) }
-	messages := []*history.Message{{Role: history.User, Text: fmt.Sprint("Task ", seed)}}
+	messages := []*history.Message{{Role: history.User, Content: history.Plain(fmt.Sprint("Task ", seed))}}
 	for step := range steps {
 		action := "next"
 		if step >= delay {
 			action = "close " + ticket(step-delay)
 		}
 		messages = append(messages,
-			&history.Message{Role: history.Model, Text: action},
-			&history.Message{Role: history.User, Text: fmt.Sprintf("src/job_%d.py\n[%s]", step, ticket(step))})
+			&history.Message{Role: history.Model, Content: history.Plain(action)},
+			&history.Message{Role: history.User, Content: history.Plain(fmt.Sprintf("src/job_%d.py\n[%s]", step, ticket(step)))})
 	}
 	for _, m := range messages {
 		m.Seal()
@@ -106,11 +106,11 @@ func TestTooLittleIsAnError(t *testing.T) {
 }
 
 func TestShippedWeightsPreferWhatTheModelKeepsWriting(t *testing.T) {
-	messages := []*history.Message{{Role: history.User, Text: "Fix the tests."}}
+	messages := []*history.Message{{Role: history.User, Content: history.Plain("Fix the tests.")}}
 	for step := range 10 {
 		messages = append(messages,
-			&history.Message{Role: history.Model, Text: "pytest tests/test_app.py"},
-			&history.Message{Role: history.User, Text: strings.Repeat(fmt.Sprintf("epoch loss=0.4%d8231\n", step), 20)})
+			&history.Message{Role: history.Model, Content: history.Plain("pytest tests/test_app.py")},
+			&history.Message{Role: history.User, Content: history.Plain(strings.Repeat(fmt.Sprintf("epoch loss=0.4%d8231\n", step), 20))})
 	}
 	x := items.New(history.New(messages, 0, nil))
 	chances := Shipped().ScoreItems(x, logOf(x.History))

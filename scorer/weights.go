@@ -59,8 +59,8 @@ func (w *Weights) ScoreUnits(h *history.History) []float64 {
 func (w *Weights) ScoreChat(h *history.History) []float64 {
 	chances := make([]float64, len(h.Messages))
 	for i, m := range h.Messages {
-		if m.Role != history.Operator && strings.TrimSpace(m.Text) != "" {
-			chances[i] = logit.Sigmoid(w.chat.Logit(chat.Turn{Text: m.Text, Index: i, Of: len(h.Messages)}))
+		if m.Role != history.Operator && strings.TrimSpace(m.Text()) != "" {
+			chances[i] = logit.Sigmoid(w.chat.Logit(chat.Turn{Text: m.Text(), Index: i, Of: len(h.Messages)}))
 		}
 	}
 	return chances

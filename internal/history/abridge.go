@@ -12,7 +12,7 @@ func (h *History) Abridged(total, each int) *History {
 	abridged := h
 	for i, m := range slices.Backward(h.Messages) {
 		room := min(total, each)
-		if m.textBytes() > room {
+		if textSizes.Of(m) > room {
 			if abridged == h {
 				abridged = new(*h)
 				abridged.Messages = slices.Clone(h.Messages)
@@ -20,18 +20,20 @@ func (h *History) Abridged(total, each int) *History {
 			m = m.cutTo(room)
 			abridged.Messages[i] = m
 		}
-		total -= m.textBytes()
+		total -= textSizes.Of(m)
 	}
 	return abridged
 }
 
 func (m *Message) textBytes() int {
-	size := len(m.Text)
+	size := len(m.Text())
 	for _, call := range m.Calls {
-		size += len(call.Values)
+		size += len(call.Values())
 	}
 	return size
 }
+
+var textSizes = NewDerived((*Message).textBytes)
 
 func (m *Message) cutTo(room int) *Message {
 	cut := func(text string) string {
@@ -42,9 +44,9 @@ func (m *Message) cutTo(room int) *Message {
 		return text
 	}
 	short := *m
-	short.Text, short.Calls = cut(m.Text), slices.Clone(m.Calls)
+	short.Content, short.Calls = Plain(cut(m.Text())), slices.Clone(m.Calls)
 	for i := range short.Calls {
-		short.Calls[i].Values = cut(short.Calls[i].Values)
+		short.Calls[i].shortened = new(cut(short.Calls[i].Values()))
 	}
 	return &short
 }

@@ -8,6 +8,20 @@ import (
 // TaggedCall matches a tool that a text agent calls in XML, with its first argument.
 var TaggedCall = regexp.MustCompile(`<(\w+_\w+)>\s*<(\w+)>([^<]*)`)
 
+var actionStarts = NewDerived(func(m *Message) int { return actionStart(m.Text()) })
+
+// Action returns the end of a model's message that would be the action if the
+// model were a text agent, or "".
+func (m *Message) Action() string {
+	if m.Role != Model {
+		return ""
+	}
+	if start := actionStarts.Of(m); start >= 0 {
+		return m.Text()[start:]
+	}
+	return ""
+}
+
 // actionStart returns where the action in a text agent's turn begins, or -1.
 func actionStart(turn string) int {
 	start := -1

@@ -11,7 +11,7 @@ import (
 func build(shape string) *History {
 	var messages []*Message
 	for n, letter := range shape {
-		m := &Message{Text: strings.Repeat("x", n), Role: map[rune]Role{'s': Operator, 'u': User, 'i': User, 'a': Model, 'c': Model, 't': Tool}[letter]}
+		m := &Message{Content: Plain(strings.Repeat("x", n)), Role: map[rune]Role{'s': Operator, 'u': User, 'i': User, 'a': Model, 'c': Model, 't': Tool}[letter]}
 		switch letter {
 		case 'c':
 			m.Calls = []Call{{ID: "same"}}
@@ -64,9 +64,9 @@ func TestChainIgnoresOnlyTheOperator(t *testing.T) {
 func TestAbridgedKeepsWholeLinesOfTheNewestText(t *testing.T) {
 	h := build("uctct")
 	for i, text := range []string{"task\n", "first\n", "one\ntwo\nthree\n", "", "alpha\nbeta\ngamma\n"} {
-		h.Messages[i].Text = text
+		h.Messages[i].Content = Plain(text)
 	}
-	h.Messages[3].Calls[0].Values = "ls\n"
+	h.Messages[3].Calls[0].Arguments = "ls\n"
 	if h.Abridged(45, 17) != h {
 		t.Error("a history within the limits was copied")
 	}
@@ -78,7 +78,7 @@ func TestAbridgedKeepsWholeLinesOfTheNewestText(t *testing.T) {
 	if want := []string{"", "", "one\ntwo\n", "ls\n", "alpha\nbeta\n"}; !slices.Equal(got, want) {
 		t.Errorf("texts %q, want %q", got, want)
 	}
-	if h.Messages[4].Text != "alpha\nbeta\ngamma\n" || abridged.ID(4) != h.ID(4) {
+	if h.Messages[4].Text() != "alpha\nbeta\ngamma\n" || abridged.ID(4) != h.ID(4) {
 		t.Error("the original or its ids changed")
 	}
 }

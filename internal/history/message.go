@@ -6,10 +6,12 @@ package history
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"slices"
 	"strings"
 	"time"
 
 	"winnow/internal/base/buffers"
+	"winnow/internal/wire/rawjson"
 )
 
 // A Role says on whose behalf a message is sent. User is not always a person:
@@ -36,7 +38,28 @@ type Call struct {
 	ID        string
 	Name      string
 	Arguments string // as the model wrote them; not always valid JSON
-	Values    string // the decoded string values in Arguments, a line each
+
+	shortened *string // stands in for the values, in an abridged history
+}
+
+// Values returns the decoded string values in the call's arguments, a line each.
+// Arguments that are not JSON are returned as they are.
+func (c Call) Values() string {
+	if c.shortened != nil {
+		return *c.shortened
+	}
+	arguments := rawjson.Value(c.Arguments)
+	if rawjson.Check(arguments) != nil {
+		return c.Arguments
+	}
+	return strings.Join(slices.Collect(arguments.Strings()), "\n")
+}
+
+// CutTo returns the call with at most size bytes of values.
+func (c Call) CutTo(size int) Call {
+	values := c.Values()
+	c.shortened = new(values[:min(len(values), size)])
+	return c
 }
 
 // A Message is one part of a history, with one origin: a turn of the model, a
@@ -49,8 +72,7 @@ type Message struct {
 	Element *Element // that it came in
 	Part    int      // its place there
 
-	Text    string   // the content; text parts are joined by newlines
-	Action  string   // the end of Text that would be the action, in a text agent's turn
+	Content *Content // text parts are joined by newlines
 	Calls   []Call   // made by a Model message
 	Answers string   // the id of the call that a Tool message answers
 	Media   [][]byte // content parts that are not text, as pieces of Raw
@@ -76,7 +98,7 @@ type Message struct {
 	Opaque string
 
 	Tokens          int // the whole message, with framing and media
-	TextTokens      int // Text alone
+	TextTokens      int // the content alone
 	MediaTokens     int // the allowance for Media
 	ReasoningTokens int // which an upstream may leave out of the prompt
 
@@ -98,10 +120,8 @@ type Message struct {
 // message. Neither may change afterwards, except by [NewElement].
 func (m *Message) Seal() *Element {
 	m.RawSum = sha256.Sum256(m.Raw)
-	if m.Role == Model {
-		if start := actionStart(m.Text); start >= 0 {
-			m.Action = m.Text[start:]
-		}
+	if m.Content == nil {
+		m.Content = Plain("") // it also keeps what is derived from the calls
 	}
 
 	// Call ids are left out: clients rewrite them, and equal results should
@@ -112,7 +132,7 @@ func (m *Message) Seal() *Element {
 		meaning = append(meaning, field...)
 	}
 	add(m.Role.String())
-	add(m.Text)
+	add(m.Text())
 	add(m.Opaque)
 	for _, call := range m.Calls {
 		add(call.Name)
@@ -125,10 +145,13 @@ func (m *Message) Seal() *Element {
 	return m.Element
 }
 
+// Text returns the message's content.
+func (m *Message) Text() string { return m.Content.String() }
+
 // Readable returns the content and then the string values of the calls'
 // arguments, each on a new line. Scorers and measures read this.
 func (m *Message) Readable() string {
-	return m.joinCalls(func(c Call) string { return c.Values })
+	return m.joinCalls(Call.Values)
 }
 
 // Recallable returns what a recall gives back: the content and then each call
@@ -139,10 +162,10 @@ func (m *Message) Recallable() string {
 
 func (m *Message) joinCalls(describe func(Call) string) string {
 	if len(m.Calls) == 0 {
-		return m.Text
+		return m.Text()
 	}
 	var joined strings.Builder
-	joined.WriteString(m.Text)
+	joined.WriteString(m.Text())
 	for _, call := range m.Calls {
 		if joined.Len() > 0 {
 			joined.WriteByte('\n')

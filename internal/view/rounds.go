@@ -33,7 +33,7 @@ func (v *View) continues(round journal.Round) bool {
 			return true // the client may send only a reference to the reply
 		}
 		if calls = append(calls, m.Calls...); !m.Frozen {
-			text += m.Text
+			text += m.Text()
 		}
 	}
 	return round.Reply == fingerprint(text, calls)

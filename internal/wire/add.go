@@ -46,7 +46,7 @@ func (p Parser) Add(r *Request, additions turn.Additions) (*Request, error) {
 			amended.Element, amended.Part = original.Element, original.Part
 			// Stubs, excerpts and recalls are made of Text, and are stored where no deletion
 			// of a fact or rule would reach.
-			amended.Text = original.Text
+			amended.Content = original.Content
 			messages[attachment.Message] = &amended
 		}
 	}

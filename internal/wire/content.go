@@ -2,7 +2,6 @@ package wire
 
 import (
 	"crypto/sha256"
-	"strings"
 
 	"winnow/internal/history"
 	"winnow/internal/tokens"
@@ -19,29 +18,34 @@ type Content struct {
 var cacheMarkers = []string{"cache_control", "prompt_cache_breakpoint"}
 
 // Read fills a message's text and media, and adds their tokens to its count.
-func (Content) Read(m *history.Message, content rawjson.Value, encoding *tokens.Encoding) error {
-	if !content.IsArray() && !content.IsString() && !content.IsNull() {
+func (c Content) Read(m *history.Message, content rawjson.Value, encoding *tokens.Encoding) error {
+	switch {
+	case content.IsString():
+		c.ReadParts(m, []rawjson.Value{content}, encoding)
+	case content.IsArray(), content.IsNull():
+		c.ReadParts(m, content.Elements(), encoding)
+	default:
 		return NotUnderstood("the content is neither text nor a list of parts")
 	}
-	m.Text = content.Text()
-	var texts []string
+	return nil
+}
+
+// ReadParts is [Content.Read] for the parts of a list. The message keeps their bytes.
+func (Content) ReadParts(m *history.Message, parts []rawjson.Value, encoding *tokens.Encoding) {
+	var texts []rawjson.Value
 	var sums []byte
-	for _, part := range content.Elements() {
+	for _, part := range parts {
 		if text := partText(part); text.IsString() {
-			texts = append(texts, text.Text())
+			texts = append(texts, text)
 			continue
 		}
 		m.Media = append(m.Media, part)
 		m.MediaTokens += PartTokens(part, encoding)
 		sums = append(sums, partSum(part)...)
 	}
-	m.Opaque = string(sums)
-	if texts != nil {
-		m.Text = strings.Join(texts, "\n")
-	}
-	m.TextTokens = encoding.Count(m.Text)
+	m.Content, m.Opaque = history.Quoted(texts...), string(sums)
+	m.TextTokens = encoding.Count(m.Text())
 	m.Tokens += m.TextTokens + m.MediaTokens
-	return nil
 }
 
 func partText(part rawjson.Value) rawjson.Value {

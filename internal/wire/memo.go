@@ -111,7 +111,7 @@ func (v memoView) remember(known *remembered) {
 	}
 	size := 224 + len(known.element.Raw)
 	for _, part := range known.element.Parts {
-		size += 288 + len(part.Text) + len(part.Hosted)
+		size += 512 + len(part.Hosted) + len(part.Opaque)
 		if len(known.element.Parts) > 1 {
 			size += len(part.Raw)
 		}
@@ -119,7 +119,7 @@ func (v memoView) remember(known *remembered) {
 			size += 288 + len(part.Bare.Raw)
 		}
 		for _, call := range part.Calls {
-			size += 96 + len(call.Arguments) + len(call.Values)
+			size += 96 + len(call.Arguments)
 		}
 	}
 	known.hash = maphash.Bytes(v.memo.seed, known.element.Raw)

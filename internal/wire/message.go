@@ -3,7 +3,6 @@ package wire
 import (
 	"crypto/rand"
 	"fmt"
-	"strings"
 
 	"winnow/internal/history"
 	"winnow/internal/tokens"
@@ -32,17 +31,6 @@ func NewCall(id, name, arguments rawjson.Value) history.Call {
 	if !arguments.IsString() && !arguments.IsNull() {
 		call.Arguments = string(arguments.Compact())
 	}
-	decoded := rawjson.Value(call.Arguments)
-	if rawjson.Check(decoded) != nil {
-		call.Values = call.Arguments
-		return call
-	}
-	var values strings.Builder
-	for value := range decoded.Strings() {
-		values.WriteString(value)
-		values.WriteByte('\n')
-	}
-	call.Values = strings.TrimSuffix(values.String(), "\n")
 	return call
 }
 

@@ -71,7 +71,7 @@ func TestCallsThatAForkCopiedAreBilledOnce(t *testing.T) {
 	for _, run := range runsOf(t, set) {
 		for step, call := range run.Calls {
 			if !call.Copied {
-				billed = append(billed, run.History.Messages[run.History.Units[step].Start].Text)
+				billed = append(billed, run.History.Messages[run.History.Units[step].Start].Text())
 			}
 		}
 	}

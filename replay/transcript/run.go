@@ -186,8 +186,8 @@ func (r record) parseList(parser wire.Parser) (*wire.Request, error) {
 // hasMeaning guards against a format that takes any object for an element: the
 // history must have some text, and no element that means nothing at all.
 func hasMeaning(h *history.History) bool {
-	hasText := func(m *history.Message) bool { return m.Text != "" }
-	isBlank := func(m *history.Message) bool { return m.Frozen && len(m.Calls) == 0 && m.Text+m.Opaque+m.Key == "" }
+	hasText := func(m *history.Message) bool { return m.Text() != "" }
+	isBlank := func(m *history.Message) bool { return m.Frozen && len(m.Calls) == 0 && m.Text()+m.Opaque+m.Key == "" }
 	return slices.ContainsFunc(h.Messages, hasText) && !slices.ContainsFunc(h.Messages, isBlank)
 }
 

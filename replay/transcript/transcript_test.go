@@ -63,7 +63,7 @@ func runsOf(t *testing.T, set *Set) []*Run {
 func textsOf(run *Run) string {
 	var texts []string
 	for _, m := range run.History.Messages {
-		texts = append(texts, m.Text)
+		texts = append(texts, m.Text())
 	}
 	return strings.Join(texts, " ")
 }

@@ -117,7 +117,7 @@ func (x *Index) addMessage(message int32) {
 		id := x.internLine(text)
 		line, place := &x.Lines[id], int32(len(x.Places))
 		x.Places = append(x.Places, Place{
-			Line: id, Message: message, Offset: int32(offset), Action: fenced || offset >= len(m.Text),
+			Line: id, Message: message, Offset: int32(offset), Action: fenced || offset >= len(m.Text()),
 		})
 		line.Place = place
 		line.Count++

@@ -12,7 +12,7 @@ import (
 func indexOf(texts ...string) *Index {
 	var messages []*history.Message
 	for i, text := range texts {
-		messages = append(messages, &history.Message{Role: []history.Role{history.User, history.Model}[i%2], Text: text})
+		messages = append(messages, &history.Message{Role: []history.Role{history.User, history.Model}[i%2], Content: history.Plain(text)})
 	}
 	return New(history.New(messages, 0, nil))
 }
@@ -94,7 +94,7 @@ func TestOrigins(t *testing.T) {
 	}
 
 	x = New(history.New([]*history.Message{
-		{Role: history.Model, Calls: []history.Call{{ID: "1", Name: "read", Values: "first.go"}, {ID: "2", Name: "lint", Values: "second.go"}}},
+		{Role: history.Model, Calls: []history.Call{{ID: "1", Name: "read", Arguments: "first.go"}, {ID: "2", Name: "lint", Arguments: "second.go"}}},
 		{Role: history.Tool, Answers: "2"},
 		{Role: history.Tool, Answers: "1"},
 	}, 0, nil))

@@ -30,7 +30,7 @@ func (x *Index) findOrigins() {
 			case causes[i-unit.Start] == nil:
 				x.Origins[i].File = None
 			default:
-				x.Origins[i] = Origin{causes[i-unit.Start].Name, x.fileIn(causes[i-unit.Start].Values)}
+				x.Origins[i] = Origin{causes[i-unit.Start].Name, x.fileIn(causes[i-unit.Start].Values())}
 			}
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // message is the operator's if its text begins with "system". A trailing "!"
 // changes its bytes and not its meaning.
 func message(text string) *history.Element {
-	m := &history.Message{Raw: []byte(text), Text: strings.TrimSuffix(text, "!"), Role: history.User}
+	m := &history.Message{Raw: []byte(text), Content: history.Plain(strings.TrimSuffix(text, "!")), Role: history.User}
 	if strings.HasPrefix(text, "system") {
 		m.Role = history.Operator
 	}

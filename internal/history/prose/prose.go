@@ -67,10 +67,10 @@ func IsChat(h *history.History) bool {
 	for _, m := range h.Messages[h.Head:] {
 		switch {
 		case m.Role != history.User:
-		case readsAsProse(m.Text):
-			typed += min(len(m.Text), fullVote)
+		case readsAsProse(m.Text()):
+			typed += min(len(m.Text()), fullVote)
 		default:
-			printed += min(len(m.Text), fullVote)
+			printed += min(len(m.Text()), fullVote)
 		}
 	}
 	return typed > printed

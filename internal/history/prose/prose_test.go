@@ -31,9 +31,9 @@ func TestIsChat(t *testing.T) {
 		{"results in JSON", []string{`{"status": "shipped", "items": [1, 2]}`}, false},
 	}
 	for _, tt := range tests {
-		messages := []*history.Message{{Role: history.User, Text: "Hello."}}
+		messages := []*history.Message{{Role: history.User, Content: history.Plain("Hello.")}}
 		for _, text := range tt.user {
-			messages = append(messages, &history.Message{Role: history.Model, Text: "Go on."}, &history.Message{Role: history.User, Text: text})
+			messages = append(messages, &history.Message{Role: history.Model, Content: history.Plain("Go on.")}, &history.Message{Role: history.User, Content: history.Plain(text)})
 		}
 		if got := IsChat(history.New(messages, 0, nil)); got != tt.want {
 			t.Errorf("%s: IsChat = %v, want %v", tt.name, got, tt.want)

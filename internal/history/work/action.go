@@ -46,7 +46,7 @@ const (
 )
 
 func (t Tools) readCall(call history.Call, arguments rawjson.Value) Action {
-	call.Values = call.Values[:min(len(call.Values), mostBytes)]
+	call = call.CutTo(mostBytes)
 	a := Action{Tool: call.Name, Kind: t.kindOf(call.Name, arguments), Target: call.Arguments}
 	// Each call of such a tool gives the next piece, not a newer version.
 	if !nameWords(call.Name).has("next poll wait stdin output scroll click receive send add create new random") {
@@ -54,8 +54,8 @@ func (t Tools) readCall(call history.Call, arguments rawjson.Value) Action {
 	}
 	path := first(arguments, pathKeys).Text()
 	switch {
-	case strings.Contains(call.Values, patchStart) && a.Kind != Write && first(arguments, oldKeys) == nil:
-		a.readPatch(patchIn(call.Values))
+	case strings.Contains(call.Values(), patchStart) && a.Kind != Write && first(arguments, oldKeys) == nil:
+		a.readPatch(patchIn(call.Values()))
 	case a.Kind == Run:
 		if command := commandIn(call, arguments); command != "" {
 			a.Folder = first(arguments, folderKeys).Text()
@@ -65,7 +65,7 @@ func (t Tools) readCall(call history.Call, arguments rawjson.Value) Action {
 		a.Target, a.Files = path, []string{path}
 		a.compare(pairsIn(arguments))
 		if a.Kind == Edit && first(arguments, oldKeys) == nil && arguments.Get("edits") == nil {
-			a.compare(sidesOf(call.Values))
+			a.compare(sidesOf(call.Values()))
 			a.blind = a.Removed == nil && !nameWords(call.Name+" "+arguments.Get("command").Text()).has("append insert diff")
 		}
 		a.Partial = a.Kind == Read && first(arguments, []string{"offset", "limit", "view_range", "start_line", "end_line", "pages"}) != nil
@@ -117,10 +117,10 @@ func commandIn(call history.Call, arguments rawjson.Value) string {
 	if arguments != nil && arguments.Get("input") == nil {
 		return ""
 	}
-	for _, match := range scriptedCommand.FindAllStringSubmatch(call.Values, 8) {
+	for _, match := range scriptedCommand.FindAllStringSubmatch(call.Values(), 8) {
 		parts = append(parts, rawjson.Value(match[1]).Text())
 	}
-	return cmp.Or(strings.Join(parts, "\n"), call.Values)
+	return cmp.Or(strings.Join(parts, "\n"), call.Values())
 }
 
 // readText reads the action of a text agent's turn, from its start on.
@@ -128,7 +128,7 @@ func (t Tools) readText(action string) Action {
 	if strings.HasPrefix(action, "<") {
 		if match := history.TaggedCall.FindStringSubmatch(action); match != nil {
 			arguments := rawjson.Object().WithText(match[2], match[3])
-			call := history.Call{Name: match[1], Arguments: string(arguments), Values: match[3]}
+			call := history.Call{Name: match[1], Arguments: string(arguments)}
 			return t.readCall(call, objectOf(call))
 		}
 	}

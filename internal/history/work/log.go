@@ -64,9 +64,9 @@ func (t Tools) Read(h *history.History, isOutput func(message int) bool) *Log {
 		for h.Messages[turn].Role != history.Model {
 			turn--
 		}
-		if text := h.Messages[turn].Text; turn+1 < unit.End && isOutput(turn+1) {
+		if text := h.Messages[turn].Text(); turn+1 < unit.End && isOutput(turn+1) {
 			step := &Step{Action: Action{Kind: Run}, Unit: u, Message: turn, Result: turn + 1, Start: len(text), End: len(text)}
-			if action := h.Messages[turn].Action; action != "" {
+			if action := h.Messages[turn].Action(); action != "" {
 				step.Action, step.Start = t.readText(action), len(text)-len(action)
 			}
 			l.add(step)
@@ -86,13 +86,13 @@ func (l *Log) readCalls(tools Tools, u int) {
 	}
 	for i := unit.Start; i < unit.End; i++ {
 		m := l.h.Messages[i]
-		at := len(m.Text)
+		at := len(m.Text())
 		for c, call := range m.Calls {
 			if at > 0 {
 				at++
 			}
 			arguments := objectOf(call)
-			step := &Step{Action: tools.readCall(call, arguments), Unit: u, Message: i, Result: -1, Start: at, End: at + len(call.Values)}
+			step := &Step{Action: tools.readCall(call, arguments), Unit: u, Message: i, Result: -1, Start: at, End: at + len(call.Values())}
 			if result, answered := answers[&m.Calls[c]]; answered {
 				step.Result = result
 			}
@@ -113,7 +113,7 @@ func (l *Log) resultText(step *Step) string {
 	if step.Result < 0 {
 		return ""
 	}
-	return l.h.Messages[step.Result].Text
+	return l.h.Messages[step.Result].Text()
 }
 
 // stillRunning is how Codex says that a command's output must be asked for.

@@ -63,9 +63,9 @@ func hasTaskInProgress(arguments rawjson.Value) bool {
 
 // updatePlan applies a step to the plan, and reports whether the step was about it.
 func (l *Log) updatePlan(step *Step, call history.Call, arguments rawjson.Value, result string) bool {
-	if strings.Contains(call.Values, "tools.update_plan(") {
+	if strings.Contains(call.Values(), "tools.update_plan(") {
 		l.Plan = nil
-		for _, match := range scriptedTask.FindAllStringSubmatch(call.Values, mostItems) {
+		for _, match := range scriptedTask.FindAllStringSubmatch(call.Values(), mostItems) {
 			l.Plan = append(l.Plan, Task{Text: rawjson.Value(match[1]).Text(), Status: match[2]})
 		}
 		step.Tasks = slices.Clone(l.Plan)

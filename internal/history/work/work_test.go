@@ -8,12 +8,10 @@ import (
 	"testing"
 
 	"winnow/internal/history"
-	"winnow/internal/wire/rawjson"
 )
 
 func callOf(name, arguments string) history.Call {
-	values := slices.Collect(rawjson.Value(arguments).Strings())
-	return history.Call{ID: "c", Name: name, Arguments: arguments, Values: strings.Join(values, "\n")}
+	return history.Call{ID: "c", Name: name, Arguments: arguments}
 }
 
 func actionOf(call history.Call) Action { return CommonTools.readCall(call, objectOf(call)) }
@@ -134,7 +132,7 @@ func TestAHugeStepCostsLittleMoreThanItsText(t *testing.T) {
 		{"todowrite", `{"todos":"` + strings.Repeat(`[ ] a\n`, size/7) + `"}`, "ok"}, {"bash", `{"command":"ls"}`, strings.Repeat("a\n", size/2)},
 		{"apply_patch", `{"input":"*** Begin Patch` + strings.Repeat(`\n*** A: a`, size/10) + `"}`, "ok"},
 	} {
-		messages := []*history.Message{{Role: history.Model, Calls: []history.Call{callOf(step[0], step[1])}}, {Role: history.Tool, Answers: "c", Text: step[2]}}
+		messages := []*history.Message{{Role: history.Model, Calls: []history.Call{callOf(step[0], step[1])}}, {Role: history.Tool, Answers: "c", Content: history.Plain(step[2])}}
 		h := history.New(messages, 0, nil)
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
@@ -154,7 +152,7 @@ func logOf(steps ...[3]string) *Log {
 	var messages []*history.Message
 	for _, step := range steps {
 		messages = append(messages,
-			&history.Message{Role: history.Model, Calls: []history.Call{callOf(step[0], step[1])}}, &history.Message{Role: history.Tool, Answers: "c", Text: step[2]})
+			&history.Message{Role: history.Model, Calls: []history.Call{callOf(step[0], step[1])}}, &history.Message{Role: history.Tool, Answers: "c", Content: history.Plain(step[2])})
 	}
 	h := history.New(messages, 0, nil)
 	return CommonTools.Read(h, h.Observation)
@@ -172,8 +170,8 @@ func FuzzAnyCallCanBeRead(f *testing.F) {
 	f.Add("TaskCreate", `{"subject":"a","todos":"[{"}`, "#1")
 	f.Add("", "```\n```", "\r")
 	f.Fuzz(func(t *testing.T, name, arguments, result string) {
-		withCall := []*history.Message{{Role: history.Model, Calls: []history.Call{callOf(name, arguments)}}, {Role: history.Tool, Answers: "c", Text: result}}
-		asText := []*history.Message{{Role: history.Model, Text: arguments}, {Role: history.User, Text: result}}
+		withCall := []*history.Message{{Role: history.Model, Calls: []history.Call{callOf(name, arguments)}}, {Role: history.Tool, Answers: "c", Content: history.Plain(result)}}
+		asText := []*history.Message{{Role: history.Model, Content: history.Plain(arguments)}, {Role: history.User, Content: history.Plain(result)}}
 		asText[0].Seal()
 		for _, messages := range [][]*history.Message{withCall, asText} {
 			h := history.New(slices.Concat(messages, messages), 0, nil)

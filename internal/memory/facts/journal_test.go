@@ -29,7 +29,7 @@ func TestARecallStoresNoFactAndNoRule(t *testing.T) {
 			return proxytest.Reply{Text: "ok"}
 		}
 		for i, role := range []history.Role{history.Operator, history.User} {
-			m := &history.Message{Role: role, Text: r.Messages[i].Text}
+			m := &history.Message{Role: role, Content: history.Plain(r.Messages[i].Text)}
 			m.Seal()
 			id := history.New([]*history.Message{m}, 0, nil).ID(0)
 			reply.Calls = append(reply.Calls, proxytest.Call{ID: role.String(), Name: "_recall", Arguments: `{"id":"` + id + `"}`})

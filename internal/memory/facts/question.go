@@ -28,7 +28,7 @@ func questionsIn(h *history.History) []question {
 		end := h.End(units)
 		var q question
 		for i := start; i < end; i++ {
-			if h.Messages[i].Role == history.User && !output[i] && !h.Messages[i].Frozen && !h.Messages[i].Relayed && source.Spoken(h.Messages[i].Text) != "" {
+			if h.Messages[i].Role == history.User && !output[i] && !h.Messages[i].Frozen && !h.Messages[i].Relayed && source.Spoken(h.Messages[i].Text()) != "" {
 				q.messages = append(q.messages, i)
 			}
 		}
@@ -47,7 +47,7 @@ func questionsIn(h *history.History) []question {
 func (q question) text(h *history.History) string {
 	parts := make([]string, len(q.messages))
 	for i, message := range q.messages {
-		parts[i] = source.Spoken(h.Messages[message].Text)
+		parts[i] = source.Spoken(h.Messages[message].Text())
 	}
 	return strings.Join(parts, "\n")
 }

@@ -43,7 +43,7 @@ func TestIdleConversationIsWrittenAndResumesWithOverlap(t *testing.T) {
 	if last := m.seen()[1]; len(last.Earlier) != 2 || len(last.Turns) != 2 {
 		t.Errorf("the second window = %+v, want two turns of overlap and two new", last)
 	}
-	first := &history.Message{Role: history.User, Text: "first"}
+	first := &history.Message{Role: history.User, Content: history.Plain("first")}
 	first.Seal()
 	if got, want := s.get("q=first")[0].Source, history.New([]*history.Message{first}, 0, nil).ID(0); got != want {
 		t.Errorf("source = %q, want the message's id %q", got, want)

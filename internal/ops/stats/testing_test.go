@@ -22,7 +22,7 @@ import (
 
 func message(role history.Role, text string, tokens int, calls ...history.Call) *history.Message {
 	raw, _ := json.Marshal(map[string]string{"role": role.String(), "content": text})
-	m := &history.Message{Raw: raw, Role: role, Text: text, Tokens: tokens, Calls: calls}
+	m := &history.Message{Raw: raw, Role: role, Content: history.Plain(text), Tokens: tokens, Calls: calls}
 	m.Seal()
 	return m
 }

@@ -13,13 +13,13 @@ import (
 
 // catalogOf returns a catalog in which each text is the dropped result of a call.
 func catalogOf(chunkTokens int, texts ...string) *Catalog {
-	messages := []*history.Message{{Role: history.User, Text: "task"}}
+	messages := []*history.Message{{Role: history.User, Content: history.Plain("task")}}
 	fates := []plan.Fate{{}}
 	for n, text := range texts {
-		call := history.Call{ID: "reused", Name: "read", Arguments: fmt.Sprintf(`{"path":"file%d"}`, n), Values: fmt.Sprint("file", n)}
+		call := history.Call{ID: "reused", Name: "read", Arguments: fmt.Sprintf(`{"path":"file%d"}`, n)}
 		count := tokens.O200k().Count(text)
 		messages = append(messages, &history.Message{Role: history.Model, Calls: []history.Call{call}},
-			&history.Message{Role: history.Tool, Answers: "reused", Text: text, TextTokens: count, Tokens: count})
+			&history.Message{Role: history.Tool, Answers: "reused", Content: history.Plain(text), TextTokens: count, Tokens: count})
 		fates = append(fates, plan.Fate{}, plan.Fate{Action: plan.Drop})
 	}
 	for _, m := range messages {

@@ -73,7 +73,7 @@ func (c *Catalog) documents(log *work.Log) []*document {
 			d.cause += fold(call.Name + " " + call.Arguments[:min(len(call.Arguments), contextBytes)])
 		}
 		if cause := c.cause(i); cause != nil {
-			d.cause = fold(cause.Name + " " + cause.Values)
+			d.cause = fold(cause.Name + " " + cause.Values())
 		}
 		if step := log.StepOf(i); step != nil && step.ReplacedBy != nil && !step.Changes() {
 			for step.ReplacedBy != nil {
@@ -102,14 +102,14 @@ func (c *Catalog) warning(d *document) string {
 // place names the chunk that holds a match, if the message has several.
 func (c *Catalog) place(d *document) string {
 	m, at := c.History.Messages[d.message], d.at
-	if at >= len(m.Text) {
+	if at >= len(m.Text()) {
 		// Arguments are searched decoded, and recalled as they were written.
-		written := m.Recallable()[len(m.Text):]
+		written := m.Recallable()[len(m.Text()):]
 		found := strings.Index(written, d.passage)
 		if found < 0 {
 			found = strings.Index(written, d.match)
 		}
-		at = len(m.Text) + max(found, 0)
+		at = len(m.Text()) + max(found, 0)
 	}
 	chunks := c.chunks(d.message)
 	for n, chunk := range chunks {

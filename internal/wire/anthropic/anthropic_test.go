@@ -56,7 +56,7 @@ func TestElementSplitsByOriginAndAssemblesAsItWas(t *testing.T) {
 	for _, m := range h.Messages {
 		roles = append(roles, m.Role)
 	}
-	if fmt.Sprintf("%v", roles) != "[user assistant tool tool user user]" || len(h.Elements()) != 3 || !h.Messages[2].Failed || h.Causes(0)[2].Values != "ls" {
+	if fmt.Sprintf("%v", roles) != "[user assistant tool tool user user]" || len(h.Elements()) != 3 || !h.Messages[2].Failed || h.Causes(0)[2].Values() != "ls" {
 		t.Fatalf("the parts are %v", roles)
 	}
 	if got := assemble(request, "kkkkkk", 0); string(got) != "["+task+","+calls+","+mixed+"]" {

@@ -32,6 +32,14 @@ func asBlocks(body rawjson.Value) []rawjson.Value {
 	return body.Elements()
 }
 
+// blocksToRead is [asBlocks] without the copy: a string stands for its text block.
+func blocksToRead(body rawjson.Value) []rawjson.Value {
+	if body.IsString() && !body.IsEmpty() {
+		return []rawjson.Value{body}
+	}
+	return body.Elements()
+}
+
 // Split implements wire.Reader.
 func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Element, error) {
 	role, err := wire.ReadRole(raw.Get("role"))
@@ -39,9 +47,9 @@ func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Elem
 		return nil, err
 	}
 	body := raw.Get("content")
-	blocks := asBlocks(body)
+	blocks := blocksToRead(body)
 	hasContent := body.IsArray() || body.IsString() || body.IsNull() && role == history.Operator
-	if role == history.Tool || !hasContent || slices.ContainsFunc(blocks, func(b rawjson.Value) bool { return !b.IsObject() }) {
+	if role == history.Tool || !hasContent || slices.ContainsFunc(blocks, func(b rawjson.Value) bool { return body.IsArray() && !b.IsObject() }) {
 		return nil, wire.NotUnderstood("the message is not text or a list of blocks from the user, the assistant or the system")
 	}
 	switch role {
@@ -108,7 +116,7 @@ func readUser(raw rawjson.Value, blocks []rawjson.Value, encoding *tokens.Encodi
 	if len(blocks) == 1 && kindOf(blocks[0]) == "tool_result" {
 		result := blocks[0]
 		m.Role, m.Answers, m.Failed = history.Tool, result.Get("tool_use_id").Text(), result.Get("is_error").IsTrue()
-		blocks = asBlocks(result.Get("content"))
+		blocks = blocksToRead(result.Get("content"))
 		m.Loads = references(blocks)
 		// Later calls need the tools that it loads, and later results a call that is still running.
 		m.Frozen = m.Loads != nil
@@ -200,7 +208,7 @@ func readContent(m *history.Message, blocks []rawjson.Value, encoding *tokens.En
 			parts[i] = rawjson.String(plainText(block))
 		}
 	}
-	_ = content.Read(m, rawjson.Array(parts...), encoding) // a list is always understood
+	content.ReadParts(m, parts, encoding)
 }
 
 // plainText returns the strings in a block, a line each, but for encrypted ones.

@@ -38,10 +38,10 @@ const run = `{"model":"gpt-4o", "x":1.0,"messages":[{"role":"developer","content
 func TestResultsFindTheirCallsByID(t *testing.T) {
 	request := parse(t, run)
 	h := request.History
-	if h.Head != 2 || len(h.Units) != 1 || h.Messages[0].Role != history.Operator || h.Messages[4].Text != "package a" {
+	if h.Head != 2 || len(h.Units) != 1 || h.Messages[0].Role != history.Operator || h.Messages[4].Text() != "package a" {
 		t.Fatalf("head %d, units %v", h.Head, h.Units)
 	}
-	if causes := h.Causes(0); causes[1].Name != "sh" || causes[2].Values != "a.go" {
+	if causes := h.Causes(0); causes[1].Name != "sh" || causes[2].Values() != "a.go" {
 		t.Errorf("the causes are %v and %v", causes[1], causes[2])
 	}
 	if got := assemble(request); got != run {
@@ -111,10 +111,10 @@ func TestWorkspaceAdditionsMoveNoMessage(t *testing.T) {
 		t.Fatal(err)
 	}
 	sent := parse(t, `{"messages":[`+string(added.Preface)+`,`+string(added.History.Messages[0].Raw)+`]}`).History
-	if len(added.History.Messages) != 1 || sent.Messages[0].Text != "Rule." || sent.Messages[1].Text != "Go.\n\nFact." || sent.Tokens() != added.History.Tokens() {
+	if len(added.History.Messages) != 1 || sent.Messages[0].Text() != "Rule." || sent.Messages[1].Text() != "Go.\n\nFact." || sent.Tokens() != added.History.Tokens() {
 		t.Errorf("%d tokens for %s and %s", added.History.Tokens(), added.Preface, added.History.Messages[0].Raw)
 	}
-	if request.History.Messages[0].Text != "Go." {
+	if request.History.Messages[0].Text() != "Go." {
 		t.Error("the client's history changed")
 	}
 }

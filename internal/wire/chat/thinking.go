@@ -47,7 +47,7 @@ func setBare(m *history.Message, encoding *tokens.Encoding) {
 		}
 	}
 	switch {
-	case m.Text == "" && len(m.Calls) == 0 && len(spoken) == 0:
+	case m.Text() == "" && len(m.Calls) == 0 && len(spoken) == 0:
 		raw = nil
 	case len(parts) > 0 && len(spoken) == 0:
 		raw = raw.With("content", rawjson.Null)

@@ -64,7 +64,7 @@ func FuzzParse(f *testing.F) {
 func TestALongNewHistoryKeepsItsOrderAndItsFirstError(t *testing.T) {
 	prompt := proxytest.ToolRun(200, 3)
 	request, err := wire.Parser{}.Parse(chat.Format{}, proxytest.Chat{}.Encode(prompt))
-	if err != nil || !slices.EqualFunc(request.History.Messages, prompt.Messages, func(got *history.Message, sent proxytest.Message) bool { return got.Text == sent.Text }) {
+	if err != nil || !slices.EqualFunc(request.History.Messages, prompt.Messages, func(got *history.Message, sent proxytest.Message) bool { return got.Text() == sent.Text }) {
 		t.Fatalf("the messages differ, %v", err)
 	}
 	prompt.Messages[150].Role, prompt.Messages[151].Role = "narrator", "chorus"

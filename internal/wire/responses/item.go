@@ -86,8 +86,8 @@ func substance(item rawjson.Value) rawjson.Value { return item.Without("id").Wit
 
 func readReasoning(m *history.Message, encoding *tokens.Encoding) {
 	raw := rawjson.Value(m.Raw)
-	m.Text = strings.Join(append(texts(raw.Get("summary")), texts(raw.Get("content"))...), "\n")
-	m.Opaque, m.Frozen, m.TextTokens = raw.Get("encrypted_content").Text(), true, encoding.Count(m.Text)
+	m.Content = history.Plain(strings.Join(append(texts(raw.Get("summary")), texts(raw.Get("content"))...), "\n"))
+	m.Opaque, m.Frozen, m.TextTokens = raw.Get("encrypted_content").Text(), true, encoding.Count(m.Text())
 	m.ReasoningTokens = max(m.TextTokens, sealedTokens(m.Opaque))
 	m.Tokens = wire.CallFraming + m.ReasoningTokens
 }
@@ -141,7 +141,7 @@ func readOther(m *history.Message, kind string, encoding *tokens.Encoding) {
 		}
 		m.Opaque, item = m.Opaque+string(item.Get(name)), item.Without(name)
 	}
-	m.Text = string(item.Compact())
-	m.TextTokens = encoding.Count(m.Text)
+	m.Content = history.Plain(string(item.Compact()))
+	m.TextTokens = encoding.Count(m.Text())
 	m.Tokens += m.TextTokens + m.MediaTokens
 }

@@ -37,7 +37,7 @@ func interpret(m *history.Message, encoding *tokens.Encoding) {
 	case "program":
 		// The provider runs it, so no answer from the client is awaited.
 		call := wire.NewCall(item.Get("call_id"), rawjson.String("program"), item.Get("code"))
-		m.Calls, m.Text, m.TextTokens, m.Tokens = []history.Call{call}, "", 0, wire.CallTokens(encoding, call)
+		m.Calls, m.Content, m.TextTokens, m.Tokens = []history.Call{call}, history.Plain(""), 0, wire.CallTokens(encoding, call)
 		m.Follows, m.Async = false, true
 	case "program_output":
 		m.Program = item.Get("call_id").Text()
@@ -51,7 +51,7 @@ func interpret(m *history.Message, encoding *tokens.Encoding) {
 }
 
 func setText(m *history.Message, text string, encoding *tokens.Encoding) {
-	m.Text, m.TextTokens, m.Frozen = text, encoding.Count(text), false
+	m.Content, m.TextTokens, m.Frozen = history.Plain(text), encoding.Count(text), false
 	m.Tokens = wire.MessageFraming + m.TextTokens
 }
 

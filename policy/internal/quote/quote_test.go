@@ -17,7 +17,7 @@ func quoterOf(text string, worths map[string]float64) *Quoter {
 }
 
 func styledQuoter(style Style, text string, worths map[string]float64) *Quoter {
-	messages := []*history.Message{{Role: history.Model, Text: "look"}, {Role: history.User, Text: text}}
+	messages := []*history.Message{{Role: history.Model, Content: history.Plain("look")}, {Role: history.User, Content: history.Plain(text)}}
 	for _, m := range messages {
 		m.Seal()
 	}

@@ -10,7 +10,7 @@ import (
 func talkOf(texts ...string) *history.History {
 	var messages []*history.Message
 	for i, text := range texts {
-		messages = append(messages, &history.Message{Role: []history.Role{history.User, history.Model}[i%2], Text: text})
+		messages = append(messages, &history.Message{Role: []history.Role{history.User, history.Model}[i%2], Content: history.Plain(text)})
 	}
 	return history.New(messages, 0, nil)
 }

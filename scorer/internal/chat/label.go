@@ -20,11 +20,11 @@ func Labelled(h *history.History) []Turn {
 	turns := make([]Turn, len(talk))
 	held := make([][]string, len(talk))
 	for i, m := range talk {
-		turns[i], held[i] = Turn{Text: m.Text, Index: i, Of: len(talk)}, ContentWords(m.Text)
+		turns[i], held[i] = Turn{Text: m.Text(), Index: i, Of: len(talk)}, ContentWords(m.Text())
 		if m.Role != history.Model {
 			continue
 		}
-		for sentence := range strings.FieldsFuncSeq(m.Text, endsSentence) {
+		for sentence := range strings.FieldsFuncSeq(m.Text(), endsSentence) {
 			answer := ContentWords(sentence)
 			if len(answer) < fewestWords {
 				continue
@@ -48,7 +48,7 @@ func talk(h *history.History) []*history.Message {
 	var talk []*history.Message
 	for i, m := range h.Messages {
 		speaks := m.Role == history.Model && len(m.Calls) == 0 || m.Role == history.User && (!h.HasCalls || h.Person(i))
-		if speaks && m.Text != "" {
+		if speaks && m.Text() != "" {
 			talk = append(talk, m)
 		}
 	}

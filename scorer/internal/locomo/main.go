@@ -86,7 +86,7 @@ func trainedOn(labelled func(conversation) []chat.Turn) method {
 func shippedWeights(all []conversation, held int) ([]float64, error) {
 	var messages []*history.Message
 	for _, turn := range all[held].cited {
-		messages = append(messages, &history.Message{Role: history.User, Text: turn.Text})
+		messages = append(messages, &history.Message{Role: history.User, Content: history.Plain(turn.Text)})
 	}
 	return scorer.Shipped().ScoreChat(history.New(messages, 0, nil)), nil
 }

@@ -11,7 +11,7 @@ import (
 func runOf(texts ...string) *history.History {
 	var messages []*history.Message
 	for i, text := range texts {
-		messages = append(messages, &history.Message{Role: []history.Role{history.User, history.Model}[i%2], Text: text})
+		messages = append(messages, &history.Message{Role: []history.Role{history.User, history.Model}[i%2], Content: history.Plain(text)})
 	}
 	return history.New(messages, 0, nil)
 }

@@ -10,9 +10,9 @@ import (
 
 // run makes a history with a unit for each text.
 func run(texts ...string) *history.History {
-	messages := []*history.Message{{Role: history.User, Text: "use task_id_1"}}
+	messages := []*history.Message{{Role: history.User, Content: history.Plain("use task_id_1")}}
 	for _, text := range texts {
-		messages = append(messages, &history.Message{Role: history.Model, Text: text, Tokens: 9})
+		messages = append(messages, &history.Message{Role: history.Model, Content: history.Plain(text), Tokens: 9})
 	}
 	return history.New(messages, 0, nil)
 }

@@ -31,7 +31,7 @@ func ToolOutput(h *history.History) []bool {
 		case h.HasCalls:
 			output[i] = h.Observation(i)
 		case m.Role == history.Model:
-			if commanded = acts(m.Text); commanded {
+			if commanded = acts(m.Text()); commanded {
 				commands++
 			} else {
 				answers++
@@ -39,7 +39,7 @@ func ToolOutput(h *history.History) []bool {
 		case h.Observation(i):
 			// Only what precedes a message decides, so later requests judge it the same.
 			mostlyCommands := commands >= 3 && commands > 3*answers
-			output[i] = outputStart.MatchString(m.Text[:min(len(m.Text), glance)]) || (commanded || mostlyCommands) && !personal(m.Text)
+			output[i] = outputStart.MatchString(m.Text()[:min(len(m.Text()), glance)]) || (commanded || mostlyCommands) && !personal(m.Text())
 		}
 	}
 	return output

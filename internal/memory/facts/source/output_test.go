@@ -12,7 +12,7 @@ import (
 func dialogue(texts ...string) *history.History {
 	var messages []*history.Message
 	for i, text := range texts {
-		m := &history.Message{Role: []history.Role{history.User, history.Model}[i%2], Text: text}
+		m := &history.Message{Role: []history.Role{history.User, history.Model}[i%2], Content: history.Plain(text)}
 		m.Seal()
 		messages = append(messages, m)
 	}

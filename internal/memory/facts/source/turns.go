@@ -62,11 +62,11 @@ func (e Exchange) Turns() (turns []ledger.Turn, replied int) {
 	for i, m := range h.Messages {
 		switch {
 		case output[i] && e.ToolOutput:
-			add(m.Role, Tool, m.Text, h.ID(i), i <= lastOfModel)
+			add(m.Role, Tool, m.Text(), h.ID(i), i <= lastOfModel)
 		case !output[i] && m.Role == history.User && !m.Relayed:
-			add(m.Role, e.Person, m.Text, h.ID(i), i <= lastOfModel)
+			add(m.Role, e.Person, m.Text(), h.ID(i), i <= lastOfModel)
 		case m.Role == history.Model && !callsTool(h, output, i):
-			add(m.Role, Assistant, m.Text, h.ID(i), true)
+			add(m.Role, Assistant, m.Text(), h.ID(i), true)
 		}
 	}
 	before := len(turns)
@@ -89,7 +89,7 @@ func callsTool(h *history.History, output []bool, i int) bool {
 
 // replyID is the id that a reply will have when the client sends it back.
 func replyID(text string) string {
-	m := &history.Message{Role: history.Model, Text: text}
+	m := &history.Message{Role: history.Model, Content: history.Plain(text)}
 	m.Seal()
 	return history.New([]*history.Message{m}, 0, nil).ID(0)
 }

@@ -1,0 +1,44 @@
+package history
+
+import (
+	"io"
+	"net"
+)
+
+// A Segment is some bytes of a request's body. They never change.
+type Segment struct {
+	Bytes []byte
+	// Sum is the RawSum of the client's element that Bytes is, byte for byte.
+	// It is zero for any other bytes.
+	Sum Sum
+}
+
+// A Body is a request as a list of segments, most of which are the messages' own
+// bytes. A request is sent and stored in this form, so it is never copied whole.
+type Body []Segment
+
+// Len returns the number of bytes in the body.
+func (b Body) Len() (size int) {
+	for i := range b {
+		size += len(b[i].Bytes)
+	}
+	return size
+}
+
+// Reader returns a new reader of the body.
+func (b Body) Reader() io.Reader {
+	buffers := make(net.Buffers, len(b))
+	for i := range b {
+		buffers[i] = b[i].Bytes
+	}
+	return &buffers
+}
+
+// Bytes returns a copy of the body in one piece.
+func (b Body) Bytes() []byte {
+	joined := make([]byte, 0, b.Len())
+	for i := range b {
+		joined = append(joined, b[i].Bytes...)
+	}
+	return joined
+}
