@@ -12,7 +12,6 @@ import (
 
 	"winnow/internal/base/buffers"
 	"winnow/internal/web/apierror"
-	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
 	"winnow/proxy/internal/admission"
 )
@@ -188,18 +187,13 @@ func unreadable(err error) error {
 	return apierror.New(http.StatusBadRequest, "unreadable_body", "the request body cannot be read: %v", err)
 }
 
-// shed frees a body that its parsed request can spell again, byte for byte. In a
-// burst, many bodies wait for a policy that will most likely replace them.
-func (b *requestBody) shed(request *wire.Request) {
-	if b.plain && b.sent != nil && request.Spells(len(b.sent)) {
-		buffers.Put(b.take())
+// release frees the bytes of a request that has been parsed, since the parsed
+// request can spell them again. They still count as in flight. A compressed body
+// keeps the bytes that were sent, to go on as it came if it needs no change.
+func (b *requestBody) release() {
+	buffers.Put(b.decoded)
+	b.decoded = nil
+	if b.plain {
+		b.sent = nil
 	}
-}
-
-// take hands over the bytes as they were sent. They still count as in flight,
-// since the parsed history has them too.
-func (b *requestBody) take() []byte {
-	sent := b.sent
-	b.sent, b.decoded = nil, nil
-	return sent
 }

@@ -5,6 +5,7 @@ import (
 
 	"go.opentelemetry.io/otel/trace"
 
+	"winnow/internal/history"
 	"winnow/internal/turn"
 )
 
@@ -24,9 +25,9 @@ type subject struct {
 	tokens                      int
 }
 
-// call begins a round, and keeps the body. After an error, the round has ended
+// call begins a round. After an error, the round has ended
 // with a status of zero.
-func (x *exchange) call(header http.Header, body []byte, about subject) (*call, error) {
+func (x *exchange) call(header http.Header, body history.Body, about subject) (*call, error) {
 	x.upstream.prepare(header)
 	x.rounds = append(x.rounds, turn.Round{Sent: about.tokens})
 	c := &call{round: &x.rounds[len(x.rounds)-1], span: x.tracer.round(x.ctx, about, x.upstream.base, header)}

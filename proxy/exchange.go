@@ -94,7 +94,7 @@ func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 
 	defer p.archive.hold(prepared.ref)()
 	d := &dialogue{exchange: x, prepared: prepared, format: format, body: body, archiver: p.archive.begin(x, prepared)}
-	p.plan(x, prepared, body) // while the history is being saved
+	p.plan(x, prepared) // while the history is being saved
 	d.archiver.signed = prepared.view.Edited() && !prepared.request.KeepsThinking && prepared.request.History.Thoughts() > 0
 	err = d.converse()
 	d.settle()

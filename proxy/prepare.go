@@ -68,6 +68,7 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 	if err != nil {
 		return nil, err
 	}
+	body.release()
 	made.adapts = chosen.Policy != turn.PolicyFull && !made.observed
 
 	if x.workspace != "" && !made.observed {
@@ -95,7 +96,7 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 }
 
 // plan makes a prepared request's first view.
-func (p *Proxy) plan(x *exchange, made *prepared, body *requestBody) {
+func (p *Proxy) plan(x *exchange, made *prepared) {
 	defer x.work()()
 	span := x.tracer.step(x.ctx, "plan")
 	request, at, chosen, limits := made.amended, made.place, made.choice, made.choice.limits
@@ -109,7 +110,7 @@ func (p *Proxy) plan(x *exchange, made *prepared, body *requestBody) {
 		x.faults.noteStore(err)
 		made.page = *page
 	}
-	planner := view.Planner{Policy: chosen.policy.Policy, Plans: p.plans, Scope: scope, Slow: func() { body.shed(made.request) }}
+	planner := view.Planner{Policy: chosen.policy.Policy, Plans: p.plans, Scope: scope}
 	made.view = view.New(request, planner, limits, made.page.Entry)
 	endPlanSpan(span, made)
 }

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"strings"
 
-	"winnow/internal/base/buffers"
+	"winnow/internal/history"
 	"winnow/internal/history/plan"
 	"winnow/internal/wire"
 )
@@ -43,22 +43,22 @@ func (d *dialogue) converse() error {
 // send makes one call with the present view.
 func (d *dialogue) send() (*call, error) {
 	done := d.work()
-	plain := d.body.decoded
-	header, body := endToEnd(d.r.Header), d.body.take()
-	if !d.untouched() {
-		buffers.Put(body)
+	header := endToEnd(d.r.Header)
+	var body history.Body
+	if d.untouched() {
+		body = d.request.Body()
+	} else {
 		body = d.view.Body()
-		plain = body
 		dropBodyHeaders(header)
 		// A provider would answer a second body under the same key with the first reply.
 		if key := header.Get("Idempotency-Key"); key != "" {
-			header.Set("Idempotency-Key", shortHash(append([]byte(key), body...)))
+			header.Set("Idempotency-Key", shortHash(append([]byte(key), body.Bytes()...)))
 		}
-	} else if body == nil { // it was shed
-		body = d.request.Body()
-		plain = body
 	}
-	d.step.Sent(plain)
+	d.step.Sent(body)
+	if d.untouched() && !d.body.plain {
+		body = history.Body{{Bytes: d.body.sent}}
+	}
 	acceptReadable(header, d.request.Stream)
 	d.describe(d.reply.own)
 	done()

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httputil"
 
+	"winnow/internal/history"
 	"winnow/internal/turn"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
@@ -71,7 +72,7 @@ func (p *Proxy) sendUnmanaged(x *exchange, format wire.Format, body *requestBody
 		body.sent = mended
 		dropBodyHeaders(header)
 	}
-	c, err := x.call(header, body.take(), subject{format: format.Name()})
+	c, err := x.call(header, history.Body{{Bytes: body.sent}}, subject{format: format.Name()})
 	if err != nil {
 		return err
 	}

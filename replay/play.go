@@ -125,7 +125,7 @@ func (p *player) advance(n int) error {
 }
 
 func (p *player) readCompaction(n int, lateTools bool) error {
-	sent, err := p.parser.Parse(p.Format, p.view.Body())
+	sent, err := p.parser.Parse(p.Format, p.view.Body().Bytes())
 	if err != nil {
 		return fmt.Errorf("%s: reading the view at step %d: %w", p.Name, n+1, err)
 	}

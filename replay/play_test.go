@@ -39,7 +39,7 @@ func naiveView(t *testing.T, run *transcript.Run, p *policy.Policy, budget int, 
 			raws = append(raws, raw)
 		}
 	}
-	request, err := wire.Parser{}.Parse(run.Format, wire.Render(run.Format, run.Envelope, raws))
+	request, err := wire.Parser{}.Parse(run.Format, run.Envelope.With(run.Format.Key(), rawjson.Array(raws...)).Value)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -204,7 +204,7 @@ func TestTheStoreIsReplayedWithItsToolsAndUsage(t *testing.T) {
 			}
 			for run := range set.Runs(t.Context()) {
 				if run.LacksTools || run.Format.Name() != dialect.Name() {
-					t.Errorf("%s at %d: read as %s, with the envelope %s", dialect.Name(), budget, run.Format.Name(), run.Envelope)
+					t.Errorf("%s at %d: read as %s, with the envelope %s", dialect.Name(), budget, run.Format.Name(), run.Envelope.Value)
 				}
 			}
 		}

@@ -41,7 +41,7 @@ func (r *Replay) Show(ctx context.Context, runs *transcript.Set, name string, st
 		}
 	}
 	at := s.steps[step-1]
-	shown := &Shown{Body: p.view.Body(), heading: fmt.Sprintf("%s, step %d, with %s: %s of %s tokens",
+	shown := &Shown{Body: p.view.Body().Bytes(), heading: fmt.Sprintf("%s, step %d, with %s: %s of %s tokens",
 		run.Name, step, t.name, thousands(p.tokens), thousands(at.tokens))}
 	for _, m := range p.current.messages(at) {
 		shown.prompt = append(shown.prompt, fmt.Sprintf("===== %s\n%s", m.Role, m.Recallable()))

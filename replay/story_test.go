@@ -16,11 +16,11 @@ func TestEachFigureOfTheStoryCanFail(t *testing.T) {
 	}
 	result := &history.Message{Role: history.Tool, Answers: "c", Content: history.Plain("ok")}
 	messages := []*history.Message{
-		{Role: history.User, Text: "task"},
+		{Role: history.User, Content: history.Plain("task")},
 		call("todowrite", `{"todos":[{"content":"Tell the team","status":"pending"}]}`), result,
 		call("edit", `{"path":"app/limits.py","oldText":"`+old+`","newText":"x"}`), result,
-		{Role: history.Model, Text: "Done!"}, {Role: history.User, Text: "Go on."},
-		{Role: history.Model, Text: "Went on."}, {Role: history.User, Text: "More."},
+		{Role: history.Model, Content: history.Plain("Done!")}, {Role: history.User, Content: history.Plain("Go on.")},
+		{Role: history.Model, Content: history.Plain("Went on.")}, {Role: history.User, Content: history.Plain("More.")},
 	}
 	h := history.New(messages, 0, nil)
 	drop := plan.Fate{Action: plan.Drop}

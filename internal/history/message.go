@@ -6,9 +6,9 @@ package history
 import (
 	"crypto/sha256"
 	"encoding/binary"
-	"slices"
 	"strings"
 	"time"
+	"unsafe"
 
 	"winnow/internal/base/buffers"
 	"winnow/internal/wire/rawjson"
@@ -48,18 +48,35 @@ func (c Call) Values() string {
 	if c.shortened != nil {
 		return *c.shortened
 	}
-	arguments := rawjson.Value(c.Arguments)
-	if rawjson.Check(arguments) != nil {
-		return c.Arguments
-	}
-	return strings.Join(slices.Collect(arguments.Strings()), "\n")
+	return c.valuesUpTo(len(c.Arguments))
 }
 
 // CutTo returns the call with at most size bytes of values.
 func (c Call) CutTo(size int) Call {
-	values := c.Values()
-	c.shortened = new(values[:min(len(values), size)])
+	values := c.shortened
+	if values == nil {
+		values = new(c.valuesUpTo(size))
+	}
+	c.shortened = new((*values)[:min(len(*values), size)])
 	return c
+}
+
+// valuesUpTo stops decoding once it has more than size bytes.
+func (c Call) valuesUpTo(size int) string {
+	arguments := rawjson.Value(unsafe.Slice(unsafe.StringData(c.Arguments), len(c.Arguments))) // only read, so not copied
+	if rawjson.Check(arguments) != nil {
+		return c.Arguments
+	}
+	var values strings.Builder
+	values.Grow(min(size, len(arguments)))
+	for value := range arguments.Strings() {
+		values.WriteString(value[:min(len(value), size+1)])
+		values.WriteByte('\n')
+		if values.Len() > size {
+			break
+		}
+	}
+	return strings.TrimSuffix(values.String(), "\n")
 }
 
 // A Message is one part of a history, with one origin: a turn of the model, a

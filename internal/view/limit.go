@@ -3,9 +3,8 @@ package view
 import (
 	"cmp"
 
-	"winnow/internal/base/buffers"
 	"winnow/internal/history/plan"
-	"winnow/internal/wire/rawjson"
+	"winnow/internal/wire"
 )
 
 // A Size is a request in each measure that upstreams limit.
@@ -14,9 +13,8 @@ type Size struct{ Tokens, Media, Messages, Bytes int }
 // Size measures the present view, which takes rendering it.
 func (v *View) Size() Size {
 	body := v.Body()
-	defer buffers.Put(body)
 	media, _ := v.media()
-	return Size{v.Tokens, media, len(rawjson.Value(body).Get(v.request.Format.Key()).Elements()), len(body)}
+	return Size{v.Tokens, media, wire.CountElements(body), body.Len()}
 }
 
 // media returns the number of the view's media, recalled ones too, and their bytes.

@@ -49,8 +49,6 @@ type Planner struct {
 	Policy *policy.Policy
 	Plans  *Plans
 	Scope  string // tells apart the tenants and the settings that share Plans
-	// Slow, if set, is called before a policy runs, which may take a wait for a core.
-	Slow func()
 }
 
 func (p Planner) plan(h *history.History, terms plan.Terms, cut plan.Cut) *planned {
@@ -70,9 +68,6 @@ func (p Planner) plan(h *history.History, terms plan.Terms, cut plan.Cut) *plann
 	key := sha256.Sum256(inputs)
 	if known, ok := p.Plans.made.Get(key); ok {
 		return known
-	}
-	if p.Slow != nil {
-		p.Slow()
 	}
 	p.Plans.running <- struct{}{}
 	defer func() { <-p.Plans.running }()

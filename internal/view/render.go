@@ -13,7 +13,7 @@ import (
 
 // Body returns the request for the upstream. Messages that are kept have their
 // own bytes, and so has everything around them.
-func (v *View) Body() []byte {
+func (v *View) Body() history.Body {
 	r := renderer{View: v, format: v.request.Format, spliced: map[string]bool{}, lastResult: -1}
 	if v.request.Preface != nil {
 		r.add(v.request.Preface)

@@ -59,7 +59,7 @@ func TestViewOnlyGrowsBetweenCompactions(t *testing.T) {
 	compactions := 0
 	for steps := range 30 {
 		v := newView(t, toolRun(t, steps), journal.Entry{})
-		now := rawjson.Value(v.Body()).Get("messages")
+		now := rawjson.Value(v.Body().Bytes()).Get("messages")
 		if v.Compacted {
 			compactions++
 		} else if !bytes.HasPrefix(now, bytes.TrimSuffix(before, []byte("]"))) {
@@ -79,10 +79,10 @@ func TestHiddenRoundReturnsOnlyInTheHistoryThatItLedTo(t *testing.T) {
 	request := toolRun(t, 8)
 	v := newView(t, request, journal.Entry{})
 	recallFirstResult(t, v, request)
-	if !bytes.Contains(newView(t, toolRun(t, 9), v.Entry()).Body(), []byte(`"tool_call_id":"hidden"`)) {
+	if !bytes.Contains(newView(t, toolRun(t, 9), v.Entry()).Body().Bytes(), []byte(`"tool_call_id":"hidden"`)) {
 		t.Error("the next step lacks the round")
 	}
-	if bytes.Contains(newView(t, request, v.Entry()).Body(), []byte(`"hidden"`)) {
+	if bytes.Contains(newView(t, request, v.Entry()).Body().Bytes(), []byte(`"hidden"`)) {
 		t.Error("a retry has the round of the first try")
 	}
 }

@@ -18,16 +18,16 @@ func (p Parser) Add(r *Request, additions turn.Additions) (*Request, error) {
 	added, messages := *r, slices.Clone(h.Messages)
 	attachments := additions.Attachments
 	if additions.Rules != "" {
-		instructed := r.Format.Instruct(r.Envelope, apart(additions.Rules))
+		instructed := r.Format.Instruct(r.Envelope.Value, apart(additions.Rules))
 		first := slices.IndexFunc(messages[:h.Head], func(m *history.Message) bool { return m.Role == history.Operator && !m.Frozen })
 		count := memo.counter(h.Encoding)
 		switch {
 		case instructed != nil:
-			options, err := r.Format.Options(instructed, count)
+			known, err := memo.envelope(instructed, p.Given.Model)
 			if err != nil {
 				return nil, err
 			}
-			added.Envelope, added.Fixed = instructed, options.Fixed
+			added.Envelope, added.Fixed = known.envelope, known.options.Fixed
 		case first >= 0:
 			attachments = append(slices.Clip(attachments), turn.Attachment{Message: first, Text: additions.Rules})
 		default:

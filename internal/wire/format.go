@@ -40,7 +40,7 @@ type Reader interface {
 	// stands, or nil.
 	Shorthand(value rawjson.Value) rawjson.Value
 	// Options reads a request less its history.
-	Options(envelope rawjson.Value, count Counter) (Options, error)
+	Options(envelope rawjson.Indexed, count Counter) (Options, error)
 }
 
 // A Counter returns the tokens in a string, or in other JSON written compactly.
@@ -83,8 +83,8 @@ type Writer interface {
 	// Instruct adds text to instructions that stand outside the history. It
 	// returns nil if the request has none, or if the provider does not cache them.
 	Instruct(envelope, text rawjson.Value) rawjson.Value
-	// Assemble returns a view's body. The caller may give it to buffers.Put.
-	Assemble(prompt Prompt) []byte
+	// Assemble returns a view's body.
+	Assemble(prompt Prompt) history.Body
 }
 
 // A Prompt is a view that is ready to be assembled.

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"hash/maphash"
 	"runtime"
@@ -37,12 +38,13 @@ func NewMemo(limit int) *Memo {
 type memoKey struct{ scope, hash uint64 }
 
 type remembered struct {
-	hash     uint64
-	element  *history.Element
-	tokens   int // of a value that is only counted
-	encoding *tokens.Encoding
-	renewed  atomic.Int64 // at this count of Memo.added
-	handle   *handle
+	hash          uint64
+	element       *history.Element
+	tokens        int // of a value that is only counted
+	encoding      *tokens.Encoding
+	*readEnvelope              // nil unless the element is a request's envelope
+	renewed       atomic.Int64 // at this count of Memo.added
+	handle        *handle
 	// next is the message that followed last time. Guessing right turns scanning
 	// and hashing into one comparison.
 	next atomic.Pointer[handle]
@@ -197,6 +199,35 @@ func (v memoView) readInParallel(elements []unread, encoding *tokens.Encoding) {
 		})
 	}
 	readers.Wait()
+}
+
+type readEnvelope struct {
+	envelope rawjson.Indexed
+	model    string
+	options  Options
+}
+
+// envelope reads a body with an empty history, unless it is remembered. A model
+// that is given overrules the body's.
+func (v memoView) envelope(raw rawjson.Value, model string) (*remembered, error) {
+	envelopes := v
+	envelopes.scope += 2 // apart from the messages and the counted values
+	if known := envelopes.find(raw); known != nil && known.model == cmp.Or(model, known.envelope.Get("model").Text()) {
+		return known, nil
+	}
+	if err := rawjson.Check(raw); err != nil {
+		return nil, err
+	}
+	read := &readEnvelope{envelope: rawjson.Index(bytes.Clone(raw))}
+	read.model = cmp.Or(model, read.envelope.Get("model").Text())
+	encoding, _ := tokens.ForModel(read.model)
+	var err error
+	if read.options, err = v.format.Options(read.envelope, v.counter(encoding)); err != nil {
+		return nil, err
+	}
+	known := &remembered{element: &history.Element{Raw: read.envelope.Value}, encoding: encoding, readEnvelope: read}
+	envelopes.remember(known)
+	return known, nil
 }
 
 func (v memoView) counter(encoding *tokens.Encoding) Counter {

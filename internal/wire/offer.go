@@ -47,9 +47,9 @@ func (c Constraints) Offer() plan.Offer {
 	return plan.NoRecall
 }
 
-// WithRecallTools returns a request with the recall tools after its own, each
-// as declare spells it.
-func WithRecallTools(envelope rawjson.Value, declare func(definition rawjson.Value) rawjson.Value) rawjson.Value {
+// WithRecallTools returns an object with the recall tools after its own tools,
+// each as declare spells it.
+func WithRecallTools(envelope rawjson.Indexed, declare func(definition rawjson.Value) rawjson.Value) rawjson.Indexed {
 	text, meta := rawjson.Value(recall.Definitions[0]), rawjson.Value(recall.Definitions[1])
 	return envelope.With("tools", envelope.Get("tools").Extend(declare(text), declare(meta)))
 }

@@ -9,7 +9,6 @@ import (
 	"winnow/internal/base/buffers"
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
-	"winnow/internal/tokens"
 	"winnow/internal/turn"
 	"winnow/internal/wire/rawjson"
 )
@@ -17,12 +16,13 @@ import (
 // A Request is a parsed body. It shares no memory with the body.
 type Request struct {
 	Format   Format
-	Envelope rawjson.Value // the body with an empty history
-	Preface  rawjson.Value // a workspace's message before the history, or nil; counted in Fixed
+	Envelope rawjson.Indexed // the body with an empty history
+	Preface  rawjson.Value   // a workspace's message before the history, or nil; counted in Fixed
 	Model    string
-	Exact    bool // the history's encoding is the model's own
 	Options
 	History *history.History
+
+	spelling spelling
 }
 
 // MalformedError is the error for a body that is not JSON.
@@ -53,6 +53,13 @@ type Parser struct {
 	Memo        *Memo
 	Tenant      string // whose part of the memo to use
 	MaxMessages int
+	Given       Given
+}
+
+// Given is what an endpoint says about a request in place of its body.
+type Given struct {
+	Model  string
+	Stream bool
 }
 
 // An unread is an element's bytes, and what the memo knew of them.
@@ -75,16 +82,22 @@ func (p Parser) Parse(format Format, body []byte) (*Request, error) {
 
 func (p Parser) parse(format Format, body []byte) (*Request, error) {
 	memo := p.Memo.open(p.Tenant, format)
-	envelope, elements, err := p.split(format, body, memo)
+	request := &Request{Format: format}
+	start, end, elements, err := p.split(request, body, memo)
 	if err != nil {
 		return nil, err
 	}
-	request := &Request{Format: format, Envelope: envelope, Model: envelope.Get("model").Text()}
-	encoding, exact := tokens.ForModel(request.Model)
-	request.Exact = exact
-	if request.Options, err = format.Options(envelope, memo.counter(encoding)); err != nil {
+	envelope := append(buffers.Get(len(body)-(end-start)+len("[]")), body[:start]...)
+	envelope = append(append(envelope, "[]"...), body[end:]...)
+	defer buffers.Put(envelope)
+	known, err := memo.envelope(envelope, p.Given.Model)
+	if err != nil {
 		return nil, err
 	}
+	encoding := known.encoding
+	request.Envelope, request.Model, request.Options = known.envelope, known.model, known.options
+	request.Stream = request.Stream || p.Given.Stream
+	request.Constraints.Tools = slices.Clip(request.Constraints.Tools) // other requests share the list
 	if len(elements) == 0 {
 		return nil, NotUnderstood("there is no history in " + format.Key())
 	}
@@ -124,11 +137,13 @@ func (r *Request) AsRead() *Request {
 
 // chargeLoads counts each deferred tool with the first message that loads it.
 func (r *Request) chargeLoads(messages []*history.Message) {
+	var counted []string
 	for i := 0; i < len(messages) && len(r.Deferred) > 0; i++ {
 		loaded := 0
 		for _, name := range messages[i].Loads {
-			loaded += r.Deferred[name]
-			delete(r.Deferred, name)
+			if r.Deferred[name] > 0 && !slices.Contains(counted, name) {
+				loaded, counted = loaded+r.Deferred[name], append(counted, name)
+			}
 		}
 		if loaded == 0 {
 			continue
@@ -143,11 +158,10 @@ func (r *Request) chargeLoads(messages []*history.Message) {
 	}
 }
 
-// split takes the history out of a body, in one pass.
-func (p Parser) split(format Format, body []byte, memo memoView) (rawjson.Value, []unread, error) {
-	var elements []unread
-	start, end, found := 0, 0, 0
-	tooLong := false
+// split finds the history in a body, which is body[start:end], and its elements.
+// It notes in the request how the client spelt the list.
+func (p Parser) split(request *Request, body []byte, memo memoView) (start, end int, elements []unread, err error) {
+	format, found, tooLong := request.Format, 0, false
 	last := rawjson.WalkObject(body, rawjson.SkipSpace(body, 0), func(name rawjson.Value, _, at int) int {
 		if !name.Is(format.Key()) {
 			return rawjson.SkipValue(body, at)
@@ -158,89 +172,47 @@ func (p Parser) split(format Format, body []byte, memo memoView) (rawjson.Value,
 			return end
 		}
 		var previous *remembered
+		after := at + 1 // the end of the previous element
 		end = rawjson.WalkArray(body, at, func(at int) int {
 			next := memo.next(body, at, previous)
 			tooLong = p.MaxMessages > 0 && len(elements) == p.MaxMessages
 			if next.raw == nil || tooLong {
 				return -1
 			}
-			elements, previous = append(elements, next), next.known
-			return at + len(next.raw)
+			request.spelling.note(len(elements), body[after:at])
+			elements, previous, after = append(elements, next), next.known, at+len(next.raw)
+			return after
 		})
+		request.spelling.note(len(elements), body[after:max(end-1, after)])
 		return end
 	})
 	switch {
 	case tooLong:
-		return nil, nil, &TooLongError{p.MaxMessages}
+		return 0, 0, nil, &TooLongError{p.MaxMessages}
 	case last < 0 || found > 1:
-		return nil, nil, NotUnderstood("the body is not an object with one " + format.Key())
+		return 0, 0, nil, NotUnderstood("the body is not an object with one " + format.Key())
+	case found == 0:
+		// The options may say why, as when the provider holds the history.
+		if _, err := memo.envelope(body, p.Given.Model); err != nil {
+			return 0, 0, nil, err
+		}
+		return 0, 0, nil, NotUnderstood("there is no history in " + format.Key())
 	}
-	var envelope rawjson.Value
-	if found == 0 {
-		envelope = slices.Clone(body)
-	} else {
-		envelope = slices.Concat(body[:start], []byte("[]"), body[end:])
-		if value := rawjson.Value(body[start:end]); !value.IsArray() {
-			if rawjson.Check(value) != nil {
-				return nil, nil, NotUnderstood("invalid " + format.Key())
-			}
-			if lone := format.Shorthand(value); lone != nil {
-				elements = []unread{{raw: lone}}
-			}
+	if value := rawjson.Value(body[start:end]); !value.IsArray() {
+		if rawjson.Check(value) != nil {
+			return 0, 0, nil, NotUnderstood("invalid " + format.Key())
+		}
+		if lone := format.Shorthand(value); lone != nil {
+			elements, request.spelling.shorthand = []unread{{raw: lone}}, slices.Clone(value)
 		}
 	}
-	if err := rawjson.Check(envelope); err != nil {
-		return nil, nil, err
-	}
-	return envelope, elements, nil
-}
-
-// Body renders the request from its parts. The caller may give it to [buffers.Put].
-func (r *Request) Body() []byte {
-	elements := r.History.Elements()
-	raws := make([][]byte, len(elements))
-	for i, element := range elements {
-		raws[i] = element.Raw
-	}
-	return Render(r.Format, r.Envelope, raws)
-}
-
-// Spells reports whether [Request.Body] is the very body, of so many bytes, that
-// was parsed: its history was a list with no space between the elements.
-func (r *Request) Spells(size int) bool {
-	size -= len(r.Envelope) - 1
-	for _, element := range r.History.Elements() {
-		size -= len(element.Raw) + 1
-	}
-	return size == 0
-}
-
-// RenderParts is [Render] for a format whose parts are its elements.
-func RenderParts(format Format, envelope rawjson.Value, parts []Part) []byte {
-	elements := make([]rawjson.Value, len(parts))
-	for i, part := range parts {
-		elements[i] = part.Raw
-	}
-	return Render(format, envelope, elements)
-}
-
-// Render returns the body that an envelope and a history make. The caller may
-// give it to [buffers.Put].
-func Render[M ~[]byte](format Format, envelope rawjson.Value, messages []M) []byte {
-	size := len(envelope)
-	for _, message := range messages {
-		size += len(message) + 1
-	}
-	start, end := envelope.Find(format.Key())
-	body := append(buffers.Get(size), envelope[:start]...)
-	return append(rawjson.AppendArray(body, messages), envelope[end:]...)
+	return start, end, elements, nil
 }
 
 // FromMessages builds a history from elements without their request, such as
 // stored ones. It knows of no tool definitions, and counts in o200k_base.
 func FromMessages[M ~[]byte](format Format, messages []M) (*history.History, error) {
-	envelope := rawjson.Object().With(format.Key(), rawjson.Value("[]"))
-	request, err := Parser{}.Parse(format, Render(format, envelope, messages))
+	request, err := Parser{}.Parse(format, rawjson.Object().With(format.Key(), rawjson.Array(messages...)))
 	if err != nil {
 		return nil, err
 	}

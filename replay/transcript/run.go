@@ -40,7 +40,7 @@ func (r *Run) Body(messages int) []byte {
 			raws = append(raws, m.Element.Raw)
 		}
 	}
-	return wire.Render(r.Format, r.Envelope, raws)
+	return r.Envelope.With(r.Format.Key(), rawjson.Array(raws...)).Value
 }
 
 // A Place is where a record begins. A stored conversation has no line.

@@ -92,6 +92,7 @@ func (l *Log) readCalls(tools Tools, u int) {
 				at++
 			}
 			arguments := objectOf(call)
+			call = call.CutTo(len(call.Arguments)) // decodes its values once
 			step := &Step{Action: tools.readCall(call, arguments), Unit: u, Message: i, Result: -1, Start: at, End: at + len(call.Values())}
 			if result, answered := answers[&m.Calls[c]]; answered {
 				step.Result = result

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"winnow/internal/history"
+	"winnow/internal/wire/rawjson"
 )
 
 func callOf(name, arguments string) history.Call {

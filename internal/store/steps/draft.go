@@ -11,7 +11,6 @@ import (
 	"winnow/internal/store"
 	"winnow/internal/turn"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // A Draft is a step whose request is still open.
@@ -33,60 +32,17 @@ func Begin(request *wire.Request) *Draft {
 	start, _ := request.Envelope.Find(request.Format.Key())
 	return &Draft{
 		request: request, elements: request.History.Elements(),
-		opening: request.Envelope[:start+1], closing: request.Envelope[start+1:],
+		opening: request.Envelope.Value[:start+1], closing: request.Envelope.Value[start+1:],
 	}
 }
 
-// Sent notes a round's body, and does not keep it. As the request waits, it only
-// finds the client's own messages there, and leaves all hashing to Save.
-func (d *Draft) Sent(body []byte) {
-	pieces := make([]store.Piece, 0, min(2*len(d.elements)+1, len(body)/256)) // a view may hold few of them
-	taken := 0
-	takeText := func(end int) {
-		pieces, taken = append(pieces, store.Piece{Bytes: d.keep(body[taken:end])}), end
+// Sent notes a round's body.
+func (d *Draft) Sent(body history.Body) {
+	pieces := make([]store.Piece, len(body))
+	for i, segment := range body {
+		pieces[i] = store.Piece{Sum: segment.Sum, Bytes: segment.Bytes}
 	}
-	rawjson.WalkObject(body, rawjson.SkipSpace(body, 0), func(name rawjson.Value, _, start int) int {
-		if !name.Is(d.request.Format.Key()) || body[start] != '[' {
-			return rawjson.SkipValue(body, start)
-		}
-		takeText(start + 1)
-		unsent := d.elements
-		end := rawjson.WalkArray(body, start, func(at int) int {
-			end, found := findElement(body, at, unsent)
-			if found >= 0 {
-				takeText(at)
-				pieces = append(pieces, store.Piece{Sum: unsent[found].RawSum, Bytes: unsent[found].Raw})
-				taken, unsent = end, unsent[found+1:]
-			}
-			return end
-		})
-		takeText(max(end-1, taken))
-		return -1
-	})
-	takeText(len(body))
 	d.bodies = append(d.bodies, pieces)
-}
-
-// findElement returns where the value at an offset ends, and which of the
-// elements it is, or -1. Most often it is the first, and needs no scan.
-func findElement(body []byte, at int, elements []*history.Element) (end, found int) {
-	if len(elements) > 0 && bytes.HasPrefix(body[at:], elements[0].Raw) {
-		return at + len(elements[0].Raw), 0
-	}
-	end = rawjson.SkipValue(body, at)
-	return end, slices.IndexFunc(elements, func(e *history.Element) bool { return len(e.Raw) == end-at && bytes.HasPrefix(body[at:], e.Raw) })
-}
-
-var separators = [][]byte{[]byte(","), []byte(", ")}
-
-// keep returns text in memory that outlasts the body.
-func (d *Draft) keep(text []byte) []byte {
-	for _, known := range [...][]byte{separators[0], separators[1], d.opening, d.closing} {
-		if bytes.Equal(text, known) {
-			return known
-		}
-	}
-	return bytes.Clone(text)
 }
 
 // Recalled notes a question in the reply to the last round.

@@ -39,7 +39,7 @@ func assemble(request *wire.Request, fates string, still int) rawjson.Value {
 			prompt.Parts = append(prompt.Parts, wire.Part{Raw: raw, Of: m, At: i})
 		}
 	}
-	return rawjson.Value(format.Assemble(prompt)).Get("messages")
+	return rawjson.Value(format.Assemble(prompt).Bytes()).Get("messages")
 }
 
 const (

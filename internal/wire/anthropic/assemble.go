@@ -18,12 +18,12 @@ type piece struct {
 func (p piece) fromUser() bool { return p.role == history.User || p.role == history.Tool }
 
 // Assemble implements wire.Writer.
-func (f Format) Assemble(prompt wire.Prompt) []byte {
-	var messages []rawjson.Value
+func (f Format) Assemble(prompt wire.Prompt) history.Body {
+	messages := make([]wire.Part, 0, len(prompt.Parts))
 	parts := prompt.Parts
 	for ; len(parts) > 0 && parts[0].Of != nil && parts[0].Of.Ignored; parts = parts[1:] {
 		if m := parts[0].Of; m.Part == 0 {
-			messages = append(messages, unmark(m.Element.Raw))
+			messages = append(messages, wire.Part{Raw: unmark(m.Element.Raw), Of: m})
 		}
 	}
 
@@ -38,14 +38,14 @@ func (f Format) Assemble(prompt wire.Prompt) []byte {
 		for n < len(pieces) && shareMessage(pieces[n-1], pieces[n]) {
 			n++
 		}
-		messages, pieces = append(messages, merge(pieces[:n])), pieces[n:]
+		messages, pieces = append(messages, wire.Part{Raw: merge(pieces[:n]), Of: pieces[0].Of}), pieces[n:]
 	}
 
 	if prompt.NoCalls {
 		envelope = envelope.With("tool_choice", rawjson.Value(`{"type":"none"}`))
 	}
 	if prompt.Departs {
-		envelope = envelope.Without("fallback_credit_token")
+		envelope = rawjson.Index(envelope.Without("fallback_credit_token"))
 		if resumption := envelope.Get("resumption"); resumption.IsObject() {
 			envelope = envelope.With("resumption", resumption.Without("token"))
 		}

@@ -40,7 +40,7 @@ func markersIn(blocks []rawjson.Value) []rawjson.Value {
 
 // envelopeMarkers returns the markers outside the history, in the order of the
 // prompt. The request's own, which the API puts on the last block, comes last.
-func envelopeMarkers(envelope rawjson.Value) []rawjson.Value {
+func envelopeMarkers(envelope rawjson.Indexed) []rawjson.Value {
 	var tools, system, automatic []rawjson.Value
 	for name, value := range envelope.Members() {
 		switch {

@@ -29,7 +29,7 @@ func (Format) Key() string { return "messages" }
 func (Format) Shorthand(rawjson.Value) rawjson.Value { return nil }
 
 // Options implements wire.Reader.
-func (Format) Options(envelope rawjson.Value, count wire.Counter) (wire.Options, error) {
+func (Format) Options(envelope rawjson.Indexed, count wire.Counter) (wire.Options, error) {
 	options := wire.Options{Fixed: wire.ReplyFraming, FixedTools: true}
 	constraints := &options.Constraints
 	for name, value := range envelope.Members() {

@@ -22,7 +22,7 @@ func (Format) AddsToolsLate(header http.Header, request *wire.Request) bool {
 
 // offerTools adds the recall tools. Deferred ones are no part of the prompt until
 // a system message loads them, so all before the model's first turn stays cached.
-func offerTools(prompt wire.Prompt, pieces []piece) (rawjson.Value, []piece) {
+func offerTools(prompt wire.Prompt, pieces []piece) (rawjson.Indexed, []piece) {
 	envelope := wire.WithRecallTools(prompt.Envelope, func(definition rawjson.Value) rawjson.Value {
 		tool := definition.Without("parameters").With("input_schema", definition.Get("parameters"))
 		if prompt.LateTools {

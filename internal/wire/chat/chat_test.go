@@ -28,7 +28,7 @@ func assemble(request *wire.Request) string {
 	for _, m := range request.History.Messages {
 		prompt.Parts = append(prompt.Parts, wire.Part{Raw: m.Raw, Of: m})
 	}
-	return string(format.Assemble(prompt))
+	return string(format.Assemble(prompt).Bytes())
 }
 
 const run = `{"model":"gpt-4o", "x":1.0,"messages":[{"role":"developer","content":"Be brief."},{"role":"user","content":"Go."},` +

@@ -90,7 +90,7 @@ func reasoningTokens(reasoning rawjson.Value, encoding *tokens.Encoding) int {
 }
 
 // Options implements wire.Reader.
-func (Format) Options(envelope rawjson.Value, count wire.Counter) (wire.Options, error) {
+func (Format) Options(envelope rawjson.Indexed, count wire.Counter) (wire.Options, error) {
 	options := wire.Options{Fixed: wire.ReplyFraming}
 	var constraints wire.Constraints
 	for name, value := range envelope.Members() {

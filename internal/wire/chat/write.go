@@ -35,7 +35,7 @@ func (Format) Result(callID string, text rawjson.Value) rawjson.Value {
 func (Format) Instruct(_, _ rawjson.Value) rawjson.Value { return nil }
 
 // Assemble implements wire.Writer.
-func (f Format) Assemble(prompt wire.Prompt) []byte {
+func (f Format) Assemble(prompt wire.Prompt) history.Body {
 	envelope := prompt.Envelope
 	if prompt.RecallTools {
 		envelope = wire.WithRecallTools(envelope, func(definition rawjson.Value) rawjson.Value {
@@ -43,13 +43,13 @@ func (f Format) Assemble(prompt wire.Prompt) []byte {
 		})
 	}
 	if choice := envelope.Get("tool_choice"); prompt.RecallTools && choice.Get("allowed_tools").IsObject() {
-		allowed := wire.WithRecallTools(choice.Get("allowed_tools"), func(definition rawjson.Value) rawjson.Value {
+		allowed := wire.WithRecallTools(rawjson.Index(choice.Get("allowed_tools")), func(definition rawjson.Value) rawjson.Value {
 			return rawjson.Value(`{"type":"function"}`).With("function", rawjson.Object().With("name", definition.Get("name")))
 		})
-		envelope = envelope.With("tool_choice", choice.With("allowed_tools", allowed))
+		envelope = envelope.With("tool_choice", choice.With("allowed_tools", allowed.Value))
 	}
 	if prompt.NoCalls {
 		envelope = envelope.WithText("tool_choice", "none")
 	}
-	return wire.RenderParts(f, envelope, prompt.Parts)
+	return wire.Render(f, envelope, prompt.Parts)
 }

@@ -19,6 +19,10 @@ import (
 	"winnow/internal/wire/rawjson"
 )
 
+func alike(a, b *history.Message) bool {
+	return a.Sum == b.Sum && a.RawSum == b.RawSum && a.Tokens == b.Tokens && a.Text() == b.Text()
+}
+
 func FuzzParse(f *testing.F) {
 	prompt := proxytest.ToolRun(2, 1).With(proxytest.Message{Role: "user", Image: "data:image/png;base64,AAAA"})
 	for _, dialect := range proxytest.Dialects {
@@ -36,14 +40,14 @@ func FuzzParse(f *testing.F) {
 			}
 			for range 2 {
 				warm, warmErr := wire.Parser{Memo: memo}.Parse(format, body)
-				if (err == nil) != (warmErr == nil) || err == nil && (!reflect.DeepEqual(warm.Options, request.Options) || !reflect.DeepEqual(warm.History.Messages, request.History.Messages)) {
+				if (err == nil) != (warmErr == nil) || err == nil && (!reflect.DeepEqual(warm.Options, request.Options) || !slices.EqualFunc(warm.History.Messages, request.History.Messages, alike)) {
 					t.Fatalf("%s: the memo changes the result: %v, %v", format.Name(), err, warmErr)
 				}
 			}
 			if err != nil {
 				continue
 			}
-			if spelt := request.Body(); request.Spells(len(body)) != bytes.Equal(spelt, body) {
+			if spelt := request.Body().Bytes(); !bytes.Equal(spelt, body) {
 				t.Fatalf("%s spells it as %s", format.Name(), spelt)
 			}
 			request.LateTools = len(body)%2 == 0
@@ -54,7 +58,7 @@ func FuzzParse(f *testing.F) {
 					prompt.Parts = append(prompt.Parts, wire.Part{Raw: edited, Of: m})
 				}
 			}
-			if made := format.Assemble(prompt); !json.Valid(made) {
+			if made := format.Assemble(prompt).Bytes(); !json.Valid(made) {
 				t.Fatalf("%s made %s", format.Name(), made)
 			}
 		}

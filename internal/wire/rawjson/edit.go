@@ -45,6 +45,12 @@ func (v Value) With(name string, value Value) Value {
 	if start, end := v.Find(name); start >= 0 {
 		return slices.Concat(v[:start], value, v[end:])
 	}
+	object, _ := v.withNew(name, value)
+	return object
+}
+
+// withNew adds a member at the end, and also returns the offset of its value.
+func (v Value) withNew(name string, value Value) (object Value, at int) {
 	closer := bytes.LastIndexByte(v, '}')
 	if !v.IsObject() || closer < 0 {
 		v, closer = Object(), 1
@@ -53,7 +59,8 @@ func (v Value) With(name string, value Value) Value {
 	if v.IsEmpty() {
 		comma = nil
 	}
-	return slices.Concat(v[:closer], comma, String(name), Value(":"), value, v[closer:])
+	object = slices.Concat(v[:closer], comma, String(name), Value(":"), value, v[closer:])
+	return object, len(object) - len(v[closer:]) - len(value)
 }
 
 // WithText is [Value.With] for a string.

@@ -6,10 +6,9 @@ import (
 	"math"
 	"strconv"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/go-json-experiment/json/jsontext"
-
-	"winnow/internal/base/buffers"
 )
 
 // A Value is the bytes of one JSON value, or nil for an absent one. What its
@@ -55,11 +54,9 @@ func (v Value) Text() string {
 	if bytes.IndexByte(v, '\\') < 0 && utf8.Valid(v) {
 		return string(v[1 : len(v)-1])
 	}
-	scratch := buffers.Get(len(v))
-	defer buffers.Put(scratch)
 	// An error only says that invalid UTF-8 was replaced.
-	text, _ := jsontext.AppendUnquote(scratch, v)
-	return string(text)
+	text, _ := jsontext.AppendUnquote(nil, v)
+	return unsafe.String(unsafe.SliceData(text), len(text)) // nothing else holds these bytes
 }
 
 // Is reports whether v is the given string.

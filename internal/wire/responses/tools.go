@@ -27,12 +27,12 @@ func toolNames(tools rawjson.Value) []string {
 
 // offerTools declares the recall tools as the client does its own: in the
 // envelope, or in an item. That follows the head, so the head stays cached.
-func offerTools(prompt wire.Prompt) (rawjson.Value, []wire.Part) {
+func offerTools(prompt wire.Prompt) (rawjson.Indexed, []wire.Part) {
 	envelope, parts := prompt.Envelope, prompt.Parts
 	if choice := envelope.Get("tool_choice"); choice.Get("type").Is("allowed_tools") {
-		envelope = envelope.With("tool_choice", wire.WithRecallTools(choice, func(definition rawjson.Value) rawjson.Value {
+		envelope = envelope.With("tool_choice", wire.WithRecallTools(rawjson.Index(choice), func(definition rawjson.Value) rawjson.Value {
 			return rawjson.Value(`{"type":"function"}`).With("name", definition.Get("name"))
-		}))
+		}).Value)
 	}
 	declare := func(definition rawjson.Value) rawjson.Value {
 		// Strict mode, the default here, would make every argument required.
@@ -49,6 +49,6 @@ func offerTools(prompt wire.Prompt) (rawjson.Value, []wire.Part) {
 	for at < len(parts) && (inHead[parts[at].Of] || at == 0 && prompt.Preface != nil) {
 		at++
 	}
-	item := wire.WithRecallTools(rawjson.Value(`{"type":"additional_tools","role":"developer"}`), declare)
-	return envelope, slices.Insert(parts, at, wire.Part{Raw: item})
+	item := wire.WithRecallTools(rawjson.Index(rawjson.Value(`{"type":"additional_tools","role":"developer"}`)), declare)
+	return envelope, slices.Insert(parts, at, wire.Part{Raw: item.Value})
 }

@@ -76,7 +76,7 @@ func (Format) Instruct(envelope, text rawjson.Value) rawjson.Value {
 
 // Assemble implements wire.Writer. Updates of the configuration with nothing
 // left between them become one.
-func (f Format) Assemble(prompt wire.Prompt) []byte {
+func (f Format) Assemble(prompt wire.Prompt) history.Body {
 	envelope := prompt.Envelope
 	if prompt.Preface != nil && !prompt.KeepsThinking {
 		prompt.Parts[0].Raw = prompt.Preface.WithText("role", "developer") // where these models take lasting rules
@@ -91,17 +91,17 @@ func (f Format) Assemble(prompt wire.Prompt) []byte {
 	isUpdate := func(part wire.Part) bool {
 		return part.Of != nil && part.Of.Pinned && kindOf(part.Raw) == "configuration_update"
 	}
-	items := make([]rawjson.Value, 0, len(prompt.Parts))
+	items := make([]wire.Part, 0, len(prompt.Parts))
 	for i, part := range prompt.Parts {
 		if i > 0 && isUpdate(part) && isUpdate(prompt.Parts[i-1]) {
-			for name, setting := range items[len(items)-1].Members() {
+			for name, setting := range items[len(items)-1].Raw.Members() {
 				if setting.IsObject() && part.Raw.Get(name).IsNull() {
 					part.Raw = part.Raw.With(name, setting)
 				}
 			}
 			items = items[:len(items)-1]
 		}
-		items = append(items, part.Raw)
+		items = append(items, part)
 	}
 	return wire.Render(f, envelope, items)
 }

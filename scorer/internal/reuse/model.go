@@ -37,8 +37,8 @@ func (k Kind) Features() []Feature { return layouts()[k] }
 // The layouts are read off the code that fills rows, so they cannot disagree.
 var layouts = sync.OnceValue(func() (layouts [Kinds][]Feature) {
 	s := surveyOf(history.New([]*history.Message{
-		{Role: history.User, Text: "a line that holds one seen_value"},
-		{Role: history.Model, Text: "a line that holds one written_value"},
+		{Role: history.User, Content: history.Plain("a line that holds one seen_value")},
+		{Role: history.Model, Content: history.Plain("a line that holds one written_value")},
 	}, 0, nil))
 	for id := range s.Items {
 		s.describe(int32(id), &row{layout: &layouts[kindOf(&s.Items[id])]})
