@@ -51,6 +51,11 @@ func (c Call) Values() string {
 	return c.valuesUpTo(len(c.Arguments))
 }
 
+// JSON returns the arguments without copying them, so they must only be read.
+func (c Call) JSON() rawjson.Value {
+	return unsafe.Slice(unsafe.StringData(c.Arguments), len(c.Arguments))
+}
+
 // CutTo returns the call with at most size bytes of values.
 func (c Call) CutTo(size int) Call {
 	values := c.shortened
@@ -63,7 +68,7 @@ func (c Call) CutTo(size int) Call {
 
 // valuesUpTo stops decoding once it has more than size bytes.
 func (c Call) valuesUpTo(size int) string {
-	arguments := rawjson.Value(unsafe.Slice(unsafe.StringData(c.Arguments), len(c.Arguments))) // only read, so not copied
+	arguments := c.JSON()
 	if rawjson.Check(arguments) != nil {
 		return c.Arguments
 	}

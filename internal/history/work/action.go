@@ -79,7 +79,7 @@ func (t Tools) readCall(call history.Call, arguments rawjson.Value) Action {
 // objectOf returns a call's arguments, or nil if they are not a JSON object.
 // Of long ones it leaves out the long members, so a file's name is still there.
 func objectOf(call history.Call) rawjson.Value {
-	arguments := rawjson.Value(strings.TrimSpace(call.Arguments))
+	arguments := call.JSON()
 	if !arguments.IsObject() {
 		return nil
 	}
