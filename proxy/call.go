@@ -7,41 +7,49 @@ import (
 
 	"winnow/internal/history"
 	"winnow/internal/turn"
+	"winnow/internal/web/apierror"
 )
 
-// A call is one round's reply while it is being read.
+// A call is one round while its reply is being read.
 type call struct {
-	*http.Response
+	*reader
 	round *turn.Round
 	span  trace.Span
-	// peeked is the usage in a stream's opening, which may reach the client before the relay begins.
-	peeked turn.Usage
 }
 
-// A subject is what a call is about. An unmanaged request has only its format.
+// A subject is what a call is about. It is empty for an unmanaged request.
 type subject struct {
-	format, model, conversation string
-	stream                      bool
-	tokens                      int
+	model, conversation string
+	stream              bool
+	tokens              int
 }
 
-// call begins a round. After an error, the round has ended
-// with a status of zero.
+// call begins a round. After an error, the round has ended with a status of zero.
 func (x *exchange) call(header http.Header, body history.Body, about subject) (*call, error) {
-	x.upstream.prepare(header)
+	x.upstream.Prepare(x.route, header)
 	x.rounds = append(x.rounds, turn.Round{Sent: about.tokens})
-	c := &call{round: &x.rounds[len(x.rounds)-1], span: x.tracer.round(x.ctx, about, x.upstream.base, header)}
-	reply, err := x.upstream.post(x.ctx, x.upstream.target(x.path, x.r.URL.RawQuery), header, body) //nolint:bodyclose // endCall does
+	c := &call{round: &x.rounds[len(x.rounds)-1], span: x.tracer.round(x.ctx, about, x.route.Maker, x.upstream.Base, header)}
+	reply, err := x.upstream.Post(x.ctx, x.upstream.Target(x.path, x.r.URL.RawQuery), header, body) //nolint:bodyclose // endCall does
 	if err != nil {
 		endRoundSpan(c.span, *c.round)
-		return c, x.upstream.unreachable(err)
+		return c, x.upstream.Unreachable(err)
 	}
-	c.Response, c.round.Status = reply, reply.StatusCode
+	c.reader, c.round.Status = newReader(x.route, reply), reply.StatusCode
+	c.seen.WantText = x.workspace != ""
 	return c, nil
 }
 
 func (x *exchange) endCall(c *call) {
 	_ = c.Body.Close() // nothing more is wanted from it
+	c.round.Usage = c.seen.Usage
 	x.faults.upstream = x.faults.upstream || isFault(c.StatusCode)
 	endRoundSpan(c.span, *c.round)
+}
+
+func brokenOff(err error) *apierror.Error {
+	return apierror.New(http.StatusBadGateway, "upstream_broke_off", "the upstream's reply broke off: %v", err)
+}
+
+func isFault(status int) bool {
+	return status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
 }

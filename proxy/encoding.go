@@ -62,15 +62,10 @@ func decode(header http.Header, body io.Reader, window uint64) (io.ReadCloser, e
 	return nil, fmt.Errorf("%w %q", errUnknownEncoding, header.Get("Content-Encoding"))
 }
 
-// readReply reads a whole reply, decoded.
-func readReply(header http.Header, body io.Reader) ([]byte, error) {
-	decoder, err := decode(header, body, usualWindow)
-	if err != nil {
-		return nil, err
-	}
-	defer decoder.Close()
+// readWhole reads a decoded reply that is not streamed.
+func readWhole(body io.Reader) ([]byte, error) {
 	var data bytes.Buffer
-	if _, err := data.ReadFrom(io.LimitReader(decoder, maxReply+1)); err != nil {
+	if _, err := data.ReadFrom(io.LimitReader(body, maxReply+1)); err != nil {
 		return nil, err
 	}
 	if data.Len() > maxReply {

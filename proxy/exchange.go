@@ -13,7 +13,7 @@ import (
 	"winnow/internal/web/apierror"
 	"winnow/internal/web/caller"
 	"winnow/internal/wire"
-	"winnow/internal/wire/formats"
+	"winnow/proxy/endpoint"
 )
 
 // An exchange is what every request for the upstream has, managed or not.
@@ -23,12 +23,12 @@ type exchange struct {
 	start     time.Time
 	caller    caller.Caller
 	workspace string
-	addressed string    // the upstream that the base URL names
-	path      string    // escaped, from /v1 or /openai on
-	upstream  *upstream // nil until it is chosen
+	addressed string // the upstream that the base URL names
+	path      string // escaped, from its root, such as /v1, on
+	route     endpoint.Route
+	upstream  *endpoint.Upstream // nil until it is chosen
 	tracer    tracer
 	reply     *replier
-	onReplyID func(id string) // if set, is told a relayed reply's id before the client is
 
 	rounds []turn.Round
 	added  time.Duration // spent in winnow
@@ -40,9 +40,10 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 	start := time.Now()
 	ctx, span := p.tracer.request(r)
 	ctx = store.WithStart(ctx, start) // a deletion from now on voids this request's writes
+	route := endpoint.Find(r)
 	x := &exchange{
 		ctx: ctx, r: r, start: start, caller: caller.From(ctx), workspace: r.Header.Get(headerWorkspace),
-		path: r.URL.EscapedPath(), tracer: p.tracer, reply: newReplier(w, r),
+		path: r.URL.EscapedPath(), route: route, tracer: p.tracer, reply: newReplier(w, r, route),
 	}
 	defer x.reply.close()
 	x.readBase()
@@ -65,7 +66,7 @@ func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 	if slices.Contains(strings.Split(x.r.URL.Path, "/"), "..") {
 		return turn.Record{}, apierror.New(http.StatusBadRequest, "invalid_path", "the path %q leaves the base URL", x.r.URL.Path)
 	}
-	format := formatOf(x.r)
+	format := x.route.Format
 	if format == nil {
 		release, err := p.routeOther(x)
 		defer release()
@@ -100,16 +101,6 @@ func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 	d.settle()
 	d.archiver.saveStep(d.step)
 	return d.record(), err
-}
-
-// formatOf returns the format of a route that winnow manages, or nil.
-func formatOf(r *http.Request) wire.Format {
-	for _, format := range formats.All {
-		if r.Method == http.MethodPost && strings.HasSuffix(strings.TrimSuffix(r.URL.Path, "/"), format.Path()) {
-			return format
-		}
-	}
-	return nil
 }
 
 // fail ends the reply with an error, unless its cause is that the client left.

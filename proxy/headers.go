@@ -9,7 +9,6 @@ import (
 )
 
 const (
-	headerPrefix          = "X-Winnow-"
 	headerConversation    = "X-Winnow-Conversation"
 	headerPolicy          = "X-Winnow-Policy"
 	headerBudget          = "X-Winnow-Budget"
@@ -74,8 +73,4 @@ func (p *prepared) describe(header http.Header) {
 
 func invalidHeader(format string, args ...any) error {
 	return apierror.New(http.StatusBadRequest, "invalid_header", format, args...)
-}
-
-func isStream(header http.Header) bool {
-	return strings.HasPrefix(strings.ToLower(header.Get("Content-Type")), "text/event-stream")
 }

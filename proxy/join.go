@@ -8,13 +8,10 @@ import (
 	"strconv"
 	"time"
 
-	"winnow/internal/base/buffers"
-	"winnow/internal/turn"
 	"winnow/internal/view/journal"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
-	"winnow/internal/wire/sse"
 )
 
 // maxRoundBytes bounds a streamed round that may hold a recall, which winnow
@@ -30,12 +27,13 @@ var (
 // round must follow.
 func (d *dialogue) join(c *call) (more bool, err error) {
 	reply, err := d.readRound(c)
-	c.round.Usage = reply.Usage
 	if err != nil {
 		return false, brokenOff(err)
 	}
-	if reply.Outcome == wire.Failed {
+	if reply.Unusable || c.seen.Failure != nil {
 		d.faults.noteHiddenError()
+	}
+	if reply.Unusable {
 		d.finishJoined(c, false)
 		return false, nil
 	}
@@ -54,96 +52,86 @@ func (d *dialogue) join(c *call) (more bool, err error) {
 		}
 	}
 	if reply.Hidden() {
-		if isStream(c.Header) {
-			d.reply.hold(keepAlive)
+		if c.streams {
+			d.reply.hold(d.keepAlive())
 		}
 		return true, nil
 	}
-	d.answer = wire.Glance{Text: d.said, Calls: len(reply.Calls) > 0}
+	d.calls = len(reply.Calls) > 0
 	d.view.Conclude(d.said, reply)
-	d.noteLink(d.joiner.ID(), reply.Usage.ResponseID)
+	d.noteLink(d.joiner.ID(), c.seen.Usage.ResponseID)
 	d.finishJoined(c, true)
 	return false, nil
 }
 
 func (d *dialogue) readRound(c *call) (wire.Reply, error) {
-	if isStream(c.Header) {
+	if c.streams {
 		return d.readStream(c)
 	}
 	if !d.reply.restart() {
 		return wire.Reply{}, errors.New("a later round was not streamed")
 	}
-	body, err := readReply(c.Header, c.Body)
-	if err != nil {
-		return wire.Reply{}, err
+	for event := range c.events {
+		return d.joiner.Whole(event.Data), nil
 	}
-	return d.joiner.Whole(body), nil
+	return wire.Reply{}, c.err
 }
 
 func (d *dialogue) beginStream(c *call) {
 	d.reply.plan(c.StatusCode, joinedHeader(c))
-	d.reply.errorEvent = func(failure *apierror.Error) []byte { return d.joiner.Fail(d.format.ErrorBody(failure)) }
-	d.reply.keepOpen(keepAlive)
+	d.reply.failWith(d.joiner)
+	d.reply.keepOpen(d.keepAlive())
 }
 
+func (d *dialogue) keepAlive() []byte { return d.route.Framing.Append(nil, wire.Event{}, 0) }
+
 // readStream passes on what the client may see of a round, as it arrives.
-func (d *dialogue) readStream(c *call) (wire.Reply, error) {
-	d.beginStream(c)
-	body, err := decode(c.Header, c.Body, usualWindow)
-	if err != nil {
-		return wire.Reply{}, err
+func (d *dialogue) readStream(c *call) (reply wire.Reply, _ error) {
+	answers := false // c.out holds some of the answer, so the reply must begin
+	take := func() {
+		events, said := d.joiner.Take()
+		c.out, answers = d.reply.frame(c.out, events...), answers || said
 	}
-	defer body.Close()
+	c.idle = func() error { return d.reply.deliver(&c.out, answers && len(c.out) > 0) }
+	defer func() {
+		take()
+		_ = c.idle() // the next round, or the end, notices a client that has left
+	}()
 
-	var parser sse.Parser
-	var out []byte
-	var substance, last bool
-	take := func(event sse.Event) {
-		var said bool
-		out, said = d.joiner.Event(out, event)
-		glance := d.format.Glance(event.Data, turn.Usage{}, false)
-		substance, last = substance || said, last || glance.Last
-		if glance.Failure != nil {
-			d.faults.noteHiddenError()
+	size, complete := 0, false
+	for event := range c.events {
+		if size += len(event.Raw); size > maxRoundBytes {
+			return reply, errEndless
+		}
+		switch {
+		case event.Kind == wire.Filler:
+			c.out = d.reply.frame(c.out, event)
+		case rawjson.Check(event.Data) != nil: // it may be the torn half of a recall
+		case event.Kind == wire.Fatal:
+			d.joiner.Fail(event)
+			answers = true
+			return wire.Reply{Unusable: true}, nil
+		default:
+			d.joiner.Event(event)
+			take()
+			complete = c.seen.Usage.Finish != ""
+		}
+		if event.Kind == wire.Last {
+			complete = true
+			_ = c.idle() // draining may take a moment
+			drain(c.Body)
+			break
 		}
 	}
-	pass := func() {
-		if substance {
-			d.reply.write(out, true)
-		} else {
-			d.reply.hold(out)
+	if complete {
+		if reply = d.joiner.End(); !reply.Unusable {
+			return reply, nil
 		}
-		out, substance = out[:0], false
 	}
-	buffer := buffers.Get(readBytes)[:readBytes]
-	defer buffers.Put(buffer)
-	for read := 0; err == nil && !last && !d.reply.failed(); {
-		var n int
-		n, err = body.Read(buffer)
-		read += n
-		if read > maxRoundBytes {
-			return wire.Reply{}, errEndless
-		}
-		err = errors.Join(err, parser.Feed(buffer[:n], take))
-		if errors.Is(err, io.EOF) {
-			parser.Flush(take)
-		}
-		pass()
+	if c.err == nil || errors.Is(c.err, io.EOF) {
+		return reply, errUnfinished
 	}
-	if err == nil {
-		drain(c.Body)
-	}
-
-	var reply wire.Reply
-	out, substance, reply = d.joiner.End(out)
-	pass()
-	if reply.Outcome != wire.Broken {
-		return reply, nil
-	}
-	if err == nil || errors.Is(err, io.EOF) {
-		err = errUnfinished
-	}
-	return reply, err
+	return reply, c.err
 }
 
 // drain reads past a stream's last event, so that its connection can be used
@@ -168,28 +156,29 @@ func (d *dialogue) finishJoined(c *call, complete bool) {
 		report, _ = json.Marshal(hidden) // numbers always encode
 	}
 	switch {
-	case !isStream(c.Header):
-		body, header := d.joiner.Finish(report), joinedHeader(c)
+	case !c.streams:
+		body, header := d.joiner.Body(report), joinedHeader(c)
 		header.Set("Content-Length", strconv.Itoa(len(body)))
 		d.reply.plan(c.StatusCode, header)
 		d.reply.write(body, false)
 	case complete:
-		d.reply.end(d.joiner.Finish(report))
+		d.joiner.Close(c.seen.Usage, report)
+		fallthrough
 	default:
-		d.reply.end(nil)
+		d.reply.end(d.reply.ending(d.joiner))
 	}
 }
 
 // relayAsEvent ends a stream that has begun with the upstream's error.
 func (d *dialogue) relayAsEvent(c *call) error {
-	body, _ := readReply(c.Header, c.Body) // the status is cause enough
-	failure := rawjson.Value(body)
+	failure := c.seen.Failure
 	if rawjson.Check(failure) != nil || !failure.Get("error").IsObject() {
-		return apierror.New(http.StatusBadGateway, "upstream_error", "the upstream answered a recall round with %s: %s", c.Status, clip(string(body)))
+		return apierror.New(http.StatusBadGateway, "upstream_error", "the upstream answered a recall round with %s: %s", c.Status, clip(string(failure)))
 	}
 	d.faults.last = "upstream status " + c.Status + " after the stream began"
 	d.settle()
-	d.reply.end(d.joiner.Fail(failure.Compact()))
+	d.joiner.Fail(wire.Event{Kind: wire.Fatal, Data: failure.Compact()})
+	d.reply.end(d.reply.ending(d.joiner))
 	return nil
 }
 

@@ -58,7 +58,7 @@ func (a *archiver) noteOrigin(format wire.Format, reply string) {
 	if _, chains := format.(wire.Chainer); !chains || reply == "" || !a.notesOrigins.Load() {
 		return
 	}
-	ref, name := originRef(a.x, reply), a.x.upstream.name
+	ref, name := originRef(a.x, reply), a.x.upstream.Name
 	a.origins.Put(ref, name, len(ref.Tenant)+len(ref.Conversation))
 	a.note("store origin", func(ctx context.Context) error {
 		return a.store.PutNote(ctx, ref, originKind, store.Row{Key: originKind, Value: []byte(originMark + name)})

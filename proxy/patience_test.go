@@ -63,8 +63,8 @@ func streamOnPipes(t *testing.T, upstream func(send func(data string) error)) *h
 		t.Fatal(err)
 	}
 	t.Cleanup(p.Close)
-	p.routing.byName[""].transport.Proxy = nil
-	p.routing.byName[""].transport.DialContext = serveOnPipes(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	p.routing.byName[""].Transport.Proxy = nil
+	p.routing.byName[""].Transport.DialContext = serveOnPipes(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		w.Header().Set("Content-Type", "text/event-stream")
 		upstream(func(data string) error {

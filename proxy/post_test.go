@@ -38,7 +38,7 @@ func TestConcurrentBodiesArriveIntactOverTLS(t *testing.T) {
 			t.Fatal(err)
 		}
 		t.Cleanup(p.Close)
-		p.routing.byName[""].transport.TLSClientConfig = upstream.Client().Transport.(*http.Transport).TLSClientConfig
+		p.routing.byName[""].Transport.TLSClientConfig = upstream.Client().Transport.(*http.Transport).TLSClientConfig
 
 		var agents sync.WaitGroup
 		for agent := range 8 {

@@ -38,7 +38,7 @@ type prepared struct {
 // prepare parses a request, and settles its place, its limits and its additions.
 func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*prepared, error) {
 	defer x.work()()
-	parser := wire.Parser{Memo: p.memo, Tenant: x.caller.Tenant, MaxMessages: p.options.Config.MaxMessages}
+	parser := wire.Parser{Memo: p.memo, Tenant: x.caller.Tenant, MaxMessages: p.options.Config.MaxMessages, Given: x.route.Given}
 	request, err := parse(parser, format, body)
 	if err != nil {
 		return nil, err
@@ -88,7 +88,7 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 	}
 
 	x.faults.warning = made.warning
-	if x.upstream.wantsCacheKey() {
+	if x.upstream.WantsCacheKey() {
 		request = request.WithCacheKey(shortHash(fmt.Append(nil, at.journalRef())))
 	}
 	made.amended = request.AsRead()
@@ -101,7 +101,7 @@ func (p *Proxy) plan(x *exchange, made *prepared) {
 	span := x.tracer.step(x.ctx, "plan")
 	request, at, chosen, limits := made.amended, made.place, made.choice, made.choice.limits
 	limits.Now = x.start
-	scope := shortHash(fmt.Appendln(nil, at.ref.Tenant+x.upstream.name, chosen.policy.fingerprint, limits.Scope(), request.Format.Name(), clip(chosen.model)))
+	scope := shortHash(fmt.Appendln(nil, at.ref.Tenant+x.upstream.Name, chosen.policy.fingerprint, limits.Scope(), request.Format.Name(), clip(chosen.model)))
 	// Even under policy full, thinking may be bound to a view from before.
 	thinks := !request.KeepsThinking && request.History.Thoughts() > 0
 	made.journals = made.adapts || made.enriched || made.observed && limits.Keep > 0 || !made.observed && thinks

@@ -22,6 +22,7 @@ import (
 	"winnow/internal/web/audit"
 	"winnow/internal/web/caller"
 	"winnow/internal/wire"
+	"winnow/proxy/endpoint"
 	"winnow/proxy/internal/admission"
 )
 
@@ -101,11 +102,11 @@ func (p *Proxy) SetKeys(settings config.Config) {
 func (p *Proxy) newRouter(settings config.Config) *chi.Mux {
 	router := chi.NewRouter()
 	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
-		writeError(w, r, apierror.New(http.StatusNotFound, "unknown_route",
+		endpoint.WriteError(w, r, apierror.New(http.StatusNotFound, "unknown_route",
 			"no route for %s %q; a client's base URL must end in /v1, but for Anthropic's clients, which add that", r.Method, r.URL.Path))
 	})
 	router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) {
-		writeError(w, r, apierror.New(http.StatusMethodNotAllowed, "method_not_allowed", "%q does not take %s", r.URL.Path, r.Method))
+		endpoint.WriteError(w, r, apierror.New(http.StatusMethodNotAllowed, "method_not_allowed", "%q does not take %s", r.URL.Path, r.Method))
 	})
 	router.Group(func(r chi.Router) {
 		r.Use(caller.Identify(settings.Clients, p.refuseKey))
@@ -113,7 +114,7 @@ func (p *Proxy) newRouter(settings config.Config) *chi.Mux {
 			r.Use(caller.Withhold(settings.Clients)) // a client's key would let an upstream spend the held one
 		}
 		for _, base := range bases {
-			for _, pattern := range []string{"/v1", "/v1/*", "/openai/*"} {
+			for _, pattern := range endpoint.Patterns() {
 				r.With(declineCodexSocket).HandleFunc(base+pattern, p.forward)
 			}
 		}
@@ -132,7 +133,7 @@ func (p *Proxy) newRouter(settings config.Config) *chi.Mux {
 
 func (p *Proxy) refuseKey(w http.ResponseWriter, r *http.Request, err error) {
 	audit.Log(p.options.Logger, r, audit.Refused, slog.String("listener", "main"))
-	writeError(w, r, err)
+	endpoint.WriteError(w, r, err)
 }
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) { p.router.Load().ServeHTTP(w, r) }
@@ -141,6 +142,6 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) { p.router.Loa
 func (p *Proxy) Close() {
 	p.archive.writes.Wait()
 	for _, upstream := range p.routing.byName {
-		upstream.transport.CloseIdleConnections()
+		upstream.Transport.CloseIdleConnections()
 	}
 }

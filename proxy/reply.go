@@ -3,12 +3,12 @@ package proxy
 import (
 	"maps"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
 	"winnow/internal/web/apierror"
-	"winnow/internal/wire/anthropic"
+	"winnow/internal/wire"
+	"winnow/proxy/endpoint"
 )
 
 const (
@@ -19,19 +19,19 @@ const (
 	maxHeld    = 1 << 20
 )
 
-var keepAlive = []byte(": keep-alive\n\n")
-
 // A replier writes one reply. It sends no status until it must, so that an
 // upstream's error in a later round can still reach the client as it was.
 type replier struct {
 	w       http.ResponseWriter
 	r       *http.Request
+	route   endpoint.Route
 	control *http.ResponseController
 	own     http.Header // winnow's headers, for whatever the reply turns out to be
 	// errorEvent ends a stream that has begun. Any other reply is aborted, so
 	// that no client can take it for a whole one.
 	errorEvent func(*apierror.Error) []byte
 	aborted    bool
+	events     int // with data, that the client gets
 
 	mu        sync.Mutex // guards what follows, and w, against the timer
 	status    int        // zero until it is sent
@@ -44,8 +44,8 @@ type replier struct {
 	err       error
 }
 
-func newReplier(w http.ResponseWriter, r *http.Request) *replier {
-	return &replier{w: w, r: r, control: http.NewResponseController(w), own: http.Header{}}
+func newReplier(w http.ResponseWriter, r *http.Request, route endpoint.Route) *replier {
+	return &replier{w: w, r: r, route: route, control: http.NewResponseController(w), own: http.Header{}}
 }
 
 // plan sets the status and the upstream's header that the first write will send.
@@ -66,7 +66,7 @@ func (c *replier) restart() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.status == 0 {
-		c.held, c.errorEvent = nil, nil
+		c.held, c.errorEvent, c.events = nil, nil, 0
 		c.stopTimer()
 	}
 	return c.status == 0
@@ -78,7 +78,7 @@ func (c *replier) fail(failure *apierror.Error) {
 	case c.restart():
 		c.status = failure.Status
 		maps.Copy(c.w.Header(), c.own)
-		writeError(c.w, c.r, failure)
+		endpoint.WriteError(c.w, c.r, failure)
 	case c.errorEvent != nil:
 		c.end(c.errorEvent(failure))
 	default:
@@ -86,18 +86,48 @@ func (c *replier) fail(failure *apierror.Error) {
 	}
 }
 
-// writeError answers with an error of winnow's own.
-// A client of Anthropic's API gets its shape on every route but winnow's own.
-func writeError(w http.ResponseWriter, r *http.Request, err error) {
-	failure, format := apierror.From(err), formatOf(r)
-	if format == nil && r.Header.Get("Anthropic-Version") != "" && !strings.HasPrefix(r.URL.Path, "/winnow/") {
-		format = anthropic.Format{}
+// failWith has a joiner spell the error event with which the stream would end.
+func (c *replier) failWith(joiner wire.Joiner) {
+	c.errorEvent = func(failure *apierror.Error) []byte {
+		joiner.Fail(wire.Event{Kind: wire.Fatal, Data: c.route.Format.ErrorBody(failure)})
+		return c.ending(joiner)
 	}
-	if format == nil {
-		apierror.Write(w, failure)
-		return
+}
+
+// count notes an event that the client gets, since a framing may mark the first.
+func (c *replier) count(event wire.Event) {
+	if event.Data != nil {
+		c.events++
 	}
-	failure.WriteAs(w, format.ErrorBody(failure))
+}
+
+// frame appends events as the client is to get them.
+func (c *replier) frame(out []byte, events ...wire.Event) []byte {
+	for _, event := range events {
+		out = c.route.Framing.Append(out, event, c.events)
+		c.count(event)
+	}
+	return out
+}
+
+// ending returns a joiner's last events, and the end of the stream.
+func (c *replier) ending(joiner wire.Joiner) []byte {
+	events, _ := joiner.Take()
+	out := c.frame(nil, events...)
+	return c.route.Framing.End(out, c.events)
+}
+
+// deliver empties out. Unless now is set, the bytes wait for the reply to begin.
+func (c *replier) deliver(out *[]byte, now bool) error {
+	if now {
+		c.write(*out, true)
+	} else {
+		c.hold(*out)
+	}
+	if *out = (*out)[:0]; c.failed() {
+		return errClientGone
+	}
+	return nil
 }
 
 // end writes a stream's last events.

@@ -47,7 +47,7 @@ func (d *dialogue) record() turn.Record {
 		Recalls: d.recalls, RecallMisses: d.misses, ArchiveMissed: d.archiver.missed, Aside: d.aside, Stranger: d.archiver.saved == nil,
 	}
 	if d.workspace != "" {
-		r.ReplyText, r.ReplyCalls = d.answer.Text, d.answer.Calls
+		r.ReplyText, r.ReplyCalls = d.said, d.calls
 	}
 	return r
 }
@@ -58,7 +58,7 @@ func (p *Proxy) report(x *exchange, r *turn.Record) {
 	r.Caller, r.Workspace, r.Observed = x.caller, x.workspace, p.options.Config.Observe
 	r.Status, r.Rounds, r.StoreFaults, r.UpstreamFault = x.reply.status, x.rounds, x.faults.store, x.faults.upstream
 	if x.upstream != nil {
-		r.Upstream = x.upstream.name
+		r.Upstream = x.upstream.Name
 	}
 	if x.faults.clientGone {
 		r.Status = statusClientGone

@@ -17,10 +17,9 @@ type dialogue struct {
 	body     *requestBody
 	archiver *archiver
 
-	joining bool // the model may recall, so its rounds are joined into one reply
-	joiner  wire.Joiner
-	said    string      // the text that the client has had of joined rounds
-	answer  wire.Glance // the reply, once it is complete
+	joiner wire.Joiner // set once the model may recall, so that its rounds become one reply
+	said   string      // the reply's text; of a reply that is not joined, only in a workspace
+	calls  bool        // the reply calls the client's tools
 
 	tightenings, recalls, misses int
 }
@@ -63,41 +62,69 @@ func (d *dialogue) send() (*call, error) {
 	d.describe(d.reply.own)
 	done()
 
-	return d.call(header, body, subject{d.format.Name(), clip(d.request.Model), d.ref.Conversation, d.request.Stream, d.sent()})
+	return d.call(header, body, subject{clip(d.request.Model), d.ref.Conversation, d.request.Stream, d.sent()})
 }
 
 // receive deals with one round's reply, and reports whether another must follow.
 func (d *dialogue) receive(c *call) (more bool, err error) {
 	accepted := c.StatusCode == http.StatusOK
-	if accepted && !d.joining && !d.untouched() && d.view.Offer() != plan.NoRecall {
-		d.joining, d.joiner = true, d.format.Join(d.request, d.view.Offer())
+	if accepted && d.joiner == nil && !d.untouched() && d.view.Offer() != plan.NoRecall {
+		d.joiner = d.format.Join(d.request, d.view.Offer())
 	}
-	failure, opening := d.peekFailure(c)
-	if !accepted || d.joining || d.peeks(c) {
-		d.judgeKey(c, failure)
+	joined := accepted && d.joiner != nil
+	c.keeps = !joined
+	if joined && c.streams {
+		d.beginStream(c)
+	}
+	if d.mends() || d.joiner != nil {
+		handed := d.awaitAnswer(c)
+		d.judgeKey(c)
+		if d.retry(c) {
+			if d.joiner == nil && !d.reply.restart() {
+				d.resume(handed)
+			}
+			return true, nil
+		}
 	}
 	switch {
-	case d.retry(c, failure, opening):
-		return true, nil
-	case accepted && d.joining:
+	case joined:
 		return d.join(c)
 	case !accepted && !d.reply.restart():
 		return false, d.relayAsEvent(c)
 	}
-	return false, d.relay(c, d.format, func(seen wire.Glance) {
-		d.judgeKey(c, seen.Failure)
-		d.answer = seen
-		d.learn(c)
-		d.settle()
+	return false, d.relay(c, func(ended bool) {
+		if ended {
+			d.judgeKey(c)
+			d.said, d.calls = string(c.seen.Text), c.seen.Calls
+			d.learn(c)
+			d.settle()
+		}
 	})
+}
+
+// awaitAnswer reads past a reply's opening. Of a stream that passes unchanged, the
+// opening waits only a little for a retry to replace it. awaitAnswer returns the
+// events that the client may therefore have had.
+func (d *dialogue) awaitAnswer(c *call) (handed []wire.Event) {
+	if c.keeps && c.plainStream() {
+		d.reply.plan(c.StatusCode, c.Header)
+		d.reply.keepOpen(nil)
+		defer d.reply.close()
+		c.idle = func() error {
+			handed = c.unread
+			return d.reply.deliver(&c.out, false)
+		}
+	}
+	c.readAhead()
+	return handed
 }
 
 // judgeKey decides from a reply whether the caller's key is good. Only success
 // shows that, and some gateways refuse a key inside a 200: with an error, or
 // with a page on which to sign in.
-func (d *dialogue) judgeKey(c *call, failure []byte) {
+func (d *dialogue) judgeKey(c *call) {
 	switch ok := c.StatusCode == http.StatusOK; {
-	case ok && failure == nil && !strings.Contains(c.Header.Get("Content-Type"), "html"):
+	case ok && c.seen.Failure == nil && !strings.Contains(c.Header.Get("Content-Type"), "html"):
 		d.archiver.keyAccepted()
 	case ok, c.StatusCode == http.StatusUnauthorized, c.StatusCode == http.StatusForbidden:
 		d.archiver.keyInDoubt()
@@ -106,6 +133,7 @@ func (d *dialogue) judgeKey(c *call, failure []byte) {
 
 // learn tells the view how the upstream counted a round.
 func (d *dialogue) learn(c *call) {
+	c.round.Usage = c.seen.Usage
 	if d.adapts {
 		d.view.Learn(c.round.Usage)
 	} else {

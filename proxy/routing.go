@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"net/http"
 	"net/url"
@@ -10,6 +11,7 @@ import (
 	"winnow/config"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire/rawjson"
+	"winnow/proxy/endpoint"
 )
 
 // bases are the base URLs of the upstreams' routes, short of /v1 or /openai.
@@ -17,7 +19,7 @@ var bases = []string{"", "/w/{workspace}", "/u/{upstream}", "/u/{upstream}/w/{wo
 
 // A routing chooses among the upstreams. The general one has the empty name.
 type routing struct {
-	byName map[string]*upstream
+	byName map[string]*endpoint.Upstream
 	more   []config.Upstream
 }
 
@@ -29,11 +31,10 @@ func upstreamsOf(settings config.Config) []config.Upstream {
 	return append([]config.Upstream{{URL: settings.Upstream, Key: settings.UpstreamKey}}, settings.Upstreams...)
 }
 
-// newRouting returns a routing that is ready once its keys are set.
 func newRouting(settings config.Config, network func(*http.Transport)) (routing, error) {
-	r := routing{byName: map[string]*upstream{}, more: settings.Upstreams}
+	r := routing{byName: map[string]*endpoint.Upstream{}, more: settings.Upstreams}
 	for _, entry := range upstreamsOf(settings) {
-		made, err := newUpstream(entry, network)
+		made, err := endpoint.NewUpstream(entry, network)
 		if err != nil {
 			return r, err
 		}
@@ -44,7 +45,7 @@ func newRouting(settings config.Config, network func(*http.Transport)) (routing,
 
 func (r routing) setKeys(settings config.Config) {
 	for _, entry := range upstreamsOf(settings) {
-		r.byName[entry.Name].key.Store(&entry.Key)
+		r.byName[entry.Name].SetKey(entry.Key)
 	}
 }
 
@@ -84,10 +85,10 @@ func (p *Proxy) chooseUpstream(x *exchange, body rawjson.Value) error {
 		return apierror.New(http.StatusNotFound, "unknown_upstream",
 			"no entry of upstreams serves this request's model, and upstream is not set; use a base URL such as /u/%s/v1", p.routing.more[0].Name)
 	case name != x.addressed:
-		chosen = chosen.unaddressed()
+		chosen = chosen.Unaddressed()
 	}
 	x.upstream = chosen
-	if chosen.holdsKey() {
+	if chosen.HoldsKey() {
 		return p.checkSpending(x, body)
 	}
 	return nil
@@ -103,7 +104,7 @@ func (p *Proxy) upstreamFor(x *exchange, body rawjson.Value) string {
 			return name
 		}
 	}
-	model := body.Get("model").Text()
+	model := cmp.Or(x.route.Model, body.Get("model").Text())
 	for _, entry := range p.routing.more {
 		if model != "" && entry.Serves(model) {
 			return entry.Name

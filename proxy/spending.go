@@ -57,8 +57,8 @@ var (
 	methodHeaders = []string{"X-Http-Method-Override", "X-Http-Method", "X-Method-Override"}
 )
 
-// route returns the request's decoded path, with and without its base.
-func (x *exchange) route() (whole, afterBase string) {
+// decodedPath returns the request's decoded path, with and without its base.
+func (x *exchange) decodedPath() (whole, afterBase string) {
 	whole, _ = url.PathUnescape(x.path) // EscapedPath is always valid
 	whole = strings.TrimSuffix(whole, "/")
 	return whole, pathBase.ReplaceAllString(whole, "/")
@@ -66,7 +66,7 @@ func (x *exchange) route() (whole, afterBase string) {
 
 // mayChain reports whether the request's body can name a stored reply.
 func mayChain(x *exchange) bool {
-	_, path := x.route()
+	_, path := x.decodedPath()
 	return x.r.Method == http.MethodPost && slices.Contains([]string{"/responses", "/responses/compact", "/responses/input_tokens"}, path)
 }
 
@@ -74,7 +74,7 @@ func mayChain(x *exchange) bool {
 // names. Servers differ in which of two equal members they read, so all count.
 func storedReplies(x *exchange, body rawjson.Value) (ids []string) {
 	if !mayChain(x) {
-		if path, _ := x.route(); replyPath.MatchString(path) {
+		if path, _ := x.decodedPath(); replyPath.MatchString(path) {
 			return replyPath.FindStringSubmatch(path)[1:]
 		}
 		return nil
@@ -91,7 +91,7 @@ func storedReplies(x *exchange, body rawjson.Value) (ids []string) {
 // another client's stored reply.
 func (p *Proxy) checkSpending(x *exchange, body rawjson.Value) error {
 	defer x.work()()
-	whole, path := x.route()
+	whole, path := x.decodedPath()
 	isModelCall := modelRoutes.MatchString(x.r.Method+" "+path) && !strings.Contains(path, "..")
 	switch {
 	case slices.ContainsFunc(methodHeaders, func(name string) bool { return x.r.Header.Get(name) != "" }):
@@ -143,7 +143,7 @@ func (p *Proxy) checkOwner(x *exchange, reply string) error {
 	switch name, known, err := p.archive.origin(x, reply); {
 	case err != nil:
 		return apierror.New(http.StatusServiceUnavailable, "store_unavailable", "winnow cannot tell which client made the stored response, as the store failed: %v", err)
-	case !known || name != x.upstream.name:
+	case !known || name != x.upstream.Name:
 		return apierror.New(http.StatusForbidden, "response_not_yours",
 			"a stored response is only for the client that made it, and winnow has no record that this client made %q", clip(reply))
 	}

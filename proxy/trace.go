@@ -50,9 +50,9 @@ func (t tracer) pass(ctx context.Context, header http.Header) {
 	t.propagator.Inject(ctx, propagation.HeaderCarrier(header))
 }
 
-func (t tracer) round(ctx context.Context, about subject, upstream *url.URL, header http.Header) trace.Span {
+func (t tracer) round(ctx context.Context, about subject, maker string, upstream *url.URL, header http.Header) trace.Span {
 	span := t.step(ctx, strings.TrimSpace("chat "+about.model), trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(
-		attribute.String("gen_ai.operation.name", "chat"), attribute.String("gen_ai.provider.name", providerName(upstream.Hostname(), about.format)),
+		attribute.String("gen_ai.operation.name", "chat"), attribute.String("gen_ai.provider.name", providerName(upstream.Hostname(), maker)),
 		attribute.String("gen_ai.request.model", about.model), attribute.Bool("gen_ai.request.stream", about.stream),
 		attribute.String("gen_ai.conversation.id", about.conversation), attribute.String("server.address", upstream.Hostname())))
 	t.pass(trace.ContextWithSpan(ctx, span), header)
@@ -71,16 +71,13 @@ var providers = map[string]string{
 
 // providerName falls back on the maker of the API, which is all that is known
 // of a gateway or a local server.
-func providerName(host, format string) string {
+func providerName(host, maker string) string {
 	for domain := strings.ToLower(host); domain != ""; _, domain, _ = strings.Cut(domain, ".") {
 		if name, known := providers[domain]; known {
 			return name
 		}
 	}
-	if format == "chat" || format == "responses" {
-		return "openai"
-	}
-	return "anthropic"
+	return maker
 }
 
 func (t tracer) recall(ctx context.Context, reply wire.Reply) trace.Span {

@@ -8,7 +8,7 @@ func TestSpansNameTheTrueProvider(t *testing.T) {
 		"generativelanguage.googleapis.com": "gcp.gemini", "europe-west4-aiplatform.googleapis.com": "gcp.vertex_ai",
 		"api.x.ai": "x_ai", "api.minimax.ai": "openai", "127.0.0.1": "openai",
 	} {
-		if got := providerName(host, "chat"); got != want {
+		if got := providerName(host, "openai"); got != want {
 			t.Errorf("providerName(%q) = %q, want %q", host, got, want)
 		}
 	}

@@ -23,23 +23,23 @@ func (p *Proxy) passThrough(x *exchange) (record turn.Record, err error) {
 	// The upstream may answer while the client is still sending.
 	_ = x.reply.control.EnableFullDuplex() // HTTP/2 needs no leave
 	reverse := httputil.ReverseProxy{
-		Transport:     x.upstream.transport,
+		Transport:     x.upstream.Transport,
 		FlushInterval: -1,
 		ErrorLog:      slog.NewLogLogger(p.options.Logger.Handler(), slog.LevelDebug),
 		Rewrite: func(r *httputil.ProxyRequest) {
-			r.Out.URL, r.Out.Host = x.upstream.target(x.path, x.r.URL.RawQuery), ""
-			x.upstream.prepare(r.Out.Header)
+			r.Out.URL, r.Out.Host = x.upstream.Target(x.path, x.r.URL.RawQuery), ""
+			x.upstream.Prepare(x.route, r.Out.Header)
 			x.tracer.pass(x.ctx, r.Out.Header)
 		},
 		ModifyResponse: func(reply *http.Response) error {
 			x.reply.status, x.faults.upstream = reply.StatusCode, isFault(reply.StatusCode)
-			if isStream(reply.Header) && isPlain(reply.Header) && reply.ContentLength < 0 {
+			if x.route.Streams(reply) && isPlain(reply.Header) && reply.ContentLength < 0 {
 				x.reply.errorEvent = plainErrorEvent
 			}
 			return nil
 		},
 		ErrorHandler: func(_ http.ResponseWriter, _ *http.Request, cause error) {
-			x.reply.status, err = 0, x.upstream.unreachable(cause)
+			x.reply.status, err = 0, x.upstream.Unreachable(cause)
 		},
 	}
 	// A reply that breaks off is a failure like any other.
@@ -72,18 +72,22 @@ func (p *Proxy) sendUnmanaged(x *exchange, format wire.Format, body *requestBody
 		body.sent = mended
 		dropBodyHeaders(header)
 	}
-	c, err := x.call(header, history.Body{{Bytes: body.sent}}, subject{format: format.Name()})
+	c, err := x.call(header, history.Body{{Bytes: body.sent}}, subject{})
 	if err != nil {
 		return err
 	}
 	defer x.endCall(c)
+	c.keeps = true
 	// A client may cancel or resume a background reply before its stream has ended.
-	x.onReplyID = func(id string) {
-		a := &archiver{archive: p.archive, x: x}
-		a.noteOrigin(format, id)
-		a.settle()
-	}
-	return x.relay(c, format, func(wire.Glance) {})
+	noted := false
+	return x.relay(c, func(bool) {
+		if id := c.seen.Usage.ResponseID; id != "" && !noted && c.StatusCode == http.StatusOK {
+			a := &archiver{archive: p.archive, x: x}
+			a.noteOrigin(format, id)
+			a.settle()
+			noted = true
+		}
+	})
 }
 
 // followLink mends a request that chains from a reply which the provider holds

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"winnow/internal/web/apierror"
+	"winnow/proxy/endpoint"
 )
 
 // Codex turns to HTTP at once on this status. On any other it tries seven times.
@@ -18,7 +19,7 @@ var errUseHTTP = apierror.New(http.StatusUpgradeRequired, "use_http", "winnow ca
 func declineCodexSocket(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Upgrade") != "" && r.Header.Get("Originator") != "" && strings.HasSuffix(r.URL.Path, "/responses") {
-			writeError(w, r, errUseHTTP)
+			endpoint.WriteError(w, r, errUseHTTP)
 			return
 		}
 		next.ServeHTTP(w, r)

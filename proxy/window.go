@@ -27,11 +27,11 @@ type toldWindow struct {
 // model, or 0. A refusal cannot be waited for, since Ollama truncates in silence.
 // The model's name tells nothing: people copy local models to hosted ones' names.
 func (p *Proxy) localWindow(x *exchange, request *wire.Request) int {
-	if x.upstream.base.Scheme != "http" || request.History.Tokens() <= fitsAnyWindow {
+	if x.upstream.Base.Scheme != "http" || request.History.Tokens() <= fitsAnyWindow {
 		return 0
 	}
 	// Each tenant asks for itself, so that a bad key spoils nobody else's answer.
-	key := shortHash(fmt.Appendln(nil, x.caller.Tenant, x.upstream.name, request.Model))
+	key := shortHash(fmt.Appendln(nil, x.caller.Tenant, x.upstream.Name, request.Model))
 	told, _ := p.windows.Get(key)
 	if time.Since(told.asked) < windowLife {
 		return told.tokens
@@ -42,8 +42,8 @@ func (p *Proxy) localWindow(x *exchange, request *wire.Request) int {
 			header[name] = values
 		}
 	}
-	x.upstream.prepare(header)
-	server := localserver.Server{Base: *x.upstream.base, Header: header, Transport: x.upstream.transport}
+	x.upstream.Prepare(x.route, header)
+	server := localserver.Server{Base: *x.upstream.Base, Header: header, Transport: x.upstream.Transport}
 	told = toldWindow{tokens: cmp.Or(server.Window(x.ctx, request.Model), told.tokens), asked: time.Now()}
 	if x.ctx.Err() == nil {
 		p.windows.Put(key, told, 128)

@@ -11,24 +11,17 @@ import (
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
 	"winnow/internal/tokens"
-	"winnow/internal/turn"
-	"winnow/internal/web/apierror"
 	"winnow/internal/wire/rawjson"
-	"winnow/internal/wire/sse"
 )
 
 // A Format is one provider API. It has no state.
 type Format interface {
 	Name() string // as stored; never changes
-	Path() string // how its route ends
 	Key() string  // the member of a request that holds the history
 
 	Reader
 	Writer
-	Watcher
-
-	// Join begins the reply to a request whose prompt offers recall.
-	Join(request *Request, offer plan.Offer) Joiner
+	Replies
 }
 
 // A Reader parses requests.
@@ -104,18 +97,6 @@ type Part struct {
 	At  int              // the index of that message, or of the one that it follows
 }
 
-// A Watcher reads replies that pass unchanged.
-type Watcher interface {
-	// Glance reads a whole reply, or the data of one event, and merges its usage
-	// with that so far. It must be cheap for the events that carry only text,
-	// unless wantText is set.
-	Glance(data rawjson.Value, soFar turn.Usage, wantText bool) Glance
-	// ErrorBody returns an error of winnow's own in the provider's shape.
-	ErrorBody(failure *apierror.Error) []byte
-	// Failure returns the event that ends a stream with an error.
-	Failure(failure *apierror.Error) []byte
-}
-
 // A Chainer is a format in which a request may go on from an earlier reply that
 // the provider holds.
 type Chainer interface {
@@ -130,72 +111,3 @@ type Chainer interface {
 type LateAdder interface {
 	AddsToolsLate(header http.Header, request *Request) bool
 }
-
-// A Glance is what a reply, or a piece of one, tells an onlooker.
-type Glance struct {
-	Usage turn.Usage
-	Text  string
-	Calls bool // it calls a tool; found only with wantText
-	Last  bool // a client takes the stream as complete on this event
-	// Failure is the error that it reports, under a status of success.
-	Failure rawjson.Value
-	// Opening means that an event only says that a reply has begun. It is found
-	// only with wantText.
-	Opening bool
-}
-
-// A Joiner makes one reply of the rounds of one request, without their recalls.
-// A round is one call of Whole, or calls of Event and then one of End.
-type Joiner interface {
-	// Whole takes a round that was not streamed.
-	Whole(body rawjson.Value) Reply
-	// Event takes an event, and appends to out what the client may have now.
-	// It reports whether that holds any of the answer, not just framing.
-	Event(out []byte, event sse.Event) (_ []byte, substance bool)
-	// End ends a streamed round, with results like Event's.
-	End(out []byte) (_ []byte, substance bool, _ Reply)
-	// ID returns the reply's id as the client has it.
-	ID() string
-	// Finish returns the whole reply or the rest of the stream. A report, if
-	// not nil, becomes the reply's member "winnow".
-	Finish(report rawjson.Value) []byte
-	// Fail returns the event that ends the stream with an error: an object in
-	// the upstream's words or in winnow's.
-	Fail(failure rawjson.Value) []byte
-}
-
-// A Resumer is a Joiner that holds back a stream's opening events.
-type Resumer interface {
-	// Resume says that the client has had those taken so far.
-	Resume()
-}
-
-// A Reply is what the model said in one round.
-type Reply struct {
-	Outcome Outcome
-	// Turn is the reply as a request carries it, with its reasoning and its
-	// signatures.
-	Turn    []rawjson.Value
-	Keys    []string       // the provider's names for its elements
-	Text    string         // for the client
-	Recalls []history.Call // calls of the recall tools
-	Line    string         // the one-line form, which is cut from Text; empty beside any call
-	Calls   []history.Call // calls for the client
-	Usage   turn.Usage
-}
-
-// An Outcome is how a round ended.
-type Outcome uint8
-
-// The outcomes.
-const (
-	Complete Outcome = iota
-	Failed           // the upstream sent an error, or no reply, under a status of success
-	Broken           // the stream stopped before its end
-)
-
-// Recalled reports whether the model asked for anything.
-func (r Reply) Recalled() bool { return r.Line != "" || len(r.Recalls) > 0 }
-
-// Hidden reports whether the round has nothing that ends the client's turn.
-func (r Reply) Hidden() bool { return r.Line != "" || len(r.Recalls) > 0 && len(r.Calls) == 0 }

@@ -12,7 +12,6 @@ import (
 	"winnow/internal/wire"
 	"winnow/internal/wire/anthropic"
 	"winnow/internal/wire/rawjson"
-	"winnow/internal/wire/sse"
 )
 
 var format anthropic.Format
@@ -136,11 +135,12 @@ func TestUsageIsMergedAcrossEvents(t *testing.T) {
 		`{"input_tokens":0,"cache_read_input_tokens":0,"output_tokens":9}`:     60010,
 		`{"input_tokens":13,"cache_read_input_tokens":null,"output_tokens":9}`: 60020,
 	} {
-		usage := format.Glance(rawjson.Value(start), turn.Usage{}, false).Usage
-		usage = format.Glance(rawjson.Value(`{"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":`+delta+`}`), usage, false).Usage
+		var seen wire.Seen
+		format.Read(rawjson.Value(start), &seen)
+		format.Read(rawjson.Value(`{"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":`+delta+`}`), &seen)
 		want := turn.Usage{Reported: true, CacheReported: true, Input: input, Output: 9, CacheRead: 60000, CacheWrite: 7, CacheWriteHour: 5, ResponseID: "m", Finish: "end_turn"}
-		if usage != want {
-			t.Errorf("%s: %+v", delta, usage)
+		if seen.Usage != want {
+			t.Errorf("%s: %+v", delta, seen.Usage)
 		}
 	}
 }
@@ -159,11 +159,11 @@ func TestStreamedTurnHasSplitSignaturesAndCitationsWhole(t *testing.T) {
 		`"content_block_delta","index":3,"delta":{"type":"input_json_delta","partial_json":"{\"id\":"}`,
 		`"message_delta","delta":{"stop_reason":"max_tokens"}`,
 	} {
-		joiner.Event(nil, sse.Event{Data: []byte(`{"type":` + event + `}`)})
+		joiner.Event(wire.Event{Data: []byte(`{"type":` + event + `}`)})
 	}
 	const want = `{"role":"assistant","content":[{"type":"thinking","thinking":"hm","signature":"abcd"},` +
 		`{"type":"text","text":"So","citations":[{"n":1}]},{"type":"tool_use","id":"r","name":"_recall","input":{}}]}`
-	if _, _, reply := joiner.End(nil); !reply.Hidden() || string(reply.Turn[0]) != want {
+	if reply := joiner.End(); !reply.Hidden() || string(reply.Turn[0]) != want {
 		t.Errorf("the turn is %s", reply.Turn)
 	}
 }

@@ -6,18 +6,14 @@ import (
 	"strings"
 
 	"winnow/internal/history/plan"
-	"winnow/internal/turn"
-	"winnow/internal/view/recall"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
-	"winnow/internal/wire/sse"
 )
 
 // A joiner implements wire.Joiner.
 type joiner struct {
-	offer  plan.Offer
-	id     rawjson.Value // of the first round
-	edited bool          // the client's blocks are not the last round's own
+	wire.Joining
+	edited bool // the client's blocks are not the last round's own
 
 	// Without a stream.
 	shown []rawjson.Value // of all rounds
@@ -30,13 +26,12 @@ type joiner struct {
 }
 
 // Join implements wire.Format.
-func (Format) Join(_ *wire.Request, offer plan.Offer) wire.Joiner { return &joiner{offer: offer} }
-
-// ID implements wire.Joiner.
-func (j *joiner) ID() string { return j.id.Text() }
+func (Format) Join(_ *wire.Request, offer plan.Offer) wire.Joiner {
+	return &joiner{Joining: wire.Joining{Offer: offer}}
+}
 
 func (j *joiner) isRecall(block rawjson.Value) bool {
-	return j.offer == plan.ByTool && kindOf(block) == "tool_use" && recall.IsTool(block.Get("name").Text())
+	return kindOf(block) == "tool_use" && j.IsRecall(block.Get("name").Text())
 }
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
@@ -108,36 +103,27 @@ func (j *joiner) Whole(body rawjson.Value) wire.Reply {
 	j.body = body
 	if rawjson.Check(body) != nil || !body.Get("content").IsArray() {
 		j.edited = false
-		return wire.Reply{Outcome: wire.Failed}
+		return wire.Reply{Unusable: true}
 	}
-	if j.id == nil {
-		j.id = body.Get("id")
+	if j.ReplyID == nil {
+		j.ReplyID = body.Get("id")
 	}
 	reply, shown := j.decode(body.Get("content").Elements())
-	reply.Usage = mergeUsage(turn.Usage{}, body)
 	j.shown = append(j.shown, slices.DeleteFunc(shown, func(block rawjson.Value) bool { return block == nil })...)
 	return reply
 }
 
-// Finish implements wire.Joiner.
-func (j *joiner) Finish(report rawjson.Value) []byte {
-	if j.body == nil {
-		return j.finishStream(report)
-	}
+// Body implements wire.Joiner.
+func (j *joiner) Body(report rawjson.Value) []byte {
 	body := j.body
 	if j.edited {
 		body = body.With("content", rawjson.Array(j.shown...))
 	}
-	if j.edited && j.id != nil {
-		body = body.With("id", j.id)
+	if j.edited && j.ReplyID != nil {
+		body = body.With("id", j.ReplyID)
 	}
 	if report != nil {
 		body = body.With("winnow", report)
 	}
 	return body
-}
-
-// Fail implements wire.Joiner.
-func (j *joiner) Fail(failure rawjson.Value) []byte {
-	return sse.Append(nil, "error", failure.WithText("type", "error"))
 }

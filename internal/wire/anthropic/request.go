@@ -18,10 +18,6 @@ var content = wire.Content{TextType: "text"}
 // Name implements wire.Format.
 func (Format) Name() string { return "anthropic" }
 
-// Path implements wire.Format. The version tells it from other providers' routes
-// that end alike, such as a thread's messages.
-func (Format) Path() string { return "/v1/messages" }
-
 // Key implements wire.Format.
 func (Format) Key() string { return "messages" }
 

@@ -90,15 +90,15 @@ func TestUnknownRoleIsLeftToTheUpstream(t *testing.T) {
 }
 
 func TestUsageIsMergedAcrossChunks(t *testing.T) {
-	var usage turn.Usage
+	var seen wire.Seen
 	for _, chunk := range []string{
 		`{"id":"r","model":"m","choices":[{"finish_reason":"stop"}]}`,
 		`{"choices":[],"usage":{"prompt_tokens":9,"completion_tokens":2,"prompt_cache_hit_tokens":4}}`,
 		`[DONE]`,
 	} {
-		usage = format.Glance(rawjson.Value(chunk), usage, false).Usage
+		format.Read(rawjson.Value(chunk), &seen)
 	}
-	if usage.Input != 9 || usage.Output != 2 || usage.CacheRead != 4 || usage.Finish != "stop" || usage.ResponseID != "r" {
+	if usage := seen.Usage; usage.Input != 9 || usage.Output != 2 || usage.CacheRead != 4 || usage.Finish != "stop" || usage.ResponseID != "r" {
 		t.Errorf("the usage is %+v", usage)
 	}
 }

@@ -4,10 +4,8 @@ import (
 	"slices"
 
 	"winnow/internal/history/plan"
-	"winnow/internal/view/recall"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
-	"winnow/internal/wire/sse"
 )
 
 // proseFields are the members of a message that a stream shows as they arrive.
@@ -22,8 +20,7 @@ const signatureField = "extra_content"
 
 // A joiner implements wire.Joiner.
 type joiner struct {
-	offer plan.Offer
-	id    rawjson.Value // of the first round
+	wire.Joining
 
 	// Without a stream.
 	shown draft         // what hidden rounds said aloud
@@ -35,12 +32,9 @@ type joiner struct {
 }
 
 // Join implements wire.Format.
-func (Format) Join(_ *wire.Request, offer plan.Offer) wire.Joiner { return &joiner{offer: offer} }
-
-// ID implements wire.Joiner.
-func (j *joiner) ID() string { return j.id.Text() }
-
-func (j *joiner) isRecall(name string) bool { return j.offer == plan.ByTool && recall.IsTool(name) }
+func (Format) Join(_ *wire.Request, offer plan.Offer) wire.Joiner {
+	return &joiner{Joining: wire.Joining{Offer: offer}}
+}
 
 // decode reads the model's message of one round.
 func (j *joiner) decode(message rawjson.Value) wire.Reply {
@@ -48,7 +42,7 @@ func (j *joiner) decode(message rawjson.Value) wire.Reply {
 	reply := wire.Reply{Text: shown}
 	calls := message.Get("tool_calls").Elements()
 	for i, raw := range calls {
-		if call := readCall(raw); !j.isRecall(call.Name) {
+		if call := readCall(raw); !j.IsRecall(call.Name) {
 			reply.Calls = append(reply.Calls, call)
 			continue
 		}
@@ -85,13 +79,12 @@ func (j *joiner) Whole(body rawjson.Value) wire.Reply {
 	j.body = body
 	choices := body.Get("choices").Elements()
 	if rawjson.Check(body) != nil || len(choices) == 0 || !choices[0].Get("message").IsObject() {
-		return wire.Reply{Outcome: wire.Failed}
+		return wire.Reply{Unusable: true}
 	}
 	message := choices[0].Get("message")
 	reply := j.decode(message)
-	reply.Usage = readUsage(body)
-	if j.id == nil {
-		j.id = body.Get("id")
+	if j.ReplyID == nil {
+		j.ReplyID = body.Get("id")
 	}
 	said := message
 	if reply.Text != message.Get("content").Text() {
@@ -105,8 +98,8 @@ func (j *joiner) Whole(body rawjson.Value) wire.Reply {
 		choices[0] = choices[0].With("message", visible)
 		j.body = body.With("choices", rawjson.Array(choices...))
 	}
-	if j.id != nil {
-		j.body = j.body.With("id", j.id)
+	if j.ReplyID != nil {
+		j.body = j.body.With("id", j.ReplyID)
 	}
 	return reply
 }
@@ -136,7 +129,7 @@ func (j *joiner) withoutRecalls(message rawjson.Value, reply wire.Reply) rawjson
 	}
 	calls := message.Get("tool_calls").Elements()
 	signature := calls[0].Get(signatureField)
-	calls = slices.DeleteFunc(calls, func(call rawjson.Value) bool { return j.isRecall(readCall(call).Name) })
+	calls = slices.DeleteFunc(calls, func(call rawjson.Value) bool { return j.IsRecall(readCall(call).Name) })
 	if !signature.IsEmpty() && calls[0].Get(signatureField).IsEmpty() {
 		calls[0] = calls[0].With(signatureField, signature)
 	}
@@ -148,16 +141,10 @@ func (j *joiner) withoutRecalls(message rawjson.Value, reply wire.Reply) rawjson
 	return message.With("tool_calls", rawjson.Array(calls...))
 }
 
-// Finish implements wire.Joiner.
-func (j *joiner) Finish(report rawjson.Value) []byte {
-	if j.body == nil {
-		return j.finishStream(report)
-	}
+// Body implements wire.Joiner.
+func (j *joiner) Body(report rawjson.Value) []byte {
 	if report == nil {
 		return j.body
 	}
 	return j.body.With("winnow", report)
 }
-
-// Fail implements wire.Joiner.
-func (j *joiner) Fail(failure rawjson.Value) []byte { return sse.Append(nil, "", failure) }

@@ -18,9 +18,6 @@ var content = wire.Content{TextType: "text"}
 // Name implements wire.Format.
 func (Format) Name() string { return "chat" }
 
-// Path implements wire.Format.
-func (Format) Path() string { return "/chat/completions" }
-
 // Key implements wire.Format.
 func (Format) Key() string { return "messages" }
 

@@ -7,14 +7,12 @@ import (
 	"winnow/internal/turn"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
-	"winnow/internal/wire/sse"
 )
 
 // A streamRound is the state of one upstream stream.
 type streamRound struct {
 	message draft
 	calls   streamCalls
-	usage   turn.Usage
 	sample  rawjson.Value // a chunk, as the pattern for those that winnow makes
 
 	// Until the round shows that it answers the client, its signed reasoning
@@ -25,28 +23,14 @@ type streamRound struct {
 
 	// ending holds the chunks from the finish reason on, since the client may
 	// have only the last round's.
-	ending                 []rawjson.Value
-	finished, done, failed bool
+	ending   []rawjson.Value
+	finished bool
 }
 
 // Event implements wire.Joiner.
-func (j *joiner) Event(out []byte, event sse.Event) ([]byte, bool) {
-	round := &j.round
-	chunk := rawjson.Value(event.Data)
-	switch {
-	case round.done || round.failed:
-		return out, false
-	case isDone(chunk):
-		round.done = true
-		return out, false
-	case len(bytes.TrimSpace(chunk)) == 0:
-		return append(out, event.Raw...), false
-	case rawjson.Check(chunk) != nil:
-		// It may be the torn half of a recall, so it cannot be passed on.
-		return out, false
-	}
-
+func (j *joiner) Event(event wire.Event) {
 	var id, choices, usage rawjson.Value
+	chunk := event.Data
 	for name, value := range chunk.Members() {
 		switch name {
 		case "id":
@@ -55,40 +39,33 @@ func (j *joiner) Event(out []byte, event sse.Event) ([]byte, bool) {
 			choices = value
 		case "usage":
 			usage = value
-		case "error":
-			round.failed = !value.IsEmpty()
 		}
 	}
-	if round.failed {
-		return append(out, event.Raw...), true
+	if j.ReplyID == nil && !id.IsEmpty() {
+		j.ReplyID = bytes.Clone(id)
 	}
-	if !usage.IsEmpty() || finishes(choices) || bytes.Contains(choices, []byte(`"prompt_tokens"`)) {
-		round.usage.Update(readUsage(chunk))
+	if !id.IsEmpty() && !bytes.Equal(id, j.ReplyID) {
+		chunk = chunk.With("id", j.ReplyID)
 	}
-	if j.id == nil && !id.IsEmpty() {
-		j.id = bytes.Clone(id)
+	switch list := choices.Elements(); {
+	case len(list) > 0:
+		j.takeChoice(event.Name, chunk, list[0])
+	case j.round.finished || !usage.IsEmpty():
+		j.round.ending = append(j.round.ending, bytes.Clone(chunk))
+	default:
+		j.send(event.Name, chunk)
 	}
-	if !id.IsEmpty() && !bytes.Equal(id, j.id) {
-		chunk = chunk.With("id", j.id)
-	}
-	if list := choices.Elements(); len(list) > 0 {
-		return j.takeChoice(out, event, chunk, list[0])
-	}
-	if round.finished || !usage.IsEmpty() {
-		round.ending = append(round.ending, bytes.Clone(chunk))
-		return out, false
-	}
-	return appendChunk(out, event, chunk), false
 }
 
-func (j *joiner) takeChoice(out []byte, event sse.Event, chunk, choice rawjson.Value) ([]byte, bool) {
+func (j *joiner) takeChoice(name string, chunk, choice rawjson.Value) {
 	round := &j.round
 	if round.sample == nil {
 		round.sample = bytes.Clone(chunk.Without("usage"))
 	}
 	delta := choice.Get("delta")
 	shown, substance := j.filter(delta)
-	out = j.appendHeldSigns(out)
+	j.Answers = j.Answers || substance
+	j.sendHeldSigns()
 	edited := !bytes.Equal(shown, delta)
 	if edited {
 		chunk = withChoice(chunk, choice.With("delta", shown))
@@ -97,15 +74,14 @@ func (j *joiner) takeChoice(out []byte, event sse.Event, chunk, choice rawjson.V
 	case round.finished && substance:
 		// What is said goes out now; only the reason waits.
 		said := choice.With("delta", shown).With("finish_reason", rawjson.Null)
-		out = sse.Append(out, "", withChoice(chunk.Without("usage"), said))
+		j.send("", withChoice(chunk.Without("usage"), said))
 		chunk = withChoice(chunk, choice.Without("logprobs").With("delta", rawjson.Object()))
 		fallthrough
 	case round.finished:
 		round.ending = append(round.ending, bytes.Clone(chunk))
 	case !edited || substance || !shown.Get("role").IsEmpty():
-		out = appendChunk(out, event, chunk)
+		j.send(name, chunk)
 	}
-	return out, substance
 }
 
 // filter records a delta and returns the part of it that the client may see.
@@ -139,7 +115,7 @@ func (j *joiner) filterMember(name string, value rawjson.Value) rawjson.Value {
 	case name == "tool_calls":
 		var passed []rawjson.Value
 		for _, delta := range value.Elements() {
-			passed = append(passed, round.calls.take(delta, j.offer == plan.ByTool)...)
+			passed = append(passed, round.calls.take(delta, j.Offer == plan.ByTool)...)
 		}
 		if passed == nil {
 			return nil
@@ -164,48 +140,40 @@ func (j *joiner) filterMember(name string, value rawjson.Value) rawjson.Value {
 	return value
 }
 
-func (j *joiner) appendHeldSigns(out []byte) []byte {
+func (j *joiner) sendHeldSigns() {
 	if j.round.answering {
 		for _, details := range j.round.heldSigns {
-			out = j.appendDelta(out, signedField, details)
+			j.sendDelta(signedField, details)
 		}
 		j.round.heldSigns = nil
 	}
-	return out
 }
 
 // End implements wire.Joiner.
-func (j *joiner) End(out []byte) ([]byte, bool, wire.Reply) {
+func (j *joiner) End() wire.Reply {
 	round := &j.round
-	switch {
-	case round.failed:
-		return out, false, wire.Reply{Outcome: wire.Failed, Usage: round.usage}
-	case !round.finished && !round.done:
-		return out, false, wire.Reply{Outcome: wire.Broken, Usage: round.usage}
-	}
 	message := round.message.object()
 	if message.Get("content") == nil {
 		message = message.With("content", rawjson.Null)
 	}
 	reply := j.decode(message.With("tool_calls", round.calls.list()))
-	reply.Usage = round.usage
 	text, _ := round.gate.End()
-	round.answering = round.answering || text != "" || !reply.Hidden()
-	out = j.appendHeldSigns(out)
+	j.Answers = text != "" || !reply.Hidden()
+	round.answering = round.answering || j.Answers
+	j.sendHeldSigns()
 	if text != "" {
-		out = j.appendDelta(out, "content", rawjson.String(text))
+		j.sendDelta("content", rawjson.String(text))
 	}
 	if reply.Hidden() {
 		j.round = streamRound{}
-		return out, text != "", reply
+	} else if rest := round.calls.rest(); rest != nil {
+		j.sendDelta("tool_calls", rawjson.Array(rest...))
 	}
-	if rest := round.calls.rest(); rest != nil {
-		out = j.appendDelta(out, "tool_calls", rawjson.Array(rest...))
-	}
-	return out, true, reply
+	return reply
 }
 
-func (j *joiner) finishStream(report rawjson.Value) []byte {
+// Close implements wire.Joiner.
+func (j *joiner) Close(_ turn.Usage, report rawjson.Value) {
 	ending := j.round.ending
 	if report != nil {
 		if len(ending) == 0 {
@@ -213,15 +181,21 @@ func (j *joiner) finishStream(report rawjson.Value) []byte {
 		}
 		ending[len(ending)-1] = ending[len(ending)-1].With("winnow", report)
 	}
-	var out []byte
 	for _, chunk := range ending {
-		out = sse.Append(out, "", chunk)
+		j.send("", chunk)
 	}
-	return sse.Append(out, "", []byte(done))
+	j.send("", rawjson.Value(done))
 }
 
-func (j *joiner) appendDelta(out []byte, name string, value rawjson.Value) []byte {
-	return sse.Append(out, "", j.chunk(rawjson.Object().With(name, value)))
+// Fail implements wire.Joiner.
+func (j *joiner) Fail(event wire.Event) { j.Send(event) }
+
+func (j *joiner) send(name string, chunk rawjson.Value) {
+	j.Send(wire.Event{Kind: wire.Ordinary, Name: name, Data: chunk})
+}
+
+func (j *joiner) sendDelta(name string, value rawjson.Value) {
+	j.send("", j.chunk(rawjson.Object().With(name, value)))
 }
 
 func (j *joiner) chunk(delta rawjson.Value) rawjson.Value {
@@ -230,12 +204,4 @@ func (j *joiner) chunk(delta rawjson.Value) rawjson.Value {
 
 func withChoice(chunk, choice rawjson.Value) rawjson.Value {
 	return chunk.With("choices", rawjson.Array(choice))
-}
-
-// appendChunk keeps an event's own bytes if its chunk is unchanged.
-func appendChunk(out []byte, event sse.Event, chunk rawjson.Value) []byte {
-	if bytes.Equal(chunk, event.Data) {
-		return append(out, event.Raw...)
-	}
-	return sse.Append(out, string(event.Name), chunk)
 }

@@ -3,17 +3,18 @@ package formats_test
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
 
 	"winnow/internal/history/plan"
 	"winnow/internal/testkit/proxytest"
-	"winnow/internal/turn"
 	"winnow/internal/wire"
 	"winnow/internal/wire/formats"
 	"winnow/internal/wire/rawjson"
-	"winnow/internal/wire/sse"
+	"winnow/proxy/endpoint"
 )
 
 // randomRounds returns some hidden rounds and then one for the client.
@@ -43,15 +44,48 @@ func randomRounds(random *rand.Rand, offer plan.Offer) []proxytest.Reply {
 	return append(rounds, last)
 }
 
-func stream(joiner wire.Joiner, out, body []byte, next func() int) ([]byte, wire.Reply) {
-	var parser sse.Parser
-	for len(body) > 0 {
-		n := min(next(), len(body))
-		_ = parser.Feed(body[:n], func(event sse.Event) { out, _ = joiner.Event(out, event) })
-		body = body[n:]
+// A joined is a stream as the proxy joins it.
+type joined struct {
+	wire.Joiner
+	format wire.Format
+	seen   wire.Seen // of the latest round
+	out    []byte
+}
+
+func (j *joined) take() {
+	events, _ := j.Take()
+	for _, event := range events {
+		j.out = endpoint.SSE{}.Append(j.out, event, 0)
 	}
-	out, _, reply := joiner.End(out)
-	return out, reply
+}
+
+// round takes a round that arrives in pieces of a size.
+func (j *joined) round(body []byte, size int) wire.Reply {
+	defer j.take()
+	var pieces []io.Reader
+	for piece := range slices.Chunk(body, size) {
+		pieces = append(pieces, bytes.NewReader(piece))
+	}
+	j.seen = wire.Seen{}
+	next := endpoint.SSE{}.Events(io.MultiReader(pieces...))
+	for event, err := next(); err == nil; event, err = next() {
+		switch event.Kind = j.format.Read(event.Data, &j.seen); {
+		case rawjson.Check(event.Data) != nil:
+		case event.Kind == wire.Fatal:
+			j.Fail(event)
+			return wire.Reply{Unusable: true}
+		default:
+			j.Event(event)
+			j.take()
+		}
+	}
+	return j.End()
+}
+
+func (j *joined) close(report rawjson.Value) []byte {
+	j.Close(j.seen.Usage, report)
+	j.take()
+	return j.out
 }
 
 func TestStreamCutAnywhereAssemblesToTheWholeReply(t *testing.T) {
@@ -60,8 +94,7 @@ func TestStreamCutAnywhereAssemblesToTheWholeReply(t *testing.T) {
 		for seed := range 300 {
 			random := rand.New(rand.NewPCG(uint64(seed), 2))
 			offer := []plan.Offer{plan.ByTool, plan.ByLine}[seed%2]
-			whole, streamed := format.Join(&wire.Request{}, offer), format.Join(&wire.Request{}, offer)
-			var out []byte
+			whole, streamed := format.Join(&wire.Request{}, offer), joined{Joiner: format.Join(&wire.Request{}, offer), format: format}
 			rounds := randomRounds(random, offer)
 			for n, round := range rounds {
 				id := fmt.Sprint("r", n)
@@ -69,16 +102,16 @@ func TestStreamCutAnywhereAssemblesToTheWholeReply(t *testing.T) {
 				if seed%3 == 0 {
 					body = bytes.ReplaceAll(body, []byte("\n"), []byte("\r\n"))
 				}
-				var got wire.Reply
-				out, got = stream(streamed, out, body, func() int { return 1 + random.IntN(1+seed) })
-				want := whole.Whole(dialect.Render(round, id, false))
-				if got.Hidden() != (n < len(rounds)-1) || got.Text != want.Text || !reflect.DeepEqual(got.Recalls, want.Recalls) || got.Usage != want.Usage {
+				got, want := streamed.round(body, 1+random.IntN(1+seed)), whole.Whole(dialect.Render(round, id, false))
+				var seen wire.Seen
+				format.Read(dialect.Render(round, id, false), &seen)
+				if got.Hidden() != (n < len(rounds)-1) || got.Text != want.Text || !reflect.DeepEqual(got.Recalls, want.Recalls) || streamed.seen.Usage != seen.Usage {
 					t.Fatalf("%s, seed %d, round %d: streamed %+v, whole %+v", dialect.Name(), seed, n, got, want)
 				}
 			}
-			out = append(out, streamed.Finish(nil)...)
+			out := streamed.close(nil)
 			got, streamErr := dialect.Assemble(out, true)
-			want, wholeErr := dialect.Assemble(whole.Finish(nil), false)
+			want, wholeErr := dialect.Assemble(whole.Body(nil), false)
 			if streamErr != nil || wholeErr != nil || !reflect.DeepEqual(got.Message, want.Message) || bytes.Contains(out, []byte(`"_recall"`)) {
 				t.Fatalf("%s, seed %d: streamed %+v, %v\nwhole %+v, %v", dialect.Name(), seed, got.Message, streamErr, want.Message, wholeErr)
 			}
@@ -97,22 +130,22 @@ func FuzzJoinedStreamIsValidJSON(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte, byTool bool) {
 		offer := map[bool]plan.Offer{true: plan.ByTool, false: plan.ByLine}[byTool]
 		for _, format := range formats.All {
-			format.Glance(body, turn.Usage{}, true)
+			format.Read(body, &wire.Seen{WantText: true})
 			whole := format.Join(&wire.Request{}, offer)
-			if reply := whole.Whole(body); reply.Outcome == wire.Complete && rawjson.Check(whole.Finish(rawjson.Null)) != nil {
-				t.Fatalf("%s made %s", format.Name(), whole.Finish(rawjson.Null))
+			if reply := whole.Whole(body); !reply.Unusable && rawjson.Check(whole.Body(rawjson.Null)) != nil {
+				t.Fatalf("%s made %s", format.Name(), whole.Body(rawjson.Null))
 			}
-			joiner := format.Join(&wire.Request{}, offer)
-			out, reply := stream(joiner, nil, body, func() int { return 64 })
-			if reply.Outcome == wire.Complete && !reply.Hidden() {
-				out = append(out, joiner.Finish(rawjson.Null)...)
+			streamed := joined{Joiner: format.Join(&wire.Request{}, offer), format: format}
+			reply := streamed.round(body, 64)
+			if !reply.Unusable && !reply.Hidden() {
+				streamed.close(rawjson.Null)
 			}
-			made := reply.Turn
-			_ = new(sse.Parser).Feed(out, func(event sse.Event) {
-				if data := bytes.TrimSpace(event.Data); len(data) > 0 && string(data) != "[DONE]" {
-					made = append(made, bytes.Clone(data))
+			made, next := reply.Turn, endpoint.SSE{}.Events(bytes.NewReader(streamed.out))
+			for event, err := next(); err == nil; event, err = next() {
+				if string(event.Data) != "[DONE]" {
+					made = append(made, bytes.Clone(event.Data))
 				}
-			})
+			}
 			for _, value := range made {
 				if rawjson.Check(value) != nil {
 					t.Fatalf("%s made %s", format.Name(), value)

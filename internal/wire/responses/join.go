@@ -5,18 +5,15 @@ import (
 	"slices"
 
 	"winnow/internal/history/plan"
-	"winnow/internal/view/recall"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
-	"winnow/internal/wire/sse"
 )
 
 // A joiner implements wire.Joiner.
 type joiner struct {
-	offer  plan.Offer
+	wire.Joining
 	stored bool // the provider keeps its items, so an id is enough to send one back
 
-	id     rawjson.Value   // as the client knows it
 	output []rawjson.Value // the items that the client gets, of all rounds
 	edited bool            // output is not the last round's own
 	body   rawjson.Value   // the last round, if it was not streamed
@@ -29,14 +26,11 @@ type joiner struct {
 
 // Join implements wire.Format.
 func (Format) Join(request *wire.Request, offer plan.Offer) wire.Joiner {
-	return &joiner{offer: offer, stored: string(request.Envelope.Get("store")) != "false"}
+	return &joiner{Joining: wire.Joining{Offer: offer}, stored: string(request.Envelope.Get("store")) != "false"}
 }
 
-// ID implements wire.Joiner.
-func (j *joiner) ID() string { return j.id.Text() }
-
 func (j *joiner) isRecall(item rawjson.Value) bool {
-	return j.offer == plan.ByTool && kindOf(item) == "function_call" && recall.IsTool(item.Get("name").Text())
+	return kindOf(item) == "function_call" && j.IsRecall(item.Get("name").Text())
 }
 
 // decode reads the items of one round, and returns each as the client gets it, or nil.
@@ -110,16 +104,14 @@ func (j *joiner) returnable(items []rawjson.Value) []rawjson.Value {
 // Whole implements wire.Joiner. The client gets the last round's id, under which
 // the provider has the whole exchange.
 func (j *joiner) Whole(body rawjson.Value) wire.Reply {
-	j.body, j.id = body, body.Get("id")
+	j.body, j.ReplyID = body, body.Get("id")
 	if rawjson.Check(body) != nil || !body.Get("output").IsArray() {
 		j.edited = false
-		return wire.Reply{Outcome: wire.Failed}
+		return wire.Reply{Unusable: true}
 	}
 	reply, shown := j.decode(body.Get("output").Elements())
 	j.output = append(j.output, slices.DeleteFunc(shown, rawjson.Value.IsNull)...)
-	if reply.Usage = readUsage(body); !body.Get("error").IsEmpty() {
-		reply.Outcome = wire.Failed
-	}
+	reply.Unusable = !body.Get("error").IsEmpty()
 	return reply
 }
 
@@ -128,8 +120,8 @@ func (j *joiner) final(response, report rawjson.Value) rawjson.Value {
 	if j.edited {
 		response = response.With("output", rawjson.Array(j.output...))
 	}
-	if j.edited && !j.id.IsEmpty() {
-		response = response.With("id", j.id)
+	if j.edited && !j.ReplyID.IsEmpty() {
+		response = response.With("id", j.ReplyID)
 	}
 	if report != nil {
 		response = response.With("winnow", report)
@@ -137,32 +129,5 @@ func (j *joiner) final(response, report rawjson.Value) rawjson.Value {
 	return response
 }
 
-// Finish implements wire.Joiner.
-func (j *joiner) Finish(report rawjson.Value) []byte {
-	if j.body != nil {
-		return j.final(j.body, report)
-	}
-	out, last := j.start(nil), j.round.terminal
-	return j.emit(out, last.With("response", j.final(last.Get("response"), report)))
-}
-
-// Fail implements wire.Joiner.
-func (j *joiner) Fail(failure rawjson.Value) []byte {
-	out := j.start(nil)
-	return j.emit(out, errorEvent(failure))
-}
-
-// emit appends an event with the next sequence number.
-func (j *joiner) emit(out []byte, event rawjson.Value) []byte {
-	j.sequence++
-	return sse.Append(out, eventName(event), event.With("sequence_number", rawjson.Number(j.sequence-1)))
-}
-
-// eventName returns an event's type, unless it could break out of its line.
-func eventName(event rawjson.Value) string {
-	name := event.Get("type")
-	if !name.IsString() || slices.Contains(name, '\\') {
-		return ""
-	}
-	return name.Text()
-}
+// Body implements wire.Joiner.
+func (j *joiner) Body(report rawjson.Value) []byte { return j.final(j.body, report) }

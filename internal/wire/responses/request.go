@@ -16,9 +16,6 @@ var content = wire.Content{TextType: "input_text"}
 // Name implements wire.Format.
 func (Format) Name() string { return "responses" }
 
-// Path implements wire.Format.
-func (Format) Path() string { return "/responses" }
-
 // Key implements wire.Format.
 func (Format) Key() string { return "input" }
 

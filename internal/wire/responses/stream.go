@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"cmp"
 
+	"winnow/internal/turn"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
-	"winnow/internal/wire/sse"
 )
 
 // A streamRound is the state of one upstream stream.
@@ -19,7 +19,6 @@ type streamRound struct {
 	byID     map[string]*streamItem
 	settled  int // the items before this one are released, or are calls that stay held
 	terminal rawjson.Value
-	failed   bool
 }
 
 // A streamItem is held back until it is known to be for the client.
@@ -36,53 +35,42 @@ type streamItem struct {
 }
 
 // Event implements wire.Joiner.
-func (j *joiner) Event(out []byte, raw sse.Event) ([]byte, bool) {
-	round, event := &j.round, rawjson.Value(raw.Data)
-	switch {
-	case round.failed || round.terminal != nil:
-		return out, false
-	case len(bytes.TrimSpace(event)) == 0:
-		return append(out, raw.Raw...), false
-	case rawjson.Check(event) != nil:
-		return out, false // it may be the torn half of a recall
-	}
-	switch kind := event.Get("type").Text(); {
-	case kind == "error" || kind == "" && event.Get("error").IsObject():
-		round.failed = true
-		return j.emit(j.start(out), event), true
-	case kind == "response.failed":
-		round.failed, j.edited = true, true
-		out = j.start(out)
-		return j.emit(out, event.With("response", j.final(event.Get("response"), nil))), true
-	case isTerminal(kind):
-		round.terminal = bytes.Clone(event)
-	case event.Get("output_index") != nil || event.Get("item_id") != nil || event.Get("item") != nil:
-		return j.takeItemEvent(out, kind, event)
+func (j *joiner) Event(event wire.Event) {
+	switch data := event.Data; {
+	case event.Kind == wire.Last:
+		j.round.terminal = bytes.Clone(data)
+	case data.Get("output_index") != nil || data.Get("item_id") != nil || data.Get("item") != nil:
+		j.takeItemEvent(data.Get("type").Text(), data)
 	case !j.started:
-		round.opening = append(round.opening, bytes.Clone(event))
-	case event.Get("response") == nil:
-		out = j.emit(out, event)
+		j.round.opening = append(j.round.opening, bytes.Clone(data))
+	case data.Get("response") == nil:
+		j.send(data)
 	}
-	return out, false
 }
 
 // Resume implements wire.Resumer.
 func (j *joiner) Resume() {
 	if len(j.round.opening) > 0 {
-		j.start(nil)
+		j.start()
 		j.edited = true // the reply keeps the id that the client has
 	}
 }
 
-func (j *joiner) start(out []byte) []byte {
+// start sends the opening, unless the client has had one.
+func (j *joiner) start() {
 	for _, event := range j.round.opening {
-		if j.id == nil {
-			j.id = event.Get("response", "id")
+		if j.ReplyID == nil {
+			j.ReplyID = event.Get("response", "id")
 		}
-		out = j.emit(out, event)
+		j.send(event)
 	}
 	j.started, j.round.opening = true, nil
-	return out
+}
+
+// send gives an event the next sequence number.
+func (j *joiner) send(event rawjson.Value) {
+	j.SendTyped(event.With("sequence_number", rawjson.Number(j.sequence)))
+	j.sequence++
 }
 
 // find returns an event's item. llama.cpp sends no output_index.
@@ -117,22 +105,22 @@ func (r *streamRound) find(kind string, event rawjson.Value) *streamItem {
 	return item
 }
 
-func (j *joiner) takeItemEvent(out []byte, kind string, event rawjson.Value) ([]byte, bool) {
+func (j *joiner) takeItemEvent(kind string, event rawjson.Value) {
 	item := j.round.find(kind, event)
 	if value := event.Get("item"); value.IsObject() {
 		item.value, item.done = bytes.Clone(value), kind == "response.output_item.done"
 	}
 	item.held = append(item.held, item.screen(kind, event)...)
 	if !item.released && j.mustWait(item) {
-		return out, false
+		return
 	}
 	// Reasoning and text that waited before it are for the client too.
 	for ; j.round.settled < item.position; j.round.settled++ {
 		if earlier := j.round.items[j.round.settled]; kindOf(earlier.value) == "reasoning" || earlier.spoke {
-			out = j.release(out, earlier)
+			j.release(earlier)
 		}
 	}
-	return j.release(out, item), true
+	j.release(item)
 }
 
 func (j *joiner) mustWait(item *streamItem) bool {
@@ -148,9 +136,10 @@ func (j *joiner) mustWait(item *streamItem) bool {
 }
 
 // release gives the client what it has not had of an item.
-func (j *joiner) release(out []byte, item *streamItem) []byte {
+func (j *joiner) release(item *streamItem) {
+	j.Answers = true
 	if !item.released {
-		out = j.start(out)
+		j.start()
 		item.released, item.index = true, len(j.output)
 		j.output, j.edited = append(j.output, item.value), j.edited || item.index != item.position
 	}
@@ -158,20 +147,16 @@ func (j *joiner) release(out []byte, item *streamItem) []byte {
 		j.output[item.index], _ = withoutLine(item.value)
 	}
 	for _, event := range item.held {
-		out = j.emit(out, event.With("output_index", rawjson.Number(item.index)))
+		j.send(event.With("output_index", rawjson.Number(item.index)))
 	}
 	item.held = nil
-	return out
 }
 
 // End implements wire.Joiner.
-func (j *joiner) End(out []byte) ([]byte, bool, wire.Reply) {
+func (j *joiner) End() wire.Reply {
 	round := &j.round
-	switch {
-	case round.failed:
-		return out, false, wire.Reply{Outcome: wire.Failed}
-	case round.terminal == nil:
-		return out, false, wire.Reply{Outcome: wire.Broken}
+	if round.terminal == nil {
+		return wire.Reply{Unusable: true}
 	}
 	// An item's done event is the surest copy; the last event fills what is missing.
 	response := round.terminal.Get("response")
@@ -186,21 +171,54 @@ func (j *joiner) End(out []byte) ([]byte, bool, wire.Reply) {
 	values := make([]rawjson.Value, len(round.items))
 	for i, item := range round.items {
 		if values[i] = item.value; item.value == nil {
-			return out, false, wire.Reply{Outcome: wire.Broken}
+			return wire.Reply{Unusable: true}
 		}
 	}
 	reply, shown := j.decode(values)
-	reply.Usage = readUsage(response)
-	before := len(out)
 	for i, item := range round.items {
 		if shown[i] != nil {
 			item.held = append(item.held, item.endText()...)
-			out = j.release(out, item)
+			j.release(item)
 			j.output[item.index] = shown[i]
 		}
 	}
 	if reply.Hidden() {
 		j.round = streamRound{}
 	}
-	return out, len(out) > before, reply
+	return reply
+}
+
+// Close implements wire.Joiner.
+func (j *joiner) Close(_ turn.Usage, report rawjson.Value) {
+	j.start()
+	j.send(j.round.terminal.With("response", j.final(j.round.terminal.Get("response"), report)))
+}
+
+// Fail implements wire.Joiner.
+func (j *joiner) Fail(event wire.Event) {
+	j.start()
+	switch response := event.Data.Get("response"); {
+	case event.Raw == nil:
+		event.Data = errorEvent(event.Data)
+	case response != nil:
+		j.edited = true // its output may hold a recall
+		event.Data = event.Data.With("response", j.final(response, nil))
+	}
+	if j.sequence == 0 { // the stream may have passed unchanged, with numbers that winnow did not follow
+		j.SendTyped(event.Data)
+	} else {
+		j.send(event.Data)
+	}
+}
+
+// errorEvent has the members that the API documents, and also the error object
+// on which the SDKs raise.
+func errorEvent(failure rawjson.Value) rawjson.Value {
+	event := rawjson.Value(`{"type":"error"}`)
+	for _, name := range []string{"code", "message", "param"} {
+		if value := failure.Get("error", name); value != nil {
+			event = event.With(name, value)
+		}
+	}
+	return event.With("error", failure.Get("error"))
 }

@@ -117,6 +117,11 @@ func Read(status int, failure []byte, sent func() view.Size) (limit view.Size, r
 	return limit, true
 }
 
+// OfThinking reports whether an error refuses thinking that was signed after another prefix.
+func OfThinking(failure []byte) bool {
+	return bytes.Contains(failure, []byte("bound to a different conversation"))
+}
+
 // plain returns an error's words with no escapes and no commas in numbers. Some
 // figures stand only in members of their own, so the JSON follows.
 func plain(failure rawjson.Value) string {

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"winnow/internal/turn"
+	"winnow/internal/wire"
 	"winnow/internal/wire/chat"
 )
 
@@ -16,8 +17,9 @@ func TestUsageAsProvidersSpellIt(t *testing.T) {
 		"Kimi":          `{"usage":{"prompt_tokens":100,"completion_tokens":30,"cached_tokens":60}}`,
 		"Kimi's stream": `{"usage":null,"choices":[{"usage":{"prompt_tokens":100,"completion_tokens":30,"cached_tokens":60}}]}`,
 	} {
-		if got := (chat.Format{}).Glance([]byte(reply), turn.Usage{}, false).Usage; got != want {
-			t.Errorf("%s: %+v", provider, got)
+		var seen wire.Seen
+		if (chat.Format{}).Read([]byte(reply), &seen); seen.Usage != want {
+			t.Errorf("%s: %+v", provider, seen.Usage)
 		}
 	}
 }

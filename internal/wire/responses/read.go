@@ -10,47 +10,49 @@ import (
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
-	"winnow/internal/wire/sse"
 )
 
-func isTerminal(kind string) bool {
-	return kind == "response.completed" || kind == "response.incomplete" || kind == "response.failed"
-}
-
-// Glance implements wire.Watcher.
-func (Format) Glance(data rawjson.Value, soFar turn.Usage, wantText bool) wire.Glance {
-	glance := wire.Glance{Usage: soFar}
+// Read implements wire.Replies.
+func (Format) Read(data rawjson.Value, seen *wire.Seen) wire.Kind {
 	named := func(name string) bool { return bytes.Contains(data, []byte(name)) }
 	if !named(`"response"`) && !named(`"usage"`) && !named(`"error"`) {
-		return glance
+		return wire.Ordinary
 	}
-	response := data
-	switch kind := data.Get("type").Text(); {
-	case kind == "error":
-		glance.Failure = data
-		return glance
-	case isTerminal(kind):
-		glance.Last, response = true, data.Get("response")
-	case kind != "":
-		glance.Opening = kind == "response.created" || kind == "response.queued" || kind == "response.in_progress"
-		if glance.Opening {
-			glance.Usage.ResponseID = data.Get("response", "id").Text()
+	switch data.Get("type").Text() {
+	case "error":
+		seen.Fail(data)
+		return wire.Fatal
+	case "response.created", "response.queued", "response.in_progress":
+		seen.Usage.ResponseID = data.Get("response", "id").Text()
+		return wire.Opening
+	case "response.completed", "response.incomplete":
+		readResponse(data.Get("response"), seen)
+		return wire.Last
+	case "response.failed":
+		readResponse(data.Get("response"), seen)
+		return wire.Fatal
+	case "": // a whole response, or a gateway's error
+		if readResponse(data, seen); seen.Failure != nil {
+			return wire.Fatal
 		}
-		return glance
 	}
+	return wire.Ordinary
+}
+
+func readResponse(response rawjson.Value, seen *wire.Seen) {
 	if failure := response.Get("error"); !failure.IsEmpty() {
-		glance.Failure = failure
+		seen.Fail(failure)
 	} else if status := response.Get("status"); status.Is("failed") {
-		glance.Failure = status
+		seen.Fail(status)
 	}
-	glance.Usage.Update(readUsage(response))
-	if wantText {
+	seen.Usage.Update(readUsage(response))
+	if seen.WantText {
 		for _, item := range response.Get("output").Elements() {
 			_, calls := readCall(item)
-			glance.Text, glance.Calls = glance.Text+itemText(item), glance.Calls || calls
+			seen.Say(rawjson.String(itemText(item)))
+			seen.Calls = seen.Calls || calls
 		}
 	}
-	return glance
 }
 
 func itemText(item rawjson.Value) string {
@@ -60,25 +62,8 @@ func itemText(item rawjson.Value) string {
 	return item.Get("content").Text() + strings.Join(texts(item.Get("content")), "")
 }
 
-// ErrorBody implements wire.Watcher.
+// ErrorBody implements wire.Replies.
 func (Format) ErrorBody(failure *apierror.Error) []byte { return failure.Body() }
-
-// Failure implements wire.Watcher.
-func (Format) Failure(failure *apierror.Error) []byte {
-	return sse.Append(nil, "error", errorEvent(failure.Body()))
-}
-
-// errorEvent has the members that the API documents, and also the error object
-// on which the SDKs raise.
-func errorEvent(failure rawjson.Value) rawjson.Value {
-	event := rawjson.Value(`{"type":"error"}`)
-	for _, name := range []string{"code", "message", "param"} {
-		if value := failure.Get("error", name); value != nil {
-			event = event.With(name, value)
-		}
-	}
-	return event.With("error", failure.Get("error"))
-}
 
 func readUsage(response rawjson.Value) turn.Usage {
 	usage := response.Get("usage")

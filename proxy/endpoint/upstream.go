@@ -1,7 +1,10 @@
-package proxy
+package endpoint
 
 import (
+	"cmp"
+	"context"
 	"errors"
+	"io"
 	"maps"
 	"net"
 	"net/http"
@@ -12,23 +15,27 @@ import (
 	"time"
 
 	"winnow/config"
+	"winnow/internal/history"
 	"winnow/internal/web/apierror"
 	"winnow/internal/web/caller"
 	"winnow/proxy/internal/resend"
 )
 
-// An upstream is an API that an agent used before.
-type upstream struct {
-	name      string // empty for the general one
-	base      *url.URL
-	key       *atomic.Pointer[string] // to an empty one when the client's key is passed on
-	transport *resend.Transport
+// An Upstream is an API that an agent used before.
+type Upstream struct {
+	Name      string // empty for the general one
+	Base      *url.URL
+	Transport *resend.Transport
+
+	key *atomic.Pointer[string] // to an empty one when the client's key is passed on
 	// chosen means that winnow picked it. The caller's credentials were meant
 	// for another, so it gets none of them.
 	chosen bool
 }
 
-func newUpstream(settings config.Upstream, network func(*http.Transport)) (*upstream, error) {
+// NewUpstream returns an upstream that holds the key of its settings. network, if
+// not nil, may change how the upstream is reached.
+func NewUpstream(settings config.Upstream, network func(*http.Transport)) (*Upstream, error) {
 	base, err := url.Parse(settings.URL)
 	if err != nil {
 		return nil, errors.New("the upstream is not a URL")
@@ -49,12 +56,19 @@ func newUpstream(settings config.Upstream, network func(*http.Transport)) (*upst
 	if network != nil {
 		network(transport)
 	}
-	return &upstream{name: settings.Name, base: base, key: new(atomic.Pointer[string]), transport: resend.New(transport)}, nil
+	u := &Upstream{Name: settings.Name, Base: base, Transport: resend.New(transport), key: new(atomic.Pointer[string])}
+	u.SetKey(settings.Key)
+	return u, nil
 }
 
-func (u *upstream) holdsKey() bool { return *u.key.Load() != "" }
+// SetKey changes the key that winnow holds. With none, the client's key is passed on.
+func (u *Upstream) SetKey(key string) { u.key.Store(&key) }
 
-func (u *upstream) unaddressed() *upstream {
+// HoldsKey reports whether calls to the upstream spend a key that winnow holds.
+func (u *Upstream) HoldsKey() bool { return *u.key.Load() != "" }
+
+// Unaddressed returns the upstream for a request whose client did not name it.
+func (u *Upstream) Unaddressed() *Upstream {
 	chosen := *u
 	chosen.chosen = true
 	return &chosen
@@ -62,11 +76,15 @@ func (u *upstream) unaddressed() *upstream {
 
 var azureBase = regexp.MustCompile(`^/openai(/v1|/deployments/[^/]+)?`)
 
-// target maps a client's escaped path to the upstream. The base replaces /v1.
-// Azure's clients name the whole path from /openai on.
-func (u *upstream) target(path, query string) *url.URL {
-	base := strings.TrimSuffix(u.base.EscapedPath(), "/")
-	path = strings.TrimPrefix(path, "/v1")
+// Target maps a client's escaped path, from its root on, to the upstream.
+func (u *Upstream) Target(path, query string) *url.URL {
+	base := strings.TrimSuffix(u.Base.EscapedPath(), "/")
+	for _, root := range roots {
+		if root.replaced && strings.HasPrefix(path+"/", root.path+"/") {
+			path = path[len(root.path):]
+			break
+		}
+	}
 	if u.chosen {
 		path = azureBase.ReplaceAllString(path, "")
 		given, _ := url.ParseQuery(query) // what cannot be read may be a key, and stays behind
@@ -78,11 +96,11 @@ func (u *upstream) target(path, query string) *url.URL {
 			base = base[:at]
 		}
 	}
-	target := url.URL{Scheme: u.base.Scheme, Host: u.base.Host, RawPath: base + path, RawQuery: query}
+	target := url.URL{Scheme: u.Base.Scheme, Host: u.Base.Host, RawPath: base + path, RawQuery: query}
 	target.Path, _ = url.PathUnescape(target.RawPath) // both halves were valid
-	if u.base.RawQuery != "" {
+	if u.Base.RawQuery != "" {
 		given, _ := url.ParseQuery(query) // what cannot be read still goes on
-		for pair := range strings.SplitSeq(u.base.RawQuery, "&") {
+		for pair := range strings.SplitSeq(u.Base.RawQuery, "&") {
 			if name, _, _ := strings.Cut(pair, "="); !given.Has(name) {
 				target.RawQuery = strings.TrimPrefix(target.RawQuery+"&"+pair, "&")
 			}
@@ -91,10 +109,10 @@ func (u *upstream) target(path, query string) *url.URL {
 	return &target
 }
 
-// prepare makes a client's header fit for the upstream.
-func (u *upstream) prepare(header http.Header) {
+// Prepare makes a client's header fit for the upstream.
+func (u *Upstream) Prepare(route Route, header http.Header) {
 	for name := range header {
-		if strings.HasPrefix(name, headerPrefix) || u.chosen && namesAccount(name) {
+		if strings.HasPrefix(name, "X-Winnow-") || u.chosen && namesAccount(name) {
 			delete(header, name)
 		}
 	}
@@ -107,12 +125,10 @@ func (u *upstream) prepare(header http.Header) {
 	}
 	// The key goes in the header that the client chose for its own.
 	carrier := "Authorization"
-	if strings.HasSuffix(u.base.Hostname(), ".azure.com") && u.chosen {
+	if strings.HasSuffix(u.Base.Hostname(), ".azure.com") && u.chosen {
 		carrier = "Api-Key"
 	}
-	if header.Get("Anthropic-Version") != "" {
-		carrier = "X-Api-Key"
-	}
+	carrier = cmp.Or(route.keyHeader, carrier)
 	for _, name := range caller.CredentialHeaders {
 		if values, named := header[name]; named && values == nil || header.Get(name) != "" { // see caller.Withhold
 			carrier = name
@@ -126,25 +142,27 @@ func (u *upstream) prepare(header http.Header) {
 	}
 }
 
+// Post sends a request whose header has been prepared.
+func (u *Upstream) Post(ctx context.Context, target *url.URL, header http.Header, body history.Body) (*http.Response, error) {
+	request := &http.Request{
+		Method: http.MethodPost, URL: target, Header: header, ContentLength: int64(body.Len()), Body: io.NopCloser(body.Reader()),
+		GetBody: func() (io.ReadCloser, error) { return io.NopCloser(body.Reader()), nil },
+	}
+	return u.Transport.RoundTrip(request.WithContext(ctx))
+}
+
 func namesAccount(header string) bool {
 	return caller.IsCredential(header) || header == "Cookie" || header == "Openai-Organization" || header == "Openai-Project" ||
 		header == "X-Portkey-Config" // which may hold a provider's key
 }
 
-// wantsCacheKey reports whether agents give this provider a prompt_cache_key.
+// WantsCacheKey reports whether agents give this provider a prompt_cache_key.
 // They tell by its URL, and so stop behind a proxy. Others refuse the member.
-func (u *upstream) wantsCacheKey() bool {
-	return strings.Contains(u.base.Host+u.base.Path, "api.openai.com")
+func (u *Upstream) WantsCacheKey() bool {
+	return strings.Contains(u.Base.Host+u.Base.Path, "api.openai.com")
 }
 
-func (u *upstream) unreachable(err error) *apierror.Error {
-	return apierror.New(http.StatusBadGateway, "upstream_unreachable", "the upstream %s did not answer: %v", u.base.Host, err)
-}
-
-func brokenOff(err error) *apierror.Error {
-	return apierror.New(http.StatusBadGateway, "upstream_broke_off", "the upstream's reply broke off: %v", err)
-}
-
-func isFault(status int) bool {
-	return status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
+// Unreachable describes a call that got no reply.
+func (u *Upstream) Unreachable(err error) *apierror.Error {
+	return apierror.New(http.StatusBadGateway, "upstream_unreachable", "the upstream %s did not answer: %v", u.Base.Host, err)
 }

@@ -7,46 +7,56 @@ import (
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
-	"winnow/internal/wire/sse"
 )
 
 const done = "[DONE]"
 
-func isDone(data []byte) bool { return string(bytes.TrimSpace(data)) == done }
-
-// Glance implements wire.Watcher.
-func (Format) Glance(data rawjson.Value, soFar turn.Usage, wantText bool) wire.Glance {
-	glance := wire.Glance{Usage: soFar, Last: isDone(data)}
-	if bytes.Contains(data, []byte(`"prompt_tokens"`)) || finishes(data) {
-		glance.Usage.Update(readUsage(data))
-	}
-	if bytes.Contains(data, []byte(`"error"`)) || bytes.Contains(data, []byte(windowExceeded)) {
-		glance.Failure = failureIn(data)
-	}
-	if wantText {
-		choice := firstChoice(data)
-		glance.Text = choice.Get("message", "content").Text() + choice.Get("delta", "content").Text()
-		glance.Calls = !choice.Get("message", "tool_calls").IsEmpty() || !choice.Get("delta", "tool_calls").IsEmpty()
-		glance.Opening = data.Get("choices").IsArray() && data.Get("usage").IsEmpty() && !finishes(data) && !says(choice.Get("delta"))
-	}
-	return glance
-}
-
 // windowExceeded is Z.ai's reason to stop, which may come before any text.
 const windowExceeded = "model_context_window_exceeded"
 
-func failureIn(data rawjson.Value) rawjson.Value {
-	choice := firstChoice(data)
-	silent := !says(choice.Get("delta")) && !says(choice.Get("message"))
+// Read implements wire.Replies.
+func (Format) Read(data rawjson.Value, seen *wire.Seen) wire.Kind {
+	if string(bytes.TrimSpace(data)) == done {
+		return wire.Last
+	}
+	if bytes.Contains(data, []byte(`"prompt_tokens"`)) || finishes(data) {
+		seen.Usage.Update(readUsage(data))
+	}
+	if bytes.Contains(data, []byte(`"error"`)) || bytes.Contains(data, []byte(windowExceeded)) {
+		if !data.Get("error").IsEmpty() || data.Get("object").Is("error") {
+			seen.Fail(data)
+			return wire.Fatal
+		}
+		if failure := failureOf(firstChoice(data)); failure != nil {
+			seen.Fail(failure)
+			return wire.Ordinary // the stream still ends in the usual way
+		}
+	}
+	if seen.Begun && !seen.WantText {
+		return wire.Ordinary
+	}
+	message := messageOf(firstChoice(data))
+	seen.Say(message.Get("content"))
+	seen.Calls = seen.Calls || !message.Get("tool_calls").IsEmpty()
+	if data.Get("choices").IsArray() && data.Get("usage").IsEmpty() && !finishes(data) && !says(message) {
+		return wire.Opening
+	}
+	return wire.Ordinary
+}
+
+// failureOf returns the error that a choice reports, or nil.
+func failureOf(choice rawjson.Value) rawjson.Value {
 	switch reason := choice.Get("finish_reason"); {
-	case !data.Get("error").IsEmpty(), data.Get("object").Is("error"):
-		return data
 	case !choice.Get("error").IsEmpty():
 		return choice.Get("error")
-	case reason.Is("error"), reason.Is(windowExceeded) && silent:
+	case reason.Is("error"), reason.Is(windowExceeded) && !says(messageOf(choice)):
 		return reason
 	}
 	return nil
+}
+
+func messageOf(choice rawjson.Value) rawjson.Value {
+	return firstGiven(choice.Get("delta"), choice.Get("message"))
 }
 
 // says reports whether a message or a delta has more than its role.
@@ -59,11 +69,8 @@ func says(message rawjson.Value) bool {
 	return false
 }
 
-// ErrorBody implements wire.Watcher.
+// ErrorBody implements wire.Replies.
 func (Format) ErrorBody(failure *apierror.Error) []byte { return failure.Body() }
-
-// Failure implements wire.Watcher.
-func (Format) Failure(failure *apierror.Error) []byte { return sse.Append(nil, "", failure.Body()) }
 
 func firstChoice(reply rawjson.Value) rawjson.Value {
 	if choices := reply.Get("choices").Elements(); len(choices) > 0 {

@@ -9,37 +9,40 @@ import (
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
-	"winnow/internal/wire/sse"
 )
 
-// Glance implements wire.Watcher.
-func (Format) Glance(data rawjson.Value, soFar turn.Usage, wantText bool) wire.Glance {
-	glance := wire.Glance{Usage: soFar}
-	if !wantText && bytes.HasPrefix(data, []byte(`{"type":"content_block_`)) {
-		return glance
+// Read implements wire.Replies.
+func (Format) Read(data rawjson.Value, seen *wire.Seen) wire.Kind {
+	if !seen.WantText && bytes.HasPrefix(data, []byte(`{"type":"content_block_`)) {
+		return wire.Ordinary
 	}
-	switch kindOf(data) {
-	case "error":
-		glance.Failure = data
-	case "ping":
-		glance.Opening = true
-	case "message_start":
-		glance.Usage, glance.Opening = mergeUsage(soFar, data.Get("message")), true
-	case "content_block_start":
-		glance.Text, glance.Calls = data.Get("content_block", "text").Text(), kindOf(data.Get("content_block")) == "tool_use"
-	case "content_block_delta":
-		glance.Text = data.Get("delta", "text").Text()
-	case "message_delta":
-		glance.Usage = mergeUsage(soFar, data)
-	case "message_stop":
-		glance.Last = true
-	default:
-		glance.Usage = mergeUsage(soFar, data)
+	switch kind := kindOf(data); {
+	case kind == "error" || data.Get("error").IsObject():
+		seen.Fail(data)
+		return wire.Fatal
+	case kind == "ping":
+		return wire.Opening
+	case kind == "message_start":
+		seen.Usage = mergeUsage(seen.Usage, data.Get("message"))
+		return wire.Opening
+	case kind == "message_stop":
+		return wire.Last
+	case kind == "content_block_start":
+		readBlock(data.Get("content_block"), seen)
+	case kind == "content_block_delta":
+		readBlock(data.Get("delta"), seen)
+	default: // a message_delta, or a whole message
+		seen.Usage = mergeUsage(seen.Usage, data)
 		for _, block := range data.Get("content").Elements() {
-			glance.Text, glance.Calls = glance.Text+block.Get("text").Text(), glance.Calls || kindOf(block) == "tool_use"
+			readBlock(block, seen)
 		}
 	}
-	return glance
+	return wire.Ordinary
+}
+
+func readBlock(block rawjson.Value, seen *wire.Seen) {
+	seen.Say(block.Get("text"))
+	seen.Calls = seen.Calls || kindOf(block) == "tool_use"
 }
 
 // mergeUsage takes in a message or a message_delta. Counts are cumulative, and a
@@ -80,7 +83,7 @@ var errorTypes = map[int]string{
 	http.StatusGatewayTimeout:        "timeout_error",
 }
 
-// ErrorBody implements wire.Watcher.
+// ErrorBody implements wire.Replies.
 func (Format) ErrorBody(failure *apierror.Error) []byte {
 	kind := "invalid_request_error"
 	if failure.Status >= http.StatusInternalServerError {
@@ -89,9 +92,4 @@ func (Format) ErrorBody(failure *apierror.Error) []byte {
 	detail := rawjson.Object().WithText("type", cmp.Or(errorTypes[failure.Status], kind)).
 		WithText("message", "winnow: "+failure.Message).WithText("code", failure.Code)
 	return rawjson.Value(`{"type":"error"}`).With("error", detail).With("request_id", rawjson.Null)
-}
-
-// Failure implements wire.Watcher.
-func (f Format) Failure(failure *apierror.Error) []byte {
-	return sse.Append(nil, "error", f.ErrorBody(failure))
 }

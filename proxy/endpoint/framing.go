@@ -1,0 +1,41 @@
+package endpoint
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+
+	"winnow/internal/wire"
+)
+
+const (
+	// MaxEvent is the size of the largest event, or whole reply, that winnow reads.
+	MaxEvent  = 64 << 20
+	readBytes = 16 << 10
+)
+
+// ErrTooLarge reports an event over MaxEvent.
+var ErrTooLarge = errors.New("a stream event is larger than 64 MiB")
+
+// A Framing is the way in which a stream marks off its events. It has no state.
+type Framing interface {
+	// ContentType tells a stream in this framing from a reply that is whole.
+	ContentType() string
+	// Events returns a function that reads the next event, and gives io.EOF after
+	// the last. It must not read from body while it holds a complete event. Put
+	// together, the events' Raw are the stream. It sets an event's Kind only
+	// if the framing itself marks the event as Fatal.
+	Events(body io.Reader) (next func() (wire.Event, error))
+	// Append frames an event. before counts the events with data that the client
+	// has had. An event with neither Data nor Raw becomes something that only
+	// keeps the stream alive.
+	Append(dst []byte, event wire.Event, before int) []byte
+	// End appends what follows the last event of a stream that winnow ends.
+	End(dst []byte, before int) []byte
+}
+
+// Streams reports whether a reply is a stream in the route's framing.
+func (r Route) Streams(reply *http.Response) bool {
+	return reply.StatusCode == http.StatusOK && strings.HasPrefix(strings.ToLower(reply.Header.Get("Content-Type")), r.Framing.ContentType())
+}

@@ -1,0 +1,124 @@
+package endpoint
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"strings"
+
+	"winnow/internal/wire"
+)
+
+var byteOrderMark = []byte("\ufeff")
+
+// SSE is the framing of server-sent events.
+type SSE struct{}
+
+// ContentType implements Framing.
+func (SSE) ContentType() string { return "text/event-stream" }
+
+// Events implements Framing. A last event may lack its blank line, unless the
+// stream broke off.
+func (SSE) Events(body io.Reader) func() (wire.Event, error) {
+	var cutter sseCutter
+	scanner := bufio.NewScanner(body)
+	scanner.Buffer(make([]byte, readBytes), MaxEvent)
+	scanner.Split(cutter.cut)
+	return func() (wire.Event, error) {
+		if scanner.Scan() && (!cutter.torn || scanner.Err() == nil) {
+			return parseSSE(scanner.Bytes()), nil
+		}
+		if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+			return wire.Event{}, ErrTooLarge
+		}
+		return wire.Event{}, cmp.Or(scanner.Err(), io.EOF)
+	}
+}
+
+// An sseCutter finds the end of an event. It remembers how far it has looked,
+// because a large event arrives in many pieces.
+type sseCutter struct {
+	line, searched int // where the unfinished line begins, and how far it is known to go
+	torn           bool
+}
+
+// cut is a bufio.SplitFunc. A comment between events is an event by itself,
+// since some servers keep a stream alive with comments and no blank line.
+func (c *sseCutter) cut(data []byte, atEOF bool) (int, []byte, error) {
+	for {
+		end := c.searched + lineLength(data[c.searched:])
+		// A carriage return may be the first half of a line's end.
+		if end == len(data) || end == len(data)-1 && data[end] == '\r' && !atEOF {
+			c.searched = end
+			break
+		}
+		next := end + 1
+		if bytes.HasPrefix(data[end:], []byte("\r\n")) {
+			next++
+		}
+		if end == c.line || data[0] == ':' {
+			*c = sseCutter{}
+			return next, data[:next], nil
+		}
+		c.line, c.searched = next, next
+	}
+	if !atEOF || len(data) == 0 {
+		return 0, nil, nil
+	}
+	*c = sseCutter{torn: true}
+	return len(data), data, nil
+}
+
+func lineLength(text []byte) int {
+	if end := bytes.IndexAny(text, "\r\n"); end >= 0 {
+		return end
+	}
+	return len(text)
+}
+
+func parseSSE(raw []byte) wire.Event {
+	event := wire.Event{Raw: raw}
+	for rest := bytes.TrimPrefix(raw, byteOrderMark); len(rest) > 0; {
+		end := lineLength(rest)
+		field, value, _ := bytes.Cut(rest[:end], []byte(":"))
+		value, rest = bytes.TrimPrefix(value, []byte(" ")), rest[min(end+1, len(rest)):]
+		switch {
+		case string(field) == "event":
+			event.Name = string(value)
+		case string(field) != "data":
+		case event.Data == nil:
+			event.Data = value[:len(value):len(value)] // clipped, so that a second line is appended to a copy
+		default:
+			event.Data = append(append(event.Data, '\n'), value...)
+		}
+	}
+	return event
+}
+
+// Append implements Framing. The data is JSON, so a line break in it is only
+// white space. A name that could break out of its line is left out.
+func (SSE) Append(dst []byte, event wire.Event, _ int) []byte {
+	switch {
+	case len(event.Data) > 0:
+	case event.Raw == nil:
+		return append(dst, ": keep-alive\n\n"...)
+	case event.Raw[0] == ':':
+		return append(append(dst, event.Raw[:lineLength(event.Raw)]...), "\n\n"...)
+	default:
+		return dst
+	}
+	if event.Name != "" && !strings.ContainsAny(event.Name, "\r\n") {
+		dst = append(append(append(dst, "event: "...), event.Name...), '\n')
+	}
+	dst = append(dst, "data: "...)
+	for data := event.Data; len(data) > 0; {
+		end := lineLength(data)
+		dst, data = append(dst, data[:end]...), data[min(end+1, len(data)):]
+	}
+	return append(dst, "\n\n"...)
+}
+
+// End implements Framing.
+func (SSE) End(dst []byte, _ int) []byte { return dst }

@@ -1,0 +1,131 @@
+package proxy
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+
+	"winnow/internal/wire"
+	"winnow/proxy/endpoint"
+)
+
+const (
+	// maxOpening bounds the memory for events that are read ahead. It is large
+	// because a response's opening repeats the instructions and the tools.
+	maxOpening = 2 << 20
+	eventBytes = 80 // the size of a wire.Event
+)
+
+// A reader turns an upstream's reply into events, and shows each to its format
+// once. A reply that is not streamed is one event.
+type reader struct {
+	*http.Response
+	format  wire.Format
+	streams bool
+	source  func() (wire.Event, error)
+
+	seen   wire.Seen
+	unread []wire.Event // events that were read ahead, and come again
+	err    error        // why there are no more events; io.EOF after the last
+
+	// keeps makes the reader collect the reply's own bytes in out. It takes a
+	// plain stream in whole events, so that an error event can follow at any time.
+	keeps bool
+	out   []byte // what waits for the client
+	// idle, if set, runs before each wait for the upstream. An error ends the reading.
+	idle func() error
+
+	read    int64 // bytes of the body, before decoding
+	bodyErr error
+}
+
+func newReader(route endpoint.Route, reply *http.Response) *reader {
+	r := &reader{Response: reply, format: route.Format, streams: route.Streams(reply)}
+	// The decoder is made at the first event, as making it may read from the body.
+	r.source = func() (wire.Event, error) {
+		body, err := decode(r.Header, r, usualWindow)
+		switch {
+		case err != nil:
+			return wire.Event{}, err
+		case r.streams:
+			r.source = route.Framing.Events(body)
+			return r.source()
+		}
+		r.source = func() (wire.Event, error) { return wire.Event{}, io.EOF }
+		data, err := readWhole(body)
+		return wire.Event{Data: data}, err
+	}
+	return r
+}
+
+// plainStream reports whether the reply's bytes are those of its events.
+func (r *reader) plainStream() bool { return r.streams && isPlain(r.Header) }
+
+// events yields the events that were read ahead, and then the rest.
+func (r *reader) events(yield func(wire.Event) bool) {
+	for _, event := range r.unread {
+		if !yield(event) {
+			return
+		}
+	}
+	for event, ok := r.next(); ok && yield(event); {
+		event, ok = r.next()
+	}
+}
+
+// readAhead reads up to the first event that is more than an opening, which
+// shows whether the upstream has really accepted the request.
+func (r *reader) readAhead() {
+	for size := 0; !r.seen.Begun && size < maxOpening; {
+		event, ok := r.next()
+		if !ok {
+			return
+		}
+		if r.streams {
+			event.Data, event.Raw = bytes.Clone(event.Data), bytes.Clone(event.Raw)
+		}
+		r.unread, size = append(r.unread, event), size+len(event.Raw)+eventBytes
+	}
+}
+
+// next reads an event, or reports that there is none.
+func (r *reader) next() (event wire.Event, ok bool) {
+	if r.err == nil {
+		event, r.err = r.source()
+	}
+	if r.err != nil {
+		return event, false
+	}
+	if r.keeps && r.plainStream() {
+		r.out = append(r.out, event.Raw...)
+	}
+	switch {
+	case event.Kind == wire.Fatal || r.StatusCode >= http.StatusBadRequest:
+		r.seen.Fail(event.Data)
+	case len(bytes.TrimSpace(event.Data)) == 0:
+		event.Data = nil
+	default:
+		event.Kind = r.format.Read(event.Data, &r.seen)
+	}
+	r.seen.Begun = r.seen.Begun || event.Kind > wire.Opening
+	return event, true
+}
+
+// Read reads the body for the decoder.
+func (r *reader) Read(buffer []byte) (n int, _ error) {
+	if r.bodyErr == nil && r.idle != nil {
+		r.bodyErr = r.idle()
+	}
+	if r.bodyErr != nil {
+		return 0, r.bodyErr
+	}
+	n, r.bodyErr = r.Body.Read(buffer)
+	// Knowing the end at once keeps the last bytes from the client until winnow is done.
+	if r.read += int64(n); r.read == r.ContentLength {
+		r.bodyErr = io.EOF
+	}
+	if r.keeps && !r.plainStream() {
+		r.out = append(r.out, buffer[:n]...)
+	}
+	return n, r.bodyErr
+}
