@@ -61,7 +61,7 @@ const lookBack = 20
 // use reads the longest prefix that is alive, which renews it, and writes the rest.
 func (c *Cache) use(r *Request) (cached Cached) {
 	prefixes := r.markedPrefixes()
-	if r.Dialect != (Messages{}) && c.TTL > 0 {
+	if !IsMessages(r.Dialect) && c.TTL > 0 {
 		prefixes = r.allPrefixes(c.TTL)
 	}
 	c.mu.Lock()
@@ -88,7 +88,7 @@ func (c *Cache) use(r *Request) (cached Cached) {
 			continue
 		}
 		c.entries[p.sum], cached.Write = entry{now, p.lifetime}, max(p.tokens-cached.Read, 0)
-		if p.lifetime == time.Hour && r.Dialect == (Messages{}) {
+		if p.lifetime == time.Hour && IsMessages(r.Dialect) {
 			cached.WriteHour = cached.Write
 		}
 	}

@@ -90,7 +90,7 @@ func (c Client) Do(ctx context.Context, method, path string, body []byte, header
 
 // Ask sends a prompt, and fails unless a well-formed answer comes.
 func (c Client) Ask(ctx context.Context, dialect Dialect, prompt Prompt, header ...string) (answer Answer, err error) {
-	reply, err := c.Post(ctx, "/v1"+dialect.Path(), dialect.Encode(prompt), header...)
+	reply, err := c.Post(ctx, Route(dialect, prompt), dialect.Encode(prompt), header...)
 	if err == nil {
 		answer, err = dialect.Assemble(reply.Body, prompt.Stream)
 	}

@@ -18,6 +18,8 @@ type messagesOptions struct {
 	Marker     *marker         `json:"cache_control"`
 	ToolChoice json.RawMessage `json:"tool_choice"`
 	Credit     string          `json:"fallback_credit_token"`
+	Version    string          `json:"anthropic_version"` // on the clouds, in place of the header
+	Betas      []string        `json:"anthropic_beta"`    // on Bedrock, in place of the header
 	Resumption struct{ Token string }
 	Thinking   struct {
 		Type    string
@@ -31,7 +33,7 @@ var toolName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
 
 func (Messages) check(r *Request) error {
 	switch {
-	case r.Header != nil && r.Header.Get("Anthropic-Version") == "":
+	case r.Header != nil && r.Header.Get("Anthropic-Version")+r.options.Version == "":
 		return errors.New("anthropic-version: header is required")
 	case r.options.MaxTokens <= 0:
 		return errors.New("max_tokens: Field required")
@@ -44,6 +46,10 @@ func (Messages) check(r *Request) error {
 		}
 	}
 	return errors.Join(checkTurns(r.parts, r.token() != ""), checkToken(r), checkAdditions(r), checkMarkers(r), checkThinking(r))
+}
+
+func (r *Request) betas() string {
+	return strings.Join(slices.Concat(r.Header.Values("Anthropic-Beta"), r.options.Betas), ",")
 }
 
 func (r *Request) token() string { return r.options.Credit + r.options.Resumption.Token }
@@ -79,7 +85,7 @@ func checkAdditions(r *Request) error {
 	for _, p := range r.parts {
 		switch {
 		case p.Type != "tool_addition":
-		case r.Header != nil && !toolChanges.MatchString(strings.Join(r.Header.Values("Anthropic-Beta"), ",")):
+		case r.Header != nil && !toolChanges.MatchString(r.betas()):
 			return fmt.Errorf("messages.%d: tool_addition needs a beta", p.element)
 		case p.role != "system" || p.Tool == nil || p.Tool.Name != "" && !slices.Contains(r.Tools, p.Tool.Name):
 			return fmt.Errorf("messages.%d: tool_addition must be in a system message, and name a declared tool", p.element)
@@ -191,7 +197,7 @@ func (b *binding) accepts(p part) bool {
 
 func checkThinking(r *Request) error {
 	thinking := r.options.Thinking
-	if thinking.Binding.OnMismatch != "" && !strings.Contains(strings.Join(r.Header.Values("Anthropic-Beta"), ","), "thinking-binding-controls") {
+	if thinking.Binding.OnMismatch != "" && !strings.Contains(r.betas(), "thinking-binding-controls") {
 		return errors.New("thinking.block_binding: Extra inputs are not permitted")
 	}
 	// Models that take a budget for thinking are older, and bind nothing.

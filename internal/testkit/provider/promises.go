@@ -84,7 +84,7 @@ func checkUnits(shown, history []Message, dialect Dialect) error {
 	shows := func(now, unit []int) bool {
 		for _, o := range unit {
 			was := history[o]
-			if len(now) > 0 && dialect == (Messages{}) && shown[now[0]].Reasoning == "" {
+			if len(now) > 0 && IsMessages(dialect) && shown[now[0]].Reasoning == "" {
 				was.Reasoning = "" // the provider would refuse it after an edit
 			}
 			if len(now) > 0 && (same(shown[now[0]], was) || isEdited(shown[now[0]], was)) {

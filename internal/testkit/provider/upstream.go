@@ -2,11 +2,12 @@ package provider
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
-	"strings"
+	"slices"
 	"sync/atomic"
 	"time"
 )
@@ -64,12 +65,13 @@ func (u *Upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	request := &Request{Method: r.Method, URI: r.RequestURI, Header: r.Header}
 	request.Body, _ = io.ReadAll(r.Body) // a short body shows in the checks
-	for _, dialect := range Spoken {
-		if strings.HasSuffix(r.URL.Path, dialect.Path()) && !strings.Contains(r.URL.Path, "/threads/") {
+	for _, dialect := range slices.Concat(Spoken, Clouds) {
+		if readRoute(dialect, r.URL.Path, &request.Prompt) {
 			request.Dialect = dialect
 			request.Refusal = check(request)
 		}
 	}
+	request.Refusal = cmp.Or(checkSignature(r, request.Body), request.Refusal)
 	if request.Refusal == nil {
 		request.Cached = u.Cache.use(request)
 	}
@@ -92,6 +94,9 @@ func check(request *Request) error {
 }
 
 func (u *Upstream) reply(request *Request, id string) Reply {
+	if errors.Is(request.Refusal, ErrSignature) {
+		return Raw(http.StatusForbidden, "application/json", fmt.Sprintf(`{"message":%q}`, ErrSignature))
+	}
 	if request.Refusal != nil {
 		body := fmt.Sprintf(`{"type":"error","error":{"type":"invalid_request_error","message":%s}}`, encode(request.Refusal.Error()))
 		return Raw(http.StatusBadRequest, "application/json", body)
@@ -101,7 +106,7 @@ func (u *Upstream) reply(request *Request, id string) Reply {
 		return reply
 	}
 	if request.Stream {
-		contentType = "text/event-stream"
+		contentType = StreamType(request.Dialect)
 	}
 	if reply.PromptTokens == 0 {
 		reply.PromptTokens, reply.Cached = request.Tokens(), request.Cached

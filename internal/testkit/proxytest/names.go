@@ -8,6 +8,8 @@ import "winnow/internal/testkit/provider"
 type (
 	Answer    = provider.Answer
 	APIError  = provider.APIError
+	Bedrock   = provider.Bedrock
+	Vertex    = provider.Vertex
 	Call      = provider.Call
 	Chat      = provider.Chat
 	Dialect   = provider.Dialect
@@ -26,6 +28,7 @@ type (
 const UncheckedHeader = provider.UncheckedHeader
 
 var (
+	Clouds   = provider.Clouds
 	Dialects = provider.Dialects
 	ErrBound = provider.ErrBound
 	IDs      = provider.IDs

@@ -89,7 +89,7 @@ func (w *Winnow) Do(method, path string, body []byte, header ...string) Response
 // Post sends a prompt.
 func (w *Winnow) Post(dialect Dialect, prompt Prompt, header ...string) Response {
 	w.t.Helper()
-	return w.Do(http.MethodPost, "/v1"+dialect.Path(), dialect.Encode(prompt), header...)
+	return w.Do(http.MethodPost, provider.Route(dialect, prompt), dialect.Encode(prompt), header...)
 }
 
 // Ask sends a prompt, and fails the test unless a well-formed answer comes.
