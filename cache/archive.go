@@ -1,7 +1,6 @@
 package cache
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -14,60 +13,51 @@ import (
 	"winnow/internal/store"
 )
 
-func (g *guard) Save(ctx context.Context, ref store.Ref, snapshot store.Snapshot) error {
-	began := g.stamp(store.Start(ctx))
+func (g *guard) Save(ctx context.Context, ref store.Ref, snapshot store.Snapshot, notes ...store.Note) error {
+	began, noted := g.stamp(store.Start(ctx)), noteChanges(notes)
 	snapshot.Messages = slices.Clone(snapshot.Messages)
 	if snapshot.Time.IsZero() {
 		snapshot.Time = time.Now()
 	}
 	return g.change(ctx, conversationShard(ref).set(), func(ctx context.Context) error {
-		return g.save(ctx, ref, snapshot, began)
+		return g.save(ctx, ref, snapshot, began, noted)
 	})
 }
 
 // save sends the history as a change to one that this process stored; failing
 // that, to the store's latest; and failing that, whole.
-func (g *guard) save(ctx context.Context, ref store.Ref, snapshot store.Snapshot, began stamp) error {
+func (g *guard) save(ctx context.Context, ref store.Ref, snapshot store.Snapshot, began stamp, noted []change) error {
 	list := chain.NewList(snapshot.Format, snapshot.Messages)
-	appendTo := func(parent *chain.List) error {
-		err := g.backend.append(ctx, ref, newAddition(parent, list, snapshot, began))
+	appendTo := func(parent branch) error {
+		c := change{ref: ref, head: &head{id: list.ID, stamp: began, updated: snapshot.Time, messages: len(list.Entries), format: list.Format}}
+		link, fresh := chain.Diff(parent.history, list, snapshot.Time)
+		for _, position := range fresh {
+			c.text(snapshot.Messages[position].RawSum, snapshot.Messages[position].Raw)
+		}
+		c.link(linkPart, list.ID, link)
+		err := g.backend.write(ctx, began, g.withNotes(c, noted), true)
 		switch {
 		case err == nil:
-			g.known.add(ref, list)
+			g.known.add(ref, branch{list, parent.pieces})
 		case errors.Is(err, errNoParent):
 			g.known.forget(ref)
 		}
 		return err
 	}
-	if parent := g.known.closest(ref, list); parent != nil {
+	if parent := g.known.closest(ref, list); parent.history != nil {
 		if err := appendTo(parent); !errors.Is(err, errNoParent) {
 			return err
 		}
 	}
-	switch parent, err := g.latest(ctx, ref); {
+	switch latest, err := g.latest(ctx, ref); {
 	case err == nil:
-		if err := appendTo(parent); !errors.Is(err, errNoParent) {
+		if err := appendTo(branch{history: latest}); !errors.Is(err, errNoParent) {
 			return err
 		}
 	case !errors.Is(err, store.ErrNotFound) && !errors.Is(err, chain.ErrBroken):
 		return err
 	}
-	return appendTo(nil)
-}
-
-func newAddition(parent, list *chain.List, snapshot store.Snapshot, began stamp) addition {
-	link, fresh := chain.Diff(parent, list, snapshot.Time)
-	messages := make([]*history.Element, len(fresh))
-	for i, position := range fresh {
-		messages[i] = snapshot.Messages[position]
-	}
-	slices.SortFunc(messages, func(a, b *history.Element) int { return bytes.Compare(a.RawSum[:], b.RawSum[:]) })
-	return addition{
-		head:     head{id: list.ID, stamp: began, updated: snapshot.Time, messages: len(list.Entries), format: list.Format},
-		parent:   link.Parent,
-		link:     link.Encode(),
-		messages: slices.CompactFunc(messages, func(a, b *history.Element) bool { return a.RawSum == b.RawSum }),
-	}
+	return appendTo(branch{})
 }
 
 func (g *guard) latest(ctx context.Context, ref store.Ref) (*chain.List, error) {
@@ -79,8 +69,13 @@ func (g *guard) latest(ctx context.Context, ref store.Ref) (*chain.List, error) 
 }
 
 func (g *guard) Latest(ctx context.Context, ref store.Ref) (store.Transcript, error) {
+	return g.transcript(ctx, ref, func(ctx context.Context) (*chain.List, error) { return g.latest(ctx, ref) })
+}
+
+// transcript reads the texts of the list that find returns.
+func (g *guard) transcript(ctx context.Context, ref store.Ref, find func(context.Context) (*chain.List, error)) (store.Transcript, error) {
 	return call(ctx, g, conversationShard(ref).set(), func(ctx context.Context) (store.Transcript, error) {
-		list, err := g.latest(ctx, ref)
+		list, err := find(ctx)
 		if err != nil {
 			return store.Transcript{}, err
 		}
@@ -119,7 +114,10 @@ func (g *guard) transcripts(ctx context.Context, ref store.Ref, lists ...*chain.
 	}
 	transcripts := make([]store.Transcript, len(lists))
 	for i, list := range lists {
-		transcripts[i] = transcriptOf(list, texts)
+		transcripts[i] = store.Transcript{Format: list.Format, Messages: make([][]byte, len(list.Entries))}
+		for at, entry := range list.Entries {
+			transcripts[i].Messages[at] = texts[entry.Sum]
+		}
 	}
 	return transcripts, nil
 }
@@ -127,13 +125,13 @@ func (g *guard) transcripts(ctx context.Context, ref store.Ref, lists ...*chain.
 // texts fetches each message or piece once, and checks it against its sum.
 func (g *guard) texts(ctx context.Context, ref store.Ref, sums []history.Sum) (map[history.Sum][]byte, error) {
 	texts := map[history.Sum][]byte{}
-	var distinct []history.Sum
+	var distinct []string
 	for _, sum := range sums {
 		if _, seen := texts[sum]; !seen {
-			texts[sum], distinct = nil, append(distinct, sum)
+			texts[sum], distinct = nil, append(distinct, string(sum[:]))
 		}
 	}
-	messages, err := g.backend.messages(ctx, ref, distinct)
+	messages, err := g.backend.parts(ctx, ref, messagePart, distinct)
 	if err != nil {
 		return nil, err
 	}
@@ -141,28 +139,23 @@ func (g *guard) texts(ctx context.Context, ref store.Ref, sums []history.Sum) (m
 		if raw == nil {
 			return nil, store.ErrNotFound // deleted or expired since its links were read
 		}
-		if sha256.Sum256(raw) != distinct[i] {
+		sum := sha256.Sum256(raw)
+		if string(sum[:]) != distinct[i] {
 			return nil, chain.ErrBroken
 		}
-		texts[distinct[i]] = slices.Clip(raw)
+		texts[sum] = slices.Clip(raw)
 	}
 	return texts, nil
 }
 
-func transcriptOf(list *chain.List, texts map[history.Sum][]byte) store.Transcript {
-	transcript := store.Transcript{Format: list.Format, Messages: make([][]byte, len(list.Entries))}
-	for i, entry := range list.Entries {
-		transcript.Messages[i] = texts[entry.Sum]
+func (g *guard) Delete(ctx context.Context, refs ...store.Ref) error {
+	began, refs := g.stamp(time.Now()), slices.Clone(refs)
+	var needs shardSet
+	for _, ref := range refs {
+		g.known.forget(ref)
+		needs |= conversationShard(ref).set()
 	}
-	return transcript
-}
-
-func (g *guard) Delete(ctx context.Context, ref store.Ref) error {
-	began := g.stamp(time.Now())
-	g.known.forget(ref)
-	return g.change(ctx, conversationShard(ref).set(), func(ctx context.Context) error {
-		return g.backend.remove(ctx, ref, began)
-	})
+	return g.change(ctx, needs, func(ctx context.Context) error { return g.backend.remove(ctx, refs, began) })
 }
 
 func (g *guard) VoidUser(ctx context.Context, tenant, userKey string) error {

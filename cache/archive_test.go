@@ -112,7 +112,7 @@ func TestDeleteRemovesEveryBranchAndNote(t *testing.T) {
 		save(t, s, kept, "a", "b")
 		save(t, s, ref, "a", "b")
 		saveStep(t, s, snapshot("a", "c"), "tools")
-		check(t, s.PutNote(t.Context(), ref, "kind", row("key", "value")))
+		check(t, putNotes(t.Context(), s, ref, "kind", row("key", "value")))
 		check(t, s.Delete(t.Context(), ref))
 		check(t, s.Delete(t.Context(), ref))
 
@@ -137,7 +137,7 @@ func TestRequestThatWasOpenAtADeletionWritesNothingOnAnyReplica(t *testing.T) {
 			for _, s := range replicas {
 				check(t, s.Save(earlier, ref, snapshot("a", "late")))
 				check(t, s.SaveStep(earlier, ref, step(snapshot("new"), "late")))
-				check(t, s.PutNote(earlier, ref, "kind", row("key", "late")))
+				check(t, putNotes(earlier, s, ref, "kind", row("key", "late")))
 			}
 		}
 		writeLate()
@@ -173,8 +173,8 @@ func TestConversationsExpireWithTheirNotes(t *testing.T) {
 		unsaved := store.Ref{Tenant: ref.Tenant, Conversation: "only a note"}
 		save(t, s, ref, "a", "b")
 		_ = s.SaveStep(t.Context(), ref, step(snapshot("a", "b"))) // a slow machine finds it expired already
-		check(t, s.PutNote(t.Context(), ref, "kind", row("key", "value")))
-		check(t, s.PutNote(t.Context(), unsaved, "kind", row("key", "value")))
+		check(t, putNotes(t.Context(), s, ref, "kind", row("key", "value")))
+		check(t, putNotes(t.Context(), s, unsaved, "kind", row("key", "value")))
 		time.Sleep(110 * time.Millisecond)
 		wantGone(t, s, ref)
 		wantGone(t, s, unsaved)
@@ -191,7 +191,7 @@ func TestSaveRenewsTheWholeConversation(t *testing.T) {
 					start := time.Now()
 					s := storetest.Open(t, location, cache.Options{Retention: retention, NoSync: true})
 					save(t, s, ref, "a", "b")
-					check(t, s.PutNote(t.Context(), ref, "kind", row("key", "value")))
+					check(t, putNotes(t.Context(), s, ref, "kind", row("key", "value")))
 					check(t, s.Close())
 					s = storetest.Open(t, location, cache.Options{Retention: later, NoSync: true})
 					save(t, s, ref, "a", "c")

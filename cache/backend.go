@@ -23,26 +23,23 @@ var (
 // A backend holds the data. The guard in front of it sees to deadlines, and to
 // what both back ends would otherwise do alike.
 type backend interface {
-	// append stores all of an addition or none, and renews the conversation.
-	append(ctx context.Context, ref store.Ref, add addition) error
+	// write applies each change whole or not at all. Only the first change may
+	// have needs. Unless durable is set, write need not wait for a disk.
+	write(ctx context.Context, at stamp, changes []change, durable bool) error
+	// parts returns nil in the place of a part that is not stored.
+	parts(ctx context.Context, ref store.Ref, kind partKind, keys []string) ([][]byte, error)
+	// allNotes returns the notes whose keys begin with the prefix of a kind.
+	allNotes(ctx context.Context, ref store.Ref, prefix string) ([]store.Row, error)
+	// stepParts returns the parts of that kind whose keys have the given size.
+	stepParts(ctx context.Context, ref store.Ref, keySize int) ([]store.Row, error)
 	// links gives store.ErrNotFound for a conversation with no history.
 	links(ctx context.Context, ref store.Ref) (links chain.Links, latest chain.ID, err error)
-	// messages returns nil in the place of a message that is not stored.
-	messages(ctx context.Context, ref store.Ref, sums []history.Sum) ([][]byte, error)
 	// remove also voids the writes of requests that have already started.
-	remove(ctx context.Context, ref store.Ref, at stamp) error
+	remove(ctx context.Context, refs []store.Ref, at stamp) error
 	// markEverywhere marks a deletion where the writes to every conversation can see it.
 	markEverywhere(ctx context.Context, mark store.Ref, at stamp) error
 	tenants(ctx context.Context) ([]string, error)
 	conversations(ctx context.Context, tenant string) ([]store.Conversation, error)
-
-	appendStep(ctx context.Context, ref store.Ref, add stepAddition) error
-	// steps returns the records and the links that appendStep stored.
-	steps(ctx context.Context, ref store.Ref) ([]store.Row, error)
-
-	putNotes(ctx context.Context, ref store.Ref, at stamp, notes []store.Row) error
-	notes(ctx context.Context, ref store.Ref, names []string) ([][]byte, error)
-	allNotes(ctx context.Context, ref store.Ref, prefix string) ([]store.Row, error)
 
 	// Lists come in any order, and Write is given each key once.
 	store.Tables
@@ -67,12 +64,49 @@ type stamp struct {
 // the life of any.
 const voidFor = 24 * time.Hour
 
-// An addition is what one Save sends.
-type addition struct {
-	head     head
-	parent   chain.ID // unless it is zero, it must be stored, or errNoParent follows
-	link     []byte
-	messages []*history.Element // ordered by RawSum, each once
+// A conversation is stored as parts of four kinds. The numbers are a stored format.
+type partKind int
+
+const (
+	linkPart    partKind = iota + 1 // a history, under its chain.ID
+	messagePart                     // a message or a piece, under its sum
+	notePart
+	stepPart // a step, or the list of a step's pieces
+)
+
+// A part is one value of a conversation.
+type part struct {
+	kind  partKind
+	key   []byte
+	value []byte
+	// replaces lets the value take the place of a stored one. A nil value then deletes that.
+	replaces bool
+}
+
+// A change is what one call writes to one conversation.
+type change struct {
+	ref   store.Ref
+	needs []part // unless parts with these keys are stored, the write gives errNoParent
+	parts []part
+	head  *head // set with a history; it renews the conversation
+}
+
+// link adds the link of a list, which needs the list's parent.
+func (c *change) link(kind partKind, id chain.ID, link *chain.Link) {
+	alone := link.Parent == chain.ID{}
+	if !alone {
+		c.needs = append(c.needs, part{kind: kind, key: link.Parent[:]})
+	}
+	// Replacing a stored link by one with a parent could close a loop.
+	c.parts = append(c.parts, part{kind: kind, key: id[:], value: link.Encode(), replaces: alone})
+}
+
+// text adds a message or a piece.
+func (c *change) text(sum history.Sum, text []byte) {
+	if text == nil {
+		text = []byte{}
+	}
+	c.parts = append(c.parts, part{kind: messagePart, key: sum[:], value: text})
 }
 
 // A head describes a conversation's latest history.

@@ -82,7 +82,7 @@ func BenchmarkNotes(b *testing.B) {
 		for i := range keys {
 			keys[i] = fmt.Sprintf("%064d", i)
 		}
-		check(b, s.PutNote(b.Context(), ref, "journal", row(keys[0], "value")))
+		check(b, putNotes(b.Context(), s, ref, "journal", row(keys[0], "value")))
 		for b.Loop() {
 			_, err := s.Notes(b.Context(), ref, "journal", keys)
 			check(b, err)

@@ -1,4 +1,4 @@
-// Package cache keeps winnow's histories, notes, tables and counters, in an
+// Package cache keeps winnow's histories, steps, notes and tables, in an
 // SQLite file or in Redis.
 //
 // A call returns by its context's deadline whatever the store does, and fails
@@ -54,7 +54,7 @@ func Open(location string, options Options) (store.Store, error) {
 	case location == config.NoStore && options.ReadOnly:
 		return nil, errNoStore
 	case location == config.NoStore:
-		return &noStore{sets: map[string]*countedSet{}}, nil
+		return &noStore{sums: map[string]map[string][]byte{}}, nil
 	case redisURL.MatchString(location):
 		return openRedis(location, options)
 	case mistypedURL.MatchString(location):

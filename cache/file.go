@@ -28,6 +28,7 @@ var errDamaged = errors.New("it is damaged, or is not a winnow store: restore a 
 type fileStore struct {
 	path      string // as the user wrote it
 	retention time.Duration
+	syncs     bool // commits wait for the disk
 	logger    *slog.Logger
 
 	readers, writer *sqlite.Pool          // the writer's has one connection, and is nil if read-only
@@ -49,7 +50,7 @@ func openFile(path string, options Options) (*fileStore, error) {
 		}
 	}
 	s := &fileStore{
-		path: path, retention: options.Retention, logger: options.Logger.With("store", path),
+		path: path, retention: options.Retention, syncs: !options.NoSync, logger: options.Logger.With("store", path),
 		replaced: make(chan struct{}, 1), erasures: make(chan chan struct{}, 64),
 	}
 	if err := s.open(options); err != nil {

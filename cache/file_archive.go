@@ -3,26 +3,16 @@ package cache
 import (
 	"bytes"
 	"context"
+	"time"
 
 	"winnow/cache/internal/chain"
 	"winnow/cache/internal/sqlite"
-	"winnow/internal/history"
 	"winnow/internal/store"
 )
 
-// The kinds of a conversation's parts.
 const (
-	linkPart = iota + 1
-	messagePart
-	notePart
-	stepPart
-)
-
-const (
-	insertPart  = `INSERT OR IGNORE INTO parts (conversation, kind, key, value) VALUES (?, ?, ?, ?)`
-	replacePart = `INSERT OR REPLACE INTO parts (conversation, kind, key, value) VALUES (?, ?, ?, ?)`
-	selectPart  = `SELECT value FROM parts WHERE conversation = ? AND kind = ? AND key = ?`
-	selectParts = `SELECT key, value FROM parts WHERE conversation = ? AND kind = ?`
+	insertPart = `INSERT OR IGNORE INTO parts (conversation, kind, key, name, value) VALUES (?, ?, ?, ?, ?)`
+	wherePart  = ` WHERE conversation = ? AND kind = ? AND key = ?`
 	// discardConversations leaves the rest of the work to the upkeep.
 	discardConversations = `UPDATE conversations SET key = NULL, tenant = NULL, name = NULL, head = NULL `
 )
@@ -63,53 +53,75 @@ func markDeleted(db *sqlite.Conn, ref store.Ref) {
 	db.Exec(`INSERT OR REPLACE INTO deletions (key, time) VALUES (?, ?)`, conversationKey(ref), now())
 }
 
-func hasPart(db *sqlite.Conn, conversation int64, kind int, key []byte) bool {
-	return db.Int(`SELECT 1 FROM parts WHERE conversation = ? AND kind = ? AND key = ?`, conversation, kind, key) == 1
-}
-
-func hasParent(db *sqlite.Conn, conversation int64, kind int, parent chain.ID) bool {
-	return parent == chain.ID{} || hasPart(db, conversation, kind, parent[:])
-}
-
-// putLink replaces a link only by one that stands alone: any other could close a loop.
-func putLink(db *sqlite.Conn, conversation int64, kind int, parent, id chain.ID, link []byte) {
-	if parent == (chain.ID{}) {
-		db.Exec(replacePart, conversation, kind, id[:], link)
-	} else {
-		db.Exec(insertPart, conversation, kind, id[:], link)
+// fileKey returns the key and the name under which the file keeps a part. A
+// note's key is made of digests, so that the notes of a kind lie together.
+func fileKey(kind partKind, given []byte) (key, name []byte) {
+	if kind != notePart {
+		return given, nil
 	}
+	noteKind, _, _ := cutField(given)
+	return append(digest(notePrefix(noteKind)), digest(string(given))...), given
 }
 
-func (s *fileStore) append(ctx context.Context, ref store.Ref, add addition) error {
-	return s.update(ctx, func(db *sqlite.Conn) error {
-		if isVoid(db, ref, add.head.stamp) {
-			return nil
+// putPart reports whether the part took the place of a stored value.
+func putPart(db *sqlite.Conn, conversation int64, p part) (replaced bool) {
+	key, name := fileKey(p.kind, p.key)
+	if p.value != nil && db.Exec(insertPart, conversation, int(p.kind), key, name, p.value) > 0 || !p.replaces {
+		return false
+	}
+	if p.value == nil {
+		return db.Exec(`DELETE FROM parts`+wherePart, conversation, int(p.kind), key) > 0
+	}
+	return db.Exec(`UPDATE parts SET value = ?`+wherePart, p.value, conversation, int(p.kind), key) > 0
+}
+
+func (s *fileStore) write(ctx context.Context, at stamp, changes []change, durable bool) error {
+	return s.submit(ctx, durable, func(db *sqlite.Conn) error {
+		for _, c := range changes {
+			if err := s.apply(db, at, c); err != nil {
+				return err
+			}
 		}
-		id, encodedHead := findConversation(db, ref)
-		if !hasParent(db, id, linkPart, add.parent) {
-			return errNoParent
-		}
-		if id == 0 {
-			id = createConversation(db, ref, expiry(s.retention))
-		}
-		for _, m := range add.messages {
-			db.Exec(insertPart, id, messagePart, m.RawSum[:], notNull(m.Raw))
-		}
-		putLink(db, id, linkPart, add.parent, add.head.id, add.link)
-		latest, _ := decodeHead(encodedHead)
-		if latest.stamp.writer != add.head.stamp.writer || latest.stamp.ticket <= add.head.stamp.ticket {
-			latest = add.head
-		}
-		db.Exec(`UPDATE conversations SET expires = ?, head = ? WHERE id = ?`, expiry(s.retention), latest.encode(), id)
 		return nil
 	})
 }
 
-func notNull(value []byte) []byte {
-	if value == nil {
-		return []byte{}
+func (s *fileStore) apply(db *sqlite.Conn, at stamp, c change) error {
+	if isVoid(db, c.ref, at) {
+		return nil
 	}
-	return value
+	id, encodedHead := findConversation(db, c.ref)
+	for _, needed := range c.needs {
+		if db.Int(`SELECT 1 FROM parts`+wherePart, id, int(needed.kind), needed.key) == 0 {
+			return errNoParent
+		}
+	}
+	if id == 0 {
+		id = createConversation(db, c.ref, expiry(s.retention))
+	}
+	for _, p := range c.parts {
+		if putPart(db, id, p) {
+			s.eraseSoon()
+		}
+	}
+	if c.head != nil {
+		if latest, err := decodeHead(encodedHead); err != nil || !latest.isLaterThan(*c.head) {
+			encodedHead = c.head.encode()
+		}
+	} else if encodedHead != nil {
+		return nil // only a history renews a conversation that has one
+	}
+	db.Exec(`UPDATE conversations SET expires = ?, head = ? WHERE id = ?`, expiry(s.retention), encodedHead, id)
+	return nil
+}
+
+// isLaterThan compares the starts of two requests. Processes that share a file
+// share a clock, and a start in the future means that the clock was set back.
+func (h head) isLaterThan(other head) bool {
+	if h.stamp.writer == other.stamp.writer {
+		return h.stamp.ticket > other.stamp.ticket
+	}
+	return h.updated.After(other.updated) && h.updated.Before(time.Now())
 }
 
 func (s *fileStore) links(ctx context.Context, ref store.Ref) (chain.Links, chain.ID, error) {
@@ -120,7 +132,7 @@ func (s *fileStore) links(ctx context.Context, ref store.Ref) (chain.Links, chai
 		if encodedHead == nil {
 			return store.ErrNotFound
 		}
-		for row := range db.Query(selectParts, id, linkPart) {
+		for row := range db.Query(`SELECT key, value FROM parts WHERE conversation = ? AND kind = ?`, id, int(linkPart)) {
 			links.Add(row.Bytes(0), row.Bytes(1))
 		}
 		latest, err = decodeHead(encodedHead)
@@ -129,21 +141,43 @@ func (s *fileStore) links(ctx context.Context, ref store.Ref) (chain.Links, chai
 	return links, latest.id, err
 }
 
-func (s *fileStore) messages(ctx context.Context, ref store.Ref, sums []history.Sum) ([][]byte, error) {
-	messages := make([][]byte, len(sums))
-	return messages, s.view(ctx, func(db *sqlite.Conn) error {
+func (s *fileStore) parts(ctx context.Context, ref store.Ref, kind partKind, keys []string) ([][]byte, error) {
+	values := make([][]byte, len(keys))
+	return values, s.view(ctx, func(db *sqlite.Conn) error {
 		id, _ := findConversation(db, ref)
-		for i := range sums {
-			messages[i] = db.Bytes(selectPart, id, messagePart, sums[i][:])
+		for i := range keys {
+			key, _ := fileKey(kind, []byte(keys[i]))
+			values[i] = db.Bytes(`SELECT value FROM parts`+wherePart, id, int(kind), key)
 		}
 		return nil
 	})
 }
 
-func (s *fileStore) remove(ctx context.Context, ref store.Ref, _ stamp) error {
+func (s *fileStore) allNotes(ctx context.Context, ref store.Ref, prefix string) ([]store.Row, error) {
+	low, high := keysFrom(digest(prefix))
+	return s.selectParts(ctx, ref, `SELECT name, value FROM parts WHERE conversation = ? AND kind = ? AND key BETWEEN ? AND ?`, int(notePart), low, high)
+}
+
+func (s *fileStore) stepParts(ctx context.Context, ref store.Ref, keySize int) ([]store.Row, error) {
+	return s.selectParts(ctx, ref, `SELECT key, value FROM parts WHERE conversation = ? AND kind = ? AND length(key) = ?`, int(stepPart), keySize)
+}
+
+// selectParts gives the query the conversation's id before the other arguments.
+func (s *fileStore) selectParts(ctx context.Context, ref store.Ref, query string, arguments ...any) (rows []store.Row, err error) {
+	err = s.view(ctx, func(db *sqlite.Conn) error {
+		id, _ := findConversation(db, ref)
+		rows = readRows(db.Query(query, append([]any{id}, arguments...)...))
+		return nil
+	})
+	return rows, err
+}
+
+func (s *fileStore) remove(ctx context.Context, refs []store.Ref, _ stamp) error {
 	return s.erase(ctx, func(db *sqlite.Conn) error {
-		db.Exec(discardConversations+`WHERE key = ?`, conversationKey(ref))
-		markDeleted(db, ref)
+		for _, ref := range refs {
+			db.Exec(discardConversations+`WHERE key = ?`, conversationKey(ref))
+			markDeleted(db, ref)
+		}
 		return nil
 	})
 }

@@ -154,11 +154,11 @@ func (f *format1) copyConversations(tx *bbolt.Tx, db *sqlite.Conn) {
 			db.Exec(`UPDATE conversations SET head = ? WHERE id = ?`, label, id)
 		}
 		for link, encoded := range entries(conversation.Bucket([]byte("links"))) {
-			db.Exec(insertPart, id, linkPart, link, encoded)
+			putPart(db, id, part{kind: linkPart, key: link, value: encoded})
 		}
 		copyMessages(conversation.Bucket([]byte("messages")), db, id)
 		for name, value := range named(conversation.Bucket([]byte("notes"))) {
-			insertNote(db, id, name, value)
+			putPart(db, id, part{kind: notePart, key: []byte(name), value: value})
 		}
 	}
 }
@@ -171,7 +171,7 @@ func copyMessages(pieces *bbolt.Bucket, db *sqlite.Conn, conversation int64) {
 		for ; bytes.HasPrefix(key, sum); key, piece = cursor.Next() {
 			message = append(message, piece...)
 		}
-		db.Exec(insertPart, conversation, messagePart, sum, message)
+		putPart(db, conversation, part{kind: messagePart, key: sum, value: message})
 	}
 }
 
@@ -196,10 +196,10 @@ func copyTables(tx *bbolt.Tx, db *sqlite.Conn) {
 func copyCounters(tx *bbolt.Tx, db *sqlite.Conn) {
 	for key, value := range entries(tx.Bucket([]byte("counter-index"))) {
 		expires, _ := cutExpiry(value)
-		set := renewCounters(db, key, expires)
+		set := db.Insert(`INSERT INTO counter_sets (key, expires) VALUES (?, ?)`, key, expires)
 		for field, encoded := range named(tx.Bucket([]byte("counters")).Bucket(key)) {
 			count, _ := binary.Varint(encoded)
-			addToCounter(db, set, field, count)
+			db.Exec(`INSERT INTO counters (owner, key, count, name) VALUES (?, ?, ?, ?)`, set, digest(field), count, field)
 		}
 	}
 }

@@ -138,3 +138,13 @@ func (s *fileStore) TableNames(ctx context.Context, prefix string) (names []stri
 	})
 	return names, err
 }
+
+func (s *fileStore) Counts(ctx context.Context, set string) (map[string]int64, error) {
+	counts := map[string]int64{}
+	return counts, s.view(ctx, func(db *sqlite.Conn) error {
+		for row := range db.Query(`SELECT name, count FROM counters WHERE owner = (SELECT id FROM counter_sets WHERE key = ? AND expires > ?)`, digest(set), now()) {
+			counts[row.Text(0)] = row.Int(1)
+		}
+		return nil
+	})
+}

@@ -60,9 +60,8 @@ func TestStoresShareAFileFromItsCreation(t *testing.T) {
 			}
 			defer s.Close()
 			for turn := range 20 {
-				err := errors.Join(
-					s.Save(t.Context(), store.Ref{Conversation: fmt.Sprint(i)}, snapshot("a", fmt.Sprint(turn))),
-					s.Add(t.Context(), 0, store.Increment{By: 1}))
+				_, err := s.Write(t.Context(), "table", nil)
+				err = errors.Join(err, s.Save(t.Context(), store.Ref{Conversation: fmt.Sprint(i)}, snapshot("a", fmt.Sprint(turn))))
 				if err != nil {
 					t.Error(err)
 				}
@@ -71,7 +70,9 @@ func TestStoresShareAFileFromItsCreation(t *testing.T) {
 	}
 	sharers.Wait()
 	reader := storetest.Open(t, path, cache.Options{ReadOnly: true})
-	wantCounts(t, reader, "", map[string]int64{"": 80})
+	if _, version, err := reader.Read(t.Context(), "table"); version.Sequence != 80 {
+		t.Errorf("the table has had %d of 80 writes (%v)", version.Sequence, err)
+	}
 	wantLatest(t, reader, store.Ref{Conversation: "3"}, "a", "19")
 	save(t, open(t, path), ref, "later")
 	wantLatest(t, reader, ref, "later")
@@ -165,6 +166,7 @@ func TestDamageFoundLaterStopsWritesAndNotReads(t *testing.T) {
 	t.Parallel()
 	path := filled(t)
 	s, log := openLogged(t, path)
+	check(t, s.Delete(t.Context(), ref)) // it waits for the upkeep at the start, which writes
 	overwrite(t, path, "opening 7")
 	write(t, s, "table") // so that no reader goes by the pages that it remembers
 	before := contents(t, path)
@@ -252,8 +254,8 @@ func TestReplacedRowsAndNotesLeaveTheFile(t *testing.T) {
 		write(t, s, "table", store.Row{Key: "key", Value: value})
 		awaitErased(t, path, "secret row")
 	}
-	check(t, s.PutNote(t.Context(), ref, "kind", row("key", "secret note")))
-	check(t, s.PutNote(t.Context(), ref, "kind", row("key", "new")))
+	check(t, putNotes(t.Context(), s, ref, "kind", row("key", "secret note")))
+	check(t, putNotes(t.Context(), s, ref, "kind", row("key", "new")))
 	awaitErased(t, path, "secret note")
 }
 
@@ -316,7 +318,7 @@ func TestDeletedTextLeavesTheFileAndOtherTextStays(t *testing.T) {
 			texts = append(texts, strings.Repeat(secret, repeats))
 			save(t, s, ref, texts...)
 		}
-		check(t, s.PutNote(t.Context(), ref, "kind", row(secret, secret)))
+		check(t, putNotes(t.Context(), s, ref, "kind", row(secret, secret)))
 		write(t, s, secret, row(secret, secret))
 		if !bytes.Contains(onDisk(t, path), []byte(secret)) {
 			t.Fatal("the text never reached the file")
@@ -345,7 +347,6 @@ func TestExpiredTextLeavesTheFile(t *testing.T) {
 	for i := range 100 {
 		save(t, s, store.Ref{Conversation: fmt.Sprint(i)}, strings.Repeat("fleeting", 1000))
 	}
-	check(t, s.Add(t.Context(), time.Millisecond, store.Increment{Field: "fleeting", By: 1}))
 	awaitErased(t, path, "fleeting")
 	wantSince(t, s, "table", store.Version{}, "reset:key=lasting")
 }

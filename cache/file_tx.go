@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"syscall"
-	"time"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -18,6 +18,7 @@ import (
 type job struct {
 	abandoned func() error
 	apply     func(*sqlite.Conn) error
+	durable   bool   // its commit waits for the disk
 	taken     func() // ends the wait for the writer
 	done      chan error
 }
@@ -28,27 +29,21 @@ func (s *fileStore) view(ctx context.Context, read func(*sqlite.Conn) error) err
 	}))
 }
 
-// update returns once the write is on the disk. Whoever gets the writer commits
-// all that is waiting: a lone write waits for no one, and those that arrive
-// during a commit share the next.
+// update returns once the write is on the disk.
 func (s *fileStore) update(ctx context.Context, apply func(*sqlite.Conn) error) error {
-	return s.updateWithin(ctx, 0, apply)
+	return s.submit(ctx, true, apply)
 }
 
-// updateWithin gives other writes some time to take this one along.
-func (s *fileStore) updateWithin(ctx context.Context, patience time.Duration, apply func(*sqlite.Conn) error) error {
+// submit returns once the write is committed. Whoever gets the writer commits
+// all that is waiting: a lone write waits for no one, and those that arrive
+// during a commit share the next.
+func (s *fileStore) submit(ctx context.Context, durable bool, apply func(*sqlite.Conn) error) error {
 	untaken, taken := context.WithCancel(context.Background())
 	defer taken()
-	j := &job{abandoned: ctx.Err, apply: apply, taken: taken, done: make(chan error, 1)}
+	j := &job{abandoned: ctx.Err, apply: apply, durable: durable, taken: taken, done: make(chan error, 1)}
 	s.mu.Lock()
 	s.waiting = append(s.waiting, j)
 	s.mu.Unlock()
-	if patience > 0 {
-		select {
-		case <-untaken.Done():
-		case <-time.After(patience):
-		}
-	}
 	err := s.writer.Use(untaken, func(db *sqlite.Conn) error {
 		if untaken.Err() == nil {
 			s.commit(db, s.takeWaiting())
@@ -77,6 +72,11 @@ func (s *fileStore) takeWaiting() []*job {
 func (s *fileStore) commit(db *sqlite.Conn, group []*job) {
 	refusals := make([]error, len(group))
 	err := s.unlessDamaged(func() error {
+		if s.syncs && !slices.ContainsFunc(group, func(j *job) bool { return j.durable }) {
+			// A power cut may undo such a commit, but cannot damage the file.
+			db.Script(`PRAGMA synchronous = normal`)
+			defer db.Script(`PRAGMA synchronous = full`)
+		}
 		return db.Write(func() error {
 			for i, j := range group {
 				refusals[i] = j.abandoned()

@@ -66,15 +66,15 @@ func TestFailedWriteSparesTheRestOfItsGroup(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		file, g, release := stalled(t)
 		var writers sync.WaitGroup
-		var addErr, badErr error
-		writers.Go(func() { addErr = g.Add(t.Context(), 0, store.Increment{By: 1}) })
+		var goodErr, badErr error
+		writers.Go(func() { _, goodErr = g.Write(t.Context(), "table", nil, store.Row{Value: []byte("good")}) })
 		synctest.Wait()
 		writers.Go(func() { badErr = file.update(t.Context(), func(*sqlite.Conn) error { return errors.New("bad") }) })
 		synctest.Wait()
 		release()
 		writers.Wait()
-		if counts, _ := g.Counts(t.Context(), ""); addErr != nil || badErr == nil || counts[""] != 1 {
-			t.Errorf("Add gave %v and counted %v; the bad write gave %v", addErr, counts, badErr)
+		if _, version, _ := g.Read(t.Context(), "table"); goodErr != nil || badErr == nil || version.Sequence != 1 {
+			t.Errorf("the good write gave %v and was applied %d times; the bad write gave %v", goodErr, version.Sequence, badErr)
 		}
 	})
 }

@@ -41,11 +41,10 @@ func writeFixture(t *testing.T, location string) {
 		check(t, s.Save(t.Context(), ref, turn))
 	}
 	check(t, s.SaveStep(t.Context(), ref, step(snapshot("system 3", "a", "c"), "tools", "a")))
-	check(t, s.PutNote(t.Context(), ref, "journal", row("key", "value")))
-	check(t, s.PutNote(t.Context(), ref, "long", row(longText, "value")))
+	check(t, putNotes(t.Context(), s, ref, "journal", row("key", "value")))
+	check(t, putNotes(t.Context(), s, ref, "long", row(longText, "value")))
 	write(t, s, "table", row("b", "1"), row("gone", "2"))
 	write(t, s, "table", row("a", ""), store.Row{Key: "gone"})
-	check(t, s.Add(t.Context(), 0, store.Increment{Set: "set", Field: "field", By: -300}))
 	check(t, s.Close())
 }
 
@@ -66,6 +65,11 @@ func wantFixture(t *testing.T, s store.Store) {
 	if names, err := s.TableNames(t.Context(), ""); !slices.Equal(names, []string{"table"}) {
 		t.Errorf("TableNames = %q (%v)", names, err)
 	}
+}
+
+// wantEarlierFixture also checks the counters, which only earlier releases wrote.
+func wantEarlierFixture(t *testing.T, s store.Store) {
+	wantFixture(t, s)
 	wantCounts(t, s, "set", map[string]int64{"field": -300})
 }
 
@@ -122,7 +126,7 @@ func TestFileOfFormat1IsMigratedOnceInItsPlace(t *testing.T) {
 		t.Errorf("the migration left %q", left)
 	}
 	s := open(t, path)
-	wantFixture(t, s)
+	wantEarlierFixture(t, s)
 	extendFixture(t, s)
 }
 
@@ -130,7 +134,7 @@ func TestFileOfFormat1IsReadWithoutAChange(t *testing.T) {
 	t.Parallel()
 	path := format1File(t)
 	before := contents(t, path)
-	wantFixture(t, storetest.Open(t, path, cache.Options{ReadOnly: true}))
+	wantEarlierFixture(t, storetest.Open(t, path, cache.Options{ReadOnly: true}))
 	if left, _ := filepath.Glob(path + "*"); len(left) != 1 || !bytes.Equal(contents(t, path), before) {
 		t.Errorf("reading changed the file, or left %q", left)
 	}
@@ -156,7 +160,7 @@ func TestDamagedFileOfFormat1IsLeftAsItIs(t *testing.T) {
 				check(t, os.WriteFile(path, spoiled, 0o600))
 				s, err := cache.Open(path, cache.Options{NoSync: true})
 				if err == nil {
-					wantFixture(t, s)
+					wantEarlierFixture(t, s)
 					check(t, s.Close())
 					continue
 				}
@@ -181,7 +185,7 @@ func TestFileOfFormat2Opens(t *testing.T) {
 	}), 0o600))
 	s := open(t, path)
 	wantSteps(t, s, ref, fixtureStep)
-	wantFixture(t, s)
+	wantEarlierFixture(t, s)
 	extendFixture(t, s)
 }
 
@@ -203,6 +207,6 @@ func TestRedisOfFormat1Opens(t *testing.T) {
 		server.Do(t, "restore", key, 0, dump)
 	}
 	s := open(t, server.URL())
-	wantFixture(t, s)
+	wantEarlierFixture(t, s)
 	extendFixture(t, s)
 }

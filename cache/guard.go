@@ -6,9 +6,6 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
-
-	"winnow/cache/internal/chain"
-	"winnow/internal/base/bounded"
 )
 
 const (
@@ -20,11 +17,10 @@ const (
 
 // A guard is the store.Store that stands in front of a back end.
 type guard struct {
-	backend   backend
-	breaker   *breaker
-	known     *knownLists
-	lastSteps *bounded.Cache[thread, *chain.List] // like known, only a hint
-	readOnly  bool
+	backend  backend
+	breaker  *breaker
+	known    *knownLists
+	readOnly bool
 
 	writer uint64
 	epoch  time.Time // tickets count from it; it is before any request's start
@@ -36,13 +32,12 @@ type guard struct {
 
 func newGuard(b backend, options Options) *guard {
 	return &guard{
-		backend:   b,
-		breaker:   newBreaker(b.probe, options.Logger.With("store", b.String())),
-		known:     newKnownLists(),
-		lastSteps: bounded.New[thread, *chain.List](knownBytes),
-		readOnly:  options.ReadOnly,
-		writer:    rand.Uint64(),
-		epoch:     time.Now().Add(-voidFor),
+		backend:  b,
+		breaker:  newBreaker(b.probe, options.Logger.With("store", b.String())),
+		known:    newKnownLists(),
+		readOnly: options.ReadOnly,
+		writer:   rand.Uint64(),
+		epoch:    time.Now().Add(-voidFor),
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// knownBytes holds about 1,000 conversations of 200 messages.
-	knownBytes = 8 << 20
+	// knownBytes holds about 700 conversations of 200 messages.
+	knownBytes = 16 << 20
 	// knownBranches is the most that are remembered of one conversation.
 	knownBranches = 256
 	// A history that lacks no more than this many messages of another serves as
@@ -19,25 +19,36 @@ const (
 	nearlyAll = 4
 )
 
-// knownLists remembers histories that were stored, so that the next one can be
-// sent as a change. It is only a hint: the store checks that a parent exists.
+// A branch is a stored history, and the pieces of the last step that was saved
+// on the way to it. Either may be nil.
+type branch struct{ history, pieces *chain.List }
+
+func (b branch) size() int {
+	entries := len(b.history.Entries)
+	if b.pieces != nil {
+		entries += len(b.pieces.Entries)
+	}
+	return 2*int(unsafe.Sizeof(chain.List{})) + entries*int(unsafe.Sizeof(chain.Entry{}))
+}
+
+// knownLists remembers what was stored, so that the next history and step can
+// be sent as changes. It is only a hint: the store checks that a parent exists.
 type knownLists struct {
 	adding   sync.Mutex
-	branches *bounded.Cache[[digestSize]byte, []*chain.List] // most recent first; replaced, never changed
+	branches *bounded.Cache[store.Ref, []branch] // most recent first; replaced, never changed
 }
 
 func newKnownLists() *knownLists {
-	return &knownLists{branches: bounded.New[[digestSize]byte, []*chain.List](knownBytes)}
+	return &knownLists{branches: bounded.New[store.Ref, []branch](knownBytes)}
 }
 
-// closest returns the known history that has most in common with target, or nil.
-func (k *knownLists) closest(ref store.Ref, target *chain.List) *chain.List {
-	branches, _ := k.branches.Get([digestSize]byte(conversationDigest(ref)))
-	var best *chain.List
+// closest returns the known branch that has most in common with a history.
+func (k *knownLists) closest(ref store.Ref, target *chain.List) (best branch) {
+	branches, _ := k.branches.Get(ref)
 	most := -1
-	for _, branch := range branches {
-		if count := shared(branch, target); count > most {
-			best, most = branch, count
+	for _, b := range branches {
+		if count := shared(b.history, target); count > most {
+			best, most = b, count
 		}
 	}
 	return best
@@ -52,28 +63,21 @@ func shared(a, b *chain.List) (count int) {
 	return count
 }
 
-// add remembers a stored history in place of those that it makes needless.
-func (k *knownLists) add(ref store.Ref, stored *chain.List) {
-	key := [digestSize]byte(conversationDigest(ref))
+// add remembers a branch in place of those that it makes needless.
+func (k *knownLists) add(ref store.Ref, stored branch) {
 	k.adding.Lock()
 	defer k.adding.Unlock()
-	earlier, _ := k.branches.Get(key)
-	kept, size := []*chain.List{stored}, sizeOf(stored)
-	for _, branch := range earlier {
-		if len(kept) == knownBranches || size+sizeOf(branch) > knownBytes/4 {
+	earlier, _ := k.branches.Get(ref)
+	kept, size := []branch{stored}, stored.size()+len(ref.Tenant)+len(ref.Conversation)
+	for _, b := range earlier {
+		if len(kept) == knownBranches || size+b.size() > knownBytes/4 {
 			break
 		}
-		if len(branch.Entries)-shared(branch, stored) > nearlyAll && !stored.Extends(branch) {
-			kept, size = append(kept, branch), size+sizeOf(branch)
+		if len(b.history.Entries)-shared(b.history, stored.history) > nearlyAll && !stored.history.Extends(b.history) {
+			kept, size = append(kept, b), size+b.size()
 		}
 	}
-	k.branches.Put(key, kept, size)
+	k.branches.Put(ref, kept, size)
 }
 
-func sizeOf(list *chain.List) int {
-	return int(unsafe.Sizeof(*list)) + len(list.Entries)*int(unsafe.Sizeof(chain.Entry{}))
-}
-
-func (k *knownLists) forget(ref store.Ref) {
-	k.branches.Put([digestSize]byte(conversationDigest(ref)), nil, 0)
-}
+func (k *knownLists) forget(ref store.Ref) { k.branches.Remove(ref) }

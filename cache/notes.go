@@ -12,13 +12,40 @@ import (
 // notePrefix begins the name of every note of a kind, and of no other.
 func notePrefix(kind string) string { return string(appendField(nil, kind)) }
 
-func (g *guard) PutNote(ctx context.Context, ref store.Ref, kind string, notes ...store.Row) error {
-	began, prefix, named := g.stamp(store.Start(ctx)), notePrefix(kind), make([]store.Row, len(notes))
-	for i, note := range notes {
-		named[i] = store.Row{Key: prefix + note.Key, Value: bytes.Clone(note.Value)}
+// noteChanges returns a change for each conversation that the notes belong to.
+func noteChanges(notes []store.Note) (changes []change) {
+	for _, note := range notes {
+		i := slices.IndexFunc(changes, func(c change) bool { return c.ref == note.Ref })
+		if i < 0 {
+			i, changes = len(changes), append(changes, change{ref: note.Ref})
+		}
+		key := append(appendField(nil, note.Kind), note.Key...)
+		changes[i].parts = append(changes[i].parts, part{kind: notePart, key: key, value: bytes.Clone(note.Value), replaces: true})
 	}
-	return g.change(ctx, conversationShard(ref).set(), func(ctx context.Context) error {
-		return g.backend.putNotes(ctx, ref, began, named)
+	return changes
+}
+
+// withNotes returns a change, and after it those of its notes. It leaves out
+// the notes for a failing shard, which must not hold up a history in a sound one.
+func (g *guard) withNotes(c change, noted []change) []change {
+	changes := []change{c}
+	for _, other := range noted {
+		if other.ref == c.ref {
+			changes[0].parts = append(changes[0].parts, other.parts...)
+		} else if g.breaker.admit(conversationShard(other.ref).set()) == nil {
+			changes = append(changes, other)
+		}
+	}
+	return changes
+}
+
+func (g *guard) PutNotes(ctx context.Context, notes ...store.Note) error {
+	if len(notes) == 0 {
+		return nil
+	}
+	began, changes := g.stamp(store.Start(ctx)), noteChanges(notes)
+	return g.change(ctx, conversationShard(notes[0].Ref).set(), func(ctx context.Context) error {
+		return g.backend.write(ctx, began, g.withNotes(changes[0], changes[1:]), true)
 	})
 }
 
@@ -31,7 +58,7 @@ func (g *guard) Notes(ctx context.Context, ref store.Ref, kind string, keys []st
 		names[i] = prefix + key
 	}
 	return call(ctx, g, conversationShard(ref).set(), func(ctx context.Context) ([][]byte, error) {
-		return g.backend.notes(ctx, ref, names)
+		return g.backend.parts(ctx, ref, notePart, names)
 	})
 }
 

@@ -1,12 +1,21 @@
 package cache_test
 
 import (
+	"context"
 	"fmt"
 	"reflect"
 	"testing"
 
 	"winnow/internal/store"
 )
+
+func putNotes(ctx context.Context, s store.Store, ref store.Ref, kind string, rows ...store.Row) error {
+	var notes []store.Note
+	for _, row := range rows {
+		notes = append(notes, store.Note{Ref: ref, Kind: kind, Key: row.Key, Value: row.Value})
+	}
+	return s.PutNotes(ctx, notes...)
+}
 
 func wantNotes(t testing.TB, s store.Store, ref store.Ref, kind, want string) {
 	t.Helper()
@@ -19,9 +28,9 @@ func wantNotes(t testing.TB, s store.Store, ref store.Ref, kind, want string) {
 
 func TestNotesNeedNoHistory(t *testing.T) {
 	eachStore(t, func(t *testing.T, s store.Store) {
-		check(t, s.PutNote(t.Context(), ref, "journal", row("b", "old"), row("a", ""), row("gone", "x")))
-		check(t, s.PutNote(t.Context(), ref, "journal", row("b", "2"), store.Row{Key: "gone"}))
-		check(t, s.PutNote(t.Context(), ref, "other", row("c", "3")))
+		check(t, putNotes(t.Context(), s, ref, "journal", row("b", "old"), row("a", ""), row("gone", "x")))
+		check(t, putNotes(t.Context(), s, ref, "journal", row("b", "2"), store.Row{Key: "gone"}))
+		check(t, putNotes(t.Context(), s, ref, "other", row("c", "3")))
 		wantTenants(t, s)
 		wantListed(t, s, ref.Tenant)
 		save(t, s, ref, "a")
@@ -42,7 +51,7 @@ func TestKindsAndKeysMayHoldAnyBytes(t *testing.T) {
 		for i, kind := range oddNames {
 			for j, key := range oddNames {
 				want[i] = append(want[i], row(key, fmt.Sprint(i, j)))
-				check(t, s.PutNote(t.Context(), ref, kind, want[i][j]))
+				check(t, putNotes(t.Context(), s, ref, kind, want[i][j]))
 			}
 		}
 		for i, kind := range oddNames {

@@ -38,8 +38,8 @@ func TestWriteThatBeganBeforeADeleteDoesNotUndoIt(t *testing.T) {
 		ctx, ref, began := t.Context(), store.Ref{}, g.stamp(time.Now().Add(-time.Millisecond))
 		err := errors.Join(
 			g.Delete(ctx, ref),
-			g.save(ctx, ref, snapshotOf("late"), began),
-			g.backend.putNotes(ctx, ref, began, []store.Row{{Key: notePrefix("kind"), Value: []byte("late")}}))
+			g.save(ctx, ref, snapshotOf("late"), began, nil),
+			g.backend.write(ctx, began, noteChanges([]store.Note{{Kind: "kind", Value: []byte("late")}}), true))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -53,7 +53,7 @@ func TestWriteThatBeganBeforeADeleteDoesNotUndoIt(t *testing.T) {
 func TestOvertakenSaveIsStoredAndIsNotTheLatest(t *testing.T) {
 	eachGuard(t, func(t *testing.T, g *guard) {
 		ctx, ref, began := t.Context(), store.Ref{}, g.stamp(time.Now().Add(-time.Millisecond))
-		if err := errors.Join(g.Save(ctx, ref, snapshotOf("second")), g.save(ctx, ref, snapshotOf("first"), began)); err != nil {
+		if err := errors.Join(g.Save(ctx, ref, snapshotOf("second")), g.save(ctx, ref, snapshotOf("first"), began, nil)); err != nil {
 			t.Fatal(err)
 		}
 		branches, _ := g.Branches(ctx, ref)

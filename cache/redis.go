@@ -109,23 +109,54 @@ type scriptCall struct {
 
 func (c scriptCall) NoRetry() bool { return c.once }
 
-func (s *redisStore) run(ctx context.Context, script script, keys []string, values ...any) *redis.Cmd {
-	arguments := append(make([]any, 0, 3+len(keys)+len(values)), "evalsha", script.hash, len(keys))
-	for _, key := range keys {
+// A scriptInput is the keys and the values of one run of a script.
+type scriptInput struct {
+	keys   []string
+	values []any
+}
+
+func (in scriptInput) command(ctx context.Context, name, script string) *redis.Cmd {
+	arguments := append(make([]any, 0, 3+len(in.keys)+len(in.values)), name, script, len(in.keys))
+	for _, key := range in.keys {
 		arguments = append(arguments, key)
 	}
-	arguments = append(arguments, values...)
-	send := func() *redis.Cmd {
-		command := redis.NewCmd(ctx, arguments...)
-		command.SetFirstKeyPos(3)
+	command := redis.NewCmd(ctx, append(arguments, in.values...)...)
+	command.SetFirstKeyPos(3)
+	return command
+}
+
+func (s *redisStore) run(ctx context.Context, script script, keys []string, values ...any) *redis.Cmd {
+	send := func(name, text string) *redis.Cmd {
+		command := scriptInput{keys, values}.command(ctx, name, text)
 		command.SetErr(s.explain(s.client().Process(ctx, scriptCall{command, script.once})))
 		return command
 	}
-	if command := send(); !redis.HasErrorPrefix(command.Err(), "NOSCRIPT") {
+	if command := send("evalsha", script.hash); !redis.HasErrorPrefix(command.Err(), "NOSCRIPT") {
 		return command
 	}
-	arguments[0], arguments[1] = "eval", script.source
-	return send()
+	return send("eval", script.source)
+}
+
+// runAll runs a script on each input in one round trip. The script must be safe to run twice.
+func (s *redisStore) runAll(ctx context.Context, script script, inputs []scriptInput) ([]*redis.Cmd, error) {
+	pipe, answers := s.client().Pipeline(), make([]*redis.Cmd, len(inputs))
+	for i, input := range inputs {
+		answers[i] = input.command(ctx, "evalsha", script.hash)
+		_ = pipe.Process(ctx, answers[i]) // it only queues the command
+	}
+	_, err := pipe.Exec(ctx)
+	if !redis.HasErrorPrefix(err, "NOSCRIPT") {
+		return answers, s.explain(err)
+	}
+	for i, input := range inputs {
+		if answers[i].Err() != nil {
+			answers[i] = s.run(ctx, script, input.keys, input.values...)
+		}
+		if err := answers[i].Err(); err != nil {
+			return nil, err
+		}
+	}
+	return answers, nil
 }
 
 // fields is HMGET with nil for an absent field.

@@ -10,44 +10,35 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"golang.org/x/sync/errgroup"
 
 	"winnow/cache/internal/chain"
-	"winnow/internal/history"
 	"winnow/internal/store"
 )
 
 var (
 	//go:embed lua/conversation.lua
 	conversationLua string
-	//go:embed lua/append.lua
-	appendLua string
+	//go:embed lua/change.lua
+	changeLua string
 	//go:embed lua/remove.lua
 	removeLua string
-	//go:embed lua/put_note.lua
-	putNoteLua string
-	//go:embed lua/append_step.lua
-	appendStepLua string
 
-	appendScript     = newScript(conversationLua + appendLua)
-	appendStepScript = newScript(conversationLua + appendStepLua)
-	removeScript     = newScript(conversationLua + removeLua)
-	putNoteScript    = newScript(conversationLua + putNoteLua)
+	changeScript = newScript(conversationLua + changeLua)
+	removeScript = newScript(conversationLua + removeLua)
 )
+
+// partHashes names the hash that holds a conversation's parts of each kind.
+var partHashes = [...]string{linkPart: "links", messagePart: "messages", notePart: "notes", stepPart: "steps"}
 
 // headField is in a conversation's hash of links. No link's id is as short.
 const headField = "head"
 
-func (s *redisStore) conversationKey(ref store.Ref, kind string) string {
-	return s.key(conversationShard(ref), kind, conversationDigest(ref))
+func (s *redisStore) conversationKey(ref store.Ref, kind partKind) string {
+	return s.key(conversationShard(ref), partHashes[kind], conversationDigest(ref))
 }
 
-func (s *redisStore) runOnConversation(ctx context.Context, script script, ref store.Ref, at stamp, values ...any) *redis.Cmd {
-	return s.runInShard(ctx, script, conversationShard(ref), ref, at, values...)
-}
-
-// runInShard gives a script what lua/conversation.lua expects.
-func (s *redisStore) runInShard(ctx context.Context, script script, in shard, ref store.Ref, at stamp, values ...any) *redis.Cmd {
+// onConversation returns what lua/conversation.lua expects, followed by values.
+func (s *redisStore) onConversation(in shard, ref store.Ref, at stamp, values ...any) scriptInput {
 	id := conversationDigest(ref)
 	keys := []string{
 		s.key(in, "links", id), s.key(in, "messages", id), s.key(in, "notes", id), s.key(in, "steps", id), s.key(in, "deleted", id),
@@ -56,47 +47,43 @@ func (s *redisStore) runInShard(ctx context.Context, script script, in shard, re
 	}
 	started := fmt.Sprint(time.Since(at.start).Microseconds(), at.start.UnixMicro())
 	common := []any{ref.Tenant, ref.Conversation, at.writer, at.ticket, milliseconds(s.retention), started}
-	return s.run(ctx, script, keys, append(common, values...)...)
+	return scriptInput{keys, append(common, values...)}
 }
 
-func (s *redisStore) append(ctx context.Context, ref store.Ref, add addition) error {
-	values := append(make([]any, 0, 4+2*len(add.messages)), parentField(add.parent), add.head.id[:], add.link, add.head.encode())
-	for _, m := range add.messages {
-		values = append(values, m.RawSum[:], m.Raw)
+func (s *redisStore) write(ctx context.Context, at stamp, changes []change, _ bool) error {
+	inputs := make([]scriptInput, len(changes))
+	for i, c := range changes {
+		values := append(make([]any, 0, 2+4*(len(c.needs)+len(c.parts))), "", 0)
+		if c.head != nil {
+			values[0], values[1] = c.head.encode(), c.head.messages
+		}
+		for _, p := range c.needs {
+			values = append(values, "HEXISTS", int(p.kind), p.key, "")
+		}
+		for _, p := range c.parts {
+			values = append(values, commandFor(p), int(p.kind), p.key, p.value)
+		}
+		inputs[i] = s.onConversation(conversationShard(c.ref), c.ref, at, values...)
 	}
-	return linked(s.runOnConversation(ctx, appendScript, ref, add.head.stamp, values...))
-}
-
-func (s *redisStore) appendStep(ctx context.Context, ref store.Ref, add stepAddition) error {
-	values := []any{add.history[:], parentField(add.parent), add.list[:], add.link, add.name, add.record}
-	for _, piece := range add.pieces {
-		values = append(values, piece.Sum[:], piece.Bytes)
-	}
-	return linked(s.runOnConversation(ctx, appendStepScript, ref, add.stamp, values...))
-}
-
-func parentField(parent chain.ID) []byte {
-	if parent == (chain.ID{}) {
-		return nil
-	}
-	return parent[:]
-}
-
-// linked reads the answer of a script that stores a link.
-func linked(answer *redis.Cmd) error {
-	stored, err := answer.Bool()
-	if err == nil && !stored {
+	answers, err := s.runAll(ctx, changeScript, inputs)
+	if err == nil && answers[0].Val() == int64(0) {
 		return errNoParent
 	}
 	return err
 }
 
-func (s *redisStore) steps(ctx context.Context, ref store.Ref) ([]store.Row, error) {
-	return s.allFields(ctx, s.conversationKey(ref, "steps"), "")
+func commandFor(p part) string {
+	switch {
+	case !p.replaces:
+		return "HSETNX"
+	case p.value == nil:
+		return "HDEL"
+	}
+	return "HSET"
 }
 
 func (s *redisStore) links(ctx context.Context, ref store.Ref) (chain.Links, chain.ID, error) {
-	fields, err := s.client().HGetAll(ctx, s.conversationKey(ref, "links")).Result()
+	fields, err := s.client().HGetAll(ctx, s.conversationKey(ref, linkPart)).Result()
 	if err != nil {
 		return nil, chain.ID{}, s.explain(err)
 	}
@@ -111,35 +98,60 @@ func (s *redisStore) links(ctx context.Context, ref store.Ref) (chain.Links, cha
 	return links, latest.id, err
 }
 
-func (s *redisStore) messages(ctx context.Context, ref store.Ref, sums []history.Sum) ([][]byte, error) {
-	const batch = 1000 // keeps one reply from holding Redis up
-	var messages [][]byte
-	for sums := range slices.Chunk(sums, batch) {
-		names := make([]string, len(sums))
-		for i := range sums {
-			names[i] = string(sums[i][:])
-		}
-		values, err := s.fields(ctx, s.conversationKey(ref, "messages"), names)
+// batchSize keeps one reply from holding Redis up.
+const batchSize = 1000
+
+func (s *redisStore) parts(ctx context.Context, ref store.Ref, kind partKind, keys []string) (all [][]byte, err error) {
+	for keys := range slices.Chunk(keys, batchSize) {
+		values, err := s.fields(ctx, s.conversationKey(ref, kind), keys)
 		if err != nil {
 			return nil, err
 		}
-		messages = append(messages, values...)
+		all = append(all, values...)
 	}
-	return messages, nil
+	return all, nil
 }
 
-func (s *redisStore) remove(ctx context.Context, ref store.Ref, at stamp) error {
-	return s.runOnConversation(ctx, removeScript, ref, at, milliseconds(voidFor)).Err()
+func (s *redisStore) allNotes(ctx context.Context, ref store.Ref, prefix string) ([]store.Row, error) {
+	var escaped []byte
+	for _, b := range []byte(prefix) {
+		escaped = append(escaped, '\\', b)
+	}
+	return s.matchingParts(ctx, ref, notePart, string(escaped)+"*")
+}
+
+func (s *redisStore) stepParts(ctx context.Context, ref store.Ref, keySize int) ([]store.Row, error) {
+	return s.matchingParts(ctx, ref, stepPart, strings.Repeat("?", keySize))
+}
+
+func (s *redisStore) matchingParts(ctx context.Context, ref store.Ref, kind partKind, pattern string) (rows []store.Row, err error) {
+	seen := map[string]bool{} // a scan may repeat a field
+	scan := s.client().HScan(ctx, s.conversationKey(ref, kind), 0, pattern, batchSize).Iterator()
+	for scan.Next(ctx) {
+		if key := scan.Val(); scan.Next(ctx) && !seen[key] {
+			seen[key], rows = true, append(rows, store.Row{Key: key, Value: append([]byte{}, scan.Val()...)})
+		}
+	}
+	return rows, s.explain(scan.Err())
+}
+
+func (s *redisStore) remove(ctx context.Context, refs []store.Ref, at stamp) error {
+	var inputs []scriptInput
+	for _, ref := range refs {
+		inputs = append(inputs, s.onConversation(conversationShard(ref), ref, at, milliseconds(voidFor)))
+	}
+	_, err := s.runAll(ctx, removeScript, inputs)
+	return err
 }
 
 // markEverywhere puts a mark in each shard, since a script reads only its own.
 func (s *redisStore) markEverywhere(ctx context.Context, mark store.Ref, at stamp) error {
-	var marking errgroup.Group
-	marking.SetLimit(8)
+	var inputs []scriptInput
 	for in := range shard(shardCount) {
-		marking.Go(func() error { return s.runInShard(ctx, removeScript, in, mark, at, milliseconds(voidFor)).Err() })
+		inputs = append(inputs, s.onConversation(in, mark, at, milliseconds(voidFor)))
 	}
-	return marking.Wait()
+	_, err := s.runAll(ctx, removeScript, inputs)
+	return err
 }
 
 func (s *redisStore) tenants(ctx context.Context) ([]string, error) {
@@ -158,7 +170,7 @@ func (s *redisStore) conversations(ctx context.Context, tenant string) ([]store.
 	}
 	pipe, heads := s.client().Pipeline(), make([]*redis.SliceCmd, len(ids))
 	for i, id := range ids {
-		heads[i] = pipe.HMGet(ctx, s.conversationKey(store.Ref{Tenant: tenant, Conversation: id}, "links"), headField)
+		heads[i] = pipe.HMGet(ctx, s.conversationKey(store.Ref{Tenant: tenant, Conversation: id}, linkPart), headField)
 	}
 	if _, err := pipe.Exec(ctx); err != nil {
 		return nil, s.explain(err)
@@ -171,30 +183,4 @@ func (s *redisStore) conversations(ctx context.Context, tenant string) ([]store.
 		}
 	}
 	return conversations, nil
-}
-
-func (s *redisStore) putNotes(ctx context.Context, ref store.Ref, at stamp, notes []store.Row) error {
-	var values []any
-	for _, note := range notes {
-		values = append(values, note.Key, markedValue(note))
-	}
-	return s.runOnConversation(ctx, putNoteScript, ref, at, values...).Err()
-}
-
-func (s *redisStore) notes(ctx context.Context, ref store.Ref, names []string) ([][]byte, error) {
-	return s.fields(ctx, s.conversationKey(ref, "notes"), names)
-}
-
-func (s *redisStore) allNotes(ctx context.Context, ref store.Ref, prefix string) ([]store.Row, error) {
-	return s.allFields(ctx, s.conversationKey(ref, "notes"), prefix)
-}
-
-func (s *redisStore) allFields(ctx context.Context, key, prefix string) (rows []store.Row, err error) {
-	fields, err := s.client().HGetAll(ctx, key).Result()
-	for name, value := range fields {
-		if strings.HasPrefix(name, prefix) {
-			rows = append(rows, store.Row{Key: name, Value: append([]byte{}, value...)})
-		}
-	}
-	return rows, s.explain(err)
 }

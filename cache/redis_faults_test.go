@@ -96,19 +96,20 @@ func TestLostReplyRepeatsOnlyWhatIsSafeToRepeat(t *testing.T) {
 	t.Parallel()
 	relay := redistest.StartRelay(t, redistest.Start(t))
 	s := open(t, relay.URL())
-	one := store.Increment{Set: "set", Field: "field", By: 1}
 	save(t, s, ref, "a")
-	check(t, s.Add(t.Context(), 0, one))
+	write(t, s, "table")
 
 	relay.LoseNextReply()
 	save(t, s, ref, "a", "b")
 	wantLatest(t, s, ref, "a", "b")
 
 	relay.LoseNextReply()
-	if err := s.Add(t.Context(), 0, one); err == nil {
-		t.Error("an Add whose reply was lost succeeded")
+	if _, err := s.Write(t.Context(), "table", nil); err == nil {
+		t.Error("a Write whose reply was lost succeeded")
 	}
-	wantCounts(t, s, "set", map[string]int64{"field": 2})
+	if _, version, err := s.Read(t.Context(), "table"); version.Sequence != 2 {
+		t.Errorf("two writes were applied %d times (%v)", version.Sequence, err)
+	}
 }
 
 func TestFullRedisServesReadsAndDeletes(t *testing.T) {
@@ -125,8 +126,8 @@ func TestFullRedisServesReadsAndDeletes(t *testing.T) {
 	for _, err := range []error{
 		writeErr,
 		s.Save(t.Context(), ref, snapshot("a", "b")),
-		s.PutNote(t.Context(), ref, "kind", row("key", "lost")),
-		s.Add(t.Context(), 0, store.Increment{By: 1}),
+		putNotes(t.Context(), s, ref, "kind", row("key", "lost")),
+		s.SaveStep(t.Context(), ref, step(snapshot("a"), "tools")),
 	} {
 		if err == nil || !strings.Contains(err.Error(), "raise Redis's maxmemory") {
 			t.Errorf("a write to a full Redis gave %v", err)

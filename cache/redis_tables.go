@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -20,13 +19,10 @@ var (
 	sinceLua string
 	//go:embed lua/write.lua
 	writeLua string
-	//go:embed lua/add.lua
-	addLua string
 
 	sinceScript = newScript(tableLua + sinceLua)
 	writeScript = newScript(tableLua + writeLua).atMostOnce()
 	dropScript  = newScript(tableLua + "redis.call('UNLINK', rows, log) return redis.call('SREM', names, ARGV[1])")
-	addScript   = newScript(addLua).atMostOnce()
 )
 
 // rowMark begins a row's field, and parts its order from its value.
@@ -140,20 +136,8 @@ func (s *redisStore) TableNames(ctx context.Context, prefix string) ([]string, e
 	return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, prefix) }), err
 }
 
-func (s *redisStore) countersKey(set string) string {
-	return s.key(counterShard, "counters", digest(set))
-}
-
-func (s *redisStore) Add(ctx context.Context, keep time.Duration, increments ...store.Increment) error {
-	keys, values := make([]string, len(increments)), []any{milliseconds(keep)}
-	for i, increment := range increments {
-		keys[i], values = s.countersKey(increment.Set), append(values, increment.Field, increment.By)
-	}
-	return s.run(ctx, addScript, keys, values...).Err()
-}
-
 func (s *redisStore) Counts(ctx context.Context, set string) (map[string]int64, error) {
-	fields, err := s.client().HGetAll(ctx, s.countersKey(set)).Result()
+	fields, err := s.client().HGetAll(ctx, s.key(counterShard, "counters", digest(set))).Result()
 	counts := make(map[string]int64, len(fields))
 	for field, count := range fields {
 		counts[field], _ = strconv.ParseInt(count, 10, 64)

@@ -9,7 +9,7 @@ const shardCount = 64
 
 type shard uint8
 
-// counterShard holds all counters, so that one Add is atomic.
+// counterShard holds all counters.
 const counterShard shard = 0
 
 func conversationShard(ref store.Ref) shard {

@@ -3,9 +3,9 @@ package cache
 import (
 	"context"
 	"encoding/binary"
+	"encoding/hex"
 	"errors"
-	"maps"
-	"math/rand/v2"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -16,125 +16,138 @@ import (
 )
 
 // A step's pieces are stored among the conversation's messages, and their list
-// as a link of its own chain, under its id. Its record names that list and its
-// history, under a shorter name: the time, and a random number.
+// as a link of its own chain. The step itself is stored under the bytes of its
+// ID: the ids of its history and of that list, and then its summary. Both ids
+// are zero if it has no history.
 const (
-	stepNameSize   = 2 * 8
-	stepRecordHead = 2 * len(chain.ID{})
+	stepKeySize = 16
+	listIDSize  = len(chain.ID{})
 )
 
-// A stepAddition is what one SaveStep sends. Its history must be stored, and so
-// must its parent unless that is zero, or errNoParent follows.
-type stepAddition struct {
-	stamp                 stamp
-	history, parent, list chain.ID
-	link, name, record    []byte
-	pieces                []store.Piece
-}
-
-// A thread is the steps of a conversation that open alike. Subagents take turns
-// in one conversation, and each step is most like the last of its own thread.
-type thread struct {
-	conversation [digestSize]byte
-	opening      uint64
-}
-
-func threadOf(ref store.Ref, messages *chain.List) thread {
-	t := thread{conversation: [digestSize]byte(conversationDigest(ref))}
-	if i := slices.IndexFunc(messages.Entries, func(e chain.Entry) bool { return e.Meaning != 0 }); i >= 0 {
-		t.opening = messages.Entries[i].Meaning
+func (g *guard) SaveStep(ctx context.Context, ref store.Ref, step store.Step, notes ...store.Note) error {
+	key, err := hex.DecodeString(step.ID)
+	if err != nil || len(key) != stepKeySize {
+		return fmt.Errorf("%q is not a step's id", step.ID)
 	}
-	return t
+	began, noted := g.stamp(store.Start(ctx)), noteChanges(notes)
+	summary, pieces := slices.Clone(step.Summary), slices.Clone(step.Pieces)
+	var messages *chain.List
+	if step.History != nil {
+		messages = chain.NewList(step.History.Format, step.History.Messages)
+	}
+	return g.change(ctx, conversationShard(ref).set(), func(ctx context.Context) error {
+		write := func(c change, history, list chain.ID) error {
+			c.parts = append(c.parts, part{kind: stepPart, key: key, value: slices.Concat(history[:], list[:], summary)})
+			return g.backend.write(ctx, began, g.withNotes(c, noted), false)
+		}
+		if messages != nil {
+			list := listOfPieces(pieces)
+			// The last step's list may have been lost, and so may the history.
+			for _, parent := range slices.Compact([]*chain.List{g.known.closest(ref, messages).pieces, nil}) {
+				c := change{ref: ref, needs: []part{{kind: linkPart, key: messages.ID[:]}}}
+				link, fresh := chain.Diff(parent, list, stepTime(key))
+				c.link(stepPart, list.ID, link)
+				c.newPieces(pieces, fresh, messages)
+				err := write(c, messages.ID, list.ID)
+				if err == nil {
+					g.known.add(ref, branch{messages, list})
+				}
+				if !errors.Is(err, errNoParent) {
+					return err
+				}
+			}
+		}
+		return write(change{ref: ref}, chain.ID{}, chain.ID{})
+	})
 }
 
-func (g *guard) SaveStep(ctx context.Context, ref store.Ref, step store.Step) error {
-	began := g.stamp(store.Start(ctx))
-	messages, pieces := chain.NewList(step.Format, step.Messages), slices.Clone(step.Pieces)
+func stepTime(key []byte) time.Time { return time.Unix(0, int64(binary.BigEndian.Uint64(key))).UTC() }
+
+func listOfPieces(pieces []store.Piece) *chain.List {
 	entries := make([]chain.Entry, len(pieces))
 	for i, piece := range pieces {
 		entries[i].Sum = piece.Sum
 	}
-	list, in := chain.ListOf("", entries), threadOf(ref, messages)
-	add := stepAddition{stamp: began, history: messages.ID, list: list.ID, record: slices.Concat(messages.ID[:], list.ID[:], step.Summary)}
-	add.name = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(step.Time.UnixNano())), rand.Uint64())
-	return g.change(ctx, conversationShard(ref).set(), func(ctx context.Context) error {
-		appendTo := func(parent *chain.List) error {
-			link, fresh := chain.Diff(parent, list, step.Time)
-			add.parent, add.link, add.pieces = link.Parent, link.Encode(), newPieces(pieces, fresh, messages)
-			return g.backend.appendStep(ctx, ref, add)
-		}
-		parent, _ := g.lastSteps.Get(in)
-		err := appendTo(parent)
-		if errors.Is(err, errNoParent) && parent != nil {
-			err = appendTo(nil)
-		}
-		switch {
-		case err == nil:
-			g.lastSteps.Put(in, list, sizeOf(list))
-		case errors.Is(err, errNoParent):
-			return store.ErrNotFound
-		}
-		return err
-	})
+	return chain.ListOf("", entries)
 }
 
-// newPieces returns the pieces at the given positions, each once, without those
+// newPieces adds the pieces at the given positions, each once, without those
 // that are messages of the history.
-func newPieces(pieces []store.Piece, positions []int, messages *chain.List) (unsent []store.Piece) {
-	wanted := make(map[history.Sum]store.Piece, len(positions))
+func (c *change) newPieces(pieces []store.Piece, positions []int, messages *chain.List) {
+	wanted := make(map[history.Sum]bool, len(positions))
 	for _, position := range positions {
-		wanted[pieces[position].Sum] = pieces[position]
+		wanted[pieces[position].Sum] = true
 	}
 	for _, entry := range messages.Entries {
 		delete(wanted, entry.Sum)
 	}
-	return slices.Collect(maps.Values(wanted))
-}
-
-func (g *guard) Steps(ctx context.Context, ref store.Ref) ([]store.StoredStep, error) {
-	return call(ctx, g, conversationShard(ref).set(), func(ctx context.Context) ([]store.StoredStep, error) {
-		// In this order, all that a step needs was written before it is read.
-		rows, err := g.backend.steps(ctx, ref)
-		if err != nil || len(rows) == 0 {
-			return nil, err
+	for _, position := range positions {
+		if piece := pieces[position]; wanted[piece.Sum] {
+			delete(wanted, piece.Sum)
+			c.text(piece.Sum, piece.Bytes)
 		}
-		histories, _, err := g.backend.links(ctx, ref)
-		if err != nil {
-			return nil, err
-		}
-		kept := &stepContents{histories: histories, lists: chain.Links{}}
-		slices.SortFunc(rows, func(a, b store.Row) int { return strings.Compare(a.Key, b.Key) })
-		var steps []store.StoredStep
-		for _, row := range rows {
-			if len(row.Key) != stepNameSize || len(row.Value) < stepRecordHead {
-				kept.lists.Add([]byte(row.Key), row.Value)
-				continue
-			}
-			steps = append(steps, store.StoredStep{
-				Time:    time.Unix(0, int64(binary.BigEndian.Uint64([]byte(row.Key)))).UTC(),
-				Summary: row.Value[stepRecordHead:],
-				History: func() (store.Transcript, error) { return kept.resolve(kept.histories, chain.ID(row.Value)) },
-				Pieces: func() ([][]byte, error) {
-					pieces, err := kept.resolve(kept.lists, chain.ID(row.Value[len(chain.ID{}):]))
-					return pieces.Messages, err
-				},
-			})
-		}
-		kept.texts, err = g.texts(ctx, ref, slices.Concat(histories.Sums(), kept.lists.Sums()))
-		return steps, err
-	})
-}
-
-// stepContents is all that a conversation's steps are made of.
-type stepContents struct {
-	histories, lists chain.Links
-	texts            map[history.Sum][]byte
-}
-
-func (c *stepContents) resolve(links chain.Links, id chain.ID) (store.Transcript, error) {
-	list, err := links.Resolve(id)
-	if err != nil {
-		return store.Transcript{}, err
 	}
-	return transcriptOf(list, c.texts), nil
+}
+
+func (g *guard) Steps(ctx context.Context, ref store.Ref, ids ...string) ([]store.StoredStep, error) {
+	var keys []string
+	for _, id := range ids {
+		key, _ := hex.DecodeString(id) // any other text names no step
+		keys = append(keys, string(key))
+	}
+	rows, err := call(ctx, g, conversationShard(ref).set(), func(ctx context.Context) (rows []store.Row, err error) {
+		if keys == nil {
+			return g.backend.stepParts(ctx, ref, stepKeySize)
+		}
+		values, err := g.backend.parts(ctx, ref, stepPart, keys)
+		for i, value := range values {
+			rows = append(rows, store.Row{Key: keys[i], Value: value})
+		}
+		return rows, err
+	})
+	slices.SortFunc(rows, func(a, b store.Row) int { return strings.Compare(a.Key, b.Key) })
+	var steps []store.StoredStep
+	for _, row := range rows {
+		if len(row.Key) == stepKeySize && len(row.Value) >= 2*listIDSize {
+			steps = append(steps, g.storedStep(ref, []byte(row.Key), row.Value))
+		}
+	}
+	return steps, err
+}
+
+func (g *guard) storedStep(ref store.Ref, key, value []byte) store.StoredStep {
+	step := store.StoredStep{ID: hex.EncodeToString(key), Time: stepTime(key), Summary: value[2*listIDSize:]}
+	history, list := chain.ID(value), chain.ID(value[listIDSize:])
+	if history == (chain.ID{}) {
+		return step
+	}
+	step.History = func(ctx context.Context) (store.Transcript, error) {
+		return g.transcript(ctx, ref, func(ctx context.Context) (*chain.List, error) {
+			links, _, err := g.backend.links(ctx, ref)
+			if err != nil {
+				return nil, err
+			}
+			return links.Resolve(history)
+		})
+	}
+	step.Pieces = func(ctx context.Context) ([][]byte, error) {
+		pieces, err := g.transcript(ctx, ref, func(ctx context.Context) (*chain.List, error) { return g.listOfStep(ctx, ref, list) })
+		return pieces.Messages, err
+	}
+	return step
+}
+
+func (g *guard) listOfStep(ctx context.Context, ref store.Ref, id chain.ID) (*chain.List, error) {
+	rows, err := g.backend.stepParts(ctx, ref, listIDSize)
+	if err != nil {
+		return nil, err
+	}
+	if len(rows) == 0 {
+		return nil, store.ErrNotFound // deleted or expired since the step was read
+	}
+	links := chain.Links{}
+	for _, row := range rows {
+		links.Add([]byte(row.Key), row.Value)
+	}
+	return links.Resolve(id)
 }

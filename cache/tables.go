@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
-	"time"
 
 	"winnow/internal/store"
 )
@@ -105,22 +103,6 @@ func (g *guard) TableNames(ctx context.Context, prefix string) ([]string, error)
 	})
 	slices.Sort(names)
 	return names, err
-}
-
-func (g *guard) Add(ctx context.Context, keep time.Duration, increments ...store.Increment) error {
-	if keep < 0 {
-		return fmt.Errorf("keeping counters for %v: the time must be 0 (for ever) or more", keep)
-	}
-	if len(increments) == 0 {
-		return nil
-	}
-	increments = slices.Clone(increments)
-	slices.SortFunc(increments, func(a, b store.Increment) int {
-		return cmp.Or(strings.Compare(a.Set, b.Set), strings.Compare(a.Field, b.Field))
-	})
-	return g.change(ctx, counterShard.set(), func(ctx context.Context) error {
-		return g.backend.Add(ctx, keep, increments...)
-	})
 }
 
 func (g *guard) Counts(ctx context.Context, set string) (map[string]int64, error) {

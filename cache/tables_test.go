@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"sync"
 	"testing"
-	"time"
 
 	"winnow/internal/store"
 )
@@ -199,30 +198,4 @@ func wantCounts(t testing.TB, s store.Store, set string, want map[string]int64) 
 	if !maps.Equal(got, want) {
 		t.Fatalf("Counts(%q) = %v, want %v", set, got, want)
 	}
-}
-
-func TestCountersAddUpAndExpire(t *testing.T) {
-	eachStore(t, func(t *testing.T, s store.Store) {
-		const large = 1<<56 + 1 // beyond floating point
-		var adders sync.WaitGroup
-		for range 20 {
-			adders.Go(func() {
-				err := s.Add(t.Context(), time.Hour,
-					store.Increment{Set: "a", Field: "", By: large}, store.Increment{Set: "", Field: "x", By: -1},
-					store.Increment{Set: "a", Field: "zero"}, store.Increment{Set: "", Field: "x", By: -1})
-				if err != nil {
-					t.Error(err)
-				}
-			})
-		}
-		adders.Wait()
-		wantCounts(t, s, "a", map[string]int64{"": 20 * large, "zero": 0})
-		wantCounts(t, s, "", map[string]int64{"x": -40})
-
-		check(t, s.Add(t.Context(), time.Microsecond, store.Increment{Set: "a", Field: "brief", By: 1}))
-		time.Sleep(5 * time.Millisecond)
-		wantCounts(t, s, "a", nil)
-		check(t, s.Add(t.Context(), 0, store.Increment{Set: "a", Field: "new", By: 1}))
-		wantCounts(t, s, "a", map[string]int64{"new": 1})
-	})
 }

@@ -10,6 +10,7 @@ import (
 	"winnow/config"
 	"winnow/internal/base/bounded"
 	"winnow/internal/store"
+	"winnow/internal/store/steps"
 	"winnow/internal/view/journal"
 	"winnow/proxy/internal/lineage"
 )
@@ -74,31 +75,34 @@ func (s *archive) openConversations(tenant string) []string {
 	return ids
 }
 
-// An archiver makes one request's writes, beside its calls to the upstream.
+// An archiver makes one request's writes. The history is saved beside the call
+// to the upstream, and the record after the reply. Notes go along with the record,
+// unless the next turn needs them: those are written before the reply's last byte.
 type archiver struct {
 	*archive
 	x *exchange
 	place
 	snapshot store.Snapshot
+	draft    *steps.Draft
 
-	saved           <-chan error   // nil until the write has begun
+	saved           <-chan error   // nil until the history's write has begun
 	saving          sync.WaitGroup // ends with it
-	noted           []<-chan error
-	later           func(context.Context) error // a write that no reply waits for; may be nil
+	needed, later   []store.Note
 	settled, missed bool
 	signed          bool // the view is edited, and the history has signed thinking
 }
 
-// begin saves the history at once if the caller is known. A stranger's waits
-// for the upstream to accept the key, or anyone could fill the store.
-func (s *archive) begin(x *exchange, made *prepared) *archiver {
+// begin gives a request its archiver, and saves the history at once if the caller
+// is known. A stranger's waits for the upstream to accept the key, or anyone
+// could fill the store.
+func (s *archive) begin(x *exchange, made *prepared) {
 	snapshot := store.Snapshot{Format: made.request.Format.Name(), Messages: made.request.History.Elements(), Time: x.start}
-	a := &archiver{archive: s, x: x, place: made.place, snapshot: snapshot}
+	a := &archiver{archive: s, x: x, place: made.place, snapshot: snapshot, draft: made.step}
+	x.archiver = a
 	_, known := s.accepted.Get(x.caller.Tenant)
 	if known || x.caller.Name != "" {
 		a.save()
 	}
-	return a
 }
 
 // keyAccepted saves a stranger's history, now that the upstream has begun a real reply.
@@ -112,39 +116,29 @@ func (a *archiver) keyAccepted() {
 // keyInDoubt makes the caller a stranger again, as its key may have been revoked.
 func (a *archiver) keyInDoubt() {
 	if a.saved != nil {
-		a.accepted.RemoveIf(func(tenant string) bool { return tenant == a.ref.Tenant })
+		a.accepted.Remove(a.ref.Tenant)
 	}
 }
 
 func (a *archiver) save() {
-	if a.aside {
-		a.saved = a.write("store", func(context.Context) error { return nil })
-		return
-	}
 	a.saving.Add(1)
 	a.saved = a.write("store", func(ctx context.Context) error {
 		defer a.saving.Done()
-		return a.store.Save(ctx, a.ref, a.snapshot)
+		if a.aside {
+			return nil
+		}
+		return a.store.Save(ctx, a.ref, a.snapshot, a.notes...)
 	})
-	a.note("store lineage", a.notes)
 }
 
-// note begins a write of notes, if there is one.
-func (a *archiver) note(name string, write func(context.Context) error) {
-	if write != nil {
-		a.noted = append(a.noted, a.write(name, write))
-	}
-}
+// note adds notes that the next turn needs.
+func (a *archiver) note(notes ...store.Note) { a.needed = append(a.needed, notes...) }
 
-// write runs a write in the background. A client that hangs up does not stop it.
+// write runs a write in the background, under a span.
 func (a *archiver) write(name string, write func(context.Context) error) <-chan error {
 	result := make(chan error, 1)
 	span := a.x.tracer.step(a.x.ctx, name)
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(a.x.ctx), writeTimeout)
-	release := a.hold(a.ref)
-	a.writes.Go(func() {
-		defer release()
-		defer cancel()
+	a.inBackground(func(ctx context.Context) {
 		err := write(ctx)
 		endSpan(span, err != nil, "store_fault")
 		result <- err
@@ -152,9 +146,26 @@ func (a *archiver) write(name string, write func(context.Context) error) <-chan 
 	return result
 }
 
-// settle waits for the writes, up to settleWait, or for the journal of a signed history longer.
+// inBackground runs work that a client who hangs up does not stop.
+func (a *archiver) inBackground(work func(context.Context)) {
+	release := a.hold(a.ref)
+	a.writes.Go(func() {
+		defer release()
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(a.x.ctx), writeTimeout)
+		defer cancel()
+		work(ctx)
+	})
+}
+
+// settle writes the needed notes, and waits up to settleWait for them and for the
+// history. The notes of a signed history are waited for longer.
 func (a *archiver) settle() {
 	a.settled = true
+	var noted <-chan error
+	if needed := a.needed; len(needed) > 0 {
+		noted = a.write("store journal", func(ctx context.Context) error { return a.store.PutNotes(ctx, needed...) })
+		a.needed = nil
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), settleWait)
 	defer cancel()
 	if a.saved != nil {
@@ -166,7 +177,7 @@ func (a *archiver) settle() {
 		ctx, cancel = context.WithTimeout(context.Background(), journal.SignedWait)
 		defer cancel()
 	}
-	for _, noted := range a.noted {
+	if noted != nil {
 		a.x.faults.noteStore(await(ctx, noted))
 	}
 }

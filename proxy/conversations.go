@@ -3,6 +3,7 @@ package proxy
 import (
 	"context"
 	"errors"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -79,7 +80,7 @@ func (p *Proxy) deleteConversation(w http.ResponseWriter, r *http.Request) error
 	// read, or is still being written, can be deleted.
 	open := slices.Contains(p.archive.openConversations(ref.Tenant), ref.Conversation)
 	_, found := p.options.Store.Latest(r.Context(), ref)
-	if err := p.erase(store.ForDeletion(r.Context()), ref); err != nil {
+	if err := p.erase(store.ForDeletion(r.Context()), map[store.Ref]bool{ref: true}); err != nil {
 		return err
 	}
 	if errors.Is(found, store.ErrNotFound) && !open {
@@ -89,14 +90,17 @@ func (p *Proxy) deleteConversation(w http.ResponseWriter, r *http.Request) error
 	return nil
 }
 
-// erase deletes a conversation. What was made of it outlives its archive, and so
-// goes first: a caller who gets an error can then simply try again.
-func (p *Proxy) erase(ctx context.Context, ref store.Ref) error {
+// erase deletes conversations. What was made of them outlives their archives, and
+// so goes first: a caller who gets an error can then simply try again.
+func (p *Proxy) erase(ctx context.Context, conversations map[store.Ref]bool) error {
+	refs := slices.Collect(maps.Keys(conversations))
 	for _, erase := range p.options.OnDelete {
-		if err := erase(ctx, ref); err != nil {
-			return err
+		for _, ref := range refs {
+			if err := erase(ctx, ref); err != nil {
+				return err
+			}
 		}
 	}
-	p.archive.journal.Forget(ref)
-	return p.options.Store.Delete(ctx, ref)
+	p.archive.journal.Forget(conversations)
+	return p.options.Store.Delete(ctx, refs...)
 }

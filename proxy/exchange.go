@@ -29,6 +29,7 @@ type exchange struct {
 	upstream  *endpoint.Upstream // nil until it is chosen
 	tracer    tracer
 	reply     *replier
+	archiver  *archiver // nil unless the request is managed
 
 	rounds []turn.Round
 	added  time.Duration // spent in winnow
@@ -94,12 +95,12 @@ func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 	}
 
 	defer p.archive.hold(prepared.ref)()
-	d := &dialogue{exchange: x, prepared: prepared, format: format, body: body, archiver: p.archive.begin(x, prepared)}
+	d := &dialogue{exchange: x, prepared: prepared, format: format, body: body}
+	p.archive.begin(x, prepared)
 	p.plan(x, prepared) // while the history is being saved
 	d.archiver.signed = prepared.view.Edited() && !prepared.request.KeepsThinking && prepared.request.History.Thoughts() > 0
 	err = d.converse()
 	d.settle()
-	d.archiver.saveStep(d.step)
 	return d.record(), err
 }
 

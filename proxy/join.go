@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"winnow/internal/turn"
 	"winnow/internal/view/journal"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
@@ -39,7 +40,9 @@ func (d *dialogue) join(c *call) (more bool, err error) {
 	}
 
 	d.learn(c)
-	c.round.Hidden = reply.Hidden()
+	if reply.Hidden() {
+		c.round.Kind = turn.RecallRound
+	}
 	d.said += reply.Text
 	hidden, limit := hiddenCost(d.rounds).Rounds, d.choice.RecallRounds
 	if hidden > limit {
@@ -210,5 +213,5 @@ func (d *dialogue) noteLink(shown, last string) {
 	for _, answer := range unread {
 		link.Calls, link.Texts = append(link.Calls, answer.CallID), append(link.Texts, answer.Text)
 	}
-	d.archiver.note("store journal", d.archiver.journal.WriteLink(d.ref.Tenant, clip(shown), link))
+	d.archiver.note(d.archiver.journal.WriteLink(d.ref.Tenant, clip(shown), link)...)
 }

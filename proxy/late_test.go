@@ -13,9 +13,9 @@ import (
 // A lateStore takes longer over a note than an ordinary reply waits.
 type lateStore struct{ store.Store }
 
-func (s lateStore) PutNote(ctx context.Context, ref store.Ref, kind string, notes ...store.Row) error {
+func (s lateStore) PutNotes(ctx context.Context, notes ...store.Note) error {
 	time.Sleep(300 * time.Millisecond)
-	return s.Store.PutNote(ctx, ref, kind, notes...)
+	return s.Store.PutNotes(ctx, notes...)
 }
 
 // The upstream fails the test if it refuses the thinking that followed the hidden rounds.

@@ -11,15 +11,14 @@ import (
 	"winnow/internal/store"
 	"winnow/internal/web/caller"
 	"winnow/internal/wire"
-	"winnow/proxy/internal/lineage"
 )
 
 // A place is where a request belongs among the others. It picks the arm and
 // the part of the store; it never decides what a view holds.
 type place struct {
 	ref    store.Ref
-	family store.Ref     // picks the arm; conversations that opened alike share it
-	notes  lineage.Write // lets later requests find the conversation
+	family store.Ref    // picks the arm; conversations that opened alike share it
+	notes  []store.Note // let later requests find the conversation
 	// aside means that nothing will go on from the request. It reads the journal
 	// of its family, and leaves no trace there or in the archive.
 	aside bool

@@ -60,7 +60,5 @@ func (a *archiver) noteOrigin(format wire.Format, reply string) {
 	}
 	ref, name := originRef(a.x, reply), a.x.upstream.Name
 	a.origins.Put(ref, name, len(ref.Tenant)+len(ref.Conversation))
-	a.note("store origin", func(ctx context.Context) error {
-		return a.store.PutNote(ctx, ref, originKind, store.Row{Key: originKind, Value: []byte(originMark + name)})
-	})
+	a.note(store.Note{Ref: ref, Kind: originKind, Key: originKind, Value: []byte(originMark + name)})
 }

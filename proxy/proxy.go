@@ -45,6 +45,8 @@ type Options struct {
 	Network func(*http.Transport)
 
 	Observers []turn.Observer
+	// RetryStep is given the record of a step that the store did not take. It may be nil.
+	RetryStep func(*turn.Record, store.Step)
 	Adders    []turn.Adder
 	// Routes are mounted under /winnow, where the caller is known.
 	Routes []func(chi.Router)

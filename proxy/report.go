@@ -44,7 +44,7 @@ func (d *dialogue) record() turn.Record {
 		History: d.request.History, TokensIn: d.tokensIn,
 		Plan: d.view.Plan, TokensSent: d.view.Tokens, OverBudget: d.view.OverBudget(), Compacted: d.view.Compacted,
 		Verdict: d.view.Verdict(), FirstCut: d.view.Entry().Cut.First, Uncached: d.view.Uncached(),
-		Recalls: d.recalls, RecallMisses: d.misses, ArchiveMissed: d.archiver.missed, Aside: d.aside, Stranger: d.archiver.saved == nil,
+		Questions: d.questions, Recalls: d.recalls, RecallMisses: d.misses, ArchiveMissed: d.archiver.missed, Aside: d.aside, Stranger: d.archiver.saved == nil,
 	}
 	if d.workspace != "" {
 		r.ReplyText, r.ReplyCalls = d.said, d.calls
@@ -52,7 +52,7 @@ func (d *dialogue) record() turn.Record {
 	return r
 }
 
-// report completes a request's record, and gives it to the observers and the log.
+// report completes a request's record, and gives it to the observers, the store and the log.
 func (p *Proxy) report(x *exchange, r *turn.Record) {
 	r.Start, r.Duration, r.Added = x.start, time.Since(x.start), x.added
 	r.Caller, r.Workspace, r.Observed = x.caller, x.workspace, p.options.Config.Observe
@@ -65,6 +65,9 @@ func (p *Proxy) report(x *exchange, r *turn.Record) {
 	}
 	for _, observe := range p.options.Observers {
 		observe(x.ctx, r)
+	}
+	if x.archiver != nil {
+		x.archiver.saveRecord(r, p.options.RetryStep)
 	}
 	level := slog.LevelInfo
 	if r.UpstreamFault || r.StoreFaults > 0 || r.MissedBudget() || x.faults.warning != "" {
@@ -121,7 +124,7 @@ type cost struct {
 func hiddenCost(rounds []turn.Round) cost {
 	var total cost
 	for _, round := range rounds {
-		if !round.Hidden {
+		if !round.Hidden() {
 			continue
 		}
 		total.Rounds++

@@ -6,6 +6,7 @@ import (
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
+	"winnow/internal/turn"
 	"winnow/internal/wire"
 )
 
@@ -13,14 +14,14 @@ import (
 type dialogue struct {
 	*exchange
 	*prepared
-	format   wire.Format
-	body     *requestBody
-	archiver *archiver
+	format wire.Format
+	body   *requestBody
 
 	joiner wire.Joiner // set once the model may recall, so that its rounds become one reply
 	said   string      // the reply's text; of a reply that is not joined, only in a workspace
 	calls  bool        // the reply calls the client's tools
 
+	questions                    []turn.Question
 	tightenings, recalls, misses int
 }
 
@@ -150,13 +151,13 @@ func (d *dialogue) settle() {
 	defer d.work()()
 	// Only what led to a view that the upstream took is worth remembering.
 	last := d.rounds[len(d.rounds)-1]
-	if d.journals && !d.aside && d.archiver.saved != nil && last.Status == http.StatusOK && !last.Hidden {
+	if d.journals && !d.aside && d.archiver.saved != nil && last.Status == http.StatusOK && !last.Hidden() {
 		entry := d.view.Entry()
 		entry.Model, entry.Untouched = clip(d.choice.model), d.untouched()
-		if write := d.page.Write(entry); d.page.OnlyDates(entry) {
-			d.archiver.later = write
+		if notes := d.page.Write(entry); d.page.OnlyDates(entry) {
+			d.archiver.later = notes
 		} else {
-			d.archiver.note("store journal", write)
+			d.archiver.note(notes...)
 		}
 	}
 	d.archiver.noteOrigins(d.format)

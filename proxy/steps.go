@@ -2,9 +2,11 @@ package proxy
 
 import (
 	"context"
-	"time"
+	"slices"
 
+	"winnow/internal/store"
 	"winnow/internal/store/steps"
+	"winnow/internal/turn"
 	"winnow/internal/view/recall"
 	"winnow/internal/wire"
 )
@@ -16,26 +18,24 @@ func (d *dialogue) noteRecalls(reply wire.Reply, answers []recall.Answer) {
 		if question == "" {
 			question = reply.Recalls[i].Name + " " + reply.Recalls[i].Arguments
 		}
-		d.step.Recalled(question, !answer.Miss)
+		d.questions = append(d.questions, turn.Question{Round: len(d.rounds) - 1, Text: question, Found: !answer.Miss})
 	}
 }
 
-// saveStep writes a finished request's step after its history. No reply waits
-// for it, and the store logs its own faults.
-func (a *archiver) saveStep(step *steps.Draft) {
-	if a.saved == nil || a.aside {
+// saveRecord writes a finished request's record after its history. No reply waits
+// for it. The store logs its own faults, and retry is given a step that it did not take.
+func (a *archiver) saveRecord(record *turn.Record, retry func(*turn.Record, store.Step)) {
+	if !record.Storable() {
 		return
 	}
-	end := time.Now()
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(a.x.ctx), writeTimeout)
-	release := a.hold(a.ref)
-	a.writes.Go(func() {
-		defer release()
-		defer cancel()
-		if a.later != nil {
-			_ = a.later(ctx)
-		}
+	if a.aside {
+		a.draft = nil
+	}
+	a.inBackground(func(ctx context.Context) {
+		step := steps.Encode(record, a.draft)
 		a.saving.Wait()
-		_ = step.Save(ctx, a.store, a.ref, a.x.start, end, a.x.rounds)
+		if err := a.store.SaveStep(ctx, a.ref, step, slices.Concat(a.needed, a.later)...); err != nil && retry != nil {
+			retry(record, step)
+		}
 	})
 }

@@ -86,19 +86,24 @@ type watchedStore struct {
 	t *testing.T
 }
 
-func (s watchedStore) Save(_ context.Context, ref store.Ref, _ store.Snapshot) error {
+func (s watchedStore) Save(_ context.Context, ref store.Ref, _ store.Snapshot, _ ...store.Note) error {
 	s.t.Errorf("a history was stored under %q", ref)
 	return nil
 }
 
-func (s watchedStore) PutNote(_ context.Context, ref store.Ref, kind string, _ ...store.Row) error {
-	s.t.Errorf("a note of the kind %s was stored under %q", kind, ref)
+func (s watchedStore) SaveStep(_ context.Context, ref store.Ref, _ store.Step, _ ...store.Note) error {
+	s.t.Errorf("a step was stored under %q", ref)
+	return nil
+}
+
+func (s watchedStore) PutNotes(_ context.Context, notes ...store.Note) error {
+	s.t.Errorf("the notes %q were stored", notes)
 	return nil
 }
 
 func (s watchedStore) Write(_ context.Context, table string, _ *store.Version, rows ...store.Row) (store.Version, error) {
 	for _, row := range rows {
-		if row.Key != "arms" {
+		if namelessSum := strings.HasPrefix(table, store.SumTables) && !strings.Contains(row.Key, "key-"); row.Key != "arms" && !namelessSum {
 			s.t.Errorf("the row %s was stored in %s", row.Key, table)
 		}
 	}

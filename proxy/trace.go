@@ -115,7 +115,7 @@ func endRoundSpan(span trace.Span, round turn.Round) {
 	if !span.IsRecording() {
 		return
 	}
-	span.SetAttributes(attribute.Int("winnow.tokens.sent", round.Sent), attribute.Bool("winnow.hidden", round.Hidden),
+	span.SetAttributes(attribute.Int("winnow.tokens.sent", round.Sent), attribute.Bool("winnow.hidden", round.Hidden()),
 		attribute.Int("http.response.status_code", round.Status))
 	usage := round.Usage
 	if usage.Reported {

@@ -12,6 +12,9 @@ import (
 	"winnow/proxy/internal/lineage"
 )
 
+// deletionsAtOnce keeps one call from holding the store up.
+const deletionsAtOnce = 1000
+
 func (p *Proxy) deleteUser(w http.ResponseWriter, r *http.Request) error {
 	who := caller.From(r.Context()).For(strings.TrimPrefix(r.URL.Path, "/winnow/users/"))
 	known, err := p.ForgetUser(r.Context(), who)
@@ -56,12 +59,17 @@ func (p *Proxy) ForgetUser(ctx context.Context, who caller.Caller) (known bool, 
 		}
 		known = known || found
 	}
-	for _, id := range slices.Compact(ids) {
-		name, _ := caller.SplitID(id)
-		if err := p.archive.lineage.Forget(ctx, who.Conversation(lineage.Family(name))); err != nil {
+	for batch := range slices.Chunk(slices.Compact(ids), deletionsAtOnce) {
+		conversations, families := map[store.Ref]bool{}, map[store.Ref]bool{}
+		for _, id := range batch {
+			name, _ := caller.SplitID(id)
+			conversations[store.Ref{Tenant: who.Tenant, Conversation: id}] = true
+			families[who.Conversation(lineage.Family(name))] = true
+		}
+		if err := p.archive.lineage.Forget(ctx, families); err != nil {
 			return false, err
 		}
-		if err := p.erase(ctx, store.Ref{Tenant: who.Tenant, Conversation: id}); err != nil {
+		if err := p.erase(ctx, conversations); err != nil {
 			return false, err
 		}
 	}

@@ -45,13 +45,11 @@ local function tidy(index)
   return last
 end
 
--- follow gives a key the expiry of the conversation's history, if it has one.
-local function follow(key)
+-- follow gives keys the expiry of the conversation's history, if it has one.
+local function follow(...)
   local left = redis.call('PTTL', links)
-  if left == -1 then
-    expire(key, 'inf')
-  else
-    expire(key, left >= 0 and string.format('%.0f', now + left) or expiry)
+  for _, key in ipairs({...}) do
+    expire(key, left == -1 and 'inf' or left >= 0 and string.format('%.0f', now + left) or expiry)
   end
 end
 

@@ -47,7 +47,7 @@ func (t *runTally) observe(_ context.Context, r *turn.Record) {
 	}
 	t.steps, t.in, t.sent, t.observed = t.steps+1, t.in+r.TokensIn, t.sent+r.TokensSent, r.Observed
 	for _, round := range r.Rounds {
-		if round.Hidden {
+		if round.Hidden() {
 			t.sent += round.Sent
 		}
 	}

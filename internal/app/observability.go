@@ -39,6 +39,7 @@ func (a *App) addObservability(ctx context.Context) error {
 
 	a.options.Tracer, a.options.Propagator = tracing.Provider(), tracing.Propagator
 	a.options.Routes = append(a.options.Routes, recorder.CallerRoutes)
+	a.options.RetryStep = recorder.Retry
 	a.options.OnDelete = append(a.options.OnDelete, recorder.Forget)
 	a.options.OnDeleteUser = append(a.options.OnDeleteUser, recorder.ForgetUser)
 	a.options.Observers = append(a.options.Observers, func(_ context.Context, record *turn.Record) {

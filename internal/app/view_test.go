@@ -3,6 +3,7 @@ package app_test
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -19,11 +20,12 @@ import (
 	"winnow/internal/testkit/provider"
 	"winnow/internal/testkit/proxytest"
 	"winnow/internal/testkit/storetest"
+	"winnow/internal/turn"
 )
 
 type shownView struct {
 	Rounds  []json.RawMessage
-	Recalls []steps.Recall
+	Recalls []turn.Question
 	Erased  int
 }
 
@@ -89,13 +91,17 @@ func TestEachStepShowsExactlyWhatTheUpstreamGot(t *testing.T) {
 				}) {
 					t.Errorf("%s, step %d shows\n%.600s\nand the upstream got %d rounds from\n%.600s", dialect.Name(), step, view.Rounds, len(sent[step]), sent[step][0].Body)
 				}
-				if asked := view.Recalls; len(asked) != len(sent[step])-1 || len(asked) > 0 && (!asked[0].Found || !strings.Contains(asked[0].Question, "step")) {
+				if asked := view.Recalls; len(asked) != len(sent[step])-1 || len(asked) > 0 && (!asked[0].Found || !strings.Contains(asked[0].Text, "step")) {
 					t.Errorf("%s, step %d has the recalls %+v", dialect.Name(), step, asked)
 				}
-				envelope, messages, err := stored[step].Request()
-				asSent := string(envelope) + string(messages[0])
-				if err != nil || !strings.Contains(asSent, fmt.Sprint("request ", step, ".")) || !bytes.Contains(envelope, []byte(`"tools"`)) {
-					t.Errorf("%s, step %d was sent as %.600s (%v)", dialect.Name(), step, asSent, err)
+				envelope, badEnvelope := stored[step].Envelope(t.Context())
+				transcript, err := stored[step].Transcript(t.Context())
+				if err := errors.Join(badEnvelope, err); err != nil {
+					t.Fatal(err)
+				}
+				asSent := string(envelope) + string(transcript.Messages[0])
+				if !strings.Contains(asSent, fmt.Sprint("request ", step, ".")) || !bytes.Contains(envelope, []byte(`"tools"`)) {
+					t.Errorf("%s, step %d was sent as %.600s", dialect.Name(), step, asSent)
 				}
 				if got, want := stored[step].Rounds[len(sent[step])-1].Usage.Input, sent[step][len(sent[step])-1].Tokens(); got != want {
 					t.Errorf("%s, step %d has a usage of %d, want %d", dialect.Name(), step, got, want)

@@ -7,6 +7,8 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math/rand/v2"
 	"regexp"
 	"time"
 
@@ -28,7 +30,6 @@ var (
 // it returns belong to the caller.
 type Store interface {
 	Archive
-	Notes
 	Tables
 	Counters
 	Close() error
@@ -82,26 +83,38 @@ type Piece struct {
 // A Step is what is kept of one request beside its history. Package steps gives
 // it a meaning.
 type Step struct {
-	Snapshot
+	ID      string // from [NewStepID]
 	Summary []byte
+	// History has been given to Save. It is nil for a step that has none, and
+	// such a step keeps no pieces.
+	History *Snapshot
 	Pieces  []Piece // a message of the history costs nothing as a piece
 }
 
-// A StoredStep is a Step that has been read. Its functions do not call the store,
-// and their results share memory.
+// NewStepID returns a name for a step that began at the given time. The names
+// sort by that time.
+func NewStepID(start time.Time) string {
+	return fmt.Sprintf("%016x%016x", uint64(start.UnixNano()), rand.Uint64())
+}
+
+// A StoredStep is a Step whose summary has been read. Its functions read the
+// rest from the store. They are nil if the step has no stored history.
 type StoredStep struct {
+	ID      string
 	Time    time.Time
 	Summary []byte
-	History func() (Transcript, error)
-	Pieces  func() ([][]byte, error)
+	History func(context.Context) (Transcript, error)
+	Pieces  func(context.Context) ([][]byte, error)
 }
 
 // An Archive keeps full histories for the retention period, which each Save
 // renews for the whole conversation.
 type Archive interface {
-	// Save makes the snapshot the conversation's latest history. It costs what
-	// is new in it, and repairs whatever the store has lost.
-	Save(ctx context.Context, ref Ref, snapshot Snapshot) error
+	Notes
+	// Save makes the snapshot the conversation's latest history, unless a later
+	// request has saved one. It costs what is new in the history, and repairs
+	// whatever the store has lost. The notes are put in the same call.
+	Save(ctx context.Context, ref Ref, snapshot Snapshot, notes ...Note) error
 	// Tenants lists the tenants that have conversations.
 	Tenants(ctx context.Context) ([]string, error)
 	// Conversations lists a tenant's conversations, newest first.
@@ -112,14 +125,17 @@ type Archive interface {
 	// first. Histories are compared by meaning and without the operator's
 	// messages. Equal messages may share their bytes.
 	Branches(ctx context.Context, ref Ref) ([]Transcript, error)
-	// SaveStep gives ErrNotFound unless the step's history has been saved. It
-	// costs what is new since the step before.
-	SaveStep(ctx context.Context, ref Ref, step Step) error
-	// Steps returns a conversation's steps, oldest first.
-	Steps(ctx context.Context, ref Ref) ([]StoredStep, error)
+	// SaveStep stores a step and puts the notes. It costs what is new since the
+	// step before. If the step's history is not stored, only its summary is kept.
+	// A second step of the same ID changes nothing. SaveStep does not wait for
+	// the disk: the next write that does takes the step along.
+	SaveStep(ctx context.Context, ref Ref, step Step, notes ...Note) error
+	// Steps returns a conversation's steps, oldest first: those with the given
+	// IDs, or all if no ID is given.
+	Steps(ctx context.Context, ref Ref, ids ...string) ([]StoredStep, error)
 	// Delete removes every branch, step and note for good, and voids the writes
 	// that began earlier: see [WithStart]. An absent conversation is no error.
-	Delete(ctx context.Context, ref Ref) error
+	Delete(ctx context.Context, refs ...Ref) error
 	// VoidUser voids the writes that began earlier to all of an end user's
 	// conversations, including those that are not stored yet. It removes nothing.
 	VoidUser(ctx context.Context, tenant, userKey string) error
@@ -131,12 +147,18 @@ type Row struct {
 	Value []byte
 }
 
-// Notes are small values that expire and are deleted with their conversation.
-// A note's kind keeps the users of notes apart.
+// A Note is a small value that expires and is deleted with its conversation.
+type Note struct {
+	Ref   Ref
+	Kind  string // keeps the users of notes apart
+	Key   string
+	Value []byte // nil deletes the note
+}
+
+// Notes keeps notes. They need no stored history.
 type Notes interface {
-	// PutNote needs no stored history. It writes all notes or none, and a nil
-	// Value deletes.
-	PutNote(ctx context.Context, ref Ref, kind string, notes ...Row) error
+	// PutNotes writes all of a conversation's notes or none.
+	PutNotes(ctx context.Context, notes ...Note) error
 	// Notes returns a value for each key, nil where there is none.
 	Notes(ctx context.Context, ref Ref, kind string, keys []string) ([][]byte, error)
 	// AllNotes returns the notes of one kind, ordered by key.
@@ -158,6 +180,9 @@ type Changes struct {
 	Rows []Row
 }
 
+// SumTables begins the names of the tables in which the statistics keep their sums.
+const SumTables = "sums1/"
+
 // Tables hold versioned rows that never expire.
 type Tables interface {
 	// Read returns a value for each key, nil where there is none.
@@ -174,18 +199,8 @@ type Tables interface {
 	TableNames(ctx context.Context, prefix string) ([]string, error)
 }
 
-// An Increment adds to one field of a set of counters.
-type Increment struct {
-	Set   string
-	Field string
-	By    int64
-}
-
-// Counters are sums to which many replicas add.
+// Counters are the sums that earlier releases stored. They stay until they expire.
 type Counters interface {
-	// Add applies all the increments or none, at most once, and keeps each set
-	// that they touch for the given time from now; zero means for ever.
-	Add(ctx context.Context, keep time.Duration, increments ...Increment) error
 	// Counts returns a set's fields; an absent set has none.
 	Counts(ctx context.Context, set string) (map[string]int64, error)
 }

@@ -5,28 +5,30 @@ package turn
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"time"
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
+	"winnow/internal/store"
 	"winnow/internal/web/caller"
 )
 
 // Usage is what an upstream reported for one call.
 type Usage struct {
-	Reported       bool // false: the upstream gave no figures
-	Input          int  // cached tokens included
-	Output         int
-	CacheRead      int
-	CacheWrite     int
-	CacheWriteHour int // the part of CacheWrite that lasts an hour
+	Reported       bool `json:"reported,omitempty"` // false: the upstream gave no figures
+	Input          int  `json:"input,omitempty"`    // cached tokens included
+	Output         int  `json:"output,omitempty"`
+	CacheRead      int  `json:"read,omitempty"`
+	CacheWrite     int  `json:"write,omitempty"`
+	CacheWriteHour int  `json:"write_hour,omitempty"` // the part of CacheWrite that lasts an hour
 	// CacheReported is false when the upstream said nothing about its cache.
-	CacheReported bool
+	CacheReported bool `json:"cache_reported,omitempty"`
 	// Hosted means that the provider ran tools, so Input is more than the prompt.
-	Hosted bool
+	Hosted bool `json:"hosted,omitempty"`
 
 	// How the upstream named the reply, its model and its reason to stop.
-	ResponseID, Model, Finish string
+	ResponseID, Model, Finish string `json:"-"`
 }
 
 // Update takes what a later piece of the same reply reports.
@@ -38,12 +40,34 @@ func (u *Usage) Update(later Usage) {
 	u.ResponseID, u.Model, u.Finish = id, model, finish
 }
 
+// A RoundKind says why winnow called the upstream.
+type RoundKind string
+
+// The kinds of round.
+const (
+	AnswerRound RoundKind = ""       // its reply, or its refusal, was meant for the client
+	RecallRound RoundKind = "recall" // the model only recalled, so another round followed
+	PingRound   RoundKind = "ping"   // it kept the provider's cache warm
+)
+
 // A Round is one call to the upstream.
 type Round struct {
-	Sent   int  // the prompt's tokens by winnow's count
-	Status int  // zero when no answer came
-	Hidden bool // the model only recalled, so another round followed
-	Usage  Usage
+	Kind   RoundKind `json:"kind,omitempty"`
+	Sent   int       `json:"sent"`   // the prompt's tokens by winnow's count
+	Status int       `json:"status"` // zero when no answer came
+	Usage
+	// Error is the beginning of the upstream's error, if it sent one.
+	Error string `json:"error,omitempty"`
+}
+
+// Hidden reports whether the model only recalled, so that the client never saw the round.
+func (r Round) Hidden() bool { return r.Kind == RecallRound }
+
+// A Question is a recall that the model asked for in its reply to a round.
+type Question struct {
+	Round int    `json:"round"` // from 0
+	Text  string `json:"question"`
+	Found bool   `json:"found"`
 }
 
 // Why a request passed unmanaged.
@@ -57,65 +81,83 @@ const (
 // PolicyFull names the policy that never evicts.
 const PolicyFull = "full"
 
-// A Record is a finished request. Observers must not change what the proxy wrote.
+// A Record is a finished request. It is the only account of a turn: the log, the
+// metrics and the statistics are made from it, and the store keeps its JSON for
+// the dashboard and replay. Observers must not change what the proxy wrote.
 type Record struct {
-	Start        time.Time
-	Caller       caller.Caller
-	Conversation string
-	Workspace    string
-	Format       string // the wire format's name
-	Model        string
-	Upstream     string // its name; empty for the default one
-	Stream       bool
-	Status       int // sent to the client
+	Start        time.Time     `json:"-"` // the store keeps these three in its keys
+	Caller       caller.Caller `json:"-"`
+	Conversation string        `json:"-"`
+	Workspace    string        `json:"-"`
+	Format       string        `json:"format"` // the wire format's name
+	Model        string        `json:"model"`
+	Upstream     string        `json:"upstream,omitempty"` // its name; empty for the default one
+	Stream       bool          `json:"-"`
+	Status       int           `json:"status"` // sent to the client
 
 	// Stranger means that the upstream has not accepted the caller's key, which
 	// may be made up. Nothing of such a request may be stored.
-	Stranger bool
+	Stranger bool `json:"-"`
 
 	// Unmanaged is why winnow only forwarded the request. When it is set, or
 	// when winnow refused the request, History is nil.
-	Unmanaged string
+	Unmanaged string `json:"-"`
 
-	Policy     string
-	Budget     int
-	Arm        string // empty outside an experiment
-	Overridden bool   // a header chose the policy or the budget
-	Observed   bool   // forwarded untouched; the figures say what would have been
+	Policy     string `json:"policy"`
+	Budget     int    `json:"budget"`
+	Arm        string `json:"arm,omitempty"`      // empty outside an experiment
+	Overridden bool   `json:"-"`                  // a header chose the policy or the budget
+	Observed   bool   `json:"observed,omitempty"` // forwarded untouched; the figures say what would have been
 
 	// History is as the client sent it. Plan, nil when nothing was evicted,
 	// is indexed like its messages.
-	History *history.History
-	Plan    *plan.Plan
+	History *history.History `json:"-"`
+	Plan    *plan.Plan       `json:"-"`
 
-	TokensIn   int          // the client's prompt
-	TokensSent int          // the last round's prompt
-	OverBudget bool         // even the smallest view was too large
-	Compacted  bool         // the view's prefix moved at this request
-	Verdict    plan.Verdict // why it did, or did not
-	FirstCut   bool         // the view follows the conversation's first compaction
-	Uncached   bool         // the conversation's replies show that the upstream caches nothing
+	TokensIn     int  `json:"tokens_in"` // the client's prompt
+	TokensSent   int  `json:"-"`         // the last round's prompt
+	OverBudget   bool `json:"-"`         // even the smallest view was too large
+	Compacted    bool `json:"-"`         // the view's prefix moved at this request
+	plan.Verdict      // why it did, or did not
+	FirstCut     bool `json:"-"` // the view follows the conversation's first compaction
+	Uncached     bool `json:"-"` // the conversation's replies show that the upstream caches nothing
 
-	Aside bool // a side request, such as for a title: its history is not stored
+	Aside bool `json:"-"` // a side request, such as for a title: its history is not stored
 
-	Rounds       []Round
-	Recalls      int
-	RecallMisses int
+	Rounds       []Round    `json:"rounds"`
+	Questions    []Question `json:"recalls,omitempty"`
+	Recalls      int        `json:"-"`
+	RecallMisses int        `json:"-"`
 
 	// ReplyText is the assistant's text, collected only in a workspace.
-	ReplyText  string
-	ReplyCalls bool // it also called the client's tools; set with ReplyText
+	ReplyText  string `json:"-"`
+	ReplyCalls bool   `json:"-"` // it also called the client's tools; set with ReplyText
 
-	Duration time.Duration // until the observers ran
-	Added    time.Duration // spent in winnow, not waiting for the upstream or the client
+	Duration time.Duration `json:"-"` // until the observers ran
+	Added    time.Duration `json:"-"` // spent in winnow, not waiting for the upstream or the client
 
-	StoreFaults   int
-	ArchiveMissed bool // the history was not stored before the reply ended
-	UpstreamFault bool // unreachable, broken off, or a status of 429 or 5xx
+	StoreFaults   int  `json:"-"`
+	ArchiveMissed bool `json:"-"` // the history was not stored before the reply ended
+	UpstreamFault bool `json:"-"` // unreachable, broken off, or a status of 429 or 5xx
 
-	// The statistics fill these in, for the log.
-	Cost, Saving float64
-	Currency     string
+	// The statistics fill in the rest. The stored form leaves out the fields
+	// above that Figures repeats.
+	Figures      map[string]int64 `json:"figures,omitempty"` // by name, without the zeros
+	Fates        string           `json:"plan,omitempty"`    // the key of the note that holds the plan's fates
+	Event        uint64           `json:"event,omitempty"`   // names a compaction by the client
+	Cost, Saving float64          `json:"-"`
+	Currency     string           `json:"-"`
+}
+
+// Storable reports whether the request may leave a trace under its conversation.
+// A key that the upstream refuses must not fill the store or an experiment.
+func (r *Record) Storable() bool {
+	return !r.Stranger && r.Status != http.StatusUnauthorized && r.Status != http.StatusForbidden
+}
+
+// Ref names the request's conversation.
+func (r *Record) Ref() store.Ref {
+	return store.Ref{Tenant: r.Caller.Tenant, Conversation: r.Conversation}
 }
 
 // An Observer learns of each finished request. It is called on the request's

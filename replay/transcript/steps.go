@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"context"
 	"net/http"
 
 	"winnow/internal/history"
@@ -16,29 +17,30 @@ import (
 // their histories. It is empty for what an earlier release stored.
 type stepIndex map[uint64]steps.Step
 
-func indexSteps(taken []steps.Step) stepIndex {
-	index, parser := stepIndex{}, wire.Parser{Memo: wire.NewMemo(memoBytes)}
+func indexSteps(ctx context.Context, taken []steps.Step) stepIndex {
+	index := stepIndex{}
 	for _, step := range taken {
 		if len(step.Rounds) == 0 || step.Rounds[len(step.Rounds)-1].Status != http.StatusOK {
 			continue
 		}
-		// A step that cannot be read only leaves its call without usage.
-		format, badFormat := formats.ByName(step.Format)
-		_, messages, badStep := step.Request()
-		if badFormat != nil || badStep != nil {
-			continue
+		// A step of version 1 lacks a fingerprint if its note was lost. One that
+		// cannot be read only leaves its call without usage.
+		if step.Fingerprint == 0 {
+			transcript, badStep := step.Transcript(ctx)
+			h, err := formats.History(transcript)
+			if badStep != nil || err != nil {
+				continue
+			}
+			step.Fingerprint = h.Fingerprints()[len(h.Messages)]
 		}
-		request, err := parser.Parse(format, rawjson.Object().With(format.Key(), rawjson.Array(messages...)))
-		if err == nil {
-			index[request.History.Fingerprints()[len(request.History.Messages)]] = step
-		}
+		index[step.Fingerprint] = step
 	}
 	return index
 }
 
 // recordOf returns a branch with the tools of its last request, and what each
 // of its requests cost.
-func (index stepIndex) recordOf(branch store.Transcript) record {
+func (index stepIndex) recordOf(ctx context.Context, branch store.Transcript) record {
 	format, err := formats.ByName(branch.Format)
 	r := record{value: rawjson.Array(branch.Messages...), formats: []wire.Format{format}, err: err}
 	if err != nil || len(index) == 0 {
@@ -53,7 +55,10 @@ func (index stepIndex) recordOf(branch store.Transcript) record {
 	note := func(messages int) {
 		var call agentlog.Call
 		if step, found := index[prints[messages]]; found {
-			call, last = callOf(step), &step
+			call = callOf(step)
+			if step.HasPrompts() {
+				last = &step
+			}
 			account.Trimmed = account.Trimmed || step.Rounds[0].Sent < step.TokensIn
 		}
 		account.Calls = append(account.Calls, call)
@@ -68,7 +73,7 @@ func (index stepIndex) recordOf(branch store.Transcript) record {
 		messages = messages.Extend(format.Say(history.Model, rawjson.String("…")))
 	}
 	if last != nil {
-		envelope, _, err := last.Request()
+		envelope, err := last.Envelope(ctx)
 		r.value, r.account, r.err = rawjson.Value(envelope).With(format.Key(), messages), account, err
 	}
 	return r
@@ -76,7 +81,7 @@ func (index stepIndex) recordOf(branch store.Transcript) record {
 
 // callOf returns what a request would have cost with no eviction and no recall.
 func callOf(step steps.Step) agentlog.Call {
-	call := agentlog.Call{Time: step.Time, Model: step.Model}
+	call := agentlog.Call{Time: step.Start, Model: step.Model}
 	for _, round := range step.Rounds {
 		if round.Status != http.StatusOK || !round.Usage.Reported || round.Usage.Hosted {
 			continue // a provider's own tools add prompts of their own

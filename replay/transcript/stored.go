@@ -46,9 +46,9 @@ func branches(ctx context.Context, archive store.Archive, ref store.Ref) iter.Se
 			yield(record{Place: Place{File: name}, err: err})
 			return
 		}
-		requests := indexSteps(taken)
+		requests := indexSteps(ctx, taken)
 		for i, branch := range all {
-			next := requests.recordOf(branch)
+			next := requests.recordOf(ctx, branch)
 			next.File, next.group = name, name
 			if len(all) > 1 {
 				next.File = fmt.Sprintf("%s#%d", name, i+1)

@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"slices"
 	"sort"
-
-	"winnow/internal/history"
 )
 
 // Links are all the stored histories of one conversation.
@@ -18,18 +16,6 @@ func (links Links) Add(id, encoded []byte) {
 	if link, err := Decode(encoded); err == nil && len(id) == len(ID{}) {
 		links[ID(id)] = link
 	}
-}
-
-// Sums returns what the histories are made of, perhaps more than once.
-func (links Links) Sums() (sums []history.Sum) {
-	for _, link := range links {
-		for _, r := range link.runs {
-			for _, entry := range r.entries {
-				sums = append(sums, entry.Sum)
-			}
-		}
-	}
-	return sums
 }
 
 // A gap is a part of the wanted history, at target, that has yet to be found:

@@ -64,6 +64,13 @@ func (c *Cache[K, V]) Put(key K, value V, size int) {
 	}
 }
 
+// Remove removes the entry under key.
+func (c *Cache[K, V]) Remove(key K) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.entries.Remove(key)
+}
+
 // RemoveIf removes the entries whose keys match.
 func (c *Cache[K, V]) RemoveIf(match func(K) bool) {
 	c.mu.Lock()

@@ -165,5 +165,5 @@ func (a *attacher) room() int {
 }
 
 func (a *attacher) put(ctx context.Context, key string, n note) error {
-	return a.s.options.Store.PutNote(ctx, a.ref, noteKind(a.ws.ID), replica.Encode(key, n))
+	return a.s.options.Store.PutNotes(ctx, store.Note{Ref: a.ref, Kind: noteKind(a.ws.ID), Key: key, Value: replica.Encode(key, n).Value})
 }

@@ -12,10 +12,13 @@ import (
 	"winnow/internal/testkit/storetest"
 )
 
-// A stepless store keeps histories but no steps, as the first release did.
+// A stepless store keeps histories and records, but no step's own prompts.
 type stepless struct{ store.Store }
 
-func (stepless) SaveStep(context.Context, store.Ref, store.Step) error { return nil }
+func (s stepless) SaveStep(ctx context.Context, ref store.Ref, step store.Step, notes ...store.Note) error {
+	step.History = nil
+	return s.Store.SaveStep(ctx, ref, step, notes...)
+}
 
 func TestTheDashboardSaysWhatIsWrong(t *testing.T) {
 	b, chat := openBrowser(t), proxytest.Chat{}

@@ -28,7 +28,7 @@ type query struct {
 // AdminRoutes adds the operators' routes.
 func (r *Recorder) AdminRoutes(router chi.Router) {
 	router.Get("/stats", answer(func(ctx context.Context, q query) (Summary, error) {
-		return r.summary(ctx, q.period, time.Now(), q.Values["currency"]...)
+		return r.summary(ctx, q.period, time.Now(), q.Values["currency"]...), nil
 	}))
 	router.Get("/spend", answer(r.spend))
 	router.Get("/experiments", answer(func(ctx context.Context, q query) (Experiments, error) { return r.Experiments(ctx, q.Get("name")) }))

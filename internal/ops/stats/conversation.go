@@ -11,6 +11,7 @@ import (
 
 	"winnow/internal/history/plan"
 	"winnow/internal/store"
+	"winnow/internal/store/steps"
 	"winnow/internal/web/apierror"
 )
 
@@ -80,7 +81,7 @@ func (r *Recorder) conversations(ctx context.Context, q query) (Page[*Conversati
 	slices.SortStableFunc(all, func(a, b *Conversation) int { return b.Updated.Compare(a.Updated) })
 	page := pageOf(all, q.offset, conversationsPerPage)
 	for i, listed := range page.Items {
-		c, err := r.totalsOf(ctx, store.Ref{Tenant: listed.Tenant, Conversation: listed.ID})
+		c, err := r.conversationTotals(ctx, store.Ref{Tenant: listed.Tenant, Conversation: listed.ID})
 		if err != nil {
 			return page, err
 		}
@@ -89,7 +90,7 @@ func (r *Recorder) conversations(ctx context.Context, q query) (Page[*Conversati
 	return page, nil
 }
 
-func (r *Recorder) totalsOf(ctx context.Context, ref store.Ref) (Conversation, error) {
+func (r *Recorder) conversationTotals(ctx context.Context, ref store.Ref) (Conversation, error) {
 	c := Conversation{Tenant: ref.Tenant, ID: ref.Conversation}
 	tallies, err := readNotes[storedTally](ctx, r, ref, tallyNote)
 	if err != nil {
@@ -116,22 +117,22 @@ func (r *Recorder) totalsOf(ctx context.Context, ref store.Ref) (Conversation, e
 
 func (r *Recorder) conversation(ctx context.Context, q query) (Conversation, error) {
 	ref := q.ref
-	c, err := r.totalsOf(ctx, ref)
+	c, err := r.conversationTotals(ctx, ref)
 	if err != nil {
 		return c, err
 	}
-	steps, err := r.stepsOf(ctx, ref)
+	records, err := steps.Read(ctx, r.store, ref)
 	if err != nil {
-		return c, err
+		return c, apierror.Store(err)
 	}
-	if len(steps) == 0 {
+	if len(records) == 0 && c.Updated.IsZero() {
 		if _, err := r.store.Latest(ctx, ref); err != nil {
 			return c, archiveError(ref, err)
 		}
 	}
 	events := map[uint64]bool{0: true}
-	for _, stored := range steps {
-		s := Step{ID: stored.ID, Time: stored.Time, Status: stored.Status, Policy: stored.Policy, Budget: stored.Budget, Verdict: stored.Verdict, Figures: stored.Figures.sum()}
+	for _, stored := range records {
+		s := Step{ID: stored.ID, Time: stored.Start, Status: stored.Status, Policy: stored.Policy, Budget: stored.Budget, Verdict: stored.Verdict, Figures: totalsOf(stored.Figures).sum()}
 		s.Currency = s.Figures.Currency
 		if reason, ok := s.Figures.Reason(); ok {
 			s.Reason = reason.String()
@@ -143,13 +144,6 @@ func (r *Recorder) conversation(ctx context.Context, q query) (Conversation, err
 		c.Steps = append(c.Steps, s)
 	}
 	return c, nil
-}
-
-func (r *Recorder) stepsOf(ctx context.Context, ref store.Ref) ([]storedStep, error) {
-	batches, err := readNotes[[]storedStep](ctx, r, ref, stepsNote)
-	steps := slices.Concat(batches...)
-	slices.SortFunc(steps, func(a, b storedStep) int { return cmp.Or(a.Time.Compare(b.Time), cmp.Compare(a.ID, b.ID)) })
-	return steps, err
 }
 
 func readNotes[T any](ctx context.Context, r *Recorder, ref store.Ref, kind string) ([]T, error) {

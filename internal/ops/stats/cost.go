@@ -61,8 +61,8 @@ func (c costing) addTo(f *Figures) {
 		if reference == nil {
 			first, reference = last, &c.record.Rounds[i]
 		}
-		answered = !round.Hidden
-		if round.Hidden {
+		answered = !round.Hidden()
+		if round.Hidden() {
 			f[TokensHidden] += int64(round.Sent)
 			f[RecallTokens] += int64(last.Input + last.Output)
 			f[RecallCost] += costOf(last, c.model)

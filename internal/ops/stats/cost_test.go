@@ -16,7 +16,7 @@ func TestCostWithAndWithoutWinnow(t *testing.T) {
 		return turn.Round{Sent: sent, Status: 200, Usage: turn.Usage{Reported: true, Input: input, CacheRead: read, CacheWrite: write, Output: 10}}
 	}
 	hidden := func(r turn.Round) turn.Round {
-		r.Hidden = true
+		r.Kind = turn.RecallRound
 		return r
 	}
 	const compacted, noCache, observed, failed, early = 1, 2, 4, 8, 16

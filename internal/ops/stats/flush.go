@@ -1,34 +1,43 @@
 package stats
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
+	"maps"
+	"slices"
+	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"winnow/internal/store"
-	"winnow/internal/web/apierror"
 )
 
 const (
 	flushInterval = 500 * time.Millisecond
-	callTimeout   = 2 * time.Second // for one write to the store
+	callTimeout   = 2 * time.Second // for one call to the store
 	readTimeout   = 20 * time.Second
+
+	rowsPerWrite = 500
+	writesAtOnce = 16 // the file store commits concurrent writes together
 )
 
 // Start flushes in the background until [Recorder.Close].
 func (r *Recorder) Start() {
-	ctx := context.Background() // a write that is cut off may or may not have arrived
+	ctx := context.Background()
 	r.flusher.Go(func() {
 		r.learnOfCache(ctx)
-		for ticks := time.Tick(flushInterval); ; {
+		r.dropExpiredSums(ctx)
+		for flushes, hours := time.Tick(flushInterval), time.Tick(time.Hour); ; {
 			select {
 			case <-r.closed:
 				return
-			case <-ticks:
-				_ = r.withPending(ctx, func() error { return r.send(ctx) }) // logged and counted there
+			case <-flushes:
+				r.retireSums()
+				_ = r.Flush(ctx) // logged and counted there
+			case <-hours:
+				r.dropExpiredSums(ctx)
 			}
 		}
 	})
@@ -46,148 +55,97 @@ func (r *Recorder) Close(ctx context.Context) error {
 
 // Flush returns when all that was counted before the call is in the store.
 func (r *Recorder) Flush(ctx context.Context) error {
-	return r.withPending(ctx, func() error {
-		err := r.send(ctx)
-		for err == nil && len(r.rows.values) > 0 {
-			err = r.send(ctx)
-		}
-		return err
-	})
-}
-
-// send writes a bounded part of what is pending; normally that is all of it.
-func (r *Recorder) send(ctx context.Context) error {
-	err := r.counters.send(ctx, r.store)
-	if !worthStopping(err) {
-		err = cmp.Or(r.rows.send(ctx, r.store), err)
-	}
-	switch {
-	case err != nil && !r.failing:
-		r.log.Warn("statistics are kept in memory until the store takes them", "error", err)
-	case err == nil && r.failing:
-		r.log.Info("statistics reach the store again")
-	}
-	r.failing = err != nil
-	r.faults.Add(oneIf(r.failing))
-	return err
-}
-
-// worthStopping is false for a refusal, which costs no time and may concern only
-// one node of a cluster.
-func worthStopping(err error) bool { return err != nil && !errors.Is(err, store.ErrUnavailable) }
-
-// withPending adds what is recent to the pending writes, and runs use while
-// nothing else touches them and no write is under way.
-func (r *Recorder) withPending(ctx context.Context, use func() error) error {
+	// Flushes take turns, or an older value of a row could be written last.
 	select {
-	case r.writing <- struct{}{}:
+	case r.flushing <- struct{}{}:
+		defer func() { <-r.flushing }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	defer func() { <-r.writing }()
-	r.collect()
-	return use()
+	var writers errgroup.Group
+	var stalled atomic.Bool
+	writers.SetLimit(writesAtOnce)
+	for _, w := range r.writes() {
+		if stalled.Load() {
+			break
+		}
+		writers.Go(func() error {
+			err := r.write(ctx, w)
+			// A refusal costs no time, and may concern only one node of a cluster.
+			if err != nil && !errors.Is(err, store.ErrUnavailable) {
+				stalled.Store(true)
+			}
+			return err
+		})
+	}
+	err := writers.Wait()
+	switch failed := r.failing.Swap(err != nil); {
+	case err != nil && !failed:
+		r.log.Warn("statistics are kept in memory until the store takes them", "error", err)
+	case err == nil && failed:
+		r.log.Info("statistics reach the store again")
+	}
+	r.faults.Add(oneIf(err != nil))
+	return err
 }
 
-func (r *Recorder) collect() {
+// A write is one call to the store.
+type write struct {
+	to   place
+	rows []*pendingRow
+}
+
+// writes divides the pending rows into calls, and puts the tables first.
+func (r *Recorder) writes() []write {
 	r.mu.Lock()
-	taken := r.recent
-	r.recent = newRecent()
-	tallies := make(map[*tally]tally, len(taken.steps))
-	for t := range taken.steps {
-		tallies[t] = t.snapshot()
+	defer r.mu.Unlock()
+	var tables, notes []write
+	for to, rows := range r.pending {
+		if to.table != "" {
+			for chunk := range slices.Chunk(slices.Collect(maps.Values(rows)), rowsPerWrite) {
+				tables = append(tables, write{to, chunk})
+			}
+			continue
+		}
+		for _, row := range rows { // each is dated by its own request
+			notes = append(notes, write{to, []*pendingRow{row}})
+		}
+	}
+	return append(tables, notes...)
+}
+
+func (r *Recorder) write(ctx context.Context, w write) (err error) {
+	var rows []store.Row
+	r.mu.Lock()
+	for _, row := range w.rows {
+		rows = append(rows, store.Row{Key: row.key, Value: row.value()})
 	}
 	r.mu.Unlock()
 
-	for at, figures := range taken.minutes {
-		for name, value := range figures.named() {
-			r.counters.addAt(totalSeries, at, name, value)
-		}
+	ctx, cancel := context.WithTimeout(store.WithStart(ctx, w.rows[0].start), callTimeout)
+	defer cancel()
+	switch first := rows[0]; {
+	case w.to.table != "":
+		_, err = r.store.Write(ctx, w.to.table, nil, rows...)
+	case w.to.kind == stepsPlace:
+		err = r.store.SaveStep(ctx, w.to.ref, store.Step{ID: first.Key, Summary: first.Value})
+	default:
+		err = r.store.PutNotes(ctx, store.Note{Ref: w.to.ref, Kind: w.to.kind, Key: first.Key, Value: first.Value})
 	}
-	for at, figures := range taken.spend {
-		for name, value := range figures.named() {
-			r.counters.addAt("spend/"+at.division, at.minute, url.PathEscape(at.name)+"/"+name, value)
-		}
-	}
-	for name, user := range taken.users {
-		r.rows.date(userRef(name), user.start)
-		r.queue(place{ref: userRef(name), kind: userNote}, userKey, []byte(user.id))
-	}
-	for event, at := range taken.events {
-		r.counters.addAt(totalSeries, at, fmt.Sprintf("%s%x", eventPrefix, event), 1)
-	}
-	for t, steps := range taken.steps {
-		r.queueTally(tallies[t], steps)
-	}
-}
-
-func (r *Recorder) queueTally(t tally, steps []storedStep) {
-	if t.Arm != "" && r.table != "" {
-		t.Experiment = r.table
-		r.queue(place{table: r.table}, rowKey(t.ref, t.id), encode(storedTally{Arm: t.Arm, Figures: t.inExperiment}))
-		r.queue(place{table: r.table}, armsKey, r.arms)
-		r.queue(place{table: r.table}, updatedKey, encode(time.Now().UTC().Truncate(time.Second)))
-	}
-	r.rows.date(t.ref, t.Updated)
-	r.queue(place{ref: t.ref, kind: tallyNote}, t.id, encode(t.storedTally))
-	for _, s := range steps {
-		if s.newFates != "" {
-			r.queue(place{ref: t.ref, kind: planNote}, s.Plan, []byte(s.newFates))
-		}
-	}
-	r.queue(place{ref: t.ref, kind: stepsNote}, steps[0].ID, encode(steps))
-}
-
-func (r *Recorder) queue(to place, key string, value []byte) bool {
-	fits := r.rows.put(rowAddress{to, key}, value)
-	r.dropped.Add(oneIf(!fits))
-	return fits
-}
-
-// Forget drops what is waiting to be noted of a conversation that is being
-// deleted. It stays in the totals and in its experiment, which do not name it.
-func (r *Recorder) Forget(ctx context.Context, ref store.Ref) error {
-	r.mu.Lock()
-	r.tallies.RemoveIf(func(key store.Ref) bool { return key == ref })
-	r.mu.Unlock()
-	return r.withPending(ctx, func() error {
-		for at := range r.rows.values {
-			if at.ref == ref {
-				r.rows.remove(at)
-			}
-		}
-		return nil
-	})
-}
-
-// read returns a place's rows, whether stored or waiting.
-func (r *Recorder) read(ctx context.Context, from place) (map[string][]byte, error) {
-	// The pending rows come first: one that is written meanwhile is then seen twice, not missed.
-	rows := map[string][]byte{}
-	err := r.withPending(ctx, func() error {
-		for at, value := range r.rows.values {
-			if at.place == from {
-				rows[at.key] = value
-			}
-		}
-		return nil
-	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var stored store.Changes
-	if from.table != "" {
-		stored, err = r.store.Since(ctx, from.table, store.Version{})
-	} else {
-		stored.Rows, err = r.store.AllNotes(ctx, from.ref, from.kind)
-	}
-	if err != nil && !errors.Is(err, store.ErrNotFound) {
-		return nil, apierror.Store(err)
-	}
-	for _, row := range stored.Rows {
-		if row.Value != nil && rows[row.Key] == nil {
-			rows[row.Key] = row.Value
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, row := range w.rows {
+		if r.pending[w.to][row.key] == row { // else it has changed since, or was forgotten
+			delete(r.pending[w.to], row.key)
+			r.pendingRows--
 		}
 	}
-	return rows, nil
+	if len(r.pending[w.to]) == 0 {
+		delete(r.pending, w.to)
+	}
+	return nil
 }

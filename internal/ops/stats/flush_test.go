@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"winnow/internal/history/plan"
 	"winnow/internal/store"
@@ -48,17 +47,17 @@ func (u *unreliable) attempt(write func() error) error {
 	}
 }
 
-func (u *unreliable) Add(ctx context.Context, keep time.Duration, increments ...store.Increment) error {
-	return u.attempt(func() error { return u.Store.Add(context.WithoutCancel(ctx), keep, increments...) })
+func (u *unreliable) SaveStep(ctx context.Context, ref store.Ref, step store.Step, _ ...store.Note) error {
+	return u.attempt(func() error { return u.Store.SaveStep(context.WithoutCancel(ctx), ref, step) })
 }
 
-func (u *unreliable) PutNote(ctx context.Context, ref store.Ref, kind string, notes ...store.Row) error {
-	return u.attempt(func() error { return u.Store.PutNote(ctx, ref, kind, notes...) })
+func (u *unreliable) PutNotes(ctx context.Context, notes ...store.Note) error {
+	return u.attempt(func() error { return u.Store.PutNotes(context.WithoutCancel(ctx), notes...) })
 }
 
 func (u *unreliable) Write(ctx context.Context, table string, expect *store.Version, rows ...store.Row) (store.Version, error) {
 	return store.Version{}, u.attempt(func() error {
-		_, err := u.Store.Write(ctx, table, expect, rows...)
+		_, err := u.Store.Write(context.WithoutCancel(ctx), table, expect, rows...)
 		return err
 	})
 }
@@ -83,9 +82,9 @@ func TestFailedWritesLoseNothingAndCountNothingTwice(t *testing.T) {
 		flaky := &unreliable{Store: s, random: rand.New(rand.NewPCG(1, 1))}
 		r := newRecorder(flaky)
 		for i := range steps {
-			r.Observe(inArm("control", untouched("run", run(1))))
+			finish(t, r, inArm("control", untouched("run", run(1))))
 			_ = r.Flush(t.Context())
-			expectSteps(t, r, i+1)
+			expect(t, totals(t, r), map[Figure]int64{Steps: int64(i + 1)})
 		}
 		if r.Faults() == 0 {
 			t.Error("no fault was counted")
@@ -106,7 +105,7 @@ func TestReplicasAddUpAndCloseStoresTheRest(t *testing.T) {
 				var requests sync.WaitGroup
 				for i := range 40 {
 					requests.Go(func() {
-						r.Observe(inArm("control", untouched("run", run(i))))
+						finish(t, r, inArm("control", untouched("run", run(i))))
 						if i%10 == 0 {
 							_ = r.Flush(t.Context())
 						}
@@ -148,22 +147,16 @@ func TestTheSummaryOutlivesTheStoreAndSaysSo(t *testing.T) {
 
 func TestMemoryIsBoundedAndTotalsStayWhole(t *testing.T) {
 	r, h := newRecorder(storetest.File(t)), run(0)
-	for range maxRecentSteps + 5 {
-		r.Observe(untouched("run", h))
+	for i := range maxPendingRows {
+		r.Retry(untouched("run", h), store.Step{ID: fmt.Sprint(i)})
 	}
-	if r.Dropped() != 5 {
-		t.Errorf("dropped %d steps, want 5", r.Dropped())
+	if r.Dropped() != maxPendingRows/2 {
+		t.Errorf("dropped %d steps, want %d", r.Dropped(), maxPendingRows/2)
 	}
-	expect(t, totals(t, r), map[Figure]int64{Steps: maxRecentSteps + 5})
-
-	rows, megabyte := pendingRows{values: map[rowAddress][]byte{}}, make([]byte, 1<<20)
-	for i := 0; rows.put(rowAddress{place{ref: ref("run"), kind: stepsNote}, fmt.Sprint(i)}, megabyte); i++ {
-		if rows.bytes > maxWaitingBytes {
-			t.Fatal("pending rows have no limit")
-		}
-	}
-	if !rows.put(rowAddress{place{table: "experiment"}, "key"}, megabyte) {
-		t.Error("notes took an experiment's room")
+	r.Observe(inArm("control", untouched("run", h)))
+	expect(t, totals(t, r), map[Figure]int64{Steps: 1})
+	if arm := get[Experiments](t, r, "/api/experiments").Experiments[0].Arms[0]; arm.Conversations != 1 {
+		t.Error("steps took an experiment's room")
 	}
 }
 

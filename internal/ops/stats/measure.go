@@ -82,8 +82,15 @@ func repeatedCalls(h *history.History) int64 {
 	}
 	start := h.Units[len(h.Units)-1].Start
 	newest, repeated := map[action]int64{}, int64(0)
-	eachAction(h.Messages[start:], func(a action) { newest[a]++ })
+	lengths := map[int]bool{} // these spare hashing the arguments of most earlier calls
+	eachAction(h.Messages[start:], func(a action) {
+		newest[a]++
+		lengths[len(a.arguments)] = true
+	})
 	eachAction(h.Messages[:start], func(a action) {
+		if !lengths[len(a.arguments)] {
+			return
+		}
 		if count, ok := newest[a]; ok {
 			repeated += count
 			delete(newest, a)

@@ -9,6 +9,7 @@ import (
 
 	"winnow/internal/history"
 	"winnow/internal/store"
+	"winnow/internal/store/steps"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire/formats"
 )
@@ -47,8 +48,8 @@ type Original struct {
 // A stepHistory is the history that one request carried.
 type stepHistory struct {
 	*history.History
-	step *storedStep // nil when no step was named: this is the latest history
-	// borrowed means that the step itself was not kept. The history is then the
+	step *steps.Step // nil when no step was named: this is the latest history
+	// borrowed means that the step's own history was not kept. The history is then the
 	// start of a later one, which is the same but for its system messages.
 	borrowed bool
 }
@@ -103,21 +104,21 @@ func (r *Recorder) original(ctx context.Context, q query) (Original, error) {
 
 func (r *Recorder) fatesOf(ctx context.Context, ref store.Ref, h stepHistory) ([]string, error) {
 	unknown := slices.Repeat([]string{"unknown"}, len(h.Messages))
-	if h.step == nil {
+	if h.step == nil || h.step.Figures == nil { // a step of version 1 has none if its note was lost
 		return unknown, nil
 	}
-	if h.step.Plan == "" {
+	if h.step.Fates == "" {
 		return decodeFates(h.History, "")
 	}
 	plans, err := r.read(ctx, place{ref: ref, kind: planNote})
-	if err != nil || plans[h.step.Plan] == nil {
+	if err != nil || plans[h.step.Fates] == nil {
 		return unknown, err
 	}
-	return decodeFates(h.History, string(plans[h.step.Plan]))
+	return decodeFates(h.History, string(plans[h.step.Fates]))
 }
 
-// historyAt finds a step's history in the archive. One from before steps were
-// kept is known only by its fingerprint, which leaves out the system messages.
+// historyAt finds a step's history in the archive. One that the store missed
+// is known only by its fingerprint, which leaves out the system messages.
 func (r *Recorder) historyAt(ctx context.Context, ref store.Ref, stepID string) (stepHistory, error) {
 	if stepID == "" {
 		latest, err := r.store.Latest(ctx, ref)
@@ -127,31 +128,27 @@ func (r *Recorder) historyAt(ctx context.Context, ref store.Ref, stepID string) 
 		h, err := formats.History(latest)
 		return stepHistory{History: h}, err
 	}
-	counted, err := r.stepNamed(ctx, ref, stepID)
+	step, err := r.stepNamed(ctx, ref, stepID)
 	if err != nil {
 		return stepHistory{}, err
 	}
-	step, err := r.keptStep(ctx, ref, counted)
-	if err != nil {
-		return stepHistory{}, err
-	}
-	if step != nil {
-		_, messages, err := step.Request()
+	if step.HasPrompts() {
+		transcript, err := step.Transcript(ctx)
 		if err != nil {
 			return stepHistory{}, archiveError(ref, err)
 		}
-		h, err := formats.History(store.Transcript{Format: step.Format, Messages: messages})
-		return stepHistory{History: h, step: counted}, err
+		h, err := formats.History(transcript)
+		return stepHistory{History: h, step: step}, err
 	}
 	branches, err := r.store.Branches(ctx, ref)
 	if err != nil {
 		return stepHistory{}, archiveError(ref, err)
 	}
-	h, err := findHistory(branches, counted.Fingerprint)
+	h, err := findHistory(branches, step.Fingerprint)
 	if h == nil && err == nil {
 		err = apierror.New(http.StatusNotFound, "history_not_found", "the archive does not hold this step's messages: the store missed them")
 	}
-	return stepHistory{History: h, step: counted, borrowed: true}, err
+	return stepHistory{History: h, step: step, borrowed: true}, err
 }
 
 // findHistory returns nil if no transcript begins with the fingerprint's messages.

@@ -31,7 +31,7 @@ func serve(t *testing.T, r *Recorder, conversation string, h *history.History, p
 	}
 	record := untouched(conversation, h)
 	record.Plan = p
-	r.Observe(record)
+	finish(t, r, record)
 }
 
 func TestEachStepShowsItsOwnBranchAndFates(t *testing.T) {

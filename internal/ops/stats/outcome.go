@@ -8,6 +8,7 @@ import (
 	"io"
 	"math"
 	"net/http"
+	"time"
 
 	"github.com/go-chi/chi/v5"
 
@@ -85,26 +86,25 @@ func (r *Recorder) Score(ctx context.Context, ref store.Ref, score float64) (int
 	if err != nil {
 		return 0, err
 	}
-	status := http.StatusOK
-	err = r.withPending(ctx, func() error {
-		fits, note := true, place{ref: ref, kind: scoreNote}
-		for table := range tables {
-			fits = r.queue(place{table: table}, rowKey(ref, scoreKey), encode(score)) && fits
-		}
-		noted := r.queue(note, scoreKey, encode(score))
-		if !fits || !noted && len(tables) == 0 {
-			return errors.New("too much is waiting to be written")
-		}
-		// Not cancelled if the caller leaves: a write that is cut off may or may not arrive.
-		if r.failing || r.send(context.WithoutCancel(ctx)) != nil || r.rows.values[rowAddress{note, scoreKey}] != nil {
-			status = http.StatusAccepted
-		}
-		return nil
-	})
-	if err != nil {
-		return 0, apierror.Store(err)
+	if !r.queueScore(ref, tables, score) {
+		return 0, apierror.Store(errors.New("too much is waiting to be written"))
 	}
-	return status, nil
+	if r.failing.Load() || r.Flush(ctx) != nil {
+		return http.StatusAccepted, nil
+	}
+	return http.StatusOK, nil
+}
+
+// queueScore reports whether there was room for the score.
+func (r *Recorder) queueScore(ref store.Ref, tables map[string]bool, score float64) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	fits, now, value := true, time.Now(), constant(encode(score))
+	for table := range tables {
+		fits = r.queue(place{table: table}, rowKey(ref, scoreKey), now, value) && fits
+	}
+	noted := r.queue(place{ref: ref, kind: scoreNote}, scoreKey, now, value)
+	return fits && (noted || len(tables) > 0)
 }
 
 // experimentsOf returns the tables in which a conversation may be. It fails only

@@ -45,10 +45,10 @@ func TestReplicasCountAClientsCompactionOnce(t *testing.T) {
 	a, b := newRecorder(s), newRecorder(s)
 	compacted := func(steps int) *history.History { return historyOf(opening("summary"), units(8, steps)) }
 	for _, conversation := range []string{"one", "two"} {
-		a.Observe(untouched(conversation, run(9)))
-		b.Observe(untouched(conversation, run(10)))
-		a.Observe(untouched(conversation, compacted(3)))
-		b.Observe(untouched(conversation, compacted(4)))
+		finish(t, a, untouched(conversation, run(9)))
+		finish(t, b, untouched(conversation, run(10)))
+		finish(t, a, untouched(conversation, compacted(3)))
+		finish(t, b, untouched(conversation, compacted(4)))
 	}
 	flush(t, b)
 	expect(t, totals(t, a), map[Figure]int64{ClientCompactions: 2})

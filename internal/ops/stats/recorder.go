@@ -1,16 +1,15 @@
 // Package stats turns finished requests into figures that operators can read:
 // savings over time, each conversation's steps, and the arms of an experiment.
 //
-// A request only adds to memory. The sums go to the store in the background, so
-// replicas add up and a restart loses nothing. Reads join what is stored with
-// what this process has yet to write.
+// A request only adds to sums in memory. Each process writes its own sums to the
+// store in the background, and a read adds up those of all processes. The steps
+// themselves are the records that the proxy has stored.
 package stats
 
 import (
 	"cmp"
 	"crypto/rand"
 	"log/slog"
-	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -25,10 +24,9 @@ import (
 )
 
 const (
-	tallyBytes     = 2 << 10
-	maxTallyBytes  = 4000 * tallyBytes
-	maxRecentSteps = 20_000 // steps waiting for the next collection
-	maxName        = 100
+	tallyBytes    = 2 << 10
+	maxTallyBytes = 4000 * tallyBytes
+	maxName       = 100
 
 	// After this silence a conversation's notes may have expired or been
 	// deleted through another replica, so it gets a new tally.
@@ -47,55 +45,19 @@ type Recorder struct {
 	caches  sync.Map // the names of the upstreams that have reported a cached token
 	faults  atomic.Int64
 	dropped atomic.Int64
+	failing atomic.Bool // the last flush failed
 
-	mu       sync.Mutex // guards the next four; never held across I/O
-	recent   recent
-	tallies  *bounded.Cache[store.Ref, *tally]
-	serial   int64
-	admitted admitted
+	mu          sync.Mutex // guards the fields of this group; never held across I/O
+	sums        map[slot]*runningSum
+	tallies     *bounded.Cache[store.Ref, *tally]
+	serial      int64
+	admitted    admitted
+	pending     map[place]map[string]*pendingRow
+	pendingRows int
 
-	// writing is a lock that can be waited for under a context. It guards the
-	// next three, and is held across I/O.
-	writing  chan struct{}
-	counters pendingCounters
-	rows     pendingRows
-	failing  bool
-
-	closed  chan struct{}
-	flusher sync.WaitGroup
-}
-
-// recent is what requests have added since the last collection.
-type recent struct {
-	minutes   map[minute]Totals
-	spend     map[spenderAt]Totals
-	users     map[string]endUser // the end users who are new today, by spender
-	events    map[uint64]minute  // compactions by clients
-	steps     map[*tally][]storedStep
-	stepCount int
-}
-
-type spenderAt struct {
-	spender
-	minute
-}
-
-// An endUser is an id, and the start of the request that gave it.
-type endUser struct {
-	id    string
-	start time.Time
-}
-
-type minute struct {
-	unix     int64
-	observed bool
-}
-
-func newRecent() recent {
-	return recent{
-		minutes: map[minute]Totals{}, spend: map[spenderAt]Totals{}, users: map[string]endUser{},
-		events: map[uint64]minute{}, steps: map[*tally][]storedStep{},
-	}
+	flushing chan struct{} // a lock that can be waited for under a context
+	closed   chan struct{}
+	flusher  sync.WaitGroup
 }
 
 // New returns a recorder that writes to the store only when it is flushed or
@@ -103,17 +65,17 @@ func newRecent() recent {
 func New(c config.Config, s store.Store, log *slog.Logger) *Recorder {
 	r := &Recorder{
 		config: c, store: s, log: log, writer: rand.Text()[:12],
-		recent: newRecent(), tallies: bounded.New[store.Ref, *tally](maxTallyBytes),
-		writing: make(chan struct{}, 1), rows: pendingRows{values: map[rowAddress][]byte{}, starts: map[store.Ref]time.Time{}}, closed: make(chan struct{}),
+		sums: map[slot]*runningSum{}, tallies: bounded.New[store.Ref, *tally](maxTallyBytes), pending: map[place]map[string]*pendingRow{},
+		flushing: make(chan struct{}, 1), closed: make(chan struct{}),
 	}
-	r.counters = pendingCounters{marker: "writer/" + r.writer, sets: map[string]*counterSet{}}
 	if arms := experiment.Setups(c.Experiment); len(arms) > 0 {
 		r.table, r.arms = tableOf(c, arms), encode(arms)
 	}
 	return r
 }
 
-// Observe counts a finished request, and returns its figures. It does no I/O.
+// Observe counts a finished request, notes its figures in the record, and
+// returns them. It does no I/O.
 func (r *Recorder) Observe(record *turn.Record) *Sum {
 	if slices.ContainsFunc(record.Rounds, func(round turn.Round) bool { return round.Usage.CacheRead+round.Usage.CacheWrite > 0 }) {
 		r.caches.Store(record.Upstream, true)
@@ -121,38 +83,12 @@ func (r *Recorder) Observe(record *turn.Record) *Sum {
 	model := r.modelOf(record)
 	figures := &Sum{Figures: measure(record, model, r.hasCache(record.Upstream)), Currency: model.Currency, Model: model.Name}
 	record.Cost, record.Saving, record.Currency = figures.Value(Cost), figures.saving(), figures.Currency
-	at := minute{record.Start.Truncate(time.Minute).Unix(), record.Observed || r.config.Observe}
-	r.count(at, figures, spendersOf(record, model), endUser{clip(record.Caller.User), record.Start})
-	// A key that the upstream refuses must not fill the store or an experiment.
-	if record.History == nil || record.Stranger || record.Status == http.StatusUnauthorized || record.Status == http.StatusForbidden {
-		return figures
+	observed := record.Observed || r.config.Observe
+	r.count(record.Start, observed, figures, spendersOf(record, model), record.Caller.User)
+	record.Figures = Totals{figures.Currency: figures.Figures}.named()
+	if record.History != nil && record.Storable() {
+		r.addToConversation(record, observed, figures)
 	}
-	next := outlineOf(record.History)
-	s := storedStep{
-		Time: record.Start, Status: record.Status, Policy: record.Policy, Budget: record.Budget, Verdict: record.Verdict,
-		Fingerprint: record.History.Fingerprints()[len(record.History.Messages)], Figures: Totals{figures.Currency: figures.Figures},
-		newFates: encodeFates(record.History, record.Plan),
-	}
-	if s.newFates != "" {
-		s.Plan = shortHash(s.newFates)
-	}
-
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.recent.stepCount >= maxRecentSteps {
-		r.dropped.Add(1)
-		return figures
-	}
-	t := r.tallyFor(record)
-	if event, compacted := t.outline.follow(record.History, next); compacted {
-		s.Event = event ^ eventSalt(t.ref)
-		r.recent.events[s.Event] = at
-		figures.Figures[ClientCompactions] = 1
-	}
-	s.ID = r.nextID()
-	t.add(record, &s)
-	r.recent.steps[t] = append(r.recent.steps[t], s)
-	r.recent.stepCount++
 	return figures
 }
 
@@ -175,30 +111,25 @@ func (r *Recorder) modelOf(record *turn.Record) models.Model {
 func (r *Recorder) ModelCall(name string, usage turn.Usage) *Sum {
 	b, model := billOf(usage), r.config.Model(name)
 	figures := &Sum{Figures: Figures{OwnCalls: 1, OwnTokens: int64(b.Input + b.Output), OwnCost: costOf(b, model)}, Currency: model.Currency}
-	r.count(minute{time.Now().Truncate(time.Minute).Unix(), r.config.Observe}, figures,
-		[]spender{{byClient, ownCalls}, {byUser, ownCalls}, {byModel, cmp.Or(model.Name, clip(name))}, {byUpstream, ownCalls}}, endUser{})
+	r.count(time.Now(), r.config.Observe, figures,
+		[]spender{{byClient, ownCalls}, {byUser, ownCalls}, {byModel, cmp.Or(model.Name, clip(name))}, {byUpstream, ownCalls}}, "")
 	return figures
 }
 
-func (r *Recorder) count(at minute, figures *Sum, spenders []spender, user endUser) {
+func (r *Recorder) count(at time.Time, observed bool, figures *Sum, spenders []spender, user string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.recent.minutes[at] == nil {
-		r.recent.minutes[at] = Totals{}
-	}
-	r.recent.minutes[at].add(figures.Currency, &figures.Figures)
+	r.addToSeries(spender{}, at, observed, figures.Currency, &figures.Figures)
 	if !figures.hasMoney() && figures.Figures[Steps] == 0 {
 		return // so a made-up key or model adds no spender
 	}
+	spent, now := spending(&figures.Figures), time.Now()
 	for _, s := range spenders {
-		s, first := r.admitted.admit(s, time.Now())
+		s, first := r.admitted.admit(s, now)
 		if first && s.division == byUser {
-			r.recent.users[s.name] = user
+			r.queue(place{ref: userRef(s.name), kind: userNote}, userKey, at, constant([]byte(clip(user))))
 		}
-		if r.recent.spend[spenderAt{s, at}] == nil {
-			r.recent.spend[spenderAt{s, at}] = Totals{}
-		}
-		r.recent.spend[spenderAt{s, at}].add(figures.Currency, spending(&figures.Figures))
+		r.addToSeries(s, at, observed, figures.Currency, spent)
 	}
 }
 

@@ -2,10 +2,13 @@ package stats
 
 import (
 	"fmt"
+	"strings"
 	"testing"
+	"time"
 
 	"winnow/internal/history/plan"
 	"winnow/internal/models"
+	"winnow/internal/store"
 	"winnow/internal/testkit/storetest"
 )
 
@@ -29,16 +32,18 @@ func TestARefusedKeyLeavesNoConversation(t *testing.T) {
 	record.Status, record.Rounds[0].Status = 401, 401
 	r.Observe(record)
 	expect(t, totals(t, r), map[Figure]int64{Failed: 1, Cost: 0})
-	if len(r.rows.values) != 0 {
-		t.Errorf("rows are waiting for %v", r.rows.values)
+	for to := range r.pending {
+		if !strings.HasPrefix(to.table, store.SumTables+totalSeries) {
+			t.Errorf("rows are waiting for %v", to)
+		}
 	}
 }
 
 func TestAConversationThatPausesIsStillOne(t *testing.T) {
 	r, early := newRecorder(storetest.File(t)), inArm("control", untouched("run", run(1)))
 	early.Start = early.Start.Add(-2 * tallyLife)
-	r.Observe(early)
-	r.Observe(inArm("control", untouched("run", run(2))))
+	finish(t, r, early)
+	finish(t, r, inArm("control", untouched("run", run(2))))
 	expectSteps(t, r, 2)
 	if arm := get[Experiments](t, r, "/api/experiments").Experiments[0].Arms[0]; arm.Conversations != 1 {
 		t.Errorf("%d conversations, want 1", arm.Conversations)
@@ -56,9 +61,6 @@ func BenchmarkObserve(b *testing.B) {
 			}
 			for b.Loop() {
 				r.Observe(record)
-				if r.recent.stepCount == 100 { // in place of the background's collection
-					r.recent = newRecent()
-				}
 			}
 		})
 	}
@@ -68,10 +70,14 @@ func BenchmarkReportOn100000Conversations(b *testing.B) {
 	r, h := newRecorder(storetest.File(b)), run(1)
 	for i := range 100_000 {
 		f := measure(untouched("", h), models.Find("any"), true)
-		r.queue(place{table: r.table}, rowKey(ref(fmt.Sprint(i)), "tally"), encode(storedTally{Arm: r.config.Experiment.Arms[i%2].Name, Figures: Totals{"": f}}))
-	}
-	if err := r.Flush(b.Context()); err != nil {
-		b.Fatal(err)
+		row := encode(storedTally{Arm: r.config.Experiment.Arms[i%2].Name, Figures: Totals{"": f}})
+		r.queue(place{table: r.table}, rowKey(ref(fmt.Sprint(i)), "tally"), time.Now(), constant(row))
+		if (i+1)%10_000 != 0 {
+			continue
+		}
+		if err := r.Flush(b.Context()); err != nil {
+			b.Fatal(err)
+		}
 	}
 	for b.Loop() {
 		if all, err := r.Experiments(b.Context(), ""); err != nil || all.Experiments[0].Arms[1].Conversations != 50_000 {

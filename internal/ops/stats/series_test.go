@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"winnow/config"
+	"winnow/internal/store"
 	"winnow/internal/testkit/storetest"
 	"winnow/internal/turn"
 )
@@ -20,9 +21,9 @@ func TestEachPeriodHoldsItsOwnRequests(t *testing.T) {
 	}
 	flush(t, r)
 	for i, name := range []string{"hour", "day", "week", "month", "year"} {
-		got, err := newRecorder(s).summary(t.Context(), periods[name], now)
-		if err != nil || got.Live.Figures[Steps] != int64(i+2) {
-			t.Errorf("the last %s has %d steps (%v), want %d", name, got.Live.Figures[Steps], err, i+2)
+		got := newRecorder(s).summary(t.Context(), periods[name], now)
+		if got.Live.Figures[Steps] != int64(i+2) {
+			t.Errorf("the last %s has %d steps, want %d", name, got.Live.Figures[Steps], i+2)
 		}
 		for _, age := range ages[:i+2] {
 			if bucket := got.Series[now.Add(-age).Sub(got.Start)/periods[name].grain.bucket]; bucket.Live == nil {
@@ -69,4 +70,19 @@ func TestARestartRemembersThatTheUpstreamCaches(t *testing.T) {
 	if after.learnOfCache(t.Context()); !after.hasCache("") {
 		t.Error("the cache was forgotten")
 	}
+}
+
+func TestSumsAreDroppedOnceNoPeriodShowsThem(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s store.Store) {
+		r, old := newRecorder(s), untouched("run", run(1))
+		old.Start = time.Now().Add(-20 * day)
+		r.Observe(old)
+		r.retireSums()
+		flush(t, r)
+		r.dropExpiredSums(t.Context())
+		left, err := s.TableNames(t.Context(), store.SumTables+totalSeries)
+		if month := r.summary(t.Context(), periods["month"], time.Now()); len(left) != 1 || len(r.sums) != 0 || month.Live.Figures[Steps] != 1 {
+			t.Errorf("the tables %q (%v) and %d sums in memory are left, and the month has %d steps", left, err, len(r.sums), month.Live.Figures[Steps])
+		}
+	})
 }

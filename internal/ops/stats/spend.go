@@ -15,8 +15,7 @@ import (
 	"winnow/internal/web/caller"
 )
 
-// The ways to divide the spend. Each has series of its own, whose fields are
-// named BUCKET/MODE/SPENDER/NAME.
+// The ways to divide the spend. Each has a series of its own.
 const (
 	byClient   = "client"
 	byUser     = "user"
@@ -48,6 +47,9 @@ func spending(f *Figures) *Figures {
 }
 
 func spendersOf(record *turn.Record, model models.Model) []spender {
+	if record.Stranger { // its names may be made up, and must not be stored
+		return []spender{{byClient, others}, {byUser, others}, {byModel, others}, {byUpstream, record.Upstream}}
+	}
 	user := ""
 	if record.Caller.User != "" {
 		user = record.Caller.Tenant + "/" + record.Caller.UserKey()
@@ -71,7 +73,7 @@ func (a *admitted) admit(s spender, now time.Time) (spender, bool) {
 	}
 	names := a.names[s.division]
 	switch {
-	case names[s.name] || s.name == "" || s.name == ownCalls:
+	case names[s.name] || s.name == "" || s.name == ownCalls || s.name == others:
 		return s, false
 	case len(names) >= maxSpendersADay:
 		return spender{s.division, others}, false
@@ -81,7 +83,7 @@ func (a *admitted) admit(s spender, now time.Time) (spender, bool) {
 	}
 }
 
-// userRef is where an end user's id is noted. The counters have only its hash,
+// userRef is where an end user's id is noted. The sums have only its hash,
 // so the id expires, and is deleted with the user. No conversation's name holds
 // a line break.
 func userRef(name string) store.Ref {
@@ -122,10 +124,9 @@ func (r *Recorder) spend(ctx context.Context, q query) (Spend, error) {
 		return s, badQuery("by must be one of %s, not %q", strings.Join(divisions, ", "), s.By)
 	}
 	totals := map[string]map[string]Totals{liveMode: {}, observedMode: {}}
-	var err error
-	s.Warning, err = r.readSeries(ctx, "spend/"+s.By, q.period, time.Now(), func(_ int64, mode, field string, value int64) {
+	s.Warning = r.readSeries(ctx, "spend/"+s.By, q.period, time.Now(), func(_ int64, mode, field string, value int64) {
 		escaped, figure, _ := strings.Cut(field, "/")
-		name, _ := url.PathUnescape(escaped) // as collect escaped it
+		name, _ := url.PathUnescape(escaped) // as the row's key escapes it
 		if totals[mode][name] == nil {
 			totals[mode][name] = Totals{}
 		}
@@ -136,7 +137,7 @@ func (r *Recorder) spend(ctx context.Context, q query) (Spend, error) {
 		r.nameUsers(ctx, s.Live, s.Warning == "")
 		r.nameUsers(ctx, s.Observed, s.Warning == "")
 	}
-	return s, err
+	return s, nil
 }
 
 // largest returns, for each currency, those who spent most and the rest as one.

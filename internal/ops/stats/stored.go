@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"winnow/internal/history/plan"
 	"winnow/internal/ops/experiment"
 	"winnow/internal/store"
 )
@@ -18,7 +17,6 @@ const storedVersion = "stats1"
 
 // The kinds of a conversation's notes. They hold no message text.
 const (
-	stepsNote = storedVersion + ".steps" // a []storedStep, under the id of its first
 	planNote  = storedVersion + ".plan"  // encoded fates, under their hash
 	tallyNote = storedVersion + ".tally" // a storedTally, under the tally's id
 	scoreNote = storedVersion + ".score" // a number, under scoreKey
@@ -38,22 +36,6 @@ const (
 	scoreKey   = "score"
 	userKey    = "id"
 )
-
-// A storedStep is one managed request.
-type storedStep struct {
-	ID     string    `json:"id"`
-	Time   time.Time `json:"time"`
-	Status int       `json:"status"`
-	Policy string    `json:"policy"`
-	Budget int       `json:"budget"`
-	plan.Verdict
-	Fingerprint uint64 `json:"fingerprint"`
-	Plan        string `json:"plan,omitempty"`  // the key of a planNote
-	Event       uint64 `json:"event,omitempty"` // a compaction by the client
-	Figures     Totals `json:"figures"`
-
-	newFates string // the planNote to write with it, if the plan is new
-}
 
 // A storedTally is one process's running sum for a conversation. It is written
 // whole each time, so a repeated write counts nothing twice.
@@ -77,7 +59,7 @@ func shortHash(text string) string {
 	return hex.EncodeToString(sum[:12])
 }
 
-func encode[T []storedStep | storedTally | []experiment.Setup | time.Time | float64](value T) []byte {
+func encode[T Totals | storedTally | []experiment.Setup | time.Time | float64](value T) []byte {
 	encoded, _ := json.Marshal(value) // scores and weights are finite, and the rest cannot fail
 	return encoded
 }

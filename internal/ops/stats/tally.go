@@ -1,9 +1,9 @@
 package stats
 
 import (
-	"maps"
 	"strconv"
 	"strings"
+	"time"
 
 	"winnow/internal/store"
 	"winnow/internal/turn"
@@ -12,20 +12,55 @@ import (
 // A tally is what this process knows of one conversation.
 type tally struct {
 	storedTally
-	ref          store.Ref
 	id           string
 	outline      outline
 	plan         string // the key of the last plan that was noted
 	inExperiment Totals
 }
 
-func (r *Recorder) tallyFor(record *turn.Record) *tally {
-	ref := store.Ref{Tenant: record.Caller.Tenant, Conversation: record.Conversation}
+// addToConversation adds a request to its conversation's tally and to its experiment.
+func (r *Recorder) addToConversation(record *turn.Record, observed bool, figures *Sum) {
+	ref, next, fates := record.Ref(), outlineOf(record.History), encodeFates(record.History, record.Plan)
+	if fates != "" {
+		record.Fates = shortHash(fates)
+	}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	t := r.tallyFor(ref, record.Start)
+	t.Updated, t.Observed, t.Model = record.Start, record.Observed, clip(record.Model)
+	t.Figures.add(figures.Currency, &figures.Figures)
+	if r.table != "" && record.Arm != "" && !record.Overridden {
+		t.Arm, t.Experiment = record.Arm, r.table
+		t.inExperiment.add(figures.Currency, &figures.Figures)
+		r.queueExperiment(ref, t)
+	}
+	// Every replica may see the same event, so events are counted by name and not summed.
+	if event, compacted := t.outline.follow(record.History, next); compacted {
+		record.Event = event ^ eventSalt(ref)
+		t.Events = append(t.Events, record.Event)
+		r.addEvent(record.Event, record.Start, observed)
+		figures.Figures[ClientCompactions] = 1
+	}
+	if fates != "" && record.Fates != t.plan && r.queue(place{ref: ref, kind: planNote}, record.Fates, record.Start, constant([]byte(fates))) {
+		t.plan = record.Fates
+	}
+	r.queue(place{ref: ref, kind: tallyNote}, t.id, record.Start, func() []byte { return encode(t.storedTally) })
+}
+
+func (r *Recorder) queueExperiment(ref store.Ref, t *tally) {
+	table := place{table: r.table}
+	r.queue(table, rowKey(ref, t.id), t.Updated, func() []byte { return encode(storedTally{Arm: t.Arm, Figures: t.inExperiment}) })
+	r.queue(table, armsKey, t.Updated, constant(r.arms))
+	r.queue(table, updatedKey, t.Updated, func() []byte { return encode(time.Now().UTC().Truncate(time.Second)) })
+}
+
+func (r *Recorder) tallyFor(ref store.Ref, start time.Time) *tally {
 	old, known := r.tallies.Get(ref)
-	if known && record.Start.Sub(old.Updated) < tallyLife {
+	if known && start.Sub(old.Updated) < tallyLife {
 		return old
 	}
-	t := &tally{ref: ref, id: r.nextID(), inExperiment: Totals{}, storedTally: storedTally{Figures: Totals{}}}
+	t := &tally{id: r.nextID(), inExperiment: Totals{}, storedTally: storedTally{Figures: Totals{}}}
 	if known {
 		t.outline = old.outline
 	}
@@ -36,30 +71,6 @@ func (r *Recorder) tallyFor(record *turn.Record) *tally {
 func (r *Recorder) nextID() string {
 	r.serial++
 	return r.writer + strconv.FormatInt(r.serial, 36)
-}
-
-func (t *tally) add(record *turn.Record, s *storedStep) {
-	t.Updated, t.Observed = record.Start, record.Observed
-	t.Model = clip(record.Model)
-	t.Figures.addAll(s.Figures)
-	if record.Arm != "" && !record.Overridden {
-		t.Arm = record.Arm
-		t.inExperiment.addAll(s.Figures)
-	}
-	if s.Event != 0 {
-		t.Events = append(t.Events, s.Event)
-	}
-	if s.Plan == t.plan {
-		s.newFates = ""
-	}
-	t.plan = s.Plan
-}
-
-// snapshot returns a copy that later requests do not change.
-func (t *tally) snapshot() tally {
-	copied := *t
-	copied.Figures, copied.inExperiment = maps.Clone(t.Figures), maps.Clone(t.inExperiment)
-	return copied
 }
 
 // eventSalt keeps apart equal summaries in different conversations.

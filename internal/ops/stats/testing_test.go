@@ -15,6 +15,7 @@ import (
 	"winnow/config"
 	"winnow/internal/history"
 	"winnow/internal/store"
+	"winnow/internal/store/steps"
 	"winnow/internal/turn"
 	"winnow/internal/web/apierror"
 	"winnow/internal/web/caller"
@@ -49,7 +50,7 @@ func historyOf(parts ...[]*history.Message) *history.History {
 	return history.New(messages, 0, nil)
 }
 
-func run(steps int) *history.History { return historyOf(opening("task"), units(0, steps)) }
+func run(length int) *history.History { return historyOf(opening("task"), units(0, length)) }
 
 // untouched is a request that was forwarded whole, and cost input+40 millionths.
 func untouched(conversation string, h *history.History) *turn.Record {
@@ -84,13 +85,18 @@ func flush(t *testing.T, recorders ...*Recorder) {
 	}
 }
 
+// finish counts a request and stores its record, as the proxy would.
+func finish(t testing.TB, r *Recorder, record *turn.Record) {
+	r.Observe(record)
+	step := steps.Encode(record, nil)
+	if r.store.SaveStep(t.Context(), record.Ref(), step) != nil {
+		r.Retry(record, step)
+	}
+}
+
 func totals(t *testing.T, r *Recorder) *Figures {
 	t.Helper()
-	s, err := r.summary(t.Context(), periods["day"], time.Now())
-	if err != nil {
-		t.Fatal(err)
-	}
-	return &s.Live.Figures
+	return &r.summary(t.Context(), periods["day"], time.Now()).Live.Figures
 }
 
 func expect(t *testing.T, got *Figures, want map[Figure]int64) {

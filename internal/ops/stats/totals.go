@@ -58,11 +58,16 @@ func (t Totals) MarshalJSON() ([]byte, error) { return json.Marshal(t.named()) }
 func (t *Totals) UnmarshalJSON(data []byte) error {
 	var named map[string]int64
 	err := json.Unmarshal(data, &named)
-	*t = Totals{}
+	*t = totalsOf(named)
+	return err
+}
+
+func totalsOf(named map[string]int64) Totals {
+	t := Totals{}
 	for name, value := range named {
 		t.addNamed(name, value)
 	}
-	return err
+	return t
 }
 
 // mainCurrency returns the one to show first: a named one before none, none

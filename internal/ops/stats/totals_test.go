@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"reflect"
@@ -80,15 +81,25 @@ func TestCurrenciesAreNeverAdded(t *testing.T) {
 	}
 }
 
+// A withCounters has one set of counters, as an earlier release wrote them.
+type withCounters struct {
+	store.Store
+	set    string
+	counts map[string]int64
+}
+
+func (s withCounters) Counts(_ context.Context, set string) (map[string]int64, error) {
+	return map[string]map[string]int64{s.set: s.counts}[set], nil
+}
+
 func TestCostsStoredWithoutAUnitAreNotDollars(t *testing.T) {
-	s := storetest.File(t)
-	set, bucket, _ := byDay.locate("series", time.Now().Unix())
+	span, bucket := byDay.locate(time.Now().Unix())
 	field := fmt.Sprintf("%d/live/", bucket)
+	s := withCounters{storetest.File(t), fmt.Sprint("stats1/series/86400/", span), map[string]int64{field + "steps": 7, field + "cost": 3e9, "writer/a": 1}}
 	const figures = `"figures":{"steps":7,"cost":3000000000}`
 	for _, err := range []error{ // as the first release wrote them
-		s.Add(t.Context(), time.Hour, store.Increment{Set: set, Field: field + "steps", By: 7}, store.Increment{Set: set, Field: field + "cost", By: 3e9}),
-		s.PutNote(t.Context(), ref("old"), "stats1.tally", store.Row{Key: "a", Value: []byte(`{"model":"gpt-4o",` + figures + `}`)}),
-		s.PutNote(t.Context(), ref("old"), "stats1.steps", store.Row{Key: "b", Value: []byte(`[{"id":"b",` + figures + `}]`)}),
+		s.PutNotes(t.Context(), store.Note{Ref: ref("old"), Kind: "stats1.tally", Key: "a", Value: []byte(`{"model":"gpt-4o",` + figures + `}`)}),
+		s.PutNotes(t.Context(), store.Note{Ref: ref("old"), Kind: "stats1.steps", Key: "b", Value: []byte(`[{"id":"b",` + figures + `}]`)}),
 	} {
 		if err != nil {
 			t.Fatal(err)

@@ -4,20 +4,16 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"slices"
-	"time"
 
 	"github.com/go-chi/chi/v5"
 
 	"winnow/internal/store"
 	"winnow/internal/store/steps"
+	"winnow/internal/turn"
 	"winnow/internal/web"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire/rawjson"
 )
-
-// stepDelay is how long after its reply a step may still be on its way to the store.
-const stepDelay = 150 * time.Millisecond
 
 // ViewRoute adds the route that shows what the upstream was sent at a step.
 // quoted finds the rules and facts that steps keep only by name.
@@ -42,15 +38,11 @@ func (r *Recorder) view(ctx context.Context, request *http.Request, quoted steps
 	if err != nil {
 		return nil, err
 	}
-	counted, err := r.stepNamed(ctx, q.ref, q.Get("step"))
+	step, err := r.stepNamed(ctx, q.ref, q.Get("step"))
 	if err != nil {
 		return nil, err
 	}
-	step, err := r.keptStep(ctx, q.ref, counted)
-	if err != nil {
-		return nil, err
-	}
-	if step == nil {
+	if !step.HasPrompts() {
 		return nil, apierror.New(http.StatusNotFound, "view_not_found", "this step's prompts were not kept: the store missed them, or an earlier winnow served it")
 	}
 	bodies, holes, err := step.Bodies(ctx, quoted)
@@ -61,37 +53,18 @@ func (r *Recorder) view(ctx context.Context, request *http.Request, quoted steps
 	for _, round := range step.Rounds {
 		statuses = append(statuses, round.Status)
 	}
-	answer, err := json.Marshal(map[string]any{"statuses": statuses, "recalls": append([]steps.Recall{}, step.Recalls...), "erased": holes})
+	answer, err := json.Marshal(map[string]any{"statuses": statuses, "recalls": append([]turn.Question{}, step.Questions...), "erased": holes})
 	return rawjson.Value(answer).With("rounds", rawjson.Array(bodies...)), err
 }
 
 // stepNamed gives the latest step for an empty id.
-func (r *Recorder) stepNamed(ctx context.Context, ref store.Ref, id string) (*storedStep, error) {
-	all, err := r.stepsOf(ctx, ref)
+func (r *Recorder) stepNamed(ctx context.Context, ref store.Ref, id string) (*steps.Step, error) {
+	step, err := steps.Find(ctx, r.store, ref, id)
 	if err != nil {
-		return nil, err
+		return nil, apierror.Store(err)
 	}
-	for i, step := range slices.Backward(all) {
-		if step.ID == id || id == "" {
-			return &all[i], nil
-		}
+	if step == nil {
+		return nil, apierror.New(http.StatusNotFound, "step_not_found", "the conversation has no step %q", id)
 	}
-	return nil, apierror.New(http.StatusNotFound, "step_not_found", "the conversation has no step %q", id)
-}
-
-// keptStep returns what the archive has of a step, or nil.
-func (r *Recorder) keptStep(ctx context.Context, ref store.Ref, counted *storedStep) (*steps.Step, error) {
-	for patient := true; ; patient = false {
-		kept, err := steps.Read(ctx, r.store, ref)
-		if err != nil {
-			return nil, archiveError(ref, err)
-		}
-		if i := slices.IndexFunc(kept, func(s steps.Step) bool { return s.Time.Equal(counted.Time) }); i >= 0 {
-			return &kept[i], nil
-		}
-		if !patient {
-			return nil, nil
-		}
-		time.Sleep(stepDelay)
-	}
+	return step, nil
 }

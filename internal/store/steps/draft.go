@@ -2,10 +2,9 @@ package steps
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"slices"
-	"time"
+	"strings"
 
 	"winnow/internal/history"
 	"winnow/internal/store"
@@ -23,8 +22,7 @@ type Draft struct {
 	// The envelope, parted between the brackets of its empty history.
 	opening, closing []byte
 
-	bodies  [][]store.Piece // a piece with no sum is text that has yet to be cut
-	recalls []Recall
+	bodies [][]store.Piece // a piece with no sum is text that has yet to be cut
 }
 
 // Begin takes the request as the client sent it.
@@ -45,30 +43,24 @@ func (d *Draft) Sent(body history.Body) {
 	d.bodies = append(d.bodies, pieces)
 }
 
-// Recalled notes a question in the reply to the last round.
-func (d *Draft) Recalled(question string, found bool) {
-	d.recalls = append(d.recalls, Recall{Round: len(d.bodies) - 1, Question: question, Found: found})
-}
+// maxUser bounds an end user's id, which the caller chooses.
+const maxUser = 256
 
-// Save stores the step of a finished request, whose history has been saved.
-func (d *Draft) Save(ctx context.Context, archive store.Archive, ref store.Ref, start, end time.Time, rounds []turn.Round) error {
-	step := Step{
-		Duration: end.Sub(start), Format: d.request.Format.Name(), Model: d.request.Model[:min(len(d.request.Model), maxModel)],
-		TokensIn: d.request.History.Tokens(), Recalls: d.recalls,
+// Encode returns a finished request's step as the store takes it. The draft is
+// nil for a record whose history is not stored, such as a side request's.
+func Encode(record *turn.Record, d *Draft) store.Step {
+	user := record.Caller.User
+	step := Step{Version: version, Record: *record, User: strings.ToValidUTF8(user[:min(len(user), maxUser)], "")}
+	encoded := store.Step{ID: store.NewStepID(record.Start)}
+	if h := record.History; h != nil {
+		step.Fingerprint = h.Fingerprints()[len(h.Messages)]
 	}
-	for _, round := range rounds {
-		step.Rounds = append(step.Rounds, Round{Sent: round.Sent, Status: round.Status, Hidden: round.Hidden, Usage: round.Usage})
+	if d != nil {
+		encoded.History, encoded.Pieces = &store.Snapshot{Format: record.Format, Messages: d.elements}, d.pieces(&step)
 	}
-	pieces := d.pieces(&step)
-	summary, err := json.Marshal(step)
-	if err != nil {
-		return err
-	}
-	snapshot := store.Snapshot{Format: step.Format, Messages: d.elements, Time: start}
-	return archive.SaveStep(ctx, ref, store.Step{Snapshot: snapshot, Summary: summary, Pieces: pieces})
+	encoded.Summary, _ = json.Marshal(step) // its only fraction, the verdict's progress, is finite
+	return encoded
 }
-
-const maxModel = 256
 
 // pieces cuts the envelope and the bodies, and notes their lengths in the step.
 func (d *Draft) pieces(step *Step) []store.Piece {

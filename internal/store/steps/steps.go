@@ -1,5 +1,5 @@
-// Package steps keeps, beside a conversation's histories, the rest of each of its
-// requests: the envelope, what the upstream was sent, and what it reported.
+// Package steps stores the record of each request of a conversation, together
+// with the request's envelope and the bodies that the upstream was sent.
 //
 // A body is kept as a list of pieces. Most are messages that the archive has
 // anyway, and the others recur from step to step, so a step costs what is new.
@@ -11,77 +11,67 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"time"
+	"slices"
 
 	"winnow/internal/store"
 	"winnow/internal/turn"
 )
 
-var errDamaged = errors.New("a stored step is damaged")
+// version is that of the steps which this release writes.
+const version = 2
 
-// A Step is one managed request. Its JSON is a stored format.
+var (
+	errDamaged = errors.New("a stored step is damaged")
+	// ErrNotKept means that the store has a step's record, but not its history or its bodies.
+	ErrNotKept = errors.New("the step's prompts were not kept")
+)
+
+// A Step is a stored record. Its JSON is a stored format.
 type Step struct {
-	Time     time.Time     `json:"-"`
-	Duration time.Duration `json:"duration"`
-	Format   string        `json:"format"`
-	Model    string        `json:"model"`
-	TokensIn int           `json:"tokens_in"`
-	Rounds   []Round       `json:"rounds"`
-	Recalls  []Recall      `json:"recalls,omitempty"`
+	ID      string `json:"-"`
+	Version int    `json:"v"`
+	turn.Record
+	User string `json:"user,omitempty"` // the end user's id
+	// Fingerprint is the last of the history's [history.History.Fingerprints].
+	Fingerprint uint64 `json:"fingerprint,omitempty"`
 	// Lengths says how many pieces the envelope has, and then each round's body.
-	Lengths []int `json:"lengths"`
+	Lengths []int `json:"lengths,omitempty"`
 
 	stored store.StoredStep
 }
 
-// A Round is one call to the upstream.
-type Round struct {
-	Sent   int // by winnow's count
-	Status int
-	Hidden bool
-	Usage  turn.Usage // its figures alone
-}
-
-// members gives a round's fields the names under which they are stored.
-func (r *Round) members() any {
-	u := &r.Usage
-	return &struct {
-		Sent          *int  `json:"sent"`
-		Status        *int  `json:"status"`
-		Hidden        *bool `json:"hidden"`
-		Reported      *bool `json:"reported"`
-		Input         *int  `json:"input"`
-		Output        *int  `json:"output"`
-		CacheReported *bool `json:"cache_reported"`
-		Read          *int  `json:"read"`
-		Write         *int  `json:"write"`
-		WriteHour     *int  `json:"write_hour"`
-		Hosted        *bool `json:"hosted"`
-	}{&r.Sent, &r.Status, &r.Hidden, &u.Reported, &u.Input, &u.Output, &u.CacheReported, &u.CacheRead, &u.CacheWrite, &u.CacheWriteHour, &u.Hosted}
-}
-
-// MarshalJSON implements json.Marshaler.
-func (r Round) MarshalJSON() ([]byte, error) { return json.Marshal(r.members()) }
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (r *Round) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, r.members()) }
-
-// A Recall is a question that the model asked in reply to a round.
-type Recall struct {
-	Round    int    `json:"round"` // from 0
-	Question string `json:"question"`
-	Found    bool   `json:"found"`
-}
-
-// Read returns a conversation's steps on every branch, oldest first.
+// Read returns the records of a conversation's steps on every branch, oldest first.
 func Read(ctx context.Context, archive store.Archive, ref store.Ref) ([]Step, error) {
-	stored, err := archive.Steps(ctx, ref)
+	steps, err := read(ctx, archive, ref)
+	if err != nil {
+		return nil, err
+	}
+	return withVersion1(ctx, archive, ref, steps)
+}
+
+// Find returns the step with an id, or the latest step if the id is empty. It
+// returns nil if there is no such step.
+func Find(ctx context.Context, archive store.Archive, ref store.Ref, id string) (*Step, error) {
+	steps, err := read(ctx, archive, ref, id)
+	if err == nil && (len(steps) == 0 || steps[0].Version < version) {
+		steps, err = Read(ctx, archive, ref)
+	}
+	for i, step := range slices.Backward(steps) {
+		if step.ID == id || id == "" {
+			return &steps[i], nil
+		}
+	}
+	return nil, err
+}
+
+func read(ctx context.Context, archive store.Archive, ref store.Ref, ids ...string) ([]Step, error) {
+	stored, err := archive.Steps(ctx, ref, ids...)
 	if err != nil {
 		return nil, err
 	}
 	steps := make([]Step, len(stored))
 	for i, s := range stored {
-		steps[i] = Step{Time: s.Time, stored: s}
+		steps[i] = Step{ID: s.ID, Record: turn.Record{Start: s.Time}, stored: s}
 		if err := json.Unmarshal(s.Summary, &steps[i]); err != nil {
 			return nil, fmt.Errorf("%w: %w", errDamaged, err)
 		}
@@ -89,21 +79,31 @@ func Read(ctx context.Context, archive store.Archive, ref store.Ref) ([]Step, er
 	return steps, nil
 }
 
-// Request returns what the client sent: its body with an empty history, and the
-// history. Steps share their messages' bytes.
-func (s Step) Request() (envelope []byte, messages [][]byte, err error) {
-	texts, err := s.texts()
-	if err != nil {
-		return nil, nil, err
+// HasPrompts reports whether the store kept the step's history and bodies. The
+// methods that read those give [ErrNotKept] if it did not.
+func (s *Step) HasPrompts() bool { return s.stored.History != nil }
+
+// Transcript returns the history that the client sent.
+func (s *Step) Transcript(ctx context.Context) (store.Transcript, error) {
+	if !s.HasPrompts() {
+		return store.Transcript{}, ErrNotKept
 	}
-	transcript, err := s.stored.History()
-	return bytes.Join(texts[0], nil), transcript.Messages, err
+	return s.stored.History(ctx)
+}
+
+// Envelope returns the client's body with an empty history.
+func (s *Step) Envelope(ctx context.Context) ([]byte, error) {
+	texts, err := s.texts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return bytes.Join(texts[0], nil), nil
 }
 
 // Bodies returns what the upstream was sent in each round, and how many holes
 // erased rules and facts have left there.
-func (s Step) Bodies(ctx context.Context, lookup Lookup) (bodies [][]byte, holes int, err error) {
-	texts, err := s.texts()
+func (s *Step) Bodies(ctx context.Context, lookup Lookup) (bodies [][]byte, holes int, err error) {
+	texts, err := s.texts(ctx)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -118,8 +118,11 @@ func (s Step) Bodies(ctx context.Context, lookup Lookup) (bodies [][]byte, holes
 }
 
 // texts returns the pieces of the envelope, and then of each body.
-func (s Step) texts() (texts [][][]byte, err error) {
-	pieces, err := s.stored.Pieces()
+func (s *Step) texts(ctx context.Context) (texts [][][]byte, err error) {
+	if !s.HasPrompts() {
+		return nil, ErrNotKept
+	}
+	pieces, err := s.stored.Pieces(ctx)
 	if err != nil {
 		return nil, err
 	}

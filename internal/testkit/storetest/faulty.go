@@ -3,7 +3,6 @@ package storetest
 import (
 	"context"
 	"sync"
-	"time"
 
 	"winnow/internal/store"
 )
@@ -89,8 +88,8 @@ func (f *Faulty) Read(ctx context.Context, table string, keys ...string) ([][]by
 }
 
 // Save implements store.Archive.
-func (f *Faulty) Save(ctx context.Context, ref store.Ref, snapshot store.Snapshot) error {
-	return f.do(ctx, func() error { return f.inner.Save(ctx, ref, snapshot) })
+func (f *Faulty) Save(ctx context.Context, ref store.Ref, snapshot store.Snapshot, notes ...store.Note) error {
+	return f.do(ctx, func() error { return f.inner.Save(ctx, ref, snapshot, notes...) })
 }
 
 // Tenants implements store.Archive.
@@ -114,18 +113,18 @@ func (f *Faulty) Branches(ctx context.Context, ref store.Ref) ([]store.Transcrip
 }
 
 // SaveStep implements store.Archive.
-func (f *Faulty) SaveStep(ctx context.Context, ref store.Ref, step store.Step) error {
-	return f.do(ctx, func() error { return f.inner.SaveStep(ctx, ref, step) })
+func (f *Faulty) SaveStep(ctx context.Context, ref store.Ref, step store.Step, notes ...store.Note) error {
+	return f.do(ctx, func() error { return f.inner.SaveStep(ctx, ref, step, notes...) })
 }
 
 // Steps implements store.Archive.
-func (f *Faulty) Steps(ctx context.Context, ref store.Ref) ([]store.StoredStep, error) {
-	return through(ctx, f, func() ([]store.StoredStep, error) { return f.inner.Steps(ctx, ref) })
+func (f *Faulty) Steps(ctx context.Context, ref store.Ref, ids ...string) ([]store.StoredStep, error) {
+	return through(ctx, f, func() ([]store.StoredStep, error) { return f.inner.Steps(ctx, ref, ids...) })
 }
 
 // Delete implements store.Archive.
-func (f *Faulty) Delete(ctx context.Context, ref store.Ref) error {
-	return f.do(ctx, func() error { return f.inner.Delete(ctx, ref) })
+func (f *Faulty) Delete(ctx context.Context, refs ...store.Ref) error {
+	return f.do(ctx, func() error { return f.inner.Delete(ctx, refs...) })
 }
 
 // VoidUser implements store.Archive.
@@ -133,9 +132,9 @@ func (f *Faulty) VoidUser(ctx context.Context, tenant, userKey string) error {
 	return f.do(ctx, func() error { return f.inner.VoidUser(ctx, tenant, userKey) })
 }
 
-// PutNote implements store.Notes.
-func (f *Faulty) PutNote(ctx context.Context, ref store.Ref, kind string, notes ...store.Row) error {
-	return f.do(ctx, func() error { return f.inner.PutNote(ctx, ref, kind, notes...) })
+// PutNotes implements store.Notes.
+func (f *Faulty) PutNotes(ctx context.Context, notes ...store.Note) error {
+	return f.do(ctx, func() error { return f.inner.PutNotes(ctx, notes...) })
 }
 
 // Notes implements store.Notes.
@@ -166,11 +165,6 @@ func (f *Faulty) Drop(ctx context.Context, table string) error {
 // TableNames implements store.Tables.
 func (f *Faulty) TableNames(ctx context.Context, prefix string) ([]string, error) {
 	return through(ctx, f, func() ([]string, error) { return f.inner.TableNames(ctx, prefix) })
-}
-
-// Add implements store.Counters.
-func (f *Faulty) Add(ctx context.Context, keep time.Duration, increments ...store.Increment) error {
-	return f.do(ctx, func() error { return f.inner.Add(ctx, keep, increments...) })
 }
 
 // Counts implements store.Counters.

@@ -124,20 +124,20 @@ func latest(byAge [][]byte) found {
 	return found{age: reach}
 }
 
-// Write records the entry in memory, and returns the work of storing it, or nil
+// Write records the entry in memory, and returns the note to store, or nil
 // if later requests can do without it.
-func (p *Page) Write(entry Entry) func(context.Context) error {
+func (p *Page) Write(entry Entry) []store.Note {
 	entry.Format = entryFormat
 	encoded, err := json.Marshal(entry)
 	if err != nil {
 		return nil
 	}
-	write := p.journal.put(p.address, encoded)
+	note := p.journal.put(p.address, encoded)
 	needless := p.stored.encoded == nil && entry.Reproducible() && !p.blind
 	if needless || bytes.Equal(encoded, p.stored.encoded) && p.stored.age < reach/2 {
 		return nil
 	}
-	return write
+	return []store.Note{note}
 }
 
 // OnlyDates reports whether the store has all that an entry says, but for when
@@ -178,14 +178,12 @@ func (j *Journal) LastModel(ctx context.Context, ref store.Ref, h *history.Histo
 
 func pointName(sum history.Sum) string { return hex.EncodeToString(sum[:16]) }
 
-func (j *Journal) put(at address, value []byte) func(context.Context) error {
+func (j *Journal) put(at address, value []byte) store.Note {
 	j.recent.Put(at, value, len(value)+len(at.ref.Conversation)+len(at.key)+64)
-	return func(ctx context.Context) error {
-		return j.notes.PutNote(ctx, at.ref, noteKind, store.Row{Key: at.key, Value: value})
-	}
+	return store.Note{Ref: at.ref, Kind: noteKind, Key: at.key, Value: value}
 }
 
-// Forget removes a conversation's entries from memory.
-func (j *Journal) Forget(ref store.Ref) {
-	j.recent.RemoveIf(func(a address) bool { return a.ref == ref })
+// Forget removes some conversations' entries from memory.
+func (j *Journal) Forget(refs map[store.Ref]bool) {
+	j.recent.RemoveIf(func(a address) bool { return refs[a.ref] })
 }

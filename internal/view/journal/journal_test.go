@@ -33,7 +33,7 @@ func TestEntryFollowsALongRunAndNoOther(t *testing.T) {
 		if steps > 1 && page.Entry.Limit != 900 {
 			t.Fatalf("the entry is lost at step %d", steps)
 		}
-		if write := page.Write(journal.Entry{Limit: 900}); write != nil && write(t.Context()) == nil {
+		if notes := page.Write(journal.Entry{Limit: 900}); notes != nil && kept.PutNotes(t.Context(), notes...) == nil {
 			writes++
 		}
 	}
@@ -50,7 +50,7 @@ func TestEntryFollowsALongRunAndNoOther(t *testing.T) {
 func TestAReplyMustWaitForAnyEntryThatDoesMoreThanDateIt(t *testing.T) {
 	kept, first := storetest.File(t), journal.Entry{Seen: 1.2, Cache: journal.Cache{Units: 1, Used: 1000}}
 	page, _ := journal.New(kept).Open(t.Context(), ref, "s", run(t, 1, 1))
-	if page.OnlyDates(first) || page.Write(first)(t.Context()) != nil {
+	if page.OnlyDates(first) || kept.PutNotes(t.Context(), page.Write(first)...) != nil {
 		t.Fatal("the first entry must be stored")
 	}
 	page, _ = journal.New(kept).Open(t.Context(), ref, "s", run(t, 2, 1))
@@ -72,7 +72,7 @@ func TestFormatOneStillOpens(t *testing.T) {
 	const stored = `{"format":1,"cut":{"units":1,"reserve":9},"rounds":[{"after":1,"mixed":true,"offer":1,"reply":"r","turn":["e30="],` +
 		`"turn_tokens":3,"answers":[{"call_id":"a","text":"x","tokens":5,"folded":"f"}]}],"limit":900,"ratio":1.5,"seen":2}`
 	kept, h := storetest.File(t), run(t, 1, 1)
-	if err := kept.PutNote(t.Context(), ref, "journal", store.Row{Key: "s" + hex.EncodeToString(h.Chain()[1][:16]), Value: []byte(stored)}); err != nil {
+	if err := kept.PutNotes(t.Context(), store.Note{Ref: ref, Kind: "journal", Key: "s" + hex.EncodeToString(h.Chain()[1][:16]), Value: []byte(stored)}); err != nil {
 		t.Fatal(err)
 	}
 	want := journal.Entry{Format: 1, Cut: plan.Cut{Units: 1, Reserve: 9}, Limit: 900, Ratio: 1.5, Seen: 2, Rounds: []journal.Round{{

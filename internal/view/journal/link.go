@@ -33,18 +33,12 @@ func textsAddress(tenant, reply string, link Link) address {
 	return address{store.Ref{Tenant: tenant, Conversation: link.Conversation}, linkKind + " " + reply}
 }
 
-// WriteLink records a link in memory, and returns the work of storing it.
-func (j *Journal) WriteLink(tenant, reply string, link Link) func(context.Context) error {
+// WriteLink records a link in memory, and returns the notes to store.
+func (j *Journal) WriteLink(tenant, reply string, link Link) []store.Note {
 	link.Format = entryFormat
 	head, _ := json.Marshal(link) // strings and numbers always encode
 	texts, _ := json.Marshal(link.Texts)
-	putHead, putTexts := j.put(linkAddress(tenant, reply), head), j.put(textsAddress(tenant, reply, link), texts)
-	return func(ctx context.Context) error {
-		if err := putTexts(ctx); err != nil {
-			return err
-		}
-		return putHead(ctx)
-	}
+	return []store.Note{j.put(textsAddress(tenant, reply, link), texts), j.put(linkAddress(tenant, reply), head)}
 }
 
 // Link returns the link from a reply. The zero Link means that there is none.

@@ -42,8 +42,8 @@ func New(notes store.Store, retention time.Duration) *Tree {
 }
 
 // Place returns the branch of a history, which follows its family's name, and
-// the work of storing that. The branch is usable even with an error.
-func (t *Tree) Place(ctx context.Context, family store.Ref, h *history.History) (string, Write, error) {
+// the notes that store that. The branch is usable even with an error.
+func (t *Tree) Place(ctx context.Context, family store.Ref, h *history.History) (string, []store.Note, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	s := &search{tree: t, family: family, path: pathOf(h), now: time.Now(), stored: map[string]note{}, asked: map[question]bool{}}
@@ -52,7 +52,7 @@ func (t *Tree) Place(ctx context.Context, family store.Ref, h *history.History) 
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	branch := s.decide()
-	return branch, s.write(), s.err
+	return branch, s.changedNotes(), s.err
 }
 
 // Family returns a conversation's name without its branch.

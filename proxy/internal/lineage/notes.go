@@ -41,9 +41,6 @@ type address struct {
 	key    string
 }
 
-// A Write stores notes.
-type Write = func(context.Context) error
-
 type question struct {
 	key string
 	age int // in generations
@@ -116,27 +113,27 @@ func (s *search) put(key string, n note) {
 	s.changed = append(s.changed, key)
 }
 
-// write is nil if nothing has changed, or if it might replace what could not be read.
-func (s *search) write() Write {
-	if len(s.changed) == 0 || s.err != nil {
+// changedNotes returns none if they might replace what could not be read.
+func (s *search) changedNotes() (notes []store.Note) {
+	if s.err != nil {
 		return nil
 	}
-	home, notes := s.tree.home(s.family, s.now, 0), s.tree.notes
-	var rows []store.Row
+	home := s.tree.home(s.family, s.now, 0)
 	for _, key := range s.changed {
 		value, _ := json.Marshal(s.get(key)) // strings and numbers always encode
-		rows = append(rows, store.Row{Key: key, Value: value})
+		notes = append(notes, store.Note{Ref: home, Kind: noteKind, Key: key, Value: value})
 	}
-	return func(ctx context.Context) error { return notes.PutNote(ctx, home, noteKind, rows...) }
+	return notes
 }
 
-// Forget deletes a family's tree.
-func (t *Tree) Forget(ctx context.Context, family store.Ref) error {
-	t.recent.RemoveIf(func(a address) bool { return a.family == family })
-	for age := range generations {
-		if err := t.notes.Delete(ctx, t.home(family, time.Now(), age)); err != nil {
-			return err
+// Forget deletes the trees of some families.
+func (t *Tree) Forget(ctx context.Context, families map[store.Ref]bool) error {
+	t.recent.RemoveIf(func(a address) bool { return families[a.family] })
+	var homes []store.Ref
+	for family := range families {
+		for age := range generations {
+			homes = append(homes, t.home(family, time.Now(), age))
 		}
 	}
-	return nil
+	return t.notes.Delete(ctx, homes...)
 }

@@ -1,0 +1,65 @@
+package steps
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"winnow/internal/store"
+	"winnow/internal/turn"
+)
+
+// Version 1 stored a record in two halves with the same time. The step had the
+// rounds and the bodies, and a note of this kind listed the rest of several steps.
+const version1Note = "stats1.steps"
+
+// withVersion1 completes the steps of version 1, and adds those that have only a note.
+func withVersion1(ctx context.Context, notes store.Notes, ref store.Ref, steps []Step) ([]Step, error) {
+	rows, err := notes.AllNotes(ctx, ref, version1Note)
+	if err != nil {
+		return nil, err
+	}
+	byTime := map[int64]int{}
+	for i := range steps {
+		if steps[i].Version < version {
+			byTime[steps[i].Start.UnixNano()] = i
+			steps[i].readVersion1Rounds()
+		}
+	}
+	for _, row := range rows {
+		var halves []struct {
+			Step
+			ID   string
+			Time time.Time
+		}
+		if err := json.Unmarshal(row.Value, &halves); err != nil {
+			return nil, fmt.Errorf("%w: %w", errDamaged, err)
+		}
+		for _, half := range halves {
+			i, found := byTime[half.Time.UnixNano()]
+			if !found {
+				i, steps = len(steps), append(steps, Step{})
+			}
+			s := &steps[i]
+			s.ID, s.Start, s.Status, s.Policy, s.Budget, s.Verdict = half.ID, half.Time, half.Status, half.Policy, half.Budget, half.Verdict
+			s.Fingerprint, s.Fates, s.Event, s.Figures = half.Fingerprint, half.Fates, half.Event, half.Figures
+		}
+	}
+	slices.SortStableFunc(steps, func(a, b Step) int { return a.Start.Compare(b.Start) })
+	return slices.DeleteFunc(steps, func(s Step) bool { return !s.Storable() }), nil
+}
+
+// readVersion1Rounds gives the rounds their kinds. The last round's status stands
+// in for the step's, in case its note was lost.
+func (s *Step) readVersion1Rounds() {
+	var old struct{ Rounds []struct{ Hidden bool } }
+	_ = json.Unmarshal(s.stored.Summary, &old) // it has been read once already
+	for i, round := range old.Rounds {
+		s.Status = s.Rounds[i].Status
+		if round.Hidden {
+			s.Rounds[i].Kind = turn.RecallRound
+		}
+	}
+}
