@@ -41,7 +41,8 @@ func TestAnyCredentialTellsTenantsApart(t *testing.T) {
 			eventually(t, func() bool {
 				return strings.Contains(string(do(http.MethodGet, "/winnow/conversations", nil, own).Body), `"id"`)
 			})
-			if strings.Contains(string(do(http.MethodGet, "/winnow/conversations", nil, other).Body), `"id"`) || len(listed(t, w, "Authorization", placeholder)) > 0 {
+			withOther, withNone := do(http.MethodGet, "/winnow/conversations", nil, other), w.Do(http.MethodGet, "/winnow/conversations", nil, "Authorization", placeholder)
+			if strings.Contains(string(withOther.Body)+string(withNone.Body), `"id"`) {
 				t.Errorf("beside %q, a key in %s does not keep its conversation to itself", placeholder, place)
 			}
 		}

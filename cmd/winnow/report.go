@@ -14,6 +14,7 @@ import (
 	"winnow/cache"
 	"winnow/config"
 	"winnow/internal/ops/stats"
+	"winnow/internal/web/local"
 )
 
 func reportCommand() *cobra.Command {
@@ -29,7 +30,7 @@ func reportCommand() *cobra.Command {
 	offerSettings(cmd, "config", "admin-listen", "admin-token", "store")
 	cmd.Flags().Lookup("admin-listen").Usage = "the running winnow's admin address"
 	cmd.Flags().Lookup("store").Usage = "read this redis:// URL or file, with no running winnow"
-	cmd.Flags().StringVar(&adminURL, "admin-url", "", "the admin listener's `URL`, if it is behind TLS or a prefix")
+	cmd.Flags().StringVar(&adminURL, "admin-url", "", "the admin listener's `URL`, if it is on another machine or behind a proxy")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the reply of /api/experiments")
 	cmd.MarkFlagsMutuallyExclusive("admin-url", "admin-listen", "store")
 
@@ -45,7 +46,7 @@ func reportCommand() *cobra.Command {
 		if cmd.Flags().Changed("store") {
 			results, err = storedExperiments(ctx, settings, name)
 		} else {
-			results, err = stats.FetchExperiments(ctx, cmp.Or(adminURL, stats.AdminURL(settings.AdminListen)), settings.AdminToken, name)
+			results, err = stats.FetchExperiments(ctx, adminServer(settings, adminURL), name)
 		}
 		if err != nil {
 			return err
@@ -58,6 +59,17 @@ func reportCommand() *cobra.Command {
 		return results.WriteText(cmd.OutOrStdout())
 	}
 	return cmd
+}
+
+// adminServer finds the admin listener, at a URL or else by the settings.
+func adminServer(settings config.Config, address string) local.Server {
+	scheme := "http://"
+	if settings.TLSCert != "" {
+		scheme = "https://"
+	}
+	server := local.Find(cmp.Or(address, scheme+local.Address(settings.AdminListen)))
+	server.Token = cmp.Or(settings.AdminToken, server.Token)
+	return server
 }
 
 func storedExperiments(ctx context.Context, settings config.Config, name string) (stats.Experiments, error) {

@@ -40,7 +40,7 @@ func runCommand() *cobra.Command {
 	config.AddFlags(all)
 	all.VisitAll(func(flag *pflag.Flag) {
 		switch flag.Name {
-		case "upstream", "upstream-key", "listen", "admin-listen", "admin-token", "shutdown-timeout": // the run decides these
+		case "upstream", "upstream-key", "listen", "admin-listen", "admin-token", "metrics-token", "tls-cert", "tls-key", "allow-routes", "shutdown-timeout": // the run decides these
 		default:
 			command.Flags().AddFlag(flag)
 		}
@@ -83,8 +83,9 @@ func runAgent(command *cobra.Command, args []string) error {
 	}
 	settings.Upstream, settings.UpstreamKey, settings.Clients, settings.Upstreams = "", "", nil, launch.Upstreams
 	settings.Listen, settings.AdminListen, settings.ShutdownTimeout = anyPort, anyPort, time.Second
+	settings.TLSCert, settings.TLSKey = "", "" // the agent is given a plain loopback address
 
-	log, err := os.Create(scratch + ".log") //nolint:gosec // a new name in the temporary folder
+	log, err := os.CreateTemp("", "winnow-run-*.log") // which only its owner can read
 	if err != nil {
 		return err
 	}
@@ -111,8 +112,7 @@ func runAgent(command *cobra.Command, args []string) error {
 	if err := errors.Join(err, <-served); err != nil {
 		return err
 	}
-	dashboard := func(upstream string) string { return dashboardCommand(command, launch, upstream) }
-	fmt.Fprintln(command.ErrOrStderr(), "winnow:", tally.line(filepath.Base(args[0]), verdict, log.Name(), dashboard))
+	fmt.Fprintln(command.ErrOrStderr(), "winnow:", tally.line(filepath.Base(args[0]), verdict, log.Name(), dashboardAdvice(command, settings)))
 	if status != 0 {
 		return status
 	}

@@ -11,10 +11,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/spf13/cobra"
-
-	"winnow/cmd/winnow/internal/agent"
-	"winnow/config"
 	"winnow/internal/models"
 	"winnow/internal/store"
 	"winnow/internal/turn"
@@ -27,7 +23,6 @@ type runTally struct {
 	mu              sync.Mutex
 	requests, steps int
 	in, sent        int
-	upstream        string // the latest request's
 	observed        bool
 	refusedLogin    bool
 	savings         map[string]float64 // by currency
@@ -51,7 +46,6 @@ func (t *runTally) observe(_ context.Context, r *turn.Record) {
 			t.sent += round.Sent
 		}
 	}
-	t.upstream = r.Upstream
 	t.savings[r.Currency] += r.Saving
 	if !r.Aside {
 		t.refs[store.Ref{Tenant: r.Caller.Tenant, Conversation: r.Conversation}] = true
@@ -81,7 +75,7 @@ func (t *runTally) conversations() []store.Ref {
 	return slices.Collect(maps.Keys(t.refs))
 }
 
-func (t *runTally) line(agent, verdict, log string, dashboard func(upstream string) string) string {
+func (t *runTally) line(agent, verdict, log, dashboard string) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch {
@@ -107,23 +101,5 @@ func (t *runTally) line(agent, verdict, log string, dashboard func(upstream stri
 	if t.observed {
 		verb = "would have sent"
 	}
-	return fmt.Sprintf("%s %d of %d tokens; %s. %sFor details, run %s and open http://127.0.0.1:8485",
-		verb, t.sent, t.in, strings.Join(money, ", "), verdict, dashboard(t.upstream))
-}
-
-// dashboardCommand returns one that serves the run's store.
-func dashboardCommand(command *cobra.Command, launch *agent.Launch, upstream string) string {
-	used := slices.IndexFunc(launch.Upstreams, func(u config.Upstream) bool { return u.Name == upstream })
-	address, _, _ := strings.Cut(launch.Upstreams[max(used, 0)].URL, "?") // a query may hold a key
-	words := "winnow serve --upstream " + address
-	for _, name := range []string{"config", "store"} {
-		value := command.Flags().Lookup(name).Value.String()
-		if strings.Contains(value, "@") { // a URL with a password
-			value = "..."
-		}
-		if value != "" {
-			words += fmt.Sprintf(" --%s %q", name, value)
-		}
-	}
-	return "`" + words + "`"
+	return strings.TrimSpace(fmt.Sprintf("%s %d of %d tokens; %s. %s%s", verb, t.sent, t.in, strings.Join(money, ", "), verdict, dashboard))
 }

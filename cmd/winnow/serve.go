@@ -2,12 +2,16 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
+	"os/signal"
 	"runtime/debug"
+	"syscall"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"winnow/config"
 	"winnow/internal/app"
@@ -31,6 +35,10 @@ func serveCommand() *cobra.Command {
 
 func serve(command *cobra.Command, _ []string) error {
 	ctx := command.Context()
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
+
 	settings, err := config.Load(command.Flags(), os.Getenv)
 	if err != nil {
 		return err
@@ -42,7 +50,7 @@ func serve(command *cobra.Command, _ []string) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(gcPercent)
 	}
-	winnow, err := app.New(ctx, app.Options{Config: settings, Logger: logger})
+	winnow, err := app.New(ctx, app.Options{Config: settings, Logger: logger, PublishToken: true})
 	if err != nil {
 		return err
 	}
@@ -50,7 +58,30 @@ func serve(command *cobra.Command, _ []string) error {
 	if err != nil {
 		return errors.Join(err, winnow.Close(ctx))
 	}
-	return winnow.Serve(ctx, listeners)
+	// The link holds the admin token, and others may be able to read a file or a pipe's end.
+	if screen, ok := command.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(screen.Fd())) { //nolint:gosec // a descriptor fits
+		fmt.Fprintln(screen, "The dashboard is at", winnow.DashboardLink(listeners))
+	}
+	served := make(chan error, 1)
+	go func() { served <- winnow.Serve(ctx, listeners) }()
+	for {
+		select {
+		case err := <-served:
+			return err
+		case <-hangups:
+			if err := reload(command, winnow); err != nil {
+				logger.Error("the reload failed, and nothing has changed", "error", err)
+			}
+		}
+	}
+}
+
+func reload(command *cobra.Command, winnow *app.App) error {
+	settings, err := config.Load(command.Flags(), os.Getenv)
+	if err != nil {
+		return err
+	}
+	return winnow.Reload(settings)
 }
 
 func newLogger(to io.Writer, settings config.Config) (*slog.Logger, error) {

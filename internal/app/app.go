@@ -4,10 +4,14 @@ package app
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net/http"
 	"slices"
+	"sync/atomic"
+
+	"github.com/go-chi/chi/v5"
 
 	"winnow/cache"
 	"winnow/config"
@@ -15,10 +19,13 @@ import (
 	"winnow/internal/memory/model"
 	"winnow/internal/memory/workspace"
 	"winnow/internal/ops/admin"
+	"winnow/internal/ops/forget"
 	"winnow/internal/ops/stats"
 	"winnow/internal/ops/telemetry"
 	"winnow/internal/store"
 	"winnow/internal/turn"
+	"winnow/internal/web/apierror"
+	"winnow/internal/web/site"
 	"winnow/proxy"
 )
 
@@ -32,6 +39,11 @@ type Options struct {
 	Observers []turn.Observer
 	// Network is [proxy.Options.Network].
 	Network func(*http.Transport)
+	// PublishToken leaves the admin token where the user's other commands find it.
+	PublishToken bool
+	// DashboardOnly is for an App that has no main listener. It needs no
+	// upstream, and leaves the queue of facts to the processes that serve agents.
+	DashboardOnly bool
 }
 
 // An App is a whole winnow, short of its listeners.
@@ -39,7 +51,7 @@ type App struct {
 	Proxy http.Handler
 	Admin *admin.Handler
 
-	config  config.Config
+	config  config.Config // as at the start
 	logger  *slog.Logger
 	store   store.Store
 	options proxy.Options // features add to it before the proxy is made
@@ -47,11 +59,15 @@ type App struct {
 
 	recorder *stats.Recorder
 	metrics  *telemetry.Metrics
+
+	keyHolders  []func(config.Config)           // each is told of a reload
+	certificate atomic.Pointer[tls.Certificate] // nil for plain HTTP
+	publisher   publisher
 }
 
 // New opens the store and starts the background work. ctx bounds only that start.
 func New(ctx context.Context, options Options) (*App, error) {
-	a := &App{config: options.Config, logger: options.Logger, store: options.Store}
+	a := &App{config: options.Config, logger: options.Logger, store: options.Store, publisher: publisher{enabled: options.PublishToken}}
 	if a.logger == nil {
 		a.logger = slog.New(slog.DiscardHandler)
 	}
@@ -62,13 +78,15 @@ func New(ctx context.Context, options Options) (*App, error) {
 }
 
 func (a *App) assemble(ctx context.Context, options Options) (err error) {
-	if err := a.config.Validate(); err != nil {
+	if !options.DashboardOnly {
+		if err := a.config.Validate(); err != nil {
+			return err
+		}
+	}
+	if err := a.loadCertificate(a.config); err != nil {
 		return err
 	}
-	a.Admin, err = admin.New(a.config.AdminListen, a.config.AdminToken)
-	if err != nil {
-		return err
-	}
+	a.Admin = admin.New(a.config, a.logger)
 	if a.store == nil {
 		a.store, err = cache.Open(a.config.Store, cache.Options{Retention: a.config.Retention, Logger: a.logger})
 		if err != nil {
@@ -80,22 +98,33 @@ func (a *App) assemble(ctx context.Context, options Options) (err error) {
 	if err := a.addObservability(ctx); err != nil {
 		return err
 	}
-	a.addMemory()
+	var workspaces *workspace.Service
+	if a.config.Store == config.NoStore {
+		a.doWithoutStore()
+	} else {
+		workspaces = a.addMemory(options)
+	}
 	a.options.Observers = append(a.options.Observers, options.Observers...)
 	made, err := proxy.New(a.options)
 	if err != nil {
 		return err
 	}
-	a.Proxy = made
+	a.Proxy = site.Guard(a.config, a.logger, a.guardKeyless(made))
+	a.keyHolders = append(a.keyHolders, made.SetKeys, a.Admin.SetKeys)
+	if workspaces != nil {
+		forget.AddTo(a.Admin, func(ctx context.Context) ([]string, error) { return a.tenants(ctx, workspaces) }, made.ForgetUser)
+	}
 	a.onClose(func(context.Context) error { made.Close(); return nil })
 	return nil
 }
 
-func (a *App) addMemory() {
+func (a *App) addMemory(options Options) *workspace.Service {
 	workspaces := workspace.New(workspace.Options{Config: a.config, Store: a.store, Logger: a.logger, ReportCall: a.countModelCall})
+	ownModel := model.New(a.config, a.countModelCall)
+	a.keyHolders = append(a.keyHolders, workspaces.SetKeys, ownModel.SetKeys)
 	memory := facts.New(facts.Options{
-		Settings: a.config.Memory, Store: a.store, Workspaces: workspaces, Model: model.New(a.config, a.countModelCall),
-		Logger: a.logger, Count: a.metrics.FactEvent,
+		Settings: a.config.Memory, Store: a.store, Workspaces: workspaces, Model: ownModel,
+		Logger: a.logger, Count: a.metrics.FactEvent, NoWorkers: options.DashboardOnly,
 	})
 	a.onClose(memory.Close)
 	workspaces.Extend(memory.Extension())
@@ -107,6 +136,34 @@ func (a *App) addMemory() {
 	a.options.Observers = append(a.options.Observers, memory.Observe)
 	a.options.OnDelete = append(a.options.OnDelete, memory.ForgetConversation)
 	a.options.OnDeleteUser = append(a.options.OnDeleteUser, memory.ForgetUser)
+	return workspaces
+}
+
+// doWithoutStore says which features are off, at the start and on their routes.
+func (a *App) doWithoutStore() {
+	const off = "store is none, so stored conversations, workspaces, facts and experiments are off, " +
+		"statistics end with this process, and a held key cannot be used with the provider's stored responses"
+	a.logger.Warn(off)
+	refuse := apierror.Handler(func(http.ResponseWriter, *http.Request) error {
+		return apierror.New(http.StatusNotFound, "no_store", off)
+	})
+	a.options.Routes = append(a.options.Routes, func(r chi.Router) { r.Mount("/workspaces", refuse) })
+	a.Admin.API(func(r chi.Router) { r.Get("/conversation/view", refuse) })
+	a.options.Adders = append(a.options.Adders, func(_ context.Context, _ turn.Prompt, additions *turn.Additions) error {
+		additions.Warning = "workspaces are off, as store is none"
+		return nil
+	})
+}
+
+// tenants lists those that may have something of an end user. Facts outlive
+// conversations, so the owners and members of workspaces count too.
+func (a *App) tenants(ctx context.Context, workspaces *workspace.Service) ([]string, error) {
+	talking, err := a.store.Tenants(ctx)
+	if err != nil {
+		return nil, apierror.Store(err)
+	}
+	remembering, err := workspaces.Tenants(ctx)
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(talking, remembering)))), err
 }
 
 // Score records how a conversation turned out.

@@ -24,7 +24,8 @@ const (
 
 // Listeners are the sockets of an App.
 type Listeners struct {
-	Main, Admin net.Listener
+	Main  net.Listener // nil for a dashboard
+	Admin net.Listener
 }
 
 // Listen binds both addresses.
@@ -48,10 +49,18 @@ func (a *App) Serve(ctx context.Context, listeners Listeners) error {
 	defer cutOff(nil)
 	main.BaseContext = func(net.Listener) context.Context { return requests }
 	stopped := make(chan error, 2)
-	go func() { stopped <- main.Serve(listeners.Main) }()
-	go func() { stopped <- admin.Serve(listeners.Admin) }()
-	a.logger.Info("listening", "listen", listeners.Main.Addr().String(), "admin_listen", listeners.Admin.Addr().String(),
-		"base_url", "http://"+listeners.Main.Addr().String()+"/v1", "policy", a.config.Policy, "budget", budgetOf(a.config.Eviction))
+	started := []any{"admin_listen", listeners.Admin.Addr().String()}
+	if tokenFile := a.publish(listeners); tokenFile != "" {
+		defer a.withdraw()
+		started = append(started, "admin_token_file", tokenFile)
+	}
+	go func() { stopped <- admin.Serve(a.secured(listeners.Admin)) }()
+	if listeners.Main != nil {
+		go func() { stopped <- main.Serve(a.secured(listeners.Main)) }()
+		started = append(started, "listen", listeners.Main.Addr().String(), "base_url", a.scheme()+listeners.Main.Addr().String()+"/v1",
+			"policy", a.config.Policy, "budget", budgetOf(a.config.Eviction))
+	}
+	a.logger.Info("listening", started...)
 
 	var err error
 	select {

@@ -48,7 +48,7 @@ func start(ctx context.Context, memory config.Memory) (*winnow, error) {
 	}
 	main, admin := httptest.NewServer(a.Proxy), httptest.NewServer(a.Admin)
 	return &winnow{
-		config: cfg, caller: client.Client{URL: main.URL, Key: "locomo"}, admin: client.Client{URL: admin.URL, Key: "none"},
+		config: cfg, caller: client.Client{URL: main.URL, Key: "locomo"}, admin: client.Client{URL: admin.URL, Key: a.Admin.Token},
 		stop: func() error {
 			main.Close()
 			admin.Close()

@@ -21,6 +21,7 @@ import (
 	"winnow/internal/base/plainjson"
 	"winnow/internal/web/apierror"
 	"winnow/internal/web/caller"
+	"winnow/internal/web/local"
 )
 
 // timeout leaves room for a route that waits for a slow model.
@@ -84,20 +85,22 @@ func Decode[Out any](body []byte, err error) (Out, error) {
 func (c *Client) Do(ctx context.Context, method, path, contentType string, body io.Reader) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, method, c.base()+path, body)
+	server := local.Find(c.base())
+	request, err := http.NewRequestWithContext(ctx, method, server.URL+path, body)
 	if err != nil {
 		return nil, fmt.Errorf("--url: %w", err)
 	}
 	if contentType != "" {
 		request.Header.Set("Content-Type", contentType)
 	}
-	if key := cmp.Or(c.Key, os.Getenv("WINNOW_KEY"), os.Getenv("OPENAI_API_KEY")); key != "" {
+	// For an agent that sends no key, the admin token takes the key's place.
+	if key := cmp.Or(c.Key, os.Getenv("WINNOW_KEY"), os.Getenv("OPENAI_API_KEY"), server.Token); key != "" {
 		request.Header.Set("Authorization", "Bearer "+key)
 	}
 	if c.User != "" {
 		request.Header.Set(caller.UserHeader, c.User)
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := server.Client.Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("no answer from winnow at %s (is winnow serve running? see --url): %w", request.URL.Host, errors.Unwrap(err))
 	}

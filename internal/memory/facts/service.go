@@ -39,6 +39,8 @@ type Options struct {
 	Logger     *slog.Logger
 	// Count adds to the metric of an event. It must not block.
 	Count func(event string, n int)
+	// NoWorkers leaves the queue to other processes.
+	NoWorkers bool
 }
 
 // A Service is safe for concurrent use.
@@ -69,7 +71,9 @@ func New(options Options) *Service {
 		wake: make(chan struct{}, 1), ledgers: bounded.New[string, *ledger.Ledger](indexMemory), stop: stop,
 	}
 	s.running.Go(func() { s.takeIn(ctx) })
-	s.running.Go(func() { s.dispatch(ctx) })
+	if !options.NoWorkers {
+		s.running.Go(func() { s.dispatch(ctx) })
+	}
 	return s
 }
 

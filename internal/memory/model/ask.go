@@ -55,7 +55,7 @@ func (c *Client) Ask(ctx context.Context, q Question, answer any) (err error) {
 func (c *Client) ask(ctx context.Context, q Question, format *openai.ChatCompletionResponseFormat, answer any) error {
 	return c.call(ctx, q.Purpose, c.chat, func(ctx context.Context) (openai.Usage, error) {
 		// No temperature and no max_tokens: reasoning models refuse both.
-		reply, err := c.api.CreateChatCompletion(ctx, openai.ChatCompletionRequest{
+		reply, err := c.api.Load().CreateChatCompletion(ctx, openai.ChatCompletionRequest{
 			Model: c.chat, ResponseFormat: format,
 			Messages: []openai.ChatCompletionMessage{
 				{Role: openai.ChatMessageRoleSystem, Content: q.System},

@@ -38,7 +38,7 @@ type Call struct {
 
 // A Client is safe for concurrent use.
 type Client struct {
-	api       *openai.Client
+	api       atomic.Pointer[openai.Client]
 	chat      string
 	embedding string
 	report    func(context.Context, Call)
@@ -50,17 +50,22 @@ type Client struct {
 // New returns a client for cfg.Memory. It calls report, unless that is nil,
 // after each request and on the caller's goroutine.
 func New(cfg config.Config, report func(context.Context, Call)) *Client {
+	if report == nil {
+		report = func(context.Context, Call) {}
+	}
+	c := &Client{chat: cfg.Memory.Model, embedding: cfg.Memory.EmbeddingModel, report: report}
+	c.SetKeys(cfg)
+	return c
+}
+
+// SetKeys applies cfg's key to every call from now on.
+func (c *Client) SetKeys(cfg config.Config) {
 	address, key := endpoint(cfg)
 	base, query, _ := strings.Cut(address, "?")
 	settings := openai.DefaultConfig(key)
 	settings.BaseURL = base
 	settings.HTTPClient = newTransport(query, key)
-	if report == nil {
-		report = func(context.Context, Call) {}
-	}
-	return &Client{
-		api: openai.NewClientWithConfig(settings), chat: cfg.Memory.Model, embedding: cfg.Memory.EmbeddingModel, report: report,
-	}
+	c.api.Store(openai.NewClientWithConfig(settings))
 }
 
 // endpoint never pairs the upstream's key with another address.

@@ -18,7 +18,7 @@ func (c *Client) Embed(ctx context.Context, purpose string, texts []string) (vec
 		return nil, ErrNotConfigured
 	}
 	err = c.call(ctx, purpose, c.embedding, func(ctx context.Context) (openai.Usage, error) {
-		reply, err := c.api.CreateEmbeddings(ctx, openai.EmbeddingRequest{Model: openai.EmbeddingModel(c.embedding), Input: texts})
+		reply, err := c.api.Load().CreateEmbeddings(ctx, openai.EmbeddingRequest{Model: openai.EmbeddingModel(c.embedding), Input: texts})
 		if err != nil {
 			return reply.Usage, err
 		}

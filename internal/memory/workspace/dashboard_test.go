@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"html"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -19,6 +20,13 @@ import (
 	"winnow/internal/testkit/testenv"
 )
 
+// dashboard returns the admin listener as a signed-in operator sees it.
+func (r *site) dashboard() http.Handler {
+	handler := admin.New(config.Default(), slog.New(slog.DiscardHandler))
+	r.AddDashboard(handler)
+	return testenv.WithBearer(handler.Token, handler)
+}
+
 func TestABrowserShowsRulesAndProposalsAsText(t *testing.T) {
 	t.Parallel()
 	chromium := testenv.Program(t, "chromium")
@@ -31,11 +39,7 @@ func TestABrowserShowsRulesAndProposalsAsText(t *testing.T) {
 	r.ok("DELETE /sales/rules/old", "")
 	r.ok("PUT /sales/schema", `{"version":"v2"}`)
 	r.ok("POST /sales/artifacts", artifactBody("report.py", "text"))
-	handler, err := admin.New("127.0.0.1:0", "")
-	if err != nil {
-		t.Fatal(err)
-	}
-	r.AddDashboard(handler)
+	handler := r.dashboard()
 	server := httptest.NewServer(handler)
 	defer server.Close()
 
@@ -65,11 +69,7 @@ func TestAnOperatorDecidesOnThePage(t *testing.T) {
 	}
 	all, _ := r.All(t.Context())
 	chosen, other := all[1], all[0]
-	handler, err := admin.New("127.0.0.1:0", "")
-	if err != nil {
-		t.Fatal(err)
-	}
-	r.AddDashboard(handler)
+	handler := r.dashboard()
 	server := httptest.NewServer(handler)
 	defer server.Close()
 

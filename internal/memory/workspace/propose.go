@@ -53,7 +53,7 @@ func (s *Service) postProposals(r *http.Request, ws Workspace, given ProposalReq
 	if err != nil {
 		return Proposals{}, err
 	}
-	brief, unread := briefing(ws.state, h, s.config.TokenBudget())
+	brief, unread := briefing(ws.state, h, s.config.Load().TokenBudget())
 	ws.endTurn() // the model may take minutes
 	suggestions, err := ask(ctx, reader, brief)
 	if err != nil {
@@ -86,7 +86,7 @@ func (s *Service) postProposals(r *http.Request, ws Workspace, given ProposalReq
 // modelFor makes the call as a chat request would be made, with the caller's
 // key and choice of model, unless the operator has set an endpoint or key apart.
 func (s *Service) modelFor(r *http.Request, name string) (*model.Client, error) {
-	cfg := s.config
+	cfg := *s.config.Load()
 	if cfg.Memory.BaseURL == "" && cfg.Memory.Key == "" {
 		cfg.Memory.Model = cmp.Or(name, cfg.Memory.Model)
 		if cfg.UpstreamKey == "" {

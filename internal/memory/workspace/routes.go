@@ -68,17 +68,12 @@ func (s *Service) Mount(router chi.Router) {
 // guard covers the case of no configured clients, where any key or none is a tenant.
 func (s *Service) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case s.routesOff:
+		if s.routesOff {
 			apierror.Write(w, apierror.New(http.StatusNotFound, "workspaces_off",
 				"workspace routes are off: the listener is not loopback and no clients are configured"))
-		case len(s.clients) == 0 && r.Header.Get("Origin") != "":
-			// Any web page could otherwise write the rules of an agent that has no key.
-			apierror.Write(w, apierror.New(http.StatusForbidden, "origin_refused",
-				"web pages may use workspace routes only when clients are configured"))
-		default:
-			next.ServeHTTP(w, r)
+			return
 		}
+		next.ServeHTTP(w, r)
 	})
 }
 

@@ -150,12 +150,6 @@ func TestWithoutClientsAWorkspaceIsItsTenants(t *testing.T) {
 	if got := r.added(); !strings.Contains(got, "mine") || strings.Contains(got, "theirs") {
 		t.Errorf("added %q", got)
 	}
-
-	request, _ := http.NewRequest(http.MethodPut, r.url+"/winnow/workspaces/sales", nil)
-	request.Header.Set("Origin", "https://example.test")
-	if response, err := http.DefaultClient.Do(request); err != nil || response.StatusCode != http.StatusForbidden {
-		t.Errorf("a web page's write = %v, %v; want 403", response, err)
-	}
 }
 
 func TestRoutesAreOffOnAnOpenListenerWithoutClients(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -53,11 +54,10 @@ type Extension struct {
 
 // A Service keeps workspaces. It is safe for concurrent use.
 type Service struct {
-	config       config.Config
+	config       atomic.Pointer[config.Config]
 	store        store.Store
 	reportCall   func(context.Context, model.Call)
 	logger       *slog.Logger
-	clients      map[string]bool
 	chatDeadline time.Duration
 	routesOff    bool
 	extension    Extension
@@ -72,8 +72,8 @@ type Service struct {
 // New returns a Service on the given store.
 func New(options Options) *Service {
 	s := &Service{
-		config: options.Config, store: options.Store, logger: options.Logger, reportCall: options.ReportCall,
-		chatDeadline: chatDeadline, clients: map[string]bool{}, seen: bounded.New[string, *state](statesKept),
+		store: options.Store, logger: options.Logger, reportCall: options.ReportCall,
+		chatDeadline: chatDeadline, seen: bounded.New[string, *state](statesKept),
 		admission: newAdmission(),
 	}
 	for i := range s.writers {
@@ -82,10 +82,8 @@ func New(options Options) *Service {
 	if s.logger == nil {
 		s.logger = slog.New(slog.DiscardHandler)
 	}
-	for _, client := range options.Config.Clients {
-		s.clients[client.Name] = true
-	}
-	s.routesOff = len(s.clients) == 0 && !loopback.Address(options.Config.Listen)
+	s.SetKeys(options.Config)
+	s.routesOff = !s.HasClients() && !loopback.Address(options.Config.Listen)
 	return s
 }
 
@@ -93,7 +91,31 @@ func New(options Options) *Service {
 func (s *Service) Extend(extension Extension) { s.extension = extension }
 
 // HasClients reports whether several keys may share a workspace.
-func (s *Service) HasClients() bool { return len(s.clients) > 0 }
+func (s *Service) HasClients() bool { return len(s.config.Load().Clients) > 0 }
+
+// SetKeys applies the settings' clients and keys to every request from now on.
+func (s *Service) SetKeys(settings config.Config) { s.config.Store(&settings) }
+
+func (s *Service) isClient(name string) bool {
+	return slices.ContainsFunc(s.config.Load().Clients, func(client config.Client) bool { return client.Name == name })
+}
+
+// Tenants lists those that may have facts in a workspace, some of them twice.
+func (s *Service) Tenants(ctx context.Context) (tenants []string, err error) {
+	for _, client := range s.config.Load().Clients {
+		tenants = append(tenants, caller.Client(client.Name).Tenant)
+	}
+	all, err := s.All(ctx)
+	for _, ws := range all {
+		if scope, _, _ := strings.Cut(ws.Address, "/"); scope != sharedScope {
+			tenants = append(tenants, scope)
+		}
+		for member := range ws.state.settings.Members {
+			tenants = append(tenants, caller.Client(member).Tenant)
+		}
+	}
+	return tenants, err
+}
 
 func scopeOf(who caller.Caller) string {
 	if who.Name != "" {

@@ -146,7 +146,7 @@ func (s *Service) settingsRows(old, next settings) ([]store.Row, error) {
 }
 
 func (s *Service) checkMembers(old, next map[string]Role) error {
-	if len(s.clients) == 0 {
+	if !s.HasClients() {
 		return invalid("a workspace can have members only when the config file names clients")
 	}
 	owned := false
@@ -156,10 +156,10 @@ func (s *Service) checkMembers(old, next map[string]Role) error {
 			return invalid("the role of %q must be owner, steward or viewer", client)
 		}
 		// A client that has left the config file may stay listed, but cannot act.
-		if !s.clients[client] && old[client] == "" {
+		if !s.isClient(client) && old[client] == "" {
 			return invalid("%q is not a client in the config file", client)
 		}
-		owned = owned || role == Owner && s.clients[client]
+		owned = owned || role == Owner && s.isClient(client)
 	}
 	if !owned {
 		return invalid("that would leave the workspace without an owner; make another client an owner first")

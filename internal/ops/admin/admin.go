@@ -3,41 +3,47 @@
 package admin
 
 import (
+	"crypto/rand"
 	"io"
+	"log/slog"
 	"net/http"
 	"sync/atomic"
 
 	"github.com/go-chi/chi/v5"
 
+	"winnow/config"
 	"winnow/internal/web/apierror"
 )
 
 // A Handler serves the admin listener. Add every route and page before it
 // serves its first request.
 type Handler struct {
-	guarded  http.Handler
+	// Token is an admin token that is made for this process. It opens what
+	// admin_token opens, so that a user has nothing to set up.
+	Token string
+
+	settings atomic.Pointer[config.Config]
+	logger   *slog.Logger
 	router   chi.Router
 	api      chi.Router
 	pages    []Page
 	draining atomic.Bool
 }
 
-// New returns the handler for a listener at the given address. The token may be
-// empty only if that address is loopback.
-func New(listen, token string) (*Handler, error) {
-	guard, err := newGuard(listen, token)
-	if err != nil {
-		return nil, err
-	}
-	h := &Handler{router: chi.NewRouter(), api: chi.NewRouter()}
+// New returns the handler for settings that are valid. The logger gets the audit lines.
+func New(settings config.Config, logger *slog.Logger) *Handler {
+	h := &Handler{Token: rand.Text(), logger: logger, router: chi.NewRouter(), api: chi.NewRouter()}
+	h.SetKeys(settings)
 	h.router.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		apierror.Write(w, apierror.New(http.StatusNotFound, "not_found", "the admin listener has no route %q", r.URL.Path))
 	})
 	h.router.Mount("/api", h.api)
 	h.router.Get("/assets/{file}", http.FileServerFS(embedded).ServeHTTP)
-	h.guarded = guard.wrap(h.router)
-	return h, nil
+	return h
 }
+
+// SetKeys applies the settings' tokens to every request from now on.
+func (h *Handler) SetKeys(settings config.Config) { h.settings.Store(&settings) }
 
 // API adds routes under /api, behind the guards.
 func (h *Handler) API(routes func(chi.Router)) { h.api.Group(routes) }
@@ -71,6 +77,6 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		header.Set("Content-Type", "text/plain; charset=utf-8")
 		_, _ = io.WriteString(w, "ok\n")
 	default:
-		h.guarded.ServeHTTP(w, r)
+		h.guard(w, r)
 	}
 }

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -9,15 +10,15 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"winnow/config"
 	"winnow/internal/web"
 )
 
 func newHandler(t *testing.T, listen, token string) *Handler {
 	t.Helper()
-	h, err := New(listen, token)
-	if err != nil {
-		t.Fatal(err)
-	}
+	settings := config.Default()
+	settings.AdminListen, settings.AdminToken = listen, token
+	h := New(settings, slog.New(slog.DiscardHandler))
 	answer := func(w http.ResponseWriter, _ *http.Request) { _ = web.WriteJSON(w, http.StatusOK, "private") }
 	h.API(func(r chi.Router) { r.HandleFunc("/thing", answer) })
 	h.Handle("/metrics", http.HandlerFunc(answer))
@@ -72,7 +73,7 @@ func TestPagesShareTheFrame(t *testing.T) {
 		{"/assets/ui.js", "export function el"},
 		{"/api/absent", `no route \"/api/absent\"`},
 	} {
-		w := send(h, "GET", tt.path)
+		w := send(h, "GET", tt.path, "Authorization: Bearer "+h.Token)
 		if !strings.Contains(w.Body.String(), tt.want) {
 			t.Errorf("%s lacks %s:\n%s", tt.path, tt.want, w.Body)
 		}

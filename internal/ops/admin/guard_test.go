@@ -6,18 +6,6 @@ import (
 	"testing"
 )
 
-func TestAnOpenListenerNeedsAToken(t *testing.T) {
-	for listen, needs := range map[string]bool{
-		":8485": true, "0.0.0.0:8485": true, "[::]:8485": true, "192.0.2.1:8485": true, "admin.example:8485": true,
-		"127.0.0.1:8485": false, "127.0.0.2:0": false, "[::1]:8485": false, "localhost:8485": false,
-	} {
-		_, err := New(listen, "")
-		if refused := err != nil && strings.Contains(err.Error(), "--admin-token"); refused != needs {
-			t.Errorf("New(%q) without a token: error %v, want a refusal: %v", listen, err, needs)
-		}
-	}
-}
-
 func TestGuards(t *testing.T) {
 	const bearer = "Authorization: Bearer secret"
 	basic := func(pair string) string {
@@ -40,6 +28,7 @@ func TestGuards(t *testing.T) {
 		{"another site reads", local, "GET", []string{"Origin: http://other.example"}, 403},
 		{"another local port writes", local, "POST", []string{"Origin: http://127.0.0.1:3000"}, 403},
 		{"sandboxed page", local, "POST", []string{"Origin: null"}, 403},
+		{"another local port embeds", local, "GET", []string{"Sec-Fetch-Site: same-site"}, 403},
 		{"cross-site write without Origin", local, "POST", []string{"Sec-Fetch-Site: cross-site"}, 403},
 
 		{"a token binds on loopback too", locked, "GET", nil, 401},
@@ -58,6 +47,9 @@ func TestGuards(t *testing.T) {
 			paths := []string{"/api/thing", "/metrics"}
 			if tt.method == "GET" {
 				paths = append(paths, "/", "/two", "/assets/ui.js")
+			}
+			if tt.handler == local {
+				tt.headers = append(tt.headers, "Authorization: Bearer "+local.Token)
 			}
 			for _, path := range paths {
 				w := send(tt.handler, tt.method, path, tt.headers...)

@@ -22,7 +22,7 @@ type browser struct {
 	ctx context.Context
 }
 
-var failedCall = regexp.MustCompile(`status of (404|503)|ERR_(CONNECTION|EMPTY_RESPONSE)`)
+var failedCall = regexp.MustCompile(`status of (401|404|503)|ERR_(CONNECTION|EMPTY_RESPONSE)`)
 
 func openBrowser(t *testing.T) browser {
 	t.Helper()

@@ -7,23 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
+
+	"winnow/internal/web/local"
 )
 
-// AdminURL returns the URL at which this machine reaches a listener's address.
-func AdminURL(listen string) string {
-	if host, port, err := net.SplitHostPort(listen); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
-		listen = net.JoinHostPort("127.0.0.1", port)
-	}
-	return "http://" + listen
-}
-
 // FetchExperiments is [Recorder.Experiments] for another process.
-func FetchExperiments(ctx context.Context, adminURL, token, name string) (Experiments, error) {
-	base, err := url.Parse(adminURL)
+func FetchExperiments(ctx context.Context, server local.Server, name string) (Experiments, error) {
+	base, err := url.Parse(server.URL)
 	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
 		return Experiments{}, errors.New("--admin-url must be a URL such as https://winnow.example")
 	}
@@ -33,10 +26,10 @@ func FetchExperiments(ctx context.Context, adminURL, token, name string) (Experi
 	if err != nil {
 		return Experiments{}, err
 	}
-	if token != "" {
-		request.Header.Set("Authorization", "Bearer "+token)
+	if server.Token != "" {
+		request.Header.Set("Authorization", "Bearer "+server.Token)
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := server.Client.Do(request)
 	if err != nil {
 		return Experiments{}, fmt.Errorf("no winnow answers at %s (give its --admin-listen, or read a stopped one's --store): %w", base.Redacted(), errors.Unwrap(err))
 	}

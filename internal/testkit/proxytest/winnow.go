@@ -21,7 +21,8 @@ const Key = "test-key"
 
 // A Winnow is a whole winnow on loopback.
 type Winnow struct {
-	URL      string // of the main listener, without /v1
+	URL string // of the main listener, without /v1
+	// AdminURL needs no token unless the test sets admin_token: it adds the owner's.
 	AdminURL string
 	Store    store.Store
 	// Stop ends it as a shutdown does. The test's end calls it too.
@@ -52,7 +53,11 @@ func StartOn(t testing.TB, kept store.Store, upstream *Upstream, change func(*co
 	if err != nil {
 		t.Fatalf("starting winnow: %v", err)
 	}
-	main, admin := httptest.NewServer(made.Proxy), httptest.NewServer(made.Admin)
+	var forOperators http.Handler = made.Admin
+	if settings.AdminToken == "" {
+		forOperators = testenv.WithBearer(made.Admin.Token, made.Admin)
+	}
+	main, admin := httptest.NewServer(made.Proxy), httptest.NewServer(forOperators)
 	w.URL, w.AdminURL, w.client = main.URL, admin.URL, provider.NewClient(main.URL, Key)
 	w.Stop = sync.OnceFunc(func() {
 		w.client.HTTP.CloseIdleConnections()

@@ -6,6 +6,7 @@ package testenv
 
 import (
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"strconv"
@@ -43,4 +44,12 @@ func FreePort(t testing.TB) int {
 func FreeAddr(t testing.TB) string {
 	t.Helper()
 	return net.JoinHostPort("127.0.0.1", strconv.Itoa(FreePort(t)))
+}
+
+// WithBearer gives every request to a handler a bearer token.
+func WithBearer(token string, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.Header.Set("Authorization", "Bearer "+token)
+		next.ServeHTTP(w, r)
+	})
 }

@@ -7,12 +7,16 @@ import (
 	"time"
 )
 
-// The events that are logged.
-const (
-	Read    = "read"
-	Write   = "write"
-	Refused = "token_refused"
-)
+// Refused is the event of a request that has no valid token or key.
+const Refused = "token_refused"
+
+// Access returns the event of a request that is let in.
+func Access(r *http.Request) string {
+	if r.Method == http.MethodGet {
+		return "read"
+	}
+	return "write"
+}
 
 const maxValue = 512
 

@@ -37,28 +37,42 @@ func From(ctx context.Context) Caller {
 	return found
 }
 
+// Client returns the caller that a configured client is.
+func Client(name string) Caller { return Caller{Tenant: "client-" + name, Name: name} }
+
+// tenantOfKeys names a request's tenant where no clients are configured.
+func tenantOfKeys(r *http.Request) string {
+	if own := bare(r.Header.Get(KeyHeader)); own != "" {
+		return hashedTenant(own)
+	}
+	// All credentials count: a placeholder in one place must not unite callers
+	// whose real keys are in another.
+	return hashedTenant(strings.Join(appendOtherKeys(usualKeys(r.Header), r), "\n"))
+}
+
+func hashedTenant(keys string) string {
+	sum := sha256.Sum256([]byte(keys))
+	return "key-" + hex.EncodeToString(sum[:16])
+}
+
+// HasNoKey reports whether a request would be the tenant that anyone can be.
+func HasNoKey(r *http.Request) bool { return tenantOfKeys(r) == hashedTenant("") }
+
 // Identify returns middleware that names each request's caller. Where clients
 // are configured, it refuses a request without one of their keys.
 func Identify(clients []config.Client, refuse func(http.ResponseWriter, *http.Request, error)) func(http.Handler) http.Handler {
 	ring := newKeyring(clients)
 	identify := func(r *http.Request) (Caller, bool) {
-		presented := usualKeys(r.Header)
-		own := bare(r.Header.Get(KeyHeader))
-		if own != "" {
-			presented = []string{own}
-		}
 		if len(clients) == 0 {
-			// All credentials count: a placeholder in one place must not unite
-			// callers whose real keys are in another.
-			if own == "" {
-				presented = appendOtherKeys(presented, r)
-			}
-			sum := sha256.Sum256([]byte(strings.Join(presented, "\n")))
-			return Caller{Tenant: "key-" + hex.EncodeToString(sum[:16])}, true
+			return Caller{Tenant: tenantOfKeys(r)}, true
+		}
+		presented := usualKeys(r.Header)
+		if own := bare(r.Header.Get(KeyHeader)); own != "" {
+			presented = []string{own}
 		}
 		for _, key := range presented {
 			if name := ring.name(key); name != "" {
-				return Caller{Tenant: "client-" + name, Name: name}, true
+				return Client(name), true
 			}
 		}
 		return Caller{}, false

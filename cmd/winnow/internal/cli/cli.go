@@ -97,5 +97,5 @@ func writeOutput(cmd *cobra.Command, path string, content []byte) error {
 		_, err := cmd.OutOrStdout().Write(content)
 		return err
 	}
-	return os.WriteFile(path, content, 0o666) //nolint:gosec // as a shell's > would
+	return os.WriteFile(path, content, 0o600) // only for its owner, like the store that the text came from
 }

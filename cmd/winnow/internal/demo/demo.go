@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -87,7 +88,7 @@ type stage struct {
 	config        config.Config
 	upstream      *provider.Upstream
 	direct, proxy provider.Client
-	dashboard     string // its URL
+	dashboard     string // its link, with the admin token
 
 	mu     sync.Mutex // guards rounds
 	rounds []round
@@ -116,7 +117,7 @@ func (s *stage) take() (rounds []round) {
 }
 
 func (s *stage) withProxy(ctx context.Context, play func(context.Context) error) error {
-	winnow, err := app.New(ctx, app.Options{Config: s.config, Logger: s.Logger})
+	winnow, err := app.New(ctx, app.Options{Config: s.config, Logger: s.Logger, PublishToken: s.Stay})
 	if err != nil {
 		return err
 	}
@@ -124,7 +125,7 @@ func (s *stage) withProxy(ctx context.Context, play func(context.Context) error)
 	if err != nil {
 		return errors.Join(err, winnow.Close(ctx))
 	}
-	s.proxy, s.dashboard = provider.NewClient("http://"+listeners.Main.Addr().String(), key), "http://"+listeners.Admin.Addr().String()
+	s.proxy, s.dashboard = provider.NewClient("http://"+listeners.Main.Addr().String(), key), winnow.DashboardLink(listeners)
 
 	serving, stop := context.WithCancel(ctx)
 	served := make(chan error, 1)
@@ -146,14 +147,15 @@ func (s *stage) play(ctx context.Context) error {
 		return err
 	}
 	fmt.Fprintf(s.Out, `
-The dashboard is at %s/ until you press Ctrl-C.
+The dashboard is at %s until you press Ctrl-C.
 More scripted runs are filling its experiment. They say nothing about a real model.
 `, s.dashboard)
 	runs, err := s.runExperiment(ctx)
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(s.Out, "All %d are in. The results as text: winnow report --admin-url %s\n", runs, s.dashboard)
+	address, _, _ := strings.Cut(s.dashboard, "/#") // other users can see a command's arguments
+	fmt.Fprintf(s.Out, "All %d are in. The results as text: winnow report --admin-url %s\n", runs, address)
 	<-ctx.Done()
 	return nil
 }

@@ -16,6 +16,8 @@ import (
 	"testing"
 
 	"winnow/internal/testkit/provider"
+	"winnow/internal/testkit/testenv"
+	"winnow/internal/web/local"
 )
 
 // bills returns the dollars of the direct run and of the one through winnow.
@@ -97,6 +99,7 @@ func (see watcher) Write(text []byte) (int, error) {
 func TestStayServesTheExperimentUntilInterrupted(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
+	testenv.EmptyHome(t)
 	var narration string
 	replies := map[string][]byte{"experiments": nil, "workspaces": nil, "conversations?match=demo": nil}
 	visit := watcher(func(text string) {
@@ -107,7 +110,7 @@ func TestStayServesTheExperimentUntilInterrupted(t *testing.T) {
 		}
 		defer interrupt()
 		for route := range replies {
-			reply, err := provider.NewClient(dashboard[1], "").Do(ctx, http.MethodGet, "/api/"+route, nil)
+			reply, err := provider.NewClient(dashboard[1], local.Find(dashboard[1]).Token).Do(ctx, http.MethodGet, "/api/"+route, nil)
 			if err != nil {
 				t.Error(err)
 			}

@@ -1,5 +1,7 @@
 // What every dashboard page shares. Strings only ever become text nodes.
 
+import { fetchAsOperator } from "./token.js";
+
 /** @typedef {Node | string | number | false | null | undefined} Child */
 /** @typedef {Record<string, string | number | boolean | undefined | ((event: Event) => void)>} Attributes */
 
@@ -67,7 +69,7 @@ export function show(id, ...children) {
 export async function api(path, { query, method, body } = {}) {
   const url = new URL(`api/${path}`, location.href);
   if (query) url.search = String(new URLSearchParams(query));
-  const response = await fetch(url, {
+  const response = await fetchAsOperator(url, {
     method: method ?? (body ? "POST" : "GET"),
     headers: body && { "Content-Type": "application/json" },
     body: body && JSON.stringify(body),
