@@ -34,6 +34,9 @@ spec:
             - name: ADMIN_TOKEN
               valueFrom:
                 secretKeyRef: {name: winnow, key: admin-token}
+            - name: METRICS_TOKEN
+              valueFrom:
+                secretKeyRef: {name: winnow, key: metrics-token}
             - name: REDIS_PASSWORD
               valueFrom:
                 secretKeyRef: {name: winnow, key: redis-password}
@@ -42,14 +45,14 @@ spec:
             # - name: OTEL_EXPORTER_OTLP_ENDPOINT
             #   value: http://jaeger:4318
           ports:
-            - {name: http, containerPort: 8484}
+            - {name: https, containerPort: 8484}
             - {name: admin, containerPort: 8485}
           readinessProbe:
-            httpGet: {path: /readyz, port: admin}
+            httpGet: {path: /readyz, port: admin, scheme: HTTPS}
             periodSeconds: 5
             timeoutSeconds: 3
           livenessProbe:
-            httpGet: {path: /healthz, port: admin}
+            httpGet: {path: /healthz, port: admin, scheme: HTTPS}
             timeoutSeconds: 5
             failureThreshold: 6
           lifecycle:
@@ -64,9 +67,12 @@ spec:
             capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: settings, mountPath: /etc/winnow, readOnly: true}
+            - {name: tls, mountPath: /etc/winnow-tls, readOnly: true}
       volumes:
         - name: settings
           configMap: {name: winnow}
+        - name: tls
+          secret: {secretName: winnow-tls}
 ---
 # No session affinity: any replica can serve any turn.
 apiVersion: v1
@@ -76,7 +82,7 @@ metadata:
 spec:
   selector: {app.kubernetes.io/name: winnow}
   ports:
-    - {name: http, port: 8484, targetPort: http}
+    - {name: https, port: 8484, targetPort: https}
 ---
 # Apart, so that exposing the agents' service does not expose the dashboard.
 apiVersion: v1
