@@ -15,11 +15,12 @@ type generator struct {
 	run, lines int
 	tools      bool
 	reminders  bool // operator's messages in mid-history
-	anthropic  bool // its API takes no blank text, and no call id twice
+	strict     bool // see promiseFormat
+	thinks     bool // the model reasons in most turns, and before it recalls
 }
 
-func newGenerator(seed int, dialect Dialect) *generator {
-	g := &generator{Rand: rand.New(rand.NewPCG(uint64(seed), 1)), run: seed, anthropic: dialect == Messages{}}
+func newGenerator(seed int, format promiseFormat) *generator {
+	g := &generator{Rand: rand.New(rand.NewPCG(uint64(seed), 1)), run: seed, strict: format.strict, thinks: format.strict}
 	g.tools, g.reminders = g.IntN(3) > 0, g.IntN(4) == 0
 	return g
 }
@@ -55,7 +56,7 @@ func (g *generator) head() Prompt {
 // reply returns a model's turn. The first one of a run with tools calls them.
 func (g *generator) reply(step int) Reply {
 	reply := Reply{Text: g.text("MODEL", 1+g.IntN(3))}
-	if luck := g.IntN(3); luck == 0 || g.anthropic && luck == 1 {
+	if luck := g.IntN(3); luck == 0 || g.thinks && luck == 1 {
 		reply.Reasoning = g.text("MODEL", 1)
 	}
 	if !g.tools || step > 0 && g.IntN(5) == 0 {
@@ -64,7 +65,7 @@ func (g *generator) reply(step int) Reply {
 	if g.IntN(2) == 0 {
 		reply.Text = ""
 	}
-	reused := g.IntN(3) == 0 && !g.anthropic
+	reused := g.IntN(3) == 0 && !g.strict
 	for n := range 1 + g.IntN(3)*g.IntN(2) {
 		call := Call{ID: fmt.Sprintf("call_%d_%d", step, n), Name: "read", Arguments: fmt.Sprintf(`{"path":"f/%x.go"}`, g.Uint32())}
 		if reused {
@@ -84,7 +85,7 @@ func (g *generator) follow(turn Message) []Message {
 	switch luck := g.IntN(12); {
 	case !g.tools:
 		text := g.observation()
-		if text == "" && g.anthropic {
+		if text == "" && g.strict {
 			text = "no output"
 		}
 		next = append(next, Message{Role: "user", Text: text, Parts: luck < 3})

@@ -101,6 +101,9 @@ func (p *Proxy) plan(x *exchange, made *prepared) {
 	span := x.tracer.step(x.ctx, "plan")
 	request, at, chosen, limits := made.amended, made.place, made.choice, made.choice.limits
 	limits.Now = x.start
+	if p.options.Now != nil {
+		limits.Now = p.options.Now()
+	}
 	scope := shortHash(fmt.Appendln(nil, at.ref.Tenant+x.upstream.Name, chosen.policy.fingerprint, limits.Scope(), request.Format.Name(), clip(chosen.model)))
 	// Even under policy full, thinking may be bound to a view from before.
 	thinks := !request.KeepsThinking && request.History.Thoughts() > 0

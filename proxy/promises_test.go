@@ -21,28 +21,63 @@ import (
 
 var promiseRuns = flag.Int("runs", 16, "generated runs for each wire format")
 
-// TestPromises plays generated runs turn by turn. All share one key and one
-// conversation name, and in every other run the model recalls at random.
-func TestPromises(t *testing.T) {
+// A promiseFormat is a way of calling a provider, as the property tests know it.
+type promiseFormat struct {
+	Dialect
+	strict bool           // the API takes no blank text, and no call id twice
+	models []promiseModel // for automatic mode
+}
+
+// A promiseModel is a model that the catalogue has.
+type promiseModel struct {
+	name   string
+	window int
+	binds  bool // its thinking is bound to the prompt before it
+}
+
+// promiseFormats has a row for each format and endpoint that winnow manages.
+var promiseFormats = []promiseFormat{
+	{Chat{}, false, []promiseModel{{"gpt-5.5", 1_000_000, false}, {"gpt-4o", 128_000, false}}},
+	{Responses{}, false, []promiseModel{{"gpt-6.2-sol", 1_050_000, true}, {"gpt-4o", 128_000, false}}},
+	{Messages{}, true, []promiseModel{{"claude-opus-5-6", 1_000_000, true}, {"claude-haiku-4-5", 200_000, true}}},
+}
+
+// eachFormat runs a test for each format, in parallel.
+func eachFormat(t *testing.T, test func(*testing.T, promiseFormat)) {
+	t.Helper()
 	for _, dialect := range Dialects {
-		t.Run(dialect.Name(), func(t *testing.T) {
+		if !slices.ContainsFunc(promiseFormats, func(f promiseFormat) bool { return f.Dialect == dialect }) {
+			t.Errorf("promiseFormats has no row for %s", dialect.Name())
+		}
+	}
+	for _, format := range promiseFormats {
+		t.Run(format.Name(), func(t *testing.T) {
 			t.Parallel()
-			upstream := NewUpstream(t, nil)
-			w := Start(t, upstream, func(c *config.Config) { c.RecallRounds, c.TokenRatio = 64, 1 }) // a learned ratio needs the journal
-			replica := Start(t, upstream, func(c *config.Config) { c.TokenRatio = 1 })
-			var total tally
-			for seed := 0; seed < *promiseRuns && !t.Failed(); seed++ {
-				g := newGenerator(seed, dialect)
-				r := &promiseRun{T: t, g: g, dialect: dialect, upstream: upstream, w: w, replica: replica, tally: &total, prompt: g.head()}
-				r.budget, r.policy = 700+g.IntN(5000), []string{"recent", "mask", "lre", "excerpt"}[seed/2%4]
-				r.play(seed%2 == 1)
-			}
-			t.Logf("%+v", total)
-			if total.untouched == 0 || total.stubs == 0 || total.recalled == 0 || total.mixed == 0 || total.still == 0 || total.moved == 0 {
-				t.Errorf("the runs missed a case: %+v", total)
-			}
+			test(t, format)
 		})
 	}
+}
+
+// TestPromises plays generated runs turn by turn, each under a budget. All share one
+// key and one conversation name, and in every other run the model recalls at random.
+func TestPromises(t *testing.T) {
+	eachFormat(t, func(t *testing.T, format promiseFormat) {
+		upstream := NewUpstream(t, nil)
+		w := Start(t, upstream, func(c *config.Config) { c.RecallRounds, c.TokenRatio = 64, 1 }) // a learned ratio needs the journal
+		replica := Start(t, upstream, func(c *config.Config) { c.TokenRatio = 1 })
+		var total tally
+		for seed := 0; seed < *promiseRuns && !t.Failed(); seed++ {
+			g := newGenerator(seed, format)
+			r := &promiseRun{T: t, g: g, dialect: format.Dialect, upstream: upstream, w: w, tally: &total, prompt: g.head(), conversation: "shared"}
+			r.budget = 700 + g.IntN(5000)
+			r.header = []string{"X-Winnow-Budget", strconv.Itoa(r.budget), "X-Winnow-Policy", []string{"recent", "mask", "lre", "excerpt"}[seed/2%4]}
+			r.play(seed%2 == 1, replica)
+		}
+		t.Logf("%+v", total)
+		if total.untouched == 0 || total.stubs == 0 || total.recalled == 0 || total.mixed == 0 || total.still == 0 || total.moved == 0 {
+			t.Errorf("the runs missed a case: %+v", total)
+		}
+	})
 }
 
 type tally struct{ untouched, still, moved, flagged, stubs, recalled, mixed int }
@@ -50,50 +85,65 @@ type tally struct{ untouched, still, moved, flagged, stubs, recalled, mixed int 
 type promiseRun struct {
 	*testing.T
 	*tally
-	g          *generator
-	dialect    Dialect
-	upstream   *Upstream
-	w, replica *Winnow
-	budget     int
-	policy     string
-	prompt     Prompt
-	step       int
-	previous   *Request
-	tokensIn   int // of the previous request
-	filled     int // at least what winnow takes the view to hold
+	g            *generator
+	dialect      Dialect
+	upstream     *Upstream
+	w            *Winnow // that gets the next request
+	conversation string
+	header       []string
+	budget       int
+	prompt       Prompt
+	step         int
+	previous     *Request
+	tokensIn     int // of the previous request
+	filled       int // at least what winnow takes the view to hold
 }
 
 func (r *promiseRun) fail(format string, args ...any) {
 	r.Helper()
-	r.Fatalf("run %d, %s at %d, step %d: %s", r.g.run, r.policy, r.budget, r.step, fmt.Sprintf(format, args...))
+	r.Fatalf("seed %d %q, step %d: %s", r.g.run, r.header, r.step, fmt.Sprintf(format, args...))
 }
 
 func (r *promiseRun) ask(w *Winnow) Answer {
-	return w.Ask(r.dialect, r.prompt, "X-Winnow-Budget", strconv.Itoa(r.budget), "X-Winnow-Policy", r.policy, "X-Winnow-Conversation", "shared")
+	r.Helper()
+	return w.Ask(r.dialect, r.prompt, append([]string{"X-Winnow-Conversation", r.conversation}, r.header...)...)
 }
 
-func (r *promiseRun) play(recalls bool) {
+// turn sends the prompt, and checks the reply and each view. It returns what the upstream got.
+func (r *promiseRun) turn(recalls bool) (Answer, []*Request) {
+	reply := r.g.reply(r.step)
+	r.upstream.SetModel(Script(reply))
+	if recalls {
+		r.upstream.SetModel(r.recallingModel(reply))
+	}
+	answer := r.ask(r.w)
+	rounds := r.upstream.Take()
+	if !slices.Equal(answer.Calls, reply.Calls) || answer.Text != reply.Text {
+		r.fail("the client got %+v, want %+v", answer.Message, reply)
+	}
+	for _, sent := range rounds {
+		r.checkView(sent)
+	}
+	return answer, rounds
+}
+
+func (r *promiseRun) play(recalls bool, replica *Winnow) {
 	for r.step = 0; r.step < 18; r.step++ {
-		reply := r.g.reply(r.step)
-		r.upstream.SetModel(Script(reply))
-		if recalls {
-			r.upstream.SetModel(r.recallingModel(reply))
-		}
-		answer := r.ask(r.w)
-		rounds := r.upstream.Take()
-		if !slices.Equal(answer.Calls, reply.Calls) || answer.Text != reply.Text {
-			r.fail("the client got %+v, want %+v", answer.Message, reply)
-		}
+		answer, rounds := r.turn(recalls)
 		for _, sent := range rounds {
 			r.checkBudget(sent, answer, len(rounds) > 1)
-			r.checkView(sent)
 		}
 		if !recalls {
 			r.checkPrefix(rounds[0], answer)
 		}
+		r.checkArchive(r.conversation, r.prompt)
 		r.prompt = r.prompt.With(answer.Message).With(r.g.follow(answer.Message)...)
 	}
-	r.checkNothingIsLost(!recalls)
+	r.upstream.SetModel(nil)
+	r.ask(r.w)
+	view := r.upstream.Take()[0]
+	r.checkReplica(replica, view, !recalls)
+	r.checkNothingIsLost(view)
 }
 
 // recallingModel asks for ids that it can see, alone or beside its real calls.
@@ -105,7 +155,7 @@ func (r *promiseRun) recallingModel(final Reply) Model {
 			return final
 		}
 		ask := Recall(sent, ids[len(sent.Body)%len(ids)], 1)
-		if r.g.anthropic {
+		if r.g.thinks {
 			ask.Reasoning = "I should look that up."
 		}
 		asks--
@@ -140,7 +190,7 @@ var origin = regexp.MustCompile(`(TOOL|PERSON|MODEL|OPERATOR|SCREEN)~(\d+)~.*`)
 // checkView checks promises 2, 3, 4 and 7. The upstream has checked the pairs.
 func (r *promiseRun) checkView(sent *Request) {
 	if err := provider.CheckView(sent, r.prompt); err != nil {
-		r.fail("%v", err)
+		r.fail("%v; the view ends with %.300v", err, sent.Messages[max(len(sent.Messages)-6, 0):])
 	}
 	history := r.prompt.Text()
 	for _, m := range sent.Messages {
@@ -148,7 +198,7 @@ func (r *promiseRun) checkView(sent *Request) {
 			if piece[2] != strconv.Itoa(r.g.run) {
 				r.fail("text of another run: %q", piece[0])
 			}
-			if quoted, _, _ := strings.Cut(piece[0], "…"); !strings.Contains(history, strings.TrimSpace(quoted)) {
+			if quoted, _, _ := strings.Cut(strings.ReplaceAll(piece[0], " ⏎ ", "\n"), "…"); !strings.Contains(history, strings.TrimSpace(quoted)) {
 				r.fail("not verbatim: %q", piece[0])
 			}
 			if piece[1] == "TOOL" && r.g.tools && m.Role != "tool" {
@@ -183,19 +233,19 @@ func (r *promiseRun) checkPrefix(sent *Request, answer Answer) {
 	r.filled = max(target, answer.Number("X-Winnow-Tokens-Sent"))
 }
 
-// checkNothingIsLost checks promise 5, and that a replica with another store
-// makes the same view.
-func (r *promiseRun) checkNothingIsLost(reproducible bool) {
-	r.upstream.SetModel(nil)
-	r.ask(r.w)
-	view := r.upstream.Take()[0]
+// checkReplica checks that a replica with another store makes the same view.
+func (r *promiseRun) checkReplica(replica *Winnow, view *Request, reproducible bool) {
 	if !reproducible {
 		r.upstream.Expect(ErrBound) // the replica lacks the hidden rounds, and must recover
+		defer r.upstream.Expect(nil)
 	}
-	if r.ask(r.replica); !bytes.Equal(r.upstream.Take()[0].Body, view.Body) && reproducible {
+	if r.ask(replica); !bytes.Equal(r.upstream.Take()[0].Body, view.Body) && reproducible {
 		r.fail("a replica makes another view")
 	}
-	r.upstream.Expect(nil)
+}
+
+// checkNothingIsLost checks promise 5, on a third of the messages that a view lacks.
+func (r *promiseRun) checkNothingIsLost(view *Request) {
 	for i, m := range r.prompt.Messages {
 		if !view.OffersRecall() || i%3 != r.g.run%3 || strings.Contains(view.Text(), m.Text) || tokens.O200k().Count(m.Text) > 2*r.budget {
 			continue
@@ -210,23 +260,21 @@ func (r *promiseRun) checkNothingIsLost(reproducible bool) {
 		r.upstream.Take()
 		r.recalled++
 	}
-	r.checkArchive()
 }
 
-// checkArchive waits, since a reply does not wait long for a slow store.
-func (r *promiseRun) checkArchive() {
-	want := r.dialect.Encode(r.prompt)
-	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+// checkArchive checks that the store has a history which was sent once. It waits,
+// since a reply does not wait long for a slow store, but it never sends again.
+func (r *promiseRun) checkArchive(conversation string, sent Prompt) {
+	want := r.dialect.Encode(sent)
+	var got Response
+	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 		var stored struct{ Messages json.RawMessage }
-		err := json.Unmarshal(r.w.Do(http.MethodGet, "/winnow/conversations/shared", nil).Body, &stored)
-		if err == nil && len(stored.Messages) > 0 && bytes.Contains(want, append([]byte(":"), stored.Messages...)) {
+		got = r.w.Do(http.MethodGet, "/winnow/conversations/"+conversation, nil)
+		if json.Unmarshal(got.Body, &stored) == nil && len(stored.Messages) > 0 && bytes.Contains(want, append([]byte(":"), stored.Messages...)) {
 			return
 		}
-		r.upstream.SetModel(nil)
-		r.ask(r.w) // the late write of an older step may have come last
-		r.upstream.Take()
 	}
-	r.fail("the archive differs from the history")
+	r.fail("the archive of %s differs from the history: status %d, %d bytes", conversation, got.Status, len(got.Body))
 }
 
 // reader returns a model that searches for the first line of a text, reads the

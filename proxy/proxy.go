@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"sync/atomic"
+	"time"
 
 	"github.com/go-chi/chi/v5"
 	"go.opentelemetry.io/otel/propagation"
@@ -43,6 +44,8 @@ type Options struct {
 	// Network may change how each upstream is reached, such as the HTTP proxy and
 	// the certificates. With nil, winnow's own environment decides.
 	Network func(*http.Transport)
+	// Now is the clock by which a conversation's pauses are measured; nil is the real one.
+	Now func() time.Time
 
 	Observers []turn.Observer
 	// RetryStep is given the record of a step that the store did not take. It may be nil.

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/go-chi/chi/v5"
 
@@ -44,6 +45,8 @@ type Options struct {
 	// DashboardOnly is for an App that has no main listener. It needs no
 	// upstream, and leaves the queue of facts to the processes that serve agents.
 	DashboardOnly bool
+	// Now is [proxy.Options.Now].
+	Now func() time.Time
 }
 
 // An App is a whole winnow, short of its listeners.
@@ -94,7 +97,7 @@ func (a *App) assemble(ctx context.Context, options Options) (err error) {
 		}
 		a.onClose(func(context.Context) error { return a.store.Close() })
 	}
-	a.options = proxy.Options{Config: a.config, Store: a.store, Logger: a.logger, Network: options.Network}
+	a.options = proxy.Options{Config: a.config, Store: a.store, Logger: a.logger, Network: options.Network, Now: options.Now}
 	if err := a.addObservability(ctx); err != nil {
 		return err
 	}

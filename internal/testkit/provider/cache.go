@@ -48,6 +48,16 @@ func (c *Cache) Advance(by time.Duration) {
 	c.ahead += by
 }
 
+// Time reads the cache's clock.
+func (c *Cache) Time() time.Time {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.Now == nil {
+		return time.Now().Add(c.ahead)
+	}
+	return c.Now().Add(c.ahead)
+}
+
 // A prefix is a place in a prompt at which a cache entry can end.
 type prefix struct {
 	sum      [sha256.Size]byte
@@ -64,15 +74,12 @@ func (c *Cache) use(r *Request) (cached Cached) {
 	if !IsMessages(r.Dialect) && c.TTL > 0 {
 		prefixes = r.allPrefixes(c.TTL)
 	}
+	now := c.Time()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.Now == nil {
-		c.Now = time.Now
-	}
 	if c.entries == nil {
 		c.entries = map[[sha256.Size]byte]entry{}
 	}
-	now := c.Now().Add(c.ahead)
 	marked := -1
 	for i := len(prefixes) - 1; i >= 0; i-- {
 		p := prefixes[i]

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -84,8 +85,8 @@ func checkUnits(shown, history []Message, dialect Dialect) error {
 	shows := func(now, unit []int) bool {
 		for _, o := range unit {
 			was := history[o]
-			if len(now) > 0 && IsMessages(dialect) && shown[now[0]].Reasoning == "" {
-				was.Reasoning = "" // the provider would refuse it after an edit
+			if len(now) > 0 && (IsMessages(dialect) || was.Signature != "") && shown[now[0]].Reasoning == "" {
+				was.Reasoning = "" // the provider would refuse or drop it after an edit
 			}
 			if len(now) > 0 && (same(shown[now[0]], was) || isEdited(shown[now[0]], was)) {
 				now = now[1:]
@@ -175,6 +176,8 @@ func units(messages []Message) [][]int {
 	return all
 }
 
+var mediaNotices = regexp.MustCompile(`^(\[the media of §[0-9a-f]+]\n?)+`)
+
 // withoutRecalls removes the hidden rounds, and hidden calls with their results.
 func withoutRecalls(view []Message) (rest []Message) {
 	hidden, answerFollows := map[string]bool{}, false
@@ -185,7 +188,9 @@ func withoutRecalls(view []Message) (rest []Message) {
 			return hidden[call.ID]
 		})
 		asks := m.Role == "assistant" && len(m.Calls) == 0 && (calls > 0 || strings.HasPrefix(m.Text, "_recall"))
-		if !asks && !answerFollows && !hidden[m.CallID] && !strings.HasPrefix(m.Text, "[the media of") {
+		notices := mediaNotices.FindString(m.Text) // in Messages, the user's own words may follow them
+		m.Text = m.Text[len(notices):]
+		if !asks && !answerFollows && !hidden[m.CallID] && (notices == "" || m.Text != "") {
 			rest = append(rest, m)
 		}
 		answerFollows = asks

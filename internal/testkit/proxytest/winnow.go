@@ -34,7 +34,8 @@ type Winnow struct {
 }
 
 // Start runs a winnow with a store of its own in front of an upstream. change
-// may be nil.
+// may be nil. It shares the clock of the upstream's cache, so to advance that
+// clock is a pause for both.
 func Start(t testing.TB, upstream *Upstream, change func(*config.Config)) *Winnow {
 	t.Helper()
 	return StartOn(t, storetest.File(t), upstream, change)
@@ -49,7 +50,8 @@ func StartOn(t testing.TB, kept store.Store, upstream *Upstream, change func(*co
 		change(&settings)
 	}
 	w := &Winnow{Store: kept, t: t}
-	made, err := app.New(t.Context(), app.Options{Config: settings, Store: kept, Logger: slog.New(slog.NewJSONHandler(&w.log, nil))})
+	logger := slog.New(slog.NewJSONHandler(&w.log, nil))
+	made, err := app.New(t.Context(), app.Options{Config: settings, Store: kept, Logger: logger, Now: upstream.Cache.Time})
 	if err != nil {
 		t.Fatalf("starting winnow: %v", err)
 	}
