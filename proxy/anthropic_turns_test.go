@@ -153,3 +153,25 @@ func TestViewBeginsAtTheProvidersOwnCompaction(t *testing.T) {
 		}
 	}
 }
+
+// A view may outgrow the budget while the upstream counts less of it. When that
+// ends, the compaction must be made at the request under way, not at an earlier one.
+func TestCompactionIsNeverBackdated(t *testing.T) {
+	t.Parallel()
+	const limit = 4000
+	c := startClaude(t, func(settings *config.Config) {
+		settings.Budget, settings.TokenRatio, settings.ReplyReserve = 0, 0, 1-limit/1e6
+	})
+	for passed := false; !passed && c.steps < 30; c.add("user", c.result()) {
+		c.ask(func(r *Request) Reply {
+			reply := c.reads(r)
+			if passed = r.Tokens() > limit; !passed {
+				reply.PromptTokens = r.Tokens() / 2
+			}
+			return reply
+		})
+	}
+	if reply, _ := c.ask(c.reads); reply.Header.Get("X-Winnow-Compacted") != "window" || c.steps > 30 {
+		t.Errorf("after %d steps the header is %v", c.steps, reply.Header)
+	}
+}

@@ -111,7 +111,7 @@ func (p *Proxy) plan(x *exchange, made *prepared) {
 	if made.journals {
 		page, err := p.archive.journal.Open(x.ctx, at.journalRef(), scope, request.History)
 		x.faults.noteStore(err)
-		made.page = *page
+		made.page, limits.EntryAt = *page, page.At
 	}
 	planner := view.Planner{Policy: chosen.policy.Policy, Plans: p.plans, Scope: scope}
 	made.view = view.New(request, planner, limits, made.page.Entry)

@@ -20,6 +20,8 @@ type Settings struct {
 	Recall bool
 	// Guessed means that nothing is known of the model's window, and nobody set a budget.
 	Guessed bool
+	// EntryAt is the units in the request that left the journal's entry, or 0.
+	EntryAt int
 
 	// Automatic mode, in which Keep is above 0.
 	Keep     int
@@ -69,7 +71,10 @@ func New(request *wire.Request, planner Planner, settings Settings, entry journa
 	v.noteRequest()
 	v.compact(cut)
 	// The trigger went by the counts under which the standing plan was made.
-	if v.plannedBudget() != v.budget() || v.entry.Usage.Trusted {
+	// With other counts it may also find a cut at a request that is known to have had none.
+	backdated := cut != entry.Cut && cut.Units > 0 && cut.Units <= settings.EntryAt &&
+		(!entry.Reproducible() || request.History.Thoughts() > 0) // else all replicas find that same cut
+	if v.plannedBudget() != v.budget() || v.entry.Usage.Trusted || backdated {
 		if cut != entry.Cut {
 			v.compactNow(cut.Cause)
 		} else if v.Tokens > v.ceiling() {

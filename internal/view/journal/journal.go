@@ -51,6 +51,7 @@ func New(notes store.Notes) *Journal {
 // A Page is one request's place in the journal.
 type Page struct {
 	Entry Entry // the latest that applies, or the zero Entry
+	At    int   // the units in the request that left it
 	// AfterUntouched means that the request before this one is known to have gone
 	// to the upstream as the client sent it.
 	AfterUntouched bool
@@ -109,6 +110,9 @@ func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *h
 		// No replica can learn where another dropped the thinking, so each would be
 		// refused in turn. They agree on having none.
 		page.Entry.Unsigned = len(h.Units)
+	}
+	if page.Entry.Format != 0 {
+		page.At = len(h.Units) - age
 	}
 	page.AfterUntouched = page.Entry.Untouched && age <= 1
 	return page, err
