@@ -84,6 +84,11 @@ func (p *Policy) newLedger(h *history.History, terms plan.Terms) *ledger {
 	return l
 }
 
+// follow has the ledger go on with a longer history.
+func (l *ledger) follow(h *history.History, terms plan.Terms) {
+	l.h, l.terms, l.voices = h, terms, voicesOf(h)
+}
+
 // smallestOf bounds the tokens of a message in a unit that is bare.
 func smallestOf(m *history.Message) (tokens, slack int) {
 	if !editable(m) {

@@ -18,53 +18,43 @@ const (
 	leastRemoved = 0.5
 )
 
-// A meter follows what it costs not to compact.
-type meter struct {
-	h       *history.History
-	terms   plan.Terms
-	opening int     // the tokens that no plan changes
-	spent   float64 // since the last compaction, on text that one would remove
-}
-
-func newMeter(h *history.History, terms plan.Terms) *meter {
-	return &meter{h: h, terms: terms, opening: h.Prefix(0).Tokens()}
-}
-
-// weigh takes in the request that ends at a possible cut, which would shrink the
-// view from size to target. It reports whether that cut is due.
-func (m *meter) weigh(cut plan.Cut, size, target int) (plan.Verdict, bool) {
-	auto, newest := m.terms.Auto, m.h.Units[cut.Units-1].Tokens
-	cached := m.opening
-	if cut.First && m.terms.Offer == plan.ByTool && !auto.LateTools {
+// weigh reports whether a compaction is due in automatic mode, and notes why. It
+// adds to what the trigger has spent by not compacting.
+func (t *Trigger) weigh(h *history.History, terms plan.Terms, cut plan.Cut) (due bool) {
+	auto, newest := terms.Auto, h.Units[cut.Units-1].Tokens
+	target := t.ledger.target(cut.Reserve).total + cut.Reserve
+	cached := h.Fixed + h.TotalsAt(0).Tokens
+	if cut.First && terms.Offer == plan.ByTool && !auto.LateTools {
 		cached = 0 // the recall tools come before everything
 	}
-	compacted := m.cost(target, target-newest)
-	price := m.cost(target, min(cached, target-newest)) - compacted
-	m.spent += max(m.cost(size, size-newest)-compacted, 0)
+	compacted := cost(auto.Prices, target, target-newest)
+	price := cost(auto.Prices, target, min(cached, target-newest)) - compacted
+	t.spent += max(cost(auto.Prices, t.size, t.size-newest)-compacted, 0)
 
 	open := cut.Units > auto.Settled
+	t.verdict = plan.Verdict{Cause: plan.NotYetPaying}
 	switch {
-	case float64(size-target) < leastRemoved*float64(min(m.terms.Keep, m.terms.Budget)):
-		return plan.Verdict{Cause: plan.LittleToRemove}, false
-	case cut.Units == len(m.h.Units) && auto.CacheTTL > 0 && auto.Pause > auto.CacheTTL:
-		return plan.Verdict{Cause: plan.CacheExpired}, true
-	case m.spent == 0: // the model is free
-		return plan.Verdict{Cause: plan.NotYetPaying}, false
+	case float64(t.size-target) < leastRemoved*float64(min(terms.Keep, terms.Budget)):
+		t.verdict.Cause = plan.LittleToRemove
+		return false
+	case cut.Units == len(h.Units) && auto.CacheTTL > 0 && auto.Pause > auto.CacheTTL:
+		t.verdict.Cause = plan.CacheExpired
+	case t.spent == 0: // the model is free
+		return false
 	case open && (auto.Uncached || price <= 0):
-		return plan.Verdict{Cause: plan.NoCache}, true
-	case open && m.spent >= payback*price:
-		return plan.Verdict{Cause: plan.Pays}, true
-	case open && auto.Model.ClientLimit > 0 && float64(size)*auto.Ratio > float64(auto.Model.ClientLimit):
-		return plan.Verdict{Cause: plan.ClientLimit}, true
-	case m.spent >= payback*price:
-		return plan.Verdict{Cause: plan.NotYetPaying, Progress: 1}, false
+		t.verdict.Cause = plan.NoCache
+	case open && t.spent >= payback*price:
+		t.verdict.Cause = plan.Pays
+	case open && auto.Model.ClientLimit > 0 && float64(t.size)*auto.Ratio > float64(auto.Model.ClientLimit):
+		t.verdict.Cause = plan.ClientLimit
 	default:
-		return plan.Verdict{Cause: plan.NotYetPaying, Progress: math.Floor(100*m.spent/(payback*price)) / 100}, false
+		t.verdict.Progress = min(math.Floor(100*t.spent/(payback*max(price, 0)))/100, 1)
+		return false
 	}
+	return true
 }
 
 // cost prices a prompt of which the first tokens are in the cache.
-func (m *meter) cost(tokens, cached int) float64 {
-	auto := m.terms.Auto
-	return auto.Model.Cost(models.Cached(float64(tokens)*auto.Ratio, float64(cached)*auto.Ratio).Lasting(auto.CacheTTL))
+func cost(prices plan.Prices, tokens, cached int) float64 {
+	return prices.Model.Cost(models.Cached(float64(tokens)*prices.Ratio, float64(cached)*prices.Ratio).Lasting(prices.CacheTTL))
 }

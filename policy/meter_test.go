@@ -22,7 +22,7 @@ func steadyRun(units int) *history.History {
 }
 
 func autoTerms(change func(*plan.Auto)) plan.Terms {
-	auto := &plan.Auto{Model: models.Find("claude-opus-5-6"), Ratio: 1, CacheTTL: time.Hour}
+	auto := &plan.Auto{Prices: plan.Prices{Model: models.Find("claude-opus-5-6"), Ratio: 1, CacheTTL: time.Hour}}
 	change(auto)
 	return plan.Terms{Budget: 750_000, Keep: 20_000, Offer: plan.ByTool, Auto: auto}
 }
@@ -53,7 +53,7 @@ func TestTheFirstCompactionOfASteadyRun(t *testing.T) {
 		for cut.Units == 0 && units < 200 {
 			units++
 			before := verdict.Progress
-			cut, verdict = p.Decide(h.Prefix(units), autoTerms(tt.change))
+			cut, verdict = p.Decide(&Trigger{}, h.Prefix(units), autoTerms(tt.change))
 			if cut.Units == 0 && (verdict.Progress < before || verdict.Progress >= 1) {
 				t.Errorf("%s: progress went from %g to %g", tt.name, before, verdict.Progress)
 			}
@@ -66,10 +66,11 @@ func TestTheFirstCompactionOfASteadyRun(t *testing.T) {
 
 func TestTheWalkAgreesWithAndWithoutAJournal(t *testing.T) {
 	p, h, noted := newPolicy(t, "mask"), steadyRun(300), autoTerms(func(*plan.Auto) {})
-	cuts := map[int]bool{}
+	cuts, running := map[int]bool{}, &Trigger{}
 	for units := 1; units <= 300; units++ {
 		alone := p.Cut(h.Prefix(units), autoTerms(func(*plan.Auto) {}))
-		noted.From, noted.Auto.Settled = p.Cut(h.Prefix(units), noted), units
+		noted.From, _ = p.Decide(running, h.Prefix(units), noted)
+		noted.Auto.Settled = units
 		if alone != noted.From {
 			t.Fatalf("at unit %d the cut is %+v alone, and %+v with a journal", units, alone, noted.From)
 		}
@@ -87,11 +88,11 @@ func TestNewPricesNeverCompactThePast(t *testing.T) {
 	}
 }
 
-func TestLeewayInTheBudgetDoesNotPutOffWhatPays(t *testing.T) {
+func TestAMeasuredViewStillCompactsWhenThatPays(t *testing.T) {
 	p, h, terms := newPolicy(t, "mask"), steadyRun(100), autoTerms(func(*plan.Auto) {})
 	want := p.Cut(h, terms)
-	terms.Leeway = 40_000
+	terms.Measured = true
 	if got := p.Cut(h, terms); got != want || want.Cause != plan.Pays {
-		t.Errorf("the cut is %+v, and without leeway %+v", got, want)
+		t.Errorf("the cut is %+v, and otherwise %+v", got, want)
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
-	"winnow/internal/view/recall"
+	"winnow/internal/history/recall"
 )
 
 const (

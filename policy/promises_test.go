@@ -16,7 +16,7 @@ import (
 	"winnow/config"
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
-	"winnow/internal/view/recall"
+	"winnow/internal/session/catalog"
 )
 
 var seeds = flag.Int("seeds", 60, "how many histories the property test plays")
@@ -232,7 +232,7 @@ func checkNote(h *history.History, host int, note string) error {
 		case carried, row == "", mark == "you", mark == "you:", mark == "-", row[0] == '[':
 			source = nil
 		case strings.HasPrefix(mark, history.IDMark):
-			source = h.Messages[recall.Find(h, strings.TrimPrefix(mark, history.IDMark))]
+			source = h.Messages[catalog.Find(h, strings.TrimPrefix(mark, history.IDMark))]
 		case mark != ">" && mark != "|" && mark != "~":
 			return fmt.Errorf("the row %q has no mark", row)
 		case source == nil:

@@ -132,3 +132,9 @@ func notes(made *plan.Plan) string {
 	}
 	return all
 }
+
+// Cut returns the latest compaction, as a replica with no memory would find it.
+func (p *Policy) Cut(h *history.History, terms plan.Terms) plan.Cut {
+	cut, _ := p.Decide(&Trigger{}, h, terms)
+	return cut
+}

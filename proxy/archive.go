@@ -9,10 +9,10 @@ import (
 
 	"winnow/config"
 	"winnow/internal/base/bounded"
+	"winnow/internal/session"
+	"winnow/internal/session/lineage"
 	"winnow/internal/store"
 	"winnow/internal/store/steps"
-	"winnow/internal/view/journal"
-	"winnow/proxy/internal/lineage"
 )
 
 const (
@@ -28,7 +28,7 @@ var errStoreSlow = errors.New("the store did not finish writing in time")
 // An archive keeps histories and journals.
 type archive struct {
 	store    store.Store
-	journal  *journal.Journal
+	journal  *session.Journal
 	lineage  *lineage.Tree
 	accepted *bounded.Cache[string, bool] // tenants whose key the upstream has taken
 	writes   sync.WaitGroup
@@ -42,7 +42,7 @@ type archive struct {
 
 func newArchive(s store.Store, settings config.Config) *archive {
 	return &archive{
-		store: s, journal: journal.New(s), lineage: lineage.New(s, settings.Retention),
+		store: s, journal: session.NewJournal(s), lineage: lineage.New(s, settings.Retention),
 		origins:  bounded.New[store.Ref, string](originsBytes),
 		accepted: bounded.New[string, bool](tenantsBytes), open: map[store.Ref]int{},
 	}
@@ -88,6 +88,7 @@ type archiver struct {
 	saved           <-chan error   // nil until the history's write has begun
 	saving          sync.WaitGroup // ends with it
 	needed, later   []store.Note
+	onNoted         func() // if set, is called once the store has taken the needed notes
 	settled, missed bool
 	signed          bool // the view is edited, and the history has signed thinking
 }
@@ -163,7 +164,13 @@ func (a *archiver) settle() {
 	a.settled = true
 	var noted <-chan error
 	if needed := a.needed; len(needed) > 0 {
-		noted = a.write("store journal", func(ctx context.Context) error { return a.store.PutNotes(ctx, needed...) })
+		noted = a.write("store journal", func(ctx context.Context) error {
+			err := a.store.PutNotes(ctx, needed...)
+			if err == nil && a.onNoted != nil {
+				a.onNoted()
+			}
+			return err
+		})
 		a.needed = nil
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), settleWait)
@@ -174,7 +181,7 @@ func (a *archiver) settle() {
 		a.x.faults.noteStore(err)
 	}
 	if a.signed {
-		ctx, cancel = context.WithTimeout(context.Background(), journal.SignedWait)
+		ctx, cancel = context.WithTimeout(context.Background(), session.SignedWait)
 		defer cancel()
 	}
 	if noted != nil {

@@ -97,7 +97,9 @@ func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 	defer p.archive.hold(prepared.ref)()
 	d := &dialogue{exchange: x, prepared: prepared, format: format, body: body}
 	p.archive.begin(x, prepared)
-	p.plan(x, prepared) // while the history is being saved
+	if err := p.plan(x, prepared); err != nil { // while the history is being saved
+		return turn.Record{Format: format.Name()}, err
+	}
 	d.archiver.signed = prepared.view.Edited() && !prepared.request.KeepsThinking && prepared.request.History.Thoughts() > 0
 	err = d.converse()
 	d.settle()

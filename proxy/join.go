@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"winnow/internal/session"
 	"winnow/internal/turn"
-	"winnow/internal/view/journal"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
@@ -209,7 +209,7 @@ func (d *dialogue) noteLink(shown, last string) {
 	if _, chains := d.format.(wire.Chainer); !chains || shown == "" || shown == last && len(unread) == 0 {
 		return
 	}
-	link := journal.Link{Conversation: d.ref.Conversation, Target: last}
+	link := session.Link{Conversation: d.ref.Conversation, Target: last}
 	for _, answer := range unread {
 		link.Calls, link.Texts = append(link.Calls, answer.CallID), append(link.Texts, answer.Text)
 	}

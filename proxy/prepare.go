@@ -7,10 +7,9 @@ import (
 	"net/http"
 	"strings"
 
+	"winnow/internal/session"
 	"winnow/internal/store/steps"
 	"winnow/internal/turn"
-	"winnow/internal/view"
-	"winnow/internal/view/journal"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
 )
@@ -22,8 +21,8 @@ type prepared struct {
 	tokensIn int           // of the client's request, as the provider would read it
 	place
 	choice choice
-	view   *view.View
-	page   journal.Page
+	view   *session.View
+	page   session.Page
 	step   *steps.Draft
 
 	observed bool // the view is only measured; the client's own bytes go on
@@ -96,7 +95,7 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 }
 
 // plan makes a prepared request's first view.
-func (p *Proxy) plan(x *exchange, made *prepared) {
+func (p *Proxy) plan(x *exchange, made *prepared) (err error) {
 	defer x.work()()
 	span := x.tracer.step(x.ctx, "plan")
 	request, at, chosen, limits := made.amended, made.place, made.choice, made.choice.limits
@@ -111,11 +110,12 @@ func (p *Proxy) plan(x *exchange, made *prepared) {
 	if made.journals {
 		page, err := p.archive.journal.Open(x.ctx, at.journalRef(), scope, request.History)
 		x.faults.noteStore(err)
-		made.page, limits.EntryAt = *page, page.At
+		made.page = *page
 	}
-	planner := view.Planner{Policy: chosen.policy.Policy, Plans: p.plans, Scope: scope}
-	made.view = view.New(request, planner, limits, made.page.Entry)
+	planner := session.Planner{Policy: chosen.policy.Policy, Plans: p.plans, Scope: scope}
+	made.view, err = made.page.Next(x.ctx, request, planner, limits)
 	endPlanSpan(span, made)
+	return err
 }
 
 func parse(parser wire.Parser, format wire.Format, body *requestBody) (*wire.Request, error) {

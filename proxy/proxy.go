@@ -16,9 +16,9 @@ import (
 
 	"winnow/config"
 	"winnow/internal/base/bounded"
+	"winnow/internal/session"
 	"winnow/internal/store"
 	"winnow/internal/turn"
-	"winnow/internal/view"
 	"winnow/internal/web/apierror"
 	"winnow/internal/web/audit"
 	"winnow/internal/web/caller"
@@ -68,7 +68,7 @@ type Proxy struct {
 	policies policies
 
 	memo     *wire.Memo
-	plans    *view.Plans
+	plans    *session.Plans
 	windows  *bounded.Cache[string, toldWindow]
 	archive  *archive
 	inFlight *admission.Pool // bytes of request bodies
@@ -89,7 +89,7 @@ func New(options Options) (*Proxy, error) {
 	}
 	p := &Proxy{
 		options: options, routing: routing, tracer: newTracer(options.Tracer, options.Propagator), policies: policies,
-		memo: wire.NewMemo(int(options.Config.ParseCache)), plans: view.NewPlans(planBytes), windows: bounded.New[string, toldWindow](windowBytes),
+		memo: wire.NewMemo(int(options.Config.ParseCache)), plans: session.NewPlans(planBytes), windows: bounded.New[string, toldWindow](windowBytes),
 		archive: newArchive(options.Store, options.Config), inFlight: admission.NewPool(int64(options.Config.MaxInFlight)),
 	}
 	p.SetKeys(options.Config)

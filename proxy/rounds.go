@@ -152,12 +152,11 @@ func (d *dialogue) settle() {
 	// Only what led to a view that the upstream took is worth remembering.
 	last := d.rounds[len(d.rounds)-1]
 	if d.journals && !d.aside && d.archiver.saved != nil && last.Status == http.StatusOK && !last.Hidden() {
-		entry := d.view.Entry()
-		entry.Model, entry.Untouched = clip(d.choice.model), d.untouched()
-		if notes := d.page.Write(entry); d.page.OnlyDates(entry) {
-			d.archiver.later = notes
+		if write := d.page.Keep(d.view.Session(), clip(d.choice.model), d.untouched()); write.Stored != nil {
+			d.archiver.note(write.Notes...)
+			d.archiver.onNoted = write.Stored
 		} else {
-			d.archiver.note(notes...)
+			d.archiver.later = write.Notes
 		}
 	}
 	d.archiver.noteOrigins(d.format)

@@ -7,8 +7,8 @@ import (
 
 	"winnow/config"
 	"winnow/internal/ops/experiment"
+	"winnow/internal/session"
 	"winnow/internal/store"
-	"winnow/internal/view"
 	"winnow/internal/wire"
 	"winnow/policy"
 )
@@ -44,7 +44,7 @@ func newPolicies(general config.Config) (policies, error) {
 type choice struct {
 	config.Eviction
 	policy     namedPolicy
-	limits     view.Settings
+	limits     session.Settings
 	model      string // whose settings these are
 	arm        string // empty outside an experiment
 	overridden bool   // a header chose the policy or the budget
@@ -77,7 +77,7 @@ func (p *Proxy) choose(x *exchange, ref store.Ref, request *wire.Request, name s
 	if name := header.Get(headerPolicy); name != "" {
 		c.Policy, c.overridden = clip(name), true
 	}
-	c.limits = view.NewSettings(c.Eviction, model)
+	c.limits = session.NewSettings(c.Eviction, model)
 	c.policy = p.policies[policyKey{c.arm, c.Policy}]
 	if c.policy.Policy == nil {
 		return c, invalidHeader("%s: policy %q is not one of %s", headerPolicy, c.Policy, strings.Join(config.Policies, ", "))

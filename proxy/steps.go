@@ -4,15 +4,15 @@ import (
 	"context"
 	"slices"
 
+	"winnow/internal/session/catalog"
 	"winnow/internal/store"
 	"winnow/internal/store/steps"
 	"winnow/internal/turn"
-	"winnow/internal/view/recall"
 	"winnow/internal/wire"
 )
 
 // noteRecalls takes the answers to a reply's recalls, one for each.
-func (d *dialogue) noteRecalls(reply wire.Reply, answers []recall.Answer) {
+func (d *dialogue) noteRecalls(reply wire.Reply, answers []catalog.Answer) {
 	for i, answer := range answers {
 		question := reply.Line
 		if question == "" {

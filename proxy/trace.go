@@ -14,8 +14,8 @@ import (
 	"go.opentelemetry.io/otel/trace"
 	"go.opentelemetry.io/otel/trace/noop"
 
+	"winnow/internal/history/recall"
 	"winnow/internal/turn"
-	"winnow/internal/view/recall"
 	"winnow/internal/wire"
 )
 

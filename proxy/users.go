@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"winnow/internal/session/lineage"
 	"winnow/internal/store"
 	"winnow/internal/web/apierror"
 	"winnow/internal/web/caller"
-	"winnow/proxy/internal/lineage"
 )
 
 // deletionsAtOnce keeps one call from holding the store up.

@@ -4,7 +4,7 @@ import (
 	"reflect"
 	"testing"
 
-	"winnow/internal/view"
+	"winnow/internal/session"
 )
 
 func TestFiguresPoolNeedsAndAverageRuns(t *testing.T) {
@@ -14,7 +14,7 @@ func TestFiguresPoolNeedsAndAverageRuns(t *testing.T) {
 			outcomes: []outcome{{tokens: tokens, bill: bill, kept: needCounts{FarValues: kept}, needed: needCounts{FarValues: needed}}},
 		}
 	}
-	f := newFigures(trial{settings: view.Settings{Budget: 100}}, 0, []played{
+	f := newFigures(trial{settings: session.Settings{Budget: 100}}, 0, []played{
 		run(100, 100, 100, 0, 0), run(200, 200, 250, 1, 1), run(400, 200, 200, 0, 3), run(800, 0, 400, 0, 0), run(1000, 500, 250, 1, 4),
 	})
 	got := []float64{*f.FarValues, *f.Tokens, *f.Bill, *f.MedianBill, *f.Dearer, *f.TotalBill}

@@ -9,8 +9,7 @@ import (
 	"winnow/config"
 	"winnow/internal/history"
 	"winnow/internal/models"
-	"winnow/internal/view"
-	"winnow/internal/view/journal"
+	"winnow/internal/session"
 	"winnow/internal/wire"
 	"winnow/policy"
 	"winnow/replay/transcript/agentlog"
@@ -26,7 +25,7 @@ const planBytes = 64 << 20
 type trial struct {
 	name     string
 	policy   *policy.Policy
-	settings view.Settings
+	settings session.Settings
 	// serve, if set, replaces settings: the run is played as winnow serve would
 	// have seen it, with its models, its times and all that the log lacks.
 	serve *config.Config
@@ -63,11 +62,12 @@ func (s *script) untouched() outcome {
 type player struct {
 	*script
 	trial    trial
-	planner  view.Planner
-	unlogged int                // tokens that join each prompt's fixed ones
-	messages []*history.Message // as the client sent them
+	planner  session.Planner
+	unlogged int              // tokens that join each prompt's fixed ones
+	sent     *history.History // the whole run, as the client sent it
 
-	view    *view.View // of the last step
+	session session.Session
+	view    *session.View // of the last step
 	current *prompt
 	tokens  int // of that view, less the unlogged ones
 	cached  int // how many of them began the view before
@@ -76,22 +76,23 @@ type player struct {
 
 func (s *script) newPlayer(t trial) *player {
 	p := &player{
-		script: s, trial: t, planner: view.Planner{Policy: t.policy, Plans: view.NewPlans(planBytes)}, messages: s.History.Messages,
-		view: &view.View{}, current: &prompt{script: s, fixed: s.History.Fixed},
+		script: s, trial: t, planner: session.Planner{Policy: t.policy, Plans: session.NewPlans(planBytes)}, sent: s.History,
+		view: &session.View{}, current: &prompt{script: s, fixed: s.History.Fixed},
 		billing: meter{actual: &s.actual, costs: maps.Clone(s.actual.others)},
 	}
 	if t.serve != nil {
-		p.unlogged, p.messages = int(s.actual.unlogged/s.actual.kept), s.actual.withThinking(s.History)
+		p.unlogged = int(s.actual.unlogged / s.actual.kept)
+		p.sent = history.New(s.actual.withThinking(s.History), s.History.Fixed+p.unlogged, s.History.Encoding)
 	}
 	return p
 }
 
 // request returns what the client sent at a step, and how the proxy would limit it.
-func (p *player) request(n int) (*wire.Request, view.Settings) {
+func (p *player) request(n int) (*wire.Request, session.Settings) {
 	request, settings, c := *p.Request, p.trial.settings, p.actual.calls[n]
-	request.History = history.New(p.messages[:p.steps[n].messages], p.History.Fixed+p.unlogged, p.History.Encoding)
+	request.History = p.sent.AsSent(n)
 	if serve := p.trial.serve; serve != nil {
-		settings = view.NewSettings(serve.ForModel(serve.Eviction, c.name), *c.model)
+		settings = session.NewSettings(serve.ForModel(serve.Eviction, c.name), *c.model)
 		settings.Now, request.CacheTTL = c.time, c.asksTTL
 		// No log has the headers that say so, but these clients send them.
 		request.LateTools = request.LateTools || c.model.LateTools && (p.Agent == agentlog.ClaudeCode || p.Agent == agentlog.Pi || request.Deferred != nil)
@@ -103,17 +104,17 @@ func (p *player) request(n int) (*wire.Request, view.Settings) {
 }
 
 // advance makes and prices the view of the next step. A compaction replaces current.
-func (p *player) advance(n int) error {
+func (p *player) advance(ctx context.Context, n int) error {
 	last := p.view
-	var entry journal.Entry
-	if n > 0 && p.actual.calls[n].name == p.actual.calls[n-1].name {
-		entry = last.Entry()
-	}
-	if entry.Reproducible() {
-		entry = journal.Entry{} // the proxy would find none
+	if n > 0 && p.actual.calls[n].name != p.actual.calls[n-1].name {
+		p.session = session.Session{} // a session belongs to one model
 	}
 	request, settings := p.request(n)
-	p.view = view.New(request, p.planner, settings, entry)
+	var err error
+	p.view, err = p.session.Next(ctx, request, p.planner, settings)
+	if err != nil {
+		return err
+	}
 	p.tokens, p.cached = p.view.Tokens-p.unlogged, p.tokens
 	if p.view.Plan != last.Plan {
 		if err := p.readCompaction(n, request.LateTools); err != nil {
@@ -121,6 +122,7 @@ func (p *player) advance(n int) error {
 		}
 	}
 	p.view.Learn(p.billing.charge(p.actual.calls[n], p.tokens))
+	p.session = p.view.Session()
 	return nil
 }
 
@@ -152,7 +154,7 @@ func (s *script) play(ctx context.Context, t trial, drawing *picture) (outcome, 
 	o := outcome{costs: p.billing.costs}
 	for n, at := range s.steps {
 		previous := p.current
-		if err := cmp.Or(ctx.Err(), p.advance(n)); err != nil {
+		if err := cmp.Or(ctx.Err(), p.advance(ctx, n)); err != nil {
 			return o, err
 		}
 		v := p.view

@@ -9,8 +9,8 @@ import (
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
+	"winnow/internal/history/recall"
 	"winnow/internal/testkit/convert"
-	"winnow/internal/view/recall"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
 	"winnow/policy"
@@ -22,7 +22,8 @@ import (
 func naiveView(t *testing.T, run *transcript.Run, p *policy.Policy, budget int, h *history.History) (*history.History, int) {
 	t.Helper()
 	terms := plan.Terms{Budget: budget, Offer: run.Offer}
-	made := p.Plan(h, terms, p.Cut(h, terms))
+	cut, _ := p.Decide(&policy.Trigger{}, h, terms)
+	made := p.Plan(h, terms, cut)
 	if made == nil {
 		return h, 0
 	}

@@ -13,7 +13,7 @@ import (
 
 	"winnow/config"
 	"winnow/internal/models"
-	"winnow/internal/view"
+	"winnow/internal/session"
 	"winnow/policy"
 	"winnow/replay/transcript"
 )
@@ -81,7 +81,7 @@ func (r *Replay) newTrial(name string) (trial, error) {
 		return trial{}, err
 	}
 	loaded, err := policy.New(settings)
-	return trial{name: name, policy: loaded, settings: view.Settings{Budget: r.budget, Ratio: 1, Recall: settings.Recall}}, err
+	return trial{name: name, policy: loaded, settings: session.Settings{Budget: r.budget, Ratio: 1, Recall: settings.Recall}}, err
 }
 
 // climbs reports whether a policy is tried at each budget of the ladder.

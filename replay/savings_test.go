@@ -18,9 +18,9 @@ import (
 
 const pricedModel = "claude-opus-4-6"
 
-// A session is a run of about 200 logged tokens a step, in which the upstream
+// A loggedSession is a run of about 200 logged tokens a step, in which the upstream
 // counts 20,000 tokens more at the start, and 400 for each step.
-type session struct {
+type loggedSession struct {
 	model        string
 	steps        int
 	pauseAt      int // the step after an hour's pause, at which the cache was gone
@@ -30,7 +30,7 @@ type session struct {
 	thinking     int // tokens in each reply that the log lacks
 }
 
-func (s session) record() json.RawMessage {
+func (s loggedSession) record() json.RawMessage {
 	run := proxytest.ToolRun(s.steps, 12)
 	run.Model = s.model
 	var times, usage []string
@@ -72,7 +72,7 @@ func savingsOf(t *testing.T, change func(*config.Config), records ...json.RawMes
 func near(a, b, within float64) bool { return math.Abs(a-b) <= within*b }
 
 func TestAnUntouchedSessionCostsWhatItsUsageSays(t *testing.T) {
-	got := savingsOf(t, nil, session{model: pricedModel, steps: 3, pauseAt: 2}.record()).Savings.Totals[0]
+	got := savingsOf(t, nil, loggedSession{model: pricedModel, steps: 3, pauseAt: 2}.record()).Savings.Totals[0]
 	want := ((20_000+400+20_800)*6.25 + 20_000*0.5 + 300*25) / 1e6
 	if got.Currency != "USD" || !near(got.Cost, want, 1e-9) || !near(got.WithWinnow, want, 1e-9) || got.Dearer != 0 {
 		t.Errorf("got %+v, want $%f on both sides", got, want)
@@ -80,19 +80,19 @@ func TestAnUntouchedSessionCostsWhatItsUsageSays(t *testing.T) {
 }
 
 func TestAPauseMakesACompactionFree(t *testing.T) {
-	warm := savingsOf(t, nil, session{model: pricedModel, steps: 30}.record()).Savings.Totals[0]
-	paused := savingsOf(t, nil, session{model: pricedModel, steps: 30, pauseAt: 25}.record()).Savings.Totals[0]
+	warm := savingsOf(t, nil, loggedSession{model: pricedModel, steps: 30}.record()).Savings.Totals[0]
+	paused := savingsOf(t, nil, loggedSession{model: pricedModel, steps: 30, pauseAt: 25}.record()).Savings.Totals[0]
 	if warm.Compactions != 0 || paused.Compactions != 1 || paused.bill() > 0.97 {
 		t.Errorf("with no pause %+v, and with one %+v", warm, paused)
 	}
-	lasting := savingsOf(t, func(c *config.Config) { c.CacheTTL = 2 * time.Hour }, session{model: pricedModel, steps: 30, pauseAt: 25}.record())
+	lasting := savingsOf(t, func(c *config.Config) { c.CacheTTL = 2 * time.Hour }, loggedSession{model: pricedModel, steps: 30, pauseAt: 25}.record())
 	if got := lasting.Savings.Totals[0]; got.Compactions != 0 || !near(got.InputCost, (31_600*10+29*25_600*0.5)/1e6, 1e-9) {
 		t.Errorf("on a cache that outlasts the pause: %+v", got)
 	}
 }
 
 func TestABudgetCoversWhatTheLogLacks(t *testing.T) {
-	record := session{model: pricedModel, steps: 30}.record() // 6,000 logged tokens, of 31,600
+	record := loggedSession{model: pricedModel, steps: 30}.record() // 6,000 logged tokens, of 31,600
 	for budget, compacts := range map[int]bool{28_000: true, 33_000: false} {
 		got := savingsOf(t, func(c *config.Config) { c.Budget = budget }, record).Savings.Totals[0]
 		if got.Compactions > 0 != compacts || got.Dearer > 0 != compacts {
@@ -103,7 +103,7 @@ func TestABudgetCoversWhatTheLogLacks(t *testing.T) {
 
 func TestASavingUnderAnImpossibleBudgetSaysSo(t *testing.T) {
 	for budget, warns := range map[int]bool{15_000: true, 28_000: false} {
-		verdict := savingsOf(t, func(c *config.Config) { c.Budget = budget }, session{model: pricedModel, steps: 30}.record()).answer().Verdict
+		verdict := savingsOf(t, func(c *config.Config) { c.Budget = budget }, loggedSession{model: pricedModel, steps: 30}.record()).answer().Verdict
 		if strings.HasPrefix(verdict, "At 30 steps, the system prompt and tools leave") != warns {
 			t.Errorf("at %d: %s", budget, verdict)
 		}
@@ -111,14 +111,14 @@ func TestASavingUnderAnImpossibleBudgetSaysSo(t *testing.T) {
 }
 
 func TestTheClientCompactsAsItDidUntilWinnowDoes(t *testing.T) {
-	record := session{model: pricedModel, steps: 30, compactionAt: 20}.record()
+	record := loggedSession{model: pricedModel, steps: 30, compactionAt: 20}.record()
 	untouched := savingsOf(t, func(c *config.Config) { c.Policy = "full" }, record).Savings.Totals[0]
 	was := ((27_600+23_600)*6.25 + (19*23_600+9*21_600)*0.5) / 1e6
 	if !near(untouched.InputCost, was, 1e-9) || !near(untouched.InputWithWinnow, was, 1e-9) {
 		t.Errorf("got %+v, want %f on both sides", untouched, was)
 	}
 	within := func(c *config.Config) { c.Budget = 26_000 }
-	trimmed, unsummarised := savingsOf(t, within, record).Savings.Totals[0], savingsOf(t, within, session{model: pricedModel, steps: 30}.record()).Savings.Totals[0]
+	trimmed, unsummarised := savingsOf(t, within, record).Savings.Totals[0], savingsOf(t, within, loggedSession{model: pricedModel, steps: 30}.record()).Savings.Totals[0]
 	if trimmed.Compactions == 0 || !near(trimmed.InputWithWinnow, unsummarised.InputWithWinnow, 0.02) {
 		t.Errorf("after winnow's first compaction, the client's changes %+v to %+v", unsummarised, trimmed)
 	}
@@ -126,7 +126,7 @@ func TestTheClientCompactsAsItDidUntilWinnowDoes(t *testing.T) {
 
 func TestWhatACompactedViewCosts(t *testing.T) {
 	tight := func(c *config.Config) { c.Budget = 28_000 }
-	cost := func(s session, change func(*config.Config)) saving {
+	cost := func(s loggedSession, change func(*config.Config)) saving {
 		t.Helper()
 		got := savingsOf(t, change, s.record()).Savings.Totals[0]
 		if got.Compactions == 0 {
@@ -136,30 +136,30 @@ func TestWhatACompactedViewCosts(t *testing.T) {
 	}
 
 	const current = "claude-opus-5-6"
-	late, early := cost(session{model: current, steps: 30, agent: "claude-code"}, tight), cost(session{model: current, steps: 30, agent: "opencode"}, tight)
+	late, early := cost(loggedSession{model: current, steps: 30, agent: "claude-code"}, tight), cost(loggedSession{model: current, steps: 30, agent: "opencode"}, tight)
 	price := models.Find(current).Price
 	if saved, head := early.WithWinnow-late.WithWinnow, 20_000*(price.CacheWrite-price.CacheRead)/1e6; !near(saved, head, 0.02) {
 		t.Errorf("tools that follow the head saved $%f, want one rewrite of it at $%f", saved, head)
 	}
 
 	// The last step rewrites its whole view.
-	lastStep := func(s session) float64 {
+	lastStep := func(s loggedSession) float64 {
 		s.model, s.steps = pricedModel, 29
 		before := savingsOf(t, nil, s.record()).Savings.Totals[0]
 		s.steps, s.pauseAt = 30, 29
 		return (cost(s, nil).InputWithWinnow - before.InputWithWinnow) / 6.25 * 1e6
 	}
-	plain := lastStep(session{})
-	if thoughtful := lastStep(session{thinking: 300}); !near(thoughtful, plain, 0.02) {
+	plain := lastStep(loggedSession{})
+	if thoughtful := lastStep(loggedSession{thinking: 300}); !near(thoughtful, plain, 0.02) {
 		t.Errorf("a view has %.0f tokens, and %.0f if thinking was removed from it", plain, thoughtful)
 	}
-	if resumed := lastStep(session{resumed: 30_000, compactionAt: 2}); !near(resumed, plain, 0.05) {
+	if resumed := lastStep(loggedSession{resumed: 30_000, compactionAt: 2}); !near(resumed, plain, 0.05) {
 		t.Errorf("a view has %.0f tokens, and %.0f in a resumed session", plain, resumed)
 	}
 }
 
 func TestAModelWithNoPriceIsNeverAddedToDollars(t *testing.T) {
-	s := savingsOf(t, nil, session{model: "home\x1b[2Jmade", steps: 4}.record(), session{model: pricedModel, steps: 3, pauseAt: 1}.record())
+	s := savingsOf(t, nil, loggedSession{model: "home\x1b[2Jmade", steps: 4}.record(), loggedSession{model: pricedModel, steps: 3, pauseAt: 1}.record())
 	totals, text := s.Savings.Totals, s.answer().String()
 	if len(totals) != 2 || totals[0].Currency != "USD" || totals[0].Runs != 1 || totals[1].Currency != models.Guess {
 		t.Errorf("the totals are %+v", totals)

@@ -36,7 +36,7 @@ func (r *Replay) Show(ctx context.Context, runs *transcript.Set, name string, st
 	}
 	p := s.newPlayer(t)
 	for n := range step {
-		if err := p.advance(n); err != nil {
+		if err := p.advance(ctx, n); err != nil {
 			return nil, err
 		}
 	}

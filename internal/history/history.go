@@ -29,6 +29,7 @@ type History struct {
 	// message after the head is an observation.
 	HasCalls bool
 
+	totals      []Totals // up to the end of the head, and then of each unit
 	observation []bool
 	lateCalls   map[int]int // by their results
 	ids         func() []string
@@ -38,8 +39,9 @@ type History struct {
 // New groups messages into units. It keeps the slice.
 func New(messages []*Message, fixed int, encoding *tokens.Encoding) *History {
 	h := &History{Messages: messages, Head: len(messages), Encoding: encoding, Fixed: fixed}
-	h.HasCalls = slices.ContainsFunc(messages, func(m *Message) bool { return len(m.Calls) > 0 || m.Role == Tool })
+	h.HasCalls = slices.ContainsFunc(messages, (*Message).isToolUse)
 	h.findUnits()
+	h.addUp()
 	h.findObservations()
 	h.ids = sync.OnceValue(func() []string { return assignIDs(messages) })
 	h.chain = sync.OnceValue(h.sumPoints)
@@ -64,6 +66,18 @@ func (h *History) Prefix(units int) *History {
 	return &prefix
 }
 
+// AsSent returns the history that a request of so many units had. It differs from
+// [History.Prefix] before the first call, when the run still looked like plain chat.
+func (h *History) AsSent(units int) *History {
+	prefix := h.Prefix(units)
+	if h.HasCalls && !slices.ContainsFunc(prefix.Messages, (*Message).isToolUse) {
+		return New(prefix.Messages, h.Fixed, h.Encoding)
+	}
+	return prefix
+}
+
+func (m *Message) isToolUse() bool { return len(m.Calls) > 0 || m.Role == Tool }
+
 // End returns how many messages the head and the first units hold together.
 func (h *History) End(units int) int {
 	if units == 0 {
@@ -78,13 +92,7 @@ func (h *History) EndsInTurn() bool {
 }
 
 // Tokens returns the size of the whole prompt.
-func (h *History) Tokens() int {
-	total := h.Fixed
-	for _, m := range h.Messages {
-		total += m.Tokens
-	}
-	return total
-}
+func (h *History) Tokens() int { return h.Fixed + h.Totals().Tokens }
 
 // Observation reports whether message i came from the agent's environment.
 func (h *History) Observation(i int) bool { return h.observation[i] }

@@ -18,14 +18,7 @@ func (m *Message) SetBare(raw []byte, thinking int) {
 }
 
 // Thoughts returns how many messages have signed thinking.
-func (h *History) Thoughts() (count int) {
-	for _, m := range h.Messages {
-		if m.Bare != nil {
-			count++
-		}
-	}
-	return count
-}
+func (h *History) Thoughts() int { return h.Totals().Thoughts }
 
 // WithoutThinking returns h with no signed thinking in its first units: h itself
 // if they have none. Indexes and ids are those of h.
@@ -44,6 +37,9 @@ func (h *History) WithoutThinking(units int) *History {
 			bare.Messages[i] = m.Bare
 			bare.Units[u].Tokens -= m.Tokens - m.Bare.Tokens
 		}
+	}
+	if bare != h {
+		bare.addUp()
 	}
 	return bare
 }

@@ -3,7 +3,7 @@ package wire
 import (
 	"strings"
 
-	"winnow/internal/view/recall"
+	"winnow/internal/history/recall"
 )
 
 // maxHeld bounds the recall lines that are held back at the end of a text.

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"winnow/internal/view/recall"
+	"winnow/internal/history/recall"
 )
 
 func FuzzLineGateAgreesWithCutLine(f *testing.F) {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"winnow/internal/history/plan"
-	"winnow/internal/view/recall"
+	"winnow/internal/history/recall"
 	"winnow/internal/wire/rawjson"
 )
 

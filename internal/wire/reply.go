@@ -5,8 +5,8 @@ import (
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
+	"winnow/internal/history/recall"
 	"winnow/internal/turn"
-	"winnow/internal/view/recall"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire/rawjson"
 )

@@ -6,13 +6,18 @@ import (
 	"winnow/internal/models"
 )
 
-// Auto is what automatic mode weighs beside the sizes of a history.
-type Auto struct {
+// Prices say what a conversation's tokens cost.
+type Prices struct {
 	Model     models.Model
 	Ratio     float64       // the upstream's tokens for each of winnow's
 	CacheTTL  time.Duration // 0 if it is not known
 	LateTools bool          // the recall tools follow the head, so adding them leaves it cached
-	Uncached  bool          // the upstream's replies show that nothing is cached
+}
+
+// Auto is what automatic mode weighs beside the sizes of a history.
+type Auto struct {
+	Prices
+	Uncached bool // the upstream's replies show that nothing is cached
 
 	// Settled is the units of the latest request that is known to have been
 	// served. It did not compact after Terms.From, whatever the prices say now.

@@ -21,10 +21,13 @@ type Terms struct {
 	// From is a compaction that is known to have happened. With none, the
 	// compactions follow from the token counts alone.
 	From Cut
-	// Leeway is by how much the view may outgrow the budget until the compaction
-	// after From, as the upstream counts less of it than was assumed.
-	Leeway int
-	Extras []Extra // in order
+	// Measured means that the upstream's counts have changed since the standing plan
+	// was made. The caller then holds the real view to the budget, and the trigger,
+	// whose sizes are of the old counts, does not.
+	Measured bool
+	Extras   []Extra // in order
+	// Stop is closed once nobody wants the plan. A policy may then return any plan.
+	Stop <-chan struct{}
 }
 
 // An Extra is a recall round that the view holds and the history does not.

@@ -4,8 +4,8 @@ package anthropic
 import (
 	"strings"
 
+	"winnow/internal/history/recall"
 	"winnow/internal/turn"
-	"winnow/internal/view/recall"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
 )

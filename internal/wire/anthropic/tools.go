@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"winnow/internal/history"
-	"winnow/internal/view/recall"
+	"winnow/internal/history/recall"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
 )

@@ -1,7 +1,7 @@
 package chat
 
 import (
-	"winnow/internal/view/recall"
+	"winnow/internal/history/recall"
 	"winnow/internal/wire/rawjson"
 )
 

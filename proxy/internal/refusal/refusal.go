@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"winnow/internal/view"
+	"winnow/internal/session"
 	"winnow/internal/wire/rawjson"
 )
 
@@ -80,7 +80,7 @@ var (
 
 // Read reports whether an error refuses a request for its size. If so, it returns
 // the most that is likely to pass in place of sent, with 0 for what is no concern.
-func Read(status int, failure []byte, sent func() view.Size) (limit view.Size, refused bool) {
+func Read(status int, failure []byte, sent func() session.Size) (limit session.Size, refused bool) {
 	text := plain(failure)
 	tooLarge, code := status == http.StatusRequestEntityTooLarge, ""
 	if match := limitCode.FindStringSubmatch(text); match != nil {

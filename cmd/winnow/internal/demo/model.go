@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"winnow/internal/history/recall"
 	"winnow/internal/testkit/provider"
-	"winnow/internal/view/recall"
 )
 
 type message = provider.Message

@@ -1,4 +1,4 @@
-package recall
+package catalog
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 
 	"winnow/internal/base/typo"
 	"winnow/internal/history"
+	"winnow/internal/history/recall"
 )
 
 // unknown names the evicted ids that are most like a wrong one. It never picks
@@ -27,5 +28,5 @@ func (c *Catalog) unknown(digits string) Answer {
 	for _, candidate := range candidates[:min(len(candidates), 3)] {
 		near += " " + candidate.id
 	}
-	return miss("the id %q does not exist; do not retry it. Nearest:%s. %s searches by words", digits, cmp.Or(near, " none"), MetaTool)
+	return miss("the id %q does not exist; do not retry it. Nearest:%s. %s searches by words", digits, cmp.Or(near, " none"), recall.MetaTool)
 }

@@ -1,12 +1,11 @@
-package view
+package session
 
 import (
 	"fmt"
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
-	"winnow/internal/view/journal"
-	"winnow/internal/view/recall"
+	"winnow/internal/session/catalog"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
 )
@@ -32,7 +31,7 @@ func (v *View) Body() history.Body {
 			r.mixed(rounds[0], v.h.Units[u])
 			rounds = rounds[1:]
 		case last != nil:
-			r.mixed(journal.Round{After: u, Turn: last}, v.h.Units[u])
+			r.mixed(Round{After: u, Turn: last}, v.h.Units[u])
 		default:
 			r.messages(v.h.Units[u].Start, v.h.Units[u].End)
 		}
@@ -59,7 +58,7 @@ type renderer struct {
 
 func (r *renderer) messages(from, to int) {
 	for i := from; i < to; i++ {
-		m := r.h.Messages[i]
+		m := r.message(i)
 		r.at = i
 		raw := r.planned.apply(r.format, i, m)
 		if call, late := r.h.LateCall(i); late {
@@ -96,7 +95,7 @@ func (r *renderer) add(messages ...rawjson.Value) {
 	}
 }
 
-func (r *renderer) turn(round journal.Round) {
+func (r *renderer) turn(round Round) {
 	for _, raw := range round.Turn {
 		r.add(raw)
 	}
@@ -105,7 +104,7 @@ func (r *renderer) turn(round journal.Round) {
 	}
 }
 
-func (r *renderer) hidden(round journal.Round) {
+func (r *renderer) hidden(round Round) {
 	r.turn(round)
 	if round.Offer == plan.ByLine || round.Line {
 		r.line(round.Answers[0])
@@ -117,8 +116,8 @@ func (r *renderer) hidden(round journal.Round) {
 
 // mixed puts the model's turn as it was in place of the client's copy, which
 // lacks the recalls, and gives all results in the order of their calls.
-func (r *renderer) mixed(round journal.Round, unit history.Unit) {
-	r.at = unit.Start + len(r.modelTurn(round.After)) - 1
+func (r *renderer) mixed(round Round, unit history.Unit) {
+	r.at = unit.Start + len(modelTurn(r.h, round.After)) - 1
 	r.turn(round)
 	results, after := r.results(round)
 	order := map[string]int{}
@@ -140,7 +139,7 @@ func (r *renderer) mixed(round journal.Round, unit history.Unit) {
 
 // results returns the answers to calls, and the user message, if any, that must
 // follow them. Media go back in the role in which they came.
-func (r *renderer) results(round journal.Round) (results, after []rawjson.Value) {
+func (r *renderer) results(round Round) (results, after []rawjson.Value) {
 	for _, answer := range round.Answers {
 		result := r.format.Result(answer.CallID, rawjson.String(answer.Text))
 		switch source := r.mediaOf(answer); {
@@ -163,7 +162,7 @@ func (r *renderer) results(round journal.Round) (results, after []rawjson.Value)
 
 // line answers the one-line form. A tool's text must not speak as the user, so
 // it goes into a tool result, or is withheld if the view has none.
-func (r *renderer) line(answer journal.Answer) {
+func (r *renderer) line(answer Answer) {
 	said, holder := answer.Text, len(r.out)
 	switch {
 	case answer.InResult && r.lastResult < 0:
@@ -178,9 +177,9 @@ func (r *renderer) line(answer journal.Answer) {
 	}
 }
 
-func (v *View) mediaOf(answer journal.Answer) *history.Message {
+func (v *View) mediaOf(answer Answer) *history.Message {
 	if answer.Media != "" {
-		if i := recall.Find(v.h, answer.Media); i >= 0 {
+		if i := catalog.Find(v.h, answer.Media); i >= 0 {
 			return v.h.Messages[i]
 		}
 	}

@@ -1,29 +1,12 @@
-package view
+package session
 
 import (
 	"cmp"
 	"time"
 
-	"winnow/config"
 	"winnow/internal/history/plan"
-	"winnow/internal/models"
 	"winnow/internal/turn"
-	"winnow/internal/view/journal"
 )
-
-// NewSettings returns the settings for a model, as [config.Config.ForModel] and
-// [config.Config.Model] describe it.
-func NewSettings(e config.Eviction, model models.Model) Settings {
-	s := Settings{Budget: e.BudgetFor(model), Ratio: e.TokenRatio, Recall: e.Recall, Guessed: e.Automatic() && model.Window == 0}
-	if e.Weighs(model) {
-		s.Keep, s.Model, s.CacheTTL = e.Keep, model, e.CacheTTL
-	}
-	return s
-}
-
-// Scope returns the settings that a plan and a journal's entry depend on. Prices
-// are not among them, so a new catalogue moves no prefix.
-func (s Settings) Scope() [4]any { return [4]any{s.Budget, s.Ratio, s.Recall, s.Keep} }
 
 // maxMisses is how many replies in a row must show no cache for there to be none.
 // Providers lose a prompt now and then.
@@ -36,8 +19,11 @@ func (v *View) auto() *plan.Auto {
 	}
 	last := v.entry.Cache
 	auto := &plan.Auto{
-		Model: v.settings.Model, Ratio: cmp.Or(v.settings.Ratio, max(v.entry.Seen, 1)),
-		CacheTTL: v.cacheTTL(), Uncached: v.Uncached(), LateTools: v.request.LateTools, Settled: last.Units,
+		Prices: plan.Prices{
+			Model: v.settings.Model, Ratio: cmp.Or(v.settings.Ratio, max(v.entry.Seen, 1)),
+			CacheTTL: v.cacheTTL(), LateTools: v.request.LateTools,
+		},
+		Uncached: v.Uncached(), Settled: last.Units,
 	}
 	// After an older entry, another replica may have kept the cache warm.
 	if last.Units >= len(v.h.Units)-1 {
@@ -64,13 +50,13 @@ func (v *View) Uncached() bool { return v.entry.Cache.Misses >= maxMisses }
 // noteRequest puts this request in the entry, unless the history is too short
 // for the next to need that.
 func (v *View) noteRequest() {
-	if v.settings.Keep == 0 || v.h.Tokens()-v.h.Fixed < v.settings.Keep/2 || len(v.h.Units) == 0 {
+	if v.settings.Keep == 0 || v.h.Totals().Tokens < v.settings.Keep/2 || len(v.h.Units) == 0 {
 		return
 	}
 	const surelyCached = 5 * time.Minute
 	pause := v.sinceLast()
 	v.expectHit = pause > 0 && pause < min(cmp.Or(v.cacheTTL(), surelyCached), surelyCached)
-	v.entry.Cache = journal.Cache{Units: len(v.h.Units), Misses: v.entry.Cache.Misses}
+	v.entry.Cache = Cache{Units: len(v.h.Units), Misses: v.entry.Cache.Misses}
 	if !v.settings.Now.IsZero() {
 		v.entry.Cache.Used = v.settings.Now.UnixMilli()
 	}

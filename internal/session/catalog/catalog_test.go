@@ -1,4 +1,4 @@
-package recall
+package catalog
 
 import (
 	"fmt"
@@ -8,6 +8,7 @@ import (
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
+	"winnow/internal/history/recall"
 	"winnow/internal/tokens"
 )
 
@@ -33,16 +34,16 @@ func TestEveryPrintedFormOfAnIDIsAcceptedAndNoOther(t *testing.T) {
 	id := c.History.ID(2)
 	digits := strings.TrimPrefix(id, "§")
 	for _, form := range []string{id, digits, strings.ToUpper(digits), "[" + id + "]", "[" + id + " chunk 1/1]", id + ":", fmt.Sprintf("%x", c.History.Messages[2].Sum)} {
-		if got := c.Answer(Question{ID: form}); got.Text != "["+id+" chunk 1/1]\none" {
+		if got := c.Answer(recall.Question{ID: form}); got.Text != "["+id+" chunk 1/1]\none" {
 			t.Errorf("%q gives %q", form, got.Text)
 		}
 	}
 	for _, form := range []string{id[:len(id)-1], id[:len(id)-1] + "x", id + "x"} {
-		if got := c.Answer(Question{ID: form}); !got.Miss || !strings.Contains(got.Text, "Nearest: "+id) {
+		if got := c.Answer(recall.Question{ID: form}); !got.Miss || !strings.Contains(got.Text, "Nearest: "+id) {
 			t.Errorf("%q gives %q", form, got.Text)
 		}
 	}
-	for _, q := range []Question{{}, {ID: id, Chunk: 2}, {ID: id, Chunk: -1}, {Meta: true, Page: 3}, {Meta: true, Query: "absent"}} {
+	for _, q := range []recall.Question{{}, {ID: id, Chunk: 2}, {ID: id, Chunk: -1}, {Meta: true, Page: 3}, {Meta: true, Query: "absent"}} {
 		if got := c.Answer(q); !got.Miss || got.Placeholder != "" {
 			t.Errorf("%+v gives %+v", q, got)
 		}
@@ -56,13 +57,13 @@ func TestPagesListEverythingEvictedOnce(t *testing.T) {
 	}
 	c, listed := catalogOf(320, texts...), ""
 	for page := 1; page <= 5; page++ {
-		text := c.Answer(Question{Meta: true, Page: page}).Text
+		text := c.Answer(recall.Question{Meta: true, Page: page}).Text
 		if listed += text + "\n"; tokens.O200k().Count(text) > 320 {
 			t.Errorf("page %d is too long: %s", page, text)
 		}
 	}
 	for n := range texts {
-		row := c.Answer(Question{Meta: true, ID: c.History.ID(2 + 2*n)}).Text
+		row := c.Answer(recall.Question{Meta: true, ID: c.History.ID(2 + 2*n)}).Text
 		want := fmt.Sprintf(`step %d, result of read({"path":"file%d"}), 55 tokens: result %[2]d …`, n+1, n)
 		if !strings.HasSuffix(row, want) || strings.Count(listed, row) != 1 {
 			t.Errorf("row %q, want it once and ending %q", row, want)
@@ -79,7 +80,7 @@ func TestSearchRanksAndShowsTheLine(t *testing.T) {
 		"order-12":     ": order-12",
 		"file1":        ": staging is down",
 	} {
-		best := strings.Split(c.Answer(Question{Meta: true, Query: query}).Text, "\n")[1]
+		best := strings.Split(c.Answer(recall.Question{Meta: true, Query: query}).Text, "\n")[1]
 		if !strings.HasPrefix(best, want) && !strings.HasSuffix(best, want) {
 			t.Errorf("%s: %q, want %q", query, best, want)
 		}
@@ -102,46 +103,8 @@ func FuzzChunksJoinToTheOriginal(f *testing.F) {
 		if strings.Join(chunks, "") != text {
 			t.Fatalf("the chunks are %q", chunks)
 		}
-		if found := c.Answer(Question{Meta: true, Query: query}); !utf8.ValidString(found.Text) {
+		if found := c.Answer(recall.Question{Meta: true, Query: query}); !utf8.ValidString(found.Text) {
 			t.Fatalf("a search gives %q", found.Text)
-		}
-	})
-}
-
-func TestOneLineForm(t *testing.T) {
-	for line, want := range map[string]Question{
-		"_recall §a1b2c3d4":               {ID: "§a1b2c3d4"},
-		"\n`_recall a1b2c3d4 2`\n":        {ID: "a1b2c3d4", Chunk: 2},
-		"_recall §a1b2c3d4 chunk 2/5":     {ID: "§a1b2c3d4", Chunk: 2},
-		"_recall_meta":                    {Meta: true},
-		"_recall_meta page 3":             {Meta: true, Page: 3},
-		"_recall_meta §a1b2c3d4":          {Meta: true, ID: "§a1b2c3d4"},
-		"_recall_meta  the staging port ": {Meta: true, Query: "the staging port"},
-	} {
-		if got, ok := FromLine(line); !ok || got != want {
-			t.Errorf("%q gives %+v, %t", line, got, ok)
-		}
-	}
-	for _, prefix := range []string{"I", "_x", "_recall i", "_recalled", "_recall §a1b2c3d4 a", "_recall §a1b2c3d4\nx", "_recall_meta a\nb", "``"} {
-		if MayBeLine(prefix) {
-			t.Errorf("%q is held back", prefix)
-		}
-	}
-}
-
-// A line that was let through in part would leak to the client.
-func FuzzEveryBeginningOfTheLineIsHeldBack(f *testing.F) {
-	for _, seed := range []string{"_recall [§ a1b2c3d4], chunk 2/5 \n", " `_recall_meta a b`", "_recall a1b2c3d4 12", "\u00a0_recall_meta é"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, line string) {
-		if _, ok := FromLine(line); !ok {
-			return
-		}
-		for end := range line {
-			if !MayBeLine(line[:end]) {
-				t.Fatalf("%q is let through", line[:end])
-			}
 		}
 	})
 }

@@ -1,4 +1,4 @@
-package view
+package session
 
 import (
 	"cmp"
@@ -6,10 +6,8 @@ import (
 	"slices"
 
 	"winnow/internal/history"
-	"winnow/internal/history/plan"
 	"winnow/internal/models"
 	"winnow/internal/turn"
-	"winnow/internal/view/journal"
 )
 
 // The budget is in the upstream's tokens, which its usage reveals. Where it
@@ -76,40 +74,31 @@ func (v *View) discount() int {
 	}
 	seenUpTo := v.h.Units[len(v.h.Units)-1].Start
 	seen := v.h.Fixed
-	for i, m := range v.h.Messages[:seenUpTo] {
-		seen += v.tokensOf(i, m)
+	for i := range seenUpTo {
+		seen += v.tokensOf(i)
 	}
 	ignored := v.reasoning(v.entry.Usage.Ignores, seenUpTo)
 	return ignored + int((1-min(cmp.Or(v.entry.Seen, 1), 1))*float64(seen-ignored))
 }
 
-func (v *View) tokensOf(i int, m *history.Message) int {
+func (v *View) tokensOf(i int) int {
 	if v.Plan != nil && i < len(v.Plan.Fates) {
 		return v.Plan.Fates[i].Tokens
 	}
-	return m.Tokens
+	return v.message(i).Tokens
 }
 
 // reasoning returns the view's tokens of some reasoning, in the messages before end.
-func (v *View) reasoning(which journal.Reasoning, end int) (total int) {
-	included := which == journal.AllReasoning
-	for i, m := range slices.Backward(v.h.Messages) {
-		included = included || which == journal.PastReasoning && m.Role == history.User
-		if included && i < end && v.tokensOf(i, m) >= m.Tokens {
+func (v *View) reasoning(which Reasoning, end int) (total int) {
+	included := which == AllReasoning
+	for i := range slices.Backward(v.h.Messages) {
+		m := v.message(i)
+		included = included || which == PastReasoning && m.Role == history.User
+		if included && i < end && v.tokensOf(i) >= m.Tokens {
 			total += m.ReasoningTokens
 		}
 	}
 	return total
-}
-
-// withDiscount tells the trigger by how much the view may outgrow the budget of its plan.
-func (v *View) withDiscount(terms plan.Terms) plan.Terms {
-	if v.plannedBudget() >= v.budget() && !v.entry.Usage.Trusted {
-		return terms
-	}
-	v.compact(v.entry.Cut)
-	terms.Leeway = max(v.ceiling()-terms.Budget, 0)
-	return terms
 }
 
 // Learn notes how the upstream counted the present view.
@@ -120,7 +109,7 @@ func (v *View) Learn(usage turn.Usage) {
 		return
 	}
 	if ratio := float64(reported) / float64(v.Tokens); ratio >= nearOne {
-		v.entry.Usage = journal.Usage{Truncates: v.entry.Usage.Truncates}
+		v.entry.Usage = Usage{Truncates: v.entry.Usage.Truncates}
 		v.setRatio(max(ratio, 1))
 	} else if v.entry.Usage.Truncates {
 		v.entry.Seen = 0
@@ -133,7 +122,7 @@ func (v *View) Learn(usage turn.Usage) {
 // drops what passes its window reports such counts too, but they stand still
 // while the prompt grows. So a count is trusted if reasoning explains it, or
 // once it has grown with the prompt.
-func (v *View) learnLess(now journal.Usage) {
+func (v *View) learnLess(now Usage) {
 	last, ratio := v.entry.Usage, float64(now.Reported)/float64(now.Counted)
 	grown := float64(now.Counted - last.Counted)
 	switch {
@@ -142,7 +131,7 @@ func (v *View) learnLess(now journal.Usage) {
 	case grown < minGrowth*float64(last.Counted):
 		return
 	case float64(now.Reported-last.Reported) < grown*min(ratio, 1)/2:
-		v.entry.Usage, v.entry.Seen = journal.Usage{Truncates: true}, 0
+		v.entry.Usage, v.entry.Seen = Usage{Truncates: true}, 0
 		return
 	default:
 		now.Trusted = true
@@ -156,10 +145,10 @@ func (v *View) learnLess(now journal.Usage) {
 
 // explain chooses the reasoning to leave out of winnow's count that brings it
 // nearest to the upstream's.
-func (v *View) explain(reported int) (best journal.Usage) {
-	distance := func(u journal.Usage) float64 { return math.Abs(math.Log(float64(reported) / float64(u.Counted))) }
-	for _, ignores := range []journal.Reasoning{journal.NoReasoning, journal.PastReasoning, journal.AllReasoning} {
-		guess := journal.Usage{Ignores: ignores, Counted: max(v.Tokens-v.reasoning(ignores, len(v.h.Messages)), 1), Reported: reported}
+func (v *View) explain(reported int) (best Usage) {
+	distance := func(u Usage) float64 { return math.Abs(math.Log(float64(reported) / float64(u.Counted))) }
+	for _, ignores := range []Reasoning{NoReasoning, PastReasoning, AllReasoning} {
+		guess := Usage{Ignores: ignores, Counted: max(v.Tokens-v.reasoning(ignores, len(v.h.Messages)), 1), Reported: reported}
 		if best.Counted == 0 || distance(guess) < distance(best) {
 			best = guess
 		}

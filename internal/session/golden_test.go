@@ -1,4 +1,4 @@
-package view_test
+package session_test
 
 import (
 	"bytes"
@@ -56,6 +56,6 @@ func compareGolden(t *testing.T, path string, got []byte) {
 	}
 	want, err := os.ReadFile(path)
 	if err != nil || !bytes.Equal(got, want) {
-		t.Errorf("the view is not that of %s (%v); go test ./internal/view -run Golden -update rewrites it", path, err)
+		t.Errorf("the view is not that of %s (%v); go test ./internal/session -run Golden -update rewrites it", path, err)
 	}
 }

@@ -1,4 +1,4 @@
-package journal
+package session
 
 import (
 	"context"
@@ -49,20 +49,20 @@ func (j *Journal) Link(ctx context.Context, tenant, reply string) (Link, error) 
 	ctx, cancel := context.WithTimeout(ctx, patientTimeout)
 	defer cancel()
 	var link Link
-	head, err := j.read(ctx, linkAddress(tenant, reply))
+	head, err := j.readLink(ctx, linkAddress(tenant, reply))
 	stored := head != nil
 	if !stored {
-		head, _ = j.recent.Get(linkAddress(tenant, reply))
+		head, _ = j.links.Get(linkAddress(tenant, reply))
 	}
 	if json.Unmarshal(head, &link) != nil || link.Format != entryFormat {
 		return Link{}, err
 	}
 	var texts []byte
 	if stored {
-		texts, err = j.read(ctx, textsAddress(tenant, reply, link))
+		texts, err = j.readLink(ctx, textsAddress(tenant, reply, link))
 	}
 	if !stored || err != nil {
-		texts, _ = j.recent.Get(textsAddress(tenant, reply, link))
+		texts, _ = j.links.Get(textsAddress(tenant, reply, link))
 	}
 	if json.Unmarshal(texts, &link.Texts) != nil || len(link.Texts) != len(link.Calls) {
 		link.Texts = nil
@@ -73,10 +73,15 @@ func (j *Journal) Link(ctx context.Context, tenant, reply string) (Link, error) 
 	return link, err
 }
 
-func (j *Journal) read(ctx context.Context, at address) ([]byte, error) {
+func (j *Journal) readLink(ctx context.Context, at address) ([]byte, error) {
 	values, err := j.notes.Notes(ctx, at.ref, noteKind, []string{at.key})
 	if err != nil {
 		return nil, fmt.Errorf("reading the journal: %w", err)
 	}
 	return values[0], nil
+}
+
+func (j *Journal) put(at address, value []byte) store.Note {
+	j.links.Put(at, value, len(value)+len(at.ref.Conversation)+len(at.key)+64)
+	return store.Note{Ref: at.ref, Kind: noteKind, Key: at.key, Value: value}
 }

@@ -1,4 +1,4 @@
-package view
+package session
 
 import (
 	"cmp"
@@ -20,9 +20,9 @@ func (v *View) Size() Size {
 // media returns the number of the view's media, recalled ones too, and their bytes.
 func (v *View) media() (count, size int) {
 	var parts [][]byte
-	for i, m := range v.h.Messages {
+	for i := range v.h.Messages {
 		if v.Plan.Fate(i).Action == plan.Keep {
-			parts = append(parts, m.Media...)
+			parts = append(parts, v.message(i).Media...)
 		}
 	}
 	for _, round := range v.entry.Rounds {
@@ -62,7 +62,7 @@ func (v *View) Tighten(limit Size) bool {
 		default:
 			v.entry.Limit = max(int(0.9*share*float64(v.Tokens)), 1)
 		}
-		v.compactNow(plan.Refused)
+		v.compact(plan.Refused)
 		v.makeRoom(0)
 		size = v.Size().in(limit)
 	}

@@ -1,4 +1,4 @@
-package view
+package session
 
 import (
 	"crypto/sha256"
@@ -8,13 +8,12 @@ import (
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
-	"winnow/internal/view/journal"
 	"winnow/internal/wire"
 )
 
 // modelTurn returns the model's messages that begin a unit.
-func (v *View) modelTurn(unit int) []*history.Message {
-	messages := v.h.Messages[v.h.Units[unit].Start:v.h.Units[unit].End]
+func modelTurn(h *history.History, unit int) []*history.Message {
+	messages := h.Messages[h.Units[unit].Start:h.Units[unit].End]
 	if end := slices.IndexFunc(messages, func(m *history.Message) bool { return m.Role != history.Model }); end >= 0 {
 		return messages[:end]
 	}
@@ -22,21 +21,25 @@ func (v *View) modelTurn(unit int) []*history.Message {
 }
 
 // continues reports whether the history goes on from the reply that a round led to.
-func (v *View) continues(round journal.Round) bool {
-	if round.After >= len(v.h.Units) || round.Offer != v.request.Offer {
-		return false
-	}
+func (v *View) continues(round Round) bool {
+	return round.After < len(v.h.Units) && round.Offer == v.request.Offer && isReply(modelTurn(v.h, round.After), round.Reply, round.ReplyKeys)
+}
+
+// isReply reports whether a turn is the client's copy of the reply that has the
+// given fingerprint and keys.
+func isReply(turn []*history.Message, reply string, keys []string) bool {
 	var text string
 	var calls []history.Call
-	for _, m := range v.modelTurn(round.After) {
-		if m.Key != "" && slices.Contains(round.ReplyKeys, m.Key) {
+	for _, m := range turn {
+		if m.Key != "" && slices.Contains(keys, m.Key) {
 			return true // the client may send only a reference to the reply
 		}
-		if calls = append(calls, m.Calls...); !m.Frozen {
+		calls = append(calls, m.Calls...)
+		if !m.Frozen {
 			text += m.Text()
 		}
 	}
-	return round.Reply == fingerprint(text, calls)
+	return reply == fingerprint(text, calls)
 }
 
 // fingerprint identifies a reply by what survives a client's handling of it.
@@ -66,12 +69,13 @@ func (v *View) readTurn(turn [][]byte) []*history.Message {
 // Conclude binds this request's rounds to the reply that the client got, which
 // has the text of all of them.
 func (v *View) Conclude(text string, last wire.Reply) {
-	var round *journal.Round
+	v.reply = fingerprint(text, last.Calls)
+	var round *Round
 	merged := text != last.Text // the client's copy is more than the last round
 	for i := range v.entry.Rounds {
 		if v.entry.Rounds[i].After == len(v.h.Units) {
 			round = &v.entry.Rounds[i]
-			round.Reply, round.ReplyKeys = fingerprint(text, last.Calls), last.Keys
+			round.Reply, round.ReplyKeys = v.reply, last.Keys
 			merged = merged || slices.ContainsFunc(v.readTurn(round.Turn), func(m *history.Message) bool {
 				return !m.Frozen && (m.ReasoningTokens > 0 || m.Bare != nil || len(m.Media) > 0)
 			})
@@ -92,28 +96,28 @@ func (v *View) Conclude(text string, last wire.Reply) {
 }
 
 // Unread returns the answers that the model is to get with the client's results.
-func (v *View) Unread() []journal.Answer {
+func (v *View) Unread() []Answer {
 	if last := len(v.entry.Rounds) - 1; last >= 0 && v.entry.Rounds[last].Mixed && v.entry.Rounds[last].After == len(v.h.Units) {
 		return v.entry.Rounds[last].Answers
 	}
 	return nil
 }
 
-func (v *View) extra(round journal.Round) plan.Extra {
+func (v *View) extra(round Round) plan.Extra {
 	extra := plan.Extra{After: round.After, Mixed: round.Mixed, Tokens: round.TurnTokens}
 	for _, answer := range round.Answers {
 		extra.Tokens += answer.Tokens
 	}
 	if (round.Mixed || round.Last != nil) && round.After < len(v.h.Units) {
 		extra.Tokens += round.LastTokens
-		for _, m := range v.modelTurn(round.After) {
-			extra.Tokens -= m.Tokens // the round's turn stands in for the client's
+		for i := range modelTurn(v.h, round.After) {
+			extra.Tokens -= v.message(v.h.Units[round.After].Start + i).Tokens // the round's turn stands in for the client's
 		}
 	}
 	return extra
 }
 
-func (v *View) live(round journal.Round) bool {
+func (v *View) live(round Round) bool {
 	return v.extra(round).Survives(plan.Cut{Units: len(v.h.Units)})
 }
 
@@ -132,11 +136,13 @@ func (v *View) liveTokens() int {
 func (v *View) floor() int {
 	terms := v.terms()
 	terms.Budget = v.budget()
-	h := v.asOf(len(v.h.Units))
-	if smallest := v.planner.plan(h, terms, plan.Cut{Units: len(v.h.Units), Reserve: terms.Budget}).plan; smallest != nil {
+	if smallest := v.plan(terms, plan.Cut{Units: len(v.h.Units), Reserve: terms.Budget}).plan; smallest != nil {
 		return smallest.Tokens
 	}
-	return h.Tokens()
+	if v.binds() {
+		return v.h.Tokens() - v.h.Totals().Thinking
+	}
+	return v.h.Tokens()
 }
 
 // makeRoom brings a view with rounds back within its budget. Older answers fall
@@ -148,13 +154,13 @@ func (v *View) makeRoom(keep int) {
 	}
 	v.voidRounds()
 	room := v.budget() - v.floor()
-	v.entry.Rounds = slices.DeleteFunc(v.entry.Rounds, func(r journal.Round) bool { return !v.live(r) })
+	v.entry.Rounds = slices.DeleteFunc(v.entry.Rounds, func(r Round) bool { return !v.live(r) })
 	v.shrinkUntil(room/2, 1)
 	v.shrinkUntil(room, keep)
 	for v.liveTokens() > room && len(v.entry.Rounds) > keep {
 		v.entry.Rounds = v.entry.Rounds[1:]
 	}
-	v.compactNow(plan.ForRecall)
+	v.compact(plan.ForRecall)
 }
 
 // shrinkUntil replaces answers by their placeholders, oldest first and apart
@@ -166,7 +172,7 @@ func (v *View) shrinkUntil(limit, spared int) {
 			if excess <= 0 || answer.Placeholder == "" {
 				continue
 			}
-			short := journal.Answer{CallID: answer.CallID, Text: answer.Placeholder}
+			short := Answer{CallID: answer.CallID, Text: answer.Placeholder}
 			if short.Tokens = v.answerTokens(short); short.Tokens < answer.Tokens {
 				round.Answers[i], excess = short, excess-answer.Tokens+short.Tokens
 			}
@@ -174,7 +180,7 @@ func (v *View) shrinkUntil(limit, spared int) {
 	}
 }
 
-func cloneRounds(rounds []journal.Round) []journal.Round {
+func cloneRounds(rounds []Round) []Round {
 	rounds = slices.Clone(rounds)
 	for i := range rounds {
 		rounds[i].Answers = slices.Clone(rounds[i].Answers)

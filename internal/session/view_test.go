@@ -1,4 +1,4 @@
-package view_test
+package session_test
 
 import (
 	"bytes"
@@ -7,8 +7,7 @@ import (
 	"testing"
 
 	"winnow/config"
-	"winnow/internal/view"
-	"winnow/internal/view/journal"
+	"winnow/internal/session"
 	"winnow/internal/wire"
 	"winnow/internal/wire/chat"
 	"winnow/internal/wire/rawjson"
@@ -32,17 +31,21 @@ func toolRun(t *testing.T, steps int) *wire.Request {
 	return request
 }
 
-func newView(t *testing.T, request *wire.Request, entry journal.Entry) *view.View {
+func newView(t *testing.T, request *wire.Request, from session.Session) *session.View {
 	t.Helper()
 	chosen, err := policy.New(config.Default().Eviction)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return view.New(request, view.Planner{Policy: chosen, Plans: view.NewPlans(1 << 20)}, view.Settings{Budget: budget, Recall: true}, entry)
+	v, err := from.Next(t.Context(), request, session.Planner{Policy: chosen, Plans: session.NewPlans(1 << 20)}, session.Settings{Budget: budget, Recall: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return v
 }
 
 // recallFirstResult plays a hidden round, and then the reply that toolRun goes on with.
-func recallFirstResult(t *testing.T, v *view.View, request *wire.Request) {
+func recallFirstResult(t *testing.T, v *session.View, request *wire.Request) {
 	t.Helper()
 	joiner := request.Format.Join(request, v.Offer())
 	round := func(id, name, arguments string) wire.Reply {
@@ -58,7 +61,7 @@ func TestViewOnlyGrowsBetweenCompactions(t *testing.T) {
 	var before []byte
 	compactions := 0
 	for steps := range 30 {
-		v := newView(t, toolRun(t, steps), journal.Entry{})
+		v := newView(t, toolRun(t, steps), session.Session{})
 		now := rawjson.Value(v.Body().Bytes()).Get("messages")
 		if v.Compacted {
 			compactions++
@@ -77,23 +80,23 @@ func TestViewOnlyGrowsBetweenCompactions(t *testing.T) {
 
 func TestHiddenRoundReturnsOnlyInTheHistoryThatItLedTo(t *testing.T) {
 	request := toolRun(t, 8)
-	v := newView(t, request, journal.Entry{})
+	v := newView(t, request, session.Session{})
 	recallFirstResult(t, v, request)
-	if !bytes.Contains(newView(t, toolRun(t, 9), v.Entry()).Body().Bytes(), []byte(`"tool_call_id":"hidden"`)) {
+	if !bytes.Contains(newView(t, toolRun(t, 9), v.Session()).Body().Bytes(), []byte(`"tool_call_id":"hidden"`)) {
 		t.Error("the next step lacks the round")
 	}
-	if bytes.Contains(newView(t, request, v.Entry()).Body().Bytes(), []byte(`"hidden"`)) {
+	if bytes.Contains(newView(t, request, v.Session()).Body().Bytes(), []byte(`"hidden"`)) {
 		t.Error("a retry has the round of the first try")
 	}
 }
 
 func TestTightenThatSavesNothingChangesNothing(t *testing.T) {
-	v := newView(t, toolRun(t, 0), journal.Entry{})
-	if v.Tighten(view.Size{Tokens: v.Tokens / 2}) || v.Entry().Limit != 0 {
-		t.Errorf("the entry is %+v", v.Entry())
+	v := newView(t, toolRun(t, 0), session.Session{})
+	if v.Tighten(session.Size{Tokens: v.Tokens / 2}) || newView(t, toolRun(t, 3), v.Session()).Edited() {
+		t.Error("a limit was kept that did not help")
 	}
-	v = newView(t, toolRun(t, 6), journal.Entry{})
-	if before := v.Tokens; !v.Tighten(view.Size{Tokens: v.Tokens / 2}) || v.Tokens > before/2 {
+	v = newView(t, toolRun(t, 6), session.Session{})
+	if before := v.Tokens; !v.Tighten(session.Size{Tokens: v.Tokens / 2}) || v.Tokens > before/2 {
 		t.Errorf("%d tokens, from %d", v.Tokens, before)
 	}
 }

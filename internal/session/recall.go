@@ -1,12 +1,12 @@
-package view
+package session
 
 import (
 	"fmt"
 	"strings"
 
 	"winnow/internal/history"
-	"winnow/internal/view/journal"
-	"winnow/internal/view/recall"
+	"winnow/internal/history/recall"
+	"winnow/internal/session/catalog"
 	"winnow/internal/wire"
 )
 
@@ -23,8 +23,8 @@ const (
 
 // Recall answers a reply's recalls and adds the round to the view. After the
 // last round the model is offered no more. It returns the answers.
-func (v *View) Recall(reply wire.Reply, last bool) ([]recall.Answer, error) {
-	round := journal.Round{After: len(v.h.Units), Mixed: !reply.Hidden(), Offer: v.Offer(), Line: reply.Line != "", TurnKeys: reply.Keys}
+func (v *View) Recall(reply wire.Reply, last bool) ([]catalog.Answer, error) {
+	round := Round{After: len(v.h.Units), Mixed: !reply.Hidden(), Offer: v.Offer(), Line: reply.Line != "", TurnKeys: reply.Keys}
 	for _, raw := range reply.Turn {
 		element, err := v.request.Format.Split(raw, v.h.Encoding)
 		if err != nil {
@@ -38,21 +38,21 @@ func (v *View) Recall(reply wire.Reply, last bool) ([]recall.Answer, error) {
 	if round.Line {
 		calls = []history.Call{{}}
 	}
-	refusal := v.answerTokens(journal.Answer{Text: recall.NoRoom().Text})
+	refusal := v.answerTokens(Answer{Text: catalog.NoRoom().Text})
 	room := v.budget() - v.floor() - round.TurnTokens - (len(calls)-1)*refusal
-	catalog := &recall.Catalog{History: v.h, Plan: v.Plan, ChunkTokens: v.chunkTokens(room)}
-	answers := make([]recall.Answer, len(calls))
+	evicted := &catalog.Catalog{History: v.h, Plan: v.Plan, ChunkTokens: v.chunkTokens(room)}
+	answers := make([]catalog.Answer, len(calls))
 	for i, call := range calls {
 		question := recall.FromCall(call)
 		if round.Line {
 			question, _ = recall.FromLine(reply.Line)
 		}
 		if i == 0 || room > refusal {
-			answers[i] = catalog.Answer(question)
+			answers[i] = evicted.Answer(question)
 		}
 		shown := v.present(answers[i], room, round.Line, last)
 		if i > 0 && (answers[i].Text == "" || shown.Tokens > room) {
-			answers[i] = recall.NoRoom()
+			answers[i] = catalog.NoRoom()
 			shown = v.present(answers[i], room, round.Line, last)
 		}
 		shown.CallID = call.ID
@@ -91,8 +91,8 @@ func (v *View) chunkTokens(room int) int {
 }
 
 // present decides how an answer enters the prompt.
-func (v *View) present(answer recall.Answer, room int, byLine, last bool) journal.Answer {
-	shown := journal.Answer{Text: answer.Text, Placeholder: answer.Placeholder}
+func (v *View) present(answer catalog.Answer, room int, byLine, last bool) Answer {
+	shown := Answer{Text: answer.Text, Placeholder: answer.Placeholder}
 	if byLine {
 		// Lists quote tool results too.
 		quotesTools := answer.Source < 0 && answer.Placeholder != "" ||
@@ -113,7 +113,7 @@ func (v *View) present(answer recall.Answer, room int, byLine, last bool) journa
 	return shown
 }
 
-func (v *View) answerTokens(answer journal.Answer) int {
+func (v *View) answerTokens(answer Answer) int {
 	count := wire.MessageFraming + v.h.Encoding.Count(answer.Text)
 	if answer.InResult {
 		count += v.h.Encoding.Count(inResultNotice) + 4

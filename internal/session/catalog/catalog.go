@@ -1,4 +1,7 @@
-package recall
+// Package catalog answers a model's recalls with the text that a plan evicted.
+//
+// It reads only the history that it is given, so it cannot reach another conversation.
+package catalog
 
 import (
 	"encoding/hex"
@@ -9,6 +12,7 @@ import (
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
+	"winnow/internal/history/recall"
 )
 
 // A Catalog answers questions about one request's history.
@@ -42,10 +46,10 @@ func NoRoom() Answer {
 }
 
 // Answer answers a question.
-func (c *Catalog) Answer(q Question) Answer {
+func (c *Catalog) Answer(q recall.Question) Answer {
 	switch {
 	case q.ID == "" && !q.Meta:
-		return miss("%s needs an id; %s finds one", TextTool, MetaTool)
+		return miss("%s needs an id; %s finds one", recall.TextTool, recall.MetaTool)
 	case q.Meta && q.Query != "":
 		return c.search(q.Query)
 	case q.ID == "":

@@ -1,23 +1,28 @@
-// Package journal remembers what a request cannot reproduce: hidden recall
-// rounds, a token ratio, a tightened budget.
-//
-// An entry is found only through a hash of the messages that it was made from.
-// Losing one may move the cached prefix; it never breaks a request.
-package journal
+package session
 
-import "winnow/internal/history/plan"
+import (
+	"slices"
 
-// entryFormat is the version of a stored Entry. One of another version is ignored.
-const entryFormat = 1
+	"winnow/internal/history/plan"
+)
 
-// An Entry is the state of a view when a request ended.
+// The formats of a stored Entry. One of any other format is ignored.
+const (
+	entryFormat = 1
+	// An entry of this format has only Model and Cache, since Cache changes at every
+	// request. The rest is as in the latest whole entry before it.
+	briefFormat = 2
+)
+
+// An Entry is the part of a session that is stored: what a request cannot work
+// out for itself, such as hidden rounds, a token ratio or a tightened budget.
 type Entry struct {
 	Format int `json:"format"`
 
 	Model     string `json:"model,omitempty"`     // whose settings applied
 	Untouched bool   `json:"untouched,omitempty"` // the upstream took the client's own bytes
 
-	Cut    plan.Cut `json:"cut"`
+	Cut    plan.Cut `json:"cut,omitzero"`
 	Rounds []Round  `json:"rounds,omitempty"` // that the view holds, in order
 
 	Limit    int `json:"limit,omitempty"`     // the budget, after the upstream refused a prompt
@@ -63,8 +68,8 @@ type Cache struct {
 	Misses int   `json:"misses,omitempty"` // replies in a row that lacked a hit which was due
 }
 
-// Reproducible reports whether any request could work the entry out for itself.
-func (e Entry) Reproducible() bool {
+// reproducible reports whether any request could work the entry out for itself.
+func (e Entry) reproducible() bool {
 	return len(e.Rounds) == 0 && e.Limit == 0 && e.MaxMedia == 0 && e.Usage == Usage{} && e.Ratio == 0 && e.Seen == 0 && e.Cache == Cache{} &&
 		e.Unsigned == 0 && e.Plan == ""
 }
@@ -106,4 +111,18 @@ type Answer struct {
 	// InResult means that Text is tool output and the answer a user message, so
 	// the text is shown in a tool result and the answer only points to it.
 	InResult bool `json:"lodged,omitempty"`
+}
+
+// size returns about how many bytes an entry holds.
+func (e Entry) size() int {
+	size := 1 << 10
+	for _, round := range e.Rounds {
+		for _, message := range slices.Concat(round.Turn, round.Last) {
+			size += len(message)
+		}
+		for _, answer := range round.Answers {
+			size += len(answer.Text)
+		}
+	}
+	return size
 }

@@ -1,10 +1,9 @@
-package view
+package session
 
 import (
 	"slices"
 
 	"winnow/internal/history"
-	"winnow/internal/view/journal"
 )
 
 // Anthropic's newer models sign each thinking block together with all that came
@@ -17,28 +16,37 @@ import (
 // overrules what the request suggests.
 func (v *View) binds() bool { return !v.request.KeepsThinking || v.entry.Unsigned > 0 }
 
-// asOf returns the history as it is sent after a compaction at so many units.
-func (v *View) asOf(cut int) *history.History {
+// unsignedUnits returns how many units are sent without their signed thinking.
+func (v *View) unsignedUnits() int {
 	if !v.binds() {
-		return v.request.History
+		return 0
 	}
-	return v.request.History.WithoutThinking(max(cut, v.entry.Unsigned))
+	return min(max(v.entry.Cut.Units, v.entry.Unsigned), len(v.h.Units))
+}
+
+// message returns message i as the view has it, before the plan is applied.
+func (v *View) message(i int) *history.Message {
+	m := v.h.Messages[i]
+	if m.Bare != nil && i >= v.h.Head && i < v.h.End(v.unsignedUnits()) {
+		return m.Bare
+	}
+	return m
 }
 
 // DropThinking removes all signed thinking so far, for this request and later
 // ones. It reports false if the view has none.
 func (v *View) DropThinking() bool {
-	if v.h.Thoughts() == 0 && !v.hasSignedRound() {
+	if v.h.Thoughts() == v.h.TotalsAt(v.unsignedUnits()).Thoughts && !v.hasSignedRound() {
 		return false
 	}
 	v.entry.Unsigned, v.expectHit, v.repeats = len(v.h.Units), false, false
 	v.unsignRounds()
-	v.compact(v.entry.Cut)
+	v.show(v.entry.Cut)
 	return true
 }
 
 func (v *View) hasSignedRound() bool {
-	return slices.ContainsFunc(v.entry.Rounds, func(r journal.Round) bool { return r.Signed })
+	return slices.ContainsFunc(v.entry.Rounds, func(r Round) bool { return r.Signed })
 }
 
 // voidRounds removes the thinking of the rounds, when the prefix before them moves.
@@ -73,7 +81,7 @@ func (v *View) unsigned(turn [][]byte) (bare [][]byte, tokens int) {
 // noticeDrift drops the thinking that the upstream would refuse because the view
 // no longer begins as it did when the journal's entry was made. That saves a
 // refusal; a drift that only the upstream can see costs one.
-func (v *View) noticeDrift(before journal.Entry, lostRounds bool) {
+func (v *View) noticeDrift(before Entry, lostRounds bool) {
 	replanned := before.Plan != "" && before.Plan != v.planned.sum && v.entry.Cut.Units <= before.Cut.Units
 	if v.binds() && (replanned || lostRounds || v.clientStripped(before)) {
 		v.DropThinking()
@@ -82,9 +90,9 @@ func (v *View) noticeDrift(before journal.Entry, lostRounds bool) {
 
 // clientStripped reports whether the client has removed thinking among which
 // that of hidden rounds stood.
-func (v *View) clientStripped(before journal.Entry) bool {
-	h := v.request.History
-	return v.hasSignedRound() && (h.Thoughts() < before.Thoughts || slices.ContainsFunc(v.entry.Rounds, func(r journal.Round) bool {
+func (v *View) clientStripped(before Entry) bool {
+	h := v.h
+	return v.hasSignedRound() && (h.Thoughts() < before.Thoughts || slices.ContainsFunc(v.entry.Rounds, func(r Round) bool {
 		return r.Echoed && r.After < len(h.Units) && !slices.ContainsFunc(h.Messages[h.Units[r.After].Start:h.Units[r.After].End], hasThinking)
 	}))
 }
@@ -92,9 +100,9 @@ func (v *View) clientStripped(before journal.Entry) bool {
 func hasThinking(m *history.Message) bool { return m.Bare != nil }
 
 // withThinking adds to an entry what the next request needs to notice a drift.
-func (v *View) withThinking(entry journal.Entry) journal.Entry {
+func (v *View) withThinking(entry Entry) Entry {
 	entry.Plan, entry.Thoughts = "", 0
-	thoughts := v.request.History.Thoughts()
+	thoughts := v.h.Thoughts()
 	if thoughts > 0 && v.binds() {
 		entry.Plan = v.planned.sum
 	}
@@ -107,5 +115,5 @@ func (v *View) withThinking(entry journal.Entry) journal.Entry {
 // keepsTools reports whether the recall tools must stay when the model may use
 // them no more, as the prefix that thinking is bound to begins with the tools.
 func (v *View) keepsTools() bool {
-	return v.request.FixedTools || v.binds() && (v.request.History.Thoughts() > 0 || v.hasSignedRound())
+	return v.request.FixedTools || v.binds() && (v.h.Thoughts() > 0 || v.hasSignedRound())
 }

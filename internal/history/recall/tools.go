@@ -1,7 +1,5 @@
-// Package recall gives a model back the text that a plan evicted.
-//
-// It reads only the request's own history, so it needs no store, never
-// expires and cannot reach another conversation.
+// Package recall holds the words in which a model asks for evicted text: two
+// tools, and a one-line form for agents without tools.
 package recall
 
 import (

@@ -1,0 +1,71 @@
+package session
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
+	"sync"
+
+	"winnow/internal/history"
+	"winnow/internal/history/plan"
+	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+)
+
+// A planned is a plan and the messages that it has edited. Requests share it.
+type planned struct {
+	plan *plan.Plan
+	sum  string // of what it shows
+
+	mu     sync.Mutex
+	edited map[int]edit
+}
+
+type edit struct {
+	of  history.Sum // the bytes of the original, which a moving cache marker changes
+	raw rawjson.Value
+}
+
+// newPlanned also returns about how many bytes the result will hold.
+func newPlanned(made *plan.Plan, h *history.History) (result *planned, size int) {
+	result = &planned{plan: made, sum: "whole", edited: map[int]edit{}}
+	if made == nil {
+		return result, 0
+	}
+	hash := sha256.New()
+	hash.Write([]byte{byte(made.Offer)})
+	for i, fate := range made.Fates {
+		hash.Write([]byte{byte(fate.Action)})
+		_, _ = io.WriteString(hash, fate.Text+fate.Note) // a hash takes all
+		size += 64 + 3*len(fate.Text)
+		if fate.Note != "" {
+			size += 2*len(fate.Note) + len(h.Messages[i].Raw)
+		}
+	}
+	result.sum = hex.EncodeToString(hash.Sum(nil)[:8])
+	return result, size
+}
+
+// apply returns message i as the plan has it, or nil if it is dropped.
+func (p *planned) apply(format wire.Format, i int, m *history.Message) rawjson.Value {
+	fate := p.plan.Fate(i)
+	switch {
+	case fate.Action == plan.Drop, m.Raw == nil:
+		return nil
+	case fate.Action == plan.Keep && fate.Note == "":
+		return m.Raw
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.edited[i].of != m.RawSum {
+		raw := rawjson.Value(m.Raw)
+		if fate.Action == plan.Stub {
+			raw = format.Replace(raw, rawjson.String(fate.Text))
+		}
+		if fate.Note != "" {
+			raw = format.Append(raw, rawjson.String(fate.Note))
+		}
+		p.edited[i] = edit{m.RawSum, raw}
+	}
+	return p.edited[i].raw
+}

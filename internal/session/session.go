@@ -1,0 +1,137 @@
+// Package session owns a conversation from one request to the next.
+//
+// A [Session] is what winnow knows of a conversation after a request. Its method
+// [Session.Next] takes the next request, decides whether to compact, and returns a
+// [View]: what the upstream sees, through that request's recall rounds and retries.
+// The view then gives the next session. The proxy and replay both drive this loop.
+//
+// The [Journal] keeps sessions in memory and in the store. A session that has been
+// lost is worked out again from the history, so no request ever needs the store.
+package session
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"winnow/internal/history"
+	"winnow/internal/history/plan"
+	"winnow/internal/wire"
+	"winnow/policy"
+)
+
+// A Session is a conversation as a request left it. The zero Session knows nothing.
+// Several requests may go on from the same one, such as a retry or a fork.
+type Session struct {
+	entry Entry
+	units int    // in that request
+	reply string // the fingerprint of the reply, if the model could recall
+	// trigger has taken in the history so far. The first request to go on takes
+	// it over, and any other starts one of its own.
+	trigger *atomic.Pointer[policy.Trigger]
+}
+
+// Next returns the first view of the request that follows the session. It fails
+// only if ctx ends while the request waits for a compaction.
+func (s Session) Next(ctx context.Context, request *wire.Request, planner Planner, settings Settings) (*View, error) {
+	v := &View{ctx: ctx, request: request, h: request.History, planner: planner, settings: settings, entry: s.entry, trigger: s.takeTrigger()}
+	v.entry.Rounds = cloneRounds(s.entry.Rounds)
+	if settings.Guessed {
+		v.least = leastBudget(v.h)
+	}
+	if request.Continues {
+		v.repeat()
+		return v, v.err
+	}
+
+	lostRounds := v.dropForeignRounds()
+	cut, verdict := planner.Policy.Decide(v.trigger, v.h, v.triggerTerms())
+	v.verdict = verdict
+	v.noteRequest()
+	if s.mustCompactNow(v.h, cut) {
+		v.compact(cut.Cause)
+	} else {
+		v.show(cut)
+		if v.outgrewCeiling() {
+			v.compact(plan.OverBudget)
+		}
+	}
+	v.noticeDrift(s.entry, lostRounds)
+	if len(v.entry.Rounds) > 0 {
+		v.makeRoom(0)
+	}
+	return v, v.err
+}
+
+// mustCompactNow reports whether the trigger's latest cut is for this request to
+// make. Otherwise the cut already stands, here or on another replica.
+func (s Session) mustCompactNow(h *history.History, cut plan.Cut) bool {
+	if cut == s.entry.Cut || cut.Units == 0 {
+		return false
+	}
+	// After the tools or the counts have changed, the trigger may find a cut at a
+	// request that had none. To backdate it would void the thinking made since.
+	// Where there is no thinking and no stored entry, every replica backdates alike.
+	backdated := cut.Units <= s.units && (!s.entry.reproducible() || h.Thoughts() > 0)
+	return cut.Units == len(h.Units) || backdated
+}
+
+func (s Session) takeTrigger() *policy.Trigger {
+	if s.trigger != nil {
+		if trigger := s.trigger.Swap(nil); trigger != nil {
+			return trigger
+		}
+	}
+	return &policy.Trigger{}
+}
+
+// Session returns the conversation as this request leaves it. Call it once, when
+// the upstream has answered.
+func (v *View) Session() Session {
+	s := Session{entry: v.withThinking(v.entry), units: len(v.h.Units), reply: v.reply, trigger: new(atomic.Pointer[policy.Trigger])}
+	s.entry.Format = entryFormat
+	s.trigger.Store(v.trigger)
+	return s
+}
+
+// dropForeignRounds removes the hidden rounds whose reply the history does not go
+// on from. It reports whether any of them stood before the newest turn.
+func (v *View) dropForeignRounds() (lost bool) {
+	v.entry.Rounds = slices.DeleteFunc(v.entry.Rounds, func(round Round) bool {
+		foreign := !v.continues(round)
+		lost = lost || foreign && round.After < len(v.h.Units)
+		return foreign
+	})
+	return lost
+}
+
+func (v *View) triggerTerms() plan.Terms {
+	terms := v.terms()
+	terms.Auto = v.auto()
+	terms.Measured = v.plannedBudget() != v.budget() || v.entry.Usage.Trusted
+	return terms
+}
+
+// outgrewCeiling reports whether the real view is too large although the trigger,
+// which goes by assumed sizes, found no compaction due.
+func (v *View) outgrewCeiling() bool {
+	justPlanned := v.entry.Cut.Units == len(v.h.Units) && v.plannedBudget() == v.budget()
+	return v.planner.Policy.Evicts() && !justPlanned && v.Tokens > v.ceiling()
+}
+
+// repeat makes the view that the upstream last got, followed by the reply so far.
+// It never compacts, even past the budget: the upstream would refuse any change.
+func (v *View) repeat() {
+	before, cut := v.h, v.entry.Cut
+	if v.h.EndsInTurn() {
+		before = v.h.Prefix(len(v.h.Units) - 1)
+	}
+	if v.entry.Format == 0 { // no session was found, as when the history alone tells the cut
+		cut, _ = v.planner.Policy.Decide(v.trigger, before, v.triggerTerms())
+	}
+	v.noteRequest()
+	v.entry.Cut = cut
+	v.show(cut)
+	v.repeats, v.Compacted = true, false
+	v.closed = slices.ContainsFunc(v.entry.Rounds, func(r Round) bool { return r.Closes && r.After == len(before.Units) })
+}

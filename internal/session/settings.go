@@ -1,0 +1,37 @@
+package session
+
+import (
+	"time"
+
+	"winnow/config"
+	"winnow/internal/models"
+)
+
+// Settings are a request's limits.
+type Settings struct {
+	Budget int
+	Ratio  float64 // the upstream's tokens for each of winnow's; 0 to learn it
+	Recall bool
+	// Guessed means that nothing is known of the model's window, and nobody set a budget.
+	Guessed bool
+
+	// Automatic mode, in which Keep is above 0.
+	Keep     int
+	Model    models.Model
+	CacheTTL time.Duration // the operator's; 0 to go by the request and the model
+	Now      time.Time     // when the request came; zero counts the cache as warm
+}
+
+// NewSettings returns the settings for a model, as [config.Config.ForModel] and
+// [config.Config.Model] describe it.
+func NewSettings(e config.Eviction, model models.Model) Settings {
+	s := Settings{Budget: e.BudgetFor(model), Ratio: e.TokenRatio, Recall: e.Recall, Guessed: e.Automatic() && model.Window == 0}
+	if e.Weighs(model) {
+		s.Keep, s.Model, s.CacheTTL = e.Keep, model, e.CacheTTL
+	}
+	return s
+}
+
+// Scope returns the settings that a plan and a journal's entry depend on. Prices
+// are not among them, so a new catalogue moves no prefix.
+func (s Settings) Scope() [4]any { return [4]any{s.Budget, s.Ratio, s.Recall, s.Keep} }
