@@ -16,6 +16,7 @@ import (
 
 // A bench is what all measures share.
 type bench struct {
+	store    string // the location of the running measure's store
 	corpus   corpus
 	upstream *upstream
 	bare     *child.Server
@@ -48,7 +49,7 @@ func (b *bench) take(ctx context.Context, m measure) error {
 		return err
 	}
 	defer os.RemoveAll(folder)
-	store := filepath.Join(folder, "store.db")
+	b.store = filepath.Join(folder, "store.db")
 	if m.store == onRedis {
 		redis, err := child.Redis(ctx, b.log, folder)
 		if err != nil {
@@ -56,9 +57,9 @@ func (b *bench) take(ctx context.Context, m measure) error {
 			return nil
 		}
 		defer redis.Stop()
-		store = "redis://" + redis.Address
+		b.store = "redis://" + redis.Address
 	}
-	server, err := child.Winnow(ctx, b.binary, b.upstream.url+"/v1", store, b.log, m.flags...)
+	server, err := child.Winnow(ctx, b.binary, b.upstream.url+"/v1", b.store, b.log, m.flags...)
 	if err != nil {
 		return err
 	}

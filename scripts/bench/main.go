@@ -38,6 +38,7 @@ var measures = []measure{
 	{"warm", inMemory, (*bench).warm, nil},
 	{"warm", onDisk, (*bench).warm, nil},
 	{"warm", onRedis, (*bench).warm, nil},
+	{"size", onDisk, (*bench).size, nil},
 	{"cold", inMemory, (*bench).cold, nil},
 	{"large", inMemory, (*bench).large, nil},
 	{"chunks", inMemory, (*bench).chunks, nil},
@@ -48,7 +49,7 @@ var measures = []measure{
 }
 
 func main() {
-	only := flag.String("only", "", "the measures to run: warm, cold, large, chunks, streams, shapes, peers, soak")
+	only := flag.String("only", "", "the measures to run: warm, size, cold, large, chunks, streams, shapes, peers, soak")
 	formats := flag.String("formats", "chat,responses,anthropic", "the wire formats to measure")
 	bare := flag.String("bare", "", "be the bare proxy, on this address, for the upstream that is the argument")
 	flag.Parse()
