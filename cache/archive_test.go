@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -148,6 +149,41 @@ func TestRequestThatWasOpenAtADeletionWritesNothingOnAnyReplica(t *testing.T) {
 		wantBranches(t, deleter, ref, "new")
 		wantNotes(t, deleter, ref, "kind", "")
 		wantSteps(t, deleter, ref)
+	})
+}
+
+func TestTheNewestRequestWinsOnEveryReplica(t *testing.T) {
+	eachLocation(t, func(t *testing.T, location string) {
+		replicas := []store.Store{open(t, location), open(t, location), open(t, location)}
+		random, first := rand.New(rand.NewPCG(1, 2)), time.Now().Add(-30*time.Second)
+		for conversation := range 12 {
+			ref, newest := store.Ref{Conversation: fmt.Sprint(conversation)}, -1
+			for _, request := range random.Perm(6) {
+				// Later histories may be shorter, as after a client's compaction.
+				history := snapshot(slices.Repeat([]string{fmt.Sprint(request)}, 1+request%3)...)
+				history.Time = first.Add(time.Duration(request) * 4 * time.Second)
+				check(t, replicas[random.IntN(3)].Save(store.WithStart(t.Context(), history.Time), ref, history))
+				newest = max(newest, request)
+				wantLatest(t, replicas[0], ref, slices.Repeat([]string{fmt.Sprint(newest)}, 1+newest%3)...)
+			}
+		}
+	})
+}
+
+func TestNotesGoWithAHistoryOrAStep(t *testing.T) {
+	eachStore(t, func(t *testing.T, s store.Store) {
+		other := store.Ref{Conversation: "other"}
+		notes := func(key string) []store.Note {
+			return []store.Note{{Ref: other, Kind: "kind", Key: key, Value: []byte("1")}, {Ref: ref, Kind: "kind", Key: key, Value: []byte("2")}}
+		}
+		check(t, s.Save(t.Context(), ref, snapshot("a"), notes("history")...))
+		check(t, s.SaveStep(t.Context(), ref, step(snapshot("a"), "tools"), notes("step")...))
+		check(t, s.SaveStep(t.Context(), ref, step(snapshot("never saved")), notes("unsaved")...))
+		wantNotes(t, s, other, "kind", "history=1 step=1 unsaved=1")
+		wantNotes(t, s, ref, "kind", "history=2 step=2 unsaved=2")
+		check(t, s.Delete(t.Context(), other, ref))
+		wantGone(t, s, other)
+		wantGone(t, s, ref)
 	})
 }
 

@@ -15,6 +15,10 @@ import (
 	"winnow/cache/internal/sqlite"
 )
 
+// pageSize is that of a new file. A page that holds one message of 2 KB has no
+// room for another, so SQLite's usual 4 KB would leave up to half of the file empty.
+const pageSize = 1024
+
 //go:embed file_schema.sql
 var schema string
 
@@ -121,8 +125,8 @@ func build(path, like string, fill func(*sqlite.Conn) error) error {
 
 // create needs no journal, as a database that is not finished is thrown away.
 func create(db *sqlite.Conn, fill func(*sqlite.Conn) error) error {
-	db.Script(fmt.Sprintf(`PRAGMA journal_mode = off; PRAGMA synchronous = off; PRAGMA secure_delete = on;
-		PRAGMA auto_vacuum = full; PRAGMA application_id = %d; PRAGMA user_version = %d`, applicationID, fileFormat))
+	db.Script(fmt.Sprintf(`PRAGMA page_size = %d; PRAGMA journal_mode = off; PRAGMA synchronous = off; PRAGMA secure_delete = on;
+		PRAGMA auto_vacuum = full; PRAGMA application_id = %d; PRAGMA user_version = %d`, pageSize, applicationID, fileFormat))
 	return db.Write(func() error {
 		db.Script(schema)
 		return fill(db)

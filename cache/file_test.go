@@ -113,7 +113,7 @@ func edit(t *testing.T, path, sql string) {
 	check(t, db.Close())
 }
 
-const page = 4096
+const page = 1024
 
 // overwrite puts junk in place of each page that holds text.
 func overwrite(t *testing.T, path, text string) {

@@ -152,6 +152,7 @@ func TestFileOfFormat1ThatAnOlderWinnowHasIsRefused(t *testing.T) {
 // Whichever page is lost, the migration is whole or does not happen.
 func TestDamagedFileOfFormat1IsLeftAsItIs(t *testing.T) {
 	t.Parallel()
+	const page = 4096 // as bbolt wrote the fixture
 	whole, refusals := contents(t, format1File(t)), 0
 	for at := 2 * page; at < len(whole); at += page {
 		if !bytes.Contains(whole[at:at+page], []byte("long long long")) && !bytes.Equal(whole[at:at+page], make([]byte, page)) {

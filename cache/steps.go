@@ -30,24 +30,23 @@ func (g *guard) SaveStep(ctx context.Context, ref store.Ref, step store.Step, no
 		return fmt.Errorf("%q is not a step's id", step.ID)
 	}
 	began, noted := g.stamp(store.Start(ctx)), noteChanges(notes)
-	summary, pieces := slices.Clone(step.Summary), slices.Clone(step.Pieces)
 	var messages *chain.List
 	if step.History != nil {
 		messages = chain.NewList(step.History.Format, step.History.Messages)
 	}
 	return g.change(ctx, conversationShard(ref).set(), func(ctx context.Context) error {
 		write := func(c change, history, list chain.ID) error {
-			c.parts = append(c.parts, part{kind: stepPart, key: key, value: slices.Concat(history[:], list[:], summary)})
+			c.parts = append(c.parts, part{kind: stepPart, key: key, value: slices.Concat(history[:], list[:], step.Summary)})
 			return g.backend.write(ctx, began, g.withNotes(c, noted), false)
 		}
 		if messages != nil {
-			list := listOfPieces(pieces)
+			list := listOfPieces(step.Pieces)
 			// The last step's list may have been lost, and so may the history.
 			for _, parent := range slices.Compact([]*chain.List{g.known.closest(ref, messages).pieces, nil}) {
 				c := change{ref: ref, needs: []part{{kind: linkPart, key: messages.ID[:]}}}
 				link, fresh := chain.Diff(parent, list, stepTime(key))
 				c.link(stepPart, list.ID, link)
-				c.newPieces(pieces, fresh, messages)
+				c.newPieces(step.Pieces, fresh, messages)
 				err := write(c, messages.ID, list.ID)
 				if err == nil {
 					g.known.add(ref, branch{messages, list})
@@ -63,7 +62,7 @@ func (g *guard) SaveStep(ctx context.Context, ref store.Ref, step store.Step, no
 
 func stepTime(key []byte) time.Time { return time.Unix(0, int64(binary.BigEndian.Uint64(key))).UTC() }
 
-func listOfPieces(pieces []store.Piece) *chain.List {
+func listOfPieces(pieces []history.Segment) *chain.List {
 	entries := make([]chain.Entry, len(pieces))
 	for i, piece := range pieces {
 		entries[i].Sum = piece.Sum
@@ -73,13 +72,14 @@ func listOfPieces(pieces []store.Piece) *chain.List {
 
 // newPieces adds the pieces at the given positions, each once, without those
 // that are messages of the history.
-func (c *change) newPieces(pieces []store.Piece, positions []int, messages *chain.List) {
+func (c *change) newPieces(pieces []history.Segment, positions []int, messages *chain.List) {
 	wanted := make(map[history.Sum]bool, len(positions))
 	for _, position := range positions {
 		wanted[pieces[position].Sum] = true
 	}
-	for _, entry := range messages.Entries {
-		delete(wanted, entry.Sum)
+	// New pieces are mostly the newest messages, so this loop seldom goes far.
+	for i := len(messages.Entries) - 1; i >= 0 && len(wanted) > 0; i-- {
+		delete(wanted, messages.Entries[i].Sum)
 	}
 	for _, position := range positions {
 		if piece := pieces[position]; wanted[piece.Sum] {

@@ -7,15 +7,17 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"winnow/internal/history"
 	"winnow/internal/store"
 	"winnow/internal/testkit/redistest"
 )
 
-func step(history store.Snapshot, pieces ...string) store.Step {
-	s := store.Step{ID: store.NewStepID(history.Time), History: &history, Summary: []byte(": ")}
+func step(of store.Snapshot, pieces ...string) store.Step {
+	s := store.Step{ID: store.NewStepID(of.Time), History: &of, Summary: []byte(": ")}
 	for _, piece := range pieces {
-		s.Pieces = append(s.Pieces, store.Piece{Sum: sha256.Sum256([]byte(piece)), Bytes: []byte(piece)})
+		s.Pieces = append(s.Pieces, history.Segment{Sum: sha256.Sum256([]byte(piece)), Bytes: []byte(piece)})
 	}
 	return s
 }
@@ -64,6 +66,20 @@ func TestEachStepKeepsItsOwnHistoryAndPieces(t *testing.T) {
 		wantSteps(t, other, ref, "no history", "system 1,a: tools,a,,tools", "system 2,a,b: tools,a,,tools", "system 3,a,b,c: tools,c", "system 4,a,edited: ")
 		wantSteps(t, s, store.Ref{Conversation: ref.Conversation})
 		wantBranches(t, s, ref, "system 4,a,edited", "system 3,a,b,c")
+	})
+}
+
+func TestAStepIsFoundByItsIDAndStoredOnce(t *testing.T) {
+	eachStore(t, func(t *testing.T, s store.Store) {
+		saveStep(t, s, snapshot("a"))
+		wanted := step(snapshot("a"), "tools")
+		check(t, s.SaveStep(t.Context(), ref, wanted))
+		check(t, s.SaveStep(t.Context(), ref, store.Step{ID: wanted.ID, Summary: []byte("a retry")}))
+		wantSteps(t, s, ref, "a: ", "a: tools")
+		found, err := s.Steps(t.Context(), ref, "", "no id", wanted.ID, store.NewStepID(time.Now()))
+		if err != nil || len(found) != 1 || found[0].ID != wanted.ID {
+			t.Errorf("Steps = %v (%v), want only %s", found, err, wanted.ID)
+		}
 	})
 }
 

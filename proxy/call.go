@@ -2,12 +2,14 @@ package proxy
 
 import (
 	"net/http"
+	"strings"
 
 	"go.opentelemetry.io/otel/trace"
 
 	"winnow/internal/history"
 	"winnow/internal/turn"
 	"winnow/internal/web/apierror"
+	"winnow/internal/web/caller"
 )
 
 // A call is one round while its reply is being read.
@@ -15,6 +17,7 @@ type call struct {
 	*reader
 	round *turn.Round
 	span  trace.Span
+	sent  http.Header
 }
 
 // A subject is what a call is about. It is empty for an unmanaged request.
@@ -28,7 +31,7 @@ type subject struct {
 func (x *exchange) call(header http.Header, body history.Body, about subject) (*call, error) {
 	x.upstream.Prepare(x.route, header)
 	x.rounds = append(x.rounds, turn.Round{Sent: about.tokens})
-	c := &call{round: &x.rounds[len(x.rounds)-1], span: x.tracer.round(x.ctx, about, x.route.Maker, x.upstream.Base, header)}
+	c := &call{sent: header, round: &x.rounds[len(x.rounds)-1], span: x.tracer.round(x.ctx, about, x.route.Maker, x.upstream.Base, header)}
 	reply, err := x.upstream.Post(x.ctx, x.upstream.Target(x.path, x.r.URL.RawQuery), header, body) //nolint:bodyclose // endCall does
 	if err != nil {
 		endRoundSpan(c.span, *c.round)
@@ -41,9 +44,30 @@ func (x *exchange) call(header http.Header, body history.Body, about subject) (*
 
 func (x *exchange) endCall(c *call) {
 	_ = c.Body.Close() // nothing more is wanted from it
-	c.round.Usage = c.seen.Usage
+	c.round.Usage, c.round.Error = c.seen.Usage, errorText(c.seen.Failure, c.sent)
 	x.faults.upstream = x.faults.upstream || isFault(c.StatusCode)
 	endRoundSpan(c.span, *c.round)
+}
+
+// maxErrorText bounds an upstream's error in a record.
+const maxErrorText = 2000
+
+// errorText returns an upstream's error as it may be stored. Some gateways quote
+// the key that they were sent, and the store holds no keys.
+func errorText(failure []byte, sent http.Header) string {
+	if len(failure) == 0 {
+		return ""
+	}
+	text := string(failure[:min(len(failure), 32*maxErrorText)])
+	for name, values := range sent {
+		for _, value := range values {
+			// The key is the last word, after a scheme such as Bearer. A short one is a placeholder.
+			if key := value[strings.LastIndexByte(value, ' ')+1:]; len(key) >= 8 && caller.IsCredential(name) {
+				text = strings.ReplaceAll(text, key, "xxxxx")
+			}
+		}
+	}
+	return strings.ToValidUTF8(text[:min(len(text), maxErrorText)], "")
 }
 
 func brokenOff(err error) *apierror.Error {

@@ -2,6 +2,7 @@ package app_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -114,6 +115,46 @@ func TestEachStepShowsExactlyWhatTheUpstreamGot(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAFailedStepKeepsTheUpstreamsErrorButNotTheKey(t *testing.T) {
+	t.Parallel()
+	const key = "sk-very-secret"
+	upstream := proxytest.NewUpstream(t, nil)
+	w := proxytest.Start(t, upstream, nil)
+	header := []string{"Authorization", "Bearer " + key, "X-Winnow-Conversation", "run", "X-Winnow-User", "ann"}
+	id := w.Ask(proxytest.Chat{}, proxytest.ToolRun(1, 1), header...).Header.Get("X-Winnow-Conversation")
+	upstream.SetModel(proxytest.Script(proxytest.Raw(http.StatusTooManyRequests, "application/json", `{"error":{"message":"`+key+` is over its quota"}}`)))
+	w.Post(proxytest.Chat{}, proxytest.ToolRun(2, 1), header...)
+	w, ref, _ := stepQueries(t, w, id)
+	stored, err := steps.Read(t.Context(), w.Store, ref)
+	if err != nil || len(stored) != 2 {
+		t.Fatalf("%d steps are stored (%v)", len(stored), err)
+	}
+	if failed := stored[1]; failed.User != "ann" || failed.Status != http.StatusTooManyRequests || !strings.Contains(failed.Rounds[0].Error, `"xxxxx is over its quota"`) {
+		t.Errorf("the failed step is of %q, with the status %d and the rounds %+v", failed.User, failed.Status, failed.Rounds)
+	}
+}
+
+func TestStepsServedWhileTheStoreWasDownAreStoredLater(t *testing.T) {
+	t.Parallel()
+	w := proxytest.StartOn(t, unsteady{storetest.File(t)}, proxytest.NewUpstream(t, nil), nil)
+	for step := range 3 {
+		w.Ask(proxytest.Chat{}, proxytest.ToolRun(step, 1), "X-Winnow-Conversation", "run")
+	}
+	if _, _, queries := stepQueries(t, w, "run"); len(queries) != 3 {
+		t.Errorf("%d of 3 steps are listed", len(queries))
+	}
+}
+
+// An unsteady store refuses each step that comes with its prompts, and takes it when it is retried.
+type unsteady struct{ store.Store }
+
+func (s unsteady) SaveStep(ctx context.Context, ref store.Ref, step store.Step, notes ...store.Note) error {
+	if step.History != nil {
+		return store.ErrUnavailable
+	}
+	return s.Store.SaveStep(ctx, ref, step, notes...)
 }
 
 func filesOf(path string) (all []byte) {

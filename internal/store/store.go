@@ -74,21 +74,17 @@ type Transcript struct {
 	Messages [][]byte
 }
 
-// A Piece is some bytes, which a conversation keeps once however often they recur.
-type Piece struct {
-	Sum   history.Sum // their SHA-256
-	Bytes []byte
-}
-
 // A Step is what is kept of one request beside its history. Package steps gives
-// it a meaning.
+// it a meaning. Its slices must not change once it has been given to the store.
 type Step struct {
 	ID      string // from [NewStepID]
 	Summary []byte
 	// History has been given to Save. It is nil for a step that has none, and
 	// such a step keeps no pieces.
 	History *Snapshot
-	Pieces  []Piece // a message of the history costs nothing as a piece
+	// Pieces each have the SHA-256 of their bytes. A conversation keeps a piece once
+	// however often it recurs, and a message of the history costs nothing as one.
+	Pieces []history.Segment
 }
 
 // NewStepID returns a name for a step that began at the given time. The names

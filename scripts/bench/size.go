@@ -28,10 +28,5 @@ func (b *bench) size(ctx context.Context, server *child.Server) error {
 		stored += info.Size()
 	}
 	fmt.Printf("%-58s %.2f (%.1f MB / %.1f MB)\n", "the store's file and its log / its histories", float64(stored)/float64(sent), float64(stored)/1e6, float64(sent)/1e6)
-	if k := os.Getenv("KEEP"); k != "" {
-		server.Stop()
-		d, _ := os.ReadFile(b.store)
-		os.WriteFile(k, d, 0o600)
-	} // TEMP
 	return nil
 }

@@ -10,6 +10,7 @@ package chain
 import (
 	"crypto/sha256"
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"winnow/internal/history"
@@ -147,6 +148,7 @@ type finder struct {
 	entries []Entry
 	next    int // after the last match
 	missed  int // messages not found since then
+	scans   int
 	first   map[history.Sum]int
 }
 
@@ -158,20 +160,35 @@ func (f *finder) find(sum *history.Sum) (int, bool) {
 			return at, true
 		}
 	}
-	if f.first == nil {
-		if f.next == len(f.entries) {
-			return 0, false // a plain append needs no index
-		}
-		f.first = make(map[history.Sum]int, len(f.entries))
-		for at := len(f.entries) - 1; at >= 0; at-- {
-			f.first[f.entries[at].Sum] = at
-		}
-	}
-	at, found := f.first[*sum]
+	at, found := f.search(sum)
 	if found {
 		f.next, f.missed = at+1, 0
 	} else {
 		f.missed++
 	}
+	return at, found
+}
+
+// maxScans is about how many scans of a parent cost as much as an index of it.
+// A usual turn adds few messages, and needs no index.
+const maxScans = 32
+
+// search returns the first place of a sum in the parent.
+func (f *finder) search(sum *history.Sum) (int, bool) {
+	if f.scans == 0 && f.next == len(f.entries) {
+		return 0, false // a plain append needs no search
+	}
+	if f.scans < maxScans {
+		f.scans++
+		at := slices.IndexFunc(f.entries, func(e Entry) bool { return e.Sum == *sum })
+		return at, at >= 0
+	}
+	if f.first == nil {
+		f.first = make(map[history.Sum]int, len(f.entries))
+		for at, entry := range slices.Backward(f.entries) {
+			f.first[entry.Sum] = at
+		}
+	}
+	at, found := f.first[*sum]
 	return at, found
 }

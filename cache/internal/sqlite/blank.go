@@ -20,7 +20,7 @@ const (
 	tableLeaf  = 0x0d // no other kind of page begins so in a file of under MaxPages
 	leafHeader = 8
 
-	// MaxPages is the most that a file may have: 800 GB of them.
+	// MaxPages is the most that a file may have: 200 GB of the smallest that winnow uses.
 	MaxPages = 200_000_000
 )
 

@@ -23,12 +23,13 @@ type query struct {
 	ref           store.Ref
 	offset, index int
 	period        period
+	now           time.Time // the period's end
 }
 
 // AdminRoutes adds the operators' routes.
 func (r *Recorder) AdminRoutes(router chi.Router) {
 	router.Get("/stats", answer(func(ctx context.Context, q query) (Summary, error) {
-		return r.summary(ctx, q.period, time.Now(), q.Values["currency"]...), nil
+		return r.summary(ctx, q.period, q.now, q.Values["currency"]...), nil
 	}))
 	router.Get("/spend", answer(r.spend))
 	router.Get("/experiments", answer(func(ctx context.Context, q query) (Experiments, error) { return r.Experiments(ctx, q.Get("name")) }))
@@ -57,7 +58,7 @@ func answer[T any](read func(context.Context, query) (T, error)) http.HandlerFun
 }
 
 func readQuery(address *url.URL) (query, error) {
-	q := query{Values: address.Query()}
+	q := query{Values: address.Query(), now: time.Now()}
 	q.ref = store.Ref{Tenant: q.Get("tenant"), Conversation: q.Get("id")}
 	if strings.Contains(address.Path+"/", "/conversation/") && (q.ref.Tenant == "" || q.ref.Conversation == "") {
 		return q, badQuery("name the conversation with tenant and id, as /api/conversations gives them")

@@ -124,7 +124,7 @@ func (r *Recorder) spend(ctx context.Context, q query) (Spend, error) {
 		return s, badQuery("by must be one of %s, not %q", strings.Join(divisions, ", "), s.By)
 	}
 	totals := map[string]map[string]Totals{liveMode: {}, observedMode: {}}
-	s.Warning = r.readSeries(ctx, "spend/"+s.By, q.period, time.Now(), func(_ int64, mode, field string, value int64) {
+	s.Warning = r.readSeries(ctx, "spend/"+s.By, q.period, q.now, func(_ int64, mode, field string, value int64) {
 		escaped, figure, _ := strings.Cut(field, "/")
 		name, _ := url.PathUnescape(escaped) // as the row's key escapes it
 		if totals[mode][name] == nil {

@@ -2,9 +2,11 @@ package steps
 
 import (
 	"crypto/sha256"
+	"hash/maphash"
 	"math/rand/v2"
 
-	"winnow/internal/store"
+	"winnow/internal/base/bounded"
+	"winnow/internal/history"
 )
 
 // Text is cut where its content says, as in FastCDC, so that a change in one
@@ -26,12 +28,40 @@ var gears = func() (gears [256]uint64) {
 	return gears
 }()
 
+// Tools and a view's notes recur at every turn, so their cuts are remembered. The
+// key is a quick hash with secret seeds, and so the memory holds no text.
+var (
+	seeds     = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+	knownCuts = bounded.New[[2]uint64, []cutPiece](4 << 20)
+	commaSum  = sha256.Sum256([]byte(","))
+)
+
+type cutPiece struct {
+	size int
+	sum  history.Sum
+}
+
 // cut appends the pieces of a text, which share its memory.
-func cut(pieces []store.Piece, text []byte) []store.Piece {
-	for len(text) > 0 {
-		size := firstPiece(text[:min(len(text), maxPiece)])
-		pieces = append(pieces, store.Piece{Sum: sha256.Sum256(text[:size]), Bytes: text[:size]})
-		text = text[size:]
+func cut(pieces []history.Segment, text []byte) []history.Segment {
+	switch {
+	case len(text) == 0:
+		return pieces
+	case string(text) == ",":
+		return append(pieces, history.Segment{Bytes: text, Sum: commaSum})
+	case len(text) <= minPiece:
+		return append(pieces, history.Segment{Bytes: text, Sum: sha256.Sum256(text)})
+	}
+	key := [2]uint64{maphash.Bytes(seeds[0], text), maphash.Bytes(seeds[1], text)}
+	cuts, known := knownCuts.Get(key)
+	if !known {
+		for rest := text; len(rest) > 0; {
+			size := firstPiece(rest[:min(len(rest), maxPiece)])
+			cuts, rest = append(cuts, cutPiece{size, sha256.Sum256(rest[:size])}), rest[size:]
+		}
+		knownCuts.Put(key, cuts, cap(cuts)*(8+sha256.Size))
+	}
+	for _, c := range cuts {
+		pieces, text = append(pieces, history.Segment{Bytes: text[:c.size], Sum: c.sum}), text[c.size:]
 	}
 	return pieces
 }

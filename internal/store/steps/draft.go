@@ -1,9 +1,7 @@
 package steps
 
 import (
-	"bytes"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"winnow/internal/history"
@@ -12,36 +10,20 @@ import (
 	"winnow/internal/wire"
 )
 
-// A Draft is a step whose request is still open.
+// A Draft is what a step keeps of its prompts, while its request is still open.
 type Draft struct {
 	// Additions is what a workspace adds to the request.
 	Additions turn.Additions
 
-	request  *wire.Request
-	elements []*history.Element
-	// The envelope, parted between the brackets of its empty history.
-	opening, closing []byte
-
-	bodies [][]store.Piece // a piece with no sum is text that has yet to be cut
+	request *wire.Request
+	bodies  []history.Body
 }
 
 // Begin takes the request as the client sent it.
-func Begin(request *wire.Request) *Draft {
-	start, _ := request.Envelope.Find(request.Format.Key())
-	return &Draft{
-		request: request, elements: request.History.Elements(),
-		opening: request.Envelope.Value[:start+1], closing: request.Envelope.Value[start+1:],
-	}
-}
+func Begin(request *wire.Request) *Draft { return &Draft{request: request} }
 
 // Sent notes a round's body.
-func (d *Draft) Sent(body history.Body) {
-	pieces := make([]store.Piece, len(body))
-	for i, segment := range body {
-		pieces[i] = store.Piece{Sum: segment.Sum, Bytes: segment.Bytes}
-	}
-	d.bodies = append(d.bodies, pieces)
-}
+func (d *Draft) Sent(body history.Body) { d.bodies = append(d.bodies, body) }
 
 // maxUser bounds an end user's id, which the caller chooses.
 const maxUser = 256
@@ -56,29 +38,33 @@ func Encode(record *turn.Record, d *Draft) store.Step {
 		step.Fingerprint = h.Fingerprints()[len(h.Messages)]
 	}
 	if d != nil {
-		encoded.History, encoded.Pieces = &store.Snapshot{Format: record.Format, Messages: d.elements}, d.pieces(&step)
+		encoded.History, encoded.Pieces = &store.Snapshot{Format: record.Format, Messages: d.request.History.Elements()}, d.pieces(&step)
 	}
 	encoded.Summary, _ = json.Marshal(step) // its only fraction, the verdict's progress, is finite
 	return encoded
 }
 
 // pieces cuts the envelope and the bodies, and notes their lengths in the step.
-func (d *Draft) pieces(step *Step) []store.Piece {
-	withhold, opening, closing := withholder(d.Additions), cut(nil, d.opening), cut(nil, d.closing)
-	pieces := slices.Concat(opening, closing)
+func (d *Draft) pieces(step *Step) []history.Segment {
+	envelope := d.request.Envelope
+	// The envelope is parted between the brackets of its empty history, as a body is.
+	start, _ := envelope.Find(d.request.Format.Key())
+	opening, closing := envelope.Value[:start+1], envelope.Value[start+1:]
+
+	room := 2 * (2 + len(envelope.Value)/minPiece)
+	for _, body := range d.bodies {
+		room += len(body)
+	}
+	pieces := cut(cut(make([]history.Segment, 0, room), opening), closing)
 	step.Lengths = []int{len(pieces)}
+	withhold := withholder(d.Additions)
 	for _, body := range d.bodies {
 		before := len(pieces)
-		for _, piece := range body {
-			switch {
-			case piece.Sum != history.Sum{}:
-				pieces = append(pieces, piece)
-			case bytes.Equal(piece.Bytes, d.opening):
-				pieces = append(pieces, opening...)
-			case bytes.Equal(piece.Bytes, d.closing):
-				pieces = append(pieces, closing...)
-			default:
-				pieces = cut(pieces, withhold(piece.Bytes))
+		for _, segment := range body {
+			if segment.Sum != (history.Sum{}) {
+				pieces = append(pieces, segment)
+			} else {
+				pieces = cut(pieces, withhold(segment.Bytes))
 			}
 		}
 		step.Lengths = append(step.Lengths, len(pieces)-before)

@@ -10,12 +10,11 @@ import (
 	"testing"
 
 	"winnow/internal/history"
-	"winnow/internal/store"
 	"winnow/internal/turn"
 	"winnow/internal/wire/rawjson"
 )
 
-func bytesOf(pieces []store.Piece) (texts [][]byte) {
+func bytesOf(pieces []history.Segment) (texts [][]byte) {
 	for _, piece := range pieces {
 		texts = append(texts, piece.Bytes)
 	}
@@ -39,7 +38,7 @@ func TestAChangeInOnePlaceLeavesTheOtherPieces(t *testing.T) {
 		if !bytes.Equal(bytes.Join(bytesOf(pieces), nil), changed) {
 			t.Fatal("the pieces do not make up the text")
 		}
-		fresh := slices.DeleteFunc(pieces, func(p store.Piece) bool { return known[p.Sum] })
+		fresh := slices.DeleteFunc(pieces, func(p history.Segment) bool { return known[p.Sum] })
 		if size := len(bytes.Join(bytesOf(fresh), nil)); size > len(text)/5 {
 			t.Errorf("a change at %d made %d bytes new", at, size)
 		}
