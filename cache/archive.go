@@ -161,7 +161,7 @@ func (g *guard) Delete(ctx context.Context, refs ...store.Ref) error {
 func (g *guard) VoidUser(ctx context.Context, tenant, userKey string) error {
 	began := g.stamp(time.Now())
 	return g.change(ctx, allShards, func(ctx context.Context) error {
-		return g.backend.markEverywhere(ctx, userMark(tenant, userKey), began)
+		return g.backend.voidUser(ctx, tenant, userKey, began)
 	})
 }
 

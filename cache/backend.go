@@ -36,8 +36,8 @@ type backend interface {
 	links(ctx context.Context, ref store.Ref) (links chain.Links, latest chain.ID, err error)
 	// remove also voids the writes of requests that have already started.
 	remove(ctx context.Context, refs []store.Ref, at stamp) error
-	// markEverywhere marks a deletion where the writes to every conversation can see it.
-	markEverywhere(ctx context.Context, mark store.Ref, at stamp) error
+	// voidUser marks a deletion where the writes to every conversation can see it.
+	voidUser(ctx context.Context, tenant, userKey string, at stamp) error
 	tenants(ctx context.Context) ([]string, error)
 	conversations(ctx context.Context, tenant string) ([]store.Conversation, error)
 

@@ -182,9 +182,13 @@ func (s *fileStore) remove(ctx context.Context, refs []store.Ref, _ stamp) error
 	})
 }
 
-func (s *fileStore) markEverywhere(ctx context.Context, mark store.Ref, _ stamp) error {
-	return s.update(ctx, func(db *sqlite.Conn) error {
-		markDeleted(db, mark)
+// voidUser also removes the user's conversations that have only notes so far.
+// No list shows those, and the file has their names.
+func (s *fileStore) voidUser(ctx context.Context, tenant, userKey string, _ stamp) error {
+	low, high := keysFrom(digest(tenant))
+	return s.erase(ctx, func(db *sqlite.Conn) error {
+		markDeleted(db, userMark(tenant, userKey))
+		db.Exec(discardConversations+`WHERE key BETWEEN ? AND ? AND head IS NULL AND instr(name, ?)`, low, high, "~"+userKey)
 		return nil
 	})
 }

@@ -144,11 +144,11 @@ func (s *redisStore) remove(ctx context.Context, refs []store.Ref, at stamp) err
 	return err
 }
 
-// markEverywhere puts a mark in each shard, since a script reads only its own.
-func (s *redisStore) markEverywhere(ctx context.Context, mark store.Ref, at stamp) error {
+// voidUser puts a mark in each shard, since a script reads only its own.
+func (s *redisStore) voidUser(ctx context.Context, tenant, userKey string, at stamp) error {
 	var inputs []scriptInput
 	for in := range shard(shardCount) {
-		inputs = append(inputs, s.onConversation(in, mark, at, milliseconds(voidFor)))
+		inputs = append(inputs, s.onConversation(in, userMark(tenant, userKey), at, milliseconds(voidFor)))
 	}
 	_, err := s.runAll(ctx, removeScript, inputs)
 	return err

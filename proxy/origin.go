@@ -49,7 +49,7 @@ func (s *archive) origin(x *exchange, reply string) (name string, known bool, er
 func (a *archiver) noteOrigins(format wire.Format) {
 	for _, round := range a.x.rounds {
 		if round.Status == http.StatusOK {
-			a.noteOrigin(format, round.Usage.ResponseID)
+			a.noteOrigin(format, round.ResponseID)
 		}
 	}
 }

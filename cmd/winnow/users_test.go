@@ -120,3 +120,38 @@ func TestDeletingAnEndUserLeavesNothingOfThem(t *testing.T) {
 		}
 	})
 }
+
+func TestAnEndUserLeavesNothingThroughARequestOpenInAnotherProcess(t *testing.T) {
+	storetest.EachLocation(t, func(t *testing.T, location string) {
+		upstream, seeker := NewUpstream(t, nil), Seeker("step 2 ends with")
+		start := func() *Winnow {
+			return StartOn(t, storetest.Open(t, location, cache.Options{NoSync: true}), upstream, Budget(3000))
+		}
+		deleting, serving := start(), start()
+		serving.Do(http.MethodPut, "/winnow/workspaces/shop", []byte(`{"facts":true}`))
+		forget := func() { deleting.Do(http.MethodDelete, "/winnow/users/zelda", nil) }
+		for _, person := range []string{"yuri", "zelda"} {
+			upstream.SetModel(func(r *Request) Reply {
+				upstream.SetModel(seeker)
+				forget()
+				return seeker(r)
+			})
+			prompt := ToolRun(20, 30)
+			prompt.Messages[1].Text = "My address is " + person + "-street."
+			prompt.Messages[5].Text += "step 2 ends with " + person + "-parcel\n"
+			// A new key's history is stored only once the upstream has answered, so each has a new process.
+			serving.Stop()
+			serving = start()
+			serving.Ask(Chat{}, prompt, "X-Winnow-User", person, "X-Winnow-Conversation", person+"-ticket", "X-Winnow-Workspace", "shop")
+		}
+		serving.Stop()
+		deleting.Stop()
+		left := everythingIn(t, location)
+		if at := strings.Index(left, "zelda"); at >= 0 {
+			t.Errorf("the store has %q", left[max(at-80, 0):min(at+80, len(left))])
+		}
+		if !strings.Contains(left, "yuri-parcel") {
+			t.Error("another end user's text was not stored")
+		}
+	})
+}

@@ -10,6 +10,7 @@ import (
 	"winnow/cache"
 	"winnow/config"
 	"winnow/internal/testkit/proxytest"
+	"winnow/internal/testkit/redistest"
 	"winnow/internal/testkit/storetest"
 	"winnow/internal/testkit/testenv"
 )
@@ -67,12 +68,15 @@ func TestWithNoStoreTrimmingAndRecallWorkAndNothingIsKept(t *testing.T) {
 		}
 	}
 	for path, want := range map[string]string{
-		"/winnow/conversations": `{"conversations":[]}`, "/winnow/workspaces/w/rules": "store is none", w.AdminURL + "/api/stats": `"steps":3`,
+		"/winnow/conversations": `{"conversations":[]}`, "/winnow/workspaces/w/rules": "store is none",
 	} {
 		if reply := w.Do(http.MethodGet, path, nil); !strings.Contains(string(reply.Body), want) {
 			t.Errorf("%s gives %.400s", path, reply.Body)
 		}
 	}
+	redistest.Eventually(t, "the dashboard counts the steps", func() bool {
+		return strings.Contains(string(w.Do(http.MethodGet, w.AdminURL+"/api/stats", nil).Body), `"steps":3`)
+	})
 	if w.Stop(); !strings.Contains(w.Log(), "workspaces, facts and experiments are off") || strings.Contains(w.Log(), "store_fault") {
 		t.Errorf("the log says:\n%s", w.Log())
 	}

@@ -73,7 +73,7 @@ func (s *served) do(listener, route, body string, headers ...string) provider.Re
 			request.Header.Set(name, value)
 		}
 	}
-	reply, err := http.DefaultTransport.RoundTrip(request) //nolint:bodyclose // Read does
+	reply, err := http.DefaultTransport.RoundTrip(request)
 	if err != nil {
 		s.t.Fatal(err)
 	}

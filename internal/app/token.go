@@ -2,12 +2,12 @@ package app
 
 import (
 	"crypto/x509"
+	"log/slog"
 	"net"
 	"net/http"
 	"strings"
 	"sync"
 
-	"log/slog"
 	"winnow/internal/web/apierror"
 	"winnow/internal/web/audit"
 	"winnow/internal/web/caller"

@@ -133,7 +133,7 @@ type Archive interface {
 	// that began earlier: see [WithStart]. An absent conversation is no error.
 	Delete(ctx context.Context, refs ...Ref) error
 	// VoidUser voids the writes that began earlier to all of an end user's
-	// conversations, including those that are not stored yet. It removes nothing.
+	// conversations, including those that are not stored yet. It removes no history.
 	VoidUser(ctx context.Context, tenant, userKey string) error
 }
 

@@ -54,6 +54,8 @@ func checkSite(settings *config.Config, r *http.Request) error {
 		if err := site.CheckHost(r, settings.AllowHosts); err != nil {
 			return err
 		}
+	} else if r.Header.Get("Sec-Fetch-Site") == "same-origin" {
+		return nil // whatever Host a proxy has put in
 	}
 	followsLink := r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Mode") == "navigate" && !isAPI(r)
 	if site.Foreign(r, settings.AllowHosts) && !followsLink {

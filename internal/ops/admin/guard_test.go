@@ -41,6 +41,7 @@ func TestGuards(t *testing.T) {
 		{"bearer token under any host", open, "GET", []string{bearer, "Host: winnow.example"}, 200},
 		{"browser's password", open, "GET", []string{basic("anyone:secret")}, 200},
 		{"own page behind TLS", open, "POST", []string{basic(":secret"), "Host: winnow.example", "Origin: https://winnow.example"}, 200},
+		{"own page behind a proxy that replaces Host", open, "POST", []string{basic(":secret"), "Origin: https://winnow.example", "Sec-Fetch-Site: same-origin"}, 200},
 		{"remembered password, other site", open, "POST", []string{basic(":secret"), "Origin: https://other.example"}, 403},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
