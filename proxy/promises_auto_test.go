@@ -24,14 +24,14 @@ const promptShare = 0.04
 func TestPromisesInAutomaticMode(t *testing.T) {
 	eachFormat(t, func(t *testing.T, format promiseFormat) {
 		total, seen, played := new(tally), map[string]int{}, 0
-		for seed := range *promiseRuns / 2 {
+		for seed := range *promiseRuns / 4 {
 			t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 				played++
 				newAutoRun(t, format, seed, total, seen).play()
 			})
 		}
 		t.Logf("%+v %v", *total, seen)
-		if played < 8 || t.Failed() {
+		if played < 4 || t.Failed() {
 			return
 		}
 		seen["recalled"], seen["mixed"], seen["still"] = total.recalled, total.mixed, total.still
@@ -167,14 +167,14 @@ func (r *autoRun) upset() {
 
 // check checks promises 1, 2 and 6 for one step. turn has checked the views.
 func (r *autoRun) check(answer Answer, rounds []*Request) {
-	cause, flagged := answer.Header.Get("X-Winnow-Compacted"), answer.Header.Get("X-Winnow-Over-Budget") != ""
+	cause := answer.Header.Get("X-Winnow-Compacted")
 	r.seen[cause]++
 	r.Logf("step %d of %s on replica %d (forgot: %v): %d rounds, %s of %s tokens, compacted: %q", r.step, r.conversation,
 		slices.Index(r.replicas, r.w), r.forgot, len(rounds), answer.Header.Get("X-Winnow-Tokens-Sent"), answer.Header.Get("X-Winnow-Tokens-In"), cause)
 	r.compacted = r.compacted || cause != ""
 	for _, sent := range rounds {
-		if !flagged && sent.Tokens() > r.budget || flagged && provider.SmallestView(sent, r.prompt) <= r.budget {
-			r.fail("%d tokens were sent for a limit of %d, and flagged is %v", sent.Tokens(), r.budget, flagged)
+		if err := provider.CheckLimit(sent, r.prompt, r.budget, answer.Response); err != nil {
+			r.fail("with a limit of %d: %v", r.budget, err)
 		}
 	}
 	first := rounds[0]

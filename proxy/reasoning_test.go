@@ -54,7 +54,7 @@ func TestBoundReasoningGoesAtACompactionAndLaterReasoningStays(t *testing.T) {
 			if compacted {
 				compactions++
 			}
-			if has := count(sent[i], fmt.Sprintf("thought %d.", i)) > 0; !has && !(binds && compacted) {
+			if has := count(sent[i], fmt.Sprintf("thought %d.", i)) > 0; !has && (!binds || !compacted) {
 				t.Errorf("%s: step %d lacks the reasoning of the step before", model, i+1)
 			}
 		}

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,55 +15,74 @@ import (
 
 // A bench is what all measures share.
 type bench struct {
-	store    string // the location of the running measure's store
+	*child.Harness
 	corpus   corpus
 	upstream *upstream
 	bare     *child.Server
 	client   provider.Client
-	dialect  provider.Dialect
 
-	ownKeys map[*child.Server]string // of peers that take no other
-
-	binary string
-	log    *os.File
+	// Of the measure under way:
+	dialect     provider.Dialect
+	storeFolder string
+	ownKeys     map[*child.Server]string // of peers that take no other
 }
 
-func (b *bench) prepare(ctx context.Context, folder string, paths []string) error {
-	var failures [4]error
-	b.log, failures[0] = os.Create(filepath.Join(folder, "log"))
-	b.corpus, failures[1] = readCorpus(ctx, paths)
-	b.binary, failures[2] = child.BuildWinnow(ctx, folder)
-	b.upstream, failures[3] = startUpstream()
-	err := errors.Join(failures[:]...)
-	if err == nil {
-		b.bare, err = child.Start(ctx, b.log, func(address string) []string { return []string{"/proc/self/exe", "-bare", address, b.upstream.url} })
+func (b *bench) run(ctx context.Context, chosen []measure, dialects []provider.Dialect, paths []string) (err error) {
+	if b.corpus, err = readCorpus(ctx, paths); err != nil {
+		return err
 	}
-	return err
-}
-
-// take runs a measure on a winnow and a store of its own.
-func (b *bench) take(ctx context.Context, m measure) error {
-	folder, err := os.MkdirTemp(map[string]string{inMemory: "/dev/shm"}[m.store], "winnow-bench")
+	// The log outlasts a failure, so that it can tell the cause.
+	if b.Log, err = os.CreateTemp("", "winnow-bench-*.log"); err != nil {
+		return err
+	}
+	b.bare, err = child.Start(ctx, b.Log, func(address string) []string { return []string{"/proc/self/exe", "-bare", address, b.Upstream} })
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(folder)
-	b.store = filepath.Join(folder, "store.db")
+	defer b.bare.Stop()
+	for _, m := range chosen {
+		for _, b.dialect = range dialects {
+			if err := b.take(ctx, m); err != nil {
+				return fmt.Errorf("%s in %s: %w; the servers' log is %s", m.name, b.dialect.Name(), err, b.Log.Name())
+			}
+			if m.anyFormat {
+				break
+			}
+		}
+	}
+	return os.Remove(b.Log.Name())
+}
+
+// take runs a measure, on a winnow and a store of its own if it needs them.
+func (b *bench) take(ctx context.Context, m measure) (err error) {
+	title := m.name
+	if !m.anyFormat {
+		title += " in " + b.dialect.Name()
+	}
+	if m.store == "" {
+		fmt.Printf("\n%s\n", title)
+		return m.run(b, ctx, nil)
+	}
+	fmt.Printf("\n%s, with the store %s\n", title, m.store)
+	if b.storeFolder, err = os.MkdirTemp(map[string]string{inMemory: "/dev/shm"}[m.store], "winnow-bench"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.storeFolder)
+	store := filepath.Join(b.storeFolder, "store.db")
 	if m.store == onRedis {
-		redis, err := child.Redis(ctx, b.log, folder)
+		redis, err := child.Redis(ctx, b.Log, b.storeFolder)
 		if err != nil {
 			fmt.Println("Redis is not measured:", err)
 			return nil
 		}
 		defer redis.Stop()
-		b.store = "redis://" + redis.Address
+		store = "redis://" + redis.Address
 	}
-	server, err := child.Winnow(ctx, b.binary, b.upstream.url+"/v1", b.store, b.log, m.flags...)
+	server, err := b.Serve(ctx, store)
 	if err != nil {
 		return err
 	}
 	defer server.Stop()
-	fmt.Printf("\n%s in %s, with the store %s\n", m.name, b.dialect.Name(), m.store)
 	return m.run(b, ctx, server)
 }
 
@@ -77,10 +95,16 @@ func (b *bench) encode(prompt provider.Prompt) []byte {
 	return b.dialect.Encode(prompt)
 }
 
-// time returns how long a request takes, to the last byte of its reply. Winnow
-// remembers nothing of one key for another.
+// post sends a body. winnow remembers nothing of one key for another.
+func (b *bench) post(ctx context.Context, server *child.Server, key string, body []byte, header ...string) (provider.Response, error) {
+	header = append([]string{"Authorization", "Bearer " + cmp.Or(b.ownKeys[server], key)}, header...)
+	return b.client.Post(ctx, server.URL()+"/v1"+b.dialect.Path(), body, header...)
+}
+
+// time returns how long a request takes, to the last byte of its reply, less what
+// the upstream waited on purpose.
 func (b *bench) time(ctx context.Context, server *child.Server, key string, body []byte) (time.Duration, error) {
 	start := time.Now()
-	_, err := b.client.Post(ctx, server.URL()+"/v1"+b.dialect.Path(), body, "Authorization", "Bearer "+cmp.Or(b.ownKeys[server], key))
-	return time.Since(start), err
+	reply, err := b.post(ctx, server, key, body)
+	return time.Since(start) - time.Duration(reply.Number(waitedHeader)), err
 }

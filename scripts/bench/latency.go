@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"crypto/rand"
-	"flag"
 	"time"
 
 	"github.com/pkoukk/tiktoken-go"
@@ -16,8 +15,6 @@ const (
 	usualBytes = 400_000
 	warmTurns  = 8
 )
-
-var warmHistories = flag.Int("histories", 60, "how many histories the warm measure plays")
 
 // timings are the times of requests that a server saw first, and of later turns.
 type timings struct{ cold, warm []time.Duration }
@@ -50,10 +47,23 @@ func (b *bench) play(ctx context.Context, histories, bytes int, servers ...*chil
 }
 
 func (b *bench) warm(ctx context.Context, server *child.Server) error {
-	times, err := b.play(ctx, max(*warmHistories, 1), usualBytes, server, b.bare)
+	times, err := b.play(ctx, scaled(60), usualBytes, server, b.bare)
 	if err == nil {
 		report("warm 400 KB / bare", median(times[0].warm), median(times[1].warm))
 		report("  the 95th percentile", quantile(times[0].warm, 0.95), quantile(times[1].warm, 0.95))
+	}
+	return err
+}
+
+// slow is warm with an upstream that takes 20 ms, during which winnow can write to
+// its store. The times leave that wait out.
+func (b *bench) slow(ctx context.Context, server *child.Server) error {
+	b.upstream.delay.Store(int64(20 * time.Millisecond))
+	defer b.upstream.delay.Store(0)
+	times, err := b.play(ctx, scaled(30), usualBytes, server, b.bare)
+	if err == nil {
+		own, bare := median(times[0].warm), median(times[1].warm)
+		report("added to bare, with an upstream of 20 ms / bare's own time", own-bare, bare)
 	}
 	return err
 }
@@ -65,7 +75,7 @@ func (b *bench) cold(ctx context.Context, server *child.Server) error {
 		return err
 	}
 	var own, counting []time.Duration
-	for n := range 21 {
+	for n := range 1 + scaled(20) {
 		prompt := b.corpus.sample(n, usualBytes).prompt(0)
 		took, err := b.time(ctx, server, rand.Text(), b.encode(prompt))
 		if err != nil {
@@ -80,11 +90,11 @@ func (b *bench) cold(ctx context.Context, server *child.Server) error {
 }
 
 func (b *bench) large(ctx context.Context, server *child.Server) error {
-	usual, err := b.play(ctx, 40, usualBytes, server)
+	usual, err := b.play(ctx, scaled(40), usualBytes, server)
 	if err != nil {
 		return err
 	}
-	large, err := b.play(ctx, 16, 10*usualBytes, server)
+	large, err := b.play(ctx, scaled(16), 10*usualBytes, server)
 	if err != nil {
 		return err
 	}

@@ -1,22 +1,22 @@
 // Bench measures winnow serve beside a bare httputil.ReverseProxy, each in a
 // process of its own on loopback, and prints ratios within that one run.
 //
-//	go run ./scripts/bench [-only warm,cold] [-formats chat] [TRANSCRIPT...]
+//	go run ./scripts/bench [-only warm,cold] [-formats chat] [-winnow BINARY] [TRANSCRIPT...]
 //
-// Histories are cut from the transcripts, or generated if none are given. It
-// needs Linux, and redis-server on the PATH for the Redis row. The peers, headroom
-// and litellm, are measured if they are on the PATH and there is no network.
+// Every winnow has default settings. Histories are cut from the transcripts, or
+// generated if none are given. It needs Linux, and redis-server on the PATH for the
+// Redis rows. The peers, headroom and litellm, are measured if they are on the PATH
+// and there is no network.
 package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
-	"os"
-	"os/signal"
 	"slices"
 	"strings"
 	"time"
@@ -29,79 +29,89 @@ import (
 const inMemory, onDisk, onRedis = "in memory", "on disk", "on Redis"
 
 type measure struct {
-	name, store string
-	run         func(*bench, context.Context, *child.Server) error
-	flags       []string
+	name      string
+	store     string // "" if it needs no server
+	run       func(*bench, context.Context, *child.Server) error
+	anyFormat bool // the wire format makes no difference to it
 }
 
 var measures = []measure{
-	{"warm", inMemory, (*bench).warm, nil},
-	{"warm", onDisk, (*bench).warm, nil},
-	{"warm", onRedis, (*bench).warm, nil},
-	{"size", onDisk, (*bench).size, nil},
-	{"cold", inMemory, (*bench).cold, nil},
-	{"large", inMemory, (*bench).large, nil},
-	{"chunks", inMemory, (*bench).chunks, nil},
-	{"streams", onDisk, (*bench).streams, nil},
-	{"shapes", inMemory, (*bench).shapes, nil},
-	{"peers", inMemory, (*bench).peers, nil},
-	{"soak", onDisk, (*bench).soak, []string{"--budget", "8000"}},
+	{name: "warm", store: inMemory, run: (*bench).warm},
+	{name: "warm", store: onDisk, run: (*bench).warm},
+	{name: "warm", store: onRedis, run: (*bench).warm},
+	{name: "slow", store: onDisk, run: (*bench).slow},
+	{name: "cold", store: inMemory, run: (*bench).cold},
+	{name: "large", store: inMemory, run: (*bench).large},
+	{name: "chunks", store: inMemory, run: (*bench).chunks},
+	{name: "streams", store: onDisk, run: (*bench).streams},
+	{name: "size", store: onDisk, run: (*bench).size},
+	{name: "size", store: onDisk, run: (*bench).sizeOfWholeRuns},
+	{name: "parts", store: onDisk, run: (*bench).parts},
+	{name: "bodies", store: onDisk, run: (*bench).bodies},
+	{name: "replay", run: (*bench).replay},
+	{name: "delete", store: onDisk, run: (*bench).deleteUser, anyFormat: true},
+	{name: "delete", store: onRedis, run: (*bench).deleteUser, anyFormat: true},
+	{name: "lines", run: (*bench).lines, anyFormat: true},
+	{name: "shapes", store: inMemory, run: (*bench).shapes},
+	{name: "peers", store: inMemory, run: (*bench).peers},
+	{name: "soak", store: onDisk, run: (*bench).soak},
 }
+
+var scale = flag.Float64("scale", 1, "multiplies the counts and the largest sizes; below 1, for a quick look, the figures do not compare")
+
+// scaled returns a count or a size under -scale.
+func scaled(n int) int { return max(int(*scale*float64(n)), 1) }
 
 func main() {
-	only := flag.String("only", "", "the measures to run: warm, size, cold, large, chunks, streams, shapes, peers, soak")
-	formats := flag.String("formats", "chat,responses,anthropic", "the wire formats to measure")
+	var names []string
+	for _, m := range measures {
+		names = append(names, m.name)
+	}
+	names = slices.Compact(names)
+	only := flag.String("only", strings.Join(names, ","), "the measures to run")
+	formats := flag.String("formats", "", "the wire formats to measure (default: all)")
+	binary := flag.String("winnow", "", "the binary to measure (default: build this module's)")
 	bare := flag.String("bare", "", "be the bare proxy, on this address, for the upstream that is the argument")
 	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	var err error
-	if *bare != "" {
-		err = serveBare(*bare, flag.Arg(0))
-	} else {
-		err = run(ctx, *only, *formats, flag.Args())
-	}
-	if stop(); err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(1)
-	}
+	child.Main("bench", func(ctx context.Context) error {
+		if *bare != "" {
+			return serveBare(ctx, *bare, flag.Arg(0))
+		}
+		chosen, badMeasure := pick(measures, "-only", *only, func(m measure) string { return m.name })
+		dialects, badFormat := pick(provider.Spoken, "-formats", *formats, provider.Dialect.Name)
+		if err := errors.Join(badMeasure, badFormat); err != nil {
+			return err
+		}
+		b := &bench{client: provider.NewClient("", ""), upstream: newUpstream()}
+		return child.WithHarness(ctx, *binary, b.upstream, func(h *child.Harness) error {
+			b.Harness = h
+			return b.run(ctx, chosen, dialects, flag.Args())
+		})
+	})
 }
 
-func serveBare(address, upstream string) error {
+// pick returns the items that a flag's list names, or all if that is empty.
+func pick[T any](all []T, flagName, list string, name func(T) string) ([]T, error) {
+	if list == "" {
+		return all, nil
+	}
+	wanted := strings.Split(list, ",")
+	for _, want := range wanted {
+		if !slices.ContainsFunc(all, func(item T) bool { return name(item) == want }) {
+			return nil, fmt.Errorf("%s: there is no %q", flagName, want)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return !slices.Contains(wanted, name(item)) }), nil
+}
+
+func serveBare(ctx context.Context, address, upstream string) error {
 	target, err := url.Parse(upstream)
 	if err != nil {
 		return err
 	}
 	server := http.Server{Addr: address, Handler: httputil.NewSingleHostReverseProxy(target), ReadHeaderTimeout: time.Minute}
+	context.AfterFunc(ctx, func() { _ = server.Close() }) // the process is ending
 	return server.ListenAndServe()
-}
-
-func run(ctx context.Context, only, formats string, paths []string) error {
-	chosen := slices.DeleteFunc(slices.Clone(measures), func(m measure) bool { return only != "" && !slices.Contains(strings.Split(only, ","), m.name) })
-	if len(chosen) == 0 {
-		return fmt.Errorf("-only %q names no measure", only)
-	}
-	dialects := slices.DeleteFunc(slices.Clone(provider.Spoken), func(d provider.Dialect) bool { return !slices.Contains(strings.Split(formats, ","), d.Name()) })
-	if len(dialects) == 0 {
-		return fmt.Errorf("-formats %q names no format", formats)
-	}
-	b := &bench{client: provider.NewClient("", "")}
-	folder, err := os.MkdirTemp("", "winnow-bench")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(folder)
-	if err := b.prepare(ctx, folder, paths); err != nil {
-		return err
-	}
-	defer b.bare.Stop()
-	for _, m := range chosen {
-		for _, b.dialect = range dialects {
-			if err := b.take(ctx, m); err != nil {
-				return fmt.Errorf("%s in %s: %w", m.name, b.dialect.Name(), err)
-			}
-		}
-	}
-	return nil
 }
 
 func median(times []time.Duration) time.Duration { return quantile(times, 0.5) }
@@ -112,4 +122,8 @@ func quantile(times []time.Duration, share float64) time.Duration {
 
 func report(name string, own, against time.Duration) {
 	fmt.Printf("%-58s %9.3f ms / %9.3f ms = %5.2fx\n", name, own.Seconds()*1000, against.Seconds()*1000, float64(own)/float64(against))
+}
+
+func reportSize(name string, own, against int) {
+	fmt.Printf("%-58s %9.1f MB / %9.1f MB = %5.2fx\n", name, float64(own)/1e6, float64(against)/1e6, float64(own)/float64(against))
 }

@@ -52,13 +52,13 @@ func (b *bench) against(ctx context.Context, server *child.Server, p peer) error
 	}
 	defer os.RemoveAll(home)
 	key := "sk-" + rand.Text() + rand.Text()
-	other, err := child.Start(ctx, b.log, func(address string) []string {
+	other, err := child.Start(ctx, b.Log, func(address string) []string {
 		host, port, _ := net.SplitHostPort(address)
 		command := []string{
 			"env", "-i", "PATH=" + os.Getenv("PATH"), "HOME=" + home,
 			"OPENAI_API_KEY=none", "LITELLM_MASTER_KEY=" + key, "LITELLM_LOCAL_MODEL_COST_MAP=True", p.program,
 		}
-		return slices.Concat(command, p.arguments(b.upstream.url), []string{"--host", host, "--port", port})
+		return slices.Concat(command, p.arguments(b.Upstream), []string{"--host", host, "--port", port})
 	})
 	if err != nil {
 		return err
@@ -73,6 +73,6 @@ func (b *bench) against(ctx context.Context, server *child.Server, p peer) error
 	}
 	report("warm 400 KB / "+p.program, median(times[0].warm), median(times[1].warm))
 	report("first sight of 400 KB / "+p.program, median(times[0].cold), median(times[1].cold))
-	fmt.Printf("%-58s %9d MB / %9d MB\n", "memory at the peak / "+p.program, megabytes(server.PID, "VmHWM"), megabytes(other.PID, "VmHWM"))
+	reportSize("memory at the peak / "+p.program, memory(server, peak), memory(other, peak))
 	return nil
 }

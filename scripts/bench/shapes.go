@@ -58,7 +58,7 @@ var awkwardShapes = []shape{
 func (b *bench) shapes(ctx context.Context, server *child.Server) error {
 	for _, s := range awkwardShapes {
 		var medians []time.Duration
-		for _, size := range []int{4 * s.size, s.size} {
+		for _, size := range []int{4 * scaled(s.size), scaled(s.size)} {
 			body := b.encode(s.make(size))
 			var times []time.Duration
 			for range 3 {

@@ -6,14 +6,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"strings"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"winnow/internal/testkit/child"
 	"winnow/internal/testkit/provider"
@@ -60,7 +55,7 @@ func closeAll(taps []*tap) (err error) {
 func (b *bench) chunks(ctx context.Context, server *child.Server) error {
 	small, large := b.corpus.sample(1, 20_000).prompt(0), b.corpus.sample(1, 2*usualBytes).prompt(0)
 	var taps []*tap
-	for i, url := range []string{b.upstream.url, b.bare.URL(), server.URL(), server.URL()} {
+	for i, url := range []string{b.Upstream, b.bare.URL(), server.URL(), server.URL()} {
 		t, err := b.tap(ctx, url, rand.Text(), []provider.Prompt{small, small, small, large}[i])
 		if err != nil {
 			return err
@@ -68,7 +63,7 @@ func (b *bench) chunks(ctx context.Context, server *child.Server) error {
 		taps = append(taps, t)
 	}
 	times := make([][]time.Duration, len(taps))
-	for n := range 20_000 {
+	for n := range 4 * scaled(5000) {
 		i := (n + n/len(taps)) % len(taps) // each follows each
 		start := time.Now()
 		taps[i].next <- struct{}{}
@@ -81,57 +76,4 @@ func (b *bench) chunks(ctx context.Context, server *child.Server) error {
 	report("delay added to a chunk, request untouched / bare", added(2), added(1))
 	report("delay added to a chunk, watching for recalls / bare", added(3), added(1))
 	return closeAll(taps)
-}
-
-// streams opens 200 streams at once, each of another history.
-func (b *bench) streams(ctx context.Context, server *child.Server) error {
-	taps := make([]*tap, 200)
-	var group errgroup.Group
-	for n := range taps {
-		key, prompt := rand.Text(), b.corpus.sample(n, usualBytes).prompt(0)
-		group.Go(func() (err error) {
-			taps[n], err = b.tap(ctx, server.URL(), key, prompt)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	err := closeAll(taps)
-	fmt.Printf("%-58s %6d MB at the peak\n", "memory with 200 streams of 400 KB", megabytes(server.PID, "VmHWM"))
-	return err
-}
-
-// soak plays 10,000 conversations of two turns, both over their budget.
-func (b *bench) soak(ctx context.Context, server *child.Server) error {
-	fmt.Printf("%-58s", "memory after each 1,000 of 10,000 conversations, in MB")
-	for thousand := range 10 {
-		var group errgroup.Group
-		group.SetLimit(8)
-		for n := range 1000 {
-			s, key := b.corpus.sample(thousand*1000+n, 50_000), rand.Text()
-			group.Go(func() error {
-				_, first := b.time(ctx, server, key, b.encode(s.prompt(1)))
-				_, second := b.time(ctx, server, key, b.encode(s.prompt(0)))
-				return errors.Join(first, second)
-			})
-		}
-		if err := group.Wait(); err != nil {
-			return err
-		}
-		fmt.Printf(" %d", megabytes(server.PID, "RssAnon")) // mapped files are the kernel's to evict
-	}
-	fmt.Println()
-	return nil
-}
-
-// megabytes reads a figure from a process's status, or gives -1.
-func megabytes(pid int, name string) int {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	_, rest, _ := strings.Cut(string(status), name+":")
-	kibibytes := 0
-	if _, err := fmt.Sscan(rest, &kibibytes); err != nil {
-		return -1
-	}
-	return kibibytes * 1024 / 1e6
 }

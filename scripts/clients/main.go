@@ -8,7 +8,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"slices"
 
 	"winnow/internal/testkit/child"
@@ -19,13 +18,9 @@ func main() {
 	packages := flag.String("packages", "", "the folder with the SDKs' scripts")
 	results := flag.String("results", "", "the folder for winnow's logs and the upstream's requests")
 	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, trial{binary: *binary, packages: *packages}, *results, flag.Args())
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "clients:", err)
-		os.Exit(1)
-	}
+	child.Main("clients", func(ctx context.Context) error {
+		return run(ctx, trial{binary: *binary, packages: *packages}, *results, flag.Args())
+	})
 }
 
 func run(ctx context.Context, t trial, results string, names []string) error {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -11,9 +12,11 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"winnow/config"
 	"winnow/internal/testkit/convert"
 	"winnow/internal/testkit/provider"
 	"winnow/replay/transcript"
@@ -35,6 +38,9 @@ type job struct {
 	playing sync.Map // the id of a play to the play
 }
 
+// automatic stands for no budget.
+const automatic = 0
+
 // playHeader tells the upstream whose request it has.
 const playHeader = "X-Sweep-Play"
 
@@ -44,6 +50,7 @@ func (j *job) upstream() *provider.Upstream {
 		return found.(*play)
 	}
 	return &provider.Upstream{
+		Cache:   provider.Cache{TTL: time.Hour}, // automatic mode goes by the hits that it reports
 		Observe: func(r *provider.Request) { find(r).views = append(find(r).views, r) },
 		Model: func(r *provider.Request) provider.Reply {
 			p := find(r)
@@ -123,7 +130,8 @@ type play struct {
 	dialect     provider.Dialect
 	id          string
 	sent        int
-	variant     string // tells its rows of the results apart
+	variant     string            // tells its rows of the results apart
+	lastView    *provider.Request // of the step before
 
 	// Of the request under way:
 	prompt provider.Prompt
@@ -132,7 +140,12 @@ type play struct {
 	said   provider.Reply // in the last round
 }
 
-func (p *play) row() string { return fmt.Sprint(p.policy, " ", p.budget, p.variant) }
+func (p *play) row() string {
+	if p.budget == automatic {
+		return p.policy + " automatic" + p.variant
+	}
+	return fmt.Sprint(p.policy, " ", p.budget, p.variant)
+}
 
 func (p *play) count(kind counter) { p.results.count(p.row(), kind, 1, "") }
 
@@ -145,8 +158,11 @@ func (p *play) fault(kind counter, err error) {
 // send makes a request and checks all that it led to.
 func (p *play) send(ctx context.Context, prompt provider.Prompt, model provider.Model) provider.Answer {
 	p.prompt, p.script, p.views, p.sent = prompt, model, nil, p.sent+1
-	answer, err := p.fleet.ask(ctx, p.sent, p.dialect, prompt, playHeader, p.id,
-		"X-Winnow-Conversation", p.id+p.variant, "X-Winnow-Policy", p.policy, "X-Winnow-Budget", strconv.Itoa(p.budget))
+	header := []string{playHeader, p.id, "X-Winnow-Conversation", p.id + p.variant, "X-Winnow-Policy", p.policy}
+	if p.budget != automatic {
+		header = append(header, "X-Winnow-Budget", strconv.Itoa(p.budget))
+	}
+	answer, err := p.fleet.ask(ctx, p.sent, p.dialect, prompt, header...)
 	if err == nil && (answer.Text != p.said.Text || !slices.Equal(answer.Calls, p.said.Calls)) {
 		err = fmt.Errorf("the client heard %.200v, but the model said %.200v", answer.Message, p.said)
 	}
@@ -155,19 +171,52 @@ func (p *play) send(ctx context.Context, prompt provider.Prompt, model provider.
 	if answer.Header.Get("X-Winnow-Over-Budget") != "" {
 		p.count(flaggedOver)
 	}
-	if answer.Number("X-Winnow-Tokens-In") <= p.budget {
-		p.count(untouched)
+	if answer.Header.Get("X-Winnow-Compacted") != "" {
+		p.count(compacted)
 	}
 	for _, view := range p.views {
 		p.count(upstreamCalls)
-		p.fault(refused, view.Refusal)
+		p.fault(refused, cmp.Or(view.Refusal, view.Dropped))
 		p.fault(unfaithful, provider.CheckView(view, prompt))
-		p.fault(offBudget, provider.CheckBudget(view, prompt, p.budget, answer.Response))
+		p.fault(offBudget, p.checkBudget(view, answer.Response))
 	}
 	if len(p.views) > 0 {
 		p.results.count(p.row(), keptWhole, len(prompt.Messages)-len(missing(p.views[0], prompt)), "")
+		if bytes.Equal(p.views[0].Body, p.dialect.Encode(prompt)) {
+			p.count(untouched)
+		}
 	}
 	return answer
+}
+
+// checkBudget holds automatic mode to the model's window, if that is known.
+func (p *play) checkBudget(view *provider.Request, reply provider.Response) error {
+	if p.budget != automatic {
+		return provider.CheckBudget(view, p.prompt, p.budget, reply)
+	}
+	settings := config.Default()
+	if model := settings.Model(view.Model); model.Window > 0 {
+		return provider.CheckLimit(view, p.prompt, settings.BudgetFor(model), reply)
+	}
+	return nil
+}
+
+// checkPrefix checks that a step's view goes on from the one before, unless winnow
+// reported a compaction. Until the first, a view is the client's own bytes.
+func (p *play) checkPrefix(reply provider.Response) error {
+	if len(p.views) == 0 {
+		return nil
+	}
+	before, first := p.lastView, p.views[0]
+	p.lastView = p.views[len(p.views)-1]
+	switch {
+	case reply.Header.Get("X-Winnow-Compacted") != "":
+	case before == nil && !bytes.Equal(first.Body, p.dialect.Encode(p.prompt)):
+		return errors.New("the first request was changed, and no compaction was reported")
+	case before != nil && !first.Extends(before):
+		return errors.New("the prefix moved, and no compaction was reported")
+	}
+	return nil
 }
 
 // missing returns the messages that a view does not hold whole.

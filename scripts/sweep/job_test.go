@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"winnow/config"
 	"winnow/internal/testkit/proxytest"
 	"winnow/internal/testkit/storetest"
 	"winnow/replay/transcript"
@@ -38,7 +39,7 @@ func sweepRun(t *testing.T, j *job, damage func(string) string) *tally {
 	kept := storetest.File(t)
 	j.fleet.size = max(j.fleet.size, 1)
 	j.fleet.start = func(context.Context) (string, func(), error) {
-		winnow := proxytest.StartOn(t, kept, &proxytest.Upstream{URL: upstream.URL + "/v1"}, nil)
+		winnow := proxytest.StartOn(t, kept, &proxytest.Upstream{URL: upstream.URL + "/v1"}, func(c *config.Config) { c.Keep = 600 })
 		return winnow.URL, winnow.Stop, nil
 	}
 	if err := j.fleet.restart(t.Context()); err != nil {
@@ -46,7 +47,9 @@ func sweepRun(t *testing.T, j *job, damage func(string) string) *tally {
 	}
 	defer j.fleet.stop()
 
-	j.policies, j.budgets = []string{"mask"}, []int{1000}
+	if j.policies = []string{"mask"}; j.budgets == nil {
+		j.budgets = []int{1000}
+	}
 	results, _, err := j.sweep(t.Context(), runs)
 	if err != nil {
 		t.Fatal(err)
@@ -83,5 +86,20 @@ func TestADamagedViewIsFound(t *testing.T) {
 		if total := sweepRun(t, &job{}, damage.Replace); total.all[kind] == 0 {
 			t.Errorf("nothing counts as %s: %v", counterNames[kind], total.all)
 		}
+	}
+}
+
+func TestAutomaticModeIsSweptAndAPrefixThatMovesIsFound(t *testing.T) {
+	total := sweepRun(t, &job{recallEvery: 1, budgets: []int{automatic}}, func(body string) string { return body })
+	if err := total.report(io.Discard); err != nil || total.all[compacted] == 0 || total.all[recalled] == 0 {
+		t.Errorf("%v; the counts are %v", err, total.all)
+	}
+	sent := 0
+	drift := func(body string) string {
+		sent++
+		return strings.Replace(body, "[winnow: ", fmt.Sprint("[winnow: ", sent), 1)
+	}
+	if total := sweepRun(t, &job{budgets: []int{automatic}}, drift); total.all[movedPrefix] == 0 {
+		t.Errorf("the counts are %v", total.all)
 	}
 }

@@ -8,26 +8,25 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"path/filepath"
+	"slices"
+	"strconv"
 
 	"github.com/spf13/pflag"
 
 	"winnow/config"
 	"winnow/internal/testkit/child"
-	"winnow/internal/testkit/provider"
 	"winnow/replay/transcript"
 )
 
 func main() {
 	var job job
 	pflag.StringSliceVar(&job.policies, "policy", config.EvictingPolicies, "the policies")
-	pflag.IntSliceVar(&job.budgets, "budget", []int{4000, 16_000}, "the budgets")
+	pflag.IntSliceVar(&job.budgets, "budget", []int{automatic, 4000, 16_000}, "the budgets; 0 is automatic mode")
+	keep := pflag.Int("keep", config.Default().Keep, "winnow's setting for automatic mode; lower it to have short runs compacted")
 	pflag.IntVar(&job.recallEvery, "recall-every", 10, "recall an evicted message at about one step in this many; 0 for never")
 	pflag.BoolVar(&job.needles, "needles", false, "ask for a planted value from every message, in place of the recorded steps")
 	pflag.IntVar(&job.atLeast, "at-least", 0, "leave out runs of fewer tokens")
@@ -40,43 +39,24 @@ func main() {
 	binary := pflag.String("winnow", "", "the binary to run (default: build this module's)")
 	pflag.Parse()
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, &job, *binary, *store, pflag.Args())
-	stop()
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "sweep:", err)
-		os.Exit(1)
-	}
+	child.Main("sweep", func(ctx context.Context) error {
+		if pflag.NArg() == 0 || job.fleet.size < 1 || slices.ContainsFunc(job.budgets, func(budget int) bool { return budget < 0 }) {
+			return errors.New("name the transcripts to send, at least one replica, and no budget below 0")
+		}
+		return child.WithHarness(ctx, *binary, job.upstream(), func(h *child.Harness) error {
+			job.fleet.start = func(ctx context.Context) (string, func(), error) {
+				winnow, err := h.Serve(ctx, *store, "--log-level", "warn", "--keep", strconv.Itoa(*keep))
+				if err != nil {
+					return "", nil, err
+				}
+				return winnow.URL(), winnow.Stop, nil
+			}
+			return run(ctx, &job, pflag.Args())
+		})
+	})
 }
 
-func run(ctx context.Context, job *job, binary, store string, paths []string) error {
-	if len(paths) == 0 || job.fleet.size < 1 {
-		return errors.New("name the transcripts to send, and at least one replica")
-	}
-	folder, err := os.MkdirTemp("", "winnow-sweep-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(folder)
-
-	if binary == "" {
-		if binary, err = child.BuildWinnow(ctx, folder); err != nil {
-			return err
-		}
-	}
-	upstream, stop, err := provider.Serve(job.upstream())
-	if err != nil {
-		return err
-	}
-	defer stop()
-	store = cmp.Or(store, filepath.Join(folder, "store.db"))
-	job.fleet.start = func(ctx context.Context) (string, func(), error) {
-		winnow, err := child.Winnow(ctx, binary, upstream+"/v1", store, os.Stderr, "--log-level", "warn")
-		if err != nil {
-			return "", nil, err
-		}
-		return winnow.URL(), winnow.Stop, nil
-	}
+func run(ctx context.Context, job *job, paths []string) error {
 	defer job.fleet.stop()
 	if err := job.fleet.restart(ctx); err != nil {
 		return err

@@ -16,6 +16,7 @@ const (
 	requests counter = iota
 	upstreamCalls
 	untouched
+	compacted
 	flaggedOver
 	keptWhole
 	inView
@@ -26,14 +27,15 @@ const (
 	refused
 	unfaithful
 	offBudget
+	movedPrefix
 	wrongReplies
 	recallsFailed
 	counters
 )
 
 var counterNames = [counters]string{
-	"requests", "upstream calls", "untouched", "flagged", "messages kept", "in view", "no offer", "recalled",
-	"refused", "unfaithful", "off budget", "wrong reply", "not recalled",
+	"requests", "upstream calls", "untouched", "compacted", "flagged", "messages kept", "in view", "no offer", "recalled",
+	"refused", "unfaithful", "off budget", "prefix moved", "wrong reply", "not recalled",
 }
 
 const examplesOfEach = 3

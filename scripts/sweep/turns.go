@@ -43,6 +43,9 @@ func (p *play) sendSteps(ctx context.Context, whole provider.Prompt) error {
 		prompt.Messages, prompt.Stream = whole.Messages[:i], !prompt.Stream
 		answer := p.send(ctx, prompt, model)
 		whole.Messages[i].Reasoning, whole.Messages[i].Signature = answer.Reasoning, answer.Signature
+		if p.budget == automatic {
+			p.fault(movedPrefix, p.checkPrefix(answer.Response))
+		}
 		for _, view := range p.views {
 			p.fault(unfaithful, provider.CheckStubs(view, prompt, ids))
 		}

@@ -1,4 +1,5 @@
-// Package child runs servers as processes of their own, for measuring tools.
+// Package child is the harness of the measuring commands. It runs winnow and
+// other servers as processes of their own.
 package child
 
 import (
@@ -7,10 +8,7 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -32,15 +30,6 @@ func Isolated() error {
 		return errors.New("this runs only where there is no network but loopback, as under unshare -rn")
 	}
 	return err
-}
-
-// BuildWinnow builds the module's command into a folder and returns its path.
-func BuildWinnow(ctx context.Context, folder string) (string, error) {
-	binary := filepath.Join(folder, "winnow")
-	if out, err := exec.CommandContext(ctx, "go", "build", "-o", binary, "winnow/cmd/winnow").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("building winnow: %w\n%s", err, out)
-	}
-	return binary, nil
 }
 
 // Winnow starts winnow serve with default settings. Its log goes to a file.
@@ -69,8 +58,7 @@ func Start(ctx context.Context, log *os.File, command func(address string) []str
 
 	words := command(address)
 	ctx, cancel := context.WithCancel(ctx)
-	process := exec.CommandContext(ctx, words[0], words[1:]...)
-	process.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "WINNOW_") || strings.HasPrefix(v, "OTEL_") })
+	process := Command(ctx, words...)
 	process.Cancel, process.WaitDelay = func() error { return process.Process.Signal(os.Interrupt) }, 10*time.Second
 	process.Stdout, process.Stderr = log, log
 	if err := process.Start(); err != nil {
@@ -91,7 +79,7 @@ func Start(ctx context.Context, log *os.File, command func(address string) []str
 		select {
 		case <-ended:
 			cancel()
-			return nil, fmt.Errorf("%s did not start (%w); its log is %s", words[0], err, log.Name())
+			return nil, fmt.Errorf("%s did not start (%w); its output went to %s", words[0], err, log.Name())
 		case <-time.After(50 * time.Millisecond):
 		}
 	}

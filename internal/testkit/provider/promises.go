@@ -16,9 +16,16 @@ import (
 // CheckBudget checks one of the upstream's requests against the budget and
 // against the headers of the reply that the client got.
 func CheckBudget(view *Request, original Prompt, budget int, reply Response) error {
-	switch flagged := reply.Header.Get("X-Winnow-Over-Budget") != ""; {
-	case reply.Number("X-Winnow-Tokens-In") <= budget && (flagged || !bytes.Equal(view.Body, view.Dialect.Encode(original))):
+	changed := reply.Header.Get("X-Winnow-Over-Budget") != "" || !bytes.Equal(view.Body, view.Dialect.Encode(original))
+	if changed && reply.Number("X-Winnow-Tokens-In") <= budget {
 		return errors.New("a request within its budget was changed or flagged")
+	}
+	return CheckLimit(view, original, budget, reply)
+}
+
+// CheckLimit is [CheckBudget] for automatic mode, which also compacts below its limit.
+func CheckLimit(view *Request, original Prompt, budget int, reply Response) error {
+	switch flagged := reply.Header.Get("X-Winnow-Over-Budget") != ""; {
 	case !flagged && view.Tokens() > budget:
 		return fmt.Errorf("%d tokens were sent, and not flagged", view.Tokens())
 	case flagged && SmallestView(view, original) <= budget:
