@@ -41,8 +41,10 @@ type archive struct {
 }
 
 func newArchive(s store.Store, settings config.Config) *archive {
+	journal := session.NewJournal(s)
+	journal.MemoryOnly = settings.Store == config.NoStore
 	return &archive{
-		store: s, journal: session.NewJournal(s), lineage: lineage.New(s, settings.Retention),
+		store: s, journal: journal, lineage: lineage.New(s, settings.Retention),
 		origins:  bounded.New[store.Ref, string](originsBytes),
 		accepted: bounded.New[string, bool](tenantsBytes), open: map[store.Ref]int{},
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"winnow/cache"
+	"winnow/config"
 	"winnow/internal/testkit/storetest"
 
 	. "winnow/internal/testkit/proxytest"
@@ -70,4 +71,36 @@ func TestRecalledTextIsNotSentAgainAfterAnotherProcessDeletedIt(t *testing.T) {
 		return deleting.Do(http.MethodDelete, conversationPath("c"), nil).Status == http.StatusNoContent
 	})
 	eventually(t, func() bool { return !sendsRecalledText() })
+}
+
+// sendsHiddenRoundAgain has the model recall, and reports whether that round is
+// in the conversation's next request.
+func sendsHiddenRoundAgain(w *Winnow, upstream *Upstream, between func()) bool {
+	upstream.SetModel(Script(Reply{Calls: []Call{{ID: "hidden-call", Name: "_recall_meta", Arguments: `{"page":1}`}}}, Reply{Text: "ok"}))
+	prompt := ToolRun(20, 30)
+	w.Ask(Chat{}, prompt, conversationHeader, "c")
+	between()
+	w.Ask(Chat{}, prompt.With(Message{Role: "assistant", Text: "ok"}, Message{Role: "user", Text: "More."}), conversationHeader, "c")
+	return strings.Contains(string(upstream.Last().Body), "hidden-call")
+}
+
+func TestAHiddenRoundStaysWithNoStore(t *testing.T) {
+	upstream := NewUpstream(t, nil)
+	w := StartOn(t, storetest.Open(t, config.NoStore, cache.Options{}), upstream, func(c *config.Config) { c.Store, c.Budget = config.NoStore, 3000 })
+	if !sendsHiddenRoundAgain(w, upstream, func() {}) {
+		t.Error("the round was dropped")
+	}
+}
+
+func TestAHiddenRoundDoesNotReturnAfterAnotherProcessDeletedIt(t *testing.T) {
+	// On a busy machine the store may be too slow for one try, and winnow then goes on from memory.
+	eventually(t, func() bool {
+		upstream := NewUpstream(t, nil)
+		deleting, serving := twoProcesses(t, storetest.Path(t), upstream)
+		return !sendsHiddenRoundAgain(serving, upstream, func() {
+			eventually(t, func() bool {
+				return deleting.Do(http.MethodDelete, conversationPath("c"), nil).Status == http.StatusNoContent
+			})
+		})
+	})
 }

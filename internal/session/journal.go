@@ -39,6 +39,9 @@ const (
 // A session is found only through a hash of the messages that it was made from.
 // Losing one may move the cached prefix; it never breaks a request.
 type Journal struct {
+	// MemoryOnly means that the store drops what it takes, so a missing entry was not deleted.
+	MemoryOnly bool
+
 	notes    store.Notes
 	sessions *bounded.Cache[address, *kept]
 	links    *bounded.Cache[address, []byte]
@@ -96,6 +99,10 @@ func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *h
 			break
 		}
 	}
+	if own != nil && j.wasDeleted(ctx, ref, own, keyAt, ages) {
+		j.Forget(map[store.Ref]bool{ref: true})
+		own = nil
+	}
 	if own != nil && ownAge == 1 && own.answered(h) {
 		page.Session, page.stored, page.AfterUntouched = own.Session, own.stored.Load(), own.entry.Untouched
 		return page, nil
@@ -136,6 +143,21 @@ func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *h
 	}
 	page.AfterUntouched = page.entry.Untouched && age <= 1
 	return page, err
+}
+
+// wasDeleted reports whether the store has lost a session that it once took, as
+// when another process deletes the conversation. Only hidden rounds hold text
+// that the request lacks, so only a session with those costs this read.
+func (j *Journal) wasDeleted(ctx context.Context, ref store.Ref, own *kept, keyAt func(age int) string, ages int) bool {
+	if j.MemoryOnly || len(own.entry.Rounds) == 0 || own.stored.Load() == nil {
+		return false
+	}
+	keys := make([]string, ages)
+	for age := range keys {
+		keys[age] = keyAt(age)
+	}
+	values, err := j.read(ctx, ref, keys, readTimeout)
+	return err == nil && !slices.ContainsFunc(values, func(value []byte) bool { return value != nil })
 }
 
 // answered reports whether a history goes on from the session's own reply. If it
