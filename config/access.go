@@ -60,7 +60,7 @@ func checkEach(key string, values []string, form *regexp.Regexp, allowed string)
 // would open winnow to everyone, or send a key to an address that it was not meant for.
 func (c Config) WithKeysOf(next Config) (Config, error) {
 	const restart = "this change needs a restart"
-	sameAddress := func(a, b Upstream) bool { return a.Name == b.Name && a.URL == b.URL }
+	sameAddress := func(a, b Upstream) bool { return a.Name == b.Name && a.URL == b.URL && a.SignAWS == b.SignAWS }
 	switch {
 	case (len(c.Clients) == 0) != (len(next.Clients) == 0):
 		return c, faulty("clients", "was added or emptied; "+restart)
@@ -68,6 +68,8 @@ func (c Config) WithKeysOf(next Config) (Config, error) {
 		return c, faulty("tls_cert", "was added or removed; "+restart)
 	case c.Upstream != next.Upstream:
 		return c, faulty("upstream", "has changed; "+restart)
+	case c.SignAWS != next.SignAWS:
+		return c, faulty("sign_aws", "has changed; "+restart)
 	case !slices.EqualFunc(c.Upstreams, next.Upstreams, sameAddress):
 		return c, faulty("upstreams", "has other names or addresses; "+restart)
 	case c.Memory.BaseURL != next.Memory.BaseURL:

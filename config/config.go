@@ -24,6 +24,7 @@ var choices = map[string][]string{
 type Config struct {
 	Upstream    string     `yaml:"upstream" help:"the base URL that the agent used before, such as https://api.openai.com/v1"`
 	UpstreamKey string     `yaml:"upstream_key" secret:"true" help:"the upstream's key, if winnow is to hold it; needs clients"`
+	SignAWS     bool       `yaml:"sign_aws" help:"sign the upstream's requests with the AWS credentials of winnow's environment; needs clients"`
 	Upstreams   []Upstream `yaml:"upstreams"`
 	Clients     []Client   `yaml:"clients"`
 

@@ -9,18 +9,19 @@ import (
 
 // An Upstream is a provider beside the general one.
 type Upstream struct {
-	Name   string   `yaml:"name"`
-	URL    string   `yaml:"url"`
-	Key    string   `yaml:"key" secret:"true"`
-	Models []string `yaml:"models"` // patterns, as in [Model]
+	Name    string   `yaml:"name"`
+	URL     string   `yaml:"url"`
+	Key     string   `yaml:"key" secret:"true"`
+	SignAWS bool     `yaml:"sign_aws"`
+	Models  []string `yaml:"models"` // patterns, as in [Model]
 }
 
 // Serves reports whether one of the upstream's patterns matches a model's name.
 func (u Upstream) Serves(model string) bool { return MatchesAny(u.Models, model) }
 
-// HoldsKey reports whether winnow holds a provider's key, which clients can spend.
+// HoldsKey reports whether winnow holds a provider's key or signs for AWS, which clients can spend.
 func (c Config) HoldsKey() bool {
-	return c.UpstreamKey != "" || slices.ContainsFunc(c.Upstreams, func(u Upstream) bool { return u.Key != "" })
+	return c.UpstreamKey != "" || c.SignAWS || slices.ContainsFunc(c.Upstreams, func(u Upstream) bool { return u.Key != "" || u.SignAWS })
 }
 
 // An upstream's name goes into a path and a metric's label.
@@ -32,6 +33,12 @@ func (c Config) checkUpstreams() error {
 	}
 	if c.Upstream == "" && c.Memory.BaseURL == "" && c.Memory.Model+c.Memory.EmbeddingModel != "" {
 		return faulty("memory.base_url", "is needed for winnow's own model calls, as upstream is not set")
+	}
+	if c.Upstream == "" && c.SignAWS {
+		return faulty("sign_aws", "belongs to upstream, which is not set; an entry of upstreams has its own sign_aws")
+	}
+	if err := c.checkSigning(Upstream{Key: c.UpstreamKey, SignAWS: c.SignAWS}); err != nil {
+		return err
 	}
 	taken := distinct{}
 	return checkEntries("upstreams", c.Upstreams, func(u Upstream) error {
@@ -46,7 +53,18 @@ func (c Config) checkUpstreams() error {
 			checkBaseURL("url", u.URL),
 			require(err != nil || parsed.Host != c.Listen, "url", redact(u.URL), "the provider's address, not the one that winnow listens on"),
 			checkSecret("key", u.Key),
+			c.checkSigning(u),
 			require(!slices.Contains(u.Models, ""), "models", "", "names of models, in which * matches any text"),
 		)
 	})
+}
+
+func (c Config) checkSigning(u Upstream) error {
+	switch {
+	case u.SignAWS && len(c.Clients) == 0:
+		return faulty("sign_aws", "needs clients in the file, or anyone who can reach winnow could spend the AWS account")
+	case u.SignAWS && u.Key != "":
+		return faulty("sign_aws", "cannot go with a key for the same upstream; remove one of the two")
+	}
+	return nil
 }

@@ -20,7 +20,7 @@ type call struct {
 	sent  http.Header
 }
 
-// A subject is what a call is about. It is empty for an unmanaged request.
+// A subject is what a call is about. Of an unmanaged request, only its path is known.
 type subject struct {
 	model, conversation string
 	stream              bool

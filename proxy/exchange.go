@@ -67,8 +67,7 @@ func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 	if slices.Contains(strings.Split(x.r.URL.Path, "/"), "..") {
 		return turn.Record{}, apierror.New(http.StatusBadRequest, "invalid_path", "the path %q leaves the base URL", x.r.URL.Path)
 	}
-	format := x.route.Format
-	if format == nil {
+	if x.route.Watcher == nil {
 		release, err := p.routeOther(x)
 		defer release()
 		if err != nil {
@@ -77,21 +76,34 @@ func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 		return p.passThrough(x)
 	}
 
+	format, record := x.route.Format, turn.Record{Model: clip(x.route.Model)}
+	if format != nil {
+		record.Format = format.Name()
+	}
 	body := p.newBody(x)
 	defer body.share.Release()
 	if err := body.readFrom(x); err != nil {
-		return turn.Record{Format: format.Name()}, err
+		return record, err
 	}
 	if err := p.chooseUpstream(x, body.decoded); err != nil {
-		return turn.Record{Format: format.Name()}, err
+		return record, err
+	}
+	switch {
+	case format == nil:
+		record.Unmanaged = turn.OtherRoute
+		return record, p.sendUnmanaged(x, body)
+	case x.upstream.KeepsSignature(x.r.Header):
+		record.Unmanaged, x.faults.warning = turn.Signed, "the request is signed for AWS, and winnow cannot sign it again; use a Bedrock API key, or set sign_aws"
+		x.reply.own.Set(headerWarning, x.faults.warning)
+		return record, p.sendUnmanaged(x, body)
 	}
 	prepared, err := p.prepare(x, format, body)
 	if unmanaged, ok := errors.AsType[*wire.UnmanagedError](err); ok {
-		x.faults.last = err.Error()
-		return turn.Record{Format: format.Name(), Unmanaged: unmanaged.Reason}, p.sendUnmanaged(x, format, body)
+		record.Unmanaged, x.faults.last = unmanaged.Reason, err.Error()
+		return record, p.sendUnmanaged(x, body)
 	}
 	if err != nil {
-		return turn.Record{Format: format.Name()}, err
+		return record, err
 	}
 
 	defer p.archive.hold(prepared.ref)()

@@ -176,7 +176,11 @@ func (d *dialogue) finishJoined(c *call, complete bool) {
 func (d *dialogue) relayAsEvent(c *call) error {
 	failure := c.seen.Failure
 	if rawjson.Check(failure) != nil || !failure.Get("error").IsObject() {
-		return apierror.New(http.StatusBadGateway, "upstream_error", "the upstream answered a recall round with %s: %s", c.Status, clip(string(failure)))
+		status := c.StatusCode // it tells the client whether to try again
+		if status < http.StatusBadRequest {
+			status = http.StatusBadGateway
+		}
+		return apierror.New(status, "upstream_error", "the upstream answered a recall round with %s: %s", c.Status, clip(string(failure)))
 	}
 	d.faults.last = "upstream status " + c.Status + " after the stream began"
 	d.settle()

@@ -42,6 +42,9 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 	if err != nil {
 		return nil, err
 	}
+	if member := x.route.Requires; member != "" && request.Envelope.Get(member) == nil {
+		return nil, wire.NotUnderstood("the body has no " + member + ", so it is for another vendor's model")
+	}
 	if adder, ok := format.(wire.LateAdder); ok {
 		request.LateTools = adder.AddsToolsLate(x.r.Header, request)
 	}

@@ -40,12 +40,14 @@ var promiseFormats = []promiseFormat{
 	{Chat{}, false, []promiseModel{{"gpt-5.5", 1_000_000, false}, {"gpt-4o", 128_000, false}}},
 	{Responses{}, false, []promiseModel{{"gpt-6.2-sol", 1_050_000, true}, {"gpt-4o", 128_000, false}}},
 	{Messages{}, true, []promiseModel{{"claude-opus-5-6", 1_000_000, true}, {"claude-haiku-4-5", 200_000, true}}},
+	{Vertex{}, true, []promiseModel{{"claude-opus-5-6", 1_000_000, true}, {"claude-haiku-4-5@20251001", 200_000, true}}},
+	{Bedrock{}, true, []promiseModel{{"global.anthropic.claude-opus-5-6", 1_000_000, true}, {"us.anthropic.claude-haiku-4-5-20251001-v1:0", 200_000, true}}},
 }
 
 // eachFormat runs a test for each format, in parallel.
 func eachFormat(t *testing.T, test func(*testing.T, promiseFormat)) {
 	t.Helper()
-	for _, dialect := range Dialects {
+	for _, dialect := range slices.Concat(Dialects, Clouds) {
 		if !slices.ContainsFunc(promiseFormats, func(f promiseFormat) bool { return f.Dialect == dialect }) {
 			t.Errorf("promiseFormats has no row for %s", dialect.Name())
 		}
@@ -63,7 +65,12 @@ func eachFormat(t *testing.T, test func(*testing.T, promiseFormat)) {
 func TestPromises(t *testing.T) {
 	eachFormat(t, func(t *testing.T, format promiseFormat) {
 		upstream := NewUpstream(t, nil)
-		w := Start(t, upstream, func(c *config.Config) { c.RecallRounds, c.TokenRatio = 64, 1 }) // a learned ratio needs the journal
+		w := Start(t, upstream, func(c *config.Config) {
+			if format.Dialect == (Bedrock{}) {
+				signing(c) // the upstream verifies the signature of every round
+			}
+			c.RecallRounds, c.TokenRatio = 64, 1 // a learned ratio needs the journal
+		})
 		replica := Start(t, upstream, func(c *config.Config) { c.TokenRatio = 1 })
 		var total tally
 		for seed := 0; seed < *promiseRuns && !t.Failed(); seed++ {

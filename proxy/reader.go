@@ -20,7 +20,7 @@ const (
 // once. A reply that is not streamed is one event.
 type reader struct {
 	*http.Response
-	format  wire.Format
+	watcher wire.Watcher
 	streams bool
 	source  func() (wire.Event, error)
 
@@ -40,7 +40,11 @@ type reader struct {
 }
 
 func newReader(route endpoint.Route, reply *http.Response) *reader {
-	r := &reader{Response: reply, format: route.Format, streams: route.Streams(reply)}
+	r := &reader{Response: reply, watcher: route.Watcher, streams: route.Streams(reply)}
+	r.seen.Usage.Regional = route.Regional
+	if r.plainStream() {
+		reply.Header.Del("Content-Length") // or no error event could follow
+	}
 	// The decoder is made at the first event, as making it may read from the body.
 	r.source = func() (wire.Event, error) {
 		body, err := decode(r.Header, r, usualWindow)
@@ -105,7 +109,7 @@ func (r *reader) next() (event wire.Event, ok bool) {
 	case len(bytes.TrimSpace(event.Data)) == 0:
 		event.Data = nil
 	default:
-		event.Kind = r.format.Read(event.Data, &r.seen)
+		event.Kind = r.watcher.Read(event.Data, &r.seen)
 	}
 	r.seen.Begun = r.seen.Begun || event.Kind > wire.Opening
 	return event, true

@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 
-	"winnow/internal/history/plan"
 	"winnow/internal/wire"
 )
 
@@ -15,7 +14,7 @@ import (
 func (x *exchange) relay(c *call, watch func(ended bool)) error {
 	x.reply.plan(c.StatusCode, c.Header)
 	if c.plainStream() {
-		x.reply.failWith(x.route.Format.Join(&wire.Request{}, plan.NoRecall))
+		x.reply.failWith(nil)
 	}
 	c.idle = func() error {
 		if len(c.out) == 0 && !c.streams {
@@ -34,6 +33,11 @@ func (x *exchange) relay(c *call, watch func(ended bool)) error {
 	err := c.err
 	if !c.plainStream() { // it passes even if winnow cannot read it
 		_, err = io.Copy(io.Discard, c)
+	}
+	// On InvokeModel, a stream with no id is another vendor's, whose end winnow cannot tell.
+	foreign := x.route.Requires != "" && c.seen.Begun && c.seen.Usage.ResponseID == ""
+	if x.route.Ends && !foreign && errors.Is(err, io.EOF) && c.seen.Failure == nil && c.seen.Usage.Finish == "" {
+		err = errUnfinished
 	}
 	if c.seen.Failure != nil && c.StatusCode == http.StatusOK {
 		x.faults.noteHiddenError()

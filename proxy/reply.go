@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"winnow/internal/history/plan"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
 	"winnow/proxy/endpoint"
@@ -87,9 +88,17 @@ func (c *replier) fail(failure *apierror.Error) {
 }
 
 // failWith has a joiner spell the error event with which the stream would end.
+// A stream that passes unchanged has no joiner.
 func (c *replier) failWith(joiner wire.Joiner) {
 	c.errorEvent = func(failure *apierror.Error) []byte {
-		joiner.Fail(wire.Event{Kind: wire.Fatal, Data: c.route.Format.ErrorBody(failure)})
+		event := wire.Event{Kind: wire.Fatal, Data: c.route.Watcher.ErrorBody(failure)}
+		if c.route.Format == nil {
+			return c.frame(nil, event)
+		}
+		if joiner == nil {
+			joiner = c.route.Format.Join(&wire.Request{}, plan.NoRecall)
+		}
+		joiner.Fail(event)
 		return c.ending(joiner)
 	}
 }

@@ -93,6 +93,9 @@ func logLine(x *exchange, r *turn.Record) []slog.Attr {
 			slog.Bool("archive_missed", r.ArchiveMissed), slog.Float64("cost", r.Cost), slog.Float64("estimated_saving", r.Saving), slog.String("currency", r.Currency),
 			slog.Float64("added_ms", milliseconds(r.Added)))
 	}
+	if r.History == nil && r.Cost > 0 {
+		attrs = append(attrs, slog.String("model", r.Model), slog.Float64("cost", r.Cost), slog.String("currency", r.Currency))
+	}
 	if n := len(r.Rounds); n > 0 && r.Rounds[n-1].Usage.Reported {
 		attrs = append(attrs, slog.Int("upstream_tokens", r.Rounds[n-1].Usage.Input))
 	}

@@ -28,7 +28,7 @@ func upstreamsOf(settings config.Config) []config.Upstream {
 	if settings.Upstream == "" {
 		return settings.Upstreams
 	}
-	return append([]config.Upstream{{URL: settings.Upstream, Key: settings.UpstreamKey}}, settings.Upstreams...)
+	return append([]config.Upstream{{URL: settings.Upstream, Key: settings.UpstreamKey, SignAWS: settings.SignAWS}}, settings.Upstreams...)
 }
 
 func newRouting(settings config.Config, network func(*http.Transport)) (routing, error) {
@@ -87,7 +87,7 @@ func (p *Proxy) chooseUpstream(x *exchange, body rawjson.Value) error {
 	case name != x.addressed:
 		chosen = chosen.Unaddressed()
 	}
-	x.upstream = chosen
+	x.upstream = chosen.For(x.r)
 	if chosen.HoldsKey() {
 		return p.checkSpending(x, body)
 	}
@@ -115,17 +115,21 @@ func (p *Proxy) upstreamFor(x *exchange, body rawjson.Value) string {
 
 // routeOther chooses the upstream of a request that winnow does not manage.
 // One in JSON, such as a count of tokens, may hold a prompt too, and must go
-// where its model is. The body may also name a stored reply.
+// where its model is. The body may also name a stored reply, and a signature covers it.
 func (p *Proxy) routeOther(x *exchange) (release func(), err error) {
 	kind := strings.ToLower(x.r.Header.Get("Content-Type"))
 	namesModel := p.routing.open(x) && strings.Contains(kind, "json")
-	if x.r.ContentLength == 0 || !namesModel && !mayChain(x) {
-		return func() {}, p.chooseUpstream(x, nil)
+	choosesByBody := namesModel || mayChain(x)
+	if x.r.ContentLength == 0 || !choosesByBody {
+		if err := p.chooseUpstream(x, nil); err != nil || x.r.ContentLength == 0 || !x.upstream.Signs() {
+			return func() {}, err
+		}
 	}
 	body := p.newBody(x)
 	if err := body.readFrom(x); err != nil {
 		return body.share.Release, err
 	}
+	x.r.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body.sent)), nil }
 	x.r.Body, x.r.ContentLength = io.NopCloser(bytes.NewReader(body.sent)), int64(len(body.sent))
 	return body.share.Release, p.chooseUpstream(x, body.decoded)
 }

@@ -23,7 +23,7 @@ func (p *Proxy) passThrough(x *exchange) (record turn.Record, err error) {
 	// The upstream may answer while the client is still sending.
 	_ = x.reply.control.EnableFullDuplex() // HTTP/2 needs no leave
 	reverse := httputil.ReverseProxy{
-		Transport:     x.upstream.Transport,
+		Transport:     x.upstream,
 		FlushInterval: -1,
 		ErrorLog:      slog.NewLogLogger(p.options.Logger.Handler(), slog.LevelDebug),
 		Rewrite: func(r *httputil.ProxyRequest) {
@@ -65,14 +65,14 @@ func plainErrorEvent(failure *apierror.Error) []byte {
 	return fmt.Appendf(nil, "\n\nevent: error\ndata: %s\n\n", failure.Body())
 }
 
-// sendUnmanaged forwards a request in a known format that winnow must leave alone.
-func (p *Proxy) sendUnmanaged(x *exchange, format wire.Format, body *requestBody) error {
-	header := endToEnd(x.r.Header)
-	if mended := p.followLink(x, format, body.decoded); mended != nil {
+// sendUnmanaged forwards a request whose reply winnow can read, but whose body it must leave alone.
+func (p *Proxy) sendUnmanaged(x *exchange, body *requestBody) error {
+	header, format := endToEnd(x.r.Header), x.route.Format
+	if mended := p.followLink(x, format, body.decoded); mended != nil && !x.upstream.KeepsSignature(header) {
 		body.sent = mended
 		dropBodyHeaders(header)
 	}
-	c, err := x.call(header, history.Body{{Bytes: body.sent}}, subject{})
+	c, err := x.call(header, history.Body{{Bytes: body.sent}}, subject{model: clip(x.route.Model), stream: x.route.Stream})
 	if err != nil {
 		return err
 	}

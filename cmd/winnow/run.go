@@ -40,7 +40,7 @@ func runCommand() *cobra.Command {
 	config.AddFlags(all)
 	all.VisitAll(func(flag *pflag.Flag) {
 		switch flag.Name {
-		case "upstream", "upstream-key", "listen", "admin-listen", "admin-token", "metrics-token", "tls-cert", "tls-key", "allow-routes", "shutdown-timeout": // the run decides these
+		case "upstream", "upstream-key", "sign-aws", "listen", "admin-listen", "admin-token", "metrics-token", "tls-cert", "tls-key", "allow-routes", "shutdown-timeout": // the run decides these
 		default:
 			command.Flags().AddFlag(flag)
 		}
@@ -82,6 +82,7 @@ func runAgent(command *cobra.Command, args []string) error {
 		return err
 	}
 	settings.Upstream, settings.UpstreamKey, settings.Clients, settings.Upstreams = "", "", nil, launch.Upstreams
+	settings.SignAWS = false // only the agent's own requests are signed, by the launch
 	settings.Listen, settings.AdminListen, settings.ShutdownTimeout = anyPort, anyPort, time.Second
 	settings.TLSCert, settings.TLSKey = "", "" // the agent is given a plain loopback address
 

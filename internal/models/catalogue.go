@@ -69,6 +69,9 @@ func Find(name string) Model {
 	if !known || selfHosted.MatchString(name[:min(len(name), maxName)]) {
 		return withFamily(Model{Price: Typical(1), Currency: Guess, Source: Guessed}, key)
 	}
+	if regionalID.MatchString(name[:min(len(name), maxName)]) {
+		return m.InRegion()
+	}
 	return m
 }
 

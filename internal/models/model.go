@@ -4,7 +4,11 @@
 // The catalogue is embedded, and nothing is ever fetched.
 package models
 
-import "time"
+import (
+	"regexp"
+	"strings"
+	"time"
+)
 
 // A Source is where a fact about a model comes from.
 type Source string
@@ -49,6 +53,8 @@ type Model struct {
 	LateTools bool
 
 	Images Images
+
+	regional bool // the prices are those within one region
 }
 
 // Cost returns what a call costs, in the model's currency.
@@ -60,6 +66,25 @@ func (m Model) PriceAt(tokens float64) Price {
 		return m.LongPrice
 	}
 	return m.Price
+}
+
+// Claude costs a tenth more within one region, from version 4.5 on.
+const regionalPremium = 1.1
+
+var (
+	regionalID     = regexp.MustCompile(`(^|/)(us|eu|apac|jp|au|ca|in|us-gov)\.anthropic\.`) // of an inference profile on Bedrock
+	beforePremiums = regexp.MustCompile(`^claude-([23]|(opus|sonnet)-4(-[01])?$)`)
+)
+
+// InRegion returns the model at its prices for calls that are kept within one
+// region. Prices from the settings stay as they are.
+func (m Model) InRegion() Model {
+	key := Undated(Key(m.Name))
+	if m.regional || m.Source != FromCatalogue || !strings.HasPrefix(key, "claude-") || beforePremiums.MatchString(key) {
+		return m
+	}
+	m.Price, m.LongPrice, m.regional = m.Price.times(regionalPremium), m.LongPrice.times(regionalPremium), true
+	return m
 }
 
 // Within returns the model with its window lowered to one from the settings. A

@@ -20,6 +20,10 @@ func Typical(input float64) Price {
 	return Price{Input: input, Output: 4 * input, CacheRead: 0.1 * input, CacheWrite: 1.25 * input}
 }
 
+func (p Price) times(factor float64) Price {
+	return Price{p.Input * factor, p.Output * factor, p.CacheRead * factor, p.CacheWrite * factor, p.CacheWriteHour * factor}
+}
+
 // A Bill is the tokens of one call. Its Input includes what was read from the
 // cache and written to it, and WriteHour is a part of Write.
 type Bill struct{ Input, Read, Write, WriteHour, Output float64 }

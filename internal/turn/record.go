@@ -26,6 +26,8 @@ type Usage struct {
 	CacheReported bool `json:"cache_reported,omitempty"`
 	// Hosted means that the provider ran tools, so Input is more than the prompt.
 	Hosted bool `json:"hosted,omitempty"`
+	// Regional means that the call was kept within one region, which may cost more.
+	Regional bool `json:"regional,omitempty"`
 
 	// How the upstream named the reply, its model and its reason to stop.
 	ResponseID, Model, Finish string `json:"-"`
@@ -76,6 +78,7 @@ const (
 	Upgrade       = "protocol_upgrade"
 	NotUnderstood = "not_understood"
 	HeldUpstream  = "history_at_provider"
+	Signed        = "signed_request"
 )
 
 // PolicyFull names the policy that never evicts.

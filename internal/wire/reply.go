@@ -11,16 +11,21 @@ import (
 	"winnow/internal/wire/rawjson"
 )
 
-// Replies is the part of a [Format] that deals with what the upstream answers.
-type Replies interface {
+// A Watcher reads replies that pass unchanged.
+type Watcher interface {
 	// Read takes a whole reply, or the data of one event, and adds what it tells
 	// to seen. Every event passes through Read once, so it must be cheap for
 	// events that carry only text. The data may be any bytes.
 	Read(data rawjson.Value, seen *Seen) Kind
-	// Join begins the reply to a request whose prompt offers recall.
-	Join(request *Request, offer plan.Offer) Joiner
 	// ErrorBody returns an error of winnow's own in the provider's shape.
 	ErrorBody(failure *apierror.Error) []byte
+}
+
+// Replies is the part of a [Format] that deals with what the upstream answers.
+type Replies interface {
+	Watcher
+	// Join begins the reply to a request whose prompt offers recall.
+	Join(request *Request, offer plan.Offer) Joiner
 }
 
 // An Event is one piece of a streamed reply, or all of a reply that is not

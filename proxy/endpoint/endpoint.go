@@ -15,12 +15,22 @@ import (
 
 // An Endpoint is a route on which a provider takes requests in one format.
 type Endpoint struct {
-	Format wire.Format
+	Format wire.Format // nil if winnow only forwards the requests
+	// Watcher reads the replies. The table needs it only where there is no Format.
+	Watcher wire.Watcher
+	// Requires names a member that the format's requests have here, if the route
+	// also takes other vendors' bodies.
+	Requires string
+	// Ends means that a stream here always gives a reason to stop. So winnow adds
+	// an error to one that does not, although the stream passes unchanged.
+	Ends bool
 	// Maker names the maker of the API, as traces spell it.
 	Maker string
 
 	// path matches the end of a request's path. Its group, if it has one, is the model.
 	path *regexp.Regexp
+	// notModel is a name in the model's place that leads to another service.
+	notModel string
 	// streamed and unstreamed are how the path ends, if that is what asks for a stream.
 	streamed, unstreamed string
 	// framing tells how a stream that is asked for at a URL is framed. Nil means [SSE].
@@ -28,6 +38,8 @@ type Endpoint struct {
 	// keyHeader carries a key that winnow holds, if the client sent no key of its
 	// own in any header. Empty means Authorization.
 	keyHeader string
+	// writeError answers in the endpoint's own shape. Nil means the format's.
+	writeError func(http.ResponseWriter, *apierror.Error)
 }
 
 // A root is the first segment of paths that belong to the upstream.
@@ -36,25 +48,25 @@ type root struct {
 	// replaced means that the upstream's base URL stands in for the root. Otherwise
 	// the whole path is added to the base URL.
 	replaced bool
+	// host, if not nil, returns the host that serves these paths in place of the upstream's.
+	host func(string) string
 }
 
 // Patterns returns the router's patterns for all that belongs to the upstream.
 func Patterns() []string {
 	var patterns []string
 	for _, root := range roots {
-		if root.replaced {
-			patterns = append(patterns, root.path)
-		}
-		patterns = append(patterns, root.path+"/*")
+		patterns = append(patterns, root.path, root.path+"/*")
 	}
 	return patterns
 }
 
 // A Route is what a request's method and URL say about it.
 type Route struct {
-	Endpoint   // with no Format if winnow only forwards the request
+	Endpoint   // zero on a route that winnow knows nothing of
 	wire.Given // what the path says in place of the body
 	Framing    Framing
+	Regional   bool // the path keeps the call within one region
 }
 
 // Find returns the route of a request.
@@ -62,12 +74,16 @@ func Find(r *http.Request) Route {
 	route := Route{Framing: SSE{}}
 	for _, endpoint := range table {
 		match := endpoint.path.FindStringSubmatch(r.URL.Path)
-		if match == nil || r.Method != http.MethodPost {
+		if match == nil || r.Method != http.MethodPost || len(match) > 1 && match[1] == endpoint.notModel {
 			continue
 		}
 		route.Endpoint = *endpoint
+		if route.Format != nil {
+			route.Watcher = route.Format
+		}
 		if len(match) > 1 {
-			route.Model = match[1]
+			location := vertexLocation(r.URL.Path)
+			route.Model, route.Regional = match[1], location != "" && location != "global"
 		}
 		route.Stream = endpoint.streamed != "" && strings.HasSuffix(strings.TrimSuffix(r.URL.Path, "/"), endpoint.streamed)
 		if route.Stream && endpoint.framing != nil {
@@ -93,13 +109,14 @@ func (r Route) Unstreamed(path string) string {
 // its client expects. A client of Anthropic's API gets that API's shape on every
 // route but winnow's own.
 func WriteError(w http.ResponseWriter, r *http.Request, err error) {
-	failure, format := apierror.From(err), Find(r).Format
-	if format == nil && r.Header.Get("Anthropic-Version") != "" && !strings.HasPrefix(r.URL.Path, "/winnow/") {
-		format = messages.Format
-	}
-	if format == nil {
+	switch failure, route := apierror.From(err), Find(r); {
+	case route.writeError != nil:
+		route.writeError(w, failure)
+	case route.Watcher != nil:
+		failure.WriteAs(w, route.Watcher.ErrorBody(failure))
+	case r.Header.Get("Anthropic-Version") != "" && !strings.HasPrefix(r.URL.Path, "/winnow/"):
+		failure.WriteAs(w, messages.Format.ErrorBody(failure))
+	default:
 		apierror.Write(w, failure)
-		return
 	}
-	failure.WriteAs(w, format.ErrorBody(failure))
 }

@@ -14,24 +14,28 @@ import (
 var byteOrderMark = []byte("\ufeff")
 
 // SSE is the framing of server-sent events.
-type SSE struct{}
+type SSE struct {
+	// Strict means that the last event, too, must end with a blank line.
+	Strict bool
+}
 
 // ContentType implements Framing.
 func (SSE) ContentType() string { return "text/event-stream" }
 
-// Events implements Framing. A last event may lack its blank line, unless the
-// stream broke off.
-func (SSE) Events(body io.Reader) func() (wire.Event, error) {
+// Events implements Framing. An event that was torn by an error is dropped.
+func (s SSE) Events(body io.Reader) func() (wire.Event, error) {
 	var cutter sseCutter
 	scanner := bufio.NewScanner(body)
 	scanner.Buffer(make([]byte, readBytes), MaxEvent)
 	scanner.Split(cutter.cut)
 	return func() (wire.Event, error) {
-		if scanner.Scan() && (!cutter.torn || scanner.Err() == nil) {
+		switch {
+		case scanner.Scan() && (!cutter.torn || scanner.Err() == nil && !s.Strict):
 			return parseSSE(scanner.Bytes()), nil
-		}
-		if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+		case errors.Is(scanner.Err(), bufio.ErrTooLong):
 			return wire.Event{}, ErrTooLarge
+		case cutter.torn && s.Strict:
+			return wire.Event{}, cmp.Or(scanner.Err(), errors.New("the stream ended inside an event"))
 		}
 		return wire.Event{}, cmp.Or(scanner.Err(), io.EOF)
 	}

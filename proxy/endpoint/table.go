@@ -1,10 +1,12 @@
 package endpoint
 
 import (
+	"net/url"
 	"regexp"
 
 	"winnow/internal/wire/anthropic"
 	"winnow/internal/wire/chat"
+	"winnow/internal/wire/converse"
 	"winnow/internal/wire/responses"
 )
 
@@ -12,6 +14,9 @@ import (
 var roots = []root{
 	{path: "/v1", replaced: true},
 	{path: "/openai"}, // Azure's clients name the whole path from here on
+	{path: "/model"},  // Bedrock
+	{path: "/inference-profiles", host: controlHost},
+	{path: "/foundation-models", host: controlHost},
 }
 
 // table lists the endpoints that winnow manages. The first that matches counts.
@@ -19,8 +24,23 @@ var table = []*Endpoint{
 	{path: ending(`/chat/completions`), Format: chat.Format{}, Maker: "openai"},
 	{path: ending(`/responses`), Format: responses.Format{}, Maker: "openai"},
 	messages,
+	{ // Claude on Vertex AI.
+		path: ending(`/publishers/anthropic/models/([^/]+):(?:rawPredict|streamRawPredict)`), Format: anthropic.Format{}, Maker: "anthropic",
+		streamed: ":streamRawPredict", unstreamed: ":rawPredict", framing: func(*url.URL) Framing { return SSE{Strict: true} },
+		notModel: "count-tokens", Ends: true,
+	},
+	{ // Bedrock's InvokeModel. The model may be an ARN, which has slashes.
+		path: ending(`/model/(.+)/invoke(?:-with-response-stream)?`), Format: anthropic.Format{}, Maker: "aws.bedrock",
+		streamed: "/invoke-with-response-stream", unstreamed: "/invoke", framing: bedrockFrames,
+		Requires: "anthropic_version", Ends: true, writeError: writeAWSError,
+	},
+	{
+		path: ending(`/model/(.+)/converse(?:-stream)?`), Watcher: converse.Watcher{}, Maker: "aws.bedrock",
+		streamed: "/converse-stream", unstreamed: "/converse", framing: bedrockFrames, Ends: true, writeError: writeAWSError,
+	},
 }
 
+// Anthropic's own route is also that of Foundry, of Mantle and of Bedrock's Messages API.
 // The version in this path tells it from other routes that end alike, such as a thread's messages.
 var messages = &Endpoint{path: ending(`/v1/messages`), Format: anthropic.Format{}, Maker: "anthropic", keyHeader: "X-Api-Key"}
 

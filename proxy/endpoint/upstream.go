@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -27,7 +28,9 @@ type Upstream struct {
 	Base      *url.URL
 	Transport *resend.Transport
 
-	key *atomic.Pointer[string] // to an empty one when the client's key is passed on
+	key    *atomic.Pointer[string] // to an empty one when the client's key is passed on
+	signer *Signer                 // nil if winnow signs nothing
+	client claim                   // the signature that the signer replaces; zero if the credentials are held
 	// chosen means that winnow picked it. The caller's credentials were meant
 	// for another, so it gets none of them.
 	chosen bool
@@ -58,14 +61,26 @@ func NewUpstream(settings config.Upstream, network func(*http.Transport)) (*Upst
 	}
 	u := &Upstream{Name: settings.Name, Base: base, Transport: resend.New(transport), key: new(atomic.Pointer[string])}
 	u.SetKey(settings.Key)
+	if settings.SignAWS {
+		u.signer = NewSigner()
+	}
 	return u, nil
 }
 
 // SetKey changes the key that winnow holds. With none, the client's key is passed on.
 func (u *Upstream) SetKey(key string) { u.key.Store(&key) }
 
-// HoldsKey reports whether calls to the upstream spend a key that winnow holds.
-func (u *Upstream) HoldsKey() bool { return *u.key.Load() != "" }
+// HoldsKey reports whether calls to the upstream spend credentials that winnow holds for its clients.
+func (u *Upstream) HoldsKey() bool { return *u.key.Load() != "" || u.Signs() && u.client == claim{} }
+
+// Signs reports whether winnow signs the calls to the upstream, for which it needs their bodies.
+func (u *Upstream) Signs() bool { return u.signer != nil }
+
+// KeepsSignature reports whether a request goes on with its client's AWS
+// signature, which any edit would void.
+func (u *Upstream) KeepsSignature(header http.Header) bool {
+	return strings.HasPrefix(header.Get("Authorization"), "AWS4-") && !u.Signs() && !u.HoldsKey() && !u.chosen
+}
 
 // Unaddressed returns the upstream for a request whose client did not name it.
 func (u *Upstream) Unaddressed() *Upstream {
@@ -79,10 +94,13 @@ var azureBase = regexp.MustCompile(`^/openai(/v1|/deployments/[^/]+)?`)
 // Target maps a client's escaped path, from its root on, to the upstream.
 func (u *Upstream) Target(path, query string) *url.URL {
 	base := strings.TrimSuffix(u.Base.EscapedPath(), "/")
-	for _, root := range roots {
-		if root.replaced && strings.HasPrefix(path+"/", root.path+"/") {
-			path = path[len(root.path):]
-			break
+	host := u.Base.Host
+	if at := slices.IndexFunc(roots, func(r root) bool { return strings.HasPrefix(path+"/", r.path+"/") }); at >= 0 {
+		if roots[at].replaced {
+			path = path[len(roots[at].path):]
+		}
+		if roots[at].host != nil {
+			host = roots[at].host(host)
 		}
 	}
 	if u.chosen {
@@ -96,7 +114,7 @@ func (u *Upstream) Target(path, query string) *url.URL {
 			base = base[:at]
 		}
 	}
-	target := url.URL{Scheme: u.Base.Scheme, Host: u.Base.Host, RawPath: base + path, RawQuery: query}
+	target := url.URL{Scheme: u.Base.Scheme, Host: host, RawPath: base + path, RawQuery: query}
 	target.Path, _ = url.PathUnescape(target.RawPath) // both halves were valid
 	if u.Base.RawQuery != "" {
 		given, _ := url.ParseQuery(query) // what cannot be read still goes on
@@ -120,8 +138,11 @@ func (u *Upstream) Prepare(route Route, header http.Header) {
 		header.Set("User-Agent", "") // or Go would add its own
 	}
 	key := *u.key.Load()
-	if key == "" {
+	if key == "" && !u.Signs() {
 		return
+	}
+	for _, name := range []string{"X-Amz-Date", "X-Amz-Security-Token", "X-Amz-Content-Sha256"} { // of the client's signature
+		header.Del(name)
 	}
 	// The key goes in the header that the client chose for its own.
 	carrier := "Authorization"
@@ -135,9 +156,11 @@ func (u *Upstream) Prepare(route Route, header http.Header) {
 		}
 		header.Del(name)
 	}
-	if carrier == "Authorization" {
+	switch {
+	case u.Signs():
+	case carrier == "Authorization":
 		header.Set(carrier, "Bearer "+key)
-	} else {
+	default:
 		header.Set(carrier, key)
 	}
 }
@@ -148,7 +171,23 @@ func (u *Upstream) Post(ctx context.Context, target *url.URL, header http.Header
 		Method: http.MethodPost, URL: target, Header: header, ContentLength: int64(body.Len()), Body: io.NopCloser(body.Reader()),
 		GetBody: func() (io.ReadCloser, error) { return io.NopCloser(body.Reader()), nil },
 	}
-	return u.Transport.RoundTrip(request.WithContext(ctx))
+	return u.RoundTrip(request.WithContext(ctx))
+}
+
+// RoundTrip sends a prepared request, and signs it first if winnow is to do that.
+func (u *Upstream) RoundTrip(r *http.Request) (*http.Response, error) {
+	if !u.Signs() {
+		return u.Transport.RoundTrip(r)
+	}
+	r = r.Clone(r.Context())
+	if err := u.signer.sign(r, u.client); err != nil {
+		return nil, err
+	}
+	reply, err := u.Transport.RoundTrip(r)
+	if err == nil && (reply.StatusCode == http.StatusForbidden || reply.StatusCode == http.StatusUnauthorized) {
+		u.signer.forget() // the credentials may have expired, and been renewed in their file
+	}
+	return reply, err
 }
 
 func namesAccount(header string) bool {
@@ -164,5 +203,8 @@ func (u *Upstream) WantsCacheKey() bool {
 
 // Unreachable describes a call that got no reply.
 func (u *Upstream) Unreachable(err error) *apierror.Error {
+	if unsigned, ok := errors.AsType[*apierror.Error](err); ok && unsigned.Code == codeUnsigned {
+		return unsigned
+	}
 	return apierror.New(http.StatusBadGateway, "upstream_unreachable", "the upstream %s did not answer: %v", u.Base.Host, err)
 }

@@ -88,7 +88,7 @@ func (b *bench) take(ctx context.Context, m measure) (err error) {
 
 // encode gives a request of Anthropic's the thinking and the moving cache marker that Claude Code's have.
 func (b *bench) encode(prompt provider.Prompt) []byte {
-	if b.dialect == (provider.Messages{}) {
+	if provider.IsMessages(b.dialect) {
 		prompt = convert.WithThinking(prompt)
 		prompt.Cache = "1h"
 	}
@@ -98,7 +98,7 @@ func (b *bench) encode(prompt provider.Prompt) []byte {
 // post sends a body. winnow remembers nothing of one key for another.
 func (b *bench) post(ctx context.Context, server *child.Server, key string, body []byte, header ...string) (provider.Response, error) {
 	header = append([]string{"Authorization", "Bearer " + cmp.Or(b.ownKeys[server], key)}, header...)
-	return b.client.Post(ctx, server.URL()+"/v1"+b.dialect.Path(), body, header...)
+	return b.client.Post(ctx, server.URL()+provider.Route(b.dialect, provider.Prompt{}), body, header...)
 }
 
 // time returns how long a request takes, to the last byte of its reply, less what

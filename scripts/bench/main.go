@@ -69,7 +69,7 @@ func main() {
 	}
 	names = slices.Compact(names)
 	only := flag.String("only", strings.Join(names, ","), "the measures to run")
-	formats := flag.String("formats", "", "the wire formats to measure (default: all)")
+	formats := flag.String("formats", "", "the wire formats and endpoints to measure (default: all)")
 	binary := flag.String("winnow", "", "the binary to measure (default: build this module's)")
 	bare := flag.String("bare", "", "be the bare proxy, on this address, for the upstream that is the argument")
 	flag.Parse()
@@ -78,7 +78,7 @@ func main() {
 			return serveBare(ctx, *bare, flag.Arg(0))
 		}
 		chosen, badMeasure := pick(measures, "-only", *only, func(m measure) string { return m.name })
-		dialects, badFormat := pick(provider.Spoken, "-formats", *formats, provider.Dialect.Name)
+		dialects, badFormat := pick(slices.Concat(provider.Spoken, provider.Clouds), "-formats", *formats, provider.Dialect.Name)
 		if err := errors.Join(badMeasure, badFormat); err != nil {
 			return err
 		}

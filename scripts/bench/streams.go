@@ -16,27 +16,28 @@ import (
 
 // A tap is an open stream.
 type tap struct {
-	next   chan<- struct{}
-	body   io.ReadCloser
-	reader *bufio.Reader
+	next    chan<- struct{}
+	body    io.ReadCloser
+	reader  *bufio.Reader
+	dialect provider.Dialect
 }
 
 func (b *bench) tap(ctx context.Context, url, key string, prompt provider.Prompt) (*tap, error) {
 	next := make(chan struct{})
 	b.upstream.streams.Store("Bearer "+key, next)
 	prompt.Stream = true
-	reply, err := b.client.Open(ctx, http.MethodPost, url+"/v1"+b.dialect.Path(), b.encode(prompt), "Authorization", "Bearer "+key) //nolint:bodyclose // closeAll does
+	reply, err := b.client.Open(ctx, http.MethodPost, url+provider.Route(b.dialect, prompt), b.encode(prompt), "Authorization", "Bearer "+key) //nolint:bodyclose // closeAll does
 	if err != nil {
 		return nil, err
 	}
-	t := &tap{next, reply.Body, bufio.NewReader(reply.Body)}
+	t := &tap{next, reply.Body, bufio.NewReader(reply.Body), b.dialect}
 	return t, t.read()
 }
 
 // read waits for the next chunk.
 func (t *tap) read() error {
 	for {
-		if line, err := t.reader.ReadSlice('\n'); err != nil || bytes.Contains(line, []byte(word)) {
+		if _, text, err := provider.ReadEvent(t.dialect, t.reader); err != nil || bytes.Contains(text, []byte(word)) {
 			return err
 		}
 	}

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"bufio"
 	"bytes"
 	"io"
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,12 +20,15 @@ import (
 // that has a channel gets a stream: one chunk, and another for each value sent.
 type upstream struct {
 	delay   atomic.Int64      // nanoseconds to wait before a reply that is no stream
-	replies map[string]canned // by path
+	replies map[string]canned // by replyKey
 	streams sync.Map          // a credential to its channel
 }
 
 // A canned reply is one word, whole and as the three parts of a stream.
-type canned struct{ whole, opening, word, ending []byte }
+type canned struct {
+	whole, opening, word, ending []byte
+	streamType                   string
+}
 
 const (
 	word = " the"
@@ -31,20 +36,40 @@ const (
 	waitedHeader = "X-Bench-Waited"
 )
 
+func can(dialect provider.Dialect) canned {
+	reply := provider.Reply{Text: word}
+	c := canned{whole: dialect.Render(reply, "r", false), streamType: provider.StreamType(dialect)}
+	stream := bufio.NewReader(bytes.NewReader(dialect.Render(reply, "chatcmpl-0123456789abcdef", true)))
+	for {
+		raw, text, err := provider.ReadEvent(dialect, stream)
+		if err != nil || bytes.Contains(text, []byte(word)) {
+			c.word = raw
+			c.ending, _ = io.ReadAll(stream) // it is in memory
+			return c
+		}
+		c.opening = append(c.opening, raw...)
+	}
+}
+
+// replyKey returns a path's last segment, which neither winnow nor the bare proxy changes.
+func replyKey(path string) string {
+	path, _, _ = strings.Cut(path, "?")
+	return path[strings.LastIndexByte(path, '/'):]
+}
+
 func newUpstream() *upstream {
 	u := &upstream{replies: map[string]canned{}}
-	for _, dialect := range provider.Spoken {
-		reply := provider.Reply{Text: word}
-		events := bytes.SplitAfter(dialect.Render(reply, "chatcmpl-0123456789abcdef", true), []byte("\n\n"))
-		at := slices.IndexFunc(events, func(event []byte) bool { return bytes.Contains(event, []byte(word)) })
-		u.replies["/v1"+dialect.Path()] = canned{dialect.Render(reply, "r", false), slices.Concat(events[:at]...), events[at], slices.Concat(events[at+1:]...)}
+	for _, dialect := range slices.Concat(provider.Spoken, provider.Clouds) {
+		for _, stream := range []bool{false, true} {
+			u.replies[replyKey(provider.Route(dialect, provider.Prompt{Stream: stream}))] = can(dialect)
+		}
 	}
 	return u
 }
 
 func (u *upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.Copy(io.Discard, r.Body)
-	reply, known := u.replies[r.URL.Path]
+	reply, known := u.replies[replyKey(r.URL.Path)]
 	if !known { // winnow asks whether this is a local server
 		http.NotFound(w, r)
 		return
@@ -59,7 +84,7 @@ func (u *upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = w.Write(reply.whole)
 		return
 	}
-	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("Content-Type", reply.streamType)
 	_, _ = w.Write(reply.opening)
 	for open := true; open; _, open = <-next.(chan struct{}) {
 		_, _ = w.Write(reply.word)

@@ -65,6 +65,7 @@ const (
 	Upgraded
 	NotUnderstood
 	HeldUpstream
+	Signed
 
 	figureCount
 )
@@ -84,7 +85,7 @@ var figureNames = [figureCount]string{
 	StoreFaults: "store_faults", ArchiveMisses: "archive_misses", UpstreamFaults: "upstream_faults",
 	Cost: "cost", RecallCost: "recall_cost", OwnCost: "own_cost", BaselineCost: "estimated_baseline_cost",
 	UnderBudget: "under_budget", NotYetPaying: "not_yet_paying", PolicyFull: "policy_full", PinsTooLarge: "pins_too_large", Failed: "failed",
-	OtherRoute: turn.OtherRoute, Upgraded: turn.Upgrade, NotUnderstood: turn.NotUnderstood, HeldUpstream: turn.HeldUpstream,
+	OtherRoute: turn.OtherRoute, Upgraded: turn.Upgrade, NotUnderstood: turn.NotUnderstood, HeldUpstream: turn.HeldUpstream, Signed: turn.Signed,
 }
 
 func (f Figure) String() string { return figureNames[f] }

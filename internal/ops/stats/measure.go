@@ -19,6 +19,13 @@ func measure(record *turn.Record, model models.Model, caches bool) Figures {
 	}
 	f[classify(record)] = 1
 	if record.History == nil {
+		// What winnow only forwarded costs the same with it as without.
+		for _, round := range record.Rounds {
+			if succeeded(round.Status) && reported(round) {
+				costing{model: model}.charge(&f, billOf(round.Usage))
+			}
+		}
+		f[BaselineCost] = f[Cost]
 		return f
 	}
 	f[Overridden] = oneIf(record.Overridden)

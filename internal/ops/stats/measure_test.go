@@ -19,6 +19,7 @@ func TestEveryRequestIsTrimmedOrHasOneReason(t *testing.T) {
 		OtherRoute:    func(r *turn.Record) { r.History, r.Unmanaged = nil, turn.OtherRoute },
 		Upgraded:      func(r *turn.Record) { r.History, r.Unmanaged, r.Status = nil, turn.Upgrade, 101 },
 		NotUnderstood: func(r *turn.Record) { r.History, r.Unmanaged = nil, turn.NotUnderstood },
+		Signed:        func(r *turn.Record) { r.History, r.Unmanaged = nil, turn.Signed },
 		HeldUpstream:  func(r *turn.Record) { r.History, r.Unmanaged = nil, turn.HeldUpstream },
 	} {
 		record := untouched("run", run(2))

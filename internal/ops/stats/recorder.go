@@ -100,8 +100,15 @@ func (r *Recorder) hasCache(upstream string) bool {
 // modelOf falls back on the name in the reply, as a deployment's own name says nothing.
 func (r *Recorder) modelOf(record *turn.Record) models.Model {
 	model := r.config.Model(record.Model)
-	if model.Source == models.Guessed && len(record.Rounds) > 0 {
-		return r.config.Model(record.Rounds[len(record.Rounds)-1].Usage.Model)
+	if len(record.Rounds) == 0 {
+		return model
+	}
+	usage := record.Rounds[len(record.Rounds)-1].Usage
+	if model.Source == models.Guessed {
+		model = r.config.Model(usage.Model)
+	}
+	if usage.Regional {
+		return model.InRegion()
 	}
 	return model
 }

@@ -1,10 +1,13 @@
 package provider
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"io"
 )
 
 // This file is AWS's event stream, with only string headers. A frame is its
@@ -53,6 +56,25 @@ func cutFrame(stream []byte) (headers map[string]string, payload, rest []byte, e
 		headers[string(name)], head = string(value[3:3+size]), value[3+size:]
 	}
 	return headers, stream[headEnd:end], stream[end+4:], nil
+}
+
+// ReadEvent returns the next event of a dialect's stream, as it was framed and as text.
+func ReadEvent(dialect Dialect, stream *bufio.Reader) (raw, text []byte, err error) {
+	if dialect != (Bedrock{}) {
+		for err == nil && !bytes.HasSuffix(raw, []byte("\n\n")) {
+			text, err = stream.ReadBytes('\n')
+			raw = append(raw, text...)
+		}
+		return raw, raw, err
+	}
+	if raw, err = stream.Peek(4); err != nil {
+		return nil, nil, err
+	}
+	raw = make([]byte, be.Uint32(raw))
+	if _, err = io.ReadFull(stream, raw); err == nil {
+		text, err = framesAsEvents(raw)
+	}
+	return raw, text, err
 }
 
 // framesAsEvents returns the chunks of a stream as server-sent events, up to any

@@ -37,6 +37,14 @@ func From(ctx context.Context) Caller {
 	return found
 }
 
+type tenantKey struct{}
+
+// WithLocalTenant returns the context of a request whose sender is known by other
+// means than its keys, which may change. No key leads to the tenant of that name.
+func WithLocalTenant(ctx context.Context, name string) context.Context {
+	return context.WithValue(ctx, tenantKey{}, "local-"+strings.TrimPrefix(hashedTenant(name), "key-"))
+}
+
 // Client returns the caller that a configured client is.
 func Client(name string) Caller { return Caller{Tenant: "client-" + name, Name: name} }
 
@@ -63,6 +71,9 @@ func HasNoKey(r *http.Request) bool { return tenantOfKeys(r) == hashedTenant("")
 func Identify(clients []config.Client, refuse func(http.ResponseWriter, *http.Request, error)) func(http.Handler) http.Handler {
 	ring := newKeyring(clients)
 	identify := func(r *http.Request) (Caller, bool) {
+		if tenant, known := r.Context().Value(tenantKey{}).(string); known {
+			return Caller{Tenant: tenant}, true
+		}
 		if len(clients) == 0 {
 			return Caller{Tenant: tenantOfKeys(r)}, true
 		}

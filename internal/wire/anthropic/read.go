@@ -64,6 +64,7 @@ func mergeUsage(u turn.Usage, message rawjson.Value) turn.Usage {
 	}
 	u.CacheReported = u.CacheReported || !read.IsNull()
 	u.Output = cmp.Or(usage.Get("output_tokens").Int(), u.Output)
+	u.Regional = u.Regional || usage.Get("inference_geo").Is("us")
 	u.Hosted = u.Hosted || len(usage.Get("iterations").Elements()) > 1
 	for _, requests := range usage.Get("server_tool_use").Members() {
 		u.Hosted = u.Hosted || requests.Int() > 0

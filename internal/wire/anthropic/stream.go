@@ -19,6 +19,7 @@ type streamRound struct {
 	settled int // the blocks before this one are released, or hidden for good
 
 	ending []rawjson.Value // its message_delta events; the client may have only the last round's
+	stop   rawjson.Value   // its message_stop, to which Bedrock adds figures
 }
 
 // A streamBlock is held back until it is known to be for the client.
@@ -44,6 +45,7 @@ func (j *joiner) Event(event wire.Event) {
 	case kind == "message_delta":
 		j.round.ending = append(j.round.ending, bytes.Clone(data))
 	case kind == "message_stop":
+		j.round.stop = bytes.Clone(data)
 	case data.Get("index") == nil:
 		j.SendTyped(data)
 	case kind == "content_block_start":
@@ -171,7 +173,7 @@ func (j *joiner) Close(usage turn.Usage, report rawjson.Value) {
 		}
 		j.SendTyped(event)
 	}
-	j.SendTyped(rawjson.Value(`{"type":"message_stop"}`))
+	j.SendTyped(j.round.stop.WithText("type", "message_stop"))
 }
 
 // Fail implements wire.Joiner.

@@ -4,7 +4,7 @@ import { el } from "../ui.js";
 
 /**
  * @typedef {"under_budget" | "not_yet_paying" | "policy_full" | "pins_too_large" | "failed" | "other_route"
- *   | "protocol_upgrade" | "not_understood" | "history_at_provider"} Reason
+ *   | "protocol_upgrade" | "not_understood" | "history_at_provider" | "signed_request"} Reason
  * @typedef {Record<Reason | "requests" | "steps" | "trimmed_steps" | "estimated_steps" | "over_budget"
  *   | "tokens_in" | "tokens_sent" | "tokens_saved" | "input_tokens" | "output_tokens"
  *   | "cache_read_tokens" | "recall_tokens" | "counted_by_winnow" | "counted_by_upstream"
@@ -22,6 +22,7 @@ export const reasons = {
   pins_too_large: ["Pins too large", "The system prompt and tools alone pass the budget. Raise it."],
   policy_full: ["Policy full", "This policy never evicts."],
   history_at_provider: ["History at the provider", "With previous_response_id or conversation, winnow never sees the history."],
+  signed_request: ["Signed for AWS", "An edit would void the signature. Use a Bedrock API key, or let winnow sign."],
   other_route: ["Unmanaged route", "Models, embeddings and other routes pass through."],
   protocol_upgrade: ["WebSocket", "Upgraded connections pass through. Set the client to use HTTP."],
   not_understood: ["Not understood", "The body had a shape that winnow leaves alone."],

@@ -1,0 +1,68 @@
+package endpoint
+
+import (
+	"context"
+	"net/http"
+	"regexp"
+	"strings"
+)
+
+// An Account is the cloud account of the user who started winnow. Only the
+// requests of that user's own agent may use it.
+type Account struct {
+	// Signer signs again what the agent has signed. It may be nil.
+	Signer *Signer
+	// AnyRegion means that the agent chooses the host by each request's region, so
+	// the region in the upstream's base URL is only a default.
+	AnyRegion bool
+}
+
+type accountKey struct{}
+
+// WithAccount returns the context of a request that may use an account.
+func WithAccount(ctx context.Context, account Account) context.Context {
+	return context.WithValue(ctx, accountKey{}, account)
+}
+
+// For returns the upstream as it is for one request: with the account that the
+// request may use, and at the host of its region.
+func (u *Upstream) For(r *http.Request) *Upstream {
+	account, _ := r.Context().Value(accountKey{}).(Account)
+	if account == (Account{}) {
+		return u
+	}
+	own, base, client := *u, *u.Base, claimOf(r.Header)
+	if client != (claim{}) {
+		own.signer, own.client = account.Signer, client
+	}
+	if account.AnyRegion {
+		own.Base = &base
+		if at := awsHost.FindStringSubmatchIndex(base.Host); at != nil && client.region != "" {
+			base.Host = base.Host[:at[4]] + client.region + base.Host[at[5]:]
+		} else if location := vertexLocation(r.URL.Path); location != "" && strings.Contains(base.Host, "aiplatform.") {
+			base.Host = VertexHost(location)
+		}
+	}
+	return &own
+}
+
+var vertexPath = regexp.MustCompile(`/projects/[^/]+/locations/([a-z0-9-]+)/publishers/`)
+
+// vertexLocation returns the location that a path of Vertex AI names, or "".
+func vertexLocation(path string) string {
+	if match := vertexPath.FindStringSubmatch(path); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// VertexHost returns the host of Vertex AI that serves a location.
+func VertexHost(location string) string {
+	switch location {
+	case "global":
+		return "aiplatform.googleapis.com"
+	case "us", "eu":
+		return "aiplatform." + location + ".rep.googleapis.com"
+	}
+	return location + "-aiplatform.googleapis.com"
+}

@@ -1,0 +1,143 @@
+package endpoint
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	awsconfig "github.com/aws/aws-sdk-go-v2/config"
+
+	"winnow/internal/web/apierror"
+)
+
+// An AWS signature covers a request's host and body, and winnow changes both. So
+// winnow has to sign each round itself.
+
+const codeUnsigned = "aws_credentials"
+
+func unsigned(cause error) error {
+	return apierror.New(http.StatusForbidden, codeUnsigned, "the request cannot be signed for AWS: %v", cause)
+}
+
+// A claim is what a client's own signature says. It is zero if there is none.
+type claim struct {
+	keyID, region, service string
+	temporary              bool // the key belongs to a session, and changes with it
+}
+
+var claimPattern = regexp.MustCompile(`^AWS4-HMAC-SHA256 +Credential=([^/ ]+)/\d{8}/([a-z0-9-]+)/([a-z0-9-]+)/aws4_request\b`)
+
+func claimOf(header http.Header) claim {
+	match := claimPattern.FindStringSubmatch(header.Get("Authorization"))
+	if match == nil {
+		return claim{}
+	}
+	return claim{match[1], match[2], match[3], header.Get("X-Amz-Security-Token") != ""}
+}
+
+// awsHost finds the service and the region in the name of one of AWS's hosts,
+// which may be a private endpoint.
+var awsHost = regexp.MustCompile(`(?:^|\.)(bedrock-mantle|aws-external-anthropic|bedrock)(?:-runtime)?(?:-fips)?\.([a-z0-9-]+)\.(?:vpce\.)?(?:amazonaws\.com(?:\.cn)?|api\.aws)$`)
+
+// A Signer signs requests with the credentials that AWS's SDK finds. It looks for
+// them only when the first request needs them. It is safe for concurrent use.
+type Signer struct {
+	options []func(*awsconfig.LoadOptions) error
+	signer  *v4.Signer
+
+	mu     sync.Mutex  // guards what follows
+	config *aws.Config // nil until it is loaded
+	forKey string      // the client's key when it was loaded
+}
+
+// NewSigner returns a signer. The options say where its credentials are, if the
+// process's environment does not.
+func NewSigner(options ...func(*awsconfig.LoadOptions) error) *Signer {
+	return &Signer{options: options, signer: v4.NewSigner()}
+}
+
+// load returns the SDK's settings. The SDK renews credentials that say when they
+// expire, but never reads a file twice. So load starts anew when the client has
+// a new key, which shows that the user has signed in again.
+func (s *Signer) load(ctx context.Context, clientKey string) (*aws.Config, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.config == nil || s.forKey != clientKey {
+		config, err := awsconfig.LoadDefaultConfig(ctx, s.options...)
+		if err != nil {
+			return nil, err
+		}
+		s.config, s.forKey = &config, clientKey
+	}
+	return s.config, nil
+}
+
+// forget makes the next request look for credentials again.
+func (s *Signer) forget() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.config = nil
+}
+
+// sign adds a signature to a request, which must have GetBody if it has a body.
+// client is the signature that the new one stands for, if there was one.
+func (s *Signer) sign(r *http.Request, client claim) error {
+	config, credentials, err := s.credentials(r.Context(), client)
+	if err != nil {
+		s.forget()
+		return unsigned(err)
+	}
+	sum := sha256.New()
+	if r.GetBody != nil {
+		body, _ := r.GetBody()    // it is in memory,
+		_, _ = io.Copy(sum, body) // so neither step can fail
+	}
+	service, region := cmp.Or(client.service, "bedrock"), cmp.Or(client.region, config.Region)
+	if match := awsHost.FindStringSubmatch(r.URL.Hostname()); match != nil {
+		service, region = match[1], match[2]
+	}
+	// Only AWS's own headers are signed, since a company's proxy may change the others.
+	signed := &http.Request{Method: r.Method, URL: r.URL, Header: http.Header{}}
+	for name, values := range r.Header {
+		if strings.HasPrefix(name, "X-Amz") && len(values) > 0 {
+			signed.Header[name] = values
+		}
+	}
+	if region == "" {
+		return unsigned(errors.New("the upstream's name has no region; set AWS_REGION"))
+	}
+	if err := s.signer.SignHTTP(r.Context(), credentials, signed, hex.EncodeToString(sum.Sum(nil)), service, region, time.Now()); err != nil {
+		return err
+	}
+	maps.Copy(r.Header, signed.Header)
+	return nil
+}
+
+// credentials refuses to act as another identity than the client did, as far as
+// that can be told. Two programs with one role get different temporary keys.
+func (s *Signer) credentials(ctx context.Context, client claim) (*aws.Config, aws.Credentials, error) {
+	config, err := s.load(ctx, client.keyID)
+	if err != nil {
+		return nil, aws.Credentials{}, fmt.Errorf("reading AWS's settings: %w", err)
+	}
+	found, err := config.Credentials.Retrieve(ctx)
+	switch {
+	case err != nil:
+		err = fmt.Errorf("the credentials are missing or have expired: %w", err)
+	case client.keyID != "" && client.keyID != found.AccessKeyID && (!client.temporary || found.SessionToken == ""):
+		err = errors.New("the agent signed with other credentials than winnow finds; name the agent's in AWS_PROFILE or AWS_ACCESS_KEY_ID")
+	}
+	return config, found, err
+}
