@@ -111,7 +111,10 @@ func expect(t *testing.T, got *Figures, want map[Figure]int64) {
 // call sends a request to the admin routes or, under the client "me", to the callers'.
 func call(r *Recorder, method, path, body string) *httptest.ResponseRecorder {
 	router := chi.NewRouter()
-	router.Route("/api", r.AdminRoutes)
+	router.Route("/api", func(api chi.Router) {
+		r.AdminRoutes(api)
+		r.ViewRoute(nil)(api)
+	})
 	router.With(caller.Identify([]config.Client{{Name: "me", Keys: []string{"key"}}}, func(w http.ResponseWriter, _ *http.Request, err error) { apierror.Write(w, err) })).Route("/winnow", r.CallerRoutes)
 	request := httptest.NewRequest(method, path, strings.NewReader(body))
 	request.Header.Set("Authorization", "Bearer key")
