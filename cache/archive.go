@@ -158,11 +158,12 @@ func (g *guard) Delete(ctx context.Context, refs ...store.Ref) error {
 	return g.change(ctx, needs, func(ctx context.Context) error { return g.backend.remove(ctx, refs, began) })
 }
 
-func (g *guard) VoidUser(ctx context.Context, tenant, userKey string) error {
+func (g *guard) VoidUser(ctx context.Context, tenant, userKey string) ([]string, error) {
+	if g.readOnly {
+		return nil, errReadOnly
+	}
 	began := g.stamp(time.Now())
-	return g.change(ctx, allShards, func(ctx context.Context) error {
-		return g.backend.voidUser(ctx, tenant, userKey, began)
-	})
+	return call(ctx, g, allShards, func(ctx context.Context) ([]string, error) { return g.backend.voidUser(ctx, tenant, userKey, began) })
 }
 
 // userMark is the name under which an end user's deletion is marked. No

@@ -187,6 +187,26 @@ func TestNotesGoWithAHistoryOrAStep(t *testing.T) {
 	})
 }
 
+func TestDeletingAUserReachesEvenStepsWithoutAHistory(t *testing.T) {
+	eachStore(t, func(t *testing.T, s store.Store) {
+		ann, bo := strings.Repeat("a", 20), strings.Repeat("b", 20)
+		save(t, s, store.Ref{Conversation: "saved~" + ann}, "a")
+		save(t, s, store.Ref{Conversation: "named~" + ann + "~" + bo}, "a")
+		save(t, s, store.Ref{Tenant: "other", Conversation: "theirs~" + ann}, "a")
+		check(t, s.SaveStep(t.Context(), store.Ref{Conversation: "missed~" + ann}, step(snapshot("a"))))
+		ids, err := s.VoidUser(t.Context(), "", ann)
+		if err != nil || !slices.Contains(ids, "saved~"+ann) || len(ids) > 2 {
+			t.Fatalf("VoidUser = %q (%v)", ids, err)
+		}
+		for _, id := range ids {
+			check(t, s.Delete(t.Context(), store.Ref{Conversation: id}))
+		}
+		wantSteps(t, s, store.Ref{Conversation: "missed~" + ann})
+		wantListed(t, s, "", "named~"+ann+"~"+bo)
+		wantListed(t, s, "other", "theirs~"+ann)
+	})
+}
+
 func wantGone(t *testing.T, s store.Store, ref store.Ref) {
 	t.Helper()
 	_, latestErr := s.Latest(t.Context(), ref)

@@ -37,7 +37,8 @@ type backend interface {
 	// remove also voids the writes of requests that have already started.
 	remove(ctx context.Context, refs []store.Ref, at stamp) error
 	// voidUser marks a deletion where the writes to every conversation can see it.
-	voidUser(ctx context.Context, tenant, userKey string, at stamp) error
+	// It lists the user's conversations after that, so an open request's is either listed or never stored.
+	voidUser(ctx context.Context, tenant, userKey string, at stamp) ([]string, error)
 	tenants(ctx context.Context) ([]string, error)
 	conversations(ctx context.Context, tenant string) ([]store.Conversation, error)
 

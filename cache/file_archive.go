@@ -3,6 +3,8 @@ package cache
 import (
 	"bytes"
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"winnow/cache/internal/chain"
@@ -182,15 +184,20 @@ func (s *fileStore) remove(ctx context.Context, refs []store.Ref, _ stamp) error
 	})
 }
 
-// voidUser also removes the user's conversations that have only notes so far.
+// voidUser also removes the user's conversations that have no history so far.
 // No list shows those, and the file has their names.
-func (s *fileStore) voidUser(ctx context.Context, tenant, userKey string, _ stamp) error {
-	low, high := keysFrom(digest(tenant))
-	return s.erase(ctx, func(db *sqlite.Conn) error {
+func (s *fileStore) voidUser(ctx context.Context, tenant, userKey string, _ stamp) (ids []string, err error) {
+	const ofUser = `WHERE instr(name, ?) AND tenant = ? AND `
+	err = s.erase(ctx, func(db *sqlite.Conn) error {
 		markDeleted(db, userMark(tenant, userKey))
-		db.Exec(discardConversations+`WHERE key BETWEEN ? AND ? AND head IS NULL AND instr(name, ?)`, low, high, "~"+userKey)
+		db.Exec(discardConversations+ofUser+`head IS NULL`, "~"+userKey, tenant)
+		ids = nil
+		for row := range db.Query(`SELECT name FROM conversations `+ofUser+`expires > ?`, "~"+userKey, tenant, now()) {
+			ids = append(ids, row.Text(0))
+		}
 		return nil
 	})
+	return slices.DeleteFunc(ids, func(id string) bool { return !strings.HasSuffix(id, "~"+userKey) }), err
 }
 
 func (s *fileStore) tenants(ctx context.Context) (tenants []string, err error) {

@@ -26,7 +26,7 @@ func (*noStore) Save(context.Context, store.Ref, store.Snapshot, ...store.Note) 
 func (*noStore) SaveStep(context.Context, store.Ref, store.Step, ...store.Note) error { return nil }
 func (*noStore) PutNotes(context.Context, ...store.Note) error                        { return nil }
 func (*noStore) Delete(context.Context, ...store.Ref) error                           { return nil }
-func (*noStore) VoidUser(context.Context, string, string) error                       { return nil }
+func (*noStore) VoidUser(context.Context, string, string) ([]string, error)           { return nil, nil }
 func (*noStore) Close() error                                                         { return nil }
 
 func (*noStore) Tenants(context.Context) ([]string, error)                           { return nil, nil }

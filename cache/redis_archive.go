@@ -145,13 +145,23 @@ func (s *redisStore) remove(ctx context.Context, refs []store.Ref, at stamp) err
 }
 
 // voidUser puts a mark in each shard, since a script reads only its own.
-func (s *redisStore) voidUser(ctx context.Context, tenant, userKey string, at stamp) error {
+func (s *redisStore) voidUser(ctx context.Context, tenant, userKey string, at stamp) ([]string, error) {
 	var inputs []scriptInput
 	for in := range shard(shardCount) {
 		inputs = append(inputs, s.onConversation(in, userMark(tenant, userKey), at, milliseconds(voidFor)))
 	}
-	_, err := s.runAll(ctx, removeScript, inputs)
-	return err
+	if _, err := s.runAll(ctx, removeScript, inputs); err != nil {
+		return nil, err
+	}
+	ids, err := s.conversationIDs(ctx, tenant)
+	return slices.DeleteFunc(ids, func(id string) bool { return !strings.HasSuffix(id, "~"+userKey) }), err
+}
+
+// conversationIDs lists the conversations that have had a history or a step.
+func (s *redisStore) conversationIDs(ctx context.Context, tenant string) ([]string, error) {
+	return s.gatherNames(ctx, func(pipe redis.Pipeliner, in shard) *redis.StringSliceCmd {
+		return pipe.ZRange(ctx, s.key(in, "conversations", digest(tenant)), 0, -1)
+	})
 }
 
 func (s *redisStore) tenants(ctx context.Context) ([]string, error) {
@@ -162,9 +172,7 @@ func (s *redisStore) tenants(ctx context.Context) ([]string, error) {
 }
 
 func (s *redisStore) conversations(ctx context.Context, tenant string) ([]store.Conversation, error) {
-	ids, err := s.gatherNames(ctx, func(pipe redis.Pipeliner, in shard) *redis.StringSliceCmd {
-		return pipe.ZRange(ctx, s.key(in, "conversations", digest(tenant)), 0, -1)
-	})
+	ids, err := s.conversationIDs(ctx, tenant)
 	if err != nil {
 		return nil, err
 	}

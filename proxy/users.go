@@ -35,20 +35,11 @@ func (p *Proxy) ForgetUser(ctx context.Context, who caller.Caller) (known bool, 
 		return false, nil
 	}
 	ctx = store.ForDeletion(ctx)
-	// Another process may have a request open whose conversation is not stored
-	// yet. Voiding comes before listing, so its history is either listed or never stored.
-	if err := p.options.Store.VoidUser(ctx, who.Tenant, who.UserKey()); err != nil {
-		return false, err
-	}
-	ids := p.archive.openConversations(who.Tenant)
-	stored, err := p.options.Store.Conversations(ctx, who.Tenant)
+	ids, err := p.options.Store.VoidUser(ctx, who.Tenant, who.UserKey())
 	if err != nil {
 		return false, err
 	}
-	for _, conversation := range stored {
-		ids = append(ids, conversation.ID)
-	}
-	ids = slices.DeleteFunc(ids, func(id string) bool { return !who.Owns(id) })
+	ids = append(ids, slices.DeleteFunc(p.archive.openConversations(who.Tenant), func(id string) bool { return !who.Owns(id) })...)
 	slices.Sort(ids)
 
 	known = len(ids) > 0

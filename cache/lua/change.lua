@@ -38,6 +38,11 @@ for i = first, #ARGV, 4 do
 end
 if head == '' then
   follow(notes, steps)
+  -- Deleting an end user must find steps that have no history, too.
+  if not intact and redis.call('EXISTS', steps) == 1 then
+    redis.call('ZADD', conversations, expiry, conversation)
+    tidy(conversations)
+  end
   return 1
 end
 

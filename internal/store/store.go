@@ -133,8 +133,9 @@ type Archive interface {
 	// that began earlier: see [WithStart]. An absent conversation is no error.
 	Delete(ctx context.Context, refs ...Ref) error
 	// VoidUser voids the writes that began earlier to all of an end user's
-	// conversations, including those that are not stored yet. It removes no history.
-	VoidUser(ctx context.Context, tenant, userKey string) error
+	// conversations, including those that are not stored yet. It returns the IDs
+	// of those that are left for Delete to remove.
+	VoidUser(ctx context.Context, tenant, userKey string) ([]string, error)
 }
 
 // A Row is a value under a key.

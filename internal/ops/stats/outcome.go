@@ -89,7 +89,7 @@ func (r *Recorder) Score(ctx context.Context, ref store.Ref, score float64) (int
 	if !r.queueScore(ref, tables, score) {
 		return 0, apierror.Store(errors.New("too much is waiting to be written"))
 	}
-	if r.failing.Load() || r.Flush(ctx) != nil {
+	if r.failing.Load() || r.Flush(context.WithoutCancel(ctx)) != nil { // a caller who leaves is no fault of the store
 		return http.StatusAccepted, nil
 	}
 	return http.StatusOK, nil

@@ -2,6 +2,7 @@ package steps
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"winnow/internal/history"
@@ -33,6 +34,12 @@ const maxUser = 256
 func Encode(record *turn.Record, d *Draft) store.Step {
 	user := record.Caller.User
 	step := Step{Version: version, Record: *record, User: strings.ToValidUTF8(user[:min(len(user), maxUser)], "")}
+	if record.Aside { // deleting its conversation does not reach it, so it keeps no text
+		step.Questions, step.Rounds = nil, slices.Clone(step.Rounds)
+		for i := range step.Rounds {
+			step.Rounds[i].Error = ""
+		}
+	}
 	encoded := store.Step{ID: store.NewStepID(record.Start)}
 	if h := record.History; h != nil {
 		step.Fingerprint = h.Fingerprints()[len(h.Messages)]

@@ -128,8 +128,8 @@ func (f *Faulty) Delete(ctx context.Context, refs ...store.Ref) error {
 }
 
 // VoidUser implements store.Archive.
-func (f *Faulty) VoidUser(ctx context.Context, tenant, userKey string) error {
-	return f.do(ctx, func() error { return f.inner.VoidUser(ctx, tenant, userKey) })
+func (f *Faulty) VoidUser(ctx context.Context, tenant, userKey string) ([]string, error) {
+	return through(ctx, f, func() ([]string, error) { return f.inner.VoidUser(ctx, tenant, userKey) })
 }
 
 // PutNotes implements store.Notes.
