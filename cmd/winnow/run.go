@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,12 @@ import (
 	"winnow/internal/turn"
 )
 
-const anyPort = "127.0.0.1:0"
+const (
+	anyPort = "127.0.0.1:0"
+	// storeWait is how long the person waits for a store that does not answer,
+	// once the agent has ended. A store is safe to leave in the middle of a write.
+	storeWait = 3 * time.Second
+)
 
 // An exitStatusError is an agent's, with which winnow ends in silence.
 type exitStatusError int
@@ -96,21 +102,25 @@ func runAgent(command *cobra.Command, args []string) error {
 		return err
 	}
 	tally := newRunTally()
-	winnow, err := app.New(ctx, app.Options{Config: settings, Logger: logger, Observers: []turn.Observer{tally.observe}})
+	winnow, err := app.New(ctx, app.Options{Config: settings, Logger: logger, Observers: []turn.Observer{tally.observe}, Network: launch.Network})
 	if err != nil {
 		return err
 	}
-	winnow.Proxy = tally.refuseLogins(winnow.Proxy)
+	winnow.Proxy = launch.Guard(tally.refuseLogins(winnow.Proxy))
 	served := make(chan error, 1)
 	go func() { served <- winnow.Serve(ctx, listeners) }()
 
-	status, err := foreground(command, launch.Command, launch.Variables, signals)
+	for _, warning := range launch.Warnings {
+		warn(command, warning)
+	}
+	status, err := foreground(command, launch.Command, launch.Variables(), signals)
 	verdict := ""
 	if check, _ := command.Flags().GetString("check"); check != "" && err == nil {
 		verdict, err = checkRun(ctx, command, check, signals, winnow, tally)
 	}
 	stop()
-	if err := errors.Join(err, <-served); err != nil {
+	awaitStore(command, "saving the end of this run", served)
+	if err != nil {
 		return err
 	}
 	fmt.Fprintln(command.ErrOrStderr(), "winnow:", tally.line(filepath.Base(args[0]), verdict, log.Name(), dashboardAdvice(command, settings)))
@@ -118,6 +128,21 @@ func runAgent(command *cobra.Command, args []string) error {
 		return status
 	}
 	return nil
+}
+
+func warn(command *cobra.Command, text string) { fmt.Fprintln(command.ErrOrStderr(), "winnow:", text) }
+
+// awaitStore waits a moment for work that writes to the store. A failure is only
+// a warning, because the run's exit status is the agent's.
+func awaitStore(command *cobra.Command, work string, done <-chan error) {
+	select {
+	case err := <-done:
+		if err != nil {
+			warn(command, work+": "+err.Error())
+		}
+	case <-time.After(storeWait):
+		warn(command, work+": the store is locked or does not answer")
+	}
 }
 
 // foreground runs a program on winnow's own terminal.
@@ -171,10 +196,14 @@ func checkRun(ctx context.Context, command *cobra.Command, check string, signals
 	case 126, 127, 130: // the shell's for a command that cannot be run, and for Ctrl-C
 		return "The check did not run to its end, so nothing was scored. ", nil
 	}
-	for _, ref := range tally.conversations() {
-		if err := winnow.Score(ctx, ref, score); err != nil {
-			return "", fmt.Errorf("recording the check's outcome: %w", err)
+	scored := make(chan error, 1)
+	go func() {
+		var errs []error
+		for _, ref := range tally.conversations() {
+			errs = append(errs, winnow.Score(ctx, ref, score))
 		}
-	}
+		scored <- cmp.Or(errs...)
+	}()
+	awaitStore(command, "recording the check's outcome", scored)
 	return verdict, nil
 }

@@ -54,11 +54,11 @@ func (t *runTally) observe(_ context.Context, r *turn.Record) {
 
 var errLogin = apierror.New(http.StatusBadRequest, "subscription_login", "winnow needs an API key, and does not carry a subscription's login")
 
-// refuseLogins stops the token of Anthropic's subscriptions, to which an agent
-// may turn after it has started.
+// refuseLogins stops the token of a subscription, to which an agent may turn
+// after it has started.
 func (t *runTally) refuseLogins(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if !strings.HasPrefix(r.Header.Get("Authorization"), "Bearer sk-ant-oat") {
+		if !strings.HasPrefix(r.Header.Get("Authorization"), "Bearer sk-ant-oat") && r.Header.Get("Chatgpt-Account-Id") == "" {
 			next.ServeHTTP(w, r)
 			return
 		}

@@ -15,8 +15,9 @@ type client struct {
 	first, later []string // the command for the first task, and for those after it
 	variables    []string
 	// settings returns the files, under an agent's home folder, that lead it to a
-	// base URL without /v1, and say whether it may compact by itself.
-	settings func(base string, compacts bool) map[string]string
+	// base URL without /v1, as the guide gives them for winnow serve. With byRun
+	// they are a user's own, which leave the agent free to compact by itself.
+	settings func(base string, byRun bool) map[string]string
 	// eitherVendor is for one that, with no settings, chooses by the keys that it has.
 	eitherVendor bool
 
@@ -81,9 +82,9 @@ var clients = []client{
 		first:     []string{"pi", "--print", "$TASK"},
 		later:     []string{"pi", "--print", "--continue", "$TASK"},
 		variables: []string{"PI_OFFLINE=1"},
-		settings: func(base string, compacts bool) map[string]string {
+		settings: func(base string, byRun bool) map[string]string {
 			return map[string]string{
-				".pi/agent/settings.json": fmt.Sprintf(`{"defaultProvider": "own", "defaultModel": "scripted", "compaction": {"enabled": %t}}`, compacts),
+				".pi/agent/settings.json": fmt.Sprintf(`{"defaultProvider": "own", "defaultModel": "scripted", "compaction": {"enabled": %t}}`, byRun),
 				".pi/agent/models.json": `{"providers": {"own": {"baseUrl": "` + base + `/v1", "api": "openai-completions", "apiKey": "$OPENAI_API_KEY",
 					"models": [{"id": "scripted", "contextWindow": 20000}]}}}`,
 			}
@@ -97,12 +98,12 @@ var clients = []client{
 			"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
 			"OPENCODE_DISABLE_LSP_DOWNLOAD=1", "OPENCODE_DISABLE_SHARE=1", "npm_config_offline=true",
 		},
-		settings: func(base string, compacts bool) map[string]string {
+		settings: func(base string, byRun bool) map[string]string {
 			// Without $schema, opencode would add it to the file.
 			return map[string]string{".config/opencode/opencode.json": fmt.Sprintf(`{"$schema": "https://opencode.ai/config.json",
 				"model": "own/scripted", "compaction": {"auto": %t},
 				"provider": {"own": {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "%s/v1", "apiKey": "{env:OPENAI_API_KEY}"},
-				"models": {"scripted": {"limit": {"context": 16000, "output": 4000}}}}}}`, compacts, base)}
+				"models": {"scripted": {"limit": {"context": 16000, "output": 4000}}}}}}`, byRun, base)}
 		},
 	},
 	{
@@ -117,9 +118,13 @@ var clients = []client{
 	},
 	{
 		name: "codex", budget: 20_000,
-		first: []string{"codex", "exec", "--skip-git-repo-check", "$TASK"},
-		later: []string{"codex", "exec", "--skip-git-repo-check", "resume", "--last", "$TASK"},
-		settings: func(base string, _ bool) map[string]string {
+		first:     []string{"codex", "exec", "--skip-git-repo-check", "$TASK"},
+		later:     []string{"codex", "exec", "--skip-git-repo-check", "resume", "--last", "$TASK"},
+		variables: []string{"CODEX_API_KEY=" + key},
+		settings: func(base string, byRun bool) map[string]string {
+			if !byRun {
+				return map[string]string{".codex/config.toml": `openai_base_url = "` + base + `/v1"`}
+			}
 			return map[string]string{".codex/config.toml": `model_provider = "own"
 				[model_providers.own]
 				name = "own"

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	key  = "made-up"
+	key  = "sk-ant-made-up" // Claude Code treats a key of another form differently
 	rule = "Quote every code exactly."
 )
 
@@ -24,6 +24,7 @@ const (
 	emptyHome   way = "by winnow run, from an empty home"
 	openAIOnly  way = "by winnow run, from an empty home with only OpenAI's key"
 	ownProvider way = "by winnow run, with a provider of its own"
+	crossing    way = "resumed with and without winnow run"
 	// served adds a named client, an experiment and a workspace.
 	served way = "by winnow serve, with everything on"
 )
@@ -33,9 +34,9 @@ func (c client) ways() []way {
 	case c.settings == nil:
 		return []way{emptyHome, served}
 	case c.eitherVendor:
-		return []way{emptyHome, openAIOnly, ownProvider, served}
+		return []way{emptyHome, openAIOnly, ownProvider, crossing, served}
 	}
-	return []way{emptyHome, ownProvider, served}
+	return []way{emptyHome, ownProvider, crossing, served}
 }
 
 // A setup is what a way gives the client.
@@ -64,8 +65,12 @@ func (t trial) withOwnProvider(ctx context.Context, upstream http.Handler) error
 	return t.byRun(ctx, setup{files: t.client.settings(address, true)})
 }
 
+func (t trial) runPrefix() []string {
+	return []string{t.binary, "run", "--budget", fmt.Sprint(t.client.budget), "--store", t.store(), "--"}
+}
+
 func (t trial) byRun(ctx context.Context, s setup) error {
-	s.prefix = []string{t.binary, "run", "--budget", fmt.Sprint(t.client.budget), "--store", t.store(), "--"}
+	s.prefix = t.runPrefix()
 	if err := t.doTasks(ctx, s); err != nil {
 		return err
 	}

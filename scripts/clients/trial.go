@@ -33,6 +33,8 @@ func (t trial) run(ctx context.Context, how way) (summary string, err error) {
 		err = t.inEmptyHome(ctx, upstream, "ANTHROPIC_API_KEY=")
 	case ownProvider:
 		err = t.withOwnProvider(ctx, upstream)
+	case crossing:
+		return t.cross(ctx)
 	case served:
 		err = t.byServe(ctx, upstream)
 	}

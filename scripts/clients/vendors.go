@@ -7,7 +7,9 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"encoding/pem"
+	"errors"
 	"io"
 	"log"
 	"net"
@@ -17,18 +19,23 @@ import (
 )
 
 // serveAsVendors answers under the names that scripts/clients/run leads to
-// loopback, with a certificate that it writes to a file.
+// loopback, and writes the authority of its certificate to a file.
 func serveAsVendors(ctx context.Context, handler http.Handler, certificateFile string) (stop func(), err error) {
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, err
 	}
-	template := &x509.Certificate{DNSNames: []string{"api.openai.com", "api.anthropic.com"}, NotAfter: time.Now().Add(24 * time.Hour)}
-	certificate, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
-	if err != nil {
+	// Codex takes no certificate that is its own authority.
+	expiry := time.Now().Add(24 * time.Hour)
+	issuer := &x509.Certificate{Subject: pkix.Name{CommonName: "authority"}, NotAfter: expiry, IsCA: true, BasicConstraintsValid: true}
+	leaf := &x509.Certificate{Subject: pkix.Name{CommonName: "vendors"}, NotAfter: expiry, DNSNames: []string{"api.openai.com", "api.anthropic.com"}}
+	issuer.NotBefore, leaf.NotBefore = time.Now(), time.Now()
+	authority, authorityErr := x509.CreateCertificate(rand.Reader, issuer, issuer, private.Public(), private)
+	certificate, err := x509.CreateCertificate(rand.Reader, leaf, issuer, private.Public(), private)
+	if err := errors.Join(authorityErr, err); err != nil {
 		return nil, err
 	}
-	if err := os.WriteFile(certificateFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), 0o600); err != nil {
+	if err := os.WriteFile(certificateFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: authority}), 0o600); err != nil {
 		return nil, err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:443")

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	jsonv2 "github.com/go-json-experiment/json"
 
@@ -50,6 +51,10 @@ func (r *Request) readParts(system json.RawMessage) error {
 		}
 		for _, p := range parts {
 			p.element = i - 2
+			// Claude Code changes this block in every request, and the API does not take it for a part of the prompt.
+			if p.element < 0 && p.Text != nil && strings.HasPrefix(*p.Text, "x-anthropic-billing-header:") {
+				continue
+			}
 			if p.Tool != nil {
 				p.tokens += r.deferredTool(p.Tool.Name).loaded
 			}

@@ -18,7 +18,7 @@ func WriteFile(t testing.TB, path, content string) {
 	}
 }
 
-var agentVariable = regexp.MustCompile(`_API_KEY$|^(ANTHROPIC|OPENAI|CLAUDE|CODEX|OPENCODE|PI|XDG)_`)
+var agentVariable = regexp.MustCompile(`_API_KEY$|_PROXY$|_proxy$|_CA_BUNDLE$|^SSL_CERT_FILE$|^(ANTHROPIC|OPENAI|_?CLAUDE|CODEX|OPENCODE|PI|NODE|XDG)_`)
 
 // EmptyHome gives the test a new home folder, which it returns, and hides the
 // developer's own keys and agent settings.
@@ -26,7 +26,8 @@ func EmptyHome(t testing.TB) string {
 	t.Helper()
 	for _, variable := range os.Environ() {
 		if name, _, _ := strings.Cut(variable, "="); agentVariable.MatchString(name) {
-			t.Setenv(name, "")
+			t.Setenv(name, "") // which restores it after the test
+			_ = os.Unsetenv(name)
 		}
 	}
 	home := t.TempDir()

@@ -1,21 +1,31 @@
 // Package agent finds the providers that a program would call, and sends one run
 // of it through winnow instead. It reads the user's files and changes none.
 //
-// What winnow sets outranks the user's settings, so a source of them that is
-// missed here, or read though the agent ignores it, sends a key to the wrong host.
+// What winnow sets outranks the user's settings. So this package must read exactly
+// the settings that the agent reads, or a key could go to the wrong host.
+//
+// Each agent has a file with one function, listed in [agents]. That function reads
+// the agent's settings, refuses what winnow cannot keep the same, calls
+// followNetwork, and gives the agent the base URLs from route and the run's secret.
 package agent
 
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
+	"net/url"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidwall/jsonc"
 
@@ -31,43 +41,61 @@ const (
 	anthropic = "https://api.anthropic.com"
 )
 
-// A Launch is a command, made to call winnow.
+// A Launch is a command, changed so that it calls winnow.
 type Launch struct {
 	Command   []string
-	Variables []string // beside the inherited ones
 	Upstreams []config.Upstream
+	Warnings  []string // for the user, before the agent starts
 
 	base    string // winnow's URL
-	scratch string // a folder that lasts for the run
+	scratch string // a private folder that lasts for the run
+
+	fromFiles map[string]fileVariable
+	set       map[string]string // the variables that winnow gives the agent
+
+	secret   string
+	borrowed borrowedHeader
+
+	proxy func(*http.Request) (*url.URL, error)
+	tls   *tls.Config
+}
+
+// agents has the programs that need more than a variable with the base URL.
+var agents = map[string]func(*Launch, context.Context) error{
+	"claude": (*Launch).claude, "codex": (*Launch).codex, "opencode": (*Launch).opencode, "pi": (*Launch).pi,
 }
 
 // Prepare returns the launch of a command behind the winnow at base. It may
-// write to the folder scratch.
+// write to the folder scratch, which only the user may be able to read.
 func Prepare(ctx context.Context, command []string, base, scratch string) (*Launch, error) {
-	l := &Launch{Command: slices.Clone(command), base: base, scratch: scratch}
-	// An HTTP proxy of the user's could not reach this machine's loopback.
-	direct := strings.TrimPrefix(cmp.Or(os.Getenv("NO_PROXY"), os.Getenv("no_proxy"))+",127.0.0.1", ",")
-	if direct != "*,127.0.0.1" {
-		l.Variables = []string{"NO_PROXY=" + direct, "no_proxy=" + direct}
+	l := &Launch{
+		Command: slices.Clone(command), base: base, scratch: scratch, secret: rand.Text(),
+		fromFiles: map[string]fileVariable{}, set: map[string]string{}, tls: &tls.Config{},
 	}
 	name := filepath.Base(command[0])
-	switch strings.TrimSuffix(name, filepath.Ext(name)) {
-	case "claude":
-		return l, l.claude(ctx)
-	case "codex":
-		return l, l.codex()
-	case "opencode":
-		return l, l.opencode(ctx)
-	case "pi":
-		return l, l.pi()
+	if prepare := agents[strings.TrimSuffix(name, filepath.Ext(name))]; prepare == nil {
+		l.anyProgram()
+	} else if err := prepare(l, ctx); err != nil {
+		return l, err
 	}
-	forOpenAI := l.route("openai", cmp.Or(os.Getenv("OPENAI_BASE_URL"), os.Getenv("OPENAI_API_BASE"), openAI))
-	l.Variables = append(l.Variables, "OPENAI_BASE_URL="+forOpenAI, "OPENAI_API_BASE="+forOpenAI,
-		"ANTHROPIC_BASE_URL="+l.routeAnthropic(os.Getenv("ANTHROPIC_BASE_URL")))
-	return l, nil
+	return l, l.checkVariables()
 }
 
-// route adds an upstream, and returns the base URL that leads to it.
+// anyProgram sets the variables that the vendors' SDKs read, and follows the
+// network settings of Python and Node.
+func (l *Launch) anyProgram() {
+	l.followNetwork(networkRules{
+		httpsProxy:  []string{"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"},
+		httpProxy:   []string{"http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"},
+		noProxy:     []string{"no_proxy", "NO_PROXY"},
+		authorities: []string{"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"},
+	})
+	forOpenAI := l.secretBase() + l.route("openai", cmp.Or(l.variable("OPENAI_BASE_URL", "OPENAI_API_BASE"), openAI))
+	l.set["OPENAI_BASE_URL"], l.set["OPENAI_API_BASE"] = forOpenAI, forOpenAI
+	l.set["ANTHROPIC_BASE_URL"] = l.secretBase() + l.routeAnthropic()
+}
+
+// route adds an upstream, and returns the path at which winnow serves it.
 func (l *Launch) route(provider, address string) string {
 	name := strings.Map(func(r rune) rune {
 		if r >= 'a' && r <= 'z' || r >= '0' && r <= '9' {
@@ -80,12 +108,25 @@ func (l *Launch) route(provider, address string) string {
 		name += fmt.Sprint(".", len(l.Upstreams))
 	}
 	l.Upstreams = append(l.Upstreams, config.Upstream{Name: name, URL: address})
-	return l.base + "/u/" + name + "/v1"
+	return "/u/" + name + "/v1"
 }
 
-// routeAnthropic is for clients that add /v1 themselves.
-func (l *Launch) routeAnthropic(address string) string {
-	return strings.TrimSuffix(l.route("anthropic", strings.TrimRight(cmp.Or(address, anthropic), "/")+"/v1"), "/v1")
+// anthropicAddress returns the base URL of Anthropic's clients, which add /v1 themselves.
+func (l *Launch) anthropicAddress() string {
+	return strings.TrimRight(cmp.Or(l.variable("ANTHROPIC_BASE_URL"), anthropic), "/")
+}
+
+// routeAnthropic is route for Anthropic's clients. It also sets the variables that
+// Claude Code needs behind winnow, since any program may be a script that starts it.
+func (l *Launch) routeAnthropic() string {
+	// With Anthropic's threads the history stays at the provider, where winnow cannot trim it.
+	l.set["CLAUDE_CODE_TETHER_LIVE"] = "0"
+	// Behind a base URL that it takes for a gateway, Claude Code stops fetching
+	// and obeying its company's settings.
+	if l.anthropicAddress() == anthropic {
+		l.set["_CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL"] = "1"
+	}
+	return strings.TrimSuffix(l.route("anthropic", l.anthropicAddress()+"/v1"), "/v1")
 }
 
 func (l *Launch) insert(at int, args ...string) { l.Command = slices.Insert(l.Command, at, args...) }
@@ -111,10 +152,38 @@ func (l *Launch) given(names ...string) (values []string, last int) {
 	return values, last
 }
 
-// has reports whether the agent is given a flag that takes no value.
-func (l *Launch) has(name string) bool {
-	at, end := slices.Index(l.Command, name), slices.Index(l.Command, "--")
-	return at > 0 && (end < 0 || at < end)
+// has reports whether the agent is given any of these words before a "--".
+func (l *Launch) has(words ...string) bool {
+	at := slices.IndexFunc(l.Command[1:], func(word string) bool { return word == "--" || slices.Contains(words, word) })
+	return at >= 0 && l.Command[at+1] != "--"
+}
+
+// ask runs the agent without winnow in a folder, or in the current one for "".
+// It writes the agent's output to a private file, and returns the file's path.
+func (l *Launch) ask(ctx context.Context, folder string, variables []string, args ...string) (path string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	program, err := exec.LookPath(l.Command[0])
+	if err == nil {
+		program, err = filepath.Abs(program)
+	}
+	if err != nil {
+		return "", err
+	}
+	// A program that exits at once may leave a pipe half written, but not a file.
+	answer, err := os.CreateTemp(l.scratch, "answer-")
+	if err != nil {
+		return "", err
+	}
+	defer answer.Close()
+	var complaints strings.Builder
+	question := exec.CommandContext(ctx, program, args...)
+	question.Dir, question.Stdout, question.Stderr, question.WaitDelay = folder, answer, &complaints, time.Second
+	question.Env = append(question.Environ(), variables...)
+	if err := question.Run(); err != nil {
+		return "", fmt.Errorf("%w: %s", err, strings.TrimSpace(complaints.String()))
+	}
+	return answer.Name(), nil
 }
 
 func needsKey(agent, variable string) error {
@@ -141,4 +210,22 @@ func readJSON[T any](path string, into *T) error {
 		return fmt.Errorf("reading %s: %w", path, err)
 	}
 	return nil
+}
+
+func encode[T any](value T) []byte {
+	encoded, _ := json.Marshal(value) // text, and what was JSON before
+	return encoded
+}
+
+// object returns the object at a path, and makes it if it is missing.
+func object(root map[string]any, path ...string) map[string]any {
+	for _, name := range path {
+		inner, exists := root[name].(map[string]any)
+		if !exists {
+			inner = map[string]any{}
+			root[name] = inner
+		}
+		root = inner
+	}
+	return root
 }

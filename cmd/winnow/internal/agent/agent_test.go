@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -16,6 +17,7 @@ func TestTheUpstreamIsTheOneThatTheAgentWouldCall(t *testing.T) {
 		return `{"provider": {"openai": {"options": {"baseURL": "` + address + `"}}}}`
 	}
 	const codex, both = `openai_base_url = "http://own/v1"`, anthropic + "/v1 "
+	const ownProvider = "model_provider = 'a'\n[model_providers.a]\nname = 'a'\nbase_url = 'http://own/v1'"
 	tests := []struct {
 		command, file, content string // the command runs in repo/sub
 		want                   string // the upstreams, or the start of an error
@@ -30,11 +32,28 @@ func TestTheUpstreamIsTheOneThatTheAgentWouldCall(t *testing.T) {
 		{"claude", ".claude.json", `{"customApiKeyResponses": {"rejected": ["de-up"]}}`, "claude was told not"},
 		{"claude -p", ".claude.json", `{"customApiKeyResponses": {"rejected": ["de-up"]}}`, anthropic + "/v1"},
 		{"claude --bg", "none", "", "a background session"},
+		{"CLAUDE_CODE_USE_MANTLE=1 claude", "none", "", "CLAUDE_CODE_USE_MANTLE is set"},
+		{"CLAUDE_CODE_USE_ANTHROPIC_AWS=Yes claude", "none", "", "CLAUDE_CODE_USE_ANTHROPIC_AWS is set"},
+		{"CLAUDE_CODE_USE_BEDROCK=1 claude", ".claude/settings.json", `{"env": {"CLAUDE_CODE_USE_BEDROCK": ""}}`, anthropic + "/v1"},
+		{"claude", "etc/managed-settings.d/a.json", `{"env": {"CLAUDE_CODE_USE_VERTEX": 1}}`, "CLAUDE_CODE_USE_VERTEX is set"},
+		{"claude", "etc/managed-settings.json", claude("own"), "winnow needs to set ANTHROPIC_BASE_URL"},
+		{"claude", ".claude/remote-settings.json", claude("own"), "winnow needs to set ANTHROPIC_BASE_URL"},
+		{"VERSION=2.1.99 claude", ".claude/remote-settings.json", `{"permissions": {}}`, "your company manages"},
+		{"VERSION=2.1.99 claude", ".claude/remote-settings.json", `{}`, anthropic + "/v1"},
+		{"ANTHROPIC_UNIX_SOCKET=s claude", "none", "", "ANTHROPIC_UNIX_SOCKET is set"},
+		{"HTTPS_PROXY=http://proxy CLAUDE_CODE_ENABLE_PROXY_AUTH_HELPER=1 claude", ".claude/settings.json", `{"proxyAuthHelper": "a"}`, "claude signs in"},
 		{"OPENAI_BASE_URL=http://other codex", "none", "", openAI},
-		{"codex", "system.toml", codex, "http://own/v1"},
+		{"codex", "etc/config.toml", codex, "http://own/v1"},
 		{"codex -pwork", ".codex/work.config.toml", codex, "http://own/v1"},
 		{"codex exec --ignore-user-config", ".codex/config.toml", codex, openAI},
-		{"codex -copenai_base_url=http://own/v1", "none", "", "winnow cannot follow"},
+		{"codex -copenai_base_url=http://own/v1", "none", "", "http://own/v1"},
+		{"codex -c model_providers.a.base_url=http://other", ".codex/config.toml", ownProvider, "http://other"},
+		{"codex -c model_provider=openai", ".codex/config.toml", ownProvider, openAI + " http://own/v1"},
+		{"codex", "etc/managed_config.toml", codex, "winnow needs to set Codex's base URL"},
+		{"codex", ".codex/.env", "NO_PROXY=a\nHTTP_PROXY=http://proxy", "the agent would call winnow through"},
+		{"codex", ".codex/auth.json", `{"tokens": {}}`, "codex is logged in with ChatGPT"},
+		{"codex exec", ".codex/auth.json", `{"tokens": {}}`, openAI},
+		{"codex --remote ws://far", "none", "", "with --remote"},
 		{"codex --oss", "none", "", "winnow cannot follow"},
 		{"opencode run app", "repo/sub/app/resolved", opencode("http://own/v1"), both + openAI},
 		{"opencode run --dir app", "repo/sub/app/resolved", opencode("http://own/v1"), both + "http://own/v1"},
@@ -45,12 +64,7 @@ func TestTheUpstreamIsTheOneThatTheAgentWouldCall(t *testing.T) {
 		t.Run(tt.command, func(t *testing.T) {
 			home := emptyHome(t)
 			testenv.WriteFile(t, filepath.Join(home, tt.file), tt.content)
-			words := strings.Fields(tt.command)
-			if name, value, isVariable := strings.Cut(words[0], "="); isVariable {
-				t.Setenv(name, value)
-				words = words[1:]
-			}
-			launch, err := Prepare(t.Context(), words, "http://winnow", t.TempDir())
+			launch, err := prepare(t, tt.command)
 			var got []string
 			for _, upstream := range launch.Upstreams {
 				got = append(got, upstream.URL)
@@ -72,26 +86,69 @@ func TestClaudeCodeGetsASettingsFileOnlyToOutrankItsOwn(t *testing.T) {
 	}
 }
 
-func TestOpencodeStillCompactsAModelThatItCallsDirectly(t *testing.T) {
-	testenv.WriteFile(t, filepath.Join(emptyHome(t), "repo/sub/resolved"), `{"model": "openai/gpt-5"}`)
-	for command, off := range map[string]bool{"opencode": true, "opencode -m google/gemini": false, "opencode --model anthropic/opus": true} {
-		launch, err := Prepare(t.Context(), strings.Fields(command), "http://winnow", t.TempDir())
-		if err != nil || strings.Contains(strings.Join(launch.Variables, " "), `"auto":false`) != off {
-			t.Errorf("%s gets %q, %v", command, launch.Variables, err)
+func TestClaudeCodeKeepsItsCompanysPolicy(t *testing.T) {
+	for line, want := range map[string]string{
+		"claude": "1", "wrapper.sh": "1", "ANTHROPIC_BASE_URL=https://api.anthropic.com/ claude": "1",
+		"ANTHROPIC_BASE_URL=https://gateway claude": "", // it would not have fetched one
+	} {
+		emptyHome(t)
+		if got := mustPrepare(t, line).set["_CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL"]; got != want {
+			t.Errorf("%s: the variable is %q", line, got)
 		}
 	}
 }
 
-// emptyHome has keys for both vendors, a repository, and an opencode whose
-// settings are the file named resolved.
+func TestCodexKeepsItsProviderAndItsModels(t *testing.T) {
+	testenv.WriteFile(t, filepath.Join(emptyHome(t), "repo/sub/models"), `{"models": [{"slug": "new"}]}`)
+	line := strings.Join(mustPrepare(t, "codex exec -c model=a resume --last").Command, " ")
+	want := regexp.MustCompile(`^codex exec -c model=a -c model_catalog_json="\S+" -c shell\S+ -c openai_base_url="http://winnow/u/openai/v1" resume --last$`)
+	if !want.MatchString(line) {
+		t.Errorf("the command is %s", line)
+	}
+}
+
+func TestOpencodeStillCompactsAModelThatItCallsDirectly(t *testing.T) {
+	testenv.WriteFile(t, filepath.Join(emptyHome(t), "repo/sub/resolved"), `{"model": "openai/gpt-5"}`)
+	for command, off := range map[string]bool{"opencode": true, "opencode -m google/gemini": false, "opencode --model anthropic/opus": true} {
+		launch, err := Prepare(t.Context(), strings.Fields(command), "http://winnow", t.TempDir())
+		if err != nil || strings.Contains(strings.Join(launch.Variables(), " "), `"auto":false`) != off {
+			t.Errorf("%s gets %q, %v", command, launch.Variables(), err)
+		}
+	}
+}
+
+// prepare reads a command line, which may begin with variables.
+func prepare(t *testing.T, line string) (*Launch, error) {
+	t.Helper()
+	words := strings.Fields(line)
+	for ; strings.Contains(words[0], "="); words = words[1:] {
+		name, value, _ := strings.Cut(words[0], "=")
+		t.Setenv(name, value)
+	}
+	return Prepare(t.Context(), words, "http://winnow", t.TempDir())
+}
+
+func mustPrepare(t *testing.T, line string) *Launch {
+	t.Helper()
+	launch, err := prepare(t, line)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return launch
+}
+
+// emptyHome has keys for both vendors, a repository, and stand-ins for the agents.
+// opencode's settings are the file named resolved, and Codex's models the one named models.
 func emptyHome(t *testing.T) string {
 	home := testenv.EmptyHome(t)
 	t.Setenv("OPENAI_API_KEY", "made-up")
-	t.Setenv("ANTHROPIC_API_KEY", "made-up")
+	t.Setenv("ANTHROPIC_API_KEY", "sk-ant-made-up")
 	t.Setenv("PATH", home+string(os.PathListSeparator)+os.Getenv("PATH"))
-	usual := codexSystemFile
-	codexSystemFile = filepath.Join(home, "system.toml")
-	t.Cleanup(func() { codexSystemFile = usual })
+	usualCodex, usualClaude := codexSystemFolder, claudeManagedFolder
+	codexSystemFolder, claudeManagedFolder = filepath.Join(home, "etc"), filepath.Join(home, "etc")
+	t.Cleanup(func() { codexSystemFolder, claudeManagedFolder = usualCodex, usualClaude })
+	testenv.WriteFile(t, filepath.Join(home, "claude"), "#!/bin/sh\necho ${VERSION:-2.2.0} '(Claude Code)'")
+	testenv.WriteFile(t, filepath.Join(home, "codex"), "#!/bin/sh\ncat models")
 	testenv.WriteFile(t, filepath.Join(home, "opencode"), "#!/bin/sh\ncat resolved || echo {}")
 	testenv.WriteFile(t, filepath.Join(home, "repo/sub/file"), "")
 	t.Chdir(filepath.Join(home, "repo/sub"))

@@ -3,120 +3,107 @@ package agent
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 )
 
+// claudeOtherRoutes are the switches with which Claude Code ignores ANTHROPIC_BASE_URL.
+var claudeOtherRoutes = []string{
+	"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_MANTLE", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY",
+	"CLAUDE_CODE_USE_ANTHROPIC_AWS", "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", "CLAUDE_CODE_USE_GATEWAY",
+}
+
+// Claude Code uses one proxy for both schemes.
+var claudeProxies = []string{"https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"}
+
+var claudeNetwork = networkRules{
+	httpsProxy: claudeProxies, httpProxy: claudeProxies, noProxy: []string{"no_proxy", "NO_PROXY"}, exactHosts: true,
+	authorities: []string{"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"}, node: true,
+}
+
 func (l *Launch) claude(ctx context.Context) error {
-	if l.has("--bg") || l.has("--background") {
+	if l.has("--bg", "--background") {
 		return errors.New("a background session would outlive this run; put it behind winnow serve")
 	}
-	var settings struct {
-		Env           map[string]json.RawMessage
-		APIKeyHelper  string
-		PrimaryAPIKey string // from logging in to the Console
-		// It asks once whether to use ANTHROPIC_API_KEY, and keeps the end of the key.
-		CustomAPIKeyResponses struct{ Rejected []string }
+	var settings claudeSettings
+	flagFile, err := l.claudeFlagFile()
+	if err == nil {
+		err = l.readClaudeFiles(&settings, false, append(l.claudeFiles(ctx), flagFile)...)
 	}
-	// Only the last --settings counts, so winnow's take the place of the user's and hold them.
-	own, at := l.given("--settings")
-	ownPath := filepath.Join(l.scratch, "claude.json")
-	merged := map[string]json.RawMessage{}
-	paths := l.claudeFiles(ctx)
-	if len(own) > 0 {
-		path := own[len(own)-1]
-		if strings.HasPrefix(strings.TrimSpace(path), "{") {
-			path = ownPath
-			if err := os.WriteFile(path, []byte(own[len(own)-1]), 0o600); err != nil {
-				return err
-			}
-		}
-		if err := readJSON(path, &merged); err != nil {
-			return err
-		}
-		paths = append(paths, path)
+	if err == nil {
+		err = l.readClaudeFiles(&settings, true, claudeManagedFiles()...)
 	}
-	for _, path := range paths {
-		if err := readJSON(path, &settings); err != nil {
+	if err != nil {
+		return err
+	}
+	if l.anthropicAddress() == anthropic {
+		if err := l.readClaudePolicy(ctx, &settings); err != nil {
 			return err
 		}
 	}
-	// Its settings outrank its variables.
-	variable := func(name string) string {
-		return cmp.Or(strings.Trim(string(settings.Env[name]), `"`), os.Getenv(name))
+	if err := cmp.Or(l.checkClaudeRoute(settings), l.checkClaudeKey(settings)); err != nil {
+		return err
 	}
-	for _, cloud := range []string{"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY"} {
-		if value := variable(cloud); value == "1" || value == "true" {
-			return fmt.Errorf("%s is set, and winnow can stand only in front of Anthropic's own API or a gateway to it", cloud)
+
+	l.followNetwork(claudeNetwork)
+	if certificate, key := l.variable("CLAUDE_CODE_CLIENT_CERT"), l.variable("CLAUDE_CODE_CLIENT_KEY"); certificate != "" && key != "" {
+		if err := l.presentCertificate(certificate, key, l.variable("CLAUDE_CODE_CLIENT_KEY_PASSPHRASE")); err != nil {
+			return fmt.Errorf("reading CLAUDE_CODE_CLIENT_CERT and CLAUDE_CODE_CLIENT_KEY: %w", err)
 		}
 	}
-	key := variable("ANTHROPIC_API_KEY")
+	if err := l.checkUnfetchedPolicy(ctx); err != nil {
+		return err
+	}
+	l.redirectClaude(l.routeAnthropic())
+	return l.outrankClaudeFiles(flagFile)
+}
+
+// checkClaudeRoute fails if Claude Code would reach its provider in a way that winnow cannot.
+func (l *Launch) checkClaudeRoute(settings claudeSettings) error {
+	isOn := func(name string) bool {
+		return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(strings.TrimSpace(l.variable(name))))
+	}
+	if at := slices.IndexFunc(claudeOtherRoutes, isOn); at >= 0 {
+		return fmt.Errorf("%s is set, and winnow can stand only in front of Anthropic's own API or a gateway to it", claudeOtherRoutes[at])
+	}
+	if l.variable("ANTHROPIC_UNIX_SOCKET") != "" {
+		return errors.New("ANTHROPIC_UNIX_SOCKET is set, so claude would not call winnow")
+	}
+	if settings.ProxyAuthHelper != "" && isOn("CLAUDE_CODE_ENABLE_PROXY_AUTH_HELPER") && l.variable(claudeProxies...) != "" {
+		return errors.New("claude signs in to your HTTP proxy by proxyAuthHelper, which winnow does not run; put the name and password in the proxy's URL")
+	}
+	return nil
+}
+
+func (l *Launch) checkClaudeKey(settings claudeSettings) error {
+	key := l.variable("ANTHROPIC_API_KEY")
 	declined := slices.ContainsFunc(settings.CustomAPIKeyResponses.Rejected, func(end string) bool { return strings.HasSuffix(key, end) })
-	others := cmp.Or(variable("ANTHROPIC_AUTH_TOKEN"), settings.APIKeyHelper, settings.PrimaryAPIKey)
-	if declined && others == "" && !l.has("-p") && !l.has("--print") {
+	others := cmp.Or(l.variable("ANTHROPIC_AUTH_TOKEN"), settings.APIKeyHelper, settings.PrimaryAPIKey)
+	if declined && others == "" && !l.has("-p", "--print") {
 		return errors.New("claude was told not to use ANTHROPIC_API_KEY, and winnow does not carry a subscription's login; allow the key in its /config")
 	}
 	if key+others == "" {
 		return needsKey("Claude Code", "ANTHROPIC_API_KEY")
 	}
-
-	base := l.routeAnthropic(variable("ANTHROPIC_BASE_URL"))
-	l.Variables = append(l.Variables, "ANTHROPIC_BASE_URL="+base)
-	if _, outranked := settings.Env["ANTHROPIC_BASE_URL"]; !outranked {
-		return nil // a file of winnow's would be gone when its command for resuming names it
-	}
-	env := map[string]json.RawMessage{}
-	_ = json.Unmarshal(merged["env"], &env) // it may be absent
-	env["ANTHROPIC_BASE_URL"] = encode(base)
-	merged["env"] = encode(env)
-	switch {
-	case len(own) == 0:
-		l.insert(1, "--settings", ownPath)
-	case l.Command[at] == "--settings":
-		l.Command[at+1] = ownPath
-	default:
-		l.Command[at] = "--settings=" + ownPath
-	}
-	return os.WriteFile(ownPath, encode(merged), 0o600)
+	return nil
 }
 
-// claudeFiles lists the settings that this run reads, the weakest first.
-func (l *Launch) claudeFiles(ctx context.Context) []string {
-	paths := []string{filepath.Join(folder("CLAUDE_CONFIG_DIR"), ".claude.json")}
-	if l.has("--restricted") {
-		return paths
+// redirectClaude sets the base URL, and passes the secret.
+//
+// The programs that Claude Code starts inherit its base URL, and all of them keep
+// working only if the secret is in it. But Claude Code's debug log shows that URL,
+// and everyone can read the log. So a run that asks for the log sends the secret in
+// a header. In any other run, a log that /debug begins goes to the private folder.
+func (l *Launch) redirectClaude(path string) {
+	const logs, headers = "CLAUDE_CODE_DEBUG_LOGS_DIR", "ANTHROPIC_CUSTOM_HEADERS"
+	debugFlag := func(word string) bool { return word == "-d" || strings.HasPrefix(word, "--debug") }
+	if slices.ContainsFunc(l.Command, debugFlag) || l.variable(logs) != "" {
+		l.set["ANTHROPIC_BASE_URL"] = l.base + path
+		l.set[headers] = strings.TrimSpace(l.variable(headers) + "\n" + secretHeader + ": " + l.secret)
+		return
 	}
-	chosen, _ := l.given("--setting-sources")
-	reads := func(source string) bool { return len(chosen) == 0 || strings.Contains(chosen[len(chosen)-1], source) }
-	if reads("user") {
-		paths = append(paths, filepath.Join(folder("CLAUDE_CONFIG_DIR", ".claude"), "settings.json"))
-	}
-	if reads("project") {
-		paths = append(paths, ".claude/settings.json")
-	}
-	if reads("local") {
-		paths = append(paths, ".claude/settings.local.json", filepath.Join(mainCheckout(ctx), ".claude/settings.local.json"))
-	}
-	return paths
-}
-
-// mainCheckout returns the root of the repository, also from a worktree of it, or "".
-func mainCheckout(ctx context.Context) string {
-	said, _ := exec.CommandContext(ctx, "git", "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir").Output()
-	top, common, _ := strings.Cut(strings.TrimSpace(string(said)), "\n")
-	if filepath.Base(common) == ".git" {
-		return filepath.Dir(common)
-	}
-	return top
-}
-
-func encode[T any](value T) []byte {
-	encoded, _ := json.Marshal(value) // text, and what was JSON before
-	return encoded
+	l.set["ANTHROPIC_BASE_URL"], l.set[logs] = l.secretBase()+path, filepath.Join(l.scratch, "claude-debug.txt")
 }

@@ -2,97 +2,141 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-
-	"github.com/BurntSushi/toml"
+	"strings"
 )
 
-var (
-	codexSystemFile  = "/etc/codex/config.toml"
-	codexProviderKey = regexp.MustCompile(`^\s*(model_provider|openai_base_url|profile)`)
-)
-
-type codexSettings struct {
-	Provider      string `toml:"model_provider"`
-	OpenAIBaseURL string `toml:"openai_base_url"`
-	Profile       string
-	Profiles      map[string]struct {
-		Provider string `toml:"model_provider"`
-	}
-	Providers map[string]struct {
-		BaseURL    string `toml:"base_url"`
-		EnvKey     string `toml:"env_key"`
-		OpenAIAuth bool   `toml:"requires_openai_auth"`
-	} `toml:"model_providers"`
+var codexNetwork = networkRules{
+	httpsProxy:  []string{"HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy", "HTTP_PROXY", "http_proxy"},
+	httpProxy:   []string{"HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy"},
+	noProxy:     []string{"NO_PROXY", "no_proxy"},
+	authorities: []string{"CODEX_CA_CERTIFICATE", "SSL_CERT_FILE"},
 }
 
-func (l *Launch) codex() error {
+// codexLogin is Codex's auth.json.
+type codexLogin struct {
+	Key    string    `json:"OPENAI_API_KEY"`
+	Tokens *struct{} // of a ChatGPT login; winnow does not read them
+}
+
+// codex changes only the base URL of Codex's provider. Codex files its sessions
+// under the provider's name, and offers web search only with its built-in one.
+func (l *Launch) codex(ctx context.Context) error {
 	if l.has("--oss") {
 		return errors.New("winnow cannot follow --oss; give the server's base_url to a provider in config.toml")
 	}
+	if remote, _ := l.given("--remote"); len(remote) > 0 || l.has("--cloud") {
+		return errors.New("with --remote or --cloud, Codex calls the model from another machine, where winnow is not")
+	}
 	home := folder("CODEX_HOME", ".codex")
-	profiles, _ := l.given("-p", "--profile")
-	files := []string{codexSystemFile}
-	if !l.has("--ignore-user-config") {
-		files = append(files, filepath.Join(home, "config.toml"))
-	}
-	for _, profile := range profiles {
-		files = append(files, filepath.Join(home, profile+".config.toml"))
-	}
-	var settings codexSettings
-	for _, path := range files {
-		if _, err := toml.DecodeFile(path, &settings); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return fmt.Errorf("reading %s: %w", path, err)
-		}
-	}
-	name := cmp.Or(settings.Profiles[cmp.Or(append(profiles, settings.Profile)...)].Provider, settings.Provider, "openai")
-	overrides, at := l.given("-c", "--config")
-	if slices.ContainsFunc(overrides, codexProviderKey.MatchString) {
-		return errors.New("winnow cannot follow a provider that is set by -c; put it in config.toml or in a profile")
-	}
-	// Codex reads -c at one level of its subcommands only, so these join the user's.
-	set := func(key, value string) { l.insert(max(at, 1), "-c", key+"="+value) }
-
-	var login struct {
-		Key string `json:"OPENAI_API_KEY"`
-	}
-	if err := readJSON(filepath.Join(home, "auth.json"), &login); err != nil {
+	settings, err := l.readCodexSettings(home)
+	if err != nil {
 		return err
 	}
-	if name != "openai" {
-		provider := settings.Providers[name]
-		if provider.BaseURL == "" {
-			return fmt.Errorf("the provider %q has no base_url in %s", name, filepath.Join(home, "config.toml"))
-		}
-		if provider.OpenAIAuth && provider.EnvKey == "" && login.Key == "" {
-			return needsKey("Codex", "env_key for the provider")
-		}
-		set("model_providers."+name+".base_url", fmt.Sprintf("%q", l.route(name, provider.BaseURL)))
-		// Over a WebSocket the history stays with the provider.
-		set("model_providers."+name+".supports_websockets", "false")
-		return nil
+	var login codexLogin
+	if err := cmp.Or(l.readCodexVariables(home), readJSON(filepath.Join(home, "auth.json"), &login)); err != nil {
+		return err
 	}
+	l.followNetwork(codexNetwork)
+	switch provider := settings.Providers[settings.Provider]; {
+	case settings.Provider == "openai":
+		err = l.redirectBuiltInProvider(ctx, settings, login)
+	case strings.Contains(settings.Provider, "."):
+		err = fmt.Errorf("winnow cannot redirect the provider %q; give it a name without a dot", settings.Provider)
+	case !provider.isOwn():
+		err = fmt.Errorf("winnow needs a name and a base_url for the provider %q in Codex's config.toml", settings.Provider)
+	case provider.OpenAIAuth && provider.EnvKey == "":
+		err = l.requireCodexKey(login)
+	}
+	l.redirectOwnProviders(settings)
+	return err
+}
 
-	var auth string
-	switch {
-	case os.Getenv("CODEX_API_KEY") != "":
-		auth = `env_key="CODEX_API_KEY"`
-	case login.Key != "":
-		auth = "requires_openai_auth=true"
-	case os.Getenv("OPENAI_API_KEY") != "":
-		auth = `env_key="OPENAI_API_KEY"`
-	default:
-		return needsKey("Codex", "OPENAI_API_KEY")
+// redirectOwnProviders covers all of the user's providers, because a resumed
+// session goes on with the provider that it began with.
+func (l *Launch) redirectOwnProviders(settings codexSettings) {
+	const variable = "WINNOW_RUN_SECRET"
+	for _, name := range slices.Sorted(maps.Keys(settings.Providers)) {
+		// -c has no way to name a provider with a dot.
+		if provider := settings.Providers[name]; provider.isOwn() && !strings.Contains(name, ".") {
+			if l.set[variable] == "" {
+				l.passSecretToCodex(variable, "", settings)
+			}
+			l.setForCodex("model_providers."+name+".env_http_headers."+secretHeader, variable)
+			l.setForCodex("model_providers."+name+".base_url", l.base+l.route(name, provider.BaseURL))
+		}
 	}
-	// The built-in provider cannot be changed. Codex ignores OPENAI_BASE_URL.
-	base := l.route("openai", cmp.Or(settings.OpenAIBaseURL, openAI))
-	set("model_providers.winnow", fmt.Sprintf(`{name="winnow",base_url=%q,%s}`, base, auth))
-	set("model_provider", `"winnow"`)
+}
+
+func (l *Launch) redirectBuiltInProvider(ctx context.Context, settings codexSettings, login codexLogin) error {
+	if err := l.requireCodexKey(login); err != nil {
+		return err
+	}
+	// The built-in provider takes no new header, but fills these two from variables.
+	header, variable := "OpenAI-Project", "OPENAI_PROJECT"
+	if l.fromFiles[variable].final {
+		header, variable = "OpenAI-Organization", "OPENAI_ORGANIZATION"
+	}
+	if settings.OpenAIBaseURL == "" && settings.Catalog == "" {
+		l.keepCodexModels(ctx)
+	}
+	l.borrowed = borrowedHeader{name: header, value: strings.TrimSpace(l.variable(variable))}
+	l.passSecretToCodex(variable, l.borrowed.value, settings)
+	l.setForCodex("openai_base_url", l.base+l.route("openai", cmp.Or(settings.OpenAIBaseURL, openAI)))
 	return nil
+}
+
+// requireCodexKey fails unless Codex will use an API key.
+func (l *Launch) requireCodexKey(login codexLogin) error {
+	key := l.variable("CODEX_API_KEY", "OPENAI_API_KEY")
+	switch {
+	case login.Key != "" && login.Tokens == nil:
+	case key == "":
+		return needsKey("Codex", "OPENAI_API_KEY")
+	case l.has("exec", "e", "review"): // only these take a key from a variable
+		l.set["CODEX_API_KEY"] = key
+	case login.Tokens != nil:
+		return errors.New("codex is logged in with ChatGPT, and needs an API key to run behind winnow; run `printenv OPENAI_API_KEY | codex login --with-api-key`")
+	}
+	return nil
+}
+
+// keepCodexModels passes Codex the list of models that it would have fetched.
+// Behind a base URL it uses the list that it was built with, which may have
+// another default model. Codex also does that when it cannot fetch the list.
+func (l *Launch) keepCodexModels(ctx context.Context) {
+	args := []string{"debug", "models"}
+	flags, _ := l.given("-c", "--config")
+	for _, flag := range flags {
+		args = append(args, "-c", flag)
+	}
+	var catalog struct{ Models []struct{} }
+	answer, err := l.ask(ctx, "", []string{"CODEX_API_KEY=" + cmp.Or(l.set["CODEX_API_KEY"], os.Getenv("CODEX_API_KEY"))}, args...)
+	if err == nil && readJSON(answer, &catalog) == nil && len(catalog.Models) > 0 {
+		l.setForCodex("model_catalog_json", answer)
+	}
+}
+
+// passSecretToCodex puts the secret in a variable, because -c would show it to
+// all users. Codex's commands get the variable's former value. That also keeps
+// the secret out of Codex's snapshot of the shell, which everyone can read.
+func (l *Launch) passSecretToCodex(variable, former string, settings codexSettings) {
+	l.setForCodex("shell_environment_policy.set."+variable, cmp.Or(settings.Shell.Set[variable], former))
+	l.set[variable] = l.secret
+}
+
+// setForCodex adds a -c flag after the user's last one. A later flag wins, and
+// Codex reads them at only one level of its subcommands.
+func (l *Launch) setForCodex(key, value string) {
+	_, at := l.given("-c", "--config")
+	if slices.Contains([]string{"-c", "--config"}, l.Command[at]) {
+		at++ // past its value
+	}
+	l.insert(at+1, "-c", key+"="+string(encode(value)))
 }

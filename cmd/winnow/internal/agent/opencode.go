@@ -7,14 +7,20 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tidwall/jsonc"
 )
+
+var opencodeNetwork = networkRules{
+	httpsProxy:  []string{"https_proxy", "HTTPS_PROXY"},
+	httpProxy:   []string{"http_proxy", "HTTP_PROXY"},
+	noProxy:     []string{"no_proxy", "NO_PROXY"},
+	authorities: []string{"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"},
+	node:        true,
+}
 
 type opencodeSettings struct {
 	Model    string
@@ -52,45 +58,31 @@ func (l *Launch) opencode(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	l.followNetwork(opencodeNetwork)
 	for _, name := range slices.Sorted(maps.Keys(found)) {
-		object(inline, "provider", name, "options")["baseURL"] = l.route(name, found[name])
+		options := object(inline, "provider", name, "options")
+		options["baseURL"] = l.base + l.route(name, found[name])
+		object(options, "headers")[secretHeader] = l.secret // it logs the URL of a request that fails
 	}
 	// The switch holds for all providers, and one that is called directly needs it on.
 	chosen, _ := l.given("--model", "-m")
 	if provider, _, _ := strings.Cut(cmp.Or(append(chosen, settings.Model)...), "/"); found[provider] != "" {
 		object(inline, "compaction")["auto"] = false
 	}
-	l.Variables = append(l.Variables, variable+"="+string(encode(inline)))
+	l.set[variable] = string(encode(inline))
 	return nil
 }
 
-// askOpencode has it resolve its own settings, which may come from a dozen
+// askOpencode has opencode resolve its own settings, which may come from a dozen
 // places, an organisation's server among them.
 func (l *Launch) askOpencode(ctx context.Context) (settings opencodeSettings, err error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	// A file, since a program that exits at once may leave a pipe half written.
-	answer, err := os.Create(filepath.Join(l.scratch, "opencode.json"))
+	// Without OPENCODE_PURE, its plugins would start twice.
+	answer, err := l.ask(ctx, l.opencodeProject(), []string{"OPENCODE_PURE=1"}, "debug", "config")
 	if err != nil {
 		return settings, err
 	}
-	defer os.Remove(answer.Name())
-	defer answer.Close()
-	program, err := exec.LookPath(l.Command[0])
-	if err == nil {
-		program, err = filepath.Abs(program)
-	}
-	if err != nil {
-		return settings, err
-	}
-	var complaints strings.Builder
-	ask := exec.CommandContext(ctx, program, "debug", "config")
-	ask.Dir, ask.Stdout, ask.Stderr, ask.WaitDelay = l.opencodeProject(), answer, &complaints, time.Second
-	ask.Env = append(ask.Environ(), "OPENCODE_PURE=1") // or plugins would start twice
-	if err := ask.Run(); err != nil {
-		return settings, fmt.Errorf("%w: %s", err, strings.TrimSpace(complaints.String()))
-	}
-	err = readJSON(answer.Name(), &settings)
+	defer os.Remove(answer) // it may hold keys
+	err = readJSON(answer, &settings)
 	return settings, err
 }
 
@@ -111,17 +103,4 @@ func (l *Launch) opencodeProject() string {
 		break
 	}
 	return ""
-}
-
-// object returns the one at a path, which it makes if need be.
-func object(root map[string]any, path ...string) map[string]any {
-	for _, name := range path {
-		inner, exists := root[name].(map[string]any)
-		if !exists {
-			inner = map[string]any{}
-			root[name] = inner
-		}
-		root = inner
-	}
-	return root
 }

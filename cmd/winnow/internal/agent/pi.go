@@ -1,7 +1,7 @@
 package agent
 
 import (
-	"fmt"
+	"context"
 	"maps"
 	"os"
 	"path/filepath"
@@ -13,7 +13,10 @@ import (
 // pi decides by them what to send. It declines Anthropic's threads, which would
 // leave winnow no history to trim; pi then sends it whole for the rest of the
 // session. It also stops pi from compacting by itself what winnow keeps small.
-const piExtension = `const routes = %s;
+//
+// The routes hold the run's secret. They come from a variable, because pi copies
+// an extension's source to a cache that everyone can read.
+const piExtension = `const routes = JSON.parse(process.env.WINNOW_RUN_ROUTES);
 const routeOf = (url) => routes.find(([from]) => (url + "/").startsWith(from + "/"));
 const usesThread = (body) => typeof body === "string" && body.includes('"thread":') && JSON.parse(body).thread;
 const noThreads = { type: "invalid_request_error", message: "winnow needs the whole history", details: { error_code: "thread_unsupported_request" } };
@@ -34,8 +37,27 @@ export default function (pi) {
 }
 `
 
-func (l *Launch) pi() error {
+var piNetwork = networkRules{
+	httpsProxy:  []string{"https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY"},
+	httpProxy:   []string{"http_proxy", "HTTP_PROXY"},
+	noProxy:     []string{"no_proxy", "NO_PROXY"},
+	authorities: []string{"NODE_EXTRA_CA_CERTS"},
+	node:        true,
+}
+
+func (l *Launch) pi(context.Context) error {
 	home := folder("PI_CODING_AGENT_DIR", ".pi", "agent")
+	var general struct{ HTTPProxy string }
+	if err := readJSON(filepath.Join(home, "settings.json"), &general); err != nil {
+		return err
+	}
+	for _, name := range []string{"HTTPS_PROXY", "HTTP_PROXY"} {
+		if _, inherited := os.LookupEnv(name); !inherited {
+			l.fromFiles[name] = fileVariable{value: strings.TrimSpace(general.HTTPProxy)}
+		}
+	}
+	l.followNetwork(piNetwork)
+
 	var settings struct {
 		Providers map[string]struct {
 			BaseURL string
@@ -64,11 +86,12 @@ func (l *Launch) pi() error {
 	}
 	var routes [][2]string
 	for _, name := range slices.Sorted(maps.Keys(found)) {
-		routes = append(routes, [2]string{found[name], l.route(name, found[name])})
+		routes = append(routes, [2]string{found[name], l.secretBase() + l.route(name, found[name])})
 	}
 	// Of two base URLs on one host, the longer must be tried first.
 	slices.SortStableFunc(routes, func(a, b [2]string) int { return strings.Compare(b[0], a[0]) })
+	l.set["WINNOW_RUN_ROUTES"] = string(encode(routes))
 	path := filepath.Join(l.scratch, "winnow.js")
 	l.insert(1, "--extension", path)
-	return os.WriteFile(path, fmt.Appendf(nil, piExtension, encode(routes)), 0o600)
+	return os.WriteFile(path, []byte(piExtension), 0o600)
 }

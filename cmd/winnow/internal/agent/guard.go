@@ -1,0 +1,65 @@
+package agent
+
+import (
+	"crypto/subtle"
+	"net/http"
+	"strings"
+
+	"winnow/internal/web/apierror"
+)
+
+// Each run has a secret, which its agent sends with every request. Other local
+// users must not learn it. They can read every program's arguments, and several
+// agents write URLs into logs that everyone can read. So the secret travels in
+// variables and private files, and it is part of the base URL only for an agent
+// that keeps that URL to itself. The other agents send it in a header.
+const secretHeader = "X-Winnow-Run"
+
+var (
+	errNoSecret  = apierror.New(http.StatusForbidden, "not_this_run", "this port serves only the agent that `winnow run` started; use `winnow serve` for other programs")
+	errOtherUser = apierror.New(http.StatusForbidden, "not_this_run", "this port serves only programs of the user who started `winnow run`; use `winnow serve` for others")
+)
+
+// A borrowedHeader carries the secret for an agent that cannot be given a new header.
+type borrowedHeader struct {
+	name  string
+	value string // what the agent would have sent in it, or ""
+}
+
+// secretBase returns winnow's URL with the secret in it.
+func (l *Launch) secretBase() string { return l.base + "/" + l.secret }
+
+// Guard lets only the agent's requests through, and takes the secret out of
+// them, so that it reaches neither the log nor the provider.
+func (l *Launch) Guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r = r.Clone(r.Context())
+		switch {
+		case !l.takeSecret(r):
+			apierror.Write(w, errNoSecret)
+		case fromOtherUser(r): // in case an agent has leaked the secret after all
+			apierror.Write(w, errOtherUser)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// takeSecret removes the secret from a request, and reports whether it was there.
+func (l *Launch) takeSecret(r *http.Request) (found bool) {
+	isSecret := func(text string) bool { return subtle.ConstantTimeCompare([]byte(text), []byte(l.secret)) == 1 }
+	if first, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/"); isSecret(first) {
+		r.URL.Path, r.URL.RawPath = strings.TrimPrefix(r.URL.Path, "/"+first), strings.TrimPrefix(r.URL.RawPath, "/"+first)
+		r.RequestURI, found = r.URL.RequestURI(), true
+	}
+	for _, header := range []borrowedHeader{{name: secretHeader}, l.borrowed} {
+		if isSecret(r.Header.Get(header.name)) {
+			r.Header.Del(header.name)
+			if header.value != "" {
+				r.Header.Set(header.name, header.value)
+			}
+			found = true
+		}
+	}
+	return found
+}
