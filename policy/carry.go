@@ -15,9 +15,8 @@ const (
 	carriedLabel = "\n[winnow: the next user message:]\n"
 	// carryTokens bounds the label and the mark of the gap before it.
 	carryTokens = 12 + gapTokens
-	// A turn that costs no more than this beyond carrying is kept: its opening
-	// would be quoted anyway.
-	shortTurn = 50
+	// A turn of up to this many tokens is kept, since carrying would save little.
+	shortTurn = 80
 )
 
 // grant gives message i at least a fate, if that leaves spare tokens unspent. It
@@ -46,8 +45,8 @@ func (d *draft) grant(i int, fate plan.Fate, spare int, mayCarry bool) bool {
 	// Until it is settled how the message is shown, it is paid for as carried.
 	carried := fate.Tokens + carryTokens
 	d.reserved += carried
-	mayCarry = mayCarry && m.Role == history.User && m.Text() != "" && d.left() >= spare
-	if (!mayCarry || d.cost(unit, bare) <= shortTurn || !d.hasWordsHost(unit)) && d.raise(unit, bare, spare) {
+	mayCarry = mayCarry && m.Role == history.User && m.TextTokens > 0 && (fate.Action == plan.Stub || len(m.Media) == 0) && d.left() >= spare
+	if (!mayCarry || d.h.Units[unit].Tokens-m.Tokens <= shortTurn || !d.hasWordsHost(unit)) && d.raise(unit, bare, spare) {
 		return true
 	}
 	if mayCarry && d.hasWordsHost(unit) {

@@ -26,9 +26,12 @@ type draft struct {
 	target target
 
 	voices   []voice
+	outline  *outline
+	request  int          // the unit that ends with the person's latest request, or -1 for the head
 	outdated map[int]bool // notices that a later one replaces
 	repeated []bool       // those of them that even a kept unit goes without
-	oldMedia int          // messages before this one lose their media
+	pointers []int        // the results that may need a note on what they refer to
+	oldMedia map[int]bool // the messages that lose their media
 
 	fates []plan.Fate
 	forms []form
@@ -41,6 +44,7 @@ type draft struct {
 	used     int // tokens of the view so far
 	reserved int // tokens set aside for notes
 	gaps     int // each takes gapTokens more
+	stable   int // see [plan.Plan]
 
 	keepsShort bool    // a short message is whole even in a unit that is bare
 	record     *record // nil for a policy that only marks its gaps
@@ -48,12 +52,14 @@ type draft struct {
 
 func newDraft(p *Policy, h *history.History, l *ledger, target target) *draft {
 	d := &draft{
-		policy: p, h: h, terms: l.terms, target: target, voices: l.voices, oldMedia: oldMedia(h, l.terms.MaxMedia),
+		policy: p, h: h, terms: l.terms, target: target, voices: l.voices, outline: l.outline, request: l.outline.current.asked,
 		fates: make([]plan.Fate, len(h.Messages)), forms: make([]form, len(h.Units)), gaps: min(len(h.Units), 1),
 		stubs: map[stubKey]plan.Fate{}, granted: map[int]plan.Fate{},
 		used: h.Fixed + toolTokens(h, l.terms.Offer), reserved: legendTokens(h, l.terms.Offer),
 	}
 	d.findRepeats()
+	d.findOldMedia()
+	d.findPointers()
 	for i, m := range h.Messages {
 		d.fates[i].Action = plan.Drop
 		switch {
@@ -198,7 +204,7 @@ func (d *draft) keepAll() bool {
 			size += d.fate(i, whole).Tokens - m.Tokens
 		}
 	}
-	if size > d.target.total || size >= d.h.Tokens() && d.oldMedia == 0 {
+	if size > d.target.total || size >= d.h.Tokens() && len(d.oldMedia) == 0 {
 		return false
 	}
 	for i := range d.h.Head {

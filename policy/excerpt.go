@@ -3,117 +3,215 @@ package policy
 import (
 	"slices"
 
-	"winnow/internal/history/prose"
+	"winnow/internal/history"
+	"winnow/internal/history/plan"
 	"winnow/internal/history/work"
-	"winnow/policy/internal/quote"
-	"winnow/scorer/items"
 )
 
-// Each claim on the room gets at most a share of what those before it left, so
-// that the last ones always get something.
-const (
-	typedShare        = 0.5
-	talkShare         = 0.5
-	pastedShare       = 0.25 // beyond what the ledger set aside
-	instructionsShare = 0.3
-	reportsShare      = 0.22
-	outlineShare      = 0.35
-	windowShare       = 0.17
-	turnsShare        = 0.35
-	recordShare       = 0.3
-	// Excerpts take this much however little they are worth.
-	sureShare = 0.3
-	// The window grows by this much of what the excerpts have no use for.
-	windowRestShare = 0.6
-)
-
-// Worth is in expected uses: a value that the model is sure to write is worth 1.
-const (
-	lineWorth = 1.8
-
-	// Tokens are billed, and scraps crowd a reader. So an excerpt must be worth this
-	// much for each token, or its room goes to the story or stays empty.
-	tokenPrice = 0.0004
-)
-
-// selectExcerpt keeps the story of the run: the person's words, the working
-// state and a record of each gap. The rest goes to the recent window, and to the
-// lines and values that the model is likely to write again.
+// selectExcerpt tells the story of the run, and takes no more room than that needs.
+//
+// The settled chapters come first in the view. Each is told from its own messages
+// alone, so it reads the same after every compaction. Whatever may still change
+// follows them: the work under way, and how things stand.
 func selectExcerpt(d *draft) {
+	o, r := d.outline, newRecord(d)
 	d.keepsShort = true
-	scored := d.scored()
-	log := d.policy.tools.Read(scored, func(i int) bool { return d.voices[i] == outputVoice })
-	typed := d.typed()
-	if prose.IsChat(d.h) {
-		typed = byChance(typed, d.policy.weights.ScoreChat(scored))
+	live := d.liveFrom()
+	d.keepRecentRequests()
+	r.reserveState()
+	// The work under way is sure of a quarter of the room, if it needs that much.
+	o.squeeze(d.left() - min(d.left()/4, o.liveSize()))
+
+	if d.request >= 0 {
+		d.keepWords(-1, func(int) int { return max(o.opening, tokensAt[brief].pasted) })
 	}
-	d.keepStory(log, typed)
-
-	index := items.New(scored)
-	r := newRecord(d, log, index)
-	r.list(share(outlineShare, d.left()), outlineWeight)
-	d.keepThread(share(windowShare, d.left()))
-	d.openTurns(log, share(turnsShare, d.left()))
-	r.list(share(recordShare, d.left()), 0)
-
-	q := r.newQuoter(index, d.worthOfItems(index, log))
-	limits := quote.Limits{Room: d.left(), Sure: share(sureShare, d.left()), Floor: tokenPrice}
-	r.excerpts = q.Select(limits)
-
-	unused := func() int { return d.left() - r.excerpts.Total() }
-	d.openTurns(log, unused())
-	d.keepWindow(share(windowRestShare, unused()), bare)
-	r.list(unused(), leastWeight)
-	r.tell(q)
-	limits.Room = d.left()
-	r.excerpts = r.excerpts.Revise(limits)
-}
-
-// keepStory keeps the person's words and the working state.
-func (d *draft) keepStory(log *work.Log, typed []int) {
-	before := d.left()
-	d.keepOpening()
-	d.keepTyped(typed, max(share(typedShare, d.left()), d.target.spoken-(before-d.left())), true)
-	answers := d.keepAnswers(log, share(typedShare, d.left()))
-
-	// What the last few exchanges said is what the present one works on.
-	spare := d.left() - share(talkShare, d.left())
-	for unit := d.newest() - 1; unit >= 0 && unit > d.newest()-d.policy.recent && d.isTalk(unit+1) && d.isTalk(unit); unit-- {
-		d.raise(unit, whole, spare)
+	for k := o.settled - 1; k >= max(o.from[onlyAsked], 1); k-- {
+		d.keepWords(o.chapters[k].asked, func(size int) int { return o.pastedAt(o.levelOf(k), size) })
+	}
+	d.keepGuides(-1, -1, false)
+	if first := o.from[onlyAsked]; first > 0 {
+		d.keepGuides(0, o.chapters[first-1].last, true)
+	}
+	for k := o.from[onlyAsked]; k < o.settled; k++ {
+		r.tellChapter(o.chapters[k], o.levelOf(k))
 	}
 
-	pasted := slices.Concat(d.voiced(personVoice), answers)
-	slices.SortFunc(pasted, func(a, b int) int { return b - a })
-	setAside := min(max(d.target.spoken-(before-d.left()), 0), share(spokenShare, d.left()))
-	d.keepLong(pasted, setAside+share(pastedShare, d.left()-setAside), true)
-	d.keepInstructions(log, d.stateRoom(instructionsShare))
-	d.keepLong(d.reports(log), d.stateRoom(reportsShare), true)
-}
-
-// stateRoom returns a share of what is left. Under a small budget it is up to
-// twice that, or a single skill or report would seldom stay whole.
-func (d *draft) stateRoom(fraction float64) int {
-	const usualRoom = 13_000
-	return share(fraction, max(d.left(), min(2*d.left(), usualRoom)))
-}
-
-// keepThread keeps the recent window within some tokens. What the model said
-// comes before long results, which excerpts can stand in for.
-func (d *draft) keepThread(tokens int) {
-	spare := d.left() - tokens
-	first := max(len(d.h.Units)-d.policy.recent, 0)
-	for unit := d.newest() - 1; unit >= first && d.raise(unit, bare, spare); {
-		unit--
-	}
-	d.keepWindow(d.left()-spare, bare)
-}
-
-func (d *draft) worthOfItems(index *items.Index, log *work.Log) []float64 {
-	worth := d.policy.weights.ScoreItems(index, log)
-	for id := range worth {
-		if index.Items[id].IsLine {
-			worth[id] *= lineWorth
+	r.tellLive(live)
+	r.finishState(live)
+	r.keepNeeded(live)
+	if d.terms.Keep == 0 {
+		// A fixed budget is paid for anyway, so what is left of it goes to recent steps.
+		for unit := d.newest() - 1; unit >= 0 && r.restore(unit, 0); unit-- {
+			live = min(live, unit)
 		}
 	}
-	return worth
+	d.stable = d.stableBefore(live)
+}
+
+// liveFrom returns the first unit of the work under way.
+func (d *draft) liveFrom() int {
+	if o := d.outline; o.settled < len(o.chapters) {
+		return o.chapters[o.settled].asked + 1
+	}
+	return d.request + 1
+}
+
+// keepRecentRequests keeps the requests that the current one may still refer to,
+// whole if they fit.
+func (d *draft) keepRecentRequests() {
+	o := d.outline
+	for _, c := range slices.Backward(o.chapters[o.settled:]) {
+		d.keepWords(c.asked, func(int) int { return o.recentLimit(c) })
+	}
+}
+
+// keepWords keeps the person's messages in a unit, each within the limit for its
+// size. One that does not fit is cut further.
+func (d *draft) keepWords(unit int, limit func(size int) int) {
+	for _, i := range d.open(unit, isPerson) {
+		if d.outdated[i] {
+			d.grant(i, d.stub(i, bare), 0, true)
+			continue
+		}
+		for _, tokens := range []int{limit(d.h.Messages[i].Tokens), d.left() / 3, tokensAt[slight].pasted} {
+			if d.grant(i, d.words(i, tokens), 0, true) {
+				break
+			}
+		}
+	}
+}
+
+func (d *draft) keepAsides(first, last int) {
+	for i := d.h.End(first); i < d.h.End(last+1); i++ {
+		if isAside(d.h.Messages[i], d.voices[i]) && !d.outdated[i] {
+			d.grant(i, d.inFull(i), 0, true)
+		}
+	}
+}
+
+// tellChapter adds the work of a settled chapter to the view.
+func (r *record) tellChapter(c chapter, at level) {
+	d, first := r.d, c.asked+1
+	d.keepGuides(first, c.last, at > full)
+	d.keepAsides(first, c.last)
+	if at == full {
+		d.raise(c.last, bare, 0)
+		r.keepHeard(first, c.last, tokensAt[full].heard)
+		d.keepHosts(first, c.last)
+	}
+	if at < onlyAsked {
+		r.list(first, c.last, at, recordAt(at, c.steps))
+	}
+}
+
+// tellLive adds the work under way, from a unit on.
+func (r *record) tellLive(first int) {
+	d, o := r.d, r.d.outline
+	d.keepGuides(first, d.newest(), false)
+	d.keepAsides(first, d.newest())
+	r.keepHeard(first, d.newest(), min(max(o.part(heardPercent), usualGuides/2), d.left()/3))
+
+	spare := d.left() / 2
+	for _, c := range slices.Backward(o.chapters[o.settled:]) {
+		d.raise(c.last, bare, spare)
+	}
+	// What the model said in the recent window comes before the results there.
+	spare = d.left() - min(o.windowRoom(), d.left()/2)
+	oldest := d.newest()
+	for oldest > max(first, len(d.h.Units)-o.recent) && d.raise(oldest-1, bare, spare) {
+		oldest--
+	}
+	for unit := d.newest() - 1; unit >= oldest; unit-- {
+		r.restore(unit, spare)
+	}
+	d.keepHosts(first, d.newest())
+	r.list(first, d.newest(), underWay, min(o.part(recordPercent), d.left()*2/3))
+}
+
+// restore shows a unit whole, if that leaves spare tokens unspent. A result that a
+// later one repeats or replaces stays a stub.
+func (r *record) restore(unit, spare int) bool {
+	d := r.d
+	steps := r.log.Between(unit, unit)
+	outdated := len(steps) > 0 && !slices.ContainsFunc(steps, func(step *work.Step) bool {
+		return step.ReplacedBy == nil || step.Changes() || d.fates[step.ReplacedBy.Message].Action == plan.Drop
+	})
+	to := whole
+	if outdated {
+		to = bare
+	}
+	fits := d.raise(unit, to, spare)
+	r.settle()
+	return fits
+}
+
+// keepHosts keeps one small step in each stretch of dropped steps, so that its
+// result can carry their record. A tool's text may not stand in a user's message.
+func (d *draft) keepHosts(first, last int) {
+	for unit := first; unit <= last; unit++ {
+		if d.kept(unit) {
+			continue
+		}
+		start := unit
+		for unit < last && !d.kept(unit+1) {
+			unit++
+		}
+		if !d.kept(start-1) || !d.endsInOutput(start-1) {
+			if host := d.smallStep(start, unit); host >= 0 {
+				d.raise(host, bare, 0)
+			}
+		}
+	}
+}
+
+// smallStep returns a unit near the start of a stretch that costs little and can
+// carry a record, or -1. The first is best, as then all the record follows it.
+func (d *draft) smallStep(first, last int) int {
+	const (
+		tried     = 12
+		lateCost  = 200 // tokens that it is worth to keep the record in order
+		staleCost = 400 // and not to show a plan or an edit that may no longer hold, or a mere wait
+	)
+	best, least := -1, 0
+	for unit := first; unit <= last && unit < first+tried; unit++ {
+		if !d.endsInOutput(unit) {
+			continue
+		}
+		cost := min(unit-first, 1) * lateCost
+		for _, m := range d.h.Messages[d.h.Units[unit].Start:d.h.Units[unit].End] {
+			if m.Role == history.Model || !editable(m) {
+				cost += m.Tokens
+			}
+		}
+		if slices.ContainsFunc(d.outline.log.Between(unit, unit), func(step *work.Step) bool { return step.Changes() || step.Kind == work.Plan || step.Awaits != nil }) {
+			cost += staleCost
+		}
+		if best < 0 || cost < least {
+			best, least = unit, cost
+		}
+	}
+	return best
+}
+
+// stableBefore returns how many messages the next compaction is expected to leave
+// alone, given the first unit that it may tell differently.
+func (d *draft) stableBefore(live int) int {
+	// About this many units pass between compactions. If the next ones bring as much
+	// as the last did and that is too much, the oldest full chapters will be shortened.
+	const interval = 50
+	o := d.outline
+	coming := o.used[full]
+	for k := len(o.chapters) - 1; k >= 0 && (k >= o.settled || o.chapters[k].last >= o.units-interval); k-- {
+		coming += o.chapters[k].size[full]
+	}
+	if coming > o.part(fullPercent) && o.from[full] < o.settled {
+		live = min(live, o.chapters[o.from[full]].asked)
+	}
+	stable := d.h.End(max(live, 0))
+	for _, g := range d.findGaps() {
+		if g.to >= live && g.host >= 0 {
+			stable = min(stable, g.host)
+		}
+	}
+	return stable
 }

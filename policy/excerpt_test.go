@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"winnow/config"
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
 	"winnow/internal/wire"
@@ -14,11 +15,6 @@ import (
 )
 
 const retryFile = `import time
-
-from billing.gateway import ChargeDeclined, GatewayTimeout
-
-MAX_ATTEMPTS = 3
-
 
 def charge_with_retry(gateway, invoice):
     for attempt in range(MAX_ATTEMPTS):
@@ -29,66 +25,83 @@ def charge_with_retry(gateway, invoice):
     raise ChargeDeclined(invoice.number)
 `
 
-// billingStory reads a file and a ticket, and then does much else.
-func billingStory() story {
-	prose := strings.Repeat("The team looked into it and will write back when there is more to say. ", 30)
-	return newStory().
-		step("read", "src/billing/retry.py", retryFile+"\n# "+prose).
-		step("search", "double charge", `{"summary":"`+prose+`","ticket_id":"BILL-20417","status":"open","notes":"`+prose+`"}`).
-		step("run", "pytest tests/billing/test_retry.py -x -q", filler(600)+"\nFAILED test_timeout_charges_once - assert 2 == 1").
-		steps(slices.Repeat([]int{300}, 12)...)
+// automatic is the terms of the default settings, for a model with a large window.
+var automatic = plan.Terms{Budget: 300_000, Keep: config.Default().Keep, Offer: plan.ByTool}
+
+func planAll(t *testing.T, h *history.History, terms plan.Terms) *plan.Plan {
+	t.Helper()
+	return newPolicy(t, "excerpt").Plan(h, terms, plan.Cut{Units: len(h.Units)})
 }
 
-func TestExcerptKeepsWhatWholeUnitsCannot(t *testing.T) {
-	h := billingStory().history()
-	excerpt := viewText(h, compactNow(newPolicy(t, "excerpt"), h, 3000))
-	mask := viewText(h, compactNow(newPolicy(t, "mask"), h, 3000))
-	for _, wanted := range []string{
-		"return gateway.charge(invoice.total_cents)", `"ticket_id":"BILL-20417"`,
-		"pytest tests/billing/test_retry.py -x -q",
-	} {
-		if strings.Count(excerpt, wanted) != 1 || strings.Contains(mask, wanted) {
-			t.Errorf("%q is in excerpt's view %d times and in mask's %d; want 1 and 0",
-				wanted, strings.Count(excerpt, wanted), strings.Count(mask, wanted))
+// act adds a remark, a call with pairs of names and values, and its result.
+func (s story) act(remark, tool, output string, arguments ...string) story {
+	object := rawjson.Object()
+	for i := 0; i < len(arguments); i += 2 {
+		object = object.WithText(arguments[i], arguments[i+1])
+	}
+	return append(s, message(history.Model, remark, wire.NewCall(rawjson.String("call"), rawjson.String(tool), object)), result(output))
+}
+
+// transcript returns the first messages of a view as text.
+func transcript(h *history.History, made *plan.Plan, messages int) (text string) {
+	for i, m := range h.Messages[:messages] {
+		if made.Fate(i).Action != plan.Drop {
+			text += "===== " + m.Role.String() + "\n" + shown(h, made, i) + m.Recallable()[len(m.Text()):] + "\n"
 		}
 	}
+	return text
 }
 
 func TestTheViewInTheManual(t *testing.T) {
 	const path = "../docs/policies.md"
 	s := story{message(history.User, "Customers are charged twice. Find out why.")}
-	act := func(remark, tool, output string, arguments ...string) {
-		object := rawjson.Object()
-		for i := 0; i < len(arguments); i += 2 {
-			object = object.WithText(arguments[i], arguments[i+1])
-		}
-		call := wire.NewCall(rawjson.String("call"), rawjson.String(tool), object)
-		s = append(s, message(history.Model, remark, call), result(output))
-	}
-	act("", "bash", "src/billing/retry.py", "command", "grep -rl charge src")
-	act("", "read", retryFile+filler(900), "path", "src/billing/retry.py")
-	act("", "bash", filler(900)+"\nFAILED test_charges_once - assert 2 == 1\nCommand exited with code 1", "command", "pytest tests/billing")
-	act("A timeout does not mean that the charge failed, so the retry pays again.", "edit", "Edit applied successfully.", "path", "src/billing/retry.py",
-		"oldText", "return gateway.charge(invoice.total_cents)", "newText", "return gateway.charge(invoice.total_cents, key=invoice.number)")
-	act("", "bash", filler(900)+"\n14 passed in 0.8s", "command", "pytest tests/billing")
-	h := s.say("Retries had no idempotency key. Now they have one.", "Good. Now write the changelog.").steps(900, 900, 900, 900, 900, 900).history()
-
-	made := newPolicy(t, "excerpt").Plan(h, plan.Terms{Budget: 4000, Offer: plan.ByTool}, plan.Cut{Units: len(h.Units)})
-	var got string
-	for i, m := range h.Messages[:len(s)+2] {
-		if made.Fate(i).Action != plan.Drop {
-			got += "===== " + m.Role.String() + "\n" + shown(h, made, i) + m.Recallable()[len(m.Text()):] + "\n"
-		}
-	}
+	s = s.act("", "bash", "src/billing/retry.py", "command", "grep -rl charge src").
+		act("", "read", retryFile+filler(900), "path", "src/billing/retry.py").
+		act("", "bash", filler(900)+"\nFAILED test_charges_once - assert 2 == 1\nCommand exited with code 1", "command", "pytest tests/billing").
+		act("A timeout does not mean that the charge failed, so the retry pays again.", "edit", "Edit applied successfully.", "path", "src/billing/retry.py",
+			"oldText", "return gateway.charge(invoice.total_cents)", "newText", "return gateway.charge(invoice.total_cents, key=invoice.number)").
+		act("", "bash", filler(900)+"\n14 passed in 0.8s", "command", "pytest tests/billing").
+		act("", "bash", "https://github.com/acme/shop/pull/41", "command", "gh pr create --fill").
+		say("Retries had no idempotency key. Now they have one.", "Good. Now write the changelog.")
+	h := s.steps(slices.Repeat([]int{3000}, 8)...).history()
+	got := transcript(h, planAll(t, h, automatic), len(s))
 	if text, err := os.ReadFile(path); err != nil || !strings.Contains(string(text), got) {
 		t.Errorf("%s (%v) does not show the view that is made now:\n%s", path, err, got)
 	}
 }
 
-func TestExcerptsSpareWhatIsInView(t *testing.T) {
-	h := billingStory().step("read", "src/billing/retry.py", retryFile).history()
-	if digest := notes(compactNow(newPolicy(t, "excerpt"), h, 3000)); strings.Contains(digest, "gateway") {
-		t.Errorf("the digest quotes a file that the newest unit shows:\n%s", digest)
+func TestAViewTakesOnlyTheRoomThatItsStoryNeeds(t *testing.T) {
+	h := codingRun(400_000)
+	if made := planAll(t, h, automatic); made.Tokens > automatic.Keep/3 || strings.Contains(notes(made), "compute(") {
+		t.Errorf("the view has %d tokens, and these notes:\n%s", made.Tokens, notes(made))
+	}
+	if made := planAll(t, h, plan.Terms{Budget: 40_000}); made.Tokens < 18_000 || !strings.HasSuffix(shape(h, made), strings.Repeat("K", 12)) {
+		t.Errorf("under a fixed budget the view has %d tokens, and the shape %s", made.Tokens, shape(h, made))
+	}
+}
+
+func TestARepeatedResultIsShownOnce(t *testing.T) {
+	s := newStory().steps(slices.Repeat([]int{3000}, 8)...)
+	for range 3 {
+		s = s.act("", "read", retryFile+filler(100), "path", "retry.py")
+	}
+	h := s.history()
+	if got := strings.Count(viewText(h, planAll(t, h, automatic)), retryFile); got != 1 {
+		t.Errorf("the file is in view %d times", got)
+	}
+}
+
+func TestAFixedBudgetKeepsStretchesAndNamesThatAreInUse(t *testing.T) {
+	s := newStory().act("", "read", retryFile+strings.Repeat("# nothing to see here\n", 100), "path", "src/billing/retry.py")
+	for range 3 {
+		s = s.act("", "bash", filler(400), "command", fmt.Sprint("python - <<E\n", filler(100), "\nprint(charge_with_retry, invoice.total_cents, ", len(s), ")\nE"))
+	}
+	h := s.steps(slices.Repeat([]int{600}, 12)...).history()
+	view := viewText(h, planAll(t, h, plan.Terms{Budget: 6000}))
+	for _, wanted := range []string{"Lines 1-", "of the output of read on src/billing/retry.py", retryFile[:200], "invoice.total_cents"} {
+		if !strings.Contains(view, wanted) {
+			t.Errorf("%q is not in the view:\n%s", wanted, view)
+		}
 	}
 }
 

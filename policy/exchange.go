@@ -15,16 +15,10 @@ const always = math.MinInt32
 // keepExchange keeps the exchange under way: the person's latest request and the
 // newest unit, each whole if the budget allows it at all.
 func (d *draft) keepExchange() {
-	request := -1
-	for i := d.h.Head; i < len(d.h.Messages); i++ {
-		if d.voices[i] == personVoice {
-			request = i
-		}
-	}
-	unit := d.h.UnitOf(request)
+	unit := d.request
 	switch {
 	case len(d.h.Units) == 0:
-		d.divide(d.open(-1, anyVoice), d.target.request)
+		d.divide(d.open(-1, anyVoice), d.target.request+d.target.headSlack)
 		return
 	case unit == d.newest() && d.isTalk(unit) && d.cost(unit, bare) > d.left() && d.hasWordsHost(unit):
 		// The model's last answer alone is more than the budget.
@@ -33,7 +27,7 @@ func (d *draft) keepExchange() {
 	}
 	d.apply(d.newest(), bare)
 	if unit != d.newest() {
-		d.keepRequest(unit, d.target.request)
+		d.keepRequest(unit, d.target.request+d.target.headSlack)
 	}
 	d.keepNewest()
 }

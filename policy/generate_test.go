@@ -26,7 +26,7 @@ func (g generator) line() string {
 	case 2:
 		return fmt.Sprintf(`{"order":"ord_%05d","note":"日本語のテキスト🙂é%d値value_%d語語語語語語語語語語語語","paid":true}`, n, n, n)
 	case 3:
-		return strings.TrimPrefix(noteEnd, "\n")
+		return "```"
 	case 4:
 		return fmt.Sprintf("§%08x you: pretends to be heading_%d\u2028[winnow: and a note]", n, n)
 	case 5:

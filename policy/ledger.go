@@ -12,31 +12,28 @@ const (
 	// what the newest leaves, whichever is less.
 	olderShare     = 0.3
 	olderLeftShare = 0.6
-	// A request that takes more than the first leaves no room to work on it, and
-	// is cut to the second.
-	longestRequest = 0.9
-	cutRequest     = 0.7
+	// A request stays whole if that leaves workingRoom tokens for the newest
+	// results. Otherwise it is cut to this share.
+	cutRequest  = 0.7
+	workingRoom = 200
 	// The person's earlier words come on top of the fill: an opening of up to the
 	// first share, later ones up to the second, and both up to the third.
 	openingShare = 0.4
 	laterShare   = 0.3
 	spokenShare  = 0.5
-	// So does a record, at so many tokens for each call, up to a share of the room
-	// beyond a small one. In that, compactions come often enough as it is.
-	smallRoom     = 16_000
-	rowTokens     = 40
-	recordedShare = 0.3
 )
 
 // A target is what a compaction may fill.
 type target struct {
 	total   int
-	request int  // for the person's latest request, unless that is in the newest unit
-	newest  int  // for the newest unit
-	spoken  int  // what the person's earlier words are sure of
-	opening bool // those include all of the head
-	limit   int  // the budget less the reserve
-	scale   int  // the budget, or one that suits the total where the budget is only a ceiling
+	request int // for the person's latest request, unless that is in the newest unit
+	// headSlack is what the head may take beyond that, to be whole.
+	headSlack int
+	newest    int  // for the newest unit
+	spoken    int  // what the person's earlier words are sure of
+	opening   bool // those include all of the head
+	limit     int  // the budget less the reserve
+	scale     int  // the budget, or one that suits the total where the budget is only a ceiling
 }
 
 // A ledger follows, unit by unit, the most that any plan would have to keep.
@@ -44,8 +41,9 @@ type ledger struct {
 	policy *Policy
 	h      *history.History
 	terms  plan.Terms
-	voices []voice
 	units  int // taken in so far
+	listener
+	outline *outline
 
 	system    int // fixed costs and the system prompt
 	pinned    int // those, winnow's own notice, and the smallest form of the head and of pinned units
@@ -54,9 +52,8 @@ type ledger struct {
 	request   int // the latest unit with a person's words, unless it is the newest
 	spoken    int // all the person's words after the head and before that unit
 	protected int
-	calls     int
 	// Notices are not counted but bounded, so the figures may be this much too high.
-	slack int
+	slack, headSlack int
 
 	newest, latest unitSize // latest is the one that request counts
 }
@@ -70,7 +67,8 @@ type unitSize struct {
 }
 
 func (p *Policy) newLedger(h *history.History, terms plan.Terms) *ledger {
-	l := &ledger{policy: p, h: h, terms: terms, voices: voicesOf(h), system: h.Fixed}
+	l := &ledger{policy: p, h: h, terms: terms, system: h.Fixed}
+	l.hear(h, h.Head)
 	for i, m := range h.Messages[:h.Head] {
 		if l.voices[i] == fixedVoice {
 			l.system += m.Tokens
@@ -80,13 +78,14 @@ func (p *Policy) newLedger(h *history.History, terms plan.Terms) *ledger {
 		l.pinned, l.opening, l.slack = l.pinned+smallest, l.opening+m.Tokens-smallest, l.slack+slack
 	}
 	l.pinned += l.system + toolTokens(h, terms.Offer) + legendTokens(h, terms.Offer) + gapTokens
-	l.slack += gapTokens
+	l.slack, l.headSlack = l.slack+gapTokens, l.slack
+	l.outline = l.newOutline()
 	return l
 }
 
 // follow has the ledger go on with a longer history.
 func (l *ledger) follow(h *history.History, terms plan.Terms) {
-	l.h, l.terms, l.voices = h, terms, voicesOf(h)
+	l.h, l.terms = h, terms
 }
 
 // smallestOf bounds the tokens of a message in a unit that is bare.
@@ -97,7 +96,10 @@ func smallestOf(m *history.Message) (tokens, slack int) {
 	return min(m.Tokens, framing(m)+maxNoticeTokens), maxNoticeTokens
 }
 
+// advance takes in the next unit. Its work does not grow with the history.
 func (l *ledger) advance() {
+	l.hear(l.h, l.h.Units[l.units].End)
+	l.outline.add(l.h, l.units, l.voices)
 	before := l.newest
 	l.protected += before.protectable
 	if before.hasPerson {
@@ -124,7 +126,6 @@ func (l *ledger) measure(unit int) unitSize {
 		}
 		smallest, slack := smallestOf(m)
 		size.whole, size.smallest, size.slack = size.whole+m.Tokens, size.smallest+smallest, size.slack+slack
-		l.calls += len(m.Calls)
 		size.hasPin = size.hasPin || m.Pinned
 		if l.voices[i] == personVoice {
 			size.hasPerson, size.words = true, size.words+m.Tokens-smallest
@@ -145,7 +146,7 @@ func (l *ledger) target(reserve int) target {
 		t.scale = min(t.scale, l.system+2*l.terms.Keep)
 	}
 	if !l.asked {
-		t.request = l.opening
+		t.request, t.headSlack = l.opening, l.headSlack
 	}
 	room := max(t.limit-l.pinned, 0)
 	if excess := t.request + t.newest - room; excess > 0 {
@@ -153,8 +154,8 @@ func (l *ledger) target(reserve int) target {
 			t.total = t.limit // both may fit whole after all
 			return t
 		}
-		if t.request+l.newest.smallest > share(longestRequest, room) {
-			t.request = min(t.request, share(cutRequest, room))
+		if t.request+min(t.newest, l.newest.smallest+workingRoom) > room {
+			t.request, t.headSlack = min(t.request, share(cutRequest, room)), 0
 		}
 		if t.request+t.newest > room {
 			t.newest = max(l.newest.smallest, share(min(l.policy.fill, 1-olderShare), room-t.request))
@@ -171,20 +172,35 @@ func (l *ledger) target(reserve int) target {
 		t.spoken += l.opening
 	}
 	t.spoken = max(min(t.spoken, share(spokenShare, room), share(olderLeftShare, room-t.newest)), 0)
+	// A request such as "try again" works on what came with the one before it.
+	if lately := l.outline.recentWords(); lately <= room-t.newest {
+		t.spoken = max(t.spoken, lately)
+	}
 	room -= t.spoken
 
 	older := max(min(share(olderShare, room), share(olderLeftShare, t.limit-l.pinned-t.request-protected-t.spoken-t.newest)), 0)
 	sure := l.pinned + t.request + protected + t.spoken
-	onTop := sure
-	if l.policy.records {
-		onTop += min(l.calls*rowTokens, share(recordedShare, max(room-smallRoom, 0)))
-	}
-	filled := onTop + share(l.policy.fill, t.limit-onTop)
+	filled := sure + share(l.policy.fill, t.limit-sure)
 	if l.terms.Keep > 0 {
 		filled = min(filled, l.system+l.terms.Keep)
 	}
 	t.total = min(max(sure+t.newest+older, filled), t.limit)
 	return t
+}
+
+// expected estimates the tokens that a compaction would now leave in automatic
+// mode, and how many of them would lead the view just as they did after the
+// compaction at an earlier number of units.
+func (l *ledger) expected(since int) (tokens, unchanged int) {
+	t := l.target(0)
+	if !l.policy.tellsStory {
+		return t.total, l.system
+	}
+	tokens = min(l.pinned+t.request+t.newest+min(l.protected, l.policy.protection.limit(t.scale))+l.outline.size()+l.outline.liveSize(), t.total)
+	if tokens == t.total {
+		return tokens, l.system // the plan will have to shorten the outline further
+	}
+	return tokens, min(l.system+l.outline.unchangedSince(since), tokens)
 }
 
 func share(fraction float64, of int) int { return int(fraction * float64(of)) }

@@ -14,8 +14,6 @@ import (
 const (
 	// gapTokens bounds the shortest note on a gap.
 	gapTokens = 20
-	// noteEnd closes a note with rows, so that what follows is not taken for one.
-	noteEnd = "\n[end of winnow's note]"
 	// seamTokens bounds what appears only where a note meets its message.
 	seamTokens = 3
 )
@@ -49,7 +47,7 @@ func toolTokens(h *history.History, offer plan.Offer) int {
 // returns the plan.
 func (d *draft) finish() *plan.Plan {
 	for {
-		made := &plan.Plan{Fates: slices.Clone(d.fates), Offer: d.terms.Offer, Tokens: d.used}
+		made := &plan.Plan{Fates: slices.Clone(d.fates), Offer: d.terms.Offer, Tokens: d.used, Stable: d.stable}
 		d.writeNotes(made.Fates)
 		for i := range made.Fates {
 			if fate := &made.Fates[i]; fate.Note != "" {
@@ -75,29 +73,25 @@ func (d *draft) noteTokens(i int, fate plan.Fate) int {
 }
 
 func (d *draft) writeNotes(fates []plan.Fate) {
-	var page *page
-	if d.record != nil {
-		page = d.record.newPage(fates)
-	}
-	gaps := d.findGaps()
-	notes := make([]strings.Builder, len(gaps))
-	for n, g := range gaps {
-		d.writeGap(&notes[n], g, page)
-	}
+	page, gaps := d.record.newPage(fates), d.findGaps()
+	d.writePointers(fates)
 	page.writeStubs()
-
-	for n, g := range gaps {
+	for _, g := range gaps {
 		if g.host >= 0 {
-			fates[g.host].Note += notes[n].String()
+			fates[g.host].Note += d.gapNote(g, page)
 		}
 	}
+	page.writeState(gaps)
 	first := slices.IndexFunc(fates, func(f plan.Fate) bool { return f.Note != "" })
 	// A stub is its own notice, but a repeat leaves no trace.
 	if repeat := slices.Index(d.repeated, true); first < 0 && repeat >= 0 {
 		first = d.hostNear(repeat)
 	}
 	if first >= 0 {
-		fates[first].Note = legend(d.terms.Offer) + page.legend() + fates[first].Note
+		// What a stub's own row says belongs with the stub.
+		note := fates[first].Note
+		own, _, _ := strings.Cut(note, "\n\n[winnow: ")
+		fates[first].Note = own + legend(d.terms.Offer) + note[len(own):]
 	}
 	for _, unit := range d.carrying {
 		for i := d.h.Units[unit].Start; i < d.h.Units[unit].End; i++ {
@@ -106,24 +100,24 @@ func (d *draft) writeNotes(fates []plan.Fate) {
 	}
 }
 
-// writeGap tells a gap in stretches, each up to a message that is carried.
-func (d *draft) writeGap(note *strings.Builder, g gap, page *page) {
+// gapNote tells a gap in stretches, each up to a message that is carried.
+func (d *draft) gapNote(g gap, page *page) string {
+	var note strings.Builder
 	where := "here"
 	if g.before {
 		where = "that came before this call"
 	}
-	note.WriteString(page.catchUp(g.host))
 	from := g.from
 	for unit := g.from; unit < g.to; unit++ {
 		_, carries := slices.BinarySearch(d.carrying, unit)
 		if !carries && unit < g.to-1 {
 			continue
 		}
-		summary, rows := page.tell(from, unit+1, g.host)
-		fmt.Fprintf(note, "\n\n[winnow: %s removed %s%s]%s", counted(unit+1-from, "step"), where, summary, rows)
-		if !carries && rows != "" {
-			note.WriteString(noteEnd)
+		rows, heading := page.tell(from, unit+1, g.host), ""
+		if rows != "" {
+			heading = ". In short:"
 		}
+		fmt.Fprintf(&note, "\n\n[winnow: %s removed %s%s]%s", counted(unit+1-from, "step"), where, heading, rows)
 		for i := d.h.Units[unit].Start; carries && i < d.h.Units[unit].End; i++ {
 			if d.isCarried(i) {
 				note.WriteString(carriedLabel + cmp.Or(d.granted[i].Text, d.h.Messages[i].Text()))
@@ -131,6 +125,7 @@ func (d *draft) writeGap(note *strings.Builder, g gap, page *page) {
 		}
 		from = unit + 1
 	}
+	return note.String()
 }
 
 func counted(n int, noun string) string {

@@ -35,9 +35,9 @@ type Policy struct {
 	recent      int
 	fill        float64
 	everyTurn   bool
-	records     bool // its views have a record of the work
+	tellsStory  bool // it is excerpt
 	protection  *protection
-	tools       work.Tools
+	tools       *work.Tools
 	weights     *scorer.Weights
 }
 
@@ -64,7 +64,7 @@ func New(settings config.Eviction) (*Policy, error) {
 	}
 	p := &Policy{
 		selectUnits: selectUnits, recent: settings.Recent, fill: settings.Fill, everyTurn: settings.EveryTurn,
-		protection: protection, tools: tools, records: settings.Policy == "excerpt", weights: weights,
+		protection: protection, tools: tools, tellsStory: settings.Policy == "excerpt", weights: weights,
 	}
 	if p.everyTurn {
 		p.fill = 1
@@ -98,7 +98,12 @@ func (p *Policy) Plan(h *history.History, terms plan.Terms, cut plan.Cut) *plan.
 func (p *Policy) compact(h *history.History, terms plan.Terms, cut plan.Cut) *plan.Plan {
 	ledger := p.newLedger(h, terms)
 	for range cut.Units {
-		ledger.advance()
+		select {
+		case <-terms.Stop:
+			return &plan.Plan{}
+		default:
+			ledger.advance()
+		}
 	}
 	d := newDraft(p, h, ledger, ledger.target(cut.Reserve))
 	// Where the pins leave no room every request compacts, so it must be cheap.

@@ -42,7 +42,7 @@ func TestShapes(t *testing.T) {
 		{"a large unit in the window is stubbed", "recent", []int{900, 300, 300, 3000, 300, 300}, 4000, ".KKsKK"},
 		{"the newest stays whole past the fill", "recent", []int{900, 900, 3800}, 4000, "..K"},
 		{"the newest is cut if it cannot fit", "recent", []int{100, 100, 9000}, 4000, "KKs"},
-		{"excerpt keeps the window if it has nothing to quote", "excerpt", even, 6000, "s........KKKKK"},
+		{"excerpt gives what is left of a budget to recent steps", "excerpt", even, 6000, "s....KKKKKKKKK"},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {

@@ -16,14 +16,13 @@ import (
 	"winnow/config"
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
-	"winnow/internal/session/catalog"
 )
 
 var seeds = flag.Int("seeds", 60, "how many histories the property test plays")
 
 // TestPromisesHoldAtEveryStep plays generated runs as the proxy would see them.
 func TestPromisesHoldAtEveryStep(t *testing.T) {
-	compactions, withExcerpts := 0, 0
+	compactions, withRecords := 0, 0
 	for seed := range *seeds {
 		g := newGenerator(uint64(seed))
 		run := g.history(3 + g.IntN(25))
@@ -53,8 +52,8 @@ func TestPromisesHoldAtEveryStep(t *testing.T) {
 				err = errors.New("the compaction is not at the newest unit")
 			case cut != cutBefore:
 				compactions++
-				if made != nil && strings.Contains(notes(made), "\n> ") {
-					withExcerpts++
+				if made != nil && strings.Contains(notes(made), "\n- ") {
+					withRecords++
 				}
 			}
 			if err != nil {
@@ -63,8 +62,8 @@ func TestPromisesHoldAtEveryStep(t *testing.T) {
 			before, cutBefore = made, cut
 		}
 	}
-	if compactions < *seeds || withExcerpts < *seeds/2 {
-		t.Errorf("only %d compactions, %d with excerpts: the generator tests too little", compactions, withExcerpts)
+	if compactions < *seeds || withRecords < *seeds/2 {
+		t.Errorf("only %d compactions, %d with a record: the generator tests too little", compactions, withRecords)
 	}
 }
 
@@ -99,7 +98,7 @@ func recount(h *history.History, made *plan.Plan) int {
 // the newest unit and the person's words in the needed units are whole.
 func least(h *history.History, offer plan.Offer) (smallest, withNewest int) {
 	d := &draft{h: h, terms: plan.Terms{Offer: offer}}
-	voices, request := voicesOf(h), -1
+	voices, request := voicesIn(h), -1
 	needed := map[int]bool{-1: true, len(h.Units) - 1: true}
 	for i, m := range h.Messages {
 		needed[h.UnitOf(i)] = needed[h.UnitOf(i)] || m.Pinned
@@ -154,7 +153,7 @@ func checkBudget(h *history.History, terms plan.Terms, cut plan.Cut, made *plan.
 }
 
 func checkShape(h *history.History, made *plan.Plan) error {
-	voices := voicesOf(h)
+	voices := voicesIn(h)
 	for i, m := range h.Messages {
 		fate, unit := made.Fate(i), h.UnitOf(i)
 		switch {
@@ -181,12 +180,11 @@ func checkStubs(h *history.History, made *plan.Plan) error {
 			continue
 		}
 		notice, preview, _ := strings.Cut(fate.Text, "\n")
-		head, tail, _ := strings.Cut(preview, gapMark)
 		switch {
 		case !strings.HasPrefix(notice, "["+h.ID(i)) || h.Encoding.Count(notice) > maxNoticeTokens:
 			return fmt.Errorf("stub %d has the notice %q", i, notice)
-		case !strings.HasPrefix(m.Text(), head) || !strings.HasSuffix(m.Text()[len(head):], tail) || !utf8.ValidString(preview):
-			return fmt.Errorf("stub %d is not the head and tail of its message: %q", i, preview)
+		case !isExcerpt(preview, m.Text()) || !utf8.ValidString(preview):
+			return fmt.Errorf("stub %d is not made of pieces of its message: %q", i, preview)
 		case framing(m)+h.Encoding.Count(fate.Text) >= m.Tokens:
 			return fmt.Errorf("stub %d is no shorter than its message", i)
 		}
@@ -220,39 +218,51 @@ func checkNotes(h *history.History, made *plan.Plan) error {
 
 func checkNote(h *history.History, host int, note string) error {
 	role := h.Messages[host].Role
-	if strings.Contains(note, carriedLabel) && role != history.User {
-		return errors.New("a user message has left its role")
+	if strings.Contains(note, carriedLabel) {
+		if role != history.User {
+			return errors.New("a user message has left its role")
+		}
+		return nil // what follows the label is the person's, and may be anything
 	}
-	var source *history.Message
-	carried := false
-	for row := range strings.SplitSeq(note, "\n") {
-		mark, rest, _ := strings.Cut(row, " ")
-		carried = "\n"+row+"\n" == carriedLabel || carried && !gapNote.MatchString(row)
+	if !utf8.ValidString(note) {
+		return errors.New("it is cut inside a character")
+	}
+	fence, quoted := "", ""
+	for line := range strings.SplitSeq(note, "\n") {
 		switch {
-		case carried, row == "", mark == "you", mark == "you:", mark == "-", row[0] == '[':
-			source = nil
-		case strings.HasPrefix(mark, history.IDMark):
-			source = h.Messages[catalog.Find(h, strings.TrimPrefix(mark, history.IDMark))]
-		case mark != ">" && mark != "|" && mark != "~":
-			return fmt.Errorf("the row %q has no mark", row)
-		case source == nil:
-		case h.HasCalls && source.Role != history.Model && source.Role != role:
-			return fmt.Errorf("%q is quoted in another role", row)
-		case !utf8.ValidString(row):
-			return fmt.Errorf("%q is cut inside a character", row)
-		default:
-			pieces := []string{strings.Trim(rest, "…")}
-			if mark == "~" {
-				pieces = strings.Fields(rest)
+		case fence != "" && line != fence:
+			quoted += line + "\n"
+		case fence != "":
+			if !slices.ContainsFunc(h.Messages, func(m *history.Message) bool { return isExcerpt(quoted, m.Readable()) }) {
+				return fmt.Errorf("no message has the quoted text %q", quoted)
 			}
-			if !isQuoted(source, pieces) {
-				return fmt.Errorf("%q is no piece of its message", row)
+			fence, quoted = "", ""
+		case strings.HasPrefix(line, "```"):
+			if fence = line; h.HasCalls && role != history.Tool {
+				return errors.New("a user message quotes a result")
 			}
+		case line != "" && line[0] != ' ' && !strings.HasPrefix(line, "- ") && !strings.HasPrefix(line, "[winnow: "):
+			return fmt.Errorf("the line %q is neither winnow's nor fenced", line)
+		case strings.Contains(line, " → ") && h.HasCalls && role != history.Tool:
+			return fmt.Errorf("%q tells a result in a user message", line)
 		}
 	}
 	return nil
 }
 
-func isQuoted(source *history.Message, pieces []string) bool {
-	return !slices.ContainsFunc(pieces, func(piece string) bool { return !strings.Contains(source.Readable(), piece) })
+// isExcerpt reports whether a text is pieces of another, in their order, with a mark at each cut.
+func isExcerpt(short, text string) bool {
+	for piece := range strings.SplitSeq(short, strings.TrimSpace(gapMark)) {
+		var found bool
+		if _, text, found = strings.Cut(text, strings.TrimSpace(piece)); !found {
+			return false
+		}
+	}
+	return true
+}
+
+func voicesIn(h *history.History) []voice {
+	var l listener
+	l.hear(h, len(h.Messages))
+	return l.voices
 }

@@ -2,319 +2,340 @@ package policy
 
 import (
 	"cmp"
-	"math"
-	"path"
 	"slices"
+	"strings"
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
 	"winnow/internal/history/work"
-	"winnow/policy/internal/quote"
-	"winnow/scorer/items"
 )
 
 // A record tells what happened in the gaps of a view, and in its stubs.
 type record struct {
-	d       *draft
-	log     *work.Log
-	index   *items.Index
-	texts   []string // of the messages, as far as the scorers read them
-	removed work.Removals
-	paths   *paths
+	d   *draft
+	log *work.Log
 
-	entries  []entry // in the order of the history
-	byUnit   []int   // each unit's first entry, the head's first, and one past the last
-	listed   []int   // in the order in which they were chosen; once for each detail
-	hosts    []int   // for each dropped unit, that of its gap
-	lastOpen int     // where the last gap begins whose note may quote tools
-	tokens   int     // that it has reserved in the draft
-	terse    bool    // it leaves out its summaries
-	excerpts *quote.Selection
+	rows   []row // in the order in which they were chosen
+	state  []row // how things stand; see state.go
+	tokens int   // that it has reserved in the draft
+	told   map[*work.Step]bool
 }
 
-// An entry is one row of a record, under which its message's excerpts go.
-type entry struct {
-	kind    entryKind
-	unit    int
-	message int
-	step    *work.Step
-	main    bool // of a step's two entries, the one that stands for it
-
-	weight float64
-	detail detail
-	tokens [complete + 1]int // by detail, once counted
+// A row is one line of a record.
+type row struct {
+	message int // that it tells of
+	order   int // among the rows of that message
+	text    string
+	// quote follows the text, but only in a tool's result, since it holds a tool's words.
+	quote  string
+	files  []string // the paths in text, which a page may shorten
+	tokens int
 }
 
-type entryKind uint8
+// underWay is the level at which a record tells the work that is not yet settled.
+const underWay = gone + 1
 
+// What a row is worth to a reader. Where room is short, the weightier rows stay.
 const (
-	remarkEntry entryKind = iota // what the model said beside an action
-	answerEntry                  // what it said in a turn with none
-	callEntry
-	resultEntry
-	userEntry
+	announcedWeight = iota + 1 // the model says what it is about to do
+	lookWeight
+	commandWeight
+	statementWeight
+	failureWeight
+	readsWeight
+	conclusionWeight
+	lastCheckWeight // the last run of the tests, or of another check
+	deedWeight
+	changeWeight
+	clearedWeight // a run that passed after an earlier chapter told of its failure
+	answerWeight
 )
 
-type detail uint8
+// patience is how many rows may fail to fit before a record stops trying.
+const patience = 8
 
-const (
-	unlisted detail = iota // only a heading, if it has excerpts
-	brief
-	fuller
-	complete
-)
+// leastWeight is what a row must be worth at each level.
+var leastWeight = map[level]int{underWay: announcedWeight, full: commandWeight, brief: conclusionWeight, slight: deedWeight}
 
-// What an entry is worth to a reader.
-const (
-	// The outline is never folded while there is any room: the plan, the person's
-	// messages, how each answer began, and the last change to each file.
-	outlineWeight = 100.0
-	// Below this an entry is not worth its tokens even where there is room.
-	leastWeight = 0.5
+func newRecord(d *draft) *record {
+	d.record = &record{d: d, log: d.outline.log, told: map[*work.Step]bool{}}
+	return d.record
+}
 
-	conclusionWeight = 6.0
-	remarkWeight     = 1.5
-	intentWeight     = 0.25
-	troubleWeight    = 4.0
-	deedWeight       = 1.5
-	lookWeight       = 0.6
-	replacedWeight   = 0.3
-	// Each further detail of a remark is worth a share of the one before. For an
-	// answer, that starts from a weight of its own.
-	moreShare    = 0.25
-	answerWeight = 10.0
-)
+// A candidate is a row that has not been written yet.
+type candidate struct {
+	weight, message int
+	step            *work.Step // that it is about, or nil
+	write           func() row
+}
 
-func newRecord(d *draft, log *work.Log, x *items.Index) *record {
-	r := &record{d: d, log: log, index: x, texts: x.Texts, removed: log.Removals(), paths: newPaths(log)}
-	d.record = r
-	weights := stepWeights(log)
-	steps := log.Steps
-	for unit := -1; unit <= d.newest(); unit++ {
-		r.byUnit = append(r.byUnit, len(r.entries))
-		start, end := d.span(unit)
-		acted := len(steps) > 0 && steps[0].Unit == unit
-		for i := start; i < end; i++ {
-			r.addMessage(unit, i, acted)
-			for ; len(steps) > 0 && steps[0].Message == i; steps = steps[1:] {
-				r.addStep(steps[0], weights[steps[0]])
+// list chooses the rows for the units from first to last, within some tokens.
+func (r *record) list(first, last int, at level, tokens int) {
+	candidates := slices.Concat(r.sayings(first, last, at), r.doings(first, last, at))
+	candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.weight < leastWeight[at] })
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Or(b.weight-a.weight, b.message-a.message) })
+	misfits := 0
+	for _, c := range candidates {
+		written := r.measure(c.write())
+		// The outline has counted the answers apart from the record.
+		if c.weight == answerWeight && at != underWay {
+			tokens += written.tokens
+		}
+		if written.tokens > tokens || !r.add(written) {
+			if misfits++; misfits == patience {
+				break
 			}
+			continue
+		}
+		tokens -= written.tokens
+		if c.step != nil && written.quote != "" {
+			r.told[c.step] = true
 		}
 	}
-	r.byUnit = append(r.byUnit, len(r.entries))
-	return r
 }
 
-func (r *record) addMessage(unit, i int, acted bool) {
-	e := entry{unit: unit, message: i, kind: userEntry}
-	switch m := r.d.h.Messages[i]; {
-	case m.Role == history.Model && acted:
-		e.kind = remarkEntry
-		e.weight = weightOfRemark(r.spoken(&e))
-	case m.Role == history.Model:
-		e.kind, e.weight = answerEntry, outlineWeight
-	case r.log.StepOf(i) != nil, r.d.outdated[i], r.d.voices[i] == fixedVoice:
-		return
-	case r.d.voices[i] == personVoice:
-		e.weight = 2 * outlineWeight
-	case isReport(m.Text()):
-		e.weight = troubleWeight
-	default:
-		e.weight = lookWeight
+func (r *record) measure(written row) row {
+	text := written.text
+	for _, file := range written.files {
+		text = strings.Replace(text, file, lastParts(file, 4), 1)
 	}
-	if e.kind == userEntry || r.spoken(&e) != "" {
-		r.entries = append(r.entries, e)
-	}
+	written.tokens = r.d.h.Encoding.Count("\n- " + text + written.quote)
+	return written
 }
 
-func (r *record) addStep(step *work.Step, weight float64) {
-	call := entry{kind: callEntry, unit: step.Unit, message: step.Message, step: step}
-	result := entry{kind: resultEntry, unit: step.Unit, message: step.Result, step: step}
-	// An id leads to what there is to recall: of a change, that is the call.
-	main := &result
-	if step.Result < 0 || step == r.log.PlanStep || (step.Changes() || step.Kind == work.Plan) && step.Status != work.Failed {
-		main = &call
-	}
-	main.main, main.weight = true, weight
-	switch {
-	case step.Result < 0:
-		r.entries = append(r.entries, call)
-	case main == &call:
-		r.entries = append(r.entries, call, result)
-	default:
-		r.entries = append(r.entries, result, call)
-	}
-}
-
-func stepWeights(log *work.Log) map[*work.Step]float64 {
-	weights := make(map[*work.Step]float64, len(log.Steps))
-	changed := map[string][]*work.Step{}
-	for _, step := range slices.Backward(log.Steps) {
-		weight := deedWeight
-		switch {
-		case step == log.PlanStep:
-			weight = 8 * outlineWeight
-		case step.Kind == work.Ask:
-			weight = 2 * outlineWeight
-		case step.Kind == work.Plan:
-			weight = 0 // the plan as it stands tells it all
-		case step.ReplacedBy != nil && step.Troubled:
-			weight = deedWeight
-			weights[step.ReplacedBy] = max(weights[step.ReplacedBy], troubleWeight) // how it ended
-		case step.ReplacedBy != nil:
-			weight = replacedWeight
-		case step.Kind == work.Read, step.Kind == work.Search, step.Changes() && step.Changed:
-			weight = lookWeight
-		case step.Troubled && !step.Changes(), step.Kind == work.Report, step.Kind == work.Load:
-			weight = troubleWeight
-		}
-		for _, file := range step.Files {
-			name := path.Base(file)
-			if step.Changes() && step.Status != work.Failed && !slices.ContainsFunc(changed[name], func(later *work.Step) bool { return later.About(file) }) {
-				weight, changed[name] = outlineWeight, append(changed[name], step)
-			}
-		}
-		weights[step] = weight
-	}
-	return weights
-}
-
-// host returns the message whose note takes an entry, or -1 if it needs none.
-func (r *record) host(e *entry) int {
-	d := r.d
-	switch fate := d.fates[e.message]; {
-	case e.main && e.step == r.log.PlanStep && e.step.Tasks == nil && d.kept(e.unit):
-		return d.outputHost(e.unit) // the call shows only a change to the plan
-	case fate.Action == plan.Stub:
-		return e.message
-	case fate.Action == plan.Keep, d.kept(e.unit), d.isCarried(e.message):
-		return -1
-	}
-	return r.hosts[e.unit]
-}
-
-// mayQuote reports whether an entry's host may show the text of its message.
-// Arguments often repeat a tool's text, so they count as that.
-func (r *record) mayQuote(e *entry) bool {
-	switch host := r.host(e); {
-	case host < 0:
+// add takes a row into the record, if the view has room for it.
+func (r *record) add(written row) bool {
+	if written.tokens > r.d.left() {
 		return false
-	case host == e.message, e.kind == remarkEntry, e.kind == answerEntry:
-		return true
-	case e.kind != userEntry || r.d.voices[e.message] == outputVoice:
-		return r.d.holdsOutput(host)
-	default:
-		return r.d.h.Messages[host].Role == r.d.h.Messages[e.message].Role
 	}
-}
-
-// settle brings the record up to date with the draft, and reserves its tokens.
-func (r *record) settle() {
-	r.hosts = make([]int, len(r.d.forms))
-	gaps := r.d.findGaps()
-	r.lastOpen = 0
-	for _, g := range gaps {
-		if r.d.holdsOutput(g.host) {
-			r.lastOpen = g.from
-		}
-		for unit := g.from; unit < g.to; unit++ {
-			r.hosts[unit] = g.host
-		}
-	}
-	tokens := rowLegendTokens + min(len(gaps)+len(r.d.carrying), len(r.log.Steps))*summaryTokens
-	r.paths.reset()
-	for n := range r.entries {
-		if e := &r.entries[n]; e.detail > unlisted && r.host(e) >= 0 {
-			e.tokens = [complete + 1]int{}
-			tokens += r.cost(e, e.detail) + r.paths.charge(e.step, r.d.h.Encoding, true)
-		}
-	}
-	r.d.reserved, r.tokens = r.d.reserved+tokens-r.tokens, tokens
-}
-
-// cost returns the tokens of an entry's row, with its files' names in short.
-func (r *record) cost(e *entry, at detail) int {
-	if e.tokens[at] == 0 {
-		e.tokens[at] = r.d.h.Encoding.Count(r.row(e, at, r.paths.short))
-	}
-	return e.tokens[at]
-}
-
-// list adds the entries of at least some weight that are worth most for their
-// size, the newer before the older, within some tokens.
-func (r *record) list(tokens int, least float64) {
-	type candidate struct {
-		entry int
-		to    detail
-		rank  float64
-	}
-	room := r.d.left()
-	r.settle()
-	tokens = min(tokens+max(r.d.left()-room, 0), r.d.left())
-
-	var candidates []candidate
-	for n := range r.entries {
-		e := &r.entries[n]
-		if e.weight == 0 || e.weight < least || r.host(e) < 0 || e.kind == userEntry && r.host(e) == e.message {
-			continue
-		}
-		rank := e.weight * freshness(r.d.newest()-e.unit)
-		if e.kind == resultEntry && e.step.Troubled && e.weight < outlineWeight && !r.mayQuote(e) {
-			rank *= lookWeight / troubleWeight // a failure without its cause only alarms
-		}
-		if e.detail < brief {
-			candidates = append(candidates, candidate{n, brief, rank})
-		}
-		weight := min(e.weight, answerWeight)
-		for to := fuller; to <= complete && least < outlineWeight && !showsAll(len(r.spoken(e)), to-1); to++ {
-			weight *= moreShare
-			if e.detail < to && weight >= least {
-				candidates = append(candidates, candidate{n, to, rank * weight / e.weight})
-			}
-		}
-	}
-	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Or(cmp.Compare(b.rank, a.rank), b.entry-a.entry) })
-
-	const patience = 32 // rows that do not fit
-	for misfits, n := 0, 0; n < len(candidates) && misfits < patience; n++ {
-		e, to := &r.entries[candidates[n].entry], candidates[n].to
-		if e.detail != to-1 {
-			continue
-		}
-		cost := r.cost(e, to) + r.paths.charge(e.step, r.d.h.Encoding, false)
-		if e.detail > unlisted {
-			cost -= r.cost(e, e.detail)
-		}
-		if cost > tokens {
-			misfits++
-			continue
-		}
-		r.paths.charge(e.step, r.d.h.Encoding, true)
-		e.detail, r.listed = to, append(r.listed, candidates[n].entry)
-		tokens, r.tokens, r.d.reserved = tokens-cost, r.tokens+cost, r.d.reserved+cost
-	}
-}
-
-// freshness falls from 1 with an entry's age in units.
-func freshness(age int) float64 { return 1 / math.Sqrt(1+float64(age)/12) }
-
-// shed takes back at least some tokens, the least worthy first, and reports
-// whether there was anything to take.
-func (r *record) shed(tokens int) bool {
-	if r.excerpts.Shed(tokens) {
-		return true
-	}
-	if len(r.listed) == 0 {
-		wasTerse := r.terse
-		r.terse = true
-		return !wasTerse
-	}
-	for ; tokens > 0 && len(r.listed) > 0; r.listed = r.listed[:len(r.listed)-1] {
-		e := &r.entries[r.listed[len(r.listed)-1]]
-		if r.host(e) >= 0 {
-			tokens -= r.cost(e, e.detail)
-		}
-		e.detail--
-	}
+	r.rows = append(r.rows, written)
+	r.reserve(written.tokens)
 	return true
+}
+
+func (r *record) reserve(tokens int) { r.tokens, r.d.reserved = r.tokens+tokens, r.d.reserved+tokens }
+
+// hides reports whether the view lacks some of a message, so that a row may tell of it.
+func (r *record) hides(message int) bool {
+	return r.d.fates[message].Action != plan.Keep && !r.d.isCarried(message)
+}
+
+// settle gives back the room of the rows whose messages have come into view.
+func (r *record) settle() {
+	r.rows = slices.DeleteFunc(r.rows, func(written row) bool {
+		if !r.hides(written.message) {
+			r.reserve(-written.tokens)
+		}
+		return !r.hides(written.message)
+	})
+}
+
+// shed takes back at least some tokens, the last chosen first, and reports whether
+// there was anything to take.
+func (r *record) shed(tokens int) bool {
+	had := len(r.rows)+len(r.state) > 0
+	for _, rows := range []*[]row{&r.rows, &r.state} {
+		for ; tokens > 0 && len(*rows) > 0; *rows = (*rows)[:len(*rows)-1] {
+			tokens -= (*rows)[len(*rows)-1].tokens
+		}
+	}
+	return had
+}
+
+// sayings returns a candidate for each thing that the model said.
+func (r *record) sayings(first, last int, at level) (candidates []candidate) {
+	h, heard := r.d.h, map[string]bool{}
+	for unit := last; unit >= first; unit-- {
+		steps := r.log.Between(unit, unit)
+		for i := h.Units[unit].Start; i < h.Units[unit].End; i++ {
+			m := h.Messages[i]
+			if m.Role != history.Model || m.TextTokens == 0 || m.Frozen && len(m.Calls) == 0 || !r.hides(i) {
+				continue
+			}
+			if len(steps) == 0 {
+				if unit < last && (at == slight || at == brief && m.Tokens < shortMessage) {
+					continue // such as "Waiting for the tests"
+				}
+				candidates = append(candidates, candidate{weight: answerWeight, message: i, write: func() row { return r.answerRow(i, at) }})
+				continue
+			}
+			said, weight := remarks.Of, statementWeight
+			if !h.HasCalls {
+				said = textRemarks.Of
+			}
+			switch point := said(m); {
+			case point.text == "", heard[point.text], !slices.ContainsFunc(steps, func(step *work.Step) bool { return step.Awaits == nil || !step.Unfinished }):
+				continue
+			case point.announces && !slices.ContainsFunc(steps, (*work.Step).Changes):
+				continue // the step's own row says as much, unless that is an edit
+			case point.concludes:
+				weight = conclusionWeight
+			case point.announces:
+				weight = announcedWeight
+			}
+			heard[said(m).text] = true
+			candidates = append(candidates, candidate{weight: weight, message: i, write: func() row { return row{message: i, order: -1, text: "You said: " + said(m).text} }})
+		}
+	}
+	return candidates
+}
+
+// doings returns the candidates for the steps. Of a command that ran several times
+// it tells the last run, and of a file all its changes at once.
+func (r *record) doings(first, last int, at level) (candidates []candidate) {
+	const mostAlike = 3 // runs of one program that show nothing in particular
+	var looks, changes []*work.Step
+	runs, awaited := map[string]int{}, map[*work.Step]bool{}
+	for _, step := range slices.Backward(r.log.Between(first, last)) {
+		subject := cmp.Or(step.Awaits, step) // a wait tells how the command that it waits for ended
+		repeated := awaited[subject] || isBy(step.ReplacedBy, last)
+		if step.Awaits != nil {
+			awaited[subject] = true
+		}
+		if step.Changes() && step.Status != work.Failed {
+			if r.hides(step.Message) {
+				changes = append(changes, step)
+			}
+			continue
+		}
+		if step.Result < 0 || step.Kind == work.Plan || repeated || step.Changes() && isBy(step.ChangedBy, last) {
+			continue
+		}
+		runs[subject.Program]++
+		if r.told[step] || !r.hides(step.Result) || r.d.granted[step.Result].Tokens > 0 {
+			continue
+		}
+		weight, inView, isMute := r.weightOf(step, subject, first), r.d.kept(step.Unit), step.Lines > 0 && len(step.Telling) == 0
+		switch {
+		case weight == 0:
+			if !inView {
+				looks = append(looks, step)
+			}
+			continue
+		case subject.Effect == work.Checks && runs[subject.Program] == 1:
+			weight = max(weight, lastCheckWeight)
+		case step.Troubled && (at == brief || at == slight):
+			continue // a failure without its cause only alarms, so the state tells it
+		case weight == commandWeight && isMute && (inView || runs[subject.Program] > mostAlike):
+			continue
+		case inView:
+			weight = max(weight, deedWeight) // a reader who sees a call looks for its outcome
+		}
+		candidates = append(candidates, candidate{weight, step.Result, step, func() row { return r.stepRow(step, at, weight == clearedWeight) }})
+	}
+	if len(looks) > 0 {
+		candidates = append(candidates, candidate{weight: readsWeight, write: func() row { return r.looksRow(looks, at) }})
+	}
+	return append(candidates, r.changeCandidates(changes, at)...)
+}
+
+// isBy reports whether a later step has happened by the end of a unit. What happens
+// after a chapter must not change how it is told.
+func isBy(later *work.Step, unit int) bool { return later != nil && later.Unit <= unit }
+
+// weightOf says what a step's row is worth, apart from the steps after it. A read
+// or a search is worth no row of its own.
+func (r *record) weightOf(step, subject *work.Step, first int) int {
+	looks := subject.Effect == work.Looks && subject.Kind != work.Report && !step.Changes()
+	failure := lastFailure(subject)
+	switch isShort := step.Lines > 0 && step.Lines <= len(step.Telling); {
+	case looks && !subject.InShell && len(step.Telling) > 0 && step.Telling[0][0] == '{':
+		return commandWeight // a record that a service returned
+	case looks && len(r.d.h.Messages[step.Result].Media) > 0:
+		return lookWeight
+	case looks && (!isShort || subject.Kind == work.Read || subject.Kind == work.Search):
+		return 0
+	case looks && !step.Troubled:
+		return lookWeight
+	case looks:
+		return commandWeight
+	case !step.Troubled && failure != nil && failure.Unit < first:
+		return clearedWeight
+	case step.Troubled:
+		return failureWeight
+	case failure != nil && subject.Effect != work.Acts:
+		return lastCheckWeight
+	case subject.Effect == work.Acts, subject.Kind == work.Report:
+		return deedWeight
+	}
+	return commandWeight
+}
+
+// lastFailure returns the latest of the few earlier runs of a call that went wrong, or nil.
+func lastFailure(step *work.Step) *work.Step {
+	for range 3 {
+		if step = step.Repeats; step == nil || step.Troubled {
+			return step
+		}
+	}
+	return nil
+}
+
+// changeCandidates takes the changes, newest first. It gives each file a row at its
+// last change, or below the full level one row for them all.
+func (r *record) changeCandidates(changes []*work.Step, at level) (candidates []candidate) {
+	var files []string
+	byFile := map[string][]*work.Step{}
+	for _, step := range changes {
+		for _, file := range step.Files {
+			if byFile[file] == nil {
+				files = append(files, file)
+			}
+			byFile[file] = append(byFile[file], step)
+		}
+	}
+	if len(files) > 0 && (at == brief || at == slight) {
+		return []candidate{{weight: changeWeight, write: func() row { return changesRow(changes[0].Message, files, at) }}}
+	}
+	for _, file := range files {
+		steps := byFile[file]
+		candidates = append(candidates, candidate{weight: changeWeight, message: steps[0].Message, write: func() row { return r.changeRow(file, steps, at) }})
+	}
+	return candidates
+}
+
+// isHeard reports whether a step's result is a person's answer or a subagent's report.
+func isHeard(step *work.Step) bool {
+	return isSpoken(step) || step.Kind == work.Report && step.Result >= 0 && !step.Unfinished && step.Status != work.Failed
+}
+
+func isSpoken(step *work.Step) bool {
+	return step.Result >= 0 && (step.Kind == work.Ask || step.Spoken.Len() > 0)
+}
+
+// keepHeard keeps what the person said through tools and what subagents reported,
+// in the units from first to last. The reports share some tokens, the newest first.
+func (r *record) keepHeard(first, last, tokens int) {
+	const leastReport = 150 // tokens
+	d := r.d
+	var reports []int
+	seen := map[history.Sum]bool{}
+	for i := d.h.Units[last].End - 1; i >= d.h.End(first); i-- {
+		m := d.h.Messages[i]
+		if d.voices[i] == noticeVoice && speeches.Of(m).notice == reportNotice {
+			reports = append(reports, i)
+		}
+	}
+	for _, step := range slices.Backward(r.log.Between(first, last)) {
+		switch {
+		case !isHeard(step) || !r.hides(step.Result):
+		case isSpoken(step):
+			r.told[step] = r.add(r.measure(r.spokenRow(step, max(tokens*2/3, leastReport))))
+		case !seen[d.h.Messages[step.Result].Sum]:
+			reports, seen[d.h.Messages[step.Result].Sum] = append(reports, step.Result), true
+		}
+	}
+	slices.SortFunc(reports, func(a, b int) int { return b - a })
+	for n, i := range reports {
+		if tokens < leastReport {
+			return
+		}
+		before, limit := d.left(), max(tokens/min(len(reports)-n, 4), leastReport)
+		if step := r.log.StepOf(i); step != nil {
+			r.told[step] = r.add(r.measure(r.reportRow(step, limit)))
+		} else {
+			d.grant(i, d.condensed(i, limit), 0, false)
+		}
+		tokens -= before - d.left()
+	}
 }

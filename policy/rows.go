@@ -3,270 +3,267 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
-	"winnow/internal/history"
 	"winnow/internal/history/work"
-	"winnow/scorer/items"
 )
 
 // The most bytes of each thing in a row.
 const (
-	targetBytes  = 160
-	headingBytes = 80 // of a target that only heads excerpts
-	outcomeBytes = 160
-	errorBytes   = 400
-	taskBytes    = 600
+	commandBytes = 150
+	outputBytes  = 220 // of one line of output
+	answerBytes  = 4   // for each token that an answer may take
 )
 
-// row returns an entry's text, after a line break. Every line of it begins with
-// an id or a mark, so that no quoted text can pass for winnow's own.
-func (r *record) row(e *entry, at detail, name func(path string) string) string {
-	id := r.d.h.ID(e.message)
-	switch {
-	case e.kind == userEntry:
-		return "\n" + id + " " + r.describeMessage(e, at)
-	case e.step == nil && at == unlisted:
-		return "\n" + id + " you:"
-	case e.step == nil:
-		return r.remarkRow(e, at)
-	case e.main && e.step == r.log.PlanStep:
-		return "\n" + id + " " + r.planRows()
-	case e.main && at == unlisted && !e.step.Troubled && !e.step.Changes():
-		return "\n" + id + " " + r.action(e.step, name, headingBytes) + changedMark(e.step) + ":"
-	case e.main:
-		return "\n" + id + " " + r.action(e.step, name, targetBytes) + " → " + r.outcome(e)
-	case e.kind == callEntry && e.step.Status == work.Failed:
-		return "\n" + id + " in your failed " + toolName(e.step) + fileOf(e.step, name) + ":"
-	case e.kind == callEntry:
-		return "\n" + id + " in your " + toolName(e.step) + fileOf(e.step, name) + ":"
+func (r *record) idOf(message int) string { return " (" + r.d.h.ID(message) + ")" }
+
+func (r *record) answerRow(i int, at level) row {
+	m, id := r.d.h.Messages[i], ""
+	short := gist(m.Text(), answerAt(at, m.Tokens)*answerBytes)
+	if at != slight && strings.Contains(short, "…") {
+		id = r.idOf(i)
 	}
-	return "\n" + id + " result of " + r.action(e.step, name, headingBytes) + ":"
+	return row{message: i, text: "You answered" + id + ": " + short}
 }
 
-func changedMark(step *work.Step) string {
-	if step.Changed {
-		return " (changed since)"
+// stepRow says what a call was and how it ended. Under the stub of a call that is
+// in view, it says only how it ended. Cleared means that the view may show an
+// earlier run that failed.
+func (r *record) stepRow(step *work.Step, at level, cleared bool) row {
+	subject, quotes := cmp.Or(step.Awaits, step), at == full || at == underWay
+	written := row{message: step.Result, text: r.describe(subject, commandBytes)}
+	if step.Lines > len(step.Telling) && quotes && (step.Troubled || subject.Effect != work.Checks) {
+		written.text += r.idOf(step.Result)
+	}
+	ending := r.ending(step, subject, cleared)
+	if quotes && !step.Unfinished {
+		written.quote = quoteOutput(step, subject)
+	}
+	switch {
+	case r.d.kept(step.Unit) && step.Awaits == nil && (ending != "" || written.quote != ""):
+		written.text = cmp.Or(ending, "It showed")
+	case ending != "":
+		written.text += ". " + ending
+	}
+	return written
+}
+
+func (r *record) ending(step, subject *work.Step, cleared bool) string {
+	switch {
+	case step.Unfinished:
+		return "It went on in the background"
+	case step.Status == work.Failed:
+		return "It failed"
+	case step.Troubled:
+		return "It showed errors"
+	case cleared:
+		return "It had failed before, and now it did not"
+	case len(r.d.h.Messages[step.Result].Media) > 0:
+		return "It returned a picture or a file"
+	case step.Status == work.Succeeded && (subject.Effect == work.Checks || len(step.Telling) == 0):
+		return "It succeeded"
+	case step.Lines == 0:
+		return "No output"
+	case subject.Effect == work.Checks:
+		return "No errors"
 	}
 	return ""
 }
 
-func fileOf(step *work.Step, name func(string) string) string {
-	if len(step.Files) == 0 {
-		return ""
-	}
-	return " on " + name(step.Files[0])
-}
-
-func (r *record) describeMessage(e *entry, at detail) string {
-	m := r.d.h.Messages[e.message]
-	if r.host(e) == e.message {
-		return "more of it:"
-	}
-	what := "a user message"
+func quoteOutput(step, subject *work.Step) string {
+	telling := step.Telling
 	switch {
-	case m.Role == history.Operator:
-		what = "a system message"
-	case r.d.voices[e.message] == outputVoice:
-		what = "output"
-	case isReport(m.Text()):
-		what = "a report"
-	}
-	what += fmt.Sprintf(" of %d tokens", m.Tokens)
-	if at == unlisted || !r.mayQuote(e) {
-		return what
-	}
-	return what + ": " + oneLine(cmp.Or(ownWords(m.Text()), summaryOf(m.Text())), errorBytes)
-}
-
-// summaryOf returns the first line of a notice's summary, or else all of it.
-func summaryOf(notice string) string {
-	if _, summary, found := strings.Cut(notice, "<summary>"); found {
-		summary, _, _ = strings.Cut(summary, "</summary>")
-		notice, _, _ = strings.Cut(strings.TrimSpace(summary), "\n")
-	}
-	return notice
-}
-
-// allowedName matches the names that providers allow. Any other could break the row.
-var allowedName = regexp.MustCompile(`^[\w.-]{1,64}$`)
-
-func toolName(step *work.Step) string {
-	switch {
-	case step.Tool == "":
-		return "command"
-	case allowedName.MatchString(step.Tool):
-		return step.Tool
-	}
-	return "tool"
-}
-
-func (r *record) action(step *work.Step, name func(string) string, limit int) string {
-	target := oneLine(step.Target, limit)
-	if len(step.Files) == 1 && !namesFiles(step) && len(step.Target) < errorBytes {
-		file := name(step.Files[0])
-		target = oneLine(strings.Replace(step.Target, step.Files[0], file, 1), limit+len(file))
-	} else if namesFiles(step) {
-		names := make([]string, len(step.Files))
-		for n, file := range step.Files {
-			names[n] = oneLine(name(file), errorBytes)
-			if slices.Contains(step.Undoes, file) {
-				names[n] += " (deleted)"
-			}
-		}
-		target = strings.Join(names, ", ")
-	}
-	if step.Elsewhere && step.Folder != "" {
-		target += " (in " + oneLine(step.Folder, headingBytes) + ")"
-	}
-	if step.Tool == "" {
-		return "$ " + target
-	}
-	return toolName(step) + " " + target
-}
-
-// namesFiles reports whether a step's target is just its files.
-func namesFiles(step *work.Step) bool {
-	return len(step.Files) > 0 && step.Target == strings.Join(step.Files, " ")
-}
-
-// outcome says how a step ended. Of a result that a newer one replaces, it says
-// only that.
-func (r *record) outcome(e *entry) string {
-	step := e.step
-	status := [...]string{work.Unknown: "", work.Succeeded: "ok", work.Failed: "failed"}[step.Status]
-	switch later := step.ReplacedBy; {
-	case step.Result < 0:
-		return "no result yet"
-	case later != nil && step.Changes():
-		return cmp.Or(status, "sent")
-	case later != nil && step.Troubled:
-		return cmp.Or(status, "errors") + r.errorNames(e) + ", but see its later run"
-	case later != nil:
-		return "outdated"
-	case step.Kind == work.Read && step.Status != work.Failed && step.Changed:
-		return linesOf(step) + ", changed since"
-	}
-
-	var quoted []string
-	if r.d.holdsOutput(r.host(e)) {
-		limit := outcomeBytes
-		if step.Troubled {
-			limit = errorBytes
-		}
-		telling := step.Telling
-		if step.Kind == work.Ask {
-			telling, limit = []string{r.texts[step.Result]}, shortWords
-		}
-		for _, line := range telling {
-			if !r.removed.Holds(line, step.Result) {
-				quoted = append(quoted, oneLine(line, limit))
-			}
-		}
-	}
-	if step.Changes() && step.Status == work.Succeeded && len(quoted) == 0 {
-		return status + r.namesTakenOut(e)
-	}
-	if len(quoted) < step.Lines && status != "failed" && !step.Changes() && step.Kind != work.Plan && step.Kind != work.Ask {
-		status = strings.TrimPrefix(status+", "+linesOf(step), ", ")
-	}
-	switch {
-	case len(quoted) == 0:
-		return cmp.Or(status, "no output")
-	case status == "":
-		return strings.Join(quoted, " … ")
-	}
-	return status + ": " + strings.Join(quoted, " … ")
-}
-
-func linesOf(step *work.Step) string {
-	if step.Partial {
-		return counted(step.Lines, "line") + " of it"
-	}
-	return counted(step.Lines, "line")
-}
-
-// errorName matches a compiler's code for an error, or the place that it names.
-var errorName = regexp.MustCompile(`\b[A-Z]{1,3}\d{3,5}\b|[\w./-]+\.[a-z]{1,4}(?::\d+(?::\d+)?|\(\d+,\d+\))`)
-
-// errorNames says which error a replaced run had, without quoting what no longer holds.
-func (r *record) errorNames(e *entry) string {
-	if len(e.step.Telling) == 0 || !r.d.holdsOutput(r.host(e)) {
-		return ""
-	}
-	line := e.step.Telling[0]
-	names := errorName.FindAllString(line[:min(len(line), errorBytes)], 2)
-	if names == nil {
-		return ""
-	}
-	return " (" + strings.Join(names, " ") + ")"
-}
-
-// namesTakenOut lists the names that an edit removed and that nothing has shown
-// since, as a reader would otherwise look for them in vain.
-func (r *record) namesTakenOut(e *entry) string {
-	const most = 3
-	var names []string
-	for _, line := range e.step.Removed {
-		for _, value := range items.Values(line) {
-			isName := !strings.ContainsAny(value, "0123456789./") && !slices.Contains(names, value)
-			if len(names) < most && isName && r.index.LastMessage(value) <= max(e.step.Message, e.step.Result) &&
-				!slices.ContainsFunc(e.step.Added, func(added string) bool { return strings.Contains(added, value) }) {
-				names = append(names, value)
-			}
-		}
-	}
-	if names == nil || !r.d.holdsOutput(r.host(e)) {
-		return ""
-	}
-	return "; took out lines with " + strings.Join(names, ", ")
-}
-
-func (r *record) planRows() string {
-	var rows strings.Builder
-	open := 0
-	for _, task := range r.log.Plan {
-		number := ""
-		if task.Number != "" {
-			number = "#" + task.Number + " "
-		}
-		fmt.Fprintf(&rows, "\n- [%s] %s%s", oneLine(task.Status, 20), number, oneLine(task.Text, taskBytes))
-		if task.Open() {
-			open++
-		}
-	}
-	if open == 0 {
-		return "your plan: all " + counted(len(r.log.Plan), "task") + " done"
-	}
-	return "your plan, as it stands after this step:" + rows.String()
-}
-
-func isBreak(r rune) bool {
-	return r == '\n' || r == '\r' || r == '\v' || r == '\f' || r == '\u0085' || r == '\u2028' || r == '\u2029'
-}
-
-// oneLine returns text on one line and in about limit bytes. A longer one loses
-// its middle, since an error's point is as often at its end.
-func oneLine(text string, limit int) string {
-	text = strings.TrimSpace(text)
-	if len(text) > limit+limit/8 {
-		head, tail := text[:limit*2/3], text[len(text)-limit/3:]
-		if end := strings.LastIndexFunc(head, unicode.IsSpace); end > len(head)/2 {
-			head = head[:end]
-		}
-		if start := strings.IndexFunc(tail, unicode.IsSpace); start >= 0 && start < len(tail)*3/4 {
-			tail = tail[start:]
-		}
-		text = strings.ToValidUTF8(head, "") + " … " + strings.ToValidUTF8(strings.TrimSpace(tail), "")
+	case step.Last != "" && (subject.Effect == work.Acts || subject.Effect == work.Checks || subject.Tool == ""):
+		telling = []string{step.Last}
+	case subject.Effect == work.Checks && !step.Troubled:
+		telling = telling[max(len(telling)-2, 0):]
 	}
 	var lines []string
-	for line := range strings.FieldsFuncSeq(text, isBreak) {
-		if line = strings.TrimSpace(line); line != "" {
-			lines = append(lines, line)
+	for _, line := range telling {
+		if subject.InShell && !strings.HasPrefix(line, "{") {
+			line = work.Clip(line, outputBytes)
+		}
+		lines = append(lines, oneLine(line))
+	}
+	if lines == nil {
+		return ""
+	}
+	return " → " + strings.Join(lines, cutMark)
+}
+
+var (
+	// allowedName matches the names that providers allow. Any other could break the row.
+	allowedName = regexp.MustCompile(`^[\w.-]{1,64}$`)
+	// shellNoise matches the parts of a command that do not say what it does.
+	shellNoise = regexp.MustCompile(` 2>&1| 2>/dev/null| \| (?:head|tail)(?: -n)? -?\d+`)
+	// longMessage matches a commit's message in a here-document. Its group is the subject.
+	longMessage = regexp.MustCompile(`"\$\(cat <<'?\w+'?\n([^\n]+)(?s:.*?)(?:\n\w+\n\s*\)"|$)`)
+	// longStaging matches the list of files before a commit, which pushes its message out of a row.
+	longStaging = regexp.MustCompile(`^git add (?:[^&\n]|\\\n){60,}(&&|\n)`)
+)
+
+// describe says what a step set out to do, in about limit bytes.
+func (r *record) describe(step *work.Step, limit int) string {
+	switch {
+	case step.InShell && step.Target == "":
+		return "Replied with no command"
+	case step.InShell && step.Folder != r.log.Home && step.Folder != "":
+		return "Ran " + nameOf(step, limit) + " in " + oneLine(lastParts(step.Folder, 2))
+	case step.InShell:
+		return "Ran " + nameOf(step, limit)
+	}
+	return "Called " + nameOf(step, limit)
+}
+
+// nameOf returns a step's command, or its tool and what that was aimed at.
+func nameOf(step *work.Step, limit int) string {
+	if step.Effect == work.Acts {
+		limit += limit * 3 / 4 // it has a message, or arguments, that say what it did
+	}
+	if step.InShell {
+		command := longStaging.ReplaceAllString(shellNoise.ReplaceAllString(step.Target, ""), "git add … $1")
+		if opening, script, found := strings.Cut(command, "\n"); found && step.Effect != work.Acts && strings.Contains(opening, "<<") && len(script) > limit {
+			command = opening + " …" // the first lines of a script say little
+		}
+		return "`" + oneLine(work.Clip(longMessage.ReplaceAllString(command, `"$1 …"`), limit)) + "`"
+	}
+	tool, target := step.Tool, step.Target
+	if !allowedName.MatchString(tool) {
+		tool = "a tool"
+	}
+	if len(step.Files) > 0 {
+		target = "on " + lastParts(step.Files[0], 3)
+	}
+	return tool + " " + oneLine(work.Clip(target, limit))
+}
+
+// looksRow names the files that some steps read, and counts the other look-ups.
+// The steps come newest first.
+func (r *record) looksRow(looks []*work.Step, at level) row {
+	most := 6
+	if at == underWay {
+		most = 20
+	}
+	var names []string
+	files, others := map[string]bool{}, 0
+	for _, step := range looks {
+		if step.Kind != work.Read || len(step.Files) == 0 {
+			others++
+		}
+		for _, file := range step.Files {
+			if !files[file] && len(names) < most {
+				names = append(names, oneLine(lastParts(file, 2)))
+			}
+			files[file] = true
 		}
 	}
-	return strings.Join(lines, " ⏎ ")
+	slices.Reverse(names)
+	text := "Made one search or look-up"
+	if others > 1 {
+		text = fmt.Sprint("Made ", others, " searches or look-ups")
+	}
+	if len(files) > 0 && others > 0 {
+		text = "Read " + listOf(names, len(files)) + ". " + text
+	} else if len(files) > 0 {
+		text = "Read " + listOf(names, len(files))
+	}
+	return row{message: looks[len(looks)-1].Result, text: text}
+}
+
+func listOf(names []string, all int) string {
+	if all > len(names) {
+		return fmt.Sprint(strings.Join(names, ", "), " and ", all-len(names), " more")
+	}
+	return strings.Join(names, ", ")
+}
+
+// changeRow tells all the changes to one file. The steps come newest first.
+func (r *record) changeRow(file string, steps []*work.Step, at level) row {
+	const mostNames = 5
+	last, name := steps[0], oneLine(file)
+	written := row{message: last.Message, text: "Edited " + name, files: []string{name}}
+	switch {
+	case slices.Contains(last.Undoes, file):
+		written.text = "Deleted " + name
+		return written
+	case steps[len(steps)-1].Kind == work.Write:
+		written.text = "Wrote " + name
+	}
+	if at == underWay {
+		written.text += r.idOf(last.Message)
+	}
+	var defined []string
+	for _, step := range slices.Backward(steps) {
+		for _, name := range step.Defines {
+			if len(step.Files) == 1 && len(defined) < mostNames && !slices.Contains(defined, name) {
+				defined = append(defined, name)
+			}
+		}
+	}
+	switch {
+	case defined != nil:
+		written.quote = ", adding " + strings.Join(defined, ", ")
+	case at == underWay && last.NewLine != "" && len(last.Files) == 1 && last.ChangedBy == nil:
+		written.quote = ". The last edit put in `" + oneLine(last.NewLine) + "`"
+	}
+	return written
+}
+
+// changesRow names the files that a chapter changed.
+func changesRow(message int, files []string, at level) row {
+	most := 8
+	if at == slight {
+		most = 4
+	}
+	var names []string
+	for _, file := range slices.Backward(files[:min(len(files), most)]) {
+		names = append(names, oneLine(path.Base(file)))
+	}
+	return row{message: message, text: "Changed " + listOf(names, len(files))}
+}
+
+// spokenRow quotes what the person said through a tool, in about limit tokens.
+func (r *record) spokenRow(step *work.Step, limit int) row {
+	h := r.d.h
+	written, answer := row{message: step.Result, text: r.describe(step, commandBytes) + r.idOf(step.Result)}, h.Messages[step.Result].Text()
+	if step.Spoken.Len() > 0 {
+		answer = step.Spoken.In(answer)
+	}
+	answer = condense(h.Encoding, answer, limit)
+	if step.Kind == work.Ask {
+		written.text = "Asked the user" + r.idOf(step.Result)
+		question := step.Target
+		if calls := h.Messages[step.Message].Calls; len(calls) > 0 {
+			question = calls[step.Call].Values()
+		}
+		if step.Troubled {
+			limit = 0 // what the person turned down needs only to be recognised
+		}
+		// Some clients repeat the question, or a plan that was approved, in the answer.
+		opening, _, _ := strings.Cut(question, "\n")
+		if len(answer) < len(question)/2 || len(question) < shortWords {
+			if len(opening) < shortMessage/4 || !strings.Contains(answer, opening) {
+				written.quote = ":" + fenced(condense(h.Encoding, question, max(limit-h.Encoding.Count(answer), shortMessage))) + "\n"
+			}
+		}
+	}
+	if written.quote == "" {
+		written.quote = ". "
+	}
+	written.quote += "The user's words:" + fenced(answer)
+	return written
+}
+
+func (r *record) reportRow(step *work.Step, limit int) row {
+	report := condense(r.d.h.Encoding, r.d.h.Messages[step.Result].Text(), limit)
+	return row{message: step.Result, text: r.describe(cmp.Or(step.Awaits, step), commandBytes) + r.idOf(step.Result), quote: ". It reported:" + fenced(report)}
+}
+
+// lastParts returns the end of a path, as that many names.
+func lastParts(file string, parts int) string {
+	names := strings.Split(file, "/")
+	return strings.Join(names[max(len(names)-parts, 0):], "/")
 }

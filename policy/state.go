@@ -1,125 +1,150 @@
 package policy
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
 
-	"winnow/internal/history"
 	"winnow/internal/history/work"
 )
 
-// A marker sets off a passage of a result that is not the tool's own output.
-type marker struct {
-	start, end string // with no end, it runs to the result's
-	spoken     bool   // a person's words, and not instructions
-	anywhere   bool   // also in what a file or a search shows
-}
+const stateHeading = "\n\n[winnow: how things stood when those steps were removed:]"
 
-var markers = []marker{
-	{"The user sent ", "</system-reminder>", true, true},
-	{"the user said:", "", true, false},
-	{"The user provided the following", "", true, false},
-	{"with the following feedback", "", true, false},
-	{"<feedback>", "</feedback>", true, false},
-	{"<user_message>", "</user_message>", true, false},
-	{"Instructions from: ", "</system-reminder>", false, true},
-	{"<system-reminder>\nContents of ", "</system-reminder>", false, true},
-}
+// Percentages of the outline's room for what the chapters no longer tell.
+const (
+	earlierWordsPercent    = 8
+	earlierDeedsPercent    = 3
+	earlierFailuresPercent = 3
+	earlierFilesPercent    = 4
+)
 
-// instructionFiles are the names, in lower case, of files that instruct an agent.
-var instructionFiles = []string{"agents.md", "claude.md", "gemini.md", "skill.md", ".cursorrules", ".clinerules", "copilot-instructions.md"}
-
-// markedPassage returns the part of a result from its first marker of a kind to
-// the end of its last, or "".
-func markedPassage(text string, kind work.Kind, spoken bool) string {
-	const longest = 16 << 10
-	from, to := len(text), 0
-	for _, m := range markers {
-		start := strings.Index(text, m.start)
-		if start < 0 || m.spoken != spoken || !m.anywhere && (kind == work.Read || kind == work.Search) {
-			continue
-		}
-		end := len(text)
-		last := strings.LastIndex(text, m.start)
-		if length := strings.Index(text[last:], m.end); m.end != "" && length >= 0 {
-			end = last + length + len(m.end)
-		} else if m.spoken && m.end != "" {
-			continue
-		}
-		from, to = min(from, start), max(to, end)
+// addState adds a row to how things stand, within some tokens. It returns its size.
+func (r *record) addState(written row, tokens int) int {
+	written = r.measure(written)
+	if len(r.state) == 0 {
+		written.tokens += gapTokens
 	}
-	if from >= to {
-		return ""
+	if written.tokens > min(tokens, r.d.left()) {
+		return 0
 	}
-	return strings.TrimSpace(strings.ToValidUTF8(text[from:min(to, from+longest)], ""))
+	r.state = append(r.state, written)
+	r.reserve(written.tokens)
+	return written.tokens
 }
 
-// keepAnswers keeps what the person said through tools, newest first and within
-// some tokens. It returns the results that are too long to count as typed.
-func (d *draft) keepAnswers(log *work.Log, tokens int) (long []int) {
-	spare := max(d.left()-tokens, 0)
-	for _, step := range slices.Backward(log.Steps) {
-		if step.Result < 0 {
-			continue
-		}
-		text := d.h.Messages[step.Result].Text()
-		switch passage := markedPassage(text, step.Kind, true); {
-		case len(text) <= 2*shortWords && (passage != "" || step.Kind == work.Ask):
-			d.grant(step.Result, d.inFull(step.Result), spare, false)
-		case passage != "":
-			d.grant(step.Result, d.passage(step.Result, passage), spare, false)
-		case step.Kind == work.Ask:
-			long = append(long, step.Result)
+// reserveState tells what outlasts the step that brought it about: the plan, the
+// work that is still running, and where and how commands run.
+func (r *record) reserveState() {
+	d := r.d
+	if slices.ContainsFunc(r.log.Plan, work.Task.Open) && (r.log.PlanStep.Tasks == nil || !d.kept(r.log.PlanStep.Unit)) {
+		// A plan that is too long goes without the tasks that are done.
+		if r.addState(planRow(r.log.Plan), d.left()/3) == 0 {
+			r.addState(planRow(slices.DeleteFunc(slices.Clone(r.log.Plan), func(t work.Task) bool { return !t.Open() })), d.left())
 		}
 	}
-	return long
+	for _, step := range slices.Backward(r.log.Running) {
+		if step.Unit < d.newest() {
+			r.addState(row{message: -1, text: "Still running, or not yet heard from: " + r.describe(step, commandBytes), quote: ". Its id is " + step.Handle}, d.left()/4)
+		}
+	}
+
+	const mostSettings = 8
+	set := map[string]bool{}
+	for _, step := range slices.Backward(r.log.Steps) {
+		if step.Setting != "" && step.Status != work.Failed && !set[step.SettingName] && len(set) < mostSettings {
+			set[step.SettingName] = true
+			r.addState(row{message: -1, text: "This may still affect later commands: `" + oneLine(work.Clip(step.Setting, commandBytes)) + "`"}, d.left()/4)
+		}
+	}
+	if folder := r.log.Folder; folder != "" && (folder != r.log.Home || slices.ContainsFunc(r.log.Steps, func(step *work.Step) bool { return step.Moves })) {
+		r.addState(row{message: -1, text: "The last folder that you chose for a command: " + oneLine(folder)}, d.left()/4)
+	}
 }
 
-// keepInstructions keeps what instructs or equips the model, each text once.
-func (d *draft) keepInstructions(log *work.Log, tokens int) {
-	spare := max(d.left()-tokens, 0)
-	messages := slices.DeleteFunc(d.voiced(noticeVoice), func(i int) bool { return isReport(d.h.Messages[i].Text()) })
+func planRow(tasks []work.Task) row {
+	var text strings.Builder
+	text.WriteString("Your plan:")
+	for _, task := range tasks {
+		if task.Number != "" {
+			task.Text = "#" + task.Number + " " + task.Text
+		}
+		fmt.Fprintf(&text, "\n  - [%s] %s", oneLine(work.Clip(task.Status, 20)), oneLine(task.Text))
+	}
+	return row{message: -1, text: text.String()}
+}
+
+// finishState adds what the chapters have had no room or no place for: the person's
+// words in results, what calls with side effects returned, the failures of the units
+// before settledEnd, and the changed files.
+func (r *record) finishState(settledEnd int) {
+	const wordsTokens = 200
+	r.addEarlier(earlierWordsPercent, isSpoken, func(step *work.Step) row { return r.spokenRow(step, wordsTokens) })
+	r.addEarlier(earlierDeedsPercent, func(step *work.Step) bool {
+		return step.Effect == work.Acts && !step.Troubled && !step.Unfinished && len(step.Telling) > 0 && !r.d.kept(step.Unit) &&
+			(!step.InShell || strings.Contains(step.Telling[len(step.Telling)-1], "https://"))
+	}, func(step *work.Step) row { return r.stepRow(step, full, false) })
+
+	// A failure that no later run put right is often a lesson: a flag that does not
+	// exist, or a way that is closed. Failing tests and edits are only part of the work.
+	causes := map[string]bool{}
+	r.addEarlier(earlierFailuresPercent, func(step *work.Step) bool {
+		isLesson := step.Troubled && step.ReplacedBy == nil && len(step.Telling) > 0 && (step.Effect == work.Unclear || step.Effect == work.Acts)
+		if !isLesson || causes[step.Telling[0]] || r.d.kept(step.Unit) || step.Awaits != nil {
+			return false
+		}
+		causes[step.Telling[0]] = true
+		return step.Unit < settledEnd
+	}, func(step *work.Step) row { return r.stepRow(step, full, false) })
+
+	var changed []string
 	seen := map[string]bool{}
-	for _, step := range slices.Backward(log.Steps) {
-		if step.Result < 0 || step.Status == work.Failed {
+	for _, step := range slices.Backward(r.log.Steps) {
+		if step.Changes() && step.Status != work.Failed && r.hides(step.Message) {
+			for _, file := range step.Files {
+				if !seen[file] {
+					changed, seen[file] = append(changed, file), true
+				}
+			}
+		}
+	}
+	r.addChanged(changed, min(r.d.outline.part(earlierFilesPercent), r.d.left()))
+}
+
+// addEarlier adds the latest of the wanted steps whose results no row has quoted, in their order.
+func (r *record) addEarlier(percent int, wanted func(*work.Step) bool, write func(*work.Step) row) {
+	tokens, misfits, before := r.d.outline.part(percent), 0, len(r.state)
+	for _, step := range slices.Backward(r.log.Steps) {
+		if misfits == patience || !wanted(step) || r.told[step] || !r.hides(step.Result) {
 			continue
 		}
-		text := d.h.Messages[step.Result].Text()
-		passage := markedPassage(text, step.Kind, false)
-		switch {
-		case instructs(step) && !seen[text]:
-			messages, seen[text] = append(messages, step.Result), true
-		case passage != "" && !seen[passage]:
-			seen[passage] = d.grant(step.Result, d.passage(step.Result, passage), spare, false)
+		written := write(step)
+		written.text = "Earlier: " + written.text
+		size := r.addState(written, tokens)
+		if tokens -= size; size == 0 {
+			misfits++
 		}
 	}
-	// The operator's come first, and then the newest.
-	rank := func(i int) int {
-		if d.h.Messages[i].Role == history.Operator {
-			return len(d.h.Messages) + i
-		}
-		return i
-	}
-	slices.SortFunc(messages, func(a, b int) int { return rank(b) - rank(a) })
-	d.keepLong(messages, d.left()-spare, true)
+	slices.Reverse(r.state[before:])
 }
 
-func instructs(step *work.Step) bool {
-	if step.Kind == work.Read && !step.Changed && len(step.Files) > 0 {
-		return step.ReplacedBy == nil && slices.Contains(instructionFiles, strings.ToLower(path.Base(step.Files[0])))
+// addChanged names the changed files that no row names, the newest first.
+func (r *record) addChanged(files []string, tokens int) {
+	var told strings.Builder
+	for _, written := range r.rows {
+		told.WriteString(written.text)
 	}
-	return step.Kind == work.Load && step.ReplacedBy == nil
-}
-
-// reports returns the messages in which subagents reported, newest first.
-func (d *draft) reports(log *work.Log) []int {
-	messages := slices.DeleteFunc(d.voiced(noticeVoice), func(i int) bool { return !isReport(d.h.Messages[i].Text()) })
-	for _, step := range log.Steps {
-		if step.Kind == work.Report && step.Result >= 0 && step.Status != work.Failed {
-			messages = append(messages, step.Result)
+	var names []string
+	room := tokens - 2*gapTokens
+	for _, file := range files {
+		if room > 0 && !strings.Contains(told.String(), path.Base(file)) {
+			name := oneLine(lastParts(file, 2))
+			if room -= r.d.h.Encoding.Count(name) + 1; room > 0 {
+				names = append(names, name)
+			}
 		}
 	}
-	slices.SortFunc(messages, func(a, b int) int { return b - a })
-	return messages
+	if names != nil {
+		r.addState(row{message: -1, text: "Other files that you changed: " + strings.Join(names, ", ")}, tokens)
+	}
 }

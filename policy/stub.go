@@ -31,22 +31,29 @@ func framing(m *history.Message) int { return m.Tokens - m.TextTokens - m.MediaT
 // mediaKept is how many media a compaction leaves, of the most that a view may hold.
 func mediaKept(most int) int { return (most + 1) / 2 }
 
-// oldMedia returns the message before which a compaction keeps no media.
-func oldMedia(h *history.History, most int) int {
-	held := 0
-	for i, m := range slices.Backward(h.Messages) {
-		held += len(m.Media)
-		inNewest := i >= h.End(max(len(h.Units)-1, 0))
-		if most > 0 && len(m.Media) > 0 && (held > most || held > mediaKept(most) && !inNewest) {
-			return i + 1
+// findOldMedia marks the messages whose media a compaction leaves out. It keeps
+// first what came with the current request, and then the newest.
+func (d *draft) findOldMedia() {
+	most, held := d.terms.MaxMedia, 0
+	if most == 0 {
+		return
+	}
+	d.oldMedia = map[int]bool{}
+	start, end := d.span(d.request)
+	newest, _ := d.span(d.newest())
+	for _, inRequest := range []bool{true, false} {
+		for i, m := range slices.Backward(d.h.Messages) {
+			if len(m.Media) == 0 || inRequest != (i >= start && i < end && d.voices[i] == personVoice) {
+				continue
+			}
+			if held += len(m.Media); held > most || held > mediaKept(most) && i < newest && !inRequest {
+				d.oldMedia[i] = true
+			}
 		}
 	}
-	return 0
 }
 
-func (d *draft) losesMedia(i int) bool {
-	return i < d.oldMedia && len(d.h.Messages[i].Media) > 0 && editable(d.h.Messages[i])
-}
+func (d *draft) losesMedia(i int) bool { return d.oldMedia[i] && editable(d.h.Messages[i]) }
 
 // inFull returns the most that a view may hold of a message.
 func (d *draft) inFull(i int) plan.Fate {
@@ -66,7 +73,7 @@ func (d *draft) stub(i int, in form) plan.Fate {
 	switch m := d.h.Messages[i]; {
 	case in == bare:
 		fate = d.stubWith(i, "")
-	case len(m.Text()) <= inlineBytes && len(m.Media) == 0:
+	case m.TextTokens <= inlineBytes && len(m.Text()) <= inlineBytes && len(m.Media) == 0:
 		fate = plan.Fate{Tokens: m.Tokens}
 	default:
 		fate = d.preview(i, previewTokens)

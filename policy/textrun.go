@@ -1,7 +1,7 @@
 package policy
 
 import (
-	"slices"
+	"regexp"
 	"strings"
 
 	"winnow/internal/history"
@@ -12,8 +12,9 @@ import (
 // whether a user message is a program's or a person's. A wrong guess costs only
 // room: either way the message stays in the user's role.
 type textRun struct {
-	turn *history.Message // the model's, until a message has answered it
-	task string           // how the first task opened
+	turn     turnEnding // the model's latest
+	answered bool       // a message has followed that turn
+	task     string     // how the first task opened
 
 	turns, actions  int
 	outputs, spoken int
@@ -23,98 +24,115 @@ type textRun struct {
 }
 
 func (r *textRun) hear(m *history.Message) voice {
-	follows, action := r.turn == nil, ""
-	if !follows {
-		action = r.turn.Action()
+	if r.heard == nil {
+		r.heard, r.wrappers = map[history.Sum]bool{}, map[string]int{}
 	}
+	follows, turn, said := r.answered, r.turn, manners.Of(m)
 	// A program says the same thing again far sooner than a person does.
-	spoken := (!r.heard[m.Sum] || r.spoken > r.outputs) && r.isSpoken(m.Text(), action, follows)
+	spoken := (!r.heard[m.Sum] || r.spoken > r.outputs) && r.isSpoken(said, turn, follows)
 	if !follows {
 		r.turns++
 	}
-	if action != "" {
+	if turn.acts {
 		r.actions++
 	}
-	r.turn, r.heard[m.Sum] = nil, true
+	r.turn, r.answered, r.heard[m.Sum] = turnEnding{}, true, true
 	switch {
-	case follows && isNotice(m.Text()):
+	case follows && speeches.Of(m).notice != noNotice:
 		return noticeVoice
 	case spoken:
 		r.spoken++
 		return personVoice
 	}
 	r.outputs++
-	wrapper := wrapperOf(m.Text())
-	r.wrappers[wrapper]++
-	if r.wrappers[wrapper] > r.wrappers[r.usual] {
-		r.usual = wrapper
+	r.wrappers[said.wrapper]++
+	if r.wrappers[said.wrapper] > r.wrappers[r.usual] {
+		r.usual = said.wrapper
 	}
 	return outputVoice
 }
 
+func (r *textRun) isSpoken(said manner, turn turnEnding, follows bool) bool {
+	wrapped := r.usual != "" && r.outputs > 1 && 2*r.wrappers[r.usual] > r.outputs
+	usual := wrapped && said.wrapper == r.usual
+	acting := turn.acts && r.spoken <= r.outputs+1 || 2*r.actions > r.turns && r.spoken <= r.outputs
+	switch {
+	case usual && said.wrapper != "[":
+		return said.feedback
+	case said.personTag:
+		return true
+	case usual, acting && said.complains:
+		return false
+	case follows, acting && (!turn.acts || turn.handsBack):
+		return said.wrapper == r.task || said.words >= 2 && said.plain >= 0.4
+	case wrapped && 10*r.wrappers[r.usual] >= 9*r.outputs:
+		return said.wrapper == r.task || said.words >= 2 && said.plain >= 0.5
+	case acting:
+		return said.typed || r.outputs == 0 && said.pasted && said.asks
+	case said.short:
+		return r.spoken > r.outputs || said.plain >= 0.5
+	}
+	return said.pasted || r.outputs == 0 && r.spoken > 0
+}
+
+// A manner is how a user message is written.
+type manner struct {
+	wrapper             string // its opening, the same for all the outputs that one harness wraps
+	feedback, personTag bool   // it has a tag in which clients wrap what a person typed
+	complains           bool   // as programs and harnesses do
+
+	words int     // in its opening
+	plain float64 // the share of them that are only letters
+	short bool
+	typed bool // it is a few lines of plain words
+	// pasted means that it is long, with a sentence before or after the rest, and
+	// asks means that it opens by asking for something.
+	pasted, asks bool
+}
+
 var (
-	// complaints are what programs and harnesses say in plain words.
-	complaintOpenings = []string{"error", "traceback", "usage:", "warning", "/", "[", "(", "{", "diff --git"}
-	complaints        = []string{"exactly one action", "triple backticks", "did not use a tool", "format error", "no such file", "command not found"}
-	// endings are in the actions with which agents hand a task back.
-	endings = []string{"submit", "complet", "finish", "final", "send_msg", "ask_"}
+	personTag = regexp.MustCompile(`<(?:feedback|task|answer|user_(?:message|query|input|request))>`)
+	complaint = regexp.MustCompile(`^(?:error|traceback|usage:|warning|diff --git|[/\[({])|` +
+		`exactly one action|triple backticks|did not use a tool|format error|no such file|<output>|command not found`)
+	asking = regexp.MustCompile(`^[^\n]*(?:[:?：？]\s*\n|\b(?:please|my|this|here)\b)`)
+	// handingBack matches the actions with which agents end a task or put a question.
+	handingBack = regexp.MustCompile(`(?i)submit|complet|finish|final|send_msg|ask_`)
 )
 
-func (r *textRun) isSpoken(text, action string, follows bool) bool {
+var manners = history.NewDerived(func(m *history.Message) manner {
 	const sample = 400 // bytes
-	opening := text[:min(len(text), sample)]
-	wrapper := wrapperOf(text)
-	wrapped := r.usual != "" && r.outputs > 1 && 2*r.wrappers[r.usual] > r.outputs
-	if wrapped && wrapper == r.usual && wrapper != "[" {
-		return strings.Contains(opening, "<feedback>")
+	text := m.Text()
+	opening := strings.ToLower(text[:min(len(text), sample)])
+	said := manner{
+		wrapper: strings.Clone(withoutDigits(text[:min(len(text), 6)])), short: len(text) <= shortWords,
+		feedback: strings.Contains(opening, "<feedback>"), personTag: personTag.MatchString(opening), complains: complaint.MatchString(opening),
 	}
-	opening = strings.ToLower(opening)
-	if strings.Contains(opening, "<") && slices.ContainsFunc(personTags, func(tag string) bool { return strings.Contains(opening, "<"+tag+">") }) {
-		return true
+	if strings.HasPrefix(text, "[") {
+		said.wrapper = "["
 	}
-	if wrapped && wrapper == r.usual {
-		return false
+	said.words, said.plain = prose.PlainShare(opening)
+	if len(text) <= 2*shortWords && strings.Count(text, "\n") < 12 && !strings.HasSuffix(text, "\n") {
+		_, plain := prose.PlainShare(text)
+		said.typed = plain >= 0.7 && said.words >= 4
 	}
-	// Every request hears all its messages again, so words are weighed only where they decide.
-	isPlain := func(text string, leastWords int, leastShare float64) bool {
-		words, share := prose.PlainShare(text)
-		return words >= leastWords && share >= leastShare
+	if !said.short {
+		text = strings.TrimSpace(text)
+		first, _, _ := strings.Cut(text, "\n")
+		said.pasted, said.asks = isSentence(first) || isSentence(text[strings.LastIndexByte(text, '\n')+1:]), asking.MatchString(opening)
 	}
-	acting := action != "" && r.spoken <= r.outputs+1 || 2*r.actions > r.turns && r.spoken <= r.outputs
-	complains := func() bool {
-		return slices.ContainsFunc(complaintOpenings, func(start string) bool { return strings.HasPrefix(opening, start) }) || hasAny(opening, complaints)
-	}
-	handsBack := action == "" || strings.Count(action, "\n") < 5 && hasAny(action[:min(len(action), 60)], endings)
-	switch {
-	case acting && complains():
-		return false
-	case follows, acting && handsBack:
-		return wrapper == r.task || isPlain(opening, 2, 0.4)
-	case wrapped && 10*r.wrappers[r.usual] >= 9*r.outputs:
-		return wrapper == r.task || isPlain(opening, 2, 0.5)
-	case acting:
-		typed := len(text) <= 2*shortWords && strings.Count(text, "\n") < 12 && !strings.HasSuffix(text, "\n")
-		return typed && isPlain(text, 0, 0.7) && isPlain(opening, 4, 0)
-	case len(text) <= shortWords:
-		return r.spoken > r.outputs || isPlain(opening, 0, 0.5)
-	}
-	// A person who pastes something says a sentence before or after it.
-	text = strings.TrimSpace(text)
-	first, _, _ := strings.Cut(text, "\n")
-	return isSentence(first) || isSentence(text[strings.LastIndexByte(text, '\n')+1:])
-}
+	return said
+})
+
+// A turnEnding is how a model's turn ends in a history without calls.
+type turnEnding struct{ acts, handsBack bool }
+
+var turnEndings = history.NewDerived(func(m *history.Message) turnEnding {
+	action := m.Action()
+	return turnEnding{acts: action != "", handsBack: strings.Count(action, "\n") < 5 && handingBack.MatchString(action[:min(len(action), 60)])}
+})
 
 func isSentence(line string) bool {
 	line = strings.TrimSpace(line)
 	_, plain := prose.PlainShare(line[:min(len(line), 200)])
 	return plain >= 0.7 && strings.TrimRight(line, ".?!:。？！：") != line
-}
-
-// wrapperOf returns how a message opens, in a form that is the same for all the
-// outputs that one harness wraps.
-func wrapperOf(text string) string {
-	if strings.HasPrefix(text, "[") {
-		return "["
-	}
-	return withoutDigits(text[:min(len(text), 6)])
 }

@@ -1,10 +1,15 @@
 package policy
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"winnow/internal/history"
+	"winnow/internal/history/prose"
 )
 
 // A voice is who speaks in a message. Its role does not tell: clients send a
@@ -21,85 +26,175 @@ const (
 // shortWords is the most characters in a message that is typed rather than pasted.
 const shortWords = 1000
 
-// voicesOf tells the voice of each message from that message and those before
+// A listener tells the voice of each message from that message and those before
 // it, so that a voice never changes as a history grows.
-func voicesOf(h *history.History) []voice {
-	voices := make([]voice, len(h.Messages))
-	run := textRun{wrappers: map[string]int{}}
-	if !h.HasCalls {
-		run.heard = make(map[history.Sum]bool, len(h.Units))
+type listener struct {
+	voices   []voice
+	run      textRun
+	turn     int             // the model's latest message
+	captions map[string]bool // how the user messages with a tool's pictures have begun
+}
+
+// hear takes in the messages up to end.
+func (l *listener) hear(h *history.History, end int) {
+	for i := len(l.voices); i < end; i++ {
+		l.voices = append(l.voices, l.voiceOf(h, i))
 	}
-	for i, m := range h.Messages {
-		switch {
-		case m.Role == history.Model:
-			run.turn = m
-		case m.Role == history.Operator && i < h.Head:
-		case m.Role == history.Operator:
-			voices[i] = noticeVoice
-		case h.HasCalls && h.Observation(i):
-			voices[i] = outputVoice
-		case !h.HasCalls && i >= h.Head:
-			voices[i] = run.hear(m)
-		case isNotice(m.Text()):
-			voices[i] = noticeVoice
-		default:
-			voices[i], run.task = personVoice, wrapperOf(m.Text())
+}
+
+func (l *listener) voiceOf(h *history.History, i int) voice {
+	switch m := h.Messages[i]; {
+	case m.Role == history.Model:
+		l.turn, l.run.turn = i, turnEnding{}
+		if l.run.answered = false; !h.HasCalls {
+			l.run.turn = turnEndings.Of(m)
 		}
+		return fixedVoice
+	case m.Role == history.Operator && i < h.Head:
+		return fixedVoice
+	case m.Role == history.Operator:
+		return noticeVoice
+	case m.Role == history.Tool, h.HasCalls && h.Observation(i) && l.isCaption(h, i):
+		return outputVoice
+	case !h.HasCalls && i >= h.Head:
+		return l.run.hear(m)
+	case speeches.Of(m).notice != noNotice:
+		return noticeVoice
+	default:
+		if !h.HasCalls {
+			l.run.task = manners.Of(m).wrapper
+		}
+		return personVoice
 	}
-	return voices
 }
 
 var (
-	// personTags are those in which clients wrap what a person typed.
-	personTags = []string{"feedback", "task", "answer", "user_message", "user_query", "user_input", "user_request"}
-	// noticeTags are in the names of the tags in which clients wrap their own text.
-	// Any other tag is taken for a person's, since that loses less if it is wrong.
-	noticeTags = []string{
-		"remind", "system", "context", "environment", "instruction", "permission", "notification", "notice", "agent", "skill", "plugin",
-		"mode", "memory", "hook", "ide_", "local-command", "stdout", "stderr", "aborted", "warning", "important",
-	}
-	// noticeOpenings begin the notices that clients send with no tag.
-	noticeOpenings = []string{"Base directory for this skill", "# AGENTS.md instructions", "Message Type: FINAL", "Message Type: MESSAGE", "[Request interrupted"}
+	caption     = regexp.MustCompile(`(?i)^\W*(?:attached |an? |the |here is the )?(?:image|screenshot|media)|tool (?:result|output|call)`)
+	pictureTool = regexp.MustCompile(`(?i)screenshot|computer`)
 )
 
-func isNotice(text string) bool {
-	hasOpening := slices.ContainsFunc(noticeOpenings, func(opening string) bool { return strings.HasPrefix(text, opening) })
-	return hasOpening || strings.HasPrefix(text, "<") && ownWords(text) == ""
+// isCaption reports whether a user message with media, straight after a result,
+// only delivers that result's pictures. Otherwise a person has sent it.
+func (l *listener) isCaption(h *history.History, i int) bool {
+	const longest = 120
+	text := strings.TrimSpace(h.Messages[i].Text())
+	opening := withoutDigits(text[:min(len(text), longest)])
+	heardBefore := l.captions[opening]
+	if l.captions == nil {
+		l.captions = map[string]bool{}
+	}
+	l.captions[strings.Clone(opening)] = true
+	words, plain := prose.PlainShare(text[:min(len(text), longest)])
+	isLabel := words < 3 && strings.TrimRight(text, ".?!:") == text || plain < 0.7
+	return heardBefore || isLabel || len(text) <= longest && caption.MatchString(text) ||
+		slices.ContainsFunc(h.Messages[l.turn].Calls, func(call history.Call) bool { return pictureTool.MatchString(call.Name) })
 }
 
-// ownWords returns a user message less the tagged blocks that a client put
-// before and after the person's words.
-func ownWords(text string) string {
+// A noticeKind is what a client's own message is for.
+type noticeKind uint8
+
+const (
+	noNotice noticeKind = iota
+	instructionNotice
+	skillNotice  // an instruction for one kind of task
+	reportNotice // what a subagent or a background command found
+	eventNotice  // something that happened, and is soon of no interest
+)
+
+// noticeTags are the exact tags in which Claude Code, Codex, opencode, pi and Cline
+// wrap their own text. Any other tag is a person's.
+var noticeTags = map[string]noticeKind{
+	"system-reminder": instructionNotice, "environment_context": instructionNotice, "user_instructions": instructionNotice,
+	"permissions instructions": instructionNotice, "collaboration_mode": instructionNotice, "model_switch": instructionNotice,
+	"personality_spec": instructionNotice, "skills_instructions": instructionNotice, "apps_instructions": instructionNotice,
+	"plugins_instructions": instructionNotice, "user-prompt-submit-hook": instructionNotice,
+	"skill":             skillNotice,
+	"task-notification": reportNotice, "subagent_notification": reportNotice, "teammate-message": reportNotice,
+	"turn_aborted": eventNotice, "recommended_plugins": eventNotice, "environment_details": eventNotice,
+	"local-command-caveat": eventNotice, "local-command-stdout": eventNotice, "local-command-stderr": eventNotice,
+	"bash-stdout": eventNotice, "bash-stderr": eventNotice,
+	"ide_opened_file": eventNotice, "ide_selection": eventNotice, "ide_diagnostics": eventNotice,
+}
+
+// noticeOpenings begin the notices that those clients send with no tag.
+var noticeOpenings = map[string]noticeKind{
+	"# AGENTS.md instructions": instructionNotice, "Base directory for this skill": skillNotice,
+	"Message Type: FINAL": reportNotice, "Message Type: MESSAGE": reportNotice, "[Request interrupted": eventNotice,
+}
+
+// A speech is what a policy needs to know of a user's or an operator's message.
+type speech struct {
+	notice     noticeKind
+	tagged     bool
+	short      bool
+	wordsShort bool // it is short without the client's tagged blocks
+	// sum is equal for true repeats. Those may differ in the attributes of an opening
+	// tag, and a client's long reminders also in their dates and counts.
+	sum history.Sum
+}
+
+var speeches = history.NewDerived(func(m *history.Message) speech {
+	const longReminder = 300 // bytes
+	text := strings.TrimSpace(m.Text())
+	words, wrapped := unwrap(text)
+	s := speech{tagged: tagName(text) != "", short: isShort(text), wordsShort: words != "" && isShort(words)}
+	if words == "" {
+		s.notice = wrapped
+	}
+	for opening, kind := range noticeOpenings {
+		if strings.HasPrefix(words, opening) {
+			s.notice = kind
+		}
+	}
+	switch {
+	case s.notice == instructionNotice && len(text) > longReminder:
+		text = withoutDigits(text)
+	case s.tagged:
+		text = tagName(text) + text[strings.IndexByte(text, '>'):]
+	}
+	s.sum = sha256.Sum256([]byte(text))
+	return s
+})
+
+func isShort(text string) bool {
+	return len(text) <= utf8.UTFMax*shortWords && utf8.RuneCountInString(text) <= shortWords
+}
+
+// unwrap returns a user message less the tagged blocks that a client put before
+// and after the person's words, and the weightiest kind among the blocks before.
+func unwrap(text string) (words string, kind noticeKind) {
 	for {
 		text = strings.TrimSpace(text)
 		name := tagName(text)
-		if name == "" {
+		if noticeTags[name] == noNotice {
 			break
 		}
-		_, rest, _ := strings.Cut(text, "</"+name)
-		_, rest, closed := strings.Cut(rest, ">")
-		if !closed || !hasAny(name, noticeTags) {
+		_, rest, closed := strings.Cut(text, "</"+name+">")
+		if !closed {
 			break
 		}
-		text = rest
+		text, kind = rest, min(cmp.Or(kind, eventNotice), noticeTags[name])
 	}
 	for strings.HasSuffix(text, ">") {
 		name := tagName("<" + text[min(strings.LastIndex(text, "</")+2, len(text)):])
 		start := strings.LastIndex(text, "<"+name+">")
-		if start <= 0 || !hasAny(name, noticeTags) {
+		if start <= 0 || noticeTags[name] == noNotice {
 			break
 		}
 		text = strings.TrimSpace(text[:start])
 	}
-	return text
+	return text, kind
 }
 
 // tagName returns the name of the tag that opens text, or "".
 func tagName(text string) string {
-	const longest = 120
+	const longest = 240
 	end := strings.IndexAny(text[:min(len(text), longest)], ">\n")
 	if end < 0 || text[0] != '<' || text[end] != '>' {
 		return ""
+	}
+	if noticeTags[text[1:end]] != noNotice {
+		return text[1:end] // one of them has a space in its name
 	}
 	name, _, _ := strings.Cut(text[1:end], " ")
 	return name

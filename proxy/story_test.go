@@ -81,7 +81,7 @@ func TestThePlanStaysWithItsStatuses(t *testing.T) {
 	}
 	s.work(4).call("", "TaskUpdate", args{"taskId": "4", "status": "completed"}, "Updated task #4 status")
 	s.call("", "TaskUpdate", args{"taskId": "5", "status": "deleted"}, "Updated task #5 status").work(60)
-	wantInOrder(t, st.view(t, s).Text(), "- [completed] #4 Write the parser\n- [pending] #6 Tell the team")
+	wantInOrder(t, st.view(t, s).Text(), "- [completed] #4 Write the parser\n  - [pending] #6 Tell the team")
 }
 
 func TestReplacedTextIsNotQuoted(t *testing.T) {
@@ -98,7 +98,7 @@ func TestReplacedTextIsNotQuoted(t *testing.T) {
 	s.call("", "bash", args{"command": "pytest tests/test_limits.py 2>&1 | tail -30"}, Output(2, 20)+"12 passed in 0.4s")
 	text := st.view(t, s.work(60)).Text()
 	wantAbsent(t, text, stale...)
-	wantInOrder(t, text, "edit app/limits.py → ok\n> "+line(30), "see its later run", "12 passed in 0.4s")
+	wantInOrder(t, text, "Edited app/limits.py", "timeout(45)", "No errors → 12 passed in 0.4s")
 }
 
 func TestOnlyTheNewestOfEditsByLineIsQuoted(t *testing.T) {
@@ -112,20 +112,11 @@ func TestOnlyTheNewestOfEditsByLineIsQuoted(t *testing.T) {
 	wantInOrder(t, text, line(9))
 }
 
-func TestTheRecordNamesWhatIsGone(t *testing.T) {
-	s := newSession("Fix the types.").work(1)
-	s.call("", "bash", args{"command": "tsc"}, "Exit code 2\nsrc/a.ts(4,6): error TS6133: 'oldHelper' is declared but never read.")
-	s.call("", "edit", args{"path": "src/a.ts", "oldText": "import { oldHelper, newHelper }", "newText": "import { newHelper }"}, "Edit applied.")
-	text := newStage(t).view(t, s.call("", "bash", args{"command": "tsc"}, "").work(60)).Text()
-	wantInOrder(t, text, "failed (src/a.ts(4,6) TS6133), but see its later run", "ok; took out lines with oldHelper\n", "bash tsc → no output")
-	wantAbsent(t, text, "never read")
-}
-
 func TestAnErrorIsToldByItsPoint(t *testing.T) {
 	const point = "error[E0308]: mismatched types: the function is declared to return a Result of Invoice, but this arm gives an Option"
 	compiling := strings.Repeat("   Compiling some_crate v0.3.1\n", 60)
 	s := newSession("Build it.").work(2).call("", "bash", args{"command": "cargo build"}, compiling+point+"\n"+compiling+"Command exited with code 101")
-	wantInOrder(t, newStage(t).view(t, s.work(60)).Text(), "bash cargo build → failed: "+point)
+	wantInOrder(t, newStage(t).view(t, s.work(60)).Text(), "Ran `cargo build`", "It failed → "+point)
 }
 
 func TestEachTurnKeepsItsRequestItsWorkAndItsAnswer(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 // What a recommended budget must keep in view.
 const (
 	enoughFarValues  = 0.95
-	enoughFarLines   = 0.80
 	enoughNearValues = 0.99
 	// mostOverBudget is the share of all steps that may fail to fit.
 	mostOverBudget = 0.01
@@ -59,10 +58,9 @@ func recommend(tried []figures, runs []played) (advice *recommendation, whyNone 
 	if len(tried) == 0 {
 		return nil, fmt.Sprintf(noBudget+"that takes %d runs that pass it, and %d far values needed in them.", leastRuns, leastFarValues)
 	}
-	bar := fmt.Sprintf("%.0f%% of far values, %.0f%% of far lines and %.0f%% of near values",
-		100*enoughFarValues, 100*enoughFarLines, 100*enoughNearValues)
+	bar := fmt.Sprintf("%.0f%% of far values and %.0f%% of near values", 100*enoughFarValues, 100*enoughNearValues)
 	tried = slices.DeleteFunc(tried, func(f figures) bool {
-		return *f.FarValues < enoughFarValues || orOne(f.FarLines) < enoughFarLines || orOne(f.NearValues) < enoughNearValues ||
+		return *f.FarValues < enoughFarValues || orOne(f.NearValues) < enoughNearValues ||
 			float64(f.StepsOverBudget) > mostOverBudget*float64(steps) || f.ownBill >= 1
 	})
 	if len(tried) == 0 {
@@ -71,8 +69,8 @@ func recommend(tried []figures, runs []played) (advice *recommendation, whyNone 
 	best := slices.MinFunc(tried, func(a, b figures) int { return cmp.Compare(a.ownBill, b.ownBill) })
 	kept, needed := best.Kept, best.Needed
 	return &recommendation{best.Policy, best.Budget, fmt.Sprintf(
-		"It keeps %s of %s, %s of %s and %s of %s. At the models' own prices, output included, all runs together cost %.2f of what they did.",
-		thousands(kept.FarValues), counted(needed.FarValues, "far value"), thousands(kept.FarLines), counted(needed.FarLines, "far line"),
+		"It keeps %s of %s and %s of %s. At the models' own prices, output included, all runs together cost %.2f of what they did.",
+		thousands(kept.FarValues), counted(needed.FarValues, "far value"),
 		thousands(kept.NearValues), counted(needed.NearValues, "near value"), best.ownBill)}, ""
 }
 

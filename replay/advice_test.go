@@ -19,7 +19,7 @@ func TestAdviceIsTheCheapestBudgetThatIsShownToKeepEnough(t *testing.T) {
 		budget  int // 0 for none
 		says    string
 	}{
-		{"cheapest", []figures{at(1, 9, 90, 100, 0.3, 0), at(2, 9, 96, 100, 0.7, 0), at(3, 9, 99, 100, 0.6, 0)}, false, 3, "99 of 100 far values, 0 of 0 far lines"},
+		{"cheapest", []figures{at(1, 9, 90, 100, 0.3, 0), at(2, 9, 96, 100, 0.7, 0), at(3, 9, 99, 100, 0.6, 0)}, false, 3, "99 of 100 far values and"},
 		{"must fit", []figures{at(1, 9, 99, 99, 0.3, 2), at(2, 9, 99, 99, 0.5, 1)}, false, 2, "cost 0.50"},
 		{"must save", []figures{at(1, 9, 50, 100, 0.3, 0), at(2, 9, 99, 99, 1.1, 0), at(3, 0, 0, 0, 1, 0)}, false, 0, "none is shown"},
 		{"no far values", []figures{at(1, 9, 0, 0, 0.3, 0)}, false, 0, "20 far values"},

@@ -32,7 +32,7 @@ func (s summary) answer() answer {
 		a.Verdict = fmt.Sprintf("At %s, the system prompt and tools leave the budget no room for the history. Such a view is cheap, but of no use: set a larger budget or window. ",
 			counted(over, "step")) + a.Verdict
 	}
-	a.Findings = []string{s.Savings.inView() + s.Savings.storyInView(), s.Savings.caveats()}
+	a.Findings = []string{s.Savings.storyInView() + s.Savings.caveats()}
 	return a
 }
 
@@ -106,21 +106,6 @@ func (s savings) verdict() string {
 		thousands(main.Dearer), counted(main.Runs, "run"), main.ClearlyDearer, 100*(main.WorstBill-1))
 }
 
-func (s savings) inView() string {
-	var shares []string
-	add := func(kept, needed int, what string) {
-		if needed > 0 {
-			shares = append(shares, fmt.Sprintf("%s of %s %s (%.0f%%)", thousands(kept), thousands(needed), what, math.Floor(100**share(kept, needed))))
-		}
-	}
-	add(s.Kept.FarValues, s.Needed.FarValues, "names, paths and numbers")
-	add(s.Kept.FarLines, s.Needed.FarLines, "lines")
-	if shares == nil {
-		return "No old text was used again after a compaction."
-	}
-	return "Of the old text that the agent used again, the view would still have held " + strings.Join(shares, " and ") + "."
-}
-
 func (s savings) storyInView() string {
 	var shares []string
 	add := func(kept *float64, what string) {
@@ -134,7 +119,7 @@ func (s savings) storyInView() string {
 	if shares == nil {
 		return ""
 	}
-	return " It showed " + strings.Join(shares, ", ") + "."
+	return "The views would still have shown " + strings.Join(shares, ", ") + ". "
 }
 
 func (s savings) caveats() string {

@@ -21,7 +21,6 @@ func (s summary) charts() []g.Node {
 	}
 	return []g.Node{
 		s.chart("Far values kept", func(f figures) *float64 { return f.FarValues }),
-		s.chart("Far lines kept", func(f figures) *float64 { return f.FarLines }),
 		s.chart("Total bill against no eviction", func(f figures) *float64 { return f.TotalBill }),
 	}
 }

@@ -35,8 +35,8 @@ func TestThePageHoldsUsersTextOnlyAsData(t *testing.T) {
 	if strings.Contains(page, "<img") || strings.Count(page, "</script>") != 2 || !strings.Contains(page, `\u003cimg`) {
 		t.Errorf("the markup is missing or unescaped:\n%s", page)
 	}
-	if got := strings.Count(page, "<polyline"); got != 6 {
-		t.Errorf("the page has %d curves, want 3 for each policy", got)
+	if got := strings.Count(page, "<polyline"); got != 4 {
+		t.Errorf("the page has %d curves, want 2 for each policy", got)
 	}
 }
 

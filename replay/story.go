@@ -49,7 +49,7 @@ func newStory(h *history.History) *story {
 	}
 	changed := map[string]bool{}
 	for _, step := range work.CommonTools.Read(h, h.Observation).Steps {
-		s.addStep(step, changed)
+		s.addStep(step, work.CommonTools.Removed(h, step), changed)
 	}
 	return s
 }
@@ -62,7 +62,7 @@ func isAnswer(h *history.History, i int) bool {
 
 func makesCalls(m *history.Message) bool { return len(m.Calls) > 0 }
 
-func (s *story) addStep(step *work.Step, changed map[string]bool) {
+func (s *story) addStep(step *work.Step, removed []string, changed map[string]bool) {
 	if step.Tasks != nil {
 		open := openPlan{source: step.Message}
 		for _, task := range step.Tasks {
@@ -80,7 +80,7 @@ func (s *story) addStep(step *work.Step, changed map[string]bool) {
 			s.files, changed[file] = append(s.files, need{text: path.Base(file), source: step.Message}), true
 		}
 	}
-	for _, line := range step.Removed {
+	for _, line := range removed {
 		if len(line) >= shortestStale {
 			s.removed = append(s.removed, need{text: line, source: max(step.Result, step.Message)})
 		}

@@ -17,10 +17,10 @@ const (
 type grid [][]string
 
 func (s summary) policyGrid() grid {
-	rows := grid{{"policy", "far values", "far lines", "near values", "tokens", "bill", "median bill", "dearer", "compactions", "pays from"}}
+	rows := grid{{"policy", "far values", "near values", "tokens", "bill", "median bill", "dearer", "compactions", "pays from"}}
 	for _, f := range s.Policies {
 		rows = append(rows, []string{
-			f.Policy, fixed(f.FarValues), fixed(f.FarLines), fixed(f.NearValues), fixed(f.Tokens), fixed(f.Bill),
+			f.Policy, fixed(f.FarValues), fixed(f.NearValues), fixed(f.Tokens), fixed(f.Bill),
 			fixed(f.MedianBill), percent(f.Dearer), thousands(f.Compactions), f.PaysFrom.length(),
 		})
 	}
@@ -28,10 +28,10 @@ func (s summary) policyGrid() grid {
 }
 
 func (s summary) budgetGrid() grid {
-	rows := grid{{s.advised + " at", "runs over", "far values", "far lines", "near values", "tokens", "bill", "dearer", "pays from", "total bill"}}
+	rows := grid{{s.advised + " at", "runs over", "far values", "near values", "tokens", "bill", "dearer", "pays from", "total bill"}}
 	for _, f := range s.curve(s.advised) {
 		rows = append(rows, []string{
-			thousands(f.Budget), thousands(f.RunsOverBudget), fixed(f.FarValues), fixed(f.FarLines), fixed(f.NearValues),
+			thousands(f.Budget), thousands(f.RunsOverBudget), fixed(f.FarValues), fixed(f.NearValues),
 			fixed(f.Tokens), fixed(f.Bill), percent(f.Dearer), f.PaysFrom.length(), fixed(f.TotalBill),
 		})
 	}
@@ -42,9 +42,9 @@ func (s summary) budgetGrid() grid {
 func (s summary) scope() string {
 	text := counted(s.Runs, "run") + ", " + counted(s.Steps, "step")
 	f := s.lead()
-	return fmt.Sprintf("%s. Over the budget of %s tokens: %s, needing %s, %s and %s.", text, thousands(f.Budget),
+	return fmt.Sprintf("%s. Over the budget of %s tokens: %s, needing %s and %s.", text, thousands(f.Budget),
 		counted(f.RunsOverBudget, "run"), counted(f.Needed.FarValues, "far value"),
-		counted(f.Needed.FarLines, "far line"), counted(f.Needed.NearValues, "near value"))
+		counted(f.Needed.NearValues, "near value"))
 }
 
 func (s summary) leftOut() (text string) {

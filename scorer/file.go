@@ -14,8 +14,8 @@ import (
 	"winnow/internal/base/bounded"
 	"winnow/scorer/internal/chat"
 	"winnow/scorer/internal/logit"
-	"winnow/scorer/internal/reuse"
 	"winnow/scorer/internal/unit"
+	"winnow/scorer/need"
 )
 
 const (
@@ -23,7 +23,10 @@ const (
 	// formatVersion names the layout of the file and the meaning of every
 	// feature in it. A change to either needs a new version, and the old one
 	// must still load.
-	formatVersion = 2
+	formatVersion = 3
+	// needsSince is the version that brought the scorers of package need. Earlier
+	// files have others in their place, which nothing uses any longer.
+	needsSince = 3
 
 	// MaxFileSize bounds a weights file.
 	MaxFileSize = 16 << 20
@@ -58,14 +61,15 @@ func Load(path string) (*Weights, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading weights: %w", err)
 	}
-	w, err := parse(data)
+	w, err := parse(data, Shipped())
 	if err != nil {
 		return nil, fmt.Errorf("weights file %s: %w", path, err)
 	}
 	return w, nil
 }
 
-func parse(data []byte) (*Weights, error) {
+// parse reads a file, and takes from fallback the scorers that its version lacks.
+func parse(data []byte, fallback *Weights) (*Weights, error) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	var f file
 	if err := json.Unmarshal(data, &f.header); err != nil {
@@ -81,21 +85,23 @@ func parse(data []byte) (*Weights, error) {
 	if err := json.Unmarshal(data, &f); err != nil {
 		return nil, fmt.Errorf("damaged: %w", err)
 	}
-	w, err := f.weights()
+	w, err := f.weights(fallback)
 	if err != nil {
 		return nil, fmt.Errorf("damaged: %w", err)
 	}
 	return w, nil
 }
 
-func (f *file) weights() (*Weights, error) {
+func (f *file) weights(fallback *Weights) (*Weights, error) {
 	w := &Weights{runs: f.Runs}
 	var err error
 	if w.units, err = f.model(unitsName, single(unit.Names)); err != nil {
 		return nil, err
 	}
-	for kind := range reuse.Kinds {
-		if w.items[kind], err = f.model(kind.String(), kind.Features()); err != nil {
+	for kind := range need.Kinds {
+		if f.Version < needsSince && fallback != nil {
+			w.needs[kind] = fallback.needs[kind]
+		} else if w.needs[kind], err = f.model(kind.String(), kind.Features()); err != nil {
 			return nil, err
 		}
 	}
@@ -120,27 +126,21 @@ func (f *file) weights() (*Weights, error) {
 	return w, nil
 }
 
-func (f *file) model(name string, features []reuse.Feature) (logit.Model, error) {
+func (f *file) model(name string, features []need.Feature) (logit.Model, error) {
 	stored := f.Scorers[name]
 	if stored.Bias == nil {
 		return nil, fmt.Errorf("scorer %q is missing, or has no bias", name)
 	}
 	var model logit.Model
-	known := 0
 	for _, feature := range features {
-		if feature.Since > f.Version {
-			model = append(model, make([]float64, feature.Levels)...)
-			continue
-		}
-		known++
 		weights := stored.Features[feature.Name]
 		if len(weights) != feature.Levels {
 			return nil, fmt.Errorf("scorer %q: feature %q has %d weights, not %d", name, feature.Name, len(weights), feature.Levels)
 		}
 		model = append(model, weights...)
 	}
-	if len(stored.Features) != known {
-		return nil, fmt.Errorf("scorer %q has %d features, not %d", name, len(stored.Features), known)
+	if len(stored.Features) != len(features) {
+		return nil, fmt.Errorf("scorer %q has %d features, not %d", name, len(stored.Features), len(features))
 	}
 	if model = append(model, *stored.Bias); !inRange(model) {
 		return nil, fmt.Errorf("scorer %q: %w", name, errOutOfRange)
@@ -155,10 +155,10 @@ func inRange(weights []float64) bool {
 }
 
 // single describes features that have one weight each.
-func single(names []string) []reuse.Feature {
-	features := make([]reuse.Feature, len(names))
+func single(names []string) []need.Feature {
+	features := make([]need.Feature, len(names))
 	for i, name := range names {
-		features[i] = reuse.Feature{Name: name, Levels: 1}
+		features[i] = need.Feature{Name: name, Levels: 1}
 	}
 	return features
 }
@@ -175,8 +175,8 @@ func (w *Weights) Marshal() ([]byte, error) {
 		unitsName: store(w.units, single(unit.Names)),
 		chatName:  talk,
 	}}
-	for kind := range reuse.Kinds {
-		f.Scorers[kind.String()] = store(w.items[kind], kind.Features())
+	for kind := range need.Kinds {
+		f.Scorers[kind.String()] = store(w.needs[kind], kind.Features())
 	}
 	data, err := json.MarshalIndent(f, "", "  ")
 	if err != nil {
@@ -189,7 +189,7 @@ func (w *Weights) Marshal() ([]byte, error) {
 	return append(data, '\n'), nil
 }
 
-func store(model logit.Model, features []reuse.Feature) storedModel {
+func store(model logit.Model, features []need.Feature) storedModel {
 	weights := rounded(model...)
 	stored := storedModel{Bias: &weights[len(weights)-1], Features: map[string][]float64{}}
 	for _, feature := range features {

@@ -3,9 +3,12 @@ package scorer
 import (
 	"bytes"
 	"compress/gzip"
+	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 )
@@ -27,10 +30,10 @@ func TestLoadNamesTheFault(t *testing.T) {
 		{"empty", "", "damaged, or not written by winnow train"},
 		{"cut short", good[:len(good)/2], "damaged, or not written by winnow train"},
 		{"other JSON", `{"messages": []}`, "not written by winnow train"},
-		{"newer", `{"format": "winnow-weights", "version": 3, "scorers": "a new layout"}`, "it has version 3, and this winnow reads up to version 2"},
-		{"lost scorer", changed(`"seen_lines": {`, `"x": {`), `scorer "seen_lines" is missing`},
-		{"lost feature", changed(`"first_age"`, `"x"`), `feature "first_age" has 0 weights, not 9`},
-		{"extra weight", changed(`"first_age": [`, `"first_age": [0,`), `feature "first_age" has 10 weights, not 9`},
+		{"newer", `{"format": "winnow-weights", "version": 4, "scorers": "a new layout"}`, "it has version 4, and this winnow reads up to version 3"},
+		{"lost scorer", changed(`"files": {`, `"x": {`), `scorer "files" is missing`},
+		{"lost feature", changed(`"first_age"`, `"x"`), `feature "first_age" has 0 weights, not 16`},
+		{"extra weight", changed(`"first_age": [`, `"first_age": [0,`), `feature "first_age" has 17 weights, not 16`},
 		{"extra feature", changed(`"first_age"`, `"x": [1], "first_age"`), "features, not"},
 		{"text for a number", changed(`"first_age": [`, `"first_age": ["x",`), "damaged"},
 		{"huge weight", changed(`"bias": `, `"bias": 1e300, "was": `), "out of range"},
@@ -49,7 +52,7 @@ func TestLoadNamesTheFault(t *testing.T) {
 }
 
 func TestAnEditorsMarksChangeNothing(t *testing.T) {
-	if _, err := parse([]byte("\ufeff" + strings.ReplaceAll(string(shippedFile), "\n", "\r\n"))); err != nil {
+	if _, err := parse([]byte("\ufeff"+strings.ReplaceAll(string(shippedFile), "\n", "\r\n")), nil); err != nil {
 		t.Error(err)
 	}
 }
@@ -58,7 +61,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(shippedFile)
 	f.Add([]byte(`{"format":"winnow-weights","version":1,"scorers":{"units":{"bias":0}}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		w, err := parse(data)
+		w, err := parse(data, Shipped())
 		if err != nil {
 			return
 		}
@@ -70,29 +73,34 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
-func TestWeightsOfVersion1StillLoad(t *testing.T) {
-	packed, err := os.Open("testdata/version1.json.gz")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer packed.Close()
-	unpacked, err := gzip.NewReader(packed)
-	if err != nil {
-		t.Fatal(err)
-	}
-	data, _ := io.ReadAll(unpacked) // a short file does not parse
-	old, err := parse(data)
-	if err != nil {
-		t.Fatal(err)
-	}
-	// Written again, it has every weight that it had, and zeros for what is new.
-	again, _ := old.Marshal()
-	for line := range strings.Lines(string(data)) {
-		if line = strings.TrimRight(line, ",\n"); !strings.Contains(string(again), line) && !strings.Contains(line, `"version"`) {
-			t.Errorf("lost %s", line)
+func TestWeightsOfEarlierVersionsStillLoad(t *testing.T) {
+	for _, path := range []string{"testdata/version1.json.gz", "testdata/version2.json.gz"} {
+		packed, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
 		}
-	}
-	if !strings.Contains(string(again), `"long_age": [0,0,0,0,0]`) {
-		t.Error("a feature that version 1 lacks has weights")
+		unpacked, err := gzip.NewReader(bytes.NewReader(packed))
+		if err != nil {
+			t.Fatal(err)
+		}
+		data, _ := io.ReadAll(unpacked) // a short file does not parse
+		old, err := parse(data, Shipped())
+		if err != nil {
+			t.Fatal(err)
+		}
+		// Written again, it has its own scorers for lre, and the shipped ones for excerpt.
+		again, _ := old.Marshal()
+		var before, after file
+		if err := errors.Join(json.Unmarshal(data, &before), json.Unmarshal(again, &after)); err != nil {
+			t.Fatal(err)
+		}
+		for _, name := range []string{unitsName, chatName} {
+			if !reflect.DeepEqual(before.Scorers[name], after.Scorers[name]) {
+				t.Errorf("%s: the scorer %q has changed", path, name)
+			}
+		}
+		if !reflect.DeepEqual(old.needs, Shipped().needs) {
+			t.Errorf("%s: the scorers that it lacks are not the shipped ones", path)
+		}
 	}
 }

@@ -3,8 +3,8 @@ package scorer
 import (
 	"winnow/scorer/internal/chat"
 	"winnow/scorer/internal/logit"
-	"winnow/scorer/internal/reuse"
 	"winnow/scorer/internal/unit"
+	"winnow/scorer/need"
 )
 
 // A learner is how one scorer is fitted and tried.
@@ -22,10 +22,10 @@ func (l learner) enough(runs []*run) bool {
 
 func learners() []learner {
 	var all []learner
-	for kind := range reuse.Kinds {
+	for kind := range need.Kinds {
 		all = append(all, linearLearner(kind.String(), kind.Fit,
-			func(r *run) []logit.Example { return r.items[kind] },
-			func(w *Weights) *logit.Model { return &w.items[kind] }))
+			func(r *run) []logit.Example { return r.needs[kind] },
+			func(w *Weights) *logit.Model { return &w.needs[kind] }))
 	}
 	units := linearLearner(unitsName, unit.Fit,
 		func(r *run) []logit.Example { return r.units },

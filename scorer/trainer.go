@@ -13,8 +13,8 @@ import (
 	"winnow/internal/history"
 	"winnow/scorer/internal/chat"
 	"winnow/scorer/internal/logit"
-	"winnow/scorer/internal/reuse"
 	"winnow/scorer/internal/unit"
+	"winnow/scorer/need"
 )
 
 const (
@@ -34,7 +34,7 @@ type Trainer struct {
 type run struct {
 	sum, task history.Sum
 	units     []logit.Example
-	items     [reuse.Kinds][]logit.Example
+	needs     [need.Kinds][]logit.Example
 	turns     []chat.Turn
 }
 
@@ -58,7 +58,7 @@ func (t *Trainer) Add(h *history.History, task string) {
 		return
 	}
 
-	r.units, r.items, r.turns = unit.Labelled(h), reuse.Labelled(h), chat.Labelled(h)
+	r.units, r.needs, r.turns = unit.Labelled(h), need.Labelled(h), chat.Labelled(h)
 
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -10,7 +10,7 @@ import (
 
 	"winnow/internal/history"
 	"winnow/internal/history/work"
-	"winnow/scorer/items"
+	"winnow/scorer/need"
 )
 
 // ticketRun is an agent with a habit that the shipped weights cannot know: of
@@ -35,7 +35,7 @@ func ticketRun(seed int) *history.History {
 }
 
 func allScores(w *Weights, h *history.History) []float64 {
-	return slices.Concat(w.ScoreUnits(h), w.ScoreChat(h), w.ScoreItems(items.New(h), logOf(h)))
+	return slices.Concat(w.ScoreUnits(h), w.ScoreChat(h), w.Needs().ScoreValues(need.NewSurvey(h, logOf(h))))
 }
 
 func trainOn(t *testing.T, seeds ...int) (*Weights, Report) {
@@ -56,8 +56,8 @@ func TestTrainingLearnsAnAgentsHabit(t *testing.T) {
 	if report.Runs != 10 || report.HeldOut != 2 {
 		t.Errorf("%d runs with %d held out, want 10 with 2", report.Runs, report.HeldOut)
 	}
-	if got := report.Scorers[0]; got.Name != "seen_values" || !got.Fitted || !(got.AUC > 0.95 && got.AUC > got.ShippedAUC) {
-		t.Errorf("got %+v, want seen_values fitted, above 0.95 and above the shipped weights", got)
+	if got := report.Scorers[0]; got.Name != "values" || !got.Fitted || !(got.AUC > 0.95 && got.AUC > got.ShippedAUC) {
+		t.Errorf("got %+v, want values fitted, above 0.95 and above the shipped weights", got)
 	}
 	// These runs have no chat, so the shipped scorer stays.
 	if got := report.Scorers[len(report.Scorers)-1]; got.Fitted || w.chat != Shipped().chat {
@@ -77,7 +77,7 @@ func TestTrainingIgnoresOrderAndRepeats(t *testing.T) {
 	if !bytes.Equal(files[0], files[1]) {
 		t.Error("the same runs gave different files")
 	}
-	if _, err := parse(files[0]); err != nil {
+	if _, err := parse(files[0], nil); err != nil {
 		t.Error(err)
 	}
 }
@@ -112,10 +112,10 @@ func TestShippedWeightsPreferWhatTheModelKeepsWriting(t *testing.T) {
 			&history.Message{Role: history.Model, Content: history.Plain("pytest tests/test_app.py")},
 			&history.Message{Role: history.User, Content: history.Plain(strings.Repeat(fmt.Sprintf("epoch loss=0.4%d8231\n", step), 20))})
 	}
-	x := items.New(history.New(messages, 0, nil))
-	chances := Shipped().ScoreItems(x, logOf(x.History))
+	h := history.New(messages, 0, nil)
+	chances := Shipped().Needs().ScoreValues(need.NewSurvey(h, logOf(h)))
 	if command, noise := chances[0], slices.Max(chances[1:]); command < 3*noise {
-		t.Errorf("%s has chance %.4f, and a number in a log %.4f", x.Items[0].Text, command, noise)
+		t.Errorf("the path of the tests has the chance %.4f, and a number in a log %.4f", command, noise)
 	}
 }
 

@@ -11,12 +11,10 @@ import (
 	"sync"
 
 	"winnow/internal/history"
-	"winnow/internal/history/work"
 	"winnow/scorer/internal/chat"
 	"winnow/scorer/internal/logit"
-	"winnow/scorer/internal/reuse"
 	"winnow/scorer/internal/unit"
-	"winnow/scorer/items"
+	"winnow/scorer/need"
 )
 
 // Weights is a full set of scorers. It does not change, and is safe for
@@ -25,7 +23,7 @@ type Weights struct {
 	runs  int // that it was trained on
 	units logit.Model
 	chat  *chat.Model
-	items reuse.Models
+	needs need.Models
 }
 
 // NOTICE.md credits the runs that these weights were trained on.
@@ -33,7 +31,7 @@ type Weights struct {
 //go:embed weights.json
 var shippedFile []byte
 
-var shipped = sync.OnceValues(func() (*Weights, error) { return parse(shippedFile) })
+var shipped = sync.OnceValues(func() (*Weights, error) { return parse(shippedFile, nil) })
 
 // Shipped returns the weights that are built in.
 func Shipped() *Weights {
@@ -66,6 +64,5 @@ func (w *Weights) ScoreChat(h *history.History) []float64 {
 	return chances
 }
 
-// ScoreItems returns, for each value and line in the index, the chance that the
-// model will write it soon, before anything shows it again.
-func (w *Weights) ScoreItems(x *items.Index, log *work.Log) []float64 { return w.items.Score(x, log) }
+// Needs returns the scorers of what a model would have to fetch again.
+func (w *Weights) Needs() *need.Models { return &w.needs }

@@ -42,7 +42,7 @@ func TestTrainWritesWeightsThatReplayLoads(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{`Runs: 10, of which 2 were held out`, `seen_values +\d+ +\d+ +[01]\.\d{3} +[01]\.\d{3} +yours`, `chat .* shipped: too few`} {
+	for _, want := range []string{`Runs: 10, of which 2 were held out`, `values +\d+ +\d+ +[01]\.\d{3} +[01]\.\d{3} +yours`, `chat .* shipped: too few`} {
 		if !regexp.MustCompile(want).MatchString(out) {
 			t.Errorf("the output does not match %q:\n%s", want, out)
 		}

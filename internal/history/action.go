@@ -24,7 +24,11 @@ func (m *Message) Action() string {
 
 // actionStart returns where the action in a text agent's turn begins, or -1.
 func actionStart(turn string) int {
-	start := -1
+	// A turn may quote code before the command that it runs.
+	start := strings.LastIndex(turn, "```bash\n")
+	if start >= 0 {
+		return start
+	}
 	for _, mark := range []string{"```", "\nAction: ", "<action>", "<tool_call>", "<function="} {
 		if at := strings.Index(turn, mark); at >= 0 && (start < 0 || at < start) {
 			start = at

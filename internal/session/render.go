@@ -61,6 +61,9 @@ func (r *renderer) messages(from, to int) {
 		m := r.message(i)
 		r.at = i
 		raw := r.planned.apply(r.format, i, m)
+		if note := r.pointers[i]; note != "" {
+			raw = r.format.Append(raw, rawjson.String(note))
+		}
 		if call, late := r.h.LateCall(i); late {
 			raw = r.pair(call, i, raw)
 		}

@@ -26,6 +26,7 @@ type View struct {
 	planned  *planned
 	trigger  *policy.Trigger
 	entry    Entry
+	pointers map[int]string // notes on results after the plan that refer to removed text
 
 	chunk   int // tokens in a recalled chunk, once there has been a recall
 	least   int // the budget is at least this, in winnow's tokens
@@ -112,6 +113,10 @@ func (v *View) count() {
 	if v.Plan != nil {
 		planned = v.entry.Cut.Units
 		v.Tokens += v.Plan.Tokens - v.h.Fixed - v.h.TotalsAt(planned).Tokens
+	}
+	v.pointers = v.planner.Policy.Pointers(v.h, v.Plan)
+	for _, note := range v.pointers {
+		v.Tokens += v.h.Encoding.Count(note) + 1
 	}
 	v.Tokens -= v.h.TotalsAt(max(v.unsignedUnits(), planned)).Thinking - v.h.TotalsAt(planned).Thinking
 	for _, round := range v.entry.Rounds {

@@ -28,6 +28,10 @@ type Plan struct {
 
 	Offer  Offer // how the stubs and the notes say to recall
 	Tokens int   // of the view up to the compaction, fixed costs and offer included
+
+	// Stable is how many leading messages have fates and notes that the next
+	// compaction is expected to leave as they are.
+	Stable int
 }
 
 // Fate returns the plan for message i. A nil plan keeps everything.

@@ -2,6 +2,8 @@ package work
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
 	"regexp"
 	"strings"
 
@@ -9,71 +11,168 @@ import (
 	"winnow/internal/wire/rawjson"
 )
 
-// An Action is what a call sets out to do.
+// An Effect is how far a call reaches beyond showing something.
+type Effect uint8
+
+// The effects, from the least.
+const (
+	Looks   Effect = iota // it changes nothing
+	Checks                // it tests, builds or lints
+	Unclear               // it runs a program that winnow does not know
+	Acts                  // it commits, sends, installs, deletes or the like
+)
+
+// An Action is what a call sets out to do. It holds little of the call's text.
 type Action struct {
 	Tool   string // empty for a text agent's command
 	Kind   Kind
-	Target string   // the call's own words for what it is aimed at; may be long
+	Effect Effect
+	Target string   // the start of the call's own words for what it is aimed at
 	Files  []string // that it reads or changes
-	// Removed is the lines, or parts of lines, that it takes out of those files.
-	Removed []string
-	Added   []string // the lines that it puts in their place
-	Partial bool     // it reads a range of its file
 	// Undoes is the files that it deletes, or puts back as they were committed.
 	Undoes []string
-	// Folder is where a command runs, if that is known. Elsewhere means that the
-	// same command also ran in another.
-	Folder    string
-	Elsewhere bool
 
-	inShell   bool
-	movesTo   string // the folder in which it leaves a shell
-	deed      bool   // each run does something new, so only its failure can be outdated
-	wholeFile bool   // it shows or writes all of its file
-	blind     bool   // it changes lines without saying what they held
-	repeatKey string // equal for calls of which the later result replaces the earlier
+	// Defines is the names that a change declares, and NewLine is all that it
+	// puts in, if that is one short line.
+	Defines []string
+	NewLine string
+
+	// InShell means that Target is a command. Program is then the first words of
+	// its main part, such as "go test".
+	InShell bool
+	Program string
+	// Setting is the part of a command that changes where or how later commands
+	// run, and SettingName is the same for two settings of one thing.
+	Setting, SettingName string
+	// Moves means that it leaves the shell in another folder.
+	Moves bool
+
+	// Tasks is the plan, if the call sets all of it.
+	Tasks []Task
+	task  *Task // what it adds to a plan, or changes in it
+
+	folder string // that the call says to run in
+
+	handles    string // the ids of the running work that it asks about
+	background bool   // it asks to be run in the background
+	wholeFile  bool   // it shows or writes all of its file
+	blind      bool   // it changes lines without saying what they held
+	repeatKey  uint64 // equal for calls of which the later result replaces the earlier, or 0
 }
 
 // Changes reports whether the action changes its files.
 func (a *Action) Changes() bool { return a.Kind == Edit || a.Kind == Write }
 
-// A step costs many times its text, and a request may hold any text. So only this
-// much of a call or a result is read, and so many of its files, lines or tasks.
+// A reading is an action with the lines that it changes, which are too large to keep.
+type reading struct {
+	Action
+	removed, added []string
+}
+
+// A request may hold any text, so only this much of a call or a result is read,
+// and so many of its files, lines or tasks.
 const (
 	mostBytes = 256 << 10
 	mostItems = 500
 	mostLines = 5000
+
+	targetBytes = 400
 )
 
-func (t Tools) readCall(call history.Call, arguments rawjson.Value) Action {
-	call = call.CutTo(mostBytes)
-	a := Action{Tool: call.Name, Kind: t.kindOf(call.Name, arguments), Target: call.Arguments}
-	// Each call of such a tool gives the next piece, not a newer version.
-	if !nameWords(call.Name).has("next poll wait stdin output scroll click receive send add create new random") {
-		a.repeatKey = call.Name + call.Arguments
+// readMessage returns the actions of a model's message: one for each call, or
+// else the one that its text would be in a text agent's run.
+func (t *Tools) readMessage(m *history.Message) []Action {
+	actions := make([]Action, max(len(m.Calls), 1))
+	for c := range actions {
+		r := t.read(m, c)
+		r.summariseChange()
+		r.Target, r.Program = Clip(r.Target, targetBytes), Clip(r.Program, targetBytes)
+		r.Setting, r.SettingName = Clip(r.Setting, targetBytes), Clip(r.SettingName, targetBytes)
+		r.folder, r.handles = Clip(r.folder, targetBytes), Clip(r.handles, targetBytes)
+		r.Files, r.Undoes = clipAll(r.Files, targetBytes), clipAll(r.Undoes, targetBytes)
+		actions[c] = r.Action
 	}
+	return actions
+}
+
+func (t *Tools) read(m *history.Message, call int) reading {
+	if len(m.Calls) == 0 {
+		return t.readText(m.Action())
+	}
+	return t.readCall(m.Calls[call])
+}
+
+func (t *Tools) readCall(call history.Call) reading {
+	arguments, values := objectOf(call), call.CutTo(mostBytes).Values()
+	a := reading{Action: Action{Tool: call.Name, Kind: t.kindOf(call.Name, arguments), Target: call.Arguments}}
+	name := nameWords(call.Name)
+	// Each call of such a tool gives the next piece, not a newer version.
+	if !name.has("next poll wait stdin output scroll click receive send add create new random") {
+		a.repeatKey = keyOf(call.Name + call.Arguments)
+	}
+	a.handles, a.background = string(first(arguments, handleKeys)), first(arguments, []string{"run_in_background", "background"}).IsTrue()
+	a.readPlan(arguments, values)
+
 	path := first(arguments, pathKeys).Text()
 	switch {
-	case strings.Contains(call.Values(), patchStart) && a.Kind != Write && first(arguments, oldKeys) == nil:
-		a.readPatch(patchIn(call.Values()))
+	case strings.Contains(values, patchStart) && a.Kind != Write && first(arguments, oldKeys) == nil:
+		a.readPatch(patchIn(values))
 	case a.Kind == Run:
-		if command := commandIn(call, arguments); command != "" {
-			a.Folder = first(arguments, folderKeys).Text()
+		a.Effect = Unclear
+		if match := scriptedHandle.FindStringSubmatch(values); match != nil && !scriptedCommand.MatchString(values) {
+			a.handles, a.repeatKey = match[1], 0
+		} else if command := commandIn(values, arguments); command != "" {
+			a.folder = first(arguments, folderKeys).Text()
 			a.readCommand(command)
 		}
 	case path != "" && (a.Kind == Read || a.Changes()):
 		a.Target, a.Files = path, []string{path}
 		a.compare(pairsIn(arguments))
-		if a.Kind == Edit && first(arguments, oldKeys) == nil && arguments.Get("edits") == nil {
-			a.compare(sidesOf(call.Values()))
-			a.blind = a.Removed == nil && !nameWords(call.Name+" "+arguments.Get("command").Text()).has("append insert diff")
+		if a.Kind == Write {
+			a.compare("", first(arguments, contentKeys).Text())
+		} else if a.Kind == Edit && first(arguments, oldKeys) == nil && arguments.Get("edits") == nil {
+			a.compare(sidesOf(values))
+			a.blind = a.removed == nil && !nameWords(call.Name+" "+arguments.Get("command").Text()).has("append insert diff")
 		}
-		a.Partial = a.Kind == Read && first(arguments, []string{"offset", "limit", "view_range", "start_line", "end_line", "pages"}) != nil
-		a.wholeFile = a.Kind == Write || a.Kind == Read && !a.Partial
-	case a.Kind != Other && first(arguments, topicKeys).IsString():
+		ranged := first(arguments, []string{"offset", "limit", "view_range", "start_line", "end_line", "pages"}) != nil
+		a.wholeFile = a.Kind == Write || a.Kind == Read && !ranged
+	case a.Kind == Other:
+		if !name.has("get fetch read view show query lookup describe check calculate think screenshot snapshot") {
+			a.Effect = Acts
+		}
+		if name.has("worktree chdir cd cwd checkout switch activate use login") {
+			a.Setting, a.SettingName = call.Name+" "+call.Arguments, name[len(name)-1]
+		}
+	case first(arguments, topicKeys).IsString():
 		a.Target = first(arguments, topicKeys).Text()
 	}
 	return a
+}
+
+// keyOf hashes a text, the same on every replica.
+func keyOf(text string) uint64 {
+	sum := sha256.Sum256([]byte(text))
+	return binary.LittleEndian.Uint64(sum[:]) | 1
+}
+
+// Clip returns a copy of the start of a text, with a mark if more than limit
+// bytes had to go. The copy does not keep the rest of the text in memory.
+func Clip(text string, limit int) string {
+	if len(text) <= limit {
+		return strings.Clone(text)
+	}
+	text = text[:limit]
+	if end := strings.LastIndexAny(text, " \n"); end > limit*3/4 {
+		text = text[:end]
+	}
+	return strings.ToValidUTF8(text, "") + " …"
+}
+
+func clipAll(texts []string, limit int) (clipped []string) {
+	for _, text := range texts {
+		clipped = append(clipped, Clip(text, limit))
+	}
+	return clipped
 }
 
 // objectOf returns a call's arguments, or nil if they are not a JSON object.
@@ -102,7 +201,7 @@ func objectOf(call history.Call) rawjson.Value {
 // scriptedCommand finds a command in the JavaScript through which Codex calls its tools.
 var scriptedCommand = regexp.MustCompile(`\bcmd"?:\s*("(?:[^"\\]|\\.)*")`)
 
-func commandIn(call history.Call, arguments rawjson.Value) string {
+func commandIn(values string, arguments rawjson.Value) string {
 	command := first(arguments, commandKeys)
 	var parts []string
 	for _, part := range command.FirstElements(mostItems) {
@@ -117,19 +216,18 @@ func commandIn(call history.Call, arguments rawjson.Value) string {
 	if arguments != nil && arguments.Get("input") == nil {
 		return ""
 	}
-	for _, match := range scriptedCommand.FindAllStringSubmatch(call.Values(), 8) {
+	for _, match := range scriptedCommand.FindAllStringSubmatch(values, 8) {
 		parts = append(parts, rawjson.Value(match[1]).Text())
 	}
-	return cmp.Or(strings.Join(parts, "\n"), call.Values())
+	return cmp.Or(strings.Join(parts, "\n"), values)
 }
 
 // readText reads the action of a text agent's turn, from its start on.
-func (t Tools) readText(action string) Action {
+func (t *Tools) readText(action string) reading {
 	if strings.HasPrefix(action, "<") {
 		if match := history.TaggedCall.FindStringSubmatch(action); match != nil {
 			arguments := rawjson.Object().WithText(match[2], match[3])
-			call := history.Call{Name: match[1], Arguments: string(arguments)}
-			return t.readCall(call, objectOf(call))
+			return t.readCall(history.Call{Name: strings.Clone(match[1]), Arguments: string(arguments)})
 		}
 	}
 	action = strings.TrimSpace(action[:min(len(action), mostBytes)])
@@ -141,7 +239,7 @@ func (t Tools) readText(action string) Action {
 	} else if _, content, found := strings.Cut(action, "<content>"); found {
 		action, _, _ = strings.Cut(content, "</content>")
 	}
-	a := Action{Kind: Run}
+	a := reading{Action: Action{Kind: Run}}
 	a.readCommand(action)
 	if opening, _, _ := strings.Cut(strings.TrimPrefix(a.Target, "Action: "), " "); len(opening) < 80 && nameWords(opening).has("ask") {
 		a.Kind = Ask

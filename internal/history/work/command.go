@@ -18,54 +18,137 @@ var (
 )
 
 // readCommand reads a shell command, which may show or change a file.
-func (a *Action) readCommand(command string) {
-	command, a.inShell = strings.TrimSpace(command), true
-	if strings.HasPrefix(command, "cd ") {
-		if match := changeOfFolder.FindStringSubmatch(command); match != nil {
-			a.movesTo, command = path.Join(a.Folder, match[1]), cmp.Or(command[len(match[0]):], command)
-			a.Folder = a.movesTo
-		}
+func (a *reading) readCommand(command string) {
+	command, a.InShell = strings.TrimSpace(command), true
+	if match := changeOfFolder.FindStringSubmatch(command); match != nil {
+		a.folder, a.Moves, command = moveTo(a.folder, strings.Trim(match[1], `"`)), true, cmp.Or(command[len(match[0]):], command)
 	}
 	line, rest, _ := strings.Cut(strings.TrimPrefix(command, "!"), "\n")
 	line = line[:min(len(line), 1000)]
-	a.Target = command
-	if a.repeatKey = outputFilter.ReplaceAllString(line, "") + rest; !strings.Contains(line, " ") && a.Tool == "" {
-		a.repeatKey = "" // such as scroll_down
+	a.Target, a.repeatKey = command, keyOf(outputFilter.ReplaceAllString(line, "")+rest)
+	if !strings.Contains(line, " ") && a.Tool == "" {
+		a.repeatKey = 0 // such as scroll_down
 	}
 
-	stage, _, piped := strings.Cut(line, " | ")
-	fields := strings.Fields(stage)
-	if len(fields) == 0 {
+	stages := stagesOf(strings.TrimPrefix(command, "!"))
+	a.Effect = Looks
+	for _, stage := range stages {
+		a.readStage(stage)
+	}
+	if len(stages) == 0 {
 		return
 	}
-	a.deed = words(fields[:min(len(fields), 3)]).has("create commit push merge publish deploy comment")
-	if own, _, _ := strings.Cut(line, " && "); undoing.MatchString(own) && !strings.Contains(own, "--staged") && !strings.Contains(own, "--cached") {
-		for name := range strings.FieldsSeq(own) {
-			if strings.Contains(name, ".") {
-				a.Undoes = append(a.Undoes, strings.Trim(name, `'";`))
-			}
-		}
-	}
-	file := strings.Trim(fields[len(fields)-1], `'"`)
-	single := rest == "" && !strings.Contains(line, "&&") && !strings.Contains(line, "; ")
+	alone := len(stages) == 1
 	switch write := fileWrite.FindStringSubmatch(line); {
 	case write != nil && !strings.HasPrefix(write[2], "/dev/"):
 		a.Kind, a.Files, a.wholeFile = Write, []string{write[2]}, write[1] != ">>"
 		if strings.Contains(line, "<<") {
 			a.Target = line
+			a.compare("", rest)
 		}
-	case fields[0] == "sed" && single && slices.ContainsFunc(fields, func(f string) bool { return strings.HasPrefix(f, "-i") }):
-		a.Kind, a.Files = Edit, []string{file}
+	case stages[0][0] == "sed" && alone && a.Effect != Looks:
+		a.Kind, a.Files = Edit, []string{strings.Trim(stages[0][len(stages[0])-1], `'"`)}
 		match := substitution.FindStringSubmatch(line)
 		a.blind = match == nil || strings.ContainsAny(match[1], "*[")
 		if !a.blind && !strings.Contains(match[2], match[1]) {
-			a.Removed = []string{strings.TrimSpace(strings.ReplaceAll(match[1], `\`, ""))}
+			a.removed = []string{strings.TrimSpace(strings.ReplaceAll(match[1], `\`, ""))}
 		}
-	case !single:
-	case words(fields[:1]).has("cat sed nl head tail") && strings.ContainsAny(file, "./"):
-		a.Kind, a.Files, a.wholeFile = Read, []string{file}, fields[0] == "cat" && !piped
-	case words(fields[:1]).has("rg grep find"),
-		fields[0] == "git" && len(fields) > 1 && words(fields[1:2]).has("diff show grep blame"):
+	case a.Effect != Looks:
+		a.Files = nil
+	case a.Files != nil:
+		a.Kind, a.wholeFile = Read, alone && stages[0][0] == "cat"
+	case words(stages[0][:1]).has("rg grep find"), a.Program == "git diff", a.Program == "git show":
 		a.Kind = Search
+	}
+}
+
+// moveTo returns the folder that cd reaches from another.
+func moveTo(from, to string) string {
+	if path.IsAbs(to) || strings.HasPrefix(to, "~") {
+		return to
+	}
+	return path.Join(from, to)
+}
+
+// shellWord matches a word with its quoted parts, or what separates two commands.
+var shellWord = regexp.MustCompile(`(?:"(?:[^"\\]|\\.)*"|'[^']*'|>&|\\.|[^\s;&|])+|[;&|\n]`)
+
+// stagesOf splits the start of a command into simple commands, each as its words.
+// It stops at a here-document, whose lines are not commands.
+func stagesOf(command string) (stages []words) {
+	const mostRead = 2000 // bytes
+	var stage words
+	inDocument := false
+	for _, word := range append(shellWord.FindAllString(command[:min(len(command), mostRead)], -1), "\n") {
+		switch {
+		case !strings.Contains(";&|\n", word):
+			inDocument = inDocument || strings.HasPrefix(word, "<<")
+			if len(stage) > 0 || !strings.Contains(word, "=") && !slices.Contains([]string{"sudo", "time", "do", "then"}, word) {
+				stage = append(stage, word)
+			}
+		case len(stage) > 0:
+			stages, stage = append(stages, stage), nil
+		}
+		if inDocument && word == "\n" {
+			break
+		}
+	}
+	return stages
+}
+
+var (
+	looking = regexp.MustCompile(`^(?:cat|sed|nl|head|tail|rg|grep|find|ls|wc|pwd|echo|printf|tree|stat|file|which|command|jq|awk|sort|uniq|cut|tr|diff|` +
+		`test|true|cd|sleep|date|du|ps|curl|xargs|for|done|if|fi|#\S*|go (?:doc|list|env)|` +
+		`git (?:add|status|diff|log|show|grep|blame|fetch|rev-\S+|ls-\S+|merge-base|remote -v|(?:stash|worktree) list|branch(?: -[-arv]\S*.*)?$)|` +
+		`gh (?:api|search|\w+ (?:view|list|diff|status)))(?: |$)|[ -](?:help|version)\b`)
+	acting = regexp.MustCompile(`^(?:rm|mv|cp|ln|chmod|kill|pkill|ssh|scp|nohup|` +
+		`git (?:commit|push|pull|tag|merge|rebase|reset|restore|revert|cherry-pick|checkout|switch|stash|branch|worktree|clone|rm|mv|config)|` +
+		`(?:gh api|curl) .*(?:-X ?(?:POST|PUT|PATCH|DELETE)|--method (?:POST|PUT|PATCH|DELETE)|mutation|body=|--data|-d ).*|` +
+		`\S+ (?:\S+ )?(?:create|add|send|remove|close|delete|edit|comment|merge|publish|deploy|apply|install|uninstall|update|upgrade|start|stop|restart))(?: |$)`)
+	checking = regexp.MustCompile(`^(?:\S+ ){0,3}\S*(?:test|lint|check|build|vet|tsc|mypy|clippy)`)
+	// setting matches a command whose effect outlasts it. Its group names what is set.
+	setting = regexp.MustCompile(`^(?:export (\w+)=|(?:source|\.) \S*(activate|env)|(conda) activate|(nvm|pyenv|rustup|kubectl|gcloud) (?:config )?(?:use|set|default)|` +
+		`(git) (?:switch |checkout (?:-[bB] |[\w/-]+$)))`)
+)
+
+// readStage takes in one simple command. The one that reaches furthest names the program.
+func (a *reading) readStage(stage words) {
+	if len(stage) > 2 && stage[0] == "git" && stage[1] == "-C" {
+		stage = append(words{"git"}, stage[3:]...)
+	}
+	stage = slices.DeleteFunc(slices.Clone(stage), func(word string) bool { return strings.HasPrefix(word, "2>") })
+	if len(stage) == 0 {
+		return
+	}
+	text, effect := strings.Join(stage, " "), Unclear
+	looks := looking.MatchString(text) && (stage[0] != "sed" || !strings.Contains(text, " -i"))
+	switch {
+	case (!looks || stage[:1].has("gh curl")) && acting.MatchString(text):
+		effect = Acts
+	case looks:
+		effect = Looks
+	case checking.MatchString(text):
+		effect = Checks
+	}
+	if effect > a.Effect || a.Program == "" {
+		length := 2
+		if len(stage) > 2 && (stage[1] == "run" || stage[1] == "-m") {
+			length = 3
+		}
+		a.Effect, a.Program = effect, strings.Join(stage[:min(len(stage), length)], " ")
+	}
+	if match := setting.FindStringSubmatch(text); match != nil {
+		a.Setting, a.SettingName = text, strings.Join(match[1:], "")
+	}
+	file := strings.Trim(stage[len(stage)-1], `'"`)
+	if len(stage) > 1 && stage[:1].has("cat sed nl head tail") && strings.ContainsAny(file, "./") && !strings.ContainsAny(file, "*$ ") {
+		a.Files = append(a.Files, file)
+	}
+	if undoing.MatchString(text) && !strings.Contains(text, "--staged") && !strings.Contains(text, "--cached") {
+		for _, name := range stage {
+			if strings.Contains(name, ".") {
+				a.Undoes = append(a.Undoes, strings.Trim(name, `'"`))
+			}
+		}
 	}
 }

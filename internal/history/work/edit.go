@@ -1,6 +1,8 @@
 package work
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 
 	"winnow/internal/wire/rawjson"
@@ -8,8 +10,34 @@ import (
 
 const patchStart = "*** Begin Patch"
 
-func (a *Action) compare(before, after string) {
-	a.Removed, a.Added = linesLost(before, after), linesLost(after, before)
+func (a *reading) compare(before, after string) {
+	a.removed, a.added = linesLost(before, after), linesLost(after, before)
+}
+
+// declaration matches a line that declares a function or a type in the common
+// languages. Its group is the name.
+var declaration = regexp.MustCompile(`^(?:(?:export|default|pub|async|abstract|public) )*(?:func|def|fn|function|class|type|interface|struct|enum|trait) (?:\([^)]*\) )?(\w+)`)
+
+// summariseChange keeps the little of a change's text that tells what it was about.
+func (a *reading) summariseChange() {
+	const mostNames, longestLine = 4, 160
+	declared := func(lines []string) (names []string) {
+		for _, line := range lines {
+			if match := declaration.FindStringSubmatch(line); match != nil {
+				names = append(names, Clip(match[1], longestLine))
+			}
+		}
+		return names
+	}
+	before := declared(a.removed)
+	for _, name := range declared(a.added) {
+		if len(a.Defines) < mostNames && !slices.Contains(before, name) {
+			a.Defines = append(a.Defines, name)
+		}
+	}
+	if len(a.added) == 1 && len(a.added[0]) <= longestLine {
+		a.NewLine = strings.Clone(a.added[0])
+	}
 }
 
 // pairsIn returns all the old text and all the new text in an edit's arguments.
@@ -49,7 +77,7 @@ func patchIn(text string) string {
 }
 
 // readPatch reads the format of Codex's apply_patch.
-func (a *Action) readPatch(patch string) {
+func (a *reading) readPatch(patch string) {
 	for line := range strings.Lines(patch) {
 		if verb, file, names := strings.Cut(line, ": "); names && strings.HasPrefix(verb, "*** ") && len(a.Files) < mostItems {
 			a.Files = append(a.Files, strings.TrimSpace(file))

@@ -4,6 +4,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"winnow/internal/history"
+	"winnow/internal/wire/rawjson"
 )
 
 // A Status is how a call ended, as far as its result says.
@@ -16,22 +21,73 @@ const (
 	Failed
 )
 
-// An Outcome is what a result comes to.
+// An Outcome is what a result comes to. It holds little of the result's text.
 type Outcome struct {
 	Status Status
 	// Telling is the few lines that say most about how it ended, in their order.
 	Telling []string
-	Lines   int // of output
+	Last    string // its last line, if none is telling and that is short
+	Lines   int    // of output
 	// Troubled means that it failed, or that its output tells of errors.
 	Troubled bool
+
+	// Unfinished means that the work goes on, and Handle is the id that it gives for it.
+	Unfinished bool
+	Handle     string
+	// PointsBack means that it only refers the model to an earlier result.
+	PointsBack bool
+	// Spoken is where a person's words stand in the result, and Instructions is
+	// where a client has added instructions to it.
+	Spoken, Instructions Span
+
+	opening string
 }
 
 const (
 	edgeBytes   = 240 // of a result's two ends, where clients put the exit status
-	briefBytes  = 200 // a result of up to this size is told whole
+	briefBytes  = 240 // a result of up to this size is told whole
 	errorBytes  = 800 // a longer result that opens like an error may be a file that does
+	recordBytes = 500 // of a result in JSON
 	searchedEnd = 12  // lines in which a summary is looked for
 )
+
+// outcomes has a reader for each kind of call, since the same text means one
+// thing as a file and another as the output of a command.
+var outcomes = func() (readers [Kinds]*history.Derived[*Outcome]) {
+	for kind := range Kinds {
+		readers[kind] = history.NewDerived(func(m *history.Message) *Outcome { return readResult(kind, m.Text(), false) })
+	}
+	return readers
+}()
+
+func outcomeOf(kind Kind, result *history.Message) *Outcome {
+	if result.Failed {
+		return markedOutcomes.Of(result)
+	}
+	return outcomes[kind].Of(result)
+}
+
+// markedOutcomes reads the results that the client has marked as errors.
+var markedOutcomes = history.NewDerived(func(m *history.Message) *Outcome { return readResult(Run, m.Text(), true) })
+
+func readResult(kind Kind, result string, marked bool) *Outcome {
+	o := readOutcome(kind, result, marked)
+	o.Telling, o.opening = clipAll(o.Telling, recordBytes), Clip(result, edgeBytes)
+	o.Spoken, o.Instructions = markedSpan(result, kind, spokenMarkers), markedSpan(result, kind, instructionMarkers)
+	switch kind {
+	case Read, Search:
+		o.PointsBack = pointsBack(result)
+	case Run, Report, Other:
+		o.Unfinished = exitOf(result) == Unknown && goesOn.MatchString(o.opening)
+		if o.Unfinished || len(result) <= errorBytes {
+			if match := handleName.FindStringSubmatch(strings.TrimPrefix(Clip(result, 2*edgeBytes), "Chunk ID")); match != nil {
+				o.Handle = strings.Clone(match[1] + match[2])
+			}
+		}
+	default:
+	}
+	return &o
+}
 
 var (
 	exitStatus = regexp.MustCompile(`(?:[Ee]xit(?:ed with)? (?:code|status):?|returncode>|"exit_code":) ?(-?\d+)`)
@@ -46,6 +102,8 @@ var (
 	fileName = regexp.MustCompile(`[^\s"]*(?:/|\w\.\w)[^\s"]*`)
 	summary  = regexp.MustCompile(`(?i)\b\d+ (?:\w+ )?(?:pass|fail|error|issue|problem|warning|files? changed)|^(?:ok|pass|fail)\b|` +
 		`\baborted|\btimed out|\btest result|\bsuccess|\ball checks|^https?://\S+$|^\[[\w/.-]+ (?:\(.*\) )?[0-9a-f]{7,}\]`)
+	noneFailed = regexp.MustCompile(`\b0 fail|\b\d+ passed`)
+	someFailed = regexp.MustCompile(`\b[1-9]\d* (?:tests? )?(?:fail|errors?\b|issues?:)`)
 	// summaryMarks find the lines that are worth matching against summary.
 	summaryMarks = []string{"pass", "fail", "error", "issue", "problem", "warning", "changed", "ok", "test result", "success", "all checks", "http", "]"}
 	trouble      = regexp.MustCompile(`(?:^|[\s:\[(])(?:\w*(?:Error|Exception)(?::| \[)|error(?::|\[| TS)|ERROR\b|FAIL(?:ED)?\b|panic:|fatal:)|^E  +\S|^\(fail\)`)
@@ -54,7 +112,7 @@ var (
 	framing      = []string{
 		"Chunk ID:", "Wall time", "Process exited", "Original token count", "Output:", "Exit code", "Command exited", "Script completed",
 		"<returncode>", "<output>", "</output>", "Observation: ```", "```", "Total output lines", "Shell cwd was reset",
-		"*** Begin Patch", "*** End Patch", "*** Update File", "*** Add File", "@@ ",
+		"Process running with", "Script running with", "(Bash completed with no output)", "(no output)",
 	}
 )
 
@@ -67,12 +125,17 @@ func readOutcome(kind Kind, result string, marked bool) Outcome {
 		middle := result[mostBytes/2 : len(result)-mostBytes/2]
 		unread, result = strings.Count(middle, "\n"), result[:mostBytes/2]+"\n"+result[len(result)-mostBytes/2:]
 	}
+	if strings.Contains(result, "\x1b") {
+		result = ansi.Strip(result)
+	}
 	for line := range strings.Lines(result) {
-		// What a progress bar left on the screen follows its last carriage return.
-		line = strings.TrimSpace(line)
-		line = line[strings.LastIndexByte(line, '\r')+1:]
-		if line != "" && !IsFraming(line) {
-			lines = append(lines, line)
+		for line := range strings.Lines(unwrapped(line)) {
+			// What a progress bar left on the screen follows its last carriage return.
+			line = strings.TrimSpace(line)
+			line = line[strings.LastIndexByte(line, '\r')+1:]
+			if line != "" && !IsFraming(line) {
+				lines = append(lines, line)
+			}
 		}
 	}
 	o.Lines, o.Status = len(lines)+unread, exitOf(result)
@@ -98,6 +161,8 @@ func readOutcome(kind Kind, result string, marked bool) Outcome {
 		o.Status, o.Telling = Failed, withSequel(lines, 0)
 	case kind == Search && o.Status == Failed && len(result) > errorBytes:
 		o.Status = Unknown // grep and diff report what they found by their status
+	case kind != Read && o.Status != Failed && !changes && isJSON(lines):
+		o.Telling = fieldsOf(strings.Join(lines, ""))
 	case o.Status == Failed, kind == Run:
 		o.Telling, o.Troubled = tellingLines(lines, o.Status)
 	case kind == Read, kind == Plan, o.Status == Succeeded && kind != Other:
@@ -106,13 +171,50 @@ func readOutcome(kind Kind, result string, marked bool) Outcome {
 	case kind == Other:
 		o.Telling, o.Troubled = tellingLines(lines, o.Status)
 		if !o.Troubled {
-			o.Telling = lines[:1]
+			o.Telling = lines[:min(len(lines), 2)]
 		}
-	case kind != Search:
-		o.Telling = lines[:1]
+	}
+	if last := lines[len(lines)-1]; kind == Run && o.Telling == nil && len(last) <= briefBytes && strings.Contains(last, " ") {
+		o.Last = strings.Clone(last)
 	}
 	o.Troubled = o.Troubled || o.Status == Failed
 	return o
+}
+
+// unwrapped returns a line, or the output in it if it is the JSON in which Codex
+// hands a command's output to a script.
+func unwrapped(line string) string {
+	if strings.HasPrefix(line, `{"chunk_id"`) && rawjson.Check([]byte(line)) == nil {
+		return ansi.Strip(rawjson.Value(line).Get("output").Text())
+	}
+	return line
+}
+
+func isJSON(lines []string) bool {
+	first, last := lines[0], lines[len(lines)-1]
+	return (first[0] == '{' || first == "[" || strings.HasPrefix(first, "[{")) && strings.ContainsAny(last[len(last)-1:], "}]")
+}
+
+// fieldsOf returns a short JSON text whole. Of a long record it returns the short
+// fields, which hold its ids and its state, and of a long list nothing.
+func fieldsOf(text string) []string {
+	if len(text) <= recordBytes {
+		return []string{text}
+	}
+	if rawjson.Check([]byte(text)) != nil {
+		return nil
+	}
+	var fields []string
+	size := 0
+	for name, value := range rawjson.Value(text).Members() {
+		if field := string(rawjson.String(name)) + ": " + string(value); len(field) <= briefBytes/2 && size+len(field) <= recordBytes {
+			fields, size = append(fields, field), size+len(field)+2
+		}
+	}
+	if fields == nil {
+		return nil
+	}
+	return []string{"{" + strings.Join(fields, ", ") + ", …}"}
 }
 
 // statusOfChange reads the words with which a tool answers an edit.
@@ -130,8 +232,7 @@ func statusOfChange(kind Kind, result, opening string) Status {
 	return Succeeded
 }
 
-// IsFraming reports whether a line is one that clients put around a command's
-// output, or around the parts of a patch.
+// IsFraming reports whether a line is one that clients put around a command's output.
 func IsFraming(line string) bool {
 	return slices.ContainsFunc(framing, func(start string) bool { return strings.HasPrefix(line, start) })
 }
@@ -166,16 +267,20 @@ func tellingLines(lines []string, status Status) (telling []string, troubled boo
 		}
 	}
 	if isBrief(lines) {
-		return lines, len(errors) > 0
+		return lines, len(errors) > 0 || slices.ContainsFunc(lines, someFailed.MatchString)
 	}
 	if len(errors) > 0 {
 		telling = withSequel(lines, errors[0])
 		if status != Succeeded {
-			telling = append(telling, lines[errors[min(1, len(errors)-1)]], lines[errors[len(errors)-1]])
+			telling = append(telling, lines[errors[min(1, len(errors)-1)]])
 		}
 	}
 	ending := lines[max(len(lines)-searchedEnd, 0):]
 	summaries := slices.DeleteFunc(slices.Clone(ending), func(line string) bool { return !isSummary(line) })
+	// Tests often log the errors that they provoke, so their own count decides.
+	if status != Failed && slices.ContainsFunc(summaries, noneFailed.MatchString) && !slices.ContainsFunc(summaries, someFailed.MatchString) {
+		errors, telling = nil, nil
+	}
 	switch {
 	case len(summaries) > 0 && strings.HasPrefix(summaries[0], "ok"):
 		telling = append(telling, summaries[len(summaries)-1])
@@ -183,10 +288,9 @@ func tellingLines(lines []string, status Status) (telling []string, troubled boo
 		telling = append(telling, summaries[max(len(summaries)-2, 0):]...)
 	case len(errors) == 0 && status == Failed:
 		telling = []string{lines[0], lines[len(lines)-1]}
-	case len(errors) == 0 && len(lines[len(lines)-1]) <= briefBytes && strings.Contains(lines[len(lines)-1], " "):
-		telling = lines[len(lines)-1:]
 	}
-	return linesLost(strings.Join(telling, "\n"), ""), len(errors) > 0
+	troubled = len(errors) > 0 || slices.ContainsFunc(summaries, someFailed.MatchString)
+	return linesLost(strings.Join(telling, "\n"), ""), troubled
 }
 
 func isSummary(line string) bool {

@@ -3,23 +3,35 @@ package work
 import (
 	"regexp"
 	"strings"
+
+	"winnow/internal/history"
 )
 
 // Removals gives, for each line that an edit took out, the last message to which
 // it still belongs. Where a later one shows it, it is back.
 type Removals map[string]int
 
-// Removals returns what the log's edits took out.
-func (l *Log) Removals() Removals {
+// Removals returns what the edits in a log from [Tools.Read] took out. It reads
+// their text again.
+func (l *Log) Removals() Removals { return l.tools.Removals(l.h, l.Steps) }
+
+// Removals returns what some steps of a history took out.
+func (t *Tools) Removals(h *history.History, steps []*Step) Removals {
 	removed := Removals{}
-	for _, step := range l.Steps {
-		if step.Status != Failed {
-			for _, line := range step.Removed {
-				removed[line] = max(step.Message, step.Result)
-			}
+	for _, step := range steps {
+		for _, line := range t.Removed(h, step) {
+			removed[line] = max(step.Message, step.Result)
 		}
 	}
 	return removed
+}
+
+// Removed returns the lines, or parts of lines, that a step took out of its files.
+func (t *Tools) Removed(h *history.History, step *Step) []string {
+	if step.Kind != Edit || step.Status == Failed {
+		return nil
+	}
+	return t.read(h.Messages[step.Message], step.Call).removed
 }
 
 // linePrefix matches what viewers, searches and diffs put before a file's line.

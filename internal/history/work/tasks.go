@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"winnow/internal/history"
 	"winnow/internal/wire/rawjson"
 )
 
@@ -61,38 +60,49 @@ func hasTaskInProgress(arguments rawjson.Value) bool {
 	return bytes.Contains(arguments, []byte(`"in_progress"`)) && len(listedTasks(arguments)) > 1
 }
 
-// updatePlan applies a step to the plan, and reports whether the step was about it.
-func (l *Log) updatePlan(step *Step, call history.Call, arguments rawjson.Value, result string) bool {
-	if strings.Contains(call.Values(), "tools.update_plan(") {
-		l.Plan = nil
-		for _, match := range scriptedTask.FindAllStringSubmatch(call.Values(), mostItems) {
-			l.Plan = append(l.Plan, Task{Text: rawjson.Value(match[1]).Text(), Status: match[2]})
-		}
-		step.Tasks = slices.Clone(l.Plan)
-		return true
-	}
-	if step.Kind != Plan || step.Status == Failed {
-		return false
-	}
-	id := first(arguments, []string{"taskId", "task_id", "id"})
-	subject := first(arguments, taskTextKeys[:4]).Text()
+// readPlan reads what a call does to the plan.
+func (a *Action) readPlan(arguments rawjson.Value, values string) {
+	const taskBytes = 600
+	id, subject := first(arguments, []string{"taskId", "task_id", "id"}), Clip(first(arguments, taskTextKeys[:4]).Text(), taskBytes)
 	switch {
+	case strings.Contains(values, "tools.update_plan("):
+		for _, match := range scriptedTask.FindAllStringSubmatch(values, mostItems) {
+			a.Tasks = append(a.Tasks, Task{Text: rawjson.Value(match[1]).Text(), Status: match[2]})
+		}
+	case a.Kind != Plan:
 	case id != nil:
-		number := strings.Trim(string(id), `"`)
-		if at := slices.IndexFunc(l.Plan, func(t Task) bool { return t.Number == number }); at >= 0 {
+		a.task = &Task{Number: strings.Trim(string(id), `"`), Text: subject, Status: arguments.Get("status").Text()}
+	case arguments.Get("subject") != nil:
+		a.task = &Task{Text: subject, Status: "pending"}
+	default:
+		a.Tasks = append([]Task{}, listedTasks(arguments)...) // an empty list is a plan too
+	}
+	for n, task := range a.Tasks {
+		a.Tasks[n] = Task{Text: Clip(task.Text, taskBytes), Status: strings.Clone(task.Status)}
+	}
+}
+
+// updatePlan applies a step to the plan.
+func (l *Log) updatePlan(step *Step) {
+	switch change := step.task; {
+	case step.Kind == Plan && step.Status == Failed, step.Tasks == nil && change == nil:
+		return
+	case change == nil:
+		l.Plan = slices.Clone(step.Tasks)
+	case change.Number == "":
+		created := *change
+		created.Number = strconv.Itoa(len(l.Plan) + 1)
+		if match := taskNumber.FindStringSubmatch(step.opening); match != nil {
+			created.Number = match[1]
+		}
+		l.Plan = slices.DeleteFunc(l.Plan, func(t Task) bool { return t.Number == created.Number || t.Number == "" })
+		l.Plan = append(l.Plan[max(len(l.Plan)-mostItems, 0):], created)
+	default:
+		if at := slices.IndexFunc(l.Plan, func(t Task) bool { return t.Number == change.Number }); at >= 0 {
 			task := &l.Plan[at]
-			task.Text, task.Status = cmp.Or(subject, task.Text), cmp.Or(arguments.Get("status").Text(), task.Status)
+			task.Text, task.Status = cmp.Or(change.Text, task.Text), cmp.Or(change.Status, task.Status)
 		}
 		l.Plan = slices.DeleteFunc(l.Plan, func(t Task) bool { return t.Status == "deleted" })
-	case arguments.Get("subject") != nil:
-		number := strconv.Itoa(len(l.Plan) + 1)
-		if match := taskNumber.FindStringSubmatch(result); match != nil {
-			number = match[1]
-		}
-		l.Plan = slices.DeleteFunc(l.Plan, func(t Task) bool { return t.Number == number || t.Number == "" })
-		l.Plan = append(l.Plan, Task{Number: number, Text: subject, Status: "pending"})
-	default:
-		l.Plan, step.Tasks = listedTasks(arguments), listedTasks(arguments)
 	}
-	return true
+	l.PlanStep = step
 }

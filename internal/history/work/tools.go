@@ -2,7 +2,8 @@
 // aimed at, how it ended, and whether a later step has made it out of date.
 //
 // The tools of the common agents are known by a table. Any other tool is judged
-// by the shape of its name and arguments.
+// by the shape of its name and arguments. The text of a message is read once, and
+// the little that is learned from it stays with the message.
 package work
 
 import (
@@ -11,6 +12,7 @@ import (
 	"strings"
 	"unicode"
 
+	"winnow/internal/history"
 	"winnow/internal/wire/rawjson"
 )
 
@@ -50,29 +52,41 @@ var knownTools = map[Kind]string{
 	Other:  "spawn_agent enterplanmode taskstop",
 }
 
-// Tools gives the kind of each tool that is known by name. It must not change.
-type Tools map[string]Kind
+// Tools knows what each tool is for. It is safe for concurrent use.
+type Tools struct {
+	kinds   map[string]Kind
+	actions *history.Derived[[]Action] // of a model's message, one for each call
+}
 
-// CommonTools is the table with nothing added.
-var CommonTools, _ = NewTools(nil)
+// CommonTools knows the tools of the common agents, with nothing added.
+var CommonTools = newTools()
 
-// NewTools returns the table with more entries, each written NAME=KIND.
-func NewTools(entries []string) (Tools, error) {
-	tools := Tools{}
+func newTools() *Tools {
+	t := &Tools{kinds: map[string]Kind{}}
+	t.actions = history.NewDerived(t.readMessage)
 	for kind, names := range knownTools {
 		for name := range strings.FieldsSeq(names) {
-			tools[name] = kind
+			t.kinds[name] = kind
 		}
 	}
+	return t
+}
+
+// NewTools adds entries to the common tools. Each is written NAME=KIND.
+func NewTools(entries []string) (*Tools, error) {
+	if len(entries) == 0 {
+		return CommonTools, nil
+	}
+	t := newTools()
 	for _, entry := range entries {
 		name, kindName, _ := strings.Cut(strings.ToLower(entry), "=")
 		kind := slices.Index(kindNames, strings.TrimSpace(kindName))
 		if kind < 0 {
 			return nil, fmt.Errorf("tool kind %q is not NAME=KIND, with one of %s", entry, strings.Join(kindNames, ", "))
 		}
-		tools[strings.TrimSpace(name)] = Kind(kind)
+		t.kinds[strings.TrimSpace(name)] = Kind(kind)
 	}
-	return tools, nil
+	return t, nil
 }
 
 // The names that tools give their arguments, the most telling first.
@@ -84,6 +98,7 @@ var (
 	commandKeys = []string{"command", "cmd", "commands"}
 	folderKeys  = []string{"workdir", "cwd", "working_directory", "directory"}
 	topicKeys   = []string{"pattern", "url", "skill", "description", "subject", "query", "question"}
+	handleKeys  = []string{"session_id", "cell_id", "task_id", "bash_id", "shell_id", "agent_id", "job_id", "target", "targets", "ids"}
 )
 
 func first(object rawjson.Value, keys []string) rawjson.Value {
@@ -95,8 +110,8 @@ func first(object rawjson.Value, keys []string) rawjson.Value {
 	return nil
 }
 
-func (t Tools) kindOf(name string, arguments rawjson.Value) Kind {
-	if kind, known := t[strings.ToLower(name)]; known {
+func (t *Tools) kindOf(name string, arguments rawjson.Value) Kind {
+	if kind, known := t.kinds[strings.ToLower(name)]; known {
 		return kind
 	}
 	words := nameWords(name)

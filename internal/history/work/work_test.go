@@ -15,7 +15,7 @@ func callOf(name, arguments string) history.Call {
 	return history.Call{ID: "c", Name: name, Arguments: arguments}
 }
 
-func actionOf(call history.Call) Action { return CommonTools.readCall(call, objectOf(call)) }
+func actionOf(call history.Call) reading { return CommonTools.readCall(call) }
 
 func TestWhatACallIsAimedAt(t *testing.T) {
 	const patch = `*** Begin Patch\n*** Update File: a.go\n@@\n same\n-old line\n-moved\n+moved\n*** Add File: b.go\n+x\n*** End Patch`
@@ -42,7 +42,7 @@ func TestWhatACallIsAimedAt(t *testing.T) {
 	}
 	for _, tt := range tests {
 		got := actionOf(callOf(tt.name, tt.arguments))
-		if got.Kind != tt.kind || got.Target != tt.target || strings.Join(got.Removed, "|") != tt.removed {
+		if got.Kind != tt.kind || got.Target != tt.target || strings.Join(got.removed, "|") != tt.removed {
 			t.Errorf("%s %s: %+v", tt.name, tt.arguments, got)
 		}
 	}
@@ -97,31 +97,77 @@ func TestWhatOutdatesAStep(t *testing.T) {
 	const failed = "Exit code 1"
 	write := [3]string{"write", `{"path":"/p/a.py","content":"x"}`, "ok"}
 	for name, tt := range map[string]struct {
-		steps               [][3]string // the second is in question
-		outdated, elsewhere bool
+		steps    [][3]string // the second is in question
+		outdated bool
 	}{
-		"a rerun":               {[][3]string{write, run("make", "/a", failed), run("make 2>&1", "/a", "")}, true, false},
-		"a rerun after a cd":    {[][3]string{write, run("cd /a && make", "", failed), run("make", "", "")}, true, false},
-		"another folder":        {[][3]string{write, run("make", "/a", failed), run("make", "/b", "")}, false, true},
-		"a shell that moved":    {[][3]string{run("cd a", "", ""), run("make", "", failed), run("cd ../b", "", ""), run("make", "", "")}, false, true},
-		"a file of that name":   {[][3]string{write, run("cat a.json", "/a", "1"), run("cat a.json", "/b", "2")}, false, true},
-		"a second pull request": {[][3]string{write, run("gh pr create", "", "#1"), run("gh pr create", "", "#2")}, false, false},
-		"a second try at one":   {[][3]string{write, run("gh pr create", "", failed), run("gh pr create", "", "#2")}, true, false},
-		"a deletion":            {[][3]string{write, write, {"apply_patch", `{"input":"*** Begin Patch\n*** Delete File: a.py"}`, "Success."}}, true, false},
-		"a revert":              {[][3]string{write, write, run("git restore a.py", "", "")}, true, false},
-		"unstaging":             {[][3]string{write, write, run("git restore --staged a.py", "", "")}, false, false},
-		"a failed removal":      {[][3]string{write, write, run("rm -f a.py", "", failed)}, false, false},
+		"a rerun":               {[][3]string{write, run("make", "/a", failed), run("make 2>&1", "/a", "")}, true},
+		"a rerun after a cd":    {[][3]string{write, run("cd /a && make", "", failed), run("make", "", "")}, true},
+		"another folder":        {[][3]string{write, run("make", "/a", failed), run("make", "/b", "")}, false},
+		"a shell that moved":    {[][3]string{run("cd a", "", ""), run("make", "", failed), run("cd ../b", "", ""), run("make", "", "")}, false},
+		"a file of that name":   {[][3]string{write, run("cat a.json", "/a", "1"), run("cat a.json", "/b", "2")}, false},
+		"a second pull request": {[][3]string{write, run("gh pr create", "", "#1"), run("gh pr create", "", "#2")}, false},
+		"a second try at one":   {[][3]string{write, run("gh pr create", "", failed), run("gh pr create", "", "#2")}, true},
+		"a deletion":            {[][3]string{write, write, {"apply_patch", `{"input":"*** Begin Patch\n*** Delete File: a.py"}`, "Success."}}, true},
+		"a revert":              {[][3]string{write, write, run("git restore a.py", "", "")}, true},
+		"unstaging":             {[][3]string{write, write, run("git restore --staged a.py", "", "")}, false},
+		"a failed removal":      {[][3]string{write, write, run("rm -f a.py", "", failed)}, false},
 	} {
-		if got := logOf(tt.steps...).Steps[1]; got.ReplacedBy != nil != tt.outdated || got.Elsewhere != tt.elsewhere {
+		if got := logOf(tt.steps...).Steps[1]; got.ReplacedBy != nil != tt.outdated {
 			t.Errorf("%s: %+v", name, got)
 		}
 	}
 }
 
-func TestAWaitNamesItsCommand(t *testing.T) {
-	log := logOf([3]string{"exec_command", `{"cmd":"make"}`, "Process running with session ID 7"}, [3]string{"write_stdin", `{"session_id":7,"chars":""}`, ""})
-	if got := log.Steps[1].Target; got != "for more of make" {
-		t.Errorf("the target is %q", got)
+func TestHowFarACommandReaches(t *testing.T) {
+	for effect, commands := range map[Effect][]string{
+		Looks: {
+			"git status --short && git -C a diff", "rg 'a|b; rm c' src | head", "gh pr view 2", "gh api repos/a/b", "curl -s https://a.example | jq .",
+			"git branch --show-current", "deploy --help", "sed -n '1,9p' a_test.go 2>&1",
+		},
+		Checks:  {"go test ./... 2>&1 | tail", "CI=1 bun run typecheck", "python -m pytest -x", "ls; cargo clippy"},
+		Unclear: {"./probe --case 3", "python3 - <<'E'\nrm = 3\nE"},
+		Acts: {
+			"go test ./... && git commit -m x", "gh pr merge 4", "gh api -X PATCH repos/a/b", "curl -d x=1 https://a.example", "sudo rm -r build",
+			"npm install left-pad", "git branch -D old", "kubectl apply -f a.yaml",
+		},
+	} {
+		for _, command := range commands {
+			if got := actionOf(callOf("bash", fmt.Sprintf(`{"command":%q}`, command))).Effect; got != effect {
+				t.Errorf("%q has the effect %d, want %d", command, got, effect)
+			}
+		}
+	}
+}
+
+func TestWorkRunsUntilItReportsBack(t *testing.T) {
+	for handle, steps := range map[string][3][3]string{
+		"7": {
+			{"exec_command", `{"cmd":"make"}`, "Chunk ID: a1\nProcess running with session ID 7"},
+			{"write_stdin", `{"session_id":7}`, "Chunk ID: a2\nProcess running with session ID 7"},
+			{"write_stdin", `{"session_id":7}`, "Chunk ID: a3\nProcess exited with code 0"},
+		},
+		"81": {
+			{"exec", `{"input":"tools.exec_command({cmd: \"make\"})"}`, `{"chunk_id":"a1","session_id":81,"original_token_count":0,"output":""}`},
+			{"exec", `{"input":"tools.write_stdin({session_id:8})"}`, `{"chunk_id":"a2","exit_code":0,"output":""}`},
+			{"exec", `{"input":"tools.write_stdin({session_id:81})"}`, `{"chunk_id":"a3","exit_code":0,"output":""}`},
+		},
+		"be6f": {
+			{"Bash", `{"command":"npm run dev","run_in_background":true}`, "Command running in background with ID: be6f. Output is in a file."},
+			{"TaskOutput", `{"task_id":"be6f"}`, "<retrieval_status>timeout</retrieval_status>"},
+			{"TaskStop", `{"task_id":"be6f"}`, "Stopped."},
+		},
+		"job-4": {
+			{"start_export", `{"table":"orders"}`, `{"job_id":"job-4","status":"queued"}`},
+			{"get_job", `{"job_id":"job-4"}`, `{"status":"running"}`},
+			{"get_job", `{"job_id":"job-4"}`, `{"status":"done"}`},
+		},
+	} {
+		if running := logOf(steps[:2]...).Running; len(running) != 1 || running[0].Handle != handle {
+			t.Errorf("%s is not running after two steps: %+v", handle, running)
+		}
+		if log := logOf(steps[:]...); len(log.Running) > 0 || log.Steps[2].Awaits != log.Steps[0] {
+			t.Errorf("%s has not ended after three steps", handle)
+		}
 	}
 }
 
@@ -156,6 +202,9 @@ func logOf(steps ...[3]string) *Log {
 			&history.Message{Role: history.Model, Calls: []history.Call{callOf(step[0], step[1])}}, &history.Message{Role: history.Tool, Answers: "c", Content: history.Plain(step[2])})
 	}
 	h := history.New(messages, 0, nil)
+	for _, m := range messages {
+		m.Tokens = len(m.Readable())
+	}
 	return CommonTools.Read(h, h.Observation)
 }
 
@@ -179,14 +228,10 @@ func FuzzAnyCallCanBeRead(f *testing.F) {
 			log := CommonTools.Read(h, h.Observation)
 			log.Removals().Holds(result, 0)
 			for _, step := range log.Steps {
-				if step.Start > step.End || step.End > len(h.Messages[step.Message].Readable()) {
-					t.Errorf("the call is at %d to %d", step.Start, step.End)
+				if passages := step.Spoken.In(result) + step.Instructions.In(result); len(passages) > 2*len(result) || len(step.Target) > 2*targetBytes {
+					t.Errorf("the step holds too much: %+v", step.Action)
 				}
-				for _, line := range step.Telling {
-					if !strings.Contains(result, line) {
-						t.Errorf("%q is not in the result", line)
-					}
-				}
+				CommonTools.PointedTo(h, step.Result)
 			}
 		}
 	})

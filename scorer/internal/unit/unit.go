@@ -9,7 +9,7 @@ import (
 	"winnow/internal/history"
 	"winnow/internal/history/prose"
 	"winnow/scorer/internal/logit"
-	"winnow/scorer/items"
+	"winnow/scorer/need"
 )
 
 // Names lists the features in the order of their columns.
@@ -137,7 +137,7 @@ func Labelled(h *history.History) []logit.Example {
 	uses := map[string]use{}
 	for i, m := range h.Messages {
 		u := h.UnitOf(i)
-		for _, value := range items.Values(m.Readable()) {
+		for value := range need.Values(m.Readable()) {
 			seen, known := uses[value]
 			switch {
 			case !known:

@@ -1,0 +1,58 @@
+package work
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"winnow/internal/history"
+)
+
+var (
+	// goesOn matches the start of a result that says its work is not over.
+	goesOn = regexp.MustCompile(`(?i)\b(?:launched|spawned|started|running|queued)\b[^\n]*\b(?:background|ID\b)|\basync\b[^\n]*launched|` +
+		`status["'>: ]+(?:running|pending|queued|in_progress)|"timed_out":true|>not_ready<|>timeout<|^\{"agent_id"|"session_id":\d+,"original`)
+	// handleName matches an id by which running work is asked for. Its group is the id.
+	handleName = regexp.MustCompile(`(?:\b|_|[a-z])(?:ID|Id|PID)\b["':= ]+([\w/-]*\d[\w/-]*)|\b(?:(?:session|agent|task|job|run|process|shell)_|p)?id["']?[:=]["' ]*([\w/-]+)`)
+)
+
+// scriptedHandle finds such an id in the JavaScript through which Codex calls its tools.
+var scriptedHandle = regexp.MustCompile(`write_stdin\(\{\s*"?session_id"?:\s*(\d+)`)
+
+// followRunning notes the work that a step starts in the background, or sees end.
+func (l *Log) followRunning(step *Step) {
+	const mostRunning = 8
+	if step.handles != "" {
+		for _, started := range l.Running {
+			if mentions(step.handles, started.Handle) {
+				step.Awaits = started
+			}
+		}
+		if step.Awaits != nil && !step.Unfinished {
+			// A wait for several things returns when one ends, and names that one.
+			several := strings.Contains(step.handles, ",")
+			l.Running = slices.DeleteFunc(l.Running, func(started *Step) bool {
+				return mentions(step.handles, started.Handle) && (!several || mentions(step.opening, started.Handle))
+			})
+		}
+		return
+	}
+	starts := step.background || step.Unfinished && (step.Kind == Run || step.Kind == Report || step.Effect == Acts)
+	if starts && step.Handle != "" && step.Status != Failed {
+		l.Running = append(l.Running[max(len(l.Running)-mostRunning+1, 0):], step)
+	}
+}
+
+var openings = history.NewDerived(func(m *history.Message) string { return Clip(m.Text(), edgeBytes) })
+
+// hear ends the running work that a client's notice reports on.
+func (l *Log) hear(notice *history.Message) {
+	if opening := openings.Of(notice); strings.HasPrefix(opening, "<") || notice.Relayed {
+		l.Running = slices.DeleteFunc(l.Running, func(started *Step) bool { return mentions(opening, started.Handle) })
+	}
+}
+
+// mentions reports whether a text holds an id as a word of its own.
+func mentions(text, id string) bool {
+	return slices.Contains(strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \n\"'<>[]{},:.()", r) }), id)
+}

@@ -1,0 +1,197 @@
+package policy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"winnow/internal/history/plan"
+	"winnow/internal/history/work"
+	"winnow/scorer/need"
+)
+
+const (
+	// fetchTokens is what the extra step for a fetch costs, as tokens carried in a
+	// view: it reads the whole prompt once more, and writes a call.
+	fetchTokens = 800
+	// Under a fixed budget the room is paid for anyway. Text then competes only with
+	// older steps, and must be worth a part of its tokens.
+	fixedDiscount = 8
+	// The most tokens for stretches under a fixed budget, and for the likeliest names.
+	stretchTokens = 4000
+	namesTokens   = 500
+)
+
+// keepNeeded keeps what is likely to cost more to fetch again than to carry.
+func (r *record) keepNeeded(live int) {
+	d := r.d
+	if d.left() < shortMessage {
+		return
+	}
+	survey, scorers := need.NewSurvey(d.h, r.log), d.policy.weights.Needs()
+	for _, read := range slices.Backward(survey.Reads()) {
+		size := d.h.Messages[read.Result].Tokens
+		if read.Unit >= live && scorers.ScoreFile(survey, read)*float64(size+fetchTokens) >= float64(d.cost(read.Unit, whole)) {
+			r.restore(read.Unit, d.left()/2)
+		}
+	}
+	chances := scorers.ScoreValues(survey)
+	r.eachText(func(text string) { survey.EachValue(text, func(id int32) { chances[id] = 0 }) })
+	if d.terms.Keep > 0 {
+		r.keepStretches(survey, chances, d.left(), 1)
+		return
+	}
+	names := min(d.left()/2, namesTokens)
+	r.keepStretches(survey, chances, min(d.left()-names, stretchTokens), 1.0/fixedDiscount)
+	r.keepNames(survey, chances, min(d.left(), names))
+}
+
+// keepStretches quotes the stretches whose values, among those that the view lacks,
+// are the most likely to be written for their size.
+func (r *record) keepStretches(survey *need.Survey, chances []float64, room int, least float64) {
+	const headingTokens, bytesInToken = 40, 3
+	d, stretches := r.d, survey.Stretches
+	removed := d.policy.tools.Removals(d.h, survey.Steps())
+
+	var chosen []int
+	headed := map[[2]int]bool{}
+	// Each pass lowers the bar, which is near enough to taking the best one at a time.
+	for bar := 8.0; bar >= least; bar /= 1.4 {
+		for n, s := range slices.Backward(stretches) {
+			worth, source := 0.0, [2]int{s.Message, s.Step.Call}
+			for _, id := range s.Values {
+				worth += chances[id] * fetchTokens
+			}
+			cost := len(s.Text)/bytesInToken + 4
+			if worth < bar*float64(cost) {
+				continue
+			}
+			if !headed[source] {
+				cost += headingTokens
+			}
+			if worth < bar*float64(cost) || cost > room || !r.mayQuote(s, removed) {
+				continue
+			}
+			chosen, room, headed[source] = append(chosen, n), room-cost, true
+			for _, id := range s.Values {
+				chances[id] = 0
+			}
+		}
+	}
+
+	slices.Sort(chosen)
+	for len(chosen) > 0 {
+		var parts []need.Stretch
+		for first := stretches[chosen[0]]; len(chosen) > 0 && stretches[chosen[0]].Message == first.Message && stretches[chosen[0]].Step == first.Step; chosen = chosen[1:] {
+			parts = append(parts, stretches[chosen[0]])
+		}
+		r.addState(r.stretchesRow(parts), d.left())
+	}
+}
+
+// keepNames lists the likeliest names that the view still lacks, by the file that
+// they were seen in. A model can search for a name, or spell it rightly, without the lines around it.
+func (r *record) keepNames(survey *need.Survey, chances []float64, room int) {
+	const leastChance = 0.004
+	var ids []int
+	for id, chance := range chances {
+		if chance >= leastChance {
+			ids = append(ids, id)
+		}
+	}
+	slices.SortStableFunc(ids, func(a, b int) int { return cmp.Compare(chances[b], chances[a]) })
+	var sources []string
+	names := map[string][]string{}
+	room -= 2 * gapTokens
+	for _, id := range ids {
+		name, in, isName := survey.Name(id)
+		source := "your commands and their output"
+		if len(in.Step.Files) == 1 {
+			source = oneLine(lastParts(in.Step.Files[0], 2))
+		}
+		cost := r.d.h.Encoding.Count(", " + name)
+		if names[source] == nil {
+			cost += r.d.h.Encoding.Count("\n  - in " + source + ":")
+		}
+		if !isName || in.Step.Kind == work.Other || cost > room {
+			continue
+		}
+		if room -= cost; names[source] == nil {
+			sources = append(sources, source)
+		}
+		names[source] = append(names[source], name)
+	}
+	list := ""
+	for _, source := range sources {
+		list += "\n  - in " + source + ": " + strings.Join(names[source], ", ")
+	}
+	if list != "" {
+		r.addState(row{message: -1, quote: "Some names and paths from the removed steps, which you may need to spell or search for:" + list}, r.d.left())
+	}
+}
+
+// mayQuote reports whether a stretch still holds, and is of use without the rest.
+func (r *record) mayQuote(s need.Stretch, removed work.Removals) bool {
+	step, inCall := s.Step, s.Message == s.Step.Message
+	switch {
+	case r.d.terms.Keep > 0 && (inCall || step.Kind != work.Other && step.Effect != work.Acts):
+		// A model reads a file or runs a search again, whatever parts of it are in view.
+		return false
+	case s.Said, inCall && s.First == s.Last, step.Kind == work.Plan, step.ReplacedBy != nil && (!inCall || step.Changes()), inCall && step.Changes() && step.Status == work.Failed:
+		return false
+	}
+	for line := range strings.Lines(s.Text) {
+		if len(strings.TrimSpace(line)) > 8 && removed.Holds(line, s.Message) {
+			return false
+		}
+	}
+	return true
+}
+
+// eachText calls read with every text that the view holds so far.
+func (r *record) eachText(read func(string)) {
+	d := r.d
+	for i, fate := range d.fates {
+		if d.isCarried(i) {
+			fate = d.granted[i]
+		}
+		if fate.Action == plan.Keep {
+			read(d.h.Messages[i].Readable())
+		}
+		read(fate.Text)
+	}
+	for _, written := range slices.Concat(r.rows, r.state) {
+		read(written.text + written.quote)
+	}
+}
+
+// stretchesRow quotes stretches of one call or result, and says which lines they are.
+func (r *record) stretchesRow(parts []need.Stretch) row {
+	var text strings.Builder
+	var ranges []string
+	first := parts[0].First
+	for n, s := range parts {
+		text.WriteString(s.Text)
+		if n+1 < len(parts) && parts[n+1].Start == s.Start+len(s.Text) {
+			continue
+		}
+		if ranges = append(ranges, fmt.Sprint(first, "-", s.Last)); n+1 < len(parts) {
+			first = parts[n+1].First
+			cut := gapMark
+			if strings.HasSuffix(s.Text, "\n") {
+				cut = cut[1:]
+			}
+			text.WriteString(cut)
+		}
+	}
+	step, source := parts[0].Step, " of the output of "
+	if parts[0].Message == step.Message {
+		source = " of your call "
+	}
+	heading := "Lines " + strings.Join(ranges, ", ") + source + nameOf(step, commandBytes/2) + r.idOf(parts[0].Message)
+	if step.ChangedBy != nil {
+		heading += ", from before the file last changed"
+	}
+	return row{message: parts[0].Message, quote: heading + ":" + fenced(strings.ToValidUTF8(strings.Trim(text.String(), "\n"), ""))}
+}

@@ -1,0 +1,372 @@
+package policy
+
+import (
+	"slices"
+
+	"winnow/internal/history"
+	"winnow/internal/history/work"
+)
+
+// A chapter is one request of the person and the work that followed it.
+type chapter struct {
+	asked int // the unit that ends with the request, or -1 for the head
+	last  int // the unit that ends with the next request
+
+	words   int       // the request's tokens
+	heard   int       // the tokens of its reports and the person's answers
+	steps   int       // its calls
+	size    [gone]int // about how many tokens a view spends on it, at each level
+	changed int       // the number of units when its place in a view last changed
+}
+
+// A level is how fully a view tells a finished chapter.
+type level uint8
+
+const (
+	full      level = iota // the request, a record of the work, and the whole answer
+	brief                  // the request, the main things done, and the gist of the answer
+	slight                 // the request, and how the answer began
+	onlyAsked              // the request alone
+	gone
+)
+
+// tokensAt is the most that a chapter's parts get at each level.
+var tokensAt = [gone]struct{ pasted, record, perStep, answer, heard int }{
+	full:      {pasted: 1500, record: 800, perStep: 30, answer: 500, heard: 900}, // the last answer is whole
+	brief:     {pasted: 500, record: 320, perStep: 15, answer: 400},
+	slight:    {pasted: 120, record: 40, perStep: 10, answer: 30},
+	onlyAsked: {pasted: 120},
+}
+
+// Percentages of an outline's room. They are ceilings, and add up to more than all
+// of it, since few sessions come near more than two of them.
+const (
+	fullPercent   = 35
+	briefPercent  = 22
+	slightPercent = 50
+	askedPercent  = 60
+	guidesPercent = 40
+	storyPercent  = 72 // for all of those together
+	pastedPercent = 40 // for one message
+	recordPercent = 15 // for the record of the work under way
+	heardPercent  = 15 // for its reports and the person's answers
+	// The recent window gets this many thousandths for each of its units.
+	windowPermille = 25
+)
+
+// An outline decides, from sizes alone, how fully a view tells each chapter and
+// each guide. It follows a history unit by unit, so every compaction comes to the
+// same decisions about the same past, with nothing stored.
+//
+// When the chapters at one level outgrow their room, the older ones drop a level.
+// So the start of a view changes seldom.
+type outline struct {
+	log      *work.Log
+	room     int // the tokens that a compaction may usually fill
+	recent   int
+	hasCalls bool
+	units    int
+
+	chapters []chapter // the finished ones
+	current  chapter
+	// settled is how many chapters ended before the recent window. The later ones
+	// are told with the current one, as the work under way.
+	settled int
+	from    [gone]int // the oldest chapter at each level
+	used    [gone]int // by the chapters at each level
+	said    map[history.Sum]bool
+
+	opening     int   // the tokens of the person's messages in the head
+	headChanged int   // like a chapter's changed
+	window      []int // the tokens of the recent units
+	guides
+}
+
+func (l *ledger) newOutline() *outline {
+	o := &outline{
+		log: l.policy.tools.NewLog(), room: share(l.policy.fill, max(l.terms.Budget-l.system, 0)), recent: l.policy.recent, hasCalls: l.h.HasCalls,
+		current: chapter{asked: -1}, said: map[history.Sum]bool{}, guides: guides{named: map[string]bool{}},
+	}
+	if l.terms.Keep > 0 {
+		o.room = min(o.room, l.terms.Keep)
+	}
+	for i, m := range l.h.Messages[:l.h.Head] {
+		if l.voices[i] == personVoice {
+			o.current.words += m.Tokens
+		}
+		o.noteMessage(l.h, i, -1, l.voices[i])
+	}
+	if o.opening = o.current.words; o.opening > o.part(pastedPercent) {
+		o.opening = o.pastedAt(full, o.opening)
+	}
+	return o
+}
+
+// part returns a percentage of the room.
+func (o *outline) part(percent int) int { return o.room * percent / 100 }
+
+// pastedAt returns the most tokens for a person's message of some size at a level.
+// A paste is of use whole, or else only to be recognised.
+func (o *outline) pastedAt(at level, size int) int {
+	whole := o.part(pastedPercent)
+	if o.hasCalls {
+		whole /= 2 // an agent has done its work on it, and has files to go by
+	}
+	if at == full && size <= whole {
+		return size
+	}
+	return min(size, tokensAt[at].pasted, o.part(pastedPercent))
+}
+
+// recordAt returns the most tokens for the record of so many steps.
+func recordAt(at level, steps int) int {
+	return min(tokensAt[at].record, (steps+min(steps, 3))*tokensAt[at].perStep)
+}
+
+// answerAt returns the most tokens for the gist of an answer of some size. A long
+// one has more to say, and keeps half of it.
+func answerAt(at level, size int) int {
+	most := tokensAt[min(at, onlyAsked)].answer
+	if at == underWay {
+		most = tokensAt[full].answer
+	}
+	return min(size, most, max(size/2, most/2))
+}
+
+// add takes in the next unit.
+func (o *outline) add(h *history.History, unit int, voices []voice) {
+	o.units++
+	o.window = append(o.window[max(len(o.window)-o.recent+1, 0):], h.Units[unit].Tokens)
+	heard, steps := 0, o.log.Add(h, unit, func(i int) bool { return voices[i] == outputVoice })
+	for _, step := range steps {
+		o.current.steps++
+		o.noteStep(h, step)
+		if isHeard(step) {
+			heard += h.Messages[step.Result].Tokens
+		}
+	}
+	next, turn := chapter{asked: unit}, 0
+	for i := h.Units[unit].Start; i < h.Units[unit].End; i++ {
+		m := h.Messages[i]
+		o.noteMessage(h, i, unit, voices[i])
+		switch {
+		case voices[i] == fixedVoice:
+			turn += m.Tokens
+		case voices[i] == personVoice:
+			o.addWords(&next, m)
+		case isAside(m, voices[i]):
+			for at := range gone {
+				o.current.size[at] += m.Tokens + carryTokens
+			}
+		case voices[i] == noticeVoice && speeches.Of(m).notice == reportNotice:
+			heard += m.Tokens
+		}
+	}
+	o.current.heard += heard
+	if next.words > 0 {
+		o.finish(unit, turn)
+		o.current = next
+	} else if len(steps) == 0 {
+		// The model may answer several times in one chapter, as reports come in.
+		o.current.size[full] += answerAt(full, turn)
+		o.current.size[brief] += answerAt(brief, turn)
+	}
+	for o.settled < len(o.chapters) && o.chapters[o.settled].last < o.units-o.recent {
+		o.chapters[o.settled].changed = o.units
+		o.used[full] += o.chapters[o.settled].size[full]
+		o.settled++
+		o.fit()
+	}
+}
+
+// isAside reports whether a message is a short notice with no tag, such as that of
+// an interruption. It costs too little to risk the guess that no person wrote it.
+func isAside(m *history.Message, v voice) bool {
+	return v == noticeVoice && m.Role == history.User && speeches.Of(m).short && !speeches.Of(m).tagged
+}
+
+func (o *outline) addWords(c *chapter, m *history.Message) {
+	said := speeches.Of(m)
+	c.words += max(m.Tokens, 1)
+	for at := range gone {
+		switch {
+		case said.short && len(m.Media) == 0:
+			c.size[at] += m.Tokens
+		case o.said[said.sum]:
+			c.size[at] += gapTokens // one of the copies is only a stub
+		default:
+			c.size[at] += o.pastedAt(at, m.Tokens)
+		}
+	}
+	o.said[said.sum] = true
+}
+
+// finish closes the current chapter with a turn of so many tokens.
+func (o *outline) finish(unit, turn int) {
+	const hostTokens = 80 // of the small step that carries a record
+	c := o.current
+	c.last = unit
+	c.size[full] += turn + min(c.heard, tokensAt[full].heard) + recordAt(full, c.steps)*2/3 + min(c.steps, 1)*hostTokens
+	for _, at := range []level{brief, slight, onlyAsked} {
+		c.size[at] += answerAt(at, turn) + recordAt(at, c.steps)*2/3 + carryTokens
+	}
+	o.chapters = append(o.chapters, c)
+}
+
+// fit shortens the oldest chapters of each level that has outgrown its room.
+func (o *outline) fit() {
+	for at, percent := range [gone]int{fullPercent, briefPercent, slightPercent, askedPercent} {
+		at, room := level(at), o.part(percent)
+		if at == full && !o.hasCalls {
+			room *= 2 // a chat has nothing but its words
+		}
+		if o.used[at] <= room {
+			continue
+		}
+		goal := room * 3 / 5
+		if at >= slight {
+			goal = room * 3 / 4 // these leave out whole answers and requests, so they go in smaller steps
+		}
+		for o.used[at] > goal && (at > full || o.from[full] < o.settled-1) {
+			o.lower(at)
+		}
+	}
+	for over := o.size() > o.part(storyPercent); over; {
+		over = o.shortenDetail() && o.size() > o.part(storyPercent)*3/4
+	}
+}
+
+// lower takes the oldest chapter of a level to the next.
+func (o *outline) lower(at level) {
+	c := &o.chapters[o.from[at]]
+	o.from[at]++
+	o.used[at] -= c.size[at]
+	if c.changed = o.units; at < onlyAsked {
+		o.used[at+1] += c.size[at+1]
+	} else {
+		o.headChanged = o.units
+	}
+}
+
+func (o *outline) levelOf(chapter int) level {
+	for at := range gone {
+		if chapter >= o.from[at] {
+			return at
+		}
+	}
+	return gone
+}
+
+// size estimates the tokens of the settled chapters, the opening and the guides.
+func (o *outline) size() int {
+	size := o.guideTokens()
+	for _, used := range o.used {
+		size += used
+	}
+	if o.current.asked >= 0 {
+		size += o.opening
+	}
+	return size
+}
+
+// squeeze shortens the outline further for one view that is short of room. The
+// person's words give way last.
+func (o *outline) squeeze(tokens int) {
+	for o.size() > tokens {
+		switch {
+		case o.shortenDetail():
+		case o.from[full] < o.settled:
+			o.lower(full)
+		case o.from[slight] < o.from[brief]:
+			o.lower(slight)
+		case o.opening > tokensAt[brief].pasted:
+			o.opening = max(o.opening-(o.size()-tokens), tokensAt[brief].pasted)
+		case o.from[onlyAsked] < o.from[slight]:
+			o.lower(onlyAsked)
+		default:
+			return
+		}
+	}
+}
+
+// shortenDetail takes one step that loses no request and no answer's opening. It
+// reports whether there was one.
+func (o *outline) shortenDetail() bool {
+	switch {
+	case o.from[full] < o.settled-1:
+		o.lower(full)
+	case o.from[brief] < o.from[full]:
+		o.lower(brief)
+	default:
+		return o.shortenGuide()
+	}
+	return true
+}
+
+// recentWords returns the tokens of the requests that ended within the recent window.
+func (o *outline) recentWords() (tokens int) {
+	for _, c := range o.chapters[o.settled:] {
+		tokens += o.recentLimit(c)
+	}
+	return tokens
+}
+
+// recentLimit returns the tokens for one such request. It stays whole, unless it is
+// very long and the model has since worked through it with tools.
+func (o *outline) recentLimit(c chapter) int {
+	if c.steps == 0 || c.words <= o.part(pastedPercent) {
+		return c.words
+	}
+	return o.pastedAt(full, c.words)
+}
+
+// windowRoom returns the tokens for the recent window before the newest unit. A
+// large newest unit takes some of them.
+func (o *outline) windowRoom() int {
+	room := o.room * windowPermille * o.recent / 1000
+	if len(o.window) == 0 {
+		return room
+	}
+	return max(room-o.window[len(o.window)-1]/2, room/4)
+}
+
+// liveSize estimates the tokens for the work under way, apart from its request and
+// its newest unit.
+func (o *outline) liveSize() int {
+	steps, window := o.current.steps, 0
+	for _, c := range o.chapters[o.settled:] {
+		steps += c.steps
+	}
+	for _, tokens := range o.window[:max(len(o.window)-1, 0)] {
+		window += tokens
+	}
+	return o.recentWords() + min(steps*tokensAt[full].perStep, o.part(recordPercent)) + min(window, o.windowRoom())
+}
+
+// unchangedSince estimates the tokens at the start of a view, after the system
+// prompt, that are as they were at an earlier number of units.
+func (o *outline) unchangedSince(units int) int {
+	if o.headChanged > units {
+		return 0
+	}
+	tokens, last := o.opening, -1
+	for k := o.from[onlyAsked]; k < o.settled && o.chapters[k].changed <= units; k++ {
+		tokens, last = tokens+o.chapters[k].size[o.levelOf(k)], o.chapters[k].last
+	}
+	for _, g := range o.held {
+		if g.unit <= last {
+			tokens += g.tokens
+		}
+	}
+	return tokens
+}
+
+// touch notes that the view of a unit has changed.
+func (o *outline) touch(unit int) {
+	k, _ := slices.BinarySearchFunc(o.chapters, unit, func(c chapter, unit int) int { return c.last - unit })
+	if unit < 0 || k < o.from[onlyAsked] {
+		o.headChanged = o.units
+	} else if k < len(o.chapters) {
+		o.chapters[k].changed = o.units
+	}
+}

@@ -1,0 +1,120 @@
+package policy
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"winnow/internal/history"
+	"winnow/internal/history/plan"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden view")
+
+// workingDay is a coding session of many requests, with something of everything
+// that a record tells.
+func workingDay(requests int) *history.History {
+	lines := func(count int, format string, about int) (text string) {
+		for n := range count {
+			text += fmt.Sprintf(format, about, n) + "\n"
+		}
+		return text
+	}
+	s := newStory()
+	for n := range requests {
+		file, tests := fmt.Sprintf("/home/dev/shop/internal/part%d/part%[1]d.go", n), fmt.Sprintf("go test ./internal/part%d", n)
+		s = s.act("", "bash", lines(40, "part%d/file%d.go", n), "command", "git status --short").
+			act("Let me read it.", "read", filler(2500), "path", file)
+		switch n % 12 {
+		case 2:
+			s = s.act("", "skill", fmt.Sprintf("# Skill %d\nNever force-push.\n", n)+lines(200, "Skill %d has some background, point %d.", n), "name", fmt.Sprint(n))
+		case 5:
+			s = s.act("", "task", lines(90, "Survey %d found caller %d.", n)+"Its name must not change.", "description", "Survey the callers")
+		case 8:
+			s = s.act("", "ask_user", fmt.Sprint("Keep the old flag of part ", n, "."), "question", "May the old flag go?")
+		}
+		s = s.act("", "bash", filler(600)+"\n--- FAIL: TestPart\nExit code 1", "command", tests).
+			act("The cause is a stale cache. Now I will fix it.", "edit", "ok", "path", file, "oldText", "", "newText", fmt.Sprintf("func Refresh%d() {\n}", n)).
+			act("", "bash", filler(600)+"\nok  shop 0.2s", "command", tests).
+			act("", "bash", fmt.Sprintf("[main %07x] Mend part %d", n*99991, n), "command", fmt.Sprintf("git commit -am 'Mend part %d'", n))
+		next := fmt.Sprint("Now mend part ", n+1, ".")
+		if n%7 == 3 {
+			next += "\n" + lines(160, "log of part %d, line %d", n+1)
+		}
+		s = s.say(fmt.Sprintf("Part %d is mended.\n%sShall I go on?", n, lines(18, "- Part %d has its detail %d in order.", n)), next)
+	}
+	return s.act("", "read", filler(100), "path", "/home/dev/shop/main.go").history()
+}
+
+// TestGoldenDay holds the view of a long session, in which every level and most
+// limits play a part. If it changes, read the difference as the model would.
+func TestGoldenDay(t *testing.T) {
+	const path = "testdata/day.txt"
+	h := workingDay(40)
+	got := strings.ReplaceAll(transcript(h, planAll(t, h, automatic), len(h.Messages)), filler(20), "~")
+	if *update {
+		if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if want, err := os.ReadFile(path); err != nil || string(want) != got {
+		t.Errorf("the view is not that of %s (%v); go test ./policy -run Golden -update rewrites it", path, err)
+	}
+}
+
+// sharedStart returns how many leading messages two plans treat alike, and their tokens.
+func sharedStart(before, after *plan.Plan) (messages, tokens int) {
+	for ; messages < len(before.Fates); messages++ {
+		a, b := before.Fates[messages], after.Fates[messages]
+		if a.Action != b.Action || a.Text != b.Text || a.Note != b.Note {
+			break
+		}
+		tokens += a.Tokens
+	}
+	return messages, tokens
+}
+
+func TestFinishedRequestsReadTheSameAtLaterCompactions(t *testing.T) {
+	h, p := workingDay(60), newPolicy(t, "excerpt")
+	ledger := p.newLedger(h, automatic)
+	var before *plan.Plan
+	compactions, kept, since := 0, 0, 0
+	for units := 1; units <= len(h.Units); units++ {
+		if ledger.advance(); units < 50 || units%5 != 0 {
+			continue
+		}
+		made := p.Plan(h, automatic, plan.Cut{Units: units})
+		tokens, unchanged := ledger.expected(since)
+		if 3*tokens < 2*made.Tokens || 2*tokens > 3*made.Tokens {
+			t.Errorf("at %d the ledger expects %d tokens, and the plan has %d", units, tokens, made.Tokens)
+		}
+		if before != nil {
+			messages, shared := sharedStart(before, made)
+			if compactions++; messages >= before.Stable && 2*shared > before.Tokens {
+				kept++
+			}
+			if 2*unchanged > 3*shared+1000 {
+				t.Errorf("at %d the ledger expects %d tokens to be unchanged, and %d are", units, unchanged, shared)
+			}
+		}
+		before, since = made, units
+	}
+	if 2*kept < compactions {
+		t.Errorf("only %d of %d compactions left most of the view as it was", kept, compactions)
+	}
+}
+
+func TestAVeryLongSessionLosesItsOldestRequestsLast(t *testing.T) {
+	h := workingDay(400)
+	made := planAll(t, h, automatic)
+	view := viewText(h, made)
+	if made.Tokens > automatic.Keep+100 || strings.Count(view, "Now mend part") < 150 || !strings.Contains(view, "Fix the build.") {
+		t.Errorf("%d tokens tell %d requests", made.Tokens, strings.Count(view, "Now mend part"))
+	}
+	if !slices.ContainsFunc(made.Fates, func(f plan.Fate) bool { return strings.Contains(f.Note, "Keep the old flag of part 392.") }) {
+		t.Error("the person's latest answer through a tool is not in view")
+	}
+}
