@@ -25,6 +25,9 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    staticcheck:
+      # The defaults, and QF1008: round.Usage.Input says more than round.Input.
+      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008]
     nolintlint:
       require-explanation: true
       require-specific: true

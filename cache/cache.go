@@ -20,7 +20,9 @@ import (
 // The layouts that this release writes.
 const (
 	redisFormat = 1
-	fileFormat  = 2
+	fileFormat  = 3
+	// A file of this format is one of fileFormat in which nothing is compressed.
+	plainFileFormat = 2
 )
 
 // Options tune a store. The zero value keeps everything for ever.

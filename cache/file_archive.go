@@ -66,19 +66,24 @@ func fileKey(kind partKind, given []byte) (key, name []byte) {
 }
 
 // putPart reports whether the part took the place of a stored value.
-func putPart(db *sqlite.Conn, conversation int64, p part) (replaced bool) {
+func putPart(db *sqlite.Conn, conversation int64, p part, compress bool) (replaced bool) {
+	value := p.value
 	key, name := fileKey(p.kind, p.key)
-	if p.value != nil && db.Exec(insertPart, conversation, int(p.kind), key, name, p.value) > 0 || !p.replaces {
+	if compress {
+		value, name = pack(p, name)
+	}
+	if value != nil && db.Exec(insertPart, conversation, int(p.kind), key, name, value) > 0 || !p.replaces {
 		return false
 	}
-	if p.value == nil {
+	if value == nil {
 		return db.Exec(`DELETE FROM parts`+wherePart, conversation, int(p.kind), key) > 0
 	}
-	return db.Exec(`UPDATE parts SET value = ?`+wherePart, p.value, conversation, int(p.kind), key) > 0
+	return db.Exec(`UPDATE parts SET name = ?, value = ?`+wherePart, name, value, conversation, int(p.kind), key) > 0
 }
 
 func (s *fileStore) write(ctx context.Context, at stamp, changes []change, durable bool) error {
 	return s.submit(ctx, durable, func(db *sqlite.Conn) error {
+		markFormat(db)
 		for _, c := range changes {
 			if err := s.apply(db, at, c); err != nil {
 				return err
@@ -102,7 +107,7 @@ func (s *fileStore) apply(db *sqlite.Conn, at stamp, c change) error {
 		id = createConversation(db, c.ref, expiry(s.retention))
 	}
 	for _, p := range c.parts {
-		if putPart(db, id, p) {
+		if putPart(db, id, p, c.head == nil || len(c.parts) <= maxPackedParts) {
 			s.eraseSoon()
 		}
 	}
@@ -147,28 +152,41 @@ func (s *fileStore) parts(ctx context.Context, ref store.Ref, kind partKind, key
 	values := make([][]byte, len(keys))
 	return values, s.view(ctx, func(db *sqlite.Conn) error {
 		id, _ := findConversation(db, ref)
-		for i := range keys {
+		var err error
+		for i := 0; i < len(keys) && err == nil; i++ {
 			key, _ := fileKey(kind, []byte(keys[i]))
-			values[i] = db.Bytes(`SELECT value FROM parts`+wherePart, id, int(kind), key)
+			for row := range db.Query(`SELECT value, name FROM parts`+wherePart, id, int(kind), key) {
+				values[i], err = unpack(row, kind)
+			}
 		}
-		return nil
+		return err
 	})
 }
 
 func (s *fileStore) allNotes(ctx context.Context, ref store.Ref, prefix string) ([]store.Row, error) {
 	low, high := keysFrom(digest(prefix))
-	return s.selectParts(ctx, ref, `SELECT name, value FROM parts WHERE conversation = ? AND kind = ? AND key BETWEEN ? AND ?`, int(notePart), low, high)
+	return s.selectParts(ctx, ref, notePart, `key BETWEEN ? AND ?`, low, high)
 }
 
 func (s *fileStore) stepParts(ctx context.Context, ref store.Ref, keySize int) ([]store.Row, error) {
-	return s.selectParts(ctx, ref, `SELECT key, value FROM parts WHERE conversation = ? AND kind = ? AND length(key) = ?`, int(stepPart), keySize)
+	return s.selectParts(ctx, ref, stepPart, `length(key) = ?`, keySize)
 }
 
-// selectParts gives the query the conversation's id before the other arguments.
-func (s *fileStore) selectParts(ctx context.Context, ref store.Ref, query string, arguments ...any) (rows []store.Row, err error) {
+// selectParts returns the parts of a kind that meet a condition. A note comes under its name.
+func (s *fileStore) selectParts(ctx context.Context, ref store.Ref, kind partKind, condition string, arguments ...any) (rows []store.Row, err error) {
+	keyColumn := 2
+	if kind == notePart {
+		keyColumn = 1
+	}
 	err = s.view(ctx, func(db *sqlite.Conn) error {
 		id, _ := findConversation(db, ref)
-		rows = readRows(db.Query(query, append([]any{id}, arguments...)...))
+		for row := range db.Query(`SELECT value, name, key FROM parts WHERE conversation = ? AND kind = ? AND `+condition, append([]any{id, int(kind)}, arguments...)...) {
+			value, err := unpack(row, kind)
+			if err != nil {
+				return err
+			}
+			rows = append(rows, store.Row{Key: row.Text(keyColumn), Value: value})
+		}
 		return nil
 	})
 	return rows, err

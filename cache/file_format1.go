@@ -94,7 +94,7 @@ func (f *format1) copyTo(db *sqlite.Conn) error {
 			if err := cmp.Or(db.Err(), damage); err != nil {
 				return err
 			}
-			f.logger.Info("copied the store to format 2", "seconds", time.Since(start).Round(time.Millisecond).Seconds())
+			f.logger.Info("copied the store to the current format", "seconds", time.Since(start).Round(time.Millisecond).Seconds())
 			return nil
 		})
 	})
@@ -154,11 +154,11 @@ func (f *format1) copyConversations(tx *bbolt.Tx, db *sqlite.Conn) {
 			db.Exec(`UPDATE conversations SET head = ? WHERE id = ?`, label, id)
 		}
 		for link, encoded := range entries(conversation.Bucket([]byte("links"))) {
-			putPart(db, id, part{kind: linkPart, key: link, value: encoded})
+			putPart(db, id, part{kind: linkPart, key: link, value: encoded}, false)
 		}
 		copyMessages(conversation.Bucket([]byte("messages")), db, id)
 		for name, value := range named(conversation.Bucket([]byte("notes"))) {
-			putPart(db, id, part{kind: notePart, key: []byte(name), value: value})
+			putPart(db, id, part{kind: notePart, key: []byte(name), value: value}, false)
 		}
 	}
 }
@@ -171,7 +171,7 @@ func copyMessages(pieces *bbolt.Bucket, db *sqlite.Conn, conversation int64) {
 		for ; bytes.HasPrefix(key, sum); key, piece = cursor.Next() {
 			message = append(message, piece...)
 		}
-		putPart(db, conversation, part{kind: messagePart, key: sum, value: message})
+		putPart(db, conversation, part{kind: messagePart, key: sum, value: message}, false)
 	}
 }
 

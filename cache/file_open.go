@@ -89,6 +89,13 @@ func (s *fileStore) open(options Options) error {
 	return nil
 }
 
+// markFormat makes earlier releases refuse the file, before it holds what they cannot read.
+func markFormat(db *sqlite.Conn) {
+	if db.Int(`PRAGMA user_version`) != fileFormat {
+		db.Script(fmt.Sprintf(`PRAGMA user_version = %d`, fileFormat))
+	}
+}
+
 func (s *fileStore) openReadOnly(kind fileKind) (err error) {
 	switch kind {
 	case noFile:
@@ -142,7 +149,7 @@ func check(db *sqlite.Conn) error {
 		return err
 	case application != applicationID:
 		return errDamaged
-	case format != fileFormat:
+	case format != fileFormat && format != plainFileFormat:
 		return formatError{strconv.FormatInt(format, 10), fileFormat}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), checkLimit)

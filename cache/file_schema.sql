@@ -1,4 +1,4 @@
--- Format 2 of the file. Times are nanoseconds since 1970. A key is a digest of
+-- Format 3 of the file. Times are nanoseconds since 1970. A key is a digest of
 -- names, so that no index holds text, and a name of any length is cheap to find.
 
 -- A conversation that is deleted or has expired loses its key and its names at
@@ -17,7 +17,7 @@ CREATE TABLE parts (
   conversation INTEGER NOT NULL,
   kind INTEGER NOT NULL,
   key BLOB NOT NULL,
-  name BLOB, -- of a note
+  name BLOB, -- a note's name; for any other part, 'zstd' if its value is compressed
   value BLOB NOT NULL,
   UNIQUE (conversation, kind, key)
 );

@@ -86,13 +86,34 @@ func TestLogOfAFileThatWasMovedAsideIsNotApplied(t *testing.T) {
 	wantTenants(t, open(t, path))
 }
 
+// noise returns bytes that cannot be compressed, so that the file holds them as they are.
+func noise() string {
+	random := make([]byte, 3000)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(random) // it cannot fail
+	return string(random)
+}
+
+func TestNewMessagesAreCompressedAndMarkTheFormat(t *testing.T) {
+	t.Parallel()
+	path := filled(t)
+	edit(t, path, "PRAGMA user_version = 2")
+	s, text := open(t, path), strings.Repeat("again and ", 100_000)
+	saveStep(t, s, snapshot(text), text+"more")
+	wantSteps(t, s, ref, text+": "+text+"more")
+	check(t, s.Close())
+	// The format is at this place in SQLite's header.
+	if data := onDisk(t, path); len(data) > len(text)/2 || contents(t, path)[63] != 3 {
+		t.Errorf("the file has %d bytes, and the format %d", len(data), contents(t, path)[63])
+	}
+}
+
 // filled returns a closed store's path. Its conversations span many pages.
 func filled(t *testing.T) string {
 	t.Helper()
 	path := storetest.Path(t)
 	s := open(t, path)
 	for i := range 20 {
-		save(t, s, store.Ref{Conversation: fmt.Sprint(i)}, fmt.Sprint("opening ", i, strings.Repeat("x", 3000)))
+		save(t, s, store.Ref{Conversation: fmt.Sprint(i)}, fmt.Sprint("opening ", i, noise()))
 	}
 	check(t, s.Close())
 	return path
@@ -144,8 +165,8 @@ func TestBadFilesAreRefusedAndLeftAsTheyAre(t *testing.T) {
 		"cut short":          {func(t *testing.T, path string) { check(t, os.Truncate(path, 8*page)) }, damaged},
 		"another program's":  {func(t *testing.T, path string) { edit(t, path, "PRAGMA application_id = 0") }, damaged},
 		"newer format": {
-			func(t *testing.T, path string) { edit(t, path, "PRAGMA user_version = 3") },
-			`it has format "3", and this winnow reads format 2: upgrade winnow`,
+			func(t *testing.T, path string) { edit(t, path, "PRAGMA user_version = 4") },
+			`it has format "4", and this winnow reads format 3: upgrade winnow`,
 		},
 	}
 	for name, test := range tests {
@@ -176,7 +197,7 @@ func TestDamageFoundLaterStopsWritesAndNotReads(t *testing.T) {
 			t.Errorf("a call on a damaged file gave %v", err)
 		}
 	}
-	intact := "opening 8" + strings.Repeat("x", 3000)
+	intact := "opening 8" + noise()
 	wantLatest(t, s, store.Ref{Conversation: "8"}, intact)
 	check(t, s.Close())
 	log.wantOnce(t, "store is damaged")

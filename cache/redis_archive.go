@@ -126,13 +126,18 @@ func (s *redisStore) stepParts(ctx context.Context, ref store.Ref, keySize int) 
 
 func (s *redisStore) matchingParts(ctx context.Context, ref store.Ref, kind partKind, pattern string) (rows []store.Row, err error) {
 	seen := map[string]bool{} // a scan may repeat a field
-	scan := s.client().HScan(ctx, s.conversationKey(ref, kind), 0, pattern, batchSize).Iterator()
-	for scan.Next(ctx) {
-		if key := scan.Val(); scan.Next(ctx) && !seen[key] {
-			seen[key], rows = true, append(rows, store.Row{Key: key, Value: append([]byte{}, scan.Val()...)})
+	for cursor := uint64(0); ; {
+		var found []string
+		found, cursor, err = s.client().HScan(ctx, s.conversationKey(ref, kind), cursor, pattern, batchSize).Result()
+		for pair := range slices.Chunk(found, 2) {
+			if !seen[pair[0]] {
+				seen[pair[0]], rows = true, append(rows, store.Row{Key: pair[0], Value: append([]byte{}, pair[1]...)})
+			}
+		}
+		if err != nil || cursor == 0 {
+			return rows, s.explain(err)
 		}
 	}
-	return rows, s.explain(scan.Err())
 }
 
 func (s *redisStore) remove(ctx context.Context, refs []store.Ref, at stamp) error {

@@ -1,13 +1,17 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/klauspost/compress/zstd"
+	"github.com/ncruces/go-sqlite3"
 	"github.com/redis/go-redis/v9"
 
 	"winnow/cache"
@@ -16,6 +20,30 @@ import (
 
 	. "winnow/internal/testkit/proxytest"
 )
+
+// compressedIn returns the text of the values that a file holds compressed.
+func compressedIn(t *testing.T, path string) string {
+	t.Helper()
+	db, err := sqlite3.OpenFlags(path, sqlite3.OPEN_READONLY)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	_ = db.BusyTimeout(time.Minute) // a failure shows in the query
+	values, _, err := db.Prepare(`SELECT value FROM parts WHERE CAST(name AS TEXT) = 'zstd'`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer values.Close()
+	var text []byte
+	for err == nil && values.Step() {
+		text, err = zstd.DecodeTo(text, values.ColumnRawBlob(0))
+	}
+	if err := errors.Join(err, values.Err()); err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
 
 // everythingIn returns a store's bytes: its files, or each of its keys with its value.
 func everythingIn(t *testing.T, location string) string {
@@ -31,7 +59,7 @@ func everythingIn(t *testing.T, location string) string {
 			}
 			all.Write(content)
 		}
-		return all.String()
+		return all.String() + compressedIn(t, location)
 	}
 	options, err := redis.ParseURL(address[:len(address)-1])
 	if err != nil {

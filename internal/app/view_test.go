@@ -201,7 +201,7 @@ func TestErasedRulesAndFactsAreHolesInEarlierViews(t *testing.T) {
 		if !bytes.Contains(got, []byte(rule)) || !bytes.Contains(got, []byte(fact)) {
 			t.Fatalf("the upstream got %s", got)
 		}
-		w, _, queries := stepQueries(t, w, "bees")
+		w, ref, queries := stepQueries(t, w, "bees")
 		if view := operatorGets[shownView](t, w, "conversation/view"+queries[0]); !bytes.Equal(view.Rounds[0], bytes.TrimSpace(got)) || view.Erased != 0 {
 			t.Errorf("%s: the view is %s, want %s", dialect.Name(), view.Rounds[0], got)
 		}
@@ -211,8 +211,17 @@ func TestErasedRulesAndFactsAreHolesInEarlierViews(t *testing.T) {
 		if shown := string(view.Rounds[0]); view.Erased != 2 || strings.Count(shown, "[erased") != 2 || !strings.Contains(shown, "Who keeps bees?") {
 			t.Errorf("%s: after the deletion, the view is %s", dialect.Name(), shown)
 		}
+		// The file may hold a step's pieces compressed, so they are searched apart.
+		stored, err := w.Store.Steps(t.Context(), ref)
+		if err != nil {
+			t.Fatal(err)
+		}
+		pieces, err := stored[0].Pieces(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
 		for _, word := range []string{"Quillon", "Marguerite"} {
-			if bytes.Contains(filesOf(path), []byte(word)) {
+			if bytes.Contains(append(filesOf(path), bytes.Join(pieces, nil)...), []byte(word)) {
 				t.Errorf("%s: %s is still in the store", dialect.Name(), word)
 			}
 		}
