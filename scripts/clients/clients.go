@@ -20,6 +20,7 @@ type client struct {
 	settings func(base string, byRun bool) map[string]string
 	// eitherVendor is for one that, with no settings, chooses by the keys that it has.
 	eitherVendor bool
+	cloud        *cloud // nil for a client of a vendor's own API
 
 	read   func(project, name string) provider.Call
 	helper []provider.Call // start a subagent, and wait for it

@@ -62,7 +62,11 @@ func (v *vendor) take() (request *provider.Request) {
 func (t trial) cross(ctx context.Context) (summary string, err error) {
 	v, certificate := &vendor{}, filepath.Join(t.folder, "vendors.pem")
 	v.upstream.Model = v.answer
-	stop, err := serveAsVendors(ctx, v, certificate)
+	handler := http.Handler(v)
+	if t.client.cloud != nil {
+		handler = t.client.cloud.serve(&v.upstream)
+	}
+	stop, err := serveAsVendors(ctx, handler, certificate)
 	if err != nil {
 		return "", err
 	}
@@ -71,12 +75,15 @@ func (t trial) cross(ctx context.Context) (summary string, err error) {
 	if t.client.eitherVendor {
 		direct.variables = append(direct.variables, "ANTHROPIC_API_KEY=")
 	}
+	if t.client.cloud != nil {
+		direct.variables, direct.files = append(direct.variables, t.client.cloud.variables...), googleLogin
+	}
 	behind := setup{prefix: t.runPrefix(), variables: direct.variables}
 
 	var first *provider.Request
 	for session, sides := range [][]setup{{direct, behind, direct}, {behind, direct, behind}} {
 		home := filepath.Join(t.folder, fmt.Sprint("home-", session))
-		if err := os.MkdirAll(filepath.Join(home, "project"), 0o700); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Join(home, "project"), 0o700), write(home, direct.files)); err != nil {
 			return "", err
 		}
 		words, tasks := t.client.first, []string{}
@@ -88,6 +95,9 @@ func (t trial) cross(ctx context.Context) (summary string, err error) {
 			request := v.take()
 			if first == nil {
 				first = request
+			}
+			if t.client.cloud == nil && request != nil && slices.Contains(request.Tools, deniedTool) { // a cloud serves no policy
+				return "", errors.New("the company's policy was not in force")
 			}
 			if err := sameAgent(first, request, tasks); err != nil {
 				return "", fmt.Errorf("session %d, step %d: %w", session, step, err)
@@ -103,8 +113,6 @@ func sameAgent(first, request *provider.Request, tasks []string) error {
 	switch {
 	case request == nil:
 		return errors.New("no valid request came")
-	case slices.Contains(request.Tools, deniedTool):
-		return errors.New("the company's policy was not in force")
 	case request.Model != first.Model || !slices.Equal(request.Tools, first.Tools):
 		return fmt.Errorf("the model is %s with %v, and without winnow it is %s with %v", request.Model, request.Tools, first.Model, first.Tools)
 	}

@@ -55,11 +55,12 @@ func run(ctx context.Context, t trial, results string, names []string) error {
 }
 
 func choose(names []string) (chosen []client, err error) {
+	all := slices.Concat(clients, inClouds())
 	if len(names) == 0 {
-		return clients, nil
+		return all, nil
 	}
 	var known []string
-	for _, c := range clients {
+	for _, c := range all {
 		known = append(known, c.name)
 	}
 	for _, name := range names {
@@ -67,7 +68,7 @@ func choose(names []string) (chosen []client, err error) {
 		if at < 0 {
 			return nil, fmt.Errorf("there is no client %q; choose from %v", name, known)
 		}
-		chosen = append(chosen, clients[at])
+		chosen = append(chosen, all[at])
 	}
 	return chosen, nil
 }

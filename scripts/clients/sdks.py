@@ -77,6 +77,47 @@ def with_anthropic(task: str) -> None:
         print("".join(stream.text_stream))
 
 
+def messages_loop(task: str, model: str, client: Callable[[int], Any]) -> None:
+    messages: list[Any] = [{"role": "user", "content": task}]
+    for step in range(MAX_STEPS):
+        with client(step).messages.stream(
+            model=model,
+            max_tokens=2000,
+            thinking={"type": "adaptive"},
+            system=SYSTEM,
+            tools=[{"name": "read", "input_schema": SCHEMA}],
+            messages=messages,
+        ) as stream:
+            print("".join(stream.text_stream))
+            blocks = stream.get_final_message().content
+        results = [
+            {"type": "tool_result", "tool_use_id": b.id, "content": read(**b.input)}
+            for b in blocks
+            if b.type == "tool_use"
+        ]
+        if not results:
+            return
+        messages.append({"role": "assistant", "content": blocks})
+        messages.append({"role": "user", "content": results})
+
+
+def with_bedrock(task: str) -> None:
+    from anthropic import AnthropicBedrock
+
+    client = AnthropicBedrock(max_retries=0)
+    messages_loop(task, "eu.anthropic.claude-opus-5-6", lambda _: client)
+
+
+def with_vertex(task: str) -> None:
+    from anthropic import AnthropicVertex
+
+    def client(step: int) -> Any:
+        """Each step has a new token, as if the last had expired."""
+        return AnthropicVertex(access_token=f"sk-ant-made-up-{step}", max_retries=0)
+
+    messages_loop(task, "claude-opus-5-6", client)
+
+
 def with_agents(task: str) -> None:
     from agents import Agent, Runner, function_tool, set_tracing_disabled
 
@@ -104,6 +145,8 @@ def with_pydantic_ai(task: str) -> None:
 CLIENTS = {
     "py-openai": with_openai,
     "py-anthropic": with_anthropic,
+    "py-bedrock": with_bedrock,
+    "py-vertex": with_vertex,
     "py-agents": with_agents,
     "pydantic-ai": with_pydantic_ai,
     "litellm": with_litellm,

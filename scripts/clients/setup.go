@@ -24,6 +24,7 @@ const (
 	emptyHome   way = "by winnow run, from an empty home"
 	openAIOnly  way = "by winnow run, from an empty home with only OpenAI's key"
 	ownProvider way = "by winnow run, with a provider of its own"
+	inItsCloud  way = "by winnow run, in its cloud"
 	crossing    way = "resumed with and without winnow run"
 	// served adds a named client, an experiment and a workspace.
 	served way = "by winnow serve, with everything on"
@@ -31,6 +32,10 @@ const (
 
 func (c client) ways() []way {
 	switch {
+	case c.cloud != nil && c.later != nil:
+		return []way{inItsCloud, crossing}
+	case c.cloud != nil:
+		return []way{inItsCloud}
 	case c.settings == nil:
 		return []way{emptyHome, served}
 	case c.eitherVendor:

@@ -33,6 +33,8 @@ func (t trial) run(ctx context.Context, how way) (summary string, err error) {
 		err = t.inEmptyHome(ctx, upstream, "ANTHROPIC_API_KEY=")
 	case ownProvider:
 		err = t.withOwnProvider(ctx, upstream)
+	case inItsCloud:
+		err = t.inCloud(ctx, upstream)
 	case crossing:
 		return t.cross(ctx)
 	case served:
@@ -124,14 +126,24 @@ func (t trial) checkArchive(ctx context.Context, api provider.Client) error {
 	if err := errors.Join(err, json.Unmarshal(reply.Body, &list)); err != nil {
 		return err
 	}
-	if want := 1 + min(len(t.client.helper), 1); len(list.Conversations) != want {
-		return fmt.Errorf("winnow saw %d conversations, not %d", len(list.Conversations), want)
-	}
+	var histories []string
 	for _, conversation := range list.Conversations {
 		reply, err := api.Do(ctx, http.MethodGet, "/winnow/conversations/"+url.PathEscape(conversation.ID), nil)
-		history := string(reply.Body)
-		if err != nil || strings.Contains(history, "_recall") {
-			return errors.Join(errors.New("the client's history is unreadable, or shows a recall"), err)
+		if err != nil {
+			return err
+		}
+		histories = append(histories, string(reply.Body))
+	}
+	return t.checkHistories(histories)
+}
+
+func (t trial) checkHistories(histories []string) error {
+	if want := 1 + min(len(t.client.helper), 1); len(histories) != want {
+		return fmt.Errorf("winnow saw %d conversations, not %d", len(histories), want)
+	}
+	for _, history := range histories {
+		if strings.Contains(history, "_recall") {
+			return errors.New("the client's history shows a recall")
 		}
 		for part := 1; part <= parts; part++ {
 			if !strings.Contains(history, fmt.Sprintf("entry %d.60:", part)) {

@@ -15,11 +15,12 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 )
 
 // serveAsVendors answers under the names that scripts/clients/run leads to
-// loopback, and writes the authority of its certificate to a file.
+// loopback and lists in VENDOR_HOSTS, and writes the authority of its certificate to a file.
 func serveAsVendors(ctx context.Context, handler http.Handler, certificateFile string) (stop func(), err error) {
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
@@ -28,7 +29,7 @@ func serveAsVendors(ctx context.Context, handler http.Handler, certificateFile s
 	// Codex takes no certificate that is its own authority.
 	expiry := time.Now().Add(24 * time.Hour)
 	issuer := &x509.Certificate{Subject: pkix.Name{CommonName: "authority"}, NotAfter: expiry, IsCA: true, BasicConstraintsValid: true}
-	leaf := &x509.Certificate{Subject: pkix.Name{CommonName: "vendors"}, NotAfter: expiry, DNSNames: []string{"api.openai.com", "api.anthropic.com"}}
+	leaf := &x509.Certificate{Subject: pkix.Name{CommonName: "vendors"}, NotAfter: expiry, DNSNames: strings.Fields(os.Getenv("VENDOR_HOSTS"))}
 	issuer.NotBefore, leaf.NotBefore = time.Now(), time.Now()
 	authority, authorityErr := x509.CreateCertificate(rand.Reader, issuer, issuer, private.Public(), private)
 	certificate, err := x509.CreateCertificate(rand.Reader, leaf, issuer, private.Public(), private)

@@ -70,7 +70,7 @@ func (w *witness) answer(view *provider.Request) provider.Reply {
 			w.hidden = append(w.hidden, call.Name)
 		}
 	}
-	if view.Dialect == (provider.Messages{}) {
+	if provider.IsMessages(view.Dialect) {
 		reply.Reasoning = "What does the newest result ask of me?"
 	}
 	return reply

@@ -58,9 +58,9 @@ func encodeForCloud(p Prompt, version string) []byte {
 }
 
 // decodeForCloud leaves the version out of Extra, where no prompt has it.
-func decodeForCloud(r *Request, version string) error {
+func decodeForCloud(r *Request) error {
 	err := Messages{}.decode(r)
-	r.Extra = strings.Trim(strings.Replace(","+r.Extra, fmt.Sprintf(`,"anthropic_version":%q`, version), "", 1), ",")
+	r.Extra = strings.Trim(strings.Replace(","+r.Extra, fmt.Sprintf(`,"anthropic_version":%q`, r.options.Version), "", 1), ",")
 	if r.options.MaxTokens == 1024 {
 		r.Extra = strings.TrimPrefix(strings.TrimPrefix(r.Extra, defaultMaxTokens), ",")
 	}
@@ -68,7 +68,7 @@ func decodeForCloud(r *Request, version string) error {
 }
 
 // checkForCloud refuses the members that belong in the path.
-func checkForCloud(r *Request, version string, inPath ...string) error {
+func checkForCloud(r *Request, inPath ...string) error {
 	var members map[string]json.RawMessage
 	if err := decode(r.Body, &members); err != nil {
 		return err
@@ -78,7 +78,7 @@ func checkForCloud(r *Request, version string, inPath ...string) error {
 			return errors.New(name + ": Extra inputs are not permitted")
 		}
 	}
-	if r.options.Version != version {
+	if r.options.Version == "" { // newer SDKs send the version of Anthropic's own API
 		return errors.New("anthropic_version: Field required")
 	}
 	return Messages{}.check(r)
@@ -111,9 +111,9 @@ func (Vertex) readRoute(path string, into *Prompt) bool {
 	return true
 }
 
-func (Vertex) decode(r *Request) error { return decodeForCloud(r, vertexVersion) }
+func (Vertex) decode(r *Request) error { return decodeForCloud(r) }
 
-func (Vertex) check(r *Request) error { return checkForCloud(r, vertexVersion, "model") }
+func (Vertex) check(r *Request) error { return checkForCloud(r, "model") }
 
 // Bedrock is Claude on Amazon Bedrock's InvokeModel.
 type Bedrock struct{ Messages }
@@ -170,6 +170,6 @@ func (Bedrock) readRoute(path string, into *Prompt) bool {
 	return match != nil
 }
 
-func (Bedrock) decode(r *Request) error { return decodeForCloud(r, bedrockVersion) }
+func (Bedrock) decode(r *Request) error { return decodeForCloud(r) }
 
-func (Bedrock) check(r *Request) error { return checkForCloud(r, bedrockVersion, "model", "stream") }
+func (Bedrock) check(r *Request) error { return checkForCloud(r, "model", "stream") }

@@ -18,7 +18,7 @@ func WriteFile(t testing.TB, path, content string) {
 	}
 }
 
-var agentVariable = regexp.MustCompile(`_API_KEY$|_PROXY$|_proxy$|_CA_BUNDLE$|^SSL_CERT_FILE$|^(ANTHROPIC|OPENAI|_?CLAUDE|CODEX|OPENCODE|PI|NODE|XDG)_`)
+var agentVariable = regexp.MustCompile(`_API_KEY$|_PROXY$|_proxy$|_CA_BUNDLE$|^SSL_CERT_FILE$|^(ANTHROPIC|AWS|OPENAI|_?CLAUDE|CODEX|OPENCODE|PI|NODE|XDG)_`)
 
 // EmptyHome gives the test a new home folder, which it returns, and hides the
 // developer's own keys and agent settings.

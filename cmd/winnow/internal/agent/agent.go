@@ -41,6 +41,10 @@ const (
 	anthropic = "https://api.anthropic.com"
 )
 
+// claudeThreads turns Anthropic's threads on or off in Claude Code. With them the
+// history stays at the provider, where winnow cannot trim it.
+const claudeThreads = "CLAUDE_CODE_TETHER_LIVE"
+
 // A Launch is a command, changed so that it calls winnow.
 type Launch struct {
 	Command   []string
@@ -55,6 +59,7 @@ type Launch struct {
 
 	secret   string
 	borrowed borrowedHeader
+	clouds   []cloudRoute
 
 	proxy func(*http.Request) (*url.URL, error)
 	tls   *tls.Config
@@ -73,9 +78,11 @@ func Prepare(ctx context.Context, command []string, base, scratch string) (*Laun
 		fromFiles: map[string]fileVariable{}, set: map[string]string{}, tls: &tls.Config{},
 	}
 	name := filepath.Base(command[0])
-	if prepare := agents[strings.TrimSuffix(name, filepath.Ext(name))]; prepare == nil {
-		l.anyProgram()
-	} else if err := prepare(l, ctx); err != nil {
+	prepare := agents[strings.TrimSuffix(name, filepath.Ext(name))]
+	if prepare == nil {
+		prepare = (*Launch).anyProgram
+	}
+	if err := prepare(l, ctx); err != nil {
 		return l, err
 	}
 	return l, l.checkVariables()
@@ -83,7 +90,7 @@ func Prepare(ctx context.Context, command []string, base, scratch string) (*Laun
 
 // anyProgram sets the variables that the vendors' SDKs read, and follows the
 // network settings of Python and Node.
-func (l *Launch) anyProgram() {
+func (l *Launch) anyProgram(ctx context.Context) error {
 	l.followNetwork(networkRules{
 		httpsProxy:  []string{"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"},
 		httpProxy:   []string{"http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"},
@@ -93,6 +100,11 @@ func (l *Launch) anyProgram() {
 	forOpenAI := l.secretBase() + l.route("openai", cmp.Or(l.variable("OPENAI_BASE_URL", "OPENAI_API_BASE"), openAI))
 	l.set["OPENAI_BASE_URL"], l.set["OPENAI_API_BASE"] = forOpenAI, forOpenAI
 	l.set["ANTHROPIC_BASE_URL"] = l.secretBase() + l.routeAnthropic()
+	paths, err := l.routeClouds(ctx)
+	for variable, path := range paths {
+		l.set[variable] = l.secretBase() + path
+	}
+	return err
 }
 
 // route adds an upstream, and returns the path at which winnow serves it.
@@ -119,8 +131,7 @@ func (l *Launch) anthropicAddress() string {
 // routeAnthropic is route for Anthropic's clients. It also sets the variables that
 // Claude Code needs behind winnow, since any program may be a script that starts it.
 func (l *Launch) routeAnthropic() string {
-	// With Anthropic's threads the history stays at the provider, where winnow cannot trim it.
-	l.set["CLAUDE_CODE_TETHER_LIVE"] = "0"
+	l.set[claudeThreads] = "0"
 	// Behind a base URL that it takes for a gateway, Claude Code stops fetching
 	// and obeying its company's settings.
 	if l.anthropicAddress() == anthropic {

@@ -10,12 +10,6 @@ import (
 	"strings"
 )
 
-// claudeOtherRoutes are the switches with which Claude Code ignores ANTHROPIC_BASE_URL.
-var claudeOtherRoutes = []string{
-	"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_MANTLE", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY",
-	"CLAUDE_CODE_USE_ANTHROPIC_AWS", "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", "CLAUDE_CODE_USE_GATEWAY",
-}
-
 // Claude Code uses one proxy for both schemes.
 var claudeProxies = []string{"https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"}
 
@@ -39,7 +33,7 @@ func (l *Launch) claude(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if l.anthropicAddress() == anthropic {
+	if l.anthropicAddress() == anthropic && !l.usesCloud() { // on a cloud, it fetches no policy
 		if err := l.readClaudePolicy(ctx, &settings); err != nil {
 			return err
 		}
@@ -54,31 +48,46 @@ func (l *Launch) claude(ctx context.Context) error {
 			return fmt.Errorf("reading CLAUDE_CODE_CLIENT_CERT and CLAUDE_CODE_CLIENT_KEY: %w", err)
 		}
 	}
-	if err := l.checkUnfetchedPolicy(ctx); err != nil {
+	paths, err := l.routeClaude(ctx)
+	if err != nil {
 		return err
 	}
-	l.redirectClaude(l.routeAnthropic())
+	if err := l.redirectClaude(paths); err != nil {
+		return err
+	}
 	return l.outrankClaudeFiles(flagFile)
+}
+
+// routeClaude returns the paths at which winnow serves Claude Code's providers,
+// by the variables for their base URLs.
+func (l *Launch) routeClaude(ctx context.Context) (map[string]string, error) {
+	if !l.usesCloud() {
+		return map[string]string{"ANTHROPIC_BASE_URL": l.routeAnthropic()}, l.checkUnfetchedPolicy(ctx)
+	}
+	return l.routeClouds(ctx, l.claudeSigning)
 }
 
 // checkClaudeRoute fails if Claude Code would reach its provider in a way that winnow cannot.
 func (l *Launch) checkClaudeRoute(settings claudeSettings) error {
-	isOn := func(name string) bool {
-		return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(strings.TrimSpace(l.variable(name))))
+	if l.isOn("CLAUDE_CODE_USE_GATEWAY") {
+		return errors.New("CLAUDE_CODE_USE_GATEWAY is set, and winnow does not carry the login to a Claude apps gateway")
 	}
-	if at := slices.IndexFunc(claudeOtherRoutes, isOn); at >= 0 {
-		return fmt.Errorf("%s is set, and winnow can stand only in front of Anthropic's own API or a gateway to it", claudeOtherRoutes[at])
+	if settings.AWSCredentialExport != "" && l.usesCloud() && l.variable("AWS_BEARER_TOKEN_BEDROCK") == "" {
+		return errors.New("claude gets its AWS credentials from awsCredentialExport, which winnow does not run; make that command a profile's credential_process")
 	}
 	if l.variable("ANTHROPIC_UNIX_SOCKET") != "" {
 		return errors.New("ANTHROPIC_UNIX_SOCKET is set, so claude would not call winnow")
 	}
-	if settings.ProxyAuthHelper != "" && isOn("CLAUDE_CODE_ENABLE_PROXY_AUTH_HELPER") && l.variable(claudeProxies...) != "" {
+	if settings.ProxyAuthHelper != "" && l.isOn("CLAUDE_CODE_ENABLE_PROXY_AUTH_HELPER") && l.variable(claudeProxies...) != "" {
 		return errors.New("claude signs in to your HTTP proxy by proxyAuthHelper, which winnow does not run; put the name and password in the proxy's URL")
 	}
 	return nil
 }
 
 func (l *Launch) checkClaudeKey(settings claudeSettings) error {
+	if l.usesCloud() {
+		return nil
+	}
 	key := l.variable("ANTHROPIC_API_KEY")
 	declined := slices.ContainsFunc(settings.CustomAPIKeyResponses.Rejected, func(end string) bool { return strings.HasSuffix(key, end) })
 	others := cmp.Or(l.variable("ANTHROPIC_AUTH_TOKEN"), settings.APIKeyHelper, settings.PrimaryAPIKey)
@@ -91,19 +100,27 @@ func (l *Launch) checkClaudeKey(settings claudeSettings) error {
 	return nil
 }
 
-// redirectClaude sets the base URL, and passes the secret.
+// redirectClaude sets the base URLs, and passes the secret.
 //
 // The programs that Claude Code starts inherit its base URL, and all of them keep
 // working only if the secret is in it. But Claude Code's debug log shows that URL,
 // and everyone can read the log. So a run that asks for the log sends the secret in
 // a header. In any other run, a log that /debug begins goes to the private folder.
-func (l *Launch) redirectClaude(path string) {
+func (l *Launch) redirectClaude(paths map[string]string) error {
 	const logs, headers = "CLAUDE_CODE_DEBUG_LOGS_DIR", "ANTHROPIC_CUSTOM_HEADERS"
 	debugFlag := func(word string) bool { return word == "-d" || strings.HasPrefix(word, "--debug") }
+	base := l.secretBase()
 	if slices.ContainsFunc(l.Command, debugFlag) || l.variable(logs) != "" {
-		l.set["ANTHROPIC_BASE_URL"] = l.base + path
-		l.set[headers] = strings.TrimSpace(l.variable(headers) + "\n" + secretHeader + ": " + l.secret)
-		return
+		// Claude Code chooses its model from Bedrock's list, which it asks for without that header.
+		if named, _ := l.given("--model"); l.isOn("CLAUDE_CODE_USE_BEDROCK") && len(named) == 0 && l.variable("ANTHROPIC_MODEL") == "" {
+			return errors.New("with a debug log on Bedrock, claude could choose another model behind winnow; name one with --model, or begin the log with /debug")
+		}
+		base, l.set[headers] = l.base, strings.TrimSpace(l.variable(headers)+"\n"+secretHeader+": "+l.secret)
+	} else {
+		l.set[logs] = filepath.Join(l.scratch, "claude-debug.txt")
 	}
-	l.set["ANTHROPIC_BASE_URL"], l.set[logs] = l.secretBase()+path, filepath.Join(l.scratch, "claude-debug.txt")
+	for variable, path := range paths {
+		l.set[variable] = base + path
+	}
+	return nil
 }

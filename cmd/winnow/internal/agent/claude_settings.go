@@ -17,10 +17,11 @@ var claudeManagedFolder = cmp.Or(map[string]string{
 }[runtime.GOOS], "/etc/claude-code")
 
 type claudeSettings struct {
-	Env             map[string]any
-	APIKeyHelper    string
-	ProxyAuthHelper string
-	PrimaryAPIKey   string // from logging in to the Console
+	Env                 map[string]any
+	APIKeyHelper        string
+	ProxyAuthHelper     string
+	AWSCredentialExport string
+	PrimaryAPIKey       string // from logging in to the Console
 	// Claude Code asks once whether to use ANTHROPIC_API_KEY, and keeps the end of the key.
 	CustomAPIKeyResponses struct{ Rejected []string }
 }

@@ -40,7 +40,7 @@ func (l *Launch) Guard(next http.Handler) http.Handler {
 		case fromOtherUser(r): // in case an agent has leaked the secret after all
 			apierror.Write(w, errOtherUser)
 		default:
-			next.ServeHTTP(w, r)
+			next.ServeHTTP(w, l.withAccount(r))
 		}
 	})
 }

@@ -19,7 +19,7 @@ func TestAnotherUserIsRefusedEvenWithTheSecret(t *testing.T) {
 		t.Skip("only root can open a socket as another user")
 	}
 	emptyHome(t)
-	launch := mustPrepare(t, "script")
+	launch := mustPrepare(t, "CLAUDE_CODE_USE_BEDROCK=1 claude") // so nothing is signed for that user
 	url := guarded(t, launch)
 	if _, tells := socketOwner(netip.MustParseAddrPort(strings.TrimPrefix(url, "http://")), netip.MustParseAddrPort("0.0.0.0:0")); !tells {
 		t.Skip("this kernel does not tell whose a socket is")
@@ -32,7 +32,7 @@ func TestAnotherUserIsRefusedEvenWithTheSecret(t *testing.T) {
 		defer func() { _ = unix.Setfsuid(0) }()
 		return new(net.Dialer).DialContext(ctx, network, address)
 	}}}
-	if status, body := get(t, asNobody, url+"/v1", secretHeader, launch.secret); status != http.StatusForbidden || !strings.Contains(body, "of the user who") {
+	if status, body := get(t, asNobody, url+"/u/bedrock/inference-profiles", secretHeader, launch.secret); status != http.StatusForbidden || !strings.Contains(body, "of the user who") {
 		t.Errorf("status %d: %s", status, body)
 	}
 }
