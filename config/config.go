@@ -120,26 +120,30 @@ type Arm struct {
 	Eviction `yaml:",inline"`
 }
 
-// Prices are per million tokens. Those that are set overrule the catalogue.
+// Prices are per million tokens. Each one that is set replaces only itself.
 type Prices struct {
 	Currency   string       `yaml:"currency" help:"the currency of the prices that you set, such as USD"`
-	Input      float64      `yaml:"input" help:"the price of a million input tokens; setting any price replaces the catalogue's"`
-	Output     float64      `yaml:"output" help:"the price of a million output tokens"`
-	CacheRead  float64      `yaml:"cache_read" help:"the price of a million tokens read from the cache (default: a tenth of input)"`
-	CacheWrite float64      `yaml:"cache_write" help:"the price of a million tokens written to the cache (default: 1.25 times input)"`
+	Input      float64      `yaml:"input" help:"the price of a million input tokens (default: the model's own)"`
+	Output     float64      `yaml:"output" help:"the price of a million output tokens (default: the model's own)"`
+	CacheRead  float64      `yaml:"cache_read" help:"the price of a million tokens read from the cache (default: the model's own)"`
+	CacheWrite float64      `yaml:"cache_write" help:"the price of a million tokens written to the cache (default: the model's own)"`
 	Models     []ModelPrice `yaml:"models"`
 
-	named bool // a general price was set, if only to zero
+	named namedPrices
 }
 
+// namedPrices tells a price that was set to zero, which means free, from one that was not set.
+type namedPrices struct{ input, output, cacheRead, cacheWrite bool }
+
 // A ModelPrice is the prices of the models that match Name, as in [Model].
-// Loading fills the prices that it does not name, so zero means free.
 type ModelPrice struct {
 	Name       string  `yaml:"name"`
 	Input      float64 `yaml:"input"`
 	Output     float64 `yaml:"output"`
 	CacheRead  float64 `yaml:"cache_read"`
 	CacheWrite float64 `yaml:"cache_write"`
+
+	named namedPrices
 }
 
 // Memory is the settings of workspaces and their facts.

@@ -10,35 +10,32 @@ import (
 
 // inherit fills in the settings whose defaults depend on other settings.
 func (l *loader) inherit() error {
-	prices, general := &l.config.Prices, l.config.Prices.general()
-	prices.Currency = strings.ToUpper(prices.Currency)
-	for _, name := range []string{"input", "output", "cache_read", "cache_write"} {
-		prices.named = prices.named || l.named("prices", name)
-	}
-	typical := models.Typical(1)
-	l.copyUnnamed("prices", reflect.ValueOf(&general), reflect.ValueOf(&ModelPrice{"", typical.Input, typical.Output, typical.CacheRead, typical.CacheWrite}))
-	l.deriveCachePrices("prices", general.Input, &general.CacheRead, &general.CacheWrite)
-	if prices.named {
-		prices.Input, prices.Output, prices.CacheRead, prices.CacheWrite = general.Input, general.Output, general.CacheRead, general.CacheWrite
+	prices := &l.config.Prices
+	prices.Currency, prices.named = strings.ToUpper(prices.Currency), l.namedPrices("prices")
+	if prices.named != (namedPrices{}) {
 		if err := l.checkComplete("prices"); err != nil {
 			return err
 		}
 	}
 	for i := range prices.Models {
-		key, entry := entryKey("prices.models", i), &prices.Models[i]
+		key := entryKey("prices.models", i)
+		prices.Models[i].named = l.namedPrices(key)
 		if err := l.checkComplete(key); err != nil {
 			return err
 		}
-		l.copyUnnamed(key, reflect.ValueOf(entry), reflect.ValueOf(&general))
-		l.deriveCachePrices(key, entry.Input, &entry.CacheRead, &entry.CacheWrite)
 	}
 	return l.inheritArms()
 }
 
-// checkComplete keeps the default prices, which have no unit, from passing for money.
+func (l *loader) namedPrices(key string) namedPrices {
+	return namedPrices{l.named(key, "input"), l.named(key, "output"), l.named(key, "cache_read"), l.named(key, "cache_write")}
+}
+
+// checkComplete keeps the catalogue's dollars from passing for another currency.
 func (l *loader) checkComplete(key string) error {
+	currency := l.config.Prices.Currency
 	for _, name := range []string{"input", "output"} {
-		if l.config.Prices.Currency != "" && !l.named(key, name) && !l.named("prices", name) {
+		if currency != "" && currency != models.Dollars && !l.named(key, name) && !l.named("prices", name) {
 			return &settingError{key: "prices.currency", origin: l.origins["prices.currency"], fault: "prices in a currency need " + join(key, name) + " too"}
 		}
 	}
@@ -77,17 +74,5 @@ func (l *loader) copyUnnamed(key string, entry, general reflect.Value) {
 		if !l.named(key, s.name) {
 			s.value.Set(defaults[i].value)
 		}
-	}
-}
-
-func (l *loader) deriveCachePrices(key string, input float64, read, write *float64) {
-	if !l.named(key, "input") {
-		return
-	}
-	if !l.named(key, "cache_read") {
-		*read = models.Typical(input).CacheRead
-	}
-	if !l.named(key, "cache_write") {
-		*write = models.Typical(input).CacheWrite
 	}
 }

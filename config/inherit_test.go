@@ -49,10 +49,30 @@ prices:
 	}
 }
 
+func TestOnePriceThatIsSetChangesOnlyItself(t *testing.T) {
+	const model = "claude-opus-5-6"
+	for _, tt := range []struct {
+		flags, currency string
+		want            models.Price
+	}{
+		{"--prices-cache-read 0.05", "USD", models.Price{Input: 4, Output: 20, CacheRead: 0.05, CacheWrite: 5, CacheWriteHour: 8, Search: 10}},
+		{"--prices-output 0", "USD", models.Price{Input: 4, CacheRead: 0.2, CacheWrite: 5, CacheWriteHour: 8, Search: 10}},
+		{"--prices-input 3 --prices-currency usd", "USD", models.Price{Input: 3, Output: 20, CacheRead: 0.2, CacheWrite: 5, CacheWriteHour: 8, Search: 10}},
+		{"--prices-input 2 --prices-output 9 --prices-currency eur", "EUR", models.Price{Input: 2, Output: 9, CacheRead: 0.1, CacheWrite: 2.5, CacheWriteHour: 4, Search: 5}},
+		{"--prices-input 1 --prices-output 0 --prices-cache-read 0.05 --prices-cache-write 2", "", models.Price{Input: 1, CacheRead: 0.05, CacheWrite: 2}},
+	} {
+		got := sources{flags: tt.flags}.mustLoad(t).Model(model)
+		equal(t, "the prices with "+tt.flags, got.Price, tt.want)
+		equal(t, "the currency with "+tt.flags, got.Currency, tt.currency)
+	}
+	unknown := sources{flags: "--prices-cache-read 0.05 --prices-currency usd"}.mustLoad(t).Model("who")
+	equal(t, "an unknown model's currency", unknown.Currency, models.Guess)
+}
+
 func TestNoPriceIsInventedInACurrency(t *testing.T) {
 	for file, missing := range map[string]string{
-		"{currency: usd, input: 3}":                                 "prices.output",
-		"{currency: usd, models: [{name: a, output: 3}]}":           "prices.models[0].input",
+		"{currency: eur, input: 3}":                                 "prices.output",
+		"{currency: eur, models: [{name: a, output: 3}]}":           "prices.models[0].input",
 		"{currency: usd, input: 1, output: 2, models: [{name: a}]}": "",
 		"{currency: usd, models: [{name: a, input: 0, output: 0}]}": "",
 	} {

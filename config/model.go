@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"winnow/internal/models"
@@ -85,33 +86,42 @@ func (c Config) Served(name string, served int) models.Model {
 		model.Window, model.WindowSource = window, models.FromSettings
 	}
 	model = model.Within(cmp.Or(c.Window, c.ceiling))
-	for _, price := range c.Prices.Models {
-		if matches(price.Name, name) {
-			return model.WithPrice(price.amounts(), c.Prices.Currency)
-		}
-	}
-	if c.Prices.areSet() {
-		return model.WithPrice(c.Prices.General(), c.Prices.Currency)
-	}
-	return model
+	return model.With(c.Prices.givenFor(name))
 }
 
 // General returns the prices of a model that neither the catalogue nor an entry has.
-func (p Prices) General() models.Price {
-	if !p.areSet() {
-		return models.Typical(1)
+func (p Prices) General() models.Price { return models.Model{}.With(p.general().given()).Price }
+
+// givenFor returns the prices that are set for a model: those of its entry, and
+// then the general ones.
+func (p Prices) givenFor(name string) models.Given {
+	given := p.general().given()
+	given.Currency = p.Currency
+	at := slices.IndexFunc(p.Models, func(entry ModelPrice) bool { return matches(entry.Name, name) })
+	if at < 0 {
+		return given
 	}
-	return p.general().amounts()
+	own := p.Models[at].given()
+	if own.Input.Set { // the general cache prices go with the general price of input
+		given.CacheRead, given.CacheWrite = models.Amount{}, models.Amount{}
+	}
+	given.Input, given.Output = cmp.Or(own.Input, given.Input), cmp.Or(own.Output, given.Output)
+	given.CacheRead, given.CacheWrite = cmp.Or(own.CacheRead, given.CacheRead), cmp.Or(own.CacheWrite, given.CacheWrite)
+	return given
 }
 
-func (p Prices) areSet() bool { return p.named || p.general() != ModelPrice{} }
-
-func (p ModelPrice) amounts() models.Price {
-	return models.Price{Input: p.Input, Output: p.Output, CacheRead: p.CacheRead, CacheWrite: p.CacheWrite}
+func (p ModelPrice) given() models.Given {
+	amount := func(value float64, named bool) models.Amount {
+		return models.Amount{Value: value, Set: named || value != 0}
+	}
+	return models.Given{
+		Input: amount(p.Input, p.named.input), Output: amount(p.Output, p.named.output),
+		CacheRead: amount(p.CacheRead, p.named.cacheRead), CacheWrite: amount(p.CacheWrite, p.named.cacheWrite),
+	}
 }
 
 func (p Prices) general() ModelPrice {
-	return ModelPrice{Input: p.Input, Output: p.Output, CacheRead: p.CacheRead, CacheWrite: p.CacheWrite}
+	return ModelPrice{Input: p.Input, Output: p.Output, CacheRead: p.CacheRead, CacheWrite: p.CacheWrite, named: p.named}
 }
 
 // matches ignores case. Unlike path.Match, its * also matches the slash in a

@@ -20,7 +20,7 @@ type call struct {
 	sent  http.Header
 }
 
-// A subject is what a call is about. Of an unmanaged request, only its path is known.
+// A subject is what a call is about. An unmanaged request has no conversation and no count.
 type subject struct {
 	model, conversation string
 	stream              bool

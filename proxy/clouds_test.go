@@ -54,6 +54,7 @@ func withModel(prompt Prompt, model string) Prompt {
 
 // A logged is the line in the log about one request.
 type logged struct {
+	Unpriced                int64 `json:"unpriced_calls"`
 	Model, Unmanaged, Fault string
 	Cost                    float64
 }

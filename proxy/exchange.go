@@ -91,16 +91,16 @@ func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 	switch {
 	case format == nil:
 		record.Unmanaged = turn.OtherRoute
-		return record, p.sendUnmanaged(x, body)
+		return p.sendUnmanaged(x, body, record)
 	case x.upstream.KeepsSignature(x.r.Header):
 		record.Unmanaged, x.faults.warning = turn.Signed, "the request is signed for AWS, and winnow cannot sign it again; use a Bedrock API key, or set sign_aws"
 		x.reply.own.Set(headerWarning, x.faults.warning)
-		return record, p.sendUnmanaged(x, body)
+		return p.sendUnmanaged(x, body, record)
 	}
 	prepared, err := p.prepare(x, format, body)
 	if unmanaged, ok := errors.AsType[*wire.UnmanagedError](err); ok {
 		record.Unmanaged, x.faults.last = unmanaged.Reason, err.Error()
-		return record, p.sendUnmanaged(x, body)
+		return p.sendUnmanaged(x, body, record)
 	}
 	if err != nil {
 		return record, err

@@ -57,6 +57,7 @@ func (p *Proxy) report(x *exchange, r *turn.Record) {
 	r.Start, r.Duration, r.Added = x.start, time.Since(x.start), x.added
 	r.Caller, r.Workspace, r.Observed = x.caller, x.workspace, p.options.Config.Observe
 	r.Status, r.Rounds, r.StoreFaults, r.UpstreamFault = x.reply.status, x.rounds, x.faults.store, x.faults.upstream
+	r.Billed = x.route.Billed(x.r) || r.Unmanaged == turn.Upgrade
 	if x.upstream != nil {
 		r.Upstream = x.upstream.Name
 	}
@@ -83,6 +84,9 @@ func logLine(x *exchange, r *turn.Record) []slog.Attr {
 	attrs := append(make([]slog.Attr, 0, 24),
 		slog.String("method", x.r.Method), slog.String("path", clip(x.r.URL.Path)), slog.Int("status", r.Status),
 		slog.Float64("duration_ms", milliseconds(r.Duration)), slog.String("tenant", r.Caller.Tenant))
+	if unpriced := r.Figures["unpriced_calls"]; unpriced > 0 {
+		attrs = append(attrs, slog.Int64("unpriced_calls", unpriced))
+	}
 	if r.History != nil {
 		hidden := hiddenCost(r.Rounds)
 		attrs = append(attrs,

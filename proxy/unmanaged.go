@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"log/slog"
@@ -66,21 +67,29 @@ func plainErrorEvent(failure *apierror.Error) []byte {
 }
 
 // sendUnmanaged forwards a request whose reply winnow can read, but whose body it must leave alone.
-func (p *Proxy) sendUnmanaged(x *exchange, body *requestBody) error {
-	header, format := endToEnd(x.r.Header), x.route.Format
+// It notes the request's model in the record, for the price.
+func (p *Proxy) sendUnmanaged(x *exchange, body *requestBody, record turn.Record) (turn.Record, error) {
+	header, format, stream := endToEnd(x.r.Header), x.route.Format, x.route.Stream
+	if rawjson.Check(body.decoded) == nil {
+		decoded := rawjson.Value(body.decoded)
+		record.Model, stream = cmp.Or(record.Model, clip(decoded.Get("model").Text())), stream || decoded.Get("stream").IsTrue()
+	}
+	if !x.upstream.KeepsSignature(header) {
+		acceptReadable(header, stream)
+	}
 	if mended := p.followLink(x, format, body.decoded); mended != nil && !x.upstream.KeepsSignature(header) {
 		body.sent = mended
 		dropBodyHeaders(header)
 	}
-	c, err := x.call(header, history.Body{{Bytes: body.sent}}, subject{model: clip(x.route.Model), stream: x.route.Stream})
+	c, err := x.call(header, history.Body{{Bytes: body.sent}}, subject{model: record.Model, stream: stream})
 	if err != nil {
-		return err
+		return record, err
 	}
 	defer x.endCall(c)
 	c.keeps = true
 	// A client may cancel or resume a background reply before its stream has ended.
 	noted := false
-	return x.relay(c, func(bool) {
+	return record, x.relay(c, func(bool) {
 		if id := c.seen.Usage.ResponseID; id != "" && !noted && c.StatusCode == http.StatusOK {
 			a := &archiver{archive: p.archive, x: x}
 			a.noteOrigin(format, id)

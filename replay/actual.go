@@ -34,6 +34,7 @@ type actual struct {
 	calls     []call  // by step
 	summaries []call  // that the client's compactions made
 	others    costs   // of the other calls that are no step
+	unpriced  int     // steps whose usage the log lacks, although it has that of the others
 }
 
 // A call is one step as it ran.
@@ -46,6 +47,7 @@ type call struct {
 	unbilled bool // its cost is another run's, or is not known
 
 	growth float64 // of the prompt since the step before, had the client not compacted
+	fresh  float64 // the tokens of its prompt that the one before did not have
 	missed float64 // how much of the prompt before the cache failed to hold
 }
 
@@ -59,35 +61,68 @@ func newActual(s *script, settings config.Config) actual {
 	a := actual{measured: reported > 0 && 2*reported >= len(s.Calls), others: costs{}}
 	a.fit(s)
 
-	known := map[string]*models.Model{}
-	modelOf := func(logged agentlog.Call) (string, *models.Model) {
-		name := cmp.Or(logged.Model, s.Model)
-		if known[name] == nil {
-			known[name] = new(settings.Model(name))
-		}
-		return name, known[name]
-	}
+	prices := priceList{settings: settings, known: map[served]*models.Model{}}
 	asksTTL := s.CacheTTL
 	for step, logged := range s.Calls {
+		next := call{time: logged.Time, name: cmp.Or(logged.Model, s.Model), unbilled: logged.Copied || a.measured && !logged.Usage.Reported}
+		next.model = prices.of(next.name, logged.Usage, logged.Time)
 		if logged.Usage.CacheWriteHour > 0 {
-			asksTTL = time.Hour
+			asksTTL = next.model.LongTTL
 		} else if logged.Usage.CacheWrite > 0 {
 			asksTTL = s.CacheTTL
 		}
-		next := call{time: logged.Time, asksTTL: asksTTL, unbilled: logged.Copied || a.measured && !logged.Usage.Reported}
-		next.name, next.model = modelOf(logged)
+		next.asksTTL = asksTTL
 		a.follow(s, step, &next, settings.CacheTTL)
 		a.calls = append(a.calls, next)
+		if next.unbilled && !logged.Copied && logged.Usage.Extra == nil {
+			a.unpriced++
+		}
 	}
 	for _, logged := range s.Aside {
-		_, model := modelOf(logged)
-		a.others.charge(model, billOf(logged.Usage), billOf(logged.Usage))
+		a.chargeOther(prices.of(cmp.Or(logged.Model, s.Model), logged.Usage, logged.Time), logged.Usage)
 	}
 	for _, logged := range s.Summaries {
-		_, model := modelOf(logged)
-		a.summaries = append(a.summaries, call{time: logged.Time, model: model, bill: billOf(logged.Usage)})
+		model := prices.of(cmp.Or(logged.Model, s.Model), logged.Usage, logged.Time)
+		a.summaries = append(a.summaries, call{time: logged.Time, model: model, bill: logged.Usage.Bill()})
+	}
+	for _, logged := range slices.Concat(s.Calls, s.Aside, s.Summaries) {
+		for _, extra := range logged.Usage.Extra {
+			if !logged.Copied {
+				a.chargeOther(prices.of(cmp.Or(extra.Model, logged.Model, s.Model), extra.Usage, logged.Time), extra.Usage)
+			}
+		}
 	}
 	return a
+}
+
+// chargeOther prices a call that is no step, and that winnow would not change.
+func (a *actual) chargeOther(model *models.Model, usage turn.Usage) {
+	both := whole(model, otherCalls, usage.Bill())
+	a.others.charge(model, both, both)
+}
+
+// A priceList remembers the models of a run, as its calls have few different prices.
+type priceList struct {
+	settings config.Config
+	known    map[served]*models.Model
+}
+
+type served struct {
+	name string
+	models.Service
+}
+
+// of returns a model at the prices of one call. A log whose times only count
+// from its own start is priced as of today.
+func (l priceList) of(name string, usage turn.Usage, at time.Time) *models.Model {
+	key := served{name: cmp.Or(usage.Fallback, name), Service: usage.Service(at.UTC().Truncate(24 * time.Hour))}
+	if at.Year() < 2000 {
+		key.Time = time.Time{}
+	}
+	if l.known[key] == nil {
+		l.known[key] = new(l.settings.Model(key.name).For(key.Service))
+	}
+	return l.known[key]
 }
 
 // fit explains the reported prompts as a fixed part and a multiple of the text.
@@ -110,11 +145,11 @@ func (a *actual) fit(s *script) {
 		a.kept = min(a.ratio, max(float64(reported-output)/float64(observed), 1))
 	}
 	if first := slices.IndexFunc(s.Calls, func(c agentlog.Call) bool { return c.Usage.Reported }); first >= 0 {
-		a.unlogged = max(billOf(s.Calls[first].Usage).Input-a.kept*float64(s.steps[first].tokens), 0)
+		a.unlogged = max(s.Calls[first].Usage.Bill().Input-a.kept*float64(s.steps[first].tokens), 0)
 	}
 	// A resumed session begins with more, but no prompt is smaller than its fixed part.
 	for _, c := range s.Calls {
-		if size := billOf(c.Usage).Input; c.Usage.Reported && c.Model == s.Calls[0].Model && size > 0 {
+		if size := c.Usage.Bill().Input; c.Usage.Reported && c.Model == s.Calls[0].Model && size > 0 {
 			a.unlogged = min(a.unlogged, size)
 		}
 	}
@@ -157,7 +192,7 @@ func (a *actual) follow(s *script, step int, c *call, givenTTL time.Duration) {
 	if step > 0 {
 		before, c.growth = a.calls[step-1], a.ratio*float64(h.Units[step-1].Tokens)
 	}
-	c.bill = billOf(logged.Usage)
+	c.bill = logged.Usage.Bill()
 	if !logged.Usage.Reported {
 		c.bill = models.Bill{Input: before.bill.Input + c.growth, Output: a.ratio * float64(spokenTokens(h, step))}
 		if logged.AfterCompaction && step > 0 {
@@ -171,6 +206,7 @@ func (a *actual) follow(s *script, step int, c *call, givenTTL time.Duration) {
 	} else {
 		c.growth = size - cached
 	}
+	c.fresh = size - cached
 
 	ttl := cmp.Or(givenTTL, max(c.asksTTL, c.model.CacheTTL))
 	cold := c.name != before.name || ttl > 0 && !before.time.IsZero() && c.time.Sub(before.time) > ttl
@@ -178,9 +214,9 @@ func (a *actual) follow(s *script, step int, c *call, givenTTL time.Duration) {
 		cached = 0
 	}
 	if givenTTL > 0 || !logged.Usage.CacheReported {
-		output := c.bill.Output
+		output, searches := c.bill.Output, c.bill.Searches
 		c.bill = models.Cached(size, cached).Lasting(ttl)
-		c.bill.Output = output
+		c.bill.Output, c.bill.Searches = output, searches
 	}
 	switch {
 	case !compacted:
@@ -198,8 +234,4 @@ func spokenTokens(h *history.History, step int) (tokens int) {
 		}
 	}
 	return tokens
-}
-
-func billOf(u turn.Usage) models.Bill {
-	return models.Reported(u.Input, u.CacheRead, u.CacheWrite, u.CacheWriteHour, u.Output)
 }

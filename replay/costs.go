@@ -14,13 +14,15 @@ type cost struct {
 	WithWinnow      float64 `json:"with_winnow"`
 	InputCost       float64 `json:"input_cost"`
 	InputWithWinnow float64 `json:"input_with_winnow"`
+
+	was, now parts
 }
 
 func (c *cost) add(more cost) {
-	c.Cost += more.Cost
-	c.WithWinnow += more.WithWinnow
-	c.InputCost += more.InputCost
-	c.InputWithWinnow += more.InputWithWinnow
+	c.was.add(more.was)
+	c.now.add(more.now)
+	c.Cost, c.WithWinnow = c.was.total(), c.now.total()
+	c.InputCost, c.InputWithWinnow = c.Cost-c.was[output], c.WithWinnow-c.now[output]
 }
 
 // bill returns the cost with winnow as a share of that without.
@@ -29,12 +31,11 @@ func (c cost) bill() float64 { return orOne(share(c.WithWinnow, c.Cost)) }
 // costs is by currency, as different ones are never added.
 type costs map[string]cost
 
-func (c costs) charge(model *models.Model, was, now models.Bill) {
+// charge adds what a call cost and would have cost. A call that only winnow
+// makes, such as a ping, has empty parts for was.
+func (c costs) charge(model *models.Model, was, now parts) {
 	sum := c[model.Currency]
-	next := cost{Cost: model.Cost(was), WithWinnow: model.Cost(now)}
-	was.Output, now.Output = 0, 0
-	next.InputCost, next.InputWithWinnow = model.Cost(was), model.Cost(now)
-	sum.add(next)
+	sum.add(cost{was: was, now: now})
 	c[model.Currency] = sum
 }
 
@@ -81,10 +82,12 @@ func (m *meter) viewSize(tokens int) float64 { return m.unlogged + m.kept*float6
 // usage that the upstream would have reported.
 func (m *meter) charge(c call, tokens int) turn.Usage {
 	size, read := m.size+c.growth, max(m.size-c.missed, min(c.bill.Read, m.opening))
+	fresh, rewritten := c.growth, 0.0
 	switch {
 	case !m.compacted: // the client sees what it saw, and so shrinks its history where it did
-		size, read, m.untouchedAt = c.bill.Input, c.bill.Read, c.time
+		size, read, fresh, m.untouchedAt = c.bill.Input, c.bill.Read, c.fresh, c.time
 	case m.moved:
+		rewritten = min(read, m.next-fresh) - min(read, m.shared) // what the cache would still have held
 		size, read = m.next, min(read, m.shared)
 	default: // a client that drops old reasoning cannot take it from this view again
 		size = max(size, m.unlogged+min(m.ratio, 1)*float64(tokens))
@@ -92,7 +95,7 @@ func (m *meter) charge(c call, tokens int) turn.Usage {
 	m.size, m.moved = size, false
 	bill := c.bill.Resized(size, read)
 	if !c.unbilled {
-		m.costs.charge(c.model, c.bill, bill)
+		m.costs.charge(c.model, split(c.model, c.bill, m.opening, c.fresh, 0), split(c.model, bill, m.opening, fresh, rewritten))
 	}
 	return turn.Usage{Reported: true, CacheReported: true, Input: int(math.Round(size)), CacheRead: int(bill.Read)}
 }
@@ -105,6 +108,6 @@ func (m *meter) chargeSummaries() {
 		if !m.compacted || c.time.Before(m.untouchedAt) {
 			now = c.bill
 		}
-		m.costs.charge(c.model, c.bill, now)
+		m.costs.charge(c.model, whole(c.model, otherCalls, c.bill), whole(c.model, otherCalls, now))
 	}
 }

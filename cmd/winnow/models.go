@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -78,9 +79,14 @@ func describeModel(w io.Writer, settings config.Config, name string) {
 	if m.Source == models.Guessed {
 		fmt.Fprintln(w, "prices\tunknown, so its costs are marked as a guess; set prices, or same_as under models")
 	} else {
-		fmt.Fprintf(w, "prices\t%s\n", pricesOf(m.Price))
+		fmt.Fprintf(w, "prices\t%s\n", pricesOf(m.Price, m.LongTTL))
 		if m.LongFrom > 0 {
-			fmt.Fprintf(w, "past %d\t%s\n", m.LongFrom, pricesOf(m.LongPrice))
+			fmt.Fprintf(w, "past %d\t%s\n", m.LongFrom, pricesOf(m.LongPrice, m.LongTTL))
+		}
+		for _, tier := range []models.Tier{models.Flex, models.Fast, models.Ultrafast} {
+			if served := m.For(models.Service{Tier: tier}); served.Source != models.Guessed && served.Price != m.Price {
+				fmt.Fprintf(w, "%s tier\t%s\n", tier, pricesOf(served.Price, m.LongTTL))
+			}
 		}
 		fmt.Fprintf(w, "unit\t%s for a million tokens\n", cmp.Or(m.Currency, "no currency named (set prices.currency),"))
 		fmt.Fprintf(w, "source\t%s\n", sourceOf(m.Source))
@@ -105,9 +111,11 @@ func describeModel(w io.Writer, settings config.Config, name string) {
 	}
 }
 
-func pricesOf(p models.Price) string {
+func pricesOf(p models.Price, longTTL time.Duration) string {
 	hour := ""
-	if p.CacheWriteHour > 0 {
+	if p.CacheWriteHour > 0 && longTTL > time.Hour {
+		hour = fmt.Sprintf(" (%.6g for %.0f hours)", p.CacheWriteHour, longTTL.Hours())
+	} else if p.CacheWriteHour > 0 {
 		hour = fmt.Sprintf(" (%.6g for an hour)", p.CacheWriteHour)
 	}
 	return fmt.Sprintf("input %.6g, cache read %.6g, cache write %.6g%s, output %.6g", p.Input, p.CacheRead, p.CacheWrite, hour, p.Output)

@@ -108,7 +108,7 @@ type Message struct {
 
 	// Bare is the message without its signed thinking; nil if it has none.
 	Bare *Message
-	// CacheTTL is the lifetime of its last cache marker, in formats that move them.
+	// CacheTTL is the lifetime that its last cache marker asks for, or 0.
 	CacheTTL time.Duration
 
 	// Key is the provider's name for the element, if it has one. A request may

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"time"
 )
 
 // A Snapshot is the form of catalogue.json, which scripts/models writes.
@@ -17,12 +18,34 @@ type Snapshot struct {
 
 // An Entry is one model of the snapshot. Its prices are its maker's, in dollars.
 type Entry struct {
-	Name      string   `json:"name"`
-	Aliases   []string `json:"aliases,omitempty"`
-	Window    int      `json:"window"`
-	Price     Price    `json:"price,omitzero"` // zero if only the window is known
-	LongFrom  int      `json:"long_from,omitempty"`
-	LongPrice Price    `json:"long_price,omitzero"`
+	Name    string   `json:"name"`
+	Aliases []string `json:"aliases,omitempty"`
+	Window  int      `json:"window"`
+	Rates   []Rate   `json:"rates,omitempty"` // oldest first; none if only the window is known
+}
+
+// A Rate is what a model costs from one day on.
+type Rate struct {
+	From      string `json:"from,omitempty"` // a date in UTC; empty for a model's first rate
+	Price     Price  `json:"price"`
+	LongFrom  int    `json:"long_from,omitempty"` // a prompt of more tokens than this costs LongPrice, whole
+	LongPrice Price  `json:"long_price,omitzero"`
+	// Tiers has the multiple of these prices that each other tier of service costs.
+	Tiers map[Tier]float64 `json:"tiers,omitempty"`
+}
+
+// rateOn returns the rate in force at a time. A model without prices has the zero Rate.
+func (e *Entry) rateOn(at time.Time) (rate Rate) {
+	if e == nil {
+		return rate
+	}
+	day := at.UTC().Format(time.DateOnly)
+	for _, r := range e.Rates {
+		if r.From <= day {
+			rate = r
+		}
+	}
+	return rate
 }
 
 //go:embed catalogue.json
@@ -39,14 +62,8 @@ var Catalogue = sync.OnceValue(func() Snapshot {
 
 var byKey = sync.OnceValue(func() map[string]Model {
 	found := map[string]Model{}
-	for _, e := range Catalogue().Models {
-		m := withFamily(Model{
-			Name: e.Name, Window: e.Window, WindowSource: FromCatalogue,
-			Price: e.Price, LongFrom: e.LongFrom, LongPrice: e.LongPrice, Currency: Dollars, Source: FromCatalogue,
-		}, Key(e.Name))
-		if e.Price.Input == 0 {
-			m.Price, m.Currency, m.Source = Typical(1), Guess, Guessed
-		}
+	for i, e := range Catalogue().Models {
+		m := withFamily(Model{Name: e.Name, Window: e.Window, WindowSource: FromCatalogue, entry: &Catalogue().Models[i]}, Key(e.Name))
 		for _, name := range append([]string{e.Name}, e.Aliases...) {
 			found[Key(name)] = m
 		}
@@ -57,9 +74,9 @@ var byKey = sync.OnceValue(func() map[string]Model {
 // maxName is longer than any model's name, a Bedrock ARN included.
 const maxName = 200
 
-// Find returns the model that a request names. One that the catalogue lacks has
-// no window and typical prices, marked as a guess. A near name is no match: a
-// model's successor seldom costs the same.
+// Find returns the model that a request names, at today's standard prices. One
+// that the catalogue lacks has no window and typical prices, marked as a guess.
+// A near name is no match: a model's successor seldom costs the same.
 func Find(name string) Model {
 	key := Key(name[:min(len(name), maxName)])
 	m, known := byKey()[key]
@@ -67,12 +84,9 @@ func Find(name string) Model {
 		m, known = byKey()[Undated(key)]
 	}
 	if !known || selfHosted.MatchString(name[:min(len(name), maxName)]) {
-		return withFamily(Model{Price: Typical(1), Currency: Guess, Source: Guessed}, key)
+		m = withFamily(Model{}, key)
 	}
-	if regionalID.MatchString(name[:min(len(name), maxName)]) {
-		return m.InRegion()
-	}
-	return m
+	return m.For(Service{Regional: regionalID.MatchString(name[:min(len(name), maxName)])})
 }
 
 var (

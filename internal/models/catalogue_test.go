@@ -43,8 +43,8 @@ func TestTheCatalogueHasTheCurrentModels(t *testing.T) {
 		window, longFrom         int
 		ttl                      time.Duration
 	}{
-		"gpt-6.2-sol":       {2, 0.1, 2.5, 0, 1_050_000, 272_000, 30 * minute},
-		"gpt-6.1-sol":       {2, 0.1, 2.5, 0, 1_050_000, 272_000, 30 * minute},
+		"gpt-6.2-sol":       {2, 0.1, 2.5, 5, 1_050_000, 272_000, 30 * minute},
+		"gpt-6.1-sol":       {2, 0.1, 2.5, 5, 1_050_000, 272_000, 30 * minute},
 		"gpt-5.5":           {5, 0.5, 5, 0, 1_000_000, 272_000, 24 * time.Hour},
 		"claude-fable-5-2":  {8, 0.2, 10, 16, 1_000_000, 0, 5 * minute},
 		"claude-opus-5-6":   {4, 0.2, 5, 8, 1_000_000, 0, 5 * minute},
@@ -53,7 +53,7 @@ func TestTheCatalogueHasTheCurrentModels(t *testing.T) {
 		"claude-haiku-5-5":  {0.1, 0.01, 0.125, 0.2, 1_000_000, 100_000, 5 * minute},
 		"gemini-4-argon":    {4, 0.2, 4, 0, 1_048_576, 0, 0},
 		"deepseek-v4-pro":   {1.32, 0.044, 1.32, 0, 1_000_000, 0, 0},
-		"grok-4.7":          {2, 0.5, 2, 0, 500_000, 199_999, 0},
+		"grok-4.7":          {2, 0.5, 2, 0, 500_000, 200_000, 0},
 	} {
 		m, got := Find(name), want
 		got.input, got.read, got.write, got.hour = m.Price.Input, m.Price.CacheRead, m.Price.CacheWrite, m.Price.CacheWriteHour
@@ -71,14 +71,36 @@ func TestEveryEntryAnswersToItsNames(t *testing.T) {
 				t.Errorf("%s finds %q, want %s", name, got, e.Name)
 			}
 		}
-		if (e.Price.CacheRead == 0) != (Find(e.Name).Currency == Guess) || e.Price.CacheRead > e.Price.Input || e.LongFrom > 0 && e.LongPrice.Input < e.Price.Input {
-			t.Errorf("%s has odd prices: %+v", e.Name, e)
+		for i, r := range e.Rates {
+			if r.Price.CacheRead == 0 || r.Price.CacheRead > r.Price.Input || r.LongFrom > 0 && r.LongPrice.Input < r.Price.Input || i > 0 && r.From <= e.Rates[i-1].From {
+				t.Errorf("%s has odd prices: %+v", e.Name, r)
+			}
+		}
+	}
+}
+
+func TestAPriceHoldsFromItsDay(t *testing.T) {
+	for _, tt := range []struct {
+		model, at string
+		want      float64
+	}{
+		{"gemini-3.8-flash", "2026-12-31T23:59:59Z", 0.75},
+		{"gemini-3.8-flash", "2026-12-31T19:00:00-05:00", 1.5},
+		{"gpt-5.6-sol", "2026-08-20T12:00:00Z", 5},
+		{"gpt-5.6-sol", "2026-11-30T12:00:00Z", 4},
+		{"gpt-5.6-sol", "2026-12-01T12:00:00Z", 5},
+		{"deepseek-reasoner", "2027-01-01T12:00:00Z", 0.14},
+		{"claude-mythos-5-2", "2027-01-01T12:00:00Z", 8},
+	} {
+		at, _ := time.Parse(time.RFC3339, tt.at)
+		if got := Find(tt.model).For(Service{Time: at}).Price.Input; got != tt.want {
+			t.Errorf("%+v: got %g", tt, got)
 		}
 	}
 }
 
 func TestAKnownWindowIsNoKnownPrice(t *testing.T) {
-	if m := Find("z-ai/glm-4.7"); m.Window != 200_000 || m.Currency != Guess || m.Source != Guessed {
+	if m := Find("z-ai/glm-4-plus"); m.Window != 128_000 || m.Currency != Guess || m.Source != Guessed {
 		t.Errorf("got %+v", m)
 	}
 }
@@ -111,8 +133,11 @@ func TestImages(t *testing.T) {
 		{"unknown", "low", 1024, 1024, 85},
 		{"gpt-5", "", 1024, 1024, 630},
 		{"gpt-4o-mini", "", 1024, 1024, 25501},
-		{"gpt-6.2-sol", "original", 2880, 1800, 5130},
-		{"gpt-6.2-sol", "high", 2880, 1800, 2500},
+		{"gpt-6.2-sol", "original", 2880, 1800, 6156},
+		{"gpt-6-astra", "auto", 3840, 2160, 9792},
+		{"gpt-6-astra", "low", 3840, 2160, 173},
+		{"gpt-6-astra", "original", 3840, 2160, 9792},
+		{"gpt-6.2-sol", "high", 2880, 1800, 3000},
 		{"claude-opus-5-6", "", 1000, 1000, 1296},
 		{"claude-opus-9", "", 8000, 8000, 4784},
 		{"claude-opus-5-6", "", math.MaxInt32, math.MaxInt32, 4784},

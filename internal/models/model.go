@@ -4,11 +4,7 @@
 // The catalogue is embedded, and nothing is ever fetched.
 package models
 
-import (
-	"regexp"
-	"strings"
-	"time"
-)
+import "time"
 
 // A Source is where a fact about a model comes from.
 type Source string
@@ -45,6 +41,8 @@ type Model struct {
 	// CacheTTL is the pause after which the provider's cache is gone, unless the
 	// request asks for longer. It is 0 if that is not known.
 	CacheTTL time.Duration
+	// LongTTL is the longer lifetime that a request can pay for, at Price.CacheWriteHour.
+	LongTTL time.Duration
 	// ClientLimit is a prompt's size a little below that at which the model's
 	// usual agents compact by themselves. It is 0 if they go by the window.
 	ClientLimit int
@@ -54,7 +52,10 @@ type Model struct {
 
 	Images Images
 
-	regional bool // the prices are those within one region
+	// What the prices are made from.
+	entry    *Entry
+	given    Given
+	regional bool
 }
 
 // Cost returns what a call costs, in the model's currency.
@@ -68,36 +69,11 @@ func (m Model) PriceAt(tokens float64) Price {
 	return m.Price
 }
 
-// Claude costs a tenth more within one region, from version 4.5 on.
-const regionalPremium = 1.1
-
-var (
-	regionalID     = regexp.MustCompile(`(^|/)(us|eu|apac|jp|au|ca|in|us-gov)\.anthropic\.`) // of an inference profile on Bedrock
-	beforePremiums = regexp.MustCompile(`^claude-([23]|(opus|sonnet)-4(-[01])?$)`)
-)
-
-// InRegion returns the model at its prices for calls that are kept within one
-// region. Prices from the settings stay as they are.
-func (m Model) InRegion() Model {
-	key := Undated(Key(m.Name))
-	if m.regional || m.Source != FromCatalogue || !strings.HasPrefix(key, "claude-") || beforePremiums.MatchString(key) {
-		return m
-	}
-	m.Price, m.LongPrice, m.regional = m.Price.times(regionalPremium), m.LongPrice.times(regionalPremium), true
-	return m
-}
-
 // Within returns the model with its window lowered to one from the settings. A
 // window of 0 changes nothing.
 func (m Model) Within(window int) Model {
 	if window > 0 && (m.Window == 0 || window < m.Window) {
 		m.Window, m.WindowSource = window, FromSettings
 	}
-	return m
-}
-
-// WithPrice returns the model at prices from the settings.
-func (m Model) WithPrice(price Price, currency string) Model {
-	m.Price, m.LongFrom, m.LongPrice, m.Currency, m.Source = price, 0, Price{}, currency, FromSettings
 	return m
 }

@@ -11,8 +11,11 @@ type Price struct {
 	Output     float64 `json:"output"`
 	CacheRead  float64 `json:"cache_read"`
 	CacheWrite float64 `json:"cache_write"`
-	// CacheWriteHour is for a write that lasts an hour; 0 if that costs no more.
+	// CacheWriteHour is for a write that lasts an hour or more: Anthropic sells one
+	// hour, and OpenAI twelve. It is 0 if such a write costs no more than another.
 	CacheWriteHour float64 `json:"cache_write_1h,omitempty"`
+	// Search is the fee for a thousand web searches that the provider runs.
+	Search float64 `json:"search,omitempty"`
 }
 
 // Typical returns the prices that commonly go with a price of input.
@@ -20,13 +23,14 @@ func Typical(input float64) Price {
 	return Price{Input: input, Output: 4 * input, CacheRead: 0.1 * input, CacheWrite: 1.25 * input}
 }
 
+// times scales the prices of tokens. A search costs the same in every tier and region.
 func (p Price) times(factor float64) Price {
-	return Price{p.Input * factor, p.Output * factor, p.CacheRead * factor, p.CacheWrite * factor, p.CacheWriteHour * factor}
+	return Price{p.Input * factor, p.Output * factor, p.CacheRead * factor, p.CacheWrite * factor, p.CacheWriteHour * factor, p.Search}
 }
 
 // A Bill is the tokens of one call. Its Input includes what was read from the
 // cache and written to it, and WriteHour is a part of Write.
-type Bill struct{ Input, Read, Write, WriteHour, Output float64 }
+type Bill struct{ Input, Read, Write, WriteHour, Output, Searches float64 }
 
 // Reported returns the bill for an upstream's figures, made consistent.
 func Reported(input, read, write, writeHour, output int) Bill {
@@ -58,7 +62,7 @@ func (b Bill) Lasting(ttl time.Duration) Bill {
 // Resized returns the bill for another prompt on the same upstream, which would
 // write the same share of what it could not read.
 func (b Bill) Resized(input, read float64) Bill {
-	other := Bill{Input: input, Read: min(max(read, 0), input), Output: b.Output}
+	other := Bill{Input: input, Read: min(max(read, 0), input), Output: b.Output, Searches: b.Searches}
 	if b.Input > b.Read {
 		scale := (other.Input - other.Read) / (b.Input - b.Read)
 		other.Write, other.WriteHour = scale*b.Write, scale*b.WriteHour
@@ -69,5 +73,5 @@ func (b Bill) Resized(input, read float64) Bill {
 // Cost returns what a call costs, in the prices' currency.
 func (p Price) Cost(b Bill) float64 {
 	writes := (b.Write-b.WriteHour)*p.CacheWrite + b.WriteHour*cmp.Or(p.CacheWriteHour, p.CacheWrite)
-	return ((b.Input-b.Read-b.Write)*p.Input + b.Read*p.CacheRead + writes + b.Output*p.Output) / 1e6
+	return ((b.Input-b.Read-b.Write)*p.Input+b.Read*p.CacheRead+writes+b.Output*p.Output)/1e6 + b.Searches*p.Search/1e3
 }

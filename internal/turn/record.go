@@ -10,6 +10,7 @@ import (
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
+	"winnow/internal/models"
 	"winnow/internal/store"
 	"winnow/internal/web/caller"
 )
@@ -21,22 +22,48 @@ type Usage struct {
 	Output         int  `json:"output,omitempty"`
 	CacheRead      int  `json:"read,omitempty"`
 	CacheWrite     int  `json:"write,omitempty"`
-	CacheWriteHour int  `json:"write_hour,omitempty"` // the part of CacheWrite that lasts an hour
+	CacheWriteHour int  `json:"write_hour,omitempty"` // the part of CacheWrite that lasts an hour or more
 	// CacheReported is false when the upstream said nothing about its cache.
 	CacheReported bool `json:"cache_reported,omitempty"`
 	// Hosted means that the provider ran tools, so Input is more than the prompt.
 	Hosted bool `json:"hosted,omitempty"`
 	// Regional means that the call was kept within one region, which may cost more.
-	Regional bool `json:"regional,omitempty"`
+	Regional bool        `json:"regional,omitempty"`
+	Tier     models.Tier `json:"tier,omitempty"`
+	Searches int         `json:"searches,omitempty"` // of the web, run by the provider
+	// Fallback names the model that answered in place of the one that was asked.
+	Fallback string `json:"fallback,omitempty"`
+	// Extra is what the provider billed beyond the counts above, such as its own
+	// compaction of the history, or an advisor's answer.
+	Extra []Extra `json:"extra,omitempty"`
 
 	// How the upstream named the reply, its model and its reason to stop.
 	ResponseID, Model, Finish string `json:"-"`
+}
+
+// An Extra is a further use of a model within one call.
+type Extra struct {
+	Model string `json:"model,omitempty"` // empty for the call's own
+	Usage Usage  `json:"usage"`
+}
+
+// Bill returns what is to be paid for, without Extra.
+func (u Usage) Bill() models.Bill {
+	bill := models.Reported(u.Input, u.CacheRead, u.CacheWrite, u.CacheWriteHour, u.Output)
+	bill.Searches = float64(min(max(u.Searches, 0), 1e6))
+	return bill
+}
+
+// Service returns how a call that was made at a time was served.
+func (u Usage) Service(at time.Time) models.Service {
+	return models.Service{Time: at, Tier: u.Tier, Regional: u.Regional}
 }
 
 // Update takes what a later piece of the same reply reports.
 func (u *Usage) Update(later Usage) {
 	id, model, finish := cmp.Or(later.ResponseID, u.ResponseID), cmp.Or(later.Model, u.Model), cmp.Or(later.Finish, u.Finish)
 	if later.Reported {
+		later.Regional = later.Regional || u.Regional // the URL may have said so
 		*u = later
 	}
 	u.ResponseID, u.Model, u.Finish = id, model, finish
@@ -105,6 +132,8 @@ type Record struct {
 	// Unmanaged is why winnow only forwarded the request. When it is set, or
 	// when winnow refused the request, History is nil.
 	Unmanaged string `json:"-"`
+	// Billed means that providers charge for requests on this route.
+	Billed bool `json:"-"`
 
 	Policy     string `json:"policy"`
 	Budget     int    `json:"budget"`

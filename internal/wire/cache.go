@@ -6,9 +6,15 @@ import (
 	"winnow/internal/wire/rawjson"
 )
 
-// CacheLifetime reads OpenAI's prompt_cache_retention or prompt_cache_options.
-// It returns 0 for a value that names no time, such as "in_memory".
+// CacheLifetime reads OpenAI's prompt_cache_retention, prompt_cache_options or
+// prompt_cache_breakpoint. It returns 0 for a value that names no time, such as "in_memory".
 func CacheLifetime(value rawjson.Value) time.Duration {
 	lifetime, _ := time.ParseDuration(value.Text() + value.Get("ttl").Text())
 	return max(lifetime, 0)
+}
+
+// LongWrites returns the tokens that OpenAI wrote to its cache for twelve hours,
+// from the details of a usage's input.
+func LongWrites(details rawjson.Value) int {
+	return details.Get("cache_write_tokens_details", "ttl_12h_tokens").Int()
 }

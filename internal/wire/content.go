@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"crypto/sha256"
 
 	"winnow/internal/history"
@@ -35,6 +36,7 @@ func (Content) ReadParts(m *history.Message, parts []rawjson.Value, encoding *to
 	var texts []rawjson.Value
 	var sums []byte
 	for _, part := range parts {
+		m.CacheTTL = cmp.Or(CacheLifetime(part.Get("prompt_cache_breakpoint")), m.CacheTTL)
 		if text := partText(part); text.IsString() {
 			texts = append(texts, text)
 			continue

@@ -69,6 +69,12 @@ type Route struct {
 	Regional   bool // the path keeps the call within one region
 }
 
+// Billed reports whether providers charge for a request on this route.
+func (r Route) Billed(request *http.Request) bool {
+	path := request.URL.Path
+	return r.Watcher != nil || request.Method == http.MethodPost && billedUnseen.MatchString(path) && !strings.Contains(path, "/count-tokens:")
+}
+
 // Find returns the route of a request.
 func Find(r *http.Request) Route {
 	route := Route{Framing: SSE{}}

@@ -24,6 +24,9 @@ var table = []*Endpoint{
 	{path: ending(`/chat/completions`), Format: chat.Format{}, Maker: "openai"},
 	{path: ending(`/responses`), Format: responses.Format{}, Maker: "openai"},
 	messages,
+	// Calls that winnow only forwards, whose replies have a usage to price.
+	{path: ending(`/(?:embeddings|completions)`), Watcher: chat.Format{}, Maker: "openai"},
+	{path: ending(`/responses/compact`), Watcher: responses.Format{}, Maker: "openai"},
 	{ // Claude on Vertex AI.
 		path: ending(`/publishers/anthropic/models/([^/]+):(?:rawPredict|streamRawPredict)`), Format: anthropic.Format{}, Maker: "anthropic",
 		streamed: ":streamRawPredict", unstreamed: ":rawPredict", framing: func(*url.URL) Framing { return SSE{Strict: true} },
@@ -43,5 +46,9 @@ var table = []*Endpoint{
 // Anthropic's own route is also that of Foundry, of Mantle and of Bedrock's Messages API.
 // The version in this path tells it from other routes that end alike, such as a thread's messages.
 var messages = &Endpoint{path: ending(`/v1/messages`), Format: anthropic.Format{}, Maker: "anthropic", keyHeader: "X-Api-Key"}
+
+// billedUnseen matches the other paths on which providers charge for a POST.
+// winnow cannot tell what those calls cost, and counts them as unpriced.
+var billedUnseen = ending(`/(?:images/\w+|audio/\w+|videos|batches|rerank|ocr|runs|fine_tuning/jobs)|:(?:predict|rawPredict|streamRawPredict|embedContent|batchEmbedContents|batchGenerateContent)`)
 
 func ending(pattern string) *regexp.Regexp { return regexp.MustCompile(pattern + `/?$`) }

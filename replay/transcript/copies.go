@@ -12,7 +12,8 @@ import (
 // billed finds the calls that more than one log holds. A resumed or forked
 // session begins with a copy of another, usage and all.
 //
-// It maps a record to a key for each of its steps, which is 0 without usage.
+// It maps a record to a key for each of its steps, which is 0 for a step that has
+// no usage, or that the log itself marks as a copy.
 type billed map[address][]uint64
 
 var callSeed = maphash.MakeSeed()
@@ -25,10 +26,14 @@ func callKeys(run *Run) []uint64 {
 	}
 	var keys []uint64
 	for step, logged := range run.Calls {
-		if used := logged.Usage; used.Reported {
+		used := logged.Usage
+		if !used.Reported {
+			continue
+		}
+		keys = append(keys, make([]uint64, step+1-len(keys))...)
+		if !logged.Copied { // or the fork would claim its parent's calls, and bill none of them
 			said := run.History.Messages[run.History.Units[step].Start].Sum
-			keys = append(keys, make([]uint64, step-len(keys))...)
-			keys = append(keys, maphash.Comparable(callSeed, call{said, used.Input, used.CacheRead, used.Output}))
+			keys[step] = maphash.Comparable(callSeed, call{said, used.Input, used.CacheRead, used.Output})
 		}
 	}
 	return keys

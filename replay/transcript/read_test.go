@@ -80,6 +80,31 @@ func TestCallsThatAForkCopiedAreBilledOnce(t *testing.T) {
 	}
 }
 
+func TestAForkedCodexLogThatExtendsItsParentBillsEveryCallOnce(t *testing.T) {
+	line := func(second int, kind, payload string) string {
+		return fmt.Sprintf(`{"timestamp":"2026-12-01T00:00:%02dZ","type":%q,"payload":{%s}}`+"\n", second, kind, payload)
+	}
+	step := func(second, n int) string {
+		return line(second, "response_item", fmt.Sprintf(`"type":"message","role":"user","content":"ask %d"`, n)) +
+			line(second, "response_item", fmt.Sprintf(`"type":"message","role":"assistant","content":"answer %d"`, n)) +
+			line(second, "token_usage_record", fmt.Sprintf(`"usage":{"input_tokens":%d}`, n))
+	}
+	parent := line(0, "session_meta", `"id":"p"`) + step(2, 1) + step(4, 20) + step(6, 300)
+	fork := line(10, "session_meta", `"id":"f","forked_from_id":"p"`) + step(10, 1) + step(10, 20) + step(10, 300) +
+		line(20, "event_msg", `"type":"thread_settings_applied","thread_settings":{"service_tier":"priority"}`) + step(20, 4000)
+	billed := map[string]int{}
+	for _, run := range runsOf(t, openText(t, parent+fork)) {
+		for _, call := range run.Calls {
+			if !call.Copied {
+				billed[string(call.Usage.Tier)] += call.Usage.Input
+			}
+		}
+	}
+	if billed[""] != 321 || billed["fast"] != 4000 {
+		t.Errorf("the tokens billed in each tier are %v", billed)
+	}
+}
+
 func TestARecordMayHaveTimesUsageAndCompactions(t *testing.T) {
 	messages := `"messages":` + chat("a", "b", "c", "d", "e", "f")
 	set := openText(t, `{"agent":"pi","times":[0,1,60,61,null,70],"compactions":[3],"usage":[{"input":1.0,"cache_read":"2","cache_write":3,"output":4},null,{"input":9}],`+messages+"}")

@@ -7,6 +7,7 @@ import (
 	"winnow/internal/history"
 	"winnow/internal/store"
 	"winnow/internal/store/steps"
+	"winnow/internal/turn"
 	"winnow/internal/wire"
 	"winnow/internal/wire/formats"
 	"winnow/internal/wire/rawjson"
@@ -82,9 +83,15 @@ func (index stepIndex) recordOf(ctx context.Context, branch store.Transcript) re
 // callOf returns what a request would have cost with no eviction and no recall.
 func callOf(step steps.Step) agentlog.Call {
 	call := agentlog.Call{Time: step.Start, Model: step.Model}
+	var extra []turn.Extra
 	for _, round := range step.Rounds {
-		if round.Status != http.StatusOK || !round.Usage.Reported || round.Usage.Hosted {
-			continue // a provider's own tools add prompts of their own
+		if round.Status != http.StatusOK || !round.Usage.Reported {
+			continue
+		}
+		extra = append(extra, round.Usage.Extra...)
+		if round.Usage.Hosted { // its input is more than the prompt, so only its price is of use
+			extra = append(extra, turn.Extra{Model: round.Usage.Fallback, Usage: round.Usage})
+			continue
 		}
 		if !call.Usage.Reported {
 			call.Usage = round.Usage
@@ -95,5 +102,6 @@ func callOf(step steps.Step) agentlog.Call {
 		}
 		call.Usage.Output = round.Usage.Output
 	}
+	call.Usage.Extra = extra
 	return call
 }

@@ -2,9 +2,11 @@ package main
 
 import (
 	"encoding/json"
+	"maps"
+	"math"
+	"reflect"
 	"slices"
 	"strings"
-	"time"
 
 	"winnow/internal/models"
 )
@@ -12,16 +14,18 @@ import (
 var genAIMakers = []string{"anthropic", "openai", "google", "x-ai", "deepseek", "mistral", "moonshotai", "zai", "zhipuai", "minimax", "cohere", "meta"}
 
 type genAIModel struct {
-	ID     string
-	Match  nameRule
-	Window int             `json:"context_window"`
-	Prices json.RawMessage // a priceList, or a []datedPrices
+	ID       string
+	Match    nameRule
+	Window   int             `json:"context_window"`
+	Prices   json.RawMessage // a priceList, or a []datedPrices
+	Variants []datedPrices   `json:"price_variants"`
 }
 
 type nameRule struct {
 	Equals     string
-	StartsWith string `json:"starts_with"`
-	Or, And    []nameRule
+	StartsWith string     `json:"starts_with"`
+	Or         []nameRule `json:"or_"`
+	And        []nameRule `json:"and_"`
 }
 
 type datedPrices struct {
@@ -29,6 +33,10 @@ type datedPrices struct {
 		StartDate string `json:"start_date"`
 	}
 	Prices priceList
+	When   struct { // of a variant
+		Speed       string
+		ServiceTier string `json:"service_tier"`
+	}
 }
 
 type priceList map[string]tieredPrice
@@ -49,38 +57,46 @@ func (t *tieredPrice) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, &t.Base)
 }
 
-func readGenAI(folder string) ([]models.Entry, error) {
-	// The data is compiled into the package's script. This asks for no update.
-	const dump = `require("./dist/index.cjs").waitForUpdate().then((data) => console.log(JSON.stringify(data)))`
-	var providers []struct {
-		ID     string
-		Models []genAIModel
+// dumpGenAI prints the data that is compiled into the package. Of its values,
+// JSON lacks only dates and decimals.
+const dumpGenAI = `import genai_prices, genai_prices.data, json
+plain = lambda v: vars(v) if hasattr(v, "__dict__") else str(v) if hasattr(v, "isoformat") else float(v)
+print(json.dumps({"version": genai_prices.__version__, "providers": genai_prices.data.providers}, default=plain))`
+
+// readGenAI reads the Python package, as the one for JavaScript lags behind it.
+func readGenAI(folder string) (string, []models.Entry, error) {
+	if _, err := run(folder, "python3", "-m", "pip", "install", "--quiet", "--target", ".", "genai-prices"); err != nil {
+		return "", nil, err
 	}
-	if err := runJSON(folder, &providers, "node", "-e", dump); err != nil {
-		return nil, err
+	var data struct {
+		Version   string
+		Providers []struct {
+			ID     string
+			Models []genAIModel
+		}
+	}
+	if err := runJSON(folder, &data, "python3", "-c", dumpGenAI); err != nil {
+		return "", nil, err
 	}
 	var entries []models.Entry
-	for _, provider := range providers {
+	for _, provider := range data.Providers {
 		for _, m := range provider.Models {
-			resold := provider.ID != "anthropic" && strings.HasPrefix(m.ID, "claude")
+			resold := provider.ID != "anthropic" && strings.HasPrefix(m.ID, "claude") ||
+				provider.ID == "google" && (strings.Contains(m.ID, "stral") || strings.Contains(m.ID, "/"))
 			if resold || !slices.Contains(genAIMakers, provider.ID) {
 				continue
 			}
-			prices, err := m.current()
+			rates, err := m.rates(provider.ID)
 			if err != nil {
-				return nil, err
-			}
-			entry := models.Entry{Name: m.ID, Aliases: m.Match.names(), Window: m.Window, Price: prices.at(0)}
-			if tiers := prices["input_mtok"].Tiers; len(tiers) > 0 {
-				entry.LongFrom, entry.LongPrice = tiers[0].Start, prices.at(1)
+				return "", nil, err
 			}
 			if provider.ID == "zhipuai" { // converted from yuan, and only for the shortest prompts
-				entry.Price, entry.LongFrom, entry.LongPrice = models.Price{}, 0, models.Price{}
+				rates = nil
 			}
-			entries = append(entries, entry)
+			entries = append(entries, models.Entry{Name: m.ID, Aliases: m.Match.names(), Window: m.Window, Rates: rates})
 		}
 	}
-	return entries, nil
+	return data.Version, entries, nil
 }
 
 func (r nameRule) names() []string {
@@ -91,24 +107,55 @@ func (r nameRule) names() []string {
 	return slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
-// current returns today's prices. The last that apply win, so where they go by
-// the hour these are the peak's.
-func (m genAIModel) current() (priceList, error) {
-	var prices priceList
-	var dated []datedPrices
-	if json.Unmarshal(m.Prices, &dated) != nil {
-		err := json.Unmarshal(m.Prices, &prices)
-		return prices, err
-	}
-	for _, d := range dated {
-		if d.Constraint.StartDate <= time.Now().UTC().Format(time.DateOnly) {
-			prices = d.Prices
+// rates returns one rate for each day on which a price changed.
+func (m genAIModel) rates(maker string) ([]models.Rate, error) {
+	var standard []datedPrices
+	if json.Unmarshal(m.Prices, &standard) != nil {
+		standard = make([]datedPrices, 1)
+		if err := json.Unmarshal(m.Prices, &standard[0].Prices); err != nil {
+			return nil, err
 		}
 	}
-	return prices, nil
+	days := map[string]bool{"": true}
+	for _, d := range slices.Concat(standard, m.Variants) {
+		days[d.Constraint.StartDate] = true
+	}
+	// A tier's first date is only when the source looked it up. So this goes back
+	// in time, and a tier keeps its multiple on the days before that.
+	var rates []models.Rate
+	tiers := map[models.Tier]float64{}
+	for _, day := range slices.Backward(slices.Sorted(maps.Keys(days))) {
+		prices := standard[0].Prices
+		for _, d := range standard { // the last wins, so prices that go by the hour are the peak's
+			if d.Constraint.StartDate <= day {
+				prices = d.Prices
+			}
+		}
+		rate := models.Rate{Price: prices.at(maker, 0)}
+		if rate.Price.Input == 0 {
+			break
+		}
+		if long := prices["input_mtok"].Tiers; len(long) > 0 {
+			rate.LongFrom, rate.LongPrice = long[0].Start, prices.at(maker, 1)
+		}
+		for _, v := range slices.Backward(m.Variants) { // here the first wins
+			if tier := models.TierNamed(v.When.Speed + v.When.ServiceTier); tier != "" && v.Constraint.StartDate <= day {
+				tiers[tier] = math.Round(1000*v.Prices["input_mtok"].Base/rate.Price.Input) / 1000
+			}
+		}
+		rate.Tiers = maps.Clone(tiers)
+		if len(rates) > 0 {
+			if rate.From = rates[0].From; reflect.DeepEqual(rate, rates[0]) {
+				rates = rates[1:]
+			}
+		}
+		rate.From = day
+		rates = slices.Insert(rates, 0, rate)
+	}
+	return rates, nil
 }
 
-func (l priceList) at(tier int) models.Price {
+func (l priceList) at(maker string, tier int) models.Price {
 	of := func(kind string) float64 {
 		price := l[kind+"_mtok"]
 		if tier > 0 && len(price.Tiers) >= tier {
@@ -116,7 +163,8 @@ func (l priceList) at(tier int) models.Price {
 		}
 		return price.Base
 	}
-	return complete(models.Price{
+	return complete(maker, models.Price{
 		Input: of("input"), Output: of("output"), CacheRead: of("cache_read"), CacheWrite: of("cache_write"), CacheWriteHour: of("cache_write_1h"),
+		Search: l["web_searches_kcount"].Base,
 	})
 }

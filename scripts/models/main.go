@@ -1,5 +1,5 @@
-// Models refreshes the catalogue that winnow embeds. It needs npm and node. Run
-// it from the repository's root, and read the diff.
+// Models refreshes the catalogue that winnow embeds. It needs python3 with pip,
+// and npm. Run it from the repository's root, and read the diff.
 package main
 
 import (
@@ -11,7 +11,6 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"time"
@@ -21,18 +20,18 @@ import (
 
 const target = "internal/models/catalogue.json"
 
-// A source is an npm package. The first to list a model wins.
+// sources are packages, which read fetches into a folder. The first to list a model wins.
 var sources = []struct {
 	name string
-	read func(folder string) ([]models.Entry, error)
+	read func(folder string) (version string, entries []models.Entry, err error)
 }{
-	{"@pydantic/genai-prices", readGenAI},
-	{"@earendil-works/pi-ai", readPi},
+	{"genai-prices", readGenAI},
+	{piPackage, readPi},
 }
 
 // No agent runs on some of the makers' models, and the price of those with open
 // weights is the host's.
-var unwanted = regexp.MustCompile(`(?i)audio|realtime|transcribe|tts|image|live|ocr|voxtral|voice|whisper|moderation|gemma|gpt-oss|mixtral|mistral.*-\d+b|nemo|ada$|babbage|curie|davinci|\.ft-|:`)
+var unwanted = regexp.MustCompile(`(?i)audio|realtime|transcribe|tts|image|live|ocr|voxtral|voice|whisper|moderation|gemma|gpt-oss|mixtral|mistral.*-\d+b|nemo|-maas$|ada$|babbage|curie|davinci|\.ft-|:`)
 
 func main() {
 	log.SetFlags(0)
@@ -45,11 +44,12 @@ func refresh() error {
 	snapshot := models.Snapshot{Date: time.Now().UTC().Format(time.DateOnly)}
 	taken := map[string]bool{}
 	for _, source := range sources {
-		version, entries, err := fetch(source.name, source.read)
+		version, entries, err := fetch(source.read)
 		if err != nil {
 			return fmt.Errorf("%s: %w", source.name, err)
 		}
 		snapshot.Sources = append(snapshot.Sources, source.name+" "+version)
+		fillGaps(entries, entries) // two makers may list one model
 		fillGaps(snapshot.Models, entries)
 		snapshot.Models = append(snapshot.Models, fresh(entries, taken)...)
 	}
@@ -63,33 +63,34 @@ func refresh() error {
 	return os.WriteFile(target, append(bytes.ReplaceAll(encoded, []byte(`{"name"`), []byte("\n"+`{"name"`)), '\n'), 0o644)
 }
 
-// fetch unpacks a package's latest version, without what it depends on, and reads it.
-func fetch(name string, read func(string) ([]models.Entry, error)) (string, []models.Entry, error) {
+// fetch reads a source in a folder of its own.
+func fetch(read func(string) (string, []models.Entry, error)) (string, []models.Entry, error) {
 	folder, err := os.MkdirTemp("", "models")
 	if err != nil {
 		return "", nil, err
 	}
 	defer os.RemoveAll(folder)
-	var packed []struct{ Version, Filename string }
-	if err := runJSON(folder, &packed, "npm", "pack", "--json", name+"@latest"); err != nil {
-		return "", nil, err
-	}
-	if output, err := exec.Command("tar", "-xzf", filepath.Join(folder, packed[0].Filename), "-C", folder).CombinedOutput(); err != nil {
-		return "", nil, fmt.Errorf("tar: %w: %s", err, output)
-	}
-	entries, err := read(filepath.Join(folder, "package"))
+	version, entries, err := read(folder)
 	if err == nil && len(entries) == 0 {
-		err = fmt.Errorf("version %s has no models where they used to be", packed[0].Version)
+		err = fmt.Errorf("version %s has no models where they used to be", version)
 	}
-	return packed[0].Version, entries, err
+	return version, entries, err
 }
 
-func runJSON[T any](folder string, into *T, name string, args ...string) error {
+func run(folder, name string, args ...string) ([]byte, error) {
 	command := exec.Command(name, args...)
 	command.Dir, command.Stderr = folder, os.Stderr
 	output, err := command.Output()
 	if err != nil {
-		return fmt.Errorf("%s: %w", name, err)
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return output, nil
+}
+
+func runJSON[T any](folder string, into *T, name string, args ...string) error {
+	output, err := run(folder, name, args...)
+	if err != nil {
+		return err
 	}
 	return json.Unmarshal(output, into)
 }
@@ -103,8 +104,8 @@ func fillGaps(entries, later []models.Entry) {
 		}
 		e := &entries[i]
 		e.Window = cmp.Or(e.Window, other.Window)
-		if e.Price.Input == 0 {
-			e.Price, e.LongFrom, e.LongPrice = other.Price, other.LongFrom, other.LongPrice
+		if e.Rates == nil {
+			e.Rates = other.Rates
 		}
 	}
 }
@@ -114,7 +115,7 @@ func fresh(entries []models.Entry, taken map[string]bool) []models.Entry {
 	earlier := maps.Clone(taken)
 	entries = slices.DeleteFunc(entries, func(e models.Entry) bool {
 		key := models.Key(e.Name)
-		skip := e.Price.Input == 0 && e.Window == 0 || unwanted.MatchString(e.Name) || taken[key] || earlier[models.Undated(key)]
+		skip := e.Rates == nil && e.Window == 0 || unwanted.MatchString(e.Name) || taken[key] || earlier[models.Undated(key)]
 		taken[key] = taken[key] || !skip
 		return skip
 	})
@@ -130,9 +131,16 @@ func fresh(entries []models.Entry, taken map[string]bool) []models.Entry {
 	return entries
 }
 
-// complete fills in what a source leaves out: with no price of its own, a
-// cached token costs as much as any other.
-func complete(p models.Price) models.Price {
+// complete fills in what a source leaves out. With no price of its own, a cached
+// token costs as much as any other. A write for the longer lifetime costs twice
+// the input at Anthropic, and 2.5 times where OpenAI charges for writes at all.
+func complete(maker string, p models.Price) models.Price {
 	p.CacheRead, p.CacheWrite = cmp.Or(p.CacheRead, p.Input), cmp.Or(p.CacheWrite, p.Input)
+	switch {
+	case maker == "anthropic":
+		p.CacheWriteHour = cmp.Or(p.CacheWriteHour, 2*p.Input)
+	case maker == "openai" && p.CacheWrite > p.Input:
+		p.CacheWriteHour = 2.5 * p.Input
+	}
 	return p
 }

@@ -10,6 +10,8 @@ import (
 	"winnow/internal/models"
 )
 
+const piPackage = "@earendil-works/pi-ai"
+
 var piMakers = []string{"anthropic", "openai", "google", "xai", "deepseek", "mistral", "moonshotai", "zai", "minimax"}
 
 // For OpenAI's long models pi gives as the window the size at which the price
@@ -22,12 +24,19 @@ type piCost struct {
 	Tiers                                []piCost
 }
 
-func readPi(folder string) ([]models.Entry, error) {
+func readPi(folder string) (string, []models.Entry, error) {
+	var packed []struct{ Version, Filename string }
+	if err := runJSON(folder, &packed, "npm", "pack", "--json", piPackage+"@latest"); err != nil {
+		return "", nil, err
+	}
+	if _, err := run(folder, "tar", "-xzf", packed[0].Filename); err != nil {
+		return "", nil, err
+	}
 	var entries []models.Entry
 	for _, maker := range piMakers {
-		data, err := os.ReadFile(filepath.Join(folder, "dist", "providers", "data", maker+".json"))
+		data, err := os.ReadFile(filepath.Join(folder, "package", "dist", "providers", "data", maker+".json"))
 		if err != nil {
-			return nil, err
+			return "", nil, err
 		}
 		var byAPI map[string]map[string]struct {
 			ID, Type      string
@@ -35,17 +44,20 @@ func readPi(folder string) ([]models.Entry, error) {
 			Cost          piCost
 		}
 		if err := json.Unmarshal(data, &byAPI); err != nil {
-			return nil, err
+			return "", nil, err
 		}
 		for _, api := range slices.Sorted(maps.Keys(byAPI)) {
 			for _, key := range slices.Sorted(maps.Keys(byAPI[api])) {
 				m := byAPI[api][key]
-				entry := models.Entry{Name: m.ID, Window: m.ContextWindow, Price: m.Cost.price(maker)}
+				entry, rate := models.Entry{Name: m.ID, Window: m.ContextWindow}, models.Rate{Price: m.Cost.price(maker)}
 				if len(m.Cost.Tiers) > 0 {
-					entry.LongFrom, entry.LongPrice = m.Cost.Tiers[0].InputTokensAbove, m.Cost.Tiers[0].price(maker)
+					rate.LongFrom, rate.LongPrice = m.Cost.Tiers[0].InputTokensAbove, m.Cost.Tiers[0].price(maker)
 				}
-				if maker == "openai" && entry.Window == entry.LongFrom {
+				if maker == "openai" && entry.Window == rate.LongFrom {
 					entry.Window = openAILongWindow
+				}
+				if rate.Price.Input > 0 {
+					entry.Rates = []models.Rate{rate}
 				}
 				if m.Type == "chat" {
 					entries = append(entries, entry)
@@ -53,13 +65,9 @@ func readPi(folder string) ([]models.Entry, error) {
 			}
 		}
 	}
-	return entries, nil
+	return packed[0].Version, entries, nil
 }
 
 func (c piCost) price(maker string) models.Price {
-	price := complete(models.Price{Input: c.Input, Output: c.Output, CacheRead: c.CacheRead, CacheWrite: c.CacheWrite})
-	if maker == "anthropic" {
-		price.CacheWriteHour = 2 * c.Input
-	}
-	return price
+	return complete(maker, models.Price{Input: c.Input, Output: c.Output, CacheRead: c.CacheRead, CacheWrite: c.CacheWrite})
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -95,7 +96,7 @@ func TestRefusalKeepsItsWaitAndLosesTheKey(t *testing.T) {
 		http.Error(w, `{"error":{"message":"upstream-key is over its limit"}}`, http.StatusTooManyRequests)
 	}), nil).Ask(t.Context(), question, &colour{})
 	want := StatusError{Status: 429, Message: "[key] is over its limit", RetryAfter: 7 * time.Second}
-	if got, ok := errors.AsType[*StatusError](err); !ok || *got != want {
+	if got, ok := errors.AsType[*StatusError](err); !ok || !reflect.DeepEqual(*got, want) {
 		t.Errorf("Ask = %#v, want %#v", err, want)
 	}
 }
@@ -105,7 +106,7 @@ func TestMalformedReplyIsStillCounted(t *testing.T) {
 	cfg := serve(t, func(w http.ResponseWriter, _ *http.Request) { answerWith(w, "red") })
 	err := New(cfg, func(_ context.Context, call Call) { got = call }).Ask(t.Context(), question, &colour{})
 	usage := turn.Usage{Reported: true, Input: 30, Output: 7, CacheRead: 10, CacheReported: true}
-	if want := (Call{"test", "m", usage, got.Duration, true}); !errors.Is(err, ErrMalformed) || got != want {
+	if want := (Call{"test", "m", usage, got.Duration, true}); !errors.Is(err, ErrMalformed) || !reflect.DeepEqual(got, want) {
 		t.Errorf("Ask = %v and reported %+v, want ErrMalformed and %+v", err, got, want)
 	}
 }

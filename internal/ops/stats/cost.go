@@ -15,7 +15,8 @@ import (
 // winnow.
 type costing struct {
 	record *turn.Record
-	model  models.Model
+	model  models.Model // at the prices of the last round
+	prices pricing
 	caches bool // the upstream is known to have a cache
 
 	// Parts of the history, as shares of its tokens.
@@ -25,9 +26,9 @@ type costing struct {
 	lastReply float64 // the tokens of the model's previous message
 }
 
-func newCosting(record *turn.Record, model models.Model, caches bool) costing {
+func newCosting(record *turn.Record, prices pricing, caches bool) costing {
 	h := record.History
-	c := costing{record: record, model: model, caches: caches, opening: 1, fresh: 1}
+	c := costing{record: record, model: prices.last, prices: prices, caches: caches, opening: 1, fresh: 1}
 	if len(h.Units) == 0 {
 		return c
 	}
@@ -50,7 +51,7 @@ func (c costing) addTo(f *Figures) {
 			continue
 		}
 		if reported(round) {
-			last = billOf(round.Usage)
+			last = round.Usage.Bill()
 			f[CacheHits] |= oneIf(last.Read > 0)
 			f[CountedByWinnow] += int64(round.Sent)
 			f[CountedByUpstream] += int64(last.Input)
@@ -62,13 +63,20 @@ func (c costing) addTo(f *Figures) {
 			first, reference = last, &c.record.Rounds[i]
 		}
 		answered = !round.Hidden()
-		if round.Hidden() {
+		model := c.prices.of(round.Usage)
+		if model.Currency != c.model.Currency { // such as a round in a tier with no known price
+			model, f[EstimatedSteps] = c.model, 1
+		}
+		extra := c.prices.chargeExtra(f, round.Usage)
+		if !round.Hidden() {
+			f[BaselineCost] += extra // it would have been billed without winnow too
+		} else {
 			f[TokensHidden] += int64(round.Sent)
 			f[RecallTokens] += int64(last.Input + last.Output)
-			f[RecallCost] += costOf(last, c.model)
+			f[RecallCost] += costOf(last, model) + extra
 		}
 		if !c.record.Observed {
-			c.charge(f, last)
+			charge(f, last, model)
 		}
 	}
 	// Hidden rounds that led to no answer bought nothing. An answer that the
@@ -78,23 +86,23 @@ func (c costing) addTo(f *Figures) {
 	}
 	ratio := first.Input / float64(max(reference.Sent, 1))
 	if c.record.Observed {
-		f[BaselineCost] = costOf(first, c.model)
-		c.charge(f, c.withWinnow(first, ratio))
+		f[BaselineCost] += costOf(first, c.model)
+		charge(f, c.withWinnow(first, ratio), c.model)
 		if c.record.TokensSent != c.record.TokensIn {
 			f[EstimatedSteps] = 1
 		}
 		return
 	}
-	first.Output = last.Output
-	f[BaselineCost] = costOf(c.withoutWinnow(*reference, first, ratio), c.model)
+	first.Output, first.Searches = last.Output, last.Searches
+	f[BaselineCost] += costOf(c.withoutWinnow(*reference, first, ratio), c.model)
 }
 
-func (c costing) charge(f *Figures, b models.Bill) {
+func charge(f *Figures, b models.Bill, model models.Model) {
 	f[InputTokens] += int64(math.Round(b.Input))
 	f[CacheReadTokens] += int64(math.Round(b.Read))
 	f[CacheWriteTokens] += int64(math.Round(b.Write))
 	f[OutputTokens] += int64(math.Round(b.Output))
-	f[Cost] += costOf(b, c.model)
+	f[Cost] += costOf(b, model)
 }
 
 func costOf(b models.Bill, model models.Model) int64 {
@@ -168,8 +176,4 @@ func (c costing) withWinnow(whole models.Bill, ratio float64) models.Bill {
 		return whole.Resized(view, min(whole.Read, c.surviving()*whole.Input))
 	}
 	return whole.Resized(view, max(whole.Read-(whole.Input-view), min(whole.Read, c.opening*whole.Input)))
-}
-
-func billOf(usage turn.Usage) models.Bill {
-	return models.Reported(usage.Input, usage.CacheRead, usage.CacheWrite, usage.CacheWriteHour, usage.Output)
 }

@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"winnow/internal/history/plan"
-	"winnow/internal/models"
 	"winnow/internal/turn"
 )
 
@@ -60,7 +59,7 @@ func TestCostWithAndWithoutWinnow(t *testing.T) {
 			if tt.how&early != 0 {
 				record.FirstCut = true
 			}
-			got := measure(record, models.Find("any"), tt.how&noCache == 0)
+			got := measureAtGuess(record, tt.how&noCache == 0)
 			expect(t, &got, map[Figure]int64{
 				Cost: int64(math.Round(tt.cost * 1000)), BaselineCost: int64(math.Round(tt.baseline * 1000)), EstimatedSteps: tt.estimated,
 			})
@@ -73,7 +72,7 @@ func TestAbsurdUsageLeavesFiguresSane(t *testing.T) {
 		record := untouched("run", run(10))
 		record.TokensSent, record.Plan = 5000, &plan.Plan{}
 		record.Rounds = []turn.Round{{Sent: 5000, Status: 200, Usage: turn.Usage{Reported: true, Input: tokens, Output: tokens, CacheRead: tokens, CacheWrite: 7}}}
-		for figure, value := range measure(record, models.Find("any"), true) {
+		for figure, value := range measureAtGuess(record, true) {
 			if value < 0 {
 				t.Errorf("usage %d makes %s %d", tokens, Figure(figure), value)
 			}

@@ -14,6 +14,7 @@ const (
 	Steps                 // managed requests that were answered
 	TrimmedSteps          // steps whose view was smaller than their history
 	EstimatedSteps        // steps whose cost does not come from reported usage
+	UnpricedCalls         // calls that the provider bills, and that are in no figure of money
 	Overridden            // requests whose headers chose the policy or the budget
 	OverBudget
 	CacheHits // requests for which the upstream reported a read from its cache
@@ -72,7 +73,7 @@ const (
 
 // figureNames are in stored data and in the API, so they never change.
 var figureNames = [figureCount]string{
-	Requests: "requests", Steps: "steps", TrimmedSteps: "trimmed_steps", EstimatedSteps: "estimated_steps",
+	Requests: "requests", Steps: "steps", TrimmedSteps: "trimmed_steps", EstimatedSteps: "estimated_steps", UnpricedCalls: "unpriced_calls",
 	Overridden: "overridden", OverBudget: "over_budget", CacheHits: "cache_hits",
 	TokensIn: "tokens_in", TokensSent: "tokens_sent", TokensHidden: "tokens_hidden",
 	InputTokens: "input_tokens", OutputTokens: "output_tokens",

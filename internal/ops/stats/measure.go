@@ -5,12 +5,11 @@ import (
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
-	"winnow/internal/models"
 	"winnow/internal/turn"
 )
 
 // measure returns the figures of one request.
-func measure(record *turn.Record, model models.Model, caches bool) Figures {
+func measure(record *turn.Record, prices pricing, caches bool) Figures {
 	f := Figures{
 		Requests:       1,
 		StoreFaults:    int64(record.StoreFaults),
@@ -19,13 +18,7 @@ func measure(record *turn.Record, model models.Model, caches bool) Figures {
 	}
 	f[classify(record)] = 1
 	if record.History == nil {
-		// What winnow only forwarded costs the same with it as without.
-		for _, round := range record.Rounds {
-			if succeeded(round.Status) && reported(round) {
-				costing{model: model}.charge(&f, billOf(round.Usage))
-			}
-		}
-		f[BaselineCost] = f[Cost]
+		prices.chargeForwarded(&f)
 		return f
 	}
 	f[Overridden] = oneIf(record.Overridden)
@@ -34,7 +27,7 @@ func measure(record *turn.Record, model models.Model, caches bool) Figures {
 	f[RecallMisses] = int64(record.RecallMisses)
 	f[DurationMicros] = record.Duration.Microseconds()
 	f[AddedMicros] = record.Added.Microseconds()
-	newCosting(record, model, caches && !record.Uncached).addTo(&f)
+	newCosting(record, prices, caches && !record.Uncached).addTo(&f)
 
 	// A client sends a failed request again, so these would count twice.
 	if succeeded(record.Status) {

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"testing"
 
+	"winnow/config"
 	"winnow/internal/history"
-	"winnow/internal/models"
 	"winnow/internal/turn"
 )
 
@@ -24,7 +24,7 @@ func TestEveryRequestIsTrimmedOrHasOneReason(t *testing.T) {
 	} {
 		record := untouched("run", run(2))
 		change(record)
-		got := measure(record, models.Model{}, false)
+		got := measureAtGuess(record, false)
 		sum := got[TrimmedSteps]
 		for _, count := range got[UnderBudget:] {
 			sum += count
@@ -66,4 +66,9 @@ func TestFiguresHaveDistinctNames(t *testing.T) {
 			t.Errorf("figure %d has the name %q", figure, name)
 		}
 	}
+}
+
+// measureAtGuess measures a request with no prices in the settings.
+func measureAtGuess(record *turn.Record, caches bool) Figures {
+	return measure(record, newPricing(&config.Config{}, record), caches)
 }

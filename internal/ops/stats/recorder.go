@@ -17,7 +17,6 @@ import (
 
 	"winnow/config"
 	"winnow/internal/base/bounded"
-	"winnow/internal/models"
 	"winnow/internal/ops/experiment"
 	"winnow/internal/store"
 	"winnow/internal/turn"
@@ -80,8 +79,9 @@ func (r *Recorder) Observe(record *turn.Record) *Sum {
 	if slices.ContainsFunc(record.Rounds, func(round turn.Round) bool { return round.Usage.CacheRead+round.Usage.CacheWrite > 0 }) {
 		r.caches.Store(record.Upstream, true)
 	}
-	model := r.modelOf(record)
-	figures := &Sum{Figures: measure(record, model, r.hasCache(record.Upstream)), Currency: model.Currency, Model: model.Name}
+	prices := newPricing(&r.config, record)
+	model := prices.last
+	figures := &Sum{Figures: measure(record, prices, r.hasCache(record.Upstream)), Currency: model.Currency, Model: model.Name}
 	record.Cost, record.Saving, record.Currency = figures.Value(Cost), figures.saving(), figures.Currency
 	observed := record.Observed || r.config.Observe
 	r.count(record.Start, observed, figures, spendersOf(record, model), record.Caller.User)
@@ -97,26 +97,10 @@ func (r *Recorder) hasCache(upstream string) bool {
 	return has
 }
 
-// modelOf falls back on the name in the reply, as a deployment's own name says nothing.
-func (r *Recorder) modelOf(record *turn.Record) models.Model {
-	model := r.config.Model(record.Model)
-	if len(record.Rounds) == 0 {
-		return model
-	}
-	usage := record.Rounds[len(record.Rounds)-1].Usage
-	if model.Source == models.Guessed {
-		model = r.config.Model(usage.Model)
-	}
-	if usage.Regional {
-		return model.InRegion()
-	}
-	return model
-}
-
 // ModelCall counts a call that winnow made on its own account, and returns its
 // figures. It does no I/O.
 func (r *Recorder) ModelCall(name string, usage turn.Usage) *Sum {
-	b, model := billOf(usage), r.config.Model(name)
+	b, model := usage.Bill(), r.config.Model(name)
 	figures := &Sum{Figures: Figures{OwnCalls: 1, OwnTokens: int64(b.Input + b.Output), OwnCost: costOf(b, model)}, Currency: model.Currency}
 	r.count(time.Now(), r.config.Observe, figures,
 		[]spender{{byClient, ownCalls}, {byUser, ownCalls}, {byModel, cmp.Or(model.Name, clip(name))}, {byUpstream, ownCalls}}, "")

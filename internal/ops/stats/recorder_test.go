@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"winnow/internal/history/plan"
-	"winnow/internal/models"
 	"winnow/internal/store"
 	"winnow/internal/testkit/storetest"
 )
@@ -69,7 +68,7 @@ func BenchmarkObserve(b *testing.B) {
 func BenchmarkReportOn100000Conversations(b *testing.B) {
 	r, h := newRecorder(storetest.File(b)), run(1)
 	for i := range 100_000 {
-		f := measure(untouched("", h), models.Find("any"), true)
+		f := measureAtGuess(untouched("", h), true)
 		row := encode(storedTally{Arm: r.config.Experiment.Arms[i%2].Name, Figures: Totals{"": f}})
 		r.queue(place{table: r.table}, rowKey(ref(fmt.Sprint(i)), "tally"), time.Now(), constant(row))
 		if (i+1)%10_000 != 0 {

@@ -59,20 +59,20 @@ func onModel(model, conversation string) *turn.Record {
 
 func TestCurrenciesAreNeverAdded(t *testing.T) {
 	c := experimenting("first")
-	c.Prices.Currency, c.Prices.Models = "EUR", []config.ModelPrice{{Name: "ours", Input: 10}}
+	c.Prices.Currency, c.Prices.Models = "EUR", []config.ModelPrice{{Name: "ours", Input: 10, Output: 10}}
 	r, deployed := New(c, storetest.File(t), quiet), onModel("prod", "dollars")
 	deployed.Rounds[0].Usage.Model = "gpt-4o-2024-08-06"
 	for _, record := range []*turn.Record{onModel("gpt-4o", "mixed"), onModel("ours", "mixed"), onModel("who", "mixed"), deployed} {
 		r.Observe(record)
 	}
 	flush(t, r)
-	all := []Money{{"EUR", 1, 0.02, 0, 0.02, 0}, {"USD", 2, 0.0102, 0, 0.0102, 0}, {"guess", 1, 0.00204, 0, 0.00204, 0}}
+	all := []Money{{"EUR", 1, 0.0201, 0, 0.0201, 0}, {"USD", 2, 0.0102, 0, 0.0102, 0}, {"guess", 1, 0.00204, 0, 0.00204, 0}}
 	for query, want := range map[string]shownMoney{"": {4, 0.0102, "USD", all}, "?currency=guess": {4, 0.00204, "guess", all}} {
 		if got := shownInStats(t, r, query); !reflect.DeepEqual(got, want) {
 			t.Errorf("%q gave %+v, want %+v", query, got, want)
 		}
 	}
-	if got := shownInConversation(t, r, "mixed"); len(got.ByCurrency) != 3 || got.Cost != 0.02 || got.Currency != "EUR" {
+	if got := shownInConversation(t, r, "mixed"); len(got.ByCurrency) != 3 || got.Cost != 0.0201 || got.Currency != "EUR" {
 		t.Errorf("the conversation shows %+v", got)
 	}
 	report := get[Experiments](t, r, "/api/experiments").Experiments[0]

@@ -21,6 +21,7 @@ var perView = []struct {
 	name, help string
 }{
 	{stats.Steps, "steps", "Managed requests that were answered."},
+	{stats.UnpricedCalls, "unpriced_calls", "Calls that the provider bills and winnow could not price."},
 	{stats.EstimatedSteps, "estimated_steps", "Steps whose cost does not come from reported usage."},
 	{stats.TokensIn, "tokens_in", "Tokens in the clients' prompts, by winnow's count."},
 	{stats.TokensSent, "tokens_sent", "Tokens in the views, by winnow's count."},

@@ -2,6 +2,7 @@ package anthropic_test
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -139,7 +140,7 @@ func TestUsageIsMergedAcrossEvents(t *testing.T) {
 		format.Read(rawjson.Value(start), &seen)
 		format.Read(rawjson.Value(`{"type":"message_delta","delta":{"stop_reason":"end_turn"},"usage":`+delta+`}`), &seen)
 		want := turn.Usage{Reported: true, CacheReported: true, Input: input, Output: 9, CacheRead: 60000, CacheWrite: 7, CacheWriteHour: 5, ResponseID: "m", Finish: "end_turn"}
-		if seen.Usage != want {
+		if !reflect.DeepEqual(seen.Usage, want) {
 			t.Errorf("%s: %+v", delta, seen.Usage)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"net/http"
 
+	"winnow/internal/models"
 	"winnow/internal/turn"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
@@ -23,7 +24,7 @@ func (Format) Read(data rawjson.Value, seen *wire.Seen) wire.Kind {
 	case kind == "ping":
 		return wire.Opening
 	case kind == "message_start":
-		seen.Usage = mergeUsage(seen.Usage, data.Get("message"))
+		seen.Usage = MergeUsage(seen.Usage, data.Get("message"))
 		return wire.Opening
 	case kind == "message_stop":
 		return wire.Last
@@ -32,7 +33,7 @@ func (Format) Read(data rawjson.Value, seen *wire.Seen) wire.Kind {
 	case kind == "content_block_delta":
 		readBlock(data.Get("delta"), seen)
 	default: // a message_delta, or a whole message
-		seen.Usage = mergeUsage(seen.Usage, data)
+		seen.Usage = MergeUsage(seen.Usage, data)
 		for _, block := range data.Get("content").Elements() {
 			readBlock(block, seen)
 		}
@@ -45,10 +46,59 @@ func readBlock(block rawjson.Value, seen *wire.Seen) {
 	seen.Calls = seen.Calls || kindOf(block) == "tool_use"
 }
 
-// mergeUsage takes in a message or a message_delta. Counts are cumulative, and a
+// MergeUsage takes in a message or a message_delta. Counts are cumulative, and a
 // delta leaves out those that it does not change, or gives them as zero.
-func mergeUsage(u turn.Usage, message rawjson.Value) turn.Usage {
+func MergeUsage(u turn.Usage, message rawjson.Value) turn.Usage {
 	usage := message.Get("usage")
+	u = mergeCounts(u, usage)
+	u.Regional = u.Regional || usage.Get("inference_geo").Is("us")
+	u.Tier = cmp.Or(models.TierNamed(usage.Get("speed").Text()), u.Tier)
+	if iterations := usage.Get("iterations").Elements(); len(iterations) > 0 {
+		u.Hosted = u.Hosted || len(iterations) > 1
+		u.Fallback, u.Extra = readIterations(iterations, u)
+	}
+	for _, requests := range usage.Get("server_tool_use").Members() {
+		u.Hosted = u.Hosted || requests.Int() > 0
+	}
+	u.Searches = cmp.Or(usage.Get("server_tool_use", "web_search_requests").Int(), u.Searches)
+	u.ResponseID, u.Model = cmp.Or(message.Get("id").Text(), u.ResponseID), cmp.Or(message.Get("model").Text(), u.Model)
+	u.Finish = cmp.Or(message.Get("stop_reason").Text(), message.Get("delta", "stop_reason").Text(), u.Finish)
+	return u
+}
+
+// Limits on what a record keeps of a reply's iterations.
+const (
+	maxExtra     = 256
+	maxModelName = 200
+)
+
+// readIterations returns the model that took over from one that declined, if any
+// did, and the iterations that the reply's own counts leave out. Those counts
+// cover only the messages of the model that answered.
+func readIterations(iterations []rawjson.Value, whole turn.Usage) (fallback string, extra []turn.Extra) {
+	modelOf := func(iteration rawjson.Value) string {
+		name := iteration.Get("model").Text()
+		return name[:min(len(name), maxModelName)]
+	}
+	if last := iterations[len(iterations)-1]; kindOf(last) == "fallback_message" {
+		fallback = modelOf(last)
+	}
+	for _, iteration := range iterations {
+		one := turn.Extra{Model: modelOf(iteration), Usage: mergeCounts(turn.Usage{Regional: whole.Regional}, iteration)}
+		if one.Model == "" {
+			one.Usage.Tier = whole.Tier
+		}
+		isMessage := kindOf(iteration) == "message" || kindOf(iteration) == "fallback_message"
+		// An attempt that was declined before any output is free in most categories.
+		declined := fallback != "" && one.Model != fallback && one.Usage.Output > 0
+		if (!isMessage || declined) && len(extra) < maxExtra {
+			extra = append(extra, one)
+		}
+	}
+	return fallback, extra
+}
+
+func mergeCounts(u turn.Usage, usage rawjson.Value) turn.Usage {
 	fresh, read, written := usage.Get("input_tokens"), usage.Get("cache_read_input_tokens"), usage.Get("cache_creation_input_tokens")
 	if fresh.Int()+read.Int()+written.Int() > 0 {
 		update := func(count int, later rawjson.Value) int {
@@ -64,13 +114,6 @@ func mergeUsage(u turn.Usage, message rawjson.Value) turn.Usage {
 	}
 	u.CacheReported = u.CacheReported || !read.IsNull()
 	u.Output = cmp.Or(usage.Get("output_tokens").Int(), u.Output)
-	u.Regional = u.Regional || usage.Get("inference_geo").Is("us")
-	u.Hosted = u.Hosted || len(usage.Get("iterations").Elements()) > 1
-	for _, requests := range usage.Get("server_tool_use").Members() {
-		u.Hosted = u.Hosted || requests.Int() > 0
-	}
-	u.ResponseID, u.Model = cmp.Or(message.Get("id").Text(), u.ResponseID), cmp.Or(message.Get("model").Text(), u.Model)
-	u.Finish = cmp.Or(message.Get("stop_reason").Text(), message.Get("delta", "stop_reason").Text(), u.Finish)
 	return u
 }
 

@@ -3,6 +3,7 @@ package chat
 import (
 	"bytes"
 
+	"winnow/internal/models"
 	"winnow/internal/turn"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
@@ -91,15 +92,17 @@ func readUsage(reply rawjson.Value) turn.Usage {
 	cached := firstGiven(details.Get("cached_tokens"), usage.Get("prompt_cache_hit_tokens"), usage.Get("cached_tokens")) // DeepSeek, Kimi
 	input := usage.Get("prompt_tokens").Int()
 	return turn.Usage{
-		Reported:      !usage.Get("prompt_tokens").IsNull(),
-		Input:         input,
-		Output:        wire.OutputTokens(usage, input, usage.Get("completion_tokens").Int()),
-		CacheRead:     cached.Int(),
-		CacheWrite:    firstGiven(details.Get("cache_write_tokens"), usage.Get("cache_creation_input_tokens")).Int(),
-		CacheReported: !cached.IsNull(),
-		ResponseID:    reply.Get("id").Text(),
-		Model:         reply.Get("model").Text(),
-		Finish:        firstChoice(reply).Get("finish_reason").Text(),
+		Reported:       !usage.Get("prompt_tokens").IsNull(),
+		Input:          input,
+		Output:         wire.OutputTokens(usage, input, usage.Get("completion_tokens").Int()),
+		CacheRead:      cached.Int(),
+		CacheWrite:     firstGiven(details.Get("cache_write_tokens"), usage.Get("cache_creation_input_tokens")).Int(),
+		CacheWriteHour: wire.LongWrites(details),
+		Tier:           models.TierNamed(reply.Get("service_tier").Text()),
+		CacheReported:  !cached.IsNull(),
+		ResponseID:     reply.Get("id").Text(),
+		Model:          reply.Get("model").Text(),
+		Finish:         firstChoice(reply).Get("finish_reason").Text(),
 	}
 }
 

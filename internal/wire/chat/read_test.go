@@ -1,6 +1,7 @@
 package chat_test
 
 import (
+	"reflect"
 	"testing"
 
 	"winnow/internal/turn"
@@ -18,7 +19,7 @@ func TestUsageAsProvidersSpellIt(t *testing.T) {
 		"Kimi's stream": `{"usage":null,"choices":[{"usage":{"prompt_tokens":100,"completion_tokens":30,"cached_tokens":60}}]}`,
 	} {
 		var seen wire.Seen
-		if (chat.Format{}).Read([]byte(reply), &seen); seen.Usage != want {
+		if (chat.Format{}).Read([]byte(reply), &seen); !reflect.DeepEqual(seen.Usage, want) {
 			t.Errorf("%s: %+v", provider, seen.Usage)
 		}
 	}

@@ -105,7 +105,7 @@ func TestStreamCutAnywhereAssemblesToTheWholeReply(t *testing.T) {
 				got, want := streamed.round(body, 1+random.IntN(1+seed)), whole.Whole(dialect.Render(round, id, false))
 				var seen wire.Seen
 				format.Read(dialect.Render(round, id, false), &seen)
-				if got.Hidden() != (n < len(rounds)-1) || got.Text != want.Text || !reflect.DeepEqual(got.Recalls, want.Recalls) || streamed.seen.Usage != seen.Usage {
+				if got.Hidden() != (n < len(rounds)-1) || got.Text != want.Text || !reflect.DeepEqual(got.Recalls, want.Recalls) || !reflect.DeepEqual(streamed.seen.Usage, seen.Usage) {
 					t.Fatalf("%s, seed %d, round %d: streamed %+v, whole %+v", dialect.Name(), seed, n, got, want)
 				}
 			}

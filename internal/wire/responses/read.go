@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"winnow/internal/models"
 	"winnow/internal/turn"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
@@ -68,17 +69,27 @@ func (Format) ErrorBody(failure *apierror.Error) []byte { return failure.Body() 
 func readUsage(response rawjson.Value) turn.Usage {
 	usage := response.Get("usage")
 	details := usage.Get("input_tokens_details")
+	searches := 0
+	for _, item := range response.Get("output").Elements() {
+		// To open a page or look within it is free.
+		if action := item.Get("action", "type"); kindOf(item) == "web_search_call" && (action.IsNull() || action.Is("search")) {
+			searches++
+		}
+	}
 	return turn.Usage{
-		Reported:      !usage.Get("input_tokens").IsNull(),
-		Input:         usage.Get("input_tokens").Int(),
-		Output:        wire.OutputTokens(usage, usage.Get("input_tokens").Int(), usage.Get("output_tokens").Int()),
-		Hosted:        slices.ContainsFunc(response.Get("output").Elements(), isHosted),
-		CacheRead:     details.Get("cached_tokens").Int(),
-		CacheWrite:    details.Get("cache_write_tokens").Int(),
-		CacheReported: !details.Get("cached_tokens").IsNull(),
-		ResponseID:    response.Get("id").Text(),
-		Model:         response.Get("model").Text(),
-		Finish:        cmp.Or(response.Get("incomplete_details", "reason").Text(), response.Get("status").Text()),
+		Reported:       !usage.Get("input_tokens").IsNull(),
+		Input:          usage.Get("input_tokens").Int(),
+		Output:         wire.OutputTokens(usage, usage.Get("input_tokens").Int(), usage.Get("output_tokens").Int()),
+		Hosted:         slices.ContainsFunc(response.Get("output").Elements(), isHosted),
+		CacheRead:      details.Get("cached_tokens").Int(),
+		CacheWrite:     details.Get("cache_write_tokens").Int(),
+		CacheWriteHour: wire.LongWrites(details),
+		Tier:           models.TierNamed(response.Get("service_tier").Text()),
+		Searches:       searches,
+		CacheReported:  !details.Get("cached_tokens").IsNull(),
+		ResponseID:     response.Get("id").Text(),
+		Model:          response.Get("model").Text(),
+		Finish:         cmp.Or(response.Get("incomplete_details", "reason").Text(), response.Get("status").Text()),
 	}
 }
 

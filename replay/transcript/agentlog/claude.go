@@ -1,6 +1,10 @@
 package agentlog
 
-import "winnow/internal/wire/rawjson"
+import (
+	"winnow/internal/turn"
+	"winnow/internal/wire/anthropic"
+	"winnow/internal/wire/rawjson"
+)
 
 // claude reads Claude Code's log. Its lines are linked by uuid and parentUuid,
 // and each block of a reply has a line of its own.
@@ -79,9 +83,8 @@ func (c *claude) readReply(message rawjson.Value) *reply {
 		}
 	}
 	// Each line repeats the usage, with the output so far.
-	used := message.Get("usage")
-	usage := Usage(count(used.Get("input_tokens")), count(used.Get("cache_read_input_tokens")), count(used.Get("cache_creation_input_tokens")),
-		count(used.Get("cache_creation", "ephemeral_1h_input_tokens")), max(count(used.Get("output_tokens")), r.Usage.Output))
+	usage := anthropic.MergeUsage(turn.Usage{}, message)
+	usage.CacheReported, usage.Output = true, max(usage.Output, r.Usage.Output)
 	if usage.Reported {
 		r.Usage = usage
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"winnow/internal/models"
 	"winnow/internal/turn"
 	"winnow/internal/wire/rawjson"
 )
@@ -19,6 +20,7 @@ type codex struct {
 	tip   *entry
 	turns []*entry // what came before each of the person's turns
 	model string
+	tier  models.Tier
 
 	open    *reply // takes the model's next item
 	latest  *reply // takes the next usage
@@ -68,6 +70,9 @@ func (c *codex) read(line rawjson.Value) {
 		c.readItem(payload, at)
 	case "turn_context":
 		c.model = cmp.Or(payload.Get("model").Text(), c.model)
+		if tier := payload.Get("service_tier"); tier != nil {
+			c.tier = models.TierNamed(tier.Text())
+		}
 	case "compacted":
 		c.push(entry{compaction: true, text: payload.Get("message").Text(), time: at})
 	case "token_usage_record":
@@ -146,6 +151,8 @@ func (c *codex) readEvent(event rawjson.Value) {
 	switch event.Get("type").Text() {
 	case "token_count":
 		c.readUsage(event.Get("info", "last_token_usage"), event.Get("info", "total_token_usage", "total_tokens").Int())
+	case "thread_settings_applied":
+		c.tier = models.TierNamed(event.Get("thread_settings", "service_tier").Text())
 	case "thread_rolled_back":
 		if kept := max(len(c.turns)-max(event.Get("num_turns").Int(), 0), 0); kept < len(c.turns) {
 			c.tip, c.turns, c.open = c.turns[kept], c.turns[:kept], nil
@@ -158,11 +165,12 @@ func (c *codex) readEvent(event rawjson.Value) {
 func (c *codex) readUsage(used rawjson.Value, total int) {
 	read, write := count(used.Get("cached_input_tokens")), count(used.Get("cache_write_input_tokens"))
 	usage := Usage(count(used.Get("input_tokens"))-read-write, read, write, 0, count(used.Get("output_tokens")))
-	repeated := total > 0 && total == c.total || usage == c.usage && (total == 0 || c.latest != nil && c.latest.Usage.Reported)
+	repeated := total > 0 && total == c.total || usage.Bill() == c.usage.Bill() && (total == 0 || c.latest != nil && c.latest.Usage.Reported)
 	c.total = cmp.Or(total, c.total)
 	if repeated || !usage.Reported {
 		return
 	}
+	usage.Tier = c.tier
 	c.usage, c.early = usage, c.early || c.latest == nil && !c.copying
 	switch {
 	case c.early:

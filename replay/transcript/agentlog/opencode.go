@@ -1,7 +1,6 @@
 package agentlog
 
 import (
-	"cmp"
 	"strings"
 
 	"winnow/internal/turn"
@@ -90,7 +89,9 @@ func (o *opencode) readPart(part rawjson.Value) {
 			o.beginStep()
 		}
 	case "step-finish":
-		o.step.Usage = cmp.Or(opencodeUsage(part.Get("tokens")), o.step.Usage)
+		if usage := opencodeUsage(part.Get("tokens")); usage.Reported {
+			o.step.Usage = usage
+		}
 	case "text":
 		o.write(&o.step.text, text)
 	case "tool":

@@ -5,7 +5,7 @@ import { el } from "../ui.js";
 /**
  * @typedef {"under_budget" | "not_yet_paying" | "policy_full" | "pins_too_large" | "failed" | "other_route"
  *   | "protocol_upgrade" | "not_understood" | "history_at_provider" | "signed_request"} Reason
- * @typedef {Record<Reason | "requests" | "steps" | "trimmed_steps" | "estimated_steps" | "over_budget"
+ * @typedef {Record<Reason | "requests" | "steps" | "trimmed_steps" | "estimated_steps" | "unpriced_calls" | "over_budget"
  *   | "tokens_in" | "tokens_sent" | "tokens_saved" | "input_tokens" | "output_tokens"
  *   | "cache_read_tokens" | "recall_tokens" | "counted_by_winnow" | "counted_by_upstream"
  *   | "compactions" | "client_compactions" | "recalls" | "recall_misses" | "own_calls" | "own_tokens"
@@ -110,7 +110,9 @@ export const tone = (saving) => (saving > 0 ? "good" : saving < 0 ? "bad" : "mut
 export function headline(exact, observed) {
   const f = rounded(exact);
   const managed = f.steps + f.failed;
-  const costSource = f.estimated_steps ? `estimated for ${whole(f.estimated_steps)} of ${plural(f.steps, "step")}` : "from the upstream's usage";
+  const costSource =
+    (f.estimated_steps ? `estimated for ${whole(f.estimated_steps)} of ${plural(f.steps, "step")}` : "from the upstream's usage") +
+    (f.unpriced_calls ? `; leaves out ${plural(f.unpriced_calls, "unpriced call")}` : "");
   const others = f.by_currency.filter((m) => m.currency !== f.currency).map((m) => `also ${money(m.cost + m.own_cost, m.currency)}`);
   const net = f.estimated_saving < 0
     ? `${share(-f.estimated_saving, f.estimated_baseline_cost)} more than without winnow`
