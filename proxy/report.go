@@ -84,8 +84,8 @@ func logLine(x *exchange, r *turn.Record) []slog.Attr {
 	attrs := append(make([]slog.Attr, 0, 24),
 		slog.String("method", x.r.Method), slog.String("path", clip(x.r.URL.Path)), slog.Int("status", r.Status),
 		slog.Float64("duration_ms", milliseconds(r.Duration)), slog.String("tenant", r.Caller.Tenant))
-	if unpriced := r.Figures["unpriced_calls"]; unpriced > 0 {
-		attrs = append(attrs, slog.Int64("unpriced_calls", unpriced))
+	if r.Unpriced > 0 {
+		attrs = append(attrs, slog.Int64("unpriced_calls", r.Unpriced))
 	}
 	if r.History != nil {
 		hidden := hiddenCost(r.Rounds)

@@ -77,7 +77,7 @@ func TestRunLeadsEachVendorsRequestsToItsOwnUpstream(t *testing.T) {
 		t.Errorf("%v after %q", err, out)
 	}
 
-	agent := []string{"--store", path, "--prices-input", "2", "--", os.Args[0], "-test.run=^TestAsAnAgent$"}
+	agent := []string{"--store", path, "--prices-input=2", "--prices-output=4", "--prices-cache-read=1", "--prices-cache-write=2", "--", os.Args[0], "-test.run=^TestAsAnAgent$"}
 	if out, _ := winnowRun(t, agent...); !strings.Contains(out, "saved 0.00 at your prices") {
 		t.Errorf("with prices of no currency: %q", out)
 	}

@@ -178,6 +178,7 @@ type Record struct {
 	Fates        string           `json:"plan,omitempty"`    // the key of the note that holds the plan's fates
 	Event        uint64           `json:"event,omitempty"`   // names a compaction by the client
 	Cost, Saving float64          `json:"-"`
+	Unpriced     int64            `json:"-"` // billed calls that Cost leaves out
 	Currency     string           `json:"-"`
 }
 

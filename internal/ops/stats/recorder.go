@@ -83,6 +83,7 @@ func (r *Recorder) Observe(record *turn.Record) *Sum {
 	model := prices.last
 	figures := &Sum{Figures: measure(record, prices, r.hasCache(record.Upstream)), Currency: model.Currency, Model: model.Name}
 	record.Cost, record.Saving, record.Currency = figures.Value(Cost), figures.saving(), figures.Currency
+	record.Unpriced = figures.Figures[UnpricedCalls]
 	observed := record.Observed || r.config.Observe
 	r.count(record.Start, observed, figures, spendersOf(record, model), record.Caller.User)
 	record.Figures = Totals{figures.Currency: figures.Figures}.named()
