@@ -27,11 +27,12 @@ var errStoreSlow = errors.New("the store did not finish writing in time")
 
 // An archive keeps histories and journals.
 type archive struct {
-	store    store.Store
-	journal  *session.Journal
-	lineage  *lineage.Tree
-	accepted *bounded.Cache[string, bool] // tenants whose key the upstream has taken
-	writes   sync.WaitGroup
+	store     store.Store
+	journal   *session.Journal
+	summaries *session.Summaries
+	lineage   *lineage.Tree
+	accepted  *bounded.Cache[string, bool] // tenants whose key the upstream has taken
+	writes    sync.WaitGroup
 
 	notesOrigins atomic.Bool
 	origins      *bounded.Cache[store.Ref, string]
@@ -44,7 +45,7 @@ func newArchive(s store.Store, settings config.Config) *archive {
 	journal := session.NewJournal(s)
 	journal.MemoryOnly = settings.Store == config.NoStore
 	return &archive{
-		store: s, journal: journal, lineage: lineage.New(s, settings.Retention),
+		store: s, journal: journal, summaries: session.NewSummaries(s), lineage: lineage.New(s, settings.Retention),
 		origins:  bounded.New[store.Ref, string](originsBytes),
 		accepted: bounded.New[string, bool](tenantsBytes), open: map[store.Ref]int{},
 	}
@@ -92,7 +93,7 @@ type archiver struct {
 	needed, later   []store.Note
 	onNoted         func() // if set, is called once the store has taken the needed notes
 	settled, missed bool
-	signed          bool // the view is edited, and the history has signed thinking
+	patient         bool // to miss the notes would get a request refused, or lose a history
 }
 
 // begin gives a request its archiver, and saves the history at once if the caller
@@ -161,7 +162,7 @@ func (a *archiver) inBackground(work func(context.Context)) {
 }
 
 // settle writes the needed notes, and waits up to settleWait for them and for the
-// history. The notes of a signed history are waited for longer.
+// history. A patient archiver waits longer for the notes.
 func (a *archiver) settle() {
 	a.settled = true
 	var noted <-chan error
@@ -182,7 +183,7 @@ func (a *archiver) settle() {
 		a.missed = err != nil
 		a.x.faults.noteStore(err)
 	}
-	if a.signed {
+	if a.patient {
 		ctx, cancel = context.WithTimeout(context.Background(), session.SignedWait)
 		defer cancel()
 	}

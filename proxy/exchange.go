@@ -112,7 +112,7 @@ func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 	if err := p.plan(x, prepared); err != nil { // while the history is being saved
 		return turn.Record{Format: format.Name()}, err
 	}
-	d.archiver.signed = prepared.view.Edited() && !prepared.request.KeepsThinking && prepared.request.History.Thoughts() > 0
+	d.archiver.patient = prepared.view.Edited() && !prepared.request.KeepsThinking && prepared.request.History.Thoughts() > 0
 	err = d.converse()
 	d.settle()
 	return d.record(), err

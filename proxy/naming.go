@@ -22,6 +22,7 @@ type place struct {
 	// aside means that nothing will go on from the request. It reads the journal
 	// of its family, and leaves no trace there or in the archive.
 	aside bool
+	named bool // the client gave the name
 }
 
 // place names a request's conversation.
@@ -40,9 +41,9 @@ func (p *Proxy) place(x *exchange, request *wire.Request) (place, error) {
 		ref := x.caller.Conversation(name)
 		if isAside(x.r.Header, request) {
 			given, _ := caller.SplitID(name)
-			return place{ref: x.caller.Conversation(given + asideSuffix), family: ref, aside: true}, nil
+			return place{ref: x.caller.Conversation(given + asideSuffix), family: ref, aside: true, named: true}, nil
 		}
-		return place{ref: ref, family: ref}, nil
+		return place{ref: ref, family: ref, named: true}, nil
 	}
 
 	opening := openingName("", request)

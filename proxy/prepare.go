@@ -89,6 +89,11 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 		made.enriched = request != made.request
 	}
 
+	request, err = p.offerReplaced(x, made, parser, request)
+	if err != nil {
+		return nil, fmt.Errorf("adding a notice to the client's summary: %w", err)
+	}
+
 	x.faults.warning = made.warning
 	if x.upstream.WantsCacheKey() {
 		request = request.WithCacheKey(shortHash(fmt.Append(nil, at.journalRef())))

@@ -284,7 +284,9 @@ func TestRecallIsOfferedOnlyInAFormThatCanWork(t *testing.T) {
 		{"required, and no room", `"tool_choice":"required"`, many(128), "none"},
 		{"forced", `"tool_choice":{"type":"function","function":{"name":"read"}}`, many(1), "none"},
 		{"several choices", `"n":2`, many(1), "none"},
-		{"a schema", `"response_format":{"type":"json_schema","json_schema":{"name":"x"}}`, many(1), "none"},
+		{"a schema", `"response_format":{"type":"json_schema","json_schema":{"name":"x"}}`, many(1), "tool"},
+		{"a schema, and no tools", `"response_format":{"type":"json_schema","json_schema":{"name":"x"}}`, nil, "none"},
+		{"a grammar", `"grammar":"root ::= x"`, many(1), "none"},
 	}
 	upstream := NewUpstream(t, nil)
 	w := Start(t, upstream, Budget(6000))

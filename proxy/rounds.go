@@ -151,7 +151,11 @@ func (d *dialogue) settle() {
 	defer d.work()()
 	// Only what led to a view that the upstream took is worth remembering.
 	last := d.rounds[len(d.rounds)-1]
-	if d.journals && !d.aside && d.archiver.saved != nil && last.Status == http.StatusOK && !last.Hidden() {
+	answered := d.archiver.saved != nil && last.Status == http.StatusOK && !last.Hidden()
+	if answered {
+		d.keepSummarised()
+	}
+	if answered && d.journals && !d.aside {
 		if write := d.page.Keep(d.view.Session(), clip(d.choice.model), d.untouched()); write.Stored != nil {
 			d.archiver.note(write.Notes...)
 			d.archiver.onNoted = write.Stored

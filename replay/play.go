@@ -92,7 +92,7 @@ func (p *player) request(n int) (*wire.Request, session.Settings) {
 	request, settings, c := *p.Request, p.trial.settings, p.actual.calls[n]
 	request.History = p.sent.AsSent(n)
 	if serve := p.trial.serve; serve != nil {
-		settings = session.NewSettings(serve.ForModel(serve.Eviction, c.name), *c.model)
+		settings = session.NewSettings(serve.ForModel(serve.Eviction, c.name), *c.model, request.Offer)
 		settings.Now, request.CacheTTL = c.time, c.asksTTL
 		// No log has the headers that say so, but these clients send them.
 		request.LateTools = request.LateTools || c.model.LateTools && (p.Agent == agentlog.ClaudeCode || p.Agent == agentlog.Pi || request.Deferred != nil)

@@ -124,15 +124,17 @@ type Message struct {
 	MediaTokens     int // the allowance for Media
 	ReasoningTokens int // which an upstream may leave out of the prompt
 
-	Fragment bool // a Model message that forms one turn with its neighbours
-	Follows  bool // a fragment that never begins a turn, as its kind is unknown
-	Pinned   bool // the format forbids dropping it
-	Frozen   bool // the format cannot edit it: it is whole or absent
-	Async    bool // the model goes on without the result of its call
-	Relayed  bool // a User message from another agent
-	Restarts bool // the provider ignores every message before it
-	Ignored  bool // it stands for such a message; see [History.AsRead]
-	late     bool // Tokens includes its call; see [History.LateCall]
+	Fragment    bool // a Model message that forms one turn with its neighbours
+	Follows     bool // a fragment that never begins a turn, as its kind is unknown
+	Pinned      bool // the format forbids dropping it
+	Frozen      bool // the format cannot edit it: it is whole or absent
+	Async       bool // the model goes on without the result of its call
+	Relayed     bool // a User message from another agent
+	Restarts    bool // the provider ignores every message before it
+	Ignored     bool // it stands for such a message; see [History.AsRead]
+	Summary     bool // the provider wrote it in place of the history, at the client's request
+	AsksSummary bool // it is that request
+	late        bool // Tokens includes its call; see [History.LateCall]
 
 	Sum    Sum // of its meaning: the same however it is serialised
 	RawSum Sum // of Raw

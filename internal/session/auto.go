@@ -25,6 +25,11 @@ func (v *View) auto() *plan.Auto {
 		},
 		Uncached: v.Uncached(), Settled: last.Units,
 	}
+	if AsksForSummary(v.h) {
+		// No later step would pay a compaction back, and the summary would be the poorer.
+		auto.Settled = len(v.h.Units)
+		return auto
+	}
 	// After an older entry, another replica may have kept the cache warm.
 	if last.Units >= len(v.h.Units)-1 {
 		auto.Pause = v.sinceLast()

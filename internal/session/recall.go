@@ -2,6 +2,7 @@ package session
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"winnow/internal/history"
@@ -40,7 +41,9 @@ func (v *View) Recall(reply wire.Reply, last bool) ([]catalog.Answer, error) {
 	}
 	refusal := v.answerTokens(Answer{Text: catalog.NoRoom().Text})
 	room := v.budget() - v.floor() - round.TurnTokens - (len(calls)-1)*refusal
-	evicted := &catalog.Catalog{History: v.h, Plan: v.Plan, ChunkTokens: v.chunkTokens(room)}
+	evicted := catalog.Behind(v.replaced(), v.h, v.Plan)
+	evicted.ChunkTokens = v.chunkTokens(room)
+	evicted.SpareTokens = (v.ceiling() - v.Tokens) / (4 * len(calls)) // more would bring on a compaction
 	answers := make([]catalog.Answer, len(calls))
 	for i, call := range calls {
 		question := recall.FromCall(call)
@@ -71,6 +74,23 @@ func (v *View) Recall(reply wire.Reply, last bool) ([]catalog.Answer, error) {
 	return answers, nil
 }
 
+// replaced returns the messages that a summary has replaced, the client's or the
+// provider's. It asks the store once in a request.
+func (v *View) replaced() []*history.Message {
+	if v.earlier == nil {
+		v.earlier = []*history.Message{}
+		if v.settings.Replaced != nil {
+			v.earlier = append(v.earlier, v.settings.Replaced(v.ctx)...)
+		}
+		for _, m := range v.h.Messages {
+			if m.Ignored {
+				v.earlier = append(v.earlier, m.Element.Parts[m.Part])
+			}
+		}
+	}
+	return v.earlier
+}
+
 // chunkTokens returns half of the room that the head leaves, rounded so that
 // chunks begin at the same places from turn to turn. It is less only when the
 // pins and the newest unit leave less.
@@ -95,8 +115,7 @@ func (v *View) present(answer catalog.Answer, room int, byLine, last bool) Answe
 	shown := Answer{Text: answer.Text, Placeholder: answer.Placeholder}
 	if byLine {
 		// Lists quote tool results too.
-		quotesTools := answer.Source < 0 && answer.Placeholder != "" ||
-			answer.Source >= 0 && v.h.Messages[answer.Source].Role == history.Tool
+		quotesTools := answer.Source == nil && answer.Placeholder != "" || answer.Source != nil && answer.Source.Role == history.Tool
 		shown.InResult = quotesTools && v.h.HasCalls
 		if last {
 			shown.Text = lastNotice + shown.Text
@@ -104,10 +123,11 @@ func (v *View) present(answer catalog.Answer, room int, byLine, last bool) Answe
 	}
 	shown.Tokens = v.answerTokens(shown)
 	if answer.Chunk == 1 {
-		source := v.h.Messages[answer.Source]
-		media := source.MediaTokens + wire.MessageFraming + v.h.Encoding.Count(fmt.Sprintf(mediaNotice, v.h.ID(answer.Source)))
-		if len(source.Media) > 0 && source.Role != history.Model && shown.Tokens+media <= room {
-			shown.Media, shown.Tokens = strings.TrimPrefix(v.h.ID(answer.Source), history.IDMark), shown.Tokens+media
+		source := answer.Source
+		media := source.MediaTokens + wire.MessageFraming + v.h.Encoding.Count(fmt.Sprintf(mediaNotice, answer.ID))
+		inRequest := len(source.Media) > 0 && slices.Contains(v.h.Messages, source) // later turns show it from there
+		if inRequest && source.Role != history.Model && shown.Tokens+media <= room {
+			shown.Media, shown.Tokens = strings.TrimPrefix(answer.ID, history.IDMark), shown.Tokens+media
 		}
 	}
 	return shown

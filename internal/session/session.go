@@ -36,6 +36,7 @@ type Session struct {
 func (s Session) Next(ctx context.Context, request *wire.Request, planner Planner, settings Settings) (*View, error) {
 	v := &View{ctx: ctx, request: request, h: request.History, planner: planner, settings: settings, entry: s.entry, trigger: s.takeTrigger()}
 	v.entry.Rounds = cloneRounds(s.entry.Rounds)
+	v.summarised = settings.Replaced != nil || namesRecall(v.h)
 	if settings.Guessed {
 		v.least = leastBudget(v.h)
 	}

@@ -1,9 +1,12 @@
 package session
 
 import (
+	"context"
 	"time"
 
 	"winnow/config"
+	"winnow/internal/history"
+	"winnow/internal/history/plan"
 	"winnow/internal/models"
 )
 
@@ -14,6 +17,9 @@ type Settings struct {
 	Recall bool
 	// Guessed means that nothing is known of the model's window, and nobody set a budget.
 	Guessed bool
+	// Replaced is set if the history has a client's summary whose messages are
+	// stored. It returns them, and is called only at a recall.
+	Replaced func(context.Context) []*history.Message
 
 	// Automatic mode, in which Keep is above 0.
 	Keep     int
@@ -23,10 +29,11 @@ type Settings struct {
 }
 
 // NewSettings returns the settings for a model, as [config.Config.ForModel] and
-// [config.Config.Model] describe it.
-func NewSettings(e config.Eviction, model models.Model) Settings {
+// [config.Config.Model] describe it, and for a request that allows the given offer of recall.
+func NewSettings(e config.Eviction, model models.Model, offer plan.Offer) Settings {
 	s := Settings{Budget: e.BudgetFor(model), Ratio: e.TokenRatio, Recall: e.Recall, Guessed: e.Automatic() && model.Window == 0}
-	if e.Weighs(model) {
+	// What the model cannot recall is evicted only to meet a limit, never to save money.
+	if e.Weighs(model) && (offer != plan.NoRecall || !e.Recall) {
 		s.Keep, s.Model, s.CacheTTL = e.Keep, model, e.CacheTTL
 	}
 	return s

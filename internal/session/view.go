@@ -6,6 +6,7 @@ import (
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
+	"winnow/internal/history/recall"
 	"winnow/internal/wire"
 	"winnow/policy"
 )
@@ -28,6 +29,9 @@ type View struct {
 	entry    Entry
 	pointers map[int]string // notes on results after the plan that refer to removed text
 
+	summarised bool               // a summary has replaced messages that can be recalled
+	earlier    []*history.Message // those, once there has been a recall
+
 	chunk   int // tokens in a recalled chunk, once there has been a recall
 	least   int // the budget is at least this, in winnow's tokens
 	over    bool
@@ -44,14 +48,19 @@ type View struct {
 func (v *View) Fixed() bool { return v.repeats && v.h.EndsInTurn() }
 
 // Edited reports whether the view differs from the request.
-func (v *View) Edited() bool { return v.Plan != nil || v.h.TotalsAt(v.unsignedUnits()).Thoughts > 0 }
+func (v *View) Edited() bool {
+	return v.Plan != nil || v.Offer() != plan.NoRecall || v.h.TotalsAt(v.unsignedUnits()).Thoughts > 0
+}
 
 // Offer returns how the model is told that it may recall.
 func (v *View) Offer() plan.Offer {
-	if v.Plan == nil {
-		return plan.NoRecall
+	switch {
+	case v.Plan != nil:
+		return v.Plan.Offer
+	case v.settings.Recall && v.summarised:
+		return v.request.Offer
 	}
-	return v.Plan.Offer
+	return plan.NoRecall
 }
 
 // OverBudget reports whether even the smallest valid view is too large.
@@ -90,9 +99,9 @@ func (v *View) show(cut plan.Cut) {
 	v.planned = v.plan(v.terms(), cut)
 	v.Plan = v.planned.plan
 	v.entry.Rounds = slices.DeleteFunc(v.entry.Rounds, func(r Round) bool {
-		return v.Plan == nil || !v.extra(r).Survives(cut)
+		return v.Plan == nil && !v.summarised || !v.extra(r).Survives(cut)
 	})
-	v.Compacted = v.Compacted || v.Edited() && cut.Units == len(v.h.Units)
+	v.Compacted = v.Compacted || cut.Units == len(v.h.Units) && (v.Plan != nil || v.h.TotalsAt(v.unsignedUnits()).Thoughts > 0)
 	v.count()
 }
 
@@ -117,6 +126,9 @@ func (v *View) count() {
 	v.pointers = v.planner.Policy.Pointers(v.h, v.Plan)
 	for _, note := range v.pointers {
 		v.Tokens += v.h.Encoding.Count(note) + 1
+	}
+	if v.Plan == nil && v.Offer() == plan.ByTool {
+		v.Tokens += recall.ToolTokens(v.h.Encoding)
 	}
 	v.Tokens -= v.h.TotalsAt(max(v.unsignedUnits(), planned)).Thinking - v.h.TotalsAt(planned).Thinking
 	for _, round := range v.entry.Rounds {

@@ -15,7 +15,8 @@ const maxTools = 128
 type Constraints struct {
 	Tools      []string // the names of the client's tools, "" for a nameless one
 	Choice     string   // "", "auto", "none", "required", or anything else for a forced choice
-	Structured bool     // the reply must be JSON or speech, or there must be several
+	JSON       bool     // an answer must be JSON, but the model may still call tools
+	Structured bool     // the reply must follow a grammar or be speech, or there must be several
 }
 
 // Choose reads a tool_choice.
@@ -41,7 +42,7 @@ func (c Constraints) Offer() plan.Offer {
 		return plan.NoRecall
 	case mayCall && hasRoom && !slices.ContainsFunc(c.Tools, recall.IsTool):
 		return plan.ByTool
-	case mayWrite:
+	case mayWrite && !c.JSON:
 		return plan.ByLine
 	}
 	return plan.NoRecall

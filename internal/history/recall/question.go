@@ -1,6 +1,7 @@
 package recall
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -12,14 +13,14 @@ import (
 // A Question is one thing that the model asked for.
 type Question struct {
 	Meta  bool
-	ID    string
-	Chunk int // from 1; 0 when not given
+	ID    string // or several
+	Chunk int    // from 1; 0 when not given
 	Query string
 	Page  int // from 1; 0 when not given
 }
 
 // FromCall reads a call of one of the two tools. Models quote numbers and
-// forget to quote ids, so both spellings are taken.
+// forget to quote ids, so both spellings are taken, and so is a list of ids.
 func FromCall(call history.Call) Question {
 	arguments := rawjson.Value(call.Arguments)
 	text := func(name string) string {
@@ -30,7 +31,7 @@ func FromCall(call history.Call) Question {
 		return string(value)
 	}
 	number := func(name string) int { return rawjson.Value(text(name)).Int() }
-	return Question{Meta: call.Name == MetaTool, ID: text("id"), Chunk: number("chunk"), Query: text("query"), Page: number("page")}
+	return Question{Meta: call.Name == MetaTool, ID: cmp.Or(text("id"), text("ids")), Chunk: number("chunk"), Query: text("query"), Page: number("page")}
 }
 
 // maxLine bounds what is held back of a reply that may be the one-line form.
@@ -39,7 +40,7 @@ const maxLine = 400
 const blanks = " \t\r\n"
 
 var (
-	textLine = regexp.MustCompile(`^_recall +\[?(§ ?\w+|[0-9a-fA-F]{8,})\]?(?:,? +(?:chunk +)?(\d{1,6})(?:/\d+)?)?$`)
+	textLine = regexp.MustCompile(`^_recall +\[?(§ ?\w+(?:,? +§\w+)*|[0-9a-fA-F]{8,})\]?(?:,? +(?:chunk +)?(\d{1,6})(?:/\d+)?)?$`)
 	metaLine = regexp.MustCompile(`^_recall_meta(?: +([^\r\n]*))?$`)
 	pageOnly = regexp.MustCompile(`^page +(\d{1,6})$`)
 	idOnly   = regexp.MustCompile(`^§\w+$`)
@@ -77,7 +78,7 @@ func FromLine(reply string) (Question, bool) {
 // MayBeLine true to FromLine without a second grammar.
 var lineEndings = func() []string {
 	var endings []string
-	for _, form := range []string{"_recall 00000000", " chunk 1"} {
+	for _, form := range []string{"_recall 00000000", " chunk 1", " §0"} {
 		for i := range len(form) + 1 {
 			endings = append(endings, form[i:], form[i:]+"`")
 		}

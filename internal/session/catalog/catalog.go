@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,12 +16,26 @@ import (
 	"winnow/internal/history/recall"
 )
 
+// Behind returns a catalog that also holds earlier messages, none of which is in view.
+func Behind(earlier []*history.Message, h *history.History, made *plan.Plan) *Catalog {
+	if len(earlier) == 0 {
+		return &Catalog{History: h, Plan: made}
+	}
+	fates := slices.Repeat([]plan.Fate{{Action: plan.Drop}}, len(earlier))
+	if made != nil {
+		fates = append(fates, made.Fates...)
+	}
+	return &Catalog{History: history.New(slices.Concat(earlier, h.Messages), h.Fixed, h.Encoding), Plan: &plan.Plan{Fates: fates}}
+}
+
 // A Catalog answers questions about one request's history.
 type Catalog struct {
 	History *history.History
 	Plan    *plan.Plan
 	// ChunkTokens is the most text in one answer. It decides where chunks begin.
 	ChunkTokens int
+	// SpareTokens is the most that a search may spend on the text around its matches.
+	SpareTokens int
 
 	causes map[int][]*history.Call // by unit, filled as needed
 }
@@ -31,18 +46,19 @@ type Answer struct {
 	// Placeholder stands for the answer once there is no room for it. It is empty
 	// for errors, which stay in view so that the model does not repeat them.
 	Placeholder string
-	Source      int  // the recalled message, or -1
-	Chunk       int  // of Source, from 1
-	Miss        bool // nothing was found
+	Source      *history.Message // the one message that was recalled, or nil
+	ID          string           // of Source
+	Chunk       int              // of Source, from 1
+	Miss        bool             // nothing was found
 }
 
 func miss(format string, args ...any) Answer {
-	return Answer{Text: "[error: " + fmt.Sprintf(format, args...) + "]", Source: -1, Miss: true}
+	return Answer{Text: "[error: " + fmt.Sprintf(format, args...) + "]", Miss: true}
 }
 
 // NoRoom is the answer when the answers before it have used up the budget.
 func NoRoom() Answer {
-	return Answer{Text: "[no room for this now; ask for it again, alone]", Source: -1}
+	return Answer{Text: "[no room for this now; ask for it again, alone]"}
 }
 
 // Answer answers a question.
@@ -55,6 +71,9 @@ func (c *Catalog) Answer(q recall.Question) Answer {
 	case q.ID == "":
 		return c.page(max(q.Page, 1))
 	}
+	if ids := anID.FindAllString(q.ID, maxIDs+1); len(ids) > 1 {
+		return c.several(ids, q.Meta)
+	}
 	digits, chunk := readID(q.ID)
 	i := Find(c.History, digits)
 	switch {
@@ -66,6 +85,44 @@ func (c *Catalog) Answer(q recall.Question) Answer {
 		chunk = q.Chunk
 	}
 	return c.chunk(i, chunk)
+}
+
+// maxIDs is the most ids that one question may name.
+const maxIDs = 20
+
+var anID = regexp.MustCompile(`(?i)\b[0-9a-f]{8,64}\b`)
+
+// several answers for each id in turn. It gives whole messages while they fit into
+// one chunk together, and for each of the others a row that says so.
+func (c *Catalog) several(ids []string, rowsOnly bool) Answer {
+	if len(ids) > maxIDs {
+		return miss("one call takes at most %d ids", maxIDs)
+	}
+	var texts []string
+	room, found := c.ChunkTokens-len(ids)*rowTokens, false
+	for _, digits := range ids {
+		i := Find(c.History, strings.ToLower(digits))
+		switch {
+		case i < 0:
+			texts = append(texts, miss("the id %q does not exist; do not retry it", digits).Text)
+		case rowsOnly:
+			texts = append(texts, c.row(i, c.opening(i)))
+		case c.History.Messages[i].Tokens > room || len(c.History.Messages[i].Media) > 0:
+			texts = append(texts, c.row(i, ": not shown here; recall it alone"))
+		default:
+			m := c.History.Messages[i]
+			texts, room = append(texts, fmt.Sprintf("[%s chunk 1/1]\n%s", c.History.ID(i), m.Recallable())), room-m.Tokens-c.History.Encoding.Count(m.Hosted)
+		}
+		found = found || i >= 0
+	}
+	text := strings.Join(texts, "\n\n")
+	if c.History.Encoding.Count(text) > max(c.ChunkTokens, rowTokens) {
+		return miss("there is no room for so many; recall one id at a time")
+	}
+	if !found {
+		return Answer{Text: text, Miss: true}
+	}
+	return Answer{Text: text, Placeholder: "[these messages were removed again to save space]"}
 }
 
 var idForm = regexp.MustCompile(`^\W*(\w+)(?:.*chunk (\d{1,6}))?`)
@@ -127,6 +184,6 @@ func (c *Catalog) chunk(i, number int) Answer {
 	return Answer{
 		Text:        fmt.Sprintf("[%s chunk %d/%d]\n%s", id, number, len(chunks), chunks[number-1]),
 		Placeholder: fmt.Sprintf("[chunk %d of %s was removed again to save space]", number, id),
-		Source:      i, Chunk: number,
+		Source:      c.History.Messages[i], ID: id, Chunk: number,
 	}
 }

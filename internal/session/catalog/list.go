@@ -17,7 +17,7 @@ const (
 )
 
 func listing(text string) Answer {
-	return Answer{Text: text, Placeholder: "[this list was removed to save space]", Source: -1}
+	return Answer{Text: text, Placeholder: "[this list was removed to save space]"}
 }
 
 // evicted returns the messages that the view does not hold whole, each text once,
@@ -51,12 +51,15 @@ func (c *Catalog) page(number int) Answer {
 
 // row describes a message on one line, which ends with detail.
 func (c *Catalog) row(i int, detail string) string {
-	h, m := c.History, c.History.Messages[i]
-	origin := m.Role.String()
+	h := c.History
+	return fmt.Sprintf("%s step %d, %s, %d tokens%s", h.ID(i), h.UnitOf(i)+1, c.origin(i), h.Messages[i].Tokens, detail)
+}
+
+func (c *Catalog) origin(i int) string {
 	if cause := c.cause(i); cause != nil {
-		origin = "result of " + c.shorten(cause.Name+"("+cause.Arguments+")", causeTokens)
+		return "result of " + c.shorten(cause.Name+"("+cause.Arguments+")", causeTokens)
 	}
-	return fmt.Sprintf("%s step %d, %s, %d tokens%s", h.ID(i), h.UnitOf(i)+1, origin, m.Tokens, detail)
+	return c.History.Messages[i].Role.String()
 }
 
 func (c *Catalog) cause(i int) *history.Call {

@@ -60,6 +60,7 @@ func (c *Catalog) search(query string) Answer {
 		}
 		text = longer
 	}
+	text += c.passages(documents[:min(len(documents), maxMatchRows)], min(c.ChunkTokens, c.SpareTokens)-c.History.Encoding.Count(text)-mostPassages)
 	return listing(c.History.Encoding.Head(text, max(c.ChunkTokens, rowTokens)))
 }
 

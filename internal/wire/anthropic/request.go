@@ -52,7 +52,7 @@ func (Format) Options(envelope rawjson.Indexed, count wire.Counter) (wire.Option
 				schema = value.Get("schema")
 			}
 			options.Fixed += count(schema)
-			constraints.Structured = constraints.Structured || !schema.IsNull()
+			constraints.JSON = constraints.JSON || !schema.IsNull()
 		case "thinking":
 			// The mode of older models, which bind nothing and want an open call's thinking back.
 			options.KeepsThinking = value.Get("type").Is("enabled")

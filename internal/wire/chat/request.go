@@ -115,7 +115,7 @@ func (Format) Options(envelope rawjson.Indexed, count wire.Counter) (wire.Option
 			constraints.Choose(value)
 		case "response_format":
 			options.Fixed += count(value.Get("json_schema"))
-			constraints.Structured = constraints.Structured || value.IsObject() && !value.Get("type").Is("text")
+			constraints.JSON = value.IsObject() && !value.Get("type").Is("text")
 		case "n":
 			constraints.Structured = constraints.Structured || value.Int() > 1
 		case "audio", "grammar", "json_schema", "guided_json", "guided_regex", "guided_choice", "guided_grammar", "structured_outputs":

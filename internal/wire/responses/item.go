@@ -40,7 +40,7 @@ func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Elem
 	case "compaction", "compaction_summary":
 		// It stands for all that came before it, so it is kept as instructions are.
 		m.Role, m.Frozen, m.Opaque = history.Operator, true, raw.Get("encrypted_content").Text()
-		m.Tokens = wire.MessageFraming + sealedTokens(m.Opaque)
+		m.Tokens, m.Summary = wire.MessageFraming+sealedTokens(m.Opaque), true
 	default:
 		readOther(m, kind, encoding)
 	}

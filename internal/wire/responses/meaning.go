@@ -32,6 +32,8 @@ func interpret(m *history.Message, encoding *tokens.Encoding) {
 		readAgentMessage(m, encoding)
 	case "configuration_update":
 		m.Role, m.Pinned, m.Tokens, m.TextTokens = history.Operator, true, wire.MessageFraming, 0
+	case "compaction_trigger":
+		m.AsksSummary = true
 	case "additional_tools":
 		m.Defines = toolNames(item.Get("tools"))
 	case "program":

@@ -55,7 +55,7 @@ func (Format) Options(envelope rawjson.Indexed, count wire.Counter) (wire.Option
 		case "text":
 			format := value.Get("format")
 			options.Fixed += count(format.Get("schema"))
-			constraints.Structured = format.IsObject() && !format.Get("type").Is("text")
+			constraints.JSON = format.IsObject() && !format.Get("type").Is("text")
 		}
 	}
 	options.Offer = constraints.Offer()

@@ -1,0 +1,218 @@
+package session
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+
+	"winnow/internal/base/bounded"
+	"winnow/internal/history"
+	"winnow/internal/history/recall"
+	"winnow/internal/store"
+	"winnow/internal/wire/formats"
+	"winnow/internal/wire/rawjson"
+)
+
+// A client that compacts its own history first asks the model for a summary, and
+// then sends that summary in place of the history. The request for the summary
+// holds exactly what is replaced: no turn that was rewound, and no other task. So
+// winnow stores that request's history, and gives it to the next summary that it
+// sees in the same named conversation. A summary with no such request gets nothing.
+
+// summaryPrompts are in the last message of a known client's request for a summary.
+var summaryPrompts = []string{
+	"Your task is to create a detailed summary of",       // Claude Code
+	"You are performing a CONTEXT CHECKPOINT COMPACTION", // Codex
+}
+
+// transcriptEnd closes the history that opencode and pi write into the one message
+// of their request for a summary.
+const transcriptEnd = "</conversation>"
+
+// summaryOpenings begin the message in which a known client gives a summary.
+var summaryOpenings = []string{
+	"This session is being continued from a previous conversation that ran out of context", // Claude Code
+	"Another language model started to solve this problem and produced a summary",          // Codex
+	"The conversation history before this point was compacted into the following summary",  // pi
+	summaryQuestion,
+}
+
+// summaryQuestion is what opencode asks. The model's answer to it is the summary.
+const summaryQuestion = "What did we do so far?"
+
+// A notice follows a summary whose history can be recalled: one for the tools, and
+// one for the one-line form.
+const (
+	SummaryNotice     = "[winnow: the messages that this summary replaced are kept. _recall_meta searches them, and _recall gives their exact text.]"
+	SummaryLineNotice = "[winnow: the messages that this summary replaced are kept. To search them, reply with only the line: _recall_meta some words. For the exact text of one, reply with only: _recall §id]"
+)
+
+// AsksForSummary reports whether a history ends with a client's request to summarise it.
+func AsksForSummary(h *history.History) bool {
+	for _, m := range slices.Backward(h.Messages) {
+		switch {
+		case m.AsksSummary:
+			return true
+		case m.Role == history.User:
+			text := m.Text()
+			return slices.ContainsFunc(summaryPrompts, func(prompt string) bool { return strings.Contains(text, prompt) }) ||
+				len(h.Units) == 0 && strings.Contains(text, transcriptEnd)
+		case m.Role != history.Operator:
+			return false
+		}
+	}
+	return false
+}
+
+var opensSummary = history.NewDerived(func(m *history.Message) bool {
+	text := strings.TrimSpace(m.Text())
+	return slices.ContainsFunc(summaryOpenings, func(opening string) bool { return strings.HasPrefix(text, opening) })
+})
+
+// findSummary returns the message of the head that opens a client's summary, and
+// the key under which that summary is noted. The index is -1 if there is none.
+func findSummary(h *history.History) (at int, key string) {
+	for i, m := range slices.Backward(h.Messages[:h.Head]) {
+		if !m.Summary && (m.Role != history.User || !opensSummary.Of(m)) {
+			continue
+		}
+		if !m.Summary && strings.TrimSpace(m.Text()) == summaryQuestion {
+			if i+1 == len(h.Messages) {
+				continue
+			}
+			m = h.Messages[i+1]
+		}
+		return i, "summary " + pointName(m.Sum)
+	}
+	return -1, ""
+}
+
+// The notes of a conversation's summaries. The one under askedKey, and one for each
+// summary, hold the key of a note that holds a replacedHistory.
+const (
+	summaryKind = "summary1"
+	askedKey    = "asked"
+
+	summaryWait = 5 * time.Second // for the histories, at a recall
+	// maxReplaced bounds the bytes that one recall reads of the histories behind a
+	// summary, and behind the summaries in those.
+	maxReplaced = 128 << 20
+)
+
+type replacedHistory struct {
+	Format   string `json:"format"`
+	Messages []byte `json:"messages"` // a JSON array, in zstd
+}
+
+// Summaries keeps the histories that clients' summaries have replaced. It is safe
+// for concurrent use.
+type Summaries struct {
+	notes   store.Notes
+	offered *bounded.Cache[address, bool] // so that an offer outlasts the store
+}
+
+// NewSummaries returns summaries on the store's notes.
+func NewSummaries(notes store.Notes) *Summaries {
+	return &Summaries{notes: notes, offered: bounded.New[address, bool](1 << 20)}
+}
+
+// Asked returns the notes to store once a request for a summary has been answered.
+func (s *Summaries) Asked(ref store.Ref, format string, h *history.History) []store.Note {
+	var elements [][]byte
+	for _, element := range h.Elements() {
+		elements = append(elements, element.Raw)
+	}
+	packed, _ := json.Marshal(replacedHistory{format, zstd.EncodeTo(nil, rawjson.Array(elements...))}) // strings and bytes always encode
+	key := "history " + pointName(h.Chain()[len(h.Units)])
+	return []store.Note{{Ref: ref, Kind: summaryKind, Key: key, Value: packed}, {Ref: ref, Kind: summaryKind, Key: askedKey, Value: []byte(key)}}
+}
+
+// A Summary is a client's summary whose history winnow offers to recall.
+type Summary struct {
+	At    int          // the message that opens it
+	Notes []store.Note // to store, if this is its first sight
+}
+
+// Find returns a history's summary, or nil if it has none that winnow saw being
+// made. If the store cannot say, recall is offered, since it may have been before.
+func (s *Summaries) Find(ctx context.Context, ref store.Ref, h *history.History) (*Summary, error) {
+	at, key := findSummary(h)
+	if at < 0 {
+		return nil, nil
+	}
+	found := &Summary{At: at}
+	if _, known := s.offered.Get(address{ref, key}); known {
+		return found, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patientTimeout)
+	defer cancel()
+	values, err := s.notes.Notes(ctx, ref, summaryKind, []string{key, askedKey})
+	switch {
+	case err != nil:
+		return found, fmt.Errorf("looking for a summary's history: %w", err)
+	case values[0] != nil:
+		s.offered.Put(address{ref, key}, true, len(ref.Conversation)+len(key))
+	case values[1] != nil:
+		found.Notes = []store.Note{{Ref: ref, Kind: summaryKind, Key: key, Value: values[1]}, {Ref: ref, Kind: summaryKind, Key: askedKey}}
+	default:
+		return nil, nil
+	}
+	return found, nil
+}
+
+// Replaced returns the messages that a history's summary replaced, oldest first,
+// with those behind any earlier summary. It leaves out what the store cannot give.
+func (s *Summaries) Replaced(ctx context.Context, ref store.Ref, h *history.History) (messages []*history.Message) {
+	ctx, cancel := context.WithTimeout(ctx, summaryWait)
+	defer cancel()
+	seen := map[string]bool{}
+	for room := maxReplaced; room > 0; {
+		at, key := findSummary(h)
+		if at < 0 || seen[key] {
+			break
+		}
+		seen[key] = true
+		var size int
+		if h, size = s.historyOf(ctx, ref, key); h == nil {
+			break
+		}
+		messages, room = slices.Concat(h.Messages, messages), room-size
+	}
+	return messages
+}
+
+func (s *Summaries) historyOf(ctx context.Context, ref store.Ref, summary string) (_ *history.History, size int) {
+	name, err := s.notes.Notes(ctx, ref, summaryKind, []string{summary})
+	if err != nil || name[0] == nil {
+		return nil, 0
+	}
+	packed, err := s.notes.Notes(ctx, ref, summaryKind, []string{string(name[0])})
+	var stored replacedHistory
+	if err != nil || json.Unmarshal(packed[0], &stored) != nil {
+		return nil, 0
+	}
+	list, err := zstd.DecodeTo(nil, stored.Messages)
+	if err != nil {
+		return nil, 0
+	}
+	transcript := store.Transcript{Format: stored.Format}
+	for _, element := range rawjson.Value(list).Elements() {
+		transcript.Messages = append(transcript.Messages, element)
+	}
+	h, _ := formats.History(transcript) // nil after an error
+	return h, len(list)
+}
+
+// namesRecall reports whether the provider's own summary of a history still
+// counts winnow's tools among the tools, which must then be declared.
+func namesRecall(h *history.History) bool {
+	return h.Messages[0].Ignored && slices.ContainsFunc(h.Messages, func(m *history.Message) bool {
+		return m.Restarts && bytes.Contains(m.Raw, []byte(`"`+recall.TextTool+`"`))
+	})
+}

@@ -1,0 +1,50 @@
+package proxy
+
+import (
+	"context"
+
+	"winnow/internal/history"
+	"winnow/internal/history/plan"
+	"winnow/internal/session"
+	"winnow/internal/turn"
+	"winnow/internal/wire"
+)
+
+// followsSummaries reports whether winnow recalls across the client's own compactions.
+func (p *prepared) followsSummaries() bool { return p.named && p.adapts && p.choice.Recall }
+
+// offerReplaced lets the model recall what a client's summary has replaced. It
+// returns the request with a notice of that, or else as it is.
+func (p *Proxy) offerReplaced(x *exchange, made *prepared, parser wire.Parser, request *wire.Request) (*wire.Request, error) {
+	if !made.followsSummaries() || request.Offer == plan.NoRecall {
+		return request, nil
+	}
+	ref, h := made.journalRef(), made.request.History
+	summary, err := p.archive.summaries.Find(x.ctx, ref, h)
+	x.faults.noteStore(err)
+	if summary == nil {
+		return request, nil
+	}
+	if summary.Notes != nil { // a recall in this very request needs them
+		ctx, cancel := context.WithTimeout(x.ctx, session.SignedWait)
+		defer cancel()
+		x.faults.noteStore(p.archive.store.PutNotes(ctx, summary.Notes...))
+	}
+	made.choice.limits.Replaced = func(ctx context.Context) []*history.Message { return p.archive.summaries.Replaced(ctx, ref, h) }
+	if h.Messages[summary.At].Frozen {
+		return request, nil
+	}
+	notice := turn.Attachment{Message: summary.At, Text: session.SummaryNotice}
+	if request.Offer == plan.ByLine {
+		notice.Text = session.SummaryLineNotice
+	}
+	return parser.Add(request, turn.Additions{Attachments: []turn.Attachment{notice}})
+}
+
+// keepSummarised stores the history of an answered request for a summary.
+func (d *dialogue) keepSummarised() {
+	if d.followsSummaries() && session.AsksForSummary(d.request.History) {
+		d.archiver.note(d.archiver.summaries.Asked(d.journalRef(), d.format.Name(), d.request.History)...)
+		d.archiver.patient = true
+	}
+}
