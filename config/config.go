@@ -49,7 +49,7 @@ type Config struct {
 	MaxBody         Bytes         `yaml:"max_body" help:"the largest request body, after decompression"`
 	MaxInFlight     Bytes         `yaml:"max_in_flight" help:"the most bytes of request bodies held at once"`
 	MaxMessages     int           `yaml:"max_messages" help:"the most messages in one request"`
-	ParseCache      Bytes         `yaml:"parse_cache" help:"memory for parsed messages; about 2.5 times the histories of the conversations under way"`
+	ParseCache      Bytes         `yaml:"parse_cache" help:"memory for parsed messages; about 1.5 times the histories of the conversations under way"`
 	ShutdownTimeout time.Duration `yaml:"shutdown_timeout" help:"how long open replies may go on after SIGTERM"`
 
 	LogLevel  string `yaml:"log_level" help:"the least that is logged"`

@@ -145,7 +145,7 @@ func (b *requestBody) hold(more int64) error {
 // admitValues bounds the JSON values in a large body, and counts tiny ones as
 // what they take once parsed, which is far more than their bytes.
 func (b *requestBody) admitValues(maxMessages int) error {
-	const large, valueBytes, valuesPerMessage = 1 << 20, 96, 16
+	const large, valueBytes, valuesPerMessage = 1 << 20, 192, 5
 	if len(b.decoded) < large {
 		return nil
 	}

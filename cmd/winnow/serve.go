@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -16,10 +15,6 @@ import (
 	"winnow/config"
 	"winnow/internal/app"
 )
-
-// The heap is mostly text, which the collector need not scan, so collecting
-// often costs little and spares a second copy's worth of memory.
-const gcPercent = 25
 
 func serveCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -47,9 +42,7 @@ func serve(command *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
+	fitToMemory(&settings)
 	winnow, err := app.New(ctx, app.Options{Config: settings, Logger: logger, PublishToken: true})
 	if err != nil {
 		return err
@@ -81,6 +74,7 @@ func reload(command *cobra.Command, winnow *app.App) error {
 	if err != nil {
 		return err
 	}
+	fitToMemory(&settings)
 	return winnow.Reload(settings)
 }
 
