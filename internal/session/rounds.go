@@ -132,12 +132,24 @@ func (v *View) liveTokens() int {
 	return max(total, 0)
 }
 
-// floor returns the size of the smallest valid view, without any round.
+// requestTokens returns the room that recalled text leaves for the person's latest
+// words, without which the model would not know what it recalled for.
+func (v *View) requestTokens() int {
+	const notices = 100 // around a request that stands alone
+	for i, m := range slices.Backward(v.h.Messages) {
+		if v.h.HasCalls && v.h.Person(i) {
+			return min(m.Tokens+notices, v.budget()/6)
+		}
+	}
+	return 0
+}
+
+// floor returns the size of the smallest view that is of use, without any round.
 func (v *View) floor() int {
 	terms := v.terms()
 	terms.Budget = v.budget()
 	if smallest := v.plan(terms, plan.Cut{Units: len(v.h.Units), Reserve: terms.Budget}).plan; smallest != nil {
-		return smallest.Tokens
+		return smallest.Tokens + v.requestTokens()
 	}
 	if v.binds() {
 		return v.h.Tokens() - v.h.Totals().Thinking
