@@ -40,8 +40,6 @@ spec:
             - name: REDIS_PASSWORD
               valueFrom:
                 secretKeyRef: {name: winnow, key: redis-password}
-            - name: GOMEMLIMIT
-              value: 1700MiB
             # - name: OTEL_EXPORTER_OTLP_ENDPOINT
             #   value: http://jaeger:4318
           ports:
