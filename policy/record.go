@@ -71,6 +71,8 @@ type candidate struct {
 
 // list chooses the rows for the units from first to last, within some tokens.
 func (r *record) list(first, last int, at level, tokens int) {
+	const mostUnits = 600 // older ones would get no row, and must not slow each compaction
+	first = max(first, last-mostUnits)
 	candidates := slices.Concat(r.sayings(first, last, at), r.doings(first, last, at))
 	candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.weight < leastWeight[at] })
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Or(b.weight-a.weight, b.message-a.message) })

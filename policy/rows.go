@@ -222,7 +222,7 @@ func changesRow(message int, files []string, at level) row {
 	for _, file := range slices.Backward(files[:min(len(files), most)]) {
 		names = append(names, oneLine(path.Base(file)))
 	}
-	return row{message: message, text: "Changed " + listOf(names, len(files))}
+	return row{message: message, text: "Changed " + listOf(names, len(files)), files: names}
 }
 
 // spokenRow quotes what the person said through a tool, in about limit tokens.

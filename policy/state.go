@@ -130,14 +130,16 @@ func (r *record) addEarlier(percent int, wanted func(*work.Step) bool, write fun
 
 // addChanged names the changed files that no row names, the newest first.
 func (r *record) addChanged(files []string, tokens int) {
-	var told strings.Builder
+	told := map[string]bool{}
 	for _, written := range r.rows {
-		told.WriteString(written.text)
+		for _, file := range written.files {
+			told[path.Base(file)] = true
+		}
 	}
 	var names []string
 	room := tokens - 2*gapTokens
 	for _, file := range files {
-		if room > 0 && !strings.Contains(told.String(), path.Base(file)) {
+		if room > 0 && !told[path.Base(file)] {
 			name := oneLine(lastParts(file, 2))
 			if room -= r.d.h.Encoding.Count(name) + 1; room > 0 {
 				names = append(names, name)

@@ -90,6 +90,8 @@ func (s *story) addStep(step *work.Step, removed []string, changed map[string]bo
 // A tally counts what was in view among what should have been.
 type tally struct{ shown, all int }
 
+func (t *tally) add(all, lost int) { t.all, t.shown = t.all+all, t.shown+all-lost }
+
 func (t *tally) count(shown bool) {
 	t.all++
 	if shown {
@@ -143,6 +145,9 @@ type reading struct {
 	bareReports int
 	lostWords   int
 	stale       []string
+	// The files and answers that the view lacks, up to the message that was read last.
+	lostFiles, lostAnswers []need
+	read                   int
 }
 
 func (p *prompt) read(made *plan.Plan) *reading {
@@ -154,6 +159,11 @@ func (p *prompt) read(made *plan.Plan) *reading {
 			r.lostWords++
 		}
 	}
+
+	lost := func(needs []need) []need {
+		return slices.DeleteFunc(slices.Clone(needs), func(n need) bool { return p.keeps(n, step{messages: p.covers}) })
+	}
+	r.lostFiles, r.lostAnswers, r.read = lost(s.story.files), lost(s.story.answers), p.covers
 
 	var added, unchanged strings.Builder
 	for i := range p.covers {
@@ -207,14 +217,13 @@ func (c *storyCounts) check(p *prompt, made *plan.Plan, at step) {
 	}
 	c.views++
 	c.bareReports += p.reading.bareReports
-	c.words.all += len(soFar(s.words))
-	c.words.shown += len(soFar(s.words)) - p.reading.lostWords
-	for _, file := range soFar(s.files) {
-		c.files.count(p.keeps(file, at))
-	}
-	for _, answer := range soFar(s.answers) {
-		c.answers.count(p.keeps(answer, at))
-	}
+	c.words.add(len(soFar(s.words)), p.reading.lostWords)
+	r := p.reading
+	shownAgain := func(n need) bool { return holds(p.script.texts[r.read:at.messages], n.text) }
+	r.lostFiles, r.lostAnswers = slices.DeleteFunc(r.lostFiles, shownAgain), slices.DeleteFunc(r.lostAnswers, shownAgain)
+	r.read = at.messages
+	c.files.add(len(soFar(s.files)), len(r.lostFiles))
+	c.answers.add(len(soFar(s.answers)), len(r.lostAnswers))
 	for _, line := range p.reading.stale {
 		if !holds(p.script.texts[p.covers:at.messages], line) {
 			c.staleLines++

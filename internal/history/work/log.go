@@ -86,16 +86,21 @@ func (l *Log) Add(h *history.History, u int, isOutput func(message int) bool) []
 		}
 		return l.Steps[before:]
 	}
-	answers := map[*history.Call]int{}
-	for n, call := range h.Causes(u) {
-		if call != nil {
-			answers[call] = unit.Start + n
+	// Agents reuse call ids, so the results with one id answer its calls in order.
+	answers := map[string][]int{}
+	for i := unit.Start; i < unit.End; i++ {
+		if m := h.Messages[i]; m.Role == history.Tool {
+			answers[m.Answers] = append(answers[m.Answers], i)
 		}
 	}
 	for i := unit.Start; i < unit.End; i++ {
 		m := h.Messages[i]
-		for c := range m.Calls {
-			l.add(&Step{Action: &l.tools.actions.Of(m)[c], Unit: u, Message: i, Call: c, Result: cmp.Or(answers[&m.Calls[c]], -1)})
+		for c, call := range m.Calls {
+			step := &Step{Action: &l.tools.actions.Of(m)[c], Unit: u, Message: i, Call: c, Result: -1}
+			if results := answers[call.ID]; len(results) > 0 {
+				step.Result, answers[call.ID] = results[0], results[1:]
+			}
+			l.add(step)
 		}
 		if m.Role == history.User && len(l.Running) > 0 {
 			l.hear(m)
@@ -189,7 +194,7 @@ func (l *Log) replace(earlier, later *Step) bool {
 
 // touch settles what a step means for the earlier steps on one of its files.
 func (l *Log) touch(step *Step, file string) {
-	const reach = 32 // steps; it keeps a run of edits linear
+	const reach = 16 // steps; it keeps a run of edits linear
 	name := path.Base(file)
 	earlier := l.byName[name][max(len(l.byName[name])-reach, 0):]
 	standing := earlier[:0]
@@ -211,6 +216,9 @@ func (l *Log) touch(step *Step, file string) {
 // About reports whether the action reads or changes a file, whose path may be
 // relative where the action's is not.
 func (a *Action) About(file string) bool {
+	if slices.Contains(a.Files, file) {
+		return true
+	}
 	file = strings.TrimLeft(file, "./")
 	return slices.ContainsFunc(a.Files, func(own string) bool {
 		own = strings.TrimLeft(own, "./")

@@ -105,7 +105,7 @@ var (
 	noneFailed = regexp.MustCompile(`\b0 fail|\b\d+ passed`)
 	someFailed = regexp.MustCompile(`\b[1-9]\d* (?:tests? )?(?:fail|errors?\b|issues?:)`)
 	// summaryMarks find the lines that are worth matching against summary.
-	summaryMarks = []string{"pass", "fail", "error", "issue", "problem", "warning", "changed", "ok", "test result", "success", "all checks", "http", "]"}
+	summaryMarks = []string{"pass", "fail", "error", "issue", "problem", "warning", "changed", "test result", "success", "all checks", "aborted", "timed out"}
 	trouble      = regexp.MustCompile(`(?:^|[\s:\[(])(?:\w*(?:Error|Exception)(?::| \[)|error(?::|\[| TS)|ERROR\b|FAIL(?:ED)?\b|panic:|fatal:)|^E  +\S|^\(fail\)`)
 	// troubleMarks find the lines that are worth matching against trouble.
 	troubleMarks = []string{"rror", "ERROR", "Exception", "FAIL", "panic:", "fatal:", "E  ", "(fail)"}
@@ -298,7 +298,9 @@ func isSummary(line string) bool {
 		return false
 	}
 	lower := strings.ToLower(line)
-	return slices.ContainsFunc(summaryMarks, func(mark string) bool { return strings.Contains(lower, mark) }) && summary.MatchString(line)
+	marked := strings.HasPrefix(lower, "ok") || strings.HasPrefix(lower, "http") || lower[0] == '[' ||
+		slices.ContainsFunc(summaryMarks, func(mark string) bool { return strings.Contains(lower, mark) })
+	return marked && summary.MatchString(line)
 }
 
 // withSequel returns a line, and the next if that is where its point is.
