@@ -183,7 +183,7 @@ func (d *draft) smallStep(first, last int) int {
 				cost += m.Tokens
 			}
 		}
-		if slices.ContainsFunc(d.outline.log.Between(unit, unit), func(step *work.Step) bool { return step.Changes() || step.Kind == work.Plan || step.Awaits != nil }) {
+		if slices.ContainsFunc(d.outline.log.Between(unit, unit), func(step *work.Step) bool { return step.HasChanged() || step.Kind == work.Plan || step.Awaits != nil }) {
 			cost += staleCost
 		}
 		if best < 0 || cost < least {

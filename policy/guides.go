@@ -71,7 +71,7 @@ func (o *outline) noteStep(h *history.History, step *work.Step) {
 	m := h.Messages[step.Result]
 	g := guide{message: step.Result, unit: step.Unit, step: step, sum: m.Sum, standing: step.ReadsRules(), tokens: m.Tokens}
 	switch {
-	case step.Changes():
+	case step.HasChanged():
 		// A document that the model edits is what it works on, and no longer says what it did.
 		o.drop(func(g guide) bool {
 			return g.step != nil && g.span.Len() == 0 && !g.standing && g.step.ChangedBy == step

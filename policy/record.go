@@ -168,7 +168,7 @@ func (r *record) sayings(first, last int, at level) (candidates []candidate) {
 			switch point := said(m); {
 			case point.text == "", heard[point.text], !slices.ContainsFunc(steps, func(step *work.Step) bool { return step.Awaits == nil || !step.Unfinished }):
 				continue
-			case point.announces && !slices.ContainsFunc(steps, (*work.Step).Changes):
+			case point.announces && !slices.ContainsFunc(steps, (*work.Step).HasChanged):
 				continue // the step's own row says as much, unless that is an edit
 			case point.concludes:
 				weight = conclusionWeight
@@ -194,10 +194,10 @@ func (r *record) doings(first, last int, at level) (candidates []candidate) {
 		if step.Awaits != nil {
 			awaited[subject] = true
 		}
-		if step.Changes() && step.Status != work.Failed {
-			if r.hides(step.Message) {
-				changes = append(changes, step)
-			}
+		if step.HasChanged() && r.hides(step.Message) {
+			changes = append(changes, step)
+		}
+		if step.HasChanged() && step.Effect != work.Checks && step.Effect != work.Acts {
 			continue
 		}
 		if step.Result < 0 || step.Kind == work.Plan || repeated || step.Changes() && isBy(step.ChangedBy, last) {

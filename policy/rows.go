@@ -125,9 +125,6 @@ func nameOf(step *work.Step, limit int) string {
 	}
 	if step.InShell {
 		command := longStaging.ReplaceAllString(shellNoise.ReplaceAllString(step.Target, ""), "git add … $1")
-		if opening, script, found := strings.Cut(command, "\n"); found && step.Effect != work.Acts && strings.Contains(opening, "<<") && len(script) > limit {
-			command = opening + " …" // the first lines of a script say little
-		}
 		return "`" + oneLine(work.Clip(longMessage.ReplaceAllString(command, `"$1 …"`), limit)) + "`"
 	}
 	tool, target := step.Tool, step.Target

@@ -100,7 +100,7 @@ func (r *record) finishState(settledEnd int) {
 	var changed []string
 	seen := map[string]bool{}
 	for _, step := range slices.Backward(r.log.Steps) {
-		if step.Changes() && step.Status != work.Failed && r.hides(step.Message) {
+		if step.HasChanged() && r.hides(step.Message) {
 			for _, file := range step.Files {
 				if !seen[file] {
 					changed, seen[file] = append(changed, file), true

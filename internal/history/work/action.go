@@ -17,8 +17,8 @@ type Effect uint8
 // The effects, from the least.
 const (
 	Looks   Effect = iota // it changes nothing
-	Checks                // it tests, builds or lints
 	Unclear               // it runs a program that winnow does not know
+	Checks                // it tests, builds or lints
 	Acts                  // it commits, sends, installs, deletes or the like
 )
 
@@ -32,6 +32,8 @@ type Action struct {
 	// Undoes is the files that it deletes, or puts back as they were committed.
 	Undoes []string
 
+	// AlsoWrites means that it is a command which changes Files along the way.
+	AlsoWrites bool
 	// Defines is the names that a change declares, and NewLine is all that it
 	// puts in, if that is one short line.
 	Defines []string

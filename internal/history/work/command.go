@@ -25,7 +25,9 @@ func (a *reading) readCommand(command string) {
 	}
 	line, rest, _ := strings.Cut(strings.TrimPrefix(command, "!"), "\n")
 	line = line[:min(len(line), 1000)]
-	a.Target, a.repeatKey = command, keyOf(outputFilter.ReplaceAllString(line, "")+rest)
+	a.repeatKey = keyOf(outputFilter.ReplaceAllString(line, "") + rest)
+	command, written := a.readDocuments(command)
+	a.Target = command
 	if !strings.Contains(line, " ") && a.Tool == "" {
 		a.repeatKey = 0 // such as scroll_down
 	}
@@ -40,11 +42,12 @@ func (a *reading) readCommand(command string) {
 	}
 	alone := len(stages) == 1
 	switch write := fileWrite.FindStringSubmatch(line); {
+	case written != nil && a.Effect != Looks:
+		a.Files, a.AlsoWrites = written, true
 	case write != nil && !strings.HasPrefix(write[2], "/dev/"):
-		a.Kind, a.Files, a.wholeFile = Write, []string{write[2]}, write[1] != ">>"
-		if strings.Contains(line, "<<") {
-			a.Target = line
-			a.compare("", rest)
+		a.Kind, a.Files, a.wholeFile = Write, written, write[1] != ">>"
+		if written == nil {
+			a.Files = []string{write[2]}
 		}
 	case stages[0][0] == "sed" && alone && a.Effect != Looks:
 		a.Kind, a.Files = Edit, []string{strings.Trim(stages[0][len(stages[0])-1], `'"`)}
@@ -62,6 +65,41 @@ func (a *reading) readCommand(command string) {
 	}
 }
 
+var (
+	// document matches the line that opens a here-document for a file or a script.
+	// Its group is the word that ends it.
+	document = regexp.MustCompile(`(?:^|&& |; )((?:cat|tee|\S*python3?|node)\b[^&;]*?<<-? *['"]?(\w+).*)`)
+	// scriptFile matches a file that a script opens, and scriptWrite its writing.
+	scriptFile  = regexp.MustCompile(`(?m)(?:open\(|Path\(|FileSync\(|^\w+ ?= ?)['"]([\w./-]+\.[a-z]{1,4})['"]`)
+	scriptWrite = regexp.MustCompile(`write_text\(|writeFileSync\(|open\([^)]*, ?['"][wa]`)
+)
+
+// readDocuments returns a command without the text of the files and scripts in it,
+// and the files that those write.
+func (a *reading) readDocuments(command string) (short string, written []string) {
+	const mostFiles = 16
+	for len(written) < mostFiles && len(short) < targetBytes*4 && strings.Contains(command, "<<") {
+		line, rest, _ := strings.Cut(command, "\n")
+		short, command = short+line, rest
+		opening := document.FindStringSubmatch(line[:min(len(line), 1000)])
+		if opening == nil {
+			short += "\n"
+			continue
+		}
+		var text string
+		text, command, _ = strings.Cut(rest+"\n", "\n"+opening[2]+"\n")
+		short += " …\n"
+		if write := fileWrite.FindStringSubmatch(opening[1]); write != nil {
+			written, a.added = append(written, write[2]), linesLost(text, "")
+		} else if scriptWrite.MatchString(text) {
+			for _, file := range scriptFile.FindAllStringSubmatch(text, mostFiles) {
+				written = append(written, file[1])
+			}
+		}
+	}
+	return strings.TrimSpace(short + command), slices.Compact(written)
+}
+
 // moveTo returns the folder that cd reaches from another.
 func moveTo(from, to string) string {
 	if path.IsAbs(to) || strings.HasPrefix(to, "~") {
@@ -74,7 +112,7 @@ func moveTo(from, to string) string {
 var shellWord = regexp.MustCompile(`(?:"(?:[^"\\]|\\.)*"|'[^']*'|>&|\\.|[^\s;&|])+|[;&|\n]`)
 
 // stagesOf splits the start of a command into simple commands, each as its words.
-// It stops at a here-document, whose lines are not commands.
+// It stops at a here-document whose text is still there, as its lines are not commands.
 func stagesOf(command string) (stages []words) {
 	const mostRead = 2000 // bytes
 	var stage words
@@ -82,7 +120,7 @@ func stagesOf(command string) (stages []words) {
 	for _, word := range append(shellWord.FindAllString(command[:min(len(command), mostRead)], -1), "\n") {
 		switch {
 		case !strings.Contains(";&|\n", word):
-			inDocument = inDocument || strings.HasPrefix(word, "<<")
+			inDocument = word != "…" && (inDocument || strings.HasPrefix(word, "<<"))
 			if len(stage) > 0 || !strings.Contains(word, "=") && !slices.Contains([]string{"sudo", "time", "do", "then"}, word) {
 				stage = append(stage, word)
 			}
@@ -98,7 +136,7 @@ func stagesOf(command string) (stages []words) {
 
 var (
 	looking = regexp.MustCompile(`^(?:cat|sed|nl|head|tail|rg|grep|find|ls|wc|pwd|echo|printf|tree|stat|file|which|command|jq|awk|sort|uniq|cut|tr|diff|` +
-		`test|true|cd|sleep|date|du|ps|curl|xargs|for|done|if|fi|#\S*|go (?:doc|list|env)|` +
+		`test|true|cd|sleep|date|du|ps|curl|xargs|tee|mkdir|for|done|if|fi|#\S*|go (?:doc|list|env)|` +
 		`git (?:add|status|diff|log|show|grep|blame|fetch|rev-\S+|ls-\S+|merge-base|remote -v|(?:stash|worktree) list|branch(?: -[-arv]\S*.*)?$)|` +
 		`gh (?:api|search|\w+ (?:view|list|diff|status)))(?: |$)|[ -](?:help|version)\b`)
 	acting = regexp.MustCompile(`^(?:rm|mv|cp|ln|chmod|kill|pkill|ssh|scp|nohup|` +

@@ -31,6 +31,12 @@ type Step struct {
 	ReplacedBy, ChangedBy *Step
 }
 
+// HasChanged reports whether the step did change its files. A command that fails
+// in its tests has made its changes before that.
+func (s *Step) HasChanged() bool {
+	return (s.Changes() || s.AlsoWrites) && (s.Status != Failed || s.AlsoWrites && s.Effect == Checks)
+}
+
 // A Log is the steps of a history, in order.
 type Log struct {
 	Steps []*Step
@@ -163,7 +169,7 @@ func (l *Log) compare(step *Step) {
 			l.latest[key] = step
 		}
 	}
-	if step.Status == Failed {
+	if step.Status == Failed && !step.HasChanged() {
 		return
 	}
 	for _, file := range step.Undoes {
@@ -201,7 +207,7 @@ func (l *Log) touch(step *Step, file string) {
 	for _, other := range earlier {
 		apart := step.Folder != "" && other.Folder != "" && step.Folder != other.Folder && !path.IsAbs(file) && slices.Contains(other.Files, file)
 		if other.About(file) && !apart {
-			if step.Changes() {
+			if step.HasChanged() {
 				other.ChangedBy = cmp.Or(other.ChangedBy, step)
 			}
 			if (step.wholeFile || step.blind && other.Kind == Edit) && len(other.Files) == 1 && l.replace(other, step) {

@@ -32,7 +32,7 @@ func TestWhatACallIsAimedAt(t *testing.T) {
 		{"shell", `{"command":["bash","-lc","cd /p && make test"]}`, Run, "make test", ""},
 		{"bash", `{"command":"sed -n '1,80p' src/a.go"}`, Read, "sed -n '1,80p' src/a.go", ""},
 		{"bash", `{"command":"sed -i 's/port = 80/port = 81/' a.ini"}`, Edit, "sed -i 's/port = 80/port = 81/' a.ini", "port = 80"},
-		{"bash", `{"command":"cat <<'E' > run.py\nprint(1)\nE"}`, Write, "cat <<'E' > run.py", ""},
+		{"bash", `{"command":"cat <<'E' > run.py\nprint(1)\nE"}`, Write, "cat <<'E' > run.py …", ""},
 		{"bash", `{"command":"echo hi 2>/dev/null"}`, Run, "echo hi 2>/dev/null", ""},
 		{"str_replace_editor", `{"command":"view","path":"a.py"}`, Read, "a.py", ""},
 		{"apply_diff", `{"path":"a.go","diff":"<<<<<<< SEARCH\nx = 1\n=======\nx = 2\n>>>>>>> REPLACE"}`, Edit, "a.go", "x = 1"},
@@ -136,6 +136,15 @@ func TestHowFarACommandReaches(t *testing.T) {
 				t.Errorf("%q has the effect %d, want %d", command, got, effect)
 			}
 		}
+	}
+}
+
+func TestACommandMayChangeFilesAndThenTestThem(t *testing.T) {
+	command := "python3 - <<'E'\np = 'src/a.py'\nopen(p, 'w').write('rm x')\nE\ncat >> tests/b.py <<E\ndef test_b():\nE\npytest -q"
+	step := logOf([3]string{"bash", fmt.Sprintf(`{"command":%q}`, command), "1 failed\nExit code 1"}).Steps[0]
+	if !step.HasChanged() || !slices.Equal(step.Files, []string{"src/a.py", "tests/b.py"}) || step.Program != "pytest -q" ||
+		step.Target != "python3 - <<'E' …\ncat >> tests/b.py <<E …\npytest -q" {
+		t.Errorf("%+v", step.Action)
 	}
 }
 
