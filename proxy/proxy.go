@@ -44,6 +44,9 @@ type Options struct {
 	// Network may change how each upstream is reached, such as the HTTP proxy and
 	// the certificates. With nil, winnow's own environment decides.
 	Network func(*http.Transport)
+	// Subscription means that requests carry a person's login, which has no bill.
+	// winnow then makes no call of its own with it, other than a hidden recall.
+	Subscription bool
 	// Now is the clock by which a conversation's pauses are measured; nil is the real one.
 	Now func() time.Time
 

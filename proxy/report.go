@@ -56,6 +56,7 @@ func (d *dialogue) record() turn.Record {
 func (p *Proxy) report(x *exchange, r *turn.Record) {
 	r.Start, r.Duration, r.Added = x.start, time.Since(x.start), x.added
 	r.Caller, r.Workspace, r.Observed = x.caller, x.workspace, p.options.Config.Observe
+	r.Unbilled = p.options.Subscription
 	r.Status, r.Rounds, r.StoreFaults, r.UpstreamFault = x.reply.status, x.rounds, x.faults.store, x.faults.upstream
 	r.Billed = x.route.Billed(x.r) || r.Unmanaged == turn.Upgrade
 	if x.upstream != nil {

@@ -27,7 +27,7 @@ type toldWindow struct {
 // model, or 0. A refusal cannot be waited for, since Ollama truncates in silence.
 // The model's name tells nothing: people copy local models to hosted ones' names.
 func (p *Proxy) localWindow(x *exchange, request *wire.Request) int {
-	if x.upstream.Base.Scheme != "http" || x.route.Model != "" || x.upstream.Signs() || request.History.Tokens() <= fitsAnyWindow {
+	if p.options.Subscription || x.upstream.Base.Scheme != "http" || x.route.Model != "" || x.upstream.Signs() || request.History.Tokens() <= fitsAnyWindow {
 		return 0
 	}
 	// Each tenant asks for itself, so that a bad key spoils nobody else's answer.

@@ -36,6 +36,6 @@ func rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(serveCommand(), runCommand(), dashboardCommand(), demoCommand(), replayCommand(), trainCommand(), reportCommand(), modelsCommand(), cli.Workspace(), cli.Facts(), cli.Users())
+	root.AddCommand(serveCommand(), runCommand(), statusCommand(), dashboardCommand(), demoCommand(), replayCommand(), trainCommand(), reportCommand(), modelsCommand(), cli.Workspace(), cli.Facts(), cli.Users())
 	return root
 }

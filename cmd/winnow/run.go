@@ -52,6 +52,7 @@ func runCommand() *cobra.Command {
 		}
 	})
 	command.Flags().String("check", "", "a shell `command` to run afterwards; the run scores 1 if it succeeds, and else 0")
+	command.Flags().Bool("chatgpt-login", false, "carry Codex's ChatGPT login; OpenAI documents it through a proxy, but says nothing of one that edits requests")
 	command.Flags().SetInterspersed(false)
 	return command
 }
@@ -83,7 +84,8 @@ func runAgent(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	launch, err := agent.Prepare(ctx, args, "http://"+listeners.Main.Addr().String(), scratch)
+	subscription, _ := command.Flags().GetBool("chatgpt-login")
+	launch, err := agent.Prepare(ctx, args, agent.Options{Base: "http://" + listeners.Main.Addr().String(), Scratch: scratch, ChatGPTLogin: subscription})
 	if err != nil {
 		return err
 	}
@@ -101,19 +103,21 @@ func runAgent(command *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	tally := newRunTally()
-	winnow, err := app.New(ctx, app.Options{Config: settings, Logger: logger, Observers: []turn.Observer{tally.observe}, Network: launch.Network})
+	tally := newRunTally(filepath.Join(scratch, "status"))
+	winnow, err := app.New(ctx, app.Options{
+		Config: settings, Logger: logger, Observers: []turn.Observer{tally.observe}, Network: launch.Network, Subscription: subscription,
+	})
 	if err != nil {
 		return err
 	}
-	winnow.Proxy = launch.Guard(tally.refuseLogins(winnow.Proxy))
+	winnow.Proxy = launch.Guard(tally.refuseLogins(launch, winnow.Proxy))
 	served := make(chan error, 1)
 	go func() { served <- winnow.Serve(ctx, listeners) }()
 
 	for _, warning := range launch.Warnings {
 		warn(command, warning)
 	}
-	status, err := foreground(command, launch.Command, launch.Variables(), signals)
+	status, err := foreground(command, launch.Command, append(launch.Variables(), statusVariable+"="+tally.statusFile), signals)
 	verdict := ""
 	if check, _ := command.Flags().GetString("check"); check != "" && err == nil {
 		verdict, err = checkRun(ctx, command, check, signals, winnow, tally)

@@ -35,6 +35,8 @@ func TestAsAProgram(t *testing.T) {
 			reply, _ := provider.NewClient(address, "made-up").Do(t.Context(), http.MethodPost, "/v1/messages", Messages{}.Encode(ToolRun(1, 1)), "Anthropic-Version", "2023-06-01")
 			fmt.Println("status", reply.Status)
 		}
+	case "long agent":
+		askAndShowStatus(t)
 	default:
 		return
 	}

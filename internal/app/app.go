@@ -40,6 +40,8 @@ type Options struct {
 	Observers []turn.Observer
 	// Network is [proxy.Options.Network].
 	Network func(*http.Transport)
+	// Subscription is [proxy.Options.Subscription].
+	Subscription bool
 	// PublishToken leaves the admin token where the user's other commands find it.
 	PublishToken bool
 	// DashboardOnly is for an App that has no main listener. It needs no
@@ -97,7 +99,7 @@ func (a *App) assemble(ctx context.Context, options Options) (err error) {
 		}
 		a.onClose(func(context.Context) error { return a.store.Close() })
 	}
-	a.options = proxy.Options{Config: a.config, Store: a.store, Logger: a.logger, Network: options.Network, Now: options.Now}
+	a.options = proxy.Options{Config: a.config, Store: a.store, Logger: a.logger, Network: options.Network, Subscription: options.Subscription, Now: options.Now}
 	if err := a.addObservability(ctx); err != nil {
 		return err
 	}

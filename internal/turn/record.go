@@ -141,6 +141,9 @@ type Record struct {
 	Overridden bool   `json:"-"`                  // a header chose the policy or the budget
 	Observed   bool   `json:"observed,omitempty"` // forwarded untouched; the figures say what would have been
 
+	// Unbilled means that a subscription paid for the request, so it has no price.
+	Unbilled bool `json:"-"`
+
 	// History is as the client sent it. Plan, nil when nothing was evicted,
 	// is indexed like its messages.
 	History *history.History `json:"-"`

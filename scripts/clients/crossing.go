@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"winnow/internal/testkit/provider"
 )
@@ -31,9 +33,11 @@ func (v *vendor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case r.URL.Path == "/api/claude_code/settings":
 		_, _ = io.WriteString(w, `{"uuid": "u", "checksum": "sha256:0", "settings": {"permissions": {"deny": ["`+deniedTool+`"]}}}`)
+	case r.URL.Path == "/backend-api/wham/accounts/check":
+		_, _ = io.WriteString(w, `{"accounts": [{"id": "team", "workspace_backend_origin": "https://chatgpt.com", "account_routing_override": "us"}]}`)
 	case r.Header.Get("Upgrade") != "":
 		w.WriteHeader(http.StatusUpgradeRequired)
-	case !strings.HasPrefix(r.URL.Path, "/v1/") || r.Method != http.MethodPost:
+	case !strings.HasPrefix(r.URL.Path, "/v1/") && r.URL.Path != "/backend-api/codex/responses" || r.Method != http.MethodPost:
 		http.NotFound(w, r)
 	default:
 		v.upstream.ServeHTTP(w, r)
@@ -59,7 +63,7 @@ func (v *vendor) take() (request *provider.Request) {
 // cross checks that the agent is the same with and without winnow. It begins one
 // session on each side, and resumes it on the other side and then on the first.
 // The vendor's certificate is given only by the agents' own variables.
-func (t trial) cross(ctx context.Context) (summary string, err error) {
+func (t trial) cross(ctx context.Context, how way) (summary string, err error) {
 	v, certificate := &vendor{}, filepath.Join(t.folder, "vendors.pem")
 	v.upstream.Model = v.answer
 	handler := http.Handler(v)
@@ -78,7 +82,15 @@ func (t trial) cross(ctx context.Context) (summary string, err error) {
 	if t.client.cloud != nil {
 		direct.variables, direct.files = append(direct.variables, t.client.cloud.variables...), googleLogin
 	}
-	behind := setup{prefix: t.runPrefix(), variables: direct.variables}
+	prefix := t.runPrefix()
+	if how == chatGPT {
+		prefix, direct.variables = slices.Insert(prefix, 2, "--chatgpt-login"), append(direct.variables, "CODEX_API_KEY=")
+		direct.files = map[string]string{
+			".codex/auth.json":   chatGPTLogin(),
+			".codex/config.toml": "features.enable_request_compression = false", // the scripted upstream reads no zstd
+		}
+	}
+	behind := setup{prefix: prefix, variables: direct.variables}
 
 	var first *provider.Request
 	for session, sides := range [][]setup{{direct, behind, direct}, {behind, direct, behind}} {
@@ -108,11 +120,23 @@ func (t trial) cross(ctx context.Context) (summary string, err error) {
 	return fmt.Sprintf("both sessions crossed twice, with the model %s and the same %d tools", first.Model, len(first.Tools)), nil
 }
 
+// chatGPTLogin returns an auth.json with a made-up token.
+func chatGPTLogin() string {
+	const claims = `{"sub": "ada", "exp": 99999999999, "https://api.openai.com/auth": {"chatgpt_plan_type": "pro", "chatgpt_account_id": "team", "chatgpt_user_id": "ada"}}`
+	token := "e30." + base64.RawURLEncoding.EncodeToString([]byte(claims)) + ".made-up"
+	return fmt.Sprintf(`{"tokens": {"id_token": %q, "access_token": %[1]q, "refresh_token": "r", "account_id": "team"}, "last_refresh": %q}`, token, time.Now().Format(time.RFC3339))
+}
+
 // sameAgent compares a request with the first one, which was made without winnow.
 func sameAgent(first, request *provider.Request, tasks []string) error {
+	destination := func(r *provider.Request) string {
+		return r.URI + " " + r.Header.Get("X-Openai-Account-Routing-Override")
+	}
 	switch {
 	case request == nil:
 		return errors.New("no valid request came")
+	case destination(request) != destination(first):
+		return fmt.Errorf("the request went to %s, and without winnow it goes to %s", destination(request), destination(first))
 	case request.Model != first.Model || !slices.Equal(request.Tools, first.Tools):
 		return fmt.Errorf("the model is %s with %v, and without winnow it is %s with %v", request.Model, request.Tools, first.Model, first.Tools)
 	}

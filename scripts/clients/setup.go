@@ -26,6 +26,7 @@ const (
 	ownProvider way = "by winnow run, with a provider of its own"
 	inItsCloud  way = "by winnow run, in its cloud"
 	crossing    way = "resumed with and without winnow run"
+	chatGPT     way = "resumed with and without winnow run, on a ChatGPT login"
 	// served adds a named client, an experiment and a workspace.
 	served way = "by winnow serve, with everything on"
 )
@@ -38,6 +39,8 @@ func (c client) ways() []way {
 		return []way{inItsCloud}
 	case c.settings == nil:
 		return []way{emptyHome, served}
+	case c.name == "codex":
+		return []way{emptyHome, ownProvider, crossing, chatGPT, served}
 	case c.eitherVendor:
 		return []way{emptyHome, openAIOnly, ownProvider, crossing, served}
 	}

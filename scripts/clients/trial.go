@@ -35,8 +35,8 @@ func (t trial) run(ctx context.Context, how way) (summary string, err error) {
 		err = t.withOwnProvider(ctx, upstream)
 	case inItsCloud:
 		err = t.inCloud(ctx, upstream)
-	case crossing:
-		return t.cross(ctx)
+	case crossing, chatGPT:
+		return t.cross(ctx, how)
 	case served:
 		err = t.byServe(ctx, upstream)
 	}

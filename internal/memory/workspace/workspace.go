@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"unicode/utf8"
 
 	"winnow/internal/web/apierror"
 	"winnow/internal/web/caller"
@@ -49,11 +50,13 @@ type Workspace struct {
 // Exists reports whether the workspace has had its first write.
 func (w Workspace) Exists() bool { return w.ID != "" }
 
-var namePattern = regexp.MustCompile(`^[\p{L}\p{N}_][\p{L}\p{M}\p{N}._:-]{0,127}$`)
+// The length is checked apart, because a counted repeat of these classes takes
+// milliseconds to compile at the start of every command.
+var namePattern = regexp.MustCompile(`^[\p{L}\p{N}_][\p{L}\p{M}\p{N}._:-]*$`)
 
 // checkName accepts names that are safe in a path and inside the marked block.
 func checkName(what, name string) error {
-	if !namePattern.MatchString(name) {
+	if utf8.RuneCountInString(name) > 128 || !namePattern.MatchString(name) {
 		return invalid("%s must be 1 to 128 letters, digits and . _ : -, and begin with a letter, a digit or _", what)
 	}
 	return nil

@@ -33,6 +33,9 @@ func (p pricing) of(usage turn.Usage) models.Model {
 	if model.Source == models.Guessed && usage.Model != "" { // a deployment's own name says nothing
 		model = p.config.Model(usage.Model)
 	}
+	if p.record.Unbilled { // list prices would show money that nobody paid
+		return models.Model{Name: model.Name, CacheTTL: model.CacheTTL, Price: models.Typical(1), Currency: models.Guess, Source: models.Guessed}
+	}
 	return model.For(usage.Service(p.record.Start))
 }
 

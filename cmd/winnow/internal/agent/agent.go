@@ -45,14 +45,20 @@ const (
 // history stays at the provider, where winnow cannot trim it.
 const claudeThreads = "CLAUDE_CODE_TETHER_LIVE"
 
+// Options says how a command is to be launched.
+type Options struct {
+	Base    string // winnow's URL
+	Scratch string // a folder that lasts for the run, and that only the user can read
+	// ChatGPTLogin means that the user has asked to carry Codex's ChatGPT login.
+	ChatGPTLogin bool
+}
+
 // A Launch is a command, changed so that it calls winnow.
 type Launch struct {
+	Options
 	Command   []string
 	Upstreams []config.Upstream
 	Warnings  []string // for the user, before the agent starts
-
-	base    string // winnow's URL
-	scratch string // a private folder that lasts for the run
 
 	fromFiles map[string]fileVariable
 	set       map[string]string // the variables that winnow gives the agent
@@ -60,6 +66,7 @@ type Launch struct {
 	secret   string
 	borrowed borrowedHeader
 	clouds   []cloudRoute
+	chatGPT  chatGPTRoute
 
 	proxy func(*http.Request) (*url.URL, error)
 	tls   *tls.Config
@@ -70,15 +77,18 @@ var agents = map[string]func(*Launch, context.Context) error{
 	"claude": (*Launch).claude, "codex": (*Launch).codex, "opencode": (*Launch).opencode, "pi": (*Launch).pi,
 }
 
-// Prepare returns the launch of a command behind the winnow at base. It may
-// write to the folder scratch, which only the user may be able to read.
-func Prepare(ctx context.Context, command []string, base, scratch string) (*Launch, error) {
+// Prepare returns the launch of a command behind winnow.
+func Prepare(ctx context.Context, command []string, options Options) (*Launch, error) {
 	l := &Launch{
-		Command: slices.Clone(command), base: base, scratch: scratch, secret: rand.Text(),
+		Options: options, Command: slices.Clone(command), secret: rand.Text(),
 		fromFiles: map[string]fileVariable{}, set: map[string]string{}, tls: &tls.Config{},
 	}
 	name := filepath.Base(command[0])
-	prepare := agents[strings.TrimSuffix(name, filepath.Ext(name))]
+	name = strings.TrimSuffix(name, filepath.Ext(name))
+	if options.ChatGPTLogin && name != "codex" {
+		return l, errors.New("--chatgpt-login works only with codex")
+	}
+	prepare := agents[name]
 	if prepare == nil {
 		prepare = (*Launch).anyProgram
 	}
@@ -182,7 +192,7 @@ func (l *Launch) ask(ctx context.Context, folder string, variables []string, arg
 		return "", err
 	}
 	// A program that exits at once may leave a pipe half written, but not a file.
-	answer, err := os.CreateTemp(l.scratch, "answer-")
+	answer, err := os.CreateTemp(l.Scratch, "answer-")
 	if err != nil {
 		return "", err
 	}

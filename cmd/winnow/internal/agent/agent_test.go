@@ -90,7 +90,7 @@ func TestClaudeCodeGetsASettingsFileOnlyToOutrankItsOwn(t *testing.T) {
 	home := emptyHome(t)
 	for content, want := range map[string]int{`{}`: 1, `{"env": {"ANTHROPIC_BASE_URL": "http://own"}}`: 3} {
 		testenv.WriteFile(t, filepath.Join(home, ".claude/settings.json"), content)
-		if launch, err := Prepare(t.Context(), []string{"claude"}, "http://winnow", t.TempDir()); err != nil || len(launch.Command) != want {
+		if launch, err := Prepare(t.Context(), []string{"claude"}, Options{Base: "http://winnow", Scratch: t.TempDir()}); err != nil || len(launch.Command) != want {
 			t.Errorf("with %s the command is %q, %v", content, launch.Command, err)
 		}
 	}
@@ -120,7 +120,7 @@ func TestCodexKeepsItsProviderAndItsModels(t *testing.T) {
 func TestOpencodeStillCompactsAModelThatItCallsDirectly(t *testing.T) {
 	testenv.WriteFile(t, filepath.Join(emptyHome(t), "repo/sub/resolved"), `{"model": "openai/gpt-5"}`)
 	for command, off := range map[string]bool{"opencode": true, "opencode -m google/gemini": false, "opencode --model anthropic/opus": true} {
-		launch, err := Prepare(t.Context(), strings.Fields(command), "http://winnow", t.TempDir())
+		launch, err := Prepare(t.Context(), strings.Fields(command), Options{Base: "http://winnow", Scratch: t.TempDir()})
 		if err != nil || strings.Contains(strings.Join(launch.Variables(), " "), `"auto":false`) != off {
 			t.Errorf("%s gets %q, %v", command, launch.Variables(), err)
 		}
@@ -135,7 +135,7 @@ func prepare(t *testing.T, line string) (*Launch, error) {
 		name, value, _ := strings.Cut(words[0], "=")
 		t.Setenv(name, value)
 	}
-	return Prepare(t.Context(), words, "http://winnow", t.TempDir())
+	return Prepare(t.Context(), words, Options{Base: "http://winnow", Scratch: t.TempDir()})
 }
 
 func mustPrepare(t *testing.T, line string) *Launch {
@@ -148,7 +148,7 @@ func mustPrepare(t *testing.T, line string) *Launch {
 }
 
 // emptyHome has keys for both vendors, a repository, and stand-ins for the agents.
-// opencode's settings are the file named resolved, and Codex's models the one named models.
+// opencode's settings are the file named resolved, and Codex answers from the files models and account.
 func emptyHome(t *testing.T) string {
 	home := testenv.EmptyHome(t)
 	t.Setenv("OPENAI_API_KEY", "made-up")
@@ -158,7 +158,7 @@ func emptyHome(t *testing.T) string {
 	codexSystemFolder, claudeManagedFolder = filepath.Join(home, "etc"), filepath.Join(home, "etc")
 	t.Cleanup(func() { codexSystemFolder, claudeManagedFolder = usualCodex, usualClaude })
 	testenv.WriteFile(t, filepath.Join(home, "claude"), "#!/bin/sh\necho ${VERSION:-2.2.0} '(Claude Code)'")
-	testenv.WriteFile(t, filepath.Join(home, "codex"), "#!/bin/sh\ncat models")
+	testenv.WriteFile(t, filepath.Join(home, "codex"), "#!/bin/sh\n[ $1 = app-server ] && exec cat account\ncat models")
 	testenv.WriteFile(t, filepath.Join(home, "opencode"), "#!/bin/sh\ncat resolved || echo {}")
 	testenv.WriteFile(t, filepath.Join(home, "repo/sub/file"), "")
 	t.Chdir(filepath.Join(home, "repo/sub"))

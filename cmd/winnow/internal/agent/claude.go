@@ -115,9 +115,9 @@ func (l *Launch) redirectClaude(paths map[string]string) error {
 		if named, _ := l.given("--model"); l.isOn("CLAUDE_CODE_USE_BEDROCK") && len(named) == 0 && l.variable("ANTHROPIC_MODEL") == "" {
 			return errors.New("with a debug log on Bedrock, claude could choose another model behind winnow; name one with --model, or begin the log with /debug")
 		}
-		base, l.set[headers] = l.base, strings.TrimSpace(l.variable(headers)+"\n"+secretHeader+": "+l.secret)
+		base, l.set[headers] = l.Base, strings.TrimSpace(l.variable(headers)+"\n"+secretHeader+": "+l.secret)
 	} else {
-		l.set[logs] = filepath.Join(l.scratch, "claude-debug.txt")
+		l.set[logs] = filepath.Join(l.Scratch, "claude-debug.txt")
 	}
 	for variable, path := range paths {
 		l.set[variable] = base + path

@@ -52,7 +52,7 @@ func (l *Launch) claudeFlagFile() (string, error) {
 	if !strings.HasPrefix(strings.TrimSpace(last), "{") {
 		return last, nil
 	}
-	path := filepath.Join(l.scratch, "given.json")
+	path := filepath.Join(l.Scratch, "given.json")
 	return path, os.WriteFile(path, []byte(last), 0o600)
 }
 
@@ -74,7 +74,7 @@ func (l *Launch) outrankClaudeFiles(flagFile string) error {
 	if !needed {
 		return nil
 	}
-	path := filepath.Join(l.scratch, "claude.json")
+	path := filepath.Join(l.Scratch, "claude.json")
 	switch _, at := l.given("--settings"); {
 	case flagFile == "":
 		l.insert(1, "--settings", path)

@@ -52,7 +52,7 @@ func (l *Launch) codex(ctx context.Context) error {
 	case !provider.isOwn():
 		err = fmt.Errorf("winnow needs a name and a base_url for the provider %q in Codex's config.toml", settings.Provider)
 	case provider.OpenAIAuth && provider.EnvKey == "":
-		err = l.requireCodexKey(login)
+		err = l.checkCodexLogin(login)
 	}
 	l.redirectOwnProviders(settings)
 	return err
@@ -69,13 +69,13 @@ func (l *Launch) redirectOwnProviders(settings codexSettings) {
 				l.passSecretToCodex(variable, "", settings)
 			}
 			l.setForCodex("model_providers."+name+".env_http_headers."+secretHeader, variable)
-			l.setForCodex("model_providers."+name+".base_url", l.base+l.route(name, provider.BaseURL))
+			l.setForCodex("model_providers."+name+".base_url", l.Base+l.route(name, provider.BaseURL))
 		}
 	}
 }
 
-func (l *Launch) redirectBuiltInProvider(ctx context.Context, settings codexSettings, login codexLogin) error {
-	if err := l.requireCodexKey(login); err != nil {
+func (l *Launch) redirectBuiltInProvider(ctx context.Context, settings codexSettings, login codexLogin) (err error) {
+	if err := l.checkCodexLogin(login); err != nil {
 		return err
 	}
 	// The built-in provider takes no new header, but fills these two from variables.
@@ -83,26 +83,37 @@ func (l *Launch) redirectBuiltInProvider(ctx context.Context, settings codexSett
 	if l.fromFiles[variable].final {
 		header, variable = "OpenAI-Organization", "OPENAI_ORGANIZATION"
 	}
+	var path string
+	if l.ChatGPTLogin && settings.OpenAIBaseURL == "" {
+		if path, err = l.routeChatGPT(ctx); err != nil {
+			return err
+		}
+	} else {
+		path = l.route("openai", cmp.Or(settings.OpenAIBaseURL, openAI))
+	}
 	if settings.OpenAIBaseURL == "" && settings.Catalog == "" {
 		l.keepCodexModels(ctx)
 	}
 	l.borrowed = borrowedHeader{name: header, value: strings.TrimSpace(l.variable(variable))}
 	l.passSecretToCodex(variable, l.borrowed.value, settings)
-	l.setForCodex("openai_base_url", l.base+l.route("openai", cmp.Or(settings.OpenAIBaseURL, openAI)))
+	l.setForCodex("openai_base_url", l.Base+path)
 	return nil
 }
 
-// requireCodexKey fails unless Codex will use an API key.
-func (l *Launch) requireCodexKey(login codexLogin) error {
+// checkCodexLogin fails unless Codex will use an API key, or the ChatGPT login that the user asked for.
+func (l *Launch) checkCodexLogin(login codexLogin) error {
 	key := l.variable("CODEX_API_KEY", "OPENAI_API_KEY")
+	takesVariable := l.has("exec", "e", "review") // the other commands use only the saved login
 	switch {
-	case login.Key != "" && login.Tokens == nil:
-	case key == "":
-		return needsKey("Codex", "OPENAI_API_KEY")
-	case l.has("exec", "e", "review"): // only these take a key from a variable
+	case l.ChatGPTLogin && takesVariable && l.variable("CODEX_API_KEY") != "":
+		return errors.New("--chatgpt-login is given, but codex would use CODEX_API_KEY; unset the variable, or leave out the flag")
+	case l.ChatGPTLogin, login.Key != "" && login.Tokens == nil:
+	case key != "" && takesVariable:
 		l.set["CODEX_API_KEY"] = key
 	case login.Tokens != nil:
-		return errors.New("codex is logged in with ChatGPT, and needs an API key to run behind winnow; run `printenv OPENAI_API_KEY | codex login --with-api-key`")
+		return errors.New("codex is logged in with ChatGPT, which winnow carries only with `winnow run --chatgpt-login -- codex`; to use an API key, run `printenv OPENAI_API_KEY | codex login --with-api-key`")
+	case key == "":
+		return errors.New("codex needs an API key to run behind winnow; set OPENAI_API_KEY, or use a ChatGPT login with `winnow run --chatgpt-login -- codex`")
 	}
 	return nil
 }
@@ -111,16 +122,21 @@ func (l *Launch) requireCodexKey(login codexLogin) error {
 // Behind a base URL it uses the list that it was built with, which may have
 // another default model. Codex also does that when it cannot fetch the list.
 func (l *Launch) keepCodexModels(ctx context.Context) {
-	args := []string{"debug", "models"}
-	flags, _ := l.given("-c", "--config")
-	for _, flag := range flags {
-		args = append(args, "-c", flag)
-	}
+	args := append([]string{"debug", "models"}, l.codexFlags()...)
 	var catalog struct{ Models []struct{} }
 	answer, err := l.ask(ctx, "", []string{"CODEX_API_KEY=" + cmp.Or(l.set["CODEX_API_KEY"], os.Getenv("CODEX_API_KEY"))}, args...)
 	if err == nil && readJSON(answer, &catalog) == nil && len(catalog.Models) > 0 {
 		l.setForCodex("model_catalog_json", answer)
 	}
+}
+
+// codexFlags returns the -c flags, for another of Codex's commands.
+func (l *Launch) codexFlags() (args []string) {
+	flags, _ := l.given("-c", "--config")
+	for _, flag := range flags {
+		args = append(args, "-c", flag)
+	}
+	return args
 }
 
 // passSecretToCodex puts the secret in a variable, because -c would show it to

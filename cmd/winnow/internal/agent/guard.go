@@ -27,22 +27,31 @@ type borrowedHeader struct {
 }
 
 // secretBase returns winnow's URL with the secret in it.
-func (l *Launch) secretBase() string { return l.base + "/" + l.secret }
+func (l *Launch) secretBase() string { return l.Base + "/" + l.secret }
 
 // Guard lets only the agent's requests through, and takes the secret out of
 // them, so that it reaches neither the log nor the provider.
 func (l *Launch) Guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		r = r.Clone(r.Context())
-		switch {
-		case !l.takeSecret(r):
-			apierror.Write(w, errNoSecret)
-		case fromOtherUser(r): // in case an agent has leaked the secret after all
-			apierror.Write(w, errOtherUser)
-		default:
-			next.ServeHTTP(w, l.withAccount(r))
+		admitted, err := l.admit(r.Clone(r.Context()))
+		if err != nil {
+			apierror.Write(w, err)
+			return
 		}
+		next.ServeHTTP(w, admitted)
 	})
+}
+
+func (l *Launch) admit(r *http.Request) (*http.Request, error) {
+	switch {
+	case !l.takeSecret(r):
+		return nil, errNoSecret
+	case fromOtherUser(r): // in case an agent has leaked the secret after all
+		return nil, errOtherUser
+	case l.ChatGPTLogin:
+		return l.admitChatGPT(r)
+	}
+	return l.withAccount(r), nil
 }
 
 // takeSecret removes the secret from a request, and reports whether it was there.
@@ -62,4 +71,10 @@ func (l *Launch) takeSecret(r *http.Request) (found bool) {
 		}
 	}
 	return found
+}
+
+// UsesForbiddenLogin reports whether a request is on a subscription that this run
+// does not carry. An agent may turn to one after it has started.
+func (l *Launch) UsesForbiddenLogin(r *http.Request) bool {
+	return strings.HasPrefix(r.Header.Get("Authorization"), "Bearer sk-ant-oat") || r.Header.Get(accountHeader) != "" && !l.ChatGPTLogin
 }

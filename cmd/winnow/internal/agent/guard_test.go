@@ -83,7 +83,7 @@ func TestTheSecretIsWhereOtherUsersCannotReadIt(t *testing.T) {
 		if tt.line == "codex" && !strings.Contains(line, "shell_environment_policy.set."+tt.carrier+`=""`) {
 			t.Errorf("%s leaves the secret in its shell", line)
 		}
-		if source, _ := os.ReadFile(filepath.Join(launch.scratch, "winnow.js")); strings.Contains(string(source), launch.secret) {
+		if source, _ := os.ReadFile(filepath.Join(launch.Scratch, "winnow.js")); strings.Contains(string(source), launch.secret) {
 			t.Error("pi's extension holds the secret")
 		}
 	}

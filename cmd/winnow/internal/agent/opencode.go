@@ -61,7 +61,7 @@ func (l *Launch) opencode(ctx context.Context) error {
 	l.followNetwork(opencodeNetwork)
 	for _, name := range slices.Sorted(maps.Keys(found)) {
 		options := object(inline, "provider", name, "options")
-		options["baseURL"] = l.base + l.route(name, found[name])
+		options["baseURL"] = l.Base + l.route(name, found[name])
 		object(options, "headers")[secretHeader] = l.secret // it logs the URL of a request that fails
 	}
 	// The switch holds for all providers, and one that is called directly needs it on.

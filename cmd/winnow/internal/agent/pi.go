@@ -91,7 +91,7 @@ func (l *Launch) pi(context.Context) error {
 	// Of two base URLs on one host, the longer must be tried first.
 	slices.SortStableFunc(routes, func(a, b [2]string) int { return strings.Compare(b[0], a[0]) })
 	l.set["WINNOW_RUN_ROUTES"] = string(encode(routes))
-	path := filepath.Join(l.scratch, "winnow.js")
+	path := filepath.Join(l.Scratch, "winnow.js")
 	l.insert(1, "--extension", path)
 	return os.WriteFile(path, []byte(piExtension), 0o600)
 }
