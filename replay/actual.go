@@ -31,6 +31,7 @@ type actual struct {
 	kept      float64 // the same without reasoning, which a compaction removes
 	unlogged  float64 // the upstream's tokens that begin every prompt and are not in the log
 	opening   float64 // those, and the logged tools
+	preamble  float64 // those, and the logged system prompt
 	calls     []call  // by step
 	summaries []call  // that the client's compactions made
 	others    costs   // of the other calls that are no step
@@ -153,7 +154,12 @@ func (a *actual) fit(s *script) {
 			a.unlogged = min(a.unlogged, size)
 		}
 	}
-	a.opening = a.size(s.History.Fixed)
+	a.opening, a.preamble = a.size(s.History.Fixed), a.unlogged+a.kept*float64(s.History.Fixed)
+	for _, m := range s.History.Messages[:s.History.Head] {
+		if m.Role == history.Operator {
+			a.preamble += a.kept * float64(m.Tokens)
+		}
+	}
 }
 
 // withThinking returns a log's messages with the reasoning that it lacks: what

@@ -5,35 +5,33 @@ import (
 	"testing"
 )
 
-func TestAdviceIsTheCheapestBudgetThatIsShownToKeepEnough(t *testing.T) {
-	at := func(budget, runs, kept, needed int, bill float64, over int) figures {
-		return figures{
-			Budget: budget, RunsOverBudget: runs, StepsOverBudget: over, ownBill: bill,
-			FarValues: share(kept, needed), Kept: needCounts{FarValues: kept}, Needed: needCounts{FarValues: needed},
+func TestOnlyASettingThatIsClearlyBetterReplacesTheDefault(t *testing.T) {
+	at := func(budget int, bill float64, change func(*figures)) *figures {
+		f := &figures{Policy: "excerpt", Budget: &budget, TotalBill: bill, RunsCompacted: 9, FarValues: new(0.9), Totals: []saving{{}}}
+		if change != nil {
+			change(f)
 		}
+		return f
 	}
-	tests := []struct {
-		name    string
-		tried   []figures
-		partial bool
-		budget  int // 0 for none
-		says    string
+	for _, tt := range []struct {
+		standard float64
+		others   []*figures
+		want     string
 	}{
-		{"cheapest", []figures{at(1, 9, 90, 100, 0.3, 0), at(2, 9, 96, 100, 0.7, 0), at(3, 9, 99, 100, 0.6, 0)}, false, 3, "99 of 100 far values and"},
-		{"must fit", []figures{at(1, 9, 99, 99, 0.3, 2), at(2, 9, 99, 99, 0.5, 1)}, false, 2, "cost 0.50"},
-		{"must save", []figures{at(1, 9, 50, 100, 0.3, 0), at(2, 9, 99, 99, 1.1, 0), at(3, 0, 0, 0, 1, 0)}, false, 0, "none is shown"},
-		{"no far values", []figures{at(1, 9, 0, 0, 0.3, 0)}, false, 0, "20 far values"},
-		{"one run", []figures{at(1, 1, 99, 99, 0.3, 0)}, false, 0, "5 runs"},
-		{"tools unknown", []figures{at(1, 9, 99, 99, 0.3, 0)}, true, 0, "lack the tool definitions"},
-	}
-	for _, tt := range tests {
-		advice, says := recommend(tt.tried, []played{{steps: 100, partial: tt.partial}})
-		budget := 0
+		{0.8, []*figures{at(1, 0.7, nil), at(2, 0.6, nil), at(3, 0.3, func(f *figures) { f.FarValues = new(0.8) })}, "--policy excerpt --budget 2."},
+		{0.8, []*figures{at(1, 0.78, nil)}, "the default settings. No other"},
+		{0.8, []*figures{at(1, 0.5, func(f *figures) { f.StepsOverBudget = 2 })}, "excerpt at 1, cannot fit 2 steps"},
+		{0.8, []*figures{at(1, 0.5, func(f *figures) { f.OpenPlans = new(0.6) })}, "only 60% of open plans"},
+		{0.8, []*figures{at(1, 0.5, func(f *figures) { f.Totals[0].ClearlyDearer = 1 })}, "makes 1 run more than 2% dearer"},
+		{0.8, []*figures{at(1, 0.5, func(f *figures) { f.RunsCompacted = 4 })}, "compacts only 4 runs"},
+		{1.2, []*figures{at(1, 1.1, nil)}, "No setting is recommended"},
+	} {
+		advice, says := recommend(at(0, tt.standard, nil), tt.others, 100)
 		if advice != nil {
-			budget, says = advice.Budget, advice.Reason
+			says = advice.String()
 		}
-		if budget != tt.budget || !strings.Contains(says, tt.says) {
-			t.Errorf("%s: got %d and %q, want %d and %q", tt.name, budget, says, tt.budget, tt.says)
+		if !strings.Contains(says, tt.want) {
+			t.Errorf("got %q, want %q", says, tt.want)
 		}
 	}
 }

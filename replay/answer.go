@@ -4,118 +4,248 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"strconv"
+	"slices"
 	"strings"
 	"time"
 
 	"winnow/internal/models"
+	"winnow/replay/transcript/agentlog"
 )
 
-// These keep the answer on one screen.
+// These keep the answer short.
 const (
-	maxAgentsShown = 6
-	maxModelsNamed = 3
-	maxNameLength  = 30
+	maxAgentsShown   = 6
+	maxDearerShown   = 5
+	maxModelsNamed   = 3
+	maxNameLength    = 30
+	maxRunNameLength = 60
 )
 
-// An answer is the savings in words.
-type answer struct {
-	Scope    string
-	Costs    grid
-	Verdict  string
-	Findings []string
-}
+const (
+	// smallSavingBill is the bill above which the answer says why little was saved.
+	smallSavingBill = 0.95
+	// largePreamble is the share of all prompts from which the answer points at the tools.
+	largePreamble = 0.25
+)
 
-func (s summary) answer() answer {
-	a := answer{Scope: s.Savings.scope(s), Costs: s.Savings.grid(), Verdict: s.Savings.verdict()}
-	if over := s.Savings.Overfull; over > 0 {
-		a.Verdict = fmt.Sprintf("At %s, the system prompt and tools leave the budget no room for the history. Such a view is cheap, but of no use: set a larger budget or window. ",
-			counted(over, "step")) + a.Verdict
+// scope says what was replayed, and how.
+func (s summary) scope() string {
+	text := counted(s.Savings.Sessions, "session")
+	if s.Savings.Subagents > 0 {
+		text += " and " + counted(s.Savings.Subagents, "subagent")
 	}
-	a.Findings = []string{s.Savings.storyInView() + s.Savings.caveats()}
-	return a
-}
-
-func (a answer) String() string {
-	blocks := []string{wrap(a.Scope), a.Costs.String(), wrap(a.Verdict)}
-	for _, finding := range a.Findings {
-		blocks = append(blocks, wrap(finding))
+	text += ", " + counted(s.Steps, "step")
+	if !s.Savings.From.IsZero() {
+		text += ", from " + s.Savings.From.Format(time.DateOnly) + " to " + s.Savings.To.Format(time.DateOnly)
 	}
-	return strings.Join(blocks, "\n\n")
-}
-
-func (s savings) scope(all summary) string {
-	text := counted(s.Sessions, "session")
-	if s.Subagents > 0 {
-		text += " and " + counted(s.Subagents, "subagent")
+	if s.Repeats > 0 {
+		text += "; " + counted(s.Repeats, "record") + " merged into longer ones"
 	}
-	text += ", " + counted(all.Steps, "step")
-	if !s.From.IsZero() {
-		text += ", from " + s.From.Format(time.DateOnly) + " to " + s.To.Format(time.DateOnly)
+	if len(s.BadRecords) > 0 {
+		text += "; " + counted(len(s.BadRecords), "bad record") + " left out"
 	}
 	mode := "compacting when it pays"
-	if s.Budget != nil {
-		mode = "within " + thousands(*s.Budget) + " tokens"
+	if s.Savings.Budget != nil {
+		mode = "within " + thousands(*s.Savings.Budget) + " tokens"
 	}
-	return fmt.Sprintf("%s%s. Replayed with %s, %s.", text, all.leftOut(), s.Policy, mode)
+	return fmt.Sprintf("%s. Replayed with %s, %s.", text, s.Savings.Policy, mode)
 }
 
-func (s savings) grid() grid {
-	rows := grid{{"agent", "runs", "as they ran", "with winnow", "change", "dearer", "compactions"}}
-	add := func(name string, of saving) {
-		rows = append(rows, []string{
-			name, thousands(of.Runs), money(of.Cost, of.Currency), money(of.WithWinnow, of.Currency), change(of.bill()),
-			thousands(of.Dearer), thousands(of.Compactions),
-		})
+// details returns what stands behind the verdict.
+func (s summary) details() []block {
+	if len(s.Savings.Totals) == 0 {
+		return nil
 	}
-	for _, total := range s.Totals {
+	return []block{
+		{table: s.Savings.agentGrid()},
+		{table: s.Savings.partGrid(), text: s.preambleNote()},
+		s.Savings.dearerRuns(),
+		{text: s.Savings.inView() + s.Savings.caveats()},
+	}
+}
+
+// agentGrid has a row for each agent, and one for each currency's total.
+func (f *figures) agentGrid() grid {
+	var names []string
+	var rows []saving
+	for i, total := range f.Totals {
+		suffix := ""
+		if i > 0 {
+			suffix = ", " + cmp.Or(strings.Replace(total.Currency, models.Guess, "unpriced", 1), "at your prices")
+		}
 		shown := 0
-		for _, agent := range s.Agents {
-			if agent.Currency == total.Currency && len(s.Agents) <= maxAgentsShown {
-				add(printable(agent.Agent), agent)
+		for _, agent := range f.Agents {
+			if agent.Currency == total.Currency && len(f.Agents) <= maxAgentsShown {
+				names, rows = append(names, printable(agent.Agent)+suffix), append(rows, agent)
 				shown++
 			}
 		}
 		if shown != 1 {
-			add("all", total)
+			names, rows = append(names, "all"+suffix), append(rows, total)
 		}
 	}
+	return costGrid("agent", names, rows)
+}
+
+// partGrid shows where the money went, and what winnow takes off each part.
+func (f *figures) partGrid() grid {
+	main := f.main()
+	amount := func(of float64) string {
+		if main.Currency == models.Guess && main.Cost > 0 {
+			return fmt.Sprintf("%.1f%%", 100*of/main.Cost)
+		}
+		return money(of, main.Currency)
+	}
+	rows := grid{{"where the money went", "as they ran", "share", "with winnow", "difference"}}
+	add := func(label string, was, now float64) {
+		difference := amount(math.Abs(now - was))
+		switch {
+		case now > was*dearerBill:
+			difference = "+" + difference
+		case now*dearerBill < was:
+			difference = "-" + difference
+		default:
+			difference = amount(0)
+		}
+		rows = append(rows, []string{label, amount(was), fmt.Sprintf("%.0f%%", 100*orOne(share(was, main.Cost))), amount(now), difference})
+	}
+	for p := range partCount {
+		if p != otherCalls || main.was[p] > 0 {
+			add(partNames[p].label, main.was[p], main.now[p])
+		}
+	}
+	add("total", main.Cost, main.WithWinnow)
 	return rows
 }
 
-func (s savings) verdict() string {
-	if len(s.Totals) == 0 {
+func (s summary) preambleNote() string {
+	if s.Savings.preambles < largePreamble*s.Savings.tokens || s.Savings.tokens == 0 {
+		return ""
+	}
+	return fmt.Sprintf("The system prompt and tools are about %s tokens, or %.0f%% of the average prompt. winnow never removes them. "+
+		"To pay less for them, turn off the tools and MCP servers that you do not use.",
+		thousands(int(s.Savings.preambles)/s.Steps), 100*s.Savings.preambles/s.Savings.tokens)
+}
+
+// dearerRuns names the runs that would have lost most.
+func (f *figures) dearerRuns() block {
+	dearer := slices.DeleteFunc(slices.Clone(f.Runs), func(run runSaving) bool { return run.Bill <= dearerBill })
+	if len(dearer) == 0 {
+		return block{}
+	}
+	slices.SortStableFunc(dearer, func(a, b runSaving) int { return cmp.Compare(b.Bill, a.Bill) })
+	b := block{table: grid{{"dearer with winnow", "steps", "as it ran", "with winnow", "change"}}}
+	for _, run := range dearer[:min(len(dearer), maxDearerShown)] {
+		name := []rune(strings.Join(strings.Fields(printableText(run.Name)), " "))
+		if len(name) > maxRunNameLength { // the end of a path tells runs apart
+			name = append([]rune("…"), name[len(name)-maxRunNameLength+1:]...)
+		}
+		b.table = append(b.table, []string{
+			string(name), thousands(run.Steps), money(run.Cost, run.Currency), money(run.WithWinnow, run.Currency), fmt.Sprintf("%+.1f%%", 100*(run.Bill-1)),
+		})
+	}
+	if more := len(dearer) - maxDearerShown; more > 0 {
+		b.text = fmt.Sprintf("%s more lost less than these; --json lists every run.", thousands(more))
+	}
+	return b
+}
+
+// verdict is the answer in a few sentences.
+func (s summary) verdict() string {
+	f, main := s.Savings.figures, s.Savings.main()
+	if len(f.Totals) == 0 {
 		return "The model never answers in these runs, so there is nothing to price."
 	}
-	main := s.Totals[0]
-	amount := fmt.Sprintf("%.0f%%", 100*math.Abs(1-main.bill()))
+	var sentences []string
+	if f.StepsOverBudget > 0 {
+		sentences = append(sentences, fmt.Sprintf("At %s, the system prompt and tools leave the budget no room for the history. "+
+			"Such a view is cheap, but of no use: set a larger budget or window.", counted(f.StepsOverBudget, "step")))
+	}
+	amount := fmt.Sprintf("%.0f%%", 100*math.Abs(1-f.TotalBill))
 	if main.Currency != models.Guess {
 		amount = money(math.Abs(main.Cost-main.WithWinnow), main.Currency) + " (" + amount + ")"
 	}
-	text := "winnow would have saved " + amount + "."
+	outcome := "saved " + amount
 	switch {
-	case main.bill() > dearerBill:
-		text = "winnow would have cost " + amount + " more."
-	case main.Compactions == 0 && main.bill() > 2-dearerBill:
-		return "winnow would have changed nothing: no run came to a compaction."
+	case f.TotalBill > dearerBill:
+		outcome = "cost " + amount + " more"
+	case f.TotalBill*dearerBill > 1:
+		outcome = "saved nothing"
 	}
-	if main.Dearer == 0 {
-		return text + " No run would have been dearer."
+	if len(f.Totals) > 1 {
+		outcome += " on the " + counted(main.Runs, "run") + " with prices" + strings.TrimSuffix(" in "+main.Currency, " in ")
 	}
-	return text + fmt.Sprintf(" %s of %s would have been dearer, %d by more than 2%%; the worst by %.1f%%.",
-		thousands(main.Dearer), counted(main.Runs, "run"), main.ClearlyDearer, 100*(main.WorstBill-1))
+	sentences = append(sentences, "winnow would have "+outcome+".")
+	if main.Runs > 1 && (main.Dearer > 0 || f.TotalBill*dearerBill < 1) {
+		sentences = append(sentences, fmt.Sprintf("The median run changes by %s, and %s of %s would have been over 2%% dearer.",
+			change(main.MedianBill), thousands(main.ClearlyDearer), counted(main.Runs, "run")))
+	}
+	if f.TotalBill > smallSavingBill {
+		sentences = append(sentences, s.whyLittle()...)
+	}
+	return strings.Join(sentences, " ")
 }
 
-func (s savings) storyInView() string {
+// whyLittle explains a saving that is small, nil or a loss.
+func (s summary) whyLittle() (reasons []string) {
+	f, main := s.Savings.figures, s.Savings.main()
+	if f.Policy == "full" {
+		return []string{"Policy full never removes anything."}
+	}
+	if main.Cost > 0 {
+		reasons = append(reasons, fmt.Sprintf("winnow lowers mainly the cost of history and of expired caches, and those are %.0f%% of this bill.",
+			100*(main.was[oldHistory]+main.was[expired])/main.Cost))
+	}
+	switch short := s.Runs - f.RunsCompacted - f.notYetPaying; {
+	case short == 0:
+	case f.Budget != nil:
+		reasons = append(reasons, counted(short, "run")+" never passed the budget, or had too little history to remove.")
+	default:
+		reasons = append(reasons, counted(short, "run")+" had too little history to remove.")
+	}
+	if f.notYetPaying > 0 {
+		reasons = append(reasons, counted(f.notYetPaying, "run")+" ended before a compaction would have paid, as a cached history costs little to read.")
+	}
+	if own := main.now[rewriting] + main.now[pings] + main.now[readingAgain]; main.Compactions > 0 && own > 0 && main.Cost > 0 {
+		reasons = append(reasons, fmt.Sprintf("Compacting took %.1f%% off the bill, and winnow's own costs added %.1f%%.",
+			100*(main.Cost-main.WithWinnow+own)/main.Cost, 100*own/main.Cost))
+	}
+	return reasons
+}
+
+// commands has the command that starts each agent whose logs replay reads.
+var commands = map[string]string{agentlog.ClaudeCode: "claude", "codex": "codex", "opencode": "opencode", agentlog.Pi: "pi"}
+
+// nextStep gives the recommendation, and the command to run next.
+func (s summary) nextStep() string {
+	if len(s.Savings.Totals) == 0 {
+		return ""
+	}
+	use := `put "winnow serve" in front of your agent`
+	if command := commands[s.Savings.Agents[0].Agent]; command != "" {
+		use = `run "winnow run -- ` + command + `"`
+	}
+	const compare = `run this "winnow replay" command again with --compare, which tries other settings and recommends one.`
+	switch {
+	case s.Recommended != nil && s.Recommended.Default:
+		return s.Recommended.String() + " To use them, " + use + "."
+	case s.Recommended != nil:
+		return s.Recommended.String() + " To use it, give those flags to winnow when you " + use + "."
+	case s.Default != nil: // with --quick, there is no advice
+		return s.NoAdvice
+	case s.Savings.TotalBill > smallSavingBill:
+		return "Next, " + compare
+	}
+	return "Next, " + use + ". Or " + compare
+}
+
+func (f *figures) inView() string {
 	var shares []string
-	add := func(kept *float64, what string) {
-		if kept != nil {
-			shares = append(shares, fmt.Sprintf("%.0f%% of %s", math.Floor(100**kept), what))
+	for _, kept := range []keptShare{{"the person's messages", f.PersonsWords}, {"changed files", f.ChangedFiles}, {"open plans", f.OpenPlans}} {
+		if kept.share != nil {
+			shares = append(shares, percent(kept.share)+" of "+kept.label)
 		}
 	}
-	add(s.PersonsWords, "the person's messages")
-	add(s.ChangedFiles, "changed files")
-	add(s.OpenPlans, "open plans")
 	if shares == nil {
 		return ""
 	}
@@ -130,6 +260,9 @@ func (s savings) caveats() string {
 	if s.Trimmed > 0 {
 		text += fmt.Sprintf(" winnow had already trimmed %s, whose cost without it is estimated.", counted(s.Trimmed, "run"))
 	}
+	if s.UnpricedCalls > 0 {
+		text += fmt.Sprintf(" The logs lack the usage of %s, left unpriced.", counted(s.UnpricedCalls, "step"))
+	}
 	if len(s.Unpriced) > 0 {
 		var names []string
 		for _, name := range s.Unpriced[:min(len(s.Unpriced), maxModelsNamed)] {
@@ -141,33 +274,4 @@ func (s savings) caveats() string {
 		text += " No price is known for " + strings.Join(names, ", ") + ": the change assumes that a cache read costs a tenth."
 	}
 	return text
-}
-
-// printable keeps a name from a log from steering the terminal.
-func printable(name string) string {
-	quoted := strconv.QuoteToASCII(name)
-	return quoted[1:min(len(quoted)-1, 1+maxNameLength)]
-}
-
-func change(bill float64) string {
-	if math.Abs(bill-1) < 0.005 {
-		return "0%"
-	}
-	return fmt.Sprintf("%+.0f%%", 100*(bill-1))
-}
-
-func money(amount float64, currency string) string {
-	cents := int(math.Round(100 * amount))
-	text := fmt.Sprintf("%s.%02d", thousands(cents/100), cents%100)
-	if amount > 0 && amount < 0.1 {
-		text = fmt.Sprintf("%.4f", amount)
-	}
-	switch currency {
-	case models.Guess:
-		return "no price"
-	case models.Dollars:
-		return "$" + text
-	default:
-		return strings.TrimSpace(text + " " + currency)
-	}
 }

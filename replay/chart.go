@@ -16,24 +16,24 @@ const (
 )
 
 func (s summary) charts() []g.Node {
-	if len(s.curve(s.advised)) < 2 {
+	if len(s.curve(s.Savings.Policy)) < 2 {
 		return nil
 	}
 	return []g.Node{
-		s.chart("Far values kept", func(f figures) *float64 { return f.FarValues }),
-		s.chart("Total bill against no eviction", func(f figures) *float64 { return f.TotalBill }),
+		s.chart("Far values kept", func(f *figures) *float64 { return f.FarValues }),
+		s.chart("The bill, as a share of the runs as they ran", func(f *figures) *float64 { return &f.TotalBill }),
 	}
 }
 
 // chart draws one figure against the budget.
-func (s summary) chart(title string, figure func(figures) *float64) g.Node {
-	budgets := s.curve(s.advised)
-	least, most := float64(budgets[0].Budget), float64(budgets[len(budgets)-1].Budget)
+func (s summary) chart(title string, figure func(*figures) *float64) g.Node {
+	budgets := s.curve(s.Savings.Policy)
+	least, most := float64(*budgets[0].Budget), float64(*budgets[len(budgets)-1].Budget)
 	x := func(budget int) float64 {
 		return between(plotLeft, plotRight, math.Log(float64(budget)/least)/math.Log(most/least))
 	}
 	step := 0.25
-	top := 1.0
+	top := max(1, orOne(figure(s.Default)))
 	for _, f := range s.Budgets {
 		top = max(top, orOne(figure(f)))
 	}
@@ -50,20 +50,20 @@ func (s summary) chart(title string, figure func(figures) *float64) g.Node {
 			g.El("text", at("x", plotLeft-7), at("y", y(level)+4), g.Attr("text-anchor", "end"), g.Textf("%.2f", level)))
 	}
 	for _, budget := range ladder {
-		if float64(budget) <= most {
+		if least <= float64(budget) && float64(budget) <= most {
 			drawn = append(drawn, g.El("text", at("x", x(budget)), at("y", plotBottom+18), g.Attr("text-anchor", "middle"), g.Textf("%dk", budget/1000)))
 		}
 	}
-	chosen := min(x(s.Settings.Budget), plotRight)
-	drawn = append(drawn, g.El("line", h.Class("chosen"), at("x1", chosen), at("x2", chosen), at("y1", plotTop), at("y2", plotBottom)))
+	standard := y(orOne(figure(s.Default)))
+	drawn = append(drawn, g.El("line", h.Class("chosen"), at("x1", plotLeft), at("x2", plotRight), at("y1", standard), at("y2", standard)))
 	for n, policy := range s.Policies {
 		var line []string
 		var dots g.Group
 		for _, f := range s.curve(policy.Policy) {
-			if level := figure(f); level != nil {
-				line = append(line, fmt.Sprint(x(f.Budget), ",", y(*level)))
-				dots = append(dots, g.El("circle", at("cx", x(f.Budget)), at("cy", y(*level)), at("r", 3.2),
-					h.TitleEl(g.Textf("%s at %s: %s", f.Policy, thousands(f.Budget), fixed(level)))))
+			if level := figure(f); level != nil && float64(*f.Budget) <= most {
+				line = append(line, fmt.Sprint(x(*f.Budget), ",", y(*level)))
+				dots = append(dots, g.El("circle", at("cx", x(*f.Budget)), at("cy", y(*level)), at("r", 3.2),
+					h.TitleEl(g.Textf("%s: %.2f", f.label(), *level))))
 			}
 		}
 		drawn = append(drawn, g.El("g", h.Class(seriesClass(n)), g.El("polyline", g.Attr("points", strings.Join(line, " "))), dots))

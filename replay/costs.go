@@ -95,7 +95,7 @@ func (m *meter) charge(c call, tokens int) turn.Usage {
 	m.size, m.moved = size, false
 	bill := c.bill.Resized(size, read)
 	if !c.unbilled {
-		m.costs.charge(c.model, split(c.model, c.bill, m.opening, c.fresh, 0), split(c.model, bill, m.opening, fresh, rewritten))
+		m.costs.charge(c.model, split(c.model, c.bill, m.preamble, c.fresh, 0), split(c.model, bill, m.preamble, fresh, rewritten))
 	}
 	return turn.Usage{Reported: true, CacheReported: true, Input: int(math.Round(size)), CacheRead: int(bill.Read)}
 }

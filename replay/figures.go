@@ -2,46 +2,175 @@ package replay
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+
+	"winnow/internal/history/plan"
+	"winnow/internal/models"
 )
 
-// figures is one trial over all the runs. A share of nothing is nil.
-type figures struct {
-	Policy         string `json:"policy"`
-	Budget         int    `json:"budget"`
-	RunsOverBudget int    `json:"runs_over_budget"`
+// A run is dearer past the first of these bills, and clearly so past the second.
+const (
+	dearerBill        = 1.00001 // beyond rounding
+	clearlyDearerBill = 1.02
+)
 
-	FarValues  *float64 `json:"far_values"`
-	FarLines   *float64 `json:"far_lines"`
-	NearValues *float64 `json:"near_values"`
-	Tokens     *float64 `json:"tokens"`
-	Bill       *float64 `json:"bill"`
-	MedianBill *float64 `json:"median_bill"`
+// figures is one trial over all the runs. The answer and every row of every table
+// are made from these, so they cannot disagree. A share of nothing is nil.
+type figures struct {
+	Policy  string `json:"policy"`
+	Budget  *int   `json:"budget"` // nil in automatic mode
+	Default bool   `json:"default,omitempty"`
+
+	Totals []saving `json:"totals"` // by currency
+	Agents []saving `json:"agents"` // by currency and agent
+
+	// These repeat the first of Totals.
+	TotalBill  float64  `json:"total_bill"`
+	MedianBill float64  `json:"median_bill"`
 	Dearer     *float64 `json:"dearer"`
-	TotalBill  *float64 `json:"total_bill"`
+
+	Tokens          *float64 `json:"tokens"`
+	Compactions     int      `json:"compactions"`
+	RunsCompacted   int      `json:"runs_over_budget"`
+	StepsOverBudget int      `json:"steps_over_budget"`
+
+	Needed     needCounts `json:"needed"`
+	Kept       needCounts `json:"kept"`
+	FarValues  *float64   `json:"far_values"`
+	FarLines   *float64   `json:"far_lines"`
+	NearValues *float64   `json:"near_values"`
 	storyFigures
 
-	Compactions     int        `json:"compactions"`
-	StepsOverBudget int        `json:"steps_over_budget"`
-	Needed          needCounts `json:"needed"`
-	Kept            needCounts `json:"kept"`
-	PaysFrom        *breakEven `json:"pays_from"`
+	Runs []runSaving `json:"runs,omitzero"`
 
-	Runs []runFigures `json:"runs,omitempty"`
-
-	ownBill float64 // at the models' prices, with the runs weighted by size
+	notYetPaying int // runs that ended before their first compaction would have paid
 }
 
-// runFigures is one trial on one run that passes the budget.
-type runFigures struct {
-	Name        string     `json:"name"`
-	Steps       int        `json:"steps"`
-	Length      int        `json:"length"`
-	Tokens      float64    `json:"tokens"`
+// A saving sums up runs in one currency.
+type saving struct {
+	Agent    string `json:"agent,omitempty"`
+	Currency string `json:"currency"`
+	Runs     int    `json:"runs"`
+	cost
+	Parts         map[string]partCost `json:"parts"`
+	MedianBill    float64             `json:"median_bill"`
+	Dearer        int                 `json:"dearer"`
+	ClearlyDearer int                 `json:"dearer_by_2_percent"`
+	WorstBill     float64             `json:"worst_bill"`
+	Compactions   int                 `json:"compactions"`
+}
+
+type partCost struct {
+	Cost       float64 `json:"cost"`
+	WithWinnow float64 `json:"with_winnow"`
+}
+
+// A runSaving is one run's calls in one currency.
+type runSaving struct {
+	Name     string `json:"name"`
+	Agent    string `json:"agent"`
+	Model    string `json:"model"`
+	Steps    int    `json:"steps"`
+	Length   int    `json:"length"`
+	Currency string `json:"currency"`
+	cost
 	Bill        float64    `json:"bill"`
 	Compactions int        `json:"compactions"`
 	Needed      needCounts `json:"needed"`
 	Kept        needCounts `json:"kept"`
+}
+
+// newFigures sums up a trial. It returns nil if the trial was not played on every run.
+func newFigures(t *trial, runs []played) *figures {
+	f := &figures{Policy: t.serve.Policy, Runs: []runSaving{}}
+	if !t.serve.Automatic() {
+		f.Budget = new(t.serve.TokenBudget())
+	}
+	var story storyCounts
+	var sent, whole float64
+	for _, run := range runs {
+		o, wasPlayed := run.outcomes[t]
+		if !wasPlayed {
+			return nil
+		}
+		for _, currency := range slices.Sorted(maps.Keys(o.costs)) {
+			c := o.costs[currency]
+			f.Runs = append(f.Runs, runSaving{run.name, run.agent, run.model, run.steps, run.length, currency, c, c.bill(), o.compactions, o.needed, o.kept})
+		}
+		f.Needed.add(o.needed)
+		f.Kept.add(o.kept)
+		story.add(o.story)
+		sent, whole = sent+float64(o.tokens), whole+run.tokens
+		f.Compactions, f.StepsOverBudget = f.Compactions+o.compactions, f.StepsOverBudget+o.overBudget
+		if o.compactions > 0 {
+			f.RunsCompacted++
+		} else if o.lastCause == plan.NotYetPaying {
+			f.notYetPaying++
+		}
+	}
+	f.Tokens, f.storyFigures = share(sent, whole), story.figures()
+	f.FarValues = share(f.Kept.FarValues, f.Needed.FarValues)
+	f.FarLines = share(f.Kept.FarLines, f.Needed.FarLines)
+	f.NearValues = share(f.Kept.NearValues, f.Needed.NearValues)
+	f.Totals = group(f.Runs, func(runSaving) string { return "" })
+	f.Agents = group(f.Runs, func(run runSaving) string { return cmp.Or(run.Agent, "other") })
+	main := f.main()
+	f.TotalBill, f.MedianBill, f.Dearer = main.bill(), main.MedianBill, share(main.Dearer, main.Runs)
+	return f
+}
+
+// main returns the total in the currency that the report speaks of.
+func (f *figures) main() saving {
+	if len(f.Totals) == 0 {
+		return saving{Currency: models.Guess, MedianBill: 1}
+	}
+	return f.Totals[0]
+}
+
+// group sums runs by currency and agent. Guessed prices come last, and within a
+// currency the agent that cost most comes first.
+func group(runs []runSaving, agentOf func(runSaving) string) []saving {
+	members := map[[2]string][]runSaving{}
+	for _, run := range runs {
+		key := [2]string{agentOf(run), run.Currency}
+		members[key] = append(members[key], run)
+	}
+	groups := []saving{}
+	for key, runs := range members {
+		groups = append(groups, sum(key[0], key[1], runs))
+	}
+	order := func(g saving) string {
+		if g.Currency == models.Guess {
+			return "~"
+		}
+		return g.Currency
+	}
+	slices.SortFunc(groups, func(a, b saving) int {
+		return cmp.Or(cmp.Compare(order(a), order(b)), cmp.Compare(b.Cost, a.Cost), cmp.Compare(a.Agent, b.Agent))
+	})
+	return groups
+}
+
+func sum(agent, currency string, runs []runSaving) saving {
+	s := saving{Agent: agent, Currency: currency, Runs: len(runs), Parts: map[string]partCost{}}
+	var bills []float64
+	for _, run := range runs {
+		s.add(run.cost)
+		s.Compactions, bills = s.Compactions+run.Compactions, append(bills, run.Bill)
+		if run.Bill > dearerBill {
+			s.Dearer++
+		}
+		if run.Bill > clearlyDearerBill {
+			s.ClearlyDearer++
+		}
+	}
+	slices.Sort(bills)
+	s.MedianBill, s.WorstBill = (bills[(len(bills)-1)/2]+bills[len(bills)/2])/2, bills[len(bills)-1]
+	for p, named := range partNames {
+		s.Parts[named.name] = partCost{s.was[p], s.now[p]}
+	}
+	return s
 }
 
 func share[N int | float64](part, whole N) *float64 {
@@ -51,85 +180,10 @@ func share[N int | float64](part, whole N) *float64 {
 	return new(float64(part) / float64(whole))
 }
 
-// newFigures sums up the trial with the given number.
-func newFigures(t trial, number int, runs []played) figures {
-	f := figures{Policy: t.name, Budget: t.settings.Budget}
-	var tokens, bill, paid, paidUntouched, paidOwn float64
-	var bills []float64
-	var story storyCounts
-	dearer := 0
-	for _, run := range runs {
-		o := run.outcomes[number]
-		paid, paidUntouched = paid+o.bill, paidUntouched+run.untouched.bill
-		paidOwn += o.costs.bill() * run.untouched.bill
-		if run.length <= t.settings.Budget {
-			continue
-		}
-		one := runFigures{
-			Name: run.name, Steps: run.steps, Length: run.length, Compactions: o.compactions, Needed: o.needed, Kept: o.kept,
-			Tokens: float64(o.tokens) / float64(run.untouched.tokens), Bill: o.bill / run.untouched.bill,
-		}
-		f.Runs = append(f.Runs, one)
-
-		f.Needed.add(o.needed)
-		f.Kept.add(o.kept)
-		story.add(o.story)
-		f.Compactions += o.compactions
-		f.StepsOverBudget += o.overBudget
-		tokens, bill, bills = tokens+one.Tokens, bill+one.Bill, append(bills, one.Bill)
-		if one.Bill > 1 {
-			dearer++
-		}
+// orOne reads a share of nothing as nothing lost, or nothing saved.
+func orOne(share *float64) float64 {
+	if share == nil {
+		return 1
 	}
-	f.RunsOverBudget, f.storyFigures = len(f.Runs), story.figures()
-	f.FarValues = share(f.Kept.FarValues, f.Needed.FarValues)
-	f.FarLines = share(f.Kept.FarLines, f.Needed.FarLines)
-	f.NearValues = share(f.Kept.NearValues, f.Needed.NearValues)
-	f.Tokens, f.Bill = share(tokens, float64(len(f.Runs))), share(bill, float64(len(f.Runs)))
-	f.MedianBill, f.Dearer = median(bills), share(dearer, len(f.Runs))
-	f.TotalBill, f.PaysFrom = share(paid, paidUntouched), findBreakEven(f.Runs)
-	f.ownBill = orOne(share(paidOwn, paidUntouched))
-	return f
-}
-
-func median(numbers []float64) *float64 {
-	if len(numbers) == 0 {
-		return nil
-	}
-	slices.Sort(numbers)
-	return new((numbers[(len(numbers)-1)/2] + numbers[len(numbers)/2]) / 2)
-}
-
-// A breakEven is the length of run from which a budget pays.
-type breakEven struct {
-	Length         int `json:"length"`
-	Longer         int `json:"longer"` // runs of that length or more
-	LongerCheaper  int `json:"longer_cheaper"`
-	Shorter        int `json:"shorter"` // other runs that pass the budget
-	ShorterCheaper int `json:"shorter_cheaper"`
-}
-
-// findBreakEven returns the length that best divides the runs that became
-// cheaper from the rest, or nil if from no length on did most of them, and
-// enough to go by.
-func findBreakEven(runs []runFigures) *breakEven {
-	runs = slices.SortedFunc(slices.Values(runs), func(a, b runFigures) int { return cmp.Compare(b.Length, a.Length) })
-	var best *breakEven
-	cheaper, bestLead := 0, 1
-	for i, run := range runs {
-		if run.Bill < 1 {
-			cheaper++
-		}
-		if i+1 < len(runs) && runs[i+1].Length == run.Length {
-			continue
-		}
-		lead := cheaper - (i + 1 - cheaper)
-		if lead >= bestLead && cheaper >= leastRuns {
-			best, bestLead = &breakEven{Length: run.Length, Longer: i + 1, LongerCheaper: cheaper}, lead
-		}
-	}
-	if best != nil {
-		best.Shorter, best.ShorterCheaper = len(runs)-best.Longer, cheaper-best.LongerCheaper
-	}
-	return best
+	return *share
 }

@@ -80,14 +80,6 @@ func newScript(run *transcript.Run, settings config.Config) *script {
 	return s
 }
 
-// length is the size of the run's last prompt.
-func (s *script) length() int {
-	if len(s.steps) == 0 {
-		return 0
-	}
-	return s.steps[len(s.steps)-1].tokens
-}
-
 // A sighting tracks one value or line that the assistant writes somewhere.
 type sighting struct {
 	latest int  // the last message so far that has it, or -1

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"strings"
 
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
@@ -29,7 +28,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	hash, answer := sha256.Sum256([]byte(pageJS)), r.summary.answer()
+	hash, s := sha256.Sum256([]byte(pageJS)), r.summary
 	allowed := "default-src 'none'; img-src data:; style-src 'unsafe-inline'; script-src 'sha256-" + base64.StdEncoding.EncodeToString(hash[:]) + "'"
 	return h.Doctype(h.HTML(h.Lang("en"),
 		h.Head(
@@ -41,11 +40,11 @@ func (r *Report) WriteHTML(w io.Writer) error {
 			h.StyleEl(g.Raw(pageCSS))),
 		h.Body(
 			h.Main(
-				h.Header(h.H1(g.Text("winnow replay")), muted(answer.Scope)),
-				h.P(h.Class("advice"), h.Strong(g.Text(answer.Verdict))),
-				h.Section(answer.Costs.node(), g.Map(answer.Findings, paragraph)),
-				r.summary.policySection(),
-				r.summary.chartSection(),
+				h.Header(h.H1(g.Text("winnow replay")), muted(s.scope())),
+				h.P(h.Class("verdict "+s.tone()), h.Strong(g.Text(s.verdict())), g.Text(s.nextStep())),
+				g.If(len(s.Savings.Totals) > 0, h.Section(g.Map(s.details(), block.node))),
+				h.Section(h.H2(g.Text("Settings compared")), g.Map(s.comparison(), block.node)),
+				s.chartSection(),
 				r.pictureSection()),
 			g.If(len(r.portraits) > 0, g.Group{
 				h.Script(h.ID("portraits"), h.Type("application/json"), g.Raw(string(portraits))),
@@ -54,18 +53,15 @@ func (r *Report) WriteHTML(w io.Writer) error {
 	)).Render(w)
 }
 
-func (s summary) policySection() g.Node {
-	advice := paragraph(s.NoAdvice)
-	if best := s.Recommended; best != nil {
-		advice = h.P(h.Strong(g.Text("Recommended: "), h.Code(g.Textf("--policy %s --budget %d", best.Policy, best.Budget))), g.Text(" "+best.Reason))
+// tone is the class that colours the verdict. Only a saving with views that fit is green.
+func (s summary) tone() string {
+	switch f := s.Savings; {
+	case f.TotalBill > dearerBill || f.StepsOverBudget > 0:
+		return "loss"
+	case f.TotalBill*dearerBill < 1:
+		return "gain"
 	}
-	return h.Section(
-		h.H2(g.Textf("At a budget of %s tokens", thousands(s.Settings.Budget))),
-		muted(s.scope()),
-		s.policyGrid().node(),
-		paragraph(strings.Join(s.findings(), " ")),
-		advice,
-		muted("A value is an identifier, a path or a number that the agent wrote again; far means that the last five steps did not hold it. "+legend+" "+caveat))
+	return "even"
 }
 
 func (s summary) chartSection() g.Node {
@@ -77,18 +73,22 @@ func (s summary) chartSection() g.Node {
 	for n, policy := range s.Policies {
 		key = append(key, keyEntry(seriesClass(n), policy.Policy))
 	}
-	return h.Section(heading("Against the budget", key), h.Div(h.Class("charts"), g.Group(charts)), s.budgetGrid().node())
+	return h.Section(heading("Against the budget", key), h.Div(h.Class("charts"), g.Group(charts)), muted("The dashed line is the default, which has no fixed budget."))
 }
 
 func (r *Report) pictureSection() g.Node {
 	const title = "What each step kept"
 	if len(r.portraits) == 0 {
-		return h.Section(heading(title), muted("No run passes the budget, so every step kept everything."))
+		return h.Section(heading(title), muted("No run came to a compaction, so every step kept everything."))
 	}
 	help := "Each column is a step's prompt, with the oldest message at the bottom. " +
-		"Under it are the tokens sent, against the full prompt (grey) and the budget (dashed)."
-	if omitted := r.summary.lead().RunsOverBudget - len(r.portraits); omitted > 0 {
-		help += fmt.Sprintf(" Only the longest runs are here; %s more pass the budget.", thousands(omitted))
+		"Under it are the tokens sent, against the prompt as it ran (grey) and any budget (dashed)."
+	if omitted := r.summary.Savings.RunsCompacted - len(r.portraits); omitted > 0 {
+		help += fmt.Sprintf(" Only the longest runs are here; %s more came to a compaction.", thousands(omitted))
+	}
+	budget := 0
+	if given := r.summary.Settings.Budget; given != nil {
+		budget = *given
 	}
 	return h.Section(
 		heading(title, keyEntry("whole", "whole"), keyEntry("stub", "stub"), keyEntry("excerpt", "excerpted"),
@@ -96,7 +96,14 @@ func (r *Report) pictureSection() g.Node {
 		h.Select(h.ID("run"), h.Aria("label", "Run")),
 		muted(help),
 		h.NoScript(g.Text("The pictures need JavaScript.")),
-		h.Div(h.ID("pictures"), h.Data("budget", fmt.Sprint(r.summary.Settings.Budget))))
+		h.Div(h.ID("pictures"), h.Data("budget", fmt.Sprint(budget))))
+}
+
+func (b block) node() g.Node {
+	if b.table == nil {
+		return paragraph(b.text)
+	}
+	return g.Group{b.table.node(), g.If(b.text != "", muted(b.text))}
 }
 
 func (rows grid) node() g.Node {

@@ -12,7 +12,7 @@ const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 /** @param {number} n */
 const thousands = (n) => n.toLocaleString("en-US");
 /** @param {number[]} list */
-const last = (list) => list[list.length - 1];
+const largest = (list) => list.reduce((a, b) => Math.max(a, b), 0);
 
 /** @type {Portrait[]} */
 const portraits = JSON.parse(byId("portraits").textContent ?? "");
@@ -62,7 +62,7 @@ function drawMap(run, picture) {
   const evicted = shades.map((shade, n) => el("path", { class: shade, d: outlines[n] })).slice(1);
   const losses = (picture.losses ?? []).map(({ step, message, text }) =>
     el("path", { class: "lost", d: `M${step + 0.5} ${-message - 0.5}h0` }, el("title", {}, text)));
-  return plot("map", "The messages in view at each step", run.steps.length, last(run.steps),
+  return plot("map", "The messages in view at each step", run.steps.length, largest(run.steps),
     [bars("whole", run.steps), ...evicted, ...losses]);
 }
 
@@ -70,8 +70,8 @@ function drawMap(run, picture) {
 function drawSizes(run, picture) {
   const limit = el("line", { class: "chosen", x1: 0, x2: run.steps.length, y1: -budget, y2: -budget });
   // A very long run would flatten its views, so the full prompt leaves at the top.
-  return plot("sizes", "The tokens sent at each step", run.steps.length, Math.min(last(run.full), 3 * budget),
-    [bars("dropped", run.full), bars("whole", picture.sent), limit]);
+  return plot("sizes", "The tokens sent at each step", run.steps.length, Math.min(largest(run.full), 3 * largest(picture.sent)),
+    [bars("dropped", run.full), bars("whole", picture.sent), ...(budget ? [limit] : [])]);
 }
 
 /** @param {Picture} picture */
@@ -89,7 +89,7 @@ function drawPicture(run, picture) {
   const readout = el("p", { class: "readout muted" });
   /** @param {number} step */
   const describe = (step) => {
-    readout.textContent = `Step ${step + 1}: sent ${thousands(picture.sent[step])} of ${thousands(run.full[step])} tokens`;
+    readout.textContent = `Step ${step + 1}: ${thousands(picture.sent[step])} tokens, where the run sent ${thousands(run.full[step])}`;
   };
   describe(run.steps.length - 1);
   const figures = `kept ${thousands(picture.kept)} of ${thousands(picture.needed)} · bill ${picture.bill.toFixed(2)}` +
@@ -106,11 +106,13 @@ function drawPicture(run, picture) {
 
 const chooser = /** @type {HTMLSelectElement} */ (byId("run"));
 chooser.append(...portraits.map((run) =>
-  el("option", {}, `${run.name} (${thousands(run.steps.length)} steps, ${thousands(last(run.full))} tokens)`)));
+  el("option", {}, `${run.name} (${thousands(run.steps.length)} steps, ${thousands(largest(run.full))} tokens)`)));
 
 function show() {
   const run = portraits[chooser.selectedIndex];
   byId("pictures").replaceChildren(...run.pictures.map((picture) => drawPicture(run, picture)));
 }
 chooser.addEventListener("change", show);
+// After Back, the browser restores the choice later than this script runs, and sends no change.
+addEventListener("pageshow", () => setTimeout(show));
 show();

@@ -6,7 +6,7 @@ import "winnow/internal/models"
 type part int
 
 const (
-	opening    part = iota // the system prompt and the tools, at every step
+	preamble   part = iota // the system prompt and the tools, at every step
 	oldHistory             // the rest of the prompt before, at the price of a cache read
 	newText
 	expired // what old text cost beyond a cache read, because the cache had lost it
@@ -20,6 +20,19 @@ const (
 
 	partCount
 )
+
+// partNames has each part's name in the JSON, and its label in a table.
+var partNames = [partCount]struct{ name, label string }{
+	preamble:     {"system_and_tools", "system prompt and tools"},
+	oldHistory:   {"history", "history, at every step"},
+	newText:      {"new_text", "new text"},
+	expired:      {"expired_caches", "expired caches"},
+	output:       {"output", "output"},
+	otherCalls:   {"other_calls", "summaries and other calls"},
+	rewriting:    {"rewriting", "winnow: rewriting the cache"},
+	pings:        {"pings", "winnow: pings"},
+	readingAgain: {"reading_again", "winnow: reading again"},
+}
 
 // parts is money, by what it paid for.
 type parts [partCount]float64
@@ -61,7 +74,7 @@ func split(model *models.Model, bill models.Bill, head, fresh, rewritten float64
 	}
 	old := min(max(bill.Input-fresh, bill.Read), bill.Input)
 	head, rewritten = min(head, bill.Input), min(max(rewritten, 0), old-bill.Read)
-	p[opening] = hit*min(head, old) + miss*max(head-old, 0)
+	p[preamble] = hit*min(head, old) + miss*max(head-old, 0)
 	p[oldHistory] = hit * max(old-head, 0)
 	p[newText] = miss * (bill.Input - max(old, head))
 	p[expired] = (miss - hit) * (old - bill.Read - rewritten)

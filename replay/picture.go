@@ -19,7 +19,7 @@ const (
 type portrait struct {
 	Name     string     `json:"name"`
 	Steps    []int      `json:"steps"` // the messages in each request
-	Full     []int      `json:"full"`  // its tokens with no eviction
+	Full     []int      `json:"full"`  // its tokens as it ran
 	Pictures []*picture `json:"pictures"`
 }
 
@@ -54,17 +54,17 @@ type loss struct {
 	Text    string `json:"text"`
 }
 
-func newPortrait(name string, s *script) *portrait {
-	p := &portrait{Name: name}
-	for _, at := range s.steps {
-		p.Steps, p.Full = append(p.Steps, at.messages), append(p.Full, at.tokens)
+func newPortrait(s *script, pictures []*picture) *portrait {
+	p := &portrait{Name: s.Name, Pictures: pictures}
+	for n, at := range s.steps {
+		p.Steps, p.Full = append(p.Steps, at.messages), append(p.Full, int(s.actual.calls[n].bill.Input))
 	}
 	return p
 }
 
 // longestPortraits adds a portrait to a list that is in order of length.
 func longestPortraits(list []*portrait, next *portrait) []*portrait {
-	length := func(p *portrait) int { return p.Full[len(p.Full)-1] }
+	length := func(p *portrait) int { return slices.Max(p.Full) }
 	list = append(list, next)
 	slices.SortStableFunc(list, func(a, b *portrait) int { return cmp.Compare(length(b), length(a)) })
 	return slices.Delete(list, min(len(list), maxPictured), len(list))

@@ -8,60 +8,39 @@ import (
 
 	"winnow/config"
 	"winnow/internal/history"
-	"winnow/internal/models"
+	"winnow/internal/history/plan"
 	"winnow/internal/session"
 	"winnow/internal/wire"
 	"winnow/policy"
 	"winnow/replay/transcript/agentlog"
 )
 
-// typical prices a token of input at 1.
-var typical = models.Typical(1e6)
-
 // planBytes holds the plans of one trial on one run, of which one is in use.
 const planBytes = 64 << 20
 
-// A trial is a policy at a budget, which covers the logged text alone.
+// A trial is one choice of settings. It plays a run as winnow serve would have
+// seen it, with its models, its times and all that the log lacks.
 type trial struct {
-	name     string
-	policy   *policy.Policy
-	settings session.Settings
-	// serve, if set, replaces settings: the run is played as winnow serve would
-	// have seen it, with its models, its times and all that the log lacks.
-	serve *config.Config
+	serve  config.Config
+	policy *policy.Policy
 }
 
 // An outcome is what one trial made of one run.
 type outcome struct {
 	needed, kept needCounts
 	story        storyCounts
-	tokens       int
-	bill         float64 // at typical prices, for the logged text
-	costs        costs   // at the models' prices, against the run as it ran
+	tokens       int   // of all prompts, by the upstream's count
+	costs        costs // at the models' prices, against the run as it ran
 	compactions  int
-	overBudget   int // steps whose view was too large
-}
-
-func (o *outcome) pay(tokens, cached int) {
-	o.tokens += tokens
-	o.bill += typical.Cost(models.Cached(float64(tokens), float64(cached)))
-}
-
-// untouched returns the outcome of no eviction.
-func (s *script) untouched() outcome {
-	var o outcome
-	before := 0
-	for _, at := range s.steps {
-		o.pay(at.tokens, before)
-		before = at.tokens
-	}
-	return o
+	overBudget   int        // steps whose view was too large
+	lastCause    plan.Cause // why the last step compacted, or did not
 }
 
 // A player sends a run's steps through the proxy's view, in order.
 type player struct {
 	*script
-	trial    trial
+	trial    *trial
+	window   int // of the current model, under the trial's settings
 	planner  session.Planner
 	unlogged int              // tokens that join each prompt's fixed ones
 	sent     *history.History // the whole run, as the client sent it
@@ -74,31 +53,29 @@ type player struct {
 	billing meter
 }
 
-func (s *script) newPlayer(t trial) *player {
+func (s *script) newPlayer(t *trial) *player {
 	p := &player{
 		script: s, trial: t, planner: session.Planner{Policy: t.policy, Plans: session.NewPlans(planBytes)}, sent: s.History,
 		view: &session.View{}, current: &prompt{script: s, fixed: s.History.Fixed},
 		billing: meter{actual: &s.actual, costs: maps.Clone(s.actual.others)},
 	}
-	if t.serve != nil {
-		p.unlogged = int(s.actual.unlogged / s.actual.kept)
-		p.sent = history.New(s.actual.withThinking(s.History), s.History.Fixed+p.unlogged, s.History.Encoding)
-	}
+	p.unlogged = int(s.actual.unlogged / s.actual.kept)
+	p.sent = history.New(s.actual.withThinking(s.History), s.History.Fixed+p.unlogged, s.History.Encoding)
 	return p
 }
 
 // request returns what the client sent at a step, and how the proxy would limit it.
 func (p *player) request(n int) (*wire.Request, session.Settings) {
-	request, settings, c := *p.Request, p.trial.settings, p.actual.calls[n]
+	request, serve, c := *p.Request, &p.trial.serve, p.actual.calls[n]
 	request.History = p.sent.AsSent(n)
-	if serve := p.trial.serve; serve != nil {
-		settings = session.NewSettings(serve.ForModel(serve.Eviction, c.name), *c.model, request.Offer)
-		settings.Now, request.CacheTTL = c.time, c.asksTTL
-		// No log has the headers that say so, but these clients send them.
-		request.LateTools = request.LateTools || c.model.LateTools && (p.Agent == agentlog.ClaudeCode || p.Agent == agentlog.Pi || request.Deferred != nil)
-		if p.actual.measured {
-			settings.Ratio = p.actual.kept
-		}
+	model := *c.model
+	model.Window = p.window
+	settings := session.NewSettings(serve.ForModel(serve.Eviction, c.name), model, request.Offer)
+	settings.Now, request.CacheTTL = c.time, c.asksTTL
+	// No log has the headers that say so, but these clients send them.
+	request.LateTools = request.LateTools || model.LateTools && (p.Agent == agentlog.ClaudeCode || p.Agent == agentlog.Pi || request.Deferred != nil)
+	if p.actual.measured {
+		settings.Ratio = p.actual.kept
 	}
 	return &request, settings
 }
@@ -106,8 +83,8 @@ func (p *player) request(n int) (*wire.Request, session.Settings) {
 // advance makes and prices the view of the next step. A compaction replaces current.
 func (p *player) advance(ctx context.Context, n int) error {
 	last := p.view
-	if n > 0 && p.actual.calls[n].name != p.actual.calls[n-1].name {
-		p.session = session.Session{} // a session belongs to one model
+	if name := p.actual.calls[n].name; n == 0 || name != p.actual.calls[n-1].name {
+		p.session, p.window = session.Session{}, p.trial.serve.Model(name).Window // a session belongs to one model
 	}
 	request, settings := p.request(n)
 	var err error
@@ -146,10 +123,7 @@ func (p *player) readCompaction(n int, lateTools bool) error {
 }
 
 // play measures a trial. The picture may be nil.
-func (s *script) play(ctx context.Context, t trial, drawing *picture) (outcome, error) {
-	if t.serve == nil && s.length() <= t.settings.Budget {
-		return s.untouched(), nil
-	}
+func (s *script) play(ctx context.Context, t *trial, drawing *picture) (outcome, error) {
 	p := s.newPlayer(t)
 	o := outcome{costs: p.billing.costs}
 	for n, at := range s.steps {
@@ -162,15 +136,15 @@ func (s *script) play(ctx context.Context, t trial, drawing *picture) (outcome, 
 			o.compactions++
 			drawing.compacted(n, v.Plan)
 		}
-		if t.serve == nil && at.tokens > t.settings.Budget || t.serve != nil && v.Plan != nil {
+		if v.Plan != nil {
 			o.checkNeeds(p.current, n, drawing)
 			o.story.check(p.current, v.Plan, at)
 		}
 		if v.OverBudget() {
 			o.overBudget++
 		}
-		o.pay(p.tokens, p.cached)
-		drawing.sent(p.tokens)
+		o.tokens, o.lastCause = o.tokens+int(p.billing.size), v.Verdict().Cause
+		drawing.sent(int(p.billing.size))
 	}
 	p.billing.chargeSummaries()
 	return o, nil

@@ -10,6 +10,7 @@ import (
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
 	"winnow/internal/history/recall"
+	"winnow/internal/models"
 	"winnow/internal/testkit/convert"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
@@ -60,9 +61,8 @@ func joined(messages []*history.Message) string {
 
 // naivePlay follows the manual's definitions and remembers nothing between steps
 // but the last prompt.
-func naivePlay(t *testing.T, run *transcript.Run, p *policy.Policy, budget int) outcome {
+func naivePlay(t *testing.T, run *transcript.Run, p *policy.Policy, budget int) (o outcome, bill float64) {
 	t.Helper()
-	var o outcome
 	var previous []*history.Message
 	previousTools := -1
 	all := run.History
@@ -78,8 +78,8 @@ func naivePlay(t *testing.T, run *transcript.Run, p *policy.Policy, budget int) 
 		}
 		previous, previousTools = view.Messages, tools
 		o.tokens += view.Tokens() + tools
-		o.bill += 0.1*float64(cached) + 1.25*float64(view.Tokens()+tools-cached)
-		if h.Tokens() <= budget {
+		bill += 0.1*float64(cached) + 1.25*float64(view.Tokens()+tools-cached)
+		if view == h {
 			continue
 		}
 		earlier, head, inView := joined(h.Messages), joined(h.Messages[:h.Head]), joined(view.Messages)
@@ -103,7 +103,7 @@ func naivePlay(t *testing.T, run *transcript.Run, p *policy.Policy, budget int) 
 		count(naiveValues, nearValue, farValue)
 		count(naiveLines, needCounts{}, farLine)
 	}
-	return o
+	return o, bill
 }
 
 func TestPlayAgreesWithTheDefinitions(t *testing.T) {
@@ -115,7 +115,7 @@ func TestPlayAgreesWithTheDefinitions(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		trial := prepared.trials[0]
+		trial := prepared.served
 		for run, err := range openRuns(t, randomRun(seed)).Runs(t.Context()) {
 			if err != nil {
 				t.Fatal(err)
@@ -124,14 +124,15 @@ func TestPlayAgreesWithTheDefinitions(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			want := naivePlay(t, run, trial.policy, trial.settings.Budget)
+			want, wantBill := naivePlay(t, run, trial.policy, trial.serve.Budget)
+			gotBill := 1e6 * got.costs[models.Guess].InputWithWinnow
 			if got.needed != want.needed || got.kept != want.kept {
-				t.Errorf("%s, %s: kept %v of %v, want %v of %v", run.Name, trial.name, got.kept, got.needed, want.kept, want.needed)
+				t.Errorf("%s, %s: kept %v of %v, want %v of %v", run.Name, trial.serve.Policy, got.kept, got.needed, want.kept, want.needed)
 			}
 			// A plan allows a token or two where each note joins its message.
 			slack := 2 * len(run.History.Units) * len(run.History.Units)
-			if got.tokens < want.tokens || got.tokens > want.tokens+slack || math.Abs(got.bill-want.bill) > float64(slack) {
-				t.Errorf("%s, %s: %d tokens for %.1f, want %d for %.1f", run.Name, trial.name, got.tokens, got.bill, want.tokens, want.bill)
+			if got.tokens < want.tokens || got.tokens > want.tokens+slack || math.Abs(gotBill-wantBill) > float64(slack) {
+				t.Errorf("%s, %s: %d tokens for %.1f, want %d for %.1f", run.Name, trial.serve.Policy, got.tokens, gotBill, want.tokens, wantBill)
 			}
 			total.needed.add(want.needed)
 			total.kept.add(want.kept)
@@ -158,7 +159,7 @@ func TestNeedsAreOldTextThatTheAssistantWritesAgain(t *testing.T) {
 	report := replayRuns(t, options(1000, "full", "recent"), textRun("run", texts...))
 	all := needCounts{FarValues: 1, FarLines: 1, NearValues: 1}
 	full, recent := report.summary.Policies[0], report.summary.Policies[1]
-	if full.Needed != all || full.Kept != all || *full.Tokens != 1 || *full.Bill != 1 || full.Compactions != 0 {
+	if full.Needed.total() != 0 || *full.Tokens != 1 || full.TotalBill != 1 || full.Compactions != 0 {
 		t.Errorf("full gives %+v", full)
 	}
 	if recent.Needed != all || recent.Kept.NearValues != 1 || *recent.Tokens > 0.3 || recent.Compactions == 0 {
@@ -176,10 +177,10 @@ func TestARunKeepsAsMuchInEitherWireFormat(t *testing.T) {
 		t.Fatal(err)
 	}
 	asChat := replayRuns(t, options(2000, "mask"), json.RawMessage(body)).summary
-	asItems := replayRuns(t, options(2000, "mask"), json.RawMessage(items)).summary
-	a, b := asChat.lead(), asItems.lead()
-	if asChat.Steps != asItems.Steps || a.Needed != b.Needed || math.Abs(*a.FarValues-*b.FarValues) > 0.05 || math.Abs(*a.Bill-*b.Bill) > 0.05 {
-		t.Errorf("as messages:\n%s\nas items:\n%s", asChat.policyGrid(), asItems.policyGrid())
+	asItems := replayRuns(t, options(2000, "mask"), json.RawMessage(rawjson.Value(items).Without("model"))).summary
+	a, b := asChat.Savings, asItems.Savings
+	if asChat.Steps != asItems.Steps || a.Needed != b.Needed || math.Abs(*a.FarValues-*b.FarValues) > 0.05 || math.Abs(a.TotalBill-b.TotalBill) > 0.05 {
+		t.Errorf("as messages:\n%s\nas items:\n%s", a.agentGrid(), b.agentGrid())
 	}
 }
 

@@ -37,10 +37,10 @@ func TestTheLadderDoesNotMoveTheFigures(t *testing.T) {
 	climbed := replayRuns(t, given, randomRun(1), randomRun(2), randomRun(3)).summary
 	given.Quick = true
 	quick := replayRuns(t, given, randomRun(1), randomRun(2), randomRun(3)).summary
-	if a, b := climbed.policyGrid().String(), quick.policyGrid().String(); a != b || quick.lead().Needed.FarValues == 0 {
+	if a, b := climbed.Savings.partGrid().String(), quick.Savings.partGrid().String(); a != b || quick.Savings.Needed.FarValues == 0 {
 		t.Errorf("with the ladder:\n%s\nwithout:\n%s", a, b)
 	}
-	if climbed.NoAdvice == "" || len(climbed.Budgets) != len(ladder)+1 || quick.Recommended != nil || quick.NoAdvice != "" {
+	if climbed.Recommended == nil || len(climbed.Budgets) != len(ladder) || quick.Recommended != nil || quick.NoAdvice != "" {
 		t.Errorf("recommended %v from %d budgets, and %v when quick", climbed.Recommended, len(climbed.Budgets), quick.Recommended)
 	}
 }
@@ -49,7 +49,7 @@ func TestRunsWithNothingToMeasureStillGiveAReport(t *testing.T) {
 	given := options(1000, "mask")
 	given.Page = true
 	out := written(t, replayRuns(t, given, textRun("no step", "hello"), textRun("short", "hi", "hello")))
-	for _, want := range []string{"2 runs, 1 step.", "No run passes 1,000 tokens", `"far_values": null`, "every step kept everything"} {
+	for _, want := range []string{"2 sessions, 1 step.", "2 runs never passed the budget", `"far_values": null`, "every step kept everything"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("the report lacks %q:\n%s", want, out)
 		}

@@ -80,7 +80,12 @@ func openRuns[R record | json.RawMessage](tb testing.TB, runs ...R) *transcript.
 	if err != nil {
 		tb.Fatal(err)
 	}
-	set, err := transcript.Open(tb.Context(), transcript.Source{Paths: []string{"-"}, Stdin: strings.NewReader(string(encoded))})
+	return openText(tb, string(encoded))
+}
+
+func openText(tb testing.TB, text string) *transcript.Set {
+	tb.Helper()
+	set, err := transcript.Open(tb.Context(), transcript.Source{Paths: []string{"-"}, Stdin: strings.NewReader(text)})
 	if err != nil || len(set.Bad) > 0 {
 		tb.Fatal(err, set)
 	}

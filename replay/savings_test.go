@@ -69,6 +69,16 @@ func savingsOf(t *testing.T, change func(*config.Config), records ...json.RawMes
 	return replayRuns(t, given, records...).summary
 }
 
+// textOf returns the terminal's report, with one space between any two words.
+func textOf(t *testing.T, s summary) string {
+	t.Helper()
+	var out strings.Builder
+	if err := (&Report{summary: s}).WriteTable(&out); err != nil {
+		t.Fatal(err)
+	}
+	return strings.Join(strings.Fields(out.String()), " ")
+}
+
 func near(a, b, within float64) bool { return math.Abs(a-b) <= within*b }
 
 func TestAnUntouchedSessionCostsWhatItsUsageSays(t *testing.T) {
@@ -103,7 +113,7 @@ func TestABudgetCoversWhatTheLogLacks(t *testing.T) {
 
 func TestASavingUnderAnImpossibleBudgetSaysSo(t *testing.T) {
 	for budget, warns := range map[int]bool{15_000: true, 28_000: false} {
-		verdict := savingsOf(t, func(c *config.Config) { c.Budget = budget }, loggedSession{model: pricedModel, steps: 30}.record()).answer().Verdict
+		verdict := savingsOf(t, func(c *config.Config) { c.Budget = budget }, loggedSession{model: pricedModel, steps: 30}.record()).verdict()
 		if strings.HasPrefix(verdict, "At 30 steps, the system prompt and tools leave") != warns {
 			t.Errorf("at %d: %s", budget, verdict)
 		}
@@ -160,7 +170,7 @@ func TestWhatACompactedViewCosts(t *testing.T) {
 
 func TestAModelWithNoPriceIsNeverAddedToDollars(t *testing.T) {
 	s := savingsOf(t, nil, loggedSession{model: "home\x1b[2Jmade", steps: 4}.record(), loggedSession{model: pricedModel, steps: 3, pauseAt: 1}.record())
-	totals, text := s.Savings.Totals, s.answer().String()
+	totals, text := s.Savings.Totals, textOf(t, s)
 	if len(totals) != 2 || totals[0].Currency != "USD" || totals[0].Runs != 1 || totals[1].Currency != models.Guess {
 		t.Errorf("the totals are %+v", totals)
 	}

@@ -20,7 +20,6 @@ type Shown struct {
 }
 
 // Show makes the view at a step, from 1, of the one run whose name holds a text.
-// With a budget it is the view that the tables of policies measure.
 func (r *Replay) Show(ctx context.Context, runs *transcript.Set, name string, step int) (*Shown, error) {
 	run, err := pick(ctx, runs, name)
 	if err != nil {
@@ -30,19 +29,15 @@ func (r *Replay) Show(ctx context.Context, runs *transcript.Set, name string, st
 	if step < 1 || step > len(s.steps) {
 		return nil, fmt.Errorf("%s has steps 1 to %d, and no step %d", printableText(run.Name), len(s.steps), step)
 	}
-	t := r.served
-	if !r.options.Settings.Automatic() {
-		t.serve = nil
-	}
-	p := s.newPlayer(t)
+	p := s.newPlayer(r.served)
 	for n := range step {
 		if err := p.advance(ctx, n); err != nil {
 			return nil, err
 		}
 	}
 	at := s.steps[step-1]
-	shown := &Shown{Body: p.view.Body().Bytes(), heading: fmt.Sprintf("%s, step %d, with %s: %s of %s tokens",
-		run.Name, step, t.name, thousands(p.tokens), thousands(at.tokens))}
+	shown := &Shown{Body: p.view.Body().Bytes(), heading: fmt.Sprintf("%s, step %d, with %s: %s tokens, where the run sent %s",
+		run.Name, step, r.served.serve.Policy, thousands(int(p.billing.size)), thousands(int(s.actual.calls[step-1].bill.Input)))}
 	for _, m := range p.current.messages(at) {
 		shown.prompt = append(shown.prompt, fmt.Sprintf("===== %s\n%s", m.Role, m.Recallable()))
 	}

@@ -130,16 +130,6 @@ func (c storyCounts) figures() storyFigures {
 	}
 }
 
-func (s summary) storyGrid() grid {
-	rows := grid{{"policy", "bare reports", "person's words", "changed files", "answers", "open plans", "stale lines"}}
-	for _, f := range s.Policies {
-		rows = append(rows, []string{
-			f.Policy, fixed(f.BareReports), fixed(f.PersonsWords), fixed(f.ChangedFiles), fixed(f.Answers), fixed(f.OpenPlans), fixed(f.StaleLines),
-		})
-	}
-	return rows
-}
-
 // A reading is what one compaction left of the story.
 type reading struct {
 	bareReports int

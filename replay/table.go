@@ -3,96 +3,120 @@ package replay
 import (
 	"fmt"
 	"io"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
+
+	"winnow/internal/models"
 )
 
 const (
-	caveat    = "This measures what stays in view without a recall, not whether a task succeeds."
-	legend    = "Values and lines are the shares kept. Tokens and bills are against no eviction, for the runs that pass the budget; the total bill is for all runs. These tables count the logged text alone, at typical prices."
+	costLegend = "The change is that of all runs together, and the median is that of the middle run. Dearer counts the runs that cost over 2% more."
+	viewLegend = "These are shares of what was in view without a recall, at the steps that evict. They do not say whether a task succeeds. " +
+		"A value is a name, a path or a number that the agent wrote again, and a near one was in the last five steps."
 	lineWidth = 100
 )
 
 // A grid is a table whose first row is its heading.
 type grid [][]string
 
-func (s summary) policyGrid() grid {
-	rows := grid{{"policy", "far values", "near values", "tokens", "bill", "median bill", "dearer", "compactions", "pays from"}}
-	for _, f := range s.Policies {
+// label names a row of the comparison.
+func (f *figures) label() string {
+	switch {
+	case f.Default:
+		return "default"
+	case f.Budget == nil:
+		return f.Policy + ", automatic"
+	}
+	return f.Policy + " at " + thousands(*f.Budget)
+}
+
+// costGrid has a row for each saving.
+func costGrid(heading string, names []string, savings []saving) grid {
+	rows := grid{{heading, "runs", "as they ran", "with winnow", "change", "median", "dearer", "compactions"}}
+	for i, of := range savings {
 		rows = append(rows, []string{
-			f.Policy, fixed(f.FarValues), fixed(f.NearValues), fixed(f.Tokens), fixed(f.Bill),
-			fixed(f.MedianBill), percent(f.Dearer), thousands(f.Compactions), f.PaysFrom.length(),
+			names[i], thousands(of.Runs), money(of.Cost, of.Currency), money(of.WithWinnow, of.Currency),
+			change(of.bill()), change(of.MedianBill), thousands(of.ClearlyDearer), thousands(of.Compactions),
 		})
 	}
 	return rows
 }
 
-func (s summary) budgetGrid() grid {
-	rows := grid{{s.advised + " at", "runs over", "far values", "near values", "tokens", "bill", "dearer", "pays from", "total bill"}}
-	for _, f := range s.curve(s.advised) {
-		rows = append(rows, []string{
-			thousands(f.Budget), thousands(f.RunsOverBudget), fixed(f.FarValues), fixed(f.NearValues),
-			fixed(f.Tokens), fixed(f.Bill), percent(f.Dearer), f.PaysFrom.length(), fixed(f.TotalBill),
-		})
-	}
-	return rows
+// A keptShare is how much of one kind of thing stayed in view.
+type keptShare struct {
+	label string
+	share *float64
 }
 
-// scope says what was measured.
-func (s summary) scope() string {
-	text := counted(s.Runs, "run") + ", " + counted(s.Steps, "step")
-	f := s.lead()
-	return fmt.Sprintf("%s. Over the budget of %s tokens: %s, needing %s and %s.", text, thousands(f.Budget),
-		counted(f.RunsOverBudget, "run"), counted(f.Needed.FarValues, "far value"),
-		counted(f.Needed.NearValues, "near value"))
+func (f *figures) shares() []keptShare {
+	return []keptShare{
+		{"person's words", f.PersonsWords}, {"changed files", f.ChangedFiles}, {"answers", f.Answers}, {"open plans", f.OpenPlans},
+		{"near values", f.NearValues}, {"far values", f.FarValues},
+	}
 }
 
-func (s summary) leftOut() (text string) {
-	if s.Repeats > 0 {
-		text += "; " + counted(s.Repeats, "record") + " merged into longer ones"
+// comparison returns the tables of settings, and the advice.
+func (s summary) comparison() []block {
+	var names []string
+	var totals []saving
+	inView := grid{{"in view"}}
+	for _, kept := range s.Default.shares() {
+		inView[0] = append(inView[0], kept.label)
 	}
-	if len(s.BadRecords) > 0 {
-		text += "; " + counted(len(s.BadRecords), "bad record") + " left out"
+	var overfull []string
+	for _, f := range s.rows() {
+		names, totals = append(names, f.label()), append(totals, f.main())
+		row := []string{f.label()}
+		for _, kept := range f.shares() {
+			row = append(row, percent(kept.share))
+		}
+		inView = append(inView, row)
+		if f.StepsOverBudget > 0 {
+			overfull = append(overfull, fmt.Sprintf("%s (%s)", f.label(), counted(f.StepsOverBudget, "step")))
+		}
 	}
-	return text
+	legend := costLegend
+	if overfull != nil {
+		legend += " Even the smallest view did not always fit with " + strings.Join(overfull, ", ") + "."
+	}
+	return []block{{table: costGrid("setting", names, totals), text: legend}, {table: inView, text: viewLegend}}
 }
 
-// findings says what the figures at the settings' budget come to.
-func (s summary) findings() []string {
-	f := s.lead()
-	findings := []string{f.payoff()}
-	if f.StepsOverBudget > 0 && f.Compactions > 0 {
-		findings = append(findings, fmt.Sprintf("At %s even the smallest valid view was over the budget.", counted(f.StepsOverBudget, "step")))
-	}
-	return findings
+// A block is a table, a paragraph, or a table with a paragraph below it.
+type block struct {
+	table grid
+	text  string
 }
 
 // WriteTable writes the report for a terminal. The answer comes last, so that it
 // stays on the screen.
 func (r *Report) WriteTable(w io.Writer) error {
-	text := r.summary.answer().String()
-	if len(r.summary.Policies) > 0 {
-		text = r.summary.comparison() + "\n\n" + strings.Repeat("-", lineWidth) + "\n" + text
+	s := r.summary
+	blocks := []block{{text: s.scope()}}
+	if s.Default != nil {
+		blocks = append(blocks, s.comparison()...)
 	}
-	_, err := fmt.Fprintln(w, text)
+	var texts []string
+	for _, b := range slices.Concat(blocks, s.details(), []block{{text: s.verdict()}, {text: s.nextStep()}}) {
+		if b.table != nil {
+			texts = append(texts, b.table.String())
+		}
+		if b.text != "" {
+			texts = append(texts, wrap(b.text))
+		}
+	}
+	_, err := fmt.Fprintln(w, strings.Join(texts, "\n\n"))
 	return err
-}
-
-func (s summary) comparison() string {
-	blocks := []string{wrap(s.scope()), s.policyGrid().String(), s.storyGrid().String(), wrap(strings.Join(s.findings(), " "))}
-	if advice := s.Recommended; advice != nil {
-		blocks = append(blocks, s.budgetGrid().String(), wrap(fmt.Sprintf("Recommended: --budget %d. %s", advice.Budget, advice.Reason)))
-	} else if s.NoAdvice != "" {
-		blocks = append(blocks, s.budgetGrid().String(), wrap(s.NoAdvice))
-	}
-	return strings.Join(append(blocks, wrap(legend+" "+caveat)), "\n\n")
 }
 
 func (g grid) String() string {
 	widths := make([]int, len(g[0]))
 	for _, row := range g {
 		for c, cell := range row {
-			widths[c] = max(widths[c], len(cell))
+			widths[c] = max(widths[c], utf8.RuneCountInString(cell))
 		}
 	}
 	lines := make([]string, len(g))
@@ -122,25 +146,11 @@ func wrap(text string) string {
 
 const none = "-"
 
-func fixed(number *float64) string {
-	if number == nil {
-		return none
-	}
-	return strconv.FormatFloat(*number, 'f', 3, 64)
-}
-
 func percent(share *float64) string {
 	if share == nil {
 		return none
 	}
-	return fmt.Sprintf("%.0f%%", 100**share)
-}
-
-func (b *breakEven) length() string {
-	if b == nil {
-		return none
-	}
-	return thousands(b.Length)
+	return fmt.Sprintf("%.0f%%", math.Floor(100**share+1e-9)) // so that 100% means all
 }
 
 func thousands(n int) string {
@@ -155,4 +165,33 @@ func counted(n int, noun string) string {
 		return "1 " + noun
 	}
 	return thousands(n) + " " + noun + "s"
+}
+
+// printable keeps a name from a log from steering the terminal.
+func printable(name string) string {
+	quoted := strconv.QuoteToASCII(name)
+	return quoted[1:min(len(quoted)-1, 1+maxNameLength)]
+}
+
+func change(bill float64) string {
+	if math.Abs(bill-1) < 0.005 {
+		return "0%"
+	}
+	return fmt.Sprintf("%+.0f%%", 100*(bill-1))
+}
+
+func money(amount float64, currency string) string {
+	cents := int(math.Round(100 * amount))
+	text := fmt.Sprintf("%s.%02d", thousands(cents/100), cents%100)
+	if amount > 0 && amount < 0.1 {
+		text = fmt.Sprintf("%.4f", amount)
+	}
+	switch currency {
+	case models.Guess:
+		return "no price"
+	case models.Dollars:
+		return "$" + text
+	default:
+		return strings.TrimSpace(text + " " + currency)
+	}
 }

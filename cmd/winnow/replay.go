@@ -24,13 +24,14 @@ var replayedSettings = []string{
 	"cache-ttl", "prices-currency", "prices-input", "prices-output", "prices-cache-read", "prices-cache-write",
 }
 
-// comparingFlags ask for the tables of policies, as well as the savings.
+// comparingFlags ask for the tables of settings, as --compare and --json do.
 var comparingFlags = []string{"policy", "budget", "window", "html"}
 
 type replayFlags struct {
 	settings *pflag.FlagSet // those that replay shares with serve
 	options  replay.Options
 	input    inputFlags
+	compare  bool
 	json     bool
 	html     string
 	viewStep int
@@ -42,13 +43,14 @@ func replayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay [FILE | FOLDER | -]...",
 		Short: "Show what winnow would have saved on your own sessions",
-		Long: `Replay plays recorded sessions through the proxy's own code, step by step. It reports what they
-cost, what they would have cost, and how much of what the agent went on to use stayed in view.
+		Long: `Replay plays recorded sessions through the proxy's own code, step by step. It reports where the
+money went, what the sessions would have cost through winnow, and how much would have stayed in view.
 
 With no input it finds the sessions of Claude Code, Codex, opencode and pi on this machine. It also
 reads JSON or JSON Lines: lists of messages, records that hold one, and logged request bodies.
 Nothing is sent anywhere. A bad record is reported and left out, and the exit status is then 1.`,
 		Example: `  winnow replay
+  winnow replay --compare
   winnow replay runs.jsonl.gz --budget 16000
   winnow replay logs/ --policy mask,excerpt --html report.html
   winnow replay --store redis://localhost:6379 --json`,
@@ -56,6 +58,7 @@ Nothing is sent anywhere. A bad record is reported and left out, and the exit st
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
+	flags.BoolVar(&given.compare, "compare", false, "also try other policies and budgets, and recommend a setting")
 	flags.StringSliceVar(&given.options.Policies, "policy", config.EvictingPolicies, "compare these policies")
 	all := pflag.NewFlagSet("", pflag.ContinueOnError)
 	config.AddFlags(all)
@@ -64,7 +67,7 @@ Nothing is sent anywhere. A bad record is reported and left out, and the exit st
 		flags.AddFlag(all.Lookup(name))
 	}
 	given.input.add(flags)
-	flags.BoolVar(&given.options.Quick, "quick", false, "try no other budgets, and so recommend none")
+	flags.BoolVar(&given.options.Quick, "quick", false, "try no other budgets, and so recommend no setting")
 	flags.BoolVar(&given.json, "json", false, "print JSON in place of the text")
 	flags.StringVar(&given.html, "html", "", "also write a page with curves and a picture of each run to this file")
 	flags.IntVar(&given.viewStep, "view", 0, "print what the model would have seen at this step, and nothing else")
@@ -82,7 +85,7 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 		f.input.store = settings.Store
 	}
 	f.options.Settings, f.options.Page = settings, f.html != ""
-	if !f.json && !slices.ContainsFunc(comparingFlags, cmd.Flags().Changed) {
+	if !f.compare && !f.json && !slices.ContainsFunc(comparingFlags, cmd.Flags().Changed) {
 		f.options.Policies = nil
 	}
 	if f.runName != "" && !cmd.Flags().Changed("view") {

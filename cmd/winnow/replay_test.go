@@ -45,7 +45,7 @@ func TestReplayPrintsATableAndWritesAPage(t *testing.T) {
 	if err != nil || errOut != "" {
 		t.Fatalf("error %v, and on standard error %q", err, errOut)
 	}
-	for _, want := range []string{"1 run, 20 steps", "\nrecent ", "\nmask ", "No budget is recommended", "winnow would have saved"} {
+	for _, want := range []string{"1 session, 20 steps", "\ndefault ", "\nrecent at 1,000 ", "\nmask at 1,000 ", "Recommended: the default", "winnow would have saved"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("the output lacks %q:\n%s", want, out)
 		}
@@ -153,8 +153,8 @@ func TestReplayFindsTheAgentsSessionsAndAnswersOnOneScreen(t *testing.T) {
 {"type":"user","uu`
 	testenv.WriteFile(t, filepath.Join(folder, "s.jsonl"), log)
 	out, err := replay()
-	for _, want := range []string{"1 session, 1 step, from 2026-03-01", "claude-code", "$0.75", "changed nothing", "are not counted"} {
-		if err != nil || !strings.Contains(out, want) || strings.Count(out, "\n") > 24 {
+	for _, want := range []string{"1 session, 1 step, from 2026-03-01", "claude-code", "$0.75", "saved nothing", "1 run had too little history", "--compare"} {
+		if err != nil || !strings.Contains(out, want) || strings.Count(out, "\n") > 32 {
 			t.Errorf("error %v; the output is long, or lacks %q:\n%s", err, want, out)
 		}
 	}
