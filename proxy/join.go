@@ -33,6 +33,7 @@ func (d *dialogue) join(c *call) (more bool, err error) {
 	}
 	if reply.Unusable || c.seen.Failure != nil {
 		d.faults.noteHiddenError()
+		d.dropThinkingLate(c)
 	}
 	if reply.Unusable {
 		d.finishJoined(c, false)

@@ -43,6 +43,14 @@ func (d *dialogue) dropThinking(c *call, failure []byte) bool {
 	return true
 }
 
+// dropThinkingLate deals with a refusal of thinking that came after the reply had
+// begun. The client gets the error, but its next try goes without that thinking.
+func (d *dialogue) dropThinkingLate(c *call) {
+	if d.mends() && c.StatusCode == http.StatusOK && refusal.OfThinking(c.seen.Failure) {
+		d.view.DropThinking()
+	}
+}
+
 // tighten shrinks a view that was refused as too large.
 func (d *dialogue) tighten(c *call, failure []byte) bool {
 	if !d.adapts {

@@ -36,7 +36,7 @@ func (x *exchange) relay(c *call, watch func(ended bool)) error {
 	}
 	// On InvokeModel, a stream with no id is another vendor's, whose end winnow cannot tell.
 	foreign := x.route.Requires != "" && c.seen.Begun && c.seen.Usage.ResponseID == ""
-	if x.route.Ends && !foreign && errors.Is(err, io.EOF) && c.seen.Failure == nil && c.seen.Usage.Finish == "" {
+	if x.route.Ends && c.streams && !foreign && errors.Is(err, io.EOF) && c.seen.Failure == nil && c.seen.Usage.Finish == "" {
 		err = errUnfinished
 	}
 	if c.seen.Failure != nil && c.StatusCode == http.StatusOK {

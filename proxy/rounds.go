@@ -98,6 +98,7 @@ func (d *dialogue) receive(c *call) (more bool, err error) {
 			d.judgeKey(c)
 			d.said, d.calls = string(c.seen.Text), c.seen.Calls
 			d.learn(c)
+			d.dropThinkingLate(c)
 			d.settle()
 		}
 	})

@@ -114,7 +114,7 @@ func (p *Proxy) followLink(x *exchange, format wire.Format, body rawjson.Value) 
 	}
 	var results []rawjson.Value
 	for i, call := range link.Calls {
-		results = append(results, format.Result(call, rawjson.String(link.Texts[i])))
+		results = append(results, format.Result(history.Call{ID: call}, rawjson.String(link.Texts[i])))
 	}
 	return chainer.Rechain(body, link.Target, results)
 }

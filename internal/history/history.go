@@ -113,15 +113,14 @@ func (h *History) UnitOf(i int) int {
 // nil. Agents reuse call ids, so the unit's own calls come first.
 func (h *History) Causes(unit int) []*Call {
 	messages := h.Messages[h.Units[unit].Start:h.Units[unit].End]
-	open := map[string][]*Call{}
+	var open openCalls
 	causes := make([]*Call, len(messages))
 	for i, m := range messages {
-		for c := range m.Calls {
-			open[m.Calls[c].ID] = append(open[m.Calls[c].ID], &m.Calls[c])
+		open.add(m)
+		if m.Role == Tool {
+			causes[i] = open.take(m)
 		}
-		if calls := open[m.Answers]; m.Role == Tool && len(calls) > 0 {
-			causes[i], open[m.Answers] = calls[0], calls[1:]
-		} else if call, late := h.LateCall(h.Units[unit].Start + i); late {
+		if call, late := h.LateCall(h.Units[unit].Start + i); late && causes[i] == nil {
 			causes[i] = &h.Messages[call].Calls[0]
 		}
 	}

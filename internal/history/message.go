@@ -35,7 +35,7 @@ type Sum [sha256.Size]byte
 
 // A Call is a model's request to run a tool.
 type Call struct {
-	ID        string
+	ID        string // empty if the format lets it be left out
 	Name      string
 	Arguments string // as the model wrote them; not always valid JSON
 
@@ -97,6 +97,7 @@ type Message struct {
 	Content *Content // text parts are joined by newlines
 	Calls   []Call   // made by a Model message
 	Answers string   // the id of the call that a Tool message answers
+	Tool    string   // the name in that call, in formats whose ids are optional
 	Media   [][]byte // content parts that are not text, as pieces of Raw
 
 	Defines []string // the tools that it declares, as the request's own tools would

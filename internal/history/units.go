@@ -7,7 +7,7 @@ import "slices"
 const AbsentResultTokens = 32
 
 func (h *History) findUnits() {
-	open := map[string]bool{} // the ids of the calls that the unit waits for
+	var open openCalls
 	inTurn := false
 	calls := callIndex{}
 	for i, m := range h.Messages {
@@ -18,22 +18,17 @@ func (h *History) findUnits() {
 			h.Head = min(h.Head, i)
 			h.Units = append(h.Units, Unit{Start: i})
 		}
-		if len(open) > 0 && (begins || m.Role == User) {
-			open = map[string]bool{}
+		if begins || m.Role == User {
+			open = open[:0]
 		}
 		if m.Program != "" {
 			h.joinFrom(calls.find(h.Messages[:i], m.Program))
 		}
-		if m.Role == Tool && !open[m.Answers] {
+		if m.Role == Tool && open.take(m) == nil && m.Tool == "" {
 			h.noteLate(i, calls.find(h.Messages[:i], m.Answers))
 		}
-		for _, call := range m.Calls {
-			if !m.Async {
-				open[call.ID] = true
-			}
-		}
-		if m.Role == Tool {
-			delete(open, m.Answers)
+		if !m.Async {
+			open.add(m)
 		}
 		if len(h.Units) > 0 {
 			unit := &h.Units[len(h.Units)-1]
@@ -41,6 +36,42 @@ func (h *History) findUnits() {
 			unit.Tokens += h.Messages[i].Tokens
 		}
 	}
+}
+
+// openCalls are the calls that wait for their results, in the order they were made.
+type openCalls []*Call
+
+// maxOutOfOrder is how far a result may be ahead of its turn. The bound keeps a
+// request with very many calls from taking quadratic time.
+const maxOutOfOrder = 1024
+
+func (o *openCalls) add(m *Message) {
+	for c := range m.Calls {
+		*o = append(*o, &m.Calls[c])
+	}
+}
+
+// take removes and returns the first call that a result answers, or nil. Where
+// the call or the result has no id, the tool's name pairs them.
+func (o *openCalls) take(result *Message) *Call {
+	open := *o
+	at := slices.IndexFunc(open[:min(len(open), maxOutOfOrder)], func(call *Call) bool {
+		if result.Tool != "" && (result.Answers == "" || call.ID == "") {
+			return call.Name == result.Tool
+		}
+		return call.ID == result.Answers
+	})
+	if at < 0 {
+		return nil
+	}
+	call := open[at]
+	if len(open) == 1 {
+		*o = open[:0] // the next turn uses the same memory
+		return call
+	}
+	copy(open[1:], open[:at])
+	*o = open[1:]
+	return call
 }
 
 // joinFrom makes one unit of that which holds message i, if any, and all later ones.

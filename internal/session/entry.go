@@ -104,6 +104,7 @@ type Round struct {
 // An Answer is the result of one recall.
 type Answer struct {
 	CallID      string `json:"call_id,omitempty"`
+	Tool        string `json:"tool,omitempty"` // the name in that call
 	Text        string `json:"text"`
 	Tokens      int    `json:"tokens"`
 	Placeholder string `json:"folded,omitempty"` // replaces Text when room runs out

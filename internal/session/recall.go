@@ -58,7 +58,7 @@ func (v *View) Recall(reply wire.Reply, last bool) ([]catalog.Answer, error) {
 			answers[i] = catalog.NoRoom()
 			shown = v.present(answers[i], room, round.Line, last)
 		}
-		shown.CallID = call.ID
+		shown.CallID, shown.Tool = call.ID, call.Name
 		round.Answers, room = append(round.Answers, shown), room-shown.Tokens+refusal
 	}
 

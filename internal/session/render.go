@@ -5,6 +5,7 @@ import (
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
+	"winnow/internal/history/recall"
 	"winnow/internal/session/catalog"
 	"winnow/internal/wire"
 	"winnow/internal/wire/rawjson"
@@ -123,28 +124,31 @@ func (r *renderer) mixed(round Round, unit history.Unit) {
 	r.at = unit.Start + len(modelTurn(r.h, round.After)) - 1
 	r.turn(round)
 	results, after := r.results(round)
-	order := map[string]int{}
+	first, end := r.at+1, r.at+1 // the client's results
+	for end < unit.End && r.h.Messages[end].Role == history.Tool {
+		end++
+	}
 	for _, m := range r.readTurn(round.Turn) {
 		for _, call := range m.Calls {
-			order[call.ID] = len(order)
+			if recall.IsTool(call.Name) && len(results) > 0 {
+				r.add(results[0])
+				results = results[1:]
+			} else if first < end {
+				r.messages(first, first+1)
+				first++
+			}
 		}
 	}
-	i, given := r.at+1, 0
-	for ; i < unit.End && r.h.Messages[i].Role == history.Tool; i++ {
-		for ; given < len(results) && order[round.Answers[given].CallID] < order[r.h.Messages[i].Answers]; given++ {
-			r.add(results[given])
-		}
-		r.messages(i, i+1)
-	}
-	r.add(append(results[given:], after...)...)
-	r.messages(i, unit.End)
+	r.messages(first, end)
+	r.add(append(results, after...)...)
+	r.messages(end, unit.End)
 }
 
 // results returns the answers to calls, and the user message, if any, that must
 // follow them. Media go back in the role in which they came.
 func (r *renderer) results(round Round) (results, after []rawjson.Value) {
 	for _, answer := range round.Answers {
-		result := r.format.Result(answer.CallID, rawjson.String(answer.Text))
+		result := r.format.Result(history.Call{ID: answer.CallID, Name: answer.Tool}, rawjson.String(answer.Text))
 		switch source := r.mediaOf(answer); {
 		case source == nil:
 		case source.Role == history.Tool:

@@ -39,6 +39,13 @@ func isReply(turn []*history.Message, reply string, keys []string) bool {
 			text += m.Text()
 		}
 	}
+	if reply == fingerprint(text, calls) {
+		return true
+	}
+	// Clients make up ids for calls that came without any.
+	for i := range calls {
+		calls[i].ID = ""
+	}
 	return reply == fingerprint(text, calls)
 }
 
@@ -184,7 +191,7 @@ func (v *View) shrinkUntil(limit, spared int) {
 			if excess <= 0 || answer.Placeholder == "" {
 				continue
 			}
-			short := Answer{CallID: answer.CallID, Text: answer.Placeholder}
+			short := Answer{CallID: answer.CallID, Tool: answer.Tool, Text: answer.Placeholder}
 			if short.Tokens = v.answerTokens(short); short.Tokens < answer.Tokens {
 				round.Answers[i], excess = short, excess-answer.Tokens+short.Tokens
 			}

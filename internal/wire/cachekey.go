@@ -4,7 +4,7 @@ package wire
 // unless the client has set that itself or the format has no such member.
 func (r *Request) WithCacheKey(key string) *Request {
 	const member = "prompt_cache_key"
-	if name := r.Format.Name(); name != "chat" && name != "responses" || r.Envelope.Get(member) != nil {
+	if !r.TakesCacheKey || r.Envelope.Get(member) != nil {
 		return r
 	}
 	keyed := *r

@@ -13,6 +13,8 @@ import (
 // providers have it.
 type Content struct {
 	TextType string // the type of a part that holds a prompt's text
+	// Estimate counts a part that is not text. Nil means [PartTokens].
+	Estimate func(part rawjson.Value, encoding *tokens.Encoding) int
 }
 
 // cacheMarkers are members of a part that say where to cache, not what it means.
@@ -32,9 +34,12 @@ func (c Content) Read(m *history.Message, content rawjson.Value, encoding *token
 }
 
 // ReadParts is [Content.Read] for the parts of a list. The message keeps their bytes.
-func (Content) ReadParts(m *history.Message, parts []rawjson.Value, encoding *tokens.Encoding) {
+func (c Content) ReadParts(m *history.Message, parts []rawjson.Value, encoding *tokens.Encoding) {
 	var texts []rawjson.Value
 	var sums []byte
+	if c.Estimate == nil {
+		c.Estimate = PartTokens
+	}
 	for _, part := range parts {
 		m.CacheTTL = cmp.Or(CacheLifetime(part.Get("prompt_cache_breakpoint")), m.CacheTTL)
 		if text := partText(part); text.IsString() {
@@ -42,7 +47,7 @@ func (Content) ReadParts(m *history.Message, parts []rawjson.Value, encoding *to
 			continue
 		}
 		m.Media = append(m.Media, part)
-		m.MediaTokens += PartTokens(part, encoding)
+		m.MediaTokens += c.Estimate(part, encoding)
 		sums = append(sums, partSum(part)...)
 	}
 	m.Content, m.Opaque = history.Quoted(texts...), string(sums)

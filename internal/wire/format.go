@@ -54,6 +54,7 @@ type Options struct {
 	// Deferred is the tokens of each tool that counts only once a message loads it.
 	Deferred map[string]int
 
+	TakesCacheKey bool // the format has OpenAI's prompt_cache_key
 	KeepsThinking bool // the model binds no thinking to its prefix, and may want it back
 	FixedTools    bool // tools that were once offered must stay
 	// Continues means that the request carries a token for the request before it.
@@ -69,8 +70,8 @@ type Writer interface {
 	Append(message, text rawjson.Value) rawjson.Value
 	// Say returns a new message of the operator or the user.
 	Say(role history.Role, text rawjson.Value) rawjson.Value
-	// Result returns the message that answers a call.
-	Result(callID string, text rawjson.Value) rawjson.Value
+	// Result returns the message that answers a call, of which it needs the id and the name.
+	Result(call history.Call, text rawjson.Value) rawjson.Value
 	// Show returns a message with media parts after its content.
 	Show(message rawjson.Value, media [][]byte) rawjson.Value
 	// Instruct adds text to instructions that stand outside the history. It

@@ -43,7 +43,11 @@ func PartTokens(part rawjson.Value, encoding *tokens.Encoding) int {
 // ThinkingTokens estimates one of Anthropic's thinking blocks. Its text may be a
 // summary or empty, while its signature holds all of it, encrypted.
 func ThinkingTokens(block rawjson.Value, encoding *tokens.Encoding) int {
+	return max(CountValue(encoding, block.Get("thinking")), SealedTokens(len(block.Get("signature"))+len(block.Get("data"))))
+}
+
+// SealedTokens estimates encrypted thinking from the length of its base64.
+func SealedTokens(length int) int {
 	const wrapping, bytesPerToken = 200, 4
-	sealed := len(block.Get("signature")) + len(block.Get("data"))
-	return max(CountValue(encoding, block.Get("thinking")), (sealed*3/4-wrapping)/bytesPerToken)
+	return max((length*3/4-wrapping)/bytesPerToken, 0)
 }

@@ -76,6 +76,9 @@ func (index stepIndex) recordOf(ctx context.Context, branch store.Transcript) re
 	if last != nil {
 		envelope, err := last.Envelope(ctx)
 		r.value, r.account, r.err = rawjson.Value(envelope).With(format.Key(), messages), account, err
+		if r.value.Get("model") == nil { // the request had it in its path
+			r.value = r.value.WithText("model", last.Model)
+		}
 	}
 	return r
 }

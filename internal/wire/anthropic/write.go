@@ -52,8 +52,8 @@ func (Format) Say(role history.Role, text rawjson.Value) rawjson.Value {
 }
 
 // Result implements wire.Writer.
-func (Format) Result(callID string, text rawjson.Value) rawjson.Value {
-	return userMessage(rawjson.Value(`{"type":"tool_result"}`).WithText("tool_use_id", callID).With("content", text))
+func (Format) Result(call history.Call, text rawjson.Value) rawjson.Value {
+	return userMessage(rawjson.Value(`{"type":"tool_result"}`).WithText("tool_use_id", call.ID).With("content", text))
 }
 
 // Instruct implements wire.Writer. The client's own blocks stay as they are.

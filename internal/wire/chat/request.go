@@ -88,7 +88,7 @@ func reasoningTokens(reasoning rawjson.Value, encoding *tokens.Encoding) int {
 
 // Options implements wire.Reader.
 func (Format) Options(envelope rawjson.Indexed, count wire.Counter) (wire.Options, error) {
-	options := wire.Options{Fixed: wire.ReplyFraming}
+	options := wire.Options{TakesCacheKey: true, Fixed: wire.ReplyFraming}
 	var constraints wire.Constraints
 	for name, value := range envelope.Members() {
 		switch name {
@@ -97,7 +97,7 @@ func (Format) Options(envelope rawjson.Indexed, count wire.Counter) (wire.Option
 			options.KeepsThinking = options.KeepsThinking || unbound
 			options.FixedTools = !unbound && strings.Contains(value.Text(), "claude")
 		case "thinking":
-			options.KeepsThinking = options.KeepsThinking || value.Get("type").Is("enabled")
+			options.KeepsThinking = options.KeepsThinking || value.Get("type").Is("enabled") && !strings.Contains(envelope.Get("model").Text(), "gemini")
 		case "stream":
 			options.Stream = value.IsTrue()
 		case "prompt_cache_key":

@@ -27,8 +27,8 @@ func (Format) Say(role history.Role, text rawjson.Value) rawjson.Value {
 }
 
 // Result implements wire.Writer.
-func (Format) Result(callID string, text rawjson.Value) rawjson.Value {
-	return rawjson.Object().WithText("role", "tool").WithText("tool_call_id", callID).With("content", text)
+func (Format) Result(call history.Call, text rawjson.Value) rawjson.Value {
+	return rawjson.Object().WithText("role", "tool").WithText("tool_call_id", call.ID).With("content", text)
 }
 
 // Instruct implements wire.Writer.

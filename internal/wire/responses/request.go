@@ -29,7 +29,7 @@ func (f Format) Shorthand(value rawjson.Value) rawjson.Value {
 
 // Options implements wire.Reader.
 func (Format) Options(envelope rawjson.Indexed, count wire.Counter) (wire.Options, error) {
-	options := wire.Options{Fixed: wire.ReplyFraming, KeepsThinking: !bindsReasoning(envelope.Value)}
+	options := wire.Options{TakesCacheKey: true, Fixed: wire.ReplyFraming, KeepsThinking: !bindsReasoning(envelope.Value)}
 	constraints := &options.Constraints
 	for name, value := range envelope.Members() {
 		switch name {

@@ -61,8 +61,8 @@ func (Format) Say(role history.Role, text rawjson.Value) rawjson.Value {
 }
 
 // Result implements wire.Writer.
-func (Format) Result(callID string, text rawjson.Value) rawjson.Value {
-	return rawjson.Value(`{"type":"function_call_output"}`).WithText("call_id", callID).With("output", text)
+func (Format) Result(call history.Call, text rawjson.Value) rawjson.Value {
+	return rawjson.Value(`{"type":"function_call_output"}`).WithText("call_id", call.ID).With("output", text)
 }
 
 // Instruct implements wire.Writer.
