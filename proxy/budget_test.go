@@ -60,7 +60,7 @@ func TestARequestThatNoPlanCanShrinkGoesOnByteForByte(t *testing.T) {
 	for _, dialect := range Dialects {
 		compact := dialect.Encode(Prompt{Messages: []Message{{Role: "system", Text: Output(0, 40)}, {Role: "user", Text: "Hello."}}})
 		for _, body := range [][]byte{compact, bytes.ReplaceAll(compact, []byte(`{"role"`), []byte(` {"role"`))} {
-			reply := w.Do(http.MethodPost, "/v1"+dialect.Path(), body)
+			reply := w.Do(http.MethodPost, Route(dialect, Prompt{}), body)
 			if got := upstream.Last().Body; reply.Header.Get("X-Winnow-Over-Budget") != "true" || !bytes.Equal(got, body) {
 				t.Errorf("%s: sent %s as %s", dialect.Name(), body, got)
 			}

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 
+	"winnow/internal/testkit/provider"
 	. "winnow/internal/testkit/proxytest"
 )
 
@@ -21,7 +22,7 @@ type generator struct {
 
 func newGenerator(seed int, format promiseFormat) *generator {
 	g := &generator{Rand: rand.New(rand.NewPCG(uint64(seed), 1)), run: seed, strict: format.strict, thinks: format.strict}
-	g.tools, g.reminders = g.IntN(3) > 0, g.IntN(4) == 0
+	g.tools, g.reminders = g.IntN(3) > 0, g.IntN(4) == 0 && !provider.IsGemini(format.Dialect)
 	return g
 }
 

@@ -171,14 +171,14 @@ func TestCompression(t *testing.T) {
 			header := []string{"Content-Encoding", name, "Accept-Encoding", "gzip, br", UncheckedHeader, "1"}
 			small := pack(dialect.Encode(ToolRun(1, 1)))
 			upstream.SetModel(Script(packed(Reply{Text: "ok", PromptTokens: 4242})))
-			reply := w.Do(http.MethodPost, "/v1"+dialect.Path(), small, header...)
+			reply := w.Do(http.MethodPost, Route(dialect, Prompt{}), small, header...)
 			if sent := upstream.Last(); !bytes.Equal(sent.Body, small) || sent.Header.Get("Content-Encoding") != name || reply.Header.Get("Content-Encoding") != "gzip" {
 				t.Errorf("%s: an untouched exchange changed: %v, %v", name, sent.Header, reply.Header)
 			}
 
 			seek := Seeker("step 2 line 3")
 			upstream.SetModel(func(r *Request) Reply { return packed(seek(r)) })
-			reply = w.Do(http.MethodPost, "/v1"+dialect.Path(), pack(dialect.Encode(ToolRun(20, 30))), header...)
+			reply = w.Do(http.MethodPost, Route(dialect, Prompt{}), pack(dialect.Encode(ToolRun(20, 30))), header...)
 			answer, err := dialect.Assemble(reply.Body, false)
 			if err != nil || answer.Text != Output(2, 30) || reply.Header.Get("Content-Encoding")+upstream.Last().Header.Get("Content-Encoding") != "" {
 				t.Errorf("%s: %v: %s", name, err, reply.Body)

@@ -36,7 +36,8 @@ func TestPromisesInAutomaticMode(t *testing.T) {
 		}
 		seen["recalled"], seen["mixed"], seen["still"] = total.recalled, total.mixed, total.still
 		for _, name := range []string{"pays", "cache_expired", "window", "recalled", "mixed", "still", "fork", "rewind", "lost store", "outage"} {
-			if seen[name] == 0 {
+			// Google does not say how long its cache lasts.
+			if seen[name] == 0 && (name != "cache_expired" || !format.signs()) {
 				t.Errorf("the runs missed the case %q", name)
 			}
 		}
@@ -195,7 +196,8 @@ func (r *autoRun) check(answer Answer, rounds []*Request) {
 		r.moved++
 	case !first.Extends(previous):
 		r.failUnlessSlow("the prefix moved, and no compaction was reported: %s", difference(previous, first))
-	case first.Messages[len(previous.Messages)].Reasoning == "" && r.prompt.Messages[len(r.prompts[len(r.prompts)-1].Messages)].Reasoning != "":
+	case first.Messages[len(previous.Messages)].Reasoning == "" &&
+		strings.ReplaceAll(r.prompt.Messages[len(r.prompts[len(r.prompts)-1].Messages)].Reasoning, hiddenThought, "") != "":
 		r.failUnlessSlow("the newest thinking is missing, and no compaction was reported")
 	default:
 		r.still++

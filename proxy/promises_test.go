@@ -42,7 +42,15 @@ var promiseFormats = []promiseFormat{
 	{Messages{}, true, []promiseModel{{"claude-opus-5-6", 1_000_000, true}, {"claude-haiku-4-5", 200_000, true}}},
 	{Vertex{}, true, []promiseModel{{"claude-opus-5-6", 1_000_000, true}, {"claude-haiku-4-5@20251001", 200_000, true}}},
 	{Bedrock{}, true, []promiseModel{{"global.anthropic.claude-opus-5-6", 1_000_000, true}, {"us.anthropic.claude-haiku-4-5-20251001-v1:0", 200_000, true}}},
+	{Gemini{}, true, geminiModels},
+	{Gemini{OnVertex: true}, true, geminiModels},
+	{Chat{}, false, geminiModels},
 }
+
+var geminiModels = []promiseModel{{"gemini-4-argon", 1_048_576, true}, {"gemini-robotics-er-2-preview", 131_072, true}}
+
+// signs reports whether the format's model signs every turn, as Gemini does.
+func (f promiseFormat) signs() bool { return f.models[0] == geminiModels[0] }
 
 // eachFormat runs a test for each format, in parallel.
 func eachFormat(t *testing.T, test func(*testing.T, promiseFormat)) {
@@ -53,7 +61,11 @@ func eachFormat(t *testing.T, test func(*testing.T, promiseFormat)) {
 		}
 	}
 	for _, format := range promiseFormats {
-		t.Run(format.Name(), func(t *testing.T) {
+		name := format.Name()
+		if format.signs() && !provider.IsGemini(format.Dialect) {
+			name += "-gemini"
+		}
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, format)
 		})
@@ -76,6 +88,9 @@ func TestPromises(t *testing.T) {
 		for seed := 0; seed < *promiseRuns && !t.Failed(); seed++ {
 			g := newGenerator(seed, format)
 			r := &promiseRun{T: t, g: g, dialect: format.Dialect, upstream: upstream, w: w, tally: &total, prompt: g.head(), conversation: "shared"}
+			if format.signs() {
+				r.prompt.Model = format.models[0].name
+			}
 			r.budget = 700 + g.IntN(5000)
 			r.header = []string{"X-Winnow-Budget", strconv.Itoa(r.budget), "X-Winnow-Policy", []string{"recent", "mask", "lre", "excerpt"}[seed/2%4]}
 			r.play(seed%2 == 1, replica)
@@ -125,7 +140,7 @@ func (r *promiseRun) turn(recalls bool) (Answer, []*Request) {
 	}
 	answer := r.ask(r.w)
 	rounds := r.upstream.Take()
-	if !slices.Equal(answer.Calls, reply.Calls) || answer.Text != reply.Text {
+	if !slices.Equal(provider.Unsigned(answer.Calls), reply.Calls) || answer.Text != reply.Text {
 		r.fail("the client got %+v, want %+v", answer.Message, reply)
 	}
 	for _, sent := range rounds {
@@ -153,6 +168,9 @@ func (r *promiseRun) play(recalls bool, replica *Winnow) {
 	r.checkNothingIsLost(view)
 }
 
+// hiddenThought is what the model thinks before it recalls. In some formats the client sees it.
+const hiddenThought = "I should look that up."
+
 // recallingModel asks for ids that it can see, alone or beside its real calls.
 func (r *promiseRun) recallingModel(final Reply) Model {
 	asks, mixes := r.g.IntN(4), r.g.IntN(2) == 0
@@ -163,7 +181,7 @@ func (r *promiseRun) recallingModel(final Reply) Model {
 		}
 		ask := Recall(sent, ids[len(sent.Body)%len(ids)], 1)
 		if r.g.thinks {
-			ask.Reasoning = "I should look that up."
+			ask.Reasoning = hiddenThought
 		}
 		asks--
 		if asks >= 0 {

@@ -49,7 +49,7 @@ func TestEvictedStepsCanBeFoundAndRecalled(t *testing.T) {
 		w := Start(t, upstream, Budget(3000))
 		for step := 1; step <= 16; step += 5 {
 			upstream.SetModel(Seeker(fmt.Sprintf("step %d line 17", step)))
-			answer := w.Ask(m, m.run(30, 30))
+			answer := w.Ask(m.Dialect, m.run(30, 30))
 			if answer.Text != Output(step, 30) || len(answer.Calls) > 0 || strings.Contains(string(answer.Body), "_recall") {
 				t.Fatalf("step %d: the client got\n%s", step, answer.Body)
 			}
@@ -66,7 +66,7 @@ func TestEvictedStepsCanBeFoundAndRecalled(t *testing.T) {
 func evictedID(t *testing.T, w *Winnow, upstream *Upstream, m mode, prompt Prompt, step int) string {
 	t.Helper()
 	upstream.SetModel(Seeker(fmt.Sprintf("step %d line 1 holds", step)))
-	w.Ask(m, prompt, "X-Winnow-Conversation", "scout")
+	w.Ask(m.Dialect, prompt, "X-Winnow-Conversation", "scout")
 	rounds := upstream.Take()
 	return rounds[1].Found()[0].ID
 }
@@ -95,7 +95,8 @@ func TestHiddenRoundsStayUntilTheNextCompaction(t *testing.T) {
 			ask.Reasoning = "signed thought"
 			return ask
 		}, Reply{Text: next[0].Text, Calls: next[0].Calls}))
-		answer := w.Ask(m, prompt)
+		answer := w.Ask(m.Dialect, prompt)
+		next[0].Signature = answer.Signature
 		last := upstream.Last()
 		if hidden := last.Messages[len(last.Messages)-2]; hidden.Reasoning != "signed thought" {
 			t.Errorf("the hidden turn went back as %+v", hidden)
@@ -109,15 +110,15 @@ func TestHiddenRoundsStayUntilTheNextCompaction(t *testing.T) {
 		upstream.SetModel(nil)
 		replica := StartOn(t, w.Store, upstream, Budget(8000))
 		w.Stop()
-		replica.Ask(m, prompt.With(next...))
+		replica.Ask(m.Dialect, prompt.With(next...))
 		if later := upstream.Last(); !reflect.DeepEqual(later.Elements[:len(last.Elements)], last.Elements) {
 			t.Errorf("the next turn does not begin with the last round:\n%s\n%s", later.Body, last.Body)
 		}
 		branch := []Message{{Role: "assistant", Text: "something else"}, {Role: "user", Text: "go on"}}
-		if replica.Ask(m, prompt.With(branch...)); strings.Contains(string(upstream.Last().Body), "signed thought") {
+		if replica.Ask(m.Dialect, prompt.With(branch...)); strings.Contains(string(upstream.Last().Body), "signed thought") {
 			t.Error("a branch with another reply got the hidden round")
 		}
-		if replica.Ask(m, prompt.With(next...).With(m.run(40, 30).Messages[40:]...)); strings.Contains(string(upstream.Last().Body), "signed thought") {
+		if replica.Ask(m.Dialect, prompt.With(next...).With(m.run(40, 30).Messages[40:]...)); strings.Contains(string(upstream.Last().Body), "signed thought") {
 			t.Error("the hidden round outlived a compaction")
 		}
 	})
@@ -137,7 +138,7 @@ func TestMixedReplyGivesTheClientOnlyItsOwnCalls(t *testing.T) {
 			hidden.Signature, want.Signature = "sig", "sig"
 		}
 		upstream.SetModel(Script(Reply{Reasoning: "why", Calls: []Call{hidden, own}}))
-		answer := w.Ask(m, prompt)
+		answer := w.Ask(m.Dialect, prompt)
 		if len(upstream.Take()) != 1 || !slices.Equal(answer.Calls, []Call{want}) || answer.Reasoning != "why" {
 			t.Fatalf("the client got %+v", answer.Message)
 		}
@@ -145,7 +146,7 @@ func TestMixedReplyGivesTheClientOnlyItsOwnCalls(t *testing.T) {
 		// Whether or not the result forces a compaction, the model gets both.
 		for _, lines := range []int{1, 150, 2000} {
 			upstream.SetModel(nil)
-			w.Ask(m, prompt.With(answer.Message, Message{Role: "tool", CallID: "own", Text: Output(99, lines)}))
+			w.Ask(m.Dialect, prompt.With(answer.Message, Message{Role: "tool", CallID: "own", Text: Output(99, lines)}))
 			sent := upstream.Last()
 			tail := sent.Messages[len(sent.Messages)-3:]
 			if !slices.Equal(tail[0].Calls, []Call{hidden, own}) || !strings.HasSuffix(tail[1].Text, Output(2, 30)) || sent.Tokens() > 4000 {
@@ -167,7 +168,7 @@ func TestTextBeforeARecallReachesTheClientOnce(t *testing.T) {
 			ask.Text = "Let me look. "
 			return ask
 		}, Reply{Text: "Found.", Calls: []Call{{ID: "a", Name: "_recall_notes", Arguments: "{}"}}}))
-		answer := Start(t, upstream, Budget(3000)).Ask(m, m.run(20, 30))
+		answer := Start(t, upstream, Budget(3000)).Ask(m.Dialect, m.run(20, 30))
 		if answer.Text != "Let me look. Found." || len(answer.Calls) != 1 || answer.Calls[0].Name != "_recall_notes" {
 			t.Errorf("the client got %+v", answer.Message)
 		}
@@ -178,7 +179,7 @@ func TestEndlessRecallIsCapped(t *testing.T) {
 	t.Parallel()
 	eachMode(t, func(t *testing.T, m mode) {
 		upstream := NewUpstream(t, func(r *Request) Reply {
-			if m.tools && !slices.Contains(r.Tools, "_recall") || strings.Contains(r.Extra, `"none"`) || strings.Contains(r.Last().Text, "no more recalls") {
+			if m.tools && !slices.Contains(r.Tools, "_recall") || strings.Contains(strings.ToLower(r.Extra), `"none"`) || strings.Contains(r.Last().Text, "no more recalls") {
 				return Reply{Text: "I give up."}
 			}
 			return Recall(r, "§deadbeef", 1)
@@ -188,7 +189,7 @@ func TestEndlessRecallIsCapped(t *testing.T) {
 		if m.tools {
 			prompt.Extra = `"tool_choice":"required"`
 		}
-		if answer := w.Ask(m, prompt); answer.Text != "I give up." || answer.Report.Rounds != 8 {
+		if answer := w.Ask(m.Dialect, prompt); answer.Text != "I give up." || answer.Report.Rounds != 8 {
 			t.Errorf("got %q after %d rounds", answer.Text, answer.Report.Rounds)
 		}
 		if told := upstream.Last().Text(); strings.Count(told, "does not exist; do not retry") != 8 || !strings.Contains(told, "Nearest: §") {
@@ -202,7 +203,7 @@ func TestEndlessRecallIsCapped(t *testing.T) {
 			}
 			return stubborn
 		})
-		reply := w.Post(m, prompt)
+		reply := w.Post(m.Dialect, prompt)
 		if !strings.Contains(string(reply.Body), "recall_limit") || strings.Contains(string(reply.Body), "deadbeef") || len(upstream.Take()) != 9 {
 			t.Errorf("status %d: %s", reply.Status, reply.Body)
 		}
@@ -216,7 +217,7 @@ func TestHugeResultIsCutAndComesBackInChunks(t *testing.T) {
 		prompt := m.run(2, 5)
 		prompt.Messages[5].Text = huge
 		upstream := NewUpstream(t, reader(huge))
-		answer := Start(t, upstream, func(c *config.Config) { c.Budget, c.RecallRounds = 4000, 20 }).Ask(m, prompt)
+		answer := Start(t, upstream, func(c *config.Config) { c.Budget, c.RecallRounds = 4000, 20 }).Ask(m.Dialect, prompt)
 		rounds := upstream.Take()
 		if cut := rounds[0].Last().Text; !strings.HasPrefix(cut, "[§") || !strings.Contains(cut, "first line") || !strings.Contains(cut, "last line") {
 			t.Errorf("the result was cut to %q", cut)
@@ -244,7 +245,7 @@ func TestManyRecallsAtOnceStayInBudget(t *testing.T) {
 		}
 		calls[5].Arguments = `{"id":"§` // broken off
 		upstream.SetModel(Script(Reply{Calls: calls}, Reply{Text: "ok"}))
-		w.Ask(m, m.run(20, 60))
+		w.Ask(m.Dialect, m.run(20, 60))
 		if sent := upstream.Last(); sent.Tokens() > 3000 || !strings.Contains(sent.Text(), Output(2, 60)) || !strings.Contains(sent.Text(), "no room") {
 			t.Errorf("%d tokens:\n%s", sent.Tokens(), sent.Text())
 		}
@@ -255,7 +256,7 @@ func TestRecalledScreenshotComesBack(t *testing.T) {
 	eachToolMode(t, func(t *testing.T, m mode) {
 		prompt := m.run(1, 2).With(Message{Role: "user", Text: "login page", Image: "https://example.com/a.png"}).With(m.run(30, 30).Messages[4:]...)
 		upstream := NewUpstream(t, reader("login page"))
-		Start(t, upstream, func(c *config.Config) { c.Budget, c.Policy = 4000, "recent" }).Ask(m, prompt)
+		Start(t, upstream, func(c *config.Config) { c.Budget, c.Policy = 4000, "recent" }).Ask(m.Dialect, prompt)
 		if last := upstream.Last().Last(); last.Role != "user" || last.Image != "https://example.com/a.png" {
 			t.Errorf("the last message is %+v", last)
 		}
@@ -327,7 +328,7 @@ func TestClientsOwnRecallToolReachesIt(t *testing.T) {
 		call := Call{ID: "a", Name: "_recall", Arguments: "{}"}
 		prompt := m.run(20, 30)
 		prompt.Tools = append(prompt.Tools, "_recall")
-		if answer := Start(t, NewUpstream(t, Script(Reply{Calls: []Call{call}})), Budget(3000)).Ask(m, prompt); !slices.Equal(answer.Calls, []Call{call}) {
+		if answer := Start(t, NewUpstream(t, Script(Reply{Calls: []Call{call}})), Budget(3000)).Ask(m.Dialect, prompt); !slices.Equal(answer.Calls, []Call{call}) {
 			t.Errorf("the client got %+v", answer.Message)
 		}
 	})
@@ -340,7 +341,7 @@ func TestReplyThatOnlyMentionsRecallPasses(t *testing.T) {
 		w := Start(t, upstream, Budget(3000))
 		for _, text := range []string{"_recall is a tool", "_rec", "I could say _recall §deadbeef", "_recall §deadbeef\nand then more", "_recall_meta x\nis what I would say", " \n"} {
 			upstream.SetModel(Script(Reply{Text: text}))
-			if answer := w.Ask(m, m.run(20, 30)); answer.Text != text || len(upstream.Take()) != 1 {
+			if answer := w.Ask(m.Dialect, m.run(20, 30)); answer.Text != text || len(upstream.Take()) != 1 {
 				t.Errorf("%q came as %q", text, answer.Text)
 			}
 		}

@@ -84,17 +84,17 @@ func TestClientCanChainFromAReplyWithHiddenRounds(t *testing.T) {
 		mixed := Reply{Calls: []Call{{ID: "hidden", Name: "_recall_meta", Arguments: `{"page":1}`}, own}}
 		upstream := NewUpstream(t, asking(talks, mixed))
 		w := Start(t, upstream, Budget(3000))
-		answer := w.Ask(m, m.run(20, 30))
+		answer := w.Ask(m.Dialect, m.run(20, 30))
 		w.Stop()
 
 		upstream.SetModel(nil)
 		replica := StartOn(t, w.Store, upstream, Budget(3000))
 		chained := Prompt{Messages: []Message{{Role: "tool", CallID: "own", Text: "x"}}, Extra: fmt.Sprintf(`"previous_response_id":%q`, answer.ID)}
-		replica.Ask(m, chained)
+		replica.Ask(m.Dialect, chained)
 		if sent := upstream.Last(); sent.Previous != "reply-2" || len(sent.Messages) != 2 || sent.Messages[0].CallID != "hidden" || !strings.HasPrefix(sent.Messages[0].Text, "[page 1/") {
 			t.Errorf("stream %t: the upstream got %.600s", m.stream, sent.Body)
 		}
-		if replica.Ask(m, chained, "Authorization", "Bearer other"); !bytes.Equal(upstream.Last().Body, m.Encode(chained)) {
+		if replica.Ask(m.Dialect, chained, "Authorization", "Bearer other"); !bytes.Equal(upstream.Last().Body, m.Encode(chained)) {
 			t.Errorf("another tenant's request became %s", upstream.Last().Body)
 		}
 	}

@@ -77,9 +77,9 @@ func TestTextBeforeARecallIsSeenOnceOnLaterTurns(t *testing.T) {
 		}, Reply{Text: "It is the import."}))
 		w := Start(t, upstream, Budget(6000))
 		prompt := m.run(20, 30)
-		answer := w.Ask(m, prompt)
+		answer := w.Ask(m.Dialect, prompt)
 		upstream.SetModel(nil)
-		w.Ask(m, prompt.With(answer.Message, Message{Role: "user", Text: "Fix it."}))
+		w.Ask(m.Dialect, prompt.With(answer.Message, Message{Role: "user", Text: "Fix it."}))
 		seen := upstream.Last().Text()
 		if !strings.HasPrefix(answer.Text, "Let me look.") || strings.Count(seen, "Let me look.") != 1 || strings.Count(seen, "It is the import.") != 1 {
 			t.Errorf("the client got %q, and the next view ends with %s", answer.Text, seen[len(seen)-900:])

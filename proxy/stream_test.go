@@ -69,7 +69,7 @@ func TestTextArrivesAsItIsMade(t *testing.T) {
 			if len(prompt.Messages) > 4 {
 				upstream.SetModel(asking(func(r *Request) Reply { return Search(r, "step 2") }, answer))
 			}
-			reply := w.Open(t.Context(), http.MethodPost, "/v1"+dialect.Path(), dialect.Encode(streamed(prompt)))
+			reply := w.Open(t.Context(), http.MethodPost, Route(dialect, Prompt{Stream: true}), dialect.Encode(streamed(prompt)))
 			stream := bufio.NewReader(reply.Body)
 			start := readUntil(t, stream, "Hey!")
 			close(seen)
@@ -88,12 +88,16 @@ func TestCommentsCoverASilentRound(t *testing.T) {
 		upstream := NewUpstream(t, asking(func(r *Request) Reply { return Search(r, "step 2") }, Reply{Handler: func(w http.ResponseWriter, _ *http.Request) {
 			<-seen
 			w.WriteHeader(http.StatusTooManyRequests)
-			_, _ = io.WriteString(w, "{\n\"error\": {\"message\": \"slow down\", \"code\": \"rate\"}}")
+			_, _ = io.WriteString(w, "{\n\"error\": {\"message\": \"slow down\", \"status\": \"RATE\"}}")
 		}}))
-		reply := Start(t, upstream, Budget(3000)).Open(t.Context(), http.MethodPost, "/v1"+dialect.Path(), dialect.Encode(streamed(ToolRun(20, 30))))
+		reply := Start(t, upstream, Budget(3000)).Open(t.Context(), http.MethodPost, Route(dialect, Prompt{Stream: true}), dialect.Encode(streamed(ToolRun(20, 30))))
 		defer reply.Body.Close()
 		stream := bufio.NewReader(reply.Body)
-		start := readUntil(t, stream, ": keep-alive")
+		keepAlive := ": keep-alive"
+		if dialect == (Gemini{}) {
+			keepAlive = "\n" // Google's SDKs fail on a comment
+		}
+		start := readUntil(t, stream, keepAlive)
 		close(seen)
 		rest, _ := io.ReadAll(stream)
 		_, err := dialect.Assemble(slices.Concat(start, rest), true)
@@ -107,9 +111,9 @@ func TestErrorOfALaterRoundKeepsItsStatusUntilTheFirstByte(t *testing.T) {
 	const failure = `{"error":{"message":"slow down","code":"rate"}}`
 	eachMode(t, func(t *testing.T, m mode) {
 		upstream := NewUpstream(t, asking(func(r *Request) Reply { return Search(r, "step 2") }, Raw(429, "application/json", failure)))
-		reply := Start(t, upstream, Budget(3000)).Post(m, m.run(20, 30))
+		reply := Start(t, upstream, Budget(3000)).Post(m.Dialect, m.run(20, 30))
 		// On a slow machine a comment may have begun the stream.
-		begun := reply.Status == 200 && bytes.Contains(reply.Body, []byte("keep-alive")) && bytes.Contains(reply.Body, []byte("slow down"))
+		begun := reply.Status == 200 && bytes.Contains(reply.Body, []byte("slow down"))
 		if (reply.Status != 429 || string(reply.Body) != failure) && !begun {
 			t.Errorf("status %d: %s", reply.Status, reply.Body)
 		}

@@ -185,12 +185,16 @@ func TestTheStoreIsReplayedWithItsToolsAndUsage(t *testing.T) {
 		for _, budget := range []int{50_000, 1500} {
 			upstream := proxytest.NewUpstream(t, proxytest.Script(proxytest.Reply{Text: "ok"}))
 			upstream.Cache.TTL, upstream.Cache.Minimum = time.Hour, 1
-			winnow, model := proxytest.Start(t, upstream, proxytest.Budget(budget)), models.Find(pricedModel)
+			name := pricedModel
+			if dialect == (proxytest.Gemini{}) {
+				name = "gemini-4-argon" // the format cannot report a write to the cache
+			}
+			winnow, model := proxytest.Start(t, upstream, proxytest.Budget(budget)), models.Find(name)
 			var untouched float64 // on a cache that never fails
 			before := 0
 			for step := range steps {
 				run := proxytest.ToolRun(step, 12)
-				run.Model, run.Cache = pricedModel, "5m"
+				run.Model, run.Cache = name, "5m"
 				size, _ := strconv.Atoi(winnow.Post(dialect, run).Header.Get("X-Winnow-Tokens-In"))
 				untouched, before = untouched+model.Cost(models.Cached(float64(size), float64(before))), size
 			}

@@ -74,7 +74,7 @@ func TestEachStepShowsExactlyWhatTheUpstreamGot(t *testing.T) {
 				if step%2 == 1 { // clients space their JSON as they like
 					body = bytes.ReplaceAll(body, []byte(`},{"`), []byte(`},  {"`))
 				}
-				if reply := w.Do(http.MethodPost, "/v1"+dialect.Path(), body, header...); reply.Status != http.StatusOK {
+				if reply := w.Do(http.MethodPost, proxytest.Route(dialect, prompt), body, header...); reply.Status != http.StatusOK {
 					t.Fatalf("step %d = %d %s", step, reply.Status, reply.Body)
 				}
 				sent = append(sent, upstream.Take())

@@ -53,7 +53,7 @@ func TestFourOfNineRulesReachTheUpstreamUntilTheSchemaMoves(t *testing.T) {
 		for _, dialect := range proxytest.Dialects {
 			winnow.Ask(dialect, prompt, "X-Winnow-Workspace", "sales")
 			byHeader := upstream.Last()
-			winnow.Do(http.MethodPost, "/w/sales/v1"+dialect.Path(), dialect.Encode(prompt))
+			winnow.Do(http.MethodPost, "/w/sales"+proxytest.Route(dialect, prompt), dialect.Encode(prompt))
 			if byURL := upstream.Last(); byURL == byHeader || !bytes.Equal(byURL.Body, byHeader.Body) {
 				t.Errorf("%s: the base URL sent %s and the header %s", dialect.Name(), byURL.Body, byHeader.Body)
 			}

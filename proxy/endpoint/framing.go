@@ -18,6 +18,8 @@ const (
 // ErrTooLarge reports an event over MaxEvent.
 var ErrTooLarge = errors.New("a stream event is larger than 64 MiB")
 
+var errTorn = errors.New("the stream ended inside an event")
+
 // A Framing is the way in which a stream marks off its events. It has no state.
 type Framing interface {
 	// ContentType tells a stream in this framing from a reply that is whole.

@@ -35,7 +35,7 @@ func (s SSE) Events(body io.Reader) func() (wire.Event, error) {
 		case errors.Is(scanner.Err(), bufio.ErrTooLong):
 			return wire.Event{}, ErrTooLarge
 		case cutter.torn && s.Strict:
-			return wire.Event{}, cmp.Or(scanner.Err(), errors.New("the stream ended inside an event"))
+			return wire.Event{}, cmp.Or(scanner.Err(), errTorn)
 		}
 		return wire.Event{}, cmp.Or(scanner.Err(), io.EOF)
 	}

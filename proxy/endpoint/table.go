@@ -7,12 +7,16 @@ import (
 	"winnow/internal/wire/anthropic"
 	"winnow/internal/wire/chat"
 	"winnow/internal/wire/converse"
+	"winnow/internal/wire/gemini"
 	"winnow/internal/wire/responses"
 )
 
 // roots lists how the paths that belong to the upstream begin.
 var roots = []root{
 	{path: "/v1", replaced: true},
+	{path: "/v1beta", replaced: true},  // Gemini
+	{path: "/v1beta1", replaced: true}, // Gemini on Vertex AI
+	{path: "/v1alpha", replaced: true},
 	{path: "/openai"}, // Azure's clients name the whole path from here on
 	{path: "/model"},  // Bedrock
 	{path: "/inference-profiles", host: controlHost},
@@ -40,6 +44,13 @@ var table = []*Endpoint{
 	{
 		path: ending(`/model/(.+)/converse(?:-stream)?`), Watcher: converse.Watcher{}, Maker: "aws.bedrock",
 		streamed: "/converse-stream", unstreamed: "/converse", framing: bedrockFrames, Ends: true, writeError: writeAWSError,
+	},
+	{ // Gemini, on Google's API and on Vertex AI.
+		path: ending(`/(?:models|tunedModels|endpoints)/([^/]+):(?:generateContent|streamGenerateContent)`), Format: gemini.Format{}, Maker: "gcp.gemini",
+		streamed: ":streamGenerateContent", unstreamed: ":generateContent", framing: googleFraming, keyHeader: "X-Goog-Api-Key", Ends: true,
+	},
+	{ // These pass unchanged, but go to the upstream of their model.
+		path: ending(`/models/([^/]+):(?:countTokens|embedContent|batchEmbedContents)`), keyHeader: "X-Goog-Api-Key", writeError: writeGoogleError,
 	},
 }
 

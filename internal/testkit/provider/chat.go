@@ -92,7 +92,7 @@ func (Chat) decode(r *Request) error {
 	return err
 }
 
-func (Chat) check(r *Request) error { return r.Valid() }
+func (Chat) check(r *Request) error { return cmp.Or(r.Valid(), r.checkThoughtSignatures()) }
 
 // Render implements Dialect.
 func (Chat) Render(reply Reply, id string, stream bool) []byte {

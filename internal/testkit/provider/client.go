@@ -65,6 +65,10 @@ func (r Response) Number(name string) int {
 
 // Failure returns the error in the body, which is zero if there is none.
 func (r Response) Failure() APIError {
+	var google struct{ Error *geminiError }
+	if decode(r.Body, &google) == nil && google.Error != nil && google.Error.Status != "" {
+		return *google.Error.plain()
+	}
 	var body struct{ Error APIError }
 	_ = decode(r.Body, &body)
 	return body.Error

@@ -11,8 +11,8 @@ import (
 	"strings"
 )
 
-// Clouds is the endpoints that take the Messages format with the model in the path.
-var Clouds = []Dialect{Vertex{}, Bedrock{}}
+// Clouds is the clouds' own endpoints for those formats.
+var Clouds = []Dialect{Vertex{}, Bedrock{}, Gemini{OnVertex: true}}
 
 // A routed is a Dialect whose path says something about the request.
 type routed interface {
@@ -42,6 +42,9 @@ func readRoute(dialect Dialect, path string, into *Prompt) bool {
 func StreamType(dialect Dialect) string {
 	if dialect == (Bedrock{}) {
 		return "application/vnd.amazon.eventstream"
+	}
+	if dialect == (Gemini{OnVertex: true}) {
+		return "application/json"
 	}
 	return "text/event-stream"
 }

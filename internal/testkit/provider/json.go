@@ -126,6 +126,14 @@ func contentText(content json.RawMessage) (text, image string) {
 	return strings.Join(texts, "\n"), image
 }
 
+// asObject returns a call's arguments for a format that takes only an object.
+func asObject(arguments string) []byte {
+	if !json.Valid([]byte(arguments)) || !strings.HasPrefix(arguments, "{") {
+		return fmt.Appendf(nil, `{"input":%s}`, encode(arguments))
+	}
+	return []byte(arguments)
+}
+
 // pieces cuts text into the fragments of a stream. The first are short, so that
 // winnow cannot tell from one of them whether the model recalls.
 func pieces(text string) []string {

@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -67,11 +66,7 @@ func toBlocks(m Message) (blocks []block) {
 		blocks = append(blocks, block{Type: "image", Source: &source{Type: "url", URL: m.Image}})
 	}
 	for _, call := range m.Calls {
-		input := []byte(call.Arguments)
-		if !json.Valid(input) || !bytes.HasPrefix(input, []byte("{")) {
-			input = fmt.Appendf(nil, `{"input":%s}`, encode(call.Arguments))
-		}
-		blocks = append(blocks, block{Type: "tool_use", ID: call.ID, Name: call.Name, Input: input})
+		blocks = append(blocks, block{Type: "tool_use", ID: call.ID, Name: call.Name, Input: asObject(call.Arguments)})
 	}
 	if m.Role != "tool" {
 		return blocks

@@ -216,6 +216,9 @@ func checkThinking(r *Request) error {
 
 // Sign returns the signature of thinking that answers this request.
 func (r *Request) Sign(thinking string) string {
+	if r.signsThoughts() {
+		return r.thoughtSignatures()[len(r.Messages)]
+	}
 	if r.Dialect == (Responses{}) {
 		return r.signReasoning(len(r.Messages))
 	}

@@ -51,7 +51,7 @@ func CheckView(view *Request, original Prompt) error {
 	case len(shown) < len(history) && !strings.Contains(view.Text(), "[winnow: "):
 		return errors.New("messages are missing, and nothing says so")
 	}
-	return cmp.Or(checkOperators(shown, history), checkUnits(shown, history, view.Dialect), checkRequest(shown, history))
+	return cmp.Or(checkOperators(shown, history), checkUnits(shown, history, view), checkRequest(shown, history))
 }
 
 // isEdited reports whether a message is another with a note, or a stub.
@@ -87,13 +87,16 @@ func afterHead(messages []Message) []Message {
 	return nil
 }
 
-func checkUnits(shown, history []Message, dialect Dialect) error {
+func checkUnits(shown, history []Message, view *Request) error {
 	// Of a unit's messages, only a client's tagged reminder may be missing.
 	shows := func(now, unit []int) bool {
 		for _, o := range unit {
 			was := history[o]
-			if len(now) > 0 && (IsMessages(dialect) || was.Signature != "") && shown[now[0]].Reasoning == "" {
+			if len(now) > 0 && (IsMessages(view.Dialect) || was.Signature != "") && shown[now[0]].Reasoning == "" {
 				was.Reasoning = "" // the provider would refuse or drop it after an edit
+			}
+			if len(now) > 0 && view.signsThoughts() && strings.HasSuffix(was.Reasoning, shown[now[0]].Reasoning) {
+				was.Reasoning = shown[now[0]].Reasoning // the client's copy also has the thoughts of hidden rounds
 			}
 			if len(now) > 0 && (same(shown[now[0]], was) || isEdited(shown[now[0]], was)) {
 				now = now[1:]
@@ -157,7 +160,7 @@ func CheckStubs(view *Request, original Prompt, ids map[string]string) error {
 }
 
 func same(a, b Message) bool {
-	return a.Role == b.Role && a.Text == b.Text && a.CallID == b.CallID && a.Reasoning == b.Reasoning && slices.Equal(a.Calls, b.Calls)
+	return a.Role == b.Role && a.Text == b.Text && a.CallID == b.CallID && a.Reasoning == b.Reasoning && slices.Equal(Unsigned(a.Calls), Unsigned(b.Calls))
 }
 
 func operators(messages []Message) []Message {

@@ -34,10 +34,10 @@ type Dialect interface {
 }
 
 // Dialects is every format that winnow manages.
-var Dialects = []Dialect{Chat{}, Responses{}, Messages{}}
+var Dialects = []Dialect{Chat{}, Responses{}, Messages{}, Gemini{}}
 
 // Spoken is every format that this package speaks.
-var Spoken = []Dialect{Chat{}, Responses{}, Messages{}}
+var Spoken = []Dialect{Chat{}, Responses{}, Messages{}, Gemini{}}
 
 // A Call is a tool call.
 type Call struct {
@@ -55,7 +55,7 @@ type Message struct {
 	Calls     []Call
 	CallID    string
 	Reasoning string
-	Signature string // of the reasoning, in Messages and from GPT-6.2; with none, it is bound to nothing
+	Signature string // of the reasoning, in Messages, in Gemini and from GPT-6.2; with none, it is bound to nothing
 	Image     string // a URL
 	Parts     bool   // send the content as a list of parts
 }
@@ -176,8 +176,9 @@ type Request struct {
 	Previous string // previous_response_id
 	Cached   Cached // what the upstream's cache made of it
 
-	instructed bool // the first message stands for the instructions of Responses
-	declared   int  // tokens of the tools that a Responses history declares
+	instructed bool            // the first message stands for the instructions of Responses
+	declared   int             // tokens of the tools that a Responses history declares
+	contents   []geminiContent // of Gemini only
 	// Of Messages only:
 	parts   []part
 	options messagesOptions

@@ -97,6 +97,10 @@ func (u *Upstream) reply(request *Request, id string) Reply {
 	if errors.Is(request.Refusal, ErrSignature) {
 		return Raw(http.StatusForbidden, "application/json", fmt.Sprintf(`{"message":%q}`, ErrSignature))
 	}
+	if request.Refusal != nil && IsGemini(request.Dialect) {
+		body := fmt.Sprintf(`{"error":{"code":400,"message":%s,"status":"INVALID_ARGUMENT"}}`, encode(request.Refusal.Error()))
+		return Raw(http.StatusBadRequest, "application/json", body)
+	}
 	if request.Refusal != nil {
 		body := fmt.Sprintf(`{"type":"error","error":{"type":"invalid_request_error","message":%s}}`, encode(request.Refusal.Error()))
 		return Raw(http.StatusBadRequest, "application/json", body)
@@ -112,6 +116,10 @@ func (u *Upstream) reply(request *Request, id string) Reply {
 		reply.PromptTokens, reply.Cached = request.Tokens(), request.Cached
 	}
 	reply.Model, reply.Signature = request.Model, cmp.Or(reply.Signature, request.Sign(reply.Reasoning))
+	if request.signsThoughts() && len(reply.Calls) > 0 {
+		reply.Calls = slices.Clone(reply.Calls)
+		reply.Calls[0].Signature = reply.Signature
+	}
 	return Raw(http.StatusOK, contentType, string(cmp.Or[Dialect](request.Dialect, Chat{}).Render(reply, id, request.Stream)))
 }
 

@@ -13,6 +13,7 @@ type (
 	Call      = provider.Call
 	Chat      = provider.Chat
 	Dialect   = provider.Dialect
+	Gemini    = provider.Gemini
 	Message   = provider.Message
 	Messages  = provider.Messages
 	Cached    = provider.Cached
@@ -34,6 +35,7 @@ var (
 	IDs      = provider.IDs
 	Raw      = provider.Raw
 	Recall   = provider.Recall
+	Route    = provider.Route
 	Search   = provider.Search
 	Seeker   = provider.Seeker
 )

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,7 +14,7 @@ import (
 
 // unboundModel matches the models whose signatures do not cover their prefix, and
 // which may want them back.
-var unboundModel = regexp.MustCompile(`(?i)claude-(3|4|[a-z]+-4)|gpt|gemini`)
+var unboundModel = regexp.MustCompile(`(?i)claude-(3|4|[a-z]+-4)|gpt`)
 
 // reasoningFields are where gateways put a model's thinking, signed or as a copy.
 var reasoningFields = []string{"reasoning", "reasoning_content", signedField, "thinking_blocks"}
@@ -27,9 +28,61 @@ func isSigned(part rawjson.Value) bool {
 	return thinks && !foreign && (!part.Get("signature").IsEmpty() || !part.Get("data").IsEmpty())
 }
 
+// signaturePaths are where a call or a message has Gemini's signature: on Google's
+// own endpoint, and through LiteLLM.
+var signaturePaths = [][]string{{signatureField, "google", "thought_signature"}, {"provider_specific_fields", "thought_signature"}}
+
+// withStandIns returns a message with the stand-in for each of Gemini's signatures,
+// and the tokens of the thinking that they held. It returns nil if there are none.
+func withStandIns(message rawjson.Value) (unsigned rawjson.Value, thinking int) {
+	if !bytes.Contains(message, []byte("thought_signature")) && !bytes.Contains(message, []byte("google-gemini")) {
+		return nil, 0
+	}
+	longest := 0 // gateways repeat a signature in several places
+	var replace func(object rawjson.Value, path ...string) rawjson.Value
+	replace = func(object rawjson.Value, path ...string) rawjson.Value {
+		switch signature := object.Get(path...); {
+		case !wire.IsThoughtSignature(signature):
+			return object
+		case len(path) == 1:
+			longest = max(longest, len(signature))
+			return object.With(path[0], wire.StandInSignature)
+		}
+		return object.With(path[0], replace(object.Get(path[0]), path[1:]...))
+	}
+	unsign := func(object rawjson.Value) rawjson.Value {
+		if strings.HasPrefix(object.Get("format").Text(), "google-gemini") { // OpenRouter's
+			return replace(object, "data")
+		}
+		return replace(replace(object, signaturePaths[0]...), signaturePaths[1]...)
+	}
+	message = unsign(message)
+	for _, name := range []string{"tool_calls", signedField} {
+		if list := message.Get(name).Elements(); list != nil {
+			for i := range list {
+				list[i] = unsign(list[i])
+			}
+			message = message.With(name, rawjson.Array(list...))
+		}
+	}
+	if longest == 0 {
+		return nil, 0
+	}
+	return message, wire.SealedTokens(longest)
+}
+
 // setBare gives a message with signed thinking its form without any.
 func setBare(m *history.Message, encoding *tokens.Encoding) {
 	raw := rawjson.Value(m.Raw)
+	if unsigned, sealed := withStandIns(raw); unsigned != nil {
+		// A signature holds the thinking that the other members may sum up.
+		summary := m.ReasoningTokens
+		sealed = max(sealed-summary, 0)
+		m.Tokens, m.ReasoningTokens = m.Tokens+sealed, summary+sealed
+		m.SetBare(unsigned.Without("thinking_blocks"), sealed)
+		m.Bare.ReasoningTokens = summary
+		return
+	}
 	parts := raw.Get("content").Elements()
 	if !slices.ContainsFunc(slices.Concat(raw.Get(signedField).Elements(), raw.Get("thinking_blocks").Elements(), parts), isSigned) {
 		return

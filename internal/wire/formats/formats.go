@@ -9,11 +9,12 @@ import (
 	"winnow/internal/wire"
 	"winnow/internal/wire/anthropic"
 	"winnow/internal/wire/chat"
+	"winnow/internal/wire/gemini"
 	"winnow/internal/wire/responses"
 )
 
 // All is every format that winnow manages, the most common first.
-var All = []wire.Format{chat.Format{}, responses.Format{}, anthropic.Format{}}
+var All = []wire.Format{chat.Format{}, responses.Format{}, anthropic.Format{}, gemini.Format{}}
 
 // ByName returns the format that a stored history names.
 func ByName(name string) (wire.Format, error) {

@@ -31,6 +31,7 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(`{"input":"hi","messages":[{"role":"user","content":["a",{"text":1}]}]}`))
 	f.Add([]byte(`{"input":[{"type":"x_output","output":{"image_url":"u"}},{"id":"r"},{"type":"x"}]}`))
 	f.Add([]byte(`{"messages":[{"role":"user","content":"a"}, {"role":"user","content":"b"}]}`))
+	f.Add([]byte(`{"tools":{"function_declarations":{"name":"f"}},"contents":{"parts":[{"text":"a"},{"function_response":{"response":{"a":1},"parts":{}}}]}}`))
 	memo := wire.NewMemo(1 << 20)
 	f.Fuzz(func(t *testing.T, body []byte) {
 		for _, format := range formats.All {

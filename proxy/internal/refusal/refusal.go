@@ -52,6 +52,8 @@ var (
 		`\brequest_too_large\b|(?:request|entity|payload|body|content)(?: size| length)? (?:is )?too (?:large|big)`,
 		`(?:request|payload|body)(?: size)? exceed\w* [^\n]{0,40}(?:size|bytes|[kmg]i?b\b)|total image size`,
 	)
+	// Gemini calls a signature "corrupted", "invalid" or "not valid".
+	staleThinking = anyOf(`bound to a different conversation`, `thought.?signature`)
 	// Waiting helps with these, and they speak of tokens and messages too.
 	throttled = anyOf(`rate.?limit|throttl|quota|too many requests|please wait|try again (?:in|later)|per (?:min|hour|day)`)
 
@@ -119,7 +121,7 @@ func Read(status int, failure []byte, sent func() session.Size) (limit session.S
 
 // OfThinking reports whether an error refuses thinking that was signed after another prefix.
 func OfThinking(failure []byte) bool {
-	return bytes.Contains(failure, []byte("bound to a different conversation"))
+	return staleThinking.Match(failure)
 }
 
 // plain returns an error's words with no escapes and no commas in numbers. Some

@@ -10,8 +10,8 @@ import { wording } from "./wording.js";
  */
 
 // The members that hold the conversation, in any of the formats.
-const spoken = ["system", "instructions", "messages", "input"];
-const instructing = ["system", "developer", "instructions"];
+const spoken = ["system", "instructions", "systemInstruction", "system_instruction", "messages", "input", "contents"];
+const instructing = ["system", "developer", "instructions", "systemInstruction", "system_instruction"];
 
 /** @typedef {{label: string, value: unknown}} Said */
 
@@ -19,7 +19,7 @@ const instructing = ["system", "developer", "instructions"];
 function saidIn(body) {
   return spoken.flatMap((name) => [body[name] ?? []].flat().map((value) => {
     const { role, type } = Object(value);
-    return { label: String(role ?? (name === "input" && type ? type : name)), value };
+    return { label: String(instructing.includes(name) ? name : role ?? (name === "input" && type ? type : name)), value };
   }));
 }
 
@@ -40,7 +40,8 @@ function block({ label, value }, isNew) {
 
 /** @type {(view: View, index: number) => HTMLElement} */
 function round({ rounds, statuses, recalls }, index) {
-  const { tools, ...members } = rounds[index];
+  const { tools: declared, ...members } = rounds[index];
+  const tools = Array.isArray(declared) && declared.flatMap((tool) => tool?.functionDeclarations ?? tool?.function_declarations ?? [tool]);
   const settings = Object.fromEntries(Object.entries(members).filter(([name]) => !spoken.includes(name)));
   const [said, before] = [saidIn(members), saidIn(rounds[index - 1] ?? {})];
   let same = 0;
@@ -53,7 +54,7 @@ function round({ rounds, statuses, recalls }, index) {
     el("details", { class: "round", open: rounds.length === 1 || index > 0 },
       el("summary", {}, `Round ${index + 1} of ${rounds.length}: ${plural(said.length, "message")}, ${statuses[index] ? `status ${statuses[index]}` : "no answer"}`),
       fold("settings", Object.keys(settings).join(", "), false, json(settings)),
-      Array.isArray(tools) && fold(plural(tools.length, "tool"), tools.map((tool) => tool?.name ?? tool?.function?.name ?? tool?.type).join(", "), false, json(tools)),
+      tools && fold(plural(tools.length, "tool"), tools.map((tool) => tool?.name ?? tool?.function?.name ?? tool?.type).join(", "), false, json(tools)),
       same > 0 && fold(plural(same, "message"), `as in round ${index}`, false, ...blocks.slice(0, same)),
       ...blocks.slice(same)),
     ...asked);

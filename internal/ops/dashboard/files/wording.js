@@ -3,7 +3,10 @@
 import { el } from "../ui.js";
 
 // The members that hold words. The others are ids, types and options.
-const worded = ["content", "text", "thinking", "output", "tool_calls", "function", "arguments", "input"];
+const worded = [
+  "content", "text", "thinking", "output", "tool_calls", "function", "arguments", "input",
+  "parts", "functionCall", "function_call", "args", "functionResponse", "function_response", "response", "result", "error", "winnow",
+];
 const encoded = /^(data:[^,]*,)?[\w+/=-]{500,}$/;
 // The lines with which winnow's stubs, record, rules, facts and holes begin or end.
 const noteLine = /^((?:\[(?:winnow|end of winnow|§|erased)|<winnow-).*)$/m;
@@ -26,6 +29,6 @@ export function wording(value) {
   const details = members.filter(([name]) => !worded.includes(name)).map(([name, part]) => `${name}: ${JSON.stringify(part, withoutMedia)}`);
   // A call's input is the model's own JSON, in which any member may matter.
   const words = members.filter(([name]) => worded.includes(name))
-    .flatMap(([name, part]) => wording(name === "input" && typeof part !== "string" ? JSON.stringify(part) : part));
+    .flatMap(([name, part]) => wording(["input", "args"].includes(name) && typeof part !== "string" ? JSON.stringify(part) : part));
   return details.length ? [el("span", { class: "muted" }, details.join(", ")), ...words] : words;
 }

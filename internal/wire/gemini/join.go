@@ -1,0 +1,249 @@
+package gemini
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"winnow/internal/history/plan"
+	"winnow/internal/turn"
+	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+)
+
+// A joiner implements wire.Joiner. A chunk of a stream has the shape of a whole
+// reply, and its parts come whole, so one filter serves both.
+type joiner struct {
+	wire.Joining
+	round round
+
+	// Without a stream.
+	recalled bool            // in any round
+	shown    []rawjson.Value // the client's parts of all rounds
+	body     rawjson.Value   // the last round
+
+	// ending holds a stream's chunks from its reason to stop on, since the client
+	// may have only the last round's.
+	ending []rawjson.Value
+}
+
+// A round is what the model has said in one reply so far.
+type round struct {
+	reply wire.Reply
+	turn  []rawjson.Value // all its parts
+	text  strings.Builder // that the client has had
+
+	gate      wire.LineGate
+	withheld  rawjson.Value // a signed part whose text waits in the gate
+	signature rawjson.Value // of a hidden call, for the client's first call
+}
+
+// Join implements wire.Format.
+func (Format) Join(_ *wire.Request, offer plan.Offer) wire.Joiner {
+	return &joiner{Joining: wire.Joining{Offer: offer}}
+}
+
+// filter records parts, and returns those that the client may have now.
+func (j *joiner) filter(parts []rawjson.Value) (shown []rawjson.Value) {
+	r := &j.round
+	for _, part := range parts {
+		switch call, text := part.Get("functionCall"), part.Get("text"); {
+		case call != nil && j.IsRecall(call.Get("name").Text()):
+			part = r.takeRecall(part, call)
+		case call != nil:
+			shown = append(append(shown, r.endText()...), r.takeCall(part, call))
+		case text.IsString() && !text.IsEmpty() && !isThought(part):
+			shown = append(shown, r.takeText(part, text.Text())...)
+		case part.IsObject():
+			shown = append(shown, part)
+		}
+		r.turn = append(r.turn, bytes.Clone(part))
+	}
+	return shown
+}
+
+// takeRecall returns the part as it is to be sent back.
+func (r *round) takeRecall(part, call rawjson.Value) rawjson.Value {
+	if len(call.Get("args")) > wire.MaxRecallBytes {
+		call = call.With("args", rawjson.Object())
+		part = part.With("functionCall", call)
+	}
+	if len(r.reply.Recalls)+len(r.reply.Calls) == 0 {
+		r.signature = bytes.Clone(part.Get(signatureName))
+	}
+	r.reply.Recalls = append(r.reply.Recalls, readCall(call))
+	return part
+}
+
+// takeCall returns the part as the client gets it. Gemini signs only the first call
+// of a turn, and the client's copy must be valid without the hidden ones.
+func (r *round) takeCall(part, call rawjson.Value) rawjson.Value {
+	if len(r.reply.Calls) == 0 && r.signature != nil && part.Get(signatureName).IsEmpty() {
+		part = part.With(signatureName, r.signature)
+	}
+	r.reply.Calls = append(r.reply.Calls, readCall(call))
+	return part
+}
+
+func (r *round) takeText(part rawjson.Value, text string) []rawjson.Value {
+	passed := r.gate.Add(text)
+	r.text.WriteString(passed)
+	switch {
+	case passed == text:
+		return []rawjson.Value{part}
+	case passed != "":
+		return []rawjson.Value{part.WithText("text", passed)}
+	case part.Get(signatureName) != nil:
+		r.withheld = bytes.Clone(part)
+	}
+	return nil
+}
+
+// endText returns the text that waits in the gate, unless it is a recall.
+func (r *round) endText() []rawjson.Value {
+	rest, line := r.gate.End()
+	part := r.withheld.WithText("text", rest)
+	r.withheld, r.reply.Line = nil, line
+	if rest == "" {
+		return nil
+	}
+	r.text.WriteString(rest)
+	return []rawjson.Value{part}
+}
+
+// endRound returns the round's reply, and the parts that the client still lacks.
+func (j *joiner) endRound() (reply wire.Reply, rest []rawjson.Value) {
+	r := &j.round
+	rest = r.endText()
+	reply, parts := r.reply, r.turn
+	if reply.Text = r.text.String(); len(reply.Recalls)+len(reply.Calls) > 0 {
+		reply.Line = ""
+	}
+	if len(reply.Calls) == 0 && !reply.Recalled() {
+		// The signature of a turn without calls is optional, and Gemini CLI drops it.
+		// To expect it back would look like a client that has stripped its thinking.
+		for i := range parts {
+			parts[i] = parts[i].Without(signatureName)
+		}
+	}
+	if parts = slices.DeleteFunc(parts, isBlank); len(parts) > 0 {
+		reply.Turn = []rawjson.Value{withParts(fromModel, parts...)}
+	}
+	j.round = round{}
+	return reply, rest
+}
+
+// withShown returns a chunk with other parts.
+func withShown(chunk rawjson.Value, parts []rawjson.Value) rawjson.Value {
+	candidate := firstCandidate(chunk)
+	content := withParts(candidate.Get("content").WithText("role", "model"), parts...)
+	return chunk.With("candidates", rawjson.Array(candidate.With("content", content)))
+}
+
+func partsIn(chunk rawjson.Value) []rawjson.Value {
+	return partsOf(firstCandidate(chunk).Get("content"))
+}
+
+// withFirstID returns a chunk with the id of the first that had one.
+func (j *joiner) withFirstID(chunk rawjson.Value) rawjson.Value {
+	switch id := chunk.Get("responseId"); {
+	case id.IsEmpty():
+	case j.ReplyID == nil:
+		j.ReplyID = bytes.Clone(id)
+	case !bytes.Equal(id, j.ReplyID):
+		return chunk.With("responseId", j.ReplyID)
+	}
+	return chunk
+}
+
+// Whole implements wire.Joiner.
+func (j *joiner) Whole(body rawjson.Value) wire.Reply {
+	j.body = body
+	if rawjson.Check(body) != nil || firstCandidate(body) == nil && reasonToStop(body) == "" {
+		j.recalled = false
+		return wire.Reply{Unusable: true}
+	}
+	j.body = j.withFirstID(body)
+	shown := j.filter(partsIn(body))
+	reply, rest := j.endRound()
+	j.recalled = j.recalled || reply.Recalled()
+	for _, part := range append(shown, rest...) {
+		// Many programs read only the first part, so neighbouring texts become one.
+		if last := len(j.shown) - 1; last >= 0 && continuesText(j.shown[last], part) {
+			j.shown[last] = part.With("text", j.shown[last].Get("text").Join(part.Get("text")))
+		} else {
+			j.shown = append(j.shown, part)
+		}
+	}
+	return reply
+}
+
+func continuesText(earlier, later rawjson.Value) bool {
+	return earlier.Get("text").IsString() && later.Get("text").IsString() && isThought(earlier) == isThought(later)
+}
+
+// Body implements wire.Joiner.
+func (j *joiner) Body(report rawjson.Value) []byte {
+	body := j.body
+	if j.recalled && len(j.shown) > 0 {
+		body = withShown(body, j.shown)
+	}
+	if report != nil {
+		body = body.With("winnow", report)
+	}
+	return body
+}
+
+// Event implements wire.Joiner.
+func (j *joiner) Event(event wire.Event) {
+	chunk := j.withFirstID(event.Data)
+	parts := partsIn(chunk)
+	shown := j.filter(parts)
+	if !slices.EqualFunc(shown, parts, slices.Equal) {
+		chunk = withShown(chunk, shown)
+	}
+	switch {
+	case j.ending != nil || reasonToStop(event.Data) != "":
+		j.ending = append(j.ending, bytes.Clone(chunk))
+	case len(shown) > 0 || len(parts) == 0:
+		j.send(chunk, len(shown) > 0)
+	}
+}
+
+func (j *joiner) send(chunk rawjson.Value, answers bool) {
+	j.Send(wire.Event{Kind: wire.Ordinary, Data: chunk})
+	j.Answers = j.Answers || answers
+}
+
+// End implements wire.Joiner.
+func (j *joiner) End() wire.Reply {
+	reply, rest := j.endRound()
+	if j.ending == nil {
+		return wire.Reply{Unusable: true}
+	}
+	said := append(partsIn(j.ending[0]), rest...)
+	switch {
+	case reply.Hidden():
+		// What a hidden round said goes out without its ending.
+		if said = slices.DeleteFunc(said, func(part rawjson.Value) bool { return isBlank(part.Without(signatureName)) }); len(said) > 0 {
+			j.send(withShown(j.ending[0].Without("candidates").Without("usageMetadata"), said), true)
+		}
+		j.ending = nil
+	case rest != nil:
+		j.ending[0] = withShown(j.ending[0], said)
+	}
+	return reply
+}
+
+// Close implements wire.Joiner.
+func (j *joiner) Close(_ turn.Usage, report rawjson.Value) {
+	for i, chunk := range j.ending {
+		if i == len(j.ending)-1 && report != nil {
+			chunk = chunk.With("winnow", report)
+		}
+		j.send(chunk, true)
+	}
+}
+
+// Fail implements wire.Joiner.
+func (j *joiner) Fail(event wire.Event) { j.Send(event) }

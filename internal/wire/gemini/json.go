@@ -1,0 +1,63 @@
+package gemini
+
+import (
+	"strings"
+
+	"winnow/internal/wire/rawjson"
+)
+
+// Google's APIs take each name in camelCase or in snake_case, and a lone value in
+// place of a list. Its own SDKs and examples mix these forms.
+
+// isName reports whether a member's name is a spelling of a name in camelCase.
+func isName(spelt, name string) bool {
+	return spelt == name || strings.Contains(spelt, "_") && strings.EqualFold(strings.ReplaceAll(spelt, "_", ""), name)
+}
+
+// find returns a member as an object spells it. For one that is absent, it returns name and nil.
+func find(object rawjson.Value, name string) (spelt string, value rawjson.Value) {
+	for spelt, value := range object.Members() {
+		if isName(spelt, name) && !value.IsNull() {
+			return spelt, value
+		}
+	}
+	return name, nil
+}
+
+func get(object rawjson.Value, name string) rawjson.Value {
+	_, value := find(object, name)
+	return value
+}
+
+// update returns an object with one member changed. A nil result removes the member.
+func update(object rawjson.Value, name string, change func(rawjson.Value) rawjson.Value) rawjson.Value {
+	spelt, value := find(object, name)
+	if value = change(value); value == nil {
+		return object.Without(spelt)
+	}
+	return object.With(spelt, value)
+}
+
+func set(object rawjson.Value, name string, value rawjson.Value) rawjson.Value {
+	return update(object, name, func(rawjson.Value) rawjson.Value { return value })
+}
+
+func asList(value rawjson.Value) []rawjson.Value {
+	if value.IsArray() || value.IsNull() {
+		return value.Elements()
+	}
+	return []rawjson.Value{value}
+}
+
+func partsOf(content rawjson.Value) []rawjson.Value { return asList(content.Get("parts")) }
+
+func withParts(content rawjson.Value, parts ...rawjson.Value) rawjson.Value {
+	return content.With("parts", rawjson.Array(parts...))
+}
+
+func textPart(text rawjson.Value) rawjson.Value { return rawjson.Object().With("text", text) }
+
+var (
+	fromUser  = rawjson.Value(`{"role":"user"}`)
+	fromModel = rawjson.Value(`{"role":"model"}`)
+)

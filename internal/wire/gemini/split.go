@@ -1,0 +1,217 @@
+package gemini
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"winnow/internal/history"
+	"winnow/internal/tokens"
+	"winnow/internal/wire"
+	"winnow/internal/wire/rawjson"
+)
+
+var content = wire.Content{Estimate: estimate}
+
+// estimate counts a part that is neither text nor a call.
+func estimate(part rawjson.Value, encoding *tokens.Encoding) int {
+	inline, linked := get(part, "inlineData"), get(part, "fileData")
+	switch {
+	case strings.HasPrefix(get(inline, "mimeType").Text()+get(linked, "mimeType").Text(), "image/"):
+		return encoding.Image(inline.Get("data").Text(), "")
+	case inline != nil:
+		return encoding.Data(inline.Get("data").Text(), true)
+	case linked != nil:
+		return tokens.MediaAllowance
+	}
+	return wire.CountValue(encoding, part)
+}
+
+// Split implements wire.Reader.
+func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Element, error) {
+	parts := partsOf(raw)
+	if !raw.IsObject() || slices.ContainsFunc(parts, func(part rawjson.Value) bool { return !part.IsObject() }) {
+		return nil, wire.NotUnderstood("the content is not an object with a list of parts")
+	}
+	switch role := raw.Get("role").Text(); strings.ToLower(role) {
+	case "model":
+		return readTurn(raw, parts, encoding).Element, nil
+	case "user", "", "function", "tool":
+	default:
+		return nil, wire.NotUnderstood(fmt.Sprintf("the role %.32q is unknown", role))
+	}
+
+	var groups [][]rawjson.Value
+	if len(parts) > 1 {
+		groups = groupByOrigin(parts)
+	}
+	if len(groups) < 2 {
+		return readUser(raw, parts, encoding).Seal(), nil
+	}
+	messages := make([]*history.Message, len(groups))
+	for i, group := range groups {
+		messages[i] = readUser(withParts(fromUser, group...), group, encoding)
+		messages[i].Seal()
+	}
+	return history.NewElement(raw, messages), nil
+}
+
+// clientContext matches the parts that Gemini CLI puts beside a person's words.
+var clientContext = regexp.MustCompile(`^"<(session|hook)_context>`)
+
+// groupByOrigin gives each result, and each part of the client's own context, a
+// group to itself. Results come first: clients put a result's files between them.
+func groupByOrigin(parts []rawjson.Value) [][]rawjson.Value {
+	var results, others [][]rawjson.Value
+	open := false
+	for _, part := range parts {
+		if get(part, "functionResponse") != nil {
+			results = append(results, []rawjson.Value{part})
+			continue
+		}
+		alone := clientContext.Match(part.Get("text"))
+		if alone || !open {
+			others = append(others, nil)
+		}
+		others[len(others)-1], open = append(others[len(others)-1], part), !alone
+	}
+	return append(results, others...)
+}
+
+// resultIn returns the functionResponse that is a message's only part, or nil.
+func resultIn(parts []rawjson.Value) rawjson.Value {
+	if len(parts) != 1 {
+		return nil
+	}
+	return get(parts[0], "functionResponse")
+}
+
+func readUser(raw rawjson.Value, parts []rawjson.Value, encoding *tokens.Encoding) *history.Message {
+	m := &history.Message{Raw: raw, Role: history.User, Tokens: wire.MessageFraming}
+	if result := resultIn(parts); result != nil {
+		response := result.Get("response")
+		m.Role, m.Answers, m.Tool = history.Tool, result.Get("id").Text(), result.Get("name").Text()
+		m.Failed = !response.Get("error").IsEmpty()
+		_, text := loneText(response)
+		if text == nil && !response.IsEmpty() {
+			text = rawjson.String(string(response.Compact()))
+		}
+		if parts = partsOf(result); text != nil {
+			parts = append(parts, text)
+		}
+	}
+	content.ReadParts(m, parts, encoding)
+	return m
+}
+
+// loneText returns the only member of a result's response, if that is a string.
+// A response must be an object, so this is how clients wrap a tool's plain text.
+func loneText(response rawjson.Value) (name string, text rawjson.Value) {
+	for member, value := range response.Members() {
+		if text != nil || !value.IsString() {
+			return "", nil
+		}
+		name, text = member, value
+	}
+	return name, text
+}
+
+// readTurn reads and seals a message of the model. Thoughts and signatures are no
+// part of its meaning, since clients and compactions remove them.
+func readTurn(raw rawjson.Value, parts []rawjson.Value, encoding *tokens.Encoding) *history.Message {
+	m := &history.Message{Raw: raw, Role: history.Model, Tokens: wire.MessageFraming, Fragment: true}
+	var texts, spoken []rawjson.Value
+	summary, sealed, signed := 0, 0, false
+	for _, part := range parts {
+		if signature := get(part, signatureName); wire.IsThoughtSignature(signature) {
+			sealed, signed = sealed+wire.SealedTokens(len(signature)), true
+		}
+		switch call, text := get(part, "functionCall"), part.Get("text"); {
+		case call != nil:
+			m.Calls = append(m.Calls, readCall(call))
+			m.Tokens += wire.CallTokens(encoding, m.Calls[len(m.Calls)-1])
+		case isThought(part):
+			summary += wire.CountValue(encoding, text)
+		case text.IsString():
+			texts = append(texts, text)
+		default:
+			m.Hosted += hostedText(part)
+			if part = set(part, signatureName, nil); !part.IsEmpty() {
+				spoken = append(spoken, part)
+			}
+		}
+	}
+	if len(texts) > 0 {
+		spoken = append(spoken, concatenate(texts))
+	}
+	content.ReadParts(m, spoken, encoding)
+	m.ReasoningTokens = max(summary, sealed)
+	m.Tokens += m.ReasoningTokens
+	m.Seal()
+	if signed {
+		m.SetBare(unsigned(raw, parts), m.ReasoningTokens)
+	}
+	return m
+}
+
+// concatenate joins strings with nothing between them, as a turn's texts are often
+// the pieces in which it was streamed.
+func concatenate(texts []rawjson.Value) rawjson.Value {
+	if len(texts) == 1 {
+		return texts[0]
+	}
+	joined := rawjson.Value(`"`)
+	for _, text := range texts {
+		joined = append(joined, text[1:len(text)-1]...)
+	}
+	return append(joined, '"')
+}
+
+// hostedText returns what a tool that Google ran was asked or answered, a line for each string.
+func hostedText(part rawjson.Value) string {
+	var lines strings.Builder
+	for _, name := range []string{"executableCode", "codeExecutionResult", "toolCall", "toolResponse"} {
+		for text := range get(part, name).Strings() {
+			lines.WriteString("\n" + text)
+		}
+	}
+	return lines.String()
+}
+
+func readCall(call rawjson.Value) history.Call {
+	return wire.NewCall(call.Get("id"), call.Get("name"), call.Get("args"))
+}
+
+const signatureName = "thoughtSignature"
+
+func isThought(part rawjson.Value) bool { return part.Get("thought").IsTrue() }
+
+// unsigned returns a turn without its thoughts and signatures, or nil if it has
+// nothing else. A call that was signed gets the stand-in, as it must have something.
+func unsigned(turn rawjson.Value, parts []rawjson.Value) rawjson.Value {
+	var kept []rawjson.Value
+	for _, part := range parts {
+		isCall := get(part, "functionCall") != nil
+		if isCall && get(part, signatureName) != nil {
+			kept = append(kept, set(part, signatureName, wire.StandInSignature))
+		} else if part = set(part, signatureName, nil); isCall || !isThought(part) && !isBlank(part) {
+			kept = append(kept, part)
+		}
+	}
+	if kept == nil {
+		return nil
+	}
+	return withParts(turn, kept...)
+}
+
+// isBlank reports whether a part holds nothing. Replies have such parts, and the
+// API refuses them in a request.
+func isBlank(part rawjson.Value) bool {
+	for name, value := range part.Members() {
+		if name != "thought" && !value.IsEmpty() {
+			return false
+		}
+	}
+	return true
+}
