@@ -32,7 +32,7 @@ func outgoing(ctx context.Context, t *testing.T, base, path string, header http.
 	r.Header = header
 	upstream = upstream.For(r)
 	upstream.Prepare(endpoint.Find(r), header)
-	_, err = upstream.Post(ctx, upstream.Target(path, ""), header, nil) //nolint:bodyclose // there is no reply
+	_, err = upstream.Post(ctx, upstream.Target(path, ""), header, nil)
 	return sent, err
 }
 
@@ -85,5 +85,17 @@ func TestNothingIsSignedAsAnotherIdentity(t *testing.T) {
 	ctx := endpoint.WithAccount(t.Context(), endpoint.Account{Signer: staticSigner(t)})
 	if sent, err := outgoing(ctx, t, "https://gateway.test", "/model/m/invoke", signedBy("OTHER", "eu-west-3")); sent != nil || !strings.Contains(err.Error(), "other credentials") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestStreamedPathHasAnUnstreamedOne(t *testing.T) {
+	for path, want := range map[string]string{
+		"/model/a%2Fb/invoke-with-response-stream":                                  "/model/a%2Fb/invoke",
+		"/v1/projects/p/locations/l/publishers/anthropic/models/m:streamRawPredict": "/v1/projects/p/locations/l/publishers/anthropic/models/m:rawPredict",
+		"/v1/messages": "/v1/messages",
+	} {
+		if got := endpoint.Find(httptest.NewRequestWithContext(t.Context(), http.MethodPost, path, nil)).Unstreamed(path); got != want {
+			t.Errorf("%s became %s", path, got)
+		}
 	}
 }

@@ -13,7 +13,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream"
+	"github.com/aws/smithy-go/eventstream"
 
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
