@@ -94,7 +94,7 @@ func (f *figures) partGrid() grid {
 		if main.Currency == models.Guess && main.Cost > 0 {
 			return fmt.Sprintf("%.1f%%", 100*of/main.Cost)
 		}
-		return money(of, main.Currency)
+		return moneyTo(of, main.Currency, main.Cost < 1)
 	}
 	rows := grid{{"where the money went", "as they ran", "share", "with winnow", "difference"}}
 	add := func(label string, was, now float64) {
@@ -177,8 +177,14 @@ func (s summary) verdict() string {
 	}
 	sentences = append(sentences, "winnow would have "+outcome+".")
 	if main.Runs > 1 && (main.Dearer > 0 || f.TotalBill*dearerBill < 1) {
-		sentences = append(sentences, fmt.Sprintf("The median run changes by %s, and %s of %s would have been over 2%% dearer.",
-			change(main.MedianBill), thousands(main.ClearlyDearer), counted(main.Runs, "run")))
+		median := "the same"
+		if less := math.Round(100 * (1 - main.MedianBill)); less > 0 {
+			median = fmt.Sprintf("%.0f%% less", less)
+		} else if less < 0 {
+			median = fmt.Sprintf("%.0f%% more", -less)
+		}
+		sentences = append(sentences, fmt.Sprintf("The median run would have cost %s, and %s of %s would have been over 2%% dearer.",
+			median, thousands(main.ClearlyDearer), counted(main.Runs, "run")))
 	}
 	if f.TotalBill > smallSavingBill {
 		sentences = append(sentences, s.whyLittle()...)
@@ -196,15 +202,15 @@ func (s summary) whyLittle() (reasons []string) {
 		reasons = append(reasons, fmt.Sprintf("winnow lowers mainly the cost of history and of expired caches, and those are %.0f%% of this bill.",
 			100*(main.was[oldHistory]+main.was[expired])/main.Cost))
 	}
-	switch short := s.Runs - f.RunsCompacted - f.notYetPaying; {
+	switch short := main.untouched - main.notYetPaying; {
 	case short == 0:
 	case f.Budget != nil:
 		reasons = append(reasons, counted(short, "run")+" never passed the budget, or had too little history to remove.")
 	default:
 		reasons = append(reasons, counted(short, "run")+" had too little history to remove.")
 	}
-	if f.notYetPaying > 0 {
-		reasons = append(reasons, counted(f.notYetPaying, "run")+" ended before a compaction would have paid, as a cached history costs little to read.")
+	if main.notYetPaying > 0 {
+		reasons = append(reasons, counted(main.notYetPaying, "run")+" ended before a compaction would have paid, as a cached history costs little to read.")
 	}
 	if own := main.now[rewriting] + main.now[pings] + main.now[readingAgain]; main.Compactions > 0 && own > 0 && main.Cost > 0 {
 		reasons = append(reasons, fmt.Sprintf("Compacting took %.1f%% off the bill, and winnow's own costs added %.1f%%.",

@@ -43,8 +43,6 @@ type figures struct {
 	storyFigures
 
 	Runs []runSaving `json:"runs,omitzero"`
-
-	notYetPaying int // runs that ended before their first compaction would have paid
 }
 
 // A saving sums up runs in one currency.
@@ -59,6 +57,9 @@ type saving struct {
 	ClearlyDearer int                 `json:"dearer_by_2_percent"`
 	WorstBill     float64             `json:"worst_bill"`
 	Compactions   int                 `json:"compactions"`
+
+	untouched    int // runs with no compaction
+	notYetPaying int // those that ended before one would have paid
 }
 
 type partCost struct {
@@ -79,6 +80,8 @@ type runSaving struct {
 	Compactions int        `json:"compactions"`
 	Needed      needCounts `json:"needed"`
 	Kept        needCounts `json:"kept"`
+
+	lastCause plan.Cause
 }
 
 // newFigures sums up a trial. It returns nil if the trial was not played on every run.
@@ -96,7 +99,7 @@ func newFigures(t *trial, runs []played) *figures {
 		}
 		for _, currency := range slices.Sorted(maps.Keys(o.costs)) {
 			c := o.costs[currency]
-			f.Runs = append(f.Runs, runSaving{run.name, run.agent, run.model, run.steps, run.length, currency, c, c.bill(), o.compactions, o.needed, o.kept})
+			f.Runs = append(f.Runs, runSaving{run.name, run.agent, run.model, run.steps, run.length, currency, c, c.bill(), o.compactions, o.needed, o.kept, o.lastCause})
 		}
 		f.Needed.add(o.needed)
 		f.Kept.add(o.kept)
@@ -105,8 +108,6 @@ func newFigures(t *trial, runs []played) *figures {
 		f.Compactions, f.StepsOverBudget = f.Compactions+o.compactions, f.StepsOverBudget+o.overBudget
 		if o.compactions > 0 {
 			f.RunsCompacted++
-		} else if o.lastCause == plan.NotYetPaying {
-			f.notYetPaying++
 		}
 	}
 	f.Tokens, f.storyFigures = share(sent, whole), story.figures()
@@ -158,6 +159,12 @@ func sum(agent, currency string, runs []runSaving) saving {
 	for _, run := range runs {
 		s.add(run.cost)
 		s.Compactions, bills = s.Compactions+run.Compactions, append(bills, run.Bill)
+		if run.Compactions == 0 {
+			s.untouched++
+			if run.lastCause == plan.NotYetPaying {
+				s.notYetPaying++
+			}
+		}
 		if run.Bill > dearerBill {
 			s.Dearer++
 		}

@@ -49,7 +49,7 @@ func TestRunsWithNothingToMeasureStillGiveAReport(t *testing.T) {
 	given := options(1000, "mask")
 	given.Page = true
 	out := written(t, replayRuns(t, given, textRun("no step", "hello"), textRun("short", "hi", "hello")))
-	for _, want := range []string{"2 sessions, 1 step.", "2 runs never passed the budget", `"far_values": null`, "every step kept everything"} {
+	for _, want := range []string{"2 sessions, 1 step.", "1 run never passed the budget", `"far_values": null`, "every step kept everything"} {
 		if !strings.Contains(out, want) {
 			t.Errorf("the report lacks %q:\n%s", want, out)
 		}

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	costLegend = "The change is that of all runs together, and the median is that of the middle run. Dearer counts the runs that cost over 2% more."
+	costLegend = "The change is that of all runs together, and the median is that of the middle run."
 	viewLegend = "These are shares of what was in view without a recall, at the steps that evict. They do not say whether a task succeeds. " +
 		"A value is a name, a path or a number that the agent wrote again, and a near one was in the last five steps."
 	lineWidth = 100
@@ -35,7 +35,7 @@ func (f *figures) label() string {
 
 // costGrid has a row for each saving.
 func costGrid(heading string, names []string, savings []saving) grid {
-	rows := grid{{heading, "runs", "as they ran", "with winnow", "change", "median", "dearer", "compactions"}}
+	rows := grid{{heading, "runs", "as they ran", "with winnow", "change", "median", "over 2% dearer", "compactions"}}
 	for i, of := range savings {
 		rows = append(rows, []string{
 			names[i], thousands(of.Runs), money(of.Cost, of.Currency), money(of.WithWinnow, of.Currency),
@@ -181,9 +181,14 @@ func change(bill float64) string {
 }
 
 func money(amount float64, currency string) string {
+	return moneyTo(amount, currency, amount > 0 && amount < 0.1)
+}
+
+// moneyTo writes an amount to the cent, or if fine, to a hundredth of one.
+func moneyTo(amount float64, currency string, fine bool) string {
 	cents := int(math.Round(100 * amount))
 	text := fmt.Sprintf("%s.%02d", thousands(cents/100), cents%100)
-	if amount > 0 && amount < 0.1 {
+	if fine {
 		text = fmt.Sprintf("%.4f", amount)
 	}
 	switch currency {

@@ -48,6 +48,7 @@ func (s *Set) addPath(path string) error {
 	case begins(bufio.NewReader(opened), "SQLite format 3\x00"):
 		return s.addDatabase(path)
 	}
+	s.unnamed[len(s.inputs)] = s.source.Found
 	// A live log may grow, so each pass reads what the file holds now.
 	s.inputs = append(s.inputs, func(yield func(record) bool) {
 		content, err := os.Open(path)
@@ -77,7 +78,7 @@ func (s *Set) addFolder(folder string) error {
 // read becomes a bad record, so it never fails.
 func (s *Set) walk(folder string, walked map[string]bool) {
 	// The separator makes the walk follow a folder that is itself a link.
-	root := folder + string(filepath.Separator)
+	root, storages := folder+string(filepath.Separator), map[string]bool{}
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			s.addUnreadable(path, err)
@@ -87,13 +88,15 @@ func (s *Set) walk(folder string, walked map[string]bool) {
 		if entry.IsDir() {
 			absolute, _ := filepath.Abs(path)
 			resolved, _ := filepath.EvalSymlinks(absolute) // the walk has just found it
-			if hidden || walked[resolved] {
+			// The folders within opencode's storage are read as one, but exports may lie beside them.
+			inStorage := path != root && storages[filepath.Dir(path)]
+			if hidden || walked[resolved] || inStorage {
 				return fs.SkipDir
 			}
 			walked[resolved] = true
 			if agentlog.IsStorage(path) {
 				s.addSessions(filepath.Clean(path), agentlog.OpenStorage(path))
-				return fs.SkipDir
+				storages[filepath.Clean(path)] = true
 			}
 		}
 		isLink := entry.Type() == fs.ModeSymlink

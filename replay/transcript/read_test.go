@@ -105,6 +105,25 @@ func TestAForkedCodexLogThatExtendsItsParentBillsEveryCallOnce(t *testing.T) {
 	}
 }
 
+func TestAFileOfAnUnknownFormatGivesOneComplaint(t *testing.T) {
+	set := openText(t, strings.Repeat(`{"speaker":"user","said":"hi"}`+"\n", 501))
+	if len(set.Bad) != 1 || !strings.HasPrefix(set.Bad[0].Error(), "standard input:1: none of this file's 501 records") {
+		t.Errorf("%d errors, from %v", len(set.Bad), set.Bad[0])
+	}
+}
+
+func TestAnExportBesideOpencodesStorageIsRead(t *testing.T) {
+	folder := t.TempDir()
+	for _, name := range []string{"session", "message", "part", "project"} {
+		testenv.WriteFile(t, filepath.Join(folder, name, "other.json"), "{}")
+	}
+	testenv.WriteFile(t, filepath.Join(folder, "export.json"), `{"info":{"id":"ses_1"},"messages":[
+		{"info":{"role":"user"},"parts":[{"type":"text","text":"a"}]},{"info":{"role":"assistant"},"parts":[{"type":"text","text":"b"}]}]}`)
+	if set := open(t, Source{Paths: []string{folder}}); summary(t, set) != "a b" || len(set.Bad)+len(set.Warnings) > 0 {
+		t.Errorf("read %q, with the errors %v and the warnings %v", summary(t, set), set.Bad, set.Warnings)
+	}
+}
+
 func TestARecordMayHaveTimesUsageAndCompactions(t *testing.T) {
 	messages := `"messages":` + chat("a", "b", "c", "d", "e", "f")
 	set := openText(t, `{"agent":"pi","times":[0,1,60,61,null,70],"compactions":[3],"usage":[{"input":1.0,"cache_read":"2","cache_write":3,"output":4},null,{"input":9}],`+messages+"}")

@@ -67,10 +67,17 @@ func (s *Set) scan(ctx context.Context) {
 	// Agents keep indexes and settings among their logs.
 	var others []Place
 	for _, found := range bad {
-		if agentLogs && found.isJSON && !found.inAgentLog && s.unnamed[found.input] && good[found.input] == 0 {
+		switch count := badIn[found.input]; {
+		case agentLogs && found.isJSON && !found.inAgentLog && s.unnamed[found.input] && good[found.input] == 0:
 			others = append(others, Place{File: found.bad.File})
-		} else {
+		case good[found.input] > 0 || count == 1:
 			s.Bad = append(s.Bad, found.bad)
+		case count > 0: // one complaint stands for a whole file of the wrong kind
+			found.bad.Cause = fmt.Sprintf("none of this file's %d records is in a format that replay knows; the first: %s", count, found.bad.Cause)
+			if count >= maxBad {
+				found.bad.Cause += "; the rest of the file is not read"
+			}
+			s.Bad, badIn[found.input] = append(s.Bad, found.bad), 0
 		}
 	}
 	others = slices.Compact(others)

@@ -28,8 +28,9 @@ func Places(home string, getenv func(string) string) (looked, found []string) {
 	}
 
 	found = append(slices.Clone(looked[:3]), filepath.Join(codex, "archived_sessions"), filepath.Join(folder("XDG_CONFIG_HOME", "~/.config"), "claude", "projects"))
-	// The rest of opencode's folder holds keys and copies of projects.
-	for _, name := range append(glob(os.DirFS(opencode), "opencode*.db"), getenv("OPENCODE_DB")) {
+	// Beside its databases and any exports, opencode's folder holds keys and copies of projects.
+	exports := slices.DeleteFunc(glob(os.DirFS(opencode), "*.json"), func(name string) bool { return strings.Contains(name, "auth") })
+	for _, name := range slices.Concat(glob(os.DirFS(opencode), "opencode*.db"), exports, []string{getenv("OPENCODE_DB")}) {
 		if name != "" && !filepath.IsAbs(name) {
 			name = filepath.Join(opencode, name)
 		}

@@ -291,13 +291,13 @@ func TestOpencodesDatabaseIsReadWhileItIsOpen(t *testing.T) {
 
 func TestPlacesFollowTheAgentsVariables(t *testing.T) {
 	home := t.TempDir()
-	for _, name := range []string{".claude/projects/x", ".codex/sessions/x", "c/archived_sessions/x", ".pi/agent/sessions/x", "d/opencode/opencode-dev.db", "d/opencode/auth.json"} {
+	for _, name := range []string{".claude/projects/x", ".codex/sessions/x", "c/archived_sessions/x", ".pi/agent/sessions/x", "d/opencode/opencode-dev.db", "d/opencode/auth.json", "d/opencode/export.json"} {
 		testenv.WriteFile(t, filepath.Join(home, name), "")
 	}
 	variables := map[string]string{"CODEX_HOME": "~/c", "XDG_DATA_HOME": filepath.Join(home, "d")}
 	_, found := Places(home, func(name string) string { return variables[name] })
 	got := strings.ReplaceAll(filepath.ToSlash(strings.Join(found, " ")), filepath.ToSlash(home), "~")
-	if got != "~/.claude/projects ~/.pi/agent/sessions ~/c/archived_sessions ~/d/opencode/opencode-dev.db" {
+	if got != "~/.claude/projects ~/.pi/agent/sessions ~/c/archived_sessions ~/d/opencode/opencode-dev.db ~/d/opencode/export.json" {
 		t.Errorf("found %s", got)
 	}
 }
