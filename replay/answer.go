@@ -234,9 +234,9 @@ func (s summary) nextStep() string {
 	const compare = `run this "winnow replay" command again with --compare, which tries other settings and recommends one.`
 	switch {
 	case s.Recommended != nil && s.Recommended.Default:
-		return s.Recommended.String() + " To use them, " + use + "."
+		return s.Recommended.String() + " Next, " + use + "."
 	case s.Recommended != nil:
-		return s.Recommended.String() + " To use it, give those flags to winnow when you " + use + "."
+		return s.Recommended.String() + " Next, " + use + ", with those flags for winnow."
 	case s.Default != nil: // with --quick, there is no advice
 		return s.NoAdvice
 	case s.Savings.TotalBill > smallSavingBill:

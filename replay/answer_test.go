@@ -28,6 +28,13 @@ func TestThePartsSayWhereTheMoneyWent(t *testing.T) {
 	}
 }
 
+func TestWinnowDoesNotChangeWhatThePreambleCosts(t *testing.T) {
+	got := savingsOf(t, func(c *config.Config) { c.Budget = 15_000 }, loggedSession{model: pricedModel, steps: 30}.record()).Savings.Totals[0]
+	if part := got.Parts["system_and_tools"]; got.Compactions == 0 || !near(part.WithWinnow, part.Cost, 1e-6) {
+		t.Errorf("under a budget that leaves no room it is %+v", part)
+	}
+}
+
 func TestTheAnswerSaysWhyAndNamesTheDearerRuns(t *testing.T) {
 	long := json.RawMessage(rawjson.Value(loggedSession{model: pricedModel, steps: 30}.record()).WithText("id", "the long one"))
 	for budget, wants := range map[int][]string{

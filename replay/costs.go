@@ -87,6 +87,9 @@ func (m *meter) charge(c call, tokens int) turn.Usage {
 	case !m.compacted: // the client sees what it saw, and so shrinks its history where it did
 		size, read, fresh, m.untouchedAt = c.bill.Input, c.bill.Read, c.fresh, c.time
 	case m.moved:
+		if m.size > 0 { // the view may have cut the new text, and its preamble is not new
+			fresh = min(fresh, max(m.next-m.preamble, 0))
+		}
 		rewritten = min(read, m.next-fresh) - min(read, m.shared) // what the cache would still have held
 		size, read = m.next, min(read, m.shared)
 	default: // a client that drops old reasoning cannot take it from this view again

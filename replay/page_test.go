@@ -3,11 +3,17 @@ package replay
 import (
 	"bytes"
 	"html"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
 
 	"winnow/internal/testkit/testenv"
 )
@@ -60,6 +66,39 @@ func TestABrowserDrawsThePictures(t *testing.T) {
 			t.Errorf("the page does not show %s", want)
 		}
 	}
+}
+
+func TestAfterBackThePicturesAreOfTheChosenRun(t *testing.T) {
+	given := options(2000, "recent")
+	given.Page, given.Quick = true, true
+	report := replayRuns(t, given, textRun("long", slices.Repeat([]string{filler(900)}, 12)...), textRun("short", slices.Repeat([]string{filler(800)}, 8)...))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _ = report.WriteHTML(w) }))
+	defer server.Close()
+	// Without its cache of live pages, the browser runs the script again, as it does for a file.
+	ctx, stop := chromedp.NewExecAllocator(t.Context(), append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(testenv.Program(t, "chromium")),
+		chromedp.NoSandbox, chromedp.Flag("disable-back-forward-cache", true), chromedp.WSURLReadTimeout(2*time.Minute))...)
+	defer stop()
+	ctx, closeTab := chromedp.NewContext(ctx)
+	defer closeTab()
+	if err := chromedp.Do(ctx, chromedp.Navigate(server.URL)); err != nil {
+		t.Fatal(err)
+	}
+	until := func(script string) {
+		t.Helper()
+		for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+			if holds, _ := chromedp.Run(ctx, chromedp.Evaluate[bool](script)); holds { // it fails while a page loads
+				return
+			} else if time.Now().After(deadline) {
+				t.Fatalf("never true: %s", script)
+			}
+		}
+	}
+	until(`run.options.length == 2 && (run.selectedIndex = 1, run.dispatchEvent(new Event("change")))`)
+	if err := chromedp.Do(ctx, chromedp.Navigate(server.URL+"/other")); err != nil {
+		t.Fatal(err)
+	}
+	until(`history.back(), true`)
+	until(`location.pathname == "/" && run.selectedIndex == 1 && document.querySelector(".readout").textContent.startsWith("Step 4:")`)
 }
 
 func TestOnlyTheLongestRunsArePictured(t *testing.T) {

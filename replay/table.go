@@ -82,7 +82,11 @@ func (s summary) comparison() []block {
 	if overfull != nil {
 		legend += " Even the smallest view did not always fit with " + strings.Join(overfull, ", ") + "."
 	}
-	return []block{{table: costGrid("setting", names, totals), text: legend}, {table: inView, text: viewLegend}}
+	flaws := ""
+	if f := s.Savings; f.BareReports != nil {
+		flaws = fmt.Sprintf(" The average view of %q has %.2f bare reports and %.2f stale lines.", f.label(), *f.BareReports, *f.StaleLines)
+	}
+	return []block{{table: costGrid("setting", names, totals), text: legend}, {table: inView, text: viewLegend + flaws}}
 }
 
 // A block is a table, a paragraph, or a table with a paragraph below it.
