@@ -19,8 +19,8 @@ func selectExcerpt(d *draft) {
 	live := d.liveFrom()
 	d.keepRecentRequests()
 	r.reserveState()
-	// The work under way is sure of a quarter of the room, if it needs that much.
-	o.squeeze(d.left() - min(d.left()/4, o.liveSize()))
+	// The work under way is sure of a sixth of the room, if it needs that much.
+	o.squeeze(d.left() - min(d.left()/6, o.liveSize()))
 
 	if d.request >= 0 {
 		d.keepWords(-1, func(int) int { return max(o.opening, tokensAt[brief].pasted) })
@@ -96,8 +96,10 @@ func (r *record) tellChapter(c chapter, at level) {
 	d.keepAsides(first, c.last)
 	if at == full {
 		d.raise(c.last, bare, 0)
-		r.keepHeard(first, c.last, tokensAt[full].heard)
+		r.keepHeard(first, c.last, tokensAt[full].heard, true)
 		d.keepHosts(first, c.last)
+	} else {
+		r.keepHeard(first, c.last, tokensAt[at].heard, false)
 	}
 	if at < onlyAsked {
 		r.list(first, c.last, at, recordAt(at, c.steps))
@@ -109,7 +111,7 @@ func (r *record) tellLive(first int) {
 	d, o := r.d, r.d.outline
 	d.keepGuides(first, d.newest(), false)
 	d.keepAsides(first, d.newest())
-	r.keepHeard(first, d.newest(), min(max(o.part(heardPercent), usualGuides/2), d.left()/3))
+	r.keepHeard(first, d.newest(), min(max(o.part(heardPercent), usualGuides/2), d.left()/3), true)
 
 	spare := d.left() / 2
 	for _, c := range slices.Backward(o.chapters[o.settled:]) {
@@ -169,8 +171,8 @@ func (d *draft) keepHosts(first, last int) {
 func (d *draft) smallStep(first, last int) int {
 	const (
 		tried     = 12
-		lateCost  = 200 // tokens that it is worth to keep the record in order
-		staleCost = 400 // and not to show a plan or an edit that may no longer hold, or a mere wait
+		lateCost  = 300 // tokens that it is worth to keep the record in order
+		staleCost = 500 // and not to show a plan or an edit that may no longer hold, or a mere wait
 	)
 	best, least := -1, 0
 	for unit := first; unit <= last && unit < first+tried; unit++ {

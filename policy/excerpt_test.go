@@ -75,7 +75,7 @@ func TestAViewTakesOnlyTheRoomThatItsStoryNeeds(t *testing.T) {
 	if made := planAll(t, h, automatic); made.Tokens > automatic.Keep/3 || strings.Contains(notes(made), "compute(") {
 		t.Errorf("the view has %d tokens, and these notes:\n%s", made.Tokens, notes(made))
 	}
-	if made := planAll(t, h, plan.Terms{Budget: 40_000}); made.Tokens < 18_000 || !strings.HasSuffix(shape(h, made), strings.Repeat("K", 12)) {
+	if made := planAll(t, h, plan.Terms{Budget: 40_000}); made.Tokens < 17_000 || !strings.HasSuffix(shape(h, made), strings.Repeat("K", 12)) {
 		t.Errorf("under a fixed budget the view has %d tokens, and the shape %s", made.Tokens, shape(h, made))
 	}
 }

@@ -197,8 +197,8 @@ func (l *ledger) expected(since int) (tokens, unchanged int) {
 		return t.total, l.system
 	}
 	tokens = min(l.pinned+t.request+t.newest+min(l.protected, l.policy.protection.limit(t.scale))+l.outline.size()+l.outline.liveSize(), t.total)
-	if tokens == t.total {
-		return tokens, l.system // the plan will have to shorten the outline further
+	if tokens > t.total-t.total/20 {
+		return tokens, l.system // the plan is likely to shorten the outline further
 	}
 	return tokens, min(l.system+l.outline.unchangedSince(since), tokens)
 }

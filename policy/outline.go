@@ -32,8 +32,8 @@ const (
 
 // tokensAt is the most that a chapter's parts get at each level.
 var tokensAt = [gone]struct{ pasted, record, perStep, answer, heard int }{
-	full:      {pasted: 1500, record: 800, perStep: 30, answer: 500, heard: 900}, // the last answer is whole
-	brief:     {pasted: 500, record: 320, perStep: 15, answer: 400},
+	full:      {pasted: 1500, record: 800, perStep: 30, answer: 500, heard: 1400}, // the last answer is whole
+	brief:     {pasted: 500, record: 320, perStep: 15, answer: 400, heard: 450},
 	slight:    {pasted: 120, record: 40, perStep: 10, answer: 30},
 	onlyAsked: {pasted: 120},
 }
@@ -208,7 +208,7 @@ func (o *outline) finish(unit, turn int) {
 	c.last = unit
 	c.size[full] += turn + min(c.heard, tokensAt[full].heard) + recordAt(full, c.steps)*2/3 + min(c.steps, 1)*hostTokens
 	for _, at := range []level{brief, slight, onlyAsked} {
-		c.size[at] += answerAt(at, turn) + recordAt(at, c.steps)*2/3 + carryTokens
+		c.size[at] += answerAt(at, turn) + min(c.heard, tokensAt[at].heard) + recordAt(at, c.steps)*2/3 + carryTokens
 	}
 	o.chapters = append(o.chapters, c)
 }

@@ -33,6 +33,9 @@ func workingDay(requests int) *history.History {
 			s = s.act("", "skill", fmt.Sprintf("# Skill %d\nNever force-push.\n", n)+lines(200, "Skill %d has some background, point %d.", n), "name", fmt.Sprint(n))
 		case 5:
 			s = s.act("", "task", lines(90, "Survey %d found caller %d.", n)+"Its name must not change.", "description", "Survey the callers")
+		case 6:
+			s = s.act("", "bash", "fatal: the stage "+fmt.Sprint(n)+" does not exist\nExit code 2", "command", fmt.Sprint("./deploy --stage ", n)).
+				act("", "bash", fmt.Sprint("https://github.com/acme/shop/pull/", n), "command", "gh pr create --title 'Mend it' --body '"+strings.Repeat("It is better. ", 30)+"'")
 		case 8:
 			s = s.act("", "ask_user", fmt.Sprint("Keep the old flag of part ", n, "."), "question", "May the old flag go?")
 		}
@@ -49,12 +52,43 @@ func workingDay(requests int) *history.History {
 	return s.act("", "read", filler(100), "path", "/home/dev/shop/main.go").history()
 }
 
-// TestGoldenDay holds the view of a long session, in which every level and most
-// limits play a part. If it changes, read the difference as the model would.
-func TestGoldenDay(t *testing.T) {
-	const path = "testdata/day.txt"
-	h := workingDay(40)
-	got := strings.ReplaceAll(transcript(h, planAll(t, h, automatic), len(h.Messages)), filler(20), "~")
+// TestGoldenViews holds views of long sessions, in which every level and most
+// limits play a part. If one changes, read the difference as the model would.
+func TestGoldenViews(t *testing.T) {
+	day, task := workingDay(40), longTask()
+	compareGolden(t, "testdata/day.txt", day, automatic)
+	compareGolden(t, "testdata/task.txt", task, automatic)
+	compareGolden(t, "testdata/task-16000.txt", task, plan.Terms{Budget: 16_000, Offer: plan.ByTool})
+}
+
+// longTask is one request with many steps, some of which leave something behind.
+func longTask() *history.History {
+	s := newStory().act("", "write", "ok", "path", "notes.md", "content", filler(40)).act("", "bash", "a.py", "command", "ls").
+		act("", "skill", strings.Repeat("Always keep the tests quick.\n", 500), "name", "testing").
+		act("", "bash", "Command running in background with ID: b71.", "command", "npm run dev")
+	for n := range 9 {
+		s = s.act("", "bash", "", "command", fmt.Sprintf("export STAGE_%d=test", n)).
+			act("", "task", strings.Repeat(fmt.Sprintf("Survey %d found another caller.\n", n), 150), "description", fmt.Sprint("Survey ", n))
+	}
+	for n := range 50 {
+		var file, declared string
+		for line := range 24 {
+			file += fmt.Sprintf("    total_%d_%c = compute_%c(rows, options.limit_%c)\n", n%10, 'a'+line, 'a'+n%26, 'a'+line)
+			declared += fmt.Sprintf("def check_%c%c():\n", 'a'+n%26, 'a'+line%4)
+		}
+		path := fmt.Sprintf("src/part_%d.py", n%17)
+		s = s.act("", "read", file, "path", path).
+			act("", "get_order", fmt.Sprintf(`[{"id":"ord_%05d","notes":%q}]`, n, filler(130)), "after", fmt.Sprintf("ord_%05d", n-3)).
+			act(fmt.Sprintf("Part %d does not handle options.limit_%c.", n, 'a'+n%24), "edit", "ok", "path", fmt.Sprintf("tests/part_%d.py", n%5), "oldText", "", "newText", declared).
+			act("", "bash", "Error: "+strings.Repeat(fmt.Sprint("the case ", n%4, " is off; "), 20), "command", fmt.Sprint("./probe ", n%4, strings.Repeat(" --verbose", 20)))
+	}
+	return s.act("", "read", retryFile+filler(50), "path", "tests/part_1.py").steps(900, 900, 900, 900, 900, 300).history()
+}
+
+func compareGolden(t *testing.T, path string, h *history.History, terms plan.Terms) {
+	t.Helper()
+	got := transcript(h, planAll(t, h, terms), len(h.Messages))
+	got = strings.NewReplacer(filler(20), "~", strings.Repeat("Always keep the tests quick.\n", 10), "(ten rules)\n").Replace(got)
 	if *update {
 		if err := os.WriteFile(path, []byte(got), 0o644); err != nil {
 			t.Fatal(err)

@@ -103,11 +103,16 @@ func (p *page) writeState(gaps []gap) {
 	if host < 0 {
 		return
 	}
-	note := stateHeading
+	note := ""
 	for _, written := range p.state {
+		if written.message >= 0 && p.fates[written.message].Action == plan.Keep {
+			continue // the view has come to show it
+		}
 		if text := p.write(written, host); text != "" {
 			note += "\n- " + text
 		}
 	}
-	p.fates[host].Note += note
+	if note != "" {
+		p.fates[host].Note += stateHeading + note
+	}
 }

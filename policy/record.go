@@ -37,8 +37,7 @@ const underWay = gone + 1
 
 // What a row is worth to a reader. Where room is short, the weightier rows stay.
 const (
-	announcedWeight = iota + 1 // the model says what it is about to do
-	lookWeight
+	lookWeight = iota + 1
 	commandWeight
 	statementWeight
 	failureWeight
@@ -55,7 +54,7 @@ const (
 const patience = 8
 
 // leastWeight is what a row must be worth at each level.
-var leastWeight = map[level]int{underWay: announcedWeight, full: commandWeight, brief: conclusionWeight, slight: deedWeight}
+var leastWeight = map[level]int{underWay: lookWeight, full: commandWeight, brief: conclusionWeight, slight: deedWeight}
 
 func newRecord(d *draft) *record {
 	d.record = &record{d: d, log: d.outline.log, told: map[*work.Step]bool{}}
@@ -161,22 +160,19 @@ func (r *record) sayings(first, last int, at level) (candidates []candidate) {
 				candidates = append(candidates, candidate{weight: answerWeight, message: i, write: func() row { return r.answerRow(i, at) }})
 				continue
 			}
-			said, weight := remarks.Of, statementWeight
+			read := remarks.Of
 			if !h.HasCalls {
-				said = textRemarks.Of
+				read = textRemarks.Of
 			}
-			switch point := said(m); {
-			case point.text == "", heard[point.text], !slices.ContainsFunc(steps, func(step *work.Step) bool { return step.Awaits == nil || !step.Unfinished }):
-				continue
-			case point.announces && !slices.ContainsFunc(steps, (*work.Step).HasChanged):
-				continue // the step's own row says as much, unless that is an edit
-			case point.concludes:
+			said, weight := read(m), statementWeight
+			if said.concludes {
 				weight = conclusionWeight
-			case point.announces:
-				weight = announcedWeight
 			}
-			heard[said(m).text] = true
-			candidates = append(candidates, candidate{weight: weight, message: i, write: func() row { return row{message: i, order: -1, text: "You said: " + said(m).text} }})
+			onlyWaits := !slices.ContainsFunc(steps, func(step *work.Step) bool { return step.Awaits == nil })
+			if said.text != "" && !heard[said.text] && (!onlyWaits || said.concludes) {
+				heard[said.text] = true
+				candidates = append(candidates, candidate{weight: weight, message: i, write: func() row { return row{message: i, order: -1, text: "You said: " + said.text} }})
+			}
 		}
 	}
 	return candidates
@@ -186,7 +182,7 @@ func (r *record) sayings(first, last int, at level) (candidates []candidate) {
 // it tells the last run, and of a file all its changes at once.
 func (r *record) doings(first, last int, at level) (candidates []candidate) {
 	const mostAlike = 3 // runs of one program that show nothing in particular
-	var looks, changes []*work.Step
+	var reads, changes []*work.Step
 	runs, awaited := map[string]int{}, map[*work.Step]bool{}
 	for _, step := range slices.Backward(r.log.Between(first, last)) {
 		subject := cmp.Or(step.Awaits, step) // a wait tells how the command that it waits for ended
@@ -207,26 +203,26 @@ func (r *record) doings(first, last int, at level) (candidates []candidate) {
 		if r.told[step] || !r.hides(step.Result) || r.d.granted[step.Result].Tokens > 0 {
 			continue
 		}
-		weight, inView, isMute := r.weightOf(step, subject, first), r.d.kept(step.Unit), step.Lines > 0 && len(step.Telling) == 0
+		weight, inView, isMute := r.weightOf(step, subject, first), r.d.kept(step.Unit), step.Lines > 0 && quoteOutput(step, subject) == ""
 		switch {
 		case weight == 0:
-			if !inView {
-				looks = append(looks, step)
+			if !inView && step.Kind == work.Read && step.Status != work.Failed {
+				reads = append(reads, step)
 			}
 			continue
 		case subject.Effect == work.Checks && runs[subject.Program] == 1:
 			weight = max(weight, lastCheckWeight)
 		case step.Troubled && (at == brief || at == slight):
 			continue // a failure without its cause only alarms, so the state tells it
-		case weight == commandWeight && isMute && (inView || runs[subject.Program] > mostAlike):
+		case weight == commandWeight && isMute && (inView || runs[subject.Program] > mostAlike || strings.HasSuffix(subject.Target, "…")):
 			continue
 		case inView:
 			weight = max(weight, deedWeight) // a reader who sees a call looks for its outcome
 		}
 		candidates = append(candidates, candidate{weight, step.Result, step, func() row { return r.stepRow(step, at, weight == clearedWeight) }})
 	}
-	if len(looks) > 0 {
-		candidates = append(candidates, candidate{weight: readsWeight, write: func() row { return r.looksRow(looks, at) }})
+	if len(reads) > 0 {
+		candidates = append(candidates, candidate{weight: readsWeight, write: func() row { return readsRow(reads, at) }})
 	}
 	return append(candidates, r.changeCandidates(changes, at)...)
 }
@@ -307,7 +303,8 @@ func isSpoken(step *work.Step) bool {
 
 // keepHeard keeps what the person said through tools and what subagents reported,
 // in the units from first to last. The reports share some tokens, the newest first.
-func (r *record) keepHeard(first, last, tokens int) {
+// If the record there may not quote results, it keeps only the reports in notices.
+func (r *record) keepHeard(first, last, tokens int, quotes bool) {
 	const leastReport = 150 // tokens
 	d := r.d
 	var reports []int
@@ -320,7 +317,7 @@ func (r *record) keepHeard(first, last, tokens int) {
 	}
 	for _, step := range slices.Backward(r.log.Between(first, last)) {
 		switch {
-		case !isHeard(step) || !r.hides(step.Result):
+		case !quotes || !isHeard(step) || !r.hides(step.Result):
 		case isSpoken(step):
 			r.told[step] = r.add(r.measure(r.spokenRow(step, max(tokens*2/3, leastReport))))
 		case !seen[d.h.Messages[step.Result].Sum]:
@@ -332,11 +329,11 @@ func (r *record) keepHeard(first, last, tokens int) {
 		if tokens < leastReport {
 			return
 		}
-		before, limit := d.left(), max(tokens/min(len(reports)-n, 4), leastReport)
+		before, limit := d.left(), max(tokens/(len(reports)-n), leastReport)
 		if step := r.log.StepOf(i); step != nil {
 			r.told[step] = r.add(r.measure(r.reportRow(step, limit)))
 		} else {
-			d.grant(i, d.condensed(i, limit), 0, false)
+			d.grant(i, d.condensed(i, limit), 0, !quotes)
 		}
 		tokens -= before - d.left()
 	}

@@ -78,6 +78,8 @@ func quoteOutput(step, subject *work.Step) string {
 	switch {
 	case step.Last != "" && (subject.Effect == work.Acts || subject.Effect == work.Checks || subject.Tool == ""):
 		telling = []string{step.Last}
+	case subject.Effect == work.Unclear && !step.Troubled && subject.Tool != "" && step.Lines > len(telling):
+		return "" // a line from the long output of an unknown program could be any line
 	case subject.Effect == work.Checks && !step.Troubled:
 		telling = telling[max(len(telling)-2, 0):]
 	}
@@ -137,19 +139,15 @@ func nameOf(step *work.Step, limit int) string {
 	return tool + " " + oneLine(work.Clip(target, limit))
 }
 
-// looksRow names the files that some steps read, and counts the other look-ups.
-// The steps come newest first.
-func (r *record) looksRow(looks []*work.Step, at level) row {
+// readsRow names the files that some steps read. The steps come newest first.
+func readsRow(reads []*work.Step, at level) row {
 	most := 6
 	if at == underWay {
 		most = 20
 	}
 	var names []string
-	files, others := map[string]bool{}, 0
-	for _, step := range looks {
-		if step.Kind != work.Read || len(step.Files) == 0 {
-			others++
-		}
+	files := map[string]bool{}
+	for _, step := range reads {
 		for _, file := range step.Files {
 			if !files[file] && len(names) < most {
 				names = append(names, oneLine(lastParts(file, 2)))
@@ -158,16 +156,7 @@ func (r *record) looksRow(looks []*work.Step, at level) row {
 		}
 	}
 	slices.Reverse(names)
-	text := "Made one search or look-up"
-	if others > 1 {
-		text = fmt.Sprint("Made ", others, " searches or look-ups")
-	}
-	if len(files) > 0 && others > 0 {
-		text = "Read " + listOf(names, len(files)) + ". " + text
-	} else if len(files) > 0 {
-		text = "Read " + listOf(names, len(files))
-	}
-	return row{message: looks[len(looks)-1].Result, text: text}
+	return row{message: reads[len(reads)-1].Result, text: "Read " + cmp.Or(listOf(names, len(files)), "some files")}
 }
 
 func listOf(names []string, all int) string {

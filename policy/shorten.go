@@ -31,19 +31,36 @@ var (
 const mostRead = 64 << 10
 
 // A piece is a line or a sentence that a shortened text may keep.
-type piece struct{ start, end, rank int }
+type piece struct {
+	start, end, rank int
+	// heading is the heading or lead-in that it stands under. That is kept with it
+	// and never alone, so that no piece appears under the wrong one.
+	heading *piece
+}
+
+// isHeading reports whether a line or a sentence only introduces what follows.
+func isHeading(text string) bool {
+	const longest = 100
+	text = strings.TrimSpace(text)
+	return len(text) < longest && (strings.HasPrefix(text, "#") || strings.HasSuffix(text, ":") || strings.HasSuffix(text, "**") && strings.HasPrefix(text, "**"))
+}
 
 // pick keeps the pieces of highest rank that fit, the earlier of two equals first,
 // and joins them in their order with a mark at each cut.
 func pick(text string, pieces []piece, room int, size func(string) int, mark string) string {
 	slices.SortStableFunc(pieces, func(a, b piece) int { return b.rank - a.rank })
 	var kept []piece
+	headed := map[*piece]bool{nil: true}
 	for _, p := range pieces {
 		if room <= size(mark) {
 			break
 		}
-		if cost := size(text[p.start:p.end]) + size(mark)/2; cost <= room {
-			kept, room = append(kept, p), room-cost
+		cost, both := size(text[p.start:p.end])+size(mark)/2, []piece{p}
+		if !headed[p.heading] {
+			cost, both = cost+size(text[p.heading.start:p.heading.end])+size(mark)/2, append(both, *p.heading)
+		}
+		if cost <= room {
+			kept, room, headed[p.heading] = append(kept, both...), room-cost, true
 		}
 	}
 	slices.SortFunc(kept, func(a, b piece) int { return a.start - b.start })
@@ -61,8 +78,8 @@ func pick(text string, pieces []piece, room int, size func(string) int, mark str
 }
 
 // condense shortens instructions or a report to about limit tokens of whole lines.
-// It keeps first the opening and the lines that set rules, then headings and the
-// items of lists. A short example goes with the line before it, and a long one last.
+// It keeps first the opening and the lines that set rules, then how each section
+// begins, and the items of lists. Long examples come last.
 func condense(encoding *tokens.Encoding, text string, limit int) string {
 	const longLine, shortExample = 400, 160 // bytes; a longer line is judged sentence by sentence
 	if len(text) <= 8*limit && encoding.Count(text) <= limit {
@@ -70,9 +87,10 @@ func condense(encoding *tokens.Encoding, text string, limit int) string {
 	}
 	var pieces []piece
 	end, example, rank := 0, -1, 0 // example is where the open one starts
+	var heading *piece
 	add := func(start int, part string) {
-		p := piece{start, start + len(part), rank}
-		if ruleCue.MatchString(strings.ToLower(part)) {
+		p := piece{start, start + len(part), rank, heading}
+		if ruleCue.MatchString(strings.ToLower(part)) || heading != nil && heading.rank == 4 && rank > 1 {
 			p.rank = 4
 		}
 		pieces = append(pieces, p)
@@ -85,18 +103,24 @@ func condense(encoding *tokens.Encoding, text string, limit int) string {
 			example = start
 			continue
 		case isFence:
-			block := piece{example, start + len(strings.TrimRight(line, "\r\n")), 0}
-			if len(pieces) > 0 && end-example <= shortExample {
-				block.rank = pieces[len(pieces)-1].rank
+			block := piece{example, start + len(strings.TrimRight(line, "\r\n")), 0, heading}
+			if heading != nil && end-example <= shortExample {
+				block.rank = heading.rank
 			}
 			pieces, example = append(pieces, block), -1
 			continue
-		case example >= 0, work.IsFraming(line), strings.TrimSpace(content) == "":
+		case example >= 0, work.IsFraming(line), strings.Trim(content, " \t\r\n-|") == "":
 			continue
 		case len(pieces) < 3:
 			rank = 4
-		case content[0] == '#':
-			rank = 3
+		case isHeading(content):
+			heading = &piece{start: start, end: start + len(strings.TrimRight(line, "\r\n")), rank: 2}
+			if ruleCue.MatchString(strings.ToLower(content)) {
+				heading.rank = 4
+			}
+			continue
+		case heading != nil && pieces[len(pieces)-1].heading != heading:
+			rank = 3 // the first line of a section
 		case strings.IndexByte("-*.", content[0]) >= 0:
 			rank = 2
 		default:
@@ -134,29 +158,26 @@ func gist(text string, limit int) string {
 		return indented(text)
 	}
 	var pieces []piece
-	inCode, heading := false, -1
+	var heading *piece
+	inCode := false
 	for start, sentence := range prose.Sentences(text) {
 		isFence := strings.HasPrefix(sentence, "```")
 		if inCode = inCode != isFence; inCode || isFence {
-			heading = -1
 			continue
 		}
-		p := piece{start, start + len(sentence), 1}
-		switch {
+		p := piece{start, start + len(sentence), 1, heading}
+		switch lower := strings.ToLower(sentence); {
 		case start < opening:
 			p.rank, limit = 5, max(limit, min(p.end+len(cutMark), 5*opening))
-		case len(sentence) < opening && (sentence[0] == '#' || strings.HasSuffix(sentence, "**") || strings.HasSuffix(sentence, ":")):
-			heading = cmp.Or(max(heading, 0), start) // a heading is kept only with what it heads
+		case isHeading(sentence), text[start-1] == '\n' && strings.HasPrefix(sentence, "**") && len(sentence) < opening:
+			heading = &piece{start: p.start, end: p.end}
 			continue
 		case len(text)-start < ending && strings.HasSuffix(strings.TrimRight(sentence, "*_"), "?"):
-			p.rank = 4
-		case figure.MatchString(sentence) || conclusionCue.MatchString(strings.ToLower(sentence)):
+			p.rank, p.heading = 4, nil
+		case figure.MatchString(sentence), conclusionCue.MatchString(lower), ruleCue.MatchString(lower):
 			p.rank = 3
 		case text[start-1] == '\n' || strings.TrimSpace(text[max(start-4, 0):start]) == "":
 			p.rank = 2 // the first sentence of a paragraph or an item
-		}
-		if heading >= 0 {
-			p.start, heading = heading, -1
 		}
 		pieces = append(pieces, p)
 	}
@@ -168,11 +189,11 @@ func gist(text string, limit int) string {
 
 const cutMark = " … "
 
-// A remark is the point of what the model said beside a call.
+// A remark is the point of what the model said beside a call. It is empty if the
+// model only announced its next step.
 type remark struct {
 	text      string
 	concludes bool
-	announces bool // it says no more than what the next step is
 }
 
 var (
@@ -182,25 +203,25 @@ var (
 )
 
 func readRemark(text string) remark {
-	const remarkBytes, leastStatement = 320, 25
+	const remarkBytes, leastConclusion, leastStatement = 320, 25, 50
 	text = thoughtLabel.ReplaceAllString(text[:min(len(text), mostRead/8)], "")
-	var statements, all []piece
+	var statements []piece
 	var r remark
 	for start, sentence := range prose.Sentences(text) {
-		p, lower := piece{start, start + len(sentence), 0}, strings.ToLower(sentence)
-		all = append(all, p)
-		if conclusionCue.MatchString(lower) && len(sentence) >= leastStatement && (!intent.MatchString(lower) || strings.Contains(lower, "instead")) {
+		p, lower := piece{start: start, end: start + len(sentence)}, strings.ToLower(sentence)
+		switch announces := intent.MatchString(lower) && !strings.Contains(lower, "instead"); {
+		case announces, len(sentence) < leastConclusion:
+		case conclusionCue.MatchString(lower):
 			p.rank, r.concludes = 1, true
-		}
-		if p.rank > 0 || len(sentence) >= leastStatement && !intent.MatchString(lower) {
+			fallthrough
+		case len(sentence) >= leastStatement:
 			statements = append(statements, p)
 		}
 	}
-	if r.announces = statements == nil; r.announces {
-		statements = all
+	if statements != nil {
+		short := strings.Trim(pick(text, statements, remarkBytes, func(text string) int { return len(text) }, cutMark), cutMark)
+		r.text = strings.Clone(indented(cmp.Or(short, work.Clip(text[statements[0].start:], remarkBytes))))
 	}
-	r.text = strings.Trim(pick(text, statements, remarkBytes, func(text string) int { return len(text) }, cutMark), cutMark)
-	r.text = strings.Clone(indented(cmp.Or(r.text, work.Clip(text, remarkBytes))))
 	return r
 }
 

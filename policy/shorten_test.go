@@ -11,7 +11,7 @@ func TestAShortenedGuideKeepsItsRules(t *testing.T) {
 	background := strings.Repeat("This line tells some of the history of the project.\n", 60)
 	for _, rule := range []string{
 		"Commits must be signed.", "Never push to main.", "Always rebase.", "Use only bun.", "Avoid globals.", "A review is required.",
-		"Do not edit vendor.", "Don't squash.", "Tests should not sleep.", "Use rg instead of grep.", "## Releasing", "Always run:\n```\nmake check\n```",
+		"Do not edit vendor.", "Don't squash.", "Tests should not sleep.", "Use rg instead of grep.", "## Releasing\nTag it.", "Always run:\n```\nmake check\n```",
 	} {
 		short := condense(tokens.O200k(), background+"```\n"+strings.Repeat("never an example\n", 12)+"```\n"+rule+"\n"+background, 100)
 		if !strings.Contains(short, rule) || strings.Contains(short, "example") || tokens.O200k().Count(short) > 110 {
@@ -36,7 +36,7 @@ func TestARemarkIsToldByItsConclusion(t *testing.T) {
 		"Let me look at the configuration file.", "Now let's run the whole suite again.", "Next, I'll update the documentation.", "I will open the second file as well.",
 		"I’m checking the remaining callers.", "I am reading the rest of the module.", "I need to see the tests for this.", "Now the handler for the new route:",
 	} {
-		if got := readRemark("THOUGHT: " + announcement); !got.announces || got.text != announcement {
+		if got := readRemark("THOUGHT: " + announcement[:len(announcement)-1] + ", and that is not all" + announcement[len(announcement)-1:]); got.text != "" {
 			t.Errorf("with %q: %+v", announcement, got)
 		}
 	}
@@ -49,6 +49,15 @@ func TestAGistKeepsTheOpeningTheLinkAndTheQuestion(t *testing.T) {
 		if !strings.Contains(short, wanted) || len(short) > 260 {
 			t.Errorf("%q is not in %q, or that is too long", wanted, short)
 		}
+	}
+}
+
+func TestNoSentenceIsLeftUnderTheWrongHeading(t *testing.T) {
+	details := strings.Repeat("Another part of it went as planned. ", 10)
+	text := "Here is how the two of them compared in the trial, which ran for most of a day and a night.\n**Where it wins:**\nIt is ahead by 3 calls. " + details +
+		"\n**Where it loses:** in searches. " + details + "It took 10 calls there."
+	if short := gist(text, 260); !strings.Contains(short, "It took 10") || !strings.Contains(short, "Where it loses") {
+		t.Errorf("the gist is %q", short)
 	}
 }
 

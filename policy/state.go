@@ -14,6 +14,7 @@ const stateHeading = "\n\n[winnow: how things stood when those steps were remove
 // Percentages of the outline's room for what the chapters no longer tell.
 const (
 	earlierWordsPercent    = 8
+	earlierReportsPercent  = 3
 	earlierDeedsPercent    = 3
 	earlierFailuresPercent = 3
 	earlierFilesPercent    = 4
@@ -45,7 +46,7 @@ func (r *record) reserveState() {
 	}
 	for _, step := range slices.Backward(r.log.Running) {
 		if step.Unit < d.newest() {
-			r.addState(row{message: -1, text: "Still running, or not yet heard from: " + r.describe(step, commandBytes), quote: ". Its id is " + step.Handle}, d.left()/4)
+			r.addState(row{message: step.Result, text: "Still running, or not yet heard from: " + r.describe(step, commandBytes), quote: ". Its id is " + step.Handle}, d.left()/4)
 		}
 	}
 
@@ -54,11 +55,11 @@ func (r *record) reserveState() {
 	for _, step := range slices.Backward(r.log.Steps) {
 		if step.Setting != "" && step.Status != work.Failed && !set[step.SettingName] && len(set) < mostSettings {
 			set[step.SettingName] = true
-			r.addState(row{message: -1, text: "This may still affect later commands: `" + oneLine(work.Clip(step.Setting, commandBytes)) + "`"}, d.left()/4)
+			r.addState(row{message: step.Message, text: "This may still affect later commands: `" + oneLine(work.Clip(step.Setting, commandBytes)) + "`"}, d.left()/4)
 		}
 	}
-	if folder := r.log.Folder; folder != "" && (folder != r.log.Home || slices.ContainsFunc(r.log.Steps, func(step *work.Step) bool { return step.Moves })) {
-		r.addState(row{message: -1, text: "The last folder that you chose for a command: " + oneLine(folder)}, d.left()/4)
+	if moved := r.log.Moved; moved != nil && (moved.Moves || moved.Folder != r.log.Home) {
+		r.addState(row{message: moved.Message, text: "The last folder that you chose for a command: " + oneLine(moved.Folder)}, d.left()/4)
 	}
 }
 
@@ -75,11 +76,12 @@ func planRow(tasks []work.Task) row {
 }
 
 // finishState adds what the chapters have had no room or no place for: the person's
-// words in results, what calls with side effects returned, the failures of the units
+// words and the reports in results, what calls with side effects returned, the failures of the units
 // before settledEnd, and the changed files.
 func (r *record) finishState(settledEnd int) {
 	const wordsTokens = 200
 	r.addEarlier(earlierWordsPercent, isSpoken, func(step *work.Step) row { return r.spokenRow(step, wordsTokens) })
+	r.addEarlier(earlierReportsPercent, func(step *work.Step) bool { return isHeard(step) && !isSpoken(step) }, func(step *work.Step) row { return r.reportRow(step, wordsTokens) })
 	r.addEarlier(earlierDeedsPercent, func(step *work.Step) bool {
 		return step.Effect == work.Acts && !step.Troubled && !step.Unfinished && len(step.Telling) > 0 && !r.d.kept(step.Unit) &&
 			(!step.InShell || strings.Contains(step.Telling[len(step.Telling)-1], "https://"))

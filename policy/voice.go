@@ -147,6 +147,8 @@ var speeches = history.NewDerived(func(m *history.Message) speech {
 		}
 	}
 	switch {
+	case strings.HasPrefix(text, "<task-notification>") && s.notice == reportNotice && !strings.Contains(text, "<result>"):
+		s.notice = eventNotice // it only says that a command has ended
 	case s.notice == instructionNotice && len(text) > longReminder:
 		text = withoutDigits(text)
 	case s.tagged:

@@ -46,8 +46,9 @@ type Log struct {
 	PlanStep *Step
 	// Running is the steps that started work which has not yet reported back.
 	Running []*Step
-	// Home is the first folder that a command named to run in, and Folder the last.
-	Home, Folder string
+	// Home is the first folder that a command named to run in, and Moved the last step that named one.
+	Home  string
+	Moved *Step
 
 	tools  *Tools
 	h      *history.History   // only a log from Read keeps it
@@ -149,7 +150,9 @@ func (l *Log) add(step *Step) {
 		if step.Moves {
 			l.shell = step.folder
 		}
-		l.Home, l.Folder = cmp.Or(l.Home, step.Folder), cmp.Or(step.folder, l.Folder)
+		if step.folder != "" {
+			l.Home, l.Moved = cmp.Or(l.Home, step.Folder), step
+		}
 	}
 	if step.Result >= 0 {
 		step.Outcome = outcomeOf(step.Kind, l.h.Messages[step.Result])

@@ -112,6 +112,7 @@ var (
 	framing      = []string{
 		"Chunk ID:", "Wall time", "Process exited", "Original token count", "Output:", "Exit code", "Command exited", "Script completed",
 		"<returncode>", "<output>", "</output>", "Observation: ```", "```", "Total output lines", "Shell cwd was reset",
+		"<task-notification>", "<task-id>", "<tool-use-id>", "<output-file>", "<status>completed",
 		"Command: /", "Process running with", "Script running with", "(Bash completed with no output)", "(no output)",
 	}
 )
@@ -232,7 +233,7 @@ func statusOfChange(kind Kind, result, opening string) Status {
 	return Succeeded
 }
 
-// IsFraming reports whether a line is one that clients put around a command's output.
+// IsFraming reports whether a line is one that clients put around a command's output or a report.
 func IsFraming(line string) bool {
 	return slices.ContainsFunc(framing, func(start string) bool { return strings.HasPrefix(line, start) })
 }
