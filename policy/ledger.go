@@ -188,19 +188,4 @@ func (l *ledger) target(reserve int) target {
 	return t
 }
 
-// expected estimates the tokens that a compaction would now leave in automatic
-// mode, and how many of them would lead the view just as they did after the
-// compaction at an earlier number of units.
-func (l *ledger) expected(since int) (tokens, unchanged int) {
-	t := l.target(0)
-	if !l.policy.tellsStory {
-		return t.total, l.system
-	}
-	tokens = min(l.pinned+t.request+t.newest+min(l.protected, l.policy.protection.limit(t.scale))+l.outline.size()+l.outline.liveSize(), t.total)
-	if tokens > t.total-t.total/20 {
-		return tokens, l.system // the plan is likely to shorten the outline further
-	}
-	return tokens, min(l.system+l.outline.unchangedSince(since), tokens)
-}
-
 func share(fraction float64, of int) int { return int(fraction * float64(of)) }

@@ -330,37 +330,6 @@ func (o *outline) windowRoom() int {
 	return max(room-o.window[len(o.window)-1]/2, room/4)
 }
 
-// liveSize estimates the tokens for the work under way, apart from its request and
-// its newest unit.
-func (o *outline) liveSize() int {
-	steps, window := o.current.steps, 0
-	for _, c := range o.chapters[o.settled:] {
-		steps += c.steps
-	}
-	for _, tokens := range o.window[:max(len(o.window)-1, 0)] {
-		window += tokens
-	}
-	return o.recentWords() + min(steps*tokensAt[full].perStep, o.part(recordPercent)) + min(window, o.windowRoom())
-}
-
-// unchangedSince estimates the tokens at the start of a view, after the system
-// prompt, that are as they were at an earlier number of units.
-func (o *outline) unchangedSince(units int) int {
-	if o.headChanged > units {
-		return 0
-	}
-	tokens, last := o.opening, -1
-	for k := o.from[onlyAsked]; k < o.settled && o.chapters[k].changed <= units; k++ {
-		tokens, last = tokens+o.chapters[k].size[o.levelOf(k)], o.chapters[k].last
-	}
-	for _, g := range o.held {
-		if g.unit <= last {
-			tokens += g.tokens
-		}
-	}
-	return tokens
-}
-
 // touch notes that the view of a unit has changed.
 func (o *outline) touch(unit int) {
 	k, _ := slices.BinarySearchFunc(o.chapters, unit, func(c chapter, unit int) int { return c.last - unit })

@@ -219,7 +219,7 @@ func readRemark(text string) remark {
 		}
 	}
 	if statements != nil {
-		short := strings.Trim(pick(text, statements, remarkBytes, func(text string) int { return len(text) }, cutMark), cutMark)
+		short := strings.Trim(pick(text, statements, remarkBytes, func(text string) int { return len(text) }, cutMark), " …")
 		r.text = strings.Clone(indented(cmp.Or(short, work.Clip(text[statements[0].start:], remarkBytes))))
 	}
 	return r

@@ -54,9 +54,9 @@ func (s *Survey) valuesUsedIn(run *history.History) (used, unused []int) {
 	settle(run.Messages[run.End(units-1):run.End(units)], inView, inView)
 	settle(run.Messages[run.End(units):run.End(min(units+horizon, len(run.Units)))], written, shownAgain)
 	for id, fate := range fates {
-		switch {
-		case fate == inView:
-		case fate == written:
+		switch fate {
+		case inView:
+		case written:
 			used = append(used, id)
 		default:
 			unused = append(unused, id)

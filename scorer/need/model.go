@@ -129,7 +129,7 @@ func (s *Survey) describeFile(read *work.Step, r *row) {
 	changes, reads := 0, 0
 	for _, step := range s.steps {
 		if step.Unit > read.Unit {
-			changes, reads = changes+level(step.Changes()), reads+level(step.Kind == work.Read)
+			changes, reads = changes+level(step.HasChanged()), reads+level(step.Kind == work.Read)
 		}
 	}
 	r.addPair("changes_and_reads_since", 4, octave(changes), 5, octave(reads))

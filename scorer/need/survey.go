@@ -98,7 +98,7 @@ func (s *Survey) noteFiles(step *work.Step) {
 			f = &file{}
 			s.files[path.Base(name)] = f
 		}
-		if f.lastUse = step.Unit; step.Changes() {
+		if f.lastUse = step.Unit; step.HasChanged() {
 			f.changes, f.lastChange = f.changes+1, step.Unit
 		} else {
 			f.reads++

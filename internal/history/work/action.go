@@ -88,6 +88,7 @@ func (t *Tools) readMessage(m *history.Message) []Action {
 	for c := range actions {
 		r := t.read(m, c)
 		r.summariseChange()
+		r.Tool = strings.Clone(r.Tool)
 		r.Target, r.Program = Clip(r.Target, targetBytes), Clip(r.Program, targetBytes)
 		r.Setting, r.SettingName = Clip(r.Setting, targetBytes), Clip(r.SettingName, targetBytes)
 		r.folder, r.handles = Clip(r.folder, targetBytes), Clip(r.handles, targetBytes)
@@ -142,7 +143,7 @@ func (t *Tools) readCall(call history.Call) reading {
 		if !name.has("get fetch read view show query lookup describe check calculate think screenshot snapshot") {
 			a.Effect = Acts
 		}
-		if name.has("worktree chdir cd cwd checkout switch activate use login") {
+		if a.Effect == Acts && name.has("worktree chdir cd cwd switch activate login") || name.has("set change") && name.has("directory env environment branch") {
 			a.Setting, a.SettingName = call.Name+" "+call.Arguments, name[len(name)-1]
 		}
 	case first(arguments, topicKeys).IsString():
@@ -229,7 +230,7 @@ func (t *Tools) readText(action string) reading {
 	if strings.HasPrefix(action, "<") {
 		if match := history.TaggedCall.FindStringSubmatch(action); match != nil {
 			arguments := rawjson.Object().WithText(match[2], match[3])
-			return t.readCall(history.Call{Name: strings.Clone(match[1]), Arguments: string(arguments)})
+			return t.readCall(history.Call{Name: match[1], Arguments: string(arguments)})
 		}
 	}
 	action = strings.TrimSpace(action[:min(len(action), mostBytes)])

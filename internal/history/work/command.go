@@ -13,6 +13,8 @@ var (
 	// outputFilter matches the ways in which two runs of one command may differ.
 	outputFilter = regexp.MustCompile(` *(?:2>&1|2>/dev/null|\| *(?:head|tail)(?: +-n)?(?: +-?\d+)?)`)
 	fileWrite    = regexp.MustCompile(`^(?:cat|tee|echo|printf)\b.*?(?:[^2&>](>>?)|^tee) *['"]?([\w./~@+-]+)`)
+	// detached matches a command that leaves a process running.
+	detached     = regexp.MustCompile(`[^&>|]&(?:\s|$)|^docker .* -d\b`)
 	undoing      = regexp.MustCompile(`^(?:(?:git )?rm|git restore|git checkout(?: HEAD)? --) `)
 	substitution = regexp.MustCompile(`['"]\d*s[/|#]([^/|#]{4,})[/|#]([^/|#]*)`)
 )
@@ -40,6 +42,9 @@ func (a *reading) readCommand(command string) {
 	if len(stages) == 0 {
 		return
 	}
+	if a.Setting == "" && detached.MatchString(command) {
+		a.Setting, a.SettingName = command, a.Program
+	}
 	alone := len(stages) == 1
 	switch write := fileWrite.FindStringSubmatch(line); {
 	case written != nil && a.Effect != Looks:
@@ -60,7 +65,7 @@ func (a *reading) readCommand(command string) {
 		a.Files = nil
 	case a.Files != nil:
 		a.Kind, a.wholeFile = Read, alone && stages[0][0] == "cat"
-	case words(stages[0][:1]).has("rg grep find"), a.Program == "git diff", a.Program == "git show":
+	case stages[0][:1].has("rg grep find"), a.Program == "git diff", a.Program == "git show":
 		a.Kind = Search
 	}
 }
@@ -119,7 +124,7 @@ func stagesOf(command string) (stages []words) {
 	inDocument := false
 	for _, word := range append(shellWord.FindAllString(command[:min(len(command), mostRead)], -1), "\n") {
 		switch {
-		case !strings.Contains(";&|\n", word):
+		case strings.Trim(word, ";&|\n") != "":
 			inDocument = word != "…" && (inDocument || strings.HasPrefix(word, "<<"))
 			if len(stage) > 0 || !strings.Contains(word, "=") && !slices.Contains([]string{"sudo", "time", "do", "then"}, word) {
 				stage = append(stage, word)

@@ -73,7 +73,7 @@ func (a *Action) ReadsRules() bool {
 func (a *Action) LoadsGuide(named map[string]bool) bool {
 	return a.Kind == Load || a.ReadsRules() || a.Kind == Read && slices.ContainsFunc(a.Files, func(file string) bool {
 		name := path.Base(file)
-		return named[name] || name == "SKILL.md" || name == "CONTRIBUTING.md" || strings.Contains(file, "/skills/") && path.Ext(name) == ".md"
+		return named[name] || name == "SKILL.md" || name == "CONTRIBUTING.md" || strings.Contains(file, "skills/") && (path.Ext(name) == ".md" || strings.Contains(file, "/references/"))
 	})
 }
 

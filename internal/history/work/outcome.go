@@ -78,7 +78,7 @@ func readResult(kind Kind, result string, marked bool) *Outcome {
 	case Read, Search:
 		o.PointsBack = pointsBack(result)
 	case Run, Report, Other:
-		o.Unfinished = exitOf(result) == Unknown && goesOn.MatchString(o.opening)
+		o.Unfinished = exitOf(result) == Unknown && (goesOn.MatchString(o.opening) || kind == Report && len(result) <= errorBytes && launched.MatchString(o.opening))
 		if o.Unfinished || len(result) <= errorBytes {
 			if match := handleName.FindStringSubmatch(strings.TrimPrefix(Clip(result, 2*edgeBytes), "Chunk ID")); match != nil {
 				o.Handle = strings.Clone(match[1] + match[2])

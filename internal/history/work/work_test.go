@@ -139,6 +139,18 @@ func TestHowFarACommandReaches(t *testing.T) {
 	}
 }
 
+func TestWhatAffectsLaterCommands(t *testing.T) {
+	for command, lasts := range map[string]bool{
+		"export A=1": true, "source .venv/bin/activate": true, "nvm use 20": true, "conda activate ml": true, "git checkout -b fix": true,
+		"kubectl config use-context prod": true, "python -m http.server > log 2>&1 &": true, "docker compose up -d": true,
+		"A=1 make": false, "git checkout -- a.go": false, "make 2>&1 && make test": false,
+	} {
+		if got := actionOf(callOf("bash", fmt.Sprintf(`{"command":%q}`, command))).Setting; got != "" != lasts {
+			t.Errorf("%q has the setting %q", command, got)
+		}
+	}
+}
+
 func TestACommandMayChangeFilesAndThenTestThem(t *testing.T) {
 	command := "python3 - <<'E'\np = 'src/a.py'\nopen(p, 'w').write('rm x')\nE\ncat >> tests/b.py <<E\ndef test_b():\nE\npytest -q"
 	step := logOf([3]string{"bash", fmt.Sprintf(`{"command":%q}`, command), "1 failed\nExit code 1"}).Steps[0]
@@ -164,6 +176,11 @@ func TestWorkRunsUntilItReportsBack(t *testing.T) {
 			{"Bash", `{"command":"npm run dev","run_in_background":true}`, "Command running in background with ID: be6f. Output is in a file."},
 			{"TaskOutput", `{"task_id":"be6f"}`, "<retrieval_status>timeout</retrieval_status>"},
 			{"TaskStop", `{"task_id":"be6f"}`, "Stopped."},
+		},
+		"sub_9": {
+			{"delegate", `{"task":"audit"}`, "Subagent started.\nid: sub_9"},
+			{"check_subagent", `{"agent_id":"sub_9"}`, "status: running"},
+			{"check_subagent", `{"agent_id":"sub_9"}`, "No faults were found."},
 		},
 		"job-4": {
 			{"start_export", `{"table":"orders"}`, `{"job_id":"job-4","status":"queued"}`},

@@ -1,0 +1,47 @@
+package policy
+
+// expected estimates the tokens that a compaction would now leave in automatic
+// mode, and how many of them would lead the view just as they did after the
+// compaction at an earlier number of units.
+func (l *ledger) expected(since int) (tokens, unchanged int) {
+	t := l.target(0)
+	if !l.policy.tellsStory {
+		return t.total, l.system
+	}
+	tokens = min(l.pinned+t.request+t.newest+min(l.protected, l.policy.protection.limit(t.scale))+l.outline.size()+l.outline.liveSize(), t.total)
+	if tokens > t.total-t.total/20 {
+		return tokens, l.system // the plan is likely to shorten the outline further
+	}
+	return tokens, min(l.system+l.outline.unchangedSince(since), tokens)
+}
+
+// liveSize estimates the tokens for the work under way, apart from its request and
+// its newest unit.
+func (o *outline) liveSize() int {
+	steps, window := o.current.steps, 0
+	for _, c := range o.chapters[o.settled:] {
+		steps += c.steps
+	}
+	for _, tokens := range o.window[:max(len(o.window)-1, 0)] {
+		window += tokens
+	}
+	return o.recentWords() + min(steps*tokensAt[full].perStep, o.part(recordPercent)) + min(window, o.windowRoom())
+}
+
+// unchangedSince estimates the tokens at the start of a view, after the system
+// prompt, that are as they were at an earlier number of units.
+func (o *outline) unchangedSince(units int) int {
+	if o.headChanged > units {
+		return 0
+	}
+	tokens, last := o.opening, -1
+	for k := o.from[onlyAsked]; k < o.settled && o.chapters[k].changed <= units; k++ {
+		tokens, last = tokens+o.chapters[k].size[o.levelOf(k)], o.chapters[k].last
+	}
+	for _, g := range o.held {
+		if g.unit <= last {
+			tokens += g.tokens
+		}
+	}
+	return tokens
+}
