@@ -14,7 +14,7 @@ func TestTheModelPlansASearch(t *testing.T) {
 	t.Parallel()
 	m := newScribe(t, copying)
 	m.plan = func(w http.ResponseWriter, _ *http.Request) {
-		say(w, `{"keywords":["apiary"],"entities":[],"from":"2023-01-01","to":"2023-12-31","depth":"99"}`)
+		say(w, `{"keywords":["apiary"],"entities":[],"from":"2023-01-01","to":"2023-12-31"}`)
 	}
 	s := newSite(t, m.chats)
 	s.must(http.MethodPost, home+"/facts", `{"facts":[

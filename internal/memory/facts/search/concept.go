@@ -11,12 +11,11 @@ import (
 )
 
 const (
-	maxConcepts    = 32 // of a long question, the rarest words count
-	maxPrefixScan  = 256
-	feedbackHits   = 3
-	feedbackTerms  = 10
-	commonOneIn    = 10 // a term in more than one document in so many is common
-	phraseDistance = 2
+	maxConcepts   = 32 // of a long question, the rarest words count
+	maxPrefixScan = 256
+	feedbackHits  = 3
+	feedbackTerms = 10
+	commonOneIn   = 10 // a term in more than one document in so many is common
 )
 
 // A form is a term that stands for a concept, and how well.
@@ -29,8 +28,7 @@ type form struct {
 type concept struct {
 	forms   []form
 	weight  float64
-	subject bool       // forms[0] is a person: it counts only where it stands
-	follows termNumber // the word before it in the question, or noTerm
+	subject bool // forms[0] is a person: it counts only where it stands
 }
 
 func (x *Index) rarity(docs int) float64 {
@@ -53,35 +51,29 @@ func (x *Index) isSubject(number termNumber) bool {
 func (x *Index) concepts(q Query) []concept {
 	var found []concept
 	seen := map[string]bool{}
-	add := func(text string, weight float64, follows termNumber) {
+	add := func(text string, weight float64) {
 		if !seen[text] {
 			seen[text] = true
 			if c := x.concept(text, weight); len(c.forms) > 0 {
-				c.follows = follows
 				found = append(found, c)
 			}
 		}
 	}
-	previous := noTerm
 	for _, text := range q.Terms {
-		add(text, 1, previous)
-		previous = noTerm
-		if number, ok := x.byText[text]; ok && !x.isSubject(number) {
-			previous = number
-		}
+		add(text, 1)
 	}
 	for i := 1; i < len(q.Terms); i++ {
 		// "Data base" finds "database".
 		if _, ok := x.byText[q.Terms[i-1]+q.Terms[i]]; ok {
-			add(q.Terms[i-1]+q.Terms[i], 1, noTerm)
+			add(q.Terms[i-1]+q.Terms[i], 1)
 		}
 	}
 	for _, text := range q.Keywords {
-		add(text, keywordWeight, noTerm)
+		add(text, keywordWeight)
 	}
 	if len(q.Terms) == 0 {
 		for _, text := range q.Entities { // "What do you know about me?"
-			add(text, 1, noTerm)
+			add(text, 1)
 		}
 	}
 	slices.SortStableFunc(found, func(a, b concept) int { return cmp.Compare(b.weight, a.weight) })
@@ -141,7 +133,7 @@ func (x *Index) feedback(best []hit, asked []concept) []concept {
 	var found []concept
 	for _, number := range terms[:min(len(terms), feedbackTerms)] {
 		weight := feedbackWeight * x.rarity(x.terms[number].docs()) * worth[number] / worth[terms[0]]
-		found = append(found, concept{forms: []form{{number, 1}}, weight: weight, follows: noTerm})
+		found = append(found, concept{forms: []form{{number, 1}}, weight: weight})
 	}
 	return found
 }

@@ -8,12 +8,6 @@ import (
 	"winnow/internal/memory/facts/words"
 )
 
-// The limits of [Query.Depth].
-const (
-	MinDepth = 3
-	MaxDepth = 20
-)
-
 // A Query is a planned search.
 type Query struct {
 	Terms    []string     // in the question's order
@@ -21,9 +15,7 @@ type Query struct {
 	Entities []string     // the terms of those whom the question is about
 	Dates    []dates.Span // the times that it is about
 	AsksWhen bool
-	// Depth is how many documents the metadata puts forward.
-	Depth  int
-	Vector []float32 // nil leaves the embeddings out
+	Vector   []float32 // nil leaves the embeddings out
 	// Hides reports whether a group must not be found. Nil hides none.
 	Hides func(group string) bool
 }
@@ -53,8 +45,6 @@ func Plan(question, asker string, now time.Time) Query {
 	if slices.ContainsFunc(text, words.Word.FirstPerson) {
 		q.Entities = words.Terms(asker)
 	}
-	// The more a question names, the more facts its answer may need.
-	q.Depth = min(MinDepth+2*(len(q.Terms)+len(q.Dates)), MaxDepth)
 	return q
 }
 

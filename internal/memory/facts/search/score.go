@@ -67,7 +67,6 @@ func (s *scorer) score(d *doc) float64 {
 			m.strength *= askedWeight
 		}
 		s.sums[m.concept] += m.strength
-		score += s.phrase(d, m)
 	}
 	if d.speaker != noTerm {
 		for _, m := range s.wanted[d.speaker] {
@@ -81,18 +80,6 @@ func (s *scorer) score(d *doc) float64 {
 	score += meaningWeight * (s.meaning.of(d) + meaningOfPrevious*s.meaning.of(s.x.neighbour(d, -1)) + meaningOfNext*s.meaning.of(s.x.neighbour(d, 1)))
 	fit := d.fits(s.spans)
 	return (score + s.dateWorth*fit) * (1 + dateBoost*fit) * s.promise(d)
-}
-
-func (s *scorer) phrase(d *doc, m match) float64 {
-	c := &s.concepts[m.concept]
-	if c.follows == noTerm || c.subject {
-		return 0
-	}
-	before, ok := d.use(c.follows)
-	if gap := int(m.use.first) - int(before.first); !ok || gap == 0 || max(gap, -gap) > phraseDistance {
-		return 0
-	}
-	return phraseWeight * min(c.weight, s.x.rarity(s.x.terms[c.follows].docs()))
 }
 
 // reach is how many turns away a turn's words still count.

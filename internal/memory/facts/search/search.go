@@ -10,8 +10,6 @@ const (
 	minSeeds = 200
 	// nearSeeds is how many more the embeddings add.
 	nearSeeds = 50
-	// rankOffset flattens reciprocal ranks, so that agreement beats one first place.
-	rankOffset = 10
 )
 
 type hit struct {
@@ -55,7 +53,6 @@ func (x *Index) Search(q Query, limit int) []string {
 		pass(more)
 	}
 
-	hits = s.unite(hits, q)
 	if len(s.spans) == 0 && !q.AsksWhen { // a question about the past wants the past
 		s.preferNewest(hits, len(asked))
 	}
@@ -79,46 +76,16 @@ func (s *scorer) rank(seeds []docNumber) []hit {
 			}
 		}
 	}
-	sortHits(hits)
-	return hits
-}
-
-func sortHits(hits []hit) {
 	slices.SortFunc(hits, func(a, b hit) int {
 		if a.score != b.score {
 			return cmp.Compare(b.score, a.score)
 		}
 		return b.doc.compareAge(a.doc)
 	})
+	return hits
 }
 
 // compareAge is positive if d is the newer.
 func (d *doc) compareAge(other *doc) int {
 	return cmp.Or(d.time.Compare(other.time), cmp.Compare(d.number, other.number))
-}
-
-// unite moves up the best hits that fit the time and the people asked about, to
-// the query's depth.
-func (s *scorer) unite(ranked []hit, q Query) []hit {
-	depth := min(max(q.Depth, MinDepth), MaxDepth)
-	var byMetadata []hit
-	for _, h := range ranked {
-		if len(byMetadata) < depth && h.doc.fits(s.spans) > 0 && (len(s.subjects) == 0 || s.aboutSubject(h.doc)) {
-			byMetadata = append(byMetadata, h)
-		}
-	}
-	var united []hit
-	places := map[*doc]int{}
-	for _, list := range [][]hit{ranked, byMetadata} {
-		for rank, h := range list {
-			place, known := places[h.doc]
-			if !known {
-				place, places[h.doc] = len(united), len(united)
-				united = append(united, hit{doc: h.doc})
-			}
-			united[place].score += 1 / float64(rankOffset+rank)
-		}
-	}
-	sortHits(united)
-	return united
 }

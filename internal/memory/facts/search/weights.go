@@ -14,7 +14,6 @@ const (
 	subjectWeight  = 0.2  // a name that the workspace is full of
 	feedbackWeight = 0.15 // a rare word of the best hits
 	askedWeight    = 0.35 // the match is in a question
-	phraseWeight   = 0.3  // added when two words are close, as in the question
 	episodeWeight  = 0.2  // anywhere in the same episode
 	dateWeight     = 0.5  // the document is about the time asked for
 )
