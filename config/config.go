@@ -110,6 +110,8 @@ type Model struct {
 type Experiment struct {
 	Name string `yaml:"name"`
 	Arms []Arm  `yaml:"arms"`
+	// Tolerance is the loss of mean score that is acceptable in a cheaper arm.
+	Tolerance float64 `yaml:"tolerance"`
 }
 
 // An Arm is one side of an experiment. Loading fills the settings that it does
@@ -179,6 +181,7 @@ func Default() Config {
 		ShutdownTimeout: 10 * time.Minute,
 		LogLevel:        "info",
 		LogFormat:       "json",
+		Experiment:      Experiment{Tolerance: 0.05},
 		Memory:          Memory{MaxTokens: 531, Deadline: 2 * time.Second, Idle: 2 * time.Minute, QueueLimit: 10_000},
 	}
 }

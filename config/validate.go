@@ -100,6 +100,9 @@ func (p ModelPrice) checkAmounts() error {
 var armName = regexp.MustCompile(`^[ -~]{1,64}$`)
 
 func (e Experiment) check() error {
+	if err := atLeast(0, "experiment.tolerance", e.Tolerance); err != nil {
+		return err
+	}
 	if len(e.Arms) > 0 && !slices.ContainsFunc(e.Arms, func(arm Arm) bool { return arm.Weight != 0 }) {
 		return faulty("experiment.arms", "at least one arm must have a weight above 0")
 	}

@@ -23,8 +23,8 @@ func reportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report [EXPERIMENT]",
 		Short: "Compare the arms of an experiment",
-		Long: "Report prints each arm's means per conversation, and its difference from the first arm\n" +
-			"with a 95% interval. It asks the running winnow, or with --store reads the store itself.",
+		Long: "Report says whether each arm is cheaper than the first and no worse, and then prints the\n" +
+			"figures behind that. It asks the running winnow, or with --store reads the store itself.",
 		Args: cobra.MaximumNArgs(1),
 	}
 	offerSettings(cmd, "config", "admin-listen", "admin-token", "store")

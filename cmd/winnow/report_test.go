@@ -45,8 +45,8 @@ func TestReport(t *testing.T) {
 	address := "--admin-listen=" + strings.TrimPrefix(w.AdminURL, "http://")
 	expect("give its --admin-token", address)
 	t.Setenv("WINNOW_ADMIN_TOKEN", "operators-only")
-	expect("Score 0.750 1", address)
-	expect("not enough data", "--admin-url", w.AdminURL, "first")
+	expect("Score 0.750, 1 scored", address)
+	expect(`(running) Not known yet: trimmed and control each need`, "--admin-url", w.AdminURL, "first")
 	expect(`there is no experiment "other"`, address, "other")
 	expect("must be a URL", "--admin-url", "nowhere")
 	var results stats.Experiments
@@ -57,6 +57,6 @@ func TestReport(t *testing.T) {
 	w.Stop()
 	_ = w.Store.Close()
 	expect("no winnow answers", address)
-	expect("Score 0.750 1", "--store", path)
+	expect("Score 0.750, 1 scored", "--store", path)
 	expect("opening the store", "--store", path+".absent")
 }

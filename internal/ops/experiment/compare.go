@@ -1,11 +1,8 @@
 package experiment
 
 import (
-	"math"
+	"slices"
 	"time"
-
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/stat"
 )
 
 // A Conversation is the unit of comparison. Its requests depend on each other,
@@ -42,9 +39,11 @@ type Report struct {
 	// SettingsUnknown means that some results are from a release that recorded only each arm's policy.
 	SettingsUnknown bool `json:"settings_unknown,omitempty"`
 	// Observed means that no arm was applied: costs are what would have been.
-	Observed bool        `json:"observed"`
-	Currency string      `json:"currency"` // of the costs
-	Arms     []ArmReport `json:"arms"`
+	Observed bool   `json:"observed"`
+	Currency string `json:"currency"` // of the costs
+	// Tolerance is the loss of score that the decisions accept.
+	Tolerance float64     `json:"tolerance"`
+	Arms      []ArmReport `json:"arms"`
 }
 
 // An ArmReport is the results of one arm.
@@ -54,6 +53,7 @@ type ArmReport struct {
 	// EstimatedSteps counts the steps whose tokens and cost are winnow's estimate.
 	EstimatedSteps int       `json:"estimated_steps"`
 	Measures       []Measure `json:"measures"`
+	Decision       *Decision `json:"decision,omitempty"` // none in the first arm
 }
 
 // A Measure is a mean over an arm's conversations.
@@ -63,6 +63,8 @@ type Measure struct {
 	Count int      `json:"count"` // the conversations that have a value
 	Total float64  `json:"total"`
 	Mean  *float64 `json:"mean"` // nil when Count is zero
+	// PassRate means that every score in every arm is 0 or 1.
+	PassRate bool `json:"pass_rate,omitempty"`
 
 	// The rest compares the arm with the first one, and is empty in that one.
 	Difference *float64  `json:"difference,omitempty"`
@@ -84,6 +86,12 @@ type measure struct {
 	value       func(Conversation) *float64
 }
 
+// The decision rests on the first two measures.
+const (
+	score = iota
+	cost
+)
+
 var measures = []measure{
 	{"score", "Score", func(c Conversation) *float64 { return c.Score }},
 	{"cost", "Cost", func(c Conversation) *float64 {
@@ -101,58 +109,78 @@ var measures = []measure{
 	{"latency_ms", "Latency per request, ms", func(c Conversation) *float64 { return new(c.Milliseconds / (c.Steps + c.Failures)) }},
 }
 
-func (m measure) values(sample Sample) []float64 {
-	var values []float64
+// summarise returns a summary and a total for each measure.
+func summarise(sample Sample) (summaries []summary, totals []float64) {
+	summaries, totals = make([]summary, len(measures)), make([]float64, len(measures))
 	for _, conversation := range sample.Conversations {
-		if value := m.value(conversation); value != nil {
-			values = append(values, *value)
+		for i, m := range measures {
+			if value := m.value(conversation); value != nil {
+				summaries[i].add(*value)
+				totals[i] += *value
+			}
 		}
 	}
-	return values
+	// Runs can fail even if all have passed so far.
+	if s := &summaries[score]; s.least >= 0 && s.most <= 1 {
+		s.least, s.most = 0, 1
+	}
+	return summaries, totals
 }
 
-// Compare describes each arm, and how it differs from the first. Every
-// conversation must have a request.
-func Compare(samples []Sample) []ArmReport {
-	arms := make([]ArmReport, len(samples))
+func passOrFail(samples []Sample) bool {
+	return !slices.ContainsFunc(samples, func(sample Sample) bool {
+		return slices.ContainsFunc(sample.Conversations, func(c Conversation) bool { return c.Score != nil && *c.Score != 0 && *c.Score != 1 })
+	})
+}
+
+// Compare fills in the arms: what each is like, and how it differs from the
+// first. Every conversation must have a request.
+func (r *Report) Compare(samples []Sample) {
+	r.Arms = make([]ArmReport, len(samples))
+	var first []summary
+	passRate := passOrFail(samples)
 	for i, sample := range samples {
-		arm := ArmReport{Setup: sample.Setup, Conversations: len(sample.Conversations)}
+		arm := &r.Arms[i]
+		own, totals := summarise(sample)
+		arm.Setup, arm.Conversations = sample.Setup, len(sample.Conversations)
 		for _, conversation := range sample.Conversations {
 			arm.EstimatedSteps += int(conversation.EstimatedSteps)
 		}
-		for _, m := range measures {
-			values := m.values(sample)
-			result := Measure{Name: m.name, Label: m.label, Count: len(values)}
-			if len(values) > 0 {
-				result.Total, result.Mean = floats.Sum(values), new(stat.Mean(values, nil))
+		for j, m := range measures {
+			result := Measure{Name: m.name, Label: m.label, Count: int(own[j].count), Total: totals[j], PassRate: passRate && j == score}
+			if result.Count > 0 {
+				result.Mean = new(totals[j] / own[j].count)
 			}
 			if i > 0 {
-				result.compare(m.values(samples[0]), values)
+				result.compare(first[j], own[j])
 			}
 			arm.Measures = append(arm.Measures, result)
 		}
-		arms[i] = arm
+		if i == 0 {
+			first = own
+		} else {
+			arm.Decision = r.decide(arm, first, own)
+		}
 	}
-	return arms
 }
 
-func (m *Measure) compare(first, values []float64) {
-	if len(first) > 0 && len(values) > 0 {
-		m.Difference = new(*m.Mean - stat.Mean(first, nil))
+func (m *Measure) compare(first, own summary) {
+	if first.count > 0 && own.count > 0 {
+		m.Difference = new(own.mean - first.mean)
 	}
-	interval, enough := differenceInterval(first, values)
-	if !enough {
-		m.Verdict = NotEnoughData
-		return
+	m.Interval = differenceInterval(first, own)
+	m.Verdict = m.Interval.against(0)
+}
+
+// against says on which side of a value the interval lies.
+func (i *Interval) against(value float64) string {
+	switch {
+	case i == nil:
+		return NotEnoughData
+	case i.High < value:
+		return Lower
+	case i.Low > value:
+		return Higher
 	}
-	m.Interval = &interval
-	// Equal values summed in different numbers differ by rounding alone.
-	switch rounding := 1e-9 * math.Abs(*m.Mean); {
-	case interval.High < -rounding:
-		m.Verdict = Lower
-	case interval.Low > rounding:
-		m.Verdict = Higher
-	default:
-		m.Verdict = Unclear
-	}
+	return Unclear
 }

@@ -33,7 +33,8 @@ func (r *Recorder) Experiments(ctx context.Context, name string) (Experiments, e
 		if err != nil {
 			return all, fmt.Errorf("reading experiment %q: %w", t.Name, err)
 		}
-		t.Arms, t.Currency = experiment.Compare(samples), currency
+		t.Currency, t.Tolerance = currency, r.config.Experiment.Tolerance
+		t.Compare(samples)
 		t.Superseded = slices.ContainsFunc(tables[:i], t.sameExperiment)
 		all.Experiments = append(all.Experiments, t.Report)
 	}
