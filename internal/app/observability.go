@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 
+	"winnow/config"
 	"winnow/internal/memory/model"
 	"winnow/internal/ops/dashboard"
 	"winnow/internal/ops/stats"
@@ -47,7 +48,7 @@ func (a *App) addObservability(ctx context.Context) error {
 	})
 	a.Admin.Handle("/metrics", metrics)
 	a.Admin.API(recorder.AdminRoutes)
-	dashboard.AddTo(a.Admin)
+	dashboard.AddTo(a.Admin, a.config.Store != config.NoStore)
 	return nil
 }
 

@@ -212,7 +212,12 @@ func (p Parser) split(request *Request, body []byte, memo memoView) (start, end 
 // FromMessages builds a history from elements without their request, such as
 // stored ones. It knows of no tool definitions, and counts in o200k_base.
 func FromMessages[M ~[]byte](format Format, messages []M) (*history.History, error) {
-	request, err := Parser{}.Parse(format, rawjson.Object().With(format.Key(), rawjson.Array(messages...)))
+	return Parser{}.History(format, rawjson.Array(messages...))
+}
+
+// History is [FromMessages] for a JSON array of elements, with the parser's memo.
+func (p Parser) History(format Format, elements rawjson.Value) (*history.History, error) {
+	request, err := p.Parse(format, rawjson.Object().With(format.Key(), elements))
 	if err != nil {
 		return nil, err
 	}

@@ -16,7 +16,6 @@ import (
 	"winnow/internal/app"
 	"winnow/internal/memory/client"
 	"winnow/internal/memory/facts"
-	"winnow/internal/memory/facts/ledger"
 	"winnow/internal/tokens"
 )
 
@@ -79,12 +78,14 @@ func (w *winnow) search(ctx context.Context, workspace, question string) (found 
 
 // settle waits until the models have done all that is queued in a workspace.
 func (w *winnow) settle(ctx context.Context, workspace string) error {
-	entries, err := client.Get[[]struct{ Name, Address string }](ctx, &w.admin, "/api/facts/workspaces")
-	for _, e := range entries {
+	list, err := client.Get[struct {
+		Workspaces []struct{ Name, Address string }
+	}](ctx, &w.admin, "/api/workspaces")
+	for _, e := range list.Workspaces {
 		for e.Name == workspace && err == nil {
-			var totals ledger.Totals
-			totals, err = client.Get[ledger.Totals](ctx, &w.admin, "/api/facts/totals?workspace="+url.QueryEscape(e.Address))
-			if totals.PendingTurns+totals.Unembedded == 0 && totals.Turns+totals.Active > 0 {
+			var listing facts.Listing
+			listing, err = client.Get[facts.Listing](ctx, &w.admin, "/api/facts?workspace="+url.QueryEscape(e.Address))
+			if totals := listing.Totals; totals.PendingTurns+totals.Unembedded == 0 && totals.Turns+totals.Active > 0 {
 				break
 			}
 			time.Sleep(200 * time.Millisecond)

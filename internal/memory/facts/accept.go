@@ -66,9 +66,12 @@ func (s *Service) accept(ctx context.Context, o *offer) error {
 	return s.wantEmbeddings(ctx, l, target)
 }
 
-// withEchoes returns the offer's turns, with what the reply repeats noted.
+// withEchoes returns the offer's turns, with whose they are and what the reply repeats.
 func (s *Service) withEchoes(ctx context.Context, l *ledger.Ledger, o *offer) ([]ledger.Turn, error) {
 	turns := slices.Clone(o.turns)
+	for i := range turns {
+		turns[i].Person = ledger.PersonOf(o.workspace.Caller)
+	}
 	if o.replied == 0 || o.noteKey == "" {
 		return turns, nil
 	}

@@ -127,7 +127,7 @@ func (a *attacher) answer(ctx context.Context, l *ledger.Ledger, q question, bef
 	for i := range h.Messages {
 		present[h.ID(i)] = true
 	}
-	candidates := a.s.find(ctx, l, a.ws, q.text(h), maxTokens)
+	candidates := a.s.find(ctx, l, a.ws, readerIn(a.ws), q.text(h), maxTokens)
 	turns, _ := source.Exchange{History: h, Person: speakerOf(a.ws.Caller), Time: time.Now(), ToolOutput: a.s.options.Settings.ToolOutput}.Turns()
 	retracted := l.Abandoned(ledger.ConversationKey(a.ref), turns)
 	candidates = slices.DeleteFunc(candidates, func(fact *ledger.Fact) bool {

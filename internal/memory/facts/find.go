@@ -24,8 +24,8 @@ const (
 
 // find returns candidates for an answer of maxTokens, best first. The models get
 // half of the deadline; what they have not given by then is done without.
-func (s *Service) find(ctx context.Context, l *ledger.Ledger, ws workspace.Workspace, question string, maxTokens int) []*ledger.Fact {
-	if len(l.Latest(readerIn(ws), ledger.Active, 1)) == 0 {
+func (s *Service) find(ctx context.Context, l *ledger.Ledger, ws workspace.Workspace, reader ledger.Reader, question string, maxTokens int) []*ledger.Fact {
+	if len(l.Latest(reader, ledger.Active, 1)) == 0 {
 		return nil
 	}
 	if len(question) > 2*questionBytes {
@@ -48,7 +48,7 @@ func (s *Service) find(ctx context.Context, l *ledger.Ledger, ws workspace.Works
 	}
 	embedding.Wait()
 	q.Vector = vector
-	return l.Search(readerIn(ws), q, max(maxTokens/shortFact, minCandidates))
+	return l.Search(reader, q, max(maxTokens/shortFact, minCandidates))
 }
 
 func (s *Service) embedQuestion(ctx context.Context, l *ledger.Ledger, ws workspace.Workspace, question string) []float32 {
@@ -79,5 +79,5 @@ func fill(facts []*ledger.Fact, room int, cost func(*ledger.Fact) int) []*ledger
 }
 
 func readerIn(ws workspace.Workspace) ledger.Reader {
-	return ledger.Reader{Owner: ledger.OwnerOf(ws.Caller), Client: ws.Caller.Name, Shared: ws.Share, Operator: ws.Operator}
+	return ledger.Reader{Owner: ledger.OwnerOf(ws.Caller), Client: ws.Caller.Name, Shared: ws.Share, Operator: ws.Role == workspace.Operator}
 }

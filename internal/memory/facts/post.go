@@ -1,7 +1,6 @@
 package facts
 
 import (
-	"context"
 	"errors"
 	"net/http"
 	"strings"
@@ -39,19 +38,21 @@ func (s *Service) postFacts(r *http.Request, ws workspace.Workspace, body Post) 
 	if err != nil {
 		return List{}, err
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), storeTimeout)
-	defer cancel()
+	ctx := r.Context()
 	ws, err = s.options.Workspaces.Ensure(ctx, ws)
 	if err != nil {
 		return List{}, err
 	}
 	l, err := s.open(ctx, ws.ID)
 	if err != nil {
-		return List{}, storeError(err)
+		return List{}, err
 	}
 	var owner ledger.Owner // none: for everyone
 	if ws.Caller.User != "" {
 		owner = ledger.OwnerOf(ws.Caller)
+		for i := range given {
+			given[i].Person = ledger.PersonOf(ws.Caller)
+		}
 	}
 	facts, err := l.Post(ctx, owner, given)
 	if errors.Is(err, ledger.ErrFull) {
@@ -59,7 +60,7 @@ func (s *Service) postFacts(r *http.Request, ws workspace.Workspace, body Post) 
 			"a workspace's facts may take %d MiB of memory, and one end user's %d MiB; delete some, or use another workspace", ledger.MaxSize>>20, ledger.MaxUserSize>>20)
 	}
 	if err != nil {
-		return List{}, storeError(err)
+		return List{}, err
 	}
 	s.options.Count("written", len(facts))
 	if err := s.wantEmbeddings(ctx, l, queue.Target{Workspace: ws.ID, Address: ws.Address}); err != nil {

@@ -34,31 +34,47 @@ type List struct {
 	Facts []Fact `json:"facts"`
 }
 
+func factOf(fact *ledger.Fact) Fact {
+	return Fact{ID: fact.ID, Text: fact.Text, Time: fact.Time, Source: fact.Source}
+}
+
 func listOf(facts []*ledger.Fact) List {
 	list := List{Facts: make([]Fact, len(facts))}
 	for i, fact := range facts {
-		list.Facts[i] = Fact{ID: fact.ID, Text: fact.Text, Time: fact.Time, Source: fact.Source}
+		list.Facts[i] = factOf(fact)
 	}
 	return list
 }
 
 func (s *Service) routes() []workspace.Route {
-	return []workspace.Route{
+	routes := []workspace.Route{
 		{Method: http.MethodGet, Pattern: "/facts", Role: workspace.Viewer, Handle: workspace.Gives(s.getFacts)},
 		{Method: http.MethodPost, Pattern: "/facts", Role: workspace.Steward, Creates: true, Cost: workspace.Cost{MaxBody: maxPostBytes}, Handle: workspace.Takes(http.StatusOK, s.postFacts)},
 		{Method: http.MethodDelete, Pattern: "/facts/{id}", Role: workspace.Steward, Handle: workspace.Does(s.deleteFact)},
+		{Method: http.MethodGet, Pattern: "/facts", Role: workspace.Operator, Handle: workspace.Gives(s.getOwnedFacts)},
+		{Method: http.MethodDelete, Pattern: "/facts/{id}", Role: workspace.Operator, Handle: workspace.Does(s.deleteFact)},
+	}
+	for i := range routes {
+		routes[i].Handle = usingStore(routes[i].Handle)
+	}
+	return routes
+}
+
+// usingStore gives a handler a deadline, and reports its unnamed errors as the store's.
+func usingStore(handle workspace.Handler) workspace.Handler {
+	return func(w http.ResponseWriter, r *http.Request, ws workspace.Workspace) error {
+		ctx, cancel := context.WithTimeout(r.Context(), storeTimeout)
+		defer cancel()
+		err := handle(w, r.WithContext(ctx), ws)
+		if _, named := errors.AsType[*apierror.Error](err); err == nil || named || errors.Is(err, replica.ErrUnreadable) {
+			return err
+		}
+		return apierror.Store(err)
 	}
 }
 
 func invalid(format string, args ...any) error {
 	return apierror.New(http.StatusBadRequest, "invalid_request", format, args...)
-}
-
-func storeError(err error) error {
-	if errors.Is(err, replica.ErrUnreadable) {
-		return apierror.From(err)
-	}
-	return apierror.Store(err)
 }
 
 // getFacts searches for q or, without one, lists the latest facts.
@@ -67,44 +83,43 @@ func (s *Service) getFacts(r *http.Request, ws workspace.Workspace) (List, error
 	if err != nil {
 		return List{}, invalid("the query string is not URL-encoded: %v", err)
 	}
-	question, maxTokens := strings.TrimSpace(query.Get("q")), s.options.Settings.MaxTokens
+	maxTokens := s.options.Settings.MaxTokens
 	if query.Has("max_tokens") {
 		if maxTokens, err = strconv.Atoi(query.Get("max_tokens")); err != nil || maxTokens < 1 || maxTokens > maxAnswerTokens {
 			return List{}, invalid("max_tokens must be a whole number from 1 to %d", maxAnswerTokens)
 		}
 	}
-	status := ledger.Status(cmp.Or(query.Get("status"), string(ledger.Active)))
-	if status != ledger.Active && (status != ledger.Superseded || question != "") {
-		return List{}, invalid("status must be active or, without q, superseded")
-	}
-	ctx, cancel := context.WithTimeout(r.Context(), storeTimeout)
-	defer cancel()
-	l, err := s.open(ctx, ws.ID)
+	l, err := s.open(r.Context(), ws.ID)
 	if err != nil {
-		return List{}, storeError(err)
+		return List{}, err
 	}
-	var facts []*ledger.Fact
-	if question == "" {
-		facts = l.Latest(readerIn(ws), status, maxTokens)
-	} else {
-		facts = s.find(ctx, l, ws, question, maxTokens)
+	facts, err := s.choose(r, l, ws, readerIn(ws), maxTokens)
+	return listOf(fill(facts, maxTokens, func(fact *ledger.Fact) int { return fact.Tokens })), err
+}
+
+// choose returns the facts that a request's q and status ask for, and at least enough to fill maxTokens.
+func (s *Service) choose(r *http.Request, l *ledger.Ledger, ws workspace.Workspace, reader ledger.Reader, maxTokens int) ([]*ledger.Fact, error) {
+	question := strings.TrimSpace(r.URL.Query().Get("q"))
+	switch status := ledger.Status(cmp.Or(r.URL.Query().Get("status"), string(ledger.Active))); {
+	case question == "" && (status == ledger.Active || status == ledger.Superseded):
+		return l.Latest(reader, status, maxTokens), nil
+	case status == ledger.Active:
+		return s.find(r.Context(), l, ws, reader, question, maxTokens), nil
 	}
-	return listOf(fill(facts, maxTokens, func(fact *ledger.Fact) int { return fact.Tokens })), nil
+	return nil, invalid("status must be active or, without q, superseded")
 }
 
 func (s *Service) deleteFact(r *http.Request, ws workspace.Workspace) error {
-	ctx, cancel := context.WithTimeout(r.Context(), storeTimeout)
-	defer cancel()
-	l, err := s.open(ctx, ws.ID)
+	l, err := s.open(r.Context(), ws.ID)
 	if err != nil {
-		return storeError(err)
+		return err
 	}
 	id := chi.URLParam(r, "id")
-	deleted, err := l.Delete(store.ForDeletion(ctx), readerIn(ws), id)
+	deleted, err := l.Delete(store.ForDeletion(r.Context()), readerIn(ws), id)
 	if errors.Is(err, store.ErrNotFound) {
 		return apierror.New(http.StatusNotFound, "fact_not_found", "workspace %q has no fact %q", ws.Name, id)
 	} else if err != nil {
-		return storeError(err)
+		return err
 	}
 	s.options.Count("deleted", deleted)
 	return nil

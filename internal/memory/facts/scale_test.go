@@ -14,7 +14,6 @@ import (
 
 	"winnow/config"
 	"winnow/internal/memory/facts"
-	"winnow/internal/memory/facts/ledger"
 	"winnow/internal/testkit/proxytest"
 )
 
@@ -89,8 +88,8 @@ func filled(b *testing.B, size int, change func(*config.Config)) *proxytest.Winn
 	if got := w.Do(http.MethodPost, home+"/facts", body); got.Status != http.StatusOK {
 		b.Fatalf("%d %s", got.Status, got.Body)
 	}
-	address := decode[[]struct{ Address string }](b, w.Do(http.MethodGet, w.AdminURL+"/api/facts/workspaces", nil).Body)[0].Address
-	for decode[ledger.Totals](b, w.Do(http.MethodGet, w.AdminURL+"/api/facts/totals?workspace="+address, nil).Body).Unembedded > 0 {
+	address := decode[workspaceList](b, w.Do(http.MethodGet, w.AdminURL+"/api/workspaces", nil).Body).Workspaces[0].Address
+	for decode[facts.Listing](b, w.Do(http.MethodGet, w.AdminURL+"/api/facts?workspace="+address, nil).Body).Totals.Unembedded > 0 {
 		time.Sleep(time.Second)
 	}
 	return w

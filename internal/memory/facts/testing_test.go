@@ -115,14 +115,16 @@ func (s *site) delete(text string) {
 	s.t.Fatalf("there is no fact %q among %q", text, s.active())
 }
 
+type workspaceList struct{ Workspaces []struct{ Address string } }
+
 func (s *site) address() string {
 	s.t.Helper()
-	return decode[[]struct{ Address string }](s.t, s.must(http.MethodGet, s.AdminURL+"/api/facts/workspaces", ""))[0].Address
+	return decode[workspaceList](s.t, s.must(http.MethodGet, s.AdminURL+"/api/workspaces", "")).Workspaces[0].Address
 }
 
 func (s *site) totals() ledger.Totals {
 	s.t.Helper()
-	return decode[ledger.Totals](s.t, s.must(http.MethodGet, s.AdminURL+"/api/facts/totals?workspace="+url.QueryEscape(s.address()), ""))
+	return decode[facts.Listing](s.t, s.must(http.MethodGet, s.AdminURL+"/api/facts?workspace="+url.QueryEscape(s.address()), "")).Totals
 }
 
 func (s *site) eventually(what string, holds func() bool) {

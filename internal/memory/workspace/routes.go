@@ -10,7 +10,8 @@ import (
 	"winnow/internal/web/caller"
 )
 
-// A Route is served under /winnow/workspaces/{ws}.
+// A Route is served under /winnow/workspaces/{ws}. One for the role [Operator] is
+// served under the admin listener's /api, with the address in ?workspace=.
 type Route struct {
 	Method  string
 	Pattern string // such as "/facts/{id}"
@@ -49,52 +50,70 @@ func (s *Service) routes() []Route {
 		{http.MethodPost, "/artifacts/{name}/refresh", Viewer, false, data, s.postRefresh},
 		{http.MethodGet, "/export", Viewer, false, heavy, s.getExport},
 		{http.MethodPost, "/import", Steward, true, file, Gives(s.postImport)},
+		{http.MethodGet, "/workspace", Operator, false, light, Gives(s.getDetail)},
+		{http.MethodPost, "/workspace/decision", Operator, false, light, Takes(ok, s.decide)},
 	}, s.extension.Routes...)
 }
 
-// Mount adds the routes to a router that serves /winnow behind [caller.Identify].
+// Mount adds the members' routes to a router that serves /winnow behind [caller.Identify].
 func (s *Service) Mount(router chi.Router) {
+	if s.routesOff { // any key, or none, would be a tenant that can fill the store
+		router.Mount("/workspaces", apierror.Handler(func(http.ResponseWriter, *http.Request) error {
+			return apierror.New(http.StatusNotFound, "workspaces_off", "workspace routes are off: the listener is not loopback and no clients are configured")
+		}))
+		return
+	}
 	router.Route("/workspaces", func(router chi.Router) {
-		router.Use(s.guard)
 		router.Get("/", apierror.Handler(s.listWorkspaces))
-		router.Route("/{ws}", func(router chi.Router) {
-			for _, route := range s.routes() {
-				router.Method(route.Method, route.Pattern, apierror.Handler(func(w http.ResponseWriter, r *http.Request) error { return s.serve(w, r, route) }))
-			}
-		})
+		router.Route("/{ws}", func(router chi.Router) { s.mount(router, false, s.findForMember) })
 	})
 }
 
-// guard covers the case of no configured clients, where any key or none is a tenant.
-func (s *Service) guard(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if s.routesOff {
-			apierror.Write(w, apierror.New(http.StatusNotFound, "workspaces_off",
-				"workspace routes are off: the listener is not loopback and no clients are configured"))
-			return
+// MountForOperators adds the operators' routes to the admin listener's API.
+func (s *Service) MountForOperators(router chi.Router) {
+	router.Get("/workspaces", apierror.Handler(s.serveOverviews))
+	s.mount(router, true, s.findForOperator)
+}
+
+func (s *Service) mount(router chi.Router, forOperators bool, find func(*http.Request, Route) (Workspace, error)) {
+	for _, route := range s.routes() {
+		if (route.Role == Operator) != forOperators {
+			continue
 		}
-		next.ServeHTTP(w, r)
-	})
+		router.Method(route.Method, route.Pattern, apierror.Handler(func(w http.ResponseWriter, r *http.Request) error {
+			ws, err := find(r, route)
+			if err != nil {
+				return err
+			}
+			return s.admission.serve(w, r, ws, route)
+		}))
+	}
 }
 
-func (s *Service) serve(w http.ResponseWriter, r *http.Request, route Route) error {
+func (s *Service) findForMember(r *http.Request, route Route) (Workspace, error) {
 	who := caller.From(r.Context())
 	address, err := addressOf(who, pathValue(r, "ws"))
 	if err != nil {
-		return err
+		return Workspace{}, err
 	}
 	st, err := s.load(r.Context(), address)
 	if err != nil {
-		return err
+		return Workspace{}, err
 	}
-	ws, err := st.admit(who, route.Role)
-	if err != nil {
-		return err
+	if !st.exists() && !route.Creates {
+		return Workspace{}, errNoWorkspace(nameOf(address))
 	}
-	if !ws.Exists() && !route.Creates {
-		return errNoWorkspace(ws.Name)
+	return st.admit(who, route.Role)
+}
+
+func (s *Service) findForOperator(r *http.Request, _ Route) (Workspace, error) {
+	address := r.URL.Query().Get("workspace")
+	ws, err := s.At(r.Context(), address)
+	if err == nil && !ws.Exists() {
+		err = apierror.New(http.StatusNotFound, "workspace_not_found", "there is no workspace at %.256q; it may have been deleted", address)
 	}
-	return s.admission.serve(w, r, ws, route)
+	ws.Role = Operator
+	return ws, err
 }
 
 // pathValue undoes the escapes that chi leaves when it routes by the raw path.

@@ -71,6 +71,21 @@ func (r rule) active() *Version { return r.newest(Confirmed) }
 // pending returns the proposal that would replace the active version, or nil.
 func (r rule) pending() *Version { return r.newest(Proposed) }
 
+// waiting returns the numbers of the proposals that nobody has decided on, oldest
+// first. Confirming or withdrawing a later version decides on them too.
+func (r rule) waiting() (numbers []int) {
+	for _, v := range r {
+		switch v.Status {
+		case Proposed:
+			numbers = append(numbers, v.Number)
+		case Confirmed, Withdrawn:
+			numbers = nil
+		case Rejected:
+		}
+	}
+	return numbers
+}
+
 func (r rule) newest(status Status) *Version {
 	for i, v := range slices.Backward(r) {
 		if v.Status == status {

@@ -30,6 +30,7 @@ type Rule struct {
 	Version
 	Active   int       `json:"active_version,omitempty"`
 	Pending  int       `json:"pending_version,omitempty"`
+	Waiting  []int     `json:"waiting_versions,omitempty"` // every undecided proposal; Pending is the last
 	Stale    bool      `json:"stale,omitempty"`
 	Overdue  bool      `json:"overdue,omitempty"`
 	Versions []Version `json:"versions"`
@@ -42,7 +43,7 @@ type RuleList struct {
 
 func (st *state) describe(key string) Rule {
 	r := st.rules[key]
-	described := Rule{Key: key, Version: r[len(r)-1], Versions: r}
+	described := Rule{Key: key, Version: r[len(r)-1], Versions: r, Waiting: r.waiting()}
 	if v := r.active(); v != nil {
 		described.Active, described.Stale, described.Overdue = v.Number, v.staleUnder(st.schema), v.overdue()
 	}
@@ -123,18 +124,22 @@ func (st *state) confirm(key string, given Confirmation, by string) ([]store.Row
 	if err := content.check(); err != nil {
 		return nil, err
 	}
+	waiting := r.waiting()
+	waits := slices.Contains(waiting, chosen.Number)
 	switch {
 	case content == chosen.Content && chosen == r.active():
 		return nil, nil
-	case content == chosen.Content && chosen == r.pending():
+	case content == chosen.Content && waits:
 		r = slices.Clone(r)
 		v := &r[chosen.Number-1]
 		v.Status, v.ConfirmedBy, v.ConfirmedAt = Confirmed, by, now()
 	default: // the record of what was confirmed before stays as it was
-		waiting, reconfirmed := r.pending(), chosen == r.active()
+		goesBack := !waits && chosen != r.active()
 		r = r.plus(content, Confirmed, by)
-		if reconfirmed && waiting != nil { // nobody has decided on it, so it waits on
-			r = r.plus(waiting.Content, Proposed, waiting.Author)
+		for _, number := range waiting {
+			if number > chosen.Number && !goesBack { // nobody has decided on it, so it waits on
+				r = r.plus(r[number-1].Content, Proposed, r[number-1].Author)
+			}
 		}
 	}
 	return []store.Row{r.row(key)}, nil

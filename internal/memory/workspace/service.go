@@ -107,11 +107,8 @@ func (s *Service) Tenants(ctx context.Context) (tenants []string, err error) {
 	}
 	all, err := s.All(ctx)
 	for _, ws := range all {
-		if scope, _, _ := strings.Cut(ws.Address, "/"); scope != sharedScope {
-			tenants = append(tenants, scope)
-		}
-		for member := range ws.state.settings.Members {
-			tenants = append(tenants, caller.Client(member).Tenant)
+		for _, who := range ws.Callers() {
+			tenants = append(tenants, who.Tenant)
 		}
 	}
 	return tenants, err

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"winnow/internal/web/apierror"
@@ -24,23 +25,24 @@ const (
 	Viewer  Role = "viewer"
 	Steward Role = "steward"
 	Owner   Role = "owner"
+	// Operator is whoever has the admin token. No member can have this role.
+	Operator Role = "operator"
 )
 
 func (r Role) rank() int { return slices.Index([]Role{Viewer, Steward, Owner}, r) }
 
 // A Workspace is a workspace as one caller finds it.
 type Workspace struct {
-	Name string `json:"name"`
+	Name string
 	// Address is unique among the workspaces that exist, whoever owns them.
-	Address string `json:"address"`
-	Facts   bool   `json:"facts"`
-	Share   bool   `json:"share"` // what is said in chats reaches everyone
+	Address string
+	Facts   bool
+	Share   bool // what is said in chats reaches everyone
 	// ID is for naming tables. It is never used again, even if the name is, and
 	// is empty while the workspace does not exist.
-	ID       string        `json:"-"`
-	Caller   caller.Caller `json:"-"`
-	Role     Role          `json:"-"` // empty when there is no caller
-	Operator bool          `json:"-"` // it is the admin listener that asks
+	ID     string
+	Caller caller.Caller
+	Role   Role // empty for work in the background
 
 	state   *state
 	body    []byte // of the request that found it
@@ -49,6 +51,17 @@ type Workspace struct {
 
 // Exists reports whether the workspace has had its first write.
 func (w Workspace) Exists() bool { return w.ID != "" }
+
+// Callers returns those who can use the workspace: its members, or else the key that made it.
+func (w Workspace) Callers() (callers []caller.Caller) {
+	if scope, _, _ := strings.Cut(w.Address, "/"); scope != sharedScope {
+		return []caller.Caller{{Tenant: scope}}
+	}
+	for member := range w.state.settings.Members {
+		callers = append(callers, caller.Client(member))
+	}
+	return callers
+}
 
 // The length is checked apart, because a counted repeat of these classes takes
 // milliseconds to compile at the start of every command.

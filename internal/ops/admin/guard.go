@@ -106,7 +106,7 @@ var (
 	// These routes hold no stored text, and the dashboard asks for them all the time.
 	routesOfFigures = []string{"/api/stats", "/api/experiments"}
 	// These parameters say what was read. Others may hold a search or an end user's id.
-	auditedParameters = []string{"tenant", "id", "step", "index", "workspace", "address"}
+	auditedParameters = []string{"tenant", "id", "step", "index", "workspace"}
 )
 
 func (h *Handler) audit(r *http.Request, status int) {

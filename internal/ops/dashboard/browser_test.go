@@ -22,7 +22,7 @@ type browser struct {
 	ctx context.Context
 }
 
-var failedCall = regexp.MustCompile(`status of (401|404|503)|ERR_(CONNECTION|EMPTY_RESPONSE)`)
+var failedCall = regexp.MustCompile(`status of (400|401|404|503)|ERR_(CONNECTION|EMPTY_RESPONSE)`)
 
 func openBrowser(t *testing.T) browser {
 	t.Helper()
@@ -113,19 +113,19 @@ func (b browser) resize(width int64) { b.t.Helper(); b.do(chromedp.EmulateViewpo
 // misfits lists what is cut off or scrolls sideways, and the headings and figures that break inside a word.
 const misfits = `[
 	...[document.documentElement, ...document.querySelectorAll("nav, .scroll, .tile")].filter(e => e.scrollWidth > e.clientWidth),
-	...[...document.querySelectorAll("h2, nav a, .tile strong, main > * > h1.grow")].filter(e => {
+	...[...document.querySelectorAll("h2, nav a, .tile strong, main > * > h1.grow, td.number, td.number *")].filter(e => {
 		const text = e.firstChild, word = document.createRange();
-		return text && [...text.data.matchAll(/\w+/g)].some(m => {
+		return text?.data && [...text.data.matchAll(/[−$\w.,]+/g)].some(m => {
 			word.setStart(text, m.index), word.setEnd(text, m.index + m[0].length);
 			return word.getClientRects().length > 1;
 		});
 	}),
 ].map(e => e.tagName + " " + e.innerText.slice(0, 60))`
 
-// fits fails unless all of the page can be read on a desktop's and on phones' screens.
+// fits fails unless all of the page can be read on phones, a tablet and a desktop.
 func (b browser) fits() {
 	b.t.Helper()
-	for _, width := range []int64{320, 414, 1280} {
+	for _, width := range []int64{320, 390, 900, 1400} {
 		b.resize(width)
 		if found, err := chromedp.Run(b.ctx, chromedp.Evaluate[[]string](misfits)); err != nil || len(found) > 0 {
 			b.t.Errorf("at %d px these do not fit: %q (%v)", width, found, err)
@@ -157,4 +157,33 @@ func (b browser) shows(selector string, pieces ...string) {
 			}
 		}
 	}
+}
+
+// lacks fails if the page's visible text holds a piece.
+func (b browser) lacks(piece string) {
+	b.t.Helper()
+	if text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("document.body.innerText")); err != nil || strings.Contains(text, piece) {
+		b.t.Errorf("the page shows %q (%v):\n%.2000s", piece, err, text)
+	}
+}
+
+// stall makes the page's calls wait, until the function that it returns lets them fail.
+func (b browser) stall() (fail func()) {
+	b.t.Helper()
+	b.run("window.stalled = [], window.realFetch = fetch, window.fetch = () => new Promise((_, reject) => stalled.push(reject))")
+	return func() {
+		b.t.Helper()
+		b.until("stalled.length > 0")
+		b.run("window.fetch = realFetch, stalled.forEach(reject => reject())")
+		b.shows("#failure", "winnow does not answer")
+	}
+}
+
+// doubleClick clicks twice at one place on the screen, and waits in between until the page has answered the first click.
+func (b browser) doubleClick(selector, answered string) {
+	b.t.Helper()
+	b.run(fmt.Sprintf("document.querySelector(%q).scrollIntoView({block: 'center'}), window.box = document.querySelector(%[1]q).getBoundingClientRect()", selector))
+	b.click(selector)
+	b.until(answered)
+	b.run("document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2).dispatchEvent(new MouseEvent('click', {bubbles: true, detail: 2}))")
 }

@@ -1,4 +1,5 @@
-// Package dashboard holds the pages that show package stats' figures.
+// Package dashboard holds the pages of the admin listener. The features add the
+// routes that these pages call.
 package dashboard
 
 import (
@@ -11,10 +12,16 @@ import (
 //go:embed files
 var embedded embed.FS
 
-// AddTo adds the pages, the savings first.
-func AddTo(handler *admin.Handler) {
+// AddTo adds the pages, the savings first. Some of them need a store.
+func AddTo(handler *admin.Handler, hasStore bool) {
 	files, _ := fs.Sub(embedded, "files") // fails only for an invalid name
-	handler.AddPage(admin.Page{Name: "savings", Title: "Savings", Files: files})
-	handler.AddPage(admin.Page{Name: "experiments", Title: "Experiments", Files: files})
-	handler.AddPage(admin.Page{Name: "conversations", Title: "Conversations", Files: files})
+	add := func(name, title string) { handler.AddPage(admin.Page{Name: name, Title: title, Files: files}) }
+	add("savings", "Savings")
+	add("experiments", "Experiments")
+	add("conversations", "Conversations")
+	if hasStore {
+		add("workspaces", "Workspaces")
+		add("facts", "Facts")
+		add("forget", "End users")
+	}
 }

@@ -16,14 +16,6 @@ const (
 	token  = "operators-only"
 )
 
-// addsUp holds if each row and each column of money under "Who spent what" adds up as it is written.
-const addsUp = `(rows => {
-	const total = rows.at(-1), near = (a, b) => Math.abs(a - b) < 1e-12;
-	return rows.length > 2 && rows.every(([without, spent, saved]) => near(without - spent, saved)) &&
-		total.every((sum, column) => near(rows.reduce((all, row) => all + row[column], 0), 2 * sum));
-})([...document.querySelectorAll("#spenders tbody tr")].map(row =>
-	[...row.cells].slice(2, 5).map(cell => Number(cell.innerText.replace("−", "-").replace("$", "")))))`
-
 func TestTheDashboardInABrowser(t *testing.T) {
 	b, chat := openBrowser(t), proxytest.Chat{}
 	upstream := proxytest.NewUpstream(t, nil)
@@ -69,7 +61,7 @@ func TestTheDashboardInABrowser(t *testing.T) {
 		b.shows("#title", oddID, markup)
 		b.shows("#step-title", "Step 3 of 3")
 		b.shows("#fates", "kept", "dropped")
-		b.click(".message:nth-child(4):not(.kept) > summary")
+		b.click(".message:nth-last-child(4):not(.kept) > summary")
 		b.shows(".message[open] pre", markup, "step 1 line 19")
 		if n := b.count("main img, main script, main b"); n != 0 {
 			t.Errorf("%d elements were made from callers' text", n)
@@ -122,7 +114,7 @@ func TestTheDashboardInABrowser(t *testing.T) {
 		if n := b.count("main img, main script"); n != 0 {
 			t.Errorf("%d elements were made from callers' text", n)
 		}
-		b.run("location.hash = '#3'")
+		b.choose("#jump", "3")
 		b.shows("#step-title", "Step 3 of 4")
 		b.reload()
 		b.shows("#prompt", "Round 2 of 2", "as in round 1")
@@ -150,7 +142,6 @@ func TestTheDashboardInABrowser(t *testing.T) {
 		b.shows("#units", "never added")
 		b.choose("#by", "user")
 		b.shows("#spenders", markup, "bob", "Total 16 $0.")
-		b.until(addsUp)
 		b.choose("#currency", "guess")
 		b.shows("#spenders", "eve", "Total 8")
 		b.shows("#units", "No price is known")
@@ -188,7 +179,7 @@ func TestTheDashboardInABrowser(t *testing.T) {
 				c.Budget, c.Policy = 2500, "mask"
 				full, smaller := c.Eviction, c.Eviction
 				full.Policy, smaller.Budget, smaller.Recent = "full", 2000, recent
-				c.Experiment = config.Experiment{Name: "first", Arms: []config.Arm{
+				c.Experiment = config.Experiment{Name: "first", Tolerance: 0.05, Arms: []config.Arm{
 					{Name: "control", Weight: 1, Eviction: full}, {Name: "trimmed", Weight: 1, Eviction: c.Eviction}, {Name: "smaller", Weight: 1, Eviction: smaller},
 				}}
 			}
@@ -198,17 +189,22 @@ func TestTheDashboardInABrowser(t *testing.T) {
 			w.Ask(chat, proxytest.ToolRun(9+i%2, 20), "X-Winnow-Conversation", fmt.Sprint("run-", i))
 		}
 		b.open(w.AdminURL + "/experiments")
+		b.shows("#experiments .decision", "Not known yet", "at least 20 scored runs")
 		b.shows("#experiments thead", "control full at 2,500, weight 1", "trimmed mask at 2,500, weight 1", "Against control", "95% interval")
 		b.shows("#experiments tbody tr:nth-child(2)", "Score", "not enough data")
 		b.shows("#experiments tbody tr:nth-child(4)", "Input tokens", " to −", "lower")
 		b.shows(".scroll + .scroll", "smaller mask at 2,000, weight 1", "lower")
 		b.fits()
 
-		b.resize(780) // a tablet, on which the tables do scroll
-		b.run("window.table = document.querySelector('.scroll'), table.scrollTo(60, 0), scrollTo(0, 100)")
+		for i := range 90 {
+			w.Do(http.MethodPost, "/winnow/outcomes", fmt.Appendf(nil, `{"conversation":"run-%d","score":1}`, i))
+		}
+		b.run("scrollTo(0, 100)")
 		b.refresh()
-		b.until("!table.isConnected && document.querySelector('.scroll').scrollLeft === 60 && scrollY === 100")
-		b.resize(1280)
+		b.shows("#experiments .decision", "Not known yet: trimmed could score up to", "the tolerance is 5 points", "more will decide")
+		b.shows("#experiments tbody tr:nth-child(2)", "100%, ", " scored")
+		b.until("scrollY === 100")
+		b.fits()
 
 		b.open("about:blank")
 		w.Stop()

@@ -29,7 +29,7 @@ func TestTheDashboardSaysWhatIsWrong(t *testing.T) {
 		w := proxytest.Start(t, upstream, func(c *config.Config) { c.Budget, c.Observe = 2500, true })
 		w.Ask(chat, proxytest.ToolRun(30, 20))
 		b.open(w.AdminURL)
-		b.shows("main", "forwarded these requests untouched", "Would save (estimate)", "estimated for 1 of 1 step")
+		b.shows("main", "forwarded these requests untouched", "Would save (modelled)")
 		b.open("about:blank")
 		w.Stop()
 
@@ -38,7 +38,7 @@ func TestTheDashboardSaysWhatIsWrong(t *testing.T) {
 		b.shows("main", "forwarded these requests untouched", "mean of 1 request")
 		w.Ask(chat, proxytest.ToolRun(1, 1))
 		w.Ask(chat, proxytest.ToolRun(2, 1))
-		b.reload()
+		b.open(w.AdminURL)
 		b.shows("#headline", "Net saving", "mean of 2 requests")
 		b.choose("#mode", "observed")
 		b.reload()
@@ -85,10 +85,10 @@ func TestTheDashboardSaysWhatIsWrong(t *testing.T) {
 		b.shows("#fates", "4 kept")
 		b.shows("#messages", "(not recorded for this step)", "Find out why the build fails.")
 		b.until(`!document.body.innerText.includes("System text")`)
-		b.click(".message > summary")
+		b.click(".message:last-child > summary")
 		b.shows(".message[open]", "the client may have sent another", "System text 4")
 		b.click("#as-seen")
-		b.shows("#prompt", "prompts were not kept")
+		b.shows("#failure", "prompts were not kept")
 	})
 
 	t.Run("a workspace that is stopped, or missing", func(t *testing.T) {
@@ -101,18 +101,19 @@ func TestTheDashboardSaysWhatIsWrong(t *testing.T) {
 			t.Fatalf("a request under a stale rule gave %d", got)
 		}
 		b.open(w.AdminURL + "/workspaces")
+		b.click("#list a")
 		b.shows("#stopped", "now v2", "join (confirmed for v1)")
 		b.until(`document.title.startsWith("sales · ") && !document.body.innerText.includes("winnow workspace confirm")`)
 		b.fits()
 		b.run("document.querySelector('#operator').value = 'Kim'")
-		b.click(".reconfirm")
+		b.click(".confirm")
 		b.shows("#rules", "confirmed by operator Kim", "for schema v2")
 		if got := status(); got != http.StatusOK {
 			t.Errorf("a request after the reconfirmation gave %d", got)
 		}
 
 		b.open(w.AdminURL + "/facts?workspace=gone")
-		b.shows("#failure", "no workspace at gone")
-		b.until(`!document.querySelector("#memory").checkVisibility()`)
+		b.shows("#failure", `no workspace at "gone"`)
+		b.lacks("No facts")
 	})
 }

@@ -4,8 +4,6 @@ package forget
 
 import (
 	"context"
-	"embed"
-	"io/fs"
 	"net/http"
 	"strings"
 
@@ -19,18 +17,13 @@ import (
 
 const everyTenant = "*"
 
-//go:embed page
-var pageFiles embed.FS
-
 type routes struct {
 	tenants func(context.Context) ([]string, error)
 	forget  func(context.Context, caller.Caller) (known bool, err error)
 }
 
-// AddTo adds the page and its routes. The function forget deletes one tenant's end user.
+// AddTo adds the routes. The function forget deletes one tenant's end user.
 func AddTo(handler *admin.Handler, tenants func(context.Context) ([]string, error), forget func(context.Context, caller.Caller) (bool, error)) {
-	files, _ := fs.Sub(pageFiles, "page") // fails only for an invalid name
-	handler.AddPage(admin.Page{Name: "forget", Title: "End users", Files: files})
 	s := routes{tenants, forget}
 	handler.API(func(router chi.Router) {
 		router.Get("/tenants", apierror.Handler(s.listTenants))

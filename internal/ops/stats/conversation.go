@@ -6,25 +6,27 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"winnow/internal/history/plan"
 	"winnow/internal/store"
 	"winnow/internal/store/steps"
 	"winnow/internal/web/apierror"
+	"winnow/internal/web/caller"
 )
-
-const conversationsPerPage = 50
 
 // A Conversation is one conversation's totals, over all replicas.
 type Conversation struct {
 	Tenant     string    `json:"tenant"`
 	ID         string    `json:"id"`
+	Name       string    `json:"name"` // the id without its end user's key
+	UserKey    string    `json:"user_key,omitempty"`
+	User       string    `json:"user,omitempty"` // the end user's id, or ~KEY once that has expired
 	Updated    time.Time `json:"updated"`
 	Model      string    `json:"model"`
 	Arm        string    `json:"arm"`
-	Observed   bool      `json:"observed"`
+	Observed   bool      `json:"observed"` // some requests were only observed, so the cost in Totals is modelled
+	Spent      float64   `json:"spent"`    // what was really paid, in either mode
 	Score      *float64  `json:"score"`
 	Totals     Sum       `json:"totals"`
 	Currency   string    `json:"currency"` // of the money in Totals
@@ -37,6 +39,9 @@ type Step struct {
 	ID           string    `json:"id"`
 	Time         time.Time `json:"time"`
 	Status       int       `json:"status"`
+	Error        string    `json:"error,omitempty"` // the beginning of the upstream's, if the step failed
+	Observed     bool      `json:"observed,omitempty"`
+	Cached       int       `json:"cached_by_upstream"` // as reported, where Figures may be modelled
 	Policy       string    `json:"policy"`
 	Budget       int       `json:"budget"`
 	Reason       string    `json:"reason,omitempty"` // why it saved nothing
@@ -45,80 +50,66 @@ type Step struct {
 	Currency     string    `json:"currency"`
 }
 
-// A Page is a part of a longer list.
-type Page[T any] struct {
-	Total  int `json:"total"`
-	Offset int `json:"offset"`
-	Limit  int `json:"limit"`
-	Items  []T `json:"items"`
+func newConversation(ref store.Ref) *Conversation {
+	name, userKey := caller.SplitID(ref.Conversation)
+	return &Conversation{Tenant: ref.Tenant, ID: ref.Conversation, Name: name, UserKey: userKey}
 }
 
-func pageOf[T any](all []T, offset, limit int) Page[T] {
-	rest := all[min(offset, len(all)):]
-	return Page[T]{Total: len(all), Offset: offset, Limit: limit, Items: append([]T{}, rest[:min(limit, len(rest))]...)}
-}
+func (c *Conversation) ref() store.Ref { return store.Ref{Tenant: c.Tenant, Conversation: c.ID} }
 
-// conversations lists, newest first, those whose id or tenant contains match,
-// in any letter case.
-func (r *Recorder) conversations(ctx context.Context, q query) (Page[*Conversation], error) {
-	tenants, err := r.store.Tenants(ctx)
+// addTotals adds up the tallies that all processes have of a conversation.
+func (r *Recorder) addTotals(ctx context.Context, c *Conversation) error {
+	tallies, err := readNotes[storedTally](ctx, r, c.ref(), tallyNote)
 	if err != nil {
-		return Page[*Conversation]{}, apierror.Store(err)
-	}
-	var all []*Conversation
-	match := strings.ToLower(strings.TrimSpace(q.Get("match")))
-	for _, tenant := range tenants {
-		stored, err := r.store.Conversations(ctx, tenant)
-		if err != nil {
-			return Page[*Conversation]{}, apierror.Store(err)
-		}
-		for _, c := range stored {
-			if strings.Contains(strings.ToLower(c.ID), match) || strings.Contains(strings.ToLower(tenant), match) {
-				all = append(all, &Conversation{Tenant: tenant, ID: c.ID, Updated: c.Updated})
-			}
-		}
-	}
-	slices.SortStableFunc(all, func(a, b *Conversation) int { return b.Updated.Compare(a.Updated) })
-	page := pageOf(all, q.offset, conversationsPerPage)
-	for i, listed := range page.Items {
-		c, err := r.conversationTotals(ctx, store.Ref{Tenant: listed.Tenant, Conversation: listed.ID})
-		if err != nil {
-			return page, err
-		}
-		c.Updated, page.Items[i] = listed.Updated, &c
-	}
-	return page, nil
-}
-
-func (r *Recorder) conversationTotals(ctx context.Context, ref store.Ref) (Conversation, error) {
-	c := Conversation{Tenant: ref.Tenant, ID: ref.Conversation}
-	tallies, err := readNotes[storedTally](ctx, r, ref, tallyNote)
-	if err != nil {
-		return c, err
+		return err
 	}
 	slices.SortFunc(tallies, func(a, b storedTally) int { return a.Updated.Compare(b.Updated) })
 	var events []uint64
 	totals := Totals{}
 	for _, t := range tallies {
 		events = append(events, t.Events...)
-		c.Updated, c.Model, c.Arm, c.Observed = t.Updated, t.Model, cmp.Or(t.Arm, c.Arm), t.Observed
+		c.Model, c.Arm, c.Observed = t.Model, cmp.Or(t.Arm, c.Arm), c.Observed || t.Observed
+		if t.Updated.After(c.Updated) {
+			c.Updated = t.Updated
+		}
 		totals.addAll(t.Figures)
 	}
 	slices.Sort(events)
 	c.Totals = totals.sum()
 	c.Currency, c.ByCurrency = c.Totals.Currency, totals.money()
 	c.Totals.Figures[ClientCompactions] = int64(len(slices.Compact(events)))
-	scores, err := readNotes[float64](ctx, r, ref, scoreNote)
+	for _, t := range tallies {
+		f, paid := t.Figures[c.Currency], Cost
+		if t.Observed {
+			paid = BaselineCost
+		}
+		c.Spent += f.Value(paid)
+	}
+	return nil
+}
+
+// describe fills in all but a conversation's steps.
+func (r *Recorder) describe(ctx context.Context, c *Conversation) (err error) {
+	if c.ByCurrency == nil { // a list has the totals already if it went by them
+		if err := r.addTotals(ctx, c); err != nil {
+			return err
+		}
+	}
+	if c.UserKey != "" {
+		if c.User, err = r.userID(ctx, c.Tenant+"/"+c.UserKey); err != nil {
+			return err
+		}
+	}
+	scores, err := readNotes[float64](ctx, r, c.ref(), scoreNote)
 	if len(scores) > 0 {
 		c.Score = &scores[0]
 	}
-	return c, err
+	return err
 }
 
-func (r *Recorder) conversation(ctx context.Context, q query) (Conversation, error) {
-	ref := q.ref
-	c, err := r.conversationTotals(ctx, ref)
-	if err != nil {
+func (r *Recorder) conversation(ctx context.Context, q query) (*Conversation, error) {
+	ref, c := q.ref, newConversation(q.ref)
+	if err := r.describe(ctx, c); err != nil {
 		return c, err
 	}
 	records, err := steps.Read(ctx, r.store, ref)
@@ -133,7 +124,10 @@ func (r *Recorder) conversation(ctx context.Context, q query) (Conversation, err
 	events := map[uint64]bool{0: true}
 	for _, stored := range records {
 		s := Step{ID: stored.ID, Time: stored.Start, Status: stored.Status, Policy: stored.Policy, Budget: stored.Budget, Verdict: stored.Verdict, Figures: totalsOf(stored.Figures).sum()}
-		s.Currency = s.Figures.Currency
+		s.Currency, s.Observed = s.Figures.Currency, stored.Observed || c.Observed && stored.Version < 2 // older steps do not say
+		for _, round := range stored.Rounds {
+			s.Cached, s.Error = s.Cached+round.CacheRead, round.Error
+		}
 		if reason, ok := s.Figures.Reason(); ok {
 			s.Reason = reason.String()
 		}

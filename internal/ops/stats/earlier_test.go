@@ -16,6 +16,7 @@ import (
 	"winnow/internal/store"
 	"winnow/internal/testkit/redistest"
 	"winnow/internal/testkit/storetest"
+	"winnow/internal/web"
 )
 
 // An earlierStore is a fixture that the last release with steps of version 1 and
@@ -127,7 +128,7 @@ func TestWhatTheEarlierReleaseStoredGivesTheSameAnswers(t *testing.T) {
 			}
 
 			// A conversation goes on after the upgrade, and its old and new steps add up.
-			listed := get[Page[struct{ Tenant, ID string }]](t, r, "/api/conversations?match=anthropic").Items[0]
+			listed := get[web.Page[struct{ Tenant, ID string }]](t, r, "/api/conversations?match=anthropic").Items[0]
 			record := untouched(listed.ID, run(1))
 			record.Caller.Tenant, record.Start = listed.Tenant, fixture.Time
 			finish(t, r, record)

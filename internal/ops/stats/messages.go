@@ -10,8 +10,11 @@ import (
 	"winnow/internal/history"
 	"winnow/internal/store"
 	"winnow/internal/store/steps"
+	"winnow/internal/web"
 	"winnow/internal/web/apierror"
+	"winnow/internal/wire"
 	"winnow/internal/wire/formats"
+	"winnow/internal/wire/rawjson"
 )
 
 const (
@@ -33,7 +36,7 @@ type Message struct {
 
 // Messages is a page of a step's history.
 type Messages struct {
-	Page[Message]
+	web.Page[Message]
 	Fates map[string]int `json:"fates"` // how many messages have each, on all pages
 }
 
@@ -72,10 +75,12 @@ func (r *Recorder) messages(ctx context.Context, q query) (Messages, error) {
 		all[i] = Message{Index: i, ID: h.ID(i), Role: m.Role.String(), Tokens: m.Tokens, Fate: fates[i], Unsure: h.unsure(i)}
 		counts[fates[i]]++
 	}
-	if fate := q.Get("fate"); fate != "" {
-		all = slices.DeleteFunc(all, func(m Message) bool { return m.Fate != fate })
+	fate, id := q.Get("fate"), q.Get("message")
+	all = slices.DeleteFunc(all, func(m Message) bool { return fate != "" && m.Fate != fate || id != "" && m.ID != id })
+	if q.Get("order") == "newest" {
+		slices.Reverse(all)
 	}
-	page := pageOf(all, q.offset, messagesPerPage)
+	page := web.PageOf(all, q.offset, messagesPerPage)
 	for i, item := range page.Items {
 		page.Items[i].Preview = preview(h.Messages[item.Index])
 	}
@@ -125,7 +130,7 @@ func (r *Recorder) historyAt(ctx context.Context, ref store.Ref, stepID string) 
 		if err != nil {
 			return stepHistory{}, archiveError(ref, err)
 		}
-		h, err := formats.History(latest)
+		h, err := r.parse(ref, latest)
 		return stepHistory{History: h}, err
 	}
 	step, err := r.stepNamed(ctx, ref, stepID)
@@ -137,7 +142,7 @@ func (r *Recorder) historyAt(ctx context.Context, ref store.Ref, stepID string) 
 		if err != nil {
 			return stepHistory{}, archiveError(ref, err)
 		}
-		h, err := formats.History(transcript)
+		h, err := r.parse(ref, transcript)
 		return stepHistory{History: h, step: step}, err
 	}
 	branches, err := r.store.Branches(ctx, ref)
@@ -149,6 +154,14 @@ func (r *Recorder) historyAt(ctx context.Context, ref store.Ref, stepID string) 
 		err = apierror.New(http.StatusNotFound, "history_not_found", "the archive does not hold this step's messages: the store missed them")
 	}
 	return stepHistory{History: h, step: step, borrowed: true}, err
+}
+
+func (r *Recorder) parse(ref store.Ref, stored store.Transcript) (*history.History, error) {
+	format, err := formats.ByName(stored.Format)
+	if err != nil {
+		return nil, err
+	}
+	return wire.Parser{Memo: r.parsed, Tenant: ref.Tenant}.History(format, rawjson.Array(stored.Messages...))
 }
 
 // findHistory returns nil if no transcript begins with the fingerprint's messages.

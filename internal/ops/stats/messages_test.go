@@ -10,6 +10,7 @@ import (
 	"winnow/internal/history/plan"
 	"winnow/internal/store"
 	"winnow/internal/testkit/storetest"
+	"winnow/internal/web"
 	"winnow/internal/wire"
 	"winnow/internal/wire/formats"
 )
@@ -70,7 +71,7 @@ func TestListsComeInPages(t *testing.T) {
 	serve(t, r, "long", run(messagesPerPage/2), nil)
 	type item struct{ Totals struct{ Steps int } }
 	for path, want := range map[string]int{"": conversationsPerPage, "?offset=50": 1, "?offset=99": 0, "?match=lon": 1} {
-		if got := get[Page[item]](t, r, "/api/conversations"+path).Items; len(got) != want || want > 0 && got[0].Totals.Steps != 1 {
+		if got := get[web.Page[item]](t, r, "/api/conversations"+path).Items; len(got) != want || want > 0 && got[0].Totals.Steps != 1 {
 			t.Errorf("%q lists %v, want %d conversations of one step", path, got, want)
 		}
 	}

@@ -20,11 +20,13 @@ import (
 	"winnow/internal/ops/experiment"
 	"winnow/internal/store"
 	"winnow/internal/turn"
+	"winnow/internal/wire"
 )
 
 const (
 	tallyBytes    = 2 << 10
 	maxTallyBytes = 4000 * tallyBytes
+	parsedBytes   = 64 << 20
 	maxName       = 100
 
 	// After this silence a conversation's notes may have expired or been
@@ -41,7 +43,8 @@ type Recorder struct {
 	table  string // the running experiment's; empty without one
 	arms   []byte // its row under armsKey
 
-	caches  sync.Map // the names of the upstreams that have reported a cached token
+	parsed  *wire.Memo // so that an operator's next step costs only its new messages
+	caches  sync.Map   // the names of the upstreams that have reported a cached token
 	faults  atomic.Int64
 	dropped atomic.Int64
 	failing atomic.Bool // the last flush failed
@@ -63,7 +66,7 @@ type Recorder struct {
 // closed. [Recorder.Start] makes it do so by itself.
 func New(c config.Config, s store.Store, log *slog.Logger) *Recorder {
 	r := &Recorder{
-		config: c, store: s, log: log, writer: rand.Text()[:12],
+		config: c, store: s, log: log, writer: rand.Text()[:12], parsed: wire.NewMemo(parsedBytes),
 		sums: map[slot]*runningSum{}, tallies: bounded.New[store.Ref, *tally](maxTallyBytes), pending: map[place]map[string]*pendingRow{},
 		flushing: make(chan struct{}, 1), closed: make(chan struct{}),
 	}

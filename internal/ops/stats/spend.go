@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -113,8 +114,9 @@ type Spend struct {
 
 // A Spender is what one client, end user, model or upstream spent in one currency.
 type Spender struct {
-	Name   string `json:"name"`
-	Tenant string `json:"tenant,omitempty"` // of an end user
+	Name    string `json:"name"`
+	Tenant  string `json:"tenant,omitempty"`   // of an end user
+	UserKey string `json:"user_key,omitempty"` // likewise; /api/conversations takes it as user
 	Money
 }
 
@@ -171,10 +173,16 @@ func (r *Recorder) nameUsers(ctx context.Context, spenders []Spender, readable b
 		if slash < 0 {
 			continue
 		}
-		spenders[i].Tenant, spenders[i].Name = s.Name[:slash], "~"+s.Name[slash+1:]
+		spenders[i].Tenant, spenders[i].UserKey, spenders[i].Name = s.Name[:slash], s.Name[slash+1:], "~"+s.Name[slash+1:]
 		if readable {
-			notes, err := r.read(ctx, place{ref: userRef(s.Name), kind: userNote})
-			spenders[i].Name, readable = cmp.Or(string(notes[userKey]), spenders[i].Name), err == nil
+			id, err := r.userID(ctx, s.Name)
+			spenders[i].Name, readable = id, err == nil
 		}
 	}
+}
+
+// userID returns the id of the end user who spends as TENANT/KEY, or else ~KEY.
+func (r *Recorder) userID(ctx context.Context, name string) (string, error) {
+	notes, err := r.read(ctx, place{ref: userRef(name), kind: userNote})
+	return cmp.Or(string(notes[userKey]), "~"+path.Base(name)), err
 }

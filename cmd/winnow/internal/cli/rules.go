@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -42,7 +43,7 @@ func (s *shell) rules() *cobra.Command {
 			shown := 0
 			for _, rule := range list.Rules {
 				for _, v := range rule.Versions {
-					if all || v.Number == rule.Active || v.Number == rule.Pending {
+					if all || v.Number == rule.Active || slices.Contains(rule.Waiting, v.Number) {
 						describeRule(w, rule, v)
 						shown++
 					}

@@ -18,6 +18,7 @@ const pieceBytes = 600
 type Given struct {
 	Text, Source string
 	Time         time.Time
+	Person       Person
 }
 
 // Post stores facts as they are, in order, all or none, or gives [ErrFull]. They
@@ -32,7 +33,7 @@ func (l *Ledger) Post(ctx context.Context, owner Owner, given []Given) ([]*Fact,
 	facts := make([]*Fact, len(given))
 	for i, g := range given {
 		facts[i] = newFact(g.Text, owner, g.Time)
-		facts[i].Source = g.Source
+		facts[i].Source, facts[i].Person = g.Source, g.Person
 	}
 	return facts, l.copy.Update(ctx, func() ([]store.Row, error) {
 		if cost > l.room(owner) {
@@ -60,7 +61,7 @@ func (e *edit) add(fact *Fact) {
 
 func writtenFact(conversation string, owner Owner, text string, sources []Turn) *Fact {
 	fact := newFact(text, owner, sources[len(sources)-1].Time)
-	fact.Digest = digest(text)
+	fact.Digest, fact.Person = digest(text), sources[len(sources)-1].Person
 	for _, turn := range sources {
 		fact.cite(Origin{conversation, turn.Key, turn.Message})
 		fact.Echoes = append(fact.Echoes, turn.Echoes...)

@@ -48,6 +48,7 @@ type Fact struct {
 	Entities []string `json:"entities,omitempty"`
 
 	Owner   Owner    `json:"owner,omitempty"`   // who said it, or for whom it was posted
+	Person  Person   `json:"person,omitzero"`   // empty in facts that earlier releases stored
 	Origins []Origin `json:"origins,omitempty"` // none if it was posted
 	// Digest is shared by written facts that say the same, and survives deletion.
 	Digest   string   `json:"digest,omitempty"`

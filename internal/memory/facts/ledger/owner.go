@@ -28,12 +28,28 @@ func keyOf(who caller.Caller) Owner { return Owner("key:" + Hash(who.Tenant)) }
 
 func (o Owner) isEndUser() bool { return strings.HasPrefix(string(o), endUserMark) }
 
+// A Person names an owner for operators. It is kept with a fact's text, and
+// erased with it. Callers and models never see it.
+type Person struct {
+	Tenant string `json:"tenant"`
+	User   string `json:"user,omitempty"`
+}
+
+// maxUser bounds an end user's id, which the caller chooses.
+const maxUser = 256
+
+// PersonOf names the owner that [OwnerOf] returns.
+func PersonOf(who caller.Caller) Person {
+	return Person{who.Tenant, strings.ToValidUTF8(who.User[:min(len(who.User), maxUser)], "")}
+}
+
 // A Reader is someone who is given facts.
 type Reader struct {
 	Owner    Owner
-	Client   string // its name, where clients are configured
-	Shared   bool   // the workspace shares what is said in its chats
-	Operator bool   // sees everything
+	Client   string         // its name, where clients are configured
+	Shared   bool           // the workspace shares what is said in its chats
+	Operator bool           // sees everything, unless Only is set
+	Only     map[Owner]bool // the owners whose facts an operator has asked for
 }
 
 // Facts that the same readers see form a group. Those that were posted for all
@@ -57,7 +73,10 @@ func (f *Fact) group() string {
 
 // sees is the one rule of who gets which facts.
 func (l *Ledger) sees(r Reader, group string) bool {
-	if r.Operator || group == "" {
+	if r.Operator {
+		return r.Only == nil || r.Only[Owner(strings.TrimPrefix(group, postedFor))]
+	}
+	if group == "" {
 		return true
 	}
 	if owner, posted := strings.CutPrefix(group, postedFor); posted {

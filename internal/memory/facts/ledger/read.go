@@ -7,10 +7,11 @@ import (
 	"winnow/internal/memory/facts/search"
 )
 
-// Search returns at most limit active facts, best first. Of twins it returns one.
+// Search returns at most limit active facts, best first. Of twins it returns
+// one, except to an operator, who must see whose each is.
 func (l *Ledger) Search(r Reader, q search.Query, limit int) []*Fact {
 	q.Hides = func(group string) bool { return !l.sees(r, group) }
-	return l.search(q, limit)
+	return l.search(q, limit, r.Operator)
 }
 
 // Revisable is [Ledger.Search] for the facts that a conversation may merge or
@@ -24,14 +25,14 @@ func (l *Ledger) Revisable(conversation string, oneKey bool, q search.Query, lim
 		}
 		return owner == "" || Owner(group) != owner
 	}
-	return l.search(q, limit)
+	return l.search(q, limit, false)
 }
 
-func (l *Ledger) search(q search.Query, limit int) (facts []*Fact) {
+func (l *Ledger) search(q search.Query, limit int, withTwins bool) (facts []*Fact) {
 	l.copy.Read(func() {
 		seen := map[string]bool{}
 		for _, id := range l.index.Search(q, limit) {
-			if fact := l.facts[id]; fact.Digest == "" || !seen[fact.Digest] {
+			if fact := l.facts[id]; withTwins || fact.Digest == "" || !seen[fact.Digest] {
 				seen[fact.Digest] = true
 				facts = append(facts, fact)
 			}
@@ -65,6 +66,19 @@ func (l *Ledger) Kept(r Reader, ids []string) (facts []*Fact) {
 		}
 	})
 	return facts
+}
+
+// Persons returns the names of the owners who have a fact that names them.
+func (l *Ledger) Persons() map[Owner]Person {
+	names := map[Owner]Person{}
+	l.copy.Read(func() {
+		for _, fact := range l.facts {
+			if fact.Person != (Person{}) {
+				names[fact.Owner] = fact.Person
+			}
+		}
+	})
+	return names
 }
 
 // Totals counts what is in a ledger.

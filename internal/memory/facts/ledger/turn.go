@@ -31,6 +31,7 @@ type Turn struct {
 	Role    history.Role `json:"-"`
 	Message string       `json:"message,omitempty"` // its id
 	Speaker string       `json:"speaker,omitempty"`
+	Person  Person       `json:"person,omitzero"` // whose conversation it is
 	Text    string       `json:"text,omitempty"`
 	Time    time.Time    `json:"time,omitzero"`
 	// Echoes names the attached facts that a reply repeats. It goes when they do.

@@ -56,17 +56,21 @@ export function show(id, ...children) {
   const element = byId(id);
   const scrolled = Array.from(element.querySelectorAll(".scroll"), (box) => box.scrollLeft);
   element.replaceChildren();
-  fill(element, {}, children).querySelectorAll(".scroll").forEach((box, i) => box.scrollTo(scrolled[i] ?? 0, 0));
+  fill(element, {}, children);
+  scrolled.forEach((left, i) => left && element.querySelectorAll(".scroll")[i]?.scrollTo(left, 0));
 }
+
+/** @type {(text: string, tone: string) => HTMLElement} */
+export const badge = (text, tone) => el("span", { class: `badge ${tone}` }, text);
 
 /**
  * Calls a route under /api, and throws the server's message if it fails.
  * @template Reply
  * @param {string} path without the leading "/api/"
- * @param {{query?: Record<string, string>, method?: string, body?: object}} [options]
+ * @param {{query?: Record<string, string>, method?: string, body?: object, parse?: (text: string) => Reply}} [options]
  * @returns {Promise<Reply>}
  */
-export async function api(path, { query, method, body } = {}) {
+export async function api(path, { query, method, body, parse = JSON.parse } = {}) {
   const url = new URL(`api/${path}`, location.href);
   if (query) url.search = String(new URLSearchParams(query));
   const response = await fetchAsOperator(url, {
@@ -76,49 +80,9 @@ export async function api(path, { query, method, body } = {}) {
   }).catch(() => {
     throw new Error("winnow does not answer. Is it still running?");
   });
-  const reply = await response.json().catch(() => undefined);
-  if (!response.ok) throw new Error(reply?.error?.message ?? `${url.pathname} answered ${response.status}`);
-  return reply;
-}
-
-/**
- * Puts choices in the address, so that Reload and Back keep them.
- * @param {Record<string, string>} choices an empty one is removed
- */
-export function remember(choices) {
-  const url = new URL(location.href);
-  for (const [name, value] of Object.entries(choices)) {
-    if (value) url.searchParams.set(name, value);
-    else url.searchParams.delete(name);
-  }
-  // A relative address, since one with the token in it may be refused.
-  history.replaceState(null, "", (url.search || "?") + url.hash);
-}
-
-/**
- * Runs an action, and shows its failure at the top of the page.
- * @param {() => Promise<void>} action
- */
-export async function attempt(action) {
-  const failure = byId("failure");
-  try {
-    await action();
-    failure.hidden = true;
-  } catch (error) {
-    failure.textContent = error instanceof Error ? error.message : String(error);
-    failure.hidden = false;
-  }
-}
-
-/**
- * Repeats an action while the page is in view, and as soon as it comes back into view.
- * @param {() => Promise<void>} action
- * @param {number} seconds
- */
-export function keepFresh(action, seconds) {
-  const refresh = () => document.hidden || attempt(action);
-  setInterval(refresh, seconds * 1000);
-  document.addEventListener("visibilitychange", refresh);
+  if (response.ok) return parse((await response.text()) || "null");
+  const refusal = await response.json().catch(() => undefined);
+  throw new Error(refusal?.error?.message ?? `${url.pathname} answered ${response.status}`);
 }
 
 /**

@@ -17,8 +17,9 @@ import { fill } from "../ui.js";
  * @property {string} description
  * @property {Column[]} columns
  * @property {(value: number) => string} format
- * @property {number} [picked]
  * @property {(index: number) => void} [onpick]
+ * @property {number} [picked] set by pickColumn
+ * @property {number} [width] at which it was last drawn
  */
 
 /** @type {(tag: string, attributes: import("../ui.js").Attributes, ...children: import("../ui.js").Child[]) => SVGElement} */
@@ -43,6 +44,17 @@ export function showChart(container, chart) {
 }
 
 /**
+ * Highlights a column, without drawing thousands of others again.
+ * @type {(container: Element, index: number) => void}
+ */
+export function pickColumn(container, index) {
+  const chart = charts.get(container);
+  if (chart) chart.picked = index;
+  container.querySelector(".picked")?.classList.remove("picked");
+  container.querySelectorAll(".column")[index]?.classList.add("picked");
+}
+
+/**
  * Returns round values that span zero and all the given ones.
  * @param {number[]} values
  */
@@ -60,7 +72,8 @@ function ticksFor(values) {
 function draw(container) {
   const chart = charts.get(container);
   const width = container.clientWidth;
-  if (!chart || !width) return;
+  if (!chart || !width || width === chart.width) return;
+  chart.width = width;
   const { columns } = chart;
   const tallest = columns.reduce((most, column) => Math.max(most, column.against ?? 0, column.value), 0);
   // A limit far above the bars would flatten them.
@@ -84,9 +97,9 @@ function draw(container) {
       svg("rect", { class: kind, x: middle - wide / 2, width: wide, y: Math.min(y(value), y(0)), height: Math.abs(y(value) - y(0)) });
     const { against, value } = column;
     const limit = limitOf(column);
-    return svg("g", { class: i === chart.picked ? "column picked" : "column", onclick: chart.onpick && (() => chart.onpick?.(i)) },
+    return svg("g", { class: "column", onclick: chart.onpick && (() => chart.onpick?.(i)) },
       svg("title", {}, column.title),
-      svg("rect", { class: "lane", x: left, width: i === chart.picked ? Math.max(pitch, 2) : pitch, y: 0, height: height - margin.bottom }),
+      svg("rect", { class: "lane", x: left, width: Math.max(pitch, 2), y: 0, height: height - margin.bottom }),
       against !== undefined && bar(against, "against", thickness),
       bar(value, `value ${column.tone ?? "good"}`, against !== undefined && thickness > 8 ? thickness * 0.62 : thickness),
       limit > 0 && svg("line", { class: "limit", x1: left + pitch * 0.2, x2: left + pitch * 0.8, y1: y(limit), y2: y(limit) }),
@@ -96,4 +109,5 @@ function draw(container) {
   });
   const root = svg("svg", { width, height, role: "img", "aria-label": chart.description, class: chart.onpick && "pickable" });
   container.replaceChildren(fill(root, {}, [...grid, ...groups]));
+  pickColumn(container, chart.picked ?? -1);
 }

@@ -1,24 +1,20 @@
-// One conversation: its steps, and the fate of each message at a step.
+// One conversation: its steps, and what happened at the chosen one.
 
-import { api, attempt, byId, el, remember, show } from "../ui.js";
-import { showChart } from "./chart.js";
-import { brief, figure, headline, moment, money, plural, reasons, share, whole } from "./figures.js";
-import { pager } from "./pager.js";
+import { address, chosen, go, load, remember } from "../page.js";
+import { badge, byId, el, show } from "../ui.js";
+import { pickColumn, showChart } from "./chart.js";
+import { brief, figure, headline, moment, money, plural, reasons, share, sides, whole } from "./figures.js";
+import { showMessages } from "./messages.js";
 import { showPrompt } from "./prompt.js";
 
 /**
  * @typedef {import("./figures.js").Figures} Figures
  * @typedef {{tenant: string, id: string}} Ref
- * @typedef {{id: string, time: string, status: number, policy: string, budget: number, reason?: import("./figures.js").Reason,
- *   cause?: string, progress?: number, currency: string, figures: Figures}} Step
- * @typedef {Ref & {updated: string, model: string, arm: string, observed: boolean, score: number | null, totals: Figures,
- *   currency: string, by_currency: import("./figures.js").Money[], steps?: Step[]}} Conversation
- * @typedef {"kept" | "stubbed" | "excerpted" | "dropped" | "unknown"} Fate
- * @typedef {{index: number, id: string, role: string, tokens: number, fate: Fate, preview: string, unsure?: boolean}} Message
+ * @typedef {{id: string, time: string, status: number, error?: string, observed?: boolean, cached_by_upstream: number, policy: string, budget: number,
+ *   reason?: import("./figures.js").Reason, cause?: string, progress?: number, currency: string, figures: Figures}} Step
+ * @typedef {Ref & {name: string, user?: string, user_key?: string, updated: string, model: string, arm: string, observed: boolean, score: number | null,
+ *   totals: Figures, spent: number, currency: string, by_currency: import("./figures.js").Money[], steps?: Step[]}} Conversation
  */
-
-/** @type {Record<Fate, string>} */
-const fateTones = { kept: "good", stubbed: "warn", excerpted: "info", dropped: "muted", unknown: "muted" };
 
 /** @type {Record<string, string>} */
 const causes = {
@@ -35,70 +31,62 @@ const causes = {
   not_yet_paying: "not compacted: it would not pay yet",
 };
 
-const wantedFate = /** @type {HTMLSelectElement} */ (byId("fate"));
-const jump = /** @type {HTMLInputElement} */ (byId("jump"));
+/** @type {{ref: string, steps: Step[]} | undefined} kept, so that going to another step fetches only that step */
+let loaded;
+
+/** @type {(choices: import("../page.js").Choices) => void} */
+const turnTo = (choices) => go(address({ offset: "", message: "", ...choices }));
 
 /** @param {Ref} ref */
 export async function showConversation(ref) {
-  document.title = `${ref.id} · ${document.title}`;
-  /** @type {Conversation} */
-  const { steps = [], totals, model, arm, observed, score, currency, by_currency } = await api("conversation", { query: ref });
-  byId("one").hidden = false;
-  const badges = [ref.tenant, model, arm && `arm ${arm}`, observed && "observe mode", score !== null && `score ${figure(score)}`];
-  show("title",
-    el("h1", {}, ref.id),
-    ...badges.map((text) => text && el("span", { class: "badge muted" }, text)),
-    totals.client_compactions > 0 && el("span", { class: "badge warn" }, `the client compacted ${plural(totals.client_compactions, "time")}`));
-  show("headline", ...headline({ ...totals, currency, by_currency }, observed));
-  for (const id of ["steps", "moves", "sides"]) byId(id).hidden = steps.length === 0;
-  if (steps.length === 0) return showMessages({ ...ref, step: "" }, 0);
-
-  const columns = steps.map(columnOf);
-  const query = new URLSearchParams(location.search);
-  let [picked, asSeen] = [0, query.get("show") === "prompt"];
-  wantedFate.value = query.get("fate") ?? "";
-  wantedFate.selectedIndex = Math.max(wantedFate.selectedIndex, 0);
-  // Each button's step, or -1. Compactions and recalls wrap round, as a run opens at its end.
-  const following = (/** @type {"compactions" | "recalls"} */ event) => {
-    const others = steps.flatMap((step, i) => (step.figures[event] && i !== picked ? [i] : []));
-    return others.find((i) => i > picked) ?? others[0] ?? -1;
-  };
-  const moves = Object.entries({
-    previous: () => picked - 1,
-    next: () => (picked + 1 < steps.length ? picked + 1 : -1),
-    "next-compaction": () => following("compactions"),
-    "next-recall": () => following("recalls"),
+  if (loaded?.ref === JSON.stringify(ref)) return showStep(ref, loaded.steps);
+  loaded = undefined;
+  return load("one", "conversation", ref, (/** @type {Conversation} */ conversation) => {
+    const { steps = [], name, user, totals, model, arm, observed, score, spent, currency, by_currency } = conversation;
+    loaded = { ref: JSON.stringify(ref), steps };
+    const badges = [user && `end user ${user}`, ref.tenant, model, arm && `arm ${arm}`, observed && "observe mode", score !== null && `score ${figure(score)}`];
+    show("title",
+      el("h1", { title: ref.id }, name),
+      ...badges.map((text) => text && badge(text, "muted")),
+      totals.client_compactions > 0 && badge(`the client compacted ${plural(totals.client_compactions, "time")}`, "warn"));
+    show("headline", ...headline({ ...totals, currency, by_currency }, observed, spent));
+    for (const id of ["steps", "moves", "sides"]) byId(id).hidden = steps.length === 0;
+    showChart(byId("step-chart"), { description: "Tokens at each step", format: brief, columns: steps.map(columnOf), onpick: (i) => turnTo({ step: i + 1 }) });
+    return showStep(ref, steps);
   });
-  /** @param {number} index */
-  const pick = async (index) => {
-    picked = Math.min(Math.max(index, 0), steps.length - 1);
-    history.replaceState(null, "", `#${picked + 1}`);
-    remember({ show: asSeen ? "prompt" : "", fate: wantedFate.value });
-    showChart(byId("step-chart"), { description: "Tokens at each step", format: brief, columns, picked, onpick: (i) => attempt(() => pick(i)) });
-    for (const [id, target] of moves) byId(id).toggleAttribute("disabled", target() < 0);
-    jump.value = String(picked + 1);
-    show("step-title", `Step ${picked + 1} of ${steps.length}`);
-    show("step-facts", ...describe(steps[picked], observed));
-    const at = { ...ref, step: steps[picked].id };
-    byId("as-sent").ariaPressed = String(!asSeen);
-    byId("as-seen").ariaPressed = String(asSeen);
-    byId("messages").hidden = wantedFate.hidden = asSeen;
-    byId("prompt").hidden = !asSeen;
-    await Promise.all([showMessages(at, 0), asSeen && showPrompt(at)]);
-  };
-  const linked = () => pick((parseInt(location.hash.slice(1), 10) || steps.length) - 1);
-  for (const [id, target] of moves) byId(id).addEventListener("click", () => attempt(() => pick(target())));
-  for (const id of ["as-sent", "as-seen"]) {
-    byId(id).addEventListener("click", () => {
-      asSeen = id === "as-seen";
-      attempt(() => pick(picked));
-    });
-  }
-  wantedFate.addEventListener("change", () => attempt(() => pick(picked)));
-  jump.addEventListener("change", () => attempt(() => pick((parseInt(jump.value, 10) || picked + 1) - 1)));
-  addEventListener("hashchange", () => attempt(linked));
-  return linked();
 }
+
+/** @type {(ref: Ref, steps: Step[]) => Promise<void>} */
+function showStep(ref, steps) {
+  if (steps.length === 0) {
+    show("step-title", "Messages");
+    show("step-facts");
+    return showMessages({ ...ref, step: "" });
+  }
+  const number = Math.min(Math.max(parseInt(chosen("step"), 10) || steps.length, 1), steps.length);
+  remember({ step: number });
+  pickColumn(byId("step-chart"), number - 1);
+  // Compactions and recalls wrap round, as a conversation opens at its end.
+  const following = (/** @type {"compactions" | "recalls"} */ event) => {
+    const others = steps.flatMap((step, i) => (step.figures[event] && i + 1 !== number ? [i + 1] : []));
+    return others.find((other) => other > number) ?? others[0];
+  };
+  const moves = { previous: number - 1, next: number + 1, "next-compaction": following("compactions"), "next-recall": following("recalls") };
+  for (const [id, step] of Object.entries(moves)) {
+    byId(id).toggleAttribute("disabled", !steps[step - 1]);
+    byId(id).onclick = () => turnTo({ step });
+  }
+  const asSeen = chosen("show") === "prompt";
+  byId("as-sent").ariaPressed = String(!asSeen);
+  byId("as-seen").ariaPressed = String(asSeen);
+  byId("fate").hidden = asSeen;
+  show("step-title", `Step ${number} of ${steps.length}`);
+  show("step-facts", ...describe(steps[number - 1]));
+  return (asSeen ? showPrompt : showMessages)({ ...ref, step: steps[number - 1].id });
+}
+
+byId("as-sent").addEventListener("click", () => turnTo({ show: "" }));
+byId("as-seen").addEventListener("click", () => turnTo({ show: "prompt" }));
 
 /** @type {(step: Step, index: number) => import("./chart.js").Column} */
 function columnOf({ figures: f, budget, status, cause }, index) {
@@ -116,69 +104,30 @@ function columnOf({ figures: f, budget, status, cause }, index) {
 
 /**
  * Says what happened at a step, and then gives its figures.
- * @type {(step: Step, observed: boolean) => import("../ui.js").Child[]}
+ * @type {(step: Step) => import("../ui.js").Child[]}
  */
-function describe({ figures: f, time, status, policy, budget, reason, cause = "", progress, currency }, observed) {
+function describe({ figures: f, time, status, error, observed = false, cached_by_upstream: cached, policy, budget, reason, cause = "", progress, currency }) {
   /** @type {(tone: string, text: string | 0 | false | undefined) => HTMLElement[]} */
   const event = (tone, text) => (text ? [el("p", { class: tone }, text)] : []);
   const why = causes[cause] ?? (f.compactions && "compacted");
+  const { real, modelled } = sides(f, observed);
   const figures = [
     moment(time),
     `policy ${policy}, at most ${whole(budget)} tokens`,
-    !f.failed && `${whole(f.tokens_in)} in, ${whole(f.tokens_sent)} ${observed ? "in the view" : "sent"}`,
-    f.counted_by_upstream && `the upstream counted ${whole(f.counted_by_upstream)} for winnow's ${whole(f.counted_by_winnow)}${f.recall_tokens ? " in all rounds" : ""}, ${whole(f.cache_read_tokens)} cached`,
-    `cost ${money(f.cost, currency)}${f.estimated_steps ? " (estimate)" : ""}`,
+    !f.failed && `${whole(f.tokens_in)} in, ${whole(f.tokens_sent)} ${observed ? "would have been sent" : "sent"}`,
+    f.counted_by_upstream && `the upstream counted ${whole(f.counted_by_upstream)} for winnow's ${whole(f.counted_by_winnow)}${f.recall_tokens ? " in all rounds" : ""}, ${whole(cached)} cached`,
+    `spent ${money(real, currency)}${(observed ? !f.counted_by_upstream : f.estimated_steps) ? " (estimate)" : ""}`,
+    observed && `would have cost ${money(modelled, currency)} (modelled)`,
     f.recalls && plural(f.recalls, "recall"),
   ];
   return [
     ...event("bad", f.failed && `failed with status ${status}`),
+    error && el("pre", { id: "upstream-error" }, `The upstream said: ${error}`),
+    ...event("info", observed && "Observe mode: the model saw the whole history. Compactions and fates are what would have been."),
     ...event(f.compactions ? "warn" : "", why && why + (progress ? ` (${share(progress, 1)} of the way)` : "")),
     ...event("", reason && !f.failed && !why && `nothing saved: ${reasons[reason][0].toLowerCase()}`),
     ...event("bad", f.over_budget && "over budget"),
     ...event("warn", f.client_compactions && "the client compacted its own history"),
-    ...event("info", observed && "observe mode: the model saw the whole history, and the fates are what would have been"),
     el("p", { class: "muted" }, figures.filter(Boolean).join(" · ")),
   ];
-}
-
-// Replies can arrive out of order, and only the last one asked for may show.
-let latestRequest = 0;
-
-/** @type {(at: Ref & {step: string}, offset: number) => Promise<void>} */
-async function showMessages(at, offset) {
-  const request = ++latestRequest;
-  /** @type {(import("./pager.js").Page<Message> & {fates: Partial<Record<Fate, number>>}) | Error} */
-  const page = await api("conversation/messages", { query: { ...at, fate: wantedFate.value, offset: String(offset) } }).catch((error) => error);
-  if (request !== latestRequest) return;
-  if (page instanceof Error) {
-    show("fates");
-    show("messages", el("p", { class: "notice bad" }, page.message));
-    return;
-  }
-  show("fates", .../** @type {Fate[]} */ (Object.keys(fateTones)).map((fate) =>
-    page.fates[fate] && el("span", { class: `badge ${fateTones[fate]}` }, `${whole(page.fates[fate])} ${fate}`)));
-  show("messages", ...page.items.map((message) => messageRow(at, message)), pager(page, (to) => showMessages(at, to)),
-    page.total === 0 && el("p", { class: "empty" }, "No message had that fate at this step."));
-}
-
-/** @type {(at: Ref & {step: string}, message: Message) => HTMLElement} */
-function messageRow(at, { index, id, role, tokens, fate, preview, unsure }) {
-  const original = el("div", { class: "original stack" });
-  const load = async () => {
-    if (original.hasChildNodes()) return;
-    /** @type {{text: string, raw: string}} */
-    const { text, raw } = await api("conversation/message", { query: { ...at, index: String(index) } });
-    original.replaceChildren(
-      ...(unsure ? [el("p", { class: "notice warn" }, "This is the latest text that the store has here. At this step the client may have sent another, or none.")] : []),
-      el("pre", {}, text),
-      el("details", {}, el("summary", { class: "muted" }, unsure ? "JSON" : "JSON, as the client sent it"), el("pre", {}, raw)));
-  };
-  return el("details", { class: `message ${fate}${unsure ? " unsure" : ""}`, ontoggle: () => attempt(load) },
-    el("summary", {},
-      el("span", { class: `badge ${fateTones[fate]}` }, fate),
-      el("span", { class: "muted" }, role),
-      el("code", { class: "muted" }, id),
-      el("span", { class: "preview" }, unsure ? "(not recorded for this step)" : preview),
-      el("span", { class: "number muted", title: "Tokens" }, unsure ? "–" : whole(tokens))),
-    original);
 }

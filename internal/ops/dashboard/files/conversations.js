@@ -1,4 +1,7 @@
-import { api, attempt, byId, el, remember, show, table } from "../ui.js";
+// The list of conversations, or one of them.
+
+import { address, chosen, load, start } from "../page.js";
+import { byId, el, show, table } from "../ui.js";
 import { showConversation } from "./conversation.js";
 import { figure, moment, money, share, tone, whole } from "./figures.js";
 import { pager } from "./pager.js";
@@ -12,35 +15,42 @@ function amount(value, currency, colour) {
 }
 
 /** @param {Conversation} conversation */
-function row({ tenant, id, updated, arm, score, totals, currency }) {
+function row({ tenant, id, name, user, user_key: key, updated, arm, score, observed, spent, totals, currency }) {
+  const wouldBe = () => observed && el("small", { class: "unit info" }, "would be");
   return [
-    el("a", { class: "clip", title: id, href: `conversations?${new URLSearchParams({ tenant, id })}` }, id),
-    el("span", { class: "clip muted", title: tenant }, tenant),
-    arm && el("span", { class: "clip arm", title: arm }, arm),
+    el("div", {},
+      el("a", { class: "clip", title: id, href: `conversations?${new URLSearchParams({ tenant, id })}` }, name),
+      el("small", { class: "clip muted", title: tenant }, arm && `arm ${arm} · `, tenant)),
+    key && el("a", { class: "clip user", title: user, href: address({ tenant, user: key, offset: "" }) }, user),
     whole(totals.steps),
-    share(totals.tokens_saved, totals.tokens_in),
-    amount(totals.cost, currency),
-    amount(totals.estimated_saving, currency, tone(totals.estimated_saving)),
+    amount(spent, currency),
+    el("div", {}, amount(totals.estimated_saving, currency, observed ? "info" : tone(totals.estimated_saving)), wouldBe()),
+    el("div", {}, share(totals.tokens_saved, totals.tokens_in), wouldBe()),
     whole(totals.recalls),
     score === null ? "" : figure(score),
-    el("span", { class: "muted" }, moment(updated)),
+    el("span", { class: "muted time" }, moment(updated)),
   ];
 }
 
-/** @type {(match: string, offset: number) => Promise<void>} */
-async function showList(match, offset) {
-  /** @type {import("./pager.js").Page<Conversation>} */
-  const page = await api("conversations", { query: { match, offset: String(offset) } });
-  if (offset > 0 && page.items.length === 0) return showList(match, 0); // the list has shrunk
-  remember({ offset: offset ? String(offset) : "" });
-  const headings = ["Conversation", "Tenant", "Arm", ">Steps", ">Tokens saved", ">Cost", ">Saving (est.)", ">Recalls", ">Score", ">Last request"];
-  show("rows",
-    page.total ? table(headings, page.items.map(row)) : el("p", { class: "empty" }, match ? "No conversation matches." : "No conversations yet."),
-    pager(page, (to) => showList(match, to)));
+function showList() {
+  const query = Object.fromEntries(["match", "tenant", "user", "model", "sort", "offset"].map((name) => [name, chosen(name)]));
+  return load("rows", "conversations", query, (/** @type {import("./pager.js").Page<Conversation>} */ page) => {
+    const only = [query.user && (page.items[0]?.user ?? "one end user"), query.tenant, query.model].filter(Boolean).join(" in ");
+    const headings = ["Conversation", "End user", ">Steps", ">Spent", ">Saving (est.)", ">Tokens saved", ">Recalls", ">Score", ">Last request"];
+    show("rows",
+      only && el("p", { id: "only" }, "Only those of ", el("strong", {}, only), ". ", el("a", { href: address({ tenant: "", user: "", model: "", offset: "" }) }, "Show all")),
+      page.items.length > 0 && table(headings, page.items.map(row)),
+      page.total === 0 && el("p", { class: "empty" }, query.match || only ? "No conversation matches." : "No conversations yet."),
+      pager(page));
+  });
 }
 
-const query = new URLSearchParams(location.search);
-const [tenant, id, match] = ["tenant", "id", "match"].map((name) => query.get(name) ?? "");
-/** @type {HTMLInputElement} */ (byId("match")).value = match;
-byId("list").hidden = id !== "";
-await attempt(() => (id ? showConversation({ tenant, id }) : showList(match, Math.max(parseInt(query.get("offset") ?? "", 10) || 0, 0))));
+const pageTitle = document.title;
+
+start(() => {
+  const [tenant, id] = ["tenant", "id"].map(chosen);
+  byId("list").hidden = id !== "";
+  byId("one").hidden = id === "";
+  document.title = id ? `${id} · ${pageTitle}` : pageTitle;
+  return id ? showConversation({ tenant, id }) : showList();
+});

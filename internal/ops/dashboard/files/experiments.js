@@ -1,4 +1,5 @@
-import { api, attempt, byId, el, fill, keepFresh, show } from "../ui.js";
+import { load, start } from "../page.js";
+import { byId, el, fill, show } from "../ui.js";
 import { svg } from "./chart.js";
 import { currencyName, currencyNote, figure, moment, plural, share, whole } from "./figures.js";
 
@@ -8,20 +9,21 @@ import { currencyName, currencyNote, figure, moment, plural, share, whole } from
  * @property {string} label
  * @property {number} count
  * @property {number | null} mean
+ * @property {boolean} [pass_rate]
  * @property {number} [difference]
  * @property {{low: number, high: number}} [interval]
  * @property {string} [verdict]
  *
  * @typedef {{name: string, policy: string, budget?: number, window?: number, settings?: Record<string, string>, weight: number,
- *   conversations: number, estimated_steps: number, measures: Measure[]}} Arm
+ *   conversations: number, estimated_steps: number, measures: Measure[], decision?: {outcome: string, sentence: string}}} Arm
  * @typedef {{name: string, running: boolean, observed: boolean, updated?: string, superseded?: boolean, settings_unknown?: boolean,
  *   currency: string, arms: Arm[]}} Report
  */
 
 const number = { class: "number" };
 
-/** @param {number} value */
-const signed = (value) => (value > 1e-9 ? "+" : "") + figure(value);
+/** @type {Record<string, string>} */
+const outcomeTones = { cheaper: "good", worse: "bad", "not cheaper": "warn", "not known yet": "warn" };
 
 /** @param {Measure} measure */
 function toneOf({ name, verdict }) {
@@ -48,10 +50,11 @@ function plot(measure) {
 
 /** @type {(measure: Measure, first: Measure) => HTMLElement[]} */
 function comparison(measure, first) {
-  const { difference, interval } = measure;
+  const { difference, interval, pass_rate: inPoints } = measure;
+  const signed = (/** @type {number} */ value) => (value > 1e-9 ? "+" : "") + figure(inPoints ? 100 * value : value);
   const relative = difference && first.mean && first.mean > 0 ? ` (${difference > 0 ? "+" : ""}${share(difference, first.mean)})` : "";
   return [
-    el("td", number, difference === undefined ? "–" : signed(difference), el("span", { class: "muted" }, relative)),
+    el("td", number, difference === undefined ? "–" : signed(difference), el("span", { class: "muted" }, inPoints && difference !== undefined ? " points" : relative)),
     el("td", { class: interval ? "number bounds" : "number none" }, interval ? `${signed(interval.low)} to ${signed(interval.high)}` : "–"),
     el("td", {}, plot(measure)),
     el("td", {}, el("span", { class: `badge ${toneOf(measure)}` }, measure.verdict)),
@@ -64,8 +67,15 @@ function settingsOf({ policy, budget, window, settings = {}, weight }) {
   return policy ? [policy + limit, ...Object.entries(settings).map((entry) => entry.join(" ")), `weight ${weight}`].join(", ") : "removed";
 }
 
-/** @type {(arms: Arm[], currency: string) => HTMLElement} */
-function sideBySide(arms, currency) {
+/** @type {(measure: Measure, arm: Arm) => string} */
+function meanOf({ name, mean, count, pass_rate: passRate }, arm) {
+  if (mean === null) return "–";
+  if (name === "score") return `${passRate ? `${figure(100 * mean)}%` : figure(mean)}, ${whole(count)} scored`;
+  return count < arm.conversations ? `${figure(mean)}, ${whole(count)} counted` : figure(mean);
+}
+
+/** @type {(arms: Arm[], currency: string, observed: boolean) => HTMLElement} */
+function sideBySide(arms, currency, observed) {
   const [first] = arms;
   const head = el("tr", {}, el("th", {}, "Mean per conversation"), ...arms.flatMap((arm) => [
     el("th", number, el("strong", {}, arm.name), settingsOf(arm)),
@@ -75,10 +85,10 @@ function sideBySide(arms, currency) {
     el("td", number, figure(arm.conversations)),
     ...(arm === first ? [] : Array.from({ length: 4 }, () => el("td"))),
   ]));
-  const rows = first.measures.map((base, i) => el("tr", {}, el("td", {}, base.label, base.name === "cost" && `, ${currencyName(currency)}`), ...arms.flatMap((arm) => {
+  const rows = first.measures.map((base, i) => el("tr", {}, el("td", {}, base.label, base.name === "cost" && `, ${currencyName(currency)}`,
+    observed && ["cost", "input_tokens"].includes(base.name) && " (modelled)"), ...arms.flatMap((arm) => {
     const measure = arm.measures[i];
-    const scored = measure.count > 0 && measure.count < arm.conversations && el("small", { class: "muted" }, ` of ${measure.count}`);
-    return [el("td", number, measure.mean === null ? "–" : figure(measure.mean), scored), ...(arm === first ? [] : comparison(measure, base))];
+    return [el("td", number, meanOf(measure, arm)), ...(arm === first ? [] : comparison(measure, base))];
   })));
   return el("div", { class: "scroll" }, el("table", {}, el("thead", {}, head), fill(el("tbody"), {}, [sizes, ...rows])));
 }
@@ -91,23 +101,22 @@ function card({ name, running, observed, updated, superseded, settings_unknown: 
       el("h2", {}, name),
       el("span", { class: running ? "badge good" : "badge muted" }, running ? "running" : updated ? `ended ${moment(updated)}` : "ended"),
       observed && el("span", { class: "badge info" }, "observe mode: no arm was applied")),
+    ...arms.map(({ decision }) => decision && el("p", { class: `notice decision ${outcomeTones[decision.outcome]}` }, decision.sentence)),
     superseded && el("p", { class: "notice info" }, "Its arms have changed since, so these results are kept apart."),
     unknown && el("p", { class: "notice warn" }, "Some results are from an earlier winnow, which recorded only each arm's policy."),
     // A table for each pair keeps every verdict on screen.
-    ...(arms.length === 1 ? [arms] : arms.slice(1).map((arm) => [arms[0], arm])).map((pair) => sideBySide(pair, currency)),
+    ...(arms.length === 1 ? [arms] : arms.slice(1).map((arm) => [arms[0], arm])).map((pair) => sideBySide(pair, currency, observed)),
     arms.some((arm) => arm.conversations) && currencyNote(currency) && el("p", { class: "notice info" }, currencyNote(currency)),
     estimated.length > 0 && el("p", { class: "notice warn" }, `Tokens and cost are estimates for ${estimated.join(" and ")}.`),
     el("small", { class: "muted" },
-      `An interval needs ${minimum} conversations with a value in each arm. Scores come from POST /winnow/outcomes. `,
-      "Choose the sample's size first: stopping when an interval looks good makes it too narrow."));
+      `An interval needs ${minimum} conversations with a value in each arm, and holds however often you look. `,
+      "Scores come from winnow run --check or POST /winnow/outcomes."));
 }
 
-async function refresh() {
-  /** @type {{min_conversations: number, experiments: Report[]}} */
-  const { experiments, min_conversations: minimum } = await api("experiments");
+/** @param {{min_conversations: number, experiments: Report[]}} results */
+function showAll({ experiments, min_conversations: minimum }) {
   byId("none").hidden = experiments.length > 0;
   show("experiments", ...experiments.map((report) => card(report, minimum)));
 }
 
-await attempt(refresh);
-keepFresh(refresh, 30);
+start(() => load("experiments", "experiments", {}, showAll), 30);

@@ -53,32 +53,35 @@ const unnamedCurrencies = { "": "units", guess: "guessed units" };
 /** @param {string} currency */
 export const currencyName = (currency) => unnamedCurrencies[currency] ?? currency;
 
-/** @type {(value: number, decimals: number) => number} */
-export const roundTo = (value, decimals) => Number(value.toFixed(decimals));
-
 /**
- * Returns the decimals in which figures that are shown together are all written.
- * @param {Figures} f
+ * Returns the decimals in which amounts that are shown together are written: enough
+ * for three digits of the largest and two of the smallest. Each amount is rounded
+ * by itself, and shares come from the exact ones.
+ * @param {...number} amounts
  */
-export function decimalsFor(f) {
-  const largest = Math.max(f.estimated_baseline_cost, f.cost + f.own_cost) || 1;
-  return Math.min(Math.max(2 - Math.floor(Math.log10(largest)), 2), 9);
+export function decimalsFor(...amounts) {
+  const places = amounts.filter((amount) => amount > 0).map((amount) => -Math.floor(Math.log10(amount)));
+  return places.length ? Math.min(Math.max(Math.min(...places) + 2, Math.max(...places) + 1, 2), 9) : 2;
 }
 
 /**
- * Rounds the money, and works out the saving from that, so that it adds up as shown.
- * @param {Priced} f
- * @returns {Priced}
+ * Names the two sides of a comparison. One of them happened, and the other is modelled:
+ * in observe mode it is winnow's side that did not happen.
+ * @type {(observed: boolean) => {real: string, modelled: string, saving: string}}
  */
-export function rounded(f) {
-  const [cost, recall, own, without] = [f.cost, f.recall_cost, f.own_cost, f.estimated_baseline_cost].map((value) => roundTo(value, decimalsFor(f)));
-  return { ...f, cost, recall_cost: recall, own_cost: own, estimated_baseline_cost: without, estimated_saving: roundTo(without - cost - own, decimalsFor(f)) };
+export const sideNames = (observed) => (observed
+  ? { real: "Spent", modelled: "Would have cost (modelled)", saving: "Would save (modelled)" }
+  : { real: "Spent", modelled: "Without winnow (modelled)", saving: "Net saving (estimate)" });
+
+/** @type {(money: Omit<Money, "currency">, observed: boolean) => {real: number, modelled: number}} */
+export function sides({ cost, own_cost: own, estimated_baseline_cost: without }, observed) {
+  return observed ? { real: without + own, modelled: cost + own } : { real: cost + own, modelled: without };
 }
 
 /** @type {(value: number, currency: string, decimals?: number) => string} */
 export function money(value, currency, decimals) {
   const amount = decimals ? formatter({ minimumFractionDigits: decimals, maximumFractionDigits: decimals })(value)
-    : Math.abs(value) >= 1 ? cents(value) : figure(value);
+    : Math.abs(value) >= 0.1 ? cents(value) : figure(value);
   return currency === "USD" ? amount.replace(/\d/, "$$$&") : `${amount} ${currencyName(currency)}`;
 }
 
@@ -99,29 +102,35 @@ export const plural = (count, one, many = `${one}s`) => `${whole(count)} ${count
 export const moment = (time) =>
   new Date(time).toLocaleString(undefined, { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" });
 
+/** @param {string} [time] */
+export const day = (time) => time?.slice(0, "2030-01-31".length) ?? "";
+
 /** @param {number} saving */
 export const tone = (saving) => (saving > 0 ? "good" : saving < 0 ? "bad" : "muted");
 
 /**
  * Makes the row of headline figures.
- * @param {Priced} exact
- * @param {boolean} observed whether they only say what would have been
+ * @param {Priced} f
+ * @param {boolean} observed whether winnow's side only says what would have been
+ * @param {number} [spent] if only some of the requests were observed
  */
-export function headline(exact, observed) {
-  const f = rounded(exact);
-  const managed = f.steps + f.failed;
-  const costSource =
-    (f.estimated_steps ? `estimated for ${whole(f.estimated_steps)} of ${plural(f.steps, "step")}` : "from the upstream's usage") +
-    (f.unpriced_calls ? `; leaves out ${plural(f.unpriced_calls, "unpriced call")}` : "");
-  const others = f.by_currency.filter((m) => m.currency !== f.currency).map((m) => `also ${money(m.cost + m.own_cost, m.currency)}`);
-  const net = f.estimated_saving < 0
-    ? `${share(-f.estimated_saving, f.estimated_baseline_cost)} more than without winnow`
-    : `${share(f.estimated_saving, f.estimated_baseline_cost)} of ${money(f.estimated_baseline_cost, f.currency, decimalsFor(exact))} without winnow`;
+export function headline(f, observed, spent = sides(f, observed).real) {
+  const [managed, without, { modelled }] = [f.steps + f.failed, f.estimated_baseline_cost, sides(f, observed)];
+  const amount = (/** @type {number} */ value) => money(value, f.currency, decimalsFor(Math.max(spent, modelled)));
+  const source = observed ? "on the untouched requests"
+    : f.estimated_steps ? `estimated for ${whole(f.estimated_steps)} of ${plural(f.steps, "step")}` : "from the upstream's usage";
+  const others = f.by_currency.filter((m) => m.currency !== f.currency).map((m) => `also ${money(sides(m, observed).real, m.currency)}`);
+  const unpriced = f.unpriced_calls ? [`leaves out ${plural(f.unpriced_calls, "unpriced call")}`] : [];
+  const net = f.estimated_saving < 0 ? `${share(-f.estimated_saving, without)} more than without winnow`
+    : observed ? `${share(f.estimated_saving, without)}: it would have cost ${amount(modelled)}`
+    : `${share(f.estimated_saving, without)} of ${amount(without)} without winnow`;
   return [
-    tile(observed ? "Would save (estimate)" : "Net saving (estimate)", money(f.estimated_saving, f.currency, decimalsFor(exact)), net, tone(f.estimated_saving)),
-    tile(observed ? "Would cost" : "Cost", money(f.cost + f.own_cost, f.currency, decimalsFor(exact)), [costSource, ...others].join("; ")),
-    tile("Prompt tokens saved", share(f.tokens_saved, f.tokens_in), `${brief(f.tokens_in)} in, ${brief(f.tokens_in - f.tokens_saved)} ${observed ? "in the views" : "sent"}`),
-    tile("Compactions", whole(f.compactions), `${plural(f.recalls, "recall")}, ${plural(f.recall_misses, "miss", "misses")}`),
+    tile(sideNames(observed).saving, amount(f.estimated_saving), net, observed ? "info" : tone(f.estimated_saving)),
+    tile("Spent", amount(spent), [source, ...unpriced, ...others].join("; ")),
+    tile(observed ? "Tokens it would save" : "Prompt tokens saved", share(f.tokens_saved, f.tokens_in),
+      `${brief(f.tokens_in)} in, ${brief(f.tokens_in - f.tokens_saved)} ${observed ? "would have been sent" : "sent"}`),
+    tile(observed ? "Compactions it would make" : "Compactions", whole(f.compactions),
+      observed ? "none was made" : `${plural(f.recalls, "recall")}, ${plural(f.recall_misses, "miss", "misses")}`),
     tile("Added latency", managed ? `${figure(f.added_us / managed / 1000)} ms` : "–", `mean of ${plural(managed, "request")}`),
   ];
 }

@@ -1,4 +1,5 @@
-import { attempt, el } from "../ui.js";
+import { address, go } from "../page.js";
+import { el } from "../ui.js";
 import { whole } from "./figures.js";
 
 /**
@@ -7,16 +8,16 @@ import { whole } from "./figures.js";
  */
 
 /**
- * Makes the controls for a list that has more than one page.
+ * Makes the controls for a list that has more than one page, or that has shrunk
+ * to end before the page in the address.
  * @param {Page<unknown>} page
- * @param {(offset: number) => Promise<void>} turnTo
  */
-export function pager({ total, offset, limit, items }, turnTo) {
-  if (total <= limit) return null;
-  const last = Math.floor((total - 1) / limit) * limit;
+export function pager({ total, offset, limit, items }) {
+  if (total <= limit && offset === 0) return null;
+  const last = Math.max(Math.floor((total - 1) / limit) * limit, 0);
   /** @type {(label: string, to: number) => HTMLElement} */
-  const button = (label, to) => el("button", { disabled: to === offset, onclick: () => attempt(() => turnTo(to)) }, label);
+  const button = (label, to) => el("button", { type: "button", disabled: to === offset, onclick: () => go(address({ offset: to })) }, label);
   return el("div", { class: "row pager" },
-    el("span", { class: "muted grow" }, `${whole(offset + 1)} to ${whole(offset + items.length)} of ${whole(total)}`),
-    button("First", 0), button("Back", Math.max(offset - limit, 0)), button("More", Math.min(offset + limit, last)), button("Last", last));
+    el("span", { class: "muted grow" }, items.length ? `${whole(offset + 1)} to ${whole(offset + items.length)} of ${whole(total)}` : `The list now has only ${whole(total)}.`),
+    button("First", 0), button("Back", Math.min(Math.max(offset - limit, 0), last)), button("More", Math.min(offset + limit, last)), button("Last", last));
 }

@@ -1,31 +1,44 @@
 // What the upstream got at a step, round by round.
 
-import { api, byId, el, show } from "../ui.js";
+import { load } from "../page.js";
+import { byId, el, show } from "../ui.js";
 import { plural } from "./figures.js";
-import { wording } from "./wording.js";
+import { indented, member, parse, textOf } from "./json.js";
+import { linked, wording } from "./wording.js";
 
 /**
+ * @typedef {import("./json.js").Value} Value
  * @typedef {{round: number, question: string, found: boolean}} Recall
- * @typedef {{rounds: Record<string, unknown>[], statuses: number[], recalls: Recall[], erased: number}} View
+ * @typedef {{rounds: Value[], statuses: number[], recalls: Recall[], erased: number}} View
+ * @typedef {{label: string, value: Value}} Said
  */
 
 // The members that hold the conversation, in any of the formats.
 const spoken = ["system", "instructions", "systemInstruction", "system_instruction", "messages", "input", "contents"];
 const instructing = ["system", "developer", "instructions", "systemInstruction", "system_instruction"];
+// A long prompt shows so many of its first and last messages, and folds the rest.
+const [firstShown, lastShown] = [10, 30];
 
-/** @typedef {{label: string, value: unknown}} Said */
-
-/** @type {(body: Record<string, unknown>) => Said[]} */
+/** @type {(body: Value | undefined) => Said[]} */
 function saidIn(body) {
-  return spoken.flatMap((name) => [body[name] ?? []].flat().map((value) => {
-    const { role, type } = Object(value);
-    return { label: String(instructing.includes(name) ? name : role ?? (name === "input" && type ? type : name)), value };
-  }));
+  return spoken.flatMap((name) => {
+    const found = member(body, name);
+    return (found?.items ?? (found && found.source !== "null" ? [found] : [])).map((value) => {
+      const role = textOf(member(value, "role")) || (name === "input" && textOf(member(value, "type")));
+      return { label: role && !instructing.includes(name) ? role : name, value };
+    });
+  });
 }
 
-/** @type {(label: string, preview: string, open: boolean, ...content: HTMLElement[]) => HTMLElement} */
-function fold(label, preview, open, ...content) {
-  return el("details", { class: "fold", open }, el("summary", {}, label, el("span", { class: "muted preview" }, preview)), ...content);
+/**
+ * Makes a part that opens. Its content is made only when it is first opened.
+ * @type {(label: string, preview: string, open: boolean, content: () => HTMLElement[]) => HTMLElement}
+ */
+function fold(label, preview, open, content) {
+  const fill = () => element.childElementCount === 1 && element.append(...content());
+  const element = el("details", { class: "fold", open, ontoggle: fill }, el("summary", {}, label, el("span", { class: "muted preview" }, preview)));
+  if (open) fill();
+  return element;
 }
 
 /**
@@ -35,45 +48,57 @@ function fold(label, preview, open, ...content) {
 function block({ label, value }, isNew) {
   const text = el("pre", {}, ...wording(value));
   const preview = Array.from(text.querySelectorAll(".words"), (words) => words.textContent.slice(0, 200)).join(" ");
-  return fold(label, preview, isNew || instructing.includes(label) || text.querySelector("mark") !== null, text);
+  return fold(label, preview, isNew || instructing.includes(label) || text.querySelector("mark") !== null, () => [text]);
 }
 
 /** @type {(view: View, index: number) => HTMLElement} */
 function round({ rounds, statuses, recalls }, index) {
-  const { tools: declared, ...members } = rounds[index];
-  const tools = Array.isArray(declared) && declared.flatMap((tool) => tool?.functionDeclarations ?? tool?.function_declarations ?? [tool]);
-  const settings = Object.fromEntries(Object.entries(members).filter(([name]) => !spoken.includes(name)));
-  const [said, before] = [saidIn(members), saidIn(rounds[index - 1] ?? {})];
+  const tools = member(rounds[index], "tools");
+  const declared = tools?.items?.flatMap((tool) => (member(tool, "functionDeclarations") ?? member(tool, "function_declarations"))?.items ?? [tool]);
+  const settings = (rounds[index].members ?? []).filter(([name]) => name !== "tools" && !spoken.includes(name));
+  const [said, before] = [saidIn(rounds[index]), saidIn(rounds[index - 1])];
   let same = 0;
-  while (same < before.length && JSON.stringify(said[same]) === JSON.stringify(before[same])) same++;
-  const blocks = said.map((piece, i) => block(piece, i === said.length - 1 || (index > 0 && i >= same)));
+  while (same < before.length && said[same]?.value.source === before[same].value.source) same++;
+  /** @type {(from: number, to: number) => HTMLElement[]} */
+  const blocks = (from, to) => said.slice(from, to).map((piece, i) => block(piece, from + i === said.length - 1 || (index > 0 && from + i >= same)));
+  const [gap, rest] = said.length - same > 2 * (firstShown + lastShown) ? [same + firstShown, said.length - lastShown] : [same, same];
   const asked = recalls.filter((recall) => recall.round === index).map(({ question, found }) =>
-    el("p", { class: `notice ${found ? "info" : "warn"}` }, "The model asked ", el("code", {}, question), found ? ": found" : ": not found"));
-  const json = (/** @type {unknown} */ value) => el("pre", {}, JSON.stringify(value, null, 2));
+    el("p", { class: `notice ${found ? "info" : "warn"}` }, "The model asked ", el("code", {}, ...linked(question)), found ? ": found" : ": not found"));
+  const json = (/** @type {Value} */ value) => () => [el("pre", {}, indented(value))];
+  const toolName = (/** @type {Value} */ tool) => textOf(member(tool, "name") ?? member(member(tool, "function"), "name") ?? member(tool, "type"));
   return el("div", { class: "stack" },
     el("details", { class: "round", open: rounds.length === 1 || index > 0 },
       el("summary", {}, `Round ${index + 1} of ${rounds.length}: ${plural(said.length, "message")}, ${statuses[index] ? `status ${statuses[index]}` : "no answer"}`),
-      fold("settings", Object.keys(settings).join(", "), false, json(settings)),
-      tools && fold(plural(tools.length, "tool"), tools.map((tool) => tool?.name ?? tool?.function?.name ?? tool?.type).join(", "), false, json(tools)),
-      same > 0 && fold(plural(same, "message"), `as in round ${index}`, false, ...blocks.slice(0, same)),
-      ...blocks.slice(same)),
+      fold("settings", settings.map(([name]) => name).join(", "), false, json({ source: "{}", members: settings })),
+      tools && declared && fold(plural(declared.length, "tool"), declared.map(toolName).join(", "), false, json(tools)),
+      same > 0 && fold(plural(same, "message"), `as in round ${index}`, false, () => blocks(0, same)),
+      ...blocks(same, gap),
+      rest > gap && fold(plural(rest - gap, "more message"), "", false, () => blocks(gap, rest)),
+      ...blocks(rest, said.length)),
     ...asked);
 }
 
-// Replies can arrive out of order, and only the last one asked for may show.
-let latestRequest = 0;
+function openAll() {
+  for (let closed; (closed = byId("prompt").querySelectorAll("details:not([open])")).length > 0;) {
+    for (const part of closed) {
+      part.toggleAttribute("open", true);
+      part.dispatchEvent(new Event("toggle")); // the browser's own comes later, and this part may hold others
+    }
+  }
+}
 
-/** @param {{tenant: string, id: string, step: string}} at */
-export async function showPrompt(at) {
-  const request = ++latestRequest;
-  /** @type {View | Error} */
-  const view = await api("conversation/view", { query: at }).catch((error) => error);
-  if (request !== latestRequest) return;
-  if (view instanceof Error) return show("prompt", el("p", { class: "notice bad" }, view.message));
-  show("prompt",
+/** @type {(text: string) => View} */
+function parseView(text) {
+  const view = parse(text);
+  const [statuses, recalls, erased] = ["statuses", "recalls", "erased"].map((name) => JSON.parse(textOf(member(view, name))));
+  return { rounds: member(view, "rounds")?.items ?? [], statuses, recalls, erased };
+}
+
+/** @param {import("./messages.js").At} at */
+export function showPrompt(at) {
+  const drawView = (/** @type {View} */ view) => show("step", el("div", { id: "prompt", class: "stack" },
     view.erased > 0 && el("p", { class: "notice warn" }, `Erased since then, and marked below: ${view.erased} of its rules and facts.`),
-    el("div", { class: "row" },
-      el("button", { onclick: () => byId("prompt").querySelectorAll("details").forEach((part) => part.toggleAttribute("open", true)) }, "Open all"),
-      el("a", { href: `api/conversation/view?${new URLSearchParams(at)}` }, "The exact JSON")),
-    ...view.rounds.map((_, index) => round(view, index)));
+    el("div", { class: "row" }, el("button", { onclick: openAll }, "Open all"), el("a", { href: `api/conversation/view?${new URLSearchParams(at)}` }, "The exact JSON")),
+    ...view.rounds.map((_, index) => round(view, index))));
+  return load("step", "conversation/view", at, drawView, parseView);
 }

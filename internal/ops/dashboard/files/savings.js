@@ -1,6 +1,7 @@
-import { api, attempt, byId, el, keepFresh, remember, show, table } from "../ui.js";
+import { chosen, load, remember, start } from "../page.js";
+import { api, byId, el, show, table } from "../ui.js";
 import { showChart } from "./chart.js";
-import { brief, currencyName, currencyNote, decimalsFor, figure, headline, money, plural, reasons, rounded, share, tone, whole } from "./figures.js";
+import { brief, currencyName, currencyNote, decimalsFor, figure, headline, money, plural, reasons, share, sideNames, sides, tone, whole } from "./figures.js";
 import { showSpenders } from "./spenders.js";
 
 /**
@@ -19,79 +20,64 @@ import { showSpenders } from "./spenders.js";
  * @property {string} [warning]
  */
 
-const period = /** @type {HTMLSelectElement} */ (byId("period"));
-const mode = /** @type {HTMLSelectElement} */ (byId("mode"));
 const currencies = /** @type {HTMLSelectElement} */ (byId("currency"));
-const division = /** @type {HTMLSelectElement} */ (byId("by"));
-
-/** @param {string} name */
-const chosen = (name) => new URLSearchParams(location.search).get(name);
 
 // The currency with no name needs one in the address.
 const unnamed = "units";
 
-/** @type {(name: string) => Promise<Summary>} */
-function load(name) {
-  const currency = chosen("currency");
-  return api("stats", { query: { period: name, ...(currency && { currency: currency === unnamed ? "" : currency }) } });
+/** Returns the shortest period that holds all of the month's requests. */
+async function fittingPeriod() {
+  const periods = ["hour", "day", "week", "month"];
+  const requests = await Promise.all(periods.map(async (period) => {
+    /** @type {Summary} */
+    const { live, observed } = await api("stats", { query: { period } });
+    return live.requests + observed.requests;
+  }));
+  return periods[requests.findIndex((count) => count >= requests[3])];
 }
 
-/** Opens on the address's period, or else the shortest that holds all of the month's requests. */
-async function open() {
-  const month = await load("month");
-  const requests = (/** @type {Summary} */ summary) => summary.live.requests + summary.observed.requests;
-  mode.value = chosen("mode") ?? (month.observing ? "observed" : "live");
-  division.value = chosen("by") ?? "";
-  division.value ||= "client";
-  period.value = chosen("period") ?? "";
-  if (period.value) return refresh();
-  for (const name of ["hour", "day", "week", "month"]) {
-    const summary = await load(name);
-    if (requests(summary) >= requests(month) || name === "month") {
-      period.value = name;
-      return render(summary);
-    }
-  }
-}
-
-async function refresh() {
-  const asked = period.value;
-  const summary = await load(asked);
-  if (asked === period.value) await render(summary);
+async function draw() {
+  if (!chosen("period")) remember({ period: await fittingPeriod() });
+  const [period, currency] = ["period", "currency"].map(chosen);
+  await load("summary", "stats", { period, ...(currency && { currency: currency === unnamed ? "" : currency }) }, render);
 }
 
 /** @param {Summary} summary */
 function render(summary) {
-  if (!summary[mode.value === "observed" ? "observed" : "live"].requests && summary.live.requests + summary.observed.requests) {
-    mode.value = summary.live.requests ? "live" : "observed";
+  /** @type {Mode} */
+  let traffic = (chosen("mode") ? chosen("mode") === "observed" : summary.observing) ? "observed" : "live";
+  if (summary.live.requests + summary.observed.requests) {
+    if (!summary[traffic].requests) traffic = summary.live.requests ? "live" : "observed";
+    remember({ mode: traffic });
   }
-  const observed = mode.value === "observed";
-  const traffic = observed ? "observed" : "live";
+  const observed = traffic === "observed";
   const totals = { ...summary[traffic], currency: summary.currency, by_currency: summary.by_currency[traffic] };
-  mode.hidden = !(observed ? summary.live : summary.observed).requests;
+  byId("mode").hidden = !(observed ? summary.live : summary.observed).requests;
   show("warning", summary.warning);
   byId("warning").hidden = !summary.warning;
   byId("observing").hidden = !observed;
   byId("content").hidden = totals.requests + totals.own_calls === 0;
   byId("nothing").hidden = !byId("content").hidden || Boolean(summary.warning);
   byId("invitation").hidden = summary.listen.endsWith(":0"); // the system chose the port
-  show("base-url", `http://${summary.listen.replace(/^(0\.0\.0\.0|\[::\])?(?=:)/, location.hostname)}/v1`);
+  show("base-url", `${location.protocol}//${summary.listen.replace(/^(0\.0\.0\.0|\[::\])?(?=:)/, location.hostname)}/v1`);
   show("headline", ...headline(totals, observed));
   showCharts(summary, traffic);
-  show("bill", bill(totals));
+  show("bill-title", observed ? "The bill, and what it would have been" : "The bill");
+  show("bill", bill(totals, observed));
+  show("reasons-title", observed ? "Why requests would save nothing" : "Why requests saved nothing");
   show("reasons", ...whyNot(totals));
   show("health", health(totals));
   showCurrencies(totals);
-  return showSpenders(period.value, traffic, totals);
+  return showSpenders(traffic, totals);
 }
 
 /** @param {Priced} f */
 function showCurrencies({ currency, by_currency: priced }) {
-  const names = [...new Set([currency, ...priced.map((m) => m.currency)])].sort();
+  const names = [...new Set([currency, ...priced.map((m) => m.currency)])].map((name) => name || unnamed).sort();
   if (names.join() !== Array.from(currencies.options, (option) => option.value).join() || currencies.length === 0) {
     show("currency", ...names.map((name) => el("option", { value: name }, `In ${currencyName(name)}`)));
   }
-  currencies.value = currency;
+  currencies.value = currency || unnamed;
   currencies.hidden = names.length < 2;
   const notes = [
     priced.length > 1 && "Requests were priced in different units, which are never added. Money on this page covers one of them.",
@@ -109,48 +95,55 @@ function showCharts({ series, bucket_seconds: seconds, currency }, mode) {
   /** @type {Intl.DateTimeFormatOptions} */
   const style = unit === "day" ? { month: "short", day: "numeric", timeZone: "UTC" }
     : { weekday: series.length > 60 ? "short" : undefined, hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
+  const observed = mode === "observed";
+  const names = sideNames(observed);
   let soFar = 0;
-  const points = shown.map(({ start, [mode]: f }) => ({
-    label: new Date(start).toLocaleString(undefined, style),
-    cost: f ? f.cost + f.own_cost : 0,
-    without: f?.estimated_baseline_cost ?? 0,
+  const points = shown.map(({ start: time, [mode]: f }) => ({
+    label: new Date(time).toLocaleString(undefined, style),
+    ...(f ? sides(f, observed) : { real: 0, modelled: 0 }),
     soFar: (soFar += f?.estimated_saving ?? 0),
   }));
+  /** @type {(colour: string, text: string) => HTMLElement} */
+  const key = (colour, text) => el("span", { class: "key" }, el("i", { class: colour }), text.toLowerCase());
+  show("cost-keys", ...(observed ? [key("pale", names.real), key("info", names.modelled)] : [key("pale", names.modelled), key("good", names.real), key("bad", "spent more")]));
   show("cost-title", `Cost per ${unit}, in ${currencyName(currency)}`);
   showChart(byId("cost-chart"), {
     description: `Cost per ${unit}, with and without winnow`,
     format: brief,
-    columns: points.map(({ label, cost, without }) => ({
-      label, value: cost, against: without, tone: cost > without ? "bad" : "good",
-      title: `${label}: ${money(cost, currency)} with winnow, ${money(without, currency)} without`,
+    columns: points.map(({ label, real, modelled }) => ({
+      label, title: `${label}: ${names.real} ${money(real, currency)}. ${names.modelled} ${money(modelled, currency)}.`,
+      ...(observed ? { value: modelled, against: real, tone: "info" } : { value: real, against: modelled, tone: real > modelled ? "bad" : "good" }),
     })),
   });
-  show("saving-title", `Net saving so far (estimate), in ${currencyName(currency)}`);
+  show("saving-title", `${names.saving}, added up, in ${currencyName(currency)}`);
   showChart(byId("saving-chart"), {
-    description: "Net saving since the start of the period",
+    description: `${names.saving} since the start of the period`,
     format: brief,
-    columns: points.map(({ label, soFar }) => ({ label, value: soFar, tone: tone(soFar), title: `${label}: ${money(soFar, currency)}` })),
+    columns: points.map(({ label, soFar: value }) => ({ label, value, tone: observed ? "info" : tone(value), title: `${label}: ${money(value, currency)}` })),
   });
 }
 
 /** @type {(label: string, note: string) => HTMLElement} */
 const explained = (label, note) => el("div", {}, label, el("small", { class: "muted" }, note));
 
-/** @param {Priced} exact */
-function bill(exact) {
-  const f = rounded(exact);
-  const amount = (/** @type {number} */ value) => money(value, f.currency, decimalsFor(exact));
-  const answered = f.input_tokens + f.output_tokens - f.recall_tokens;
-  const cached = f.cache_read_tokens
-    ? `${share(f.cache_read_tokens, f.input_tokens)} of all input was read from the cache`
-    : "The upstream reported no cached tokens; with a cache, the saving is smaller";
-  return table(["", ">Tokens", ">Cost"], [
-    [explained("Without winnow (estimate)", "The whole history on every step"), "", amount(f.estimated_baseline_cost)],
-    [explained("With winnow: answers", cached), brief(answered), amount(f.cost - f.recall_cost)],
-    [explained("With winnow: hidden recall rounds", plural(f.recalls, "recall")), brief(f.recall_tokens), amount(f.recall_cost)],
-    ...(f.own_calls ? [[explained("With winnow: its own calls", `${plural(f.own_calls, "call")} for rules and facts`), brief(f.own_tokens), amount(f.own_cost)]] : []),
-    [el("strong", {}, "Net saving (estimate)"), "", el("strong", { class: tone(f.estimated_saving) }, amount(f.estimated_saving))],
-  ]);
+/** @type {(f: Priced, observed: boolean) => HTMLElement} */
+function bill(f, observed) {
+  const names = sideNames(observed);
+  const amount = (/** @type {number} */ value) => money(value, f.currency, decimalsFor(Math.max(f.estimated_baseline_cost, f.cost + f.own_cost)));
+  const answered = brief(f.input_tokens + f.output_tokens - f.recall_tokens);
+  const cached = share(f.cache_read_tokens, f.input_tokens);
+  const rows = observed ? [
+    [explained("Spent", "The whole history on every step"), "", amount(f.estimated_baseline_cost)],
+    [explained(names.modelled, `${cached} of the input would have been read from the cache`), answered, amount(f.cost)],
+  ] : [
+    [explained(names.modelled, "The whole history on every step"), "", amount(f.estimated_baseline_cost)],
+    [explained("Spent on answers", f.cache_read_tokens ? `${cached} of all input was read from the cache` : "The upstream reported no cached tokens; with a cache, the saving is smaller"),
+      answered, amount(f.cost - f.recall_cost)],
+    [explained("Spent on hidden recall rounds", plural(f.recalls, "recall")), brief(f.recall_tokens), amount(f.recall_cost)],
+  ];
+  if (f.own_calls) rows.push([explained("Spent on winnow's own calls", `${plural(f.own_calls, "call")} for rules and facts`), brief(f.own_tokens), amount(f.own_cost)]);
+  const saving = el("strong", { class: observed ? "info" : tone(f.estimated_saving) }, amount(f.estimated_saving));
+  return table(["", ">Tokens", ">Cost"], [...rows, [el("strong", {}, names.saving), "", saving]]);
 }
 
 /** @param {Figures} f */
@@ -160,7 +153,7 @@ function whyNot(f) {
     .sort((a, b) => f[b] - f[a])
     .map((reason) => [explained(...reasons[reason]), whole(f[reason]), share(f[reason], f.requests)]);
   return [
-    rows.length ? table(["", ">Requests", ">Share"], rows) : el("p", { class: "empty" }, "Every request was trimmed."),
+    rows.length ? table(["", ">Requests", ">Share"], rows) : el("p", { class: "empty" }, "There was no such request."),
     f.client_compactions > 0 && el("p", { class: "notice warn" },
       `The client compacted first: a history was rewritten ${plural(f.client_compactions, "time")} before it reached winnow. `,
       "The model cannot recall what left the request. Switch the client's own compaction off."),
@@ -180,11 +173,4 @@ function health(f) {
     [[fault(f.over_budget), fault(f.upstream_faults), fault(f.store_faults), fault(f.archive_misses), counts]]);
 }
 
-for (const select of [period, mode, currencies, division]) {
-  select.addEventListener("change", () => {
-    remember({ [select.id]: select.value || unnamed });
-    attempt(refresh);
-  });
-}
-await attempt(open);
-keepFresh(refresh, 5);
+start(draw, 5);

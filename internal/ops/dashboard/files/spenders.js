@@ -1,59 +1,66 @@
 // The table of who spent what.
 
-import { api, byId, el, show, table } from "../ui.js";
-import { decimalsFor, money, roundTo, share, tone, whole } from "./figures.js";
+import { chosen, load } from "../page.js";
+import { el, show, table } from "../ui.js";
+import { decimalsFor, money, share, sideNames, sides, tone, whole } from "./figures.js";
 
 /**
- * @typedef {import("./figures.js").Money & {name: string, tenant?: string}} Spender
+ * @typedef {import("./figures.js").Money} Money
+ * @typedef {Money & {name: string, tenant?: string, user_key?: string}} Spender
  * @typedef {import("./figures.js").Priced} Priced
  */
-
-const division = /** @type {HTMLSelectElement} */ (byId("by"));
 
 /** @type {Record<string, string>} */
 const unnamed = { user: "(no end user named)", model: "(no model named)", upstream: "default" };
 
-/** @type {(period: string, mode: "live" | "observed", totals: Priced) => Promise<void>} */
-export async function showSpenders(period, mode, totals) {
-  const by = division.value;
-  /** @type {Record<"live" | "observed", Spender[]>} */
-  const spend = await api("spend", { query: { period, by } });
-  if (by !== division.value) return;
-  const spenders = spend[mode].filter((spender) => spender.currency === totals.currency);
-  const earlier = totals.by_currency.find((all) => all.currency === totals.currency);
-  if (earlier && earlier.steps > sum(spenders, "steps")) spenders.push(remainder(earlier, spenders));
-  show("spenders", spenders.length ? tableOf(spenders, by, totals) : el("p", { class: "empty" }, "Nothing was spent."));
+/** @type {(mode: "live" | "observed", totals: Priced) => Promise<void>} */
+export function showSpenders(mode, { currency, by_currency: priced }) {
+  const by = chosen("by") || "client";
+  // The route ignores mode and currency. They are here because the table shows something else when they change.
+  return load("spenders", "spend", { period: chosen("period"), by, mode, currency }, (/** @type {Record<typeof mode, Spender[]>} */ spend) => {
+    const spenders = spend[mode].filter((spender) => spender.currency === currency);
+    const all = priced.find((one) => one.currency === currency);
+    // An earlier release counted totals, and no spenders.
+    if (all && all.steps > sum(spenders).steps) spenders.push({ ...sum([all], spenders), name: "(not recorded)" });
+    show("spenders", spenders.length ? tableOf(spenders, by, mode === "observed") : el("p", { class: "empty" }, "Nothing was spent."));
+  });
 }
 
-/** @typedef {"steps" | "cost" | "own_cost" | "estimated_baseline_cost"} Column */
-
-/** @type {(spenders: Spender[], column: Column) => number} */
-const sum = (spenders, column) => spenders.reduce((total, spender) => total + spender[column], 0);
+/** @type {(added: Money[], subtracted?: Money[]) => Money} */
+function sum(added, subtracted = []) {
+  const total = { currency: added[0]?.currency ?? "", steps: 0, cost: 0, own_cost: 0, estimated_baseline_cost: 0, estimated_saving: 0 };
+  for (const column of /** @type {const} */ (["steps", "cost", "own_cost", "estimated_baseline_cost", "estimated_saving"])) {
+    for (const one of added) total[column] += one[column];
+    for (const one of subtracted) total[column] -= one[column];
+  }
+  return total;
+}
 
 /**
- * Returns what was counted before spenders were.
- * @type {(all: import("./figures.js").Money, spenders: Spender[]) => Spender}
+ * Returns the filter that lists a spender's conversations. A name in brackets stands for no one spender.
+ * @type {(spender: Spender, by: string) => Record<string, string> | undefined}
  */
-function remainder(all, spenders) {
-  const left = (/** @type {Column} */ column) => all[column] - sum(spenders, column);
-  return { ...all, name: "(not recorded)", steps: left("steps"), cost: left("cost"), own_cost: left("own_cost"), estimated_baseline_cost: left("estimated_baseline_cost") };
+function filterFor({ name, tenant, user_key: user }, by) {
+  if (tenant && user) return { tenant, user };
+  if (!name || name.startsWith("(")) return undefined;
+  return { client: { tenant: name }, model: { model: name } }[by];
 }
 
-/** @type {(spenders: Spender[], by: string, totals: Priced) => HTMLElement} */
-function tableOf(spenders, by, totals) {
-  const decimals = decimalsFor(totals);
-  // Running totals are rounded, not rows, so that each column adds up as shown.
-  /** @type {(column: Column, from: number, to: number) => number} */
-  const part = (column, from, to) => roundTo(sum(spenders.slice(0, to), column), decimals) - roundTo(sum(spenders.slice(0, from), column), decimals);
-  /** @type {(label: HTMLElement, from: number, to: number) => import("../ui.js").Child[]} */
-  const row = (label, from, to) => {
-    const cost = part("cost", from, to) + part("own_cost", from, to);
-    const without = part("estimated_baseline_cost", from, to);
-    const saving = roundTo(without - cost, decimals);
-    const amount = (/** @type {number} */ value) => money(value, totals.currency, decimals);
-    return [label, whole(part("steps", from, to)), amount(without), amount(cost), el("span", { class: tone(saving) }, amount(saving)), share(saving, without)];
+/** @type {(spenders: Spender[], by: string, observed: boolean) => HTMLElement} */
+function tableOf(spenders, by, observed) {
+  const decimals = decimalsFor(...spenders.map((spender) => sides(spender, observed).real));
+  /** @type {(label: HTMLElement, one: Money) => import("../ui.js").Child[]} */
+  const row = (label, one) => {
+    const [{ real, modelled }, saving] = [sides(one, observed), one.estimated_saving];
+    const amount = (/** @type {number} */ value) => money(value, one.currency, decimals);
+    return [label, whole(one.steps), amount(real), amount(modelled),
+      el("span", { class: observed ? "info" : tone(saving) }, amount(saving)), share(saving, one.estimated_baseline_cost)];
   };
-  const rows = spenders.map(({ name, tenant }, i) =>
-    row(el("div", { class: "spender" }, name || unnamed[by], tenant && el("small", { class: "muted" }, tenant)), i, i + 1));
-  return table(["", ">Steps", ">Without (est.)", ">Spent", ">Saved (est.)", ">Share saved"], [...rows, row(el("strong", {}, "Total"), 0, spenders.length)]);
+  const rows = spenders.map((spender) => {
+    const [name, filter] = [spender.name || unnamed[by], filterFor(spender, by)];
+    const label = filter ? el("a", { href: `conversations?${new URLSearchParams({ ...filter, sort: "cost" })}` }, name) : name;
+    return row(el("div", { class: "spender" }, label, spender.tenant && el("small", { class: "muted" }, spender.tenant)), spender);
+  });
+  const names = sideNames(observed);
+  return table(["", ">Steps", `>${names.real}`, `>${names.modelled}`, `>${names.saving}`, ">Share"], [...rows, row(el("strong", {}, "Total"), sum(spenders))]);
 }

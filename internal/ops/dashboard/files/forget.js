@@ -1,6 +1,7 @@
 // The form with which an operator forgets an end user.
 
-import { api, attempt, byId, el, show } from "../ui.js";
+import { attempt } from "../page.js";
+import { api, byId, el, show } from "../ui.js";
 
 /** @typedef {{tenants: string[]}} Tenants */
 
