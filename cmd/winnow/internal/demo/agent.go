@@ -19,6 +19,7 @@ var shellDefinition = provider.Definition{
 type agent struct {
 	api          provider.Client // winnow, or the upstream itself
 	conversation string
+	user         string // the end user, if any
 	policy       string // empty leaves the policy to the experiment
 	region       int    // seeds what the shell prints
 
@@ -31,7 +32,7 @@ func (a *agent) run(ctx context.Context, onStep func(command string)) error {
 	random := rand.New(rand.NewPCG(uint64(a.region), 0))
 	prompt := provider.Prompt{Model: modelName}.WithTool(shellDefinition).
 		With(message{Role: "system", Text: systemPrompt}, message{Role: "user", Text: taskFor(a.region)})
-	header := []string{"X-Winnow-Conversation", a.conversation}
+	header := []string{"X-Winnow-Conversation", a.conversation, "X-Winnow-User", a.user}
 	if a.policy != "" {
 		header = append(header, "X-Winnow-Policy", a.policy)
 	}

@@ -40,7 +40,7 @@ type Options struct {
 	// Stay fills the dashboard and serves it until the context ends.
 	Stay bool
 
-	runsPerArm int // for tests; zero is as many as a verdict needs
+	runsPerArm int // for tests; zero is as many as an interval needs
 }
 
 // Run plays the demo. It fails unless the recall gives the evicted text back
@@ -75,10 +75,10 @@ func settings(upstream, folder string) config.Config {
 	c.Models = []config.Model{{Name: modelName, SameAs: pricedAs}}
 	control := c.Eviction
 	control.Policy = "full"
-	c.Experiment = config.Experiment{Name: "scripted-demo", Arms: []config.Arm{
+	c.Experiment.Name, c.Experiment.Arms = "scripted-demo", []config.Arm{
 		{Name: "control", Weight: 1, Eviction: control},
 		{Name: "trimmed", Weight: 1, Eviction: c.Eviction},
-	}}
+	}
 	return c
 }
 
@@ -185,29 +185,12 @@ func (s *stage) narrateRun(ctx context.Context) error {
 	return nil
 }
 
-// fillWorkspace leaves a rule in use, and one for the visitor to decide on.
-func (s *stage) fillWorkspace(ctx context.Context) error {
-	const path = "/winnow/workspaces/operations"
-	if _, err := s.proxy.Do(ctx, http.MethodPut, path, []byte(`{}`)); err != nil {
-		return err
-	}
-	for _, rule := range []string{
-		`{"key":"restore","category":"task","status":"confirmed","text":"Put back every setting that you change."}`,
-		`{"key":"cause","category":"output","status":"proposed","text":"Begin each report with the cause."}`,
-	} {
-		if _, err := s.proxy.Post(ctx, path+"/rules", []byte(rule)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // runExperiment goes on until each arm has enough runs, and returns how many it made.
 func (s *stage) runExperiment(ctx context.Context) (runs int, err error) {
 	enough, inArm := cmp.Or(s.runsPerArm, experiment.MinConversations), map[string]int{}
 	for slices.ContainsFunc(s.config.Experiment.Arms, func(arm config.Arm) bool { return inArm[arm.Name] < enough }) {
 		runs++
-		a := &agent{api: s.proxy, conversation: fmt.Sprintf("region-%d", runs+1), region: runs + 1}
+		a := &agent{api: s.proxy, conversation: fmt.Sprintf("region-%d", runs+1), region: runs + 1, user: onCall[runs%len(onCall)]}
 		if err := a.run(ctx, func(string) { s.take() }); err != nil {
 			return runs, err
 		}

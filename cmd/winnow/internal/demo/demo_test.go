@@ -101,7 +101,7 @@ func TestStayServesTheExperimentUntilInterrupted(t *testing.T) {
 	defer interrupt()
 	testenv.EmptyHome(t)
 	var narration string
-	replies := map[string][]byte{"experiments": nil, "workspaces": nil, "conversations?match=demo": nil}
+	replies := map[string][]byte{"experiments": nil, "workspace?workspace=shared/operations": nil, "facts?workspace=shared/operations": nil, "spend?by=user": nil, "conversations?match=demo": nil}
 	visit := watcher(func(text string) {
 		narration += text
 		dashboard := regexp.MustCompile(`--admin-url (\S+)`).FindStringSubmatch(text)
@@ -120,7 +120,10 @@ func TestStayServesTheExperimentUntilInterrupted(t *testing.T) {
 	if err := Run(ctx, Options{Out: visit, Stay: true, runsPerArm: 1}); err != nil {
 		t.Fatal(err)
 	}
-	for route, want := range map[string]string{"experiments": `"control".*"conversations":[1-9].*"trimmed".*"conversations":[1-9]`, "workspaces": "operations"} {
+	for route, want := range map[string]string{
+		"experiments": `"control".*"conversations":[1-9].*"trimmed".*"conversations":[1-9]`, "spend?by=user": "day-shift",
+		"workspace?workspace=shared/operations": "waiting_versions.*slow-batches", "facts?workspace=shared/operations": "night-shift.*runbook",
+	} {
 		if !regexp.MustCompile(want).Match(replies[route]) {
 			t.Errorf("%s lacks %q: %s", route, want, replies[route])
 		}
