@@ -45,3 +45,20 @@ func (o *outline) unchangedSince(units int) int {
 	}
 	return tokens
 }
+
+// likelyToChange returns the oldest unit whose chapter is likely to drop a level by
+// the next compaction, if the chapters until then bring as much as the last ones did.
+func (o *outline) likelyToChange() int {
+	const interval = 50 // about how many units pass between compactions
+	var coming [gone]int
+	for k := len(o.chapters) - 1; k >= 0 && o.chapters[k].last >= o.units-interval; k-- {
+		for at := range gone {
+			coming[at] += o.chapters[k].size[at]
+		}
+	}
+	unit := o.units
+	for at := full; at < gone && o.from[at] < o.settled && o.used[at]+coming[at] > o.roomAt(at); at++ {
+		unit = o.chapters[o.from[at]].asked
+	}
+	return unit
+}

@@ -198,17 +198,7 @@ func (d *draft) smallStep(first, last int) int {
 // stableBefore returns how many messages the next compaction is expected to leave
 // alone, given the first unit that it may tell differently.
 func (d *draft) stableBefore(live int) int {
-	// About this many units pass between compactions. If the next ones bring as much
-	// as the last did and that is too much, the oldest full chapters will be shortened.
-	const interval = 50
-	o := d.outline
-	coming := o.used[full]
-	for k := len(o.chapters) - 1; k >= 0 && (k >= o.settled || o.chapters[k].last >= o.units-interval); k-- {
-		coming += o.chapters[k].size[full]
-	}
-	if coming > o.part(fullPercent) && o.from[full] < o.settled {
-		live = min(live, o.chapters[o.from[full]].asked)
-	}
+	live = min(live, d.outline.likelyToChange())
 	stable := d.h.End(max(live, 0))
 	for _, g := range d.findGaps() {
 		if g.to >= live && g.host >= 0 {

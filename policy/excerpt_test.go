@@ -77,6 +77,8 @@ func TestAViewTakesOnlyTheRoomThatItsStoryNeeds(t *testing.T) {
 	}
 	if made := planAll(t, h, plan.Terms{Budget: 40_000}); made.Tokens < 17_000 || !strings.HasSuffix(shape(h, made), strings.Repeat("K", 12)) {
 		t.Errorf("under a fixed budget the view has %d tokens, and the shape %s", made.Tokens, shape(h, made))
+	} else if lines := strings.Count(notes(made), "compute("); lines < 80 {
+		t.Errorf("under a fixed budget the stretches have only %d lines", lines)
 	}
 }
 

@@ -213,13 +213,18 @@ func (o *outline) finish(unit, turn int) {
 	o.chapters = append(o.chapters, c)
 }
 
+// roomAt returns the tokens for all the chapters at a level.
+func (o *outline) roomAt(at level) int {
+	if at == full && !o.hasCalls {
+		return 2 * o.part(fullPercent) // a chat has nothing but its words
+	}
+	return o.part([gone]int{fullPercent, briefPercent, slightPercent, askedPercent}[at])
+}
+
 // fit shortens the oldest chapters of each level that has outgrown its room.
 func (o *outline) fit() {
-	for at, percent := range [gone]int{fullPercent, briefPercent, slightPercent, askedPercent} {
-		at, room := level(at), o.part(percent)
-		if at == full && !o.hasCalls {
-			room *= 2 // a chat has nothing but its words
-		}
+	for at := range gone {
+		room := o.roomAt(at)
 		if o.used[at] <= room {
 			continue
 		}

@@ -152,3 +152,63 @@ func TestAVeryLongSessionLosesItsOldestRequestsLast(t *testing.T) {
 		t.Error("the person's latest answer through a tool is not in view")
 	}
 }
+
+func TestWhatOldRequestsLeftBehindIsStillTold(t *testing.T) {
+	s := newStory()
+	for n := range 12 {
+		s = s.act("", "ask_user", fmt.Sprint("Keep the flag ", n, " for the auditors."), "question", "May it go?").
+			act("", "bash", fmt.Sprint("fatal: there is no stage ", n, "\nExit code 2"), "command", fmt.Sprint("./deploy ", n))
+		for file := range 12 {
+			s = s.act("", "write", "ok", "path", fmt.Sprintf("src/old_%d_%d.go", n, file), "content", filler(300))
+		}
+		s = s.say("Done.", fmt.Sprint("Next ", n))
+	}
+	for n := range 40 {
+		s = s.steps(500).say(filler(500), fmt.Sprint("And then ", n))
+	}
+	h := s.history()
+	view := viewText(h, planAll(t, h, automatic))
+	for text, least := range map[string]int{"for the auditors": 12, "there is no stage": 12, "old_": 120} {
+		if got := strings.Count(view, text); got < least {
+			t.Errorf("%q is in view %d times, want %d", text, got, least)
+		}
+	}
+}
+
+func TestAPasteOutlastsTheWorkOnItOnlyIfItIsNotHuge(t *testing.T) {
+	for size, whole := range map[int]bool{7000: true, 20_000: false} {
+		paste := "Mend this:" + filler(size)
+		h := newStory().steps(9000).say("Done.", paste).steps(9000, 9000, 100).say("Done.", "No, try again.").history()
+		if got := strings.Contains(viewText(h, planAll(t, h, automatic)), paste); got != whole {
+			t.Errorf("a paste of %d tokens is whole: %v", size, got)
+		}
+	}
+}
+
+func TestTheRecordFollowsTheFirstStepUnlessThatIsLarge(t *testing.T) {
+	for size, want := range map[int]string{200: "s....", 2000: "........s"} {
+		s := newStory()
+		for range 8 {
+			s = s.step("run", fmt.Sprint(len(s), filler(size)), filler(3000))
+		}
+		h := s.steps(slices.Repeat([]int{3000}, 9)...).history()
+		if got := shape(h, planAll(t, h, automatic)); !strings.HasPrefix(got, want) {
+			t.Errorf("with calls of %d tokens the shape is %s", size, got)
+		}
+	}
+}
+
+func TestTheStablePartUsuallyOutlastsTheNextCompaction(t *testing.T) {
+	h, p := workingDay(40), newPolicy(t, "excerpt")
+	broken, tried := 0, 0
+	for units := 30; units+45 <= len(h.Units); units += 5 {
+		before := p.Plan(h, automatic, plan.Cut{Units: units})
+		if shared, _ := sharedStart(before, p.Plan(h, automatic, plan.Cut{Units: units + 45})); shared < before.Stable {
+			broken++
+		}
+		tried++
+	}
+	if 2*broken > tried {
+		t.Errorf("the stable part changed %d times of %d", broken, tried)
+	}
+}
