@@ -220,7 +220,7 @@ func (s summary) whyLittle() (reasons []string) {
 }
 
 // commands has the command that starts each agent whose logs replay reads.
-var commands = map[string]string{agentlog.ClaudeCode: "claude", "codex": "codex", "opencode": "opencode", agentlog.Pi: "pi"}
+var commands = map[string]string{agentlog.ClaudeCode: "claude", "codex": "codex", "gemini-cli": "gemini", "opencode": "opencode", agentlog.Pi: "pi"}
 
 // nextStep gives the recommendation, and the command to run next.
 func (s summary) nextStep() string {

@@ -46,7 +46,7 @@ func replayCommand() *cobra.Command {
 		Long: `Replay plays recorded sessions through the proxy's own code, step by step. It reports where the
 money went, what the sessions would have cost through winnow, and how much would have stayed in view.
 
-With no input it finds the sessions of Claude Code, Codex, opencode and pi on this machine. It also
+With no input it finds the sessions of Claude Code, Codex, Gemini CLI, opencode and pi on this machine. It also
 reads JSON or JSON Lines: lists of messages, records that hold one, and logged request bodies.
 Nothing is sent anywhere. A bad record is reported and left out, and the exit status is then 1.`,
 		Example: `  winnow replay

@@ -64,7 +64,7 @@ func (g *gatherer) take(r record) bool {
 		g.broken = &r
 	case r.err == nil && agentlog.IsExport(r.value):
 		g.emit(r.Place, agentlog.ReadExport(r.value))
-	case r.err != nil, isRecord(r.value):
+	case r.err != nil, isRecord(r.value) && !agentlog.IsWhole(r.value):
 		g.more = g.yield(r)
 	default:
 		inLog := g.logs.InLog()

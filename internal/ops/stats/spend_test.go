@@ -37,6 +37,13 @@ var providerReplies = []struct {
 		2000*1.32 + 8000*0.044 + 500*3.96},
 	{"gemini-3.5-flash", "/chat/completions", chatReply(`"prompt_tokens":10000,"completion_tokens":100,"total_tokens":10500,"prompt_tokens_details":{"cached_tokens":8000}`),
 		2000*1.5 + 8000*0.15 + 500*9},
+	{"gemini-4-argon", "/models/gemini-4-argon:generateContent", `{"candidates":[{"content":{"role":"model","parts":[{"text":"ok"}]},"finishReason":"STOP"}],
+		"usageMetadata":{"promptTokenCount":10000,"cachedContentTokenCount":8000,"candidatesTokenCount":100,"thoughtsTokenCount":400}}`,
+		2000*4 + 8000*0.2 + 500*20},
+	{"gemini-4-carbon", "/models/gemini-4-carbon:streamGenerateContent?alt=sse", stream(
+		`{"candidates":[{"content":{"role":"model","parts":[{"text":"ok"}]}}],"usageMetadata":{"promptTokenCount":9000}}`,
+		`{"candidates":[{"finishReason":"STOP"}],"usageMetadata":{"promptTokenCount":10000,"candidatesTokenCount":500,"trafficType":"ON_DEMAND_FLEX"}}`),
+		(10000*4 + 500*20) * 0.5},
 	{"kimi-k3", "/chat/completions", stream(
 		`{"id":"r","choices":[{"index":0,"delta":{"role":"assistant","content":"ok"}}]}`,
 		`{"id":"r","choices":[{"index":0,"delta":{},"finish_reason":"stop","usage":{"prompt_tokens":10000,"completion_tokens":500,"cached_tokens":8000}}]}`,
@@ -89,6 +96,9 @@ func TestTwoReplicasAgreeOnWhoSpentWhat(t *testing.T) {
 		for i, who := range [][2]string{{"shop", "ann@example.com"}, {"shop", "ann@example.com"}, {"bank/eu", "b/o@b"}, {"shop", ""}} {
 			field := map[bool]string{true: "input", false: "messages"}[reply.path == "/responses"]
 			body := fmt.Appendf(nil, `{"model":%q,"stream":%t,"max_tokens":999,%q:[{"role":"user","content":"Hi"}]}`, reply.model, streamed, field)
+			if strings.HasPrefix(reply.path, "/models/") {
+				body = []byte(`{"contents":[{"role":"user","parts":[{"text":"Hi"}]}]}`)
+			}
 			replicas[i%2].Do(http.MethodPost, "/v1"+reply.path, body, "Authorization", "Bearer "+who[0], "X-Winnow-User", who[1])
 			for _, row := range []string{"client client-" + who[0], "user " + who[1], "model " + reply.model, "upstream "} {
 				want[row] += reply.cost / 1e6

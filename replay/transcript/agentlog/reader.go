@@ -1,5 +1,5 @@
-// Package agentlog reads the logs that Claude Code, Codex, opencode and pi keep
-// of their own sessions.
+// Package agentlog reads the logs that Claude Code, Codex, Gemini CLI, opencode and
+// pi keep of their own sessions.
 //
 // None of these formats is promised to stay as it is, so the readers take what
 // they know and pass over the rest.
@@ -36,6 +36,9 @@ type Reader struct{ current client }
 // Begins reports whether a value can be the first line of a log.
 func Begins(line rawjson.Value) bool { return new(Reader).begunBy(line) != nil }
 
+// IsWhole reports whether a value is a whole log, which only looks like a request.
+func IsWhole(value rawjson.Value) bool { return isGemini(value) }
+
 // InLog reports whether the values so far have begun an agent's log.
 func (r *Reader) InLog() bool { return r.current != nil }
 
@@ -67,7 +70,13 @@ func (r *Reader) begunBy(line rawjson.Value) client {
 	kind := line.Get("type").Text()
 	_, inClaude := r.current.(*claude)
 	thread, inCodex := r.current.(*codex)
+	chat, inGemini := r.current.(*gemini)
 	switch {
+	case isGemini(line):
+		if inGemini && line.Get("sessionId").Is(chat.session) { // it has been resumed
+			return nil
+		}
+		return newGemini(line)
 	case !inClaude && isClaude(kind, line):
 		return newClaude()
 	case inCodex && thread.isFollowedBy(kind, line), !inCodex && isCodex(kind, line):

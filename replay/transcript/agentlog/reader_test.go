@@ -127,7 +127,35 @@ const (
 	piAsks   = `"type":"message","message":{"role":"user","content":"go"}`
 )
 
+func geminiSays(id, rest string) string {
+	return fmt.Sprintf(`{"id":%q,"type":"gemini","model":"m","tokens":{"input":10,"cached":4,"output":2,"thoughts":3,"tool":0},%s}`+"\n", id, rest)
+}
+
+func geminiAsks(id, content string) string {
+	return fmt.Sprintf(`{"id":%q,"type":"user","content":%s}`+"\n", id, content)
+}
+
+const (
+	geminiHeader  = `{"sessionId":"s","projectHash":"p","kind":"main"}` + "\n"
+	geminiContext = `{"$set":{"messages":[{"id":"0","type":"user","content":[{"text":"<here>"}]}]}}` + "\n"
+	geminiResults = `[{"functionResponse":{"id":"a","response":{"output":"one"}}},{"functionResponse":{"id":"b","response":{"error":"two"}}}]`
+	geminiOutline = "gemini-cli m u:<here> u:go a:ls({})+ls({}) [10 4 5] t:one t:two"
+)
+
+var geminiStart = geminiHeader + geminiContext + geminiAsks("1", `[{"text":"go"}]`) + geminiSays("2", `"content":""`) +
+	geminiSays("2", `"content":"","toolCalls":[{"id":"a","name":"ls","result":`+geminiResults+`},{"id":"b","name":"ls","result":`+geminiResults+`}]`) +
+	geminiAsks("3", geminiResults)
+
 var logs = []struct{ name, log, want string }{
+	{"Gemini: resumed, and rewound", geminiStart + geminiHeader + geminiContext + geminiAsks("4", `"left"`) + geminiSays("5", `"content":"L"`) +
+		`{"$rewindTo":"4"}` + "\n" + geminiAsks("6", `"/help"`) + geminiAsks("7", `"/a/b fails"`) + geminiSays("8", `"content":"R"`),
+		geminiOutline + " u:/a/b fails a:R [10 4 5] aside[10 4 5]"},
+	{"Gemini: masked", geminiStart + geminiAsks("c1", `[{"text":"go"}]`) + `{"id":"c2","type":"gemini","content":[{"functionCall":{"name":"ls"}}]}` + "\n" +
+		`{"$set":{"messages":[{"id":"c1","type":"user","content":"go"}]}}` + "\n" + geminiSays("4", `"content":"on"`),
+		geminiOutline + " a:on [10 4 5 compacted]"},
+	{"Gemini: a subagent in the older form", `{"sessionId":"s","projectHash":"p","kind":"subagent","messages":[` +
+		strings.ReplaceAll(geminiAsks("1", `"go"`)+","+geminiSays("2", `"content":"ok"`), "\n", "") + "]}",
+		"gemini-cli m subagent u:go a:ok [10 4 5]"},
 	{"Claude: a reply in blocks, with results off the main branch", claudeTools,
 		`claude-code opus u:go a:Read({"n":1})+Read({"n":2}) [10 0 7] t:one t:two+[image] u:hurry a:done [20 10 2]`},
 	{"Claude: a branch", claudeStart + claudeUser("3", `"2"`, `"left"`) + claudeBlock("4", "3", "m2", text("L"), 10, 1) +
