@@ -38,7 +38,7 @@ func runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:     "run [flags] -- AGENT [ARGS...]",
 		Short:   "Start an agent behind winnow",
-		Long:    "Start claude, codex, opencode or pi behind winnow, in front of the provider that it would have used.\nAny other command gets OPENAI_BASE_URL and ANTHROPIC_BASE_URL.",
+		Long:    "Start claude, codex, gemini, opencode or pi behind winnow, in front of the provider that it would have used.\nAny other command gets the base URLs that OpenAI's, Anthropic's and Google's SDKs read.",
 		Example: "  winnow run -- claude\n  winnow run --check 'go test ./...' -- codex exec 'Fix the build'",
 		RunE:    runAgent,
 	}

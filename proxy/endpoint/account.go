@@ -46,7 +46,7 @@ func (u *Upstream) For(r *http.Request) *Upstream {
 	return &own
 }
 
-var vertexPath = regexp.MustCompile(`/projects/[^/]+/locations/([a-z0-9-]+)/publishers/`)
+var vertexPath = regexp.MustCompile(`/projects/[^/]+/locations/([a-z0-9-]+)/`)
 
 // vertexLocation returns the location that a path of Vertex AI names, or "".
 func vertexLocation(path string) string {

@@ -15,7 +15,7 @@ import (
 	"winnow/internal/testkit/provider"
 )
 
-// A cloud is where a client finds Claude in place of Anthropic's own API.
+// A cloud is where a client finds its model in place of OpenAI's or Anthropic's own API.
 type cloud struct {
 	// address is the base URL that the client must reach. scripts/clients/run leads its host to loopback.
 	address   string
@@ -76,6 +76,8 @@ func (c *cloud) serve(next http.Handler) http.Handler {
 			fmt.Fprintf(w, `{"access_token": "%s-%d", "expires_in": 3600, "token_type": "Bearer"}`, key, googleTokens.Add(1))
 		case called == "https://bedrock.eu-west-1.amazonaws.com/inference-profiles":
 			fmt.Fprint(w, `{"inferenceProfileSummaries": [{"inferenceProfileId": "global.anthropic.claude-opus-5-5", "status": "ACTIVE"}]}`)
+		case strings.HasPrefix(called, geminiAddress+"/upload/"):
+			serveUpload(w, r)
 		case !strings.HasPrefix(called, c.address+"/") || c.signs != strings.HasPrefix(r.Header.Get("Authorization"), "AWS4-"):
 			http.NotFound(w, r)
 		default:
@@ -92,7 +94,8 @@ func (t trial) inCloud(ctx context.Context, upstream http.Handler) error {
 		return err
 	}
 	defer stop()
-	s := setup{t.runPrefix(), append(slices.Clip(t.client.cloud.variables), "NODE_EXTRA_CA_CERTS="+certificate), googleLogin}
+	trust := []string{"NODE_EXTRA_CA_CERTS=" + certificate, "REQUESTS_CA_BUNDLE=" + certificate, "SSL_CERT_FILE=" + certificate}
+	s := setup{t.runPrefix(), slices.Concat(t.client.cloud.variables, trust), googleLogin}
 	if err := t.doTasks(ctx, s); err != nil {
 		return err
 	}

@@ -55,7 +55,7 @@ func run(ctx context.Context, t trial, results string, names []string) error {
 }
 
 func choose(names []string) (chosen []client, err error) {
-	all := slices.Concat(clients, inClouds())
+	all := slices.Concat(clients, inClouds(), ofGoogle())
 	if len(names) == 0 {
 		return all, nil
 	}

@@ -118,6 +118,27 @@ def with_vertex(task: str) -> None:
     messages_loop(task, "claude-opus-5-6", client)
 
 
+def with_google_genai(task: str) -> None:
+    from google import genai
+    from google.genai import types
+
+    with genai.Client() as client:
+        if not client.vertexai:
+            client.files.upload(file="greeting.txt")
+        config = types.GenerateContentConfig(
+            system_instruction=SYSTEM,
+            tools=[read],
+            automatic_function_calling=types.AutomaticFunctionCallingConfig(
+                maximum_remote_calls=MAX_STEPS
+            ),
+        )
+        chat = client.chats.create(model="gemini-4-argon", config=config)
+        if client.vertexai:
+            print(chat.send_message(task).text)
+        else:
+            print("".join(chunk.text or "" for chunk in chat.send_message_stream(task)))
+
+
 def with_agents(task: str) -> None:
     from agents import Agent, Runner, function_tool, set_tracing_disabled
 
@@ -147,6 +168,7 @@ CLIENTS = {
     "py-anthropic": with_anthropic,
     "py-bedrock": with_bedrock,
     "py-vertex": with_vertex,
+    "google-genai": with_google_genai,
     "py-agents": with_agents,
     "pydantic-ai": with_pydantic_ai,
     "litellm": with_litellm,

@@ -70,14 +70,14 @@ func (w *witness) answer(view *provider.Request) provider.Reply {
 			w.hidden = append(w.hidden, call.Name)
 		}
 	}
-	if provider.IsMessages(view.Dialect) {
+	if provider.IsMessages(view.Dialect) || provider.IsGemini(view.Dialect) {
 		reply.Reasoning = "What does the newest result ask of me?"
 	}
 	return reply
 }
 
 func (w *witness) check(view *provider.Request, latest string) {
-	if !strings.Contains(view.Header.Get("Authorization")+view.Header.Get("X-Api-Key"), key) {
+	if !strings.Contains(view.Header.Get("Authorization")+view.Header.Get("X-Api-Key")+view.Header.Get("X-Goog-Api-Key"), key) {
 		w.fault(errors.New("no key came"))
 	}
 	task, isHelper := w.task, strings.Contains(latest, helpersTask)

@@ -197,14 +197,28 @@ func (Gemini) decode(r *Request) error {
 			r.Messages[i].addPart(part)
 		}
 	}
-	contents, err := decodeEach[geminiContent](r.Elements)
+	apart, err := decodeEach[geminiContent](r.Elements)
+	var contents []geminiContent
+	for _, content := range apart { // Python's SDK keeps each chunk of a turn as a content
+		if last := len(contents) - 1; last >= 0 && content.Role == "model" && contents[last].Role == "model" {
+			contents[last].Parts = append(contents[last].Parts, content.Parts...)
+		} else {
+			contents = append(contents, content)
+		}
+	}
 	var open []Call
 	for i, content := range contents {
-		m, results := Message{Role: strings.Replace(content.Role, "model", "assistant", 1)}, 0
-		for _, part := range content.Parts {
+		m, results, speaks := Message{Role: strings.Replace(content.Role, "model", "assistant", 1)}, 0, false
+		for p, part := range content.Parts {
 			if part.Result == nil {
+				speaks = true
 				m.addPart(part)
 				continue
+			}
+			if slices.ContainsFunc(content.Parts[:p], func(earlier geminiPart) bool {
+				return earlier.Result != nil && earlier.Result.ID != "" && earlier.Result.ID == part.Result.ID
+			}) {
+				continue // Gemini CLI repeats each result in a session that it has resumed
 			}
 			// Results pair with calls by their order, and ids only confirm that.
 			result := part.Result.message()
@@ -213,7 +227,7 @@ func (Gemini) decode(r *Request) error {
 			}
 			r.Messages, results = append(r.Messages, result), results+1
 		}
-		if results < len(content.Parts) {
+		if speaks {
 			r.Messages = append(r.Messages, m)
 		}
 		if results != len(open) {
@@ -241,9 +255,8 @@ func (f *geminiFunction) message() Message {
 
 func (Gemini) check(r *Request) error {
 	for i, content := range r.contents {
-		blank := func(part geminiPart) bool { return part.Text != nil && *part.Text == "" && part.Signature == "" }
-		if len(content.Parts) == 0 || slices.ContainsFunc(content.Parts, blank) {
-			return fmt.Errorf("contents[%d] has no parts, or an empty text", i)
+		if !slices.ContainsFunc(content.Parts, func(part geminiPart) bool { return part.Text == nil || *part.Text != "" }) {
+			return fmt.Errorf("contents[%d] is empty", i)
 		}
 		firstCall := slices.IndexFunc(content.Parts, func(part geminiPart) bool { return part.Call != nil })
 		if firstCall >= 0 && content.Parts[firstCall].Signature == "" {

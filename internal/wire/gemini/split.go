@@ -205,8 +205,7 @@ func unsigned(turn rawjson.Value, parts []rawjson.Value) rawjson.Value {
 	return withParts(turn, kept...)
 }
 
-// isBlank reports whether a part holds nothing. Replies have such parts, and the
-// API refuses them in a request.
+// isBlank reports whether a part holds nothing. A stream often ends with such a part.
 func isBlank(part rawjson.Value) bool {
 	for name, value := range part.Members() {
 		if name != "thought" && !value.IsEmpty() {

@@ -67,6 +67,7 @@ type Launch struct {
 	borrowed borrowedHeader
 	clouds   []cloudRoute
 	chatGPT  chatGPTRoute
+	google   googlePaths
 
 	proxy func(*http.Request) (*url.URL, error)
 	tls   *tls.Config
@@ -74,7 +75,7 @@ type Launch struct {
 
 // agents has the programs that need more than a variable with the base URL.
 var agents = map[string]func(*Launch, context.Context) error{
-	"claude": (*Launch).claude, "codex": (*Launch).codex, "opencode": (*Launch).opencode, "pi": (*Launch).pi,
+	"claude": (*Launch).claude, "codex": (*Launch).codex, "gemini": (*Launch).gemini, "opencode": (*Launch).opencode, "pi": (*Launch).pi,
 }
 
 // Prepare returns the launch of a command behind winnow.
@@ -110,6 +111,7 @@ func (l *Launch) anyProgram(ctx context.Context) error {
 	forOpenAI := l.secretBase() + l.route("openai", cmp.Or(l.variable("OPENAI_BASE_URL", "OPENAI_API_BASE"), openAI))
 	l.set["OPENAI_BASE_URL"], l.set["OPENAI_API_BASE"] = forOpenAI, forOpenAI
 	l.set["ANTHROPIC_BASE_URL"] = l.secretBase() + l.routeAnthropic()
+	l.redirectGoogleSDK()
 	paths, err := l.routeClouds(ctx)
 	for variable, path := range paths {
 		l.set[variable] = l.secretBase() + path

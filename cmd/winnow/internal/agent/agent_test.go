@@ -17,6 +17,7 @@ func TestTheUpstreamIsTheOneThatTheAgentWouldCall(t *testing.T) {
 		return `{"provider": {"openai": {"options": {"baseURL": "` + address + `"}}}}`
 	}
 	const codex, both = `openai_base_url = "http://own/v1"`, anthropic + "/v1 "
+	const google = geminiAPI + " https://aiplatform.googleapis.com"
 	const ownProvider = "model_provider = 'a'\n[model_providers.a]\nname = 'a'\nbase_url = 'http://own/v1'"
 	tests := []struct {
 		command, file, content string // the command runs in repo/sub
@@ -43,7 +44,13 @@ func TestTheUpstreamIsTheOneThatTheAgentWouldCall(t *testing.T) {
 		{"CLAUDE_CODE_USE_BEDROCK=1 claude --debug --model a", "none", "", "https://bedrock-runtime.us-east-1.amazonaws.com"},
 		{"CLAUDE_CODE_USE_FOUNDRY=1 claude", "none", "", "CLAUDE_CODE_USE_FOUNDRY is set, but neither"},
 		{"CLAUDE_CODE_USE_GATEWAY=1 claude", "none", "", "CLAUDE_CODE_USE_GATEWAY is set"},
-		{"ANTHROPIC_VERTEX_BASE_URL=http://own/v1 script", "none", "", openAI + " " + both + "http://own/v1"},
+		{"ANTHROPIC_VERTEX_BASE_URL=http://own/v1 script", "none", "", openAI + " " + both + geminiAPI + " http://own/v1"},
+		{"GOOGLE_GENAI_USE_VERTEXAI=true GOOGLE_GEMINI_BASE_URL=http://own/ script", "none", "", openAI + " " + both + "http://own"},
+		{"GOOGLE_CLOUD_PROJECT=p script", "none", "", openAI + " " + both + google},
+		{"gemini", ".gemini/settings.json", `{"security": {"auth": {"selectedType": "vertex-ai"}}}`, google},
+		{"gemini", "repo/.gemini/.env", "GOOGLE_GEMINI_BASE_URL=http://own", "http://own " + google},
+		{"gemini", ".gemini/settings.json", `{"security": {"auth": {"selectedType": "oauth-personal"}}}`, "gemini is signed in with Google"},
+		{"GEMINI_SANDBOX=docker gemini", "none", "", "gemini cannot reach winnow"},
 		{"CLAUDE_CODE_USE_BEDROCK=1 claude", ".claude/settings.json", `{"env": {"CLAUDE_CODE_USE_BEDROCK": ""}}`, anthropic + "/v1"},
 		{"claude", "etc/managed-settings.d/a.json", `{"env": {"CLAUDE_CODE_USE_VERTEX": 1}}`, "https://aiplatform.googleapis.com/v1"},
 		{"claude", "etc/managed-settings.json", claude("own"), "winnow needs to set ANTHROPIC_BASE_URL"},

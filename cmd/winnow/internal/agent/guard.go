@@ -43,8 +43,8 @@ func (l *Launch) Guard(next http.Handler) http.Handler {
 }
 
 func (l *Launch) admit(r *http.Request) (*http.Request, error) {
-	switch {
-	case !l.takeSecret(r):
+	switch uploads := l.mendGooglePath(r); {
+	case !uploads && !l.takeSecret(r):
 		return nil, errNoSecret
 	case fromOtherUser(r): // in case an agent has leaked the secret after all
 		return nil, errOtherUser

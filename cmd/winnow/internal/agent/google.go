@@ -1,0 +1,98 @@
+package agent
+
+import (
+	"cmp"
+	"net/http"
+	"os"
+	"regexp"
+	"strings"
+
+	"winnow/proxy/endpoint"
+)
+
+// This file redirects Google's Gen AI SDK. A client adds the API's version to the
+// path that route returns, so the version reaches Google as the client chose it.
+
+const (
+	geminiAPI     = "https://generativelanguage.googleapis.com"
+	geminiBaseURL = "GOOGLE_GEMINI_BASE_URL"
+	vertexBaseURL = "GOOGLE_VERTEX_BASE_URL"
+	// googleSuffix ends the base URLs, and is taken out of each request.
+	// Python's SDK ignores GOOGLE_CLOUD_PROJECT under a base URL that ends otherwise.
+	googleSuffix = "/aiplatform.googleapis.com"
+)
+
+// baseURL returns the HTTP address in a variable, or "".
+func (l *Launch) baseURL(variable string) string {
+	if address := strings.TrimRight(l.variable(variable), "/"); strings.HasPrefix(address, "http") {
+		return address
+	}
+	return ""
+}
+
+// googlePaths is where winnow serves Google's SDK. Either may be "".
+type googlePaths struct {
+	gemini string
+	// vertex is set if calls for Vertex AI may come to the other path. Python's SDK
+	// takes the Gemini API's base URL when only a variable says to use Vertex AI.
+	vertex string
+}
+
+// redirectGoogleSDK sets the SDK's variables. It leaves Vertex AI alone unless the
+// variables name a project or a key: behind a base URL, Python's SDK no longer
+// looks for a project in the user's credentials.
+func (l *Launch) redirectGoogleSDK() {
+	ownGemini, ownVertex := l.baseURL(geminiBaseURL), l.baseURL(vertexBaseURL)
+	usesVertex := l.isOn("GOOGLE_GENAI_USE_VERTEXAI") || l.isOn("GOOGLE_GENAI_USE_ENTERPRISE")
+	hasAccount := l.variable("GOOGLE_CLOUD_PROJECT") != "" || usesVertex && l.variable("GOOGLE_API_KEY") != ""
+	if usesVertex && !hasAccount && ownGemini+ownVertex == "" {
+		l.Warnings = append(l.Warnings, "Google's SDK will call Vertex AI directly; set GOOGLE_CLOUD_PROJECT to send it through winnow")
+		return
+	}
+	redirect := func(variable, own, path string) {
+		if l.set[variable] = l.secretBase() + path; own == "" || strings.HasSuffix(own, ".googleapis.com") {
+			l.set[variable] += googleSuffix
+		}
+	}
+	l.google.gemini = l.route("gemini", cmp.Or(ownGemini, geminiAPI))
+	redirect(geminiBaseURL, ownGemini, l.google.gemini)
+	if hasAccount || ownVertex != "" {
+		path := l.routeVertex(ownVertex)
+		if redirect(vertexBaseURL, ownVertex, path); ownGemini == "" {
+			l.google.vertex = path
+		}
+	}
+}
+
+// routeVertex is route for Vertex AI. With no address, each request goes to the
+// host of the location in its path.
+func (l *Launch) routeVertex(own string) string {
+	home, _ := os.UserHomeDir() // without one, the address alone names the tenant
+	address := cmp.Or(own, "https://"+endpoint.VertexHost("global"))
+	path := l.route("gemini-vertex", address)
+	l.clouds = append(l.clouds, cloudRoute{path: path, tenant: home + "\n" + address, account: endpoint.Account{AnyRegion: own == ""}})
+	return path
+}
+
+// mendGooglePath undoes what the SDK makes of its base URLs, and reports whether
+// the request goes on with an upload. The SDK sends a file's bytes to the base URL's
+// host alone, so without the secret. The upload's id is Google's own secret for it.
+func (l *Launch) mendGooglePath(r *http.Request) (uploads bool) {
+	if l.google.gemini == "" {
+		return false
+	}
+	if strings.HasPrefix(r.URL.Path, "/upload/") && r.URL.Query().Has("upload_id") {
+		r.URL.Path, r.URL.RawPath = l.google.gemini+r.URL.Path, ""
+		return true
+	}
+	for _, path := range []*string{&r.URL.Path, &r.URL.RawPath} {
+		*path = strings.Replace(*path, "/v1"+googleSuffix+"/", "/v1/", 1)
+		if base, rest, found := strings.Cut(*path, l.google.gemini+"/"); found && l.google.vertex != "" && vertexRoute.MatchString(rest) {
+			*path = base + l.google.vertex + "/" + rest
+		}
+	}
+	return false
+}
+
+// vertexRoute matches the beginning of a path that only Vertex AI has.
+var vertexRoute = regexp.MustCompile(`^\w+/(projects|publishers)/`)
