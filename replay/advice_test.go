@@ -19,6 +19,7 @@ func TestOnlyASettingThatIsClearlyBetterReplacesTheDefault(t *testing.T) {
 		want     string
 	}{
 		{0.8, []*figures{at(1, 0.7, nil), at(2, 0.6, nil), at(3, 0.3, func(f *figures) { f.FarValues = new(0.8) })}, "--policy excerpt --budget 2."},
+		{0.8, []*figures{at(1, 0.3, func(f *figures) { f.FarValues, f.coding = new(0.1), true })}, "--budget 1."},
 		{0.8, []*figures{at(1, 0.78, nil)}, "the default settings. No other"},
 		{0.8, []*figures{at(1, 0.5, func(f *figures) { f.StepsOverBudget = 2 })}, "excerpt at 1, cannot fit 2 steps"},
 		{0.8, []*figures{at(1, 0.5, func(f *figures) { f.OpenPlans = new(0.6) })}, "only 60% of open plans"},

@@ -19,8 +19,9 @@ func (s summary) charts() []g.Node {
 	if len(s.curve(s.Savings.Policy)) < 2 {
 		return nil
 	}
+	values := len(s.Default.shares()) - 1 // the far ones where they matter, and else the near ones
 	return []g.Node{
-		s.chart("Far values kept", func(f *figures) *float64 { return f.FarValues }),
+		s.chart("The share of "+s.Default.shares()[values].label+" in view", func(f *figures) *float64 { return f.shares()[values].share }),
 		s.chart("The bill, as a share of the runs as they ran", func(f *figures) *float64 { return &f.TotalBill }),
 	}
 }

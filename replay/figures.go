@@ -43,6 +43,8 @@ type figures struct {
 	storyFigures
 
 	Runs []runSaving `json:"runs,omitzero"`
+
+	coding bool // some run is a coding agent's
 }
 
 // A saving sums up runs in one currency.
@@ -104,6 +106,7 @@ func newFigures(t *trial, runs []played) *figures {
 		f.Needed.add(o.needed)
 		f.Kept.add(o.kept)
 		story.add(o.story)
+		f.coding = f.coding || run.agent != ""
 		sent, whole = sent+float64(o.tokens), whole+run.tokens
 		f.Compactions, f.StepsOverBudget = f.Compactions+o.compactions, f.StepsOverBudget+o.overBudget
 		if o.compactions > 0 {

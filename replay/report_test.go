@@ -45,6 +45,14 @@ func TestTheLadderDoesNotMoveTheFigures(t *testing.T) {
 	}
 }
 
+func TestARunMayBeginWithTheModelsTurn(t *testing.T) {
+	given := options(1000, "excerpt")
+	given.Page = true
+	if out := written(t, replayRuns(t, given, record{Messages: []message{{Role: "assistant", Content: "hello"}}})); !strings.Contains(out, "1 session, 1 step.") {
+		t.Error(out)
+	}
+}
+
 func TestRunsWithNothingToMeasureStillGiveAReport(t *testing.T) {
 	given := options(1000, "mask")
 	given.Page = true

@@ -52,10 +52,14 @@ type keptShare struct {
 }
 
 func (f *figures) shares() []keptShare {
-	return []keptShare{
+	shares := []keptShare{
 		{"person's words", f.PersonsWords}, {"changed files", f.ChangedFiles}, {"answers", f.Answers}, {"open plans", f.OpenPlans},
-		{"near values", f.NearValues}, {"far values", f.FarValues},
+		{"near values", f.NearValues},
 	}
+	if f.coding { // such an agent reads a file again before it edits it, whatever is in view
+		return shares
+	}
+	return append(shares, keptShare{"far values", f.FarValues})
 }
 
 // comparison returns the tables of settings, and the advice.

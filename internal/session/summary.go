@@ -212,7 +212,7 @@ func (s *Summaries) historyOf(ctx context.Context, ref store.Ref, summary string
 // namesRecall reports whether the provider's own summary of a history still
 // counts winnow's tools among the tools, which must then be declared.
 func namesRecall(h *history.History) bool {
-	return h.Messages[0].Ignored && slices.ContainsFunc(h.Messages, func(m *history.Message) bool {
+	return len(h.Messages) > 0 && h.Messages[0].Ignored && slices.ContainsFunc(h.Messages, func(m *history.Message) bool {
 		return m.Restarts && bytes.Contains(m.Raw, []byte(`"`+recall.TextTool+`"`))
 	})
 }
