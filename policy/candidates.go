@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -88,9 +89,17 @@ func (r *record) doings(first, last int, at level) (candidates []candidate) {
 		candidates = append(candidates, candidate{weight, step.Result, step, func() row { return r.stepRow(step, at, weight == clearedWeight) }})
 	}
 	if len(reads) > 0 {
-		candidates = append(candidates, candidate{weight: readsWeight, write: func() row { return readsRow(reads, at) }})
+		weight := readsWeight
+		if slices.ContainsFunc(reads, readsDocument) {
+			weight = conclusionWeight // the model should know that it has read what a project says of itself
+		}
+		candidates = append(candidates, candidate{weight: weight, write: func() row { return readsRow(reads, at) }})
 	}
 	return append(candidates, r.changeCandidates(changes, at)...)
+}
+
+func readsDocument(step *work.Step) bool {
+	return slices.ContainsFunc(step.Files, func(file string) bool { return path.Ext(file) == ".md" })
 }
 
 // isBy reports whether a later step has happened by the end of a unit. What happens

@@ -34,7 +34,7 @@ const (
 var tokensAt = [gone]struct{ pasted, record, perStep, answer, heard int }{
 	full:      {pasted: 1500, record: 800, perStep: 30, answer: 500, heard: 1400}, // the last answer is whole
 	brief:     {pasted: 500, record: 320, perStep: 15, answer: 400, heard: 450},
-	slight:    {pasted: 120, record: 40, perStep: 10, answer: 30},
+	slight:    {pasted: 120, record: 130, perStep: 6, answer: 30},
 	onlyAsked: {pasted: 120},
 }
 

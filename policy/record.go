@@ -53,7 +53,7 @@ const (
 const patience = 8
 
 // leastWeight is what a row must be worth at each level.
-var leastWeight = map[level]int{underWay: lookWeight, full: commandWeight, brief: conclusionWeight, slight: deedWeight}
+var leastWeight = map[level]int{underWay: lookWeight, full: commandWeight, brief: conclusionWeight, slight: conclusionWeight}
 
 func newRecord(d *draft) *record {
 	d.record = &record{d: d, log: d.outline.log, told: map[*work.Step]bool{}}

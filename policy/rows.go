@@ -139,7 +139,8 @@ func nameOf(step *work.Step, limit int) string {
 	return tool + " " + oneLine(work.Clip(target, limit))
 }
 
-// readsRow names the files that some steps read. The steps come newest first.
+// readsRow names the files that some steps read, documents before all others. The
+// steps come newest first.
 func readsRow(reads []*work.Step, at level) row {
 	most := 6
 	if at == underWay {
@@ -147,7 +148,8 @@ func readsRow(reads []*work.Step, at level) row {
 	}
 	var names []string
 	files := map[string]bool{}
-	for _, step := range reads {
+	documents := slices.DeleteFunc(slices.Clone(reads), func(step *work.Step) bool { return !readsDocument(step) })
+	for _, step := range slices.Concat(documents, reads) {
 		for _, file := range step.Files {
 			if !files[file] && len(names) < most {
 				names = append(names, oneLine(lastParts(file, 2)))

@@ -16,7 +16,8 @@ import (
 // These English cues only rank sentences where room is short. In a text without
 // them, the first sentences and the last come first.
 var (
-	ruleCue       = regexp.MustCompile(`\b(?:must|never|always|only|avoid|required|do not|don['’]t|should not|instead of)\b`)
+	ruleCue       = regexp.MustCompile(`\b(?:must|never|always|only|avoid|required|cannot|do not|don['’]t|should not|instead of)\b`)
+	verdictCue    = regexp.MustCompile(`\b(?:summary|verdict|bottom line|conclusion|recommendation)`)
 	conclusionCue = regexp.MustCompile(`mistake|wrong|root cause|the (?:issue|problem|bug|fix|cause)\b|because|instead|turns out|` +
 		`pre-existing|unrelated|revert|n['’]t\b|\bnot\b|\bfail`)
 	// figure matches a link, or a number that is more than the label of an item.
@@ -24,7 +25,7 @@ var (
 	// thoughtLabel matches what a text agent puts around its reasoning.
 	thoughtLabel = regexp.MustCompile(`^\s*(?:THOUGHT:|Thought:|DISCUSSION|<think>)|</think>\s*$`)
 	// intent matches a sentence that only announces a step.
-	intent = regexp.MustCompile(`^(?:(?:now|next|first|then|also),? )?(?:let me|let['’]s|i['’]ll|i will|i['’]m \w+ing|i am \w+ing|i need to)\b|^now .*:$`)
+	intent = regexp.MustCompile(`^(?:(?:now|next|first|then|also),? )?(?:let me|let['’]s|i['’]ll|i will|i['’]m \w+ing|i am \w+ing|i need to)\b|^now (?:.*:$|(?:add|run|update|fix|check)\w* )`)
 )
 
 // mostRead is how many bytes of a text are read to shorten it.
@@ -78,10 +79,10 @@ func pick(text string, pieces []piece, room int, size func(string) int, mark str
 }
 
 // condense shortens instructions or a report to about limit tokens of whole lines.
-// It keeps first the opening and the lines that set rules, then how each section
+// It keeps first a verdict, the opening and the lines that set rules, then how each section
 // begins, and the items of lists. Long examples come last.
 func condense(encoding *tokens.Encoding, text string, limit int) string {
-	const longLine, shortExample = 400, 160 // bytes; a longer line is judged sentence by sentence
+	const longLine, shortExample = 300, 160 // bytes; a longer line is judged sentence by sentence
 	if len(text) <= 8*limit && encoding.Count(text) <= limit {
 		return text
 	}
@@ -92,6 +93,9 @@ func condense(encoding *tokens.Encoding, text string, limit int) string {
 		p := piece{start, start + len(part), rank, heading}
 		if ruleCue.MatchString(strings.ToLower(part)) || heading != nil && heading.rank == 4 && rank > 1 {
 			p.rank = 4
+		}
+		if heading != nil && heading.rank == 5 && start-heading.end < 2*longLine {
+			p.rank = 5
 		}
 		pieces = append(pieces, p)
 	}
@@ -115,7 +119,9 @@ func condense(encoding *tokens.Encoding, text string, limit int) string {
 			rank = 4
 		case isHeading(content):
 			heading = &piece{start: start, end: start + len(strings.TrimRight(line, "\r\n")), rank: 2}
-			if ruleCue.MatchString(strings.ToLower(content)) {
+			if lower := strings.ToLower(content); verdictCue.MatchString(lower) {
+				heading.rank = 5
+			} else if ruleCue.MatchString(lower) {
 				heading.rank = 4
 			}
 			continue
@@ -207,19 +213,23 @@ func readRemark(text string) remark {
 	text = thoughtLabel.ReplaceAllString(text[:min(len(text), mostRead/8)], "")
 	var statements []piece
 	var r remark
+	var leadIn *piece
 	for start, sentence := range prose.Sentences(text) {
 		p, lower := piece{start: start, end: start + len(sentence)}, strings.ToLower(sentence)
 		switch announces := intent.MatchString(lower) && !strings.Contains(lower, "instead"); {
 		case announces, len(sentence) < leastConclusion:
-		case conclusionCue.MatchString(lower):
-			p.rank, r.concludes = 1, true
+		case conclusionCue.MatchString(lower) && isHeading(sentence) && p.end < len(strings.TrimSpace(text)):
+			leadIn = &p // its point is in what follows
+		case conclusionCue.MatchString(lower), leadIn != nil && text[start-1] == '\n':
+			p.rank, p.heading, r.concludes = 1, leadIn, true
 			fallthrough
 		case len(sentence) >= leastStatement:
 			statements = append(statements, p)
 		}
 	}
 	if statements != nil {
-		short := strings.Trim(pick(text, statements, remarkBytes, func(text string) int { return len(text) }, cutMark), " …")
+		// A long remark is the model's summing up, and has more to say.
+		short := strings.Trim(pick(text, statements, min(max(remarkBytes, len(text)/2), 2*remarkBytes), func(text string) int { return len(text) }, cutMark), " …")
 		r.text = strings.Clone(indented(cmp.Or(short, work.Clip(text[statements[0].start:], remarkBytes))))
 	}
 	return r

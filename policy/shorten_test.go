@@ -11,7 +11,8 @@ func TestAShortenedGuideKeepsItsRules(t *testing.T) {
 	background := strings.Repeat("This line tells some of the history of the project.\n", 60)
 	for _, rule := range []string{
 		"Commits must be signed.", "Never push to main.", "Always rebase.", "Use only bun.", "Avoid globals.", "A review is required.",
-		"Do not edit vendor.", "Don't squash.", "Tests should not sleep.", "Use rg instead of grep.", "## Releasing\nTag it.", "Always run:\n```\nmake check\n```",
+		"Do not edit vendor.", "Don't squash.", "Tests should not sleep.", "Use rg instead of grep.", "It cannot be undone.",
+		"## Summary\nA.\nB.", "**Verdict**\nA.\nB.", "## Bottom line\nA.\nB.", "Conclusion:\nA.\nB.", "# Recommendation\nA.\nB.", "## Releasing\nTag it.", "Always run:\n```\nmake check\n```",
 	} {
 		short := condense(tokens.O200k(), background+"```\n"+strings.Repeat("never an example\n", 12)+"```\n"+rule+"\n"+background, 100)
 		if !strings.Contains(short, rule) || strings.Contains(short, "example") || tokens.O200k().Count(short) > 110 {
@@ -26,15 +27,15 @@ func TestARemarkIsToldByItsConclusion(t *testing.T) {
 		"Caching the token was a mistake.", "I had the wrong branch checked out.", "That leak is the root cause here.", "The problem lies in the parser.",
 		"It hangs because the lock is held.", "I'll use a queue instead.", "It turns out that both are aliases.", "Those warnings are pre-existing.",
 		"That timeout is unrelated to us.", "The change has been reverted now.", "This version doesn't support it.", "The hook is not installed here.",
-		"Signing fails in the sandbox.",
+		"Signing fails in the sandbox.", "So the flags that always fail are:\nthe profile, on every diff command",
 	} {
-		if got := readRemark(padding + conclusion + " " + padding); !got.concludes || !strings.Contains(got.text, conclusion) {
+		if got := readRemark(padding + conclusion + " " + padding); !got.concludes || !strings.Contains(got.text, indented(conclusion)) {
 			t.Errorf("with %q: %+v", conclusion, got)
 		}
 	}
 	for _, announcement := range []string{
 		"Let me look at the configuration file.", "Now let's run the whole suite again.", "Next, I'll update the documentation.", "I will open the second file as well.",
-		"I’m checking the remaining callers.", "I am reading the rest of the module.", "I need to see the tests for this.", "Now the handler for the new route:",
+		"I’m checking the remaining callers.", "I am reading the rest of the module.", "I need to see the tests for this.", "Now the handler for the new route:", "Now add the button to the page.",
 	} {
 		if got := readRemark("THOUGHT: " + announcement[:len(announcement)-1] + ", and that is not all" + announcement[len(announcement)-1:]); got.text != "" {
 			t.Errorf("with %q: %+v", announcement, got)

@@ -55,7 +55,11 @@ func (r *record) reserveState() {
 	for _, step := range slices.Backward(r.log.Steps) {
 		if step.Setting != "" && step.Status != work.Failed && !set[step.SettingName] && len(set) < mostSettings {
 			set[step.SettingName] = true
-			r.addState(row{message: step.Message, text: "This may still affect later commands: `" + oneLine(work.Clip(step.Setting, commandBytes)) + "`"}, d.left()/4)
+			what := "This may still affect later commands"
+			if step.SettingName == "git" {
+				what = "Your last change of branch"
+			}
+			r.addState(row{message: step.Message, text: what + ": `" + oneLine(work.Clip(step.Setting, commandBytes)) + "`"}, d.left()/4)
 		}
 	}
 	if moved := r.log.Moved; moved != nil && (moved.Moves || moved.Folder != r.log.Home) {

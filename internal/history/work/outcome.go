@@ -112,7 +112,7 @@ var (
 	framing      = []string{
 		"Chunk ID:", "Wall time", "Process exited", "Original token count", "Output:", "Exit code", "Command exited", "Script completed",
 		"<returncode>", "<output>", "</output>", "Observation: ```", "```", "Total output lines", "Shell cwd was reset",
-		"<task-notification>", "<task-id>", "<tool-use-id>", "<output-file>", "<status>completed",
+		"<task-notification>", "<task-id>", "<tool-use-id>", "<output-file>", "<status>completed", "<note>", "<usage>", "</task-notification>",
 		"Command: /", "Process running with", "Script running with", "(Bash completed with no output)", "(no output)",
 	}
 )
