@@ -19,6 +19,9 @@ func selectExcerpt(d *draft) {
 	live := d.liveFrom()
 	d.keepRecentRequests()
 	r.reserveState()
+	if shortened := o.from[full]; shortened > 0 {
+		r.addEarlierWords(o.chapters[shortened-1].last + 1) // before the chapters, which could take all the room
+	}
 	// The work under way is sure of a sixth of the room, if it needs that much.
 	o.squeeze(d.left() - min(d.left()/6, o.liveSize()))
 

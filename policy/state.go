@@ -20,6 +20,9 @@ const (
 	earlierFilesPercent    = 4
 )
 
+// earlierTokens is the most for one earlier answer or report.
+const earlierTokens = 200
+
 // addState adds a row to how things stand, within some tokens. It returns its size.
 func (r *record) addState(written row, tokens int) int {
 	written = r.measure(written)
@@ -83,9 +86,8 @@ func planRow(tasks []work.Task) row {
 // words and the reports in results, what calls with side effects returned, the failures of the units
 // before settledEnd, and the changed files.
 func (r *record) finishState(settledEnd int) {
-	const wordsTokens = 200
-	r.addEarlier(earlierWordsPercent, isSpoken, func(step *work.Step) row { return r.spokenRow(step, wordsTokens) })
-	r.addEarlier(earlierReportsPercent, func(step *work.Step) bool { return isHeard(step) && !isSpoken(step) }, func(step *work.Step) row { return r.reportRow(step, wordsTokens) })
+	r.addEarlierWords(settledEnd)
+	r.addEarlier(earlierReportsPercent, func(step *work.Step) bool { return isHeard(step) && !isSpoken(step) }, func(step *work.Step) row { return r.reportRow(step, earlierTokens) })
 	r.addEarlier(earlierDeedsPercent, func(step *work.Step) bool {
 		return step.Effect == work.Acts && !step.Troubled && !step.Unfinished && len(step.Telling) > 0 && !r.d.kept(step.Unit) &&
 			(!step.InShell || strings.Contains(step.Telling[len(step.Telling)-1], "https://"))
@@ -117,6 +119,12 @@ func (r *record) finishState(settledEnd int) {
 	r.addChanged(changed, min(r.d.outline.part(earlierFilesPercent), r.d.left()))
 }
 
+// addEarlierWords adds what the person said through tools in the units before end.
+func (r *record) addEarlierWords(end int) {
+	r.addEarlier(earlierWordsPercent, func(step *work.Step) bool { return step.Unit < end && isSpoken(step) },
+		func(step *work.Step) row { return r.spokenRow(step, earlierTokens) })
+}
+
 // addEarlier adds the latest of the wanted steps whose results no row has quoted, in their order.
 func (r *record) addEarlier(percent int, wanted func(*work.Step) bool, write func(*work.Step) row) {
 	tokens, misfits, before := r.d.outline.part(percent), 0, len(r.state)
@@ -127,7 +135,7 @@ func (r *record) addEarlier(percent int, wanted func(*work.Step) bool, write fun
 		written := write(step)
 		written.text = "Earlier: " + written.text
 		size := r.addState(written, tokens)
-		if tokens -= size; size == 0 {
+		if tokens, r.told[step] = tokens-size, true; size == 0 {
 			misfits++
 		}
 	}
