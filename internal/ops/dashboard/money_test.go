@@ -49,9 +49,11 @@ func TestMoneyInABrowser(t *testing.T) {
 		})`)
 		b.refresh()
 		b.until(`window.refreshed && getSelection().toString().includes("ada")`)
-		b.run("getSelection().removeAllRanges()")
-		b.refresh()
+		b.choose("#by", "client")
+		b.lacks("ada")
 		b.shows("#reasons", "Unmanaged route")
+		b.choose("#by", "user")
+		b.shows("#spenders", "ada")
 
 		b.click("#spenders a")
 		b.shows("#only", "ada")

@@ -28,7 +28,7 @@ func TestALongConversationInABrowser(t *testing.T) {
 	b.shows("#messages .message", "step 151 ")
 	b.click(".pager button:last-child")
 	b.reload()
-	b.shows("#step", "201 to 303 of 303", "Find out why the build fails.")
+	b.shows("#step", "301 to 303 of 303", "Find out why the build fails.")
 
 	b.click("#previous")
 	b.click("#as-seen")

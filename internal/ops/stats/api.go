@@ -20,10 +20,10 @@ import (
 // in it and not in the path, since its id may hold slashes and dots.
 type query struct {
 	url.Values
-	ref           store.Ref
-	offset, index int
-	period        period
-	now           time.Time // the period's end
+	ref                  store.Ref
+	offset, index, limit int
+	period               period
+	now                  time.Time // the period's end
 }
 
 // AdminRoutes adds the operators' routes.
@@ -67,7 +67,7 @@ func readQuery(address *url.URL) (query, error) {
 	if q.period.buckets == 0 {
 		return q, badQuery("period must be hour, day, week, month or year, not %q", q.Get("period"))
 	}
-	for name, into := range map[string]*int{"offset": &q.offset, "index": &q.index} {
+	for name, into := range map[string]*int{"offset": &q.offset, "index": &q.index, "limit": &q.limit} {
 		number, err := strconv.Atoi(cmp.Or(q.Get(name), "0"))
 		if err != nil || number < 0 {
 			return q, badQuery("%s must be a whole number from 0, not %q", name, q.Get(name))

@@ -1,6 +1,7 @@
 package stats
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -80,7 +81,7 @@ func (r *Recorder) messages(ctx context.Context, q query) (Messages, error) {
 	if q.Get("order") == "newest" {
 		slices.Reverse(all)
 	}
-	page := web.PageOf(all, q.offset, messagesPerPage)
+	page := web.PageOf(all, q.offset, min(cmp.Or(q.limit, messagesPerPage), messagesPerPage))
 	for i, item := range page.Items {
 		page.Items[i].Preview = preview(h.Messages[item.Index])
 	}

@@ -57,6 +57,7 @@ export function go(to) {
 }
 
 function follow() {
+  if (refreshes) regions.clear(); // so that a new choice is not taken for a refresh
   setControls();
   void attempt(draw);
 }
@@ -124,6 +125,7 @@ export async function load(id, path, query, drawRegion, parse) {
   let region = regions.get(id);
   if (region?.subject !== subject) {
     regions.set(id, (region = { subject, asked: 0, drawn: 0 }));
+    element.style.setProperty("--height", `${element.offsetHeight}px`);
     element.dataset.waiting = "Loading…";
   }
   const turn = ++region.asked;

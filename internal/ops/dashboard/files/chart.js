@@ -43,15 +43,21 @@ export function showChart(container, chart) {
   draw(container);
 }
 
-/**
- * Highlights a column, without drawing thousands of others again.
- * @type {(container: Element, index: number) => void}
- */
+/** @type {(container: Element, index: number) => void} */
 export function pickColumn(container, index) {
   const chart = charts.get(container);
-  if (chart) chart.picked = index;
-  container.querySelector(".picked")?.classList.remove("picked");
-  container.querySelectorAll(".column")[index]?.classList.add("picked");
+  if (!chart) return;
+  chart.picked = index;
+  moveLane(container.querySelector(".picked"), chart, index);
+}
+
+/** @param {Chart} chart */
+const pitchOf = ({ width = 0, columns }) => (width - margin.left - margin.right) / columns.length;
+
+/** @type {(lane: Element | null, chart: Chart, index: number) => void} */
+function moveLane(lane, chart, index) {
+  lane?.setAttribute("x", String(margin.left + index * pitchOf(chart)));
+  lane?.setAttribute("width", String(chart.columns[index] ? Math.max(pitchOf(chart), 2) : 0));
 }
 
 /**
@@ -72,7 +78,7 @@ function ticksFor(values) {
 function draw(container) {
   const chart = charts.get(container);
   const width = container.clientWidth;
-  if (!chart || !width || width === chart.width) return;
+  if (!chart?.columns.length || !width || width === chart.width) return;
   chart.width = width;
   const { columns } = chart;
   const tallest = columns.reduce((most, column) => Math.max(most, column.against ?? 0, column.value), 0);
@@ -81,7 +87,7 @@ function draw(container) {
   const ticks = ticksFor(columns.flatMap((column) => [column.value, column.against ?? 0, limitOf(column)]));
   const [low, high] = [ticks[0], ticks[ticks.length - 1]];
   const y = (/** @type {number} */ value) => margin.top + ((high - value) / (high - low)) * (height - margin.top - margin.bottom);
-  const pitch = (width - margin.left - margin.right) / columns.length;
+  const pitch = pitchOf(chart);
   const thickness = Math.min(pitch > 4 ? pitch * 0.76 : pitch, 44);
   const labelEvery = Math.ceil(72 / pitch);
 
@@ -89,25 +95,34 @@ function draw(container) {
     svg("line", { class: tick ? "grid" : "zero", x1: margin.left, x2: width - margin.right, y1: y(tick), y2: y(tick) }),
     svg("text", { x: margin.left - 8, y: y(tick) + 4, "text-anchor": "end" }, chart.format(tick)),
   ]);
-  const groups = columns.map((column, i) => {
-    const left = margin.left + i * pitch;
-    const middle = left + pitch / 2;
-    /** @type {(value: number, kind: string, wide: number) => SVGElement} */
-    const bar = (value, kind, wide) =>
-      svg("rect", { class: kind, x: middle - wide / 2, width: wide, y: Math.min(y(value), y(0)), height: Math.abs(y(value) - y(0)) });
-    const { against, value } = column;
-    const limit = limitOf(column);
-    return svg("g", { class: "column", onclick: chart.onpick && (() => chart.onpick?.(i)) },
-      svg("title", {}, column.title),
-      svg("rect", { class: "lane", x: left, width: Math.max(pitch, 2), y: 0, height: height - margin.bottom }),
-      against !== undefined && bar(against, "against", thickness),
-      bar(value, `value ${column.tone ?? "good"}`, against !== undefined && thickness > 8 ? thickness * 0.62 : thickness),
-      limit > 0 && svg("line", { class: "limit", x1: left + pitch * 0.2, x2: left + pitch * 0.8, y1: y(limit), y2: y(limit) }),
-      column.flagged && svg("rect", { class: `flag ${column.tone}`, x: middle - 1.5, width: 3, y: height - margin.bottom + 2, height: 7 }),
-      column.marked && svg("circle", { class: "mark", cx: middle, cy: y(Math.max(value, against ?? 0)) - 7, r: 3 }),
-      i % labelEvery === 0 && middle < width - 20 && svg("text", { x: middle, y: height - 6, "text-anchor": "middle" }, column.label));
+  // All shapes of a kind make one path, since a browser is slow to paint thousands of elements.
+  /** @type {Map<string, string>} */
+  const paths = new Map([["against", ""]]);
+  /** @type {(kind: string, shape: string) => void} */
+  const add = (kind, shape) => void paths.set(kind, (paths.get(kind) ?? "") + shape);
+  /** @type {SVGElement[]} */
+  const labels = [];
+  columns.forEach((column, i) => {
+    const { against, value, tone = "good" } = column;
+    const middle = margin.left + (i + 0.5) * pitch;
+    /** @type {(wide: number, top: number, bottom: number) => string} */
+    const bar = (wide, top, bottom) => `M${middle - wide / 2} ${top}h${wide}V${bottom}h${-wide}z`;
+    if (against) add("against", bar(thickness, y(against), y(0)));
+    if (value) add(`value ${tone}`, bar(against !== undefined && thickness > 8 ? thickness * 0.62 : thickness, y(value), y(0)));
+    if (limitOf(column)) add("limit", `M${middle - pitch * 0.3} ${y(limitOf(column))}h${pitch * 0.6}`);
+    if (column.flagged) add(`flag ${tone}`, bar(3, height - margin.bottom + 2, height - margin.bottom + 9));
+    if (column.marked) add("mark", `M${middle} ${y(Math.max(value, against ?? 0)) - 7}h0`);
+    if (i % labelEvery === 0 && middle < width - 20) labels.push(svg("text", { x: middle, y: height - 6, "text-anchor": "middle" }, column.label));
   });
-  const root = svg("svg", { width, height, role: "img", "aria-label": chart.description, class: chart.onpick && "pickable" });
-  container.replaceChildren(fill(root, {}, [...grid, ...groups]));
+  const [title, hovered, picked] = [svg("title", {}), ...["hovered", "picked"].map((kind) => svg("rect", { class: kind, height: height - margin.bottom }))];
+  const columnAt = (/** @type {Event} */ event) =>
+    Math.floor((/** @type {MouseEvent} */ (event).clientX - container.getBoundingClientRect().left - margin.left) / pitch);
+  const onmousemove = (/** @type {Event} */ event) => {
+    title.textContent = columns[columnAt(event)]?.title ?? "";
+    moveLane(hovered, chart, columnAt(event));
+  };
+  const onclick = (/** @type {Event} */ event) => columns[columnAt(event)] && chart.onpick?.(columnAt(event));
+  container.replaceChildren(svg("svg", { width, height, role: "img", "aria-label": chart.description, class: chart.onpick && "pickable", onmousemove, onclick },
+    svg("g", {}, title, svg("rect", { class: "plot", width, height }), ...grid, hovered, picked, ...Array.from(paths, ([kind, d]) => svg("path", { class: kind, d })), ...labels)));
   pickColumn(container, chart.picked ?? -1);
 }

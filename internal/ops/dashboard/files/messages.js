@@ -19,7 +19,7 @@ const fateTones = { kept: "good", stubbed: "warn", excerpted: "info", dropped: "
 /** @param {At} at */
 export function showMessages(at) {
   const [fate, offset, message] = ["fate", "offset", "message"].map(chosen);
-  return load("step", "conversation/messages", { ...at, fate, offset, message, order: "newest" }, (/** @type {Messages} */ page) => show("step",
+  return load("step", "conversation/messages", { ...at, fate, offset, message, order: "newest", limit: "50" }, (/** @type {Messages} */ page) => show("step",
     el("div", { id: "fates", class: "row" },
       .../** @type {Fate[]} */ (Object.keys(fateTones)).map((one) => page.fates[one] && badge(`${whole(page.fates[one])} ${one}`, fateTones[one])),
       message ? el("a", { href: address({ message: "" }) }, `Only ${message}. Show all`) : el("small", { class: "muted" }, "Newest first")),
