@@ -61,6 +61,8 @@ func TestTheDashboardInABrowser(t *testing.T) {
 		b.shows("#title", oddID, markup)
 		b.shows("#step-title", "Step 3 of 3")
 		b.shows("#fates", "kept", "dropped")
+		b.click(".pager button:last-child")
+		b.shows(".pager", "51 to 62 of 62")
 		b.click(".message:nth-last-child(4):not(.kept) > summary")
 		b.shows(".message[open] pre", markup, "step 1 line 19")
 		if n := b.count("main img, main script, main b"); n != 0 {
