@@ -86,11 +86,20 @@ func (b *bench) take(ctx context.Context, m measure) (err error) {
 	return m.run(b, ctx, server)
 }
 
-// encode gives a request of Anthropic's the thinking and the moving cache marker that Claude Code's have.
+// encode gives a request of Anthropic's the thinking and the moving cache marker that Claude Code's have,
+// and one of Gemini's its signatures.
 func (b *bench) encode(prompt provider.Prompt) []byte {
 	if provider.IsMessages(b.dialect) {
 		prompt = convert.WithThinking(prompt)
 		prompt.Cache = "1h"
+	}
+	if provider.IsGemini(b.dialect) {
+		prompt = convert.WithThinking(prompt)
+		for i, m := range prompt.Messages {
+			if m.Role == "assistant" {
+				prompt.Messages[i].Signature = "c2lnbmF0dXJl"
+			}
+		}
 	}
 	return b.dialect.Encode(prompt)
 }

@@ -78,7 +78,7 @@ func main() {
 			return serveBare(ctx, *bare, flag.Arg(0))
 		}
 		chosen, badMeasure := pick(measures, "-only", *only, func(m measure) string { return m.name })
-		dialects, badFormat := pick(slices.Concat(provider.Spoken, provider.Clouds), "-formats", *formats, provider.Dialect.Name)
+		dialects, badFormat := pick(measured, "-formats", *formats, provider.Dialect.Name)
 		if err := errors.Join(badMeasure, badFormat); err != nil {
 			return err
 		}

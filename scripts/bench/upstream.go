@@ -15,6 +15,9 @@ import (
 	"winnow/internal/testkit/provider"
 )
 
+// measured is the formats and endpoints. Gemini is measured once, as it is the same on Vertex.
+var measured = append(slices.Clip(provider.Spoken), provider.Vertex{}, provider.Bedrock{})
+
 // An upstream reads each request to its end and answers at once: checking it
 // would add the same time to both sides of a ratio, and flatter winnow. A key
 // that has a channel gets a stream: one chunk, and another for each value sent.
@@ -59,7 +62,7 @@ func replyKey(path string) string {
 
 func newUpstream() *upstream {
 	u := &upstream{replies: map[string]canned{}}
-	for _, dialect := range slices.Concat(provider.Spoken, provider.Clouds) {
+	for _, dialect := range measured {
 		for _, stream := range []bool{false, true} {
 			u.replies[replyKey(provider.Route(dialect, provider.Prompt{Stream: stream}))] = can(dialect)
 		}
