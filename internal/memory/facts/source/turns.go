@@ -97,7 +97,7 @@ func replyID(text string) string {
 // inserted matches what a harness, a reasoning model or winnow itself puts into a message.
 var inserted = func() *regexp.Regexp {
 	var blocks []string
-	for _, tag := range []string{"system-reminder", "environment_details", "environment_context", "think", "thinking", BlockTag} {
+	for _, tag := range []string{"system-reminder", "environment_details", "environment_context", "session_context", "hook_context", "think", "thinking", BlockTag} {
 		blocks = append(blocks, "<"+tag+">.*?(?:</"+tag+">|$)")
 	}
 	return regexp.MustCompile("(?s)" + strings.Join(blocks, "|"))
