@@ -175,6 +175,16 @@ func TestTheDashboardInABrowser(t *testing.T) {
 		b.until(`!document.body.textContent.includes("Use euros.")`)
 	})
 
+	t.Run("a prompt of Gemini's", func(t *testing.T) {
+		w := start(t, func(c *config.Config) { c.Budget = 2000 })
+		w.Ask(proxytest.Gemini{}, proxytest.ToolRun(10, 20))
+		b.open(w.AdminURL + "/conversations")
+		b.click("#rows a")
+		b.click("#as-seen")
+		b.shows("#prompt", "3 tools", "read, _recall", "You are a careful agent.", "step 10 line 19")
+		b.shows("#prompt mark", "[")
+	})
+
 	t.Run("an experiment of three arms", func(t *testing.T) {
 		arms := func(recent int) func(*config.Config) {
 			return func(c *config.Config) {
