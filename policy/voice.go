@@ -101,13 +101,14 @@ const (
 	eventNotice  // something that happened, and is soon of no interest
 )
 
-// noticeTags are the exact tags in which Claude Code, Codex, opencode, pi and Cline
-// wrap their own text. Any other tag is a person's.
+// noticeTags are the exact tags in which Claude Code, Codex, Gemini CLI, opencode, pi
+// and Cline wrap their own text. Any other tag is a person's.
 var noticeTags = map[string]noticeKind{
 	"system-reminder": instructionNotice, "environment_context": instructionNotice, "user_instructions": instructionNotice,
 	"permissions instructions": instructionNotice, "collaboration_mode": instructionNotice, "model_switch": instructionNotice,
 	"personality_spec": instructionNotice, "skills_instructions": instructionNotice, "apps_instructions": instructionNotice,
 	"plugins_instructions": instructionNotice, "user-prompt-submit-hook": instructionNotice,
+	"session_context": instructionNotice, "hook_context": instructionNotice,
 	"skill":             skillNotice,
 	"task-notification": reportNotice, "subagent_notification": reportNotice, "teammate-message": reportNotice,
 	"turn_aborted": eventNotice, "recommended_plugins": eventNotice, "environment_details": eventNotice,

@@ -90,7 +90,7 @@ func readResult(kind Kind, result string, marked bool) *Outcome {
 }
 
 var (
-	exitStatus = regexp.MustCompile(`(?:[Ee]xit(?:ed with)? (?:code|status):?|returncode>|"exit_code":) ?(-?\d+)`)
+	exitStatus = regexp.MustCompile(`(?:[Ee]xit(?:ed with)? (?:[Cc]ode|status):?|returncode>|"exit_code":) ?(-?\d+)`)
 	refusal    = regexp.MustCompile(`(?i)^\W*(?:tool_use_error|error\b|failed|fatal|could not|cannot|can't|unable|no such|enoent|invalid|` +
 		`permission denied|the user (?:doesn't want|rejected|denied)|aborted|script failed)|^[\w ]{0,40} (?:failed|not found|rejected|does not exist)\b`)
 	// A change's result says first whether it was made: the group holds the words for no.
@@ -114,6 +114,7 @@ var (
 		"<returncode>", "<output>", "</output>", "Observation: ```", "```", "Total output lines", "Shell cwd was reset",
 		"<task-notification>", "<task-id>", "<tool-use-id>", "<output-file>", "<status>completed", "<note>", "<usage>", "</task-notification>",
 		"Command: /", "Process running with", "Script running with", "(Bash completed with no output)", "(no output)",
+		"<untrusted_context>", "</untrusted_context>", "Exit Code:", "Process Group PGID:",
 	}
 )
 
@@ -134,6 +135,7 @@ func readOutcome(kind Kind, result string, marked bool) Outcome {
 			// What a progress bar left on the screen follows its last carriage return.
 			line = strings.TrimSpace(line)
 			line = line[strings.LastIndexByte(line, '\r')+1:]
+			line = strings.TrimPrefix(line, "Output: ") // Gemini CLI puts that before a command's first line
 			if line != "" && !IsFraming(line) {
 				lines = append(lines, line)
 			}

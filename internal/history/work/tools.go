@@ -37,16 +37,16 @@ const (
 
 var kindNames = []string{"other", "read", "search", "edit", "write", "run", "plan", "ask", "report", "load"}
 
-// knownTools holds the tools of Claude Code, Codex, opencode, pi and Cline, in
-// lower case, where their shape alone would not tell.
+// knownTools holds the tools of Claude Code, Codex, Gemini CLI, opencode, pi and
+// Cline, in lower case, where their shape alone would not tell.
 var knownTools = map[Kind]string{
 	Read:   "read view",
-	Search: "grep glob ls list find list_files search_files tasklist taskget todoread list_agents",
+	Search: "grep glob ls list find list_files search_files tasklist taskget todoread list_agents read_many_files",
 	Edit:   "edit multiedit notebookedit apply_patch patch replace_in_file",
 	Write:  "write write_to_file",
 	Run:    "bash shell powershell exec exec_command shell_command local_shell write_stdin bashoutput wait",
 	Plan:   "todowrite update_plan taskcreate taskupdate",
-	Ask:    "askuserquestion exitplanmode question request_user_input ask_followup_question attempt_completion",
+	Ask:    "askuserquestion exitplanmode exit_plan_mode question request_user_input ask_followup_question attempt_completion",
 	Report: "task agent taskoutput wait_agent close_agent new_task",
 	Load:   "skill toolsearch tool_search",
 	Other:  "spawn_agent enterplanmode taskstop",
@@ -96,7 +96,7 @@ var (
 	newKeys     = []string{"new_string", "newString", "newText", "new_text", "new_str", "new", "replace", "replacement"}
 	contentKeys = []string{"content", "contents", "file_text", "text"}
 	commandKeys = []string{"command", "cmd", "commands"}
-	folderKeys  = []string{"workdir", "cwd", "working_directory", "directory"}
+	folderKeys  = []string{"workdir", "cwd", "working_directory", "directory", "dir_path"}
 	topicKeys   = []string{"pattern", "url", "skill", "description", "subject", "query", "question"}
 	handleKeys  = []string{"session_id", "cell_id", "task_id", "bash_id", "shell_id", "agent_id", "job_id", "target", "targets", "ids"}
 )

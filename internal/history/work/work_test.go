@@ -56,6 +56,7 @@ func TestHowACallEnded(t *testing.T) {
 		status  Status
 		telling string
 	}{
+		{Run, "<untrusted_context>\nOutput: no such file\nExit Code: 2\nProcess Group PGID: 7\n</untrusted_context>", Failed, "no such file"},
 		{Run, "Chunk ID: 1\nProcess exited with code 0\nOutput:\nmain\n", Succeeded, "main"},
 		{Run, "<returncode>1</returncode>\n<output>\nTraceback:\n" + noise + "KeyError: 'id'\n</output>", Failed, "KeyError: 'id'"},
 		{Run, noise + "--- FAIL: TestA\na_test.go:9: got 2\n" + noise, Unknown, "--- FAIL: TestA|a_test.go:9: got 2"},
