@@ -8,10 +8,10 @@ import (
 	"testing"
 
 	"winnow/config"
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 const retryFile = `import time

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"winnow/config"
+	"winnow/internal/base/rawjson"
 	. "winnow/internal/testkit/proxytest"
-	"winnow/internal/wire/rawjson"
 )
 
 // A claude is an agent that speaks Messages in raw blocks, and echoes each reply.

@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"winnow/internal/base/buffers"
+	"winnow/internal/base/rawjson"
 	"winnow/internal/web/apierror"
-	"winnow/internal/wire/rawjson"
 	"winnow/proxy/internal/admission"
 )
 

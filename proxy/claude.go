@@ -4,9 +4,9 @@ import (
 	"net/http"
 	"slices"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // What Claude Code says about its requests.

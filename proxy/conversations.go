@@ -9,11 +9,11 @@ import (
 	"strings"
 	"time"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/store"
 	"winnow/internal/web"
 	"winnow/internal/web/apierror"
 	"winnow/internal/web/caller"
-	"winnow/internal/wire/rawjson"
 )
 
 // storeTimeout bounds the store's part in a caller's own routes.

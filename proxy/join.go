@@ -8,11 +8,11 @@ import (
 	"strconv"
 	"time"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/session"
 	"winnow/internal/turn"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // maxRoundBytes bounds a streamed round that may hold a recall, which winnow

@@ -4,8 +4,8 @@ import (
 	"net/http"
 	"strconv"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 	"winnow/proxy/internal/refusal"
 )
 

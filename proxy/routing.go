@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"winnow/config"
+	"winnow/internal/base/rawjson"
 	"winnow/internal/web/apierror"
-	"winnow/internal/wire/rawjson"
 	"winnow/proxy/endpoint"
 )
 

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"winnow/config"
+	"winnow/internal/base/rawjson"
 	. "winnow/internal/testkit/proxytest"
 	"winnow/internal/testkit/storetest"
-	"winnow/internal/wire/rawjson"
 )
 
 // bindingGateway is Chat Completions in front of a model that binds its thinking,

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"winnow/config"
+	"winnow/internal/base/rawjson"
 	"winnow/internal/web/apierror"
-	"winnow/internal/wire/rawjson"
 )
 
 // All clients share a key that winnow holds, and so they would share the files,

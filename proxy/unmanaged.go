@@ -8,11 +8,11 @@ import (
 	"net/http"
 	"net/http/httputil"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/turn"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // passThrough forwards a request on a route that winnow does not manage.

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"winnow/config"
+	"winnow/internal/base/rawjson"
 	"winnow/internal/models"
 	"winnow/internal/testkit/provider"
 	"winnow/internal/testkit/proxytest"
-	"winnow/internal/wire/rawjson"
 )
 
 const thinkingModel = "claude-opus-5-6"

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"winnow/config"
-	"winnow/internal/wire/rawjson"
+	"winnow/internal/base/rawjson"
 )
 
 func TestThePartsSayWhereTheMoneyWent(t *testing.T) {

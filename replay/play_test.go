@@ -7,13 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
 	"winnow/internal/history/recall"
 	"winnow/internal/models"
 	"winnow/internal/testkit/convert"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 	"winnow/policy"
 	"winnow/replay/transcript"
 )

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"winnow/config"
+	"winnow/internal/base/rawjson"
 	"winnow/internal/models"
 	"winnow/internal/testkit/proxytest"
-	"winnow/internal/wire/rawjson"
 	"winnow/replay/transcript"
 )
 

@@ -8,7 +8,7 @@ import (
 	"unsafe"
 	"weak"
 
-	"winnow/internal/wire/rawjson"
+	"winnow/internal/base/rawjson"
 )
 
 // Content is the text of a message. It usually stays in the message's raw JSON

@@ -11,7 +11,7 @@ import (
 	"unsafe"
 
 	"winnow/internal/base/buffers"
-	"winnow/internal/wire/rawjson"
+	"winnow/internal/base/rawjson"
 )
 
 // A Role says on whose behalf a message is sent. User is not always a person:

@@ -6,10 +6,10 @@ import (
 	"io"
 	"sync"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // A planned is a plan and the messages that it has edited. Requests share it.

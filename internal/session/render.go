@@ -3,12 +3,12 @@ package session
 import (
 	"fmt"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
 	"winnow/internal/history/recall"
 	"winnow/internal/session/catalog"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // Body returns the request for the upstream. Messages that are kept have their

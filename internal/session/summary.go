@@ -12,11 +12,11 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"winnow/internal/base/bounded"
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/history/recall"
 	"winnow/internal/store"
 	"winnow/internal/wire/formats"
-	"winnow/internal/wire/rawjson"
 )
 
 // A client that compacts its own history first asks the model for a summary, and

@@ -7,10 +7,10 @@ import (
 	"testing"
 
 	"winnow/config"
+	"winnow/internal/base/rawjson"
 	"winnow/internal/session"
 	"winnow/internal/wire"
 	"winnow/internal/wire/chat"
-	"winnow/internal/wire/rawjson"
 	"winnow/policy"
 )
 

@@ -3,9 +3,9 @@ package wire
 import (
 	"slices"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/turn"
-	"winnow/internal/wire/rawjson"
 )
 
 // Add returns r with a workspace's rules and facts, counted like the rest. Its

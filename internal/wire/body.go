@@ -3,8 +3,8 @@ package wire
 import (
 	"bytes"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
-	"winnow/internal/wire/rawjson"
 )
 
 // A spelling is how a client wrote its history, apart from the elements. With it

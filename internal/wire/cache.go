@@ -3,7 +3,7 @@ package wire
 import (
 	"time"
 
-	"winnow/internal/wire/rawjson"
+	"winnow/internal/base/rawjson"
 )
 
 // CacheLifetime reads OpenAI's prompt_cache_retention, prompt_cache_options or

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"crypto/sha256"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/tokens"
-	"winnow/internal/wire/rawjson"
 )
 
 // Content is content that is a string or a list of typed parts, as all the

@@ -8,10 +8,10 @@ import (
 	"net/http"
 	"time"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
 	"winnow/internal/tokens"
-	"winnow/internal/wire/rawjson"
 )
 
 // A Format is one provider API. It has no state.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/tokens"
-	"winnow/internal/wire/rawjson"
 )
 
 // PartTokens estimates a part of some content that is not plain text.

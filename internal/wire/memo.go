@@ -10,9 +10,9 @@ import (
 	"sync/atomic"
 
 	"winnow/internal/base/bounded"
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/tokens"
-	"winnow/internal/wire/rawjson"
 )
 
 // A Memo remembers parsed messages, so that a request costs what is new in it.

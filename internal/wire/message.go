@@ -4,9 +4,9 @@ import (
 	"crypto/rand"
 	"fmt"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/tokens"
-	"winnow/internal/wire/rawjson"
 )
 
 // What a provider's chat template adds, by OpenAI's published rule.

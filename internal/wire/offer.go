@@ -3,9 +3,9 @@ package wire
 import (
 	"slices"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history/plan"
 	"winnow/internal/history/recall"
-	"winnow/internal/wire/rawjson"
 )
 
 // maxTools is OpenAI's limit.

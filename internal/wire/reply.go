@@ -3,12 +3,12 @@ package wire
 import (
 	"bytes"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
 	"winnow/internal/history/recall"
 	"winnow/internal/turn"
 	"winnow/internal/web/apierror"
-	"winnow/internal/wire/rawjson"
 )
 
 // A Watcher reads replies that pass unchanged.

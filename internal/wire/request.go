@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"winnow/internal/base/buffers"
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
 	"winnow/internal/turn"
-	"winnow/internal/wire/rawjson"
 )
 
 // A Request is a parsed body. It shares no memory with the body.

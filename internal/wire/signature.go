@@ -3,7 +3,7 @@ package wire
 import (
 	"bytes"
 
-	"winnow/internal/wire/rawjson"
+	"winnow/internal/base/rawjson"
 )
 
 // StandInSignature is what Google lets a call carry in place of its thought

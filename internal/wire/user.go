@@ -3,7 +3,7 @@ package wire
 import (
 	"strings"
 
-	"winnow/internal/wire/rawjson"
+	"winnow/internal/base/rawjson"
 )
 
 // User returns the end user that a request names, or "". Every format is read

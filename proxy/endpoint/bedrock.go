@@ -15,9 +15,9 @@ import (
 
 	"github.com/aws/smithy-go/eventstream"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // preludeBytes is the start of a frame: its length, its headers' length, and a checksum of the two.

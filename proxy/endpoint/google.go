@@ -9,10 +9,10 @@ import (
 	"net/http"
 	"net/url"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
 	"winnow/internal/wire/gemini"
-	"winnow/internal/wire/rawjson"
 )
 
 func writeGoogleError(w http.ResponseWriter, failure *apierror.Error) {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
-	"winnow/internal/wire/rawjson"
 	"winnow/replay/transcript/agentlog"
 )
 

@@ -7,12 +7,12 @@ import (
 	"strconv"
 	"strings"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
 	"winnow/internal/wire"
 	"winnow/internal/wire/anthropic"
 	"winnow/internal/wire/formats"
-	"winnow/internal/wire/rawjson"
 	"winnow/replay/transcript/agentlog"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"winnow/internal/base/charset"
-	"winnow/internal/wire/rawjson"
+	"winnow/internal/base/rawjson"
 	"winnow/replay/transcript/agentlog"
 )
 

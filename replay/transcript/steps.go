@@ -4,13 +4,13 @@ import (
 	"context"
 	"net/http"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/store"
 	"winnow/internal/store/steps"
 	"winnow/internal/turn"
 	"winnow/internal/wire"
 	"winnow/internal/wire/formats"
-	"winnow/internal/wire/rawjson"
 	"winnow/replay/transcript/agentlog"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
-	"winnow/internal/wire/rawjson"
 )
 
 // A Question is one thing that the model asked for.

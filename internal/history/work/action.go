@@ -7,8 +7,8 @@ import (
 	"regexp"
 	"strings"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
-	"winnow/internal/wire/rawjson"
 )
 
 // An Effect is how far a call reaches beyond showing something.

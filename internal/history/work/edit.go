@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"winnow/internal/wire/rawjson"
+	"winnow/internal/base/rawjson"
 )
 
 const patchStart = "*** Begin Patch"

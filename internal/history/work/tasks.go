@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"winnow/internal/wire/rawjson"
+	"winnow/internal/base/rawjson"
 )
 
 // A Task is one item of the model's plan.

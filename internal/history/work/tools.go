@@ -12,8 +12,8 @@ import (
 	"strings"
 	"unicode"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
-	"winnow/internal/wire/rawjson"
 )
 
 // A Kind is what a tool is for.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
-	"winnow/internal/wire/rawjson"
 )
 
 func callOf(name, arguments string) history.Call {

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/web/apierror"
-	"winnow/internal/wire/rawjson"
 )
 
 // maxValues bounds what decoding makes of a body: "{}," becomes a whole struct.

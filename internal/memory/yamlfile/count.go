@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"regexp"
 
-	"winnow/internal/wire/rawjson"
+	"winnow/internal/base/rawjson"
 )
 
 // entry matches the start of a line as an export writes it, up to its value.

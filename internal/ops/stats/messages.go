@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/store"
 	"winnow/internal/store/steps"
@@ -15,7 +16,6 @@ import (
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
 	"winnow/internal/wire/formats"
-	"winnow/internal/wire/rawjson"
 )
 
 const (

@@ -7,12 +7,12 @@ import (
 
 	"github.com/go-chi/chi/v5"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/store"
 	"winnow/internal/store/steps"
 	"winnow/internal/turn"
 	"winnow/internal/web"
 	"winnow/internal/web/apierror"
-	"winnow/internal/wire/rawjson"
 )
 
 // ViewRoute adds the route that shows what the upstream was sent at a step.

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/turn"
-	"winnow/internal/wire/rawjson"
 )
 
 // A workspace can erase its rules and facts, so a step keeps only their names,

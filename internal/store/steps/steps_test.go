@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/turn"
-	"winnow/internal/wire/rawjson"
 )
 
 func bytesOf(pieces []history.Segment) (texts [][]byte) {

@@ -14,9 +14,9 @@ import (
 	"strings"
 	"time"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/store"
 	"winnow/internal/web/apierror"
-	"winnow/internal/wire/rawjson"
 )
 
 const lookTimeout = 2 * time.Second

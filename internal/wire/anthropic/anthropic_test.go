@@ -7,12 +7,12 @@ import (
 	"testing"
 	"time"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
 	"winnow/internal/turn"
 	"winnow/internal/wire"
 	"winnow/internal/wire/anthropic"
-	"winnow/internal/wire/rawjson"
 )
 
 var format anthropic.Format

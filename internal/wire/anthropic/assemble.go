@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"slices"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // A piece is a part of a view, with its origin.

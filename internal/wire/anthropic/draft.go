@@ -3,7 +3,7 @@ package anthropic
 import (
 	"bytes"
 
-	"winnow/internal/wire/rawjson"
+	"winnow/internal/base/rawjson"
 )
 
 // A draft is a block that arrives in deltas.

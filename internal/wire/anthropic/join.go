@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history/plan"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // A joiner implements wire.Joiner.

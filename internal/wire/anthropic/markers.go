@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 const (

@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"net/http"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/models"
 	"winnow/internal/turn"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // Read implements wire.Replies.

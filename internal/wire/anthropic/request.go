@@ -4,10 +4,10 @@ package anthropic
 import (
 	"strings"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history/recall"
 	"winnow/internal/turn"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // Format is the Messages API.

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/tokens"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 func kindOf(block rawjson.Value) string { return block.Get("type").Text() }

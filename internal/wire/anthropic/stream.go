@@ -3,9 +3,9 @@ package anthropic
 import (
 	"bytes"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/turn"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // pingEvery is how many held events make a ping. Clients abort a silent stream,

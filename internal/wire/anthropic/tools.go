@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/history/recall"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // AddsToolsLate implements wire.LateAdder. winnow asks for no beta itself: one

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
-	"winnow/internal/wire/rawjson"
 )
 
 // edit returns a part with its blocks changed: those inside its result, if it is one.

@@ -1,8 +1,8 @@
 package chat
 
 import (
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history/recall"
-	"winnow/internal/wire/rawjson"
 )
 
 // streamCalls follows the tool calls of one streamed round, holds back those

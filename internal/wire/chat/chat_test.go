@@ -4,12 +4,12 @@ import (
 	"errors"
 	"testing"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
 	"winnow/internal/turn"
 	"winnow/internal/wire"
 	"winnow/internal/wire/chat"
-	"winnow/internal/wire/rawjson"
 )
 
 var format chat.Format

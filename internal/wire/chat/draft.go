@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"winnow/internal/wire/rawjson"
+	"winnow/internal/base/rawjson"
 )
 
 // A draft is an object that arrives in deltas: strings are joined, lists grow,

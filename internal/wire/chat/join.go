@@ -3,9 +3,9 @@ package chat
 import (
 	"slices"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history/plan"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // proseFields are the members of a message that a stream shows as they arrive.

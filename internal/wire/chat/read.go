@@ -3,11 +3,11 @@ package chat
 import (
 	"bytes"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/models"
 	"winnow/internal/turn"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 const done = "[DONE]"

@@ -4,10 +4,10 @@ package chat
 import (
 	"strings"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/tokens"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // Format is Chat Completions.

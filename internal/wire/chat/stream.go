@@ -3,10 +3,10 @@ package chat
 import (
 	"bytes"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history/plan"
 	"winnow/internal/turn"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // A streamRound is the state of one upstream stream.

@@ -1,9 +1,9 @@
 package chat
 
 import (
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // Replace implements wire.Writer.

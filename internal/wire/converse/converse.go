@@ -5,9 +5,9 @@ package converse
 import (
 	"cmp"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // Watcher implements wire.Watcher.

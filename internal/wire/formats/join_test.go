@@ -9,11 +9,11 @@ import (
 	"slices"
 	"testing"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history/plan"
 	"winnow/internal/testkit/proxytest"
 	"winnow/internal/wire"
 	"winnow/internal/wire/formats"
-	"winnow/internal/wire/rawjson"
 	"winnow/proxy/endpoint"
 )
 

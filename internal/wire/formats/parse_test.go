@@ -11,12 +11,12 @@ import (
 	"testing"
 	"weak"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/testkit/proxytest"
 	"winnow/internal/wire"
 	"winnow/internal/wire/chat"
 	"winnow/internal/wire/formats"
-	"winnow/internal/wire/rawjson"
 )
 
 func alike(a, b *history.Message) bool {

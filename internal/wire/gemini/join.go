@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history/plan"
 	"winnow/internal/turn"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // A joiner implements wire.Joiner. A chunk of a stream has the shape of a whole

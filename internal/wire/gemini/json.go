@@ -3,7 +3,7 @@ package gemini
 import (
 	"strings"
 
-	"winnow/internal/wire/rawjson"
+	"winnow/internal/base/rawjson"
 )
 
 // Google's APIs take each name in camelCase or in snake_case, and a lone value in

@@ -7,11 +7,11 @@ import (
 	"net/http"
 	"strings"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/models"
 	"winnow/internal/turn"
 	"winnow/internal/web/apierror"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // Read implements wire.Replies. A stream has no last event: a reason to stop makes it complete.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/turn"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // Format is generateContent.

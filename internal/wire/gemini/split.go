@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/tokens"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 var content = wire.Content{Estimate: estimate}

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/history/recall"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // withResult returns a message that is one result, with another functionResponse.

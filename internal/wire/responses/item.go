@@ -3,10 +3,10 @@ package responses
 import (
 	"strings"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/tokens"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // referenceTokens is a guess at an item that only the provider holds.

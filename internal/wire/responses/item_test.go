@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/turn"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 	"winnow/internal/wire/responses"
 )
 

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history/plan"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // A joiner implements wire.Joiner.

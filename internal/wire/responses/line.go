@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"cmp"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // withoutLine takes the one-line form of recall out of a message, one of its

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/tokens"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // interpret says what a sealed item means for a view. It comes after the seal

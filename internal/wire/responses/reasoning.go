@@ -4,10 +4,10 @@ import (
 	"regexp"
 	"slices"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/models"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 var fromGPT62 = regexp.MustCompile(`^gpt-(6-([2-9]|[1-9]\d)|[7-9])(\D|$)`)

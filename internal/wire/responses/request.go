@@ -2,10 +2,10 @@
 package responses
 
 import (
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/turn"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // Format is the Responses API.

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"cmp"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/turn"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // A streamRound is the state of one upstream stream.

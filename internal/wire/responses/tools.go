@@ -3,10 +3,10 @@ package responses
 import (
 	"slices"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/history/recall"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // toolNames names each tool or namespace in a list. A namespace that holds a

@@ -3,9 +3,9 @@ package responses
 import (
 	"slices"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/wire"
-	"winnow/internal/wire/rawjson"
 )
 
 // contentKey returns the member in which an item has its content.

@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/session"
-	"winnow/internal/wire/rawjson"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"winnow/internal/wire/rawjson"
+	"winnow/internal/base/rawjson"
 )
 
 // An assembly writes a branch out as a request.

@@ -1,9 +1,9 @@
 package agentlog
 
 import (
+	"winnow/internal/base/rawjson"
 	"winnow/internal/turn"
 	"winnow/internal/wire/anthropic"
-	"winnow/internal/wire/rawjson"
 )
 
 // claude reads Claude Code's log. Its lines are linked by uuid and parentUuid,

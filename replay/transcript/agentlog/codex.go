@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/models"
 	"winnow/internal/turn"
-	"winnow/internal/wire/rawjson"
 )
 
 // copyGap ends the lines that a fork copies from its parent. They are written

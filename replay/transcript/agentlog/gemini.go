@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"winnow/internal/wire/rawjson"
+	"winnow/internal/base/rawjson"
 )
 
 // gemini reads Gemini CLI's log. After a header, each line is a message, a later

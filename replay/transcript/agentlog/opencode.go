@@ -3,8 +3,8 @@ package agentlog
 import (
 	"strings"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/turn"
-	"winnow/internal/wire/rawjson"
 )
 
 // opencode reads one of opencode's sessions: its messages in order, each

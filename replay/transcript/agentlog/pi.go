@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"winnow/internal/wire/rawjson"
+	"winnow/internal/base/rawjson"
 )
 
 // pi reads pi's log. From version 2 on, its lines are linked by id and parentId.

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"winnow/internal/wire/rawjson"
+	"winnow/internal/base/rawjson"
 )
 
 // A Session is the main branch of a log as one history, which goes on across the

@@ -9,10 +9,10 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/testkit/testenv"
 	"winnow/internal/wire"
 	"winnow/internal/wire/chat"
-	"winnow/internal/wire/rawjson"
 )
 
 func readLog(log string) (sessions []Session) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"winnow/internal/wire/rawjson"
+	"winnow/internal/base/rawjson"
 )
 
 // MaxBytes bounds the text of one log. Each entry counts entryBytes as well.
