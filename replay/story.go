@@ -103,10 +103,12 @@ func (t *tally) count(shown bool) {
 type storyCounts struct {
 	views, bareReports, staleLines int
 	words, files, answers, plans   tally
+	compactions, compactedBytes    int
 }
 
 func (c *storyCounts) add(more storyCounts) {
 	c.views, c.bareReports, c.staleLines = c.views+more.views, c.bareReports+more.bareReports, c.staleLines+more.staleLines
+	c.compactions, c.compactedBytes = c.compactions+more.compactions, c.compactedBytes+more.compactedBytes
 	for sum, part := range map[*tally]tally{&c.words: more.words, &c.files: more.files, &c.answers: more.answers, &c.plans: more.plans} {
 		sum.shown, sum.all = sum.shown+part.shown, sum.all+part.all
 	}
@@ -120,11 +122,13 @@ type storyFigures struct {
 	Answers      *float64 `json:"answers"`
 	OpenPlans    *float64 `json:"open_plans"`
 	StaleLines   *float64 `json:"stale_lines"`
+	// MeanView is the size just after a compaction, beside the system prompt and the tools, as bytes / 4.
+	MeanView *float64 `json:"mean_view"`
 }
 
 func (c storyCounts) figures() storyFigures {
 	return storyFigures{
-		BareReports: share(c.bareReports, c.views), StaleLines: share(c.staleLines, c.views),
+		BareReports: share(c.bareReports, c.views), StaleLines: share(c.staleLines, c.views), MeanView: share(c.compactedBytes/4, c.compactions),
 		PersonsWords: share(c.words.shown, c.words.all), ChangedFiles: share(c.files.shown, c.files.all),
 		Answers: share(c.answers.shown, c.answers.all), OpenPlans: share(c.plans.shown, c.plans.all),
 	}
@@ -199,6 +203,12 @@ func (c *storyCounts) check(p *prompt, made *plan.Plan, at step) {
 	}
 	if p.reading == nil {
 		p.reading = p.read(made)
+		c.compactions++
+		for i, m := range p.sent {
+			if m.Role != history.Operator || i >= p.script.History.Head {
+				c.compactedBytes += len(m.Recallable())
+			}
+		}
 	}
 	s := p.script.story
 	soFar := func(needs []need) []need {

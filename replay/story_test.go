@@ -38,6 +38,7 @@ func TestEachFigureOfTheStoryCanFail(t *testing.T) {
 		s := &script{Run: &transcript.Run{Request: &wire.Request{History: h}}, texts: readable(messages), story: newStory(h)}
 		var got storyCounts
 		got.check(&prompt{script: s, sent: sent, covers: len(messages)}, made, step{messages: len(messages)})
+		tt.want.compactions, tt.want.compactedBytes = 1, len("task"+tt.note+"Done!Go on.")
 		if got != tt.want {
 			t.Errorf("%s: got %+v, want %+v", tt.name, got, tt.want)
 		}
