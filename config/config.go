@@ -22,38 +22,38 @@ var choices = map[string][]string{
 
 // Config is everything that winnow serve can be told.
 type Config struct {
-	Upstream    string     `yaml:"upstream" help:"the base URL that the agent used before, such as https://api.openai.com/v1"`
-	UpstreamKey string     `yaml:"upstream_key" secret:"true" help:"the upstream's key, if winnow is to hold it; needs clients"`
-	SignAWS     bool       `yaml:"sign_aws" help:"sign the upstream's requests with the AWS credentials of winnow's environment; needs clients"`
+	Upstream    string     `yaml:"upstream" help:"the provider's base URL, which your agent used before, such as https://api.openai.com/v1"`
+	UpstreamKey string     `yaml:"upstream_key" secret:"true" help:"the provider's key, to send in place of each caller's key; needs clients in the config file"`
+	SignAWS     bool       `yaml:"sign_aws" help:"sign calls to the provider with winnow's own AWS credentials; needs clients in the config file"`
 	Upstreams   []Upstream `yaml:"upstreams"`
 	Clients     []Client   `yaml:"clients"`
 
-	Listen      string `yaml:"listen" help:"the address for agents"`
-	AdminListen string `yaml:"admin_listen" help:"the address for operators"`
-	AdminToken  string `yaml:"admin_token" secret:"true" help:"the operators' token; needed when admin-listen is not loopback"`
+	Listen      string `yaml:"listen" help:"the address that agents connect to"`
+	AdminListen string `yaml:"admin_listen" help:"the address of the dashboard, the metrics and the health checks"`
+	AdminToken  string `yaml:"admin_token" secret:"true" help:"the dashboard's password; needed if --admin-listen is not a loopback address (default: a new one at each start)"`
 
 	MetricsToken string   `yaml:"metrics_token" secret:"true" help:"a token that opens /metrics and nothing else"`
-	TLSCert      string   `yaml:"tls_cert" path:"true" help:"a PEM certificate chain, for HTTPS on both listeners"`
-	TLSKey       string   `yaml:"tls_key" path:"true" help:"the PEM file with that certificate's key"`
-	AllowOrigins []string `yaml:"allow_origins" commas:"true" help:"let web pages of this origin use winnow; may be repeated"`
-	AllowHosts   []string `yaml:"allow_hosts" commas:"true" help:"answer to this host name as to localhost; may be repeated"`
-	AllowRoutes  []string `yaml:"allow_routes" commas:"true" help:"also spend a held key on this route, such as 'POST /v1/audio/*'; may be repeated"`
+	TLSCert      string   `yaml:"tls_cert" path:"true" help:"a PEM file with a certificate chain; winnow then speaks only HTTPS"`
+	TLSKey       string   `yaml:"tls_key" path:"true" help:"the PEM file with the private key of --tls-cert"`
+	AllowOrigins []string `yaml:"allow_origins" commas:"true" help:"let web pages of this origin use winnow, such as http://localhost:3000; may be repeated"`
+	AllowHosts   []string `yaml:"allow_hosts" commas:"true" help:"accept this host name where winnow otherwise accepts only localhost; may be repeated"`
+	AllowRoutes  []string `yaml:"allow_routes" commas:"true" help:"let clients use the provider's key on this route too, such as 'POST /v1/audio/*'; may be repeated"`
 
 	Eviction `yaml:",inline"`
 	Models   []Model `yaml:"models"`
 	Observe  bool    `yaml:"observe" help:"forward everything untouched and report what would have been saved"`
 
-	Store     string        `yaml:"store" secret:"true" path:"true" help:"a redis:// URL, a file's path, or none (default: a file in the user's data folder)"`
+	Store     string        `yaml:"store" secret:"true" path:"true" help:"where to keep conversations: a file's path, a redis:// URL, or none (default: a file in your data folder)"`
 	Retention time.Duration `yaml:"retention" help:"how long a conversation is kept after its last request; 0 is for ever"`
 
 	MaxBody         Bytes         `yaml:"max_body" help:"the largest request body, after decompression"`
-	MaxInFlight     Bytes         `yaml:"max_in_flight" help:"the most bytes of request bodies held at once"`
+	MaxInFlight     Bytes         `yaml:"max_in_flight" help:"the total size of the request bodies that winnow holds at once; past it, requests get a 503"`
 	MaxMessages     int           `yaml:"max_messages" help:"the most messages in one request"`
-	ParseCache      Bytes         `yaml:"parse_cache" help:"memory for parsed messages; about 1.5 times the histories of the conversations under way"`
+	ParseCache      Bytes         `yaml:"parse_cache" help:"the memory in which winnow keeps parsed messages, so that it need not parse them again"`
 	ShutdownTimeout time.Duration `yaml:"shutdown_timeout" help:"how long open replies may go on after SIGTERM"`
 
-	LogLevel  string `yaml:"log_level" help:"the least that is logged"`
-	LogFormat string `yaml:"log_format" help:"the form of the log"`
+	LogLevel  string `yaml:"log_level" help:"the lowest level that is logged"`
+	LogFormat string `yaml:"log_format" help:"the log's format"`
 
 	Experiment Experiment `yaml:"experiment"`
 	Prices     Prices     `yaml:"prices"`
@@ -66,26 +66,26 @@ type Config struct {
 // Eviction is the settings that shape a view. An experiment's arm may change
 // any of them.
 type Eviction struct {
-	Policy       string        `yaml:"policy" help:"what a compaction keeps"`
-	Budget       int           `yaml:"budget" help:"the most tokens in a prompt (default: none; compact when it pays)"`
-	Window       int           `yaml:"window" help:"the model's context size, in place of a budget"`
-	Keep         int           `yaml:"keep" help:"with no budget or window, the tokens that a compaction leaves beside the system prompt and tools"`
-	CacheTTL     time.Duration `yaml:"cache_ttl" help:"how long the provider's cache lives (default: by the request and the model)"`
-	ReplyReserve float64       `yaml:"reply_reserve" help:"the share of the window kept for the reply"`
-	Recent       int           `yaml:"recent" help:"the units in the recent window"`
-	Fill         float64       `yaml:"fill" help:"the share of the room left by the pins that a compaction fills"`
-	EveryTurn    bool          `yaml:"every_turn" help:"select anew on every turn, as the LRE paper does; defeats prompt caching"`
+	Policy       string        `yaml:"policy" help:"how to choose what stays in a shortened prompt"`
+	Budget       int           `yaml:"budget" help:"a hard limit on a prompt's tokens (default: none; winnow shortens a prompt when that saves money)"`
+	Window       int           `yaml:"window" help:"the model's context size in tokens; the budget is then this less --reply-reserve"`
+	Keep         int           `yaml:"keep" help:"the most tokens of history that stay in a shortened prompt, if neither --budget nor --window is set"`
+	CacheTTL     time.Duration `yaml:"cache_ttl" help:"how long the provider keeps a prompt in its cache (default: what the request and the model imply)"`
+	ReplyReserve float64       `yaml:"reply_reserve" help:"the share of the model's window that is left free for the reply"`
+	Recent       int           `yaml:"recent" help:"how many of the model's latest turns stay, with their tool results, if they fit"`
+	Fill         float64       `yaml:"fill" help:"how full a shortened prompt is, as a share of what the budget leaves after the system prompt and tools"`
+	EveryTurn    bool          `yaml:"every_turn" help:"choose what stays anew at every request, as the LRE paper does; this defeats the provider's cache"`
 	Weights      string        `yaml:"weights" path:"true" help:"a weights file made by winnow train"`
 
-	Recall       bool `yaml:"recall" help:"let the model recall evicted text; --recall=false stops it"`
-	RecallRounds int  `yaml:"recall_rounds" help:"the most hidden recall rounds in a request"`
+	Recall       bool `yaml:"recall" help:"let the model ask for text that winnow removed; --recall=false turns this off"`
+	RecallRounds int  `yaml:"recall_rounds" help:"how many times the model may ask for removed text in one request"`
 
-	ToolKinds       []string `yaml:"tool_kinds" commas:"true" help:"say what a tool is for, as NAME=KIND; may be repeated"`
-	ProtectTools    []string `yaml:"protect_tools" commas:"true" help:"keep the results of this tool; may be repeated"`
-	ProtectPatterns []string `yaml:"protect_patterns" help:"keep results that match this regular expression; may be repeated"`
-	ProtectShare    float64  `yaml:"protect_share" help:"the most of the budget that protected results may take"`
+	ToolKinds       []string `yaml:"tool_kinds" commas:"true" help:"say what a tool does, as NAME=KIND, where KIND is read, search, edit, write, run, plan, ask, report, load or other; may be repeated"`
+	ProtectTools    []string `yaml:"protect_tools" commas:"true" help:"keep this tool's results in a shortened prompt; may be repeated"`
+	ProtectPatterns []string `yaml:"protect_patterns" help:"keep tool results that match this regular expression; may be repeated"`
+	ProtectShare    float64  `yaml:"protect_share" help:"the largest share of the budget that protected results may take"`
 
-	TokenRatio float64 `yaml:"token_ratio" help:"the upstream's tokens for each of winnow's; 0 learns it from reported usage"`
+	TokenRatio float64 `yaml:"token_ratio" help:"how many tokens the provider counts for each one that winnow counts (default: learned from the replies)"`
 
 	ownBudget bool // an arm named its budget or window, so no Model replaces it
 }
@@ -150,15 +150,15 @@ type ModelPrice struct {
 
 // Memory is the settings of workspaces and their facts.
 type Memory struct {
-	BaseURL        string        `yaml:"base_url" help:"the endpoint for winnow's own model calls (default: the upstream)"`
-	Key            string        `yaml:"key" secret:"true" help:"the key for those calls (default: upstream-key, if they go to the upstream)"`
+	BaseURL        string        `yaml:"base_url" help:"the base URL for the model calls that winnow makes for rules and facts (default: --upstream)"`
+	Key            string        `yaml:"key" secret:"true" help:"the key for the model calls that winnow makes for rules and facts (default: --upstream-key, if they go to --upstream)"`
 	Model          string        `yaml:"model" help:"the model that proposes rules, writes facts and plans searches"`
-	EmbeddingModel string        `yaml:"embedding_model" help:"the model that embeds facts"`
-	MaxTokens      int           `yaml:"max_tokens" help:"the most tokens of facts attached to a message"`
-	Deadline       time.Duration `yaml:"deadline" help:"how long a request waits for facts"`
-	Idle           time.Duration `yaml:"idle" help:"the silence after which a conversation's last turns become facts"`
-	QueueLimit     int           `yaml:"queue_limit" help:"the most conversations waiting to become facts"`
-	ToolOutput     bool          `yaml:"tool_output" help:"let tool results be a source of facts"`
+	EmbeddingModel string        `yaml:"embedding_model" help:"an embedding model, with which facts are also found by their meaning"`
+	MaxTokens      int           `yaml:"max_tokens" help:"the most tokens of facts that winnow adds to one message"`
+	Deadline       time.Duration `yaml:"deadline" help:"how long a request waits for facts before it goes on without them"`
+	Idle           time.Duration `yaml:"idle" help:"how long a conversation must be silent before --memory-model turns its last turns into facts"`
+	QueueLimit     int           `yaml:"queue_limit" help:"the most conversations that may wait for --memory-model; past that, turns are kept word for word"`
+	ToolOutput     bool          `yaml:"tool_output" help:"make facts from tool results too; a web page or a file could then plant a fact"`
 }
 
 // Bytes is a size, written as a number with an optional unit: 64MiB.

@@ -17,9 +17,9 @@ import (
 func dashboardCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "dashboard",
-		Short: "Open what is stored in the dashboard",
-		Long: "Dashboard serves the store's conversations and figures until you press Ctrl-C, and prints its link.\n" +
-			"It needs no upstream, and can run beside winnow serve or winnow run.",
+		Short: "Show the stored conversations, costs and savings in a browser",
+		Long: "Print a link to the dashboard, and serve the dashboard until you press Ctrl-C.\n" +
+			"This command only needs the store. It works with or without a running winnow serve or winnow run.",
 		Args: cobra.NoArgs,
 		RunE: serveDashboard,
 	}

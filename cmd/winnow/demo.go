@@ -12,9 +12,9 @@ func demoCommand() *cobra.Command {
 	var options demo.Options
 	command := &cobra.Command{
 		Use:   "demo",
-		Short: "Watch a built-in agent run go through the proxy; needs no key",
-		Long: "Demo sends a built-in agent run to a scripted upstream, directly and then through\n" +
-			"the real proxy, and compares the bills. It uses free ports and a temporary store,\n" +
+		Short: "Show winnow at work on a built-in example, with no key",
+		Long: "Send a built-in agent's run to a scripted provider, first directly and then through\n" +
+			"the real proxy, and compare the bills. The demo uses free ports and a temporary store,\n" +
 			"and exports its traces when OTEL_EXPORTER_OTLP_ENDPOINT is set.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
@@ -23,6 +23,6 @@ func demoCommand() *cobra.Command {
 			return demo.Run(command.Context(), options)
 		},
 	}
-	command.Flags().BoolVar(&options.Stay, "stay", false, "fill the dashboard and keep serving it")
+	command.Flags().BoolVar(&options.Stay, "stay", false, "fill the dashboard with examples, and serve it until you press Ctrl-C")
 	return command
 }

@@ -30,8 +30,13 @@ func main() {
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "winnow",
-		Short:         "Make long agent runs cheaper and keep them in the model's window, with nothing lost",
+		Use:   "winnow",
+		Short: "Make long agent runs cheaper, and keep them inside the model's window",
+		Long: `winnow is a proxy between an agent and its model's provider. It makes long runs cheaper by
+sending the model a shorter prompt. The model can ask for anything that was left out, and gets the exact text.`,
+		Example: `  winnow replay           # what winnow would have saved on your past sessions
+  winnow run -- claude    # start a coding agent behind winnow
+  winnow demo             # see it work, with no key`,
 		Version:       describeVersion(),
 		SilenceUsage:  true,
 		SilenceErrors: true,

@@ -20,8 +20,8 @@ import (
 func modelsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "models [NAME]",
-		Short: "Show the window and prices that winnow would use, and their source",
-		Long:  "Models lists the built-in catalogue, as your settings change it. With a name, spelt as your\nagent sends it, it shows that model in full.",
+		Short: "Show what winnow knows of a model's window and prices",
+		Long:  "List the models in winnow's built-in catalogue, with your settings applied.\nFor one model's details and budget, give its name as your agent sends it.",
 		Args:  cobra.MaximumNArgs(1),
 	}
 	offerSettings(cmd, "config", "budget", "window", "reply-reserve", "keep", "cache-ttl",

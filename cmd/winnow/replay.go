@@ -43,11 +43,12 @@ func replayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay [FILE | FOLDER | -]...",
 		Short: "Show what winnow would have saved on your own sessions",
-		Long: `Replay plays recorded sessions through the proxy's own code, step by step. It reports where the
-money went, what the sessions would have cost through winnow, and how much would have stayed in view.
+		Long: `Play recorded sessions through the proxy's own code. The report says where the money went, what
+the sessions would have cost through winnow, and how much the model would still have seen.
 
-With no input it finds the sessions of Claude Code, Codex, Gemini CLI, opencode and pi on this machine. It also
-reads JSON or JSON Lines: lists of messages, records that hold one, and logged request bodies.
+With no arguments, replay reads the sessions of Claude Code, Codex, Gemini CLI, opencode and pi on
+this machine. You can also name JSON or JSON Lines files that hold lists of messages or logged requests.
+
 Nothing is sent anywhere. A bad record is reported and left out, and the exit status is then 1.`,
 		Example: `  winnow replay
   winnow replay --compare
@@ -67,11 +68,11 @@ Nothing is sent anywhere. A bad record is reported and left out, and the exit st
 		flags.AddFlag(all.Lookup(name))
 	}
 	given.input.add(flags)
-	flags.BoolVar(&given.options.Quick, "quick", false, "try no other budgets, and so recommend no setting")
+	flags.BoolVar(&given.options.Quick, "quick", false, "compare only the policies; skip the other budgets and the recommendation")
 	flags.BoolVar(&given.json, "json", false, "print JSON in place of the text")
-	flags.StringVar(&given.html, "html", "", "also write a page with curves and a picture of each run to this file")
-	flags.IntVar(&given.viewStep, "view", 0, "print what the model would have seen at this step, and nothing else")
-	flags.StringVar(&given.runName, "run", "", "with --view: the run's name, or a part of it")
+	flags.StringVar(&given.html, "html", "", "also write the comparison to this `file`, as a web page with charts")
+	flags.IntVar(&given.viewStep, "view", 0, "print only the prompt that the model would have got at this `step`")
+	flags.StringVar(&given.runName, "run", "", "the run that --view shows, by its `name` or a part of it")
 	cmd.MarkFlagsMutuallyExclusive("view", "html")
 	return cmd
 }

@@ -22,16 +22,17 @@ func reportCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "report [EXPERIMENT]",
-		Short: "Compare the arms of an experiment",
-		Long: "Report says whether each arm is cheaper than the first and no worse, and then prints the\n" +
-			"figures behind that. It asks the running winnow, or with --store reads the store itself.",
+		Short: "Show which settings did best in an experiment",
+		Long: "An experiment divides conversations among arms, each with its own settings. The report says\n" +
+			"whether each arm is cheaper than the first and no worse at its tasks, and then prints the\n" +
+			"figures. It asks the running winnow for them, unless you name a --store to read.",
 		Args: cobra.MaximumNArgs(1),
 	}
 	offerSettings(cmd, "config", "admin-listen", "admin-token", "store")
 	cmd.Flags().Lookup("admin-listen").Usage = "the running winnow's admin address"
 	cmd.Flags().Lookup("store").Usage = "read this redis:// URL or file, with no running winnow"
 	cmd.Flags().StringVar(&adminURL, "admin-url", "", "the admin listener's `URL`, if it is on another machine or behind a proxy")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the reply of /api/experiments")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, as /api/experiments gives it")
 	cmd.MarkFlagsMutuallyExclusive("admin-url", "admin-listen", "store")
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

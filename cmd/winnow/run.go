@@ -36,9 +36,13 @@ func (s exitStatusError) Error() string { return fmt.Sprint("exit status ", int(
 
 func runCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:     "run [flags] -- AGENT [ARGS...]",
-		Short:   "Start an agent behind winnow",
-		Long:    "Start claude, codex, gemini, opencode or pi behind winnow, in front of the provider that it would have used.\nAny other command gets the base URLs that OpenAI's, Anthropic's and Google's SDKs read.",
+		Use:   "run [flags] -- AGENT [ARGS...]",
+		Short: "Start an agent behind winnow",
+		Long: `Start claude, codex, gemini, opencode or pi, with a private winnow between the agent and its usual
+provider. When the agent ends, winnow prints what it saved. winnow's flags go before the --.
+
+Any other program works too, if it uses OpenAI's, Anthropic's or Google's SDK. winnow sets the
+variables from which those SDKs read their base URL.`,
 		Example: "  winnow run -- claude\n  winnow run --check 'go test ./...' -- codex exec 'Fix the build'",
 		RunE:    runAgent,
 	}
@@ -51,8 +55,8 @@ func runCommand() *cobra.Command {
 			command.Flags().AddFlag(flag)
 		}
 	})
-	command.Flags().String("check", "", "a shell `command` to run afterwards; the run scores 1 if it succeeds, and else 0")
-	command.Flags().Bool("chatgpt-login", false, "carry Codex's ChatGPT login; OpenAI documents it through a proxy, but says nothing of one that edits requests")
+	command.Flags().String("check", "", "a shell `command` to run when the agent ends; an experiment scores the run 1 if the command succeeds, and 0 if it fails")
+	command.Flags().Bool("chatgpt-login", false, "let Codex use its ChatGPT login; OpenAI documents that login through a proxy, but says nothing of a proxy that edits requests")
 	command.Flags().SetInterspersed(false)
 	return command
 }

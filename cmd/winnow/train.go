@@ -25,12 +25,15 @@ func trainCommand() *cobra.Command {
 	var given trainFlags
 	cmd := &cobra.Command{
 		Use:   "train [FILE | FOLDER | -]... --out FILE",
-		Short: "Fit the scorers to your own transcripts",
-		Long: `Train fits the scorers of lre and excerpt to recorded runs. It needs no labels: what an agent went
-on to use shows what was worth keeping. It holds out a fifth of the tasks, prints each scorer's
-AUC on them beside the shipped weights', and then fits to all runs.
+		Short: "Learn from your own sessions what is worth keeping in a prompt",
+		Long: `Train the small models with which the policies excerpt and lre choose what stays in a prompt.
+Training needs no labels, because a finished run shows what the agent went on to use.
 
-It reads what replay reads. A bad record is reported and left out, and the exit status is then 1.`,
+The command first tests on a fifth of the tasks, and prints the AUC of the new and of the shipped
+weights. It then trains on all runs. Pass the file that it writes to other commands as --weights.
+
+The inputs are the same as for winnow replay.
+A bad record is reported and left out, and the exit status is then 1.`,
 		Example: `  winnow train logs/ --out weights.json
   winnow train --store redis://localhost:6379 --out weights.json
   winnow serve --upstream https://api.openai.com/v1 --weights weights.json`,

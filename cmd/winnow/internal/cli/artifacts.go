@@ -16,7 +16,7 @@ import (
 )
 
 func (s *shell) artifact() *cobra.Command {
-	return group("artifact", "Keep versions of generated scripts and pages",
+	return group("artifact", "Keep versions of artifacts: scripts, queries or pages that a model wrote",
 		s.listArtifacts(), s.saveArtifact(), s.getArtifact(), s.restoreArtifact(),
 		command("delete WORKSPACE NAME", "Delete every version of an artifact", func(cmd *cobra.Command, args []string) error {
 			return s.done(cmd, s.client.Delete(cmd.Context(), client.Path(args[0], "artifacts", args[1])), "Deleted %s.", args[1])
@@ -50,7 +50,7 @@ func (s *shell) presentSaved(cmd *cobra.Command, saved workspace.Artifact, err e
 func (s *shell) saveArtifact() *cobra.Command {
 	var given workspace.NewArtifact
 	var source contractSource
-	cmd := command("save WORKSPACE NAME FILE [DATA...]", "Save FILE as a new version, with the contract of the data that it was made for", func(cmd *cobra.Command, args []string) (err error) {
+	cmd := command("save WORKSPACE NAME FILE [DATA...]", "Save FILE as a new version, and note the shape of the DATA that it was written for", func(cmd *cobra.Command, args []string) (err error) {
 		if len(args) == 3 && source.file == "" {
 			return errors.New("an artifact needs a contract: give the DATA that it was made for, or --contract")
 		}
@@ -65,7 +65,7 @@ func (s *shell) saveArtifact() *cobra.Command {
 		return s.presentSaved(cmd, saved, err)
 	})
 	source.flags(cmd)
-	cmd.Flags().StringVar(&given.Source, "source", "", "where it comes from")
+	cmd.Flags().StringVar(&given.Source, "source", "", "a note on where the artifact comes from")
 	return cmd
 }
 
@@ -125,7 +125,7 @@ func (s *shell) restoreArtifact() *cobra.Command {
 func (s *shell) refresh() *cobra.Command {
 	var how reading
 	var to delivery
-	cmd := command("refresh WORKSPACE NAME DATA...", "Write out an artifact if new data keeps its contract, and else name what changed", func(cmd *cobra.Command, args []string) error {
+	cmd := command("refresh WORKSPACE NAME DATA...", "Write out an artifact if new DATA still has the shape that it needs, or say what changed", func(cmd *cobra.Command, args []string) error {
 		result, err := sendData[workspace.Refresh](s, cmd, client.Path(args[0], "artifacts", args[1], "refresh"), to.addTo(how.query()), args[2:])
 		if err != nil {
 			return err

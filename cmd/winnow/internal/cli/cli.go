@@ -24,7 +24,7 @@ type shell struct {
 // Workspace returns winnow workspace with its subcommands.
 func Workspace() *cobra.Command {
 	s := &shell{}
-	root := group("workspace", "Keep rules, a schema and artifacts from one conversation to the next",
+	root := group("workspace", "Manage workspaces, which add standing rules to every conversation",
 		s.list(), s.show(), s.set(), s.member(), s.remove(),
 		s.rules(), s.add(), s.propose(), s.confirm(), s.reject(), s.withdraw(), s.schema(), s.prompt(),
 		s.artifact(), s.profile(), s.refresh(), s.export(), s.importFile())

@@ -35,9 +35,9 @@ func (r *reading) flags(cmd *cobra.Command) {
 	cmd.Long = cmd.Short + ".\n\nDATA is a CSV or JSON file. Its table is named after it, or as in TABLE=FILE."
 	cmd.Flags().StringVar(&r.encoding, "encoding", "", "the data's encoding, such as windows-1252 (default: UTF-8, or UTF-16 with a byte-order mark)")
 	cmd.Flags().StringVar(&r.delimiter, "delimiter", "", "the CSV delimiter, or tab (default: detected)")
-	cmd.Flags().StringVar(&r.decimal, "decimal", "", "the decimal mark, . or , (asked for when it matters)")
+	cmd.Flags().StringVar(&r.decimal, "decimal", "", "the decimal mark, '.' or ',' (default: detected; winnow asks for it if the data is ambiguous)")
 	cmd.Flags().IntVar(&r.headerLine, "header-line", 0, "the line of the CSV header (default: detected)")
-	cmd.Flags().StringArrayVar(&r.units, "unit", nil, "COLUMN=UNIT, for data that shows none; may be repeated")
+	cmd.Flags().StringArrayVar(&r.units, "unit", nil, "a unit that the data does not show, as in amount=EUR; may be repeated")
 }
 
 func (r *reading) query() url.Values {
@@ -144,7 +144,7 @@ func (c *contractSource) load(s *shell, cmd *cobra.Command, name string, data []
 
 func (s *shell) profile() *cobra.Command {
 	var source contractSource
-	cmd := command("profile WORKSPACE DATA...", "Print the contract that data keeps, to edit and pass as --contract", func(cmd *cobra.Command, args []string) error {
+	cmd := command("profile WORKSPACE DATA...", "Print the tables, columns, types and units of DATA, as a file to edit and pass as --contract", func(cmd *cobra.Command, args []string) error {
 		found, err := source.load(s, cmd, args[0], args[1:])
 		if err != nil || s.json {
 			return present(s, cmd, found, err, nil)
@@ -159,7 +159,7 @@ func (s *shell) profile() *cobra.Command {
 
 func (s *shell) schema() *cobra.Command {
 	var source contractSource
-	cmd := command("schema WORKSPACE [VERSION] [DATA...]", "Show the schema, or set its version and optionally its tables", func(cmd *cobra.Command, args []string) error {
+	cmd := command("schema WORKSPACE [VERSION] [DATA...]", "Show the data's schema, or give it a new VERSION, with the tables in DATA", func(cmd *cobra.Command, args []string) error {
 		var state workspace.SchemaState
 		var err error
 		switch path := client.Path(args[0], "schema"); {

@@ -22,7 +22,7 @@ import (
 // Facts returns winnow facts with its subcommands.
 func Facts() *cobra.Command {
 	s := &shell{}
-	root := group("facts", "Search and edit a workspace's long-term memory",
+	root := group("facts", "Manage the facts that a workspace remembers from earlier chats",
 		s.factsOn(), s.factsOff(), s.searchFacts(), s.addFact(), s.deleteFacts())
 	s.client.Flags(root.PersistentFlags())
 	root.PersistentFlags().StringVar(&s.client.User, "user", "", "the end user whose facts to search, add or delete")
@@ -38,7 +38,7 @@ its nameless requests get only the facts that were added for all.`
 
 func (s *shell) factsOn() *cobra.Command {
 	var share bool
-	cmd := command("on WORKSPACE", "Let a workspace's chats write and get facts", func(cmd *cobra.Command, args []string) error {
+	cmd := command("on WORKSPACE", "Start remembering what is said in a workspace's chats", func(cmd *cobra.Command, args []string) error {
 		update := workspace.Update{Facts: new(true)}
 		if cmd.Flags().Changed("share") {
 			update.Share = &share
@@ -50,12 +50,12 @@ func (s *shell) factsOn() *cobra.Command {
 		}
 		return s.done(cmd, err, "Facts are on in %s.\n%s\n%s", args[0], reach, namelessFacts)
 	})
-	cmd.Flags().BoolVar(&share, "share", false, "let what anyone has said reach every member and end user")
+	cmd.Flags().BoolVar(&share, "share", false, "give the facts from each person's chats to every member and end user")
 	return cmd
 }
 
 func (s *shell) factsOff() *cobra.Command {
-	return command("off WORKSPACE", "Stop writing and attaching facts; those stored stay", func(cmd *cobra.Command, args []string) error {
+	return command("off WORKSPACE", "Stop storing facts and adding them to prompts; the stored facts are kept", func(cmd *cobra.Command, args []string) error {
 		_, err := client.Send[workspace.Summary](cmd.Context(), &s.client, http.MethodPut, client.Path(args[0]), workspace.Update{Facts: new(false)})
 		return s.done(cmd, err, "Facts are off in %s.", args[0])
 	})
@@ -64,7 +64,7 @@ func (s *shell) factsOff() *cobra.Command {
 func (s *shell) searchFacts() *cobra.Command {
 	var maxTokens int
 	var superseded, asJSON bool
-	cmd := command("search WORKSPACE [QUESTION...]", "Show the facts that bear on a question, best first, or else the latest", func(cmd *cobra.Command, args []string) error {
+	cmd := command("search WORKSPACE [QUESTION...]", "Show the facts that best match QUESTION; with no question, show the latest facts", func(cmd *cobra.Command, args []string) error {
 		query := url.Values{"q": {strings.Join(args[1:], " ")}}
 		if cmd.Flags().Changed("max-tokens") {
 			query.Set("max_tokens", strconv.Itoa(maxTokens))
@@ -78,9 +78,9 @@ func (s *shell) searchFacts() *cobra.Command {
 		}
 		return s.presentFacts(cmd, list, err)
 	})
-	cmd.Flags().IntVar(&maxTokens, "max-tokens", 0, "the most tokens of facts (default: the server's memory.max_tokens)")
+	cmd.Flags().IntVar(&maxTokens, "max-tokens", 0, "the most tokens of facts to show (default: the server's memory.max_tokens)")
 	cmd.Flags().BoolVar(&superseded, "superseded", false, "list the facts that newer ones have merged or replaced")
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the route's answer")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print winnow's answer as JSON")
 	return cmd
 }
 
@@ -98,18 +98,18 @@ func (s *shell) presentFacts(cmd *cobra.Command, list facts.List, err error) err
 
 func (s *shell) addFact() *cobra.Command {
 	var fact facts.Posted
-	cmd := command("add WORKSPACE TEXT...", "Store one fact as it is given", func(cmd *cobra.Command, args []string) error {
+	cmd := command("add WORKSPACE TEXT...", "Store TEXT as one fact, word for word", func(cmd *cobra.Command, args []string) error {
 		fact.Text = strings.Join(args[1:], " ")
 		list, err := client.Send[facts.List](cmd.Context(), &s.client, http.MethodPost, client.Path(args[0], "facts"), facts.Post{Facts: []facts.Posted{fact}})
 		return s.presentFacts(cmd, list, err)
 	})
 	cmd.Flags().StringVar(&fact.Time, "time", "", "when it was said, in RFC 3339 (default: now)")
-	cmd.Flags().StringVar(&fact.Source, "source", "", "where it comes from")
+	cmd.Flags().StringVar(&fact.Source, "source", "", "a note on where the fact comes from")
 	return cmd
 }
 
 func (s *shell) deleteFacts() *cobra.Command {
-	return command("delete WORKSPACE ID...", "Delete facts for good, with any that contain them", func(cmd *cobra.Command, args []string) error {
+	return command("delete WORKSPACE ID...", "Delete facts for good, and any other facts that repeat them", func(cmd *cobra.Command, args []string) error {
 		// One may have gone with another, so a failure does not stop the rest.
 		var failures []error
 		for _, id := range args[1:] {

@@ -61,7 +61,7 @@ func (s *shell) rules() *cobra.Command {
 func (s *shell) add() *cobra.Command {
 	var given workspace.NewRule
 	var proposed bool
-	cmd := command("add WORKSPACE task|schema|tool|output KEY TEXT", "Write a rule, or a new version of one; a TEXT of - is standard input", func(cmd *cobra.Command, args []string) error {
+	cmd := command("add WORKSPACE task|schema|tool|output KEY TEXT", "Write a rule, or a new version of one; give - as TEXT to read standard input", func(cmd *cobra.Command, args []string) error {
 		given.Category, given.Key, given.Text, given.Status = workspace.Category(args[1]), args[2], workspace.Prose(args[3]), workspace.Confirmed
 		if args[3] == "-" {
 			text, err := readText(cmd, "-")
@@ -77,16 +77,16 @@ func (s *shell) add() *cobra.Command {
 		return present(s, cmd, rule, err, func(w io.Writer) { describeRule(w, rule, rule.Version) })
 	})
 	cmd.Example = `  winnow workspace add sales output rounding "Round money to whole euros."`
-	cmd.Flags().BoolVar(&proposed, "proposed", false, "leave it for someone to confirm")
-	cmd.Flags().StringVar(&given.SchemaVersion, "schema-version", "", "the schema version on which it depends")
-	cmd.Flags().StringVar(&given.Source, "source", "", "where it comes from")
-	cmd.Flags().StringVar(&given.ReviewBy, "review-by", "", "the date by which to check it again")
+	cmd.Flags().BoolVar(&proposed, "proposed", false, "only propose the rule; it is not used until someone confirms it")
+	cmd.Flags().StringVar(&given.SchemaVersion, "schema-version", "", "the schema version on which the rule depends")
+	cmd.Flags().StringVar(&given.Source, "source", "", "a note on where the rule comes from")
+	cmd.Flags().StringVar(&given.ReviewBy, "review-by", "", "the date after which the rule is marked as overdue, such as 2027-06-30")
 	return cmd
 }
 
 func (s *shell) propose() *cobra.Command {
 	var request workspace.ProposalRequest
-	cmd := command("propose WORKSPACE [CONVERSATION]", "Have a model propose rules from a conversation (default: your newest)", func(cmd *cobra.Command, args []string) error {
+	cmd := command("propose WORKSPACE [CONVERSATION]", "Have a model propose rules from a conversation, by default your newest", func(cmd *cobra.Command, args []string) error {
 		if len(args) > 1 {
 			request.Conversation = args[1]
 		}
@@ -127,13 +127,13 @@ func eachKey(do func(cmd *cobra.Command, name, key string) error) func(*cobra.Co
 
 func (s *shell) confirm() *cobra.Command {
 	var given workspace.Confirmation
-	cmd := command("confirm WORKSPACE KEY...", "Confirm proposals, or reconfirm rules for the present schema", eachKey(func(cmd *cobra.Command, name, key string) error {
+	cmd := command("confirm WORKSPACE KEY...", "Put proposed rules in use, or confirm that rules still hold after the schema changed", eachKey(func(cmd *cobra.Command, name, key string) error {
 		rule, err := client.Send[workspace.Rule](cmd.Context(), &s.client, http.MethodPost, client.Path(name, "rules", key, "confirm"), given)
 		return present(s, cmd, rule, err, func(w io.Writer) { describeRule(w, rule, rule.Versions[rule.Active-1]) })
 	}))
 	cmd.Flags().IntVar(&given.Version, "version", 0, "the version to confirm (default: the waiting proposal, else the one in use)")
-	cmd.Flags().StringVar(&given.SchemaVersion, "schema-version", "", "make it depend on this schema version")
-	cmd.Flags().StringVar(&given.ReviewBy, "review-by", "", "the date by which to check it again")
+	cmd.Flags().StringVar(&given.SchemaVersion, "schema-version", "", "make the rule depend on this schema version")
+	cmd.Flags().StringVar(&given.ReviewBy, "review-by", "", "the date after which the rule is marked as overdue, such as 2027-06-30")
 	return cmd
 }
 
@@ -159,12 +159,12 @@ func (s *shell) withdraw() *cobra.Command {
 		path := fmt.Sprintf("%s?purge=%t", client.Path(name, "rules", key), purge)
 		return s.done(cmd, s.client.Delete(cmd.Context(), path), "Withdrew %s.", key)
 	}))
-	cmd.Flags().BoolVar(&purge, "purge", false, "also erase every version")
+	cmd.Flags().BoolVar(&purge, "purge", false, "also erase every version of these rules")
 	return cmd
 }
 
 func (s *shell) prompt() *cobra.Command {
-	return command("prompt WORKSPACE", "Show what is added to each prompt, and what is left out", func(cmd *cobra.Command, args []string) error {
+	return command("prompt WORKSPACE", "Show the text that a workspace adds to each prompt, and the rules that it leaves out", func(cmd *cobra.Command, args []string) error {
 		preview, err := client.Get[workspace.Preview](cmd.Context(), &s.client, client.Path(args[0], "prompt"))
 		if err == nil && !s.json && preview.Text != "" {
 			fmt.Fprint(cmd.OutOrStdout(), preview.Text+"\n\n") // not through the table, which would change its tabs

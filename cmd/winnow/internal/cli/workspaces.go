@@ -63,12 +63,12 @@ func (s *shell) set() *cobra.Command {
 		summary, err := client.Send[workspace.Summary](cmd.Context(), &s.client, http.MethodPut, client.Path(args[0]), update)
 		return s.presentSummary(cmd, summary, err)
 	})
-	cmd.Flags().BoolVar(&facts, "facts", false, "remember facts from conversations; --facts=false stops")
+	cmd.Flags().BoolVar(&facts, "facts", false, "remember facts from conversations; --facts=false turns that off")
 	return cmd
 }
 
 func (s *shell) member() *cobra.Command {
-	return command("member WORKSPACE CLIENT owner|steward|viewer|none", "Give a client a role, or take it away", func(cmd *cobra.Command, args []string) error {
+	return command("member WORKSPACE CLIENT owner|steward|viewer|none", "Give a client a role in a workspace; the role none removes the client", func(cmd *cobra.Command, args []string) error {
 		path := client.Path(args[0], "members", args[1])
 		if args[2] == "none" {
 			return s.done(cmd, s.client.Delete(cmd.Context(), path), "Removed %s from %s.", args[1], args[0])
@@ -86,13 +86,13 @@ func (s *shell) remove() *cobra.Command {
 		}
 		return s.done(cmd, s.client.Delete(cmd.Context(), client.Path(args[0])), "Deleted %s.", args[0])
 	})
-	cmd.Flags().BoolVar(&sure, "yes", false, "delete it for good")
+	cmd.Flags().BoolVar(&sure, "yes", false, "confirm that the workspace is to be deleted for good")
 	return cmd
 }
 
 func (s *shell) export() *cobra.Command {
 	var out string
-	cmd := command("export WORKSPACE", "Write a workspace as one YAML file", func(cmd *cobra.Command, args []string) error {
+	cmd := command("export WORKSPACE", "Write a workspace, without its facts, as one YAML file", func(cmd *cobra.Command, args []string) error {
 		file, err := s.client.Do(cmd.Context(), http.MethodGet, client.Path(args[0], "export"), "", nil)
 		if err != nil {
 			return err
@@ -105,7 +105,7 @@ func (s *shell) export() *cobra.Command {
 
 func (s *shell) importFile() *cobra.Command {
 	var prune, keepMembers bool
-	cmd := command("import WORKSPACE FILE", "Make a workspace say what a YAML file says", func(cmd *cobra.Command, args []string) error {
+	cmd := command("import WORKSPACE FILE", "Update a workspace from a YAML file, such as one that export wrote", func(cmd *cobra.Command, args []string) error {
 		file, err := readInput(cmd, args[1], workspace.MaxDocument)
 		if err != nil {
 			return err
