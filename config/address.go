@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"winnow/internal/web/loopback"
+	"winnow/internal/base/loopback"
 )
 
 const exampleUpstream = "https://api.openai.com/v1"

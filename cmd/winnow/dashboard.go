@@ -11,7 +11,7 @@ import (
 
 	"winnow/config"
 	"winnow/internal/app"
-	"winnow/internal/web/loopback"
+	"winnow/internal/base/loopback"
 )
 
 func dashboardCommand() *cobra.Command {

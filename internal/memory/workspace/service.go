@@ -12,13 +12,13 @@ import (
 
 	"winnow/config"
 	"winnow/internal/base/bounded"
+	"winnow/internal/base/loopback"
 	"winnow/internal/memory/model"
 	"winnow/internal/memory/replica"
 	"winnow/internal/store"
 	"winnow/internal/turn"
 	"winnow/internal/web/apierror"
 	"winnow/internal/web/caller"
-	"winnow/internal/web/loopback"
 )
 
 const (

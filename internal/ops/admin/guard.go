@@ -11,9 +11,9 @@ import (
 	"github.com/go-chi/chi/v5/middleware"
 
 	"winnow/config"
+	"winnow/internal/base/loopback"
 	"winnow/internal/web/apierror"
 	"winnow/internal/web/audit"
-	"winnow/internal/web/loopback"
 	"winnow/internal/web/site"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"winnow/config"
+	"winnow/internal/base/loopback"
 	"winnow/internal/web/apierror"
-	"winnow/internal/web/loopback"
 )
 
 // Guard stands in front of every route of the main listener. It refuses web

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"winnow/config"
+	"winnow/internal/base/loopback"
 	"winnow/internal/web/apierror"
-	"winnow/internal/web/loopback"
 )
 
 // CheckHost refuses a Host that is neither local nor allowed. An outsider can
