@@ -23,11 +23,13 @@ type noStore struct {
 }
 
 func (*noStore) Save(context.Context, store.Ref, store.Snapshot, ...store.Note) error { return nil }
-func (*noStore) SaveStep(context.Context, store.Ref, store.Step, ...store.Note) error { return nil }
-func (*noStore) PutNotes(context.Context, ...store.Note) error                        { return nil }
-func (*noStore) Delete(context.Context, ...store.Ref) error                           { return nil }
-func (*noStore) VoidUser(context.Context, string, string) ([]string, error)           { return nil, nil }
-func (*noStore) Close() error                                                         { return nil }
+func (*noStore) SaveStep(context.Context, store.Ref, store.EncodedStep, ...store.Note) error {
+	return nil
+}
+func (*noStore) PutNotes(context.Context, ...store.Note) error              { return nil }
+func (*noStore) Delete(context.Context, ...store.Ref) error                 { return nil }
+func (*noStore) VoidUser(context.Context, string, string) ([]string, error) { return nil, nil }
+func (*noStore) Close() error                                               { return nil }
 
 func (*noStore) Tenants(context.Context) ([]string, error)                           { return nil, nil }
 func (*noStore) Conversations(context.Context, string) ([]store.Conversation, error) { return nil, nil }

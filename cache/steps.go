@@ -24,7 +24,7 @@ const (
 	listIDSize  = len(chain.ID{})
 )
 
-func (g *guard) SaveStep(ctx context.Context, ref store.Ref, step store.Step, notes ...store.Note) error {
+func (g *guard) SaveStep(ctx context.Context, ref store.Ref, step store.EncodedStep, notes ...store.Note) error {
 	key, err := hex.DecodeString(step.ID)
 	if err != nil || len(key) != stepKeySize {
 		return fmt.Errorf("%q is not a step's id", step.ID)

@@ -14,8 +14,8 @@ import (
 	"winnow/internal/testkit/redistest"
 )
 
-func step(of store.Snapshot, pieces ...string) store.Step {
-	s := store.Step{ID: store.NewStepID(of.Time), History: &of, Summary: []byte(": ")}
+func step(of store.Snapshot, pieces ...string) store.EncodedStep {
+	s := store.EncodedStep{ID: store.NewStepID(of.Time), History: &of, Summary: []byte(": ")}
 	for _, piece := range pieces {
 		s.Pieces = append(s.Pieces, history.Segment{Sum: sha256.Sum256([]byte(piece)), Bytes: []byte(piece)})
 	}
@@ -74,7 +74,7 @@ func TestAStepIsFoundByItsIDAndStoredOnce(t *testing.T) {
 		saveStep(t, s, snapshot("a"))
 		wanted := step(snapshot("a"), "tools")
 		check(t, s.SaveStep(t.Context(), ref, wanted))
-		check(t, s.SaveStep(t.Context(), ref, store.Step{ID: wanted.ID, Summary: []byte("a retry")}))
+		check(t, s.SaveStep(t.Context(), ref, store.EncodedStep{ID: wanted.ID, Summary: []byte("a retry")}))
 		wantSteps(t, s, ref, "a: ", "a: tools")
 		found, err := s.Steps(t.Context(), ref, "", "no id", wanted.ID, store.NewStepID(time.Now()))
 		if err != nil || len(found) != 1 || found[0].ID != wanted.ID {

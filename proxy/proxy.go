@@ -52,7 +52,7 @@ type Options struct {
 
 	Observers []turn.Observer
 	// RetryStep is given the record of a step that the store did not take. It may be nil.
-	RetryStep func(*turn.Record, store.Step)
+	RetryStep func(*turn.Record, store.EncodedStep)
 	Adders    []turn.Adder
 	// Routes are mounted under /winnow, where the caller is known.
 	Routes []func(chi.Router)

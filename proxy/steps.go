@@ -24,7 +24,7 @@ func (d *dialogue) noteRecalls(reply wire.Reply, answers []catalog.Answer) {
 
 // saveRecord writes a finished request's record after its history. No reply waits
 // for it. The store logs its own faults, and retry is given a step that it did not take.
-func (a *archiver) saveRecord(record *turn.Record, retry func(*turn.Record, store.Step)) {
+func (a *archiver) saveRecord(record *turn.Record, retry func(*turn.Record, store.EncodedStep)) {
 	if !record.Storable() {
 		return
 	}

@@ -92,7 +92,7 @@ func (s watchedStore) Save(_ context.Context, ref store.Ref, _ store.Snapshot, _
 	return nil
 }
 
-func (s watchedStore) SaveStep(_ context.Context, ref store.Ref, _ store.Step, _ ...store.Note) error {
+func (s watchedStore) SaveStep(_ context.Context, ref store.Ref, _ store.EncodedStep, _ ...store.Note) error {
 	s.t.Errorf("a step was stored under %q", ref)
 	return nil
 }

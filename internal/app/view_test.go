@@ -150,7 +150,7 @@ func TestStepsServedWhileTheStoreWasDownAreStoredLater(t *testing.T) {
 // An unsteady store refuses each step that comes with its prompts, and takes it when it is retried.
 type unsteady struct{ store.Store }
 
-func (s unsteady) SaveStep(ctx context.Context, ref store.Ref, step store.Step, notes ...store.Note) error {
+func (s unsteady) SaveStep(ctx context.Context, ref store.Ref, step store.EncodedStep, notes ...store.Note) error {
 	if step.History != nil {
 		return store.ErrUnavailable
 	}

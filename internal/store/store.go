@@ -74,9 +74,9 @@ type Transcript struct {
 	Messages [][]byte
 }
 
-// A Step is what is kept of one request beside its history. Package steps gives
+// An EncodedStep is what is kept of one request beside its history. Package steps gives
 // it a meaning. Its slices must not change once it has been given to the store.
-type Step struct {
+type EncodedStep struct {
 	ID      string // from [NewStepID]
 	Summary []byte
 	// History has been given to Save. It is nil for a step that has none, and
@@ -93,7 +93,7 @@ func NewStepID(start time.Time) string {
 	return fmt.Sprintf("%016x%016x", uint64(start.UnixNano()), rand.Uint64())
 }
 
-// A StoredStep is a Step whose summary has been read. Its functions read the
+// A StoredStep is a step whose summary has been read. Its functions read the
 // rest from the store. They are nil if the step has no stored history.
 type StoredStep struct {
 	ID      string
@@ -125,7 +125,7 @@ type Archive interface {
 	// step before. If the step's history is not stored, only its summary is kept.
 	// A second step of the same ID changes nothing. SaveStep does not wait for
 	// the disk: the next write that does takes the step along.
-	SaveStep(ctx context.Context, ref Ref, step Step, notes ...Note) error
+	SaveStep(ctx context.Context, ref Ref, step EncodedStep, notes ...Note) error
 	// Steps returns a conversation's steps, oldest first: those with the given
 	// IDs, or all if no ID is given.
 	Steps(ctx context.Context, ref Ref, ids ...string) ([]StoredStep, error)

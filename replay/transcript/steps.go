@@ -16,9 +16,9 @@ import (
 
 // A stepIndex finds a conversation's answered requests by the fingerprints of
 // their histories. It is empty for what an earlier release stored.
-type stepIndex map[uint64]steps.Step
+type stepIndex map[uint64]steps.Saved
 
-func indexSteps(ctx context.Context, taken []steps.Step) stepIndex {
+func indexSteps(ctx context.Context, taken []steps.Saved) stepIndex {
 	index := stepIndex{}
 	for _, step := range taken {
 		if len(step.Rounds) == 0 || step.Rounds[len(step.Rounds)-1].Status != http.StatusOK {
@@ -52,7 +52,7 @@ func (index stepIndex) recordOf(ctx context.Context, branch store.Transcript) re
 		return r // whose parsing will say so
 	}
 	prints, account := h.Fingerprints(), &agentlog.Account{}
-	var last *steps.Step
+	var last *steps.Saved
 	note := func(messages int) {
 		var call agentlog.Call
 		if step, found := index[prints[messages]]; found {
@@ -84,7 +84,7 @@ func (index stepIndex) recordOf(ctx context.Context, branch store.Transcript) re
 }
 
 // callOf returns what a request would have cost with no eviction and no recall.
-func callOf(step steps.Step) agentlog.Call {
+func callOf(step steps.Saved) agentlog.Call {
 	call := agentlog.Call{Time: step.Start, Model: step.Model}
 	var extra []turn.Extra
 	for _, round := range step.Rounds {

@@ -15,7 +15,7 @@ import (
 // A stepless store keeps histories and records, but no step's own prompts.
 type stepless struct{ store.Store }
 
-func (s stepless) SaveStep(ctx context.Context, ref store.Ref, step store.Step, notes ...store.Note) error {
+func (s stepless) SaveStep(ctx context.Context, ref store.Ref, step store.EncodedStep, notes ...store.Note) error {
 	step.History = nil
 	return s.Store.SaveStep(ctx, ref, step, notes...)
 }

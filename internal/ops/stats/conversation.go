@@ -17,25 +17,25 @@ import (
 
 // A Conversation is one conversation's totals, over all replicas.
 type Conversation struct {
-	Tenant     string    `json:"tenant"`
-	ID         string    `json:"id"`
-	Name       string    `json:"name"` // the id without its end user's key
-	UserKey    string    `json:"user_key,omitempty"`
-	User       string    `json:"user,omitempty"` // the end user's id, or ~KEY once that has expired
-	Updated    time.Time `json:"updated"`
-	Model      string    `json:"model"`
-	Arm        string    `json:"arm"`
-	Observed   bool      `json:"observed"` // some requests were only observed, so the cost in Totals is modelled
-	Spent      float64   `json:"spent"`    // what was really paid, in either mode
-	Score      *float64  `json:"score"`
-	Totals     Sum       `json:"totals"`
-	Currency   string    `json:"currency"` // of the money in Totals
-	ByCurrency []Money   `json:"by_currency"`
-	Steps      []Step    `json:"steps,omitempty"` // not in lists
+	Tenant     string        `json:"tenant"`
+	ID         string        `json:"id"`
+	Name       string        `json:"name"` // the id without its end user's key
+	UserKey    string        `json:"user_key,omitempty"`
+	User       string        `json:"user,omitempty"` // the end user's id, or ~KEY once that has expired
+	Updated    time.Time     `json:"updated"`
+	Model      string        `json:"model"`
+	Arm        string        `json:"arm"`
+	Observed   bool          `json:"observed"` // some requests were only observed, so the cost in Totals is modelled
+	Spent      float64       `json:"spent"`    // what was really paid, in either mode
+	Score      *float64      `json:"score"`
+	Totals     Sum           `json:"totals"`
+	Currency   string        `json:"currency"` // of the money in Totals
+	ByCurrency []Money       `json:"by_currency"`
+	Steps      []StepSummary `json:"steps,omitempty"` // not in lists
 }
 
-// A Step is one managed request.
-type Step struct {
+// A StepSummary describes one managed request.
+type StepSummary struct {
 	ID           string    `json:"id"`
 	Time         time.Time `json:"time"`
 	Status       int       `json:"status"`
@@ -123,7 +123,7 @@ func (r *Recorder) conversation(ctx context.Context, q query) (*Conversation, er
 	}
 	events := map[uint64]bool{0: true}
 	for _, stored := range records {
-		s := Step{ID: stored.ID, Time: stored.Start, Status: stored.Status, Policy: stored.Policy, Budget: stored.Budget, Verdict: stored.Verdict, Figures: totalsOf(stored.Figures).sum()}
+		s := StepSummary{ID: stored.ID, Time: stored.Start, Status: stored.Status, Policy: stored.Policy, Budget: stored.Budget, Verdict: stored.Verdict, Figures: totalsOf(stored.Figures).sum()}
 		s.Currency, s.Observed = s.Figures.Currency, stored.Observed || c.Observed && stored.Version < 2 // older steps do not say
 		for _, round := range stored.Rounds {
 			s.Cached, s.Error = s.Cached+round.CacheRead, round.Error

@@ -128,7 +128,7 @@ func (r *Recorder) write(ctx context.Context, w write) (err error) {
 	case w.to.table != "":
 		_, err = r.store.Write(ctx, w.to.table, nil, rows...)
 	case w.to.kind == stepsPlace:
-		err = r.store.SaveStep(ctx, w.to.ref, store.Step{ID: first.Key, Summary: first.Value})
+		err = r.store.SaveStep(ctx, w.to.ref, store.EncodedStep{ID: first.Key, Summary: first.Value})
 	default:
 		err = r.store.PutNotes(ctx, store.Note{Ref: w.to.ref, Kind: w.to.kind, Key: first.Key, Value: first.Value})
 	}

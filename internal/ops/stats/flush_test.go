@@ -47,7 +47,7 @@ func (u *unreliable) attempt(write func() error) error {
 	}
 }
 
-func (u *unreliable) SaveStep(ctx context.Context, ref store.Ref, step store.Step, _ ...store.Note) error {
+func (u *unreliable) SaveStep(ctx context.Context, ref store.Ref, step store.EncodedStep, _ ...store.Note) error {
 	return u.attempt(func() error { return u.Store.SaveStep(context.WithoutCancel(ctx), ref, step) })
 }
 
@@ -148,7 +148,7 @@ func TestTheSummaryOutlivesTheStoreAndSaysSo(t *testing.T) {
 func TestMemoryIsBoundedAndTotalsStayWhole(t *testing.T) {
 	r, h := newRecorder(storetest.File(t)), run(0)
 	for i := range maxPendingRows {
-		r.Retry(untouched("run", h), store.Step{ID: fmt.Sprint(i)})
+		r.Retry(untouched("run", h), store.EncodedStep{ID: fmt.Sprint(i)})
 	}
 	if r.Dropped() != maxPendingRows/2 {
 		t.Errorf("dropped %d steps, want %d", r.Dropped(), maxPendingRows/2)

@@ -52,7 +52,7 @@ type Original struct {
 // A stepHistory is the history that one request carried.
 type stepHistory struct {
 	*history.History
-	step *steps.Step // nil when no step was named: this is the latest history
+	step *steps.Saved // nil when no step was named: this is the latest history
 	// borrowed means that the step's own history was not kept. The history is then the
 	// start of a later one, which is the same but for its system messages.
 	borrowed bool

@@ -53,7 +53,7 @@ func (r *Recorder) queue(to place, key string, start time.Time, value func() []b
 func constant(value []byte) func() []byte { return func() []byte { return value } }
 
 // Retry keeps the record of a step that the store did not take, and writes it later.
-func (r *Recorder) Retry(record *turn.Record, step store.Step) {
+func (r *Recorder) Retry(record *turn.Record, step store.EncodedStep) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.queue(place{ref: record.Ref(), kind: stepsPlace}, step.ID, record.Start, constant(step.Summary))

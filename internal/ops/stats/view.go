@@ -58,7 +58,7 @@ func (r *Recorder) view(ctx context.Context, request *http.Request, quoted steps
 }
 
 // stepNamed gives the latest step for an empty id.
-func (r *Recorder) stepNamed(ctx context.Context, ref store.Ref, id string) (*steps.Step, error) {
+func (r *Recorder) stepNamed(ctx context.Context, ref store.Ref, id string) (*steps.Saved, error) {
 	step, err := steps.Find(ctx, r.store, ref, id)
 	if err != nil {
 		return nil, apierror.Store(err)

@@ -31,16 +31,16 @@ const maxUser = 256
 
 // Encode returns a finished request's step as the store takes it. The draft is
 // nil for a record whose history is not stored, such as a side request's.
-func Encode(record *turn.Record, d *Draft) store.Step {
+func Encode(record *turn.Record, d *Draft) store.EncodedStep {
 	user := record.Caller.User
-	step := Step{Version: version, Record: *record, User: strings.ToValidUTF8(user[:min(len(user), maxUser)], "")}
+	step := Saved{Version: version, Record: *record, User: strings.ToValidUTF8(user[:min(len(user), maxUser)], "")}
 	if record.Aside { // deleting its conversation does not reach it, so it keeps no text
 		step.Questions, step.Rounds = nil, slices.Clone(step.Rounds)
 		for i := range step.Rounds {
 			step.Rounds[i].Error = ""
 		}
 	}
-	encoded := store.Step{ID: store.NewStepID(record.Start)}
+	encoded := store.EncodedStep{ID: store.NewStepID(record.Start)}
 	if h := record.History; h != nil {
 		step.Fingerprint = h.Fingerprints()[len(h.Messages)]
 	}
@@ -52,7 +52,7 @@ func Encode(record *turn.Record, d *Draft) store.Step {
 }
 
 // pieces cuts the envelope and the bodies, and notes their lengths in the step.
-func (d *Draft) pieces(step *Step) []history.Segment {
+func (d *Draft) pieces(step *Saved) []history.Segment {
 	envelope := d.request.Envelope
 	// The envelope is parted between the brackets of its empty history, as a body is.
 	start, _ := envelope.Find(d.request.Format.Key())

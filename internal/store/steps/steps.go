@@ -26,8 +26,8 @@ var (
 	ErrNotKept = errors.New("the step's prompts were not kept")
 )
 
-// A Step is a stored record. Its JSON is a stored format.
-type Step struct {
+// Saved is the record of one step, as it is stored. Its JSON is a stored format.
+type Saved struct {
 	ID      string `json:"-"`
 	Version int    `json:"v"`
 	turn.Record
@@ -41,7 +41,7 @@ type Step struct {
 }
 
 // Read returns the records of a conversation's steps on every branch, oldest first.
-func Read(ctx context.Context, archive store.Archive, ref store.Ref) ([]Step, error) {
+func Read(ctx context.Context, archive store.Archive, ref store.Ref) ([]Saved, error) {
 	steps, err := read(ctx, archive, ref)
 	if err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func Read(ctx context.Context, archive store.Archive, ref store.Ref) ([]Step, er
 
 // Find returns the step with an id, or the latest step if the id is empty. It
 // returns nil if there is no such step.
-func Find(ctx context.Context, archive store.Archive, ref store.Ref, id string) (*Step, error) {
+func Find(ctx context.Context, archive store.Archive, ref store.Ref, id string) (*Saved, error) {
 	steps, err := read(ctx, archive, ref, id)
 	if err == nil && (len(steps) == 0 || steps[0].Version < version) {
 		steps, err = Read(ctx, archive, ref)
@@ -64,14 +64,14 @@ func Find(ctx context.Context, archive store.Archive, ref store.Ref, id string) 
 	return nil, err
 }
 
-func read(ctx context.Context, archive store.Archive, ref store.Ref, ids ...string) ([]Step, error) {
+func read(ctx context.Context, archive store.Archive, ref store.Ref, ids ...string) ([]Saved, error) {
 	stored, err := archive.Steps(ctx, ref, ids...)
 	if err != nil {
 		return nil, err
 	}
-	steps := make([]Step, len(stored))
+	steps := make([]Saved, len(stored))
 	for i, s := range stored {
-		steps[i] = Step{ID: s.ID, Record: turn.Record{Start: s.Time}, stored: s}
+		steps[i] = Saved{ID: s.ID, Record: turn.Record{Start: s.Time}, stored: s}
 		if err := json.Unmarshal(s.Summary, &steps[i]); err != nil {
 			return nil, fmt.Errorf("%w: %w", errDamaged, err)
 		}
@@ -81,10 +81,10 @@ func read(ctx context.Context, archive store.Archive, ref store.Ref, ids ...stri
 
 // HasPrompts reports whether the store kept the step's history and bodies. The
 // methods that read those give [ErrNotKept] if it did not.
-func (s *Step) HasPrompts() bool { return s.stored.History != nil }
+func (s *Saved) HasPrompts() bool { return s.stored.History != nil }
 
 // Transcript returns the history that the client sent.
-func (s *Step) Transcript(ctx context.Context) (store.Transcript, error) {
+func (s *Saved) Transcript(ctx context.Context) (store.Transcript, error) {
 	if !s.HasPrompts() {
 		return store.Transcript{}, ErrNotKept
 	}
@@ -92,7 +92,7 @@ func (s *Step) Transcript(ctx context.Context) (store.Transcript, error) {
 }
 
 // Envelope returns the client's body with an empty history.
-func (s *Step) Envelope(ctx context.Context) ([]byte, error) {
+func (s *Saved) Envelope(ctx context.Context) ([]byte, error) {
 	texts, err := s.texts(ctx)
 	if err != nil {
 		return nil, err
@@ -102,7 +102,7 @@ func (s *Step) Envelope(ctx context.Context) ([]byte, error) {
 
 // Bodies returns what the upstream was sent in each round, and how many holes
 // erased rules and facts have left there.
-func (s *Step) Bodies(ctx context.Context, lookup Lookup) (bodies [][]byte, holes int, err error) {
+func (s *Saved) Bodies(ctx context.Context, lookup Lookup) (bodies [][]byte, holes int, err error) {
 	texts, err := s.texts(ctx)
 	if err != nil {
 		return nil, 0, err
@@ -118,7 +118,7 @@ func (s *Step) Bodies(ctx context.Context, lookup Lookup) (bodies [][]byte, hole
 }
 
 // texts returns the pieces of the envelope, and then of each body.
-func (s *Step) texts(ctx context.Context) (texts [][][]byte, err error) {
+func (s *Saved) texts(ctx context.Context) (texts [][][]byte, err error) {
 	if !s.HasPrompts() {
 		return nil, ErrNotKept
 	}

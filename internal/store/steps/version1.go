@@ -16,7 +16,7 @@ import (
 const version1Note = "stats1.steps"
 
 // withVersion1 completes the steps of version 1, and adds those that have only a note.
-func withVersion1(ctx context.Context, notes store.Notes, ref store.Ref, steps []Step) ([]Step, error) {
+func withVersion1(ctx context.Context, notes store.Notes, ref store.Ref, steps []Saved) ([]Saved, error) {
 	rows, err := notes.AllNotes(ctx, ref, version1Note)
 	if err != nil {
 		return nil, err
@@ -30,7 +30,7 @@ func withVersion1(ctx context.Context, notes store.Notes, ref store.Ref, steps [
 	}
 	for _, row := range rows {
 		var halves []struct {
-			Step
+			Saved
 			ID   string
 			Time time.Time
 		}
@@ -40,20 +40,20 @@ func withVersion1(ctx context.Context, notes store.Notes, ref store.Ref, steps [
 		for _, half := range halves {
 			i, found := byTime[half.Time.UnixNano()]
 			if !found {
-				i, steps = len(steps), append(steps, Step{})
+				i, steps = len(steps), append(steps, Saved{})
 			}
 			s := &steps[i]
 			s.ID, s.Start, s.Status, s.Policy, s.Budget, s.Verdict = half.ID, half.Time, half.Status, half.Policy, half.Budget, half.Verdict
 			s.Fingerprint, s.Fates, s.Event, s.Figures = half.Fingerprint, half.Fates, half.Event, half.Figures
 		}
 	}
-	slices.SortStableFunc(steps, func(a, b Step) int { return a.Start.Compare(b.Start) })
-	return slices.DeleteFunc(steps, func(s Step) bool { return !s.Storable() }), nil
+	slices.SortStableFunc(steps, func(a, b Saved) int { return a.Start.Compare(b.Start) })
+	return slices.DeleteFunc(steps, func(s Saved) bool { return !s.Storable() }), nil
 }
 
 // readVersion1Rounds gives the rounds their kinds. The last round's status stands
 // in for the step's, in case its note was lost.
-func (s *Step) readVersion1Rounds() {
+func (s *Saved) readVersion1Rounds() {
 	var old struct{ Rounds []struct{ Hidden bool } }
 	_ = json.Unmarshal(s.stored.Summary, &old) // it has been read once already
 	for i, round := range old.Rounds {

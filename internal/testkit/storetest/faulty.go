@@ -113,7 +113,7 @@ func (f *Faulty) Branches(ctx context.Context, ref store.Ref) ([]store.Transcrip
 }
 
 // SaveStep implements store.Archive.
-func (f *Faulty) SaveStep(ctx context.Context, ref store.Ref, step store.Step, notes ...store.Note) error {
+func (f *Faulty) SaveStep(ctx context.Context, ref store.Ref, step store.EncodedStep, notes ...store.Note) error {
 	return f.do(ctx, func() error { return f.inner.SaveStep(ctx, ref, step, notes...) })
 }
 
