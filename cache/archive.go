@@ -24,8 +24,9 @@ func (g *guard) Save(ctx context.Context, ref store.Ref, snapshot store.Snapshot
 	})
 }
 
-// save sends the history as a change to one that this process stored; failing
-// that, to the store's latest; and failing that, whole.
+// save stores a history as a change to a parent history. It first tries a parent that
+// this process stored, and then the store's latest history. If neither is there, it
+// stores the history whole.
 func (g *guard) save(ctx context.Context, ref store.Ref, snapshot store.Snapshot, began stamp, noted []change) error {
 	list := chain.NewList(snapshot.Format, snapshot.Messages)
 	appendTo := func(parent branch) error {
@@ -166,8 +167,8 @@ func (g *guard) VoidUser(ctx context.Context, tenant, userKey string) ([]string,
 	return call(ctx, g, allShards, func(ctx context.Context) ([]string, error) { return g.backend.voidUser(ctx, tenant, userKey, began) })
 }
 
-// userMark is the name under which an end user's deletion is marked. No
-// conversation's name holds a line break.
+// userMark returns the name under which the deletion of an end user is recorded. The
+// name begins with a line break, so it cannot clash with a conversation's.
 func userMark(tenant, userKey string) store.Ref {
 	return store.Ref{Tenant: tenant, Conversation: "\nuser " + userKey}
 }

@@ -20,29 +20,34 @@ var (
 	errFull = errors.New("the store is full")
 )
 
-// A backend holds the data. The guard in front of it sees to deadlines, and to
-// what both back ends would otherwise do alike.
+// A backend holds the data, in a file or in Redis. The [guard] in front of it enforces
+// deadlines, and has the logic that is the same for both.
 type backend interface {
 	// write applies each change whole or not at all. Only the first change may
 	// have needs. Unless durable is set, write need not wait for a disk.
 	write(ctx context.Context, at stamp, changes []change, durable bool) error
 	// parts returns nil in the place of a part that is not stored.
 	parts(ctx context.Context, ref store.Ref, kind partKind, keys []string) ([][]byte, error)
-	// allNotes returns the notes whose keys begin with the prefix of a kind.
+	// allNotes returns the notes whose keys begin with prefix, which comes from
+	// [notePrefix].
 	allNotes(ctx context.Context, ref store.Ref, prefix string) ([]store.Row, error)
-	// stepParts returns the parts of that kind whose keys have the given size.
+	// stepParts returns the parts of kind stepPart whose keys are keySize bytes long.
+	// The size tells a step from a list of pieces.
 	stepParts(ctx context.Context, ref store.Ref, keySize int) ([]store.Row, error)
 	// links gives store.ErrNotFound for a conversation with no history.
 	links(ctx context.Context, ref store.Ref) (links chain.Links, latest chain.ID, err error)
-	// remove also voids the writes of requests that have already started.
+	// remove deletes conversations. Requests that started before the deletion can no
+	// longer write to them.
 	remove(ctx context.Context, refs []store.Ref, at stamp) error
-	// voidUser marks a deletion where the writes to every conversation can see it.
-	// It lists the user's conversations after that, so an open request's is either listed or never stored.
+	// voidUser records that an end user was deleted, which stops the writes of requests
+	// that started earlier, and then lists the user's conversations. In this order, the
+	// conversation of an open request is either listed or never stored.
 	voidUser(ctx context.Context, tenant, userKey string, at stamp) ([]string, error)
 	tenants(ctx context.Context) ([]string, error)
 	conversations(ctx context.Context, tenant string) ([]store.Conversation, error)
 
-	// Lists come in any order, and Write is given each key once.
+	// A backend may return lists in any order. The guard never gives Write the same key
+	// twice in one call.
 	store.Tables
 	store.Counters
 
@@ -53,16 +58,16 @@ type backend interface {
 	Close() error
 }
 
-// A stamp dates a call from the start of the request that it serves.
+// A stamp says when the request behind a call started, and in which process.
 type stamp struct {
-	writer uint64 // drawn when the store is opened
+	writer uint64 // identifies the process; chosen at random when the store is opened
 	// ticket orders one writer's calls. Unlike a clock's time, it cannot be set back.
 	ticket uint64
 	start  time.Time // not stored
 }
 
-// voidFor is how long a deletion voids the writes of earlier requests: well past
-// the life of any.
+// voidFor is how long a deletion keeps discarding the writes of requests that started
+// before it. No request lasts nearly that long.
 const voidFor = 24 * time.Hour
 
 // A conversation is stored as parts of four kinds. The numbers are a stored format.
@@ -80,7 +85,8 @@ type part struct {
 	kind  partKind
 	key   []byte
 	value []byte
-	// replaces lets the value take the place of a stored one. A nil value then deletes that.
+	// replaces lets the value overwrite a stored one. If replaces is set and the value
+	// is nil, the stored one is deleted.
 	replaces bool
 }
 
@@ -89,16 +95,18 @@ type change struct {
 	ref   store.Ref
 	needs []part // unless parts with these keys are stored, the write gives errNoParent
 	parts []part
-	head  *head // set with a history; it renews the conversation
+	head  *head // set if the change saves a history, which restarts the retention period
 }
 
-// link adds the link of a list, which needs the list's parent.
+// link adds the link of a list to the change. The write then fails unless the link's
+// parent is stored.
 func (c *change) link(kind partKind, id chain.ID, link *chain.Link) {
 	alone := link.Parent == chain.ID{}
 	if !alone {
 		c.needs = append(c.needs, part{kind: kind, key: link.Parent[:]})
 	}
-	// Replacing a stored link by one with a parent could close a loop.
+	// Only a link without a parent may overwrite a stored link. One with a parent could
+	// make a history its own ancestor.
 	c.parts = append(c.parts, part{kind: kind, key: id[:], value: link.Encode(), replaces: alone})
 }
 
@@ -148,7 +156,8 @@ func (h head) conversation(id string) store.Conversation {
 
 const digestSize = 16
 
-// digest gives a name of any length and any bytes a short, safe stand-in.
+// digest returns a short hash that stands for a name in a key, whatever the name's
+// length and bytes.
 func digest(name string) []byte {
 	sum := sha256.Sum256([]byte(name))
 	return sum[:digestSize:digestSize]

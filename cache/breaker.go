@@ -21,8 +21,9 @@ const (
 
 // A breaker keeps calls away from the shards that are failing.
 //
-// A failed call only asks for a probe, and the probe decides. So a tight
-// deadline, a busy machine or one bad key does not shut out everyone else.
+// A failed call does not mark its shard as failing. It starts a probe, and only the
+// probe's result does. So a tight deadline, a busy machine or one bad key does not
+// block everyone else.
 type breaker struct {
 	probe   func(context.Context) (shardSet, error)
 	logger  *slog.Logger

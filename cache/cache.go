@@ -17,11 +17,11 @@ import (
 	"winnow/internal/store"
 )
 
-// The layouts that this release writes.
+// The versions of the stored layouts that this release writes.
 const (
 	redisFormat = 1
 	fileFormat  = 3
-	// A file of this format is one of fileFormat in which nothing is compressed.
+	// plainFileFormat is the same layout as fileFormat, but with nothing compressed.
 	plainFileFormat = 2
 )
 
@@ -32,19 +32,20 @@ type Options struct {
 	Retention time.Duration
 	// Logger is told when the store fails and recovers. Nil discards that.
 	Logger *slog.Logger
-	// ReadOnly opens a store that must exist and answer, and never changes it.
-	// Without it, a file of format 1 is migrated.
+	// ReadOnly opens a store that must exist and answer, and never changes it. If
+	// ReadOnly is not set, opening a file of format 1 migrates it.
 	ReadOnly bool
 	// NoSync lets a write to a file return before it is on the disk. It is for
 	// benchmarks: a power cut can then damage the file.
 	NoSync bool
 }
 
-// Open opens the store at location: a redis:// or rediss:// URL, a file's path,
-// "none" or, if it is empty, a file in the user's data folder.
+// Open opens the store at location, which is a redis:// or rediss:// URL, a file's
+// path, or "none". An empty location means a file in the user's data folder.
 //
-// A Redis that does not answer is no error: the store works once it does. One
-// that refuses the password, or whose certificate is not trusted, is.
+// Open succeeds even if Redis does not answer, and the store begins to work when Redis
+// does. Open fails if Redis refuses the password or has a certificate that is not
+// trusted.
 func Open(location string, options Options) (store.Store, error) {
 	if options.Logger == nil {
 		options.Logger = slog.New(slog.DiscardHandler)
@@ -60,7 +61,7 @@ func Open(location string, options Options) (store.Store, error) {
 	case redisURL.MatchString(location):
 		return openRedis(location, options)
 	case mistypedURL.MatchString(location):
-		// It is not quoted, as it may hold a password.
+		// The error does not quote the location, which may hold a password.
 		return nil, errors.New("the store is neither a Redis URL nor a file: write redis://host:port, rediss://host:port, or a path such as ./store.db")
 	}
 	file, err := openFile(location, options)
@@ -72,11 +73,12 @@ func Open(location string, options Options) (store.Store, error) {
 
 var (
 	redisURL = regexp.MustCompile(`(?i)^rediss?://`)
-	// Taken as paths, these would quietly give each replica a store of its own.
+	// mistypedURL matches what was probably meant as a Redis URL. If it were taken as a
+	// path, each replica would silently get a store of its own.
 	mistypedURL = regexp.MustCompile(`(?i)://|^\s*rediss?(:|//)|^[^/\\]*:[^/\\]*@|^[^/\\]+:\d+(/\d*)?$`)
 )
 
-// A formatError is a store that another release of winnow wrote.
+// A formatError says that the store has a format which this release cannot read.
 type formatError struct {
 	found string
 	known int

@@ -31,14 +31,14 @@ type fileStore struct {
 	syncs     bool // commits wait for the disk
 	logger    *slog.Logger
 
-	readers, writer *sqlite.Pool          // the writer's has one connection, and is nil if read-only
+	readers, writer *sqlite.Pool          // the writer pool has one connection, and is nil in a read-only store
 	damage          atomic.Pointer[error] // once set, nothing more is written
 
 	mu      sync.Mutex // guards waiting
 	waiting []*job
 
 	replaced   chan struct{}      // says that a write has replaced or deleted a value
-	erasures   chan chan struct{} // asks for an erasure; the channel is closed after it
+	erasures   chan chan struct{} // asks for an erasure; upkeep closes the channel that was sent when it is done
 	stopUpkeep func()
 }
 

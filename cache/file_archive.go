@@ -15,21 +15,24 @@ import (
 const (
 	insertPart = `INSERT OR IGNORE INTO parts (conversation, kind, key, name, value) VALUES (?, ?, ?, ?, ?)`
 	wherePart  = ` WHERE conversation = ? AND kind = ? AND key = ?`
-	// discardConversations leaves the rest of the work to the upkeep.
+	// discardConversations makes conversations impossible to find. Their parts are
+	// deleted later, by [fileStore.purge].
 	discardConversations = `UPDATE conversations SET key = NULL, tenant = NULL, name = NULL, head = NULL `
 )
 
-// conversationKey keeps a tenant's conversations together.
+// conversationKey begins with the tenant, so that a tenant's conversations are one
+// range of keys.
 func conversationKey(ref store.Ref) []byte {
 	return append(digest(ref.Tenant), digest(ref.Conversation)...)
 }
 
-// keysFrom returns the bounds of the keys that begin with a digest and end with another.
+// keysFrom returns the range of the keys that consist of the digest first and any
+// second digest.
 func keysFrom(first []byte) (low, high []byte) {
 	return first, append(first, bytes.Repeat([]byte{0xff}, digestSize)...)
 }
 
-// findConversation gives the id 0 for one that is absent or has expired.
+// findConversation returns the id 0 if the conversation is absent or has expired.
 func findConversation(db *sqlite.Conn, ref store.Ref) (id int64, encodedHead []byte) {
 	for row := range db.Query(`SELECT id, head FROM conversations WHERE key = ? AND expires > ?`, conversationKey(ref), now()) {
 		return row.Int(0), row.Bytes(1)
@@ -37,15 +40,17 @@ func findConversation(db *sqlite.Conn, ref store.Ref) (id int64, encodedHead []b
 	return 0, nil
 }
 
-// createConversation makes an empty one, in place of one that has expired.
+// createConversation makes an empty conversation, and discards any expired one of the
+// same name.
 func createConversation(db *sqlite.Conn, ref store.Ref, expires int64) int64 {
 	key := conversationKey(ref)
 	db.Exec(discardConversations+`WHERE key = ?`, key)
 	return db.Insert(`INSERT INTO conversations (key, expires, tenant, name) VALUES (?, ?, ?, ?)`, key, expires, ref.Tenant, ref.Conversation)
 }
 
-// isVoid reports whether the conversation or its end user was deleted after a
-// write's request started. A mark from the future is left by a clock that was set back.
+// isVoid reports whether the conversation or its end user was deleted after a write's
+// request started. It ignores a deletion that is dated in the future, which means that
+// the clock was set back.
 func isVoid(db *sqlite.Conn, ref store.Ref, at stamp) bool {
 	return db.Int(`SELECT 1 FROM deletions WHERE key IN (?, ?) AND time > ? AND time <= ?`,
 		conversationKey(ref), conversationKey(userMark(ref.Tenant, ref.UserKey())), at.start.UnixNano(), now()) == 1
@@ -116,7 +121,7 @@ func (s *fileStore) apply(db *sqlite.Conn, at stamp, c change) error {
 			encodedHead = c.head.encode()
 		}
 	} else if encodedHead != nil {
-		return nil // only a history renews a conversation that has one
+		return nil // once a conversation has a history, only saving a history extends its life
 	}
 	db.Exec(`UPDATE conversations SET expires = ?, head = ? WHERE id = ?`, expiry(s.retention), encodedHead, id)
 	return nil
@@ -172,7 +177,8 @@ func (s *fileStore) stepParts(ctx context.Context, ref store.Ref, keySize int) (
 	return s.selectParts(ctx, ref, stepPart, `length(key) = ?`, keySize)
 }
 
-// selectParts returns the parts of a kind that meet a condition. A note comes under its name.
+// selectParts returns the parts of a kind that meet an SQL condition. For a note, the
+// row's Key is the note's name and not its digest.
 func (s *fileStore) selectParts(ctx context.Context, ref store.Ref, kind partKind, condition string, arguments ...any) (rows []store.Row, err error) {
 	keyColumn := 2
 	if kind == notePart {
@@ -202,8 +208,9 @@ func (s *fileStore) remove(ctx context.Context, refs []store.Ref, _ stamp) error
 	})
 }
 
-// voidUser also removes the user's conversations that have no history so far.
-// No list shows those, and the file has their names.
+// voidUser also removes the user's conversations that have no history yet. No list
+// shows those, so nobody else would delete them, and their names would stay in the
+// file.
 func (s *fileStore) voidUser(ctx context.Context, tenant, userKey string, _ stamp) (ids []string, err error) {
 	const ofUser = `WHERE instr(name, ?) AND tenant = ? AND `
 	err = s.erase(ctx, func(db *sqlite.Conn) error {

@@ -55,8 +55,8 @@ func openFormat1(path string, logger *slog.Logger) (*format1, error) {
 
 func (f *format1) close() { _ = f.bolt.Close() } // it was only read
 
-// catchDamage turns into an error what follows from a bad page or value: a
-// panic, or a fault in bbolt's memory map.
+// catchDamage runs work, and returns an error if a damaged page or value makes it
+// panic or causes a fault in bbolt's memory map.
 func catchDamage(work func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
@@ -85,8 +85,8 @@ func (f *format1) copyTo(db *sqlite.Conn) error {
 			f.copyConversations(tx, db)
 			copyTables(tx, db)
 			copyCounters(tx, db)
-			// The check comes last, as it cannot survive a fault, and the copy has by
-			// now been through every page that is in use.
+			// bbolt's check would crash the process on a memory fault. So it runs last,
+			// after the copy has safely read every page that is in use.
 			var damage error
 			for err := range tx.Check() {
 				damage = fmt.Errorf("%w (%w)", errDamaged, err)
@@ -128,7 +128,7 @@ func mustCutField(data []byte) (text string, rest []byte) {
 	return text, rest
 }
 
-// cutExpiry reads the start of a value in an index.
+// cutExpiry splits a value of an index into its time of expiry and the rest.
 func cutExpiry(value []byte) (expires int64, rest []byte) {
 	return int64(min(binary.BigEndian.Uint64(value), math.MaxInt64)), value[8:]
 }
@@ -182,7 +182,8 @@ func copyTables(tx *bbolt.Tx, db *sqlite.Conn) {
 		state := func(i int) uint64 { return binary.BigEndian.Uint64(old.Get([]byte("state"))[8*i:]) }
 		table := createTable(db, string(old.Get([]byte("name"))), state(0))
 		table.version.Sequence, table.floor = state(1), state(2)
-		// Each key in the log goes in as deleted, until its row takes its place.
+		// Every key in the log is first written as deleted. The second loop then
+		// overwrites the keys that still have a row.
 		for order, name := range entries(old.Bucket([]byte("log"))) {
 			table.put(db, orderedRow{store.Row{Key: string(name)}, binary.BigEndian.Uint64(order)})
 		}

@@ -15,22 +15,24 @@ import (
 	"winnow/cache/internal/sqlite"
 )
 
-// pageSize is that of a new file. A page that holds one message of 2 KB has no
-// room for another, so SQLite's usual 4 KB would leave up to half of the file empty.
+// pageSize is the page size of a new file, in bytes. With SQLite's usual 4 KB, a page
+// that holds one message of 2 KB has no room for another, and up to half of the file
+// would be empty.
 const pageSize = 1024
 
 //go:embed file_schema.sql
 var schema string
 
-// install puts a file of the current format at the path: a new one, or a copy of
-// the one of format 1 that is there. It is built under another name, so the path
-// holds the old file or the whole new one, whenever the process is killed.
+// install creates a file of the current format at the store's path. If a file of
+// format 1 is there, the new file gets its data and replaces it. The new file is built
+// under another name, so a process that is killed leaves either the old file or the
+// complete new one.
 func (s *fileStore) install(options Options) error {
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
 		return err
 	}
-	// Making the file first gives a link something to lead to, and names a
-	// folder or a file that cannot be written.
+	// Creating the file first gives a symbolic link a target to resolve to. It also
+	// gives a clear error if the folder or the file cannot be written.
 	if err := touch(s.path); err != nil {
 		return err
 	}
@@ -63,7 +65,7 @@ func (s *fileStore) install(options Options) error {
 		return err
 	}
 	if runtime.GOOS == "windows" {
-		release() // elsewhere, its lock keeps an older winnow out to the end
+		release() // Windows cannot replace an open file; elsewhere the lock keeps an older winnow out
 	}
 	return replace(path, draft, !options.NoSync)
 }
@@ -123,7 +125,8 @@ func build(path, like string, fill func(*sqlite.Conn) error) error {
 	return errors.Join(err, db.Close())
 }
 
-// create needs no journal, as a database that is not finished is thrown away.
+// create writes the schema and calls fill. It uses no journal, because an unfinished
+// database is thrown away.
 func create(db *sqlite.Conn, fill func(*sqlite.Conn) error) error {
 	db.Script(fmt.Sprintf(`PRAGMA page_size = %d; PRAGMA journal_mode = off; PRAGMA synchronous = off; PRAGMA secure_delete = on;
 		PRAGMA auto_vacuum = full; PRAGMA application_id = %d; PRAGMA user_version = %d`, pageSize, applicationID, fileFormat))
@@ -164,8 +167,8 @@ func syncFile(path string, flag int) error {
 	return errors.Join(file.Sync(), file.Close())
 }
 
-// copyFormat1 lets a command that must change nothing read a file of format 1.
-// The copy has no name, so nothing of it outlasts the process.
+// copyFormat1 copies a file of format 1 into a temporary database, so that a read-only
+// command can use it without migrating it. The copy disappears with its connection.
 func (s *fileStore) copyFormat1() (*sqlite.Conn, error) {
 	old, err := openFormat1(s.path, s.logger)
 	if err != nil {

@@ -22,11 +22,12 @@ import (
 
 const (
 	applicationID = 0x776e6e77 // "wnnw"
-	// checkLimit is how long opening looks for damage, in a file too large to read at once.
+	// checkLimit is the longest that opening a store spends looking for damage. A large
+	// file is checked only in part.
 	checkLimit = 500 * time.Millisecond
 )
 
-// What a path holds.
+// A fileKind says what is at a path.
 type fileKind int
 
 const (
@@ -89,7 +90,8 @@ func (s *fileStore) open(options Options) error {
 	return nil
 }
 
-// markFormat makes earlier releases refuse the file, before it holds what they cannot read.
+// markFormat sets the file's format to the current one. It comes before every write of
+// parts, so that earlier releases refuse a file that they might misread.
 func markFormat(db *sqlite.Conn) {
 	if db.Int(`PRAGMA user_version`) != fileFormat {
 		db.Script(fmt.Sprintf(`PRAGMA user_version = %d`, fileFormat))
@@ -108,7 +110,8 @@ func (s *fileStore) openReadOnly(kind fileKind) (err error) {
 	}
 	err = s.openReaders(url.Values{"mode": {"ro"}})
 	if errors.Is(err, sqlite3.CANTOPEN) || errors.Is(err, sqlite3.READONLY) {
-		// A backup in a folder that cannot be written has no log, and can get none.
+		// A backup may lie in a read-only folder, where SQLite cannot create its
+		// write-ahead log. If it has no log already, it is safe to read as immutable.
 		if log, _ := kindOf(s.path + "-wal"); log != otherFile {
 			return s.openReaders(url.Values{"mode": {"ro"}, "immutable": {"1"}})
 		}
@@ -127,7 +130,8 @@ func (s *fileStore) openReaders(parameters url.Values) (err error) {
 	return nil
 }
 
-// connector makes connections whose log is as private as the file.
+// connector returns a function that opens a connection. The write-ahead log gets the
+// same permissions as the file.
 func (s *fileStore) connector(parameters url.Values, pragmas ...string) func() (*sqlite.Conn, error) {
 	path, err := filepath.Abs(s.path)
 	parameters = maps.Clone(parameters)
@@ -141,7 +145,8 @@ func (s *fileStore) connector(parameters url.Values, pragmas ...string) func() (
 	}
 }
 
-// check finds damage before anything is written beside it.
+// check returns an error if the file is damaged or has an unknown format. It runs
+// before the first write.
 func check(db *sqlite.Conn) error {
 	application, format := db.Int(`PRAGMA application_id`), db.Int(`PRAGMA user_version`)
 	switch err := db.Err(); {

@@ -9,19 +9,20 @@ import (
 	"winnow/cache/internal/sqlite"
 )
 
-// The file compresses messages and steps. Without that, a history would take up
-// to four times its size: a message that loses its cache marker is stored again,
-// and each turn adds a record. A compressed part has packedName as its name.
+// The file compresses messages and steps. Without that, a history would take up to
+// four times its size: a message that loses its cache marker is stored again, and each
+// turn adds a record. A compressed part has packedName in its column "name".
 const (
 	packedName = "zstd"
-	// A shorter value gains next to nothing.
+	// minPacked is the size of the smallest value that is worth compressing.
 	minPacked = 200
-	// A change with more parts is a whole history. Compressing all of it would
-	// keep its reply waiting, and it comes with few records.
+	// A change with more than maxPackedParts parts is a whole history at once, and is
+	// not compressed. Compressing it would delay the reply, and it has few of the copies
+	// and records that make a file large.
 	maxPackedParts = 32
 )
 
-// These fail only on a bad option.
+// The errors are ignored, because the constructors fail only on an invalid option.
 var (
 	packer = sync.OnceValue(func() *zstd.Encoder {
 		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<17))

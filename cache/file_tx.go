@@ -13,8 +13,9 @@ import (
 	"winnow/internal/store"
 )
 
-// A job is a write that waits for its turn. Its apply may run twice. It may give
-// errNoParent or store.ErrConflict only if it changed nothing.
+// A job is a write that waits for the writer connection. Its apply function may run
+// twice. It may return errNoParent or store.ErrConflict only if it has changed
+// nothing.
 type job struct {
 	abandoned func() error
 	apply     func(*sqlite.Conn) error
@@ -34,9 +35,9 @@ func (s *fileStore) update(ctx context.Context, apply func(*sqlite.Conn) error) 
 	return s.submit(ctx, true, apply)
 }
 
-// submit returns once the write is committed. Whoever gets the writer commits
-// all that is waiting: a lone write waits for no one, and those that arrive
-// during a commit share the next.
+// submit returns once the write is committed. The goroutine that gets the writer
+// connection commits all waiting jobs in one transaction. So a lone write does not
+// wait, and writes that arrive during a commit share the next one.
 func (s *fileStore) submit(ctx context.Context, durable bool, apply func(*sqlite.Conn) error) error {
 	untaken, taken := context.WithCancel(context.Background())
 	defer taken()
@@ -104,8 +105,8 @@ func (s *fileStore) commit(db *sqlite.Conn, group []*job) {
 	}
 }
 
-// unlessDamaged writes nothing once damage is seen, so that what is left can
-// still be read.
+// unlessDamaged runs write only if no damage has been seen. Leaving a damaged file
+// alone keeps the rest of it readable.
 func (s *fileStore) unlessDamaged(write func() error) error {
 	if damage := s.damage.Load(); damage != nil {
 		return *damage
@@ -113,7 +114,8 @@ func (s *fileStore) unlessDamaged(write func() error) error {
 	return s.explain(write())
 }
 
-// explain says what to do about a fault.
+// explain adds advice to an error of a damaged file or a full disk. After damage it
+// stops all writes, and on a full disk it tries to free space.
 func (s *fileStore) explain(err error) error {
 	switch {
 	case isDamage(err):
@@ -122,7 +124,7 @@ func (s *fileStore) explain(err error) error {
 			s.logger.Error("store is damaged: nothing more is written to it", "error", err)
 		}
 	case isDiskFull(err):
-		s.eraseSoon() // the log takes more room than what is in it needs
+		s.eraseSoon() // emptying the write-ahead log frees some space
 		err = fmt.Errorf("%w: free some space on the disk of %s, or lower --retention (%w)", errFull, s.path, err)
 	}
 	return err

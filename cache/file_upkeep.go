@@ -10,16 +10,17 @@ import (
 	"winnow/cache/internal/sqlite"
 )
 
-// SQLite overwrites what is deleted, and gives the freed pages back. But the old
-// pages stay in its log, or in the file, until the log is emptied. To erase is to
-// delete what is left of discarded conversations, and then to empty the log.
+// SQLite overwrites deleted data and frees its pages. But old copies of those pages
+// stay in the write-ahead log, or in the file, until the log is emptied. So an erasure
+// has two steps: delete the parts of discarded conversations, and then empty the log.
 const (
 	sweepEvery = time.Minute
 	// eraseEvery spaces out the erasures that no one waits for.
 	eraseEvery = time.Second
 	// eraseWait is how long a deletion waits for its erasure.
 	eraseWait = 5 * time.Second
-	// readerWait is how long emptying the log may hold up writes, for a reader's sake.
+	// readerWait is how long emptying the log waits for a reader to finish. Writes are
+	// blocked meanwhile.
 	readerWait = 20 * time.Millisecond
 	// purgeBytes is about the most that one transaction deletes, so that it holds
 	// up no request, and needs little room in the log.
@@ -27,7 +28,7 @@ const (
 	partBytes  = 500 // what deleting a part costs beside its value
 )
 
-// erase is update for a deletion.
+// erase commits a deletion, and then waits for the deleted data to leave the disk.
 func (s *fileStore) erase(ctx context.Context, apply func(*sqlite.Conn) error) error {
 	err := s.update(ctx, apply)
 	if err == nil {
@@ -43,8 +44,9 @@ func (s *fileStore) eraseSoon() {
 	}
 }
 
-// awaitErasure gives up in time for the deletion to count as done: the erasure
-// then follows in the background.
+// awaitErasure asks for an erasure and waits for it. It stops waiting well before the
+// deadline of ctx, so that the deletion does not fail. The erasure then finishes in
+// the background.
 func (s *fileStore) awaitErasure(ctx context.Context) {
 	wait := eraseWait
 	if deadline, ok := ctx.Deadline(); ok {
@@ -63,7 +65,8 @@ func (s *fileStore) awaitErasure(ctx context.Context) {
 	}
 }
 
-// upkeep begins with a sweep, which also ends what a killed process left undone.
+// upkeep removes expired data and runs erasures until ctx ends. It sweeps at once,
+// which also finishes the work of a process that was killed.
 func (s *fileStore) upkeep(ctx context.Context) {
 	period := sweepEvery
 	if s.retention > 0 {
@@ -107,7 +110,8 @@ func (s *fileStore) upkeep(ctx context.Context) {
 	}
 }
 
-// report logs a fault of the upkeep, unless it passes or is logged elsewhere.
+// report logs an error of the upkeep, unless the error is temporary or is logged
+// elsewhere.
 func (s *fileStore) report(step string, err error) {
 	for _, known := range []error{nil, context.Canceled, context.DeadlineExceeded, sqlite3.BUSY, errDamaged, errFull} {
 		if errors.Is(err, known) {

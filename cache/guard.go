@@ -15,7 +15,8 @@ const (
 	drainLimit = 2 * time.Second
 )
 
-// A guard is the store.Store that stands in front of a back end.
+// A guard implements store.Store on top of a [backend]. It adds deadlines, the
+// [breaker], and the storing of histories as changes.
 type guard struct {
 	backend  backend
 	breaker  *breaker
@@ -45,8 +46,8 @@ func (g *guard) stamp(start time.Time) stamp {
 	return stamp{writer: g.writer, ticket: uint64(max(start.Sub(g.epoch), 0)), start: start}
 }
 
-// call runs work on a goroutine of its own, because neither a stalled disk nor
-// every path through the Redis client gives way to a context. So work may
+// call runs work on a goroutine of its own and returns by the deadline of ctx, because
+// a stalled disk and some paths through the Redis client ignore contexts. So work may
 // outlive the call, and must not use memory that the caller can still change.
 func call[T any](ctx context.Context, g *guard, needs shardSet, work func(context.Context) (T, error)) (T, error) {
 	type result struct {
@@ -135,7 +136,8 @@ func finishesWithin(limit time.Duration, work func()) bool {
 	}
 }
 
-// background runs work until stop, which waits for it, is called.
+// background runs work on a new goroutine. stop cancels the context of work and waits
+// for it to return.
 func background(work func(context.Context)) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup

@@ -14,13 +14,13 @@ const (
 	knownBytes = 16 << 20
 	// knownBranches is the most that are remembered of one conversation.
 	knownBranches = 256
-	// A history that lacks no more than this many messages of another serves as
-	// a parent in its place.
+	// A remembered history is forgotten in favour of a newer one that has all but
+	// nearlyAll of its messages, since the newer one is almost as good a parent.
 	nearlyAll = 4
 )
 
-// A branch is a stored history, and the pieces of the last step that was saved
-// on the way to it. Either may be nil.
+// A branch is a stored history, with the list of pieces of the latest step that was
+// saved for it or for one of its ancestors. Either may be nil.
 type branch struct{ history, pieces *chain.List }
 
 func (b branch) size() int {
@@ -63,7 +63,7 @@ func shared(a, b *chain.List) (count int) {
 	return count
 }
 
-// add remembers a branch in place of those that it makes needless.
+// add remembers a branch, and forgets the branches that it extends or nearly contains.
 func (k *knownLists) add(ref store.Ref, stored branch) {
 	k.adding.Lock()
 	defer k.adding.Unlock()

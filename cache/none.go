@@ -12,11 +12,12 @@ import (
 	"winnow/internal/store"
 )
 
-var errNoStore = errors.New("store is none, so nothing is kept")
+var errNoStore = errors.New("the store is set to none, so nothing is kept")
 
-// A noStore takes histories and notes, and drops them. It refuses rows, whose
-// writers count on finding them again. Tables of sums hold no text of a
-// conversation, so they are kept in memory, and the dashboard has figures until a restart.
+// A noStore is the store of the setting "none". It silently drops histories and notes.
+// It refuses writes to tables, because their writers expect to read the rows again.
+// The exception is the statistics' sums, which hold no text of a conversation: they
+// are kept in memory, so the dashboard has figures until a restart.
 type noStore struct {
 	mu   sync.Mutex
 	sums map[string]map[string][]byte // by table and key

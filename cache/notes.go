@@ -25,8 +25,8 @@ func noteChanges(notes []store.Note) (changes []change) {
 	return changes
 }
 
-// withNotes returns a change, and after it those of its notes. It leaves out
-// the notes for a failing shard, which must not hold up a history in a sound one.
+// withNotes returns c together with the changes that write its notes. It leaves out
+// notes for other conversations whose shard is failing, so that they do not delay c.
 func (g *guard) withNotes(c change, noted []change) []change {
 	changes := []change{c}
 	for _, other := range noted {

@@ -31,8 +31,8 @@ type redisStore struct {
 	stale      atomic.Bool // the next probe must connect anew
 }
 
-// A connection does not embed its client, whose hundreds of methods would each be
-// compiled again.
+// A connection is a Redis client. The client is a named field because embedding it
+// would compile a wrapper for each of its hundreds of methods.
 type connection struct {
 	client  redis.UniversalClient
 	cluster *redis.ClusterClient // nil for a single server
@@ -75,7 +75,8 @@ func (s *redisStore) key(in shard, kind string, digest []byte) string {
 	return key + ":" + hex.EncodeToString(digest)
 }
 
-// milliseconds rounds up, as zero means for ever.
+// milliseconds converts a retention period for Redis. It rounds up, because zero would
+// mean for ever.
 func milliseconds(keep time.Duration) int64 {
 	if keep%time.Millisecond == 0 {
 		return keep.Milliseconds()
@@ -83,9 +84,9 @@ func milliseconds(keep time.Duration) int64 {
 	return keep.Milliseconds() + 1
 }
 
-// A script is Lua that Redis runs atomically. A full Redis refuses only a
-// script's first write, so that write must be one that takes memory, unless the
-// script is meant to free some.
+// A script is Lua that Redis runs atomically. A full Redis checks its memory only at a
+// script's first write. So a script that adds data must begin with a write that takes
+// memory, or it would get past the limit.
 type script struct {
 	source, hash string
 	once         bool // running it twice would do harm
@@ -212,8 +213,9 @@ func (s *redisStore) explain(err error) error {
 	return explained
 }
 
-// go-redis has one logger for the whole process. Its lines go to the store
-// opened last, at the debug level: the breaker reports faults, once.
+// go-redis has one logger for the whole process. Its lines go to the logger of the
+// store that was opened last. They are logged at the debug level, because the breaker
+// already reports each fault once.
 var clientLog redisLog
 
 type redisLog struct {

@@ -30,7 +30,8 @@ var (
 // partHashes names the hash that holds a conversation's parts of each kind.
 var partHashes = [...]string{linkPart: "links", messagePart: "messages", notePart: "notes", stepPart: "steps"}
 
-// headField is in a conversation's hash of links. No link's id is as short.
+// headField is the field that holds a conversation's [head], in its hash of links. It
+// cannot clash with a link's id, which is longer.
 const headField = "head"
 
 func (s *redisStore) conversationKey(ref store.Ref, kind partKind) string {
@@ -98,7 +99,8 @@ func (s *redisStore) links(ctx context.Context, ref store.Ref) (chain.Links, cha
 	return links, latest.id, err
 }
 
-// batchSize keeps one reply from holding Redis up.
+// batchSize is the most fields that one command asks for, so that no reply blocks
+// Redis for long.
 const batchSize = 1000
 
 func (s *redisStore) parts(ctx context.Context, ref store.Ref, kind partKind, keys []string) (all [][]byte, err error) {
@@ -149,7 +151,8 @@ func (s *redisStore) remove(ctx context.Context, refs []store.Ref, at stamp) err
 	return err
 }
 
-// voidUser puts a mark in each shard, since a script reads only its own.
+// voidUser records the deletion in every shard, because a script can read only the
+// keys of its own shard.
 func (s *redisStore) voidUser(ctx context.Context, tenant, userKey string, at stamp) ([]string, error) {
 	var inputs []scriptInput
 	for in := range shard(shardCount) {

@@ -21,7 +21,8 @@ const probeLimit = time.Second
 
 var errClusterDB = errors.New("a cluster has only database 0: take the number out of the URL")
 
-// isMistake reports whether waiting for Redis would not help.
+// isMistake reports whether an error comes from a wrong setting, so that waiting for
+// Redis would not help.
 func isMistake(err error) bool {
 	var format formatError
 	var certificate *tls.CertificateVerificationError
@@ -31,9 +32,10 @@ func isMistake(err error) bool {
 		strings.Contains(err.Error(), "DB index is out of range") || strings.Contains(err.Error(), "without any password configured")
 }
 
-// probe replaces a single server's client after a failure. A new one is not held
-// back by dead connections or failed dials, and notices a cluster. A cluster's
-// client is kept, as it knows nodes that the URL does not.
+// probe checks every shard. After a failure it replaces a single server's client,
+// because a new client has no dead connections or failed dials to wait for, and
+// notices if the server has joined a cluster. It keeps a cluster's client, which knows
+// nodes that the URL does not name.
 func (s *redisStore) probe(ctx context.Context) (shardSet, error) {
 	current := s.connection.Load()
 	if current == nil || current.cluster == nil && s.stale.Load() {
@@ -108,8 +110,8 @@ func isClustered(ctx context.Context, server *redis.Client) (bool, error) {
 	case server.Options().TLSConfig == nil && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)):
 		return false, fmt.Errorf("%w (if it needs TLS, begin the URL with rediss://)", err)
 	case errors.As(err, &refusal) && !redis.IsLoadingError(err):
-		// A single server, or a proxy that hides a cluster. If it would refuse
-		// every command, the check that follows says why.
+		// Redis refused the command, so this is a single server, or a proxy that hides a
+		// cluster. If it refuses every command, [redisStore.check] reports why.
 		return false, nil
 	default:
 		return false, err
@@ -151,8 +153,9 @@ func (s *redisStore) checkFormat(ctx context.Context, c *connection) error {
 	switch format, err := c.client.Get(ctx, key).Result(); {
 	case errors.Is(err, redis.Nil):
 		if !s.readOnly {
-			// A full Redis refuses this, and must still serve reads. The keys'
-			// names hold the version too, so no release can misread them.
+			// The error is ignored, because a full Redis refuses this write and must still
+			// serve reads. That is safe: every key's name holds the version too, so no
+			// release can misread the data.
 			c.client.SetNX(ctx, key, ours, 0)
 		}
 	case redis.HasErrorPrefix(err, "unknown command") && c.client.Do(ctx, "sentinel", "masters").Err() == nil:

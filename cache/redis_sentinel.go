@@ -11,7 +11,7 @@ import (
 
 var (
 	errNoMaster   = errors.New("the Sentinel watches no master of that name: correct master_name")
-	errIsSentinel = errors.New("it is a Sentinel: add master_name=NAME to the URL")
+	errIsSentinel = errors.New("the URL names a Sentinel, not a Redis server: add master_name=NAME to the URL")
 )
 
 // A sentinelTarget is what a URL says of its Sentinels.
@@ -20,8 +20,8 @@ type sentinelTarget struct {
 	username, password string
 }
 
-// connectBySentinel asks for the master itself first, as the failover client's
-// errors do not tell a mistake from an outage.
+// connectBySentinel asks the Sentinels for the master before it makes the failover
+// client, because that client's errors do not tell a wrong setting from an outage.
 func (s *redisStore) connectBySentinel(ctx context.Context) (c *connection, err error) {
 	t := s.target
 	for _, seed := range t.seeds {

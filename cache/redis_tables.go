@@ -25,7 +25,8 @@ var (
 	dropScript  = newScript(tableLua + "redis.call('UNLINK', rows, log) return redis.call('SREM', names, ARGV[1])")
 )
 
-// rowMark begins a row's field, and parts its order from its value.
+// rowMark begins the name of each row's field. In the field's value, it separates the
+// row's order from the row's value.
 const rowMark = "="
 
 func (s *redisStore) rowsKey(table string) string {

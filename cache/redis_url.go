@@ -85,8 +85,9 @@ func (t *redisTarget) trust(path string) error {
 	return nil
 }
 
-// serverOptions are those for one server. Contexts bound its calls. One retry gets
-// past a connection that died while idle; the breaker sees to anything worse.
+// serverOptions returns the client options for one server. Calls are limited by their
+// contexts. One retry is enough for a connection that died while idle, and the breaker
+// handles longer failures.
 func (t *redisTarget) serverOptions(address string) *redis.Options {
 	options := t.options
 	options.Addr = address

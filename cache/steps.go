@@ -15,10 +15,12 @@ import (
 	"winnow/internal/store"
 )
 
-// A step's pieces are stored among the conversation's messages, and their list
-// as a link of its own chain. The step itself is stored under the bytes of its
-// ID: the ids of its history and of that list, and then its summary. Both ids
-// are zero if it has no history.
+// A step's pieces are stored among the conversation's messages. The list of the pieces
+// is stored as a [chain.Link] to an earlier step's list.
+//
+// The step itself is stored under the bytes of its ID. Its value is the id of its
+// history, the id of its list of pieces, and its summary. Both ids are zero if the
+// step has no history.
 const (
 	stepKeySize = 16
 	listIDSize  = len(chain.ID{})
@@ -41,7 +43,8 @@ func (g *guard) SaveStep(ctx context.Context, ref store.Ref, step store.EncodedS
 		}
 		if messages != nil {
 			list := listOfPieces(step.Pieces)
-			// The last step's list may have been lost, and so may the history.
+			// First try a link to the last step's list, and then a list that stands alone.
+			// If both fail, the history is not stored, and only the summary is kept.
 			for _, parent := range slices.Compact([]*chain.List{g.known.closest(ref, messages).pieces, nil}) {
 				c := change{ref: ref, needs: []part{{kind: linkPart, key: messages.ID[:]}}}
 				link, fresh := chain.Diff(parent, list, stepTime(key))
@@ -92,7 +95,7 @@ func (c *change) newPieces(pieces []history.Segment, positions []int, messages *
 func (g *guard) Steps(ctx context.Context, ref store.Ref, ids ...string) ([]store.StoredStep, error) {
 	var keys []string
 	for _, id := range ids {
-		key, _ := hex.DecodeString(id) // any other text names no step
+		key, _ := hex.DecodeString(id) // an id that is not hexadecimal finds no step
 		keys = append(keys, string(key))
 	}
 	rows, err := call(ctx, g, conversationShard(ref).set(), func(ctx context.Context) (rows []store.Row, err error) {

@@ -15,8 +15,9 @@ import (
 // order is its write's sequence times maxRows, plus its place in that write.
 const (
 	maxRows = 1 << 20
-	// The log is dropped once it is this much longer than twice the rows, or a
-	// table used as a queue would grow for ever. Readers that lag get a Reset.
+	// A table's log is dropped once it has more than 2*rows+logSlack entries. Otherwise
+	// the log of a table that is used as a queue would grow for ever. A reader whose
+	// version is older than the log gets a Reset.
 	logSlack = 1024
 )
 
@@ -34,7 +35,8 @@ func inOrder(rows []orderedRow) []store.Row {
 	return plain
 }
 
-// newEpoch is never zero, and survives JSON's floating point.
+// newEpoch returns a random epoch. It is never zero, and is small enough for a JSON
+// number to hold exactly.
 func newEpoch() uint64 { return 1 + rand.Uint64N(1<<53-1) }
 
 // lastOfEach keeps the last row of each key, in order.

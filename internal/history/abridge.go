@@ -5,9 +5,10 @@ import (
 	"strings"
 )
 
-// Abridged returns h with at most total bytes of text, the newest, and at most
-// each of them in one message. A text is cut after a line, so what remains is
-// its exact beginning. Ids, units and counts are those of h.
+// Abridged returns h with its texts shortened to at most total bytes in all, and at
+// most each bytes in any one message. The newest messages get their room first. A text
+// is cut at the end of a line, so what remains is its exact beginning. Ids, units and
+// token counts stay those of h.
 func (h *History) Abridged(total, each int) *History {
 	abridged := h
 	for i, m := range slices.Backward(h.Messages) {

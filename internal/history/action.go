@@ -10,8 +10,9 @@ var TaggedCall = regexp.MustCompile(`<(\w+_\w+)>\s*<(\w+)>([^<]*)`)
 
 var actionStarts = NewDerived(func(m *Message) int { return actionStart(m.Text()) })
 
-// Action returns the end of a model's message that would be the action if the
-// model were a text agent, or "".
+// Action returns the part of a model's message that holds its command, from there to
+// the end, or "". This is for text agents, which write their commands in the reply's
+// text and make no tool calls.
 func (m *Message) Action() string {
 	if m.Role != Model {
 		return ""

@@ -8,8 +8,8 @@ import (
 // A Segment is some bytes of a request's body. They never change.
 type Segment struct {
 	Bytes []byte
-	// Sum is the RawSum of the client's element that Bytes is, byte for byte.
-	// It is zero for any other bytes.
+	// Sum is set if Bytes is exactly one of the client's elements, and is then that
+	// element's RawSum. Otherwise it is zero.
 	Sum Sum
 }
 

@@ -18,8 +18,8 @@ type Content struct {
 	plain  string
 	quoted []rawjson.Value // JSON strings, used in place of plain
 
-	// decoded lasts until the next garbage collection, which spares a policy
-	// from decoding a text at each of its passes.
+	// decoded keeps the decoded text until the next garbage collection, so that a policy
+	// does not decode it again at each pass.
 	decoded atomic.Pointer[weak.Pointer[string]]
 	derived atomic.Pointer[derivation]
 }
@@ -56,18 +56,6 @@ func (c *Content) String() string {
 	text := strings.Join(texts, "\n")
 	c.decoded.Store(new(weak.Make(&text)))
 	return text
-}
-
-// MaxLen returns a bound on the length of the text, without decoding it.
-func (c *Content) MaxLen() int {
-	if c == nil {
-		return 0
-	}
-	size := len(c.plain)
-	for _, piece := range c.quoted {
-		size += len(piece)
-	}
-	return size
 }
 
 // Derived is a value that is worked out from one message, once, and then kept

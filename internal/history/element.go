@@ -2,9 +2,9 @@ package history
 
 import "crypto/sha256"
 
-// An Element is one entry of a request's history, as the client sent it and as
-// the archive keeps it. Most hold one message; one of Anthropic's may hold
-// several results and a person's words.
+// An Element is one entry in a request's list of messages, as the client sent it and
+// as the store keeps it. Most elements hold one [Message]. In Anthropic's and Gemini's
+// formats, one element may hold several tool results and a person's words.
 type Element struct {
 	Raw   []byte
 	Parts []*Message
@@ -14,7 +14,8 @@ type Element struct {
 	RawSum Sum // of Raw
 }
 
-// NewElement makes sealed messages the parts of one element.
+// NewElement returns an element that consists of several messages. Each of them must
+// have been sealed by [Message.Seal].
 func NewElement(raw []byte, parts []*Message) *Element {
 	element := &Element{Raw: raw, Parts: parts, Role: parts[0].Role, RawSum: sha256.Sum256(raw)}
 	meaning := sha256.New()
@@ -26,7 +27,7 @@ func NewElement(raw []byte, parts []*Message) *Element {
 	return element
 }
 
-// Elements returns the elements whose parts the messages are.
+// Elements returns the history's elements, in order.
 func (h *History) Elements() []*Element {
 	elements := make([]*Element, 0, len(h.Messages))
 	for _, m := range h.Messages {

@@ -25,13 +25,14 @@ type History struct {
 	// instructions and the framing of the reply.
 	Fixed int
 
-	// HasCalls is false for text agents and plain chat, where every user
-	// message after the head is an observation.
+	// HasCalls reports whether the history has tool calls. It is false for plain chat
+	// and for text agents, which write their commands in the reply's text. In those,
+	// every user message after the head counts as an observation.
 	HasCalls bool
 
-	totals      []Totals // up to the end of the head, and then of each unit
+	totals      []Totals // totals[n] covers the head and the first n units
 	observation []bool
-	lateCalls   map[int]int // by their results
+	lateCalls   map[int]int // from a late result's index to its call's; see LateCall
 	ids         func() []string
 	chain       func() []Sum
 }
@@ -57,8 +58,8 @@ func (h *History) findObservations() {
 	}
 }
 
-// Prefix returns the history as it stood when it had the given number of
-// units. Messages keep the ids and the classes that they have in h.
+// Prefix returns the head and the first units of h. Each message keeps the id that it
+// has in h, and is an observation only if it is one in h.
 func (h *History) Prefix(units int) *History {
 	prefix := *h
 	prefix.Units = h.Units[:units]
@@ -66,8 +67,9 @@ func (h *History) Prefix(units int) *History {
 	return &prefix
 }
 
-// AsSent returns the history that a request of so many units had. It differs from
-// [History.Prefix] before the first call, when the run still looked like plain chat.
+// AsSent returns the history as an earlier request with that many units had it. It
+// differs from [History.Prefix] only before the first tool call, when the run still
+// looked like plain chat.
 func (h *History) AsSent(units int) *History {
 	prefix := h.Prefix(units)
 	if h.HasCalls && !slices.ContainsFunc(prefix.Messages, (*Message).isToolUse) {

@@ -9,8 +9,8 @@ const IDMark = "§"
 
 const idDigits = 8
 
-// ID returns the address of message i, mark included. Later messages never
-// change it.
+// ID returns the id by which the model can recall message i, such as "§1a2b3c4d".
+// Later messages never change it.
 func (h *History) ID(i int) string { return h.ids()[i] }
 
 func assignIDs(messages []*Message) []string {

@@ -39,7 +39,7 @@ type Call struct {
 	Name      string
 	Arguments string // as the model wrote them; not always valid JSON
 
-	shortened *string // stands in for the values, in an abridged history
+	shortened *string // replaces the result of Values; see History.Abridged
 }
 
 // Values returns the decoded string values in the call's arguments, a line each.
@@ -88,20 +88,20 @@ func (c Call) valuesUpTo(size int) string {
 // tool's result, a person's words. A wire format fills it in and then calls
 // [Message.Seal].
 type Message struct {
-	Raw  []byte // the part as an element by itself; owned by the message
+	Raw  []byte // the JSON of an element that holds only this message; owned by the message
 	Role Role
 
-	Element *Element // that it came in
-	Part    int      // its place there
+	Element *Element // the element that it came in
+	Part    int      // its index in Element.Parts
 
 	Content *Content // text parts are joined by newlines
 	Calls   []Call   // made by a Model message
 	Answers string   // the id of the call that a Tool message answers
-	Tool    string   // the name in that call, in formats whose ids are optional
+	Tool    string   // the name of the tool in that call, in formats whose ids are optional
 	Media   [][]byte // content parts that are not text, as pieces of Raw
 
 	Defines []string // the tools that it declares, as the request's own tools would
-	Program string   // the id of the call whose program it is part of; they share a unit
+	Program string   // the id of the program call that it belongs to; both are kept in one unit
 
 	Hosted string   // the calls and results of tools that the provider ran in this turn
 	Loads  []string // the deferred tools that are part of the prompt from here on
@@ -126,27 +126,27 @@ type Message struct {
 	ReasoningTokens int // which an upstream may leave out of the prompt
 
 	Fragment    bool // a Model message that forms one turn with its neighbours
-	Follows     bool // a fragment that never begins a turn, as its kind is unknown
+	Follows     bool // a fragment that always continues the turn before it
 	Pinned      bool // the format forbids dropping it
 	Frozen      bool // the format cannot edit it: it is whole or absent
 	Async       bool // the model goes on without the result of its call
 	Relayed     bool // a User message from another agent
 	Restarts    bool // the provider ignores every message before it
-	Ignored     bool // it stands for such a message; see [History.AsRead]
+	Ignored     bool // it comes before a message with Restarts; see [History.AsRead]
 	Summary     bool // the provider wrote it in place of the history, at the client's request
-	AsksSummary bool // it is that request
+	AsksSummary bool // it asks the provider for such a summary
 	late        bool // Tokens includes its call; see [History.LateCall]
 
 	Sum    Sum // of its meaning: the same however it is serialised
 	RawSum Sum // of Raw
 }
 
-// Seal computes the message's sums, and returns the element that is only this
-// message. Neither may change afterwards, except by [NewElement].
+// Seal computes the message's sums, and returns an element that holds only this
+// message. After that, only [NewElement] may change the message or its element.
 func (m *Message) Seal() *Element {
 	m.RawSum = sha256.Sum256(m.Raw)
 	if m.Content == nil {
-		m.Content = Plain("") // it also keeps what is derived from the calls
+		m.Content = Plain("") // Content also holds the values that are derived from the calls
 	}
 
 	// Call ids are left out: clients rewrite them, and equal results should

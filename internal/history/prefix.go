@@ -7,8 +7,8 @@ import (
 	"math/bits"
 )
 
-// Spoken yields the messages that make a history what it is: all but the
-// operator's, which clients change mid-run.
+// Spoken yields the messages that identify a history. It skips system and developer
+// messages, because clients change those during a run.
 func (h *History) Spoken() iter.Seq2[int, *Message] {
 	return func(yield func(int, *Message) bool) {
 		for i, m := range h.Messages {
@@ -19,9 +19,9 @@ func (h *History) Spoken() iter.Seq2[int, *Message] {
 	}
 }
 
-// Chain returns a sum of what was spoken up to each point at which a request
-// could have ended: element n covers the head and the first n units.
-// The caller must not change it.
+// Chain returns a hash for each point at which a request could have ended. Element n
+// covers the [History.Spoken] messages of the head and the first n units. The caller
+// must not change the slice.
 func (h *History) Chain() []Sum { return h.chain()[:len(h.Units)+1] }
 
 func (h *History) sumPoints() []Sum {
@@ -39,9 +39,10 @@ func (h *History) sumPoints() []Sum {
 	return chain
 }
 
-// Fingerprints returns a short hash for each beginning of the history: element
-// n covers what was spoken in the first n messages. They tell branches apart
-// cheaply, but can be forged, so no stored text may depend on one.
+// Fingerprints returns a short hash for each beginning of the history. Element n
+// covers the [History.Spoken] messages among the first n. Fingerprints tell branches
+// apart cheaply, but they can be forged, so they must never decide who is shown stored
+// text.
 func (h *History) Fingerprints() []uint64 {
 	prints := make([]uint64, len(h.Messages)+1)
 	for i, m := range h.Messages {

@@ -24,6 +24,6 @@ func (h *History) AsRead() *History {
 		}
 	}
 	messages[start] = new(*messages[start])
-	messages[start].Follows = false // the turn that it went on from is ignored
+	messages[start].Follows = false // the turn that it continued is ignored
 	return New(messages, h.Fixed, h.Encoding)
 }

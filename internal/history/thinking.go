@@ -5,8 +5,9 @@ import (
 	"slices"
 )
 
-// SetBare gives a sealed message its form without signed thinking, which is of
-// so many tokens. raw is nil if the message has nothing else.
+// SetBare sets the Bare field of a sealed message. raw is the message's JSON without
+// signed thinking, or nil if nothing else is left. thinking is the number of tokens
+// that were removed.
 func (m *Message) SetBare(raw []byte, thinking int) {
 	bare := *m
 	bare.Raw, bare.RawSum = raw, sha256.Sum256(raw)
@@ -20,8 +21,8 @@ func (m *Message) SetBare(raw []byte, thinking int) {
 // Thoughts returns how many messages have signed thinking.
 func (h *History) Thoughts() int { return h.Totals().Thoughts }
 
-// WithoutThinking returns h with no signed thinking in its first units: h itself
-// if they have none. Indexes and ids are those of h.
+// WithoutThinking returns h without the signed thinking of its first units. If those
+// have none, it returns h itself. Indexes and ids stay those of h.
 func (h *History) WithoutThinking(units int) *History {
 	bare := h
 	for u, unit := range h.Units[:min(units, len(h.Units))] {

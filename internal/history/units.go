@@ -2,8 +2,8 @@ package history
 
 import "slices"
 
-// AbsentResultTokens bounds what a view shows for a late result that it drops
-// while it holds the call.
+// AbsentResultTokens is the most tokens of the placeholder that a view shows when it
+// keeps a call but drops the call's late result.
 const AbsentResultTokens = 32
 
 func (h *History) findUnits() {
@@ -41,8 +41,8 @@ func (h *History) findUnits() {
 // openCalls are the calls that wait for their results, in the order they were made.
 type openCalls []*Call
 
-// maxOutOfOrder is how far a result may be ahead of its turn. The bound keeps a
-// request with very many calls from taking quadratic time.
+// maxOutOfOrder is how many open calls are searched for the one that a result answers.
+// The limit keeps a request with very many calls from taking quadratic time.
 const maxOutOfOrder = 1024
 
 func (o *openCalls) add(m *Message) {
@@ -74,7 +74,8 @@ func (o *openCalls) take(result *Message) *Call {
 	return call
 }
 
-// joinFrom makes one unit of that which holds message i, if any, and all later ones.
+// joinFrom merges the unit that holds message i with all later units. It does nothing
+// if i is negative.
 func (h *History) joinFrom(i int) {
 	for last := len(h.Units) - 1; i >= 0 && last > 0 && h.Units[last].Start > i; last-- {
 		h.Units[last-1].Tokens += h.Units[last].Tokens
@@ -82,8 +83,8 @@ func (h *History) joinFrom(i int) {
 	}
 }
 
-// noteLate pairs a result with a call in an earlier unit. The result is charged
-// for the call, which a view must show again if it has dropped that unit.
+// noteLate pairs a result with its call in an earlier unit. It adds the call's tokens
+// to the result's, because a view that drops the call's unit must show the call again.
 func (h *History) noteLate(result, call int) {
 	if call < 0 || len(h.Units) == 0 || call >= h.Units[len(h.Units)-1].Start {
 		return
@@ -105,14 +106,14 @@ func (h *History) LateCall(i int) (call int, late bool) {
 	return call, late
 }
 
-// A callIndex finds the calls that are messages of their own. Most histories
-// never ask, so it is filled on demand.
+// A callIndex finds calls by their ids, in formats where each call is a message of its
+// own. Few histories need it, so it is filled on demand.
 type callIndex struct {
 	latest  map[string]int
 	covered int
 }
 
-// find returns the last of the messages to make a call, or -1.
+// find returns the index of the last message that makes the call with this id, or -1.
 func (c *callIndex) find(messages []*Message, id string) int {
 	if c.latest == nil {
 		c.latest = map[string]int{}

@@ -10,10 +10,10 @@ type (
 	deletionKey struct{}
 )
 
-// WithStart dates the writes made under ctx from the start of the request that
-// they serve. If any replica has deleted their conversation since, they succeed
-// and store nothing. Nor does a slow request's history become the latest in
-// place of a later request's.
+// WithStart records when the request behind the writes under ctx started. This has two
+// effects. If any replica has deleted the conversation since then, the writes succeed
+// but store nothing. And a slow request's history does not replace that of a later
+// request as the latest.
 func WithStart(ctx context.Context, start time.Time) context.Context {
 	return context.WithValue(ctx, startKey{}, start)
 }
@@ -26,8 +26,9 @@ func Start(ctx context.Context) time.Time {
 	return time.Now()
 }
 
-// ForDeletion marks the writes to tables under ctx as steps of a deletion. A full
-// Redis takes them, and a file waits until what they replace has left the disk.
+// ForDeletion marks the writes to tables under ctx as part of a deletion. Redis
+// accepts such writes even when it is full. A file store waits until the values that
+// they replace have left the disk.
 func ForDeletion(ctx context.Context) context.Context {
 	return context.WithValue(ctx, deletionKey{}, true)
 }

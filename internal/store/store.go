@@ -74,16 +74,18 @@ type Transcript struct {
 	Messages [][]byte
 }
 
-// An EncodedStep is what is kept of one request beside its history. Package steps gives
-// it a meaning. Its slices must not change once it has been given to the store.
+// An EncodedStep is what the store keeps of one request beside its history. Package
+// steps encodes and decodes it. Its slices must not change once it has been given to
+// the store.
 type EncodedStep struct {
 	ID      string // from [NewStepID]
 	Summary []byte
-	// History has been given to Save. It is nil for a step that has none, and
-	// such a step keeps no pieces.
+	// History is the request's history, which must already have been given to Save. If
+	// it is nil, the step keeps no pieces.
 	History *Snapshot
-	// Pieces each have the SHA-256 of their bytes. A conversation keeps a piece once
-	// however often it recurs, and a message of the history costs nothing as one.
+	// Pieces make up the bodies that were sent. Each has the SHA-256 of its bytes. A
+	// conversation stores a piece once, however often it recurs, and a piece that is a
+	// message of the history takes no further room.
 	Pieces []history.Segment
 }
 
@@ -107,9 +109,9 @@ type StoredStep struct {
 // renews for the whole conversation.
 type Archive interface {
 	Notes
-	// Save makes the snapshot the conversation's latest history, unless a later
-	// request has saved one. It costs what is new in the history, and repairs
-	// whatever the store has lost. The notes are put in the same call.
+	// Save makes the snapshot the conversation's latest history, unless a later request
+	// has saved one. It writes only what the store lacks: the new messages, and any that
+	// the store has lost. It also writes the notes.
 	Save(ctx context.Context, ref Ref, snapshot Snapshot, notes ...Note) error
 	// Tenants lists the tenants that have conversations.
 	Tenants(ctx context.Context) ([]string, error)
@@ -121,20 +123,21 @@ type Archive interface {
 	// first. Histories are compared by meaning and without the operator's
 	// messages. Equal messages may share their bytes.
 	Branches(ctx context.Context, ref Ref) ([]Transcript, error)
-	// SaveStep stores a step and puts the notes. It costs what is new since the
-	// step before. If the step's history is not stored, only its summary is kept.
-	// A second step of the same ID changes nothing. SaveStep does not wait for
-	// the disk: the next write that does takes the step along.
+	// SaveStep stores a step and writes the notes. It writes only the pieces that are
+	// new since the step before. If the step's history is not stored, only its summary
+	// is kept. A second step with the same ID changes nothing. SaveStep does not wait
+	// for the disk: the step gets there with the next write that does wait.
 	SaveStep(ctx context.Context, ref Ref, step EncodedStep, notes ...Note) error
 	// Steps returns a conversation's steps, oldest first: those with the given
 	// IDs, or all if no ID is given.
 	Steps(ctx context.Context, ref Ref, ids ...string) ([]StoredStep, error)
-	// Delete removes every branch, step and note for good, and voids the writes
-	// that began earlier: see [WithStart]. An absent conversation is no error.
+	// Delete removes every branch, step and note for good. Requests that began earlier
+	// can no longer write to the conversations: see [WithStart]. An absent conversation
+	// is no error.
 	Delete(ctx context.Context, refs ...Ref) error
-	// VoidUser voids the writes that began earlier to all of an end user's
-	// conversations, including those that are not stored yet. It returns the IDs
-	// of those that are left for Delete to remove.
+	// VoidUser stops the requests that began earlier from writing to any conversation of
+	// an end user, including those that are not stored yet. It returns the IDs of the
+	// user's stored conversations, which the caller must pass to Delete.
 	VoidUser(ctx context.Context, tenant, userKey string) ([]string, error)
 }
 
@@ -147,7 +150,7 @@ type Row struct {
 // A Note is a small value that expires and is deleted with its conversation.
 type Note struct {
 	Ref   Ref
-	Kind  string // keeps the users of notes apart
+	Kind  string // each part of winnow that keeps notes has its own kind
 	Key   string
 	Value []byte // nil deletes the note
 }
@@ -184,8 +187,9 @@ const SumTables = "sums1/"
 type Tables interface {
 	// Read returns a value for each key, nil where there is none.
 	Read(ctx context.Context, table string, keys ...string) ([][]byte, Version, error)
-	// Since costs what has changed after the version. The zero Version, or one
-	// from another epoch or from very long ago, gives the whole table.
+	// Since returns the changes after a version, and reads only those. It returns the
+	// whole table for the zero Version, and for a version from another epoch or from
+	// very long ago.
 	Since(ctx context.Context, table string, after Version) (Changes, error)
 	// Write applies all rows or none; a nil Value deletes. With expect set, it
 	// gives ErrConflict unless the table is at that version.

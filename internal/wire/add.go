@@ -8,8 +8,8 @@ import (
 	"winnow/internal/turn"
 )
 
-// Add returns r with a workspace's rules and facts, counted like the rest. Its
-// messages have the same indexes as r's. With nothing to add it is r itself.
+// Add returns r with a workspace's rules and facts added and counted. The messages
+// keep their indexes. If there is nothing to add, it returns r itself.
 func (p Parser) Add(r *Request, additions turn.Additions) (*Request, error) {
 	if additions.Rules == "" && len(additions.Attachments) == 0 {
 		return r, nil
@@ -44,8 +44,9 @@ func (p Parser) Add(r *Request, additions turn.Additions) (*Request, error) {
 		if parts := known.element.Parts; len(parts) == 1 {
 			amended := *parts[0]
 			amended.Element, amended.Part = original.Element, original.Part
-			// Stubs, excerpts and recalls are made of Text, and are stored where no deletion
-			// of a fact or rule would reach.
+			// The message's text stays without the addition. Stubs, excerpts and recalls are
+			// made from that text, and they are stored where deleting a fact or a rule would
+			// not remove it.
 			amended.Content = original.Content
 			messages[attachment.Message] = &amended
 		}

@@ -7,15 +7,16 @@ import (
 	"winnow/internal/history"
 )
 
-// A spelling is how a client wrote its history, apart from the elements. With it
-// a request can go on byte for byte although its body has been freed.
+// A spelling records the bytes of a history that lie between its elements. With it, a
+// request can be forwarded byte for byte after its body has been freed.
 type spelling struct {
 	gaps      []gap
 	shorthand rawjson.Value // what stood in place of a list, if anything did
 }
 
-// A gap is the comma and white space before an element, and before each later one
-// up to the next gap. The end of the list counts as one more element.
+// A gap is the comma and white space before the element at index from. It also applies
+// to each later element, up to the next gap. The end of the list counts as one more
+// element.
 type gap struct {
 	from int
 	text []byte
@@ -62,7 +63,7 @@ func Render(format Format, envelope rawjson.Indexed, elements []Part) history.Bo
 			body = append(body, history.Segment{Bytes: comma})
 		}
 		segment := history.Segment{Bytes: element.Raw}
-		// Equal slices of the same memory compare at once.
+		// This is cheap: bytes.Equal returns at once for two slices of the same memory.
 		if m := element.Of; m != nil && m.Element != nil && bytes.Equal(element.Raw, m.Element.Raw) {
 			segment.Sum = m.Element.RawSum
 		}

@@ -107,8 +107,8 @@ func (c Content) Replace(content, text rawjson.Value) rawjson.Value {
 
 // Append returns content with text after it.
 func (c Content) Append(content, text rawjson.Value) rawjson.Value {
-	// Clients switch between a string and a lone part as their cache marker moves,
-	// and the prompt must not.
+	// Clients switch between a string and a lone text part as their cache marker moves.
+	// Both forms must give the same prompt, so the text joins the lone part.
 	if parts := content.Elements(); len(parts) == 1 && parts[0].Get("type").Is("text") {
 		return rawjson.Array(parts[0].With("text", parts[0].Get("text").Join(text)))
 	}

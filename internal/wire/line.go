@@ -9,8 +9,8 @@ import (
 // maxHeld bounds the recall lines that are held back at the end of a text.
 const maxHeld = 2000
 
-// A LineGate passes a text on as it arrives, but for the lines at its end that
-// may be the one-line form of recall. The zero value is ready for use.
+// A LineGate passes on a text as it arrives. It holds back the last lines for as long
+// as they could be the one-line form of recall. The zero value is ready for use.
 type LineGate struct {
 	held    string
 	midLine bool // the line under way is ordinary text
@@ -39,8 +39,9 @@ func (g *LineGate) Add(piece string) string {
 	return text[:passed]
 }
 
-// End ends the text. It returns what was held back: the rest of the text, or
-// else the first of its recall lines.
+// End says that the text is complete. If the lines that were held back are recalls, it
+// returns the first of them as line. Otherwise it returns them as rest, for the
+// client.
 func (g *LineGate) End() (rest, line string) {
 	rest, *g = g.held, LineGate{}
 	for held := range strings.Lines(rest) {
@@ -68,7 +69,8 @@ func mayAsk(text string) bool {
 	return true
 }
 
-// CutLine parts a whole text as a [LineGate] would.
+// CutLine splits a complete text into what the client may see and its recall line, if
+// any, as a [LineGate] would.
 func CutLine(text string) (shown, line string) {
 	var gate LineGate
 	shown = gate.Add(text)

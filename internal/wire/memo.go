@@ -15,13 +15,14 @@ import (
 	"winnow/internal/tokens"
 )
 
-// A Memo remembers parsed messages, so that a request costs what is new in it.
-// It is safe for concurrent use.
+// A Memo remembers parsed messages, so that only a request's new messages are parsed
+// and counted. It is safe for concurrent use.
 type Memo struct {
 	seed    maphash.Seed
 	entries *bounded.Cache[memoKey, *remembered]
-	// added counts the bytes ever remembered. An entry is renewed when that has
-	// risen by renewAfter, so most uses of it need no lookup.
+	// added counts all the bytes that were ever remembered. An entry is marked as
+	// recently used only after added has risen by renewAfter, so most uses of an entry
+	// need no lookup in the cache.
 	added      atomic.Int64
 	renewAfter int64
 }
@@ -45,13 +46,14 @@ type remembered struct {
 	*readEnvelope              // nil unless the element is a request's envelope
 	renewed       atomic.Int64 // at this count of Memo.added
 	handle        *handle
-	// next is the message that followed last time. Guessing right turns scanning
-	// and hashing into one comparison.
+	// next is the message that followed this one last time. If it follows again, one
+	// comparison finds it, with no scanning or hashing.
 	next atomic.Pointer[handle]
 }
 
-// A handle leads to an entry while the memo has it, so that no entry keeps a
-// dropped one in memory.
+// A handle points to an entry, and is cleared when the memo drops the entry. Entries
+// refer to each other through handles, so that they do not keep dropped ones in
+// memory.
 type handle = atomic.Pointer[remembered]
 
 // successor returns what followed r last time, or nil.
@@ -65,7 +67,8 @@ func (r *remembered) successor() *remembered {
 	return nil
 }
 
-// A memoView is one tenant's part of a memo, which may be nil, for one format.
+// A memoView is the part of a memo for one tenant and one format. If memo is nil,
+// nothing is remembered.
 type memoView struct {
 	memo   *Memo
 	scope  uint64
@@ -79,7 +82,8 @@ func (m *Memo) open(tenant string, format Format) memoView {
 	return memoView{m, maphash.String(m.seed, format.Name()+" "+tenant), format}
 }
 
-// next returns the element that begins at at; its raw is nil if none does.
+// next returns the element that begins at body[at]. Its raw is nil if no JSON value
+// begins there.
 func (v memoView) next(body []byte, at int, previous *remembered) unread {
 	// Messages are objects, so one that matches here also ends here.
 	if guess := previous.successor(); guess != nil && bytes.HasPrefix(body[at:], guess.element.Raw) {
@@ -168,8 +172,9 @@ func (v memoView) messages(elements []unread, encoding *tokens.Encoding) ([]*his
 	return messages, nil
 }
 
-// readInParallel reads a history that is mostly new on several cores. It stops at
-// an error or a panic, which the request's own goroutine then meets in order.
+// readInParallel uses several cores to parse the elements that the memo does not know,
+// if there are many. It stops silently at an error or a panic. The caller then parses
+// the rest in order, and meets the same error on its own goroutine.
 func (v memoView) readInParallel(elements []unread, encoding *tokens.Encoding) {
 	const leastElements, mostCores = 32, 4
 	var unknown []*unread

@@ -39,8 +39,9 @@ func CallTokens(encoding *tokens.Encoding, call history.Call) int {
 	return CallFraming + encoding.Count(call.Name) + encoding.Count(call.Arguments)
 }
 
-// MaxRecallBytes bounds a recall's arguments. Longer ones are a model that ran
-// on, and are sent back as empty, like those that it broke off.
+// MaxRecallBytes is the limit on a recall's arguments. Longer ones come from a model
+// that failed to stop. They are sent back to the model as an empty object, and so are
+// arguments that are not complete JSON.
 const MaxRecallBytes = 16 << 10
 
 // NewCallID returns an id for a recall call that came without one. Mistral

@@ -32,13 +32,13 @@ func (e *MalformedError) Error() string { return "not valid JSON: " + e.Cause.Er
 
 // UnmanagedError is the error for valid JSON that winnow must leave alone.
 type UnmanagedError struct {
-	Reason string // one of package turn's
+	Reason string // one of the reasons in package turn, such as turn.HeldUpstream
 	Detail string
 }
 
 func (e *UnmanagedError) Error() string { return e.Detail }
 
-// NotUnderstood returns an UnmanagedError error for JSON of an unexpected shape.
+// NotUnderstood returns an UnmanagedError for JSON of an unexpected shape.
 func NotUnderstood(detail string) error {
 	return &UnmanagedError{Reason: turn.NotUnderstood, Detail: detail}
 }
@@ -56,7 +56,8 @@ type Parser struct {
 	Given       Given
 }
 
-// Given is what an endpoint says about a request in place of its body.
+// Given is what an endpoint reads from a request's URL, for APIs whose body does not
+// say it.
 type Given struct {
 	Model  string
 	Stream bool
@@ -109,14 +110,15 @@ func (p Parser) parse(format Format, body []byte) (*Request, error) {
 	request.History = history.New(messages, request.Fixed, encoding)
 	inEnvelope := len(request.Constraints.Tools)
 	for _, m := range messages {
-		request.CacheTTL = cmp.Or(m.CacheTTL, request.CacheTTL) // the last marker keeps the history
+		request.CacheTTL = cmp.Or(m.CacheTTL, request.CacheTTL) // the last marker decides how long the history is cached
 		if len(m.Defines) > 0 {
 			request.Constraints.Tools = append(request.Constraints.Tools, m.Defines...)
 			request.Offer, request.LateTools = request.Constraints.Offer(), inEnvelope == 0
 		}
 	}
-	// No round can follow words that the model is to complete. A turn that the
-	// provider paused is different: it must go on with the tools that it had.
+	// A request that ends with the model's own words asks the model to complete them, so
+	// no recall round can follow. The exception is a turn that the provider paused: it
+	// must go on with the tools that it had.
 	last := messages[len(messages)-1]
 	if last.Role == history.Model && !last.Follows && last.Hosted == "" && !request.Continues {
 		request.Offer = plan.NoRecall

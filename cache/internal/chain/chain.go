@@ -22,8 +22,9 @@ type ID [sha256.Size]byte
 // An Entry stands for one message.
 type Entry struct {
 	Sum history.Sum // of its bytes
-	// Meaning survives re-serialising. It is zero for the operator's messages,
-	// whose changes do not start a branch.
+	// Meaning is a hash of what the message says, whatever the spelling of its JSON. It
+	// is zero for system and developer messages, so that a change to those does not
+	// start a branch.
 	Meaning uint64
 }
 
@@ -63,7 +64,8 @@ func ListOf(format string, entries []Entry) *List {
 	return list
 }
 
-// Extends reports whether l says all that earlier says, and perhaps goes on.
+// Extends reports whether l begins with all the messages of earlier. It compares them
+// by meaning, and skips system and developer messages.
 func (l *List) Extends(earlier *List) bool {
 	if l.Format != earlier.Format {
 		return false
@@ -84,17 +86,17 @@ func (l *List) Extends(earlier *List) bool {
 	return true
 }
 
-// A Link is a history told as changes to its parent.
+// A Link describes a history as changes to its parent.
 type Link struct {
 	Parent  ID   // zero for a history that stands alone
-	Extends bool // it extends its parent, which is then no branch of its own
+	Extends bool // it continues its parent, so the parent is not listed as a branch
 	Format  string
 	Time    time.Time
 	runs    []run
 }
 
-// A run is Entries[start:start+length] of a history: the entries given, or else
-// the parent's, beginning at source.
+// A run describes Entries[start:start+length] of a history. If entries is nil, they
+// are copied from the parent, beginning at the position source.
 type run struct {
 	start, length int
 	source        int
@@ -142,8 +144,9 @@ func Diff(parent, list *List, at time.Time) (link *Link, fresh []int) {
 	return link, fresh
 }
 
-// A finder locates messages in a parent, favouring the place that continues
-// the last match: histories repeat messages, and long runs are cheap.
+// A finder locates messages in a parent. A history may hold the same message twice, so
+// the finder prefers the place just after its last match. That gives fewer and longer
+// runs.
 type finder struct {
 	entries []Entry
 	next    int // after the last match

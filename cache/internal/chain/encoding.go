@@ -15,9 +15,10 @@ const (
 	maxEntries = 1 << 24
 )
 
-// Encode returns the link as format 1 stores it: the parent, the time, a flag,
-// the wire format and then the runs. A run is its length, doubled, and its
-// entries; or its length, doubled, plus one, and its place in the parent.
+// Encode returns the link as format 1 stores it: the parent, the time, the flag
+// Extends, the wire format and then the runs. A run of new entries is 2*length
+// followed by the entries. A run that is copied from the parent is 2*length+1 followed
+// by its position in the parent.
 func (l *Link) Encode() []byte {
 	data := append(make([]byte, 0, 256), l.Parent[:]...)
 	data = binary.BigEndian.AppendUint64(data, uint64(l.Time.UnixNano()))

@@ -18,8 +18,8 @@ func (links Links) Add(id, encoded []byte) {
 	}
 }
 
-// A gap is a part of the wanted history, at target, that has yet to be found:
-// it is at source in the history of the link being read.
+// A gap is a stretch of the wanted history that is still to be filled. It begins at
+// target in that history, and at source in the history of the link being read.
 type gap struct{ target, source, length int }
 
 // Resolve rebuilds a history. It walks from the child to its ancestors and
@@ -75,8 +75,8 @@ type branch struct {
 	rank     int64 // higher is newer
 }
 
-// Branches returns the histories that no other one extends, newest first. Of
-// those that differ only in form it returns the newest.
+// Branches returns the histories that no other one extends, newest first. If several
+// have the same meaning, it returns only the newest of them.
 func (links Links) Branches(latest ID) ([]*List, error) {
 	tips, err := links.tips(latest)
 	if err != nil {
@@ -104,7 +104,8 @@ func (b branch) compareAge(other branch) int {
 	return cmp.Or(cmp.Compare(b.rank, other.rank), bytes.Compare(b.list.ID[:], other.list.ID[:]))
 }
 
-// tips resolves the latest history, and those that no child of theirs extends.
+// tips resolves the latest history, and every history that is not extended by one of
+// its children.
 func (links Links) tips(latest ID) ([]branch, error) {
 	extended := make(map[ID]bool, len(links))
 	for _, link := range links {

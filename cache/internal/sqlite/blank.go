@@ -10,17 +10,18 @@ import (
 	"github.com/ncruces/go-sqlite3/vfs"
 )
 
-// secure_delete has a gap: when SQLite rearranges a page, old copies of its rows
-// stay in the unused middle, and outlive the rows' deletion. So pages reach the
-// file through a layer that blanks that middle, as www.sqlite.org/fileformat.html
-// lays it out.
+// SQLite's secure_delete misses one case. When SQLite rearranges a page, old copies of
+// its rows stay in the page's unused middle, even after the rows are deleted. So every
+// page is written through a layer that fills that middle with zeros. The layout of a
+// page is described at www.sqlite.org/fileformat.html.
 const (
 	blankingName = "blanking"
 
-	tableLeaf  = 0x0d // no other kind of page begins so in a file of under MaxPages
+	tableLeaf  = 0x0d // a leaf page's first byte; unambiguous in a file of under MaxPages
 	leafHeader = 8
 
-	// MaxPages is the most that a file may have: 200 GB of the smallest that winnow uses.
+	// MaxPages is the most pages that a file may have. That is 200 GB at the smallest
+	// page size that winnow uses.
 	MaxPages = 200_000_000
 )
 
@@ -38,7 +39,7 @@ func (v blankingVFS) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.F
 
 type blankingFile struct {
 	vfs.File
-	holdsPages bool // it is not a log
+	holdsPages bool // it is the database file, and not the write-ahead log
 	page       []byte
 }
 

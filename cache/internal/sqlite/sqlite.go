@@ -18,7 +18,8 @@ import (
 const (
 	// maxMemory has room for two copies of the largest value that SQLite takes.
 	maxMemory = 2<<30 - 1
-	// A connection never gives back the memory that a value has needed.
+	// A connection never frees the memory that it needed for a value. So the pool closes
+	// one that has handled a value of more than largeValue bytes.
 	largeValue = 4 << 20
 )
 
@@ -29,13 +30,13 @@ type Conn struct {
 	statements map[string]*sqlite3.Stmt
 	err        error
 	swollen    bool // it has seen a large value
-	nameless   bool // its database would go with it
+	nameless   bool // its database is temporary, and closing the connection would lose it
 }
 
-// Open connects to a file, or to a nameless one that goes with the connection if
-// the path is empty. The parameters are those of SQLite's URIs.
+// Open connects to a file. If the path is empty, it opens a temporary database that
+// disappears when the connection is closed. The parameters are those of SQLite's URIs.
 func Open(path string, parameters url.Values) (*Conn, error) {
-	// SQLite does not take a plus for a space.
+	// SQLite does not decode "+" as a space.
 	uri := "file:" + url.PathEscape(path) + "?vfs=" + blankingName + "&" + strings.ReplaceAll(parameters.Encode(), "+", "%20")
 	raw, err := sqlite3.OpenContext(sqlite3.WithMaxMemory(context.Background(), maxMemory), uri)
 	if err != nil {
@@ -74,7 +75,7 @@ func (c *Conn) Until(ctx context.Context, work func()) {
 	work()
 }
 
-// Script runs statements that have no arguments and are not worth keeping.
+// Script runs statements that have no arguments, and does not keep them prepared.
 func (c *Conn) Script(sql string) {
 	if c.err == nil {
 		c.err = c.raw.Exec(sql)
@@ -158,7 +159,7 @@ func (c *Conn) bind(statement *sqlite3.Stmt, at int, argument any) error {
 	return fmt.Errorf("binding a %T", argument)
 }
 
-// A Row is valid until its loop goes on.
+// A Row is one result of [Conn.Query]. It is valid only during its pass of the loop.
 type Row struct {
 	conn      *Conn
 	statement *sqlite3.Stmt
@@ -180,10 +181,10 @@ func (r Row) Bytes(column int) []byte {
 	return value
 }
 
-// Read runs work on one state of the database.
+// Read runs work in a transaction, so that it sees one state of the database.
 func (c *Conn) Read(work func() error) error { return c.transact("BEGIN", work) }
 
-// Write keeps all that work does, or nothing if it or a statement fails.
+// Write runs work in a transaction. It rolls back if work or any statement fails.
 func (c *Conn) Write(work func() error) error { return c.transact("BEGIN IMMEDIATE", work) }
 
 func (c *Conn) transact(begin string, work func() error) error {
@@ -195,7 +196,8 @@ func (c *Conn) transact(begin string, work func() error) error {
 	if refusal == nil {
 		c.Exec("COMMIT")
 	}
-	// A failed statement finds no rows, so it may be the cause of the refusal.
+	// A failed statement finds no rows, which may be why work returned an error. So the
+	// statement's error comes first.
 	err := cmp.Or(c.Err(), refusal)
 	if !c.raw.GetAutocommit() {
 		c.Exec("ROLLBACK")
@@ -207,6 +209,7 @@ func (c *Conn) transact(begin string, work func() error) error {
 // gives sqlite3.BUSY if another connection goes on using the log.
 func (c *Conn) EmptyLog() error {
 	_, _, err := c.raw.WALCheckpoint("main", sqlite3.CHECKPOINT_TRUNCATE)
-	// Pages in memory are not blanked, and the next write would put them back.
+	// Cached pages have not been blanked, and the next write would copy their old rows
+	// to the log again. So the cache is released too.
 	return cmp.Or(c.Err(), err, c.raw.ReleaseMemory())
 }

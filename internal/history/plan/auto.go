@@ -19,8 +19,9 @@ type Auto struct {
 	Prices
 	Uncached bool // the upstream's replies show that nothing is cached
 
-	// Settled is the units of the latest request that is known to have been
-	// served. It did not compact after Terms.From, whatever the prices say now.
+	// Settled is the number of units in the latest request that is known to have been
+	// served. Between Terms.From and that request there was no compaction, even if the
+	// present prices would call for one.
 	Settled int
 	Pause   time.Duration // since the request before this one; 0 if that is not known
 }
@@ -42,7 +43,7 @@ const (
 	Refused      Cause = "refused"
 )
 
-// Why it did not.
+// Why a request did not compact.
 const (
 	WithinBudget   Cause = "within_budget"
 	LittleToRemove Cause = "little_to_remove"

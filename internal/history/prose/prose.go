@@ -35,7 +35,8 @@ func Words(text string) iter.Seq[string] {
 	}
 }
 
-// Capitalised reports whether a word is a capital and then a small letter.
+// Capitalised reports whether a word begins with a capital letter and then a small
+// one.
 func Capitalised(word string) bool {
 	first, size := utf8.DecodeRuneInString(word)
 	second, _ := utf8.DecodeRuneInString(word[size:])

@@ -33,7 +33,8 @@ func endsSentence(text string, r rune, end int) bool {
 	case '\n', '\r', '。', '！', '？', '।', '؟':
 		return true
 	case '.', '!', '?':
-		// Not so in "e.g. this", nor after the number of a list's item.
+		// A full stop ends no sentence before a small letter, as in "e.g. this", or after
+		// the number of a list's item.
 		next, _ := utf8.DecodeRuneInString(text[min(end+1, len(text)):])
 		numbered := strings.Trim(text[:end], " \t#*-0123456789") == "."
 		return strings.HasPrefix(text[end:], " ") && !unicode.IsLower(next) && !numbered
@@ -41,8 +42,8 @@ func endsSentence(text string, r rune, end int) bool {
 	return false
 }
 
-// Unspaced reports whether r is of a script in which spaces do not part words
-// from each other, or from their endings.
+// Unspaced reports whether r belongs to a script in which spaces do not mark off each
+// word. Chinese has no spaces, and Korean attaches particles to its words.
 func Unspaced(r rune) bool {
 	return r >= utf8.RuneSelf && (r == 'ー' ||
 		unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Hangul, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar, unicode.Tibetan))

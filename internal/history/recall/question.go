@@ -10,10 +10,10 @@ import (
 	"winnow/internal/history"
 )
 
-// A Question is one thing that the model asked for.
+// A Question is one recall that the model asked for.
 type Question struct {
 	Meta  bool
-	ID    string // or several
+	ID    string // one id, or several
 	Chunk int    // from 1; 0 when not given
 	Query string
 	Page  int // from 1; 0 when not given
@@ -34,7 +34,8 @@ func FromCall(call history.Call) Question {
 	return Question{Meta: call.Name == MetaTool, ID: cmp.Or(text("id"), text("ids")), Chunk: number("chunk"), Query: text("query"), Page: number("page")}
 }
 
-// maxLine bounds what is held back of a reply that may be the one-line form.
+// maxLine is the length of the longest reply that can be the one-line form. It limits
+// how much of a streamed reply is held back.
 const maxLine = 400
 
 const blanks = " \t\r\n"
@@ -74,8 +75,9 @@ func FromLine(reply string) (Question, bool) {
 	return Question{Meta: true, Query: words}, true
 }
 
-// lineEndings complete any beginning of the one-line form. Trying them keeps
-// MayBeLine true to FromLine without a second grammar.
+// lineEndings holds, for every beginning of the one-line form, an ending that
+// completes it. MayBeLine tries each with FromLine, so the two agree without a second
+// grammar.
 var lineEndings = func() []string {
 	var endings []string
 	for _, form := range []string{"_recall 00000000", " chunk 1", " §0"} {
@@ -86,7 +88,8 @@ var lineEndings = func() []string {
 	return endings
 }()
 
-// MayBeLine reports whether a reply that begins so could be the one-line form.
+// MayBeLine reports whether a reply that begins with prefix could be the one-line
+// form.
 func MayBeLine(prefix string) bool {
 	if len(prefix) > maxLine {
 		return false

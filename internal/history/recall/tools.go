@@ -43,5 +43,6 @@ func ToolTokens(encoding *tokens.Encoding) int {
 // IsTool reports whether name is one of the two tools.
 func IsTool(name string) bool { return name == TextTool || name == MetaTool }
 
-// MayBeTool reports whether a name that is still arriving could be one.
+// MayBeTool reports whether a name that begins with prefix could be one of the two
+// tools.
 func MayBeTool(prefix string) bool { return strings.HasPrefix(MetaTool, prefix) }

@@ -11,10 +11,10 @@ import (
 	"winnow/internal/history"
 )
 
-// An Effect is how far a call reaches beyond showing something.
+// An Effect says how much a call changes, apart from showing something.
 type Effect uint8
 
-// The effects, from the least.
+// The effects, from the smallest to the largest.
 const (
 	Looks   Effect = iota // it changes nothing
 	Unclear               // it runs a program that winnow does not know
@@ -27,15 +27,16 @@ type Action struct {
 	Tool   string // empty for a text agent's command
 	Kind   Kind
 	Effect Effect
-	Target string   // the start of the call's own words for what it is aimed at
+	Target string   // what the call is aimed at, such as a path or a command; may be clipped
 	Files  []string // that it reads or changes
 	// Undoes is the files that it deletes, or puts back as they were committed.
 	Undoes []string
 
-	// AlsoWrites means that it is a command which changes Files along the way.
+	// AlsoWrites means that the call is a command which writes Files and also does other
+	// work.
 	AlsoWrites bool
-	// Defines is the names that a change declares, and NewLine is all that it
-	// puts in, if that is one short line.
+	// Defines lists the functions and types that a change adds. NewLine is the added
+	// text, if the change adds only one short line.
 	Defines []string
 	NewLine string
 
@@ -43,8 +44,9 @@ type Action struct {
 	// its main part, such as "go test".
 	InShell bool
 	Program string
-	// Setting is the part of a command that changes where or how later commands
-	// run, and SettingName is the same for two settings of one thing.
+	// Setting is the part of a command that changes where or how later commands run,
+	// such as "export A=1". SettingName says what is set, here "A", so that a later
+	// setting can replace an earlier one.
 	Setting, SettingName string
 	// Moves means that it leaves the shell in another folder.
 	Moves bool
@@ -71,8 +73,8 @@ type reading struct {
 	removed, added []string
 }
 
-// A request may hold any text, so only this much of a call or a result is read,
-// and so many of its files, lines or tasks.
+// A request may hold text of any size. These limit how many bytes of a call or a
+// result are read, and how many of its files, lines or tasks.
 const (
 	mostBytes = 256 << 10
 	mostItems = 500
@@ -109,7 +111,8 @@ func (t *Tools) readCall(call history.Call) reading {
 	arguments, values := objectOf(call), call.CutTo(mostBytes).Values()
 	a := reading{Action: Action{Tool: call.Name, Kind: t.kindOf(call.Name, arguments), Target: call.Arguments}}
 	name := nameWords(call.Name)
-	// Each call of such a tool gives the next piece, not a newer version.
+	// Each call of a tool like "next_page" or "send" gives something new, so its result
+	// does not replace an earlier one.
 	if !name.has("next poll wait stdin output scroll click receive send add create new random") {
 		a.repeatKey = keyOf(call.Name + call.Arguments)
 	}
@@ -178,8 +181,9 @@ func clipAll(texts []string, limit int) (clipped []string) {
 	return clipped
 }
 
-// objectOf returns a call's arguments, or nil if they are not a JSON object.
-// Of long ones it leaves out the long members, so a file's name is still there.
+// objectOf returns a call's arguments, or nil if they are not a JSON object. If the
+// arguments are too long to read, it empties the long members and keeps the short
+// ones, such as a file's name.
 func objectOf(call history.Call) rawjson.Value {
 	arguments := call.JSON()
 	if !arguments.IsObject() {

@@ -10,7 +10,8 @@ import (
 
 var (
 	changeOfFolder = regexp.MustCompile(`^cd +("[^"]*"|\S+) *(?:&&|;|\n|$)\s*`)
-	// outputFilter matches the ways in which two runs of one command may differ.
+	// outputFilter matches redirections and pipes such as "| tail -20". Two commands
+	// that differ only in those count as the same command.
 	outputFilter = regexp.MustCompile(` *(?:2>&1|2>/dev/null|\| *(?:head|tail)(?: +-n)?(?: +-?\d+)?)`)
 	fileWrite    = regexp.MustCompile(`^(?:cat|tee|echo|printf)\b.*?(?:[^2&>](>>?)|^tee) *['"]?([\w./~@+-]+)`)
 	// detached matches a command that leaves a process running.
@@ -154,7 +155,8 @@ var (
 		`(git) (?:switch |checkout (?:-[bB] |[\w/-]+$)))`)
 )
 
-// readStage takes in one simple command. The one that reaches furthest names the program.
+// readStage takes in one simple command. The one with the largest Effect gives the
+// action its Program.
 func (a *reading) readStage(stage words) {
 	if len(stage) > 2 && stage[0] == "git" && stage[1] == "-C" {
 		stage = append(words{"git"}, stage[3:]...)

@@ -18,7 +18,8 @@ func (a *reading) compare(before, after string) {
 // languages. Its group is the name.
 var declaration = regexp.MustCompile(`^(?:(?:export|default|pub|async|abstract|public) )*(?:func|def|fn|function|class|type|interface|struct|enum|trait) (?:\([^)]*\) )?(\w+)`)
 
-// summariseChange keeps the little of a change's text that tells what it was about.
+// summariseChange sets Defines and NewLine, which say in a few bytes what a change was
+// about.
 func (a *reading) summariseChange() {
 	const mostNames, longestLine = 4, 160
 	declared := func(lines []string) (names []string) {
@@ -92,8 +93,8 @@ func (a *reading) readPatch(patch string) {
 	}
 }
 
-// sidesOf returns a diff's old text and its new, by its signs or by its blocks of
-// SEARCH and REPLACE.
+// sidesOf returns the old and the new text of a diff. The diff may mark lines with -
+// and +, or have SEARCH and REPLACE blocks.
 func sidesOf(diff string) (string, string) {
 	var before, after strings.Builder
 	var block *strings.Builder

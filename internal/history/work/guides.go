@@ -68,8 +68,8 @@ func (a *Action) ReadsRules() bool {
 	})
 }
 
-// LoadsGuide reports whether the action's result instructs the model: it is a
-// skill, a project's rules, or one of the documents that named holds by base name.
+// LoadsGuide reports whether the action's result instructs the model. That is so for a
+// skill, for a project's rules, and for a document whose base name is in named.
 func (a *Action) LoadsGuide(named map[string]bool) bool {
 	return a.Kind == Load || a.ReadsRules() || a.Kind == Read && slices.ContainsFunc(a.Files, func(file string) bool {
 		name := path.Base(file)

@@ -15,9 +15,9 @@ type Step struct {
 	*Outcome
 
 	Unit    int
-	Message int // the model's
+	Message int // the index of the model's message that made the call
 	Call    int // its place among that message's calls
-	Result  int // a message, or -1
+	Result  int // the index of the result's message, or -1
 
 	Folder string // where a command ran, if that is known
 	// Repeats is the previous run of the same call in the same folder, or nil.
@@ -31,8 +31,8 @@ type Step struct {
 	ReplacedBy, ChangedBy *Step
 }
 
-// HasChanged reports whether the step did change its files. A command that fails
-// in its tests has made its changes before that.
+// HasChanged reports whether the step really changed its files. A command that writes
+// files and then fails in its tests has still changed them.
 func (s *Step) HasChanged() bool {
 	return (s.Changes() || s.AlsoWrites) && (s.Status != Failed || s.AlsoWrites && s.Effect == Checks)
 }
@@ -46,7 +46,8 @@ type Log struct {
 	PlanStep *Step
 	// Running is the steps that started work which has not yet reported back.
 	Running []*Step
-	// Home is the first folder that a command named to run in, and Moved the last step that named one.
+	// Home is the first folder that any command was told to run in. Moved is the last
+	// step that named a folder.
 	Home  string
 	Moved *Step
 
@@ -54,7 +55,7 @@ type Log struct {
 	h      *history.History   // only a log from Read keeps it
 	shell  string             // the folder that a command last changed to
 	latest map[runKey]*Step   // of each call that can be repeated
-	byName map[string][]*Step // the steps that still stand, by the base names of their files
+	byName map[string][]*Step // the steps that have not been replaced, by the base names of their files
 }
 
 type runKey struct {
@@ -162,12 +163,13 @@ func (l *Log) add(step *Step) {
 	l.updatePlan(step)
 }
 
-// compare settles what a step means for the earlier ones.
+// compare marks the earlier steps that a new step repeats, replaces or changes.
 func (l *Log) compare(step *Step) {
 	if step.repeatKey != 0 && step.Kind != Ask && step.Kind != Report && step.Kind != Edit {
 		key := runKey{step.repeatKey, step.Folder}
 		step.Repeats = l.latest[key]
-		// A second commit or booking is another one, so only a failed try is replaced.
+		// A second commit or booking does not replace the first, since both took effect.
+		// Such a step is replaced only if it went wrong.
 		if earlier := step.Repeats; earlier == nil || earlier.Effect == Acts && !earlier.Troubled || l.replace(earlier, step) {
 			l.latest[key] = step
 		}
@@ -187,8 +189,9 @@ func (l *Log) compare(step *Step) {
 	}
 }
 
-// replace notes that a step outdates an earlier one, unless it only says that a
-// file is as it was, or shows a small part of it.
+// replace marks earlier as replaced by later, and reports whether it did. It does not
+// if later only says that a file is unchanged, or shows a small part of an unchanged
+// file.
 func (l *Log) replace(earlier, later *Step) bool {
 	size := l.h.Messages[earlier.Result].Tokens
 	if earlier.Changes() {
@@ -201,9 +204,9 @@ func (l *Log) replace(earlier, later *Step) bool {
 	return true
 }
 
-// touch settles what a step means for the earlier steps on one of its files.
+// touch marks the earlier steps on a file that a new step changes or replaces.
 func (l *Log) touch(step *Step, file string) {
-	const reach = 16 // steps; it keeps a run of edits linear
+	const reach = 16 // earlier steps to look at; the limit keeps a long run of edits linear
 	name := path.Base(file)
 	earlier := l.byName[name][max(len(l.byName[name])-reach, 0):]
 	standing := earlier[:0]

@@ -21,7 +21,7 @@ const (
 	Failed
 )
 
-// An Outcome is what a result comes to. It holds little of the result's text.
+// An Outcome is a short account of a result. It holds little of the result's text.
 type Outcome struct {
 	Status Status
 	// Telling is the few lines that say most about how it ended, in their order.
@@ -45,8 +45,8 @@ type Outcome struct {
 
 const (
 	edgeBytes   = 240 // of a result's two ends, where clients put the exit status
-	briefBytes  = 240 // a result of up to this size is told whole
-	errorBytes  = 800 // a longer result that opens like an error may be a file that does
+	briefBytes  = 240 // a result of up to this size is kept whole in Telling
+	errorBytes  = 800 // a longer result that begins like an error may be a file's content
 	recordBytes = 500 // of a result in JSON
 	searchedEnd = 12  // lines in which a summary is looked for
 )
@@ -93,11 +93,13 @@ var (
 	exitStatus = regexp.MustCompile(`(?:[Ee]xit(?:ed with)? (?:[Cc]ode|status):?|returncode>|"exit_code":) ?(-?\d+)`)
 	refusal    = regexp.MustCompile(`(?i)^\W*(?:tool_use_error|error\b|failed|fatal|could not|cannot|can't|unable|no such|enoent|invalid|` +
 		`permission denied|the user (?:doesn't want|rejected|denied)|aborted|script failed)|^[\w ]{0,40} (?:failed|not found|rejected|does not exist)\b`)
-	// A change's result says first whether it was made: the group holds the words for no.
+	// verdict matches the first word in an edit's result that says whether the edit was
+	// made. The group matches only the words that say it was not.
 	verdict = regexp.MustCompile(`(?i)\bno errors?\b|(\b(?:no|not|nothing|cannot|unable|must|unsuccessful\w*|fail(?:ed|ure)?|denied|locked|aborted|` +
 		`cancell?ed|rejected|refused|read-only|(?:modified|changed) since|found (?:\d+|multiple) (?:matches|occurrences))\b|n't\b|失败|失敗|错误)|` +
 		`\b(?:success|updated|applied|created|wrote|written|replaced|edited|modified|saved|ok\b|done\b)`)
-	// denial outranks that, as it has the words for yes in it.
+	// denial matches a failure in JSON, such as {"success": false}. It is tried before
+	// verdict, which would take the word "success" for a yes.
 	denial   = regexp.MustCompile(`(?i)^\s*\{(?:[^{}]*["'](?:ok|success)["']: ?false|\s*["']error["']: ?(?:["'][^"']|\{|true))`)
 	fileName = regexp.MustCompile(`[^\s"]*(?:/|\w\.\w)[^\s"]*`)
 	summary  = regexp.MustCompile(`(?i)\b\d+ (?:\w+ )?(?:pass|fail|error|issue|problem|warning|files? changed)|^(?:ok|pass|fail)\b|` +
@@ -198,8 +200,9 @@ func isJSON(lines []string) bool {
 	return (first[0] == '{' || first == "[" || strings.HasPrefix(first, "[{")) && strings.ContainsAny(last[len(last)-1:], "}]")
 }
 
-// fieldsOf returns a short JSON text whole. Of a long record it returns the short
-// fields, which hold its ids and its state, and of a long list nothing.
+// fieldsOf returns what is worth keeping of a result in JSON. A short text is kept
+// whole. Of a long object it keeps the short fields, which hold its ids and its state.
+// Of a long list it keeps nothing.
 func fieldsOf(text string) []string {
 	if len(text) <= recordBytes {
 		return []string{text}
@@ -225,9 +228,9 @@ func statusOfChange(kind Kind, result, opening string) Status {
 	if denial.MatchString(result[:min(len(result), edgeBytes)]) {
 		return Failed
 	}
-	// A file's name may be any word.
+	// File names are removed first, since one could hold a word like "failed".
 	switch said := verdict.FindStringSubmatch(fileName.ReplaceAllString(opening, "")); {
-	case said == nil, said[1] != "" && kind == Plan: // which may echo its tasks
+	case said == nil, said[1] != "" && kind == Plan: // a plan's result may repeat its tasks, with any words
 		return Unknown
 	case said[1] != "":
 		return Failed
@@ -259,8 +262,8 @@ func isBrief(lines []string) bool {
 	return len(lines) <= 4 && len(strings.Join(lines, "")) <= briefBytes
 }
 
-// tellingLines picks from a command's output its first error and its last, and
-// its summary. A pipe hides a failure's status, so errors count whatever that is.
+// tellingLines picks the first errors and the summary from a command's output. Errors
+// count even if the exit status is 0, because a pipe hides the status of a failure.
 func tellingLines(lines []string, status Status) (telling []string, troubled bool) {
 	var errors []int
 	for i, line := range lines {
@@ -280,7 +283,8 @@ func tellingLines(lines []string, status Status) (telling []string, troubled boo
 	}
 	ending := lines[max(len(lines)-searchedEnd, 0):]
 	summaries := slices.DeleteFunc(slices.Clone(ending), func(line string) bool { return !isSummary(line) })
-	// Tests often log the errors that they provoke, so their own count decides.
+	// Tests often log errors that they provoke on purpose. Those are ignored if the
+	// summary says that no test failed.
 	if status != Failed && slices.ContainsFunc(summaries, noneFailed.MatchString) && !slices.ContainsFunc(summaries, someFailed.MatchString) {
 		errors, telling = nil, nil
 	}
@@ -306,7 +310,7 @@ func isSummary(line string) bool {
 	return marked && summary.MatchString(line)
 }
 
-// withSequel returns a line, and the next if that is where its point is.
+// withSequel returns line i. It adds the next line if line i only introduces it.
 func withSequel(lines []string, i int) []string {
 	end := i + 1
 	if end < len(lines) && (strings.HasSuffix(lines[i], ":") || strings.HasPrefix(lines[i], "--- FAIL")) {

@@ -17,8 +17,8 @@ func pointsBack(result string) bool {
 
 var pointers = history.NewDerived(func(m *history.Message) bool { return pointsBack(m.Text()) })
 
-// PointedTo returns the earlier result that a message refers the model to, in
-// place of showing a file again, or -1.
+// PointedTo handles a result that only says "this file is unchanged since you read
+// it". It returns the index of the earlier result that showed the file, or -1.
 func (t *Tools) PointedTo(h *history.History, result int) int {
 	if m := h.Messages[result]; m.Role != history.Tool || m.TextTokens > errorBytes/2 || result < h.Head || !pointers.Of(m) {
 		return -1
@@ -30,7 +30,8 @@ func (t *Tools) PointedTo(h *history.History, result int) int {
 	if read == nil || !read.PointsBack || len(read.Files) == 0 {
 		return -1
 	}
-	// The same call is what a client has in mind. Failing that, any text of the file will do.
+	// The client means an earlier call with the same arguments. If there is none, the
+	// latest read of the file is used.
 	nearest := -1
 	shows := func(a Action) bool { return a.Kind == Read && a.About(read.Files[0]) }
 	for i := read.Message - 1; i >= h.Head; i-- {

@@ -7,8 +7,8 @@ import (
 	"winnow/internal/history"
 )
 
-// Removals gives, for each line that an edit took out, the last message to which
-// it still belongs. Where a later one shows it, it is back.
+// Removals maps each line that an edit removed to the index of that edit's last
+// message. If a later message shows the line, the line has been put back.
 type Removals map[string]int
 
 // Removals returns what the edits in a log from [Tools.Read] took out. It reads
@@ -37,7 +37,8 @@ func (t *Tools) Removed(h *history.History, step *Step) []string {
 // linePrefix matches what viewers, searches and diffs put before a file's line.
 var linePrefix = regexp.MustCompile(`^(?:Line \d+:|\S+?[:-]\d+[:-]|\d+[\t:|→-]|\d+ +[|│]|\S+\.\w+:|[+>-])`)
 
-// Holds reports whether a line, as some message shows it, has since been taken out.
+// Holds reports whether an edit removed a line after the given message showed it. The
+// line may have a prefix, such as a line number.
 func (r Removals) Holds(line string, message int) bool {
 	for range 3 {
 		line = strings.TrimSpace(line)

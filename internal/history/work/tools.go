@@ -164,7 +164,7 @@ func nameWords(name string) words {
 	return strings.Fields(spaced.String())
 }
 
-// has reports whether any word of a list, parted by spaces, is among w.
+// has reports whether w holds any of the words in list, which are separated by spaces.
 func (w words) has(list string) bool {
 	for word := range strings.FieldsSeq(list) {
 		if slices.Contains(w, word) {

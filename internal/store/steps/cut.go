@@ -9,8 +9,9 @@ import (
 	"winnow/internal/history"
 )
 
-// Text is cut where its content says, as in FastCDC, so that a change in one
-// place, such as the date in a system prompt, leaves the other pieces as they were.
+// Text is cut into pieces at places that depend only on the bytes nearby, as in
+// FastCDC. So a change in one place, such as the date in a system prompt, leaves the
+// other pieces as they were.
 const (
 	minPiece = 1024
 	maxPiece = 16384
@@ -28,8 +29,8 @@ var gears = func() (gears [256]uint64) {
 	return gears
 }()
 
-// Tools and a view's notes recur at every turn, so their cuts are remembered. The
-// key is a quick hash with secret seeds, and so the memory holds no text.
+// Tools and a view's notes recur at every turn, so knownCuts remembers where they were
+// cut. Its key is a quick hash with secret seeds, so it holds no text.
 var (
 	seeds     = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
 	knownCuts = bounded.New[[2]uint64, []cutPiece](4 << 20)

@@ -34,7 +34,7 @@ const maxUser = 256
 func Encode(record *turn.Record, d *Draft) store.EncodedStep {
 	user := record.Caller.User
 	step := Saved{Version: version, Record: *record, User: strings.ToValidUTF8(user[:min(len(user), maxUser)], "")}
-	if record.Aside { // deleting its conversation does not reach it, so it keeps no text
+	if record.Aside { // deleting the conversation would not delete this step, so it keeps no text
 		step.Questions, step.Rounds = nil, slices.Clone(step.Rounds)
 		for i := range step.Rounds {
 			step.Rounds[i].Error = ""
@@ -47,14 +47,15 @@ func Encode(record *turn.Record, d *Draft) store.EncodedStep {
 	if d != nil {
 		encoded.History, encoded.Pieces = &store.Snapshot{Format: record.Format, Messages: d.request.History.Elements()}, d.pieces(&step)
 	}
-	encoded.Summary, _ = json.Marshal(step) // its only fraction, the verdict's progress, is finite
+	encoded.Summary, _ = json.Marshal(step) // cannot fail: its floating-point numbers are finite
 	return encoded
 }
 
 // pieces cuts the envelope and the bodies, and notes their lengths in the step.
 func (d *Draft) pieces(step *Saved) []history.Segment {
 	envelope := d.request.Envelope
-	// The envelope is parted between the brackets of its empty history, as a body is.
+	// The envelope is split between the brackets of its empty history. A body is split
+	// at the same place, so the two share their pieces.
 	start, _ := envelope.Find(d.request.Format.Key())
 	opening, closing := envelope.Value[:start+1], envelope.Value[start+1:]
 

@@ -10,8 +10,8 @@ import (
 	"winnow/internal/turn"
 )
 
-// A workspace can erase its rules and facts, so a step keeps only their names,
-// each between two of a byte that JSON cannot hold.
+// A workspace can erase its rules and facts, so a step stores only their names and not
+// their text. Each name stands between two nameMarks, a byte that JSON cannot hold.
 const nameMark = "\x00"
 
 // Hole stands in a body for the line of a rule or a fact that has been erased.
@@ -26,9 +26,9 @@ func spelled(text string) string {
 	return string(quoted[1 : len(quoted)-1])
 }
 
-// withholder returns a function that puts names in place of the quotes in a part
-// of a body. It looks for whole additions, so the client's own words stay even
-// where a fact repeats them.
+// withholder returns a function that replaces the quoted rules and facts in a segment
+// of a body by their names. It replaces them only inside the text that the workspace
+// added, so the client's own words stay even where a fact repeats them.
 func withholder(additions turn.Additions) func([]byte) []byte {
 	if len(additions.Quotes) == 0 {
 		return func(text []byte) []byte { return text }
@@ -52,7 +52,8 @@ func withholder(additions turn.Additions) func([]byte) []byte {
 	return func(text []byte) []byte { return []byte(inBody.Replace(string(text))) }
 }
 
-// restore puts quotes, or holes, in place of their names.
+// restore replaces each name by the text of its rule or fact, or by [Hole] if that has
+// been erased.
 func restore(ctx context.Context, kept []byte, lookup Lookup) (body []byte, holes int, err error) {
 	for i, part := range bytes.Split(kept, []byte(nameMark)) {
 		if i%2 == 0 {

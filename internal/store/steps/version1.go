@@ -11,8 +11,9 @@ import (
 	"winnow/internal/turn"
 )
 
-// Version 1 stored a record in two halves with the same time. The step had the
-// rounds and the bodies, and a note of this kind listed the rest of several steps.
+// Version 1 stored each record in two halves that share a time. The step held the
+// rounds and the bodies. The other fields were in a note of the kind version1Note,
+// which listed several steps.
 const version1Note = "stats1.steps"
 
 // withVersion1 completes the steps of version 1, and adds those that have only a note.

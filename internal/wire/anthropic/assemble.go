@@ -88,8 +88,9 @@ func roleIn(message rawjson.Value) history.Role {
 	return role
 }
 
-// shareMessage joins neighbours from the user's side, unless the client sent
-// them as neighbouring messages.
+// shareMessage reports whether two neighbouring pieces go in one user message. They do
+// if both are results or a user's words, unless the client itself sent them as two
+// messages in a row.
 func shareMessage(a, b piece) bool {
 	apart := a.Of != nil && b.Of != nil && b.Of.Part == 0 && b.At == a.At+1
 	return a.fromUser() && b.fromUser() && !apart

@@ -58,7 +58,7 @@ func (j *joiner) decode(blocks []rawjson.Value) (reply wire.Reply, shown []rawjs
 			case line != "":
 				shown[i] = block.WithText("text", said)
 			case isBlank(text):
-				continue // the API refuses in a request what it may put in a reply
+				continue // a reply may hold a blank text block, but the API refuses one in a request
 			}
 		}
 		turn = append(turn, block)
@@ -81,7 +81,8 @@ func (j *joiner) decode(blocks []rawjson.Value) (reply wire.Reply, shown []rawjs
 	return reply, shown
 }
 
-// onlyLeads reports whether a block is of use only before another.
+// onlyLeads reports whether a block is thinking or blank text, which is of no use
+// unless another block follows it.
 func onlyLeads(block rawjson.Value) bool {
 	kind := kindOf(block)
 	return isThinking(kind) || kind == "text" && isBlank(block.Get("text").Text())

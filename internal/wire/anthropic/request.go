@@ -54,7 +54,8 @@ func (Format) Options(envelope rawjson.Indexed, count wire.Counter) (wire.Option
 			options.Fixed += count(schema)
 			constraints.JSON = constraints.JSON || !schema.IsNull()
 		case "thinking":
-			// The mode of older models, which bind nothing and want an open call's thinking back.
+			// "enabled" is the mode of older models. Their thinking is not tied to the
+			// prompt before it, and they need it back with the result of a call.
 			options.KeepsThinking = value.Get("type").Is("enabled")
 		}
 	}
@@ -65,8 +66,8 @@ func (Format) Options(envelope rawjson.Indexed, count wire.Counter) (wire.Option
 	return options, nil
 }
 
-// attribution begins the block in which Claude Code names its version. It is no
-// part of the prompt, and counting it would let it move a plan.
+// attribution begins the system block in which Claude Code names its version. The
+// model never sees that block. If it were counted, a change in it could change a plan.
 const attribution = `"x-anthropic-billing-header:`
 
 func systemTokens(system rawjson.Value, count wire.Counter) int {
@@ -82,7 +83,8 @@ func systemTokens(system rawjson.Value, count wire.Counter) int {
 	return wire.MessageFraming + total
 }
 
-// readTools counts each tool by itself, so that a deferred one changes no sum.
+// readTools counts each tool separately, so that adding a deferred tool does not
+// change the count of the others.
 func readTools(options *wire.Options, tools rawjson.Value, count wire.Counter) {
 	for _, tool := range tools.Elements() {
 		name, deferred, definition := "", false, tool
@@ -104,7 +106,8 @@ func readTools(options *wire.Options, tools rawjson.Value, count wire.Counter) {
 		} else {
 			options.Fixed += count(definition)
 		}
-		// The API has no limit on their number, so only a clash of names matters.
+		// The API has no limit on the number of tools. So Constraints needs to know only
+		// that there is one, and whether any has the name of a recall tool.
 		if len(options.Constraints.Tools) == 0 || recall.IsTool(name) {
 			options.Constraints.Tools = append(options.Constraints.Tools, name)
 		}

@@ -32,7 +32,8 @@ func asBlocks(body rawjson.Value) []rawjson.Value {
 	return body.Elements()
 }
 
-// blocksToRead is [asBlocks] without the copy: a string stands for its text block.
+// blocksToRead is like [asBlocks], but returns a string as it is and does not copy it
+// into a text block.
 func blocksToRead(body rawjson.Value) []rawjson.Value {
 	if body.IsString() && !body.IsEmpty() {
 		return []rawjson.Value{body}
@@ -78,8 +79,8 @@ func userMessage(blocks ...rawjson.Value) rawjson.Value {
 	return rawjson.Value(`{"role":"user"}`).With("content", rawjson.Array(blocks...))
 }
 
-// groupByOrigin gives each result and each of the client's reminders a group of
-// its own. What lies between them is a person's.
+// groupByOrigin gives each result and each of the client's reminders a group of its
+// own. Each run of other blocks is one group, of a person's words.
 func groupByOrigin(blocks []rawjson.Value) [][]rawjson.Value {
 	var groups [][]rawjson.Value
 	open := false
@@ -118,7 +119,8 @@ func readUser(raw rawjson.Value, blocks []rawjson.Value, encoding *tokens.Encodi
 		m.Role, m.Answers, m.Failed = history.Tool, result.Get("tool_use_id").Text(), result.Get("is_error").IsTrue()
 		blocks = blocksToRead(result.Get("content"))
 		m.Loads = references(blocks)
-		// Later calls need the tools that it loads, and later results a call that is still running.
+		// A result that loads tools must stay, because later calls need those tools. A
+		// result that says "running" must stay, because later results need its call.
 		m.Frozen = m.Loads != nil
 		m.Pinned = m.Frozen || result.Get("status").Is("running")
 	}
@@ -158,7 +160,8 @@ func readTurn(raw rawjson.Value, blocks []rawjson.Value, encoding *tokens.Encodi
 			call := readCall(block)
 			m.Calls, m.Tokens = append(m.Calls, call), m.Tokens+wire.CallTokens(encoding, call)
 		case isCall(kind), isResult(kind):
-			// A hosted call that waited for the client's results ends in the next turn.
+			// A call of a tool that the provider runs may wait for the client's results. Its
+			// own result then comes in the next turn, which must stay in the same unit.
 			hosted[block.Get("id").Text()] = true
 			m.Follows = m.Follows || isResult(kind) && !hosted[block.Get("tool_use_id").Text()]
 			m.Loads = append(m.Loads, references(block.Get("content", "tool_references").Elements())...)
@@ -198,8 +201,8 @@ func references(blocks []rawjson.Value) []string {
 	return names
 }
 
-// readContent reads blocks, and takes documents that are plain text for text, so
-// that they can be searched and quoted.
+// readContent reads blocks into m. It treats plain-text documents and search results
+// as text, so that they can be searched and quoted.
 func readContent(m *history.Message, blocks []rawjson.Value, encoding *tokens.Encoding) {
 	parts := slices.Clone(blocks)
 	for i, block := range blocks {
@@ -211,7 +214,8 @@ func readContent(m *history.Message, blocks []rawjson.Value, encoding *tokens.En
 	content.ReadParts(m, parts, encoding)
 }
 
-// plainText returns the strings in a block, a line each, but for encrypted ones.
+// plainText returns the strings in a block, one on each line. It leaves out encrypted
+// and binary data.
 func plainText(block rawjson.Value) string {
 	var lines []string
 	for text := range block.Without(markerName).Without("type").Strings() {

@@ -8,8 +8,9 @@ import (
 	"winnow/internal/wire"
 )
 
-// pingEvery is how many held events make a ping. Clients abort a silent stream,
-// and the API sends no pings while it sends thinking.
+// pingEvery is how many events of a block are held back before winnow sends a ping
+// event. Clients abort a silent stream, and the API sends no pings while it sends
+// thinking.
 const pingEvery = 32
 
 // A streamRound is the state of one upstream stream.
@@ -18,7 +19,7 @@ type streamRound struct {
 	byIndex map[int]*streamBlock
 	settled int // the blocks before this one are released, or hidden for good
 
-	ending []rawjson.Value // its message_delta events; the client may have only the last round's
+	ending []rawjson.Value // its message_delta events; only the last round's go to the client
 	stop   rawjson.Value   // its message_stop, to which Bedrock adds figures
 }
 
@@ -121,7 +122,8 @@ func (j *joiner) pass(block *streamBlock, event rawjson.Value) {
 	}
 }
 
-// release sends a block so far, after the thinking that waited before it.
+// release sends the held events of a block. It first sends those of the earlier blocks
+// that were waiting, such as thinking.
 func (j *joiner) release(last *streamBlock) {
 	for round := &j.round; round.settled <= last.position; round.settled++ {
 		block := round.blocks[round.settled]
@@ -161,7 +163,8 @@ func (j *joiner) End() wire.Reply {
 // Close implements wire.Joiner.
 func (j *joiner) Close(usage turn.Usage, report rawjson.Value) {
 	for i, event := range j.round.ending {
-		// The client has had the first round's message_start, and goes by the last round's prompt.
+		// The client's message_start had the first round's input tokens. The client needs
+		// those of the last round, so they are added here.
 		if j.starts > 1 && usage.Reported {
 			event = event.With("usage", event.Get("usage").
 				With("input_tokens", rawjson.Number(usage.Input-usage.CacheRead-usage.CacheWrite)).

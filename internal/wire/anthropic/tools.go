@@ -11,8 +11,9 @@ import (
 	"winnow/internal/wire"
 )
 
-// AddsToolsLate implements wire.LateAdder. winnow asks for no beta itself: one
-// that the client uses is known to suit the model and any gateway.
+// AddsToolsLate implements wire.LateAdder. It requires that the client has already
+// asked for one of the betas. winnow never asks for one itself, because it cannot know
+// that the model and any gateway accept it.
 func (Format) AddsToolsLate(header http.Header, request *wire.Request) bool {
 	betas := strings.Join(header.Values("Anthropic-Beta"), ",")
 	h := request.History
@@ -20,8 +21,9 @@ func (Format) AddsToolsLate(header http.Header, request *wire.Request) bool {
 		slices.ContainsFunc(h.Messages[:h.Head], func(m *history.Message) bool { return m.Role == history.User })
 }
 
-// offerTools adds the recall tools. Deferred ones are no part of the prompt until
-// a system message loads them, so all before the model's first turn stays cached.
+// offerTools adds the recall tools. With LateTools it adds them as deferred tools, and
+// inserts a system message that loads them just before the model's first turn. The
+// prompt up to that message then stays cached.
 func offerTools(prompt wire.Prompt, pieces []piece) (rawjson.Indexed, []piece) {
 	envelope := wire.WithRecallTools(prompt.Envelope, func(definition rawjson.Value) rawjson.Value {
 		tool := definition.Without("parameters").With("input_schema", definition.Get("parameters"))

@@ -60,7 +60,8 @@ func (c *streamCall) endedBy(delta rawjson.Value, id string) bool {
 	if own := c.get("id").Text(); id != "" && own != "" {
 		return id != own
 	}
-	// With no ids at all, a name and arguments after whole arguments start anew.
+	// Without ids, a delta begins a new call if it has a name and arguments, and this
+	// call's arguments are already complete JSON.
 	function := delta.Get("function")
 	return !function.Get("name").IsEmpty() && !function.Get("arguments").IsEmpty() &&
 		rawjson.Check([]byte(c.get("function", "arguments").Text())) == nil
@@ -77,7 +78,8 @@ func (s *streamCalls) take(delta rawjson.Value, hiding bool) []rawjson.Value {
 	case hiding && recall.MayBeTool(call.name()):
 		return nil
 	}
-	// An earlier call that has its arguments has all of its name too.
+	// An earlier call was held back because its name might have become a recall tool's.
+	// Once it has arguments its name is complete, so it can be released.
 	var deltas []rawjson.Value
 	for ; s.settled < call.position; s.settled++ {
 		earlier := s.all[s.settled]
@@ -103,7 +105,8 @@ func (s *streamCalls) release(call *streamCall) rawjson.Value {
 	return delta
 }
 
-// sign hands the signature of a hidden first call to the client's first.
+// sign moves Gemini's signature to the client's first call, if the model's first call
+// was a hidden recall. Gemini signs only the first call of a turn.
 func (s *streamCalls) sign(delta rawjson.Value) rawjson.Value {
 	signature := s.all[0].get(signatureField)
 	if s.signed || s.all[0].released || signature.IsEmpty() {

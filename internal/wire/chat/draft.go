@@ -22,8 +22,9 @@ type draftMember struct {
 	list   []*draftMember
 }
 
-// Members that grow. Any other string that equals what came before is a repeat:
-// some servers send the name or the format with every piece.
+// growing lists the members whose pieces are always joined. In any other member, a
+// string that equals the value so far is ignored, because some servers repeat the name
+// or the format with every piece.
 var growing = []string{"content", "reasoning_content", "reasoning", "refusal", "arguments", "input", "text", "summary", "thinking"}
 
 // Members that label an object, so a later value replaces an earlier one.

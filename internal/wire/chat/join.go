@@ -8,11 +8,13 @@ import (
 	"winnow/internal/wire"
 )
 
-// proseFields are the members of a message that a stream shows as they arrive.
-// Those of hidden rounds therefore reach the client, streamed or not.
+// proseFields are the members of a message that a stream passes on as they arrive,
+// before winnow knows whether the round is hidden. So the client gets them from hidden
+// rounds too, and a reply that is not streamed does the same.
 var proseFields = []string{"content", "reasoning_content", "reasoning"}
 
-// signedField holds reasoning that only its own round's message may carry back.
+// signedField holds signed reasoning, which is valid only in the message of the round
+// that produced it.
 const signedField = "reasoning_details"
 
 // signatureField is where Gemini signs the first of a turn's calls.
@@ -23,7 +25,7 @@ type joiner struct {
 	wire.Joining
 
 	// Without a stream.
-	shown draft         // what hidden rounds said aloud
+	shown draft         // the prose of hidden rounds, which the client gets too
 	body  rawjson.Value // the reply so far
 
 	// With a stream.

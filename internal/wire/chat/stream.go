@@ -15,14 +15,14 @@ type streamRound struct {
 	calls   streamCalls
 	sample  rawjson.Value // a chunk, as the pattern for those that winnow makes
 
-	// Until the round shows that it answers the client, its signed reasoning
-	// may belong to a hidden round.
+	// answering means that the round has text or a call for the client. Until then the
+	// round may turn out to be hidden, so its signed reasoning waits in heldSigns.
 	answering bool
 	heldSigns []rawjson.Value
 	gate      wire.LineGate
 
-	// ending holds the chunks from the finish reason on, since the client may
-	// have only the last round's.
+	// ending holds the chunks from the finish reason on. Only the last round's go to the
+	// client.
 	ending   []rawjson.Value
 	finished bool
 }
@@ -72,7 +72,7 @@ func (j *joiner) takeChoice(name string, chunk, choice rawjson.Value) {
 	}
 	switch round.finished = round.finished || !choice.Get("finish_reason").IsEmpty(); {
 	case round.finished && substance:
-		// What is said goes out now; only the reason waits.
+		// The chunk's content is sent now. Only its finish reason is held back.
 		said := choice.With("delta", shown).With("finish_reason", rawjson.Null)
 		j.send("", withChoice(chunk.Without("usage"), said))
 		chunk = withChoice(chunk, choice.Without("logprobs").With("delta", rawjson.Object()))

@@ -12,8 +12,8 @@ import (
 	"winnow/internal/wire"
 )
 
-// unboundModel matches the models whose signatures do not cover their prefix, and
-// which may want them back.
+// unboundModel matches the models whose thinking stays valid when the prompt before it
+// changes. These models may need their thinking back.
 var unboundModel = regexp.MustCompile(`(?i)claude-(3|4|[a-z]+-4)|gpt`)
 
 // reasoningFields are where gateways put a model's thinking, signed or as a copy.
@@ -71,11 +71,12 @@ func withStandIns(message rawjson.Value) (unsigned rawjson.Value, thinking int) 
 	return message, wire.SealedTokens(longest)
 }
 
-// setBare gives a message with signed thinking its form without any.
+// setBare sets m.Bare if the message has signed thinking.
 func setBare(m *history.Message, encoding *tokens.Encoding) {
 	raw := rawjson.Value(m.Raw)
 	if unsigned, sealed := withStandIns(raw); unsigned != nil {
-		// A signature holds the thinking that the other members may sum up.
+		// The signature holds all the thinking, and the other members may hold a summary
+		// of it. Only the larger of the two counts.
 		summary := m.ReasoningTokens
 		sealed = max(sealed-summary, 0)
 		m.Tokens, m.ReasoningTokens = m.Tokens+sealed, summary+sealed

@@ -22,8 +22,8 @@ type joiner struct {
 	shown    []rawjson.Value // the client's parts of all rounds
 	body     rawjson.Value   // the last round
 
-	// ending holds a stream's chunks from its reason to stop on, since the client
-	// may have only the last round's.
+	// ending holds a stream's chunks from its finish reason on. Only the last round's go
+	// to the client.
 	ending []rawjson.Value
 }
 
@@ -120,8 +120,9 @@ func (j *joiner) endRound() (reply wire.Reply, rest []rawjson.Value) {
 		reply.Line = ""
 	}
 	if len(reply.Calls) == 0 && !reply.Recalled() {
-		// The signature of a turn without calls is optional, and Gemini CLI drops it.
-		// To expect it back would look like a client that has stripped its thinking.
+		// The signature of a turn without calls is optional, and Gemini CLI drops it. If
+		// winnow expected it back, it would wrongly conclude that the client strips
+		// thinking.
 		for i := range parts {
 			parts[i] = parts[i].Without(signatureName)
 		}

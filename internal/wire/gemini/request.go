@@ -36,7 +36,8 @@ func (Format) Options(envelope rawjson.Indexed, count wire.Counter) (wire.Option
 		switch {
 		case value.IsEmpty():
 		case isName(name, "cachedContent"):
-			// The API refuses tools and instructions beside it, so winnow could add neither.
+			// The API refuses tools and instructions in a request with cachedContent, so
+			// winnow could add neither.
 			return options, &wire.UnmanagedError{Reason: turn.HeldUpstream, Detail: "with cachedContent the history begins at the provider"}
 		case isName(name, "continuationToken"):
 			options.Continues = true

@@ -188,7 +188,8 @@ const signatureName = "thoughtSignature"
 func isThought(part rawjson.Value) bool { return part.Get("thought").IsTrue() }
 
 // unsigned returns a turn without its thoughts and signatures, or nil if it has
-// nothing else. A call that was signed gets the stand-in, as it must have something.
+// nothing else. A call that was signed gets [wire.StandInSignature], because Gemini
+// would refuse it with no signature at all.
 func unsigned(turn rawjson.Value, parts []rawjson.Value) rawjson.Value {
 	var kept []rawjson.Value
 	for _, part := range parts {

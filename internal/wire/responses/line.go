@@ -51,8 +51,8 @@ func memberWithoutLine(value rawjson.Value, name string) (_ rawjson.Value, line 
 	return value.With(name, member), line
 }
 
-// screen returns the events that stand for one of an item's, without any line
-// of recall. They do not share its memory.
+// screen takes one event of an item, and returns the events to send in its place, with
+// any recall line removed. They share no memory with the event.
 func (item *streamItem) screen(kind string, event rawjson.Value) []rawjson.Value {
 	event = bytes.Clone(event)
 	switch kind {

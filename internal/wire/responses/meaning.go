@@ -11,8 +11,9 @@ import (
 	"winnow/internal/wire"
 )
 
-// interpret says what a sealed item means for a view. It comes after the seal
-// because the ids of stored items were made from the plain reading.
+// interpret sets the fields that say how a view must treat an item. It runs after
+// [history.Message.Seal] so that it does not change the item's id, which stored
+// conversations depend on.
 func interpret(m *history.Message, encoding *tokens.Encoding) {
 	item := rawjson.Value(m.Raw)
 	switch kindOf(item) {

@@ -19,11 +19,10 @@ func bindsReasoning(envelope rawjson.Value) bool {
 	return fromGPT62.MatchString(models.Key(envelope.Get("model").Text()))
 }
 
-// detachFromReasoning makes the turns valid whose reasoning the view has removed.
-// The provider refuses an item that it knows by its id, unless the reasoning that
-// led to it comes too. So such a turn's items lose their ids. If one of them
-// cannot do without its id, the turn is sent whole, and the provider drops the
-// reasoning itself.
+// detachFromReasoning keeps a turn valid after the view has removed its reasoning. The
+// provider refuses an item with an id unless the reasoning that led to it comes too,
+// so the turn's items lose their ids. If one of them needs its id, the turn is sent
+// whole, and the provider drops the reasoning itself.
 func detachFromReasoning(prompt wire.Prompt) []wire.Part {
 	parts := make([]wire.Part, 0, len(prompt.Parts))
 	for rest := prompt.Parts; len(rest) > 0; {
@@ -55,7 +54,7 @@ func detachTurn(prompt wire.Prompt, turn []wire.Part) []wire.Part {
 	if turn[0].Of == nil && prompt.KeepsThinking {
 		return turn
 	}
-	if turn[0].Of != nil { // else it is a hidden round, of which no other form is kept
+	if turn[0].Of != nil { // the client sent this turn; a hidden round has no original to go back to
 		whole := turnAround(prompt.History, turn[0].At)
 		if !slices.ContainsFunc(whole, isReasoning) {
 			return turn

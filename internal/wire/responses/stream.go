@@ -11,8 +11,8 @@ import (
 
 // A streamRound is the state of one upstream stream.
 type streamRound struct {
-	// opening waits for the first item that the client gets, so that in most
-	// cases its id is that of the last round.
+	// opening holds the stream's first events until the round has an item for the
+	// client. So in most cases the client sees the id of the last round.
 	opening  []rawjson.Value
 	items    []*streamItem
 	byIndex  map[int]*streamItem
@@ -158,7 +158,8 @@ func (j *joiner) End() wire.Reply {
 	if round.terminal == nil {
 		return wire.Reply{Unusable: true}
 	}
-	// An item's done event is the surest copy; the last event fills what is missing.
+	// An item's done event has the most reliable copy of it. The stream's last event
+	// supplies the items that had none.
 	response := round.terminal.Get("response")
 	for i, value := range response.Get("output").Elements() {
 		if i == len(round.items) {
@@ -211,8 +212,8 @@ func (j *joiner) Fail(event wire.Event) {
 	}
 }
 
-// errorEvent has the members that the API documents, and also the error object
-// on which the SDKs raise.
+// errorEvent returns an error as an event of a stream. It has the members that the API
+// documents, and also the member "error", which makes the SDKs raise an exception.
 func errorEvent(failure rawjson.Value) rawjson.Value {
 	event := rawjson.Value(`{"type":"error"}`)
 	for _, name := range []string{"code", "message", "param"} {

@@ -19,7 +19,8 @@ func contentKey(item rawjson.Value) string {
 // Replace implements wire.Writer.
 func (Format) Replace(item, text rawjson.Value) rawjson.Value {
 	if kindOf(item) == "shell_call_output" {
-		// One command stands for all: the first that failed, or else the first.
+		// The text replaces the output of all commands. It goes in the first command that
+		// failed, or else in the first command.
 		commands := item.Get("output").Elements()
 		failed := slices.IndexFunc(commands, func(command rawjson.Value) bool { return string(command.Get("outcome", "exit_code")) != "0" })
 		return item.With("output", rawjson.Array(commands[max(failed, 0)].With("stdout", text).WithText("stderr", "")))
@@ -74,8 +75,8 @@ func (Format) Instruct(envelope, text rawjson.Value) rawjson.Value {
 	return envelope.With("instructions", instructions.Join(text))
 }
 
-// Assemble implements wire.Writer. Updates of the configuration with nothing
-// left between them become one.
+// Assemble implements wire.Writer. It merges configuration updates that have become
+// neighbours in the view.
 func (f Format) Assemble(prompt wire.Prompt) history.Body {
 	envelope := prompt.Envelope
 	if prompt.Preface != nil && !prompt.KeepsThinking {
