@@ -150,8 +150,8 @@ type ModelPrice struct {
 
 // Memory is the settings of workspaces and their facts.
 type Memory struct {
-	BaseURL        string        `yaml:"base_url" help:"the base URL for the model calls that winnow makes for rules and facts (default: --upstream)"`
-	Key            string        `yaml:"key" secret:"true" help:"the key for the model calls that winnow makes for rules and facts (default: --upstream-key, if they go to --upstream)"`
+	BaseURL        string        `yaml:"base_url" help:"the base URL for the model calls that winnow makes for rules and facts (default: the upstream)"`
+	Key            string        `yaml:"key" secret:"true" help:"the key for the model calls that winnow makes for rules and facts (default: the upstream's key, if winnow holds it and the calls go there)"`
 	Model          string        `yaml:"model" help:"the model that proposes rules, writes facts and plans searches"`
 	EmbeddingModel string        `yaml:"embedding_model" help:"an embedding model, with which facts are also found by their meaning"`
 	MaxTokens      int           `yaml:"max_tokens" help:"the most tokens of facts that winnow adds to one message"`

@@ -56,8 +56,15 @@ func TestManualListsEveryKeyWithItsDefault(t *testing.T) {
 	}
 }
 
-func TestManualsExampleLoads(t *testing.T) {
-	example := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindStringSubmatch(manual(t))[1]
-	c := sources{file: example, env: variables{"OPENAI_API_KEY": "a", "CI_KEY": "b"}}.mustLoad(t)
-	equal(t, "the budget of qwen3", c.ForModel(c.Eviction, "qwen3").TokenBudget(), 24576)
+func TestManualsExamplesLoad(t *testing.T) {
+	env := variables{"WINNOW_UPSTREAM": "https://api.openai.com/v1", "OPENAI_API_KEY": "a", "ANTHROPIC_API_KEY": "b", "ANN_KEY": "c"}
+	var examples []Config
+	for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(manual(t), -1) {
+		examples = append(examples, sources{file: block[1], env: env}.mustLoad(t))
+	}
+	budget := func(c Config, model string) int { return c.ForModel(c.Eviction, model).BudgetFor(c.Model(model)) }
+	equal(t, "the budget of qwen3 in the first example", budget(examples[0], "qwen3"), 24576)
+	for model, want := range map[string]int{"qwen3": 24576, "gpt-4o": 16000, "gpt-6.2-sol": 96000} {
+		equal(t, "the budget of "+model+" in the example of windows", budget(examples[2], model), want)
+	}
 }

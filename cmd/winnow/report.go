@@ -30,6 +30,7 @@ func reportCommand() *cobra.Command {
 	}
 	offerSettings(cmd, "config", "admin-listen", "admin-token", "store")
 	cmd.Flags().Lookup("admin-listen").Usage = "the running winnow's admin address"
+	cmd.Flags().Lookup("admin-token").Usage = "the running winnow's admin token (default: the one that it saved on this machine)"
 	cmd.Flags().Lookup("store").Usage = "read this redis:// URL or file, with no running winnow"
 	cmd.Flags().StringVar(&adminURL, "admin-url", "", "the admin listener's `URL`, if it is on another machine or behind a proxy")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, as /api/experiments gives it")
