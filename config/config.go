@@ -40,8 +40,9 @@ type Config struct {
 	AllowRoutes  []string `yaml:"allow_routes" commas:"true" help:"let clients use the provider's key on this route too, such as 'POST /v1/audio/*'; may be repeated"`
 
 	Eviction `yaml:",inline"`
-	Models   []Model `yaml:"models"`
-	Observe  bool    `yaml:"observe" help:"forward everything untouched and report what would have been saved"`
+	Models   []Model        `yaml:"models"`
+	KeepWarm *time.Duration `yaml:"keep_warm" help:"how long a waiting conversation's cache is kept alive; 0 is off (default: while that pays)"`
+	Observe  bool           `yaml:"observe" help:"forward everything untouched and report what would have been saved"`
 
 	Store     string        `yaml:"store" secret:"true" path:"true" help:"where to keep conversations: a file's path, a redis:// URL, or none (default: a file in your data folder)"`
 	Retention time.Duration `yaml:"retention" help:"how long a conversation is kept after its last request; 0 is for ever"`

@@ -20,11 +20,12 @@ type kind struct {
 }
 
 var kinds = map[reflect.Type]kind{
-	reflect.TypeFor[bool]():          {"bool", "true or false", parseBool},
-	reflect.TypeFor[int]():           {"int", "a whole number in plain digits, such as 64000, below 2147483648", parseInt},
-	reflect.TypeFor[float64]():       {"number", "a number, such as 0.25", func(text string) (any, bool) { return parseNumber(text) }},
-	reflect.TypeFor[time.Duration](): {"duration", "a time with its unit, such as 500ms, 90s, 10m, 12h or 30d", parseDuration},
-	reflect.TypeFor[Bytes]():         {"size", "a size, such as 65536, 512KiB, 64MiB or 1GB", parseBytes},
+	reflect.TypeFor[bool]():           {"bool", "true or false", parseBool},
+	reflect.TypeFor[int]():            {"int", "a whole number in plain digits, such as 64000, below 2147483648", parseInt},
+	reflect.TypeFor[float64]():        {"number", "a number, such as 0.25", func(text string) (any, bool) { return parseNumber(text) }},
+	reflect.TypeFor[time.Duration]():  {"duration", "a time with its unit, such as 500ms, 90s, 10m, 12h or 30d", parseDuration},
+	reflect.TypeFor[*time.Duration](): {"duration", "0, or a time with its unit, such as 20m or 1h", parseOptionalDuration},
+	reflect.TypeFor[Bytes]():          {"size", "a size, such as 65536, 512KiB, 64MiB or 1GB", parseBytes},
 }
 
 // set parses texts into the setting. Only a list takes more than the last.
@@ -89,6 +90,13 @@ func parseDuration(text string) (any, bool) {
 	}
 	duration, err := time.ParseDuration(text)
 	return duration, err == nil
+}
+
+// parseOptionalDuration is for a setting in which 0 differs from no value.
+func parseOptionalDuration(text string) (any, bool) {
+	value, ok := parseDuration(text)
+	duration := value.(time.Duration)
+	return &duration, ok && duration >= 0
 }
 
 // Ki, Mi and Gi are how Kubernetes writes them.

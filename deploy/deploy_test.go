@@ -88,7 +88,7 @@ func TestKubernetes(t *testing.T) {
 	manifest := read(t, "kubernetes/winnow.yaml")
 	variables := map[string]string{"WINNOW_CONFIG": "kubernetes/settings.yaml"}
 	for _, secret := range regexp.MustCompile(`name: (\w+)\n *valueFrom:`).FindAllStringSubmatch(manifest, -1) {
-		variables[secret[1]] = "0123456789abcdef"
+		variables[secret[1]] = "0123456789abcdef" + secret[1]
 	}
 	settings := load(t, variables)
 	for name, listen := range map[string]string{"http": settings.Listen, "admin": settings.AdminListen} {

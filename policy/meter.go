@@ -15,26 +15,35 @@ const (
 	payback = 2.0
 	// Each compaction puts something out of view, so even a free one must remove
 	// this share of what it keeps.
-	leastRemoved = 0.5
+	leastRemoved = 0.25
 )
 
 // weigh reports whether a compaction is due in automatic mode, and notes why. It
 // adds to what the trigger has spent by not compacting.
-func (t *Trigger) weigh(h *history.History, terms plan.Terms, cut plan.Cut) (due bool) {
+func (t *Trigger) weigh(h *history.History, terms plan.Terms, last, cut plan.Cut) (due bool) {
 	auto, newest := terms.Auto, h.Units[cut.Units-1].Tokens
-	target := t.ledger.target(cut.Reserve).total + cut.Reserve
-	cached := h.Fixed + h.TotalsAt(0).Tokens
+	view, unchanged := t.ledger.expected(last.Units)
+	reread := expectedReread(t.size - view)
+	target := view + cut.Reserve + reread
+	cached := max(h.Fixed+h.TotalsAt(0).Tokens, unchanged)
 	if cut.First && terms.Offer == plan.ByTool && !auto.LateTools {
 		cached = 0 // the recall tools come before everything
 	}
+	// A compaction pays for the rewrite, for what the model reads again, and for the
+	// step that it takes to do so.
 	compacted := cost(auto.Prices, target, target-newest)
-	price := cost(auto.Prices, target, min(cached, target-newest)) - compacted
+	price := cost(auto.Prices, target, min(cached, view-newest)) - compacted + extraSteps(reread)*cost(auto.Prices, view, view)
 	t.spent += max(cost(auto.Prices, t.size, t.size-newest)-compacted, 0)
 
+	worthwhile := float64(t.size-target) >= leastRemoved*float64(min(terms.Keep, terms.Budget))
+	t.afterExpiry = 0
+	if worthwhile {
+		t.afterExpiry = target
+	}
 	open := cut.Units > auto.Settled
 	t.verdict = plan.Verdict{Cause: plan.NotYetPaying}
 	switch {
-	case float64(t.size-target) < leastRemoved*float64(min(terms.Keep, terms.Budget)):
+	case !worthwhile:
 		t.verdict.Cause = plan.LittleToRemove
 		return false
 	case cut.Units == len(h.Units) && auto.CacheTTL > 0 && auto.Pause > auto.CacheTTL:

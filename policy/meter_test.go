@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -35,14 +37,14 @@ func TestTheFirstCompactionOfASteadyRun(t *testing.T) {
 		cause    plan.Cause
 		from, to int
 	}{
-		// It rewrites 29,000 tokens at 1.95, and n steps past the 20th have read n²/2 thousand at 0.05.
-		{"an hour's cache", func(*plan.Auto) {}, plan.Pays, 85, 90},
-		{"recall tools that leave the head cached", func(a *plan.Auto) { a.LateTools = true }, plan.Pays, 72, 78},
-		{"five minutes' cache", func(a *plan.Auto) { a.CacheTTL = 5 * time.Minute }, plan.Pays, 70, 75},
-		{"a pause within the cache's life", func(a *plan.Auto) { a.Pause = time.Hour }, plan.Pays, 85, 90},
-		{"a pause past it", func(a *plan.Auto) { a.Pause = time.Hour + 1 }, plan.CacheExpired, 29, 32},
-		{"a pause, with no lifetime known", func(a *plan.Auto) { a.Pause, a.CacheTTL = 99*time.Hour, 0 }, plan.Pays, 70, 75},
-		{"no cache", func(a *plan.Auto) { a.Uncached = true }, plan.NoCache, 29, 32},
+		// It writes 29,000 tokens and 8,000 that are read again at 1.95, and n steps past the 28th have read n²/2 thousand at 0.05.
+		{"an hour's cache", func(*plan.Auto) {}, plan.Pays, 102, 106},
+		{"recall tools that leave the head cached", func(a *plan.Auto) { a.LateTools = true }, plan.Pays, 90, 94},
+		{"five minutes' cache", func(a *plan.Auto) { a.CacheTTL = 5 * time.Minute }, plan.Pays, 85, 89},
+		{"a pause within the cache's life", func(a *plan.Auto) { a.Pause = time.Hour }, plan.Pays, 102, 106},
+		{"a pause past it", func(a *plan.Auto) { a.Pause = time.Hour + 1 }, plan.CacheExpired, 26, 28},
+		{"a pause, with no lifetime known", func(a *plan.Auto) { a.Pause, a.CacheTTL = 99*time.Hour, 0 }, plan.Pays, 85, 89},
+		{"no cache", func(a *plan.Auto) { a.Uncached = true }, plan.NoCache, 26, 28},
 		{"the client's limit, in the upstream's tokens", func(a *plan.Auto) { a.Ratio = 5 }, plan.ClientLimit, 57, 59},
 		{"a price that rises for long prompts", func(a *plan.Auto) { a.Model, a.Ratio = models.Find("claude-haiku-5-5"), 2 }, plan.Pays, 41, 47},
 		{"a free model", func(a *plan.Auto) { a.Model.Price = models.Price{} }, plan.NotYetPaying, 200, 200},
@@ -89,10 +91,49 @@ func TestNewPricesNeverCompactThePast(t *testing.T) {
 }
 
 func TestAMeasuredViewStillCompactsWhenThatPays(t *testing.T) {
-	p, h, terms := newPolicy(t, "mask"), steadyRun(100), autoTerms(func(*plan.Auto) {})
+	p, h, terms := newPolicy(t, "mask"), steadyRun(120), autoTerms(func(*plan.Auto) {})
 	want := p.Cut(h, terms)
 	terms.Measured = true
 	if got := p.Cut(h, terms); got != want || want.Cause != plan.Pays {
 		t.Errorf("the cut is %+v, and otherwise %+v", got, want)
+	}
+}
+
+func TestWhatIsReadAgainFollowsTheFilesThatARunGoesOnToEdit(t *testing.T) {
+	file := func(tool, name string) []*history.Message {
+		asked := message(history.Model, "", history.Call{ID: "call", Name: tool, Arguments: `{"path":"` + name + `"}`})
+		answered := result("text of " + name)
+		if tool == "read" {
+			answered.Tokens = 3000
+		}
+		return []*history.Message{asked, answered}
+	}
+	messages := []*history.Message{message(history.User, "Fix the build.")}
+	for n := range 20 {
+		messages = append(messages, file("read", fmt.Sprint("old", n, ".go"))...)
+	}
+	messages = slices.Concat(messages, file("edit", "new.go"), file("edit", "old1.go"), file("edit", "old1.go"), file("read", "old2.go"))
+	h, p := history.New(messages, 0, tokens.O200k()), newPolicy(t, "recent")
+	terms := plan.Terms{Budget: 20_000, From: plan.Cut{Units: 20, Removed: 50_000}}
+	made := p.Plan(h, terms, terms.From)
+	for _, tt := range []struct {
+		units int
+		want  plan.Reread
+	}{
+		{21, plan.Reread{New: 4800, ExtraSteps: 1}},
+		{22, plan.Reread{New: 3000, Carried: 4800}},
+		{23, plan.Reread{Carried: 7800}}, // the second edit needs nothing more
+		{24, plan.Reread{Carried: 7800}}, // and that read was made anyway
+	} {
+		var trigger Trigger
+		cut, _ := p.Decide(&trigger, h.Prefix(tt.units), terms)
+		if got := trigger.Reread(h.Prefix(tt.units), made, cut, true); got != tt.want {
+			t.Errorf("at unit %d: %+v, want %+v", tt.units, got, tt.want)
+		}
+	}
+	var trigger Trigger
+	cut, _ := p.Decide(&trigger, h, terms)
+	if got := trigger.Reread(h, made, cut, false); got.New < 3000 || got.New > h.Units[23].Tokens {
+		t.Errorf("a model that got the view and read a file again is charged %+v", got)
 	}
 }

@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"math"
+
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
 )
@@ -19,6 +21,11 @@ type Trigger struct {
 	size, media int     // of the view after the last of them
 	spent       float64 // since the last compaction, on text that a compaction would remove
 	verdict     plan.Verdict
+
+	afterExpiry int // see [Trigger.AfterExpiry]; 0 if a compaction would not follow
+
+	forgotten   map[string]int // see forgottenFiles
+	forgottenBy *plan.Plan
 }
 
 // A basis is all that a trigger's state depends on.
@@ -112,14 +119,31 @@ func (p *Policy) step(t *Trigger, h *history.History, terms plan.Terms, last pla
 		next.Cause = plan.OverBudget
 	case p.everyTurn && !next.First:
 		next.Cause = plan.EveryTurn
-	case terms.Auto == nil || !t.weigh(h, terms, next):
+	case terms.Auto == nil || !t.weigh(h, terms, last, next):
 		return last
 	default:
 		next.Cause = t.verdict.Cause
 	}
-	t.size, t.spent = t.ledger.target(next.Reserve).total+unreadAt(terms, next), 0
+	left := t.ledger.target(next.Reserve).total
+	if terms.Auto != nil {
+		left, _ = t.ledger.expected(last.Units)
+	}
+	if next != terms.From {
+		next.Removed = max(t.size-left, 0)
+	}
+	t.afterExpiry = 0
+	t.size, t.spent = left+unreadAt(terms, next), 0
 	t.media = min(t.media, max(mediaKept(terms.MaxMedia), newMedia))
 	return next
+}
+
+// AfterExpiry returns the tokens that the next request would write to the cache if
+// that had expired, where a compaction would make them fewer. Otherwise it is infinite.
+func (t *Trigger) AfterExpiry() float64 {
+	if t.afterExpiry == 0 {
+		return math.Inf(1)
+	}
+	return float64(t.afterExpiry)
 }
 
 // unreadAt returns the tokens of the hidden rounds that the model reads only with

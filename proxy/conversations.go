@@ -102,5 +102,6 @@ func (p *Proxy) erase(ctx context.Context, conversations map[store.Ref]bool) err
 		}
 	}
 	p.archive.journal.Forget(conversations)
+	p.warmer.waiting.RemoveIf(func(ref store.Ref) bool { return conversations[ref] })
 	return p.options.Store.Delete(ctx, refs...)
 }

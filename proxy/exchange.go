@@ -107,7 +107,8 @@ func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 	}
 
 	defer p.archive.hold(prepared.ref)()
-	d := &dialogue{exchange: x, prepared: prepared, format: format, body: body}
+	d := &dialogue{exchange: x, prepared: prepared, format: format, body: body, onAnswered: p.awaitReturn}
+	p.warmer.waiting.Remove(prepared.ref) // the conversation has gone on
 	p.archive.begin(x, prepared)
 	if err := p.plan(x, prepared); err != nil { // while the history is being saved
 		return turn.Record{Format: format.Name()}, err

@@ -71,6 +71,12 @@ func sessionName(header http.Header) string {
 	return session
 }
 
+// isSubagent reports whether a request is from a subagent of Claude Code or Codex.
+func isSubagent(header http.Header) bool {
+	thread := header.Get("Thread-Id")
+	return header.Get(headerClaudeAgent) != "" || thread != "" && thread != cmp.Or(header.Get("Session-Id"), header.Get("Session_id"))
+}
+
 // openingName is a hash of how a history begins.
 func openingName(session string, request *wire.Request) string {
 	h := request.History

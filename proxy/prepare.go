@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"winnow/internal/session"
 	"winnow/internal/store/steps"
@@ -23,6 +24,7 @@ type prepared struct {
 	choice choice
 	view   *session.View
 	page   session.Page
+	sentAt time.Time // by the clock of pauses
 	step   *steps.Draft
 
 	observed bool // the view is only measured; the client's own bytes go on
@@ -107,10 +109,8 @@ func (p *Proxy) plan(x *exchange, made *prepared) (err error) {
 	defer x.work()()
 	span := x.tracer.step(x.ctx, "plan")
 	request, at, chosen, limits := made.amended, made.place, made.choice, made.choice.limits
-	limits.Now = x.start
-	if p.options.Now != nil {
-		limits.Now = p.options.Now()
-	}
+	made.sentAt = p.options.Now()
+	limits.Now = made.sentAt
 	scope := shortHash(fmt.Appendln(nil, at.ref.Tenant+x.upstream.Name, chosen.policy.fingerprint, limits.Scope(), request.Format.Name(), clip(chosen.model)))
 	// Even under policy full, thinking may be bound to a view from before.
 	thinks := !request.KeepsThinking && request.History.Thoughts() > 0

@@ -47,8 +47,12 @@ type Options struct {
 	// Subscription means that requests carry a person's login, which has no bill.
 	// winnow then makes no call of its own with it, other than a hidden recall.
 	Subscription bool
-	// Now is the clock by which a conversation's pauses are measured; nil is the real one.
-	Now func() time.Time
+	// Now and AfterFunc are the clock by which pauses are measured and pings are sent.
+	// If Now is nil, both are the real one.
+	Now       func() time.Time
+	AfterFunc func(wait time.Duration, run func()) (stop func() bool)
+	// AgentLives means that winnow serves one agent, and ends when that does.
+	AgentLives bool
 
 	Observers []turn.Observer
 	// RetryStep is given the record of a step that the store did not take. It may be nil.
@@ -74,11 +78,16 @@ type Proxy struct {
 	plans    *session.Plans
 	windows  *bounded.Cache[string, toldWindow]
 	archive  *archive
+	warmer   *warmer
 	inFlight *admission.Pool // bytes of request bodies
 }
 
 // New returns a proxy for settings that are valid. It does not close the store.
 func New(options Options) (*Proxy, error) {
+	if options.Now == nil {
+		options.Now = time.Now
+		options.AfterFunc = func(wait time.Duration, run func()) func() bool { return time.AfterFunc(wait, run).Stop }
+	}
 	if options.Logger == nil {
 		options.Logger = slog.New(slog.DiscardHandler)
 	}
@@ -93,7 +102,7 @@ func New(options Options) (*Proxy, error) {
 	p := &Proxy{
 		options: options, routing: routing, tracer: newTracer(options.Tracer, options.Propagator), policies: policies,
 		memo: wire.NewMemo(int(options.Config.ParseCache)), plans: session.NewPlans(planBytes), windows: bounded.New[string, toldWindow](windowBytes),
-		archive: newArchive(options.Store, options.Config), inFlight: admission.NewPool(int64(options.Config.MaxInFlight)),
+		warmer: newWarmer(), archive: newArchive(options.Store, options.Config), inFlight: admission.NewPool(int64(options.Config.MaxInFlight)),
 	}
 	p.SetKeys(options.Config)
 	return p, nil
@@ -148,6 +157,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) { p.router.Loa
 
 // Close waits for writes to the store. Call it when no request is open.
 func (p *Proxy) Close() {
+	p.warmer.close()
 	p.archive.writes.Wait()
 	for _, upstream := range p.routing.byName {
 		upstream.Transport.CloseIdleConnections()

@@ -43,7 +43,7 @@ func (d *dialogue) record() turn.Record {
 		Policy: d.choice.Policy, Budget: d.choice.limits.Budget, Arm: d.choice.arm, Overridden: d.choice.overridden,
 		History: d.request.History, TokensIn: d.tokensIn,
 		Plan: d.view.Plan, TokensSent: d.view.Tokens, OverBudget: d.view.OverBudget(), Compacted: d.view.Compacted,
-		Verdict: d.view.Verdict(), FirstCut: d.view.Cut().First, Uncached: d.view.Uncached(),
+		Verdict: d.view.Verdict(), FirstCut: d.view.Cut().First, Uncached: d.view.Uncached(), Rescued: d.view.Rescued, Reread: d.view.Reread,
 		Questions: d.questions, Recalls: d.recalls, RecallMisses: d.misses, ArchiveMissed: d.archiver.missed, Aside: d.aside, Stranger: d.archiver.saved == nil,
 	}
 	if d.workspace != "" {

@@ -6,6 +6,7 @@ import (
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
+	"winnow/internal/session"
 	"winnow/internal/turn"
 	"winnow/internal/wire"
 )
@@ -20,6 +21,10 @@ type dialogue struct {
 	joiner wire.Joiner // set once the model may recall, so that its rounds become one reply
 	said   string      // the reply's text; of a reply that is not joined, only in a workspace
 	calls  bool        // the reply calls the client's tools
+
+	lastBody   history.Body
+	session    session.Session // that the request leaves
+	onAnswered func(*dialogue) // is called once that session is kept
 
 	questions                    []turn.Question
 	tightenings, recalls, misses int
@@ -56,6 +61,7 @@ func (d *dialogue) send() (*call, error) {
 		}
 	}
 	d.step.Sent(body)
+	d.lastBody = body
 	if d.untouched() && !d.body.plain {
 		body = history.Body{{Bytes: d.body.sent}}
 	}
@@ -157,12 +163,14 @@ func (d *dialogue) settle() {
 		d.keepSummarised()
 	}
 	if answered && d.journals && !d.aside {
-		if write := d.page.Keep(d.view.Session(), clip(d.choice.model), d.untouched()); write.Stored != nil {
+		d.session = d.view.Session()
+		if write := d.page.Keep(d.session, clip(d.choice.model), d.untouched()); write.Stored != nil {
 			d.archiver.note(write.Notes...)
 			d.archiver.onNoted = write.Stored
 		} else {
 			d.archiver.later = write.Notes
 		}
+		d.onAnswered(d)
 	}
 	d.archiver.noteOrigins(d.format)
 	d.archiver.settle()

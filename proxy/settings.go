@@ -78,6 +78,7 @@ func (p *Proxy) choose(x *exchange, ref store.Ref, request *wire.Request, name s
 		c.Policy, c.overridden = clip(name), true
 	}
 	c.limits = session.NewSettings(c.Eviction, model, request.Offer)
+	c.limits.KeepWarm, c.limits.Imagined = general.KeepWarm, general.Observe
 	c.policy = p.policies[policyKey{c.arm, c.Policy}]
 	if c.policy.Policy == nil {
 		return c, invalidHeader("%s: policy %q is not one of %s", headerPolicy, c.Policy, strings.Join(config.Policies, ", "))

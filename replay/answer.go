@@ -220,7 +220,7 @@ func (s summary) whyLittle() (reasons []string) {
 }
 
 // commands has the command that starts each agent whose logs replay reads.
-var commands = map[string]string{agentlog.ClaudeCode: "claude", "codex": "codex", "gemini-cli": "gemini", "opencode": "opencode", agentlog.Pi: "pi"}
+var commands = map[string]string{agentlog.ClaudeCode: "claude", agentlog.Codex: "codex", "gemini-cli": "gemini", "opencode": "opencode", agentlog.Pi: "pi"}
 
 // nextStep gives the recommendation, and the command to run next.
 func (s summary) nextStep() string {
@@ -259,7 +259,7 @@ func (f *figures) inView() string {
 }
 
 func (s savings) caveats() string {
-	text := "Recalls, and any change in what the model does, are not counted. Prices are those of \"winnow models\", not of a subscription."
+	text := "The cost with winnow includes its pings, and an estimate of what the model would read again. Recalls are not counted. Prices are those of \"winnow models\", not of a subscription."
 	if s.Estimated > 0 {
 		text += fmt.Sprintf(" With no usage in the log, the cost of %s is estimated from the text.", counted(s.Estimated, "run"))
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"winnow/internal/history/plan"
 	"winnow/internal/models"
 	"winnow/internal/turn"
 )
@@ -60,6 +61,8 @@ type meter struct {
 
 	untouchedAt time.Time // of the last step before any compaction
 
+	warmed    bool    // pings have kept the cache through the pause before the next step
+	reread    float64 // the tokens that the model has read again, and that its prompts hold
 	size      float64 // the upstream's count of the last prompt
 	compacted bool    // at some step so far
 	moved     bool    // at the next step
@@ -80,12 +83,18 @@ func (m *meter) viewSize(tokens int) float64 { return m.unlogged + m.kept*float6
 
 // charge prices a step whose view has so many logged tokens, and returns the
 // usage that the upstream would have reported.
-func (m *meter) charge(c call, tokens int) turn.Usage {
+func (m *meter) charge(c call, tokens int, reread plan.Reread) turn.Usage {
+	if m.warmed {
+		c.missed = 0
+	}
 	size, read := m.size+c.growth, max(m.size-c.missed, min(c.bill.Read, m.opening))
 	fresh, rewritten := c.growth, 0.0
 	switch {
 	case !m.compacted: // the client sees what it saw, and so shrinks its history where it did
 		size, read, fresh, m.untouchedAt = c.bill.Input, c.bill.Read, c.fresh, c.time
+		if m.warmed {
+			read = max(read, size-fresh)
+		}
 	case m.moved:
 		if m.size > 0 { // the view may have cut the new text, and its preamble is not new
 			fresh = min(fresh, max(m.next-m.preamble, 0))
@@ -95,12 +104,22 @@ func (m *meter) charge(c call, tokens int) turn.Usage {
 	default: // a client that drops old reasoning cannot take it from this view again
 		size = max(size, m.unlogged+min(m.ratio, 1)*float64(tokens))
 	}
-	m.size, m.moved = size, false
+	m.size, m.moved, m.warmed = size, false, false
+	m.reread = m.kept * float64(reread.Carried+reread.New)
 	bill := c.bill.Resized(size, read)
 	if !c.unbilled {
 		m.costs.charge(c.model, split(c.model, c.bill, m.preamble, c.fresh, 0), split(c.model, bill, m.preamble, fresh, rewritten))
+		m.costs.charge(c.model, parts{}, parts{readingAgain: c.model.PriceAt(size).Cost(reread.Bill(bill, m.kept))})
 	}
-	return turn.Usage{Reported: true, CacheReported: true, Input: int(math.Round(size)), CacheRead: int(bill.Read)}
+	return turn.Usage{Reported: true, CacheReported: true, Input: int(math.Round(size)), CacheRead: int(bill.Read), CacheWrite: int(bill.Write)}
+}
+
+// chargePings prices pings that repeat the last prompt.
+func (m *meter) chargePings(model *models.Model, count int) {
+	read := func(tokens float64) float64 {
+		return float64(count) * model.PriceAt(m.size).Cost(models.Cached(tokens, tokens))
+	}
+	m.costs.charge(model, parts{}, parts{pings: read(m.size), readingAgain: read(m.reread)})
 }
 
 // chargeSummaries prices the client's own compactions. winnow's call no model,

@@ -72,6 +72,7 @@ func (p *player) request(n int) (*wire.Request, session.Settings) {
 	model.Window = p.window
 	settings := session.NewSettings(serve.ForModel(serve.Eviction, c.name), model, request.Offer)
 	settings.Now, request.CacheTTL = c.time, c.asksTTL
+	settings.KeepWarm, settings.Imagined = serve.KeepWarm, true
 	// No log has the headers that say so, but these clients send them.
 	request.LateTools = request.LateTools || model.LateTools && (p.Agent == agentlog.ClaudeCode || p.Agent == agentlog.Pi || request.Deferred != nil)
 	if p.actual.measured {
@@ -94,16 +95,18 @@ func (p *player) advance(ctx context.Context, n int) error {
 	}
 	p.tokens, p.cached = p.view.Tokens-p.unlogged, p.tokens
 	if p.view.Plan != last.Plan {
-		if err := p.readCompaction(n, request.LateTools); err != nil {
+		if err := p.readCompaction(n, last.Plan, request.LateTools); err != nil {
 			return err
 		}
 	}
-	p.view.Learn(p.billing.charge(p.actual.calls[n], p.tokens))
+	usage := p.billing.charge(p.actual.calls[n], p.tokens, p.view.Reread)
+	p.view.Learn(usage)
 	p.session = p.view.Session()
+	p.keepWarm(n, usage)
 	return nil
 }
 
-func (p *player) readCompaction(n int, lateTools bool) error {
+func (p *player) readCompaction(n int, before *plan.Plan, lateTools bool) error {
 	sent, err := p.parser.Parse(p.Format, p.view.Body().Bytes())
 	if err != nil {
 		return fmt.Errorf("%s: reading the view at step %d: %w", p.Name, n+1, err)
@@ -118,8 +121,33 @@ func (p *player) readCompaction(n int, lateTools bool) error {
 	default: // the recall tools have come or gone, and tools lead a prompt
 		p.cached = 0
 	}
+	if hasWriteFee(p.actual.calls[n].model) {
+		// A cache with a fee for writes is found again only where a marker stood.
+		p.cached = min(p.cached, p.marked(before))
+	}
 	p.billing.compact(p.tokens, p.cached)
 	return nil
+}
+
+// marked returns the logged tokens up to the last cache marker that the views
+// under a plan had at a lasting place: the end of the plan's stable part, or else
+// the end of the system prompt.
+func (p *player) marked(made *plan.Plan) int {
+	tokens, stable := p.History.Fixed, 0
+	if made != nil {
+		stable = made.Stable
+	}
+	for i, m := range p.History.Messages {
+		switch {
+		case i < stable:
+			tokens += made.Fates[i].Tokens
+		case i < p.History.Head && m.Role == history.Operator:
+			tokens += m.Tokens
+		default:
+			return tokens
+		}
+	}
+	return tokens
 }
 
 // play measures a trial. The picture may be nil.

@@ -125,7 +125,7 @@ func TestPlayAgreesWithTheDefinitions(t *testing.T) {
 				t.Fatal(err)
 			}
 			want, wantBill := naivePlay(t, run, trial.policy, trial.serve.Budget)
-			gotBill := 1e6 * got.costs[models.Guess].InputWithWinnow
+			gotBill := 1e6 * (got.costs[models.Guess].InputWithWinnow - got.costs[models.Guess].now[readingAgain])
 			if got.needed != want.needed || got.kept != want.kept {
 				t.Errorf("%s, %s: kept %v of %v, want %v of %v", run.Name, trial.serve.Policy, got.kept, got.needed, want.kept, want.needed)
 			}

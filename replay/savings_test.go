@@ -63,6 +63,7 @@ func savingsOf(t *testing.T, change func(*config.Config), records ...json.RawMes
 	t.Helper()
 	given := Options{Settings: config.Default()}
 	given.Settings.Policy, given.Settings.Keep = "mask", 1500
+	given.Settings.KeepWarm = new(time.Duration(0))
 	if change != nil {
 		change(&given.Settings)
 	}

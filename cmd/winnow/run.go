@@ -110,6 +110,7 @@ func runAgent(command *cobra.Command, args []string) error {
 	tally := newRunTally(filepath.Join(scratch, "status"))
 	winnow, err := app.New(ctx, app.Options{
 		Config: settings, Logger: logger, Observers: []turn.Observer{tally.observe}, Network: launch.Network, Subscription: subscription,
+		AgentLives: true,
 	})
 	if err != nil {
 		return err

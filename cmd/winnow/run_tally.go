@@ -48,7 +48,10 @@ func (t *runTally) observe(_ context.Context, r *turn.Record) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	defer t.publish()
-	t.requests, t.unpriced = t.requests+1, t.unpriced+int(r.Unpriced)
+	t.unpriced += int(r.Unpriced)
+	if !r.IsPing() {
+		t.requests++
+	}
 	isStep := r.History != nil && r.Status == http.StatusOK
 	if isStep || r.Cost != 0 { // a forwarded request is billed too, as are the hidden rounds of a failed one
 		spent := r.Cost

@@ -42,13 +42,16 @@ type Options struct {
 	Network func(*http.Transport)
 	// Subscription is [proxy.Options.Subscription].
 	Subscription bool
+	// AgentLives is [proxy.Options.AgentLives].
+	AgentLives bool
 	// PublishToken leaves the admin token where the user's other commands find it.
 	PublishToken bool
 	// DashboardOnly is for an App that has no main listener. It needs no
 	// upstream, and leaves the queue of facts to the processes that serve agents.
 	DashboardOnly bool
-	// Now is [proxy.Options.Now].
-	Now func() time.Time
+	// Now and AfterFunc are those of [proxy.Options].
+	Now       func() time.Time
+	AfterFunc func(wait time.Duration, run func()) (stop func() bool)
 }
 
 // An App is a whole winnow, short of its listeners.
@@ -99,7 +102,10 @@ func (a *App) assemble(ctx context.Context, options Options) (err error) {
 		}
 		a.onClose(func(context.Context) error { return a.store.Close() })
 	}
-	a.options = proxy.Options{Config: a.config, Store: a.store, Logger: a.logger, Network: options.Network, Subscription: options.Subscription, Now: options.Now}
+	a.options = proxy.Options{
+		Config: a.config, Store: a.store, Logger: a.logger, Network: options.Network, Now: options.Now, AfterFunc: options.AfterFunc,
+		Subscription: options.Subscription, AgentLives: options.AgentLives,
+	}
 	if err := a.addObservability(ctx); err != nil {
 		return err
 	}

@@ -17,23 +17,19 @@ func (v *View) auto() *plan.Auto {
 	if v.settings.Keep == 0 {
 		return nil
 	}
-	last := v.entry.Cache
 	auto := &plan.Auto{
 		Prices: plan.Prices{
 			Model: v.settings.Model, Ratio: cmp.Or(v.settings.Ratio, max(v.entry.Seen, 1)),
 			CacheTTL: v.cacheTTL(), LateTools: v.request.LateTools,
 		},
-		Uncached: v.Uncached(), Settled: last.Units,
+		Uncached: v.Uncached(), Settled: v.entry.Cache.Units,
 	}
 	if AsksForSummary(v.h) {
 		// No later step would pay a compaction back, and the summary would be the poorer.
 		auto.Settled = len(v.h.Units)
 		return auto
 	}
-	// After an older entry, another replica may have kept the cache warm.
-	if last.Units >= len(v.h.Units)-1 {
-		auto.Pause = v.sinceLast()
-	}
+	auto.Pause = v.pause
 	return auto
 }
 
@@ -41,30 +37,38 @@ func (v *View) cacheTTL() time.Duration {
 	return cmp.Or(v.settings.CacheTTL, max(v.request.CacheTTL, v.settings.Model.CacheTTL))
 }
 
-// sinceLast returns the time since the journal's request, or 0 if there is none.
-func (v *View) sinceLast() time.Duration {
-	if v.entry.Cache.Used == 0 || v.settings.Now.IsZero() {
-		return 0
+// measurePause notes how long the cache has gone unused, if the session is that of
+// the request before. After an older one, another replica may have used it since.
+func (v *View) measurePause(s Session) {
+	last, ttl := s.entry.Cache, v.cacheTTL()
+	if last.Used == 0 || v.settings.Now.IsZero() || s.units < len(v.h.Units)-1 {
+		return
 	}
-	return max(v.settings.Now.Sub(time.UnixMilli(v.entry.Cache.Used)), 1)
+	since := func(milliseconds int64) time.Duration {
+		return max(v.settings.Now.Sub(time.UnixMilli(milliseconds)), 1)
+	}
+	v.pause = since(max(last.Used, last.Warmed))
+	if ttl > 0 && since(last.Used) > ttl {
+		v.entry.Cache.Paused, v.Rescued = true, v.pause <= ttl
+	}
 }
 
 // Uncached reports whether the upstream's replies have shown that it caches nothing.
 func (v *View) Uncached() bool { return v.entry.Cache.Misses >= maxMisses }
 
-// noteRequest puts this request in the entry, unless the history is too short
-// for the next to need that.
+// noteRequest puts this request in the entry.
 func (v *View) noteRequest() {
+	cache := &v.entry.Cache
+	cache.Units, cache.Used, cache.Warmed = 0, 0, 0
+	if !v.settings.Now.IsZero() {
+		cache.Used = v.settings.Now.UnixMilli()
+	}
 	if v.settings.Keep == 0 || v.h.Totals().Tokens < v.settings.Keep/2 || len(v.h.Units) == 0 {
-		return
+		return // the next request cannot compact for money, so no other replica needs the entry
 	}
 	const surelyCached = 5 * time.Minute
-	pause := v.sinceLast()
-	v.expectHit = pause > 0 && pause < min(cmp.Or(v.cacheTTL(), surelyCached), surelyCached)
-	v.entry.Cache = Cache{Units: len(v.h.Units), Misses: v.entry.Cache.Misses}
-	if !v.settings.Now.IsZero() {
-		v.entry.Cache.Used = v.settings.Now.UnixMilli()
-	}
+	v.expectHit = v.pause > 0 && v.pause < min(cmp.Or(v.cacheTTL(), surelyCached), surelyCached)
+	cache.Units = len(v.h.Units)
 }
 
 // LearnCache notes whether the upstream had cached a prompt that it should have.

@@ -61,16 +61,18 @@ const (
 	AllReasoning
 )
 
-// Cache is what automatic mode knows of the provider's cache.
+// Cache is what a session knows of the provider's cache.
 type Cache struct {
-	Units  int   `json:"units"`            // in the request
+	Units  int   `json:"units"`            // in the request; 0 if that is too short for a compaction
 	Used   int64 `json:"used"`             // when that came, in Unix milliseconds
+	Warmed int64 `json:"warmed,omitempty"` // when the last ping after it went out
+	Paused bool  `json:"paused,omitempty"` // some pause has outlasted the cache
 	Misses int   `json:"misses,omitempty"` // replies in a row that lacked a hit which was due
 }
 
 // reproducible reports whether any request could work the entry out for itself.
 func (e Entry) reproducible() bool {
-	return len(e.Rounds) == 0 && e.Limit == 0 && e.MaxMedia == 0 && e.Usage == Usage{} && e.Ratio == 0 && e.Seen == 0 && e.Cache == Cache{} &&
+	return len(e.Rounds) == 0 && e.Limit == 0 && e.MaxMedia == 0 && e.Usage == Usage{} && e.Ratio == 0 && e.Seen == 0 && e.Cache.Units == 0 &&
 		e.Unsigned == 0 && e.Plan == ""
 }
 

@@ -30,7 +30,7 @@ const (
 	SignedWait  = 2 * time.Second
 	memoryBytes = 32 << 20
 	// triggerBytesPerUnit is about what a session's trigger holds for each unit.
-	triggerBytesPerUnit = 64
+	triggerBytesPerUnit = 256
 )
 
 // A Journal keeps sessions in memory, and their entries in the store for other
@@ -140,6 +140,7 @@ func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *h
 		page.Session, age = own.Session, ownAge
 	default:
 		page.trigger = own.trigger // it checks for itself that it still applies
+		page.entry.Cache.Warmed = max(page.entry.Cache.Warmed, own.entry.Cache.Warmed)
 	}
 	page.AfterUntouched = page.entry.Untouched && age <= 1
 	return page, err
@@ -244,17 +245,19 @@ func (p *Page) Keep(s Session, model string, untouched bool) Write {
 		return Write{Notes: p.notesOf(entry)}
 	}
 	own.stored.Store(p.stored)
-	if entry.Cache == p.stored.Cache {
+	if entry.Cache.Units == 0 {
 		return Write{}
 	}
 	// A replica that misses a brief entry only takes the cache for warm.
 	return Write{Notes: p.notesOf(Entry{Format: briefFormat, Model: model, Cache: entry.Cache})}
 }
 
-// saysAll reports whether the stored entry differs from another only in when its
-// request came.
+// saysAll reports whether the stored entry differs from another only in what a
+// brief entry may bring late.
 func (s *storedEntry) saysAll(entry Entry) bool {
-	entry.Cache.Units, entry.Cache.Used = s.Cache.Units, s.Cache.Used
+	misses := entry.Cache.Misses
+	entry.Cache = s.Cache
+	entry.Cache.Misses = misses
 	if len(entry.Rounds) == 0 {
 		entry.Rounds = s.Rounds[:0] // both are empty, though one may be nil
 	}

@@ -62,7 +62,7 @@ func (v *View) Tighten(limit Size) bool {
 		default:
 			v.entry.Limit = max(int(0.9*share*float64(v.Tokens)), 1)
 		}
-		v.compact(plan.Refused)
+		v.compact(plan.Refused, 0)
 		v.makeRoom(0)
 		size = v.Size().in(limit)
 	}

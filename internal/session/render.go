@@ -42,6 +42,9 @@ func (v *View) Body() history.Body {
 	if v.entry.Cut.Units > 0 {
 		prompt.Still = v.h.End(v.entry.Cut.Units)
 	}
+	if v.Plan != nil {
+		prompt.Stable = v.Plan.Stable
+	}
 	if v.Offer() == plan.ByTool && (!v.closed || v.keepsTools()) {
 		prompt.RecallTools, prompt.NoCalls = true, v.closed
 	}

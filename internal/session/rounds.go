@@ -179,7 +179,7 @@ func (v *View) makeRoom(keep int) {
 	for v.liveTokens() > room && len(v.entry.Rounds) > keep {
 		v.entry.Rounds = v.entry.Rounds[1:]
 	}
-	v.compact(plan.ForRecall)
+	v.compact(plan.ForRecall, 0)
 }
 
 // shrinkUntil replaces answers by their placeholders, oldest first and apart

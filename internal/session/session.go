@@ -40,6 +40,7 @@ func (s Session) Next(ctx context.Context, request *wire.Request, planner Planne
 	if settings.Guessed {
 		v.least = leastBudget(v.h)
 	}
+	v.measurePause(s)
 	if request.Continues {
 		v.repeat()
 		return v, v.err
@@ -50,17 +51,18 @@ func (s Session) Next(ctx context.Context, request *wire.Request, planner Planne
 	v.verdict = verdict
 	v.noteRequest()
 	if s.mustCompactNow(v.h, cut) {
-		v.compact(cut.Cause)
+		v.compact(cut.Cause, cut.Removed)
 	} else {
 		v.show(cut)
 		if v.outgrewCeiling() {
-			v.compact(plan.OverBudget)
+			v.compact(plan.OverBudget, 0)
 		}
 	}
 	v.noticeDrift(s.entry, lostRounds)
 	if len(v.entry.Rounds) > 0 {
 		v.makeRoom(0)
 	}
+	v.Reread = v.trigger.Reread(v.h, v.Plan, v.entry.Cut, settings.Imagined)
 	return v, v.err
 }
 

@@ -21,20 +21,23 @@ type Settings struct {
 	// stored. It returns them, and is called only at a recall.
 	Replaced func(context.Context) []*history.Message
 
-	// Automatic mode, in which Keep is above 0.
-	Keep     int
+	// Imagined means that the model never gets the view, as in replay and observe mode.
+	Imagined bool
+
+	Keep     int // above 0 only in automatic mode
 	Model    models.Model
-	CacheTTL time.Duration // the operator's; 0 to go by the request and the model
-	Now      time.Time     // when the request came; zero counts the cache as warm
+	CacheTTL time.Duration  // the operator's; 0 to go by the request and the model
+	KeepWarm *time.Duration // the operator's; nil to ping while that pays
+	Now      time.Time      // when the request came; zero counts the cache as warm
 }
 
 // NewSettings returns the settings for a model, as [config.Config.ForModel] and
 // [config.Config.Model] describe it, and for a request that allows the given offer of recall.
 func NewSettings(e config.Eviction, model models.Model, offer plan.Offer) Settings {
-	s := Settings{Budget: e.BudgetFor(model), Ratio: e.TokenRatio, Recall: e.Recall, Guessed: e.Automatic() && model.Window == 0}
+	s := Settings{Budget: e.BudgetFor(model), Ratio: e.TokenRatio, Recall: e.Recall, Guessed: e.Automatic() && model.Window == 0, Model: model, CacheTTL: e.CacheTTL}
 	// What the model cannot recall is evicted only to meet a limit, never to save money.
 	if e.Weighs(model) && (offer != plan.NoRecall || !e.Recall) {
-		s.Keep, s.Model, s.CacheTTL = e.Keep, model, e.CacheTTL
+		s.Keep = e.Keep
 	}
 	return s
 }

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"slices"
+	"time"
 
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
@@ -17,6 +18,10 @@ type View struct {
 	Plan      *plan.Plan // nil when nothing is evicted
 	Tokens    int
 	Compacted bool // the prefix moved at this request
+	// Rescued means that pings have kept the cache through a pause that it would not have outlasted.
+	Rescued bool
+	// Reread is what the model fetches again because it was evicted.
+	Reread plan.Reread
 
 	ctx      context.Context // the request's, which a view does not outlive
 	err      error           // ctx ended during a compaction, so the view is of no use
@@ -38,9 +43,10 @@ type View struct {
 	closed  bool // the model may not recall again
 	repeats bool // the view is that of the request which this one continues
 
-	reply     string       // the fingerprint of the reply, if the model could recall
-	verdict   plan.Verdict // the trigger's
-	expectHit bool         // the upstream should have the last request in its cache
+	reply     string        // the fingerprint of the reply, if the model could recall
+	verdict   plan.Verdict  // the trigger's
+	pause     time.Duration // since the cache was last used; 0 if that is not known
+	expectHit bool          // the upstream should have the last request in its cache
 }
 
 // Fixed reports whether any change would make the request invalid, as it holds
@@ -82,12 +88,12 @@ func (v *View) terms() plan.Terms {
 
 // compact cuts at the end of the history, under the upstream's latest counts. It
 // leaves room for the rounds that the model has yet to read.
-func (v *View) compact(cause plan.Cause) {
+func (v *View) compact(cause plan.Cause, removed int) {
 	v.voidRounds()
 	v.entry.Ratio = v.entry.Seen
 	last := v.entry.Cut
 	first := last.Units == 0 || last.First && last.Units == len(v.h.Units)
-	v.show(plan.Cut{Units: len(v.h.Units), Reserve: v.liveTokens(), First: first, Cause: cause})
+	v.show(plan.Cut{Units: len(v.h.Units), Reserve: v.liveTokens(), First: first, Cause: cause, Removed: removed})
 }
 
 // show makes the view that follows from a cut.

@@ -157,6 +157,9 @@ type Record struct {
 	FirstCut     bool `json:"-"` // the view follows the conversation's first compaction
 	Uncached     bool `json:"-"` // the conversation's replies show that the upstream caches nothing
 
+	Rescued bool        `json:"-"` // only winnow's pings kept the cache through the pause before this request
+	Reread  plan.Reread `json:"-"`
+
 	Aside bool `json:"-"` // a side request, such as for a title: its history is not stored
 
 	Rounds       []Round    `json:"rounds"`
@@ -184,6 +187,9 @@ type Record struct {
 	Unpriced     int64            `json:"-"` // billed calls that Cost leaves out
 	Currency     string           `json:"-"`
 }
+
+// IsPing reports whether the record is of a ping, which no client asked for.
+func (r *Record) IsPing() bool { return len(r.Rounds) == 1 && r.Rounds[0].Kind == PingRound }
 
 // Storable reports whether the request may leave a trace under its conversation.
 // A key that the upstream refuses must not fill the store or an experiment.

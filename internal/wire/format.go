@@ -89,6 +89,7 @@ type Prompt struct {
 	NoCalls     bool // the model must answer in words
 	Departs     bool // it no longer repeats the request that it continues, so the token is void
 	Still       int  // how many of the history's messages the last compaction covers
+	Stable      int  // how many of those the next compaction is expected to leave as they are
 }
 
 // A Part is one message of a view.

@@ -60,7 +60,7 @@ type Seen struct {
 	// Begun means that the opening is over, so Read need not look for one any more.
 	Begun bool
 
-	// Text and Calls need to be right only if WantText is set.
+	// Text needs to be right only if WantText is set. So does Calls, except in a [Warmer].
 	WantText bool
 	Text     []byte
 	Calls    bool // the reply calls a tool

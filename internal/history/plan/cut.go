@@ -6,6 +6,7 @@ type Cut struct {
 	Reserve int   `json:"reserve,omitempty"` // tokens left free for recalled text
 	First   bool  `json:"first,omitempty"`   // of its conversation
 	Cause   Cause `json:"cause,omitempty"`
+	Removed int   `json:"removed,omitempty"` // about how many tokens left the view; 0 if that is not known
 }
 
 // Terms is what a view must meet, apart from a policy's own settings.

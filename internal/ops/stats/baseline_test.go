@@ -56,7 +56,12 @@ func TestEstimatesMatchWhatTheOtherSideReallyCosts(t *testing.T) {
 		trimmed := run(func(*config.Config) {}).Live
 		observed := run(func(c *config.Config) { c.Observe = true }).Observed
 
-		baselineError, observeError := trimmed["estimated_baseline_cost"]/full["cost"]-1, observed["cost"]/trimmed["cost"]-1
+		// The scripted model reads nothing again, so the estimate of that is put back.
+		baselineError := (trimmed["estimated_baseline_cost"]+trimmed["reread_cost"])/full["cost"] - 1
+		observeError := (observed["cost"]-observed["reread_cost"])/trimmed["cost"] - 1
+		if trimmed["reread_cost"] <= 0 || observed["reread_cost"] <= 0 {
+			t.Errorf("%d steps: forgetting is not counted", steps)
+		}
 		t.Logf("%d steps: tokens saved %.0f%%, real saving %.1f%%, baseline off by %+.1f%%, observe mode off by %+.1f%%", steps,
 			100*trimmed["tokens_saved"]/trimmed["tokens_in"], 100*(1-trimmed["cost"]/full["cost"]), 100*baselineError, 100*observeError)
 		if math.Abs(baselineError) > 0.05 || math.Abs(observeError) > 0.08 {

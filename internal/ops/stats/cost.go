@@ -87,14 +87,23 @@ func (c costing) addTo(f *Figures) {
 	ratio := first.Input / float64(max(reference.Sent, 1))
 	if c.record.Observed {
 		f[BaselineCost] += costOf(first, c.model)
-		charge(f, c.withWinnow(first, ratio), c.model)
+		view := c.withWinnow(first, ratio)
+		charge(f, view, c.model)
+		f[RereadCost] = c.rereadCost(view, ratio)
+		f[Cost] += f[RereadCost]
 		if c.record.TokensSent != c.record.TokensIn {
 			f[EstimatedSteps] = 1
 		}
 		return
 	}
 	first.Output, first.Searches = last.Output, last.Searches
-	f[BaselineCost] += costOf(c.withoutWinnow(*reference, first, ratio), c.model)
+	whole := c.withoutWinnow(*reference, first, ratio)
+	f[RereadCost] = min(c.rereadCost(whole, ratio), costOf(whole, c.model))
+	f[BaselineCost] += costOf(whole, c.model) - f[RereadCost]
+}
+
+func (c costing) rereadCost(prompt models.Bill, ratio float64) int64 {
+	return costOf(c.record.Reread.Bill(prompt, ratio), c.model)
 }
 
 func charge(f *Figures, b models.Bill, model models.Model) {
@@ -143,12 +152,21 @@ func (c costing) surviving() float64 {
 
 // withoutWinnow models the whole history's bill from the view's.
 func (c costing) withoutWinnow(round turn.Round, view models.Bill, ratio float64) models.Bill {
+	full := float64(c.record.TokensIn) * ratio
+	if c.record.Rescued && view.Read > 0 { // without the pings, the cache would have expired
+		cold := models.Cached(full, 0)
+		cold.Output, cold.Searches = view.Output, view.Searches
+		if view.WriteHour > 0 {
+			cold.WriteHour = cold.Write
+		}
+		return cold
+	}
 	if round.Sent == c.record.TokensIn && c.record.Plan == nil {
 		return view
 	}
-	full := float64(c.record.TokensIn) * ratio
 	read := view.Read
 	switch {
+	case c.record.Verdict.Cause == plan.CacheExpired: // the whole history would have missed too
 	case c.record.Compacted && (c.caches || !reported(round)):
 		// The miss is winnow's doing: the whole history would have been warm.
 		read = max(read, full*(1-c.fresh))

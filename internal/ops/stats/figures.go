@@ -43,6 +43,7 @@ const (
 
 	OwnCalls // winnow's own model calls, for rules and facts
 	OwnTokens
+	Pings // that kept the provider's cache warm
 
 	DurationMicros
 	AddedMicros
@@ -53,7 +54,11 @@ const (
 	// Money, in billionths of a currency.
 	Cost
 	RecallCost // a part of Cost
-	OwnCost    // no part of Cost
+	PingCost   // a part of Cost
+	// RereadCost is the estimate for what the model fetched again after compactions.
+	// It has been taken off BaselineCost, or in observe mode added to Cost.
+	RereadCost
+	OwnCost // no part of Cost
 	BaselineCost
 
 	// Why a request saved nothing. One that is no trimmed step has exactly one.
@@ -81,7 +86,7 @@ var figureNames = [figureCount]string{
 	CountedByWinnow: "counted_by_winnow", CountedByUpstream: "counted_by_upstream",
 	Compactions: "compactions", ClientCompactions: "client_compactions",
 	Recalls: "recalls", RecallMisses: "recall_misses", RepeatedCalls: "repeated_calls",
-	OwnCalls: "own_calls", OwnTokens: "own_tokens",
+	OwnCalls: "own_calls", OwnTokens: "own_tokens", Pings: "pings", PingCost: "ping_cost", RereadCost: "reread_cost",
 	DurationMicros: "duration_us", AddedMicros: "added_us",
 	StoreFaults: "store_faults", ArchiveMisses: "archive_misses", UpstreamFaults: "upstream_faults",
 	Cost: "cost", RecallCost: "recall_cost", OwnCost: "own_cost", BaselineCost: "estimated_baseline_cost",

@@ -10,6 +10,12 @@ import (
 
 // measure returns the figures of one request.
 func measure(record *turn.Record, prices pricing, caches bool) Figures {
+	if record.IsPing() {
+		f := Figures{Pings: 1}
+		prices.chargeForwarded(&f)
+		f[PingCost], f[BaselineCost] = f[Cost], 0
+		return f
+	}
 	f := Figures{
 		Requests:       1,
 		StoreFaults:    int64(record.StoreFaults),

@@ -90,7 +90,7 @@ func (r *Recorder) Observe(record *turn.Record) *Sum {
 	observed := record.Observed || r.config.Observe
 	r.count(record.Start, observed, figures, spendersOf(record, model), record.Caller.User)
 	record.Figures = Totals{figures.Currency: figures.Figures}.named()
-	if record.History != nil && record.Storable() {
+	if (record.History != nil || record.IsPing()) && record.Storable() {
 		r.addToConversation(record, observed, figures)
 	}
 	return figures

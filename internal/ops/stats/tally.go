@@ -20,7 +20,12 @@ type tally struct {
 
 // addToConversation adds a request to its conversation's tally and to its experiment.
 func (r *Recorder) addToConversation(record *turn.Record, observed bool, figures *Sum) {
-	ref, next, fates := record.Ref(), outlineOf(record.History), encodeFates(record.History, record.Plan)
+	ref := record.Ref()
+	var next outline
+	var fates string
+	if !record.IsPing() {
+		next, fates = outlineOf(record.History), encodeFates(record.History, record.Plan)
+	}
 	if fates != "" {
 		record.Fates = shortHash(fates)
 	}
@@ -35,6 +40,10 @@ func (r *Recorder) addToConversation(record *turn.Record, observed bool, figures
 		t.inExperiment.add(figures.Currency, &figures.Figures)
 		r.queueExperiment(ref, t)
 	}
+	defer r.queue(place{ref: ref, kind: tallyNote}, t.id, record.Start, func() []byte { return encode(t.storedTally) })
+	if record.IsPing() {
+		return
+	}
 	// Every replica may see the same event, so events are counted by name and not summed.
 	if event, compacted := t.outline.follow(record.History, next); compacted {
 		record.Event = event ^ eventSalt(ref)
@@ -45,7 +54,6 @@ func (r *Recorder) addToConversation(record *turn.Record, observed bool, figures
 	if fates != "" && record.Fates != t.plan && r.queue(place{ref: ref, kind: planNote}, record.Fates, record.Start, constant([]byte(fates))) {
 		t.plan = record.Fates
 	}
-	r.queue(place{ref: ref, kind: tallyNote}, t.id, record.Start, func() []byte { return encode(t.storedTally) })
 }
 
 func (r *Recorder) queueExperiment(ref store.Ref, t *tally) {

@@ -102,7 +102,9 @@ func (m *Metrics) Watch(name, help string, count func() int64) {
 
 // Observe counts a finished request and its figures.
 func (m *Metrics) Observe(record *turn.Record, figures *stats.Sum) {
-	m.requests.WithLabelValues(statusClass(record.Status)).Inc()
+	if !record.IsPing() {
+		m.requests.WithLabelValues(statusClass(record.Status)).Inc()
+	}
 	if reason, ok := figures.Reason(); ok {
 		m.unsaved.WithLabelValues(reason.String()).Inc()
 	}
@@ -110,7 +112,7 @@ func (m *Metrics) Observe(record *turn.Record, figures *stats.Sum) {
 	m.archiveMisses.Add(figures.Value(stats.ArchiveMisses))
 	m.upstreamFaults.Add(figures.Value(stats.UpstreamFaults))
 	// The policy of a refused request may be any text from a header.
-	if record.History == nil {
+	if record.History == nil && !record.IsPing() {
 		return
 	}
 	arm := record.Arm
@@ -126,8 +128,10 @@ func (m *Metrics) Observe(record *turn.Record, figures *stats.Sum) {
 	if figures.Value(stats.Compactions) > 0 {
 		m.causes.WithLabelValues(string(record.Verdict.Cause)).Inc()
 	}
-	m.added.WithLabelValues(labels...).Observe(record.Added.Seconds())
-	m.duration.WithLabelValues(labels...).Observe(record.Duration.Seconds())
+	if !record.IsPing() {
+		m.added.WithLabelValues(labels...).Observe(record.Added.Seconds())
+		m.duration.WithLabelValues(labels...).Observe(record.Duration.Seconds())
+	}
 }
 
 // viewLabels come from the configuration or from a closed list. A caller's words

@@ -35,7 +35,9 @@ func (Messages) check(r *Request) error {
 	switch {
 	case r.Header != nil && r.Header.Get("Anthropic-Version")+r.options.Version == "":
 		return errors.New("anthropic-version: header is required")
-	case r.options.MaxTokens <= 0:
+	case r.IsPing() && checkPing(r) != nil:
+		return checkPing(r)
+	case r.options.MaxTokens <= 0 && !r.IsPing():
 		return errors.New("max_tokens: Field required")
 	case len(r.Elements) == 0:
 		return errors.New("messages: at least one message is required")

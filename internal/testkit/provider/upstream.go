@@ -53,6 +53,7 @@ type Upstream struct {
 	// Observe, if set, gets each request before the model does, refused ones too.
 	Observe func(*Request)
 
+	Pong  Model // answers pings with a Handler; nil answers as the providers document
 	Cache Cache
 
 	served atomic.Int64
@@ -104,6 +105,11 @@ func (u *Upstream) reply(request *Request, id string) Reply {
 	if request.Refusal != nil {
 		body := fmt.Sprintf(`{"type":"error","error":{"type":"invalid_request_error","message":%s}}`, encode(request.Refusal.Error()))
 		return Raw(http.StatusBadRequest, "application/json", body)
+	}
+	if request.IsPing() && u.Pong != nil {
+		return u.Pong(request)
+	} else if request.IsPing() {
+		return pong(request)
 	}
 	reply, contentType := u.Model(request), "application/json"
 	if reply.Handler != nil {

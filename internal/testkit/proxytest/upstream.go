@@ -31,6 +31,7 @@ type Upstream struct {
 	URL string // the base URL, ending in /v1
 
 	t        testing.TB
+	timers   timers
 	mu       sync.Mutex // guards what follows
 	model    Model
 	requests []*Request

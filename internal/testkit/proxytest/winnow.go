@@ -44,14 +44,26 @@ func Start(t testing.TB, upstream *Upstream, change func(*config.Config)) *Winno
 // StartOn is Start on a given store, as for a replica or a restart.
 func StartOn(t testing.TB, kept store.Store, upstream *Upstream, change func(*config.Config)) *Winnow {
 	t.Helper()
+	return start(t, app.Options{Store: kept}, upstream, change)
+}
+
+// StartAsRun is Start for a winnow that serves one agent, as under winnow run.
+func StartAsRun(t testing.TB, upstream *Upstream, change func(*config.Config)) *Winnow {
+	t.Helper()
+	return start(t, app.Options{Store: storetest.File(t), AgentLives: true}, upstream, change)
+}
+
+func start(t testing.TB, options app.Options, upstream *Upstream, change func(*config.Config)) *Winnow {
+	t.Helper()
 	settings := config.Default()
 	settings.Upstream = upstream.URL
 	if change != nil {
 		change(&settings)
 	}
-	w := &Winnow{Store: kept, t: t}
-	logger := slog.New(slog.NewJSONHandler(&w.log, nil))
-	made, err := app.New(t.Context(), app.Options{Config: settings, Store: kept, Logger: logger, Now: upstream.Cache.Time})
+	w := &Winnow{Store: options.Store, t: t}
+	options.Config, options.Logger = settings, slog.New(slog.NewJSONHandler(&w.log, nil))
+	options.Now, options.AfterFunc = upstream.Cache.Time, upstream.afterFunc
+	made, err := app.New(t.Context(), options)
 	if err != nil {
 		t.Fatalf("starting winnow: %v", err)
 	}

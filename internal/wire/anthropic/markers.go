@@ -56,9 +56,9 @@ func envelopeMarkers(envelope rawjson.Indexed) []rawjson.Value {
 }
 
 // placeMarkers moves each of the client's markers to the end of what the view
-// shows up to that point. Spare ones go where the compacted part ends, and
-// where the head does, which outlasts the next compaction. A client that marks
-// nothing has chosen not to cache, and gets none.
+// shows up to that point. Spare ones go after the part that the next compaction
+// will leave as it is, after the head, and after the compacted part. A client that
+// marks nothing has chosen not to cache, and gets none.
 func placeMarkers(prompt wire.Prompt, pieces []piece) {
 	outside := envelopeMarkers(prompt.Envelope)
 	count := len(outside)
@@ -91,7 +91,7 @@ func placeMarkers(prompt wire.Prompt, pieces []piece) {
 	if prompt.Still == 0 {
 		return
 	}
-	for _, end := range []int{prompt.Still, prompt.History.Head} {
+	for _, end := range []int{prompt.Stable, prompt.History.Head, prompt.Still} {
 		to := lastMarkable(pieces, func(p piece) bool { return p.Of != nil && p.At < end })
 		if count == 0 || count >= maxMarkers || to < 0 || placed[to] != nil {
 			continue

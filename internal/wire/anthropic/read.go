@@ -34,6 +34,7 @@ func (Format) Read(data rawjson.Value, seen *wire.Seen) wire.Kind {
 		readBlock(data.Get("delta"), seen)
 	default: // a message_delta, or a whole message
 		seen.Usage = MergeUsage(seen.Usage, data)
+		seen.Calls = seen.Calls || seen.Usage.Finish == "tool_use"
 		for _, block := range data.Get("content").Elements() {
 			readBlock(block, seen)
 		}

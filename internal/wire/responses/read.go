@@ -47,11 +47,11 @@ func readResponse(response rawjson.Value, seen *wire.Seen) {
 		seen.Fail(status)
 	}
 	seen.Usage.Update(readUsage(response))
-	if seen.WantText {
-		for _, item := range response.Get("output").Elements() {
-			_, calls := readCall(item)
+	for _, item := range response.Get("output").Elements() {
+		_, calls := readCall(item)
+		seen.Calls = seen.Calls || calls
+		if seen.WantText {
 			seen.Say(rawjson.String(itemText(item)))
-			seen.Calls = seen.Calls || calls
 		}
 	}
 }

@@ -83,6 +83,7 @@ func (f Format) Assemble(prompt wire.Prompt) history.Body {
 		prompt.Parts[0].Raw = prompt.Preface.WithText("role", "developer") // where these models take lasting rules
 	}
 	prompt.Parts = detachFromReasoning(prompt)
+	markStable(prompt)
 	if prompt.RecallTools {
 		envelope, prompt.Parts = offerTools(prompt)
 	}

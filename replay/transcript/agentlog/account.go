@@ -9,6 +9,7 @@ import (
 // Agents, as an Account names them.
 const (
 	ClaudeCode = "claude-code"
+	Codex      = "codex"
 	Pi         = "pi"
 )
 

@@ -45,7 +45,7 @@ func isCodex(kind string, line rawjson.Value) bool {
 	}
 }
 
-func newCodex() *codex { return &codex{tree: newTree("codex")} }
+func newCodex() *codex { return &codex{tree: newTree(Codex)} }
 
 // isFollowedBy reports whether a line is the header of another session, and not
 // a copy of a parent's or a repetition.

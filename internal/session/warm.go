@@ -1,0 +1,76 @@
+package session
+
+import (
+	"time"
+
+	"winnow/internal/models"
+	"winnow/internal/turn"
+)
+
+// A ping is a request with no output. It renews the provider's cache for the price
+// of a read, where a cache that expires costs a write.
+const (
+	// A ping goes out when this share of the cache's life has passed.
+	pingAt = 0.9
+	// mostPings is how many go out in one pause, unless keep_warm says otherwise.
+	mostPings = 4
+	// After a final answer, each ping but the first needs so many steps behind it.
+	stepsPerPing = 8
+	// The first ping in a pause saves a miss about this often, and the nth ping an
+	// nth as often. Most pauses that have lasted go on.
+	firstPingChance = 0.33
+)
+
+// A Wait is what is known of a conversation that has just had its reply.
+type Wait struct {
+	Prompt turn.Usage // of the last round
+	// Calls means that the reply called the client's tools, so their results are due.
+	Calls bool
+	// AgentLives means that winnow ends when the agent does, as under winnow run.
+	AgentLives bool
+}
+
+// Pings says how to keep a waiting conversation's cache warm.
+type Pings struct {
+	Count int
+	Every time.Duration // from the start of one request to the start of the next
+	TTL   time.Duration // after which a ping comes too late
+}
+
+// Pings returns the pings that are worth sending after this request.
+func (v *View) Pings(wait Wait) Pings {
+	ttl := v.cacheTTL()
+	pings := Pings{Every: time.Duration(pingAt * float64(ttl)), TTL: ttl}
+	cached := wait.Prompt.CacheRead + wait.Prompt.CacheWrite
+	switch keep := v.settings.KeepWarm; {
+	case pings.Every <= 0 || cached == 0 || !v.planner.Policy.Evicts():
+	case keep != nil:
+		// The cache outlives the last ping by its own lifetime.
+		pings.Count = int(max(*keep-ttl+pings.Every-1, 0) / pings.Every)
+	case wait.Calls || wait.AgentLives && v.entry.Cache.Paused:
+		most := mostPings
+		if !wait.Calls { // or a short conversation that has ended would pay a tenth more
+			most = min(most, 1+len(v.h.Units)/stepsPerPing)
+		}
+		for pings.Count < most && v.pingPays(pings.Count+1, float64(wait.Prompt.Input), float64(cached)) {
+			pings.Count++
+		}
+	}
+	return pings
+}
+
+// pingPays reports whether the nth ping of a pause is expected to save more than it costs.
+func (v *View) pingPays(n int, prompt, cached float64) bool {
+	model := v.settings.Model
+	ping := model.Cost(models.Bill{Input: prompt, Read: cached})
+	// After a miss, automatic mode rewrites only a compacted view.
+	rewritten := min(cached, v.trigger.AfterExpiry()*prompt/float64(max(v.Tokens, 1)))
+	miss := model.Cost(models.Cached(rewritten, 0).Lasting(v.cacheTTL())) - model.Cost(models.Cached(rewritten, rewritten))
+	return firstPingChance/float64(n)*miss > ping
+}
+
+// Warmed returns the session after a ping that began at the given time.
+func (s Session) Warmed(at time.Time) Session {
+	s.entry.Cache.Warmed = at.UnixMilli()
+	return s
+}

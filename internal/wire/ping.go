@@ -1,0 +1,37 @@
+package wire
+
+import (
+	"slices"
+
+	"winnow/internal/base/rawjson"
+	"winnow/internal/history"
+)
+
+// A Warmer is a format whose provider documents a request that renews its cache
+// and writes no output: a ping.
+type Warmer interface {
+	// CanPing reports whether a request can be repeated as a ping, with no effect
+	// but on the cache.
+	CanPing(request *Request) bool
+	// IsPing reports whether a client's request is itself a ping.
+	IsPing(envelope rawjson.Indexed) bool
+	// Ping returns the envelope of a ping.
+	Ping(envelope rawjson.Indexed) rawjson.Indexed
+}
+
+// Ping returns the ping that repeats a body, or nil if its history is no list.
+func Ping(format Format, warmer Warmer, body history.Body) history.Body {
+	last := len(body) - 1
+	envelope := rawjson.Index(slices.Concat(body[0].Bytes, body[last].Bytes))
+	if !envelope.Get(format.Key()).IsArray() {
+		return nil
+	}
+	if envelope.Get("stream") != nil {
+		envelope = envelope.With("stream", rawjson.Value("false"))
+	}
+	envelope = warmer.Ping(envelope)
+	start, end := envelope.Find(format.Key())
+	ping := slices.Clone(body)
+	ping[0], ping[last] = history.Segment{Bytes: envelope.Value[:start+1]}, history.Segment{Bytes: envelope.Value[end-1:]}
+	return ping
+}

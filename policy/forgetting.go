@@ -1,0 +1,97 @@
+package policy
+
+import (
+	"cmp"
+	"path"
+
+	"winnow/internal/history"
+	"winnow/internal/history/plan"
+	"winnow/internal/history/work"
+)
+
+// After a compaction a model reads some things again, and takes about one step
+// more. docs/figures.md has the measurements behind these figures.
+const (
+	// The trigger expects this many tokens, or the share of what a compaction
+	// removes if that is less.
+	usualReread = 8000
+	rereadShare = 0.25
+	// This share of them shows in no edit: searches, and files that are only read.
+	unseenShare = 0.6
+	// A model that needs part of a long file seldom reads all of it again.
+	longestReread = 8000
+)
+
+func expectedReread(removed int) int { return min(usualReread, share(rereadShare, max(removed, 0))) }
+
+// extraSteps returns how many steps more a model takes to read so much again.
+func extraSteps(reread int) float64 { return float64(reread) / usualReread }
+
+// Reread estimates the text that a model fetches again because plans removed it. The
+// trigger must have seen the history last.
+//
+// A model that got the views did so in the history itself. If imagined is set, the
+// model got the whole history, as in a log, and the result is what it would have added.
+func (t *Trigger) Reread(h *history.History, made *plan.Plan, cut plan.Cut, imagined bool) (r plan.Reread) {
+	if made == nil || t.ledger == nil || t.units != len(h.Units) || len(t.ledger.outline.log.Steps) == 0 {
+		return r // a plain chat has nothing to read again
+	}
+	log, newest := t.ledger.outline.log, len(h.Units)-1
+	if t.forgottenBy != made {
+		t.forgottenBy, t.forgotten = made, forgottenFiles(h, made, log.Between(0, cut.Units-1))
+	}
+	evicted := max(h.Fixed+h.TotalsAt(cut.Units).Tokens-made.Tokens, 1)
+	removed := min(cmp.Or(cut.Removed, evicted), evicted)
+	expected := expectedReread(removed)
+	if !imagined { // the history still holds what was read after earlier compactions
+		r.Carried = expected * (evicted - removed) / removed
+	}
+	if newest == cut.Units {
+		r.ExtraSteps = extraSteps(expected)
+	}
+
+	unseen, touched := share(unseenShare, expected), map[string]bool{}
+	for unit := cut.Units; unit <= newest; unit++ {
+		r.Carried, r.New = r.Carried+r.New, 0
+		for _, step := range log.Between(unit, unit) {
+			for _, file := range step.Files {
+				switch name := path.Base(file); {
+				case touched[name]:
+				case imagined && step.Kind == work.Edit: // nobody edits a file that they cannot see
+					r.New += t.forgotten[name]
+				case !imagined && step.Kind == work.Read && step.Result >= 0:
+					r.New += min(t.forgotten[name], h.Messages[step.Result].Tokens/len(step.Files))
+				}
+				touched[path.Base(file)] = true
+			}
+		}
+		// What no file accounts for goes to the first steps, as far as they hold it.
+		taken := unseen
+		if !imagined {
+			taken = min(unseen, max(h.Units[unit].Tokens-r.New, 0))
+		}
+		r.New, unseen = r.New+taken, unseen-taken
+	}
+	return r
+}
+
+// forgottenFiles returns, by their base names, the files whose text the model had
+// seen and the plan has removed, with the size at which it last saw each.
+func forgottenFiles(h *history.History, made *plan.Plan, steps []*work.Step) map[string]int {
+	sizes := map[string]int{}
+	for _, step := range steps {
+		shown := step.Result
+		if step.Kind == work.Write {
+			shown = step.Message
+		} else if step.Kind != work.Read || shown < 0 || step.PointsBack {
+			continue
+		}
+		for _, file := range step.Files {
+			sizes[path.Base(file)] = 0
+			if made.Fate(shown).Action != plan.Keep {
+				sizes[path.Base(file)] = min(h.Messages[shown].Tokens/len(step.Files), longestReread)
+			}
+		}
+	}
+	return sizes
+}
