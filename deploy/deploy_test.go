@@ -91,7 +91,7 @@ func TestKubernetes(t *testing.T) {
 		variables[secret[1]] = "0123456789abcdef" + secret[1]
 	}
 	settings := load(t, variables)
-	for name, listen := range map[string]string{"http": settings.Listen, "admin": settings.AdminListen} {
+	for name, listen := range map[string]string{"https": settings.Listen, "admin": settings.AdminListen} {
 		if port := find(t, manifest, `name: `+name+`, containerPort: (\d+)`); ":"+port != listen {
 			t.Errorf("the port %s is %s, but winnow listens on %s", name, port, listen)
 		}

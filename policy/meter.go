@@ -9,10 +9,10 @@ import (
 )
 
 const (
-	// A compaction is due once the text that it would remove has cost this many
-	// times its price. Nobody knows how long a run will go on, but one that has
-	// lasted is likely to last.
-	payback = 2.0
+	// A compaction is due once the text that it would remove has cost as much as the
+	// compaction. When the person has just spoken, this share of that is enough: a
+	// finished request takes little room, and a new one is likely to take many steps.
+	paybackAtRequest = 0.5
 	// Each compaction puts something out of view, so even a free one must remove
 	// this share of what it keeps.
 	leastRemoved = 0.25
@@ -40,6 +40,9 @@ func (t *Trigger) weigh(h *history.History, terms plan.Terms, last, cut plan.Cut
 	if worthwhile {
 		t.afterExpiry = target
 	}
+	if h.HasCalls && h.Person(h.End(cut.Units)-1) {
+		price *= paybackAtRequest
+	}
 	open := cut.Units > auto.Settled
 	t.verdict = plan.Verdict{Cause: plan.NotYetPaying}
 	switch {
@@ -52,12 +55,12 @@ func (t *Trigger) weigh(h *history.History, terms plan.Terms, last, cut plan.Cut
 		return false
 	case open && (auto.Uncached || price <= 0):
 		t.verdict.Cause = plan.NoCache
-	case open && t.spent >= payback*price:
+	case open && t.spent >= price:
 		t.verdict.Cause = plan.Pays
 	case open && auto.Model.ClientLimit > 0 && float64(t.size)*auto.Ratio > float64(auto.Model.ClientLimit):
 		t.verdict.Cause = plan.ClientLimit
 	default:
-		t.verdict.Progress = min(math.Floor(100*t.spent/(payback*max(price, 0)))/100, 1)
+		t.verdict.Progress = min(math.Floor(100*t.spent/max(price, 0))/100, 1)
 		return false
 	}
 	return true

@@ -38,12 +38,12 @@ func TestTheFirstCompactionOfASteadyRun(t *testing.T) {
 		from, to int
 	}{
 		// It writes 29,000 tokens and 8,000 that are read again at 1.95, and n steps past the 28th have read n²/2 thousand at 0.05.
-		{"an hour's cache", func(*plan.Auto) {}, plan.Pays, 102, 106},
-		{"recall tools that leave the head cached", func(a *plan.Auto) { a.LateTools = true }, plan.Pays, 90, 94},
-		{"five minutes' cache", func(a *plan.Auto) { a.CacheTTL = 5 * time.Minute }, plan.Pays, 85, 89},
-		{"a pause within the cache's life", func(a *plan.Auto) { a.Pause = time.Hour }, plan.Pays, 102, 106},
+		{"an hour's cache", func(*plan.Auto) {}, plan.Pays, 80, 84},
+		{"recall tools that leave the head cached", func(a *plan.Auto) { a.LateTools = true }, plan.Pays, 71, 75},
+		{"five minutes' cache", func(a *plan.Auto) { a.CacheTTL = 5 * time.Minute }, plan.Pays, 68, 72},
+		{"a pause within the cache's life", func(a *plan.Auto) { a.Pause = time.Hour }, plan.Pays, 80, 84},
 		{"a pause past it", func(a *plan.Auto) { a.Pause = time.Hour + 1 }, plan.CacheExpired, 26, 28},
-		{"a pause, with no lifetime known", func(a *plan.Auto) { a.Pause, a.CacheTTL = 99*time.Hour, 0 }, plan.Pays, 85, 89},
+		{"a pause, with no lifetime known", func(a *plan.Auto) { a.Pause, a.CacheTTL = 99*time.Hour, 0 }, plan.Pays, 68, 72},
 		{"no cache", func(a *plan.Auto) { a.Uncached = true }, plan.NoCache, 26, 28},
 		{"the client's limit, in the upstream's tokens", func(a *plan.Auto) { a.Ratio = 5 }, plan.ClientLimit, 57, 59},
 		{"a price that rises for long prompts", func(a *plan.Auto) { a.Model, a.Ratio = models.Find("claude-haiku-5-5"), 2 }, plan.Pays, 41, 47},

@@ -81,7 +81,7 @@ func TestLimitsThatOnlyAStatusOrACodeSeemsToNameAreMended(t *testing.T) {
 	messages := func(r *Request) int { return len(r.Elements) }
 	size := func(r *Request) int { return len(r.Body) }
 	upstream := NewUpstream(t, nil)
-	w := Start(t, upstream, nil)
+	w := Start(t, upstream, Budget(64_000)) // so that only the refusal calls for a compaction
 	for i, tt := range []struct {
 		status  int
 		body    string

@@ -135,7 +135,8 @@ func TestStayServesTheExperimentUntilInterrupted(t *testing.T) {
 		t.Fatalf("the narrated run is not listed: %+v (%v)", list, err)
 	}
 	direct, winnow := bills(t, narration)
-	if got := list.Items[0].Totals; math.Abs(got["cost"]-winnow) > 0.005 || math.Abs(got["estimated_baseline_cost"]/direct-1) > 0.03 {
+	// The scripted model reads nothing again, so the estimate of that is put back.
+	if got := list.Items[0].Totals; math.Abs(got["cost"]-winnow) > 0.005 || math.Abs((got["estimated_baseline_cost"]+got["reread_cost"])/direct-1) > 0.03 {
 		t.Errorf("the upstream billed %g and %g, and the dashboard says %g and %g", direct, winnow, got["estimated_baseline_cost"], got["cost"])
 	}
 }
