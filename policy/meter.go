@@ -9,9 +9,13 @@ import (
 )
 
 const (
-	// A compaction is due once the text that it would remove has cost as much as the
-	// compaction. When the person has just spoken, this share of that is enough: a
-	// finished request takes little room, and a new one is likely to take many steps.
+	// A compaction is due once the text that it would remove has cost this many times
+	// its price. Many runs end soon after their first, but one that has had a
+	// compaction is likely to go on.
+	firstPayback = 2.0
+	laterPayback = 0.7
+	// When the person has just spoken, this share of that is enough: a finished
+	// request takes little room, and a new one is likely to take many steps.
 	paybackAtRequest = 0.5
 	// Each compaction puts something out of view, so even a free one must remove
 	// this share of what it keeps.
@@ -40,9 +44,7 @@ func (t *Trigger) weigh(h *history.History, terms plan.Terms, last, cut plan.Cut
 	if worthwhile {
 		t.afterExpiry = target
 	}
-	if h.HasCalls && h.Person(h.End(cut.Units)-1) {
-		price *= paybackAtRequest
-	}
+	price *= payback(h, cut)
 	open := cut.Units > auto.Settled
 	t.verdict = plan.Verdict{Cause: plan.NotYetPaying}
 	switch {
@@ -64,6 +66,17 @@ func (t *Trigger) weigh(h *history.History, terms plan.Terms, last, cut plan.Cut
 		return false
 	}
 	return true
+}
+
+func payback(h *history.History, cut plan.Cut) float64 {
+	times := laterPayback
+	if cut.First {
+		times = firstPayback
+	}
+	if h.HasCalls && h.Person(h.End(cut.Units)-1) {
+		times *= paybackAtRequest
+	}
+	return times
 }
 
 // cost prices a prompt of which the first tokens are in the cache.

@@ -40,7 +40,7 @@ func firstCompaction(t *testing.T, model string, cached float64, change func(*co
 		keeping(c)
 		change(c)
 	})
-	for step := 1; step <= 70; step++ {
+	for step := 1; step <= 100; step++ {
 		if cause := autoStep(w, model, step); cause != "" {
 			return step, cause
 		}

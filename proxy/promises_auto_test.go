@@ -136,7 +136,7 @@ func (r *autoRun) disturb() {
 		r.w = r.replicas[luck%2]
 	}
 	pause := time.Second
-	if r.g.IntN(4) == 0 {
+	if r.g.IntN(4) == 0 && r.step < 20 { // after that, a compaction has time to pay
 		pause = 25 * time.Hour // no cache lasts so long
 	}
 	r.upstream.Cache.Advance(pause)
