@@ -102,7 +102,7 @@ func newAutoRun(t *testing.T, format promiseFormat, seed int, total *tally, seen
 
 func (r *autoRun) play() {
 	recalls := r.g.run%2 == 1
-	for r.step = 0; r.step < 36; r.step++ {
+	for r.step = 0; r.step < 48; r.step++ {
 		r.disturb()
 		answer, rounds := r.turn(recalls)
 		r.check(answer, rounds)
@@ -136,7 +136,7 @@ func (r *autoRun) disturb() {
 		r.w = r.replicas[luck%2]
 	}
 	pause := time.Second
-	if r.g.IntN(4) == 0 && r.step < 20 { // after that, a compaction has time to pay
+	if r.g.IntN(4) == 0 && r.step < 12 { // after that, a compaction has time to pay
 		pause = 25 * time.Hour // no cache lasts so long
 	}
 	r.upstream.Cache.Advance(pause)

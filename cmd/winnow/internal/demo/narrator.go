@@ -13,7 +13,7 @@ import (
 
 const (
 	tokensPerCell = 5000 // the scale of the bars
-	rowEvery      = 10   // of the steps at which nothing happens
+	rowEvery      = 20   // of the steps at which nothing happens
 )
 
 // A round is one request as the upstream received it, and its reply.
