@@ -27,6 +27,10 @@ func sweepRun(t *testing.T, j *job, damage func(string) string) *tally {
 		messages = append(messages, say("assistant", fmt.Sprintf("next\n```bash\ncat %d\n```", step)),
 			say("user", strings.Repeat(fmt.Sprintf("some output of step %d\n", step), 40)))
 	}
+	// These steps are too small for a compaction, so the prefix must stay.
+	for step := range 2 {
+		messages = append(messages, say("assistant", fmt.Sprintf("```bash\ntouch %d\n```", step)), say("user", "ok"))
+	}
 	runs := transcript.Source{Paths: []string{"-"}, Stdin: strings.NewReader("[" + strings.Join(messages, ",") + "]")}
 
 	checker := j.upstream()

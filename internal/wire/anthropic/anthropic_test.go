@@ -99,9 +99,9 @@ func TestMarkers(t *testing.T) {
 		{"two that meet are one", "", "h-5--", "kddkk", 0, "h--"},
 		{"spare ones mark the head and the compacted part", system, "----5", "kkkkk", 3, "5-5-5"},
 		{"they keep the lifetimes in order", system, "----h", "kkkkk", 3, "h-h-h"},
-		{"the compacted part has the first claim", system + `"tools":[{"name":"t",1h}],`, "----5", "kkkkk", 3, "--5-5"},
+		{"the head comes before the compacted part", system + `"tools":[{"name":"t",1h}],`, "----5", "kkkkk", 3, "5---5"},
 		{"there are never five", system, "-h-h5", "kkkks", 3, "-h-h5"},
-		{"the request's own counts", `5m,` + system, "---5-", "kkkkk", 3, "--55-"},
+		{"the request's own counts", `5m,` + system, "---5-", "kkkkk", 3, "5--5-"},
 		{"a client that marks only its system prompt", system, "-----", "kkkkk", 3, "h-h--"},
 	} {
 		var messages []string
