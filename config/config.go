@@ -41,8 +41,8 @@ type Config struct {
 
 	Eviction `yaml:",inline"`
 	Models   []Model        `yaml:"models"`
-	KeepWarm *time.Duration `yaml:"keep_warm" help:"how long a waiting conversation's cache is kept alive; 0 is off (default: while that pays)"`
-	Observe  bool           `yaml:"observe" help:"forward everything untouched and report what would have been saved"`
+	KeepWarm *time.Duration `yaml:"keep_warm" help:"how long winnow pings the provider to keep a waiting conversation cached; 0 turns pings off (default: while that is likely to save money)"`
+	Observe  bool           `yaml:"observe" help:"forward every request unchanged, and report what winnow would have saved"`
 
 	Store     string        `yaml:"store" secret:"true" path:"true" help:"where to keep conversations: a file's path, a redis:// URL, or none (default: a file in your data folder)"`
 	Retention time.Duration `yaml:"retention" help:"how long a conversation is kept after its last request; 0 is for ever"`
