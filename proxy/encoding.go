@@ -11,14 +11,12 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+
+	"winnow/proxy/endpoint"
 )
 
-const (
-	// maxReply bounds a reply that winnow has to read whole.
-	maxReply = 64 << 20
-	// usualWindow is the largest that HTTP allows zstd (RFC 9659).
-	usualWindow = 8 << 20
-)
+// usualWindow is the largest window that HTTP allows zstd (RFC 9659).
+const usualWindow = 8 << 20
 
 var errUnknownEncoding = errors.New("unknown Content-Encoding")
 
@@ -65,10 +63,10 @@ func decode(header http.Header, body io.Reader, window uint64) (io.ReadCloser, e
 // readWhole reads a decoded reply that is not streamed.
 func readWhole(body io.Reader) ([]byte, error) {
 	var data bytes.Buffer
-	if _, err := data.ReadFrom(io.LimitReader(body, maxReply+1)); err != nil {
+	if _, err := data.ReadFrom(io.LimitReader(body, endpoint.MaxEvent+1)); err != nil {
 		return nil, err
 	}
-	if data.Len() > maxReply {
+	if data.Len() > endpoint.MaxEvent {
 		return nil, errors.New("it is larger than 64 MiB")
 	}
 	return data.Bytes(), nil

@@ -1,7 +1,6 @@
 package endpoint
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/base64"
@@ -34,13 +33,11 @@ func (Frames) ContentType() string { return "application/vnd.amazon.eventstream"
 
 // Events implements Framing.
 func (Frames) Events(body io.Reader) func() (wire.Event, error) {
-	scanner, decoder := bufio.NewScanner(body), eventstream.NewDecoder()
-	scanner.Buffer(make([]byte, readBytes), MaxEvent)
-	scanner.Split(cutFrame)
+	scanner, decoder := newScanner(body, cutFrame), eventstream.NewDecoder()
 	var payload []byte
 	return func() (wire.Event, error) {
 		if !scanner.Scan() {
-			return wire.Event{}, cmp.Or(scanner.Err(), io.EOF)
+			return wire.Event{}, whyStopped(scanner)
 		}
 		frame, err := decoder.Decode(bytes.NewReader(scanner.Bytes()), payload)
 		if err != nil { // not wrapped, since an io.EOF inside a frame is no end of the stream

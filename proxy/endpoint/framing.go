@@ -1,6 +1,8 @@
 package endpoint
 
 import (
+	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
@@ -40,4 +42,20 @@ type Framing interface {
 // Streams reports whether a reply is a stream in the route's framing.
 func (r Route) Streams(reply *http.Response) bool {
 	return reply.StatusCode == http.StatusOK && strings.HasPrefix(strings.ToLower(reply.Header.Get("Content-Type")), r.Framing.ContentType())
+}
+
+// newScanner returns a scanner that cuts a stream into events of up to MaxEvent bytes.
+func newScanner(body io.Reader, cut bufio.SplitFunc) *bufio.Scanner {
+	scanner := bufio.NewScanner(body)
+	scanner.Buffer(make([]byte, readBytes), MaxEvent)
+	scanner.Split(cut)
+	return scanner
+}
+
+// whyStopped returns why a scanner has no more events. That is io.EOF after the last.
+func whyStopped(scanner *bufio.Scanner) error {
+	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+		return ErrTooLarge
+	}
+	return cmp.Or(scanner.Err(), io.EOF)
 }

@@ -1,9 +1,7 @@
 package endpoint
 
 import (
-	"bufio"
 	"bytes"
-	"cmp"
 	"errors"
 	"io"
 	"net/http"
@@ -68,21 +66,16 @@ func (jsonArray) ContentType() string { return "application/json" }
 // before it. The closing bracket is an event without data.
 func (jsonArray) Events(body io.Reader) func() (wire.Event, error) {
 	var cutter arrayCutter
-	scanner := bufio.NewScanner(body)
-	scanner.Buffer(make([]byte, readBytes), MaxEvent)
-	scanner.Split(cutter.cut)
+	scanner := newScanner(body, cutter.cut)
 	return func() (wire.Event, error) {
-		switch {
-		case scanner.Scan():
-			event := wire.Event{Raw: scanner.Bytes()}
-			if start := bytes.IndexByte(event.Raw, '{'); start >= 0 {
-				event.Data = event.Raw[start:]
-			}
-			return event, nil
-		case errors.Is(scanner.Err(), bufio.ErrTooLong):
-			return wire.Event{}, ErrTooLarge
+		if !scanner.Scan() {
+			return wire.Event{}, whyStopped(scanner)
 		}
-		return wire.Event{}, cmp.Or(scanner.Err(), io.EOF)
+		event := wire.Event{Raw: scanner.Bytes()}
+		if start := bytes.IndexByte(event.Raw, '{'); start >= 0 {
+			event.Data = event.Raw[start:]
+		}
+		return event, nil
 	}
 }
 

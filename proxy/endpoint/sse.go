@@ -1,10 +1,7 @@
 package endpoint
 
 import (
-	"bufio"
 	"bytes"
-	"cmp"
-	"errors"
 	"io"
 	"strings"
 
@@ -25,19 +22,15 @@ func (SSE) ContentType() string { return "text/event-stream" }
 // Events implements Framing. An event that was torn by an error is dropped.
 func (s SSE) Events(body io.Reader) func() (wire.Event, error) {
 	var cutter sseCutter
-	scanner := bufio.NewScanner(body)
-	scanner.Buffer(make([]byte, readBytes), MaxEvent)
-	scanner.Split(cutter.cut)
+	scanner := newScanner(body, cutter.cut)
 	return func() (wire.Event, error) {
 		switch {
 		case scanner.Scan() && (!cutter.torn || scanner.Err() == nil && !s.Strict):
 			return parseSSE(scanner.Bytes()), nil
-		case errors.Is(scanner.Err(), bufio.ErrTooLong):
-			return wire.Event{}, ErrTooLarge
-		case cutter.torn && s.Strict:
-			return wire.Event{}, cmp.Or(scanner.Err(), errTorn)
+		case cutter.torn && s.Strict && scanner.Err() == nil:
+			return wire.Event{}, errTorn
 		}
-		return wire.Event{}, cmp.Or(scanner.Err(), io.EOF)
+		return wire.Event{}, whyStopped(scanner)
 	}
 }
 

@@ -25,11 +25,8 @@ func Number(n int) Value { return strconv.AppendInt(nil, int64(n), 10) }
 func Object() Value { return Value("{}") }
 
 // Array encodes elements.
-func Array[E ~[]byte](elements ...E) Value { return AppendArray(nil, elements) }
-
-// AppendArray appends an array of the elements to dst.
-func AppendArray[E ~[]byte](dst []byte, elements []E) []byte {
-	dst = append(dst, '[')
+func Array[E ~[]byte](elements ...E) Value {
+	dst := []byte{'['}
 	for i, element := range elements {
 		if i > 0 {
 			dst = append(dst, ',')
