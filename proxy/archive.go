@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// settleWait is the longest that a reply's last byte waits for the store.
+	// settleWait is the longest that a reply's last byte waits for the store's writes.
 	settleWait = 100 * time.Millisecond
 	// writeTimeout bounds a write that the reply has stopped waiting for.
 	writeTimeout = 30 * time.Second
@@ -51,7 +51,7 @@ func newArchive(s store.Store, settings config.Config) *archive {
 	}
 }
 
-// hold counts a conversation as open until its result is called.
+// hold counts a conversation as open until release is called.
 func (s *archive) hold(ref store.Ref) (release func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -78,9 +78,9 @@ func (s *archive) openConversations(tenant string) []string {
 	return ids
 }
 
-// An archiver makes one request's writes. The history is saved beside the call
-// to the upstream, and the record after the reply. Notes go along with the record,
-// unless the next turn needs them: those are written before the reply's last byte.
+// An archiver makes one request's writes. It saves the history while the upstream is
+// being called, and the record after the reply. Notes that the next turn needs are
+// written before the reply's last byte. Other notes are written with the record.
 type archiver struct {
 	*archive
 	x *exchange
@@ -89,16 +89,16 @@ type archiver struct {
 	draft    *steps.Draft
 
 	saved           <-chan error   // nil until the history's write has begun
-	saving          sync.WaitGroup // ends with it
+	saving          sync.WaitGroup // done when the history's write has ended
 	needed, later   []store.Note
 	onNoted         func() // if set, is called once the store has taken the needed notes
 	settled, missed bool
-	patient         bool // to miss the notes would get a request refused, or lose a history
+	patient         bool // wait longer: without the notes a request would be refused, or a history lost
 }
 
-// begin gives a request its archiver, and saves the history at once if the caller
-// is known. A stranger's waits for the upstream to accept the key, or anyone
-// could fill the store.
+// begin gives a request its archiver, and saves the history at once if the caller is
+// known. For an unknown key, saving waits until the upstream has accepted the key.
+// Otherwise anyone could fill the store.
 func (s *archive) begin(x *exchange, made *prepared) {
 	snapshot := store.Snapshot{Format: made.request.Format.Name(), Messages: made.request.History.Elements(), Time: x.start}
 	a := &archiver{archive: s, x: x, place: made.place, snapshot: snapshot, draft: made.step}
@@ -109,7 +109,8 @@ func (s *archive) begin(x *exchange, made *prepared) {
 	}
 }
 
-// keyAccepted saves a stranger's history, now that the upstream has begun a real reply.
+// keyAccepted marks the caller as known and saves its history, now that the upstream
+// has begun a real reply.
 func (a *archiver) keyAccepted() {
 	if a.saved == nil {
 		a.accepted.Put(a.ref.Tenant, true, len(a.ref.Tenant))
@@ -117,7 +118,7 @@ func (a *archiver) keyAccepted() {
 	}
 }
 
-// keyInDoubt makes the caller a stranger again, as its key may have been revoked.
+// keyInDoubt marks the caller as unknown again, as its key may have been revoked.
 func (a *archiver) keyInDoubt() {
 	if a.saved != nil {
 		a.accepted.Remove(a.ref.Tenant)
@@ -150,7 +151,7 @@ func (a *archiver) write(name string, write func(context.Context) error) <-chan 
 	return result
 }
 
-// inBackground runs work that a client who hangs up does not stop.
+// inBackground runs work on a goroutine that goes on even if the client hangs up.
 func (a *archiver) inBackground(work func(context.Context)) {
 	release := a.hold(a.ref)
 	a.writes.Go(func() {

@@ -19,8 +19,8 @@ import (
 const (
 	// uploadLimit ends a request whose body never arrives.
 	uploadLimit = 5 * time.Minute
-	// Claiming a Content-Length costs nothing, so room is made for it only as
-	// bytes arrive: firstRead, and then up to trust times what has come.
+	// A client can claim any Content-Length, so the buffer grows only as bytes arrive.
+	// It starts at firstRead bytes, and grows to at most trust times what has arrived.
 	firstRead = 32 << 10
 	trust     = 16
 )
@@ -34,7 +34,7 @@ var (
 type requestBody struct {
 	sent    []byte // as the client sent it
 	decoded []byte // nil if winnow does not know its encoding
-	plain   bool   // the two are one
+	plain   bool   // the body is not compressed, so sent and decoded are the same bytes
 
 	maxBody int64
 	limit   int64 // what is read at most
@@ -76,7 +76,8 @@ func (b *requestBody) readFrom(x *exchange) error {
 	return b.decode(x.r.Header)
 }
 
-// decode counts the decoder's window too, as a few bytes can ask for a large one.
+// decode decompresses the body. The decoder's window counts as bytes in flight too,
+// because a tiny body can ask for a large window.
 func (b *requestBody) decode(header http.Header) error {
 	window := windowOf(header, b.sent)
 	if window > uint64(max(b.limit, usualWindow)) {
@@ -142,8 +143,9 @@ func (b *requestBody) hold(more int64) error {
 	return nil
 }
 
-// admitValues bounds the JSON values in a large body, and counts tiny ones as
-// what they take once parsed, which is far more than their bytes.
+// admitValues refuses a large body that has too many JSON values. It also counts each
+// value as at least valueBytes in flight, since a tiny value takes far more memory
+// once it is parsed.
 func (b *requestBody) admitValues(maxMessages int) error {
 	const large, valueBytes, valuesPerMessage = 1 << 20, 192, 5
 	if len(b.decoded) < large {
@@ -170,8 +172,9 @@ func (b *requestBody) tooLarge() error {
 		b.maxBody, float64(b.maxBody)/(1<<20))
 }
 
-// checkSize warns of a body that is near max_body. Claude Code compacts when it
-// is refused, by a side request that holds the whole history, so that may be larger.
+// checkSize refuses a body over max_body, and warns of one that is near it. A side
+// request may be larger: when Claude Code is refused, it asks for a summary in a side
+// request that holds the whole history, and that one must get through.
 func (b *requestBody) checkSize(aside bool) (warning string, err error) {
 	size := int64(len(b.decoded))
 	switch {
@@ -187,9 +190,9 @@ func unreadable(err error) error {
 	return apierror.New(http.StatusBadRequest, "unreadable_body", "the request body cannot be read: %v", err)
 }
 
-// release frees the bytes of a request that has been parsed, since the parsed
-// request can spell them again. They still count as in flight. A compressed body
-// keeps the bytes that were sent, to go on as it came if it needs no change.
+// release frees the bytes of a request that has been parsed, since the parsed request
+// can reproduce them. They still count as in flight. A compressed body keeps its
+// compressed bytes, so that it can be forwarded as it came.
 func (b *requestBody) release() {
 	buffers.Put(b.decoded)
 	b.decoded = nil

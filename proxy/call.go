@@ -20,7 +20,8 @@ type call struct {
 	sent  http.Header
 }
 
-// A subject is what a call is about. An unmanaged request has no conversation and no count.
+// A subject describes a call for its span and its record. An unmanaged request has no
+// conversation and no count of tokens.
 type subject struct {
 	model, conversation string
 	stream              bool
@@ -61,7 +62,8 @@ func errorText(failure []byte, sent http.Header) string {
 	text := string(failure[:min(len(failure), 32*maxErrorText)])
 	for name, values := range sent {
 		for _, value := range values {
-			// The key is the last word, after a scheme such as Bearer. A short one is a placeholder.
+			// The key is the last word, after a scheme such as Bearer. A key of under 8
+			// bytes is a dummy, and replacing it would garble the text.
 			if key := value[strings.LastIndexByte(value, ' ')+1:]; len(key) >= 8 && caller.IsCredential(name) {
 				text = strings.ReplaceAll(text, key, "xxxxx")
 			}

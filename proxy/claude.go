@@ -28,9 +28,10 @@ func claudeSession(header http.Header) string {
 	return session + "." + agent
 }
 
-// isAside reports whether Claude Code will not go on from a request. Titles and
-// the like have no history and none of its tools. A question on the side, or the
-// request for a summary, adds words to the history that it does not ask to cache.
+// isAside reports whether a request of Claude Code's is a side request, which no later
+// request continues. There are two kinds. A request for a title or the like has no
+// history and none of the agent's tools. A side question or a request for a summary
+// adds a user message after the last cache marker.
 func isAside(header http.Header, request *wire.Request) bool {
 	h := request.History
 	switch class := header.Get(headerClaudeClass); {

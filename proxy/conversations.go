@@ -19,7 +19,8 @@ import (
 // storeTimeout bounds the store's part in a caller's own routes.
 const storeTimeout = time.Minute
 
-// withStore serves a route whose errors, unless they say otherwise, are the store's.
+// withStore wraps a handler that uses the store. It sets a deadline, and reports any
+// error that is not an apierror.Error as a failure of the store.
 func withStore(handle func(w http.ResponseWriter, r *http.Request) error) http.HandlerFunc {
 	return apierror.Handler(func(w http.ResponseWriter, r *http.Request) error {
 		ctx, cancel := context.WithTimeout(r.Context(), storeTimeout)
@@ -35,7 +36,7 @@ func withStore(handle func(w http.ResponseWriter, r *http.Request) error) http.H
 // conversationOf takes the id from the decoded path, as it may hold slashes.
 func (p *Proxy) conversationOf(r *http.Request) (store.Ref, error) {
 	id := strings.TrimPrefix(r.URL.Path, "/winnow/conversations/")
-	if strings.Contains(id, "\n") { // such places hold winnow's own notes
+	if strings.Contains(id, "\n") { // names with a line break hold winnow's own notes
 		return store.Ref{}, noConversation(id)
 	}
 	return caller.From(r.Context()).FindConversation(r.Context(), p.options.Store, id)
@@ -76,8 +77,9 @@ func (p *Proxy) deleteConversation(w http.ResponseWriter, r *http.Request) error
 	if err != nil {
 		return err
 	}
-	// A mistyped id must not pass for a deletion, but a history that cannot be
-	// read, or is still being written, can be deleted.
+	// A mistyped id gets a 404, so that nobody thinks that something was deleted. But
+	// the deletion is tried first, since a history may be unreadable or still being
+	// written.
 	open := slices.Contains(p.archive.openConversations(ref.Tenant), ref.Conversation)
 	_, found := p.options.Store.Latest(r.Context(), ref)
 	if err := p.erase(store.ForDeletion(r.Context()), map[store.Ref]bool{ref: true}); err != nil {
@@ -90,8 +92,9 @@ func (p *Proxy) deleteConversation(w http.ResponseWriter, r *http.Request) error
 	return nil
 }
 
-// erase deletes conversations. What was made of them outlives their archives, and
-// so goes first: a caller who gets an error can then simply try again.
+// erase deletes conversations. It first deletes what features made from them, such as
+// facts, and the histories last. After an error the conversations can therefore still
+// be found, and the caller can try again.
 func (p *Proxy) erase(ctx context.Context, conversations map[store.Ref]bool) error {
 	refs := slices.Collect(maps.Keys(conversations))
 	for _, erase := range p.options.OnDelete {

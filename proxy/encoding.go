@@ -72,8 +72,8 @@ func readWhole(body io.Reader) ([]byte, error) {
 	return data.Bytes(), nil
 }
 
-// acceptReadable narrows Accept-Encoding to what winnow can read. A compressed
-// stream could not be ended with an error event, so streams are asked for plain.
+// acceptReadable narrows Accept-Encoding to what winnow can read. It asks for streams
+// uncompressed, because winnow could not add an error event to a compressed one.
 func acceptReadable(header http.Header, stream bool) {
 	accepted := header.Get("Accept-Encoding")
 	switch {

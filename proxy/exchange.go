@@ -133,7 +133,8 @@ func (x *exchange) fail(err error) {
 	x.reply.fail(failure)
 }
 
-// work counts the time until its result is called as latency that winnow added.
+// work starts timing winnow's own work. When done is called, the time since counts as
+// latency that winnow added.
 func (x *exchange) work() (done func()) {
 	start := time.Now()
 	return func() { x.added += time.Since(start) }

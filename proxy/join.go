@@ -207,8 +207,9 @@ func (d *dialogue) recall(reply wire.Reply, last bool) error {
 	return err
 }
 
-// noteLink remembers how a client can chain from this reply, if its id alone
-// would lead the provider to a recall without an answer.
+// noteLink stores a [session.Link] if a client could not continue from this reply by
+// its id alone. That is so if the provider knows the last round under another id, or
+// still waits for the answer to a recall.
 func (d *dialogue) noteLink(shown, last string) {
 	unread := d.view.Unread()
 	if _, chains := d.format.(wire.Chainer); !chains || shown == "" || shown == last && len(unread) == 0 {

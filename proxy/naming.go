@@ -13,14 +13,14 @@ import (
 	"winnow/internal/wire"
 )
 
-// A place is where a request belongs among the others. It picks the arm and
-// the part of the store; it never decides what a view holds.
+// A place says which conversation a request belongs to. It selects the arm of an
+// experiment and where the request is stored. It never decides what a view holds.
 type place struct {
 	ref    store.Ref
 	family store.Ref    // picks the arm; conversations that opened alike share it
 	notes  []store.Note // let later requests find the conversation
-	// aside means that nothing will go on from the request. It reads the journal
-	// of its family, and leaves no trace there or in the archive.
+	// aside marks a side request, which no later request continues. It reads the journal
+	// of the main conversation, but writes nothing to it, and its history is not saved.
 	aside bool
 	named bool // the client gave the name
 }

@@ -10,9 +10,10 @@ import (
 	"winnow/internal/wire"
 )
 
-// When a provider stores a reply, winnow keeps a note under the tenant and the
-// reply's id. The note names the upstream, which alone can go on from the reply.
-// It also shows that the reply is this tenant's, where all share a held key.
+// When a provider stores a reply, winnow keeps a note under the tenant and the reply's
+// id. The note names the upstream, since a later request that refers to the reply must
+// go there. It also proves that the reply is this tenant's, which matters when all
+// tenants share a held key.
 const (
 	originKind    = "upstream1"
 	originMark    = "/u/" // so that the general upstream's note is not empty
@@ -20,7 +21,8 @@ const (
 	originTimeout = time.Second
 )
 
-// No conversation's name holds a line break.
+// originRef returns where the note on a reply is stored. The line break prevents a
+// clash with a conversation's name.
 func originRef(x *exchange, reply string) store.Ref {
 	return store.Ref{Tenant: x.caller.Tenant, Conversation: "\n" + clip(reply)}
 }

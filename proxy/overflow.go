@@ -15,11 +15,13 @@ const (
 	maxErrorBytes  = 64 << 10
 )
 
-// mends reports whether a refusal may be one that winnow can do something about.
+// mends reports whether winnow may change the view and retry when the upstream refuses
+// it.
 func (d *dialogue) mends() bool { return d.journals && !d.observed }
 
-// retry changes the view if the upstream has refused it, under any status, for
-// a cause that winnow can mend. If it reports false, the reply can still be read.
+// retry checks whether the upstream refused the view for a cause that winnow can
+// remove, even under status 200. If so, it changes the view and reports true.
+// Otherwise the reply can still be read.
 func (d *dialogue) retry(c *call) bool {
 	if !d.mends() || d.view.Fixed() || c.seen.Failure == nil && c.StatusCode < http.StatusBadRequest {
 		return false
@@ -29,10 +31,10 @@ func (d *dialogue) retry(c *call) bool {
 	return d.dropThinking(c, failure) || d.tighten(c, failure)
 }
 
-// dropThinking mends a refusal of signed thinking. The thinking may be bound to a
-// view that winnow has forgotten, as after a fork or a lost store. So the refusal
-// is left to the client only if winnow knows that it is not the cause: it changed
-// neither this request nor the one before.
+// dropThinking removes signed thinking that the upstream has refused, and reports
+// whether it did. The thinking may be bound to a view that winnow has forgotten, as
+// after a fork or a lost store. So the client gets the refusal only if winnow cannot
+// be its cause, having changed neither this request nor the one before.
 func (d *dialogue) dropThinking(c *call, failure []byte) bool {
 	if !refusal.OfThinking(failure) || d.untouched() && d.page.AfterUntouched || !d.view.DropThinking() {
 		return false
@@ -68,7 +70,8 @@ func (d *dialogue) tighten(c *call, failure []byte) bool {
 	return true
 }
 
-// resume has the next round go on from the opening that the client already has.
+// resume prepares for a retry after the client has already been sent the opening
+// events of the refused stream. The next round's events will continue from those.
 func (d *dialogue) resume(opening []wire.Event) {
 	d.joiner = d.format.Join(d.request, d.view.Offer())
 	for _, event := range opening {

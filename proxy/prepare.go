@@ -15,7 +15,8 @@ import (
 	"winnow/internal/wire"
 )
 
-// A prepared is a managed request that is ready for its first round, once it is planned.
+// A prepared holds what is known of a managed request before its first round.
+// [Proxy.prepare] makes it, and [Proxy.plan] adds the view.
 type prepared struct {
 	request  *wire.Request // as the client sent it
 	amended  *wire.Request // with what winnow adds
@@ -29,7 +30,7 @@ type prepared struct {
 
 	observed bool // the view is only measured; the client's own bytes go on
 	adapts   bool // the view learns from the upstream's replies
-	journals bool // the journal keeps what it learns, in observe mode only of the cache
+	journals bool // the request uses the journal; in observe mode, only for the cache's state
 	enriched bool // the view has a workspace's additions
 
 	thinkingDropped bool   // after the upstream refused it
@@ -112,7 +113,8 @@ func (p *Proxy) plan(x *exchange, made *prepared) (err error) {
 	made.sentAt = p.options.Now()
 	limits.Now = made.sentAt
 	scope := shortHash(fmt.Appendln(nil, at.ref.Tenant+x.upstream.Name, chosen.policy.fingerprint, limits.Scope(), request.Format.Name(), clip(chosen.model)))
-	// Even under policy full, thinking may be bound to a view from before.
+	// Even under the policy "full", thinking may be bound to an earlier view that had a
+	// compaction.
 	thinks := !request.KeepsThinking && request.History.Thoughts() > 0
 	made.journals = made.adapts || made.enriched || made.observed && limits.Keep > 0 || !made.observed && thinks
 	if made.journals {

@@ -28,8 +28,9 @@ type reader struct {
 	unread []wire.Event // events that were read ahead, and come again
 	err    error        // why there are no more events; io.EOF after the last
 
-	// keeps makes the reader collect the reply's own bytes in out. It takes a
-	// plain stream in whole events, so that an error event can follow at any time.
+	// keeps makes the reader collect the reply's own bytes in out. From an uncompressed
+	// stream it collects only whole events, so that an error event can follow at any
+	// time.
 	keeps bool
 	out   []byte // what waits for the client
 	// idle, if set, runs before each wait for the upstream. An error ends the reading.
@@ -124,7 +125,8 @@ func (r *reader) Read(buffer []byte) (n int, _ error) {
 		return 0, r.bodyErr
 	}
 	n, r.bodyErr = r.Body.Read(buffer)
-	// Knowing the end at once keeps the last bytes from the client until winnow is done.
+	// The end is reported together with the last bytes. Otherwise idle would send them
+	// to the client before winnow has finished its writes to the store.
 	if r.read += int64(n); r.read == r.ContentLength {
 		r.bodyErr = io.EOF
 	}

@@ -8,9 +8,9 @@ import (
 	"winnow/internal/wire"
 )
 
-// relay passes on, byte for byte and as it arrives, what the client has not yet
-// had of a reply. It calls watch before the client gets each event, and with
-// ended set once, before the client can see the end.
+// relay passes the rest of a reply to the client, byte for byte and as it arrives. It
+// calls watch(false) before the client gets each event, and watch(true) once, before
+// the client can see the end.
 func (x *exchange) relay(c *call, watch func(ended bool)) error {
 	x.reply.plan(c.StatusCode, c.Header)
 	if c.plainStream() {

@@ -20,16 +20,16 @@ const (
 	maxHeld    = 1 << 20
 )
 
-// A replier writes one reply. It sends no status until it must, so that an
-// upstream's error in a later round can still reach the client as it was.
+// A replier writes one reply. It sends the status as late as it can, so that an
+// upstream's error in a later round can still reach the client with its own status.
 type replier struct {
 	w       http.ResponseWriter
 	r       *http.Request
 	route   endpoint.Route
 	control *http.ResponseController
 	own     http.Header // winnow's headers, for whatever the reply turns out to be
-	// errorEvent ends a stream that has begun. Any other reply is aborted, so
-	// that no client can take it for a whole one.
+	// errorEvent returns the bytes that end a failed stream which has already begun. If
+	// it is nil, such a reply is aborted, so that no client can take it for a whole one.
 	errorEvent func(*apierror.Error) []byte
 	aborted    bool
 	events     int // with data, that the client gets
@@ -61,8 +61,8 @@ func (c *replier) plan(status int, header http.Header) {
 	c.planned, c.header = status, header
 }
 
-// restart drops what was held, for a reply of another kind. It reports false if
-// it is too late for that.
+// restart discards the bytes that wait, so that a different reply can be sent. It
+// reports false if the status has already been sent.
 func (c *replier) restart() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -73,7 +73,8 @@ func (c *replier) restart() bool {
 	return c.status == 0
 }
 
-// fail makes an error the whole reply or, if that has begun, its end.
+// fail sends an error as the whole reply. If the reply has begun, it ends the reply
+// with the error.
 func (c *replier) fail(failure *apierror.Error) {
 	switch {
 	case c.restart():
@@ -87,8 +88,8 @@ func (c *replier) fail(failure *apierror.Error) {
 	}
 }
 
-// failWith has a joiner spell the error event with which the stream would end.
-// A stream that passes unchanged has no joiner.
+// failWith sets the joiner that writes the error event if the stream fails. joiner is
+// nil for a stream that passes unchanged.
 func (c *replier) failWith(joiner wire.Joiner) {
 	c.errorEvent = func(failure *apierror.Error) []byte {
 		event := wire.Event{Kind: wire.Fatal, Data: c.route.Watcher.ErrorBody(failure)}
@@ -126,7 +127,8 @@ func (c *replier) ending(joiner wire.Joiner) []byte {
 	return c.route.Framing.End(out, c.events)
 }
 
-// deliver empties out. Unless now is set, the bytes wait for the reply to begin.
+// deliver sends the bytes in out, and empties it. If now is false and the reply has
+// not begun, the bytes are held until it does.
 func (c *replier) deliver(out *[]byte, now bool) error {
 	if now {
 		c.write(*out, true)
@@ -145,8 +147,9 @@ func (c *replier) end(events []byte) {
 	c.write(events, true)
 }
 
-// flush sends a complete reply, which then need not wait for its handler to
-// return. One of unknown length is left, so that net/http can still give it one.
+// flush sends a complete reply without waiting for the handler to return. It skips a
+// reply with no Content-Length, because net/http can still add one if nothing has been
+// flushed.
 func (c *replier) flush() {
 	c.close()
 	if !c.aborted && c.status != 0 && c.w.Header().Get("Content-Length") != "" {
@@ -154,7 +157,8 @@ func (c *replier) flush() {
 	}
 }
 
-// hold writes data only once the reply has begun, or too much is waiting.
+// hold keeps data until the reply begins. It writes the data at once if the reply has
+// begun, or if more than maxHeld bytes would be waiting.
 func (c *replier) hold(data []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -193,8 +197,9 @@ func (c *replier) writeLocked(data []byte, flush bool) {
 	}
 }
 
-// keepOpen sends filler, which may be empty, whenever the stream has been silent
-// for a while. The first time begins the reply, since clients also time out waiting for that.
+// keepOpen sends filler, which may be empty, whenever the stream has been silent for
+// keepAliveEvery. The first filler also sends the status, since clients time out
+// waiting for that too.
 func (c *replier) keepOpen(filler []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -227,7 +232,7 @@ func (c *replier) failed() bool {
 	return c.err != nil
 }
 
-// close ends the comments. The timer does not touch the writer afterwards.
+// close stops the filler of keepOpen. The timer does not touch the writer afterwards.
 func (c *replier) close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()

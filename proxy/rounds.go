@@ -19,7 +19,7 @@ type dialogue struct {
 	body   *requestBody
 
 	joiner wire.Joiner // set once the model may recall, so that its rounds become one reply
-	said   string      // the reply's text; of a reply that is not joined, only in a workspace
+	said   string      // the reply's text; if the reply is not joined, it is collected only for a workspace
 	calls  bool        // the reply calls the client's tools
 
 	lastBody   history.Body
@@ -110,9 +110,9 @@ func (d *dialogue) receive(c *call) (more bool, err error) {
 	})
 }
 
-// awaitAnswer reads past a reply's opening. Of a stream that passes unchanged, the
-// opening waits only a little for a retry to replace it. awaitAnswer returns the
-// events that the client may therefore have had.
+// awaitAnswer reads past a reply's opening events, to see whether the upstream refuses
+// the request. If the stream passes unchanged, the client is sent those events after a
+// short wait. awaitAnswer returns the events that the client may have been sent.
 func (d *dialogue) awaitAnswer(c *call) (handed []wire.Event) {
 	if c.keeps && c.plainStream() {
 		d.reply.plan(c.StatusCode, c.Header)
@@ -127,9 +127,9 @@ func (d *dialogue) awaitAnswer(c *call) (handed []wire.Event) {
 	return handed
 }
 
-// judgeKey decides from a reply whether the caller's key is good. Only success
-// shows that, and some gateways refuse a key inside a 200: with an error, or
-// with a page on which to sign in.
+// judgeKey decides from a reply whether the caller's key is good. Status 200 alone
+// does not show that, because some gateways refuse a key with a 200 that holds an
+// error or a sign-in page.
 func (d *dialogue) judgeKey(c *call) {
 	switch ok := c.StatusCode == http.StatusOK; {
 	case ok && c.seen.Failure == nil && !strings.Contains(c.Header.Get("Content-Type"), "html"):
@@ -156,7 +156,7 @@ func (d *dialogue) settle() {
 		return
 	}
 	defer d.work()()
-	// Only what led to a view that the upstream took is worth remembering.
+	// The session is kept only if the upstream accepted the view and answered it.
 	last := d.rounds[len(d.rounds)-1]
 	answered := d.archiver.saved != nil && last.Status == http.StatusOK && !last.Hidden()
 	if answered {

@@ -69,9 +69,10 @@ func (x *exchange) readBase() {
 // open reports whether a request's content may still choose its upstream.
 func (r routing) open(x *exchange) bool { return x.addressed == "" && len(r.more) > 0 }
 
-// chooseUpstream takes the one that the base URL names, else the one that holds
-// the reply which the request refers to, else the first that serves its model.
-// It refuses a request on which that upstream's held key may not be spent.
+// chooseUpstream sets the request's upstream. That is the one that the base URL names,
+// or else the one that stores a reply to which the request refers, or else the first
+// that serves the request's model. If winnow holds that upstream's key, it also checks
+// that the key may be spent on this request.
 func (p *Proxy) chooseUpstream(x *exchange, body rawjson.Value) error {
 	name := x.addressed
 	if p.routing.open(x) {
@@ -113,9 +114,9 @@ func (p *Proxy) upstreamFor(x *exchange, body rawjson.Value) string {
 	return ""
 }
 
-// routeOther chooses the upstream of a request that winnow does not manage.
-// One in JSON, such as a count of tokens, may hold a prompt too, and must go
-// where its model is. The body may also name a stored reply, and a signature covers it.
+// routeOther chooses the upstream of a request that winnow does not manage. It reads
+// the body first in three cases: a JSON body may name a model, as in a count of
+// tokens; the body may refer to a stored reply; or winnow has to sign the body.
 func (p *Proxy) routeOther(x *exchange) (release func(), err error) {
 	kind := strings.ToLower(x.r.Header.Get("Content-Type"))
 	namesModel := p.routing.open(x) && strings.Contains(kind, "json")

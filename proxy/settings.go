@@ -65,7 +65,7 @@ func (p *Proxy) choose(x *exchange, ref store.Ref, request *wire.Request, name s
 	if c.Automatic() {
 		c.Window = served
 	}
-	model := general.Served(name, served).Within(c.Window) // the arm's window outlasts a header's budget
+	model := general.Served(name, served).Within(c.Window) // the arm's window still applies if a header sets the budget
 
 	if text := header.Get(headerBudget); text != "" {
 		budget, err := strconv.Atoi(text)

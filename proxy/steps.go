@@ -22,8 +22,8 @@ func (d *dialogue) noteRecalls(reply wire.Reply, answers []catalog.Answer) {
 	}
 }
 
-// saveRecord writes a finished request's record after its history. No reply waits
-// for it. The store logs its own faults, and retry is given a step that it did not take.
+// saveRecord writes a finished request's record in the background, once its history is
+// saved. If the store fails, the step goes to retry. The store logs the fault itself.
 func (a *archiver) saveRecord(record *turn.Record, retry func(*turn.Record, store.EncodedStep)) {
 	if !record.Storable() {
 		return

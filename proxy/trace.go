@@ -59,7 +59,8 @@ func (t tracer) round(ctx context.Context, about subject, maker string, upstream
 	return span
 }
 
-// providers gives the conventions' name for each domain, or else the provider's own.
+// providers gives, for each domain, the provider's name in OpenTelemetry's
+// conventions, or its own name if the conventions have none.
 var providers = map[string]string{
 	"openai.com": "openai", "anthropic.com": "anthropic", "azure.com": "azure.ai.openai",
 	"services.ai.azure.com": "azure.ai.inference", "models.ai.azure.com": "azure.ai.inference", "amazonaws.com": "aws.bedrock", "api.aws": "aws.bedrock",

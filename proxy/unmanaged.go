@@ -22,7 +22,7 @@ func (p *Proxy) passThrough(x *exchange) (record turn.Record, err error) {
 		record.Unmanaged = turn.Upgrade
 	}
 	// The upstream may answer while the client is still sending.
-	_ = x.reply.control.EnableFullDuplex() // HTTP/2 needs no leave
+	_ = x.reply.control.EnableFullDuplex() // HTTP/2 is full duplex in any case
 	reverse := httputil.ReverseProxy{
 		Transport:     x.upstream,
 		FlushInterval: -1,
@@ -43,7 +43,7 @@ func (p *Proxy) passThrough(x *exchange) (record turn.Record, err error) {
 			x.reply.status, err = 0, x.upstream.Unreachable(cause)
 		},
 	}
-	// A reply that breaks off is a failure like any other.
+	// ReverseProxy panics when a reply breaks off. That becomes an ordinary error here.
 	defer func() {
 		switch cause := recover(); cause {
 		case nil:
@@ -99,8 +99,8 @@ func (p *Proxy) sendUnmanaged(x *exchange, body *requestBody, record turn.Record
 	})
 }
 
-// followLink mends a request that chains from a reply which the provider holds
-// in another form than the client saw. It returns nil for any other.
+// followLink rewrites a request that continues from a reply with a [session.Link], so
+// that the provider can follow it. It returns nil for any other request.
 func (p *Proxy) followLink(x *exchange, format wire.Format, body rawjson.Value) rawjson.Value {
 	chainer, chains := format.(wire.Chainer)
 	if !chains || chainer.Previous(body) == "" {

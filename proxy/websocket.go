@@ -8,7 +8,8 @@ import (
 	"winnow/proxy/endpoint"
 )
 
-// Codex turns to HTTP at once on this status. On any other it tries seven times.
+// errUseHTTP has the one status on which Codex switches to HTTP at once. On any other
+// status it tries the WebSocket seven times.
 var errUseHTTP = apierror.New(http.StatusUpgradeRequired, "use_http", "winnow cannot trim a history over a WebSocket; send the request over HTTP")
 
 // declineCodexSocket makes Codex use HTTP, because over a WebSocket its history

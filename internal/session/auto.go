@@ -8,8 +8,9 @@ import (
 	"winnow/internal/turn"
 )
 
-// maxMisses is how many replies in a row must show no cache for there to be none.
-// Providers lose a prompt now and then.
+// maxMisses is how many replies in a row must miss the cache before winnow concludes
+// that the upstream has none. One miss proves little, since providers lose a prompt
+// now and then.
 const maxMisses = 3
 
 // auto returns what the trigger weighs, or nil outside automatic mode.
@@ -25,7 +26,8 @@ func (v *View) auto() *plan.Auto {
 		Uncached: v.Uncached(), Settled: v.entry.Cache.Units,
 	}
 	if AsksForSummary(v.h) {
-		// No later step would pay a compaction back, and the summary would be the poorer.
+		// The summary replaces this history, so no later step would earn back the cost of
+		// a compaction. A compaction would also make the summary worse.
 		auto.Settled = len(v.h.Units)
 		return auto
 	}
@@ -71,8 +73,8 @@ func (v *View) noteRequest() {
 	cache.Units = len(v.h.Units)
 }
 
-// LearnCache notes whether the upstream had cached a prompt that it should have.
-// The prompt was of sent tokens, by winnow's count.
+// LearnCache counts the replies that should have had a cache hit and did not. sent is
+// the size of the prompt, by winnow's count.
 func (v *View) LearnCache(usage turn.Usage, sent int) {
 	expected := v.expectHit && !v.Compacted
 	v.expectHit = false // a later round says nothing new
@@ -92,7 +94,7 @@ func (v *View) LearnCache(usage turn.Usage, sent int) {
 func (v *View) Verdict() plan.Verdict {
 	switch cause := v.entry.Cut.Cause; {
 	case !v.Compacted && v.entry.Cut.Units > 0 && v.entry.Cut.Units == len(v.h.Units):
-		return plan.Verdict{Cause: plan.LittleToRemove} // the plan came to nothing
+		return plan.Verdict{Cause: plan.LittleToRemove} // a plan was made, but it evicted nothing
 	case !v.Compacted:
 		return v.verdict
 	case cause == plan.OverBudget && v.settings.Keep > 0 && v.settings.Model.Window > 0:

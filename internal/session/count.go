@@ -10,20 +10,25 @@ import (
 	"winnow/internal/turn"
 )
 
-// The budget is in the upstream's tokens, which its usage reveals. Where it
-// counts more than winnow, the budget shrinks by a ratio. Where it counts less,
-// what it has already seen gets a discount, which only puts off a compaction:
-// new text, and a new plan, are never assumed to be cheap.
+// The budget is in the upstream's tokens, and each reply's usage shows how the
+// upstream counts. If it counts more than winnow does, winnow shrinks the budget by
+// that ratio. If it counts less, winnow discounts only the text that the upstream has
+// already counted. That puts off a compaction, but never assumes that new text or a
+// new plan will count for less.
 
 const (
-	// Smaller prompts are mostly the chat template, which says little about the rest.
+	// A prompt of fewer than minSample tokens is mostly the chat template, so its count
+	// teaches nothing.
 	minSample          = 500
 	minRatio, maxRatio = 0.2, 8
-	// A ratio from here to 1 is within the error of winnow's framing.
+	// A ratio between nearOne and 1 is taken as 1, since winnow's estimate of the chat
+	// template may be off by that much.
 	nearOne = 0.85
-	// ratioSlack spares the journal a new ratio for every small fall.
+	// The ratio is lowered only if it has fallen by more than ratioSlack, which saves
+	// writes to the journal.
 	ratioSlack = 0.03
-	// minGrowth is how much a prompt must grow to show whether its count follows.
+	// minGrowth is the share by which a prompt must grow before winnow checks whether
+	// the upstream's count grew with it.
 	minGrowth = 0.03
 )
 
@@ -32,10 +37,11 @@ func (v *View) budgetAt(learned float64) int {
 	return max(int(float64(v.settings.Budget)/cmp.Or(v.settings.Ratio, max(learned, 1))), v.least)
 }
 
-// leastBudget returns how far a guessed budget must give way so that no turn is
-// cut while it is the newest: it holds the head, the pins, that turn, the person's
-// request and some room to work. The result never falls as a history grows, and
-// rises in large steps, since each change of the budget moves the prefix.
+// leastBudget returns the lowest value that a guessed budget may have, so that no turn
+// is cut while it is the newest. That value holds the head, the pinned units, the
+// largest turn with the person's request before it, and some room to work. It never
+// falls as a history grows, and it rises in large steps, because each change of the
+// budget changes the cached prefix.
 func leastBudget(h *history.History) int {
 	const workingRoom, step = 16_000, 8_000
 	pinned, asked, largest := 0, 0, 0
@@ -88,7 +94,8 @@ func (v *View) tokensOf(i int) int {
 	return v.message(i).Tokens
 }
 
-// reasoning returns the view's tokens of some reasoning, in the messages before end.
+// reasoning returns how many tokens of the chosen kind of reasoning the view has in
+// the messages before end.
 func (v *View) reasoning(which Reasoning, end int) (total int) {
 	included := which == AllReasoning
 	for i := range slices.Backward(v.h.Messages) {
@@ -118,15 +125,15 @@ func (v *View) Learn(usage turn.Usage) {
 	}
 }
 
-// learnLess takes a count that is far below winnow's. A server that silently
-// drops what passes its window reports such counts too, but they stand still
-// while the prompt grows. So a count is trusted if reasoning explains it, or
-// once it has grown with the prompt.
+// learnLess takes in a count of the upstream's that is far below winnow's. The count
+// may be true, or the server may silently drop what passes its window. In that case
+// its counts stand still while the prompt grows. So a count is trusted only if ignored
+// reasoning explains it, or once it has grown with the prompt.
 func (v *View) learnLess(now Usage) {
 	last, ratio := v.entry.Usage, float64(now.Reported)/float64(now.Counted)
 	grown := float64(now.Counted - last.Counted)
 	switch {
-	case last.Counted == 0, last.Ignores != now.Ignores, v.Compacted, grown < 0: // the two do not compare
+	case last.Counted == 0, last.Ignores != now.Ignores, v.Compacted, grown < 0: // the two counts cannot be compared
 		now.Trusted = ratio >= nearOne || last.Trusted && v.Compacted
 	case grown < minGrowth*float64(last.Counted):
 		return
@@ -143,8 +150,8 @@ func (v *View) learnLess(now Usage) {
 	v.setRatio(ratio)
 }
 
-// explain chooses the reasoning to leave out of winnow's count that brings it
-// nearest to the upstream's.
+// explain guesses which reasoning the upstream leaves out of its count. It picks the
+// guess that brings winnow's count nearest to the reported one.
 func (v *View) explain(reported int) (best Usage) {
 	distance := func(u Usage) float64 { return math.Abs(math.Log(float64(reported) / float64(u.Counted))) }
 	for _, ignores := range []Reasoning{NoReasoning, PastReasoning, AllReasoning} {

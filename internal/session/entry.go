@@ -9,8 +9,8 @@ import (
 // The formats of a stored Entry. One of any other format is ignored.
 const (
 	entryFormat = 1
-	// An entry of this format has only Model and Cache, since Cache changes at every
-	// request. The rest is as in the latest whole entry before it.
+	// An entry of briefFormat has only Model and Cache, since Cache changes at every
+	// request. Its other fields are those of the latest whole entry before it.
 	briefFormat = 2
 )
 
@@ -26,7 +26,7 @@ type Entry struct {
 	Rounds []Round  `json:"rounds,omitempty"` // that the view holds, in order
 
 	Limit    int `json:"limit,omitempty"`     // the budget, after the upstream refused a prompt
-	MaxMedia int `json:"max_media,omitempty"` // likewise
+	MaxMedia int `json:"max_media,omitempty"` // the most images and files, after the upstream refused a prompt
 
 	Seen  float64 `json:"seen,omitempty"`  // the upstream's tokens for each of winnow's; 0 for 1
 	Ratio float64 `json:"ratio,omitempty"` // Seen when the plan was made
@@ -34,24 +34,26 @@ type Entry struct {
 
 	Cache Cache `json:"cache,omitzero"`
 
-	// Signed thinking is void once the view before it changes.
-	Unsigned int    `json:"unsigned,omitempty"` // units that are sent without it, whatever the cut
-	Plan     string `json:"plan,omitempty"`     // a hash of the plan that it was made under
-	Thoughts int    `json:"thoughts,omitempty"` // the client's messages with any, if a round has some too
+	// Signed thinking becomes invalid when the view before it changes. These fields let
+	// the next request notice that.
+	Unsigned int    `json:"unsigned,omitempty"` // how many units are sent without thinking, even past the cut
+	Plan     string `json:"plan,omitempty"`     // a hash of the plan under which the thinking was made
+	Thoughts int    `json:"thoughts,omitempty"` // the client's messages with thinking; set if a round has thinking too
 }
 
 // Usage is what is known of an upstream that reports far fewer tokens than winnow counts.
 type Usage struct {
-	Ignores Reasoning `json:"ignores,omitempty"` // what it seems to leave out
-	// One prompt by winnow's count, less that reasoning, and by the upstream's.
+	Ignores Reasoning `json:"ignores,omitempty"` // the reasoning that the upstream seems not to count
+	// Counted and Reported are the size of one prompt. Counted is winnow's count without
+	// the ignored reasoning, and Reported is the upstream's.
 	Counted  int `json:"counted,omitempty"`
 	Reported int `json:"reported,omitempty"`
 
 	Trusted   bool `json:"trusted,omitempty"`
-	Truncates bool `json:"truncates,omitempty"` // so it is never trusted again
+	Truncates bool `json:"truncates,omitempty"` // it drops what passes its window, so its counts are never trusted
 }
 
-// Reasoning is some of the reasoning in a prompt.
+// Reasoning selects none, some or all of the reasoning in a prompt.
 type Reasoning uint8
 
 // The kinds of reasoning.
@@ -67,7 +69,7 @@ type Cache struct {
 	Used   int64 `json:"used"`             // when that came, in Unix milliseconds
 	Warmed int64 `json:"warmed,omitempty"` // when the last ping after it went out
 	Paused bool  `json:"paused,omitempty"` // some pause has outlasted the cache
-	Misses int   `json:"misses,omitempty"` // replies in a row that lacked a hit which was due
+	Misses int   `json:"misses,omitempty"` // replies in a row that should have hit the cache and did not
 }
 
 // reproducible reports whether any request could work the entry out for itself.
@@ -82,10 +84,10 @@ type Round struct {
 	Mixed bool       `json:"mixed,omitempty"`
 	Offer plan.Offer `json:"offer"`
 	Line  bool       `json:"line,omitempty"` // asked in the one-line form, whatever the offer
-	// Closes means that the model was allowed no call after it.
+	// Closes means that the model was not allowed to recall again after this round.
 	Closes bool `json:"closes,omitempty"`
-	// Reply identifies what the client got in the end. The round belongs only
-	// to a history that goes on with that.
+	// Reply is the fingerprint of the reply that the client finally got. The round is
+	// shown only in a history that continues with that reply.
 	Reply     string   `json:"reply"`
 	ReplyKeys []string `json:"reply_keys,omitempty"`
 
@@ -94,13 +96,14 @@ type Round struct {
 	TurnTokens int      `json:"turn_tokens"`
 	Answers    []Answer `json:"answers"`
 
-	// Last is the turn that followed. It stands in for the client's copy, which
-	// also holds what the hidden rounds said aloud.
+	// Last is the model's turn after the recall. The view shows it in place of the
+	// client's copy, which also holds any text that the hidden rounds sent to the
+	// client.
 	Last       [][]byte `json:"last,omitempty"`
 	LastTokens int      `json:"last_tokens,omitempty"`
 
 	Signed bool `json:"signed,omitempty"` // Turn or Last has signed thinking
-	Echoed bool `json:"echoed,omitempty"` // so had the client's copy
+	Echoed bool `json:"echoed,omitempty"` // the client's copy of the reply had signed thinking
 }
 
 // An Answer is the result of one recall.
@@ -111,8 +114,9 @@ type Answer struct {
 	Tokens      int    `json:"tokens"`
 	Placeholder string `json:"folded,omitempty"` // replaces Text when room runs out
 	Media       string `json:"media,omitempty"`  // the id of a message whose media follow
-	// InResult means that Text is tool output and the answer a user message, so
-	// the text is shown in a tool result and the answer only points to it.
+	// InResult is set if a one-line recall returns a tool's output. The answer to such a
+	// recall is a user message, which must not hold a tool's text. So Text is appended
+	// to a tool result, and the answer only points there.
 	InResult bool `json:"lodged,omitempty"`
 }
 

@@ -18,15 +18,17 @@ import (
 
 const (
 	noteKind = "journal"
-	// reach is how many points back an entry is looked for. One that is half as
-	// old is written again, so that a run never outgrows it.
+	// reach is how many units back a request looks for an entry. An entry is written
+	// again once it is reach/2 units old, so that it always stays within reach.
 	reach = 16
-	// readTimeout keeps a slow store from being felt. A replica that did not serve
-	// the last turn waits longer, since to miss its entry rewrites the cache.
+	// readTimeout is short, so that a slow store adds little delay. A replica that did
+	// not serve the last turn waits for patientTimeout, because without the entry its
+	// view may miss the provider's cache.
 	readTimeout    = 50 * time.Millisecond
 	patientTimeout = 200 * time.Millisecond
-	// SignedWait is how long a history with signed thinking waits for an entry to
-	// be read or written: to miss one there gets the request refused.
+	// SignedWait is how long a history with signed thinking waits for an entry to be
+	// read or written. It is long because, without the entry, the upstream may refuse
+	// the request.
 	SignedWait  = 2 * time.Second
 	memoryBytes = 32 << 20
 	// triggerBytesPerUnit is about what a session's trigger holds for each unit.
@@ -39,7 +41,8 @@ const (
 // A session is found only through a hash of the messages that it was made from.
 // Losing one may move the cached prefix; it never breaks a request.
 type Journal struct {
-	// MemoryOnly means that the store drops what it takes, so a missing entry was not deleted.
+	// MemoryOnly means that the store keeps nothing. An entry that is missing there is
+	// then no sign that its conversation was deleted.
 	MemoryOnly bool
 
 	notes    store.Notes
@@ -52,7 +55,8 @@ type address struct {
 	key string
 }
 
-// A kept is a session in memory, with the whole entry that the store has for it.
+// A kept is a session in memory, together with the latest whole entry that was stored
+// for it.
 type kept struct {
 	Session
 	stored atomic.Pointer[storedEntry] // nil if there is none, or until a write has succeeded
@@ -79,8 +83,9 @@ type Page struct {
 	address address
 	now     int // the units in this request
 	stored  *storedEntry
-	// blind means that the request knew nothing of the last turn. Its entry is
-	// stored even if it is empty, so that an older one does not return.
+	// blind means that the store could not be read and this replica did not serve the
+	// last turn. The request's entry is then stored even if it is empty, so that the
+	// next request does not go back to an older one.
 	blind bool
 }
 
@@ -127,13 +132,14 @@ func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *h
 		page.Session = Session{entry: entry, units: page.now - age}
 	}
 
-	// Without the store, the replica that served the last turn went on from no
-	// entry. To use an older one here would move the prefix back and forth.
+	// If the store is failing, the replica that served the last turn had no entry
+	// either. So a blind request ignores an older session in memory: to use it would
+	// make the prefix alternate between replicas.
 	switch {
 	case own == nil:
 	case page.blind && own.entry.Unsigned > 0:
-		// No replica can learn where another dropped the thinking, so each would be
-		// refused in turn. They agree on having none.
+		// Without the store, no replica can learn where another dropped the thinking, and
+		// the upstream would refuse each in turn. So they all drop all of it.
 		page.entry.Unsigned = len(h.Units)
 	case page.blind:
 	case ownAge < age:
@@ -146,9 +152,9 @@ func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *h
 	return page, err
 }
 
-// wasDeleted reports whether the store has lost a session that it once took, as
-// when another process deletes the conversation. Only hidden rounds hold text
-// that the request lacks, so only a session with those costs this read.
+// wasDeleted reports whether a session that was stored is no longer in the store, as
+// when another process has deleted the conversation. It reads the store only for a
+// session with hidden rounds, since only those hold text that the request lacks.
 func (j *Journal) wasDeleted(ctx context.Context, ref store.Ref, own *kept, keyAt func(age int) string, ages int) bool {
 	if j.MemoryOnly || len(own.entry.Rounds) == 0 || own.stored.Load() == nil {
 		return false
@@ -187,9 +193,9 @@ func (j *Journal) read(ctx context.Context, ref store.Ref, keys []string, wait t
 	return values, nil
 }
 
-// takeStored reads notes, newest first, and returns the latest entry and its age
-// in units, which is reach if there is none. known is the whole entry that comes
-// before these notes, if that is known.
+// takeStored decodes notes, which are ordered from the newest, and returns the latest
+// entry with its age in units. The age is reach if there is no entry. known is the
+// latest whole entry that is older than these notes, or nil.
 func (p *Page) takeStored(byAge [][]byte, known *storedEntry) (entry Entry, age int) {
 	var latest Entry
 	p.stored, age = known, reach
@@ -219,11 +225,11 @@ func decodeEntry(encoded []byte) (entry Entry) {
 	return entry
 }
 
-// A Write is what the store needs in order to have a session.
+// A Write holds the notes that store a session.
 type Write struct {
 	Notes []store.Note
-	// Stored is set if another replica needs the notes to serve the next turn
-	// alike. Call it once the store has taken them.
+	// Stored is set if another replica needs the notes to make the same view at the next
+	// turn. Call it once the store has taken them.
 	Stored func()
 }
 
@@ -248,12 +254,13 @@ func (p *Page) Keep(s Session, model string, untouched bool) Write {
 	if entry.Cache.Units == 0 {
 		return Write{}
 	}
-	// A replica that misses a brief entry only takes the cache for warm.
+	// A brief entry can wait: a replica that misses it only assumes that the provider's
+	// cache is still warm.
 	return Write{Notes: p.notesOf(Entry{Format: briefFormat, Model: model, Cache: entry.Cache})}
 }
 
-// saysAll reports whether the stored entry differs from another only in what a
-// brief entry may bring late.
+// saysAll reports whether the stored entry equals another, apart from the fields of
+// Cache that a brief entry can update later.
 func (s *storedEntry) saysAll(entry Entry) bool {
 	misses := entry.Cache.Misses
 	entry.Cache = s.Cache

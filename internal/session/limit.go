@@ -10,7 +10,7 @@ import (
 // A Size is a request in each measure that upstreams limit.
 type Size struct{ Tokens, Media, Messages, Bytes int }
 
-// Size measures the present view, which takes rendering it.
+// Size renders the present view and measures it.
 func (v *View) Size() Size {
 	body := v.Body()
 	media, _ := v.media()
@@ -38,11 +38,13 @@ func (v *View) media() (count, size int) {
 	return len(parts), size
 }
 
-// maxSteps bounds the search for a view within a limit that no policy measures.
+// maxSteps limits how often Tighten compacts. A policy plans in tokens, so a limit on
+// messages or bytes has to be met by trial.
 const maxSteps = 6
 
 // Tighten compacts the view, for this request and later ones, after the upstream
-// refused it. One measure of limit is set. It reports whether that has fallen.
+// refused it. Exactly one field of limit is set. Tighten reports whether the view has
+// become smaller by that measure.
 func (v *View) Tighten(limit Size) bool {
 	before := *v
 	v.entry.Rounds = cloneRounds(v.entry.Rounds)
@@ -72,7 +74,7 @@ func (v *View) Tighten(limit Size) bool {
 	return size < refused
 }
 
-// in returns s in the measure that limit has.
+// in returns the field of s that is set in limit.
 func (s Size) in(limit Size) int {
 	switch {
 	case limit.Tokens > 0:

@@ -10,8 +10,9 @@ import (
 
 const linkKind = "link"
 
-// A Link says how to go on from a reply that the provider holds in another form
-// than the client saw: under a later round's id, or with recalls unanswered.
+// A Link says how a request with previous_response_id continues from a reply that had
+// recalls. The provider may hold that reply under a later round's id than the client
+// saw, or may still wait for the answers to its recalls.
 type Link struct {
 	Format       int      `json:"format"`
 	Conversation string   `json:"conversation"`
@@ -23,8 +24,9 @@ type Link struct {
 	Texts []string `json:"-"`
 }
 
-// A chained request does not name its conversation, so a link has a place of its
-// own. No conversation's name holds a line break.
+// linkAddress returns where a link is stored. That is outside its conversation,
+// because a request that continues a reply does not name the conversation. The line
+// break prevents a clash with a conversation's name.
 func linkAddress(tenant, reply string) address {
 	return address{store.Ref{Tenant: tenant, Conversation: "\n" + reply}, linkKind}
 }
@@ -43,8 +45,8 @@ func (j *Journal) WriteLink(tenant, reply string, link Link) []store.Note {
 
 // Link returns the link from a reply. The zero Link means that there is none.
 //
-// Memory counts only for a link that the store lacks or cannot give, since
-// another process may have deleted the texts.
+// It uses the copy in memory only if the store lacks the link or fails, since another
+// process may have deleted the texts.
 func (j *Journal) Link(ctx context.Context, tenant, reply string) (Link, error) {
 	ctx, cancel := context.WithTimeout(ctx, patientTimeout)
 	defer cancel()

@@ -16,8 +16,8 @@ import (
 // each compaction. It is safe for concurrent use.
 type Plans struct {
 	made *bounded.Cache[planKey, *planned]
-	// A policy holds many times a history's size while it runs, and more runs
-	// than cores would finish no sooner.
+	// running limits the policies that run at once to the number of cores. Each takes
+	// many times a history's size in memory, and more at once would finish no sooner.
 	running chan struct{}
 
 	mu      sync.Mutex
@@ -33,7 +33,7 @@ type compaction struct {
 	cancel  context.CancelFunc
 }
 
-// NewPlans returns a memory of about limit bytes.
+// NewPlans returns a Plans that remembers about limit bytes of plans.
 func NewPlans(limit int) *Plans {
 	return &Plans{
 		made: bounded.New[planKey, *planned](limit), running: make(chan struct{}, runtime.GOMAXPROCS(0)),
@@ -41,7 +41,7 @@ func NewPlans(limit int) *Plans {
 	}
 }
 
-// A Planner is a policy with a memory.
+// A Planner is a policy together with the memory of its plans.
 type Planner struct {
 	Policy *policy.Policy
 	Plans  *Plans

@@ -43,7 +43,7 @@ func (v *View) Recall(reply wire.Reply, last bool) ([]catalog.Answer, error) {
 	room := v.budget() - v.floor() - round.TurnTokens - (len(calls)-1)*refusal
 	evicted := catalog.Behind(v.replaced(), v.h, v.Plan)
 	evicted.ChunkTokens = v.chunkTokens(room)
-	evicted.SpareTokens = (v.ceiling() - v.Tokens) / (4 * len(calls)) // more would bring on a compaction
+	evicted.SpareTokens = (v.ceiling() - v.Tokens) / (4 * len(calls)) // a longer answer could cause a compaction
 	answers := make([]catalog.Answer, len(calls))
 	for i, call := range calls {
 		question := recall.FromCall(call)
@@ -91,18 +91,18 @@ func (v *View) replaced() []*history.Message {
 	return v.earlier
 }
 
-// chunkTokens returns half of the room that the head leaves, rounded so that
-// chunks begin at the same places from turn to turn. It is less only when the
-// pins and the newest unit leave less.
+// chunkTokens returns the size of a recalled chunk: half of the budget that the head
+// leaves. It is rounded, so that chunks begin at the same places from turn to turn. It
+// is smaller only if the pinned messages and the newest unit leave less room.
 func (v *View) chunkTokens(room int) int {
 	if room < minChunkTokens+answerOverhead && v.Tokens > v.ceiling() {
-		// The view is over its budget whatever is done, so let recall be of use.
+		// The view is over its budget in any case, so the chunk gets a useful size.
 		return min(max(v.budget()/4, 8*minChunkTokens), maxChunkTokens)
 	}
 	if v.chunk == 0 {
 		half := (v.budget() - v.h.Prefix(0).Tokens()) / 2
 		v.chunk = min(max(half-half%(8*minChunkTokens), 4*minChunkTokens), maxChunkTokens)
-		room -= room / 8 // so that a wordier request for the next chunk does not move its start
+		room -= room / 8 // a margin, so that the chunk's size holds even if the next recall is longer
 	}
 	for v.chunk > minChunkTokens && v.chunk+answerOverhead > room {
 		v.chunk = v.chunk * 3 / 4

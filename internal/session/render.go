@@ -81,13 +81,14 @@ func (r *renderer) messages(from, to int) {
 	}
 }
 
-// pair keeps a late result and its call together, though the plan decides on
-// their units apart. It returns the result as the view has it.
+// pair keeps a late result and its call together, although they are in different units
+// and the plan may drop only one. It returns the result as the view shows it.
 func (r *renderer) pair(call, result int, raw rawjson.Value) rawjson.Value {
 	m, called := r.h.Messages[result], r.Plan.Fate(call).Action != plan.Drop
 	switch {
 	case raw != nil && !called:
-		// With its id, the provider would miss the reasoning that led to it.
+		// The call loses its id, or the provider would demand the reasoning that led to
+		// it.
 		r.add(rawjson.Value(r.h.Messages[call].Raw).Without("id"))
 	case raw == nil && called && !m.Frozen:
 		return r.format.Replace(m.Raw, rawjson.String(fmt.Sprintf("[%s removed, %d tokens]", r.h.ID(result), m.TextTokens)))
@@ -121,8 +122,9 @@ func (r *renderer) hidden(round Round) {
 	r.add(append(results, after...)...)
 }
 
-// mixed puts the model's turn as it was in place of the client's copy, which
-// lacks the recalls, and gives all results in the order of their calls.
+// mixed renders a turn in which the model both recalled and called the client's tools.
+// The model's own turn replaces the client's copy, which lacks the recalls. All
+// results follow in the order of their calls.
 func (r *renderer) mixed(round Round, unit history.Unit) {
 	r.at = unit.Start + len(modelTurn(r.h, round.After)) - 1
 	r.turn(round)
@@ -170,8 +172,9 @@ func (r *renderer) results(round Round) (results, after []rawjson.Value) {
 	return results, after
 }
 
-// line answers the one-line form. A tool's text must not speak as the user, so
-// it goes into a tool result, or is withheld if the view has none.
+// line renders the answer to a one-line recall as a user message. A tool's text must
+// not appear as the user's, so it is appended to the last tool result, or is withheld
+// if the view has none.
 func (r *renderer) line(answer Answer) {
 	said, holder := answer.Text, len(r.out)
 	switch {

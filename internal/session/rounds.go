@@ -73,8 +73,8 @@ func (v *View) readTurn(turn [][]byte) []*history.Message {
 	return messages
 }
 
-// Conclude binds this request's rounds to the reply that the client got, which
-// has the text of all of them.
+// Conclude ties this request's rounds to the reply that the client got, so that the
+// next request can recognise them. text is the text of all the rounds together.
 func (v *View) Conclude(text string, last wire.Reply) {
 	v.reply = fingerprint(text, last.Calls)
 	var round *Round
@@ -139,8 +139,8 @@ func (v *View) liveTokens() int {
 	return max(total, 0)
 }
 
-// requestTokens returns the room that recalled text leaves for the person's latest
-// words, without which the model would not know what it recalled for.
+// requestTokens returns the room that is reserved for the person's latest message. If
+// recalled text displaced it, the model would not know why it had recalled.
 func (v *View) requestTokens() int {
 	const notices = 100 // around a request that stands alone
 	for i, m := range slices.Backward(v.h.Messages) {
@@ -164,9 +164,10 @@ func (v *View) floor() int {
 	return v.h.Tokens()
 }
 
-// makeRoom brings a view with rounds back within its budget. Older answers fall
-// back to their ids, then the history is compacted, and only then do whole
-// rounds go. The newest keep rounds stay as they are.
+// makeRoom brings a view with recall rounds back within its budget. It first replaces
+// older answers by their placeholders. It drops whole rounds only if they would not
+// fit even beside the smallest view. It then compacts the history to fit around the
+// rounds that are left. The newest keep rounds stay as they are.
 func (v *View) makeRoom(keep int) {
 	if v.count(); v.Tokens <= v.ceiling() {
 		return
@@ -182,8 +183,8 @@ func (v *View) makeRoom(keep int) {
 	v.compact(plan.ForRecall, 0)
 }
 
-// shrinkUntil replaces answers by their placeholders, oldest first and apart
-// from those of the newest spared rounds, until the rounds take at most limit tokens.
+// shrinkUntil replaces answers by their placeholders, oldest first, until the rounds
+// take at most limit tokens. It leaves the newest spared rounds alone.
 func (v *View) shrinkUntil(limit, spared int) {
 	excess := v.liveTokens() - limit
 	for _, round := range v.entry.Rounds[:max(len(v.entry.Rounds)-spared, 0)] {

@@ -26,8 +26,8 @@ type Session struct {
 	entry Entry
 	units int    // in that request
 	reply string // the fingerprint of the reply, if the model could recall
-	// trigger has taken in the history so far. The first request to go on takes
-	// it over, and any other starts one of its own.
+	// trigger has already read the history so far. The first request that continues the
+	// session takes it. Any other request starts with a new trigger.
 	trigger *atomic.Pointer[policy.Trigger]
 }
 
@@ -66,15 +66,16 @@ func (s Session) Next(ctx context.Context, request *wire.Request, planner Planne
 	return v, v.err
 }
 
-// mustCompactNow reports whether the trigger's latest cut is for this request to
-// make. Otherwise the cut already stands, here or on another replica.
+// mustCompactNow reports whether this request has to make the trigger's latest cut. If
+// not, an earlier request made that cut, on this replica or another.
 func (s Session) mustCompactNow(h *history.History, cut plan.Cut) bool {
 	if cut == s.entry.Cut || cut.Units == 0 {
 		return false
 	}
-	// After the tools or the counts have changed, the trigger may find a cut at a
-	// request that had none. To backdate it would void the thinking made since.
-	// Where there is no thinking and no stored entry, every replica backdates alike.
+	// After the tools or the token counts have changed, the trigger may place a cut at
+	// an earlier request that did not compact. Applying the cut there would invalidate
+	// the thinking made since, so the cut is made now. With no thinking and no stored
+	// entry the earlier cut is used, since every replica finds the same one.
 	backdated := cut.Units <= s.units && (!s.entry.reproducible() || h.Thoughts() > 0)
 	return cut.Units == len(h.Units) || backdated
 }
@@ -97,8 +98,8 @@ func (v *View) Session() Session {
 	return s
 }
 
-// dropForeignRounds removes the hidden rounds whose reply the history does not go
-// on from. It reports whether any of them stood before the newest turn.
+// dropForeignRounds removes the hidden rounds that led to a reply which this history
+// does not contain. It reports whether any of them came before the newest turn.
 func (v *View) dropForeignRounds() (lost bool) {
 	v.entry.Rounds = slices.DeleteFunc(v.entry.Rounds, func(round Round) bool {
 		foreign := !v.continues(round)
@@ -122,14 +123,15 @@ func (v *View) outgrewCeiling() bool {
 	return v.planner.Policy.Evicts() && !justPlanned && v.Tokens > v.ceiling()
 }
 
-// repeat makes the view that the upstream last got, followed by the reply so far.
-// It never compacts, even past the budget: the upstream would refuse any change.
+// repeat handles a request that resumes the one before it. The view is the one that
+// the upstream last got, followed by the reply so far. It never compacts, even past
+// the budget, because the upstream would refuse any change.
 func (v *View) repeat() {
 	before, cut := v.h, v.entry.Cut
 	if v.h.EndsInTurn() {
 		before = v.h.Prefix(len(v.h.Units) - 1)
 	}
-	if v.entry.Format == 0 { // no session was found, as when the history alone tells the cut
+	if v.entry.Format == 0 { // no session was found, so the cut is worked out from the history
 		cut, _ = v.planner.Policy.Decide(v.trigger, before, v.triggerTerms())
 	}
 	v.noteRequest()

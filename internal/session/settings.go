@@ -42,6 +42,6 @@ func NewSettings(e config.Eviction, model models.Model, offer plan.Offer) Settin
 	return s
 }
 
-// Scope returns the settings that a plan and a journal's entry depend on. Prices
-// are not among them, so a new catalogue moves no prefix.
+// Scope returns the settings that a plan and a journal's entry depend on. Prices are
+// not among them, so a new catalogue does not change a conversation's view.
 func (s Settings) Scope() [4]any { return [4]any{s.Budget, s.Ratio, s.Recall, s.Keep} }

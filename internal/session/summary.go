@@ -19,11 +19,12 @@ import (
 	"winnow/internal/wire/formats"
 )
 
-// A client that compacts its own history first asks the model for a summary, and
-// then sends that summary in place of the history. The request for the summary
-// holds exactly what is replaced: no turn that was rewound, and no other task. So
-// winnow stores that request's history, and gives it to the next summary that it
-// sees in the same named conversation. A summary with no such request gets nothing.
+// A client that compacts its own history first asks the model for a summary, and then
+// sends that summary in place of the history. The request for the summary holds
+// exactly what is replaced, with no turn that was rewound and no other task. So winnow
+// stores that request's history, and attaches it to the next summary that it sees in
+// the same named conversation. If winnow saw no such request, it offers no recall
+// behind the summary.
 
 // summaryPrompts are in the last message of a known client's request for a summary.
 var summaryPrompts = []string{
@@ -46,8 +47,8 @@ var summaryOpenings = []string{
 // summaryQuestion is what opencode asks. The model's answer to it is the summary.
 const summaryQuestion = "What did we do so far?"
 
-// A notice follows a summary whose history can be recalled: one for the tools, and
-// one for the one-line form.
+// winnow adds one of these notices to a summary whose history can be recalled. The
+// first is for the recall tools, and the second for the one-line form.
 const (
 	SummaryNotice     = "[winnow: the messages that this summary replaced are kept. _recall_meta searches them, and _recall gives their exact text.]"
 	SummaryLineNotice = "[winnow: the messages that this summary replaced are kept. To search them, reply with only the line: _recall_meta some words. For the exact text of one, reply with only: _recall §id]"
@@ -93,8 +94,9 @@ func findSummary(h *history.History) (at int, key string) {
 	return -1, ""
 }
 
-// The notes of a conversation's summaries. The one under askedKey, and one for each
-// summary, hold the key of a note that holds a replacedHistory.
+// A conversation has three sorts of notes of summaryKind. One sort holds a
+// replacedHistory. The note under askedKey holds the key of the history whose summary
+// has not been seen yet. And each summary has a note with the key of its history.
 const (
 	summaryKind = "summary1"
 	askedKey    = "asked"
@@ -114,7 +116,7 @@ type replacedHistory struct {
 // for concurrent use.
 type Summaries struct {
 	notes   store.Notes
-	offered *bounded.Cache[address, bool] // so that an offer outlasts the store
+	offered *bounded.Cache[address, bool] // keeps an offer of recall standing while the store fails
 }
 
 // NewSummaries returns summaries on the store's notes.
@@ -139,8 +141,9 @@ type Summary struct {
 	Notes []store.Note // to store, if this is its first sight
 }
 
-// Find returns a history's summary, or nil if it has none that winnow saw being
-// made. If the store cannot say, recall is offered, since it may have been before.
+// Find returns a history's summary, or nil if it has none whose request winnow saw. If
+// the store fails, Find still returns the summary, because recall may have been
+// offered before and the tools must then stay.
 func (s *Summaries) Find(ctx context.Context, ref store.Ref, h *history.History) (*Summary, error) {
 	at, key := findSummary(h)
 	if at < 0 {
@@ -209,8 +212,8 @@ func (s *Summaries) historyOf(ctx context.Context, ref store.Ref, summary string
 	return h, len(list)
 }
 
-// namesRecall reports whether the provider's own summary of a history still
-// counts winnow's tools among the tools, which must then be declared.
+// namesRecall reports whether the provider has compacted the history, and its summary
+// names winnow's recall tool. The request must then still declare that tool.
 func namesRecall(h *history.History) bool {
 	return len(h.Messages) > 0 && h.Messages[0].Ignored && slices.ContainsFunc(h.Messages, func(m *history.Message) bool {
 		return m.Restarts && bytes.Contains(m.Raw, []byte(`"`+recall.TextTool+`"`))

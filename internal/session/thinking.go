@@ -6,14 +6,14 @@ import (
 	"winnow/internal/history"
 )
 
-// Anthropic's newer models sign each thinking block together with all that came
-// before it, and refuse one whose prefix has changed. The oldest blocks may be
-// left out. OpenAI's newer models bind their reasoning too, and drop it in
-// silence. So whatever moves the prefix removes all thinking up to that point,
-// and thinking made afterwards is kept until the next move.
+// Anthropic's newer models sign each thinking block together with all that came before
+// it, and refuse a block whose prefix has changed. They do allow the oldest blocks to
+// be left out. OpenAI's newer models tie their reasoning to its prefix too, but drop
+// it silently. So whenever winnow changes the prefix, it removes all thinking up to
+// that point. Later thinking is kept until the next change.
 
-// binds reports whether the model's thinking is bound to its prefix. A refusal
-// overrules what the request suggests.
+// binds reports whether the model's thinking is valid only after an unchanged prefix.
+// Once the upstream has refused thinking, that holds whatever the request suggests.
 func (v *View) binds() bool { return !v.request.KeepsThinking || v.entry.Unsigned > 0 }
 
 // unsignedUnits returns how many units are sent without their signed thinking.
@@ -49,7 +49,8 @@ func (v *View) hasSignedRound() bool {
 	return slices.ContainsFunc(v.entry.Rounds, func(r Round) bool { return r.Signed })
 }
 
-// voidRounds removes the thinking of the rounds, when the prefix before them moves.
+// voidRounds removes the thinking from the hidden rounds, if it is bound to its
+// prefix. Call it when that prefix changes.
 func (v *View) voidRounds() {
 	if v.binds() {
 		v.unsignRounds()
@@ -78,9 +79,9 @@ func (v *View) unsigned(turn [][]byte) (bare [][]byte, tokens int) {
 	return bare, tokens
 }
 
-// noticeDrift drops the thinking that the upstream would refuse because the view
-// no longer begins as it did when the journal's entry was made. That saves a
-// refusal; a drift that only the upstream can see costs one.
+// noticeDrift drops the thinking if the view no longer begins as it did when the entry
+// was made, since the upstream would refuse it. If winnow misses such a change, the
+// cost is one refusal and a retry.
 func (v *View) noticeDrift(before Entry, lostRounds bool) {
 	replanned := before.Plan != "" && before.Plan != v.planned.sum && v.entry.Cut.Units <= before.Cut.Units
 	if v.binds() && (replanned || lostRounds || v.clientStripped(before)) {
@@ -88,8 +89,8 @@ func (v *View) noticeDrift(before Entry, lostRounds bool) {
 	}
 }
 
-// clientStripped reports whether the client has removed thinking among which
-// that of hidden rounds stood.
+// clientStripped reports whether the client has removed thinking from its history.
+// That invalidates the thinking in the hidden rounds, which was signed after it.
 func (v *View) clientStripped(before Entry) bool {
 	h := v.h
 	return v.hasSignedRound() && (h.Thoughts() < before.Thoughts || slices.ContainsFunc(v.entry.Rounds, func(r Round) bool {
@@ -112,8 +113,9 @@ func (v *View) withThinking(entry Entry) Entry {
 	return entry
 }
 
-// keepsTools reports whether the recall tools must stay when the model may use
-// them no more, as the prefix that thinking is bound to begins with the tools.
+// keepsTools reports whether the recall tools must stay declared after the last round
+// in which the model may recall. Removing them would change the prefix to which
+// thinking is bound.
 func (v *View) keepsTools() bool {
 	return v.request.FixedTools || v.binds() && (v.h.Thoughts() > 0 || v.hasSignedRound())
 }

@@ -35,7 +35,7 @@ type View struct {
 	pointers map[int]string // notes on results after the plan that refer to removed text
 
 	summarised bool               // a summary has replaced messages that can be recalled
-	earlier    []*history.Message // those, once there has been a recall
+	earlier    []*history.Message // the replaced messages, read at the first recall
 
 	chunk   int // tokens in a recalled chunk, once there has been a recall
 	least   int // the budget is at least this, in winnow's tokens
@@ -49,8 +49,8 @@ type View struct {
 	expectHit bool          // the upstream should have the last request in its cache
 }
 
-// Fixed reports whether any change would make the request invalid, as it holds
-// part of a reply that the model can go on from only with its token.
+// Fixed reports whether the view must not be changed. That is so if the request
+// resumes an unfinished reply with a token, which is valid only for the same prompt.
 func (v *View) Fixed() bool { return v.repeats && v.h.EndsInTurn() }
 
 // Edited reports whether the view differs from the request.

@@ -1,7 +1,8 @@
-// Package wire is the seam between the history model and a provider's API.
+// Package wire converts between package history and the bodies of a provider's API.
 //
-// A Format parses, renders, decodes a reply and joins streams. Nothing outside
-// a format's package knows what its bodies look like.
+// A Format parses requests, writes views, reads replies and joins the replies of
+// several rounds into one. Nothing outside a format's package knows what its bodies
+// look like.
 package wire
 
 import (
@@ -29,10 +30,10 @@ type Reader interface {
 	// Split parses one valid JSON element of the history, which it keeps. It
 	// returns an [UnmanagedError] for one that it cannot make sense of.
 	Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Element, error)
-	// Shorthand returns the one element for which a history that is no array
-	// stands, or nil.
+	// Shorthand handles a history that is not an array, such as a plain string. It
+	// returns the one element that the value stands for, or nil.
 	Shorthand(value rawjson.Value) rawjson.Value
-	// Options reads a request less its history.
+	// Options reads the envelope, which is the request with an empty history.
 	Options(envelope rawjson.Indexed, count Counter) (Options, error)
 }
 
@@ -47,7 +48,8 @@ type Options struct {
 	CacheTTL time.Duration // how long it asks the provider to cache the prompt; 0 if it does not say
 	Fixed    int           // see history.History.Fixed
 	Offer    plan.Offer    // the best way to recall that the request allows
-	// Constraints decides the Offer anew if the history declares tools.
+	// Constraints is kept so that Offer can be decided again if the history declares
+	// more tools.
 	Constraints Constraints
 	// LateTools means that the recall tools follow the head, which stays cached.
 	LateTools bool
@@ -55,10 +57,11 @@ type Options struct {
 	Deferred map[string]int
 
 	TakesCacheKey bool // the format has OpenAI's prompt_cache_key
-	KeepsThinking bool // the model binds no thinking to its prefix, and may want it back
+	KeepsThinking bool // the model's thinking stays valid when the prompt changes, and it may need it back
 	FixedTools    bool // tools that were once offered must stay
-	// Continues means that the request carries a token for the request before it.
-	// The provider takes the token only with that prompt, and the reply so far.
+	// Continues means that the request carries a token which resumes the request before
+	// it. The provider accepts the token only with the same prompt, followed by the
+	// reply so far.
 	Continues bool
 }
 
@@ -87,7 +90,7 @@ type Prompt struct {
 	Parts       []Part
 	RecallTools bool // they join the request's tools
 	NoCalls     bool // the model must answer in words
-	Departs     bool // it no longer repeats the request that it continues, so the token is void
+	Departs     bool // the view differs from the prompt that is resumed, so the token must go; see Options.Continues
 	Still       int  // how many of the history's messages the last compaction covers
 	Stable      int  // how many of those the next compaction is expected to leave as they are
 }
@@ -95,7 +98,7 @@ type Prompt struct {
 // A Part is one message of a view.
 type Part struct {
 	Raw rawjson.Value
-	Of  *history.Message // that it shows, perhaps edited; nil if the client sent none such
+	Of  *history.Message // the client's message that it shows, perhaps edited; nil if winnow added it
 	At  int              // the index of that message, or of the one that it follows
 }
 
@@ -104,12 +107,13 @@ type Part struct {
 type Chainer interface {
 	// Previous returns the id of the reply that a request goes on from, or "".
 	Previous(body rawjson.Value) string
-	// Rechain returns a request that goes on from another, with results first.
+	// Rechain returns the request changed to go on from the reply with the id previous.
+	// It puts results before the request's own input.
 	Rechain(body rawjson.Value, previous string, results []rawjson.Value) rawjson.Value
 }
 
-// A LateAdder is a format in which it takes a request's header to tell whether
-// [Options.LateTools] holds.
+// A LateAdder is a format that needs a request's headers to decide
+// [Options.LateTools].
 type LateAdder interface {
 	AddsToolsLate(header http.Header, request *Request) bool
 }

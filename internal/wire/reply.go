@@ -57,7 +57,8 @@ type Seen struct {
 	Usage turn.Usage
 	// Failure is the error that the reply reports, even under a status of success.
 	Failure rawjson.Value
-	// Begun means that the opening is over, so Read need not look for one any more.
+	// Begun means that the stream is past its Opening events, so Read need not look for
+	// those any more.
 	Begun bool
 
 	// Text needs to be right only if WantText is set. So does Calls, except in a [Warmer].
@@ -76,8 +77,9 @@ func (s *Seen) Say(text rawjson.Value) {
 // Fail keeps a copy of an error.
 func (s *Seen) Fail(failure rawjson.Value) { s.Failure = bytes.Clone(failure) }
 
-// A Joiner makes one reply of the rounds of one request, without their recalls.
-// It gets its first two methods by embedding a [Joining].
+// A Joiner combines the upstream's replies to all rounds of one request into one reply
+// for the client, and removes the recalls. It gets its first two methods by embedding
+// a [Joining].
 type Joiner interface {
 	// ID returns the reply's id as the client has it.
 	ID() string
@@ -104,7 +106,8 @@ type Joiner interface {
 
 // A Resumer is a Joiner that holds back a stream's opening events.
 type Resumer interface {
-	// Resume says that the client has had those taken so far.
+	// Resume says that the client has already been sent the opening events which the
+	// joiner holds.
 	Resume()
 }
 
@@ -154,5 +157,6 @@ type Reply struct {
 // Recalled reports whether the model asked for anything.
 func (r Reply) Recalled() bool { return r.Line != "" || len(r.Recalls) > 0 }
 
-// Hidden reports whether the round has nothing that ends the client's turn.
+// Hidden reports whether the round only recalled, so that another round must follow
+// before the client's reply ends.
 func (r Reply) Hidden() bool { return r.Line != "" || len(r.Recalls) > 0 && len(r.Calls) == 0 }

@@ -18,11 +18,12 @@ type Endpoint struct {
 	Format wire.Format // nil if winnow only forwards the requests
 	// Watcher reads the replies. The table needs it only where there is no Format.
 	Watcher wire.Watcher
-	// Requires names a member that the format's requests have here, if the route
-	// also takes other vendors' bodies.
+	// Requires is set if the route also takes other vendors' bodies. It names a member
+	// that only a body in Format has.
 	Requires string
-	// Ends means that a stream here always gives a reason to stop. So winnow adds
-	// an error to one that does not, although the stream passes unchanged.
+	// Ends means that a complete stream on this route always has a finish reason. If one
+	// ends without it, winnow adds an error event, even to a stream that it otherwise
+	// passes on unchanged.
 	Ends bool
 	// Maker names the maker of the API, as traces spell it.
 	Maker string
@@ -31,7 +32,8 @@ type Endpoint struct {
 	path *regexp.Regexp
 	// notModel is a name in the model's place that leads to another service.
 	notModel string
-	// streamed and unstreamed are how the path ends, if that is what asks for a stream.
+	// streamed and unstreamed are the two endings of the path, for an API in which the
+	// path says whether the reply is streamed.
 	streamed, unstreamed string
 	// framing tells how a stream that is asked for at a URL is framed. Nil means [SSE].
 	framing func(*url.URL) Framing

@@ -31,9 +31,9 @@ type Framing interface {
 	// together, the events' Raw are the stream. It sets an event's Kind only
 	// if the framing itself marks the event as Fatal.
 	Events(body io.Reader) (next func() (wire.Event, error))
-	// Append frames an event. before counts the events with data that the client
-	// has had. An event with neither Data nor Raw becomes something that only
-	// keeps the stream alive.
+	// Append adds a framed event to dst. before is the number of events with data that
+	// the client has had so far. An event with neither Data nor Raw becomes filler that
+	// only keeps the stream alive.
 	Append(dst []byte, event wire.Event, before int) []byte
 	// End appends what follows the last event of a stream that winnow ends.
 	End(dst []byte, before int) []byte

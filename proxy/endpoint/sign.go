@@ -68,9 +68,9 @@ func NewSigner(options ...func(*awsconfig.LoadOptions) error) *Signer {
 	return &Signer{options: options, signer: v4.NewSigner()}
 }
 
-// load returns the SDK's settings. The SDK renews credentials that say when they
-// expire, but never reads a file twice. So load starts anew when the client has
-// a new key, which shows that the user has signed in again.
+// load returns the SDK's settings. The SDK renews credentials that have an expiry
+// time, but never reads a file twice. So load reads the settings again when the client
+// signs with a new key, which shows that the user has signed in again.
 func (s *Signer) load(ctx context.Context, clientKey string) (*aws.Config, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -125,8 +125,10 @@ func (s *Signer) sign(r *http.Request, client claim) error {
 	return nil
 }
 
-// credentials refuses to act as another identity than the client did, as far as
-// that can be told. Two programs with one role get different temporary keys.
+// credentials returns the credentials to sign with. It fails if they have another key
+// than the client signed with, so that winnow does not act as someone else. Two
+// temporary keys may differ, because two programs with the same role get different
+// ones.
 func (s *Signer) credentials(ctx context.Context, client claim) (*aws.Config, aws.Credentials, error) {
 	config, err := s.load(ctx, client.keyID)
 	if err != nil {

@@ -54,8 +54,9 @@ var table = []*Endpoint{
 	},
 }
 
-// Anthropic's own route is also that of Foundry, of Mantle and of Bedrock's Messages API.
-// The version in this path tells it from other routes that end alike, such as a thread's messages.
+// messages is Anthropic's own route, which Foundry, Mantle and Bedrock's Messages API
+// use too. The pattern includes /v1 so that it does not match other paths that end in
+// /messages, such as that of an OpenAI thread.
 var messages = &Endpoint{path: ending(`/v1/messages`), Format: anthropic.Format{}, Maker: "anthropic", keyHeader: "X-Api-Key"}
 
 // billedUnseen matches the other paths on which providers charge for a POST.

@@ -22,17 +22,18 @@ import (
 	"winnow/proxy/internal/resend"
 )
 
-// An Upstream is an API that an agent used before.
+// An Upstream is the API to which winnow forwards requests.
 type Upstream struct {
 	Name      string // empty for the general one
 	Base      *url.URL
 	Transport *resend.Transport
 
-	key    *atomic.Pointer[string] // to an empty one when the client's key is passed on
+	key    *atomic.Pointer[string] // points to "" if the client's own key is passed on
 	signer *Signer                 // nil if winnow signs nothing
 	client claim                   // the signature that the signer replaces; zero if the credentials are held
-	// chosen means that winnow picked it. The caller's credentials were meant
-	// for another, so it gets none of them.
+	// chosen means that winnow picked this upstream, and the client did not name it. The
+	// client's credentials were meant for another upstream, so this one gets none of
+	// them.
 	chosen bool
 }
 
@@ -105,7 +106,7 @@ func (u *Upstream) Target(path, query string) *url.URL {
 	}
 	if u.chosen {
 		path = azureBase.ReplaceAllString(path, "")
-		given, _ := url.ParseQuery(query) // what cannot be read may be a key, and stays behind
+		given, _ := url.ParseQuery(query) // a part that cannot be parsed may be a key, and is dropped
 		maps.DeleteFunc(given, func(name string, _ []string) bool { return caller.IsCredential(name) })
 		query = given.Encode()
 	}
@@ -195,8 +196,9 @@ func namesAccount(header string) bool {
 		header == "X-Portkey-Config" // which may hold a provider's key
 }
 
-// WantsCacheKey reports whether agents give this provider a prompt_cache_key.
-// They tell by its URL, and so stop behind a proxy. Others refuse the member.
+// WantsCacheKey reports whether winnow should add a prompt_cache_key. Agents send one
+// only if their base URL is OpenAI's, so they stop sending it behind winnow. Other
+// providers refuse the member.
 func (u *Upstream) WantsCacheKey() bool {
 	return strings.Contains(u.Base.Host+u.Base.Path, "api.openai.com")
 }

@@ -1,6 +1,7 @@
 package plan
 
-// A Cut is a compaction: the point at which a plan is made. The zero Cut is none.
+// A Cut is a compaction: the point in a history at which a plan is made. The zero Cut
+// means that there has been none.
 type Cut struct {
 	Units   int   `json:"units"`             // in the history at that point
 	Reserve int   `json:"reserve,omitempty"` // tokens left free for recalled text
@@ -22,9 +23,9 @@ type Terms struct {
 	// From is a compaction that is known to have happened. With none, the
 	// compactions follow from the token counts alone.
 	From Cut
-	// Measured means that the upstream's counts have changed since the standing plan
-	// was made. The caller then holds the real view to the budget, and the trigger,
-	// whose sizes are of the old counts, does not.
+	// Measured means that the upstream's token counts have changed since the current
+	// plan was made, so the trigger's sizes are out of date. The caller then checks the
+	// real view against the budget, and the trigger does not.
 	Measured bool
 	Extras   []Extra // in order
 	// Stop is closed once nobody wants the plan. A policy may then return any plan.

@@ -16,7 +16,8 @@ import (
 	"winnow/internal/history/recall"
 )
 
-// Behind returns a catalog that also holds earlier messages, none of which is in view.
+// Behind returns a catalog of a history and of the earlier messages that a summary has
+// replaced. All of the earlier messages count as evicted.
 func Behind(earlier []*history.Message, h *history.History, made *plan.Plan) *Catalog {
 	if len(earlier) == 0 {
 		return &Catalog{History: h, Plan: made}
@@ -92,8 +93,9 @@ const maxIDs = 20
 
 var anID = regexp.MustCompile(`(?i)\b[0-9a-f]{8,64}\b`)
 
-// several answers for each id in turn. It gives whole messages while they fit into
-// one chunk together, and for each of the others a row that says so.
+// several answers a question that names several ids. It gives each message whole if
+// that fits in what is left of one chunk. For any other it gives a row that tells the
+// model to recall it alone.
 func (c *Catalog) several(ids []string, rowsOnly bool) Answer {
 	if len(ids) > maxIDs {
 		return miss("one call takes at most %d ids", maxIDs)
@@ -138,8 +140,9 @@ func readID(text string) (digits string, chunk int) {
 	return strings.ToLower(match[1][:min(len(match[1]), 2*len(history.Sum{}))]), max(chunk, 1)
 }
 
-// Find returns the message that has an id, given without its mark, or -1. More
-// digits than winnow prints are right too; fewer are not.
+// Find returns the index of the message with an id, which is given without its mark,
+// or -1. It also accepts more digits of the message's hash than winnow prints, but not
+// fewer.
 func Find(h *history.History, digits string) int {
 	found := -1
 	for i, m := range h.Messages {

@@ -20,8 +20,8 @@ func listing(text string) Answer {
 	return Answer{Text: text, Placeholder: "[this list was removed to save space]"}
 }
 
-// evicted returns the messages that the view does not hold whole, each text once,
-// at its last place.
+// evicted returns the indexes of the messages that the view does not hold whole. Of
+// equal messages, it returns only the last.
 func (c *Catalog) evicted() []int {
 	var evicted []int
 	seen := map[history.Sum]bool{}

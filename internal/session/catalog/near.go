@@ -10,8 +10,8 @@ import (
 	"winnow/internal/history/recall"
 )
 
-// unknown names the evicted ids that are most like a wrong one. It never picks
-// one: the wrong text would be worse than none.
+// unknown answers an id that does not exist with the most similar evicted ids. It
+// never picks one itself, because the wrong text would be worse than none.
 func (c *Catalog) unknown(digits string) Answer {
 	digits = digits[:min(len(digits), 16)]
 	type candidate struct {

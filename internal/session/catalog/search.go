@@ -14,11 +14,11 @@ import (
 const (
 	maxMatchRows = 10
 	maxPlaces    = 256 // tried in one message for each term
-	// A match is shown with its line if that is short, else with its sentence, and
-	// with at most so many bytes on each side.
+	// A match is shown with its whole line if that has at most shortLine bytes, and
+	// otherwise with its sentence. At most contextBytes are shown on each side.
 	shortLine    = 240
 	contextBytes = 400
-	// outdatedShare is what a match counts in text that has since been replaced.
+	// outdatedShare scales the score of a match in text that has since been replaced.
 	outdatedShare = 0.4
 )
 
@@ -36,9 +36,9 @@ type document struct {
 	takenOut bool   // an edit has since changed its line
 }
 
-// search ranks the evicted messages by their best line, and what still holds
-// before what does not. Terms match inside words too, since ids and paths are
-// seldom remembered whole.
+// search ranks the evicted messages by their best line, and ranks outdated text lower.
+// Terms also match inside words, since a model seldom remembers all of an id or a
+// path.
 func (c *Catalog) search(query string) Answer {
 	log := work.CommonTools.Read(c.History, c.History.Observation)
 	documents := c.documents(log)

@@ -49,8 +49,8 @@ func splitQuery(query string) []string {
 	return words
 }
 
-// weigh gives rare terms more weight. A word that nothing holds loses up to three
-// letters of its ending, which in most languages is where words inflect.
+// weigh gives rare terms more weight. If no document holds a word, it tries the word
+// without its last one to three letters, so that "deployed" finds "deploy".
 func weigh(words []string, documents []*document) []term {
 	const shortestStem, longestEnding = 4, 3
 	holders := func(word string) (count int) {
@@ -94,7 +94,8 @@ func rateLine(line string, terms []term) float64 {
 	return score
 }
 
-// fold lowers case where that keeps every offset.
+// fold converts text to lower case. It skips a letter whose lower case has another
+// length in bytes, so that offsets stay the same.
 func fold(text string) string {
 	folded := []byte(text)
 	for at, r := range text {

@@ -1,9 +1,12 @@
-// Package lineage tells apart conversations that open alike and carry no id.
+// Package lineage tells apart conversations that begin alike and carry no id.
 //
-// Such a family is a tree of the points at which requests have ended. A request
-// belongs to the conversation whose latest request it repeats, edits or goes on
-// from; any other begins a new one. The tree is kept as notes that hold only
-// hashes, apart from the conversations, so deleting one moves no other.
+// Conversations with the same opening form a family. A family is a tree, whose points
+// are the histories that requests have had. A request belongs to the conversation
+// whose latest request it repeats, edits or continues. Any other request begins a new
+// conversation.
+//
+// The tree is stored as notes that hold only hashes. They are kept apart from the
+// conversations, so deleting one conversation does not rename another.
 package lineage
 
 import (
@@ -19,10 +22,11 @@ import (
 )
 
 const (
-	// readTimeout keeps a slow store from being felt for long.
+	// readTimeout limits the delay that a slow store adds to a request.
 	readTimeout = 150 * time.Millisecond
 	memoryBytes = 16 << 20
-	// The first conversation of a family has the empty branch, and so its name.
+	// The first conversation of a family has the empty branch, so its name is the
+	// family's.
 	firstBranch = ""
 	branchMark  = "-"
 )
@@ -41,8 +45,9 @@ func New(notes store.Store, retention time.Duration) *Tree {
 	return &Tree{notes: notes, retention: retention, recent: bounded.New[address, note](memoryBytes)}
 }
 
-// Place returns the branch of a history, which follows its family's name, and
-// the notes that store that. The branch is usable even with an error.
+// Place returns the branch of a history, which is the suffix that its conversation
+// adds to the family's name. It also returns the notes that store this decision. The
+// branch is usable even with an error.
 func (t *Tree) Place(ctx context.Context, family store.Ref, h *history.History) (string, []store.Note, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
@@ -97,7 +102,8 @@ func (s *search) decide() string {
 	}
 	branch := s.inherit(parent)
 	s.put(s.path.end(), note{Branch: branch, Requested: true})
-	// A history first seen halfway leaves signs for its edits and its siblings.
+	// A history may be first seen when it is already long. Its parent and its opening
+	// then get notes too, so that its edits and its siblings can find it.
 	for _, point := range []string{s.path.parent(), s.path.points[0]} {
 		if !s.get(point).exists() {
 			s.put(point, note{Branch: branch})
@@ -111,7 +117,8 @@ func (s *search) decide() string {
 
 // repeat places a history that has been seen before.
 func (s *search) repeat(own, parent note) string {
-	// It may be a second sender's only if all that led to it came twice too.
+	// A repeat may come from a second sender only if the request before it was repeated
+	// too, or was never seen.
 	own.Shared = own.Shared || parent.Shared || !parent.Requested
 	own.Requested = true
 	s.put(s.path.end(), own)
@@ -122,7 +129,8 @@ func (s *search) repeat(own, parent note) string {
 		s.moveTip(own.Branch)
 		return own.Branch
 	case own.Shared:
-		// Those who follow a conversation's steps wait together until they differ.
+		// Senders that repeat another conversation's steps share one branch until their
+		// histories differ.
 		return branchMark + hash("followers", own.Branch)
 	default:
 		return branchMark + hash("rewound", s.path.end())
@@ -132,7 +140,8 @@ func (s *search) repeat(own, parent note) string {
 // inherit returns the branch of a history that is new.
 func (s *search) inherit(parent note) string {
 	nearest, known := s.nearest()
-	// Where the store cannot say, a name of its own keeps the history from another's.
+	// If the store failed, the family may have other conversations. A longer history
+	// then gets a branch of its own below, so that it is not mixed with theirs.
 	if !known && (s.err == nil || len(s.path.points) == 1) {
 		return firstBranch
 	}
@@ -142,15 +151,16 @@ func (s *search) inherit(parent note) string {
 	}
 	if s.edits(tip, parent) {
 		if !parent.Requested {
-			// Nobody was seen to come this way. A beginning that gets a third
-			// ending is an app's examples, and not one person's.
+			// No request ended at the parent, so it may be the examples with which an app
+			// begins every chat. One edit is accepted, and any further ending counts as
+			// another person's.
 			parent.Shared = true
 			s.put(s.path.parent(), parent)
 		}
 		return nearest.Branch
 	}
-	// Agents rewrite their past, which hides the request before. The model's
-	// words in it still show whose it was.
+	// Some agents rewrite their earlier messages, so the previous request is not found.
+	// The model's turn in that request still identifies the conversation.
 	anchor := s.get(s.path.parentAnchor)
 	if !parent.Requested && anchor.exists() && !anchor.Shared && s.get(tipKey(anchor.Branch)).Anchor == s.path.parentAnchor {
 		return anchor.Branch
@@ -158,7 +168,8 @@ func (s *search) inherit(parent note) string {
 	return branchMark + s.path.end()
 }
 
-// edits reports whether the history is a conversation's latest with another last turn.
+// edits reports whether the history differs from a conversation's latest only in what
+// follows the model's last turn.
 func (s *search) edits(tip, parent note) bool {
 	return s.path.stem != "" && tip.Stem == s.path.stem && !parent.Shared
 }

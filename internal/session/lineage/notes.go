@@ -12,9 +12,9 @@ import (
 
 const (
 	noteKind = "lineage1"
-	// Each write renews all notes in its place, so those of a popular opening
-	// would never expire. They move to a new place once in each retention period,
-	// and the present place and the one before are read.
+	// The store renews all notes under a Ref at each write, so those of a popular
+	// opening would never expire. So each retention period has its own Ref, and a search
+	// reads the present period's and the one before.
 	generations = 2
 )
 
@@ -58,8 +58,8 @@ type search struct {
 	err     error // of the store, which is then not asked again
 }
 
-// home returns the place of a family's notes, which no name of a conversation
-// can be, as it holds a line break.
+// home returns the Ref under which a family's notes are stored. It holds a line break,
+// so it cannot clash with a conversation's.
 func (t *Tree) home(family store.Ref, now time.Time, age int) store.Ref {
 	generation := int64(0)
 	if t.retention > 0 {
@@ -68,7 +68,7 @@ func (t *Tree) home(family store.Ref, now time.Time, age int) store.Ref {
 	return store.Ref{Tenant: family.Tenant, Conversation: family.Conversation + "\n" + strconv.FormatInt(generation-int64(age), 10)}
 }
 
-// read fetches those of the notes that it has yet to find or ask for.
+// read fetches the wanted notes that have not been found or asked for yet.
 func (s *search) read(ctx context.Context, age int, wanted ...string) {
 	var keys []string
 	for _, key := range wanted {
@@ -113,7 +113,8 @@ func (s *search) put(key string, n note) {
 	s.changed = append(s.changed, key)
 }
 
-// changedNotes returns none if they might replace what could not be read.
+// changedNotes returns the notes to store. It returns none after a failed read, since
+// they might overwrite notes that were not seen.
 func (s *search) changedNotes() (notes []store.Note) {
 	if s.err != nil {
 		return nil

@@ -12,7 +12,8 @@ import (
 const (
 	// maxPoints bounds how far back a request looks for an earlier one.
 	maxPoints = 256
-	// Fewer tokens may be a stock phrase that the model says to everyone.
+	// A turn of fewer than minAnchorTokens may be a stock phrase that the model says to
+	// everyone, so it identifies no conversation.
 	minAnchorTokens = 16
 	keyBytes        = 8
 )
@@ -20,9 +21,10 @@ const (
 // A path is the keys under which a history is looked for. An empty key finds nothing.
 type path struct {
 	points []string // the opening, then the newest points at which a request could have ended
-	stem   string   // all but what follows the model's last turn; empty if no person has spoken by then
+	stem   string   // a hash of the history up to the end of the model's last turn; empty if no user spoke before it
 
-	// The model's last turn and the one before, where they are particular enough.
+	// anchor and parentAnchor are hashes of the model's last turn and of the turn
+	// before. Each is empty if its turn is too ordinary to identify a conversation.
 	anchor, parentAnchor string
 }
 

@@ -56,9 +56,10 @@ func envelopeMarkers(envelope rawjson.Indexed) []rawjson.Value {
 }
 
 // placeMarkers moves each of the client's markers to the end of what the view
-// shows up to that point. Spare ones go after the part that the next compaction
-// will leave as it is, after the head, and after the compacted part. A client that
-// marks nothing has chosen not to cache, and gets none.
+// shows up to that point. If the API's limit allows more markers, they go after
+// the part that the next compaction will leave as it is, after the head, and after
+// the compacted part. A client that marks nothing has chosen not to cache, and gets
+// no markers.
 func placeMarkers(prompt wire.Prompt, pieces []piece) {
 	outside := envelopeMarkers(prompt.Envelope)
 	count := len(outside)
@@ -96,7 +97,8 @@ func placeMarkers(prompt wire.Prompt, pieces []piece) {
 		if count == 0 || count >= maxMarkers || to < 0 || placed[to] != nil {
 			continue
 		}
-		// With a neighbour's lifetime, the longer ones still come first.
+		// The new marker copies a neighbour, because the API demands that markers with
+		// longer lifetimes come first.
 		neighbours := slices.Concat(outside, placed[:to])
 		slices.Reverse(neighbours)
 		neighbours = slices.Concat(placed[to:], neighbours)

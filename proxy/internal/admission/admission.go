@@ -13,8 +13,9 @@ const slowUpload = 2 * time.Second
 // A Pool is safe for concurrent use.
 type Pool struct {
 	size int64
-	// common is the part that is first come, first served. Past it, a tenant may
-	// have only half of what the others leave, so something is always left.
+	// common is the part of the pool that is first come, first served. Once it is used
+	// up, a tenant may hold at most half of what the other tenants leave free, so some
+	// room always remains.
 	common int64
 
 	mu       sync.Mutex // guards what follows, and the shares
@@ -85,11 +86,11 @@ func (p *Pool) fits(tenant string, more int64) bool {
 	return p.used+more <= p.common || own+more <= (p.size-(p.used-own))/2
 }
 
-// victim returns the largest unfinished upload that is slow, or larger than the
-// share that needs its room. Keys cost nothing to make up, so a limit for each
-// tenant alone would not stop connections that stall.
+// victim chooses an unfinished upload to cut off, so that needy gets its room. It is
+// the largest of those that are slow or larger than size. A limit for each tenant
+// would not be enough against stalled connections, since anyone can make up keys.
 func (p *Pool) victim(needy *Share, size int64) *Share {
-	// A tenant that has much already may take only from itself.
+	// A tenant that already holds much may cut off only its own uploads.
 	modest := p.byTenant[needy.tenant]-needy.held <= p.size/16
 	var largest *Share
 	for s := range p.uploads {

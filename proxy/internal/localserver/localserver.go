@@ -30,7 +30,8 @@ type Server struct {
 func (s Server) Window(ctx context.Context, model string) int {
 	if window, isOllama := s.ollama(ctx, model); isOllama {
 		if window == 0 {
-			// Ollama fixes the window on loading a model, which a request with no prompt does.
+			// Ollama sets the window when it loads a model. A request with no prompt makes
+			// it load the model.
 			body, _ := json.Marshal(map[string]any{"model": model, "stream": false}) // cannot fail
 			s.call(ctx, loadTime, http.MethodPost, "/api/generate", nil, body, &struct{}{})
 			window, _ = s.ollama(ctx, model)

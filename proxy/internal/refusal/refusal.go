@@ -70,7 +70,8 @@ var (
 	// vLLM and OpenAI add the room asked for the reply to what was "requested".
 	replyFigure = anyOf(`(\d+) in the (?:completion|output)`, `is too large: (\d+)`, `\+ (\d+) >`, `requested (\d+) output`)
 	byteFigure  = anyOf(`(\d+(?:\.\d+)?) ?(bytes|[kmg]i?b)\b`)
-	// A limit on a count follows a word that says so, or else precedes what is counted.
+	// An error names a limit on a count in one of two ways: "at most 20", or "20
+	// images".
 	countFigures = []*regexp.Regexp{
 		anyOf(`(?:at most|up to|more than|max|limit|allowed|exceed|only|>)[a-z_ "':=(]{0,40}?[ :=(>](\d+)\b`, `>(\d+)\b`),
 		anyOf(`\b(\d+) (?:image|file|document|message|input item)`),
@@ -80,8 +81,9 @@ var (
 	thousands    = regexp.MustCompile(`\d{1,3}(?:,\d{3})+\b`)
 )
 
-// Read reports whether an error refuses a request for its size. If so, it returns
-// the most that is likely to pass in place of sent, with 0 for what is no concern.
+// Read reports whether an error refuses a request for its size. If so, it sets one
+// field of limit: the measure that was too large, at a value that is likely to pass.
+// sent returns the size of the refused request.
 func Read(status int, failure []byte, sent func() session.Size) (limit session.Size, refused bool) {
 	text := plain(failure)
 	tooLarge, code := status == http.StatusRequestEntityTooLarge, ""
@@ -124,8 +126,9 @@ func OfThinking(failure []byte) bool {
 	return staleThinking.Match(failure)
 }
 
-// plain returns an error's words with no escapes and no commas in numbers. Some
-// figures stand only in members of their own, so the JSON follows.
+// plain returns an error's strings without JSON escapes, followed by its raw JSON,
+// since some figures appear only as JSON numbers. It removes the commas from numbers
+// such as 200,000.
 func plain(failure rawjson.Value) string {
 	var text bytes.Buffer
 	if rawjson.Check(failure) == nil {

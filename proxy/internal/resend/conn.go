@@ -14,8 +14,8 @@ type conn struct {
 	net.Conn
 	requests atomic.Int64
 	written  atomic.Int64
-	// broken means that it did not end in an orderly close, which alone is sure
-	// to acknowledge all that the server had received.
+	// broken means that the connection did not end in an orderly close. Only after such
+	// a close is it certain that the server has acknowledged all that it received.
 	broken atomic.Bool
 
 	once   sync.Once
@@ -38,7 +38,8 @@ func (c *conn) Write(data []byte) (int, error) {
 	return n, err
 }
 
-// note takes a broken pipe as orderly: it is a write after the server's close.
+// note marks the connection as broken after an error. A broken pipe does not count: it
+// only means a write after the server's orderly close.
 func (c *conn) note(err error) {
 	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, syscall.EPIPE) && !errors.Is(err, net.ErrClosed) {
 		c.broken.Store(true)

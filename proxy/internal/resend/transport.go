@@ -17,11 +17,12 @@ import (
 )
 
 const (
-	// Some servers close after each reply without saying so. A request that
-	// races that close is reset, and then nothing shows whether it was read. So
-	// until a server has taken a second request, its connections rest before reuse.
+	// Some servers close the connection after each reply without saying so. A request
+	// that is sent just then is reset, and nothing shows whether the server read it. So
+	// until a server has answered on a reused connection, a connection must be idle for
+	// restFor before it is used again.
 	restFor = 100 * time.Millisecond
-	// waryFor is how long they do so again after a reused connection has failed.
+	// waryFor is how long connections rest again after a reused one has failed.
 	waryFor = time.Minute
 )
 
@@ -50,7 +51,8 @@ func New(base *http.Transport) *Transport {
 // only if none of it was read, and is left for its owner to close.
 func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
-	// Go replays a request that has one of these, if it is spelled canonically.
+	// Go itself resends a request that has one of these headers in its canonical
+	// spelling, and that could be billed twice. In lower case, Go overlooks them.
 	for spelled, plain := range map[string]string{"Idempotency-Key": "idempotency-key", "X-Idempotency-Key": "x-idempotency-key"} {
 		if values, given := request.Header[spelled]; given {
 			delete(request.Header, spelled)
@@ -76,7 +78,8 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		if a.read.Load() || on.delivered()-on.before >= max(request.ContentLength, 1) {
 			return nil, err
 		}
-		// This ends, as each failure uses up a connection and a new one is not retried.
+		// The loop ends, because each failure uses up a pooled connection, and a failure
+		// on a new connection is not retried.
 		if request.GetBody != nil {
 			request.Body, err = request.GetBody()
 			if err != nil {
@@ -91,7 +94,7 @@ type attempt struct {
 	transport *Transport
 	reused    atomic.Pointer[use] // nil on a new connection, and in HTTP/2, where the server says what it has not read
 	body      io.Reader
-	read      atomic.Bool // some of a body that cannot be had again
+	read      atomic.Bool // a body without GetBody has been read from, so it cannot be sent again
 }
 
 type use struct {
@@ -130,7 +133,8 @@ func (a *attempt) begin(info httptrace.GotConnInfo) {
 	}
 }
 
-// Read spends none of the body on a connection that has already closed.
+// Read fails on a connection that has already closed, so that the body stays unread
+// and can be sent on another.
 func (a *attempt) Read(buffer []byte) (int, error) {
 	if on := a.reused.Load(); on != nil && on.isClosed() {
 		return 0, net.ErrClosed
