@@ -218,7 +218,7 @@ func TestTheStoreIsReplayedWithItsToolsAndUsage(t *testing.T) {
 				t.Errorf("%s at %d: %d steps and %+v, want an input cost of %f", dialect.Name(), budget, report.summary.Steps, got, untouched)
 			}
 			for run := range set.Runs(t.Context()) {
-				if run.LacksTools || run.Format.Name() != dialect.Name() {
+				if run.Envelope.Get("tools").IsEmpty() || run.Format.Name() != dialect.Name() {
 					t.Errorf("%s at %d: read as %s, with the envelope %s", dialect.Name(), budget, run.Format.Name(), run.Envelope.Value)
 				}
 			}

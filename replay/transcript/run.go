@@ -25,8 +25,6 @@ type Run struct {
 	// Request holds the whole run. Its Offer is how the proxy would let this
 	// agent recall.
 	*wire.Request
-	// LacksTools means that the record does not hold the definitions of the agent's tools.
-	LacksTools bool
 
 	agentlog.Account
 	warning error // about a part of the record that was left out
@@ -139,13 +137,13 @@ func (r record) parse(parser wire.Parser) (*Run, *RecordError) {
 	if r.account == nil {
 		run.Account, run.warning = readAccount(r.value, run.History)
 	} else {
-		run.Account, run.LacksTools = *r.account, r.account.Agent != ""
+		run.Account = *r.account
 	}
 	for step := range min(r.copied, len(run.Calls)) {
 		run.Calls[step].Copied = true
 	}
 	if run.History.HasCalls && run.Offer == plan.ByLine && run.Envelope.Get("tools").IsEmpty() {
-		run.Offer, run.LacksTools = plan.ByTool, true
+		run.Offer = plan.ByTool
 	}
 	return run, nil
 }
