@@ -207,7 +207,7 @@ func (d *dialogue) recall(reply wire.Reply, last bool) error {
 	return err
 }
 
-// noteLink stores a [session.Link] if a client could not continue from this reply by
+// noteLink stores a [session.ReplyLink] if a client could not continue from this reply by
 // its id alone. That is so if the provider knows the last round under another id, or
 // still waits for the answer to a recall.
 func (d *dialogue) noteLink(shown, last string) {
@@ -215,7 +215,7 @@ func (d *dialogue) noteLink(shown, last string) {
 	if _, chains := d.format.(wire.Chainer); !chains || shown == "" || shown == last && len(unread) == 0 {
 		return
 	}
-	link := session.Link{Conversation: d.ref.Conversation, Target: last}
+	link := session.ReplyLink{Conversation: d.ref.Conversation, Target: last}
 	for _, answer := range unread {
 		link.Calls, link.Texts = append(link.Calls, answer.CallID), append(link.Texts, answer.Text)
 	}

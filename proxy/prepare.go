@@ -24,7 +24,7 @@ type prepared struct {
 	place
 	choice choice
 	view   *session.View
-	page   session.Page
+	page   session.JournalPage
 	sentAt time.Time // by the clock of pauses
 	step   *steps.Draft
 

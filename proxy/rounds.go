@@ -26,7 +26,7 @@ type dialogue struct {
 	session    session.Session // that the request leaves
 	onAnswered func(*dialogue) // is called once that session is kept
 
-	questions                    []turn.Question
+	questions                    []turn.AskedRecall
 	tightenings, recalls, misses int
 }
 

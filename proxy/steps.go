@@ -18,7 +18,7 @@ func (d *dialogue) noteRecalls(reply wire.Reply, answers []catalog.Answer) {
 		if question == "" {
 			question = reply.Recalls[i].Name + " " + reply.Recalls[i].Arguments
 		}
-		d.questions = append(d.questions, turn.Question{Round: len(d.rounds) - 1, Text: question, Found: !answer.Miss})
+		d.questions = append(d.questions, turn.AskedRecall{Round: len(d.rounds) - 1, Text: question, Found: !answer.Miss})
 	}
 }
 

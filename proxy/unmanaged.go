@@ -99,7 +99,7 @@ func (p *Proxy) sendUnmanaged(x *exchange, body *requestBody, record turn.Record
 	})
 }
 
-// followLink rewrites a request that continues from a reply with a [session.Link], so
+// followLink rewrites a request that continues from a reply with a [session.ReplyLink], so
 // that the provider can follow it. It returns nil for any other request.
 func (p *Proxy) followLink(x *exchange, format wire.Format, body rawjson.Value) rawjson.Value {
 	chainer, chains := format.(wire.Chainer)

@@ -60,7 +60,7 @@ type waiter struct {
 	record  turn.Record   // what each ping's record begins as
 	target  string        // the tenant, the upstream and the model
 
-	page      session.Page
+	page      session.JournalPage
 	session   session.Session
 	model     string // whose settings applied
 	untouched bool

@@ -79,11 +79,11 @@ func compareSums(a, b history.Sum) int { return bytes.Compare(a[:], b[:]) }
 type Report struct {
 	Runs    int // distinct
 	HeldOut int // of those
-	Scorers []Outcome
+	Scorers []Evaluation
 }
 
-// An Outcome is how one scorer fared.
-type Outcome struct {
+// An Evaluation is how one scorer fared.
+type Evaluation struct {
 	Name                string
 	Examples, Positives int
 	Fitted              bool // if not, there were too few examples and the shipped scorer is kept
@@ -113,7 +113,7 @@ func (t *Trainer) Fit(ctx context.Context) (*Weights, Report, error) {
 		if err := ctx.Err(); err != nil {
 			return nil, report, err
 		}
-		outcome := Outcome{Name: l.name, AUC: math.NaN(), ShippedAUC: math.NaN()}
+		outcome := Evaluation{Name: l.name, AUC: math.NaN(), ShippedAUC: math.NaN()}
 		outcome.Examples, outcome.Positives = l.count(t.runs)
 		if outcome.Fitted = l.enough(t.runs); outcome.Fitted {
 			if err := l.fit(&w, t.runs); err != nil {
@@ -134,7 +134,7 @@ func (t *Trainer) Fit(ctx context.Context) (*Weights, Report, error) {
 		}
 		report.Scorers = append(report.Scorers, outcome)
 	}
-	if !slices.ContainsFunc(report.Scorers, func(o Outcome) bool { return o.Fitted }) {
+	if !slices.ContainsFunc(report.Scorers, func(o Evaluation) bool { return o.Fitted }) {
 		return nil, report, errTooLittle
 	}
 	return &w, report, nil

@@ -26,7 +26,7 @@ import (
 
 type shownView struct {
 	Rounds  []json.RawMessage
-	Recalls []turn.Question
+	Recalls []turn.AskedRecall
 	Erased  int
 }
 

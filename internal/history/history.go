@@ -30,7 +30,7 @@ type History struct {
 	// every user message after the head counts as an observation.
 	HasCalls bool
 
-	totals      []Totals // totals[n] covers the head and the first n units
+	totals      []RunningTotals // totals[n] covers the head and the first n units
 	observation []bool
 	lateCalls   map[int]int // from a late result's index to its call's; see LateCall
 	ids         func() []string

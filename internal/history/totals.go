@@ -2,8 +2,8 @@ package history
 
 import "hash/maphash"
 
-// Totals describe the messages from the start of a history up to some point.
-type Totals struct {
+// RunningTotals describe the messages from the start of a history up to some point.
+type RunningTotals struct {
 	Tokens   int
 	Media    int // images and files
 	Thoughts int // messages with signed thinking
@@ -15,7 +15,7 @@ type Totals struct {
 
 var digestKey = maphash.MakeSeed()
 
-func (t *Totals) add(m *Message) {
+func (t *RunningTotals) add(m *Message) {
 	t.Tokens += m.Tokens
 	t.Media += len(m.Media)
 	if m.Bare != nil {
@@ -30,8 +30,8 @@ func (t *Totals) add(m *Message) {
 }
 
 func (h *History) addUp() {
-	h.totals = make([]Totals, len(h.Units)+1)
-	var running Totals
+	h.totals = make([]RunningTotals, len(h.Units)+1)
+	var running RunningTotals
 	next := 0
 	for units := range h.totals {
 		for ; next < h.End(units); next++ {
@@ -42,7 +42,7 @@ func (h *History) addUp() {
 }
 
 // TotalsAt returns the totals of the head and the first units.
-func (h *History) TotalsAt(units int) Totals { return h.totals[units] }
+func (h *History) TotalsAt(units int) RunningTotals { return h.totals[units] }
 
 // Totals returns the totals of all the messages.
-func (h *History) Totals() Totals { return h.totals[len(h.Units)] }
+func (h *History) Totals() RunningTotals { return h.totals[len(h.Units)] }

@@ -9,15 +9,15 @@ import (
 	"time"
 )
 
-// A Snapshot is the form of catalogue.json, which scripts/models writes.
-type Snapshot struct {
-	Sources []string `json:"sources"` // the packages that it was taken from
-	Date    string   `json:"date"`    // of the prices
-	Models  []Entry  `json:"models"`
+// A CatalogueFile is the form of catalogue.json, which scripts/models writes.
+type CatalogueFile struct {
+	Sources []string         `json:"sources"` // the packages that it was taken from
+	Date    string           `json:"date"`    // of the prices
+	Models  []CatalogueEntry `json:"models"`
 }
 
-// An Entry is one model of the snapshot. Its prices are its maker's, in dollars.
-type Entry struct {
+// A CatalogueEntry is one model of the snapshot. Its prices are its maker's, in dollars.
+type CatalogueEntry struct {
 	Name    string   `json:"name"`
 	Aliases []string `json:"aliases,omitempty"`
 	Window  int      `json:"window"`
@@ -35,7 +35,7 @@ type Rate struct {
 }
 
 // rateOn returns the rate in force at a time. A model without prices has the zero Rate.
-func (e *Entry) rateOn(at time.Time) (rate Rate) {
+func (e *CatalogueEntry) rateOn(at time.Time) (rate Rate) {
 	if e == nil {
 		return rate
 	}
@@ -52,8 +52,8 @@ func (e *Entry) rateOn(at time.Time) (rate Rate) {
 var snapshotJSON []byte
 
 // Catalogue returns the embedded snapshot, which callers must not change.
-var Catalogue = sync.OnceValue(func() Snapshot {
-	var snapshot Snapshot
+var Catalogue = sync.OnceValue(func() CatalogueFile {
+	var snapshot CatalogueFile
 	if err := json.Unmarshal(snapshotJSON, &snapshot); err != nil {
 		panic("the embedded catalogue: " + err.Error())
 	}

@@ -53,7 +53,7 @@ type Model struct {
 	Images Images
 
 	// What the prices are made from.
-	entry    *Entry
+	entry    *CatalogueEntry
 	given    Given
 	regional bool
 }

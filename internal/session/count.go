@@ -116,7 +116,7 @@ func (v *View) Learn(usage turn.Usage) {
 		return
 	}
 	if ratio := float64(reported) / float64(v.Tokens); ratio >= nearOne {
-		v.entry.Usage = Usage{Truncates: v.entry.Usage.Truncates}
+		v.entry.Usage = Undercount{Truncates: v.entry.Usage.Truncates}
 		v.setRatio(max(ratio, 1))
 	} else if v.entry.Usage.Truncates {
 		v.entry.Seen = 0
@@ -129,7 +129,7 @@ func (v *View) Learn(usage turn.Usage) {
 // may be true, or the server may silently drop what passes its window. In that case
 // its counts stand still while the prompt grows. So a count is trusted only if ignored
 // reasoning explains it, or once it has grown with the prompt.
-func (v *View) learnLess(now Usage) {
+func (v *View) learnLess(now Undercount) {
 	last, ratio := v.entry.Usage, float64(now.Reported)/float64(now.Counted)
 	grown := float64(now.Counted - last.Counted)
 	switch {
@@ -138,7 +138,7 @@ func (v *View) learnLess(now Usage) {
 	case grown < minGrowth*float64(last.Counted):
 		return
 	case float64(now.Reported-last.Reported) < grown*min(ratio, 1)/2:
-		v.entry.Usage, v.entry.Seen = Usage{Truncates: true}, 0
+		v.entry.Usage, v.entry.Seen = Undercount{Truncates: true}, 0
 		return
 	default:
 		now.Trusted = true
@@ -152,10 +152,10 @@ func (v *View) learnLess(now Usage) {
 
 // explain guesses which reasoning the upstream leaves out of its count. It picks the
 // guess that brings winnow's count nearest to the reported one.
-func (v *View) explain(reported int) (best Usage) {
-	distance := func(u Usage) float64 { return math.Abs(math.Log(float64(reported) / float64(u.Counted))) }
+func (v *View) explain(reported int) (best Undercount) {
+	distance := func(u Undercount) float64 { return math.Abs(math.Log(float64(reported) / float64(u.Counted))) }
 	for _, ignores := range []Reasoning{NoReasoning, PastReasoning, AllReasoning} {
-		guess := Usage{Ignores: ignores, Counted: max(v.Tokens-v.reasoning(ignores, len(v.h.Messages)), 1), Reported: reported}
+		guess := Undercount{Ignores: ignores, Counted: max(v.Tokens-v.reasoning(ignores, len(v.h.Messages)), 1), Reported: reported}
 		if best.Counted == 0 || distance(guess) < distance(best) {
 			best = guess
 		}

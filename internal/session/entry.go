@@ -22,17 +22,17 @@ type Entry struct {
 	Model     string `json:"model,omitempty"`     // whose settings applied
 	Untouched bool   `json:"untouched,omitempty"` // the upstream took the client's own bytes
 
-	Cut    plan.Cut `json:"cut,omitzero"`
-	Rounds []Round  `json:"rounds,omitempty"` // that the view holds, in order
+	Cut    plan.Cut      `json:"cut,omitzero"`
+	Rounds []StoredRound `json:"rounds,omitempty"` // that the view holds, in order
 
 	Limit    int `json:"limit,omitempty"`     // the budget, after the upstream refused a prompt
 	MaxMedia int `json:"max_media,omitempty"` // the most images and files, after the upstream refused a prompt
 
-	Seen  float64 `json:"seen,omitempty"`  // the upstream's tokens for each of winnow's; 0 for 1
-	Ratio float64 `json:"ratio,omitempty"` // Seen when the plan was made
-	Usage Usage   `json:"usage,omitzero"`
+	Seen  float64    `json:"seen,omitempty"`  // the upstream's tokens for each of winnow's; 0 for 1
+	Ratio float64    `json:"ratio,omitempty"` // Seen when the plan was made
+	Usage Undercount `json:"usage,omitzero"`
 
-	Cache Cache `json:"cache,omitzero"`
+	Cache CacheState `json:"cache,omitzero"`
 
 	// Signed thinking becomes invalid when the view before it changes. These fields let
 	// the next request notice that.
@@ -41,8 +41,8 @@ type Entry struct {
 	Thoughts int    `json:"thoughts,omitempty"` // the client's messages with thinking; set if a round has thinking too
 }
 
-// Usage is what is known of an upstream that reports far fewer tokens than winnow counts.
-type Usage struct {
+// An Undercount is what is known of an upstream that reports far fewer tokens than winnow counts.
+type Undercount struct {
 	Ignores Reasoning `json:"ignores,omitempty"` // the reasoning that the upstream seems not to count
 	// Counted and Reported are the size of one prompt. Counted is winnow's count without
 	// the ignored reasoning, and Reported is the upstream's.
@@ -63,8 +63,8 @@ const (
 	AllReasoning
 )
 
-// Cache is what a session knows of the provider's cache.
-type Cache struct {
+// A CacheState is what a session knows of the provider's cache.
+type CacheState struct {
 	Units  int   `json:"units"`            // in the request; 0 if that is too short for a compaction
 	Used   int64 `json:"used"`             // when that came, in Unix milliseconds
 	Warmed int64 `json:"warmed,omitempty"` // when the last ping after it went out
@@ -74,12 +74,12 @@ type Cache struct {
 
 // reproducible reports whether any request could work the entry out for itself.
 func (e Entry) reproducible() bool {
-	return len(e.Rounds) == 0 && e.Limit == 0 && e.MaxMedia == 0 && e.Usage == Usage{} && e.Ratio == 0 && e.Seen == 0 && e.Cache.Units == 0 &&
+	return len(e.Rounds) == 0 && e.Limit == 0 && e.MaxMedia == 0 && e.Usage == Undercount{} && e.Ratio == 0 && e.Seen == 0 && e.Cache.Units == 0 &&
 		e.Unsigned == 0 && e.Plan == ""
 }
 
-// A Round is a reply in which the model recalled, and what it was told.
-type Round struct {
+// A StoredRound holds a reply in which the model recalled, and the answers that it got.
+type StoredRound struct {
 	After int        `json:"after"` // units in the request
 	Mixed bool       `json:"mixed,omitempty"`
 	Offer plan.Offer `json:"offer"`
@@ -91,10 +91,10 @@ type Round struct {
 	Reply     string   `json:"reply"`
 	ReplyKeys []string `json:"reply_keys,omitempty"`
 
-	Turn       [][]byte `json:"turn"`
-	TurnKeys   []string `json:"turn_keys,omitempty"` // the client may send some of the turn itself
-	TurnTokens int      `json:"turn_tokens"`
-	Answers    []Answer `json:"answers"`
+	Turn       [][]byte      `json:"turn"`
+	TurnKeys   []string      `json:"turn_keys,omitempty"` // the client may send some of the turn itself
+	TurnTokens int           `json:"turn_tokens"`
+	Answers    []ShownAnswer `json:"answers"`
 
 	// Last is the model's turn after the recall. The view shows it in place of the
 	// client's copy, which also holds any text that the hidden rounds sent to the
@@ -106,8 +106,8 @@ type Round struct {
 	Echoed bool `json:"echoed,omitempty"` // the client's copy of the reply had signed thinking
 }
 
-// An Answer is the result of one recall.
-type Answer struct {
+// A ShownAnswer is the result of one recall, as the view shows it.
+type ShownAnswer struct {
 	CallID      string `json:"call_id,omitempty"`
 	Tool        string `json:"tool,omitempty"` // the name in that call
 	Text        string `json:"text"`

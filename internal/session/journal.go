@@ -72,8 +72,8 @@ func NewJournal(notes store.Notes) *Journal {
 	return &Journal{notes: notes, sessions: bounded.New[address, *kept](memoryBytes), links: bounded.New[address, []byte](memoryBytes)}
 }
 
-// A Page is one request's place in the journal.
-type Page struct {
+// A JournalPage is one request's place in the journal.
+type JournalPage struct {
 	Session // the latest that applies, or the zero Session
 	// AfterUntouched means that the request before this one is known to have gone
 	// to the upstream as the client sent it.
@@ -91,11 +91,11 @@ type Page struct {
 
 // Open finds the latest session made under the same settings from a prefix of the
 // history. The page is usable even with an error.
-func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *history.History) (*Page, error) {
+func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *history.History) (*JournalPage, error) {
 	chain := h.Chain()
 	keyAt := func(age int) string { return settings + pointName(chain[len(chain)-1-age]) }
 	ages := min(reach, len(chain))
-	page := &Page{journal: j, address: address{ref, keyAt(0)}, now: len(h.Units)}
+	page := &JournalPage{journal: j, address: address{ref, keyAt(0)}, now: len(h.Units)}
 
 	var own *kept
 	ownAge := 0
@@ -196,7 +196,7 @@ func (j *Journal) read(ctx context.Context, ref store.Ref, keys []string, wait t
 // takeStored decodes notes, which are ordered from the newest, and returns the latest
 // entry with its age in units. The age is reach if there is no entry. known is the
 // latest whole entry that is older than these notes, or nil.
-func (p *Page) takeStored(byAge [][]byte, known *storedEntry) (entry Entry, age int) {
+func (p *JournalPage) takeStored(byAge [][]byte, known *storedEntry) (entry Entry, age int) {
 	var latest Entry
 	p.stored, age = known, reach
 	for at, encoded := range byAge {
@@ -235,7 +235,7 @@ type Write struct {
 
 // Keep remembers the session that the request leaves. The model is the one whose
 // settings applied, and untouched says that the upstream got the client's own bytes.
-func (p *Page) Keep(s Session, model string, untouched bool) Write {
+func (p *JournalPage) Keep(s Session, model string, untouched bool) Write {
 	own := &kept{Session: s}
 	own.entry.Model, own.entry.Untouched = model, untouched
 	entry, whole := own.entry, &storedEntry{own.entry, p.now}
@@ -271,7 +271,7 @@ func (s *storedEntry) saysAll(entry Entry) bool {
 	return reflect.DeepEqual(entry, s.Entry)
 }
 
-func (p *Page) notesOf(entry Entry) []store.Note {
+func (p *JournalPage) notesOf(entry Entry) []store.Note {
 	encoded, err := json.Marshal(entry)
 	if err != nil {
 		return nil

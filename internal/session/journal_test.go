@@ -49,7 +49,7 @@ func TestEntryFollowsALongRunAndNoOther(t *testing.T) {
 }
 
 func TestAReplyMustWaitForAnyEntryThatDoesMoreThanDateIt(t *testing.T) {
-	kept, first := storetest.File(t), session.Entry{Seen: 1.2, Cache: session.Cache{Units: 1, Used: 1000}}
+	kept, first := storetest.File(t), session.Entry{Seen: 1.2, Cache: session.CacheState{Units: 1, Used: 1000}}
 	page, _ := session.NewJournal(kept).Open(t.Context(), ref, "s", run(t, 1, 1))
 	if write := page.Keep(session.Of(first), "", false); write.Stored == nil || kept.PutNotes(t.Context(), write.Notes...) != nil {
 		t.Fatal("the first entry must be stored")
@@ -59,9 +59,9 @@ func TestAReplyMustWaitForAnyEntryThatDoesMoreThanDateIt(t *testing.T) {
 		func(*session.Entry) {},
 		func(e *session.Entry) { e.Cut.Units = 2 },
 		func(e *session.Entry) { e.Cache.Misses = 1 },
-		func(e *session.Entry) { e.Rounds = []session.Round{{After: 2}} },
+		func(e *session.Entry) { e.Rounds = []session.StoredRound{{After: 2}} },
 	} {
-		next := session.Entry{Seen: 1.2, Cache: session.Cache{Units: 2, Used: 2000}}
+		next := session.Entry{Seen: 1.2, Cache: session.CacheState{Units: 2, Used: 2000}}
 		change(&next)
 		if waits := page.Keep(session.Of(next), "", false).Stored != nil; waits != (i > 0) {
 			t.Errorf("the reply waits for %+v: %t", next, waits)
@@ -71,14 +71,14 @@ func TestAReplyMustWaitForAnyEntryThatDoesMoreThanDateIt(t *testing.T) {
 
 func TestATurnThatChangesOnlyTheTimeStoresNoRoundAgain(t *testing.T) {
 	kept, recalled := storetest.File(t), strings.Repeat("recalled ", 1000)
-	rounds, stored := []session.Round{{After: 1, Answers: []session.Answer{{Text: recalled}}}}, 0
+	rounds, stored := []session.StoredRound{{After: 1, Answers: []session.ShownAnswer{{Text: recalled}}}}, 0
 	for steps := 1; steps <= 40; steps++ {
 		// Each turn is served by a replica that knows only the store.
 		page, _ := session.NewJournal(kept).Open(t.Context(), ref, "s", run(t, steps, 1))
 		if got := page.Entry(); steps > 1 && (got.Cache.Used != int64(steps-1) || !reflect.DeepEqual(got.Rounds, rounds)) {
 			t.Fatalf("step %d goes on from %+v, with %d rounds", steps, got.Cache, len(got.Rounds))
 		}
-		entry := session.Entry{Rounds: rounds, Cache: session.Cache{Units: steps, Used: int64(steps)}}
+		entry := session.Entry{Rounds: rounds, Cache: session.CacheState{Units: steps, Used: int64(steps)}}
 		notes := page.Keep(session.Of(entry), "", false).Notes
 		if err := kept.PutNotes(t.Context(), notes...); err != nil {
 			t.Fatal(err)
@@ -97,9 +97,9 @@ func TestFormatOneStillOpens(t *testing.T) {
 	if err := kept.PutNotes(t.Context(), store.Note{Ref: ref, Kind: "journal", Key: "s" + hex.EncodeToString(h.Chain()[1][:16]), Value: []byte(stored)}); err != nil {
 		t.Fatal(err)
 	}
-	want := session.Entry{Format: 1, Cut: plan.Cut{Units: 1, Reserve: 9}, Limit: 900, Ratio: 1.5, Seen: 2, Rounds: []session.Round{{
+	want := session.Entry{Format: 1, Cut: plan.Cut{Units: 1, Reserve: 9}, Limit: 900, Ratio: 1.5, Seen: 2, Rounds: []session.StoredRound{{
 		After: 1, Mixed: true, Offer: plan.ByTool, Reply: "r", Turn: [][]byte{[]byte("{}")}, TurnTokens: 3,
-		Answers: []session.Answer{{CallID: "a", Text: "x", Tokens: 5, Placeholder: "f"}},
+		Answers: []session.ShownAnswer{{CallID: "a", Text: "x", Tokens: 5, Placeholder: "f"}},
 	}}}
 	if page, _ := session.NewJournal(kept).Open(t.Context(), ref, "s", h); !reflect.DeepEqual(page.Entry(), want) {
 		t.Errorf("got %+v", page.Entry())

@@ -10,10 +10,10 @@ import (
 
 const linkKind = "link"
 
-// A Link says how a request with previous_response_id continues from a reply that had
+// A ReplyLink says how a request with previous_response_id continues from a reply that had
 // recalls. The provider may hold that reply under a later round's id than the client
 // saw, or may still wait for the answers to its recalls.
-type Link struct {
+type ReplyLink struct {
 	Format       int      `json:"format"`
 	Conversation string   `json:"conversation"`
 	Target       string   `json:"target"`
@@ -31,33 +31,33 @@ func linkAddress(tenant, reply string) address {
 	return address{store.Ref{Tenant: tenant, Conversation: "\n" + reply}, linkKind}
 }
 
-func textsAddress(tenant, reply string, link Link) address {
+func textsAddress(tenant, reply string, link ReplyLink) address {
 	return address{store.Ref{Tenant: tenant, Conversation: link.Conversation}, linkKind + " " + reply}
 }
 
 // WriteLink records a link in memory, and returns the notes to store.
-func (j *Journal) WriteLink(tenant, reply string, link Link) []store.Note {
+func (j *Journal) WriteLink(tenant, reply string, link ReplyLink) []store.Note {
 	link.Format = entryFormat
 	head, _ := json.Marshal(link) // strings and numbers always encode
 	texts, _ := json.Marshal(link.Texts)
 	return []store.Note{j.put(textsAddress(tenant, reply, link), texts), j.put(linkAddress(tenant, reply), head)}
 }
 
-// Link returns the link from a reply. The zero Link means that there is none.
+// Link returns the link from a reply. The zero ReplyLink means that there is none.
 //
 // It uses the copy in memory only if the store lacks the link or fails, since another
 // process may have deleted the texts.
-func (j *Journal) Link(ctx context.Context, tenant, reply string) (Link, error) {
+func (j *Journal) Link(ctx context.Context, tenant, reply string) (ReplyLink, error) {
 	ctx, cancel := context.WithTimeout(ctx, patientTimeout)
 	defer cancel()
-	var link Link
+	var link ReplyLink
 	head, err := j.readLink(ctx, linkAddress(tenant, reply))
 	stored := head != nil
 	if !stored {
 		head, _ = j.links.Get(linkAddress(tenant, reply))
 	}
 	if json.Unmarshal(head, &link) != nil || link.Format != entryFormat {
-		return Link{}, err
+		return ReplyLink{}, err
 	}
 	var texts []byte
 	if stored {

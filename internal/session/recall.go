@@ -25,7 +25,7 @@ const (
 // Recall answers a reply's recalls and adds the round to the view. After the
 // last round the model is offered no more. It returns the answers.
 func (v *View) Recall(reply wire.Reply, last bool) ([]catalog.Answer, error) {
-	round := Round{After: len(v.h.Units), Mixed: !reply.Hidden(), Offer: v.Offer(), Line: reply.Line != "", TurnKeys: reply.Keys}
+	round := StoredRound{After: len(v.h.Units), Mixed: !reply.Hidden(), Offer: v.Offer(), Line: reply.Line != "", TurnKeys: reply.Keys}
 	for _, raw := range reply.Turn {
 		element, err := v.request.Format.Split(raw, v.h.Encoding)
 		if err != nil {
@@ -39,7 +39,7 @@ func (v *View) Recall(reply wire.Reply, last bool) ([]catalog.Answer, error) {
 	if round.Line {
 		calls = []history.Call{{}}
 	}
-	refusal := v.answerTokens(Answer{Text: catalog.NoRoom().Text})
+	refusal := v.answerTokens(ShownAnswer{Text: catalog.NoRoom().Text})
 	room := v.budget() - v.floor() - round.TurnTokens - (len(calls)-1)*refusal
 	evicted := catalog.Behind(v.replaced(), v.h, v.Plan)
 	evicted.ChunkTokens = v.chunkTokens(room)
@@ -111,8 +111,8 @@ func (v *View) chunkTokens(room int) int {
 }
 
 // present decides how an answer enters the prompt.
-func (v *View) present(answer catalog.Answer, room int, byLine, last bool) Answer {
-	shown := Answer{Text: answer.Text, Placeholder: answer.Placeholder}
+func (v *View) present(answer catalog.Answer, room int, byLine, last bool) ShownAnswer {
+	shown := ShownAnswer{Text: answer.Text, Placeholder: answer.Placeholder}
 	if byLine {
 		// Lists quote tool results too.
 		quotesTools := answer.Source == nil && answer.Placeholder != "" || answer.Source != nil && answer.Source.Role == history.Tool
@@ -133,7 +133,7 @@ func (v *View) present(answer catalog.Answer, room int, byLine, last bool) Answe
 	return shown
 }
 
-func (v *View) answerTokens(answer Answer) int {
+func (v *View) answerTokens(answer ShownAnswer) int {
 	count := wire.MessageFraming + v.h.Encoding.Count(answer.Text)
 	if answer.InResult {
 		count += v.h.Encoding.Count(inResultNotice) + 4

@@ -32,7 +32,7 @@ func (v *View) Body() history.Body {
 			r.mixed(rounds[0], v.h.Units[u])
 			rounds = rounds[1:]
 		case last != nil:
-			r.mixed(Round{After: u, Turn: last}, v.h.Units[u])
+			r.mixed(StoredRound{After: u, Turn: last}, v.h.Units[u])
 		default:
 			r.messages(v.h.Units[u].Start, v.h.Units[u].End)
 		}
@@ -103,7 +103,7 @@ func (r *renderer) add(messages ...rawjson.Value) {
 	}
 }
 
-func (r *renderer) turn(round Round) {
+func (r *renderer) turn(round StoredRound) {
 	for _, raw := range round.Turn {
 		r.add(raw)
 	}
@@ -112,7 +112,7 @@ func (r *renderer) turn(round Round) {
 	}
 }
 
-func (r *renderer) hidden(round Round) {
+func (r *renderer) hidden(round StoredRound) {
 	r.turn(round)
 	if round.Offer == plan.ByLine || round.Line {
 		r.line(round.Answers[0])
@@ -125,7 +125,7 @@ func (r *renderer) hidden(round Round) {
 // mixed renders a turn in which the model both recalled and called the client's tools.
 // The model's own turn replaces the client's copy, which lacks the recalls. All
 // results follow in the order of their calls.
-func (r *renderer) mixed(round Round, unit history.Unit) {
+func (r *renderer) mixed(round StoredRound, unit history.Unit) {
 	r.at = unit.Start + len(modelTurn(r.h, round.After)) - 1
 	r.turn(round)
 	results, after := r.results(round)
@@ -151,7 +151,7 @@ func (r *renderer) mixed(round Round, unit history.Unit) {
 
 // results returns the answers to calls, and the user message, if any, that must
 // follow them. Media go back in the role in which they came.
-func (r *renderer) results(round Round) (results, after []rawjson.Value) {
+func (r *renderer) results(round StoredRound) (results, after []rawjson.Value) {
 	for _, answer := range round.Answers {
 		result := r.format.Result(history.Call{ID: answer.CallID, Name: answer.Tool}, rawjson.String(answer.Text))
 		switch source := r.mediaOf(answer); {
@@ -175,7 +175,7 @@ func (r *renderer) results(round Round) (results, after []rawjson.Value) {
 // line renders the answer to a one-line recall as a user message. A tool's text must
 // not appear as the user's, so it is appended to the last tool result, or is withheld
 // if the view has none.
-func (r *renderer) line(answer Answer) {
+func (r *renderer) line(answer ShownAnswer) {
 	said, holder := answer.Text, len(r.out)
 	switch {
 	case answer.InResult && r.lastResult < 0:
@@ -190,7 +190,7 @@ func (r *renderer) line(answer Answer) {
 	}
 }
 
-func (v *View) mediaOf(answer Answer) *history.Message {
+func (v *View) mediaOf(answer ShownAnswer) *history.Message {
 	if answer.Media != "" {
 		if i := catalog.Find(v.h, answer.Media); i >= 0 {
 			return v.h.Messages[i]

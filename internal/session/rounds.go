@@ -21,7 +21,7 @@ func modelTurn(h *history.History, unit int) []*history.Message {
 }
 
 // continues reports whether the history goes on from the reply that a round led to.
-func (v *View) continues(round Round) bool {
+func (v *View) continues(round StoredRound) bool {
 	return round.After < len(v.h.Units) && round.Offer == v.request.Offer && isReply(modelTurn(v.h, round.After), round.Reply, round.ReplyKeys)
 }
 
@@ -77,7 +77,7 @@ func (v *View) readTurn(turn [][]byte) []*history.Message {
 // next request can recognise them. text is the text of all the rounds together.
 func (v *View) Conclude(text string, last wire.Reply) {
 	v.reply = fingerprint(text, last.Calls)
-	var round *Round
+	var round *StoredRound
 	merged := text != last.Text // the client's copy is more than the last round
 	for i := range v.entry.Rounds {
 		if v.entry.Rounds[i].After == len(v.h.Units) {
@@ -103,14 +103,14 @@ func (v *View) Conclude(text string, last wire.Reply) {
 }
 
 // Unread returns the answers that the model is to get with the client's results.
-func (v *View) Unread() []Answer {
+func (v *View) Unread() []ShownAnswer {
 	if last := len(v.entry.Rounds) - 1; last >= 0 && v.entry.Rounds[last].Mixed && v.entry.Rounds[last].After == len(v.h.Units) {
 		return v.entry.Rounds[last].Answers
 	}
 	return nil
 }
 
-func (v *View) extra(round Round) plan.Extra {
+func (v *View) extra(round StoredRound) plan.Extra {
 	extra := plan.Extra{After: round.After, Mixed: round.Mixed, Tokens: round.TurnTokens}
 	for _, answer := range round.Answers {
 		extra.Tokens += answer.Tokens
@@ -124,7 +124,7 @@ func (v *View) extra(round Round) plan.Extra {
 	return extra
 }
 
-func (v *View) live(round Round) bool {
+func (v *View) live(round StoredRound) bool {
 	return v.extra(round).Survives(plan.Cut{Units: len(v.h.Units)})
 }
 
@@ -174,7 +174,7 @@ func (v *View) makeRoom(keep int) {
 	}
 	v.voidRounds()
 	room := v.budget() - v.floor()
-	v.entry.Rounds = slices.DeleteFunc(v.entry.Rounds, func(r Round) bool { return !v.live(r) })
+	v.entry.Rounds = slices.DeleteFunc(v.entry.Rounds, func(r StoredRound) bool { return !v.live(r) })
 	v.shrinkUntil(room/2, 1)
 	v.shrinkUntil(room, keep)
 	for v.liveTokens() > room && len(v.entry.Rounds) > keep {
@@ -192,7 +192,7 @@ func (v *View) shrinkUntil(limit, spared int) {
 			if excess <= 0 || answer.Placeholder == "" {
 				continue
 			}
-			short := Answer{CallID: answer.CallID, Tool: answer.Tool, Text: answer.Placeholder}
+			short := ShownAnswer{CallID: answer.CallID, Tool: answer.Tool, Text: answer.Placeholder}
 			if short.Tokens = v.answerTokens(short); short.Tokens < answer.Tokens {
 				round.Answers[i], excess = short, excess-answer.Tokens+short.Tokens
 			}
@@ -200,7 +200,7 @@ func (v *View) shrinkUntil(limit, spared int) {
 	}
 }
 
-func cloneRounds(rounds []Round) []Round {
+func cloneRounds(rounds []StoredRound) []StoredRound {
 	rounds = slices.Clone(rounds)
 	for i := range rounds {
 		rounds[i].Answers = slices.Clone(rounds[i].Answers)

@@ -101,7 +101,7 @@ func (v *View) Session() Session {
 // dropForeignRounds removes the hidden rounds that led to a reply which this history
 // does not contain. It reports whether any of them came before the newest turn.
 func (v *View) dropForeignRounds() (lost bool) {
-	v.entry.Rounds = slices.DeleteFunc(v.entry.Rounds, func(round Round) bool {
+	v.entry.Rounds = slices.DeleteFunc(v.entry.Rounds, func(round StoredRound) bool {
 		foreign := !v.continues(round)
 		lost = lost || foreign && round.After < len(v.h.Units)
 		return foreign
@@ -138,5 +138,5 @@ func (v *View) repeat() {
 	v.entry.Cut = cut
 	v.show(cut)
 	v.repeats, v.Compacted = true, false
-	v.closed = slices.ContainsFunc(v.entry.Rounds, func(r Round) bool { return r.Closes && r.After == len(before.Units) })
+	v.closed = slices.ContainsFunc(v.entry.Rounds, func(r StoredRound) bool { return r.Closes && r.After == len(before.Units) })
 }

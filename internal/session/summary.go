@@ -135,8 +135,8 @@ func (s *Summaries) Asked(ref store.Ref, format string, h *history.History) []st
 	return []store.Note{{Ref: ref, Kind: summaryKind, Key: key, Value: packed}, {Ref: ref, Kind: summaryKind, Key: askedKey, Value: []byte(key)}}
 }
 
-// A Summary is a client's summary whose history winnow offers to recall.
-type Summary struct {
+// A ClientSummary is a client's summary whose history winnow offers to recall.
+type ClientSummary struct {
 	At    int          // the message that opens it
 	Notes []store.Note // to store, if this is its first sight
 }
@@ -144,12 +144,12 @@ type Summary struct {
 // Find returns a history's summary, or nil if it has none whose request winnow saw. If
 // the store fails, Find still returns the summary, because recall may have been
 // offered before and the tools must then stay.
-func (s *Summaries) Find(ctx context.Context, ref store.Ref, h *history.History) (*Summary, error) {
+func (s *Summaries) Find(ctx context.Context, ref store.Ref, h *history.History) (*ClientSummary, error) {
 	at, key := findSummary(h)
 	if at < 0 {
 		return nil, nil
 	}
-	found := &Summary{At: at}
+	found := &ClientSummary{At: at}
 	if _, known := s.offered.Get(address{ref, key}); known {
 		return found, nil
 	}

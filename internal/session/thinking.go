@@ -46,7 +46,7 @@ func (v *View) DropThinking() bool {
 }
 
 func (v *View) hasSignedRound() bool {
-	return slices.ContainsFunc(v.entry.Rounds, func(r Round) bool { return r.Signed })
+	return slices.ContainsFunc(v.entry.Rounds, func(r StoredRound) bool { return r.Signed })
 }
 
 // voidRounds removes the thinking from the hidden rounds, if it is bound to its
@@ -93,7 +93,7 @@ func (v *View) noticeDrift(before Entry, lostRounds bool) {
 // That invalidates the thinking in the hidden rounds, which was signed after it.
 func (v *View) clientStripped(before Entry) bool {
 	h := v.h
-	return v.hasSignedRound() && (h.Thoughts() < before.Thoughts || slices.ContainsFunc(v.entry.Rounds, func(r Round) bool {
+	return v.hasSignedRound() && (h.Thoughts() < before.Thoughts || slices.ContainsFunc(v.entry.Rounds, func(r StoredRound) bool {
 		return r.Echoed && r.After < len(h.Units) && !slices.ContainsFunc(h.Messages[h.Units[r.After].Start:h.Units[r.After].End], hasThinking)
 	}))
 }

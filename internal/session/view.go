@@ -104,7 +104,7 @@ func (v *View) show(cut plan.Cut) {
 	v.entry.Cut = cut
 	v.planned = v.plan(v.terms(), cut)
 	v.Plan = v.planned.plan
-	v.entry.Rounds = slices.DeleteFunc(v.entry.Rounds, func(r Round) bool {
+	v.entry.Rounds = slices.DeleteFunc(v.entry.Rounds, func(r StoredRound) bool {
 		return v.Plan == nil && !v.summarised || !v.extra(r).Survives(cut)
 	})
 	v.Compacted = v.Compacted || cut.Units == len(v.h.Units) && (v.Plan != nil || v.h.TotalsAt(v.unsignedUnits()).Thoughts > 0)

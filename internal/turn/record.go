@@ -35,14 +35,14 @@ type Usage struct {
 	Fallback string `json:"fallback,omitempty"`
 	// Extra is what the provider billed beyond the counts above, such as its own
 	// compaction of the history, or an advisor's answer.
-	Extra []Extra `json:"extra,omitempty"`
+	Extra []ExtraUsage `json:"extra,omitempty"`
 
 	// How the upstream named the reply, its model and its reason to stop.
 	ResponseID, Model, Finish string `json:"-"`
 }
 
-// An Extra is a further use of a model within one call.
-type Extra struct {
+// An ExtraUsage is a further use of a model within one call.
+type ExtraUsage struct {
 	Model string `json:"model,omitempty"` // empty for the call's own
 	Usage Usage  `json:"usage"`
 }
@@ -92,8 +92,8 @@ type Round struct {
 // Hidden reports whether the model only recalled, so that the client never saw the round.
 func (r Round) Hidden() bool { return r.Kind == RecallRound }
 
-// A Question is a recall that the model asked for in its reply to a round.
-type Question struct {
+// An AskedRecall is a recall that the model asked for in its reply to a round.
+type AskedRecall struct {
 	Round int    `json:"round"` // from 0
 	Text  string `json:"question"`
 	Found bool   `json:"found"`
@@ -162,10 +162,10 @@ type Record struct {
 
 	Aside bool `json:"-"` // a side request, such as for a title: its history is not stored
 
-	Rounds       []Round    `json:"rounds"`
-	Questions    []Question `json:"recalls,omitempty"`
-	Recalls      int        `json:"-"`
-	RecallMisses int        `json:"-"`
+	Rounds       []Round       `json:"rounds"`
+	Questions    []AskedRecall `json:"recalls,omitempty"`
+	Recalls      int           `json:"-"`
+	RecallMisses int           `json:"-"`
 
 	// ReplyText is the assistant's text, collected only in a workspace.
 	ReplyText  string `json:"-"`

@@ -9,9 +9,9 @@ import (
 	"winnow/internal/tokens"
 )
 
-// Content is content that is a string or a list of typed parts, as all the
-// providers have it.
-type Content struct {
+// A ContentShape reads and edits content that is a string or a list of typed parts,
+// as all the providers have it.
+type ContentShape struct {
 	TextType string // the type of a part that holds a prompt's text
 	// Estimate counts a part that is not text. Nil means [PartTokens].
 	Estimate func(part rawjson.Value, encoding *tokens.Encoding) int
@@ -21,7 +21,7 @@ type Content struct {
 var cacheMarkers = []string{"cache_control", "prompt_cache_breakpoint"}
 
 // Read fills a message's text and media, and adds their tokens to its count.
-func (c Content) Read(m *history.Message, content rawjson.Value, encoding *tokens.Encoding) error {
+func (c ContentShape) Read(m *history.Message, content rawjson.Value, encoding *tokens.Encoding) error {
 	switch {
 	case content.IsString():
 		c.ReadParts(m, []rawjson.Value{content}, encoding)
@@ -33,8 +33,8 @@ func (c Content) Read(m *history.Message, content rawjson.Value, encoding *token
 	return nil
 }
 
-// ReadParts is [Content.Read] for the parts of a list. The message keeps their bytes.
-func (c Content) ReadParts(m *history.Message, parts []rawjson.Value, encoding *tokens.Encoding) {
+// ReadParts is [ContentShape.Read] for the parts of a list. The message keeps their bytes.
+func (c ContentShape) ReadParts(m *history.Message, parts []rawjson.Value, encoding *tokens.Encoding) {
 	var texts []rawjson.Value
 	var sums []byte
 	if c.Estimate == nil {
@@ -79,12 +79,12 @@ func partSum(part rawjson.Value) []byte {
 	return total[:]
 }
 
-func (c Content) part(text rawjson.Value) rawjson.Value {
+func (c ContentShape) part(text rawjson.Value) rawjson.Value {
 	return rawjson.Object().WithText("type", c.TextType).With("text", text)
 }
 
 // Replace returns content that holds only text, with the old cache markers.
-func (c Content) Replace(content, text rawjson.Value) rawjson.Value {
+func (c ContentShape) Replace(content, text rawjson.Value) rawjson.Value {
 	if !content.IsArray() {
 		return text
 	}
@@ -106,7 +106,7 @@ func (c Content) Replace(content, text rawjson.Value) rawjson.Value {
 }
 
 // Append returns content with text after it.
-func (c Content) Append(content, text rawjson.Value) rawjson.Value {
+func (c ContentShape) Append(content, text rawjson.Value) rawjson.Value {
 	// Clients switch between a string and a lone text part as their cache marker moves.
 	// Both forms must give the same prompt, so the text joins the lone part.
 	if parts := content.Elements(); len(parts) == 1 && parts[0].Get("type").Is("text") {
@@ -119,7 +119,7 @@ func (c Content) Append(content, text rawjson.Value) rawjson.Value {
 }
 
 // Show returns content with media parts after it.
-func (c Content) Show(content rawjson.Value, media [][]byte) rawjson.Value {
+func (c ContentShape) Show(content rawjson.Value, media [][]byte) rawjson.Value {
 	if !content.IsArray() {
 		content = rawjson.Array(c.part(rawjson.String("").Join(content)))
 	}

@@ -16,7 +16,7 @@ type Watcher interface {
 	// Read takes a whole reply, or the data of one event, and adds what it tells
 	// to seen. Every event passes through Read once, so it must be cheap for
 	// events that carry only text. The data may be any bytes.
-	Read(data rawjson.Value, seen *Seen) Kind
+	Read(data rawjson.Value, seen *Seen) EventKind
 	// ErrorBody returns an error of winnow's own in the provider's shape.
 	ErrorBody(failure *apierror.Error) []byte
 }
@@ -31,19 +31,19 @@ type Replies interface {
 // An Event is one piece of a streamed reply, or all of a reply that is not
 // streamed. Its bytes are valid only until the next event is read.
 type Event struct {
-	Kind Kind
+	Kind EventKind
 	Name string // empty if the format or the framing has no names
 	Data rawjson.Value
 	Raw  []byte // the event with its framing, as it came; nil if winnow made it
 }
 
-// A Kind is the part that an event plays in its stream.
-type Kind uint8
+// An EventKind is the part that an event plays in its stream.
+type EventKind uint8
 
 // The kinds of event.
 const (
-	Filler  Kind = iota // it has no data, like a comment
-	Opening             // it only says that a reply has begun
+	Filler  EventKind = iota // it has no data, like a comment
+	Opening                  // it only says that a reply has begun
 	Ordinary
 	Last  // a client takes the stream as complete on this event
 	Fatal // it ends the stream with an error

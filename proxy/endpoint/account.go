@@ -7,9 +7,9 @@ import (
 	"strings"
 )
 
-// An Account is the cloud account of the user who started winnow. Only the
+// A CloudAccount is the cloud account of the user who started winnow. Only the
 // requests of that user's own agent may use it.
-type Account struct {
+type CloudAccount struct {
 	// Signer signs again what the agent has signed. It may be nil.
 	Signer *Signer
 	// AnyRegion means that the agent chooses the host by each request's region, so
@@ -20,15 +20,15 @@ type Account struct {
 type accountKey struct{}
 
 // WithAccount returns the context of a request that may use an account.
-func WithAccount(ctx context.Context, account Account) context.Context {
+func WithAccount(ctx context.Context, account CloudAccount) context.Context {
 	return context.WithValue(ctx, accountKey{}, account)
 }
 
 // For returns the upstream as it is for one request: with the account that the
 // request may use, and at the host of its region.
 func (u *Upstream) For(r *http.Request) *Upstream {
-	account, _ := r.Context().Value(accountKey{}).(Account)
-	if account == (Account{}) {
+	account, _ := r.Context().Value(accountKey{}).(CloudAccount)
+	if account == (CloudAccount{}) {
 		return u
 	}
 	own, base, client := *u, *u.Base, claimOf(r.Header)

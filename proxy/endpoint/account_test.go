@@ -71,7 +71,7 @@ func TestAccountsRequestsGoToTheirRegionsHost(t *testing.T) {
 		if tt.scope == "" {
 			header = http.Header{"Authorization": {"Bearer token"}}
 		}
-		sent, err := outgoing(endpoint.WithAccount(t.Context(), endpoint.Account{Signer: signer, AnyRegion: tt.anyRegion}), t, tt.base, tt.path, header)
+		sent, err := outgoing(endpoint.WithAccount(t.Context(), endpoint.CloudAccount{Signer: signer, AnyRegion: tt.anyRegion}), t, tt.base, tt.path, header)
 		if sent == nil {
 			t.Fatal(err)
 		}
@@ -82,7 +82,7 @@ func TestAccountsRequestsGoToTheirRegionsHost(t *testing.T) {
 }
 
 func TestNothingIsSignedAsAnotherIdentity(t *testing.T) {
-	ctx := endpoint.WithAccount(t.Context(), endpoint.Account{Signer: staticSigner(t)})
+	ctx := endpoint.WithAccount(t.Context(), endpoint.CloudAccount{Signer: staticSigner(t)})
 	if sent, err := outgoing(ctx, t, "https://gateway.test", "/model/m/invoke", signedBy("OTHER", "eu-west-3")); sent != nil || !strings.Contains(err.Error(), "other credentials") {
 		t.Errorf("got %v", err)
 	}

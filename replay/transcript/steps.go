@@ -86,14 +86,14 @@ func (index stepIndex) recordOf(ctx context.Context, branch store.Transcript) re
 // callOf returns what a request would have cost with no eviction and no recall.
 func callOf(step steps.Saved) agentlog.Call {
 	call := agentlog.Call{Time: step.Start, Model: step.Model}
-	var extra []turn.Extra
+	var extra []turn.ExtraUsage
 	for _, round := range step.Rounds {
 		if round.Status != http.StatusOK || !round.Usage.Reported {
 			continue
 		}
 		extra = append(extra, round.Usage.Extra...)
 		if round.Usage.Hosted { // its input is more than the prompt, so only its price is of use
-			extra = append(extra, turn.Extra{Model: round.Usage.Fallback, Usage: round.Usage})
+			extra = append(extra, turn.ExtraUsage{Model: round.Usage.Fallback, Usage: round.Usage})
 			continue
 		}
 		if !call.Usage.Reported {

@@ -64,7 +64,7 @@ plain = lambda v: vars(v) if hasattr(v, "__dict__") else str(v) if hasattr(v, "i
 print(json.dumps({"version": genai_prices.__version__, "providers": genai_prices.data.providers}, default=plain))`
 
 // readGenAI reads the Python package, as the one for JavaScript lags behind it.
-func readGenAI(folder string) (string, []models.Entry, error) {
+func readGenAI(folder string) (string, []models.CatalogueEntry, error) {
 	if _, err := run(folder, "python3", "-m", "pip", "install", "--quiet", "--target", ".", "genai-prices"); err != nil {
 		return "", nil, err
 	}
@@ -78,7 +78,7 @@ func readGenAI(folder string) (string, []models.Entry, error) {
 	if err := runJSON(folder, &data, "python3", "-c", dumpGenAI); err != nil {
 		return "", nil, err
 	}
-	var entries []models.Entry
+	var entries []models.CatalogueEntry
 	for _, provider := range data.Providers {
 		for _, m := range provider.Models {
 			resold := provider.ID != "anthropic" && strings.HasPrefix(m.ID, "claude") ||
@@ -93,7 +93,7 @@ func readGenAI(folder string) (string, []models.Entry, error) {
 			if provider.ID == "zhipuai" { // converted from yuan, and only for the shortest prompts
 				rates = nil
 			}
-			entries = append(entries, models.Entry{Name: m.ID, Aliases: m.Match.names(), Window: m.Window, Rates: rates})
+			entries = append(entries, models.CatalogueEntry{Name: m.ID, Aliases: m.Match.names(), Window: m.Window, Rates: rates})
 		}
 	}
 	return data.Version, entries, nil

@@ -23,7 +23,7 @@ const target = "internal/models/catalogue.json"
 // sources are packages, which read fetches into a folder. The first to list a model wins.
 var sources = []struct {
 	name string
-	read func(folder string) (version string, entries []models.Entry, err error)
+	read func(folder string) (version string, entries []models.CatalogueEntry, err error)
 }{
 	{"genai-prices", readGenAI},
 	{piPackage, readPi},
@@ -41,7 +41,7 @@ func main() {
 }
 
 func refresh() error {
-	snapshot := models.Snapshot{Date: time.Now().UTC().Format(time.DateOnly)}
+	snapshot := models.CatalogueFile{Date: time.Now().UTC().Format(time.DateOnly)}
 	taken := map[string]bool{}
 	for _, source := range sources {
 		version, entries, err := fetch(source.read)
@@ -53,7 +53,7 @@ func refresh() error {
 		fillGaps(snapshot.Models, entries)
 		snapshot.Models = append(snapshot.Models, fresh(entries, taken)...)
 	}
-	slices.SortFunc(snapshot.Models, func(a, b models.Entry) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(snapshot.Models, func(a, b models.CatalogueEntry) int { return cmp.Compare(a.Name, b.Name) })
 	log.Printf("%d models from %q", len(snapshot.Models), snapshot.Sources)
 	encoded, err := json.Marshal(snapshot)
 	if err != nil {
@@ -64,7 +64,7 @@ func refresh() error {
 }
 
 // fetch reads a source in a folder of its own.
-func fetch(read func(string) (string, []models.Entry, error)) (string, []models.Entry, error) {
+func fetch(read func(string) (string, []models.CatalogueEntry, error)) (string, []models.CatalogueEntry, error) {
 	folder, err := os.MkdirTemp("", "models")
 	if err != nil {
 		return "", nil, err
@@ -96,9 +96,9 @@ func runJSON[T any](folder string, into *T, name string, args ...string) error {
 }
 
 // fillGaps gives the entries without a window or a price those of a later source.
-func fillGaps(entries, later []models.Entry) {
+func fillGaps(entries, later []models.CatalogueEntry) {
 	for _, other := range later {
-		i := slices.IndexFunc(entries, func(e models.Entry) bool { return models.Key(e.Name) == models.Key(other.Name) })
+		i := slices.IndexFunc(entries, func(e models.CatalogueEntry) bool { return models.Key(e.Name) == models.Key(other.Name) })
 		if i < 0 {
 			continue
 		}
@@ -111,9 +111,9 @@ func fillGaps(entries, later []models.Entry) {
 }
 
 // fresh returns the entries and aliases that no earlier one answers to.
-func fresh(entries []models.Entry, taken map[string]bool) []models.Entry {
+func fresh(entries []models.CatalogueEntry, taken map[string]bool) []models.CatalogueEntry {
 	earlier := maps.Clone(taken)
-	entries = slices.DeleteFunc(entries, func(e models.Entry) bool {
+	entries = slices.DeleteFunc(entries, func(e models.CatalogueEntry) bool {
 		key := models.Key(e.Name)
 		skip := e.Rates == nil && e.Window == 0 || unwanted.MatchString(e.Name) || taken[key] || earlier[models.Undated(key)]
 		taken[key] = taken[key] || !skip

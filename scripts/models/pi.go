@@ -24,7 +24,7 @@ type piCost struct {
 	Tiers                                []piCost
 }
 
-func readPi(folder string) (string, []models.Entry, error) {
+func readPi(folder string) (string, []models.CatalogueEntry, error) {
 	var packed []struct{ Version, Filename string }
 	if err := runJSON(folder, &packed, "npm", "pack", "--json", piPackage+"@latest"); err != nil {
 		return "", nil, err
@@ -32,7 +32,7 @@ func readPi(folder string) (string, []models.Entry, error) {
 	if _, err := run(folder, "tar", "-xzf", packed[0].Filename); err != nil {
 		return "", nil, err
 	}
-	var entries []models.Entry
+	var entries []models.CatalogueEntry
 	for _, maker := range piMakers {
 		data, err := os.ReadFile(filepath.Join(folder, "package", "dist", "providers", "data", maker+".json"))
 		if err != nil {
@@ -49,7 +49,7 @@ func readPi(folder string) (string, []models.Entry, error) {
 		for _, api := range slices.Sorted(maps.Keys(byAPI)) {
 			for _, key := range slices.Sorted(maps.Keys(byAPI[api])) {
 				m := byAPI[api][key]
-				entry, rate := models.Entry{Name: m.ID, Window: m.ContextWindow}, models.Rate{Price: m.Cost.price(maker)}
+				entry, rate := models.CatalogueEntry{Name: m.ID, Window: m.ContextWindow}, models.Rate{Price: m.Cost.price(maker)}
 				if len(m.Cost.Tiers) > 0 {
 					rate.LongFrom, rate.LongPrice = m.Cost.Tiers[0].InputTokensAbove, m.Cost.Tiers[0].price(maker)
 				}

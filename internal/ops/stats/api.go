@@ -28,7 +28,7 @@ type query struct {
 
 // AdminRoutes adds the operators' routes.
 func (r *Recorder) AdminRoutes(router chi.Router) {
-	router.Get("/stats", answer(func(ctx context.Context, q query) (Summary, error) {
+	router.Get("/stats", answer(func(ctx context.Context, q query) (PeriodSummary, error) {
 		return r.summary(ctx, q.period, q.now, q.Values["currency"]...), nil
 	}))
 	router.Get("/spend", answer(r.spend))

@@ -15,8 +15,8 @@ import (
 	"winnow/internal/web/caller"
 )
 
-// A Conversation is one conversation's totals, over all replicas.
-type Conversation struct {
+// A ConversationSummary is one conversation's totals, over all replicas.
+type ConversationSummary struct {
 	Tenant     string        `json:"tenant"`
 	ID         string        `json:"id"`
 	Name       string        `json:"name"` // the id without its end user's key
@@ -50,15 +50,15 @@ type StepSummary struct {
 	Currency     string    `json:"currency"`
 }
 
-func newConversation(ref store.Ref) *Conversation {
+func newConversation(ref store.Ref) *ConversationSummary {
 	name, userKey := caller.SplitID(ref.Conversation)
-	return &Conversation{Tenant: ref.Tenant, ID: ref.Conversation, Name: name, UserKey: userKey}
+	return &ConversationSummary{Tenant: ref.Tenant, ID: ref.Conversation, Name: name, UserKey: userKey}
 }
 
-func (c *Conversation) ref() store.Ref { return store.Ref{Tenant: c.Tenant, Conversation: c.ID} }
+func (c *ConversationSummary) ref() store.Ref { return store.Ref{Tenant: c.Tenant, Conversation: c.ID} }
 
 // addTotals adds up the tallies that all processes have of a conversation.
-func (r *Recorder) addTotals(ctx context.Context, c *Conversation) error {
+func (r *Recorder) addTotals(ctx context.Context, c *ConversationSummary) error {
 	tallies, err := readNotes[storedTally](ctx, r, c.ref(), tallyNote)
 	if err != nil {
 		return err
@@ -89,7 +89,7 @@ func (r *Recorder) addTotals(ctx context.Context, c *Conversation) error {
 }
 
 // describe fills in all but a conversation's steps.
-func (r *Recorder) describe(ctx context.Context, c *Conversation) (err error) {
+func (r *Recorder) describe(ctx context.Context, c *ConversationSummary) (err error) {
 	if c.ByCurrency == nil { // a list has the totals already if it went by them
 		if err := r.addTotals(ctx, c); err != nil {
 			return err
@@ -107,7 +107,7 @@ func (r *Recorder) describe(ctx context.Context, c *Conversation) (err error) {
 	return err
 }
 
-func (r *Recorder) conversation(ctx context.Context, q query) (*Conversation, error) {
+func (r *Recorder) conversation(ctx context.Context, q query) (*ConversationSummary, error) {
 	ref, c := q.ref, newConversation(q.ref)
 	if err := r.describe(ctx, c); err != nil {
 		return c, err

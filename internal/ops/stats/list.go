@@ -21,7 +21,7 @@ const (
 )
 
 // conversations lists those that a query asks for, newest first or by what they spent.
-func (r *Recorder) conversations(ctx context.Context, q query) (page web.Page[*Conversation], err error) {
+func (r *Recorder) conversations(ctx context.Context, q query) (page web.Page[*ConversationSummary], err error) {
 	order, model := cmp.Or(q.Get("sort"), "newest"), q.Get("model")
 	if order != "newest" && order != "cost" {
 		return page, badQuery("sort must be newest or cost, not %q", order)
@@ -30,19 +30,19 @@ func (r *Recorder) conversations(ctx context.Context, q query) (page web.Page[*C
 	if err != nil {
 		return page, apierror.Store(err)
 	}
-	slices.SortStableFunc(all, func(a, b *Conversation) int { return b.Updated.Compare(a.Updated) })
+	slices.SortStableFunc(all, func(a, b *ConversationSummary) int { return b.Updated.Compare(a.Updated) })
 	if order == "cost" || model != "" {
 		if err := forEach(ctx, all, r.addTotals); err != nil {
 			return page, err
 		}
 	}
 	if model != "" { // as the spend names it
-		all = slices.DeleteFunc(all, func(c *Conversation) bool { return cmp.Or(r.config.Model(c.Model).Name, c.Model) != model })
+		all = slices.DeleteFunc(all, func(c *ConversationSummary) bool { return cmp.Or(r.config.Model(c.Model).Name, c.Model) != model })
 	}
 	if order == "cost" {
 		// Amounts in different currencies cannot be compared, and real ones come first.
-		unreal := func(c *Conversation) int64 { return oneIf(c.Currency == "" || c.Currency == models.Guess) }
-		slices.SortStableFunc(all, func(a, b *Conversation) int {
+		unreal := func(c *ConversationSummary) int64 { return oneIf(c.Currency == "" || c.Currency == models.Guess) }
+		slices.SortStableFunc(all, func(a, b *ConversationSummary) int {
 			return cmp.Or(cmp.Compare(unreal(a), unreal(b)), cmp.Compare(a.Currency, b.Currency), cmp.Compare(b.Spent, a.Spent))
 		})
 	}
@@ -52,7 +52,7 @@ func (r *Recorder) conversations(ctx context.Context, q query) (page web.Page[*C
 
 // matching returns the conversations of the query's tenant and user. Its match is
 // a part of an id or a tenant, in any letter case, or an end user's whole id.
-func (r *Recorder) matching(ctx context.Context, q query) (all []*Conversation, err error) {
+func (r *Recorder) matching(ctx context.Context, q query) (all []*ConversationSummary, err error) {
 	tenants := []string{q.ref.Tenant}
 	if q.ref.Tenant == "" {
 		if tenants, err = r.store.Tenants(ctx); err != nil {
@@ -78,7 +78,7 @@ func (r *Recorder) matching(ctx context.Context, q query) (all []*Conversation, 
 	return all, nil
 }
 
-func forEach(ctx context.Context, all []*Conversation, read func(context.Context, *Conversation) error) error {
+func forEach(ctx context.Context, all []*ConversationSummary, read func(context.Context, *ConversationSummary) error) error {
 	readers, ctx := errgroup.WithContext(ctx)
 	readers.SetLimit(readsAtOnce)
 	for _, c := range all {

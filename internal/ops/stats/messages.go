@@ -23,8 +23,8 @@ const (
 	previewBytes    = 200
 )
 
-// A Message is one message of a step's history, and what became of it.
-type Message struct {
+// A MessageRow is one message of a step's history, and what became of it.
+type MessageRow struct {
 	Index   int    `json:"index"`
 	ID      string `json:"id"`
 	Role    string `json:"role"`
@@ -37,7 +37,7 @@ type Message struct {
 
 // Messages is a page of a step's history.
 type Messages struct {
-	web.Page[Message]
+	web.Page[MessageRow]
 	Fates map[string]int `json:"fates"` // how many messages have each, on all pages
 }
 
@@ -46,7 +46,7 @@ type Original struct {
 	ID     string `json:"id"`
 	Text   string `json:"text"`
 	Raw    string `json:"raw"`
-	Unsure bool   `json:"unsure,omitempty"` // as in [Message]
+	Unsure bool   `json:"unsure,omitempty"` // as in [MessageRow]
 }
 
 // A stepHistory is the history that one request carried.
@@ -71,13 +71,13 @@ func (r *Recorder) messages(ctx context.Context, q query) (Messages, error) {
 	if err != nil {
 		return Messages{}, err
 	}
-	all, counts := make([]Message, len(h.Messages)), map[string]int{}
+	all, counts := make([]MessageRow, len(h.Messages)), map[string]int{}
 	for i, m := range h.Messages {
-		all[i] = Message{Index: i, ID: h.ID(i), Role: m.Role.String(), Tokens: m.Tokens, Fate: fates[i], Unsure: h.unsure(i)}
+		all[i] = MessageRow{Index: i, ID: h.ID(i), Role: m.Role.String(), Tokens: m.Tokens, Fate: fates[i], Unsure: h.unsure(i)}
 		counts[fates[i]]++
 	}
 	fate, id := q.Get("fate"), q.Get("message")
-	all = slices.DeleteFunc(all, func(m Message) bool { return fate != "" && m.Fate != fate || id != "" && m.ID != id })
+	all = slices.DeleteFunc(all, func(m MessageRow) bool { return fate != "" && m.Fate != fate || id != "" && m.ID != id })
 	if q.Get("order") == "newest" {
 		slices.Reverse(all)
 	}

@@ -55,7 +55,7 @@ func (b *Bucket) showIn(currency string) {
 
 // showIn gives the whole summary one currency: the wanted one if anything was
 // priced in it, and otherwise the main one of the mode that is running.
-func (s *Summary) showIn(wanted []string) {
+func (s *PeriodSummary) showIn(wanted []string) {
 	running, other := s.Live.all, s.Observed.all
 	if s.Observing && len(other) > 0 || len(running) == 0 {
 		running, other = other, running
@@ -71,8 +71,8 @@ func (s *Summary) showIn(wanted []string) {
 	}
 }
 
-// A Summary is the figures of a period, in total and over time.
-type Summary struct {
+// A PeriodSummary is the figures of a period, in total and over time.
+type PeriodSummary struct {
 	Bucket
 	Currency      string             `json:"currency"`    // of the money in every bucket
 	ByCurrency    map[string][]Money `json:"by_currency"` // under live and observed
@@ -85,8 +85,8 @@ type Summary struct {
 	Warning string `json:"warning,omitempty"`
 }
 
-func (r *Recorder) summary(ctx context.Context, p period, now time.Time, currency ...string) Summary {
-	s := Summary{
+func (r *Recorder) summary(ctx context.Context, p period, now time.Time, currency ...string) PeriodSummary {
+	s := PeriodSummary{
 		Bucket:    Bucket{Start: time.Unix(p.start(now), 0).UTC(), Live: &Sum{all: Totals{}}, Observed: &Sum{all: Totals{}}},
 		Observing: r.config.Observe, BucketSeconds: int64(p.grain.bucket.Seconds()), Series: make([]Bucket, p.buckets),
 		Prices: r.config.Prices.General(), Listen: r.config.Listen,

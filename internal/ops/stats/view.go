@@ -53,7 +53,7 @@ func (r *Recorder) view(ctx context.Context, request *http.Request, quoted steps
 	for _, round := range step.Rounds {
 		statuses = append(statuses, round.Status)
 	}
-	answer, err := json.Marshal(map[string]any{"statuses": statuses, "recalls": append([]turn.Question{}, step.Questions...), "erased": holes})
+	answer, err := json.Marshal(map[string]any{"statuses": statuses, "recalls": append([]turn.AskedRecall{}, step.Questions...), "erased": holes})
 	return rawjson.Value(answer).With("rounds", rawjson.Array(bodies...)), err
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 // Read implements wire.Replies.
-func (Format) Read(data rawjson.Value, seen *wire.Seen) wire.Kind {
+func (Format) Read(data rawjson.Value, seen *wire.Seen) wire.EventKind {
 	if !seen.WantText && bytes.HasPrefix(data, []byte(`{"type":"content_block_`)) {
 		return wire.Ordinary
 	}
@@ -76,7 +76,7 @@ const (
 // readIterations returns the model that took over from one that declined, if any
 // did, and the iterations that the reply's own counts leave out. Those counts
 // cover only the messages of the model that answered.
-func readIterations(iterations []rawjson.Value, whole turn.Usage) (fallback string, extra []turn.Extra) {
+func readIterations(iterations []rawjson.Value, whole turn.Usage) (fallback string, extra []turn.ExtraUsage) {
 	modelOf := func(iteration rawjson.Value) string {
 		name := iteration.Get("model").Text()
 		return name[:min(len(name), maxModelName)]
@@ -85,7 +85,7 @@ func readIterations(iterations []rawjson.Value, whole turn.Usage) (fallback stri
 		fallback = modelOf(last)
 	}
 	for _, iteration := range iterations {
-		one := turn.Extra{Model: modelOf(iteration), Usage: mergeCounts(turn.Usage{Regional: whole.Regional}, iteration)}
+		one := turn.ExtraUsage{Model: modelOf(iteration), Usage: mergeCounts(turn.Usage{Regional: whole.Regional}, iteration)}
 		if one.Model == "" {
 			one.Usage.Tier = whole.Tier
 		}

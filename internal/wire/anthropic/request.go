@@ -13,7 +13,7 @@ import (
 // Format is the Messages API.
 type Format struct{}
 
-var content = wire.Content{TextType: "text"}
+var content = wire.ContentShape{TextType: "text"}
 
 // Name implements wire.Format.
 func (Format) Name() string { return "anthropic" }

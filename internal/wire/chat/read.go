@@ -16,7 +16,7 @@ const done = "[DONE]"
 const windowExceeded = "model_context_window_exceeded"
 
 // Read implements wire.Replies.
-func (Format) Read(data rawjson.Value, seen *wire.Seen) wire.Kind {
+func (Format) Read(data rawjson.Value, seen *wire.Seen) wire.EventKind {
 	if string(bytes.TrimSpace(data)) == done {
 		return wire.Last
 	}

@@ -13,7 +13,7 @@ import (
 // Format is Chat Completions.
 type Format struct{}
 
-var content = wire.Content{TextType: "text"}
+var content = wire.ContentShape{TextType: "text"}
 
 // Name implements wire.Format.
 func (Format) Name() string { return "chat" }

@@ -14,7 +14,7 @@ import (
 type Watcher struct{}
 
 // Read implements wire.Watcher. A stream ends with the event that has its usage.
-func (Watcher) Read(data rawjson.Value, seen *wire.Seen) wire.Kind {
+func (Watcher) Read(data rawjson.Value, seen *wire.Seen) wire.EventKind {
 	u, usage := &seen.Usage, data.Get("usage")
 	u.Finish = cmp.Or(data.Get("stopReason").Text(), u.Finish)
 	// A prompt router says which model it chose.

@@ -15,7 +15,7 @@ import (
 )
 
 // Read implements wire.Replies. A stream has no last event: a reason to stop makes it complete.
-func (Format) Read(chunk rawjson.Value, seen *wire.Seen) wire.Kind {
+func (Format) Read(chunk rawjson.Value, seen *wire.Seen) wire.EventKind {
 	if bytes.Contains(chunk, []byte(`"error"`)) && !chunk.Get("error").IsEmpty() {
 		seen.Fail(chunk)
 		return wire.Fatal

@@ -12,7 +12,7 @@ import (
 	"winnow/internal/wire"
 )
 
-var content = wire.Content{Estimate: estimate}
+var content = wire.ContentShape{Estimate: estimate}
 
 // estimate counts a part that is neither text nor a call.
 func estimate(part rawjson.Value, encoding *tokens.Encoding) int {

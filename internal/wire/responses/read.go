@@ -14,7 +14,7 @@ import (
 )
 
 // Read implements wire.Replies.
-func (Format) Read(data rawjson.Value, seen *wire.Seen) wire.Kind {
+func (Format) Read(data rawjson.Value, seen *wire.Seen) wire.EventKind {
 	named := func(name string) bool { return bytes.Contains(data, []byte(name)) }
 	if !named(`"response"`) && !named(`"usage"`) && !named(`"error"`) {
 		return wire.Ordinary

@@ -11,7 +11,7 @@ import (
 // Format is the Responses API.
 type Format struct{}
 
-var content = wire.Content{TextType: "input_text"}
+var content = wire.ContentShape{TextType: "input_text"}
 
 // Name implements wire.Format.
 func (Format) Name() string { return "responses" }

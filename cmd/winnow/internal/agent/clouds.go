@@ -41,7 +41,7 @@ var clouds = []cloud{
 type cloudRoute struct {
 	path    string // at which winnow serves it, without any /v1
 	tenant  string
-	account endpoint.Account
+	account endpoint.CloudAccount
 }
 
 func (l *Launch) isOn(name string) bool {
@@ -63,7 +63,7 @@ func (l *Launch) routeClouds(ctx context.Context, signing ...func(*awsconfig.Loa
 	signer := endpoint.NewSigner(append(signing, awsconfig.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(l.Network)))...)
 	for _, c := range clouds {
 		address := strings.TrimRight(l.variable(c.baseURL), "/")
-		account := endpoint.Account{Signer: signer, AnyRegion: address == ""}
+		account := endpoint.CloudAccount{Signer: signer, AnyRegion: address == ""}
 		if address == "" && !l.isOn(c.use) {
 			continue
 		}

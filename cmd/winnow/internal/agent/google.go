@@ -70,7 +70,7 @@ func (l *Launch) routeVertex(own string) string {
 	home, _ := os.UserHomeDir() // without one, the address alone names the tenant
 	address := cmp.Or(own, "https://"+endpoint.VertexHost("global"))
 	path := l.route("gemini-vertex", address)
-	l.clouds = append(l.clouds, cloudRoute{path: path, tenant: home + "\n" + address, account: endpoint.Account{AnyRegion: own == ""}})
+	l.clouds = append(l.clouds, cloudRoute{path: path, tenant: home + "\n" + address, account: endpoint.CloudAccount{AnyRegion: own == ""}})
 	return path
 }
 
