@@ -168,7 +168,7 @@ func tooLong(excess error) error {
 
 func (b *requestBody) tooLarge() error {
 	return apierror.New(http.StatusRequestEntityTooLarge, "request_too_large",
-		"the prompt is too long: the request body is larger than max_body, which is %d bytes (%.4g MiB); compact the conversation or raise that",
+		"the prompt is too long: the request body is larger than max_body, which is %d bytes (%.4g MiB); compact the conversation or raise max_body",
 		b.maxBody, float64(b.maxBody)/(1<<20))
 }
 
@@ -181,7 +181,7 @@ func (b *requestBody) checkSize(aside bool) (warning string, err error) {
 	case size > b.maxBody && !aside:
 		return "", b.tooLarge()
 	case size > b.maxBody*3/4:
-		return fmt.Sprintf("the request has %d%% of max_body; compact the conversation or raise that", 100*size/b.maxBody), nil
+		return fmt.Sprintf("the request has %d%% of max_body; compact the conversation or raise max_body", 100*size/b.maxBody), nil
 	}
 	return "", nil
 }

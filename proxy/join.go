@@ -73,7 +73,7 @@ func (d *dialogue) readRound(c *call) (wire.Reply, error) {
 		return d.readStream(c)
 	}
 	if !d.reply.restart() {
-		return wire.Reply{}, errors.New("a later round was not streamed")
+		return wire.Reply{}, errors.New("the stream had begun, but the reply to a later round was not streamed")
 	}
 	for event := range c.events {
 		return d.joiner.Whole(event.Data), nil

@@ -139,7 +139,7 @@ func (s *Signer) credentials(ctx context.Context, client claim) (*aws.Config, aw
 	case err != nil:
 		err = fmt.Errorf("the credentials are missing or have expired: %w", err)
 	case client.keyID != "" && client.keyID != found.AccessKeyID && (!client.temporary || found.SessionToken == ""):
-		err = errors.New("the agent signed with other credentials than winnow finds; name the agent's in AWS_PROFILE or AWS_ACCESS_KEY_ID")
+		err = errors.New("the agent signed with other credentials than winnow finds; set AWS_PROFILE or AWS_ACCESS_KEY_ID to those that the agent uses")
 	}
 	return config, found, err
 }

@@ -32,7 +32,7 @@ func (Format) Options(envelope rawjson.Indexed, count wire.Counter) (wire.Option
 		switch name {
 		case "thread":
 			if !value.IsNull() {
-				return options, &wire.UnmanagedError{Reason: turn.HeldUpstream, Detail: "with thread the history is at the provider"}
+				return options, &wire.UnmanagedError{Reason: turn.HeldUpstream, Detail: "the request has thread, so the provider holds its history"}
 			}
 		case "resumption":
 			options.Continues = options.Continues || !value.Get("token").IsEmpty()

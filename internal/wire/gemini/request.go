@@ -38,7 +38,7 @@ func (Format) Options(envelope rawjson.Indexed, count wire.Counter) (wire.Option
 		case isName(name, "cachedContent"):
 			// The API refuses tools and instructions in a request with cachedContent, so
 			// winnow could add neither.
-			return options, &wire.UnmanagedError{Reason: turn.HeldUpstream, Detail: "with cachedContent the history begins at the provider"}
+			return options, &wire.UnmanagedError{Reason: turn.HeldUpstream, Detail: "the request has cachedContent, so the provider holds the start of its history"}
 		case isName(name, "continuationToken"):
 			options.Continues = true
 		case isName(name, "systemInstruction"):

@@ -35,7 +35,7 @@ func (Format) Options(envelope rawjson.Indexed, count wire.Counter) (wire.Option
 		switch name {
 		case "previous_response_id", "conversation", "background":
 			if !value.IsEmpty() && string(value) != "false" {
-				return options, &wire.UnmanagedError{Reason: turn.HeldUpstream, Detail: "with " + name + " the history is at the provider"}
+				return options, &wire.UnmanagedError{Reason: turn.HeldUpstream, Detail: "the request has " + name + ", so the provider holds its history"}
 			}
 		case "stream":
 			options.Stream = value.IsTrue()
