@@ -139,7 +139,7 @@ func TestABadRecordIsReportedAndCostsNoOther(t *testing.T) {
 		{"unknown role", good + "\n" + `{"messages":[{"role":"elf"}]}` + "\n" + next, `:2: messages[0]: the role "elf" is unknown`},
 		{"no roles", good + "\n" + `[{"id":"1","from":"human","value":"hi"}]` + "\n" + next, `:2: messages[0]: the role "" is unknown`},
 		{"one role lost", good + "\n" + `[{"role":"user","content":"q"},{"content":"a"}]` + "\n" + next, `:2: messages[1]: the role ""`},
-		{"held upstream", good + "\n" + `{"input":"q","previous_response_id":"r"}` + "\n" + next, ":2: with previous_response_id"},
+		{"held upstream", good + "\n" + `{"input":"q","previous_response_id":"r"}` + "\n" + next, ":2: the request has previous_response_id, so the provider holds its history"},
 		{"in a list", "[\n  " + good + ",\n  {\n    \"messages\": [\n    {oops}]\n  },\n  " + next + "\n]", ":3: invalid JSON, noticed on line 5"},
 		{"first in a list", "[\n  {\"messages\": [oops]},\n  " + good + ",\n  " + next + "\n]", ":2: invalid JSON at byte 17"},
 		{"list never closed", "[" + good + ",\n" + next, ":2: the list of records is never closed"},
