@@ -9,8 +9,8 @@ import (
 	"winnow/internal/history/work"
 )
 
-// After a compaction a model reads some things again, and takes about one step
-// more. docs/figures.md has the measurements behind these figures.
+// After a compaction a model reads some things again, and takes extra steps to do
+// so. docs/figures.md has the measurements behind these figures.
 const (
 	// The trigger expects this many tokens, or the share of what a compaction
 	// removes if that is less.

@@ -8,9 +8,10 @@ import { el } from "../ui.js";
  * @typedef {Record<Reason | "requests" | "steps" | "trimmed_steps" | "estimated_steps" | "unpriced_calls" | "over_budget"
  *   | "tokens_in" | "tokens_sent" | "tokens_saved" | "input_tokens" | "output_tokens"
  *   | "cache_read_tokens" | "recall_tokens" | "counted_by_winnow" | "counted_by_upstream"
- *   | "compactions" | "client_compactions" | "recalls" | "recall_misses" | "own_calls" | "own_tokens"
+ *   | "compactions" | "client_compactions" | "recalls" | "recall_misses" | "own_calls" | "own_tokens" | "pings"
  *   | "added_us" | "store_faults" | "archive_misses" | "upstream_faults"
- *   | "cost" | "recall_cost" | "own_cost" | "estimated_baseline_cost" | "estimated_saving", number>} Figures
+ *   | "cost" | "recall_cost" | "ping_cost" | "reread_cost" | "own_cost"
+ *   | "estimated_baseline_cost" | "estimated_saving", number>} Figures
  * @typedef {Figures & {currency: string, by_currency: Money[]}} Priced
  * @typedef {{currency: string, steps: number, cost: number, own_cost: number, estimated_baseline_cost: number, estimated_saving: number}} Money
  */

@@ -132,15 +132,17 @@ function bill(f, observed) {
   const amount = (/** @type {number} */ value) => money(value, f.currency, decimalsFor(Math.max(f.estimated_baseline_cost, f.cost + f.own_cost)));
   const answered = brief(f.input_tokens + f.output_tokens - f.recall_tokens);
   const cached = share(f.cache_read_tokens, f.input_tokens);
+  const reread = f.reread_cost ? `${amount(f.reread_cost)} for what the model read again after compactions` : "";
   const rows = observed ? [
     [explained("Spent", "The whole history on every step"), "", amount(f.estimated_baseline_cost)],
-    [explained(names.modelled, `${cached} of the input would have been read from the cache`), answered, amount(f.cost)],
+    [explained(names.modelled, `${cached} of the input would have been read from the cache${reread && `. Includes ${reread}`}`), answered, amount(f.cost)],
   ] : [
-    [explained(names.modelled, "The whole history on every step"), "", amount(f.estimated_baseline_cost)],
+    [explained(names.modelled, `The whole history on every step${reread && `, less ${reread}`}`), "", amount(f.estimated_baseline_cost)],
     [explained("Spent on answers", f.cache_read_tokens ? `${cached} of all input was read from the cache` : "The upstream reported no cached tokens; with a cache, the saving is smaller"),
-      answered, amount(f.cost - f.recall_cost)],
+      answered, amount(f.cost - f.recall_cost - f.ping_cost)],
     [explained("Spent on hidden recall rounds", plural(f.recalls, "recall")), brief(f.recall_tokens), amount(f.recall_cost)],
   ];
+  if (f.pings) rows.push([explained("Spent on keeping the cache warm", plural(f.pings, "ping")), "", amount(f.ping_cost)]);
   if (f.own_calls) rows.push([explained("Spent on winnow's own calls", `${plural(f.own_calls, "call")} for rules and facts`), brief(f.own_tokens), amount(f.own_cost)]);
   const saving = el("strong", { class: observed ? "info" : tone(f.estimated_saving) }, amount(f.estimated_saving));
   return table(["", ">Tokens", ">Cost"], [...rows, [el("strong", {}, names.saving), "", saving]]);
