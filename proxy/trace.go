@@ -85,7 +85,7 @@ func (t tracer) recall(ctx context.Context, reply wire.Reply) trace.Span {
 	name, callID := recall.TextTool, ""
 	if len(reply.Recalls) > 0 {
 		name, callID = reply.Recalls[0].Name, reply.Recalls[0].ID
-	} else if question, _ := recall.FromLine(reply.Text); question.Meta {
+	} else if question, _ := recall.FromLine(reply.Line); question.Meta {
 		name = recall.MetaTool
 	}
 	return t.step(ctx, "execute_tool "+name, trace.WithAttributes(attribute.String("gen_ai.operation.name", "execute_tool"),

@@ -127,3 +127,12 @@ func TestPropagatorsAreThoseThatTheVariableNames(t *testing.T) {
 		w.Stop()
 	}
 }
+
+func TestASearchInTheOneLineFormIsTracedAsASearch(t *testing.T) {
+	collector := otlptest.Start(t, "http/protobuf")
+	w := proxytest.Start(t, proxytest.NewUpstream(t, proxytest.Seeker(firstStep)), oneArm)
+	w.Ask(proxytest.Chat{}, proxytest.TextRun(40, 20))
+	if span := collector.Await(t, "execute_tool _recall_meta"); span.Attributes["gen_ai.tool.name"] != "_recall_meta" {
+		t.Errorf("the span has the attributes %v", span.Attributes)
+	}
+}
