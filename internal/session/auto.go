@@ -39,8 +39,9 @@ func (v *View) cacheTTL() time.Duration {
 	return cmp.Or(v.settings.CacheTTL, max(v.request.CacheTTL, v.settings.Model.CacheTTL))
 }
 
-// measurePause notes how long the cache has gone unused, if the session is that of
-// the request before. After an older one, another replica may have used it since.
+// measurePause notes how long the cache has gone unused, if s comes from the previous
+// request. If s is older, the pause is unknown, because another replica may have
+// served a request since then and so used the cache.
 func (v *View) measurePause(s Session) {
 	last, ttl := s.entry.Cache, v.cacheTTL()
 	if last.Used == 0 || v.settings.Now.IsZero() || s.units < len(v.h.Units)-1 {

@@ -13,8 +13,9 @@ import (
 // The budget is in the upstream's tokens, and each reply's usage shows how the
 // upstream counts. If it counts more than winnow does, winnow shrinks the budget by
 // that ratio. If it counts less, winnow discounts only the text that the upstream has
-// already counted. That puts off a compaction, but never assumes that new text or a
-// new plan will count for less.
+// already counted. The discount lets the present view grow for longer before a
+// compaction. New text and new plans get no discount, because the upstream has not
+// counted them yet.
 
 const (
 	// A prompt of fewer than minSample tokens is mostly the chat template, so its count

@@ -23,12 +23,12 @@ type Entry struct {
 	Untouched bool   `json:"untouched,omitempty"` // the upstream took the client's own bytes
 
 	Cut    plan.Cut      `json:"cut,omitzero"`
-	Rounds []StoredRound `json:"rounds,omitempty"` // that the view holds, in order
+	Rounds []StoredRound `json:"rounds,omitempty"` // the hidden rounds in the view, oldest first
 
 	Limit    int `json:"limit,omitempty"`     // the budget, after the upstream refused a prompt
 	MaxMedia int `json:"max_media,omitempty"` // the most images and files, after the upstream refused a prompt
 
-	Seen  float64    `json:"seen,omitempty"`  // the upstream's tokens for each of winnow's; 0 for 1
+	Seen  float64    `json:"seen,omitempty"`  // the upstream's token count divided by winnow's; 0 means 1
 	Ratio float64    `json:"ratio,omitempty"` // Seen when the plan was made
 	Usage Undercount `json:"usage,omitzero"`
 
@@ -36,9 +36,9 @@ type Entry struct {
 
 	// Signed thinking becomes invalid when the view before it changes. These fields let
 	// the next request notice that.
-	Unsigned int    `json:"unsigned,omitempty"` // how many units are sent without thinking, even past the cut
+	Unsigned int    `json:"unsigned,omitempty"` // how many leading units are sent without thinking; may reach past the cut
 	Plan     string `json:"plan,omitempty"`     // a hash of the plan under which the thinking was made
-	Thoughts int    `json:"thoughts,omitempty"` // the client's messages with thinking; set if a round has thinking too
+	Thoughts int    `json:"thoughts,omitempty"` // how many of the client's messages had thinking; 0 unless a hidden round has some
 }
 
 // An Undercount is what is known of an upstream that reports far fewer tokens than winnow counts.
@@ -65,8 +65,8 @@ const (
 
 // A CacheState is what a session knows of the provider's cache.
 type CacheState struct {
-	Units  int   `json:"units"`            // in the request; 0 if that is too short for a compaction
-	Used   int64 `json:"used"`             // when that came, in Unix milliseconds
+	Units  int   `json:"units"`            // how many the last request had; 0 if it was too short for a compaction
+	Used   int64 `json:"used"`             // when the last request came, in Unix milliseconds
 	Warmed int64 `json:"warmed,omitempty"` // when the last ping after it went out
 	Paused bool  `json:"paused,omitempty"` // some pause has outlasted the cache
 	Misses int   `json:"misses,omitempty"` // replies in a row that should have hit the cache and did not
@@ -83,7 +83,7 @@ type StoredRound struct {
 	After int        `json:"after"` // units in the request
 	Mixed bool       `json:"mixed,omitempty"`
 	Offer plan.Offer `json:"offer"`
-	Line  bool       `json:"line,omitempty"` // asked in the one-line form, whatever the offer
+	Line  bool       `json:"line,omitempty"` // the model recalled with a line of text, even if it was offered a tool
 	// Closes means that the model was not allowed to recall again after this round.
 	Closes bool `json:"closes,omitempty"`
 	// Reply is the fingerprint of the reply that the client finally got. The round is
@@ -92,7 +92,7 @@ type StoredRound struct {
 	ReplyKeys []string `json:"reply_keys,omitempty"`
 
 	Turn       [][]byte      `json:"turn"`
-	TurnKeys   []string      `json:"turn_keys,omitempty"` // the client may send some of the turn itself
+	TurnKeys   []string      `json:"turn_keys,omitempty"` // the provider's ids for Turn's messages, so that the client's copies are not sent too
 	TurnTokens int           `json:"turn_tokens"`
 	Answers    []ShownAnswer `json:"answers"`
 

@@ -119,7 +119,7 @@ func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *h
 		known = own.stored.Load()
 	}
 	if known != nil {
-		ages = ownAge + 1 // an older entry cannot say more than memory does
+		ages = ownAge + 1 // entries older than the session in memory add nothing, so they are not read
 	}
 	keys := make([]string, ages)
 	for age := range keys {

@@ -15,14 +15,14 @@ import (
 // A planned is a plan and the messages that it has edited. Requests share it.
 type planned struct {
 	plan *plan.Plan
-	sum  string // of what it shows
+	sum  string // a hash of the plan's offer and of what it does to each message
 
 	mu     sync.Mutex
 	edited map[int]edit
 }
 
 type edit struct {
-	of  history.Sum // the bytes of the original, which a moving cache marker changes
+	of  history.Sum // a hash of the original's bytes, which change when the client moves a cache marker
 	raw rawjson.Value
 }
 
@@ -36,7 +36,7 @@ func newPlanned(made *plan.Plan, h *history.History) (result *planned, size int)
 	hash.Write([]byte{byte(made.Offer)})
 	for i, fate := range made.Fates {
 		hash.Write([]byte{byte(fate.Action)})
-		_, _ = io.WriteString(hash, fate.Text+fate.Note) // a hash takes all
+		_, _ = io.WriteString(hash, fate.Text+fate.Note) // writing to a hash never fails
 		size += 64 + 3*len(fate.Text)
 		if fate.Note != "" {
 			size += 2*len(fate.Note) + len(h.Messages[i].Raw)

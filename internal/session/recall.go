@@ -114,7 +114,8 @@ func (v *View) chunkTokens(room int) int {
 func (v *View) present(answer catalog.Answer, room int, byLine, last bool) ShownAnswer {
 	shown := ShownAnswer{Text: answer.Text, Placeholder: answer.Placeholder}
 	if byLine {
-		// Lists quote tool results too.
+		// An answer with a placeholder but no single source covers several messages, and
+		// any of them may be a tool result.
 		quotesTools := answer.Source == nil && answer.Placeholder != "" || answer.Source != nil && answer.Source.Role == history.Tool
 		shown.InResult = quotesTools && v.h.HasCalls
 		if last {
@@ -125,7 +126,7 @@ func (v *View) present(answer catalog.Answer, room int, byLine, last bool) Shown
 	if answer.Chunk == 1 {
 		source := answer.Source
 		media := source.MediaTokens + wire.MessageFraming + v.h.Encoding.Count(fmt.Sprintf(mediaNotice, answer.ID))
-		inRequest := len(source.Media) > 0 && slices.Contains(v.h.Messages, source) // later turns show it from there
+		inRequest := len(source.Media) > 0 && slices.Contains(v.h.Messages, source) // media are not stored with the round, so the request must hold them
 		if inRequest && source.Role != history.Model && shown.Tokens+media <= room {
 			shown.Media, shown.Tokens = strings.TrimPrefix(answer.ID, history.IDMark), shown.Tokens+media
 		}

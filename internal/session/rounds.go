@@ -78,7 +78,7 @@ func (v *View) readTurn(turn [][]byte) []*history.Message {
 func (v *View) Conclude(text string, last wire.Reply) {
 	v.reply = fingerprint(text, last.Calls)
 	var round *StoredRound
-	merged := text != last.Text // the client's copy is more than the last round
+	merged := text != last.Text // the client's copy of the reply also holds output of earlier rounds
 	for i := range v.entry.Rounds {
 		if v.entry.Rounds[i].After == len(v.h.Units) {
 			round = &v.entry.Rounds[i]
@@ -142,7 +142,7 @@ func (v *View) liveTokens() int {
 // requestTokens returns the room that is reserved for the person's latest message. If
 // recalled text displaced it, the model would not know why it had recalled.
 func (v *View) requestTokens() int {
-	const notices = 100 // around a request that stands alone
+	const notices = 100 // tokens for winnow's notices around the message, if its neighbours are evicted
 	for i, m := range slices.Backward(v.h.Messages) {
 		if v.h.HasCalls && v.h.Person(i) {
 			return min(m.Tokens+notices, v.budget()/6)

@@ -74,8 +74,9 @@ func (s Session) mustCompactNow(h *history.History, cut plan.Cut) bool {
 	}
 	// After the tools or the token counts have changed, the trigger may place a cut at
 	// an earlier request that did not compact. Applying the cut there would invalidate
-	// the thinking made since, so the cut is made now. With no thinking and no stored
-	// entry the earlier cut is used, since every replica finds the same one.
+	// the thinking made since, so the cut is made now. The cut stays at the earlier
+	// request only if the history has no thinking and the entry holds nothing that needs
+	// storing. Every replica then works out that same cut from the history.
 	backdated := cut.Units <= s.units && (!s.entry.reproducible() || h.Thoughts() > 0)
 	return cut.Units == len(h.Units) || backdated
 }

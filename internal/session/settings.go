@@ -17,8 +17,8 @@ type Settings struct {
 	Recall bool
 	// Guessed means that nothing is known of the model's window, and nobody set a budget.
 	Guessed bool
-	// Replaced is set if the history has a client's summary whose messages are
-	// stored. It returns them, and is called only at a recall.
+	// Replaced is set if the client has replaced earlier messages with a summary, and
+	// winnow has stored those messages. It returns them, and is called only at a recall.
 	Replaced func(context.Context) []*history.Message
 
 	// Imagined means that the model never gets the view, as in replay and observe mode.

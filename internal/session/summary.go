@@ -21,10 +21,11 @@ import (
 
 // A client that compacts its own history first asks the model for a summary, and then
 // sends that summary in place of the history. The request for the summary holds
-// exactly what is replaced, with no turn that was rewound and no other task. So winnow
-// stores that request's history, and attaches it to the next summary that it sees in
-// the same named conversation. If winnow saw no such request, it offers no recall
-// behind the summary.
+// exactly the messages that are replaced. Earlier requests may not: they can hold turns
+// that the person has since undone, or another task. So winnow stores the history of
+// the request for the summary, and attaches it to the next summary that it sees in the
+// same named conversation. If winnow saw no such request, it offers no recall behind
+// the summary.
 
 // summaryPrompts are in the last message of a known client's request for a summary.
 var summaryPrompts = []string{
@@ -138,7 +139,7 @@ func (s *Summaries) Asked(ref store.Ref, format string, h *history.History) []st
 // A ClientSummary is a client's summary whose history winnow offers to recall.
 type ClientSummary struct {
 	At    int          // the message that opens it
-	Notes []store.Note // to store, if this is its first sight
+	Notes []store.Note // for the caller to store; set only when winnow first sees the summary
 }
 
 // Find returns a history's summary, or nil if it has none whose request winnow saw. If

@@ -32,7 +32,7 @@ type View struct {
 	planned  *planned
 	trigger  *policy.Trigger
 	entry    Entry
-	pointers map[int]string // notes on results after the plan that refer to removed text
+	pointers map[int]string // by message, a note for each tool result after the cut that refers to an evicted one
 
 	summarised bool               // a summary has replaced messages that can be recalled
 	earlier    []*history.Message // the replaced messages, read at the first recall
@@ -50,7 +50,8 @@ type View struct {
 }
 
 // Fixed reports whether the view must not be changed. That is so if the request
-// resumes an unfinished reply with a token, which is valid only for the same prompt.
+// resumes an unfinished reply. It then carries a continuation token, which the
+// provider accepts only with the same prompt.
 func (v *View) Fixed() bool { return v.repeats && v.h.EndsInTurn() }
 
 // Edited reports whether the view differs from the request.

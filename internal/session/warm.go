@@ -14,10 +14,12 @@ const (
 	pingAt = 0.9
 	// mostPings is how many go out in one pause, unless keep_warm says otherwise.
 	mostPings = 4
-	// After a final answer, each ping but the first needs so many steps behind it.
+	// After a reply with no tool calls, a conversation may get one ping, and one more
+	// for every stepsPerPing steps that it has had.
 	stepsPerPing = 8
-	// The first ping in a pause saves a miss about this often, and the nth ping an
-	// nth as often. Most pauses that have lasted go on.
+	// firstPingChance is about how likely the first ping in a pause is to prevent a cache
+	// miss. For the nth ping it is divided by n, because a pause that has already been
+	// long is unlikely to end soon.
 	firstPingChance = 0.33
 )
 
@@ -49,7 +51,7 @@ func (v *View) Pings(wait Wait) Pings {
 		pings.Count = int(max(*keep-ttl+pings.Every-1, 0) / pings.Every)
 	case wait.Calls || wait.AgentLives && v.entry.Cache.Paused:
 		most := mostPings
-		if !wait.Calls { // or a short conversation that has ended would pay a tenth more
+		if !wait.Calls { // without this cap, pings would add a tenth to the cost of a short conversation that has ended
 			most = min(most, 1+len(v.h.Units)/stepsPerPing)
 		}
 		for pings.Count < most && v.pingPays(pings.Count+1, float64(wait.Prompt.Input), float64(cached)) {
