@@ -80,7 +80,7 @@ func (r *record) doings(first, last int, at level) (candidates []candidate) {
 		case subject.Effect == work.Checks && runs[subject.Program] == 1:
 			weight = max(weight, lastCheckWeight)
 		case step.Troubled && (at == brief || at == slight):
-			continue // a failure without its cause only alarms, so the state tells it
+			continue // these levels quote no cause, so finishState tells the failure instead
 		case weight == commandWeight && isMute && (inView || runs[subject.Program] > mostAlike || strings.HasSuffix(subject.Target, "…")):
 			continue
 		case inView:
@@ -91,7 +91,7 @@ func (r *record) doings(first, last int, at level) (candidates []candidate) {
 	if len(reads) > 0 {
 		weight := readsWeight
 		if slices.ContainsFunc(reads, readsDocument) {
-			weight = conclusionWeight // the model should know that it has read what a project says of itself
+			weight = conclusionWeight // the model should know that it has read the project's documents
 		}
 		candidates = append(candidates, candidate{weight: weight, write: func() row { return readsRow(reads, at) }})
 	}
@@ -106,7 +106,7 @@ func readsDocument(step *work.Step) bool {
 // after a chapter must not change how it is told.
 func isBy(later *work.Step, unit int) bool { return later != nil && later.Unit <= unit }
 
-// weightOf says what a step's row is worth, apart from the steps after it. A read
+// weightOf returns the weight of a step's row, without regard to later steps. A read
 // or a search is worth no row of its own.
 func (r *record) weightOf(step, subject *work.Step, first int) int {
 	looks := subject.Effect == work.Looks && subject.Kind != work.Report && !step.Changes()
@@ -144,8 +144,8 @@ func lastFailure(step *work.Step) *work.Step {
 	return nil
 }
 
-// changeCandidates takes the changes, newest first. It gives each file a row at its
-// last change, or below the full level one row for them all.
+// changeCandidates gives each changed file a row, placed at its last change. At the
+// brief and slight levels, one row names all the files. The changes come newest first.
 func (r *record) changeCandidates(changes []*work.Step, at level) (candidates []candidate) {
 	var files []string
 	byFile := map[string][]*work.Step{}

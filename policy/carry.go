@@ -7,10 +7,10 @@ import (
 	"winnow/internal/history/plan"
 )
 
-// A user message can only stand after a turn of the model, which is often far
-// longer than it. Where that turn is dropped, the message is carried: it joins
-// the last user message in view, after a note on what came between. So it keeps
-// its role and its place, and roles still alternate.
+// Roles must alternate, so keeping a user message usually means keeping the model's
+// turn before it, which is often far longer. To drop that turn, a draft carries the
+// message: it appends the text to the last user message in view, after a note on what
+// came between. The text is still the user's, and still in order.
 const (
 	carriedLabel = "\n[winnow: the next user message:]\n"
 	// carryTokens bounds the label and the mark of the gap before it.
@@ -19,8 +19,9 @@ const (
 	shortTurn = 80
 )
 
-// grant gives message i at least a fate, if that leaves spare tokens unspent. It
-// keeps the message's unit or, if mayCarry is set and that costs less, carries it.
+// grant makes the view show at least as much of message i as fate does, if that leaves
+// spare tokens unspent, and reports whether it could. It keeps the message's unit. If
+// mayCarry is set and carrying costs less, it carries the message instead.
 func (d *draft) grant(i int, fate plan.Fate, spare int, mayCarry bool) bool {
 	m, unit := d.h.Messages[i], d.h.UnitOf(i)
 	earlier, hadOne := d.granted[i]
@@ -99,8 +100,9 @@ func (d *draft) wordsHost(unit int) int {
 	return -1
 }
 
-// closer returns the unit that must be kept together with a dropped one, or -1.
-// Its message is carried, and would have to follow a result.
+// closer returns a later unit that must also be kept if this dropped unit is kept, or
+// -1. The later unit has a carried message, which can only be appended to a user
+// message. Keeping this unit alone would put a result there instead.
 func (d *draft) closer(unit int) int {
 	at, _ := slices.BinarySearch(d.carrying, unit+1)
 	if at == len(d.carrying) || d.wordsHost(unit) >= 0 {

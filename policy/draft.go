@@ -29,21 +29,21 @@ type draft struct {
 	outline  *outline
 	request  int          // the unit that ends with the person's latest request, or -1 for the head
 	outdated map[int]bool // notices that a later one replaces
-	repeated []bool       // those of them that even a kept unit goes without
+	repeated []bool       // outdated notices that are dropped even if their unit is kept
 	pointers []int        // the results that may need a note on what they refer to
 	oldMedia map[int]bool // the messages that lose their media
 
 	fates []plan.Fate
 	forms []form
 	stubs map[stubKey]plan.Fate
-	// granted is what a message is sure of, in whatever form its unit is kept.
-	// Where the unit is dropped, it is a user message that is carried: see carry.
+	// granted holds the least that the view will show of a message, whatever the form of
+	// its unit. If the unit is dropped, the message is carried: see carry.go.
 	granted  map[int]plan.Fate
 	carrying []int // the dropped units with such a message, in order
 
 	used     int // tokens of the view so far
 	reserved int // tokens set aside for notes
-	gaps     int // each takes gapTokens more
+	gaps     int // stretches of dropped units; the note on each needs gapTokens
 	stable   int // see [plan.Plan]
 
 	keepsShort bool    // a short message is whole even in a unit that is bare
@@ -184,8 +184,8 @@ func (d *draft) raise(unit int, to form, spare int) bool {
 	return true
 }
 
-// keepWindow keeps the recent window, within some tokens. A unit that is too
-// large gets a lesser form, and the window ends at one that still is.
+// keepWindow keeps the recent window, within some tokens. A unit that does not fit
+// whole gets the lesser form. If that does not fit either, it stops.
 func (d *draft) keepWindow(tokens int, lesser form) {
 	spare := max(d.left()-tokens, 0)
 	for unit := d.newest() - 1; unit >= 0 && unit > d.newest()-d.policy.recent; unit-- {

@@ -1,8 +1,8 @@
 package policy
 
 // expected estimates the tokens that a compaction would now leave in automatic
-// mode, and how many of them would lead the view just as they did after the
-// compaction at an earlier number of units.
+// mode. It also estimates how many tokens at the start of that view would be the same
+// as after an earlier compaction, made when the history had since units.
 func (l *ledger) expected(since int) (tokens, unchanged int) {
 	t := l.target(0)
 	if !l.policy.tellsStory {
@@ -47,7 +47,7 @@ func (o *outline) unchangedSince(units int) int {
 }
 
 // likelyToChange returns the oldest unit whose chapter is likely to drop a level by
-// the next compaction, if the chapters until then bring as much as the last ones did.
+// the next compaction. It assumes that the coming chapters are as large as the latest.
 func (o *outline) likelyToChange() int {
 	const interval = 50 // about how many units pass between compactions
 	var coming [gone]int

@@ -150,8 +150,9 @@ func (r *record) restore(unit, spare int) bool {
 	return fits
 }
 
-// keepHosts keeps one small step in each stretch of dropped steps, so that its
-// result can carry their record. A tool's text may not stand in a user's message.
+// keepHosts keeps one small step in each stretch of dropped steps, so that their
+// record can be appended to its result. The record quotes tools' output, which must
+// not appear in a user's message.
 func (d *draft) keepHosts(first, last int) {
 	for unit := first; unit <= last; unit++ {
 		if d.kept(unit) {
@@ -174,8 +175,8 @@ func (d *draft) keepHosts(first, last int) {
 func (d *draft) smallStep(first, last int) int {
 	const (
 		tried     = 12
-		lateCost  = 300 // tokens that it is worth to keep the record in order
-		staleCost = 500 // and not to show a plan or an edit that may no longer hold, or a mere wait
+		lateCost  = 300 // penalty in tokens for any step but the first, which keeps the record in order
+		staleCost = 500 // penalty for a plan or an edit, which may be out of date, and for a wait
 	)
 	best, least := -1, 0
 	for unit := first; unit <= last && unit < first+tried; unit++ {

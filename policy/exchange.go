@@ -9,7 +9,7 @@ import (
 	"winnow/internal/history/plan"
 )
 
-// always is the spare of a claim that is met whatever it costs.
+// always, passed as the spare tokens, makes a grant go ahead even if there is no room.
 const always = math.MinInt32
 
 // keepExchange keeps the exchange under way: the person's latest request and the

@@ -16,7 +16,8 @@ const (
 	// removes if that is less.
 	usualReread = 8000
 	rereadShare = 0.25
-	// This share of them shows in no edit: searches, and files that are only read.
+	// Searches, and files that are only read, cannot be traced through edits. They count
+	// as this share of the expected tokens.
 	unseenShare = 0.6
 	// A model that needs part of a long file seldom reads all of it again.
 	longestReread = 8000
@@ -30,8 +31,9 @@ func extraSteps(reread int) float64 { return float64(reread) / usualReread }
 // Reread estimates the text that a model fetches again because plans removed it. The
 // trigger must have seen the history last.
 //
-// A model that got the views did so in the history itself. If imagined is set, the
-// model got the whole history, as in a log, and the result is what it would have added.
+// If the model was sent the views, its repeated reads are in the history, and Reread
+// counts those. Set imagined if the model was sent the whole history, as in a log.
+// Reread then estimates the reads that the views would have added.
 func (t *Trigger) Reread(h *history.History, made *plan.Plan, cut plan.Cut, imagined bool) (r plan.Reread) {
 	if made == nil || t.ledger == nil || t.units != len(h.Units) || len(t.ledger.outline.log.Steps) == 0 {
 		return r // a plain chat has nothing to read again
@@ -65,7 +67,8 @@ func (t *Trigger) Reread(h *history.History, made *plan.Plan, cut plan.Cut, imag
 				touched[path.Base(file)] = true
 			}
 		}
-		// What no file accounts for goes to the first steps, as far as they hold it.
+		// The untraced tokens are charged to the first steps after the cut. In a real run, a
+		// step is charged no more than its own size.
 		taken := unseen
 		if !imagined {
 			taken = min(unseen, max(h.Units[unit].Tokens-r.New, 0))

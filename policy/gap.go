@@ -63,8 +63,9 @@ func (d *draft) hostNear(at int) int {
 	return -1
 }
 
-// findGaps gives each gap the host nearest to it, a result if there is one: a
-// note on a person's message may not quote tools, and is best left off it.
+// findGaps returns the gaps, each with the nearest message that can take its note. It
+// prefers a tool's result, because a note on a person's message may not quote tools,
+// and that message is best left as it is.
 func (d *draft) findGaps() []gap {
 	var gaps []gap
 	for unit := 0; unit < len(d.forms); unit++ {

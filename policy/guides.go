@@ -72,7 +72,8 @@ func (o *outline) noteStep(h *history.History, step *work.Step) {
 	g := guide{message: step.Result, unit: step.Unit, step: step, sum: m.Sum, standing: step.ReadsRules(), tokens: m.Tokens}
 	switch {
 	case step.HasChanged():
-		// A document that the model edits is what it works on, and no longer says what it did.
+		// Once the model edits a document, the copy that it read is out of date. The document
+		// is now its work, and not a guide.
 		o.drop(func(g guide) bool {
 			return g.step != nil && g.span.Len() == 0 && !g.standing && g.step.ChangedBy == step
 		})

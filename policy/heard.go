@@ -18,7 +18,8 @@ func isSpoken(step *work.Step) bool {
 
 // keepHeard keeps what the person said through tools and what subagents reported,
 // in the units from first to last. The reports share some tokens, the newest first.
-// If the record there may not quote results, it keeps only the reports in notices.
+// If quotes is false, it quotes no results, and keeps only reports that came as
+// notices.
 func (r *record) keepHeard(first, last, tokens int, quotes bool) {
 	const leastReport = 150 // tokens
 	d := r.d

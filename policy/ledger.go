@@ -8,16 +8,16 @@ import (
 // Shares of the room that the pins leave.
 const (
 	// A newest unit that takes more than the fill would leave nothing else in
-	// view. So older units get the first share of all the room, or the second of
-	// what the newest leaves, whichever is less.
+	// view. So older units get olderShare of all the room, or olderLeftShare of what the
+	// newest unit leaves, whichever is less.
 	olderShare     = 0.3
 	olderLeftShare = 0.6
 	// A request stays whole if that leaves workingRoom tokens for the newest
 	// results. Otherwise it is cut to this share.
 	cutRequest  = 0.7
 	workingRoom = 200
-	// The person's earlier words come on top of the fill: an opening of up to the
-	// first share, later ones up to the second, and both up to the third.
+	// The person's earlier words come on top of the fill: up to openingShare for the
+	// opening, laterShare for later messages, and spokenShare for both together.
 	openingShare = 0.4
 	laterShare   = 0.3
 	spokenShare  = 0.5
@@ -30,13 +30,14 @@ type target struct {
 	// headSlack is what the head may take beyond that, to be whole.
 	headSlack int
 	newest    int  // for the newest unit
-	spoken    int  // what the person's earlier words are sure of
+	spoken    int  // set aside for the person's earlier words
 	opening   bool // those include all of the head
 	limit     int  // the budget less the reserve
-	scale     int  // the budget, or one that suits the total where the budget is only a ceiling
+	scale     int  // what shares are taken of: the budget, in automatic mode at most the system prompt plus twice Keep
 }
 
-// A ledger follows, unit by unit, the most that any plan would have to keep.
+// A ledger reads a history unit by unit, and keeps an upper bound on the tokens that
+// every plan must keep. A compaction's target is worked out from it.
 type ledger struct {
 	policy *Policy
 	h      *history.History
@@ -52,7 +53,8 @@ type ledger struct {
 	request   int // the latest unit with a person's words, unless it is the newest
 	spoken    int // all the person's words after the head and before that unit
 	protected int
-	// Notices are not counted but bounded, so the figures may be this much too high.
+	// Each stub's notice counts as maxNoticeTokens, not as its real size, so the figures
+	// may be this much too high.
 	slack, headSlack int
 
 	newest, latest unitSize // latest is the one that request counts

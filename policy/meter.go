@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// A compaction is due once the text that it would remove has cost this many times
-	// its price. Many runs end soon after their first, but one that has had a
-	// compaction is likely to go on.
+	// A compaction is due once the text that it would remove has cost this many times the
+	// compaction's price. The first waits longer, because many runs end soon after it. A
+	// run that has already had a compaction is likely to go on.
 	firstPayback = 2.0
 	laterPayback = 0.7
 	// When the person has just spoken, this share of that is enough: a finished
@@ -22,8 +22,8 @@ const (
 	leastRemoved = 0.25
 )
 
-// weigh reports whether a compaction is due in automatic mode, and notes why. It
-// adds to what the trigger has spent by not compacting.
+// weigh reports whether a compaction is due in automatic mode, and notes why. It adds
+// to t.spent what this step costs more than it would after a compaction.
 func (t *Trigger) weigh(h *history.History, terms plan.Terms, last, cut plan.Cut) (due bool) {
 	auto, newest := terms.Auto, h.Units[cut.Units-1].Tokens
 	view, unchanged := t.ledger.expected(last.Units)

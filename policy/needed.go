@@ -12,11 +12,11 @@ import (
 )
 
 const (
-	// fetchTokens is what the extra step for a fetch costs, as tokens carried in a
-	// view: it reads the whole prompt once more, and writes a call.
+	// Fetching a text again takes an extra step, which reads the whole prompt and writes a
+	// call. That costs about as much as keeping fetchTokens in the view.
 	fetchTokens = 800
-	// Under a fixed budget the room is paid for anyway. Text then competes only with
-	// older steps, and must be worth a part of its tokens.
+	// Under a fixed budget the room is filled anyway, so a quote only displaces older
+	// steps. The worth that it needs is then its tokens divided by this.
 	fixedDiscount = 8
 	// The most tokens for stretches under a fixed budget, and for the likeliest names.
 	stretchTokens = 4000
@@ -47,8 +47,8 @@ func (r *record) keepNeeded(live int) {
 	r.keepNames(survey, chances, min(d.left(), names))
 }
 
-// keepStretches quotes the stretches whose values, among those that the view lacks,
-// are the most likely to be written for their size.
+// keepStretches quotes the stretches with the most worth for each token. A stretch is
+// worth more if it holds values that the view lacks and the model is likely to write.
 func (r *record) keepStretches(survey *need.Survey, chances []float64, room int, least float64) {
 	const headingTokens, bytesInToken = 40, 3
 	d, stretches := r.d, survey.Stretches

@@ -83,7 +83,8 @@ func (d *draft) writeNotes(fates []plan.Fate) {
 	}
 	page.writeState(gaps)
 	first := slices.IndexFunc(fates, func(f plan.Fate) bool { return f.Note != "" })
-	// A stub is its own notice, but a repeat leaves no trace.
+	// A stub itself says that text was removed, but a dropped repeat does not. So a view
+	// with a dropped repeat needs the legend even if it has no other note.
 	if repeat := slices.Index(d.repeated, true); first < 0 && repeat >= 0 {
 		first = d.hostNear(repeat)
 	}

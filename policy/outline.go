@@ -16,7 +16,7 @@ type chapter struct {
 	heard   int       // the tokens of its reports and the person's answers
 	steps   int       // its calls
 	size    [gone]int // about how many tokens a view spends on it, at each level
-	changed int       // the number of units when its place in a view last changed
+	changed int       // how many units the history had when this chapter's part of the view last changed
 }
 
 // A level is how fully a view tells a finished chapter.
@@ -38,8 +38,8 @@ var tokensAt = [gone]struct{ pasted, record, perStep, answer, heard int }{
 	onlyAsked: {pasted: 120},
 }
 
-// Percentages of an outline's room. They are ceilings, and add up to more than all
-// of it, since few sessions come near more than two of them.
+// Percentages of an outline's room. Each is an upper limit. They add up to more than
+// 100, because few sessions come near more than two of the limits.
 const (
 	fullPercent   = 35
 	briefPercent  = 22
@@ -106,7 +106,7 @@ func (l *ledger) newOutline() *outline {
 func (o *outline) part(percent int) int { return o.room * percent / 100 }
 
 // pastedAt returns the most tokens for a person's message of some size at a level.
-// A paste is of use whole, or else only to be recognised.
+// A paste that cannot stay whole is cut to just enough for the model to recognise it.
 func (o *outline) pastedAt(at level, size int) int {
 	whole := o.part(pastedPercent)
 	if o.hasCalls {
@@ -180,7 +180,7 @@ func (o *outline) add(h *history.History, unit int, voices []voice) {
 }
 
 // isAside reports whether a message is a short notice with no tag, such as that of
-// an interruption. It costs too little to risk the guess that no person wrote it.
+// an interruption. A person may have written it, and it is cheap to keep, so it stays.
 func isAside(m *history.Message, v voice) bool {
 	return v == noticeVoice && m.Role == history.User && speeches.Of(m).short && !speeches.Of(m).tagged
 }

@@ -8,7 +8,8 @@ import (
 	"winnow/internal/history/plan"
 )
 
-// A page is one writing of a record into a plan's notes. A nil page has nothing to say.
+// A page writes a record into a plan's notes. Each attempt to fit the notes uses a new
+// page. A nil page writes nothing.
 type page struct {
 	d      *draft
 	fates  []plan.Fate
@@ -88,8 +89,8 @@ func (p *page) shorten(file string) string {
 	return "…/" + strings.Join(parts[shared-1:], "/")
 }
 
-// writeState says how things stand. That follows the last gap where a result
-// carries its note, and otherwise the last result or user message in view.
+// writeState writes the note on how things stand. It follows the last gap's note if
+// that is on a result. Otherwise it goes on the last result or user message in view.
 func (p *page) writeState(gaps []gap) {
 	if p == nil || len(p.state) == 0 || len(gaps) == 0 {
 		return

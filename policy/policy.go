@@ -73,8 +73,9 @@ func New(settings config.Eviction) (*Policy, error) {
 }
 
 // Plan compacts the history as it stood at the cut. The plan is nil when it
-// would save nothing. Its tokens and the cut's reserve pass the budget only if
-// the smallest valid view does. A first request has no cut, but may be too long.
+// would save nothing. The plan's tokens plus the cut's reserve fit the budget, unless
+// even the smallest valid view does not. A first request has no cut, but gets a plan
+// if it is too long.
 func (p *Policy) Plan(h *history.History, terms plan.Terms, cut plan.Cut) *plan.Plan {
 	if p.selectUnits == nil || cut.Units == 0 && (len(h.Units) > 0 || Fits(h, terms)) {
 		return nil

@@ -25,7 +25,8 @@ type row struct {
 	message int // that it tells of
 	order   int // among the rows of that message
 	text    string
-	// quote follows the text, but only in a tool's result, since it holds a tool's words.
+	// quote holds a tool's words. It follows the text only if the row is written into a
+	// tool's result, and is otherwise left out.
 	quote  string
 	files  []string // the paths in text, which a page may shorten
 	tokens int

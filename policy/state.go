@@ -82,9 +82,9 @@ func planRow(tasks []work.Task) row {
 	return row{message: -1, text: text.String()}
 }
 
-// finishState adds what the chapters have had no room or no place for: the person's
-// words and the reports in results, what calls with side effects returned, the failures of the units
-// before settledEnd, and the changed files.
+// finishState adds to how things stand what the chapters have left out. That is what
+// the person said through tools, subagents' reports, what calls with side effects
+// returned, the failures in the units before settledEnd, and the changed files.
 func (r *record) finishState(settledEnd int) {
 	r.addEarlierWords(settledEnd)
 	r.addEarlier(earlierReportsPercent, func(step *work.Step) bool { return isHeard(step) && !isSpoken(step) }, func(step *work.Step) row { return r.reportRow(step, earlierTokens) })

@@ -28,7 +28,8 @@ func (r *textRun) hear(m *history.Message) voice {
 		r.heard, r.wrappers = map[history.Sum]bool{}, map[string]int{}
 	}
 	follows, turn, said := r.answered, r.turn, manners.Of(m)
-	// A program says the same thing again far sooner than a person does.
+	// Programs repeat themselves far more than people do. So a repeated message is output,
+	// unless most messages so far were a person's.
 	spoken := (!r.heard[m.Sum] || r.spoken > r.outputs) && r.isSpoken(said, turn, follows)
 	if !follows {
 		r.turns++

@@ -146,8 +146,9 @@ func (t *Trigger) AfterExpiry() float64 {
 	return float64(t.afterExpiry)
 }
 
-// unreadAt returns the tokens of the hidden rounds that the model reads only with
-// the last unit before a cut.
+// unreadAt returns the tokens of the hidden rounds that the model has not yet read at
+// a cut. It recalled and called the client's tools in one reply, so the recalled text
+// comes with those results, in the last unit before the cut.
 func unreadAt(terms plan.Terms, cut plan.Cut) (tokens int) {
 	for _, extra := range terms.Extras {
 		if extra.Mixed && extra.After == cut.Units-1 {

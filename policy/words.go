@@ -8,8 +8,9 @@ import (
 )
 
 // findRepeats marks the client's notices, and the person's long messages, that a
-// later message repeats. A repeated reminder leaves no trace, unless it alone
-// answers a turn: then two turns of the model would meet.
+// later message repeats. A repeated reminder is dropped without a stub, unless no
+// result or person's message follows the same turn. Dropping it would then put two
+// turns of the model side by side.
 func (d *draft) findRepeats() {
 	const longCopy = 60 // tokens
 	d.repeated, d.outdated = make([]bool, len(d.h.Messages)), map[int]bool{}
