@@ -25,7 +25,8 @@ const (
 
 var errStoreSlow = errors.New("the store did not finish writing in time")
 
-// An archive keeps histories and journals.
+// An archive is the proxy's access to the store. It keeps histories, and the journal
+// ([session.Journal]) from which a conversation's next request continues its view.
 type archive struct {
 	store     store.Store
 	journal   *session.Journal
@@ -93,7 +94,7 @@ type archiver struct {
 	needed, later   []store.Note
 	onNoted         func() // if set, is called once the store has taken the needed notes
 	settled, missed bool
-	patient         bool // wait longer: without the notes a request would be refused, or a history lost
+	patient         bool // settle waits longer, as without the needed notes the next request would be refused, or a history lost
 }
 
 // begin gives a request its archiver, and saves the history at once if the caller is

@@ -28,7 +28,8 @@ func (x *exchange) address() address {
 }
 
 // ask makes a call of winnow's own, which belongs to no client's request. The
-// body must not ask for a stream. A refusal is no error: the round has its status.
+// body must not ask for a stream. If the upstream refuses the call, the error is
+// nil and the round has the upstream's status.
 func (a address) ask(ctx context.Context, body history.Body) (turn.Round, error) {
 	header := a.header.Clone()
 	a.upstream.Prepare(a.route, header)

@@ -20,7 +20,8 @@ const (
 	// uploadLimit ends a request whose body never arrives.
 	uploadLimit = 5 * time.Minute
 	// A client can claim any Content-Length, so the buffer grows only as bytes arrive.
-	// It starts at firstRead bytes, and grows to at most trust times what has arrived.
+	// It starts at firstRead bytes. Its size is then at most the bytes that have arrived,
+	// multiplied by trust.
 	firstRead = 32 << 10
 	trust     = 16
 )
@@ -37,7 +38,7 @@ type requestBody struct {
 	plain   bool   // the body is not compressed, so sent and decoded are the same bytes
 
 	maxBody int64
-	limit   int64 // what is read at most
+	limit   int64 // the most bytes to read; above maxBody for Claude Code, see checkSize
 	share   *admission.Share
 	held    int64
 }
@@ -155,7 +156,8 @@ func (b *requestBody) admitValues(maxMessages int) error {
 	if err := b.hold(max(valueBytes*int64(values)-int64(len(b.decoded)), 0)); err != nil {
 		return err
 	}
-	// A shorter body with so many commas is not JSON, which the parser will say.
+	// A JSON value takes at least two bytes with its comma. So a body with over limit
+	// commas in at most 2*limit bytes is malformed, and is left for the parser to report.
 	if limit := max(valuesPerMessage*maxMessages, 1<<20); values > limit && len(b.decoded) > 2*limit {
 		return tooLong(fmt.Errorf("more than %d JSON values", limit))
 	}

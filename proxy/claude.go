@@ -9,14 +9,15 @@ import (
 	"winnow/internal/wire"
 )
 
-// What Claude Code says about its requests.
+// The headers in which Claude Code describes its requests.
 const (
 	headerClaudeSession = "X-Claude-Code-Session-Id"
 	headerClaudeAgent   = "X-Claude-Code-Agent-Id"
 	headerClaudeClass   = "X-Claude-Code-Request-Class" // only if the user turns it on
 )
 
-// asideSuffix ends the name of the conversation that holds another's side requests.
+// asideSuffix is added to a conversation's name, to name the conversation under which
+// its side requests are recorded. See isAside.
 const asideSuffix = ".aside"
 
 // claudeSession names a session of Claude Code, or one of its subagents; else it is "".

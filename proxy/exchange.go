@@ -16,7 +16,8 @@ import (
 	"winnow/proxy/endpoint"
 )
 
-// An exchange is what every request for the upstream has, managed or not.
+// An exchange is the state of one request for the upstream. Every request has one,
+// whether winnow manages it (parses it and may shorten it) or only forwards it.
 type exchange struct {
 	ctx       context.Context
 	r         *http.Request
@@ -24,7 +25,7 @@ type exchange struct {
 	caller    caller.Caller
 	workspace string
 	addressed string // the upstream that the base URL names
-	path      string // escaped, from its root, such as /v1, on
+	path      string // escaped; begins at the API's root, such as /v1
 	route     endpoint.Route
 	upstream  *endpoint.Upstream // nil until it is chosen
 	tracer    tracer
@@ -61,8 +62,8 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// serve answers a request, or returns the error that is to end its reply. The
-// record lacks what all requests have, which report adds.
+// serve answers a request, or returns the error that is to end its reply. The record
+// is incomplete: report later adds the fields that are common to all requests.
 func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 	if slices.Contains(strings.Split(x.r.URL.Path, "/"), "..") {
 		return turn.Record{}, apierror.New(http.StatusBadRequest, "invalid_path", "the path %q leaves the base URL", x.r.URL.Path)

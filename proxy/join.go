@@ -24,8 +24,8 @@ var (
 	errEndless    = errors.New("the stream is longer than 64 MiB, the most for a reply that may hold a recall")
 )
 
-// join reads a round in which the model may recall. It reports whether another
-// round must follow.
+// join reads a round in which the model may recall. Such rounds are joined into one
+// reply for the client. It reports whether another round must follow.
 func (d *dialogue) join(c *call) (more bool, err error) {
 	reply, err := d.readRound(c)
 	if err != nil {
@@ -110,7 +110,7 @@ func (d *dialogue) readStream(c *call) (reply wire.Reply, _ error) {
 		switch {
 		case event.Kind == wire.Filler:
 			c.out = d.reply.frame(c.out, event)
-		case rawjson.Check(event.Data) != nil: // it may be the torn half of a recall
+		case rawjson.Check(event.Data) != nil: // dropped, as broken JSON may be part of a recall
 		case event.Kind == wire.Fatal:
 			d.joiner.Fail(event)
 			answers = true

@@ -13,8 +13,8 @@ import (
 	"winnow/internal/wire"
 )
 
-// A place says which conversation a request belongs to. It selects the arm of an
-// experiment and where the request is stored. It never decides what a view holds.
+// A place says which conversation a request belongs to. That decides where the request
+// is stored, and its arm in an experiment. It never decides what a view holds.
 type place struct {
 	ref    store.Ref
 	family store.Ref    // picks the arm; conversations that opened alike share it

@@ -16,7 +16,7 @@ import (
 // tenants share a held key.
 const (
 	originKind    = "upstream1"
-	originMark    = "/u/" // so that the general upstream's note is not empty
+	originMark    = "/u/" // begins each note, which would be empty for the upstream that has no name
 	originsBytes  = 8 << 20
 	originTimeout = time.Second
 )

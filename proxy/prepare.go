@@ -25,7 +25,7 @@ type prepared struct {
 	choice choice
 	view   *session.View
 	page   session.JournalPage
-	sentAt time.Time // by the clock of pauses
+	sentAt time.Time // by Options.Now
 	step   *steps.Draft
 
 	observed bool // the view is only measured; the client's own bytes go on
@@ -37,7 +37,8 @@ type prepared struct {
 	warning         string // for the client and the log
 }
 
-// prepare parses a request, and settles its place, its limits and its additions.
+// prepare parses a request, finds its conversation, chooses its settings and adds its
+// workspace's rules and facts.
 func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*prepared, error) {
 	defer x.work()()
 	parser := wire.Parser{Memo: p.memo, Tenant: x.caller.Tenant, MaxMessages: p.options.Config.MaxMessages, Given: x.route.Given}
@@ -113,8 +114,8 @@ func (p *Proxy) plan(x *exchange, made *prepared) (err error) {
 	made.sentAt = p.options.Now()
 	limits.Now = made.sentAt
 	scope := shortHash(fmt.Appendln(nil, at.ref.Tenant+x.upstream.Name, chosen.policy.fingerprint, limits.Scope(), request.Format.Name(), clip(chosen.model)))
-	// Even under the policy "full", thinking may be bound to an earlier view that had a
-	// compaction.
+	// A request with signed thinking needs the journal even under the policy "full",
+	// because the model may have signed that thinking after an earlier, compacted view.
 	thinks := !request.KeepsThinking && request.History.Thoughts() > 0
 	made.journals = made.adapts || made.enriched || made.observed && limits.Keep > 0 || !made.observed && thinks
 	if made.journals {

@@ -29,8 +29,8 @@ import (
 
 const planBytes = 32 << 20
 
-// ErrShutdown, as the cause with which a request's context ends, tells the
-// client that winnow stopped before its reply was complete.
+// ErrShutdown is the cause with which to cancel a request's context at shutdown. The
+// client is then told that winnow stopped before its reply was complete.
 var ErrShutdown = apierror.New(http.StatusServiceUnavailable, "shutting_down", "the reply outlasted shutdown_timeout; send the request again")
 
 // Options is what a proxy is made of.
@@ -51,7 +51,7 @@ type Options struct {
 	// If Now is nil, both are the real one.
 	Now       func() time.Time
 	AfterFunc func(wait time.Duration, run func()) (stop func() bool)
-	// AgentLives means that winnow serves one agent, and ends when that does.
+	// AgentLives means that winnow serves one agent, and exits when that agent does.
 	AgentLives bool
 
 	Observers []turn.Observer
@@ -128,7 +128,7 @@ func (p *Proxy) newRouter(settings config.Config) *chi.Mux {
 	router.Group(func(r chi.Router) {
 		r.Use(caller.Identify(settings.Clients, p.refuseKey))
 		if settings.HoldsKey() {
-			r.Use(caller.Withhold(settings.Clients)) // a client's key would let an upstream spend the held one
+			r.Use(caller.Withhold(settings.Clients)) // an upstream that saw a client's key could call winnow with it, and spend the held key
 		}
 		for _, base := range bases {
 			for _, pattern := range endpoint.Patterns() {

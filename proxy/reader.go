@@ -16,8 +16,9 @@ const (
 	eventBytes = 80 // the size of a wire.Event
 )
 
-// A reader turns an upstream's reply into events, and shows each to its format
-// once. A reply that is not streamed is one event.
+// A reader turns an upstream's reply into events. It passes each event once to the
+// watcher, which collects the usage and any failure in seen. A reply that is not
+// streamed is one event.
 type reader struct {
 	*http.Response
 	watcher wire.Watcher
@@ -78,8 +79,8 @@ func (r *reader) events(yield func(wire.Event) bool) {
 	}
 }
 
-// readAhead reads up to the first event that is more than an opening, which
-// shows whether the upstream has really accepted the request.
+// readAhead reads past the events that merely open a stream. The first event after
+// them shows whether the upstream has really accepted the request.
 func (r *reader) readAhead() {
 	for size := 0; !r.seen.Begun && size < maxOpening; {
 		event, ok := r.next()

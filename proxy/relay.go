@@ -31,10 +31,11 @@ func (x *exchange) relay(c *call, watch func(ended bool)) error {
 		}
 	}
 	err := c.err
-	if !c.plainStream() { // it passes even if winnow cannot read it
+	if !c.plainStream() { // the rest reaches the client even if winnow cannot decode it
 		_, err = io.Copy(io.Discard, c)
 	}
-	// On InvokeModel, a stream with no id is another vendor's, whose end winnow cannot tell.
+	// On Bedrock's InvokeModel, a stream with no response id is from a model that is not
+	// Anthropic's. winnow cannot tell whether such a stream is complete.
 	foreign := x.route.Requires != "" && c.seen.Begun && c.seen.Usage.ResponseID == ""
 	if x.route.Ends && c.streams && !foreign && errors.Is(err, io.EOF) && c.seen.Failure == nil && c.seen.Usage.Finish == "" {
 		err = errUnfinished

@@ -32,7 +32,7 @@ type replier struct {
 	// it is nil, such a reply is aborted, so that no client can take it for a whole one.
 	errorEvent func(*apierror.Error) []byte
 	aborted    bool
-	events     int // with data, that the client gets
+	events     int // how many events with data the client has been given
 
 	mu        sync.Mutex // guards what follows, and w, against the timer
 	status    int        // zero until it is sent
@@ -104,7 +104,8 @@ func (c *replier) failWith(joiner wire.Joiner) {
 	}
 }
 
-// count notes an event that the client gets, since a framing may mark the first.
+// count notes an event that the client gets. A framing needs the count, as it may write
+// the first event differently from the rest.
 func (c *replier) count(event wire.Event) {
 	if event.Data != nil {
 		c.events++

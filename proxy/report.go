@@ -119,8 +119,8 @@ func logLine(x *exchange, r *turn.Record) []slog.Attr {
 	return attrs
 }
 
-// A cost is that of the rounds which the client never saw. A reply carries it
-// as its member "winnow".
+// A cost sums the tokens of a request's hidden rounds. The client gets it in the
+// reply's JSON, under "winnow".
 type cost struct {
 	Rounds    int  `json:"recall_rounds"`
 	Input     int  `json:"hidden_prompt_tokens"`

@@ -23,7 +23,7 @@ type dialogue struct {
 	calls  bool        // the reply calls the client's tools
 
 	lastBody   history.Body
-	session    session.Session // that the request leaves
+	session    session.Session // the conversation's state after this request
 	onAnswered func(*dialogue) // is called once that session is kept
 
 	questions                    []turn.AskedRecall
@@ -55,7 +55,8 @@ func (d *dialogue) send() (*call, error) {
 	} else {
 		body = d.view.Body()
 		dropBodyHeaders(header)
-		// A provider would answer a second body under the same key with the first reply.
+		// Each body needs its own Idempotency-Key, or the provider would answer a later
+		// round with the first round's reply.
 		if key := header.Get("Idempotency-Key"); key != "" {
 			header.Set("Idempotency-Key", shortHash(append([]byte(key), body.Bytes()...)))
 		}

@@ -14,10 +14,11 @@ import (
 	"winnow/proxy/endpoint"
 )
 
-// bases are the base URLs of the upstreams' routes, short of /v1 or /openai.
+// bases are the prefixes that a path may have before /v1 or /openai.
 var bases = []string{"", "/w/{workspace}", "/u/{upstream}", "/u/{upstream}/w/{workspace}", "/w/{workspace}/u/{upstream}"}
 
-// A routing chooses among the upstreams. The general one has the empty name.
+// A routing chooses among the upstreams. The general one, which the setting
+// "upstream" gives, has the empty name.
 type routing struct {
 	byName map[string]*endpoint.Upstream
 	more   []config.Upstream

@@ -71,7 +71,8 @@ func mayChain(x *exchange) bool {
 }
 
 // storedReplies returns the ids of the provider's stored replies that a request
-// names. Servers differ in which of two equal members they read, so all count.
+// names. A body may repeat previous_response_id, and servers differ in which one they
+// read, so all are returned.
 func storedReplies(x *exchange, body rawjson.Value) (ids []string) {
 	if !mayChain(x) {
 		if path, _ := x.decodedPath(); replyPath.MatchString(path) {

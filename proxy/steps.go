@@ -11,7 +11,8 @@ import (
 	"winnow/internal/wire"
 )
 
-// noteRecalls takes the answers to a reply's recalls, one for each.
+// noteRecalls records each of a reply's recalls, and whether it found anything. answers
+// has one entry for each recall.
 func (d *dialogue) noteRecalls(reply wire.Reply, answers []catalog.Answer) {
 	for i, answer := range answers {
 		question := reply.Line

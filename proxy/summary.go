@@ -10,7 +10,8 @@ import (
 	"winnow/internal/wire"
 )
 
-// followsSummaries reports whether winnow recalls across the client's own compactions.
+// followsSummaries reports whether the model may recall messages that the client itself
+// has replaced with a summary.
 func (p *prepared) followsSummaries() bool { return p.named && p.adapts && p.choice.Recall }
 
 // offerReplaced lets the model recall what a client's summary has replaced. It
@@ -41,7 +42,8 @@ func (p *Proxy) offerReplaced(x *exchange, made *prepared, parser wire.Parser, r
 	return parser.Add(request, turn.Additions{Attachments: []turn.Attachment{notice}})
 }
 
-// keepSummarised stores the history of an answered request for a summary.
+// keepSummarised stores the request's history if the request asked for a summary, so
+// that the model can later recall what the summary replaces.
 func (d *dialogue) keepSummarised() {
 	if d.followsSummaries() && session.AsksForSummary(d.request.History) {
 		d.archiver.note(d.archiver.summaries.Asked(d.journalRef(), d.format.Name(), d.request.History)...)

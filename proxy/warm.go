@@ -28,8 +28,8 @@ const (
 // A warmer keeps the provider's cache alive for conversations that are waiting.
 type warmer struct {
 	waiting *bounded.Cache[store.Ref, *waiter]
-	// unfit has the tenants' upstreams and models on which a ping went wrong, and the
-	// conversations whose client sends its own.
+	// unfit holds what gets no more pings: each waiter.target on which a ping went
+	// wrong, and each conversation whose client sends its own pings.
 	unfit   *bounded.Cache[string, bool]
 	pinging sync.RWMutex // read-locked by each ping, so that Close can wait for them
 	closed  bool
@@ -53,7 +53,7 @@ func (w *warmer) close() {
 type waiter struct {
 	address
 	start   time.Time     // of the request
-	used    time.Time     // when the cache was last used, by the clock of pauses
+	used    time.Time     // when the cache was last used, by Options.Now
 	pings   session.Pings // its Count is those still to come
 	request *wire.Request // as the client sent it
 	body    history.Body  // as the upstream got it
@@ -124,7 +124,8 @@ func (p *Proxy) schedulePing(w *waiter) {
 // keepWarm sends the ping that is due, and schedules the next.
 func (p *Proxy) keepWarm(w *waiter) {
 	ctx, now := store.WithStart(context.Background(), w.start), p.options.Now()
-	// A ping that comes too late would pay for a write. Only the wall clock shows a laptop's sleep.
+	// A ping after the cache has expired would pay to write it again. Round(0) makes Sub
+	// use the wall clock, because the monotonic clock stops while a laptop sleeps.
 	inTime := now.Round(0).Sub(w.used) < w.pings.TTL
 	if inTime && p.mayPing(ctx, w) && p.ping(ctx, w, now) && w.pings.Count > 1 {
 		w.used = now
@@ -136,8 +137,8 @@ func (p *Proxy) keepWarm(w *waiter) {
 }
 
 // mayPing reports whether a waiter's request is still its conversation's latest. If
-// another replica has served the next turn, that replica pings. If the store cannot
-// say, the conversation may have been deleted.
+// another replica has served the next turn, that replica pings. If the store does not
+// answer, there is no ping, as the conversation may have been deleted.
 func (p *Proxy) mayPing(ctx context.Context, w *waiter) bool {
 	_, failed := p.warmer.unfit.Get(w.target)
 	_, warmsItself := p.warmer.unfit.Get(fmt.Sprint(w.record.Ref()))

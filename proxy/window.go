@@ -24,8 +24,9 @@ type toldWindow struct {
 }
 
 // localWindow returns the window with which a local server runs the request's
-// model, or 0. A refusal cannot be waited for, since Ollama truncates in silence.
-// The model's name tells nothing: people copy local models to hosted ones' names.
+// model, or 0. winnow must ask the server, because Ollama truncates a long prompt and
+// does not refuse it. It asks whatever the model is called, because people give local
+// models the names of hosted ones.
 func (p *Proxy) localWindow(x *exchange, request *wire.Request) int {
 	if p.options.Subscription || x.upstream.Base.Scheme != "http" || x.route.Model != "" || x.upstream.Signs() || request.History.Tokens() <= fitsAnyWindow {
 		return 0
