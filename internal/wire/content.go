@@ -92,7 +92,7 @@ func (c ContentShape) Replace(content, text rawjson.Value) rawjson.Value {
 	replacement := c.part(text)
 	for _, part := range parts {
 		if part.Get("type").Is(c.TextType) {
-			replacement = part.With("text", text) // keeps what winnow does not know
+			replacement = part.With("text", text) // keeps the part's other members
 		}
 	}
 	for _, part := range parts {

@@ -37,8 +37,8 @@ type Reader interface {
 	Options(envelope rawjson.Indexed, count Counter) (Options, error)
 }
 
-// A Counter returns the tokens in a string, or in other JSON written compactly.
-// It remembers, as tool definitions come again with every request.
+// A Counter returns the tokens in a string, or in other JSON written compactly. It
+// caches its counts, because every request repeats the tool definitions.
 type Counter func(rawjson.Value) int
 
 // Options is what a request says apart from its history.
@@ -51,9 +51,11 @@ type Options struct {
 	// Constraints is kept so that Offer can be decided again if the history declares
 	// more tools.
 	Constraints Constraints
-	// LateTools means that the recall tools follow the head, which stays cached.
+	// LateTools means that the recall tools are added after the head of the history, so
+	// that adding them leaves the head cached.
 	LateTools bool
-	// Deferred is the tokens of each tool that counts only once a message loads it.
+	// Deferred maps the name of each deferred tool to its tokens. They count towards the
+	// prompt only after a message has loaded the tool.
 	Deferred map[string]int
 
 	TakesCacheKey bool // the format has OpenAI's prompt_cache_key
@@ -88,9 +90,9 @@ type Writer interface {
 type Prompt struct {
 	*Request
 	Parts       []Part
-	RecallTools bool // they join the request's tools
+	RecallTools bool // add the recall tools to the request's tools
 	NoCalls     bool // the model must answer in words
-	Departs     bool // the view differs from the prompt that is resumed, so the token must go; see Options.Continues
+	Departs     bool // remove the token of Options.Continues, because the view differs from the prompt that it resumes
 	Still       int  // how many of the history's messages the last compaction covers
 	Stable      int  // how many of those the next compaction is expected to leave as they are
 }

@@ -44,7 +44,7 @@ type remembered struct {
 	tokens        int // of a value that is only counted
 	encoding      *tokens.Encoding
 	*readEnvelope              // nil unless the element is a request's envelope
-	renewed       atomic.Int64 // at this count of Memo.added
+	renewed       atomic.Int64 // the value of Memo.added when the entry was last marked as used
 	handle        *handle
 	// next is the message that followed this one last time. If it follows again, one
 	// comparison finds it, with no scanning or hashing.
@@ -212,8 +212,8 @@ type readEnvelope struct {
 	options  Options
 }
 
-// envelope reads a body with an empty history, unless it is remembered. A model
-// that is given overrules the body's.
+// envelope reads a body with an empty history, unless it is remembered. If model is not
+// empty, it overrules the model that the body names.
 func (v memoView) envelope(raw rawjson.Value, model string) (*remembered, error) {
 	envelopes := v
 	envelopes.scope += 2 // apart from the messages and the counted values

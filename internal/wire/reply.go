@@ -61,7 +61,8 @@ type Seen struct {
 	// those any more.
 	Begun bool
 
-	// Text needs to be right only if WantText is set. So does Calls, except in a [Warmer].
+	// A Watcher must fill in Text and Calls if WantText is set, and may skip them
+	// otherwise. A format that is a [Warmer] must always set Calls.
 	WantText bool
 	Text     []byte
 	Calls    bool // the reply calls a tool
@@ -97,7 +98,7 @@ type Joiner interface {
 	Event(event Event)
 	// End ends a streamed round that had its Last event or a reason to stop.
 	End() Reply
-	// Close ends the stream after its last round, whose usage it is given.
+	// Close ends the stream after its last round. usage is that round's.
 	Close(usage turn.Usage, report rawjson.Value)
 	// Fail ends the stream with a Fatal event. If the event has no Raw, its data
 	// is the body of an error reply, in the upstream's words or in winnow's.
@@ -147,10 +148,10 @@ type Reply struct {
 	// Turn is the reply as a request carries it, with its reasoning and its
 	// signatures.
 	Turn    []rawjson.Value
-	Keys    []string       // the provider's names for its elements
+	Keys    []string       // the provider's ids for the elements of Turn
 	Text    string         // for the client
 	Recalls []history.Call // calls of the recall tools
-	Line    string         // the one-line form, which is cut from Text; empty beside any call
+	Line    string         // a one-line recall, which is cut from Text; empty if the reply calls any tool
 	Calls   []history.Call // calls for the client
 }
 

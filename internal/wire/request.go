@@ -73,7 +73,8 @@ type unread struct {
 func (p Parser) Parse(format Format, body []byte) (*Request, error) {
 	request, err := p.parse(format, body)
 	if _, tooLong := errors.AsType[*TooLongError](err); err != nil && !tooLong {
-		// Only now is the whole body checked, so that offsets in the error are true.
+		// parse checks the body in pieces. Check it whole now, so that the error's offsets
+		// count from the start of the body.
 		if cause := rawjson.Check(body); cause != nil {
 			return nil, &MalformedError{cause}
 		}
@@ -126,7 +127,8 @@ func (p Parser) parse(format Format, body []byte) (*Request, error) {
 	return request, nil
 }
 
-// AsRead returns the request with its history as the provider reads it.
+// AsRead returns the request with the history that the provider really reads. See
+// [history.History.AsRead].
 func (r *Request) AsRead() *Request {
 	h := r.History.AsRead()
 	if h == r.History {
@@ -160,8 +162,8 @@ func (r *Request) chargeLoads(messages []*history.Message) {
 	}
 }
 
-// split finds the history in a body, which is body[start:end], and its elements.
-// It notes in the request how the client spelt the list.
+// split finds the history in a body, which is body[start:end], and its elements. It
+// records the list's commas and white space in request.spelling.
 func (p Parser) split(request *Request, body []byte, memo memoView) (start, end int, elements []unread, err error) {
 	format, found, tooLong := request.Format, 0, false
 	last := rawjson.WalkObject(body, rawjson.SkipSpace(body, 0), func(name rawjson.Value, _, at int) int {
@@ -194,7 +196,8 @@ func (p Parser) split(request *Request, body []byte, memo memoView) (start, end 
 	case last < 0 || found > 1:
 		return 0, 0, nil, NotUnderstood("the body is not an object with one " + format.Key())
 	case found == 0:
-		// The options may say why, as when the provider holds the history.
+		// Reading the options may give a more exact error, for example that the provider
+		// holds the history.
 		if _, err := memo.envelope(body, p.Given.Model); err != nil {
 			return 0, 0, nil, err
 		}

@@ -12,7 +12,7 @@ type draft struct {
 	text      []byte // of a text or of thinking, as it is spelt in JSON
 	input     []byte
 	citations []rawjson.Value
-	replaced  rawjson.Value // the members whose latest value counts
+	replaced  rawjson.Value // members that overwrite those of start
 }
 
 func (d *draft) add(delta rawjson.Value) {

@@ -13,7 +13,7 @@ import (
 // A joiner implements wire.Joiner.
 type joiner struct {
 	wire.Joining
-	edited bool // the client's blocks are not the last round's own
+	edited bool // a round had a recall, so the client's blocks differ from the last round's
 
 	// Without a stream.
 	shown []rawjson.Value // of all rounds
@@ -36,8 +36,8 @@ func (j *joiner) isRecall(block rawjson.Value) bool {
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
-// decode reads the blocks of one round, and returns each as the client gets it,
-// or nil in its place.
+// decode reads the blocks of one round. shown has the client's version of each block,
+// or nil if the block is hidden.
 func (j *joiner) decode(blocks []rawjson.Value) (reply wire.Reply, shown []rawjson.Value) {
 	shown = slices.Clone(blocks)
 	var turn []rawjson.Value

@@ -38,8 +38,9 @@ func markersIn(blocks []rawjson.Value) []rawjson.Value {
 	return markers
 }
 
-// envelopeMarkers returns the markers outside the history, in the order of the
-// prompt. The request's own, which the API puts on the last block, comes last.
+// envelopeMarkers returns the markers outside the history, in the order of the prompt.
+// A marker at the top level of the request comes last, because the API applies it to
+// the last block.
 func envelopeMarkers(envelope rawjson.Indexed) []rawjson.Value {
 	var tools, system, automatic []rawjson.Value
 	for name, value := range envelope.Members() {
@@ -55,11 +56,11 @@ func envelopeMarkers(envelope rawjson.Indexed) []rawjson.Value {
 	return slices.Concat(tools, system, automatic)
 }
 
-// placeMarkers moves each of the client's markers to the end of what the view
-// shows up to that point. If the API's limit allows more markers, they go after
-// the part that the next compaction will leave as it is, after the head, and after
-// the compacted part. A client that marks nothing has chosen not to cache, and gets
-// no markers.
+// placeMarkers keeps each of the client's markers on its message or, if the view lacks
+// that message, moves it to the nearest earlier one that can take it. If the API's
+// limit allows more markers, they go after the part that the next compaction will leave
+// as it is, after the head, and after the compacted part. A client that marks nothing
+// has chosen not to cache, and gets no markers.
 func placeMarkers(prompt wire.Prompt, pieces []piece) {
 	outside := envelopeMarkers(prompt.Envelope)
 	count := len(outside)

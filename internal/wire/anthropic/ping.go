@@ -8,8 +8,8 @@ import (
 	"winnow/internal/wire"
 )
 
-// clientTools begin the types of Anthropic's own tools that the client runs. The
-// provider runs any other tool that has a type.
+// clientTools are prefixes of the types of the tools that Anthropic defines but the
+// client runs. The provider runs any other tool that has a type.
 var clientTools = []string{"custom", "bash_", "text_editor_", "computer_", "memory_"}
 
 // CanPing implements wire.Warmer. The API refuses max_tokens 0 with the older kind

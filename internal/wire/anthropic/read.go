@@ -73,9 +73,9 @@ const (
 	maxModelName = 200
 )
 
-// readIterations returns the model that took over from one that declined, if any
-// did, and the iterations that the reply's own counts leave out. Those counts
-// cover only the messages of the model that answered.
+// readIterations reads usage.iterations. If a model declined the request, fallback is
+// the model that took over. extra is the billed iterations that the reply's own counts
+// leave out, since those cover only the messages of the model that answered.
 func readIterations(iterations []rawjson.Value, whole turn.Usage) (fallback string, extra []turn.ExtraUsage) {
 	modelOf := func(iteration rawjson.Value) string {
 		name := iteration.Get("model").Text()

@@ -114,8 +114,8 @@ func readTools(options *wire.Options, tools rawjson.Value, count wire.Counter) {
 	}
 }
 
-// Recognises reports whether a body with no route to go by, such as a logged
-// one, is in this format and not Chat Completions.
+// Recognises reports whether a body is in this format and not Chat Completions. It is
+// for bodies whose URL is unknown, such as logged ones.
 func Recognises(body rawjson.Value) bool {
 	own := !body.Get("system").IsNull() || body.Get("anthropic_version") != nil
 	for _, tool := range body.Get("tools").Elements() {

@@ -143,8 +143,8 @@ func readSystem(raw rawjson.Value, blocks []rawjson.Value, encoding *tokens.Enco
 	return m
 }
 
-// readTurn reads and seals a message of the model. Its thinking is no part of its
-// meaning, since clients and compactions remove it.
+// readTurn reads and seals a message of the model. Thinking does not count towards the
+// message's identity, since clients and compactions remove it.
 func readTurn(raw rawjson.Value, blocks []rawjson.Value, encoding *tokens.Encoding) *history.Message {
 	m := newMessage(raw, history.Model, blocks)
 	m.Fragment = true

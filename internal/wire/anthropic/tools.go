@@ -35,8 +35,8 @@ func offerTools(prompt wire.Prompt, pieces []piece) (rawjson.Indexed, []piece) {
 	if !prompt.LateTools {
 		return envelope, pieces
 	}
-	// After the provider's own compaction a view begins with the model's turn, and
-	// a system message must follow the user's.
+	// A system message must follow a user message. After the provider's own compaction a
+	// view begins with the model's turn, so the search starts at the first user message.
 	at := max(slices.IndexFunc(pieces, piece.fromUser), 0)
 	for at < len(pieces) && pieces[at].role != history.Model {
 		at++

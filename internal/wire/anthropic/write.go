@@ -8,7 +8,8 @@ import (
 	"winnow/internal/history"
 )
 
-// edit returns a part with its blocks changed: those inside its result, if it is one.
+// edit returns a message with change applied to its blocks. If the message is a single
+// tool result, change applies to the blocks inside that result.
 func edit(message rawjson.Value, change func([]rawjson.Value) []rawjson.Value) rawjson.Value {
 	blocks := asBlocks(message.Get("content"))
 	if len(blocks) == 1 && kindOf(blocks[0]) == "tool_result" {

@@ -12,7 +12,7 @@ type streamCalls struct {
 	byIndex  map[int]*streamCall
 	byID     map[string]*streamCall
 	released []*streamCall
-	settled  int  // the calls before this one were looked at when a later one was released
+	settled  int  // take has already considered releasing the calls before this position
 	signed   bool // the client's first call has been given a signature
 }
 

@@ -61,8 +61,8 @@ func (j *joiner) decode(message rawjson.Value) wire.Reply {
 	return reply
 }
 
-// mend makes a recall call fit to be sent back: some servers give no id, and
-// some refuse the arguments that their own model broke off.
+// mend makes a recall call fit to be sent back: some servers give no id, and some
+// refuse incomplete arguments, even though their own model wrote them.
 func mend(call rawjson.Value) rawjson.Value {
 	if call.Get("id").IsEmpty() {
 		call = call.WithText("id", wire.NewCallID())

@@ -87,7 +87,7 @@ func finishes(data []byte) bool {
 }
 
 func readUsage(reply rawjson.Value) turn.Usage {
-	usage := firstGiven(reply.Get("usage"), firstChoice(reply).Get("usage"), reply.Get("x_groq", "usage")) // Kimi has the second
+	usage := firstGiven(reply.Get("usage"), firstChoice(reply).Get("usage"), reply.Get("x_groq", "usage")) // Kimi puts the usage in the choice
 	details := usage.Get("prompt_tokens_details")
 	cached := firstGiven(details.Get("cached_tokens"), usage.Get("prompt_cache_hit_tokens"), usage.Get("cached_tokens")) // DeepSeek, Kimi
 	input := usage.Get("prompt_tokens").Int()

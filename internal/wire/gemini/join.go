@@ -35,7 +35,7 @@ type round struct {
 
 	gate      wire.LineGate
 	withheld  rawjson.Value // a signed part whose text waits in the gate
-	signature rawjson.Value // of a hidden call, for the client's first call
+	signature rawjson.Value // taken from a hidden recall, to be put on the client's first call
 }
 
 // Join implements wire.Format.
@@ -145,7 +145,8 @@ func partsIn(chunk rawjson.Value) []rawjson.Value {
 	return partsOf(firstCandidate(chunk).Get("content"))
 }
 
-// withFirstID returns a chunk with the id of the first that had one.
+// withFirstID replaces a chunk's responseId with the first one that the joiner saw, so
+// that all rounds have the same id.
 func (j *joiner) withFirstID(chunk rawjson.Value) rawjson.Value {
 	switch id := chunk.Get("responseId"); {
 	case id.IsEmpty():
@@ -225,7 +226,8 @@ func (j *joiner) End() wire.Reply {
 	said := append(partsIn(j.ending[0]), rest...)
 	switch {
 	case reply.Hidden():
-		// What a hidden round said goes out without its ending.
+		// The client gets the rest of a hidden round's parts, but not its finish reason or
+		// usage.
 		if said = slices.DeleteFunc(said, func(part rawjson.Value) bool { return isBlank(part.Without(signatureName)) }); len(said) > 0 {
 			j.send(withShown(j.ending[0].Without("candidates").Without("usageMetadata"), said), true)
 		}

@@ -14,7 +14,8 @@ func isName(spelt, name string) bool {
 	return spelt == name || strings.Contains(spelt, "_") && strings.EqualFold(strings.ReplaceAll(spelt, "_", ""), name)
 }
 
-// find returns a member as an object spells it. For one that is absent, it returns name and nil.
+// find looks up a member in either spelling, and returns the object's spelling of the
+// name, and the value. If the member is absent or null, it returns name and nil.
 func find(object rawjson.Value, name string) (spelt string, value rawjson.Value) {
 	for spelt, value := range object.Members() {
 		if isName(spelt, name) && !value.IsNull() {

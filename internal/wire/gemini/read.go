@@ -57,7 +57,7 @@ func reasonToStop(chunk rawjson.Value) string {
 func readUsage(chunk rawjson.Value) turn.Usage {
 	usage := chunk.Get("usageMetadata")
 	hosted := usage.Get("toolUsePromptTokenCount").Int()
-	tier := cmp.Or(usage.Get("serviceTier").Text(), strings.TrimPrefix(usage.Get("trafficType").Text(), "ON_DEMAND_")) // Vertex has the second
+	tier := cmp.Or(usage.Get("serviceTier").Text(), strings.TrimPrefix(usage.Get("trafficType").Text(), "ON_DEMAND_")) // Vertex uses trafficType
 	return turn.Usage{
 		Reported:      !usage.Get("promptTokenCount").IsNull(),
 		Input:         usage.Get("promptTokenCount").Int() + hosted,
@@ -80,8 +80,8 @@ var statusNames = map[int]string{
 	http.StatusBadGateway: "UNAVAILABLE", http.StatusServiceUnavailable: "UNAVAILABLE", http.StatusGatewayTimeout: "DEADLINE_EXCEEDED",
 }
 
-// ErrorBody implements wire.Replies. Google's code is the status, so winnow's own
-// goes in the details.
+// ErrorBody implements wire.Replies. In Google's errors, "code" is the HTTP status, so
+// winnow's error code goes in "details".
 func (Format) ErrorBody(failure *apierror.Error) []byte {
 	return fmt.Appendf(nil, `{"error":{"code":%d,"message":%s,"status":%q,"details":[{"@type":"type.googleapis.com/google.rpc.ErrorInfo","reason":%s,"domain":"winnow"}]}}`,
 		failure.Status, rawjson.String("winnow: "+failure.Message), cmp.Or(statusNames[failure.Status], "INVALID_ARGUMENT"), rawjson.String(failure.Code))

@@ -60,8 +60,9 @@ func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Elem
 // clientContext matches the parts that Gemini CLI puts beside a person's words.
 var clientContext = regexp.MustCompile(`^"<(session|hook)_context>`)
 
-// groupByOrigin gives each result, and each part of the client's own context, a
-// group to itself. Results come first: clients put a result's files between them.
+// groupByOrigin gives each result, and each part of the client's own context, a group
+// to itself. The results are moved to the front, because clients put a result's files
+// between one result and the next.
 func groupByOrigin(parts []rawjson.Value) [][]rawjson.Value {
 	var results, others [][]rawjson.Value
 	open := false
@@ -117,8 +118,8 @@ func loneText(response rawjson.Value) (name string, text rawjson.Value) {
 	return name, text
 }
 
-// readTurn reads and seals a message of the model. Thoughts and signatures are no
-// part of its meaning, since clients and compactions remove them.
+// readTurn reads and seals a message of the model. Thoughts and signatures do not count
+// towards the message's identity, since clients and compactions remove them.
 func readTurn(raw rawjson.Value, parts []rawjson.Value, encoding *tokens.Encoding) *history.Message {
 	m := &history.Message{Raw: raw, Role: history.Model, Tokens: wire.MessageFraming, Fragment: true}
 	var texts, spoken []rawjson.Value

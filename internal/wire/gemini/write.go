@@ -12,7 +12,8 @@ import (
 	"winnow/internal/wire"
 )
 
-// withResult returns a message that is one result, with another functionResponse.
+// withResult takes a message that holds a single result, and returns it with result as
+// its functionResponse.
 func withResult(message, result rawjson.Value) rawjson.Value {
 	return withParts(message, set(partsOf(message)[0], "functionResponse", result))
 }

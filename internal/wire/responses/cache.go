@@ -19,8 +19,9 @@ func hasBreakpoints(request *wire.Request) bool {
 	return fromGPT56.MatchString(models.Key(request.Model))
 }
 
-// markStable puts a breakpoint where the part of a view ends that the next
-// compaction will leave as it is. Only a user's or a developer's list of parts takes one.
+// markStable puts a breakpoint at the end of the view's stable part, which the next
+// compaction will not change. It goes on the last item there that is not the model's,
+// may be edited, and has a list of parts that ends in text.
 func markStable(prompt wire.Prompt) {
 	if prompt.Stable == 0 || !hasBreakpoints(prompt.Request) || prompt.Envelope.Get(cacheOptions, "mode").Is("explicit") {
 		return

@@ -9,7 +9,8 @@ import (
 	"winnow/internal/wire"
 )
 
-// referenceTokens is a guess at an item that only the provider holds.
+// referenceTokens is a guess at the size of the item behind an item_reference, which
+// only the provider holds.
 const referenceTokens = 64
 
 // Split implements wire.Reader.
@@ -102,12 +103,12 @@ func texts(parts rawjson.Value) []string {
 	return found
 }
 
-// sealedTokens estimates the text in encrypted content: base64 of four bytes a
-// token, less the cipher's own wrapping.
+// sealedTokens estimates the tokens in encrypted content. It takes the size after
+// base64 decoding, subtracts the cipher's overhead, and counts four bytes to a token.
 func sealedTokens(encrypted string) int { return max(len(encrypted)*3/4-650, 0) / 4 }
 
-// readOther reads any other kind plainly. Its name says where it
-// belongs, and its JSON is its text.
+// readOther reads an item of a kind that has no reader of its own. The kind's name
+// decides the message's role, and the item's JSON serves as its text.
 func readOther(m *history.Message, kind string, encoding *tokens.Encoding) {
 	item := substance(m.Raw)
 	m.Frozen, m.Tokens = true, wire.MessageFraming

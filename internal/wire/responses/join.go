@@ -15,7 +15,7 @@ type joiner struct {
 	stored bool // the provider keeps its items, so an id is enough to send one back
 
 	output []rawjson.Value // the items that the client gets, of all rounds
-	edited bool            // output is not the last round's own
+	edited bool            // output differs from what the last round returned
 	body   rawjson.Value   // the last round, if it was not streamed
 
 	// With a stream.

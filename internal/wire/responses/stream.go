@@ -27,7 +27,7 @@ type streamItem struct {
 	done      bool
 	spoke     bool // a message has had text for the client
 	gate      wire.LineGate
-	lastDelta rawjson.Value // the pattern for text that the gate has held back
+	lastDelta rawjson.Value // the template for the event that sends text which the gate held back
 	held      []rawjson.Value
 	released  bool
 	position  int // in the round

@@ -80,7 +80,7 @@ func (Format) Instruct(envelope, text rawjson.Value) rawjson.Value {
 func (f Format) Assemble(prompt wire.Prompt) history.Body {
 	envelope := prompt.Envelope
 	if prompt.Preface != nil && !prompt.KeepsThinking {
-		prompt.Parts[0].Raw = prompt.Preface.WithText("role", "developer") // where these models take lasting rules
+		prompt.Parts[0].Raw = prompt.Preface.WithText("role", "developer") // GPT-6.2 and later take a workspace's rules in this role
 	}
 	prompt.Parts = detachFromReasoning(prompt)
 	markStable(prompt)
