@@ -4,8 +4,8 @@
 // What winnow sets outranks the user's settings. So this package must read exactly
 // the settings that the agent reads, or a key could go to the wrong host.
 //
-// Each agent has a file with one function, listed in [agents]. That function reads
-// the agent's settings, refuses what winnow cannot keep the same, calls
+// Each agent has its own file and one entry function, listed in [agents]. That function
+// reads the agent's settings, refuses what winnow cannot keep the same, calls
 // followNetwork, and gives the agent the base URLs from route and the run's secret.
 package agent
 
@@ -49,7 +49,8 @@ const claudeThreads = "CLAUDE_CODE_TETHER_LIVE"
 type Options struct {
 	Base    string // winnow's URL
 	Scratch string // a folder that lasts for the run, and that only the user can read
-	// ChatGPTLogin means that the user has asked to carry Codex's ChatGPT login.
+	// ChatGPTLogin means that the user allows winnow to forward requests that use Codex's
+	// ChatGPT login.
 	ChatGPTLogin bool
 }
 
@@ -154,7 +155,8 @@ func (l *Launch) routeAnthropic() string {
 
 func (l *Launch) insert(at int, args ...string) { l.Command = slices.Insert(l.Command, at, args...) }
 
-// given returns the values of a flag of the agent's, and where the last stands.
+// given returns the values that the agent's command gives to a flag with one of these
+// names, and the index in Command of the last such flag.
 func (l *Launch) given(names ...string) (values []string, last int) {
 	for i, arg := range l.Command {
 		name, value, joined := strings.Cut(arg, "=")
@@ -181,8 +183,8 @@ func (l *Launch) has(words ...string) bool {
 	return at >= 0 && l.Command[at+1] != "--"
 }
 
-// ask runs the agent without winnow in a folder, or in the current one for "".
-// It writes the agent's output to a private file, and returns the file's path.
+// ask runs the agent without winnow. It runs in folder, or in the current folder if that
+// is "". It writes the agent's output to a private file, and returns the file's path.
 func (l *Launch) ask(ctx context.Context, folder string, variables []string, args ...string) (path string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
@@ -213,14 +215,15 @@ func needsKey(agent, variable string) error {
 	return fmt.Errorf("%s needs an API key to run behind winnow, which does not carry a subscription's login; set %s", agent, variable)
 }
 
-// folder returns the one that a variable names, or else one under the user's home.
+// folder returns the folder that an environment variable names, or else the path
+// underHome in the user's home.
 func folder(variable string, underHome ...string) string {
 	home, _ := os.UserHomeDir() // without one, there are no settings to find
 	return cmp.Or(os.Getenv(variable), filepath.Join(append([]string{home}, underHome...)...))
 }
 
-// readJSON decodes a file, which may have comments, over what is in into. An
-// absent one changes nothing.
+// readJSON decodes a JSON file, which may have comments, on top of the values that into
+// already holds. A missing file changes nothing.
 func readJSON[T any](path string, into *T) error {
 	content, err := bounded.ReadFile(path, maxSettingsBytes)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && strings.TrimSpace(string(content)) == "" {
@@ -236,7 +239,7 @@ func readJSON[T any](path string, into *T) error {
 }
 
 func encode[T any](value T) []byte {
-	encoded, _ := json.Marshal(value) // text, and what was JSON before
+	encoded, _ := json.Marshal(value) // callers pass only strings, and values decoded from settings
 	return encoded
 }
 

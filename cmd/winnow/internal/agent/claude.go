@@ -58,8 +58,8 @@ func (l *Launch) claude(ctx context.Context) error {
 	return l.outrankClaudeFiles(flagFile)
 }
 
-// routeClaude returns the paths at which winnow serves Claude Code's providers,
-// by the variables for their base URLs.
+// routeClaude returns the paths at which winnow serves Claude Code's providers. Each key
+// of the map is the variable for that provider's base URL.
 func (l *Launch) routeClaude(ctx context.Context) (map[string]string, error) {
 	if !l.usesCloud() {
 		return map[string]string{"ANTHROPIC_BASE_URL": l.routeAnthropic()}, l.checkUnfetchedPolicy(ctx)
@@ -111,7 +111,8 @@ func (l *Launch) redirectClaude(paths map[string]string) error {
 	debugFlag := func(word string) bool { return word == "-d" || strings.HasPrefix(word, "--debug") }
 	base := l.secretBase()
 	if slices.ContainsFunc(l.Command, debugFlag) || l.variable(logs) != "" {
-		// Claude Code chooses its model from Bedrock's list, which it asks for without that header.
+		// Claude Code chooses its model from Bedrock's list of models. It asks for that list
+		// without the secret's header, so winnow would refuse the request.
 		if named, _ := l.given("--model"); l.isOn("CLAUDE_CODE_USE_BEDROCK") && len(named) == 0 && l.variable("ANTHROPIC_MODEL") == "" {
 			return errors.New("with a debug log on Bedrock, claude could choose another model behind winnow; name one with --model, or begin the log with /debug")
 		}

@@ -44,9 +44,10 @@ func (l *Launch) readClaudePolicy(ctx context.Context, settings *claudeSettings)
 }
 
 // checkUnfetchedPolicy fails if there is a policy that Claude Code would not fetch.
-// Behind a base URL it sends Anthropic only a key that looks like Anthropic's, and
-// so not the stand-in that some sandboxes replace on the way. For such a key, winnow
-// asks in its place. If no answer comes, the run goes on, as Claude Code would.
+// Behind a base URL, Claude Code fetches the policy only if its key begins with sk-ant-.
+// Some sandboxes give it a placeholder key, and put in the real one as the request
+// leaves. With such a key, winnow itself asks Anthropic whether there is a policy. If no
+// answer comes, the run goes on, as Claude Code would.
 func (l *Launch) checkUnfetchedPolicy(ctx context.Context) error {
 	key := l.variable("ANTHROPIC_API_KEY")
 	if l.anthropicAddress() != anthropic || key == "" || strings.HasPrefix(key, "sk-ant-") {

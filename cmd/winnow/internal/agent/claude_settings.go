@@ -26,7 +26,8 @@ type claudeSettings struct {
 	CustomAPIKeyResponses struct{ Rejected []string }
 }
 
-// readClaudeFiles reads settings over those that it has, and notes their variables.
+// readClaudeFiles reads each file on top of settings, and records the variables under
+// its "env" in l.fromFiles.
 func (l *Launch) readClaudeFiles(settings *claudeSettings, final bool, paths ...string) error {
 	for _, path := range paths {
 		settings.Env = nil
@@ -56,10 +57,11 @@ func (l *Launch) claudeFlagFile() (string, error) {
 	return path, os.WriteFile(path, []byte(last), 0o600)
 }
 
-// outrankClaudeFiles passes by --settings those of winnow's variables that the
-// user's files also set. The new file takes the place of flagFile, and holds its
-// settings. It is passed only when needed, because Claude Code repeats the flag
-// in the command that it suggests for resuming, when the file is gone.
+// outrankClaudeFiles makes winnow's variables win where the user's files set the same
+// ones. It writes them to a new file, and passes that with --settings. The new file
+// takes the place of flagFile, and holds its settings. It is passed only when needed,
+// because Claude Code repeats the flag in the command that it suggests for resuming, and
+// by then the file has been deleted.
 func (l *Launch) outrankClaudeFiles(flagFile string) error {
 	merged := map[string]any{}
 	if err := readJSON(flagFile, &merged); err != nil {

@@ -18,13 +18,15 @@ import (
 	"winnow/proxy/endpoint"
 )
 
-// A cloud is a way of reaching Claude that ignores ANTHROPIC_BASE_URL. Claude Code
-// chooses one by a switch, and reads its address from the same variable as Anthropic's SDKs.
+// A cloud is a way of reaching Claude that ignores ANTHROPIC_BASE_URL. Claude Code uses
+// a cloud if the variable named in use is on. It reads the address from the variable
+// named in baseURL, as Anthropic's SDKs do.
 type cloud struct {
 	name, use, baseURL string
 	// address returns the base URL that Claude Code uses if the variable is not set.
 	address func(*Launch, context.Context) (string, error)
-	// adds is what the client puts between that URL and a route, and has is what the URL itself ends with.
+	// adds is the path that the client inserts between the base URL and a route. has is the
+	// path with which the base URL already ends. Each is "/v1" or "".
 	adds, has string
 }
 
@@ -53,9 +55,10 @@ func (l *Launch) usesCloud() bool {
 	return slices.ContainsFunc(clouds, func(c cloud) bool { return l.isOn(c.use) })
 }
 
-// routeClouds redirects each cloud whose switch or base URL is set. Without either,
-// a program may name its region in its code, where winnow cannot see it. It
-// returns the path at which winnow serves each, by the variable for its base URL.
+// routeClouds redirects each cloud whose switch or base URL is set. It leaves the other
+// clouds alone, because a program may name its region in its code, where winnow cannot
+// see it. The result maps the variable for each cloud's base URL to the path at which
+// winnow serves that cloud.
 func (l *Launch) routeClouds(ctx context.Context, signing ...func(*awsconfig.LoadOptions) error) (map[string]string, error) {
 	paths := map[string]string{}
 	home, _ := os.UserHomeDir() // without one, the address alone names the tenant
@@ -96,7 +99,8 @@ func (l *Launch) withAccount(r *http.Request) *http.Request {
 func inAWSRegion(pattern string) func(*Launch, context.Context) (string, error) {
 	return func(l *Launch, ctx context.Context) (string, error) {
 		region, err := l.awsRegion(ctx)
-		// A signature names each request's region, but a key does not.
+		// A signed request names its region in the signature. A request with an API key does
+		// not, so winnow could not choose between two regions.
 		const other = "ANTHROPIC_SMALL_FAST_MODEL_AWS_REGION"
 		if cmp.Or(l.variable(other), region) != region && l.variable("AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_AWS_API_KEY") != "" {
 			err = errors.New("with an API key winnow cannot tell which requests are for " + other + "; unset that")
@@ -124,8 +128,8 @@ func (l *Launch) awsFiles() (settings, keys []string) {
 		[]string{cmp.Or(l.variable("AWS_SHARED_CREDENTIALS_FILE"), awsconfig.DefaultSharedCredentialsFilename())}
 }
 
-// claudeSigning leads AWS's SDK to Claude Code's credentials. Its settings files
-// may name them, and it prefers a profile to the variables with a key.
+// claudeSigning leads AWS's SDK to Claude Code's credentials. Claude Code's settings
+// files may name them, and Claude Code prefers AWS_PROFILE to AWS_ACCESS_KEY_ID.
 func (l *Launch) claudeSigning(o *awsconfig.LoadOptions) error {
 	o.SharedConfigFiles, o.SharedCredentialsFiles = l.awsFiles()
 	o.SharedConfigProfile, o.Region = l.variable("AWS_PROFILE"), l.variable("AWS_REGION", "AWS_DEFAULT_REGION")

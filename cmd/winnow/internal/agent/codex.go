@@ -78,7 +78,8 @@ func (l *Launch) redirectBuiltInProvider(ctx context.Context, settings codexSett
 	if err := l.checkCodexLogin(login); err != nil {
 		return err
 	}
-	// The built-in provider takes no new header, but fills these two from variables.
+	// No header can be added to the built-in provider. But it fills these two headers from
+	// variables, so the secret travels in one of them.
 	header, variable := "OpenAI-Project", "OPENAI_PROJECT"
 	if l.fromFiles[variable].final {
 		header, variable = "OpenAI-Organization", "OPENAI_ORGANIZATION"
@@ -140,15 +141,16 @@ func (l *Launch) codexFlags() (args []string) {
 }
 
 // passSecretToCodex puts the secret in a variable, because -c would show it to
-// all users. Codex's commands get the variable's former value. That also keeps
-// the secret out of Codex's snapshot of the shell, which everyone can read.
+// all users. The shell commands that Codex runs get the variable's former value. That
+// also keeps the secret out of Codex's snapshot of the shell, which everyone can read.
 func (l *Launch) passSecretToCodex(variable, former string, settings codexSettings) {
 	l.setForCodex("shell_environment_policy.set."+variable, cmp.Or(settings.Shell.Set[variable], former))
 	l.set[variable] = l.secret
 }
 
-// setForCodex adds a -c flag after the user's last one. A later flag wins, and
-// Codex reads them at only one level of its subcommands.
+// setForCodex adds a -c flag after the user's last one. It must come after, because a
+// later flag wins. It must be adjacent, because Codex does not combine -c flags from
+// before and after a subcommand.
 func (l *Launch) setForCodex(key, value string) {
 	_, at := l.given("-c", "--config")
 	if slices.Contains([]string{"-c", "--config"}, l.Command[at]) {

@@ -30,8 +30,9 @@ type chatGPTRoute struct {
 	path string // at which winnow serves it
 }
 
-// routeChatGPT is route for a ChatGPT login. Behind a base URL, Codex ignores its
-// workspace's route, so winnow asks Codex for the route and follows it.
+// routeChatGPT adds the upstream for a ChatGPT login, and returns the path at which
+// winnow serves it. Behind a base URL, Codex ignores its workspace's route, so winnow
+// asks Codex for the route and follows it.
 func (l *Launch) routeChatGPT(ctx context.Context) (path string, err error) {
 	route, err := l.askForChatGPTRoute(ctx)
 	if err != nil {
@@ -81,7 +82,8 @@ func (l *Launch) askForChatGPTRoute(ctx context.Context) (chatGPTRoute, error) {
 
 var errOtherLogin = apierror.New(http.StatusBadRequest, "login_changed", "codex no longer uses the ChatGPT workspace that this run began with; start `winnow run` again")
 
-// admitChatGPT makes a request on a ChatGPT login what Codex would have sent without winnow.
+// admitChatGPT checks that a request on a ChatGPT login is for the run's workspace, and
+// adds the region's header that Codex would have sent without winnow.
 func (l *Launch) admitChatGPT(r *http.Request) (*http.Request, error) {
 	account := r.Header.Get(accountHeader)
 	if route := l.chatGPT; route.path != "" && strings.HasPrefix(r.URL.Path, route.path) {
@@ -95,7 +97,8 @@ func (l *Launch) admitChatGPT(r *http.Request) (*http.Request, error) {
 	if account == "" {
 		return r, nil
 	}
-	// Codex renews its token, and the conversations must stay the same person's.
+	// Codex renews its token, so the tenant comes from the account and the token's subject,
+	// which do not change.
 	var claims struct{ Sub string }
 	if parts := strings.Split(r.Header.Get("Authorization"), "."); len(parts) == 3 {
 		payload, _ := base64.RawURLEncoding.DecodeString(parts[1]) // without claims, the account alone names the tenant

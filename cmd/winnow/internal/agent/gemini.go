@@ -52,8 +52,9 @@ func (l *Launch) gemini(context.Context) error {
 	}
 	l.followNetwork(geminiNetwork)
 
-	// A route applies only to the URL that the agent really calls. So a base URL that
-	// the agent ignores, as in a folder that it does not trust, can draw no key.
+	// A route applies only to the URL that the agent really calls. So if the agent ignores a
+	// base URL, such as one set in a folder that it does not trust, winnow never sends the
+	// key there.
 	var routes [][2]string
 	add := func(pattern, path string) {
 		routes = append(routes, [2]string{pattern + "(?=/)", l.secretBase() + path})
@@ -120,7 +121,8 @@ func (l *Launch) readGeminiVariables(home string) {
 				switch {
 				case inherited, strings.HasPrefix(name, "NODE_"): // Node has started before the file is read
 				case at != home && slices.Contains(geminiNetwork.httpsProxy, name):
-					// The agent may not trust this project, which must then not choose who gets the key.
+					// This project may be untrusted, so its .env must not choose the proxy through which the
+					// key passes.
 					l.Warnings = append(l.Warnings, fmt.Sprintf("winnow does not use %s from %s; set it in your shell", name, path))
 				default:
 					l.fromFiles[name] = fileVariable{value: value, file: path}

@@ -33,8 +33,9 @@ func (l *Launch) baseURL(variable string) string {
 // googlePaths is where winnow serves Google's SDK. Either may be "".
 type googlePaths struct {
 	gemini string
-	// vertex is set if calls for Vertex AI may come to the other path. Python's SDK
-	// takes the Gemini API's base URL when only a variable says to use Vertex AI.
+	// vertex is set if calls for Vertex AI may arrive at the gemini path, and must be moved
+	// to this one. Python's SDK uses the Gemini API's base URL if Vertex AI was chosen by a
+	// variable and not in code.
 	vertex string
 }
 
@@ -64,8 +65,8 @@ func (l *Launch) redirectGoogleSDK() {
 	}
 }
 
-// routeVertex is route for Vertex AI. With no address, each request goes to the
-// host of the location in its path.
+// routeVertex adds the upstream for Vertex AI, and returns the path at which winnow
+// serves it. If own is "", each request goes to the host of the location in its path.
 func (l *Launch) routeVertex(own string) string {
 	home, _ := os.UserHomeDir() // without one, the address alone names the tenant
 	address := cmp.Or(own, "https://"+endpoint.VertexHost("global"))
@@ -74,9 +75,11 @@ func (l *Launch) routeVertex(own string) string {
 	return path
 }
 
-// mendGooglePath undoes what the SDK makes of its base URLs, and reports whether
-// the request goes on with an upload. The SDK sends a file's bytes to the base URL's
-// host alone, so without the secret. The upload's id is Google's own secret for it.
+// mendGooglePath corrects the path of a request from Google's SDK: it removes
+// googleSuffix, and moves a call for Vertex AI to the vertex path. It reports whether
+// the request continues a file's upload. For those requests the SDK keeps only the base
+// URL's host, so they lack the run's secret. The upload's id, a secret that Google
+// issues, protects them instead.
 func (l *Launch) mendGooglePath(r *http.Request) (uploads bool) {
 	if l.google.gemini == "" {
 		return false

@@ -73,8 +73,8 @@ func (l *Launch) takeSecret(r *http.Request) (found bool) {
 	return found
 }
 
-// UsesForbiddenLogin reports whether a request is on a subscription that this run
-// does not carry. An agent may turn to one after it has started.
+// UsesForbiddenLogin reports whether a request uses a subscription's login that this run
+// does not allow. An agent may switch to such a login after it has started.
 func (l *Launch) UsesForbiddenLogin(r *http.Request) bool {
 	return strings.HasPrefix(r.Header.Get("Authorization"), "Bearer sk-ant-oat") || r.Header.Get(accountHeader) != "" && !l.ChatGPTLogin
 }

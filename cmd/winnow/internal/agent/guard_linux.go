@@ -22,7 +22,8 @@ func fromOtherUser(r *http.Request) bool {
 		return owner != os.Geteuid() && owner != 0
 	}
 	// Either the client has closed its socket, or this kernel tells nothing, as
-	// in some sandboxes. Whether it knows winnow's own listener shows which.
+	// in some sandboxes. To find out which, ask about winnow's own listener. If the kernel
+	// knows that socket, the client has closed its own, and is refused.
 	_, tells := socketOwner(local.AddrPort(), netip.AddrPortFrom(netip.IPv4Unspecified(), 0))
 	return tells
 }

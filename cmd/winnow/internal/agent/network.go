@@ -57,7 +57,8 @@ func (l *Launch) followNetwork(rules networkRules) {
 	}
 	if noProxy != "*" && !slices.Contains(direct, loopback) {
 		for i, name := range rules.noProxy {
-			// A value from the agent's files is replaced only if the agent needs that.
+			// If the agent's own files set this variable, override it only when the agent has an
+			// HTTP proxy and this is the first variable that it reads.
 			if _, own := l.fromFiles[name]; !own || httpProxy != "" && i == 0 {
 				l.set[name] = strings.TrimPrefix(cmp.Or(l.variable(name), noProxy)+","+loopback, ",")
 			}
@@ -67,7 +68,8 @@ func (l *Launch) followNetwork(rules networkRules) {
 	l.tls.InsecureSkipVerify = rules.node && l.variable("NODE_TLS_REJECT_UNAUTHORIZED") == "0"
 	for _, name := range rules.authorities {
 		if path := l.variable(name); path != "" {
-			// Node also goes on without such a file, and the provider may not need it.
+			// An unusable file is only a warning: Node goes on too, and the provider's certificate
+			// may be trusted without it.
 			if err := l.trust(path); err != nil {
 				l.Warnings = append(l.Warnings, fmt.Sprintf("%s is ignored: %v", name, err))
 			}

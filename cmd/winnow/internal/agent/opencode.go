@@ -31,7 +31,8 @@ type opencodeSettings struct {
 }
 
 func (l *Launch) opencode(ctx context.Context) error {
-	// Inline settings outrank all files, so winnow's join any that the user has.
+	// The settings in this variable outrank all files. winnow adds its own to any that the
+	// user has put there.
 	const variable = "OPENCODE_CONFIG_CONTENT"
 	var inline map[string]any
 	if err := json.Unmarshal(jsonc.ToJSON([]byte(cmp.Or(os.Getenv(variable), "{}"))), &inline); err != nil || inline == nil {
@@ -62,9 +63,11 @@ func (l *Launch) opencode(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(found)) {
 		options := object(inline, "provider", name, "options")
 		options["baseURL"] = l.Base + l.route(name, found[name])
-		object(options, "headers")[secretHeader] = l.secret // it logs the URL of a request that fails
+		object(options, "headers")[secretHeader] = l.secret // not in the URL, which opencode logs when a request fails
 	}
-	// The switch holds for all providers, and one that is called directly needs it on.
+	// opencode has one switch for automatic compaction, for all providers. A provider that
+	// is called directly needs it on, so turn it off only if the chosen model is behind
+	// winnow.
 	chosen, _ := l.given("--model", "-m")
 	if provider, _, _ := strings.Cut(cmp.Or(append(chosen, settings.Model)...), "/"); found[provider] != "" {
 		object(inline, "compaction")["auto"] = false
@@ -91,7 +94,7 @@ func (l *Launch) opencodeProject() string {
 	if named, _ := l.given("--dir", "--cwd"); len(named) > 0 {
 		return named[len(named)-1]
 	}
-	// Only the terminal interface takes one without a flag.
+	// Only the terminal interface takes the folder as a plain argument.
 	valued := []string{"-m", "--model", "-s", "--session", "--prompt", "--agent", "--port", "--hostname", "--log-level"}
 	for i, word := range l.Command[1:] {
 		if strings.HasPrefix(word, "-") || slices.Contains(valued, l.Command[i]) {

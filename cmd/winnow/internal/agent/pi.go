@@ -9,10 +9,11 @@ import (
 	"strings"
 )
 
-// piExtension redirects pi's calls and leaves its base URLs as they are, since
-// pi decides by them what to send. It declines Anthropic's threads, which would
-// leave winnow no history to trim; pi then sends it whole for the rest of the
-// session. It also stops pi from compacting by itself what winnow keeps small.
+// piExtension redirects pi's calls and leaves its base URLs as they are, since pi uses
+// the base URL to decide what a request should contain. It declines Anthropic's threads,
+// which would leave winnow no history to trim; pi then sends it whole for the rest of
+// the session. It also cancels pi's automatic compaction for models that are behind
+// winnow.
 //
 // The routes hold the run's secret. They come from a variable, because pi copies
 // an extension's source to a cache that everyone can read.

@@ -23,7 +23,8 @@ var known = map[string]struct{ address, key string }{
 type logins map[string]struct{ Type string }
 
 // addresses returns the base URL of each provider that has a key or settings.
-// configured has "" for one whose settings name none. A subscription is left alone.
+// configured maps each provider in the agent's settings to its base URL, or to "" if the
+// settings give none. A provider with a subscription's login is left out.
 func (all logins) addresses(agent string, configured map[string]string) (map[string]string, error) {
 	found := map[string]string{}
 	for name, provider := range known {
@@ -35,7 +36,7 @@ func (all logins) addresses(agent string, configured map[string]string) (map[str
 		address = cmp.Or(address, known[name].address)
 		if strings.HasPrefix(address, "http") {
 			found[name] = strings.TrimRight(address, "/")
-		} else { // not the vendor's address, and none that winnow can follow
+		} else { // there is no HTTP address to which winnow could forward
 			delete(found, name)
 		}
 	}

@@ -7,8 +7,9 @@ import (
 	"slices"
 )
 
-// A fileVariable is a variable that one of the agent's own files sets. Agents
-// rank these above the variables that they inherit.
+// A fileVariable is a variable that one of the agent's own files sets. It outranks an
+// inherited variable. Where an agent ranks a file lower, the file's variable is recorded
+// only if none is inherited.
 type fileVariable struct {
 	value, file string
 	final       bool // nothing that winnow passes to the agent can outrank it
