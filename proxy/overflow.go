@@ -33,8 +33,8 @@ func (d *dialogue) retry(c *call) bool {
 
 // dropThinking removes signed thinking that the upstream has refused, and reports
 // whether it did. A signature is valid only after the prompt that the model saw, and
-// that may be a view that winnow has forgotten, as after a fork or a lost store. So the
-// client gets the refusal only if winnow changed neither this request nor the one
+// that may be a view that winnow has forgotten, as after a fork or a lost store. It leaves
+// the refusal to the client if winnow changed neither this request nor the one
 // before, and therefore cannot be the cause.
 func (d *dialogue) dropThinking(c *call, failure []byte) bool {
 	if !refusal.OfThinking(failure) || d.untouched() && d.page.AfterUntouched || !d.view.DropThinking() {
