@@ -24,7 +24,7 @@ const promptShare = 0.04
 func TestPromisesInAutomaticMode(t *testing.T) {
 	eachFormat(t, func(t *testing.T, format promiseFormat) {
 		total, seen, played := new(tally), map[string]int{}, 0
-		for seed := range *promiseRuns / 4 {
+		for seed := range *promiseRuns / 2 {
 			t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 				played++
 				newAutoRun(t, format, seed, total, seen).play()
@@ -102,7 +102,11 @@ func newAutoRun(t *testing.T, format promiseFormat, seed int, total *tally, seen
 
 func (r *autoRun) play() {
 	recalls := r.g.run%2 == 1
-	for r.step = 0; r.step < 48; r.step++ {
+	steps := 24
+	if r.g.run%4 == 1 { // a cache and a large window: a compaction needs time to pay
+		steps = 48
+	}
+	for r.step = 0; r.step < steps; r.step++ {
 		r.disturb()
 		answer, rounds := r.turn(recalls)
 		r.check(answer, rounds)

@@ -19,7 +19,7 @@ import (
 	"winnow/internal/tokens"
 )
 
-var promiseRuns = flag.Int("runs", 16, "generated runs for each wire format")
+var promiseRuns = flag.Int("runs", 8, "generated runs for each wire format")
 
 // A promiseFormat is a way of calling a provider, as the property tests know it.
 type promiseFormat struct {

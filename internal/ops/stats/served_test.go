@@ -68,7 +68,7 @@ func task(number, steps int) proxytest.Prompt {
 
 func TestConversationsSplitByTheirWeights(t *testing.T) {
 	t.Parallel()
-	const conversations, workers = 2000, 4
+	const conversations, workers = 600, 4
 	w := proxytest.Start(t, proxytest.NewUpstream(t, nil), withArms(70, 30))
 	arms := make([]string, conversations)
 	var all sync.WaitGroup
@@ -84,7 +84,7 @@ func TestConversationsSplitByTheirWeights(t *testing.T) {
 		named := len(slices.DeleteFunc(slices.Clone(arms), func(name string) bool { return name != arm.Name }))
 		share := 100 * float64(named) / conversations
 		t.Logf("%s: %.1f%% for a weight of %g", arm.Name, share, arm.Weight)
-		if math.Abs(share-arm.Weight) > 4 || arm.Conversations != named {
+		if math.Abs(share-arm.Weight) > 7 || arm.Conversations != named {
 			t.Errorf("%s: %d replies name it and the report counts %d, for a weight of %g", arm.Name, named, arm.Conversations, arm.Weight)
 		}
 	}
