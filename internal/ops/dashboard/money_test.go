@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"testing"
+	"time"
 
 	"winnow/config"
 	"winnow/internal/testkit/proxytest"
@@ -70,6 +71,21 @@ func TestMoneyInABrowser(t *testing.T) {
 		b.open(w.AdminURL + "/savings?by=model")
 		b.click("#spenders a")
 		b.shows("#rows", "1 to 50 of 72")
+	})
+
+	t.Run("pings have a row of their own", func(t *testing.T) {
+		b.t = t
+		waiting := proxytest.NewUpstream(t, proxytest.Script(proxytest.Reply{Calls: []proxytest.Call{{ID: "next", Name: "read", Arguments: "{}"}}}))
+		w := proxytest.Start(t, waiting, nil)
+		run := proxytest.ToolRun(10, 10)
+		run.Model, run.Cache = "claude-opus-5-6", "5m"
+		w.Ask(proxytest.Messages{}, run)
+		waiting.Pause(12 * time.Minute)
+		b.open(w.AdminURL)
+		b.shows("#bill", "Spent on keeping the cache warm 2 pings")
+		// Two pings read twice the tokens of the one answer, for less money.
+		b.until(`(([, answer, , pings]) => Math.round(pings[0] / answer[0]) === 2 && pings[1] > 0 && pings[1] < answer[1])(
+			[...document.querySelectorAll("#bill tbody tr")].map(row => [...row.cells].slice(1).map(cell => parseFloat(cell.innerText.replace(/[$,]/g, "")))))`)
 	})
 
 	t.Run("observe mode tells real figures from modelled ones", func(t *testing.T) {

@@ -30,6 +30,7 @@ const (
 	CacheReadTokens
 	CacheWriteTokens
 	RecallTokens // the input and output of hidden rounds
+	PingTokens   // the input and output of pings
 
 	// The same prompts, counted by each side.
 	CountedByWinnow
@@ -86,7 +87,7 @@ var figureNames = [figureCount]string{
 	CountedByWinnow: "counted_by_winnow", CountedByUpstream: "counted_by_upstream",
 	Compactions: "compactions", ClientCompactions: "client_compactions",
 	Recalls: "recalls", RecallMisses: "recall_misses", RepeatedCalls: "repeated_calls",
-	OwnCalls: "own_calls", OwnTokens: "own_tokens", Pings: "pings", PingCost: "ping_cost", RereadCost: "reread_cost",
+	OwnCalls: "own_calls", OwnTokens: "own_tokens", Pings: "pings", PingTokens: "ping_tokens", PingCost: "ping_cost", RereadCost: "reread_cost",
 	DurationMicros: "duration_us", AddedMicros: "added_us",
 	StoreFaults: "store_faults", ArchiveMisses: "archive_misses", UpstreamFaults: "upstream_faults",
 	Cost: "cost", RecallCost: "recall_cost", OwnCost: "own_cost", BaselineCost: "estimated_baseline_cost",

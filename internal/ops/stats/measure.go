@@ -14,6 +14,7 @@ func measure(record *turn.Record, prices pricing, caches bool) Figures {
 		f := Figures{Pings: 1}
 		prices.chargeForwarded(&f)
 		f[PingCost], f[BaselineCost] = f[Cost], 0
+		f[PingTokens] = f[InputTokens] + f[OutputTokens]
 		return f
 	}
 	f := Figures{

@@ -8,7 +8,7 @@ import { el } from "../ui.js";
  * @typedef {Record<Reason | "requests" | "steps" | "trimmed_steps" | "estimated_steps" | "unpriced_calls" | "over_budget"
  *   | "tokens_in" | "tokens_sent" | "tokens_saved" | "input_tokens" | "output_tokens"
  *   | "cache_read_tokens" | "recall_tokens" | "counted_by_winnow" | "counted_by_upstream"
- *   | "compactions" | "client_compactions" | "recalls" | "recall_misses" | "own_calls" | "own_tokens" | "pings"
+ *   | "compactions" | "client_compactions" | "recalls" | "recall_misses" | "own_calls" | "own_tokens" | "pings" | "ping_tokens"
  *   | "added_us" | "store_faults" | "archive_misses" | "upstream_faults"
  *   | "cost" | "recall_cost" | "ping_cost" | "reread_cost" | "own_cost"
  *   | "estimated_baseline_cost" | "estimated_saving", number>} Figures

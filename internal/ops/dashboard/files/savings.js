@@ -130,7 +130,7 @@ const explained = (label, note) => el("div", {}, label, el("small", { class: "mu
 function bill(f, observed) {
   const names = sideNames(observed);
   const amount = (/** @type {number} */ value) => money(value, f.currency, decimalsFor(Math.max(f.estimated_baseline_cost, f.cost + f.own_cost)));
-  const answered = brief(f.input_tokens + f.output_tokens - f.recall_tokens);
+  const answered = brief(f.input_tokens + f.output_tokens - f.recall_tokens - f.ping_tokens);
   const cached = share(f.cache_read_tokens, f.input_tokens);
   const reread = f.reread_cost ? `${amount(f.reread_cost)} for what the model read again after compactions` : "";
   const rows = observed ? [
@@ -142,7 +142,7 @@ function bill(f, observed) {
       answered, amount(f.cost - f.recall_cost - f.ping_cost)],
     [explained("Spent on hidden recall rounds", plural(f.recalls, "recall")), brief(f.recall_tokens), amount(f.recall_cost)],
   ];
-  if (f.pings) rows.push([explained("Spent on keeping the cache warm", plural(f.pings, "ping")), "", amount(f.ping_cost)]);
+  if (f.pings) rows.push([explained("Spent on keeping the cache warm", plural(f.pings, "ping")), brief(f.ping_tokens), amount(f.ping_cost)]);
   if (f.own_calls) rows.push([explained("Spent on winnow's own calls", `${plural(f.own_calls, "call")} for rules and facts`), brief(f.own_tokens), amount(f.own_cost)]);
   const saving = el("strong", { class: observed ? "info" : tone(f.estimated_saving) }, amount(f.estimated_saving));
   return table(["", ">Tokens", ">Cost"], [...rows, [el("strong", {}, names.saving), "", saving]]);
