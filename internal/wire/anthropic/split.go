@@ -59,21 +59,10 @@ func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Elem
 	case history.Operator:
 		return readSystem(raw, blocks, encoding).Seal(), nil
 	}
-
-	var groups [][]rawjson.Value
-	if len(blocks) > 1 {
-		groups = groupByOrigin(blocks)
-	}
-	if len(groups) < 2 {
-		return readUser(raw, blocks, encoding).Seal(), nil
-	}
-	parts := make([]*history.Message, len(groups))
-	for i, group := range groups {
-		parts[i] = readUser(userMessage(group...), group, encoding)
-		parts[i].Seal()
-	}
-	return history.NewElement(raw, parts), nil
+	return userShape.Split(raw, blocks, encoding), nil
 }
+
+var userShape = wire.UserShape{Group: groupByOrigin, Wrap: userMessage, Read: readUser}
 
 func userMessage(blocks ...rawjson.Value) rawjson.Value {
 	return rawjson.Value(`{"role":"user"}`).With("content", rawjson.Array(blocks...))

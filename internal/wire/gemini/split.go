@@ -41,20 +41,13 @@ func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Elem
 	default:
 		return nil, wire.NotUnderstood(fmt.Sprintf("the role %.32q is unknown", role))
 	}
+	return userShape.Split(raw, parts, encoding), nil
+}
 
-	var groups [][]rawjson.Value
-	if len(parts) > 1 {
-		groups = groupByOrigin(parts)
-	}
-	if len(groups) < 2 {
-		return readUser(raw, parts, encoding).Seal(), nil
-	}
-	messages := make([]*history.Message, len(groups))
-	for i, group := range groups {
-		messages[i] = readUser(withParts(fromUser, group...), group, encoding)
-		messages[i].Seal()
-	}
-	return history.NewElement(raw, messages), nil
+var userShape = wire.UserShape{
+	Group: groupByOrigin,
+	Wrap:  func(parts ...rawjson.Value) rawjson.Value { return withParts(fromUser, parts...) },
+	Read:  readUser,
 }
 
 // clientContext matches the parts that Gemini CLI puts beside a person's words.

@@ -1,0 +1,36 @@
+package wire
+
+import (
+	"winnow/internal/base/rawjson"
+	"winnow/internal/history"
+	"winnow/internal/tokens"
+)
+
+// A UserShape describes a format in which one message of the user can hold tool
+// results, the client's own context and a person's words.
+type UserShape struct {
+	// Group puts together the parts that have one origin.
+	Group func(parts []rawjson.Value) [][]rawjson.Value
+	// Wrap returns a message of the user that holds the parts.
+	Wrap func(parts ...rawjson.Value) rawjson.Value
+	// Read reads a message whose parts have one origin, and does not seal it.
+	Read func(raw rawjson.Value, parts []rawjson.Value, encoding *tokens.Encoding) *history.Message
+}
+
+// Split reads a message of the user as one message for each origin, so that each can
+// be evicted by itself.
+func (s UserShape) Split(raw rawjson.Value, parts []rawjson.Value, encoding *tokens.Encoding) *history.Element {
+	var groups [][]rawjson.Value
+	if len(parts) > 1 {
+		groups = s.Group(parts)
+	}
+	if len(groups) < 2 {
+		return s.Read(raw, parts, encoding).Seal()
+	}
+	messages := make([]*history.Message, len(groups))
+	for i, group := range groups {
+		messages[i] = s.Read(s.Wrap(group...), group, encoding)
+		messages[i].Seal()
+	}
+	return history.NewElement(raw, messages)
+}
