@@ -16,6 +16,7 @@ import (
 	"winnow/internal/session"
 	"winnow/internal/store"
 	"winnow/internal/turn"
+	"winnow/internal/web/caller"
 	"winnow/internal/wire"
 )
 
@@ -193,7 +194,7 @@ func (p *Proxy) ping(ctx context.Context, w *waiter, now time.Time) bool {
 
 // isSubscription reports whether a request carries a person's login and not a key.
 func isSubscription(header http.Header) bool {
-	return strings.HasPrefix(header.Get("Authorization"), "Bearer sk-ant-oat") || header.Get("Chatgpt-Account-Id") != ""
+	return caller.HasClaudeLogin(header) || caller.HasChatGPTLogin(header)
 }
 
 // warmsOwnCache reports whether the client is pi, which sends pings of its own.

@@ -17,9 +17,6 @@ import (
 	"winnow/internal/web/caller"
 )
 
-// accountHeader is sent with every request on a ChatGPT login.
-const accountHeader = "Chatgpt-Account-Id"
-
 // A chatGPTRoute says where a ChatGPT workspace's requests must go. A company's
 // workspace may be tied to a region, or to a host of its own.
 type chatGPTRoute struct {
@@ -85,7 +82,7 @@ var errOtherLogin = apierror.New(http.StatusBadRequest, "login_changed", "codex 
 // admitChatGPT checks that a request on a ChatGPT login is for the run's workspace, and
 // adds the region's header that Codex would have sent without winnow.
 func (l *Launch) admitChatGPT(r *http.Request) (*http.Request, error) {
-	account := r.Header.Get(accountHeader)
+	account := r.Header.Get(caller.ChatGPTAccountHeader)
 	if route := l.chatGPT; route.path != "" && strings.HasPrefix(r.URL.Path, route.path) {
 		if account != route.Account { // the route may be the wrong one for this credential
 			return nil, errOtherLogin

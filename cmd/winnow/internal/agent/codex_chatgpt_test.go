@@ -50,7 +50,7 @@ func TestAChatGPTLoginGoesWhereItsWorkspaceSaysAndStaysOneTenant(t *testing.T) {
 		request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, server.URL+"/u/chatgpt/v1/responses", nil)
 		request.Header.Set("OpenAI-Project", launch.secret)
 		request.Header.Set("Authorization", "Bearer a."+base64.RawURLEncoding.EncodeToString([]byte(claims))+".c")
-		request.Header.Set(accountHeader, account)
+		request.Header.Set("Chatgpt-Account-Id", account)
 		reply, err := http.DefaultClient.Do(request)
 		if err != nil {
 			t.Fatal(err)

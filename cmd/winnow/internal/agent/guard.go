@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"winnow/internal/web/apierror"
+	"winnow/internal/web/caller"
 )
 
 // Each run has a secret, which its agent sends with every request. Other local
@@ -76,5 +77,5 @@ func (l *Launch) takeSecret(r *http.Request) (found bool) {
 // UsesForbiddenLogin reports whether a request uses a subscription's login that this run
 // does not allow. An agent may switch to such a login after it has started.
 func (l *Launch) UsesForbiddenLogin(r *http.Request) bool {
-	return strings.HasPrefix(r.Header.Get("Authorization"), "Bearer sk-ant-oat") || r.Header.Get(accountHeader) != "" && !l.ChatGPTLogin
+	return caller.HasClaudeLogin(r.Header) || caller.HasChatGPTLogin(r.Header) && !l.ChatGPTLogin
 }
