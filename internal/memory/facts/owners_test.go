@@ -62,6 +62,8 @@ func TestAnEndUsersWordsReachNobodyElse(t *testing.T) {
 		s.say("same", "My town is Quito.")
 		s.settle(2)
 		s.wantTowns("Rome Quito")
+		// That check was a nameless chat too. Once an end user is named, its turns would be refused.
+		s.settle(4)
 		s.say("same", "My town is Lisbon.", as("a")...)
 		s.must(http.MethodPost, home+"/facts", `{"facts":[{"text":"Their town is Oslo."}]}`, as("b")...)
 		s.settle(6)

@@ -131,7 +131,7 @@ func (s *site) eventually(what string, holds func() bool) {
 	s.t.Helper()
 	for end := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(end) {
-			s.t.Fatalf("never happened: %s\n%s", what, s.Log())
+			s.t.Fatalf("never happened: %s\ntotals: %+v\n%.5000s", what, s.totals(), s.Log())
 		}
 	}
 }
