@@ -2,6 +2,7 @@ package cache_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -134,16 +135,16 @@ func TestConversationHasOneExpiryAndOneHashTag(t *testing.T) {
 	check(t, putNotes(t.Context(), s, ref, "kind", row("key", "value")))
 	saveStep(t, s, snapshot("a", "b"), "tools")
 	found := keys(t, server, "winnow:v1:*")
-	kinds := map[string]bool{}
+	tags := map[string]bool{}
+	var expiries []int64
 	for _, key := range found {
-		expiry := server.Do(t, "pexpiretime", key).(int64)
-		if expiry < 0 {
-			t.Errorf("%s never expires", key)
-		}
-		kinds[fmt.Sprint(strings.Split(key, ":")[2], expiry)] = true
+		tags[strings.Split(key, ":")[2]] = true
+		expiries = append(expiries, server.Do(t, "pexpiretime", key).(int64))
 	}
-	if len(found) != 6 || len(kinds) != 1 {
-		t.Errorf("keys %q have the tags and expiries %v", found, kinds)
+	// A script reads the clock and the time that is left one after the other.
+	const drift = 2000 // milliseconds
+	if len(found) != 6 || len(tags) != 1 || slices.Min(expiries) < 0 || slices.Max(expiries)-slices.Min(expiries) > drift {
+		t.Errorf("keys %q have the tags %v and the expiries %v", found, tags, expiries)
 	}
 
 	check(t, s.Delete(t.Context(), ref))

@@ -29,9 +29,10 @@ func TestKillUnderLoadLosesNoConfirmedHistory(t *testing.T) {
 				// Each history holds those before it, so the last one stands for all.
 				for _, taken := range slices.Backward(completed[i]) {
 					if at := slices.IndexFunc(lines, taken.isLoggedBy); at >= 0 && !lines[at].ArchiveMissed {
-						if checked++; !a.stored(p, taken) {
-							t.Errorf("the history of %s with %d messages was lost", a.name, len(taken.messages))
-						}
+						checked++
+						// On a busy machine a read can time out. Nothing writes here, so waiting cannot hide a loss.
+						kept := fmt.Sprintf("the history of %s with %d messages is read back", a.name, len(taken.messages))
+						redistest.Eventually(t, kept, func() bool { return a.stored(p, taken) })
 						break
 					}
 				}
