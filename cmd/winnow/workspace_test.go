@@ -135,7 +135,7 @@ func TestWorkspaceSubcommands(t *testing.T) {
 		}
 	}
 	for _, step := range [][2]string{
-		{"list", "no workspace"},
+		{"list", "No workspaces yet"},
 		{"lisst", "winnow: unknown command"},
 		{"add sales task", "winnow: usage:"},
 		{"add sales task k -", "From a pipe."},
@@ -165,7 +165,7 @@ func TestWorkspaceSubcommands(t *testing.T) {
 		{"artifact delete sales a", "Deleted a"},
 		{"delete sales", "winnow: this cannot be undone"},
 		{"delete sales --yes", "Deleted sales"},
-		{"list", "no workspace"},
+		{"list", "No workspaces yet"},
 	} {
 		if got, err := runWorkspace(t, strings.Fields(step[0])...); !strings.Contains(got, step[1]) || (err != nil) != strings.HasPrefix(step[1], "winnow: ") {
 			t.Errorf("winnow workspace %s:\n%swant %q", step[0], got, step[1])

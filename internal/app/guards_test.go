@@ -1,6 +1,7 @@
 package app_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"log/slog"
@@ -27,6 +28,7 @@ type served struct {
 	upstream    *proxytest.Upstream
 	log         *testenv.Log
 	stop        func()
+	transport   http.RoundTripper // nil for the default one
 }
 
 func serve(t *testing.T, change func(*config.Config)) *served {
@@ -73,7 +75,7 @@ func (s *served) do(listener, route, body string, headers ...string) provider.Re
 			request.Header.Set(name, value)
 		}
 	}
-	reply, err := http.DefaultTransport.RoundTrip(request)
+	reply, err := cmp.Or(s.transport, http.DefaultTransport).RoundTrip(request)
 	if err != nil {
 		s.t.Fatal(err)
 	}

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"winnow/config"
+	"winnow/internal/web/caller"
+	"winnow/internal/web/local"
 	"winnow/proxy"
 )
 
@@ -48,6 +50,9 @@ func (a *App) Serve(ctx context.Context, listeners Listeners) error {
 	requests, cutOff := context.WithCancelCause(context.WithoutCancel(ctx))
 	defer cutOff(nil)
 	main.BaseContext = func(net.Listener) context.Context { return requests }
+	main.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
+		return caller.WithOtherUser(ctx, local.OtherUser(conn.RemoteAddr().String(), conn.LocalAddr().String()))
+	}
 	stopped := make(chan error, 2)
 	started := []any{"admin_listen", listeners.Admin.Addr().String()}
 	if tokenFile := a.publish(listeners); tokenFile != "" {
@@ -57,7 +62,7 @@ func (a *App) Serve(ctx context.Context, listeners Listeners) error {
 	go func() { stopped <- admin.Serve(a.secured(listeners.Admin)) }()
 	if listeners.Main != nil {
 		go func() { stopped <- main.Serve(a.secured(listeners.Main)) }()
-		started = append(started, "listen", listeners.Main.Addr().String(), "base_url", a.scheme()+listeners.Main.Addr().String()+"/v1",
+		started = append(started, "listen", listeners.Main.Addr().String(), "base_url", a.scheme()+local.Address(listeners.Main.Addr().String())+"/v1",
 			"policy", a.config.Policy, "budget", budgetOf(a.config.Eviction))
 	}
 	a.logger.Info("listening", started...)

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"net/http"
+	"slices"
 	"strings"
 
 	"winnow/config"
@@ -48,23 +49,43 @@ func WithLocalTenant(ctx context.Context, name string) context.Context {
 // Client returns the caller that a configured client is.
 func Client(name string) Caller { return Caller{Tenant: "client-" + name, Name: name} }
 
+type otherUserKey struct{}
+
+// WithOtherUser returns the context of a connection that another user of this machine
+// has opened. An empty user means that it is no such connection.
+func WithOtherUser(ctx context.Context, user string) context.Context {
+	return context.WithValue(ctx, otherUserKey{}, user)
+}
+
 // tenantOfKeys names a request's tenant where no clients are configured.
 func tenantOfKeys(r *http.Request) string {
+	keys := keysOf(r)
+	// Anyone can send no key or a placeholder, so each user of the machine gets their own tenant for it.
+	if user, _ := r.Context().Value(otherUserKey{}).(string); user != "" && !slices.ContainsFunc(keys, isSecret) {
+		return hashedTenant(strings.Join(keys, "\n")) + "-user-" + user
+	}
+	return hashedTenant(strings.Join(keys, "\n"))
+}
+
+func keysOf(r *http.Request) []string {
 	if own := bare(r.Header.Get(KeyHeader)); own != "" {
-		return hashedTenant(own)
+		return []string{own}
 	}
 	// All credentials count: a placeholder in one place must not unite callers
 	// whose real keys are in another.
-	return hashedTenant(strings.Join(appendOtherKeys(usualKeys(r.Header), r), "\n"))
+	return appendOtherKeys(usualKeys(r.Header), r)
 }
+
+// isSecret tells a real key from a placeholder, such as "ollama" or "sk-xxxxxxxx".
+func isSecret(key string) bool { return len(slices.Compact([]byte(key))) >= 20 }
 
 func hashedTenant(keys string) string {
 	sum := sha256.Sum256([]byte(keys))
 	return "key-" + hex.EncodeToString(sum[:16])
 }
 
-// HasNoKey reports whether a request would be the tenant that anyone can be.
-func HasNoKey(r *http.Request) bool { return tenantOfKeys(r) == hashedTenant("") }
+// HasNoKey reports whether a request has no credential at all.
+func HasNoKey(r *http.Request) bool { return strings.Join(keysOf(r), "") == "" }
 
 // Identify returns middleware that names each request's caller. Where clients
 // are configured, it refuses a request without one of their keys.

@@ -1,5 +1,6 @@
 // Package local lets a user's commands into the winnow that the same user runs
-// on this machine, with nothing to set up.
+// on this machine, with nothing to set up. It also tells that user's connections
+// from those of the machine's other users.
 //
 // A running winnow leaves its admin token in a private file for each address
 // that it listens on. The token ends with the process, so a stranger who takes

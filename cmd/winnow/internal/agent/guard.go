@@ -2,11 +2,13 @@ package agent
 
 import (
 	"crypto/subtle"
+	"fmt"
 	"net/http"
 	"strings"
 
 	"winnow/internal/web/apierror"
 	"winnow/internal/web/caller"
+	"winnow/internal/web/local"
 )
 
 // Each run has a secret, which its agent sends with every request. Other local
@@ -44,10 +46,11 @@ func (l *Launch) Guard(next http.Handler) http.Handler {
 }
 
 func (l *Launch) admit(r *http.Request) (*http.Request, error) {
+	server := fmt.Sprint(r.Context().Value(http.LocalAddrContextKey))
 	switch uploads := l.mendGooglePath(r); {
 	case !uploads && !l.takeSecret(r):
 		return nil, errNoSecret
-	case fromOtherUser(r): // in case an agent has leaked the secret after all
+	case local.OtherUser(r.RemoteAddr, server) != "": // in case an agent has leaked the secret after all
 		return nil, errOtherUser
 	case l.ChatGPTLogin:
 		return l.admitChatGPT(r)

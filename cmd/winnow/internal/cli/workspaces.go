@@ -38,7 +38,7 @@ func (s *shell) list() *cobra.Command {
 		list, err := client.Get[workspace.List](cmd.Context(), &s.client, "/winnow/workspaces")
 		return present(s, cmd, list, err, func(w io.Writer) {
 			if len(list.Workspaces) == 0 {
-				fmt.Fprintln(w, "This key has no workspace. Use the key that your agent sends (--key).")
+				fmt.Fprintln(w, "No workspaces yet. Each key has its own, so if you expected one, give --key the key that your agent sends.")
 				return
 			}
 			describeWorkspaces(w, list.Workspaces...)

@@ -1,31 +1,31 @@
-package agent
+package local
 
 import (
 	"encoding/binary"
-	"net"
-	"net/http"
 	"net/netip"
 	"os"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 )
 
-// fromOtherUser reports whether a request came from a program that belongs
-// neither to winnow's user nor to root.
-func fromOtherUser(r *http.Request) bool {
-	local, isTCP := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-	client, err := netip.ParseAddrPort(r.RemoteAddr)
-	if !isTCP || err != nil {
-		return true
+// OtherUser names the user of this machine who opened a connection from client to
+// server. It returns "" for winnow's own user, for root, and for another machine.
+func OtherUser(client, server string) string {
+	from, _ := netip.ParseAddrPort(client) // both are a TCP connection's
+	to, _ := netip.ParseAddrPort(server)
+	if owner, found := socketOwner(from, to); found {
+		if owner == os.Geteuid() || owner == 0 {
+			return ""
+		}
+		return strconv.Itoa(owner)
 	}
-	if owner, found := socketOwner(client, local.AddrPort()); found {
-		return owner != os.Geteuid() && owner != 0
+	// On loopback, either the client has closed its socket, or this kernel tells nothing,
+	// as in some sandboxes. To find out which, ask about winnow's own listener.
+	if _, tells := socketOwner(to, netip.AddrPortFrom(to.Addr(), 0)); tells && to.Addr().IsLoopback() {
+		return "unknown"
 	}
-	// Either the client has closed its socket, or this kernel tells nothing, as
-	// in some sandboxes. To find out which, ask about winnow's own listener. If the kernel
-	// knows that socket, the client has closed its own, and is refused.
-	_, tells := socketOwner(local.AddrPort(), netip.AddrPortFrom(netip.IPv4Unspecified(), 0))
-	return tells
+	return ""
 }
 
 // A socketQuery is a netlink header and an inet_diag_req_v2. See sock_diag(7).
@@ -53,10 +53,13 @@ type socketID struct {
 	Cookie               uint64
 }
 
-// socketOwner returns the user whose program holds the IPv4 socket with these ends.
+// socketOwner returns the user whose program holds the socket with these ends.
 func socketOwner(own, peer netip.AddrPort) (uid int, found bool) {
 	const anyState, anyCookie = ^uint32(0), ^uint64(0)
 	query := socketQuery{Family: unix.AF_INET, Protocol: unix.IPPROTO_TCP, States: anyState, Socket: socketID{Cookie: anyCookie}}
+	if own.Addr().Unmap().Is6() {
+		query.Family = unix.AF_INET6
+	}
 	query.Header = unix.NlMsghdr{Len: uint32(binary.Size(query)), Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST}
 	binary.BigEndian.PutUint16(query.Socket.Port[:], own.Port())
 	binary.BigEndian.PutUint16(query.Socket.PeerPort[:], peer.Port())
