@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"winnow/internal/base/rawjson"
 	"winnow/internal/testkit/testenv"
 )
 
@@ -125,12 +126,12 @@ func TestCodexKeepsItsProviderAndItsModels(t *testing.T) {
 }
 
 func TestOpencodeStillCompactsAModelThatItCallsDirectly(t *testing.T) {
-	testenv.WriteFile(t, filepath.Join(emptyHome(t), "repo/sub/resolved"), `{"model": "openai/gpt-5"}`)
-	for command, off := range map[string]bool{"opencode": true, "opencode -m google/gemini": false, "opencode --model anthropic/opus": true} {
-		launch, err := Prepare(t.Context(), strings.Fields(command), Options{Base: "http://winnow", Scratch: t.TempDir()})
-		if err != nil || strings.Contains(strings.Join(launch.Variables(), " "), `"auto":false`) != off {
-			t.Errorf("%s gets %q, %v", command, launch.Variables(), err)
-		}
+	const models = `{"models": {"m": {"limit": {"context": 16000, "output": 4000}}}}`
+	testenv.WriteFile(t, filepath.Join(emptyHome(t), "repo/sub/resolved"), `{"model": "openai/m", "provider": {"openai": `+models+`, "google": `+models+`}}`)
+	settings := rawjson.Value(mustPrepare(t, "opencode").set["OPENCODE_CONFIG_CONTENT"])
+	limit := settings.Get("provider", "openai", "models", "m", "limit")
+	if settings.Get("compaction") != nil || settings.Get("provider", "google") != nil || string(limit) != `{"context":16000,"input":2147483647,"output":4000}` {
+		t.Errorf("opencode gets %s", settings)
 	}
 }
 

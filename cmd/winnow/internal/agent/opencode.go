@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,10 +24,10 @@ var opencodeNetwork = networkRules{
 }
 
 type opencodeSettings struct {
-	Model    string
 	Provider map[string]struct {
 		API     string
 		Options struct{ BaseURL string }
+		Models  map[string]struct{ Limit map[string]any }
 	}
 }
 
@@ -64,13 +65,15 @@ func (l *Launch) opencode(ctx context.Context) error {
 		options := object(inline, "provider", name, "options")
 		options["baseURL"] = l.Base + l.route(name, found[name])
 		object(options, "headers")[secretHeader] = l.secret // not in the URL, which opencode logs when a request fails
-	}
-	// opencode has one switch for automatic compaction, for all providers. A provider that
-	// is called directly needs it on, so turn it off only if the chosen model is behind
-	// winnow.
-	chosen, _ := l.given("--model", "-m")
-	if provider, _, _ := strings.Cut(cmp.Or(append(chosen, settings.Model)...), "/"); found[provider] != "" {
-		object(inline, "compaction")["auto"] = false
+		// opencode's switch for automatic compaction holds for all providers, and one that is
+		// called directly needs it on. So winnow lifts the size at which each model compacts.
+		// The models in opencode's own catalogue have windows that winnow stays well within.
+		for id, model := range settings.Provider[name].Models {
+			if model.Limit != nil {
+				model.Limit["input"] = math.MaxInt32
+				object(inline, "provider", name, "models", id)["limit"] = model.Limit
+			}
+		}
 	}
 	l.set[variable] = string(encode(inline))
 	return nil
