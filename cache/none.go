@@ -76,7 +76,11 @@ func (s *noStore) Write(_ context.Context, table string, _ *store.Version, rows 
 		s.sums[table] = map[string][]byte{}
 	}
 	for _, row := range rows {
-		s.sums[table][row.Key] = bytes.Clone(row.Value)
+		if row.Value == nil {
+			delete(s.sums[table], row.Key)
+		} else {
+			s.sums[table][row.Key] = bytes.Clone(row.Value)
+		}
 	}
 	return store.Version{}, nil
 }
