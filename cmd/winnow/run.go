@@ -20,6 +20,7 @@ import (
 	"winnow/config"
 	"winnow/internal/app"
 	"winnow/internal/turn"
+	"winnow/internal/web/local"
 )
 
 const (
@@ -121,6 +122,11 @@ func runAgent(command *cobra.Command, args []string) error {
 
 	for _, warning := range launch.Warnings {
 		warn(command, warning)
+	}
+	for _, upstream := range launch.Upstreams {
+		if server := local.Find(upstream.URL); server.Token != "" {
+			warn(command, "the agent's base URL "+server.URL+" is your `winnow serve`, so requests will pass through two winnows; to use only one, set the provider's own URL")
+		}
 	}
 	status, err := foreground(command, launch.Command, append(launch.Variables(), statusVariable+"="+tally.statusFile), signals)
 	verdict := ""

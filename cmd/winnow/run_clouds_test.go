@@ -42,7 +42,8 @@ func TestRunSignsOnlyItsAgentsRequestsAndKeepsThemOneConversation(t *testing.T) 
 	t.Setenv("ANTHROPIC_BEDROCK_BASE_URL", strings.TrimSuffix(upstream.URL, "/v1"))
 	// Only Claude Code's settings lead to the credentials.
 	keys, claude := filepath.Join(home, "keys"), filepath.Join(home, "claude")
-	testenv.WriteFile(t, keys, "[work]\naws_access_key_id=WORK\naws_secret_access_key="+provider.AWSSecret+"\naws_session_token=work")
+	testenv.WriteFile(t, keys, `[work]
+credential_process = echo '{"Version": 1, "AccessKeyId": "WORK", "SecretAccessKey": "`+provider.AWSSecret+`", "SessionToken": "work"}'`)
 	testenv.WriteFile(t, filepath.Join(home, ".claude/settings.json"),
 		fmt.Sprintf(`{"env": {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_PROFILE": "work", "AWS_SHARED_CREDENTIALS_FILE": %q}}`, keys))
 	testenv.WriteFile(t, claude, fmt.Sprintf("#!/bin/sh\nAS_CLOUD_AGENT=1 exec %q -test.run=^TestAsACloudAgent$", os.Args[0]))
@@ -61,5 +62,11 @@ func TestRunSignsOnlyItsAgentsRequestsAndKeepsThemOneConversation(t *testing.T) 
 	tenants, _ := kept.Tenants(t.Context())
 	if conversations, err := kept.Conversations(t.Context(), tenants[0]); len(tenants) != 1 || len(conversations) != 1 {
 		t.Errorf("the store has the tenants %v, and the first has %v, %v", tenants, conversations, err)
+	}
+
+	// Every program reads the same key from a file, so another key is another role's.
+	testenv.WriteFile(t, keys, "[work]\naws_access_key_id=ASIA0\naws_secret_access_key="+provider.AWSSecret+"\naws_session_token=work")
+	if out, err := winnowRun(t, "--store", path, "--", claude); err != nil || !strings.Contains(out, "status 200\nstatus 403\nstatus 403\n") {
+		t.Errorf("with a key in a file: %v after %q", err, out)
 	}
 }

@@ -85,6 +85,12 @@ func TestTheOwnersCommandsNeedNoTokenAndOthersGetNone(t *testing.T) {
 	expectOutput(t, "No experiment has run", "report", "--admin-listen", admin)
 	expectOutput(t, "notes", "facts", "on", "notes", "--url", strings.Replace(main, "127.0.0.1", "localhost", 1))
 
+	t.Setenv("TMPDIR", t.TempDir())
+	t.Setenv("OPENAI_BASE_URL", "http://"+main+"/v1")
+	if out, err := winnowRun(t, "--store", "none", "--", "true"); err != nil || !strings.Contains(out, "two winnows") {
+		t.Errorf("a run in front of the server gives %v after %q", err, out)
+	}
+
 	tokenFile := server.await(`"admin_token_file":"(.*?)"`)[0]
 	token, err := os.ReadFile(tokenFile)
 	if err != nil || strings.Contains(server.output.String(), string(token)) {

@@ -18,6 +18,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	awsconfig "github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 
 	"winnow/internal/web/apierror"
 )
@@ -127,18 +128,19 @@ func (s *Signer) sign(r *http.Request, client claim) error {
 
 // credentials returns the credentials to sign with. It fails if they have another key
 // than the client signed with, so that winnow does not act as someone else. Two
-// temporary keys may differ, because two programs with the same role get different
-// ones.
+// temporary keys may differ only if winnow fetched its own, because each program that
+// fetches a key for a role gets a different one.
 func (s *Signer) credentials(ctx context.Context, client claim) (*aws.Config, aws.Credentials, error) {
 	config, err := s.load(ctx, client.keyID)
 	if err != nil {
 		return nil, aws.Credentials{}, fmt.Errorf("reading AWS's settings: %w", err)
 	}
 	found, err := config.Credentials.Retrieve(ctx)
+	fetched := found.SessionToken != "" && (found.CanExpire || found.Source == processcreds.ProviderName)
 	switch {
 	case err != nil:
 		err = fmt.Errorf("the credentials are missing or have expired: %w", err)
-	case client.keyID != "" && client.keyID != found.AccessKeyID && (!client.temporary || found.SessionToken == ""):
+	case client.keyID != "" && client.keyID != found.AccessKeyID && (!client.temporary || !fetched):
 		err = errors.New("the agent signed with other credentials than winnow finds; set AWS_PROFILE or AWS_ACCESS_KEY_ID to those that the agent uses")
 	}
 	return config, found, err

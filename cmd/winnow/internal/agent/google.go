@@ -3,9 +3,11 @@ package agent
 import (
 	"cmp"
 	"net/http"
+	"net/url"
 	"os"
 	"regexp"
 	"strings"
+	"sync"
 
 	"winnow/proxy/endpoint"
 )
@@ -30,13 +32,15 @@ func (l *Launch) baseURL(variable string) string {
 	return ""
 }
 
-// googlePaths is where winnow serves Google's SDK. Either may be "".
+// googlePaths is where winnow serves Google's SDK. Either path may be "".
 type googlePaths struct {
 	gemini string
 	// vertex is set if calls for Vertex AI may arrive at the gemini path, and must be moved
 	// to this one. Python's SDK uses the Gemini API's base URL if Vertex AI was chosen by a
 	// variable and not in code.
 	vertex string
+
+	uploads sync.Map // the ids of the uploads that the agent has begun
 }
 
 // redirectGoogleSDK sets the SDK's variables. It leaves Vertex AI alone unless the
@@ -75,16 +79,30 @@ func (l *Launch) routeVertex(own string) string {
 	return path
 }
 
+// An uploadWatcher notes the id that Google issues at the start of a file's upload.
+type uploadWatcher struct {
+	http.ResponseWriter
+	ids *sync.Map
+}
+
+func (w uploadWatcher) WriteHeader(status int) {
+	if next, err := url.Parse(w.Header().Get("X-Goog-Upload-Url")); err == nil && next.Query().Get("upload_id") != "" {
+		w.ids.Store(next.Query().Get("upload_id"), true)
+	}
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w uploadWatcher) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
 // mendGooglePath corrects the path of a request from Google's SDK: it removes
 // googleSuffix, and moves a call for Vertex AI to the vertex path. It reports whether
-// the request continues a file's upload. For those requests the SDK keeps only the base
-// URL's host, so they lack the run's secret. The upload's id, a secret that Google
-// issues, protects them instead.
+// the request continues an upload that the agent began. For those requests the SDK keeps
+// only the base URL's host, so the upload's id stands in for the run's secret.
 func (l *Launch) mendGooglePath(r *http.Request) (uploads bool) {
 	if l.google.gemini == "" {
 		return false
 	}
-	if strings.HasPrefix(r.URL.Path, "/upload/") && r.URL.Query().Has("upload_id") {
+	if _, begun := l.google.uploads.Load(r.URL.Query().Get("upload_id")); begun && strings.HasPrefix(r.URL.Path, "/upload/") {
 		r.URL.Path, r.URL.RawPath = l.google.gemini+r.URL.Path, ""
 		return true
 	}

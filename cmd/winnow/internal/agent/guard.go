@@ -41,6 +41,9 @@ func (l *Launch) Guard(next http.Handler) http.Handler {
 			apierror.Write(w, err)
 			return
 		}
+		if strings.Contains(r.URL.Path, "/upload/") {
+			w = uploadWatcher{w, &l.google.uploads}
+		}
 		next.ServeHTTP(w, admitted)
 	})
 }
