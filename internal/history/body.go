@@ -1,9 +1,6 @@
 package history
 
-import (
-	"io"
-	"net"
-)
+import "io"
 
 // A Segment is some bytes of a request's body. They never change.
 type Segment struct {
@@ -26,12 +23,25 @@ func (b Body) Len() (size int) {
 }
 
 // Reader returns a new reader of the body.
-func (b Body) Reader() io.Reader {
-	buffers := make(net.Buffers, len(b))
-	for i := range b {
-		buffers[i] = b[i].Bytes
+func (b Body) Reader() io.Reader { return &bodyReader{rest: b} }
+
+type bodyReader struct {
+	unread []byte // of the segment before rest
+	rest   Body
+}
+
+func (r *bodyReader) Read(buffer []byte) (n int, _ error) {
+	for n < len(buffer) {
+		if len(r.unread) == 0 {
+			if len(r.rest) == 0 {
+				return n, io.EOF
+			}
+			r.unread, r.rest = r.rest[0].Bytes, r.rest[1:]
+		}
+		copied := copy(buffer[n:], r.unread)
+		r.unread, n = r.unread[copied:], n+copied
 	}
-	return &buffers
+	return n, nil
 }
 
 // Bytes returns a copy of the body in one piece.

@@ -14,7 +14,7 @@ import (
 const (
 	// MaxEvent is the size of the largest event, or whole reply, that winnow reads.
 	MaxEvent  = 64 << 20
-	readBytes = 16 << 10
+	readBytes = 4 << 10 // at first; the buffer grows with the events
 )
 
 // ErrTooLarge reports an event over MaxEvent.

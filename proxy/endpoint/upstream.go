@@ -53,7 +53,6 @@ func NewUpstream(settings config.Upstream, network func(*http.Transport)) (*Upst
 		ForceAttemptHTTP2:   true,
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute},
 		DisableCompression:  true,
-		WriteBufferSize:     64 << 10,
 		MaxIdleConnsPerHost: 256,
 		IdleConnTimeout:     50 * time.Second,
 	}

@@ -7,7 +7,11 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+
+	"winnow/internal/base/buffers"
 )
+
+const writeBytes = 64 << 10
 
 // A conn knows how much of what was written to it can have reached the server.
 type conn struct {
@@ -36,6 +40,14 @@ func (c *conn) Write(data []byte) (int, error) {
 	c.written.Add(int64(n - len(data)))
 	c.note(err)
 	return n, err
+}
+
+// ReadFrom is how net/http writes a body to a plain connection. Without it, each
+// request would get a new buffer, and a prompt would take many small writes.
+func (c *conn) ReadFrom(body io.Reader) (int64, error) {
+	buffer := buffers.Get(writeBytes)
+	defer buffers.Put(buffer)
+	return io.CopyBuffer(struct{ io.Writer }{c}, body, buffer[:writeBytes])
 }
 
 // note marks the connection as broken after an error. A broken pipe does not count: it
