@@ -32,8 +32,9 @@ func (g *guard) save(ctx context.Context, ref store.Ref, snapshot store.Snapshot
 	appendTo := func(parent branch) error {
 		c := change{ref: ref, head: &head{id: list.ID, stamp: began, updated: snapshot.Time, messages: len(list.Entries), format: list.Format}}
 		link, fresh := chain.Diff(parent.history, list, snapshot.Time)
+		c.parts = make([]part, 0, len(fresh)+1)
 		for _, position := range fresh {
-			c.text(snapshot.Messages[position].RawSum, snapshot.Messages[position].Raw)
+			c.text(&snapshot.Messages[position].RawSum, snapshot.Messages[position].Raw)
 		}
 		c.link(linkPart, list.ID, link)
 		err := g.backend.write(ctx, began, g.withNotes(c, noted), true)

@@ -111,7 +111,7 @@ func (c *change) link(kind partKind, id chain.ID, link *chain.Link) {
 }
 
 // text adds a message or a piece.
-func (c *change) text(sum history.Sum, text []byte) {
+func (c *change) text(sum *history.Sum, text []byte) {
 	if text == nil {
 		text = []byte{}
 	}

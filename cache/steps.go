@@ -85,9 +85,9 @@ func (c *change) newPieces(pieces []history.Segment, positions []int, messages *
 		delete(wanted, messages.Entries[i].Sum)
 	}
 	for _, position := range positions {
-		if piece := pieces[position]; wanted[piece.Sum] {
+		if piece := &pieces[position]; wanted[piece.Sum] {
 			delete(wanted, piece.Sum)
-			c.text(piece.Sum, piece.Bytes)
+			c.text(&piece.Sum, piece.Bytes)
 		}
 	}
 }

@@ -47,7 +47,7 @@ func isAside(header http.Header, request *wire.Request) bool {
 	}
 	uncachedWords := false
 	for _, m := range slices.Backward(h.Messages) {
-		if m.CacheTTL > 0 {
+		if m.Rare().CacheTTL > 0 {
 			return uncachedWords
 		}
 		uncachedWords = uncachedWords || m.Role == history.User

@@ -177,10 +177,7 @@ func (a *actual) withThinking(h *history.History) []*history.Message {
 	messages := slices.Clone(h.Messages)
 	for step, part := range unspoken {
 		if at := h.Units[step].Start; part > 0 {
-			turn := *messages[at]
-			turn.Bare = cmp.Or(turn.Bare, messages[at])
-			turn.Tokens += int((a.ratio/a.kept - 1) * logged * part / total)
-			messages[at] = &turn
+			messages[at] = messages[at].WithMoreThinking(int((a.ratio/a.kept - 1) * logged * part / total))
 		}
 	}
 	return messages

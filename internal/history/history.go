@@ -33,7 +33,7 @@ type History struct {
 	totals      []RunningTotals // totals[n] covers the head and the first n units
 	observation []bool
 	lateCalls   map[int]int // from a late result's index to its call's; see LateCall
-	ids         func() []string
+	longIDs     func() map[int]int
 	chain       func() []Sum
 }
 
@@ -44,7 +44,7 @@ func New(messages []*Message, fixed int, encoding *tokens.Encoding) *History {
 	h.findUnits()
 	h.addUp()
 	h.findObservations()
-	h.ids = sync.OnceValue(func() []string { return assignIDs(messages) })
+	h.longIDs = sync.OnceValue(func() map[int]int { return findLongIDs(messages) })
 	h.chain = sync.OnceValue(h.sumPoints)
 	return h
 }

@@ -47,7 +47,8 @@ func TestObservations(t *testing.T) {
 
 func TestCollidingIDGrowsAndLeavesTheEarlierOneAlone(t *testing.T) {
 	first, second := &Message{Sum: Sum{1, 2, 3, 4, 5}}, &Message{Sum: Sum{1, 2, 3, 4, 6}}
-	if got := assignIDs([]*Message{first, second, first, second}); !slices.Equal(got, []string{"§01020304", "§0102030406", "§01020304", "§0102030406"}) {
+	h := New([]*Message{first, second, first, second}, 0, nil)
+	if got := []string{h.ID(0), h.ID(1), h.ID(2), h.ID(3)}; !slices.Equal(got, []string{"§01020304", "§0102030406", "§01020304", "§0102030406"}) {
 		t.Errorf("ids %q", got)
 	}
 }

@@ -87,9 +87,11 @@ func (c Call) valuesUpTo(size int) string {
 // A Message is one part of a history, with one origin: a turn of the model, a
 // tool's result, a person's words. A wire format fills it in and then calls
 // [Message.Seal].
+//
+// A process holds some hundred thousand messages, so a field that few of them need
+// belongs in [Rare].
 type Message struct {
-	Raw  []byte // the JSON of an element that holds only this message; owned by the message
-	Role Role
+	Raw []byte // the JSON of an element that holds only this message; owned by the message
 
 	Element *Element // the element that it came in
 	Part    int      // its index in Element.Parts
@@ -100,31 +102,16 @@ type Message struct {
 	Tool    string   // the name of the tool in that call, in formats whose ids are optional
 	Media   [][]byte // content parts that are not text, as pieces of Raw
 
-	Defines []string // the tools that it declares, as the request's own tools would
-	Program string   // the id of the program call that it belongs to; both are kept in one unit
-
-	Hosted string   // the calls and results of tools that the provider ran in this turn
-	Loads  []string // the deferred tools that are part of the prompt from here on
-	Failed bool     // the client marked this result as an error
-
-	// Bare is the message without its signed thinking; nil if it has none.
-	Bare *Message
-	// CacheTTL is the lifetime that its last cache marker asks for, or 0.
-	CacheTTL time.Duration
-
-	// Key is the provider's name for the element, if it has one. A request may
-	// hold each only once.
-	Key string
-
-	// Opaque stands for the meaning of an element that has neither text nor
-	// calls, such as encrypted reasoning. It only tells messages apart.
-	Opaque string
+	rare     *Rare     // nil if all its fields are zero
+	thinking *thinking // nil unless the message has signed thinking
 
 	Tokens          int // the whole message, with framing and media
 	TextTokens      int // the content alone
 	MediaTokens     int // the allowance for Media
 	ReasoningTokens int // which an upstream may leave out of the prompt
 
+	Role        Role
+	Failed      bool // the client marked this result as an error
 	Fragment    bool // a Model message that forms one turn with its neighbours
 	Follows     bool // a fragment that always continues the turn before it
 	Pinned      bool // the format forbids dropping it
@@ -137,14 +124,49 @@ type Message struct {
 	AsksSummary bool // it asks the provider for such a summary
 	late        bool // Tokens includes its call; see [History.LateCall]
 
-	Sum    Sum // of its meaning: the same however it is serialised
-	RawSum Sum // of Raw
+	Sum Sum // of its meaning: the same however it is serialised
+}
+
+// Rare holds the fields that most messages leave empty.
+type Rare struct {
+	Defines []string // the tools that the message declares, as the request's own tools would
+	Program string   // the id of the program call that it belongs to; both are kept in one unit
+
+	Hosted string   // the calls and results of tools that the provider ran in this turn
+	Loads  []string // the deferred tools that are part of the prompt from here on
+
+	// CacheTTL is the lifetime that its last cache marker asks for, or 0.
+	CacheTTL time.Duration
+
+	// Key is the provider's name for the element, if it has one. A request may
+	// hold each only once.
+	Key string
+
+	// Opaque stands for the meaning of an element that has neither text nor
+	// calls, such as encrypted reasoning. It only tells messages apart.
+	Opaque string
+}
+
+// Rare returns the message's rare fields.
+func (m *Message) Rare() Rare {
+	if m.rare == nil {
+		return Rare{}
+	}
+	return *m.rare
+}
+
+// SetRare returns the rare fields for a format to fill in. It allocates them, so call
+// it only when there is something to set.
+func (m *Message) SetRare() *Rare {
+	if m.rare == nil {
+		m.rare = new(Rare)
+	}
+	return m.rare
 }
 
 // Seal computes the message's sums, and returns an element that holds only this
 // message. After that, only [NewElement] may change the message or its element.
 func (m *Message) Seal() *Element {
-	m.RawSum = sha256.Sum256(m.Raw)
 	if m.Content == nil {
 		m.Content = Plain("") // Content also holds the values that are derived from the calls
 	}
@@ -158,7 +180,7 @@ func (m *Message) Seal() *Element {
 	}
 	add(m.Role.String())
 	add(m.Text())
-	add(m.Opaque)
+	add(m.Rare().Opaque)
 	for _, call := range m.Calls {
 		add(call.Name)
 		add(call.Arguments)
@@ -166,7 +188,7 @@ func (m *Message) Seal() *Element {
 	m.Sum = sha256.Sum256(meaning)
 	buffers.Put(meaning)
 
-	m.Element = &Element{Raw: m.Raw, Parts: []*Message{m}, Role: m.Role, Sum: m.Sum, RawSum: m.RawSum}
+	m.Element = &Element{Raw: m.Raw, Parts: []*Message{m}, Role: m.Role, Sum: m.Sum, RawSum: sha256.Sum256(m.Raw)}
 	return m.Element
 }
 
@@ -182,7 +204,7 @@ func (m *Message) Readable() string {
 // Recallable returns what a recall gives back: the content and then each call
 // as name(arguments), on a new line.
 func (m *Message) Recallable() string {
-	return m.joinCalls(func(c Call) string { return c.Name + "(" + c.Arguments + ")" }) + m.Hosted
+	return m.joinCalls(func(c Call) string { return c.Name + "(" + c.Arguments + ")" }) + m.Rare().Hosted
 }
 
 func (m *Message) joinCalls(describe func(Call) string) string {

@@ -19,7 +19,7 @@ func (h *History) AsRead() *History {
 	messages := slices.Clone(h.Messages)
 	for i, m := range messages[:start] {
 		messages[i] = &Message{
-			Raw: m.Raw, Role: Operator, Element: m.Element, Part: m.Part, Sum: m.Sum, RawSum: m.RawSum,
+			Raw: m.Raw, Role: Operator, Element: m.Element, Part: m.Part, Sum: m.Sum,
 			Ignored: true, Frozen: true, Pinned: true,
 		}
 	}

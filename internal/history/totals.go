@@ -18,9 +18,9 @@ var digestKey = maphash.MakeSeed()
 func (t *RunningTotals) add(m *Message) {
 	t.Tokens += m.Tokens
 	t.Media += len(m.Media)
-	if m.Bare != nil {
+	if m.Signed() {
 		t.Thoughts++
-		t.Thinking += m.Tokens - m.Bare.Tokens
+		t.Thinking += m.thinking.tokens
 	}
 	t.Digest = maphash.Comparable(digestKey, struct {
 		before uint64

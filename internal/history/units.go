@@ -21,8 +21,8 @@ func (h *History) findUnits() {
 		if begins || m.Role == User {
 			open = open[:0]
 		}
-		if m.Program != "" {
-			h.joinFrom(calls.find(h.Messages[:i], m.Program))
+		if program := m.Rare().Program; program != "" {
+			h.joinFrom(calls.find(h.Messages[:i], program))
 		}
 		if m.Role == Tool && open.take(m) == nil && m.Tool == "" {
 			h.noteLate(i, calls.find(h.Messages[:i], m.Answers))

@@ -22,8 +22,15 @@ type planned struct {
 }
 
 type edit struct {
-	of  history.Sum // a hash of the original's bytes, which change when the client moves a cache marker
+	of  original
 	raw rawjson.Value
+}
+
+// An original identifies the bytes that an edit was made from.
+type original struct {
+	sent    history.Sum // the client's bytes, which change when it moves a cache marker
+	meaning history.Sum // covers what a workspace has added
+	bare    bool
 }
 
 // newPlanned also returns about how many bytes the result will hold.
@@ -46,26 +53,30 @@ func newPlanned(made *plan.Plan, h *history.History) (result *planned, size int)
 	return result, size
 }
 
-// apply returns message i as the plan has it, or nil if it is dropped.
-func (p *planned) apply(format wire.Format, i int, m *history.Message) rawjson.Value {
+// apply returns message i as the plan has it, or nil if it is dropped. With bare, the
+// message loses its signed thinking.
+func (p *planned) apply(format wire.Format, i int, m *history.Message, bare bool) rawjson.Value {
 	fate := p.plan.Fate(i)
-	switch {
-	case fate.Action == plan.Drop, m.Raw == nil:
+	if fate.Action == plan.Drop {
 		return nil
-	case fate.Action == plan.Keep && fate.Note == "":
-		return m.Raw
+	}
+	raw := rawjson.Value(m.Raw)
+	if bare {
+		raw = m.BareRaw()
+	}
+	if raw == nil || fate.Action == plan.Keep && fate.Note == "" {
+		return raw
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.edited[i].of != m.RawSum {
-		raw := rawjson.Value(m.Raw)
+	if of := (original{m.Element.RawSum, m.Sum, bare}); p.edited[i].of != of {
 		if fate.Action == plan.Stub {
 			raw = format.Replace(raw, rawjson.String(fate.Text))
 		}
 		if fate.Note != "" {
 			raw = format.Append(raw, rawjson.String(fate.Note))
 		}
-		p.edited[i] = edit{m.RawSum, raw}
+		p.edited[i] = edit{of, raw}
 	}
 	return p.edited[i].raw
 }

@@ -32,7 +32,7 @@ func (v *View) Recall(reply wire.Reply, last bool) ([]catalog.Answer, error) {
 			return nil, fmt.Errorf("reading the model's recall: %w", err)
 		}
 		round.Turn, round.TurnTokens = append(round.Turn, raw), round.TurnTokens+element.Parts[0].Tokens
-		round.Signed = round.Signed || element.Parts[0].Bare != nil
+		round.Signed = round.Signed || element.Parts[0].Signed()
 	}
 
 	calls := reply.Recalls

@@ -62,16 +62,16 @@ type renderer struct {
 
 func (r *renderer) messages(from, to int) {
 	for i := from; i < to; i++ {
-		m := r.message(i)
+		m := r.h.Messages[i]
 		r.at = i
-		raw := r.planned.apply(r.format, i, m)
+		raw := r.planned.apply(r.format, i, m, r.isBare(i))
 		if note := r.pointers[i]; note != "" {
 			raw = r.format.Append(raw, rawjson.String(note))
 		}
 		if call, late := r.h.LateCall(i); late {
 			raw = r.pair(call, i, raw)
 		}
-		if raw == nil || m.Role == history.Model && r.spliced[m.Key] {
+		if raw == nil || m.Role == history.Model && r.spliced[m.Rare().Key] {
 			continue
 		}
 		if m.Role == history.Tool && !m.Frozen {

@@ -31,7 +31,7 @@ func isReply(turn []*history.Message, reply string, keys []string) bool {
 	var text string
 	var calls []history.Call
 	for _, m := range turn {
-		if m.Key != "" && slices.Contains(keys, m.Key) {
+		if m.Rare().Key != "" && slices.Contains(keys, m.Rare().Key) {
 			return true // the client may send only a reference to the reply
 		}
 		calls = append(calls, m.Calls...)
@@ -84,7 +84,7 @@ func (v *View) Conclude(text string, last wire.Reply) {
 			round = &v.entry.Rounds[i]
 			round.Reply, round.ReplyKeys = v.reply, last.Keys
 			merged = merged || slices.ContainsFunc(v.readTurn(round.Turn), func(m *history.Message) bool {
-				return !m.Frozen && (m.ReasoningTokens > 0 || m.Bare != nil || len(m.Media) > 0)
+				return !m.Frozen && (m.ReasoningTokens > 0 || m.Signed() || len(m.Media) > 0)
 			})
 		}
 	}
@@ -93,10 +93,10 @@ func (v *View) Conclude(text string, last wire.Reply) {
 	}
 	for _, raw := range last.Turn {
 		for _, m := range v.readTurn([][]byte{raw}) {
-			round.Echoed = round.Echoed || m.Bare != nil
+			round.Echoed = round.Echoed || m.Signed()
 			if merged && !round.Mixed {
 				round.Last, round.LastTokens = append(round.Last, m.Raw), round.LastTokens+m.Tokens
-				round.Signed = round.Signed || m.Bare != nil
+				round.Signed = round.Signed || m.Signed()
 			}
 		}
 	}

@@ -24,13 +24,17 @@ func (v *View) unsignedUnits() int {
 	return min(max(v.entry.Cut.Units, v.entry.Unsigned), len(v.h.Units))
 }
 
-// message returns message i as the view has it, before the plan is applied.
+// isBare reports whether the view has message i without its signed thinking.
+func (v *View) isBare(i int) bool {
+	return v.h.Messages[i].Signed() && i >= v.h.Head && i < v.h.End(v.unsignedUnits())
+}
+
+// message returns message i as the view counts it, before the plan is applied.
 func (v *View) message(i int) *history.Message {
-	m := v.h.Messages[i]
-	if m.Bare != nil && i >= v.h.Head && i < v.h.End(v.unsignedUnits()) {
-		return m.Bare
+	if v.isBare(i) {
+		return v.h.Messages[i].Bare()
 	}
-	return m
+	return v.h.Messages[i]
 }
 
 // DropThinking removes all signed thinking so far, for this request and later
@@ -69,11 +73,8 @@ func (v *View) unsignRounds() {
 
 func (v *View) unsigned(turn [][]byte) (bare [][]byte, tokens int) {
 	for _, m := range v.readTurn(turn) {
-		if m.Bare != nil {
-			m = m.Bare
-		}
-		if m.Raw != nil {
-			bare, tokens = append(bare, m.Raw), tokens+m.Tokens
+		if raw := m.BareRaw(); raw != nil {
+			bare, tokens = append(bare, raw), tokens+m.Bare().Tokens
 		}
 	}
 	return bare, tokens
@@ -94,11 +95,9 @@ func (v *View) noticeDrift(before Entry, lostRounds bool) {
 func (v *View) clientStripped(before Entry) bool {
 	h := v.h
 	return v.hasSignedRound() && (h.Thoughts() < before.Thoughts || slices.ContainsFunc(v.entry.Rounds, func(r StoredRound) bool {
-		return r.Echoed && r.After < len(h.Units) && !slices.ContainsFunc(h.Messages[h.Units[r.After].Start:h.Units[r.After].End], hasThinking)
+		return r.Echoed && r.After < len(h.Units) && !slices.ContainsFunc(h.Messages[h.Units[r.After].Start:h.Units[r.After].End], (*history.Message).Signed)
 	}))
 }
-
-func hasThinking(m *history.Message) bool { return m.Bare != nil }
 
 // withThinking adds to an entry what the next request needs to notice a drift.
 func (v *View) withThinking(entry Entry) Entry {

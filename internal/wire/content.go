@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"cmp"
 	"crypto/sha256"
 
 	"winnow/internal/base/rawjson"
@@ -41,7 +40,9 @@ func (c ContentShape) ReadParts(m *history.Message, parts []rawjson.Value, encod
 		c.Estimate = PartTokens
 	}
 	for _, part := range parts {
-		m.CacheTTL = cmp.Or(CacheLifetime(part.Get("prompt_cache_breakpoint")), m.CacheTTL)
+		if lifetime := CacheLifetime(part.Get("prompt_cache_breakpoint")); lifetime != 0 {
+			m.SetRare().CacheTTL = lifetime
+		}
 		if text := partText(part); text.IsString() {
 			texts = append(texts, text)
 			continue
@@ -50,7 +51,10 @@ func (c ContentShape) ReadParts(m *history.Message, parts []rawjson.Value, encod
 		m.MediaTokens += c.Estimate(part, encoding)
 		sums = append(sums, partSum(part)...)
 	}
-	m.Content, m.Opaque = history.Quoted(texts...), string(sums)
+	if sums != nil {
+		m.SetRare().Opaque = string(sums)
+	}
+	m.Content = history.Quoted(texts...)
 	m.TextTokens = encoding.Count(m.Text())
 	m.Tokens += m.TextTokens + m.MediaTokens
 }

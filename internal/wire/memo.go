@@ -5,11 +5,11 @@ import (
 	"cmp"
 	"fmt"
 	"hash/maphash"
+	"math"
 	"runtime"
 	"sync"
 	"sync/atomic"
 
-	"winnow/internal/base/bounded"
 	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/tokens"
@@ -17,54 +17,91 @@ import (
 
 // A Memo remembers parsed messages, so that only a request's new messages are parsed
 // and counted. It is safe for concurrent use.
+//
+// It is not a bounded.Cache, because it has an entry for every message: using an
+// entry must take no lock, and an entry must be small.
 type Memo struct {
-	seed    maphash.Seed
-	entries *bounded.Cache[memoKey, *remembered]
-	// added counts all the bytes that were ever remembered. An entry is marked as
-	// recently used only after added has risen by renewAfter, so most uses of an entry
-	// need no lookup in the cache.
-	added      atomic.Int64
-	renewAfter int64
+	seed  maphash.Seed
+	limit int
+
+	mu      sync.Mutex // guards the fields below
+	size    int
+	entries map[uint64]*remembered
+	// queue has the entries, oldest first. When room is needed, the oldest is dropped,
+	// unless it has been used since it was queued: then it is queued again.
+	queue []*remembered
 }
 
 // NewMemo returns a memo that holds about limit bytes.
 func NewMemo(limit int) *Memo {
-	m := &Memo{seed: maphash.MakeSeed(), entries: bounded.New[memoKey, *remembered](limit), renewAfter: int64(limit / 8)}
-	m.entries.Dropped = func(gone *remembered) { gone.handle.Store(nil) }
-	return m
+	return &Memo{seed: maphash.MakeSeed(), limit: limit, entries: map[uint64]*remembered{}}
 }
 
-// Tenants share no entries, or the speed of a reply would tell one of them what
-// another has sent. A hash only finds an entry: its bytes are always compared.
-type memoKey struct{ scope, hash uint64 }
-
+// A remembered is an entry of a memo. Other entries may still point to one that has
+// been dropped, so its pointers are cleared then.
 type remembered struct {
-	hash          uint64
-	element       *history.Element
-	tokens        int // of a value that is only counted
-	encoding      *tokens.Encoding
-	*readEnvelope              // nil unless the element is a request's envelope
-	renewed       atomic.Int64 // the value of Memo.added when the entry was last marked as used
-	handle        *handle
+	key   uint64
+	value atomic.Pointer[parsed]
 	// next is the message that followed this one last time. If it follows again, one
 	// comparison finds it, with no scanning or hashing.
-	next atomic.Pointer[handle]
+	next atomic.Pointer[remembered]
+	size int32
+	used atomic.Bool
 }
 
-// A handle points to an entry, and is cleared when the memo drops the entry. Entries
-// refer to each other through handles, so that they do not keep dropped ones in
-// memory.
-type handle = atomic.Pointer[remembered]
+// A parsed is what was read from some bytes: a message, an envelope, or a value that is
+// only counted.
+type parsed struct {
+	raw      []byte
+	encoding *tokens.Encoding
+	// One of these is set.
+	element *history.Element
+	*readEnvelope
+	tokens int
+}
 
-// successor returns what followed r last time, or nil.
-func (r *remembered) successor() *remembered {
+// A known is an entry together with its value, which outlasts the entry's being
+// dropped. The zero known is no entry.
+type known struct {
+	entry *remembered
+	*parsed
+}
+
+// use returns what an entry holds, if that is the beginning of text. r may be nil.
+func (r *remembered) use(text []byte) known {
 	if r == nil {
-		return nil
+		return known{}
 	}
-	if next := r.next.Load(); next != nil {
-		return next.Load()
+	value := r.value.Load()
+	if value == nil || !bytes.HasPrefix(text, value.raw) {
+		return known{}
 	}
-	return nil
+	if !r.used.Load() {
+		r.used.Store(true)
+	}
+	return known{r, value}
+}
+
+func (m *Memo) add(entry *remembered) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.entries[entry.key], m.queue, m.size = entry, append(m.queue, entry), m.size+int(entry.size)
+	// Counting the second chances ends the loop even while entries are being used.
+	for chances := len(m.queue); m.size > m.limit; chances-- {
+		oldest := m.queue[0]
+		m.queue[0], m.queue = nil, m.queue[1:]
+		current := m.entries[oldest.key] == oldest
+		if current && chances > 0 && oldest.used.Swap(false) {
+			m.queue = append(m.queue, oldest)
+			continue
+		}
+		if current {
+			delete(m.entries, oldest.key)
+		}
+		m.size -= int(oldest.size)
+		oldest.value.Store(nil)
+		oldest.next.Store(nil)
+	}
 }
 
 // A memoView is the part of a memo for one tenant and one format. If memo is nil,
@@ -82,16 +119,20 @@ func (m *Memo) open(tenant string, format Format) memoView {
 	return memoView{m, maphash.String(m.seed, format.Name()+" "+tenant), format}
 }
 
+// key returns where some bytes are remembered. A key only finds an entry, whose bytes
+// are always compared. Equal bytes have different keys in different scopes, so tenants
+// share no entries. If they did, the speed of a reply would tell one of them what
+// another has sent.
+func (v memoView) key(raw []byte) uint64 { return maphash.Bytes(v.memo.seed, raw) + v.scope }
+
 // next returns the element that begins at body[at]. Its raw is nil if no JSON value
 // begins there.
 func (v memoView) next(body []byte, at int, previous *remembered) unread {
-	// Messages are objects, so one that matches here also ends here.
-	if guess := previous.successor(); guess != nil && bytes.HasPrefix(body[at:], guess.element.Raw) {
-		if now := v.memo.added.Load(); now-guess.renewed.Load() > v.memo.renewAfter {
-			guess.renewed.Store(now)
-			v.memo.entries.Get(memoKey{v.scope, guess.hash})
+	if previous != nil {
+		// Messages are objects, so one that matches here also ends here.
+		if guess := previous.next.Load().use(body[at:]); guess.parsed != nil {
+			return unread{guess.raw, guess}
 		}
-		return unread{guess.element.Raw, guess}
 	}
 	end := rawjson.SkipValue(body, at)
 	if end < 0 {
@@ -100,56 +141,58 @@ func (v memoView) next(body []byte, at int, previous *remembered) unread {
 	return unread{body[at:end], v.find(body[at:end])}
 }
 
-func (v memoView) find(raw []byte) *remembered {
+func (v memoView) find(raw []byte) known {
 	if v.memo == nil {
-		return nil
+		return known{}
 	}
-	known, ok := v.memo.entries.Get(memoKey{v.scope, maphash.Bytes(v.memo.seed, raw)})
-	if !ok || !bytes.Equal(known.element.Raw, raw) {
-		return nil
+	key := v.key(raw)
+	v.memo.mu.Lock()
+	entry := v.memo.entries[key]
+	v.memo.mu.Unlock()
+	if found := entry.use(raw); found.parsed != nil && len(found.raw) == len(raw) {
+		return found
 	}
-	return known
+	return known{}
 }
 
-func (v memoView) remember(known *remembered) {
-	if v.memo == nil {
-		return
-	}
-	size := 224 + len(known.element.Raw)
-	for _, part := range known.element.Parts {
-		size += 512 + len(part.Hosted) + len(part.Opaque)
-		if len(known.element.Parts) > 1 {
-			size += len(part.Raw)
-		}
-		if part.Bare != nil {
-			size += 288 + len(part.Bare.Raw)
-		}
-		for _, call := range part.Calls {
-			size += 96 + len(call.Arguments)
+// remember keeps a value, unless it would fill half the memo.
+func (v memoView) remember(value *parsed) known {
+	const entryBytes, messageBytes, callBytes = 256, 640, 96 // with what policies derive from a message
+	size := entryBytes + len(value.raw)
+	if value.element != nil {
+		for _, part := range value.element.Parts {
+			size += messageBytes + len(part.Rare().Hosted) + len(part.Rare().Opaque)
+			if len(value.element.Parts) > 1 {
+				size += len(part.Raw)
+			}
+			for _, call := range part.Calls {
+				size += callBytes + len(call.Arguments)
+			}
 		}
 	}
-	known.hash = maphash.Bytes(v.memo.seed, known.element.Raw)
-	known.handle = new(handle)
-	known.handle.Store(known)
-	known.renewed.Store(v.memo.added.Add(int64(size)))
-	v.memo.entries.Put(memoKey{v.scope, known.hash}, known, size)
+	if v.memo == nil || size > min(v.memo.limit/2, math.MaxInt32) {
+		return known{parsed: value}
+	}
+	entry := &remembered{key: v.key(value.raw), size: int32(size)}
+	entry.value.Store(value)
+	v.memo.add(entry)
+	return known{entry, value}
 }
 
 // read parses an element, unless it is remembered.
-func (v memoView) read(raw []byte, encoding *tokens.Encoding) (*remembered, error) {
-	if known := v.find(raw); known != nil && known.encoding == encoding {
-		return known, nil
+func (v memoView) read(raw []byte, encoding *tokens.Encoding) (known, error) {
+	if found := v.find(raw); found.parsed != nil && found.encoding == encoding {
+		return found, nil
 	}
 	if err := rawjson.Check(raw); err != nil {
-		return nil, err
+		return known{}, err
 	}
-	element, err := v.format.Split(bytes.Clone(raw), encoding)
+	raw = bytes.Clone(raw)
+	element, err := v.format.Split(raw, encoding)
 	if err != nil {
-		return nil, err
+		return known{}, err
 	}
-	known := &remembered{element: element, encoding: encoding}
-	v.remember(known)
-	return known, nil
+	return v.remember(&parsed{raw: raw, encoding: encoding, element: element}), nil
 }
 
 func (v memoView) messages(elements []unread, encoding *tokens.Encoding) ([]*history.Message, error) {
@@ -157,17 +200,17 @@ func (v memoView) messages(elements []unread, encoding *tokens.Encoding) ([]*his
 	messages := make([]*history.Message, 0, len(elements))
 	var previous *remembered
 	for i, element := range elements {
-		known := element.known
-		if known == nil || known.encoding != encoding {
+		found := element.known
+		if found.parsed == nil || found.encoding != encoding {
 			var err error
-			if known, err = v.read(element.raw, encoding); err != nil {
+			if found, err = v.read(element.raw, encoding); err != nil {
 				return nil, fmt.Errorf("%s[%d]: %w", v.format.Key(), i, err)
 			}
 		}
-		if previous != nil && previous.next.Load() != known.handle {
-			previous.next.Store(known.handle)
+		if previous != nil && previous.next.Load() != found.entry {
+			previous.next.Store(found.entry)
 		}
-		messages, previous = append(messages, known.element.Parts...), known
+		messages, previous = append(messages, found.element.Parts...), found.entry
 	}
 	return messages, nil
 }
@@ -179,7 +222,7 @@ func (v memoView) readInParallel(elements []unread, encoding *tokens.Encoding) {
 	const leastElements, mostCores = 32, 4
 	var unknown []*unread
 	for i := range elements {
-		if elements[i].known == nil {
+		if elements[i].known.parsed == nil {
 			unknown = append(unknown, &elements[i])
 		}
 	}
@@ -195,11 +238,11 @@ func (v memoView) readInParallel(elements []unread, encoding *tokens.Encoding) {
 				taken.Store(int64(len(unknown)))
 			}()
 			for i := int(taken.Add(1)) - 1; i < len(unknown); i = int(taken.Add(1)) - 1 {
-				known, err := v.read(unknown[i].raw, encoding)
+				found, err := v.read(unknown[i].raw, encoding)
 				if err != nil {
 					return
 				}
-				unknown[i].known = known
+				unknown[i].known = found
 			}
 		})
 	}
@@ -214,11 +257,11 @@ type readEnvelope struct {
 
 // envelope reads a body with an empty history, unless it is remembered. If model is not
 // empty, it overrules the model that the body names.
-func (v memoView) envelope(raw rawjson.Value, model string) (*remembered, error) {
+func (v memoView) envelope(raw rawjson.Value, model string) (*parsed, error) {
 	envelopes := v
 	envelopes.scope += 2 // apart from the messages and the counted values
-	if known := envelopes.find(raw); known != nil && known.model == cmp.Or(model, known.envelope.Get("model").Text()) {
-		return known, nil
+	if found := envelopes.find(raw); found.parsed != nil && found.model == cmp.Or(model, found.envelope.Get("model").Text()) {
+		return found.parsed, nil
 	}
 	if err := rawjson.Check(raw); err != nil {
 		return nil, err
@@ -230,9 +273,7 @@ func (v memoView) envelope(raw rawjson.Value, model string) (*remembered, error)
 	if read.options, err = v.format.Options(read.envelope, v.counter(encoding)); err != nil {
 		return nil, err
 	}
-	known := &remembered{element: &history.Element{Raw: read.envelope.Value}, encoding: encoding, readEnvelope: read}
-	envelopes.remember(known)
-	return known, nil
+	return envelopes.remember(&parsed{raw: read.envelope.Value, encoding: encoding, readEnvelope: read}).parsed, nil
 }
 
 func (v memoView) counter(encoding *tokens.Encoding) Counter {
@@ -241,11 +282,11 @@ func (v memoView) counter(encoding *tokens.Encoding) Counter {
 		if value.IsEmpty() {
 			return 0
 		}
-		if known := v.find(value); known != nil && known.encoding == encoding {
-			return known.tokens
+		if found := v.find(value); found.parsed != nil && found.encoding == encoding {
+			return found.tokens
 		}
 		count := CountValue(encoding, value)
-		v.remember(&remembered{element: &history.Element{Raw: bytes.Clone(value)}, tokens: count, encoding: encoding})
+		v.remember(&parsed{raw: bytes.Clone(value), encoding: encoding, tokens: count})
 		return count
 	}
 }

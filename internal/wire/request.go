@@ -66,7 +66,7 @@ type Given struct {
 // An unread is an element's bytes, and what the memo knew of them.
 type unread struct {
 	raw   rawjson.Value
-	known *remembered
+	known known
 }
 
 // Parse reads a request body. Its errors are *MalformedError, *UnmanagedError and *TooLongError.
@@ -111,9 +111,9 @@ func (p Parser) parse(format Format, body []byte) (*Request, error) {
 	request.History = history.New(messages, request.Fixed, encoding)
 	inEnvelope := len(request.Constraints.Tools)
 	for _, m := range messages {
-		request.CacheTTL = cmp.Or(m.CacheTTL, request.CacheTTL) // the last marker decides how long the history is cached
-		if len(m.Defines) > 0 {
-			request.Constraints.Tools = append(request.Constraints.Tools, m.Defines...)
+		request.CacheTTL = cmp.Or(m.Rare().CacheTTL, request.CacheTTL) // the last marker decides how long the history is cached
+		if len(m.Rare().Defines) > 0 {
+			request.Constraints.Tools = append(request.Constraints.Tools, m.Rare().Defines...)
 			request.Offer, request.LateTools = request.Constraints.Offer(), inEnvelope == 0
 		}
 	}
@@ -121,7 +121,7 @@ func (p Parser) parse(format Format, body []byte) (*Request, error) {
 	// no recall round can follow. The exception is a turn that the provider paused: it
 	// must go on with the tools that it had.
 	last := messages[len(messages)-1]
-	if last.Role == history.Model && !last.Follows && last.Hosted == "" && !request.Continues {
+	if last.Role == history.Model && !last.Follows && last.Rare().Hosted == "" && !request.Continues {
 		request.Offer = plan.NoRecall
 	}
 	return request, nil
@@ -144,7 +144,7 @@ func (r *Request) chargeLoads(messages []*history.Message) {
 	var counted []string
 	for i := 0; i < len(messages) && len(r.Deferred) > 0; i++ {
 		loaded := 0
-		for _, name := range messages[i].Loads {
+		for _, name := range messages[i].Rare().Loads {
 			if r.Deferred[name] > 0 && !slices.Contains(counted, name) {
 				loaded, counted = loaded+r.Deferred[name], append(counted, name)
 			}
@@ -154,10 +154,6 @@ func (r *Request) chargeLoads(messages []*history.Message) {
 		}
 		charged := *messages[i]
 		charged.Tokens += loaded
-		if charged.Bare != nil {
-			charged.Bare = new(*charged.Bare)
-			charged.Bare.Tokens += loaded
-		}
 		messages[i] = &charged
 	}
 }
@@ -184,7 +180,7 @@ func (p Parser) split(request *Request, body []byte, memo memoView) (start, end 
 				return -1
 			}
 			request.spelling.note(len(elements), body[after:at])
-			elements, previous, after = append(elements, next), next.known, at+len(next.raw)
+			elements, previous, after = append(elements, next), next.known.entry, at+len(next.raw)
 			return after
 		})
 		request.spelling.note(len(elements), body[after:max(end-1, after)])

@@ -185,7 +185,9 @@ func (r record) parseList(parser wire.Parser) (*wire.Request, error) {
 // history must have some text, and no element that means nothing at all.
 func hasMeaning(h *history.History) bool {
 	hasText := func(m *history.Message) bool { return m.Text() != "" }
-	isBlank := func(m *history.Message) bool { return m.Frozen && len(m.Calls) == 0 && m.Text()+m.Opaque+m.Key == "" }
+	isBlank := func(m *history.Message) bool {
+		return m.Frozen && len(m.Calls) == 0 && m.Text()+m.Rare().Opaque+m.Rare().Key == ""
+	}
 	return slices.ContainsFunc(h.Messages, hasText) && !slices.ContainsFunc(h.Messages, isBlank)
 }
 

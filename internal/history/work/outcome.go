@@ -39,8 +39,6 @@ type Outcome struct {
 	// Spoken is where a person's words stand in the result, and Instructions is
 	// where a client has added instructions to it.
 	Spoken, Instructions Span
-
-	opening string
 }
 
 const (
@@ -72,13 +70,14 @@ var markedOutcomes = history.NewDerived(func(m *history.Message) *Outcome { retu
 
 func readResult(kind Kind, result string, marked bool) *Outcome {
 	o := readOutcome(kind, result, marked)
-	o.Telling, o.opening = clipAll(o.Telling, recordBytes), Clip(result, edgeBytes)
+	o.Telling = clipAll(o.Telling, recordBytes)
 	o.Spoken, o.Instructions = markedSpan(result, kind, spokenMarkers), markedSpan(result, kind, instructionMarkers)
 	switch kind {
 	case Read, Search:
 		o.PointsBack = pointsBack(result)
 	case Run, Report, Other:
-		o.Unfinished = exitOf(result) == Unknown && (goesOn.MatchString(o.opening) || kind == Report && len(result) <= errorBytes && launched.MatchString(o.opening))
+		opening := Clip(result, edgeBytes)
+		o.Unfinished = exitOf(result) == Unknown && (goesOn.MatchString(opening) || kind == Report && len(result) <= errorBytes && launched.MatchString(opening))
 		if o.Unfinished || len(result) <= errorBytes {
 			if match := handleName.FindStringSubmatch(strings.TrimPrefix(Clip(result, 2*edgeBytes), "Chunk ID")); match != nil {
 				o.Handle = strings.Clone(match[1] + match[2])

@@ -34,7 +34,7 @@ func (l *Log) followRunning(step *Step) {
 			// A wait for several things returns when one ends, and names that one.
 			several := strings.Contains(step.handles, ",")
 			l.Running = slices.DeleteFunc(l.Running, func(started *Step) bool {
-				return mentions(step.handles, started.Handle) && (!several || mentions(step.opening, started.Handle))
+				return mentions(step.handles, started.Handle) && (!several || mentions(l.opening(step), started.Handle))
 			})
 		}
 		return
@@ -46,6 +46,14 @@ func (l *Log) followRunning(step *Step) {
 }
 
 var openings = history.NewDerived(func(m *history.Message) string { return Clip(m.Text(), edgeBytes) })
+
+// opening returns how a step's result begins, or "" if it has none.
+func (l *Log) opening(step *Step) string {
+	if step.Result < 0 {
+		return ""
+	}
+	return openings.Of(l.h.Messages[step.Result])
+}
 
 // hear ends the running work that a client's notice reports on.
 func (l *Log) hear(notice *history.Message) {

@@ -92,7 +92,7 @@ func (l *Log) updatePlan(step *Step) {
 	case change.Number == "":
 		created := *change
 		created.Number = strconv.Itoa(len(l.Plan) + 1)
-		if match := taskNumber.FindStringSubmatch(step.opening); match != nil {
+		if match := taskNumber.FindStringSubmatch(l.opening(step)); match != nil {
 			created.Number = match[1]
 		}
 		l.Plan = slices.DeleteFunc(l.Plan, func(t Task) bool { return t.Number == created.Number || t.Number == "" })

@@ -113,7 +113,7 @@ func (c *Catalog) several(ids []string, rowsOnly bool) Answer {
 			texts = append(texts, c.row(i, ": not shown here; recall it alone"))
 		default:
 			m := c.History.Messages[i]
-			texts, room = append(texts, fmt.Sprintf("[%s chunk 1/1]\n%s", c.History.ID(i), m.Recallable())), room-m.Tokens-c.History.Encoding.Count(m.Hosted)
+			texts, room = append(texts, fmt.Sprintf("[%s chunk 1/1]\n%s", c.History.ID(i), m.Recallable())), room-m.Tokens-c.History.Encoding.Count(m.Rare().Hosted)
 		}
 		found = found || i >= 0
 	}

@@ -26,7 +26,7 @@ func (c *Catalog) evicted() []int {
 	var evicted []int
 	seen := map[history.Sum]bool{}
 	for i, m := range slices.Backward(c.History.Messages) {
-		hasContent := m.Text()+m.Hosted != "" || len(m.Calls) > 0 || len(m.Media) > 0
+		hasContent := m.Text()+m.Rare().Hosted != "" || len(m.Calls) > 0 || len(m.Media) > 0
 		if c.Plan.Fate(i).Action != plan.Keep && hasContent && !seen[m.Sum] {
 			evicted, seen[m.Sum] = append(evicted, i), true
 		}

@@ -68,7 +68,7 @@ func (c *Catalog) documents(log *work.Log) []*document {
 	var documents []*document
 	for _, i := range c.evicted() {
 		m := c.History.Messages[i]
-		d := &document{message: i, text: m.Readable() + m.Hosted, replacedBy: -1}
+		d := &document{message: i, text: m.Readable() + m.Rare().Hosted, replacedBy: -1}
 		d.folded = fold(d.text)
 		for _, call := range m.Calls {
 			d.cause += fold(call.Name + " " + call.Arguments[:min(len(call.Arguments), contextBytes)])

@@ -69,7 +69,7 @@ func placeMarkers(prompt wire.Prompt, pieces []piece) {
 		placed[len(pieces)-1] = automatic
 	}
 	for i, m := range prompt.History.Messages {
-		if m.CacheTTL == 0 {
+		if m.Rare().CacheTTL == 0 {
 			continue
 		}
 		markers := markersIn(asBlocks(rawjson.Value(m.Raw).Get("content")))

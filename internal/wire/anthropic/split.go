@@ -94,7 +94,7 @@ func newMessage(raw rawjson.Value, role history.Role, blocks []rawjson.Value) *h
 	m.Restarts = slices.ContainsFunc(blocks, func(b rawjson.Value) bool { return kindOf(b) == "compaction" && !b.Get("content").IsNull() })
 	if bytes.Contains(raw, []byte(markerName)) {
 		if markers := markersIn(blocks); len(markers) > 0 {
-			m.CacheTTL = lifetime(markers[len(markers)-1])
+			m.SetRare().CacheTTL = lifetime(markers[len(markers)-1])
 		}
 	}
 	return m
@@ -107,10 +107,10 @@ func readUser(raw rawjson.Value, blocks []rawjson.Value, encoding *tokens.Encodi
 		result := blocks[0]
 		m.Role, m.Answers, m.Failed = history.Tool, result.Get("tool_use_id").Text(), result.Get("is_error").IsTrue()
 		blocks = blocksToRead(result.Get("content"))
-		m.Loads = references(blocks)
+		addLoads(m, blocks)
 		// A result that loads tools must stay, because later calls need those tools. A
 		// result that says "running" must stay, because later results need its call.
-		m.Frozen = m.Loads != nil
+		m.Frozen = m.Rare().Loads != nil
 		m.Pinned = m.Frozen || result.Get("status").Is("running")
 	}
 	readContent(m, blocks, encoding)
@@ -123,12 +123,12 @@ func readSystem(raw rawjson.Value, blocks []rawjson.Value, encoding *tokens.Enco
 	for _, block := range blocks {
 		m.Frozen = m.Frozen || kindOf(block) != "text"
 		if kindOf(block) == "tool_addition" {
-			m.Loads = append(m.Loads, block.Get("tool", "name").Text())
+			m.SetRare().Loads = append(m.Rare().Loads, block.Get("tool", "name").Text())
 		}
 	}
 	m.Pinned = m.Frozen // it changes the tools or the effort from here on
 	readContent(m, blocks, encoding)
-	m.Opaque += string(raw.Get("output_config").Compact())
+	m.SetRare().Opaque += string(raw.Get("output_config").Compact())
 	return m
 }
 
@@ -137,8 +137,8 @@ func readSystem(raw rawjson.Value, blocks []rawjson.Value, encoding *tokens.Enco
 func readTurn(raw rawjson.Value, blocks []rawjson.Value, encoding *tokens.Encoding) *history.Message {
 	m := newMessage(raw, history.Model, blocks)
 	m.Fragment = true
-	var spoken, unsigned []rawjson.Value
-	thinking, hosted := 0, map[string]bool{}
+	var spoken []rawjson.Value
+	thinking, unsigned, hosted := 0, 0, map[string]bool{}
 	for _, block := range blocks {
 		kind := kindOf(block)
 		switch {
@@ -153,41 +153,45 @@ func readTurn(raw rawjson.Value, blocks []rawjson.Value, encoding *tokens.Encodi
 			// own result then comes in the next turn, which must stay in the same unit.
 			hosted[block.Get("id").Text()] = true
 			m.Follows = m.Follows || isResult(kind) && !hosted[block.Get("tool_use_id").Text()]
-			m.Loads = append(m.Loads, references(block.Get("content", "tool_references").Elements())...)
-			m.Hosted += "\n" + plainText(block)
+			addLoads(m, block.Get("content", "tool_references").Elements())
+			m.SetRare().Hosted += "\n" + plainText(block)
 			fallthrough
 		default:
 			spoken = append(spoken, block)
 		}
-		m.Pinned = m.Pinned || m.Loads != nil || kind == "compaction" || kind == "mcp_tool_listing"
-		unsigned = append(unsigned, block)
+		m.Pinned = m.Pinned || m.Rare().Loads != nil || kind == "compaction" || kind == "mcp_tool_listing"
+		unsigned++
 	}
 	readContent(m, spoken, encoding)
 	m.Seal()
-	if len(unsigned) < len(blocks) {
-		var bare rawjson.Value
-		if len(unsigned) > 0 {
-			bare = raw.With("content", rawjson.Array(unsigned...))
-		}
+	if unsigned < len(blocks) {
 		m.Tokens, m.ReasoningTokens = m.Tokens+thinking, thinking
-		m.SetBare(bare, thinking)
+		if unsigned > 0 {
+			m.SetThinking(thinking, withoutThinking)
+		} else {
+			m.SetThinking(thinking, nil)
+		}
 	}
 	return m
+}
+
+func withoutThinking(turn []byte) []byte {
+	raw := rawjson.Value(turn)
+	blocks := slices.DeleteFunc(raw.Get("content").Elements(), func(block rawjson.Value) bool { return isThinking(kindOf(block)) })
+	return raw.With("content", rawjson.Array(blocks...))
 }
 
 func readCall(block rawjson.Value) history.Call {
 	return wire.NewCall(block.Get("id"), block.Get("name"), block.Get("input"))
 }
 
-// references returns the names of the deferred tools that blocks load.
-func references(blocks []rawjson.Value) []string {
-	var names []string
+// addLoads notes the deferred tools that blocks load.
+func addLoads(m *history.Message, blocks []rawjson.Value) {
 	for _, block := range blocks {
 		if kindOf(block) == "tool_reference" {
-			names = append(names, block.Get("tool_name").Text())
+			m.SetRare().Loads = append(m.Rare().Loads, block.Get("tool_name").Text())
 		}
 	}
-	return names
 }
 
 // readContent reads blocks into m. It treats plain-text documents and search results

@@ -65,7 +65,7 @@ func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Elem
 	}
 	m.Seal()
 	if m.Role == history.Model {
-		setBare(m, encoding)
+		noteThinking(m, encoding)
 	}
 	return m.Element, nil
 }

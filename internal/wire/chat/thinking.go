@@ -71,42 +71,51 @@ func withStandIns(message rawjson.Value) (unsigned rawjson.Value, thinking int) 
 	return message, wire.SealedTokens(longest)
 }
 
-// setBare sets m.Bare if the message has signed thinking.
-func setBare(m *history.Message, encoding *tokens.Encoding) {
+// noteThinking notes the message's signed thinking, if it has any.
+func noteThinking(m *history.Message, encoding *tokens.Encoding) {
 	raw := rawjson.Value(m.Raw)
 	if unsigned, sealed := withStandIns(raw); unsigned != nil {
 		// The signature holds all the thinking, and the other members may hold a summary
 		// of it. Only the larger of the two counts.
-		summary := m.ReasoningTokens
-		sealed = max(sealed-summary, 0)
-		m.Tokens, m.ReasoningTokens = m.Tokens+sealed, summary+sealed
-		m.SetBare(unsigned.Without("thinking_blocks"), sealed)
-		m.Bare.ReasoningTokens = summary
+		sealed = max(sealed-m.ReasoningTokens, 0)
+		m.Tokens, m.ReasoningTokens = m.Tokens+sealed, m.ReasoningTokens+sealed
+		m.SetThinking(sealed, func(raw []byte) []byte {
+			unsigned, _ := withStandIns(raw)
+			return unsigned.Without("thinking_blocks")
+		})
 		return
 	}
 	parts := raw.Get("content").Elements()
 	if !slices.ContainsFunc(slices.Concat(raw.Get(signedField).Elements(), raw.Get("thinking_blocks").Elements(), parts), isSigned) {
 		return
 	}
-	for _, name := range reasoningFields {
-		raw = raw.Without(name)
-	}
-	thinking := m.ReasoningTokens
-	var spoken []rawjson.Value
+	thinking, speaks := m.ReasoningTokens, m.Text() != "" || len(m.Calls) > 0
 	for _, part := range parts {
 		if isSigned(part) {
 			thinking += wire.PartTokens(part, encoding)
 		} else {
-			spoken = append(spoken, part)
+			speaks = true
 		}
 	}
-	switch {
-	case m.Text() == "" && len(m.Calls) == 0 && len(spoken) == 0:
-		raw = nil
-	case len(parts) > 0 && len(spoken) == 0:
-		raw = raw.With("content", rawjson.Null)
-	case len(spoken) < len(parts):
-		raw = raw.With("content", rawjson.Array(spoken...))
+	if speaks {
+		m.SetThinking(thinking, withoutThinking)
+	} else {
+		m.SetThinking(thinking, nil)
 	}
-	m.SetBare(raw, thinking)
+}
+
+func withoutThinking(message []byte) []byte {
+	raw := rawjson.Value(message)
+	for _, name := range reasoningFields {
+		raw = raw.Without(name)
+	}
+	parts := raw.Get("content").Elements()
+	switch spoken := slices.DeleteFunc(slices.Clone(parts), isSigned); len(spoken) {
+	case len(parts):
+		return raw
+	case 0:
+		return raw.With("content", rawjson.Null)
+	default:
+		return raw.With("content", rawjson.Array(spoken...))
+	}
 }

@@ -20,7 +20,7 @@ import (
 )
 
 func alike(a, b *history.Message) bool {
-	return a.Sum == b.Sum && a.RawSum == b.RawSum && a.Tokens == b.Tokens && a.Text() == b.Text()
+	return a.Sum == b.Sum && a.Element.RawSum == b.Element.RawSum && a.Tokens == b.Tokens && a.Text() == b.Text()
 }
 
 func FuzzParse(f *testing.F) {

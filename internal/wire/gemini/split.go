@@ -130,7 +130,9 @@ func readTurn(raw rawjson.Value, parts []rawjson.Value, encoding *tokens.Encodin
 		case text.IsString():
 			texts = append(texts, text)
 		default:
-			m.Hosted += hostedText(part)
+			if text := hostedText(part); text != "" {
+				m.SetRare().Hosted += text
+			}
 			if part = set(part, signatureName, nil); !part.IsEmpty() {
 				spoken = append(spoken, part)
 			}
@@ -143,8 +145,10 @@ func readTurn(raw rawjson.Value, parts []rawjson.Value, encoding *tokens.Encodin
 	m.ReasoningTokens = max(summary, sealed)
 	m.Tokens += m.ReasoningTokens
 	m.Seal()
-	if signed {
-		m.SetBare(unsigned(raw, parts), m.ReasoningTokens)
+	if signed && (len(m.Calls) > 0 || keptParts(parts) != nil) {
+		m.SetThinking(m.ReasoningTokens, withoutThinking)
+	} else if signed {
+		m.SetThinking(m.ReasoningTokens, nil)
 	}
 	return m
 }
@@ -181,11 +185,12 @@ const signatureName = "thoughtSignature"
 
 func isThought(part rawjson.Value) bool { return part.Get("thought").IsTrue() }
 
-// unsigned returns a turn without its thoughts and signatures, or nil if it has
-// nothing else. A call that was signed gets [wire.StandInSignature], because Gemini
-// would refuse it with no signature at all.
-func unsigned(turn rawjson.Value, parts []rawjson.Value) rawjson.Value {
-	var kept []rawjson.Value
+func withoutThinking(turn []byte) []byte { return withParts(turn, keptParts(partsOf(turn))...) }
+
+// keptParts returns a turn's parts without its thoughts and signatures. A call that
+// was signed gets [wire.StandInSignature], because Gemini would refuse it with no
+// signature at all.
+func keptParts(parts []rawjson.Value) (kept []rawjson.Value) {
 	for _, part := range parts {
 		isCall := get(part, "functionCall") != nil
 		if isCall && get(part, signatureName) != nil {
@@ -194,10 +199,7 @@ func unsigned(turn rawjson.Value, parts []rawjson.Value) rawjson.Value {
 			kept = append(kept, part)
 		}
 	}
-	if kept == nil {
-		return nil
-	}
-	return withParts(turn, kept...)
+	return kept
 }
 
 // isBlank reports whether a part holds nothing. A stream often ends with such a part.

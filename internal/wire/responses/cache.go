@@ -46,7 +46,7 @@ var clientTools = []string{"function", "custom", "namespace", "local_shell", "ap
 func (Format) CanPing(request *wire.Request) bool {
 	tools := request.Envelope.Get("tools").Elements()
 	for _, m := range request.History.Messages {
-		if len(m.Defines) > 0 {
+		if len(m.Rare().Defines) > 0 {
 			tools = append(tools, rawjson.Value(m.Raw).Get("tools").Elements()...)
 		}
 	}

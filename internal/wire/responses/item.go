@@ -18,7 +18,10 @@ func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Elem
 	if !raw.IsObject() {
 		return nil, wire.NotUnderstood("the item is not an object")
 	}
-	m := &history.Message{Raw: raw, Role: history.Model, Key: raw.Get("id").Text()}
+	m := &history.Message{Raw: raw, Role: history.Model}
+	if key := raw.Get("id").Text(); key != "" {
+		m.SetRare().Key = key
+	}
 	var err error
 	switch kind := kindOf(raw); kind {
 	case "message":
@@ -37,11 +40,11 @@ func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Elem
 	case "reasoning":
 		readReasoning(m, encoding)
 	case "item_reference":
-		m.Opaque, m.Tokens, m.Frozen = m.Key, referenceTokens, true
+		m.SetRare().Opaque, m.Tokens, m.Frozen = m.Rare().Key, referenceTokens, true
 	case "compaction", "compaction_summary":
 		// It stands for all that came before it, so it is kept as instructions are.
-		m.Role, m.Frozen, m.Opaque = history.Operator, true, raw.Get("encrypted_content").Text()
-		m.Tokens, m.Summary = wire.MessageFraming+sealedTokens(m.Opaque), true
+		m.Role, m.Frozen, m.SetRare().Opaque = history.Operator, true, raw.Get("encrypted_content").Text()
+		m.Tokens, m.Summary = wire.MessageFraming+sealedTokens(m.Rare().Opaque), true
 	default:
 		readOther(m, kind, encoding)
 	}
@@ -51,8 +54,8 @@ func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Elem
 	element := m.Seal()
 	interpret(m, encoding)
 	m.Fragment = m.Role == history.Model
-	if kindOf(raw) == "reasoning" && m.Opaque != "" {
-		m.SetBare(nil, m.ReasoningTokens)
+	if kindOf(raw) == "reasoning" && m.Rare().Opaque != "" {
+		m.SetThinking(m.ReasoningTokens, nil)
 	}
 	return element, nil
 }
@@ -88,8 +91,8 @@ func substance(item rawjson.Value) rawjson.Value { return item.Without("id").Wit
 func readReasoning(m *history.Message, encoding *tokens.Encoding) {
 	raw := rawjson.Value(m.Raw)
 	m.Content = history.Plain(strings.Join(append(texts(raw.Get("summary")), texts(raw.Get("content"))...), "\n"))
-	m.Opaque, m.Frozen, m.TextTokens = raw.Get("encrypted_content").Text(), true, encoding.Count(m.Text())
-	m.ReasoningTokens = max(m.TextTokens, sealedTokens(m.Opaque))
+	m.SetRare().Opaque, m.Frozen, m.TextTokens = raw.Get("encrypted_content").Text(), true, encoding.Count(m.Text())
+	m.ReasoningTokens = max(m.TextTokens, sealedTokens(m.Rare().Opaque))
 	m.Tokens = wire.CallFraming + m.ReasoningTokens
 }
 
@@ -123,7 +126,7 @@ func readOther(m *history.Message, kind string, encoding *tokens.Encoding) {
 		m.Role, m.Answers = history.Tool, item.Get("approval_request_id").Text()
 	case strings.HasSuffix(kind, "_output") && !item.Get("execution").Is("server"):
 		if m.Role, m.Answers = history.Tool, item.Get("call_id").Text(); m.Answers == "" {
-			m.Answers = m.Key
+			m.Answers = m.Rare().Key
 		}
 	case !strings.HasSuffix(kind, "_call"):
 		m.Follows = true
@@ -140,7 +143,7 @@ func readOther(m *history.Message, kind string, encoding *tokens.Encoding) {
 		default:
 			continue
 		}
-		m.Opaque, item = m.Opaque+string(item.Get(name)), item.Without(name)
+		m.SetRare().Opaque, item = m.Rare().Opaque+string(item.Get(name)), item.Without(name)
 	}
 	m.Content = history.Plain(string(item.Compact()))
 	m.TextTokens = encoding.Count(m.Text())

@@ -36,17 +36,17 @@ func interpret(m *history.Message, encoding *tokens.Encoding) {
 	case "compaction_trigger":
 		m.AsksSummary = true
 	case "additional_tools":
-		m.Defines = toolNames(item.Get("tools"))
+		m.SetRare().Defines = toolNames(item.Get("tools"))
 	case "program":
 		// The provider runs it, so no answer from the client is awaited.
 		call := wire.NewCall(item.Get("call_id"), rawjson.String("program"), item.Get("code"))
 		m.Calls, m.Content, m.TextTokens, m.Tokens = []history.Call{call}, history.Plain(""), 0, wire.CallTokens(encoding, call)
 		m.Follows, m.Async = false, true
 	case "program_output":
-		m.Program = item.Get("call_id").Text()
+		m.SetRare().Program = item.Get("call_id").Text()
 	}
 	if program := item.Get("caller", "caller_id").Text(); program != "" {
-		m.Program, m.Frozen = program, true // a program parses its results
+		m.SetRare().Program, m.Frozen = program, true // a program parses its results
 	}
 	if item.Get("async").IsTrue() {
 		m.Async, m.Tokens = true, m.Tokens+history.AbsentResultTokens
