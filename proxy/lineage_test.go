@@ -40,9 +40,9 @@ func TestHistoriesWithNoIDPartWhereTheyDiffer(t *testing.T) {
 		"an edit that goes on":   {[]Prompt{chat("Hi"), chat("Hi", "x"), chat("Hi", "y"), chat("Hi", "y", "1"), chat("Hi", "x", "1")}, "aaaab"},
 		"two in step":            {[]Prompt{chat("Hi"), chat("Hi"), chat("Hi", "x"), chat("Hi", "y"), chat("Hi", "y", "1"), chat("Hi", "x", "1")}, "aaabba"},
 		"one after another":      {[]Prompt{chat("Hi"), chat("Hi", "menu"), chat("Hi", "menu", "x"), chat("Hi"), chat("Hi", "menu"), chat("Hi", "menu", "y"), chat("Hi", "menu", "x", "1")}, "aaabbca"},
-		"first seen halfway":     {[]Prompt{chat("Hi", "x", "1"), chat("Hi", "y", "1"), chat("Hi", "y", "2"), chat("Hi", "x", "1", "2", "3")}, "abba"},
+		"first seen halfway":     {[]Prompt{chat("Hi", "x", "1"), chat("Hi", "y", "1"), chat("Hi", "y", "2"), chat("Hi", "x", "1", "2", "3")}, "abca"},
 		"the model greets":       {[]Prompt{greeted("x"), greeted("y"), greeted("x")}, "aba"},
-		"examples come first":    {[]Prompt{chat("example", "x"), chat("example", "y"), chat("example", "z"), chat("example", "w")}, "aabc"},
+		"examples come first":    {[]Prompt{chat("example", "x"), chat("example", "y"), chat("example", "z"), chat("example", "w")}, "abcd"},
 		"only a result differs":  {[]Prompt{ToolRun(3, 2), otherResult, ToolRun(4, 2)}, "aba"},
 		"old results are masked": {[]Prompt{chat(Head()[1].Text, "x"), masked(1), masked(2), masked(3), masked(4)}, "abbbb"},
 	} {

@@ -150,13 +150,6 @@ func (s *search) inherit(parent note) string {
 		return nearest.Branch
 	}
 	if s.edits(tip, parent) {
-		if !parent.Requested {
-			// No request ended at the parent, so it may be the examples with which an app
-			// begins every chat. One edit is accepted, and any further ending counts as
-			// another person's.
-			parent.Shared = true
-			s.put(s.path.parent(), parent)
-		}
 		return nearest.Branch
 	}
 	// Some agents rewrite their earlier messages, so the previous request is not found.
@@ -169,9 +162,10 @@ func (s *search) inherit(parent note) string {
 }
 
 // edits reports whether the history differs from a conversation's latest only in what
-// follows the model's last turn.
+// follows the model's last turn. That turn must have answered a request of one sender.
+// Otherwise it may be an example with which an app begins everyone's chat.
 func (s *search) edits(tip, parent note) bool {
-	return s.path.stem != "" && tip.Stem == s.path.stem && !parent.Shared
+	return s.path.stem != "" && tip.Stem == s.path.stem && parent.Requested && !parent.Shared
 }
 
 func (s *search) moveTip(branch string) {
