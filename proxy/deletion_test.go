@@ -92,15 +92,33 @@ func TestAHiddenRoundStaysWithNoStore(t *testing.T) {
 	}
 }
 
-func TestAHiddenRoundDoesNotReturnAfterAnotherProcessDeletedIt(t *testing.T) {
-	// On a busy machine the store may be too slow for one try, and winnow then goes on from memory.
-	eventually(t, func() bool {
-		upstream := NewUpstream(t, nil)
-		deleting, serving := twoProcesses(t, storetest.Path(t), upstream)
-		return !sendsHiddenRoundAgain(serving, upstream, func() {
-			eventually(t, func() bool {
-				return deleting.Do(http.MethodDelete, conversationPath("c"), nil).Status == http.StatusNoContent
+func TestAHiddenRoundIsNotSentAgainUnlessTheStoreConfirmsIt(t *testing.T) {
+	for _, fails := range []bool{false, true} {
+		// On a busy machine the round's write may still be under way, and winnow then goes on from memory.
+		eventually(t, func() bool {
+			upstream, kept := NewUpstream(t, nil), storetest.File(t)
+			faulty := storetest.NewFaulty(kept)
+			deleting, serving := StartOn(t, kept, upstream, Budget(3000)), StartOn(t, faulty, upstream, Budget(3000))
+			return !sendsHiddenRoundAgain(serving, upstream, func() {
+				eventually(t, func() bool {
+					return deleting.Do(http.MethodDelete, conversationPath("c"), nil).Status == http.StatusNoContent
+				})
+				if fails {
+					faulty.Fail()
+				}
 			})
 		})
-	})
+	}
+}
+
+func TestRecalledTextIsNotSentAgainWhileTheStoreFails(t *testing.T) {
+	calls := []Call{{ID: "hidden", Name: "_recall_meta", Arguments: `{"page":1}`}, {ID: "own", Name: "read", Arguments: "{}"}}
+	upstream, faulty := NewUpstream(t, Script(Reply{Calls: calls}, Reply{Text: "ok"})), storetest.NewFaulty(storetest.File(t))
+	w := StartOn(t, faulty, upstream, Budget(3000))
+	answer := w.Ask(Responses{}, ToolRun(20, 30))
+	faulty.Fail()
+	w.Ask(Responses{}, Prompt{Messages: []Message{{Role: "tool", CallID: "own", Text: "x"}}, Extra: fmt.Sprintf(`"previous_response_id":%q`, answer.ID)})
+	if sent := string(upstream.Last().Body); strings.Contains(sent, "[page 1/") || !strings.Contains(sent, "no longer stored") {
+		t.Errorf("the upstream got %.600s", sent)
+	}
 }

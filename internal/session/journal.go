@@ -104,8 +104,7 @@ func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *h
 			break
 		}
 	}
-	if own != nil && j.wasDeleted(ctx, ref, own, keyAt, ages) {
-		j.Forget(map[store.Ref]bool{ref: true})
+	if own != nil && j.mayBeDeleted(ctx, ref, own, keyAt, ages) {
 		own = nil
 	}
 	if own != nil && ownAge == 1 && own.answered(h) {
@@ -152,10 +151,10 @@ func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *h
 	return page, err
 }
 
-// wasDeleted reports whether a session that was stored is no longer in the store, as
+// mayBeDeleted reports whether the store fails to confirm a session that was stored, as
 // when another process has deleted the conversation. It reads the store only for a
 // session with hidden rounds, since only those hold text that the request lacks.
-func (j *Journal) wasDeleted(ctx context.Context, ref store.Ref, own *kept, keyAt func(age int) string, ages int) bool {
+func (j *Journal) mayBeDeleted(ctx context.Context, ref store.Ref, own *kept, keyAt func(age int) string, ages int) bool {
 	if j.MemoryOnly || len(own.entry.Rounds) == 0 || own.stored.Load() == nil {
 		return false
 	}
@@ -163,8 +162,12 @@ func (j *Journal) wasDeleted(ctx context.Context, ref store.Ref, own *kept, keyA
 	for age := range keys {
 		keys[age] = keyAt(age)
 	}
-	values, err := j.read(ctx, ref, keys, readTimeout)
-	return err == nil && !slices.ContainsFunc(values, func(value []byte) bool { return value != nil })
+	values, err := j.read(ctx, ref, keys, SignedWait) // to lose the rounds costs a miss of the cache
+	gone := !slices.ContainsFunc(values, func(value []byte) bool { return value != nil })
+	if gone && err == nil {
+		j.Forget(map[store.Ref]bool{ref: true})
+	}
+	return gone
 }
 
 // answered reports whether a history goes on from the session's own reply. If it

@@ -45,16 +45,21 @@ func (j *Journal) WriteLink(tenant, reply string, link ReplyLink) []store.Note {
 
 // Link returns the link from a reply. The zero ReplyLink means that there is none.
 //
-// It uses the copy in memory only if the store lacks the link or fails, since another
-// process may have deleted the texts.
+// It uses the texts in memory only if the store answers that it lacks the link, since
+// another process may have deleted them.
 func (j *Journal) Link(ctx context.Context, tenant, reply string) (ReplyLink, error) {
-	ctx, cancel := context.WithTimeout(ctx, patientTimeout)
+	wait := patientTimeout
+	remembered, hasRecalls := j.links.Get(linkAddress(tenant, reply))
+	if hasRecalls {
+		wait = SignedWait // the request cannot replace the texts
+	}
+	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	var link ReplyLink
 	head, err := j.readLink(ctx, linkAddress(tenant, reply))
 	stored := head != nil
 	if !stored {
-		head, _ = j.links.Get(linkAddress(tenant, reply))
+		head = remembered
 	}
 	if json.Unmarshal(head, &link) != nil || link.Format != entryFormat {
 		return ReplyLink{}, err
@@ -62,8 +67,7 @@ func (j *Journal) Link(ctx context.Context, tenant, reply string) (ReplyLink, er
 	var texts []byte
 	if stored {
 		texts, err = j.readLink(ctx, textsAddress(tenant, reply, link))
-	}
-	if !stored || err != nil {
+	} else if err == nil {
 		texts, _ = j.links.Get(textsAddress(tenant, reply, link))
 	}
 	if json.Unmarshal(texts, &link.Texts) != nil || len(link.Texts) != len(link.Calls) {
