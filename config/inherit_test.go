@@ -67,6 +67,9 @@ func TestOnePriceThatIsSetChangesOnlyItself(t *testing.T) {
 	}
 	unknown := sources{flags: "--prices-cache-read 0.05 --prices-currency usd"}.mustLoad(t).Model("who")
 	equal(t, "an unknown model's currency", unknown.Currency, models.Guess)
+	inputOnly := sources{flags: "--prices-input 3"}.mustLoad(t)
+	equal(t, "the currency with no price of output", inputOnly.Model("who").Currency, models.Guess)
+	equal(t, "whether a compaction is weighed", inputOnly.Weighs(inputOnly.Model("who")), true)
 }
 
 func TestNoPriceIsInventedInACurrency(t *testing.T) {

@@ -17,7 +17,7 @@ func (e Eviction) Automatic() bool { return e.Budget == 0 && e.Window == 0 }
 // Weighs reports whether price and pauses decide when to compact. In automatic
 // mode they do, unless nothing is known of the model.
 func (e Eviction) Weighs(model models.Model) bool {
-	return e.Automatic() && (model.Source != models.Guessed || model.Window > 0 || e.CacheTTL > 0)
+	return e.Automatic() && (model.HasInputPrice() || model.Window > 0 || e.CacheTTL > 0)
 }
 
 // TokenBudget returns the most tokens in a prompt for a model of which nothing

@@ -43,7 +43,7 @@ func (p *player) canPing(model *models.Model) bool {
 }
 
 func hasWriteFee(model *models.Model) bool {
-	return model.Source != models.Guessed && model.Price.CacheWrite > model.Price.Input
+	return model.HasInputPrice() && model.Price.CacheWrite > model.Price.Input
 }
 
 // callsTools reports whether the model's turn at a step called any tool.

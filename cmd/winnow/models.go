@@ -77,7 +77,7 @@ func describeModel(w io.Writer, settings config.Config, name string) {
 		fmt.Fprintln(w, "window\tunknown")
 	}
 	if m.Source == models.Guessed {
-		fmt.Fprintln(w, "prices\tunknown, so its costs are marked as a guess; set prices, or same_as under models")
+		fmt.Fprintln(w, "prices\tunknown, so its costs are marked as a guess; set prices.input and prices.output, or same_as under models")
 	} else {
 		fmt.Fprintf(w, "prices\t%s\n", pricesOf(m.Price, m.LongTTL))
 		if m.LongFrom > 0 {

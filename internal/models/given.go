@@ -18,6 +18,9 @@ func (m Model) With(given Given) Model {
 	return m.For(Service{})
 }
 
+// HasInputPrice reports whether the price of input is known, even if that of output is not.
+func (m Model) HasInputPrice() bool { return m.Source != Guessed || m.given.Input.Set }
+
 // takeGiven puts the given prices in the place of the catalogue's or the guessed ones.
 func (m *Model) takeGiven() {
 	g := m.given
@@ -28,7 +31,7 @@ func (m *Model) takeGiven() {
 		m.Price, m.LongFrom, m.LongPrice, m.Currency = Price{}, 0, Price{}, g.Currency
 	case m.Source == Guessed && g.Input.Set:
 		typical := Typical(g.Input.Value)
-		m.Price.CacheRead, m.Price.CacheWrite, m.Currency = typical.CacheRead, typical.CacheWrite, ""
+		m.Price.CacheRead, m.Price.CacheWrite = typical.CacheRead, typical.CacheWrite
 		if g.Output.Set { // or a guessed price of output would pass for money
 			m.Currency = g.Currency
 		}
