@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"regexp"
 	"time"
 
 	"winnow/internal/web/caller"
@@ -17,10 +18,14 @@ const (
 	windowBytes   = 1 << 20
 )
 
+// hosted matches the hosts of well-known providers, which are no local servers.
+var hosted = regexp.MustCompile(`(^|\.)((openai|anthropic|googleapis|azure|deepseek|groq)\.com|api\.aws|(openrouter|x|cerebras|moonshot|mistral)\.ai)$|^bedrock.*\.amazonaws\.com$`)
+
 // A toldWindow is what a server last said of a model's window.
 type toldWindow struct {
 	tokens int
 	asked  time.Time
+	life   time.Duration
 }
 
 // localWindow returns the window with which a local server runs the request's
@@ -28,13 +33,13 @@ type toldWindow struct {
 // does not refuse it. It asks whatever the model is called, because people give local
 // models the names of hosted ones.
 func (p *Proxy) localWindow(x *exchange, request *wire.Request) int {
-	if p.options.Subscription || x.upstream.Base.Scheme != "http" || x.route.Model != "" || x.upstream.Signs() || request.History.Tokens() <= fitsAnyWindow {
+	if p.options.Subscription || hosted.MatchString(x.upstream.Base.Hostname()) || x.route.Model != "" || x.upstream.Signs() || request.History.Tokens() <= fitsAnyWindow {
 		return 0
 	}
 	// Each tenant asks for itself, so that a bad key spoils nobody else's answer.
 	key := shortHash(fmt.Appendln(nil, x.caller.Tenant, x.upstream.Name, request.Model))
 	told, _ := p.windows.Get(key)
-	if time.Since(told.asked) < windowLife {
+	if time.Since(told.asked) < told.life {
 		return told.tokens
 	}
 	header := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"winnow-window-probe"}}
@@ -45,7 +50,10 @@ func (p *Proxy) localWindow(x *exchange, request *wire.Request) int {
 	}
 	x.upstream.Prepare(x.route, header)
 	server := localserver.Server{Base: *x.upstream.Base, Header: header, Transport: x.upstream.Transport}
-	told = toldWindow{tokens: cmp.Or(server.Window(x.ctx, request.Model), told.tokens), asked: time.Now()}
+	told.tokens, told.asked = cmp.Or(server.Window(x.ctx, request.Model), told.tokens), time.Now()
+	if told.life = min(max(2*told.life, windowLife), time.Hour); told.tokens > 0 {
+		told.life = windowLife // only a server that tells nothing is asked less and less often
+	}
 	if x.ctx.Err() == nil {
 		p.windows.Put(key, told, 128)
 	}

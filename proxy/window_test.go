@@ -4,11 +4,17 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"winnow/config"
+	"winnow/internal/testkit/provider"
+	"winnow/internal/testkit/storetest"
+	"winnow/proxy"
+
 	. "winnow/internal/testkit/proxytest"
 )
 
@@ -181,6 +187,54 @@ func TestAGuessedBudgetNeverHidesTheNewestTurn(t *testing.T) {
 		}
 		if compactions == 0 || compactions > 5 {
 			t.Errorf("%s: %d of 10 steps compacted", tt.name, compactions)
+		}
+	}
+}
+
+func TestAGuessedBudgetEvictsNothingThatCannotBeRecalled(t *testing.T) {
+	t.Parallel()
+	upstream, prompt := NewUpstream(t, nil), ToolRun(12, 400)
+	prompt.Model, prompt.Extra = "house-model", `"n":2`
+	Start(t, upstream, nil).Post(Chat{}, prompt)
+	if sent := upstream.Last(); sent.Tokens() < 64_000 || len(sent.Messages) != len(prompt.Messages) {
+		t.Errorf("the upstream got %d of %d messages, and %d tokens", len(sent.Messages), len(prompt.Messages), sent.Tokens())
+	}
+}
+
+func TestOllamaBehindHTTPSIsAskedForItsWindow(t *testing.T) {
+	t.Parallel()
+	upstream := NewUpstream(t, nil)
+	base, _ := localServer(t, upstream, coldOllama())
+	target, _ := url.Parse(strings.TrimSuffix(base, "/v1"))
+	front := httptest.NewTLSServer(httputil.NewSingleHostReverseProxy(target))
+	defer front.Close()
+	settings := config.Default()
+	settings.Upstream = front.URL + "/v1"
+	made, err := proxy.New(proxy.Options{Config: settings, Store: storetest.File(t), Network: func(transport *http.Transport) {
+		transport.TLSClientConfig = front.Client().Transport.(*http.Transport).TLSClientConfig
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer made.Close()
+	server, prompt := httptest.NewServer(made), ToolRun(30, 20)
+	defer server.Close()
+	prompt.Model = "qwen3"
+	if _, err := provider.NewClient(server.URL, Key).Ask(t.Context(), Chat{}, prompt); err != nil || upstream.Last().Tokens() > 4096 {
+		t.Errorf("%d tokens went to a window of 4096: %v", upstream.Last().Tokens(), err)
+	}
+}
+
+func TestAWindowThatAGatewayHidesIsLearnedFromUsage(t *testing.T) {
+	t.Parallel()
+	for reported, isWindow := range map[int]bool{4096: true, 900: false} {
+		upstream := NewUpstream(t, func(r *Request) Reply { return Reply{Text: "ok", PromptTokens: min(r.Tokens(), reported)} })
+		w := Start(t, upstream, nil)
+		for steps := 5; steps <= 30; steps++ {
+			w.Ask(Chat{}, ToolRun(steps, 20))
+		}
+		if sent := upstream.Last().Tokens(); sent <= 4096 != isWindow {
+			t.Errorf("with counts that stop at %d, the upstream got %d tokens", reported, sent)
 		}
 	}
 }

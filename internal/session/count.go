@@ -31,6 +31,9 @@ const (
 	// minGrowth is the share by which a prompt must grow before winnow checks whether
 	// the upstream's count grew with it.
 	minGrowth = 0.03
+	// A count that stands still is taken for a server's window only if it is at least
+	// minWindow, and at least the share minTruncated of the prompt.
+	minWindow, minTruncated = 2000, 0.4
 )
 
 // budgetAt returns the budget in winnow's tokens, under a learned ratio.
@@ -140,6 +143,12 @@ func (v *View) learnLess(now Undercount) {
 		return
 	case float64(now.Reported-last.Reported) < grown*min(ratio, 1)/2:
 		v.entry.Usage, v.entry.Seen = Undercount{Truncates: true}, 0
+		// Ollama behind a gateway cannot be asked for its window, but its counts stop there.
+		// A count that is tiny, or far below the prompt's size, is more likely a gateway's mistake.
+		window := max(last.Reported, now.Reported)
+		if v.settings.Automatic && v.request.Format.Name() == "chat" && window >= minWindow && ratio >= minTruncated {
+			v.entry.Limit = v.limited(window * 3 / 4)
+		}
 		return
 	default:
 		now.Trusted = true

@@ -10,6 +10,8 @@ import (
 	"winnow/internal/models"
 )
 
+const beyondAnyWindow = 100_000_000 // tokens
+
 // Settings are a request's limits.
 type Settings struct {
 	Budget int
@@ -17,6 +19,8 @@ type Settings struct {
 	Recall bool
 	// Guessed means that nothing is known of the model's window, and nobody set a budget.
 	Guessed bool
+	// Automatic means that nobody set a budget or a window, and no server told its window.
+	Automatic bool
 	// Replaced is set if the client has replaced earlier messages with a summary, and
 	// winnow has stored those messages. It returns them, and is called only at a recall.
 	Replaced func(context.Context) []*history.Message
@@ -34,9 +38,16 @@ type Settings struct {
 // NewSettings returns the settings for a model, as [config.Config.ForModel] and
 // [config.Config.Model] describe it, and for a request that allows the given offer of recall.
 func NewSettings(e config.Eviction, model models.Model, offer plan.Offer) Settings {
-	s := Settings{Budget: e.BudgetFor(model), Ratio: e.TokenRatio, Recall: e.Recall, Guessed: e.Automatic() && model.Window == 0, Model: model, CacheTTL: e.CacheTTL}
-	// What the model cannot recall is evicted only to meet a limit, never to save money.
-	if e.Weighs(model) && (offer != plan.NoRecall || !e.Recall) {
+	s := Settings{Budget: e.BudgetFor(model), Ratio: e.TokenRatio, Recall: e.Recall, Automatic: e.Automatic(), Model: model, CacheTTL: e.CacheTTL}
+	s.Guessed = s.Automatic && model.Window == 0
+	switch {
+	case offer == plan.NoRecall && e.Recall:
+		// What the model cannot recall is evicted only to meet a limit: never to save
+		// money, and never for a guess. If the upstream refuses the prompt, that is the limit.
+		if s.Guessed {
+			s.Budget = beyondAnyWindow
+		}
+	case e.Weighs(model):
 		s.Keep = e.Keep
 	}
 	return s
