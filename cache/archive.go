@@ -71,21 +71,13 @@ func (g *guard) latest(ctx context.Context, ref store.Ref) (*chain.List, error) 
 }
 
 func (g *guard) Latest(ctx context.Context, ref store.Ref) (store.Transcript, error) {
-	return g.transcript(ctx, ref, func(ctx context.Context) (*chain.List, error) { return g.latest(ctx, ref) })
-}
-
-// transcript reads the texts of the list that find returns.
-func (g *guard) transcript(ctx context.Context, ref store.Ref, find func(context.Context) (*chain.List, error)) (store.Transcript, error) {
 	return call(ctx, g, conversationShard(ref).set(), func(ctx context.Context) (store.Transcript, error) {
-		list, err := find(ctx)
+		list, err := g.latest(ctx, ref)
 		if err != nil {
 			return store.Transcript{}, err
 		}
-		transcripts, err := g.transcripts(ctx, ref, list)
-		if err != nil {
-			return store.Transcript{}, err
-		}
-		return transcripts[0], nil
+		texts, err := g.texts(ctx, ref, nil, list)
+		return transcriptOf(list, texts), err
 	})
 }
 
@@ -99,38 +91,35 @@ func (g *guard) Branches(ctx context.Context, ref store.Ref) ([]store.Transcript
 		if err != nil {
 			return nil, err
 		}
-		return g.transcripts(ctx, ref, lists...)
+		texts, err := g.texts(ctx, ref, nil, lists...)
+		transcripts := make([]store.Transcript, len(lists))
+		for i, list := range lists {
+			transcripts[i] = transcriptOf(list, texts)
+		}
+		return transcripts, err
 	})
 }
 
-func (g *guard) transcripts(ctx context.Context, ref store.Ref, lists ...*chain.List) ([]store.Transcript, error) {
-	var sums []history.Sum
-	for _, list := range lists {
-		for _, entry := range list.Entries {
-			sums = append(sums, entry.Sum)
-		}
+func transcriptOf(list *chain.List, texts map[history.Sum][]byte) store.Transcript {
+	transcript := store.Transcript{Format: list.Format, Messages: make([][]byte, len(list.Entries))}
+	for at, entry := range list.Entries {
+		transcript.Messages[at] = texts[entry.Sum]
 	}
-	texts, err := g.texts(ctx, ref, sums)
-	if err != nil {
-		return nil, err
-	}
-	transcripts := make([]store.Transcript, len(lists))
-	for i, list := range lists {
-		transcripts[i] = store.Transcript{Format: list.Format, Messages: make([][]byte, len(list.Entries))}
-		for at, entry := range list.Entries {
-			transcripts[i].Messages[at] = texts[entry.Sum]
-		}
-	}
-	return transcripts, nil
+	return transcript
 }
 
-// texts fetches each message or piece once, and checks it against its sum.
-func (g *guard) texts(ctx context.Context, ref store.Ref, sums []history.Sum) (map[history.Sum][]byte, error) {
-	texts := map[history.Sum][]byte{}
+// texts returns the messages or pieces of some lists. It fetches once each one that is
+// not known, and checks it against its sum.
+func (g *guard) texts(ctx context.Context, ref store.Ref, known map[history.Sum][]byte, lists ...*chain.List) (map[history.Sum][]byte, error) {
+	texts := make(map[history.Sum][]byte, len(known))
 	var distinct []string
-	for _, sum := range sums {
-		if _, seen := texts[sum]; !seen {
-			texts[sum], distinct = nil, append(distinct, string(sum[:]))
+	for _, list := range lists {
+		for _, entry := range list.Entries {
+			if text, found := known[entry.Sum]; found {
+				texts[entry.Sum] = text
+			} else if _, seen := texts[entry.Sum]; !seen {
+				texts[entry.Sum], distinct = nil, append(distinct, string(entry.Sum[:]))
+			}
 		}
 	}
 	messages, err := g.backend.parts(ctx, ref, messagePart, distinct)
@@ -155,6 +144,8 @@ func (g *guard) Delete(ctx context.Context, refs ...store.Ref) error {
 	var needs shardSet
 	for _, ref := range refs {
 		g.known.forget(ref)
+		g.lastRead.Remove(listsOf{ref, linkPart})
+		g.lastRead.Remove(listsOf{ref, stepPart})
 		needs |= conversationShard(ref).set()
 	}
 	return g.change(ctx, needs, func(ctx context.Context) error { return g.backend.remove(ctx, refs, began) })

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
+
+	"winnow/internal/base/bounded"
 )
 
 const (
@@ -21,6 +23,7 @@ type guard struct {
 	backend  backend
 	breaker  *breaker
 	known    *knownLists
+	lastRead *bounded.Cache[listsOf, lastRead]
 	readOnly bool
 
 	writer uint64
@@ -36,6 +39,7 @@ func newGuard(b backend, options Options) *guard {
 		backend:  b,
 		breaker:  newBreaker(b.probe, options.Logger.With("store", b.String())),
 		known:    newKnownLists(),
+		lastRead: bounded.New[listsOf, lastRead](lastReadBytes),
 		readOnly: options.ReadOnly,
 		writer:   rand.Uint64(),
 		epoch:    time.Now().Add(-voidFor),

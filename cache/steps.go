@@ -125,32 +125,11 @@ func (g *guard) storedStep(ref store.Ref, key, value []byte) store.StoredStep {
 		return step
 	}
 	step.History = func(ctx context.Context) (store.Transcript, error) {
-		return g.transcript(ctx, ref, func(ctx context.Context) (*chain.List, error) {
-			links, _, err := g.backend.links(ctx, ref)
-			if err != nil {
-				return nil, err
-			}
-			return links.Resolve(history)
-		})
+		return g.readList(ctx, listsOf{ref, linkPart}, key, history)
 	}
 	step.Pieces = func(ctx context.Context) ([][]byte, error) {
-		pieces, err := g.transcript(ctx, ref, func(ctx context.Context) (*chain.List, error) { return g.listOfStep(ctx, ref, list) })
+		pieces, err := g.readList(ctx, listsOf{ref, stepPart}, key, list)
 		return pieces.Messages, err
 	}
 	return step
-}
-
-func (g *guard) listOfStep(ctx context.Context, ref store.Ref, id chain.ID) (*chain.List, error) {
-	rows, err := g.backend.stepParts(ctx, ref, listIDSize)
-	if err != nil {
-		return nil, err
-	}
-	if len(rows) == 0 {
-		return nil, store.ErrNotFound // deleted or expired since the step was read
-	}
-	links := chain.Links{}
-	for _, row := range rows {
-		links.Add([]byte(row.Key), row.Value)
-	}
-	return links.Resolve(id)
 }

@@ -3,6 +3,7 @@ package cache_test
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -79,6 +80,26 @@ func TestAStepIsFoundByItsIDAndStoredOnce(t *testing.T) {
 		found, err := s.Steps(t.Context(), ref, "", "no id", wanted.ID, store.NewStepID(time.Now()))
 		if err != nil || len(found) != 1 || found[0].ID != wanted.ID {
 			t.Errorf("Steps = %v (%v), want only %s", found, err, wanted.ID)
+		}
+	})
+}
+
+func TestAStepThatWasReadIsGoneOnceAnotherProcessDeletesIt(t *testing.T) {
+	eachLocation(t, func(t *testing.T, location string) {
+		reader, other := open(t, location), open(t, location)
+		saveStep(t, other, snapshot("a"), "tools")
+		wantSteps(t, reader, ref, "a: tools")
+		saveStep(t, other, snapshot("a", "b"), "tools", "b")
+		wantSteps(t, reader, ref, "a: tools", "a,b: tools,b")
+		steps, err := reader.Steps(t.Context(), ref)
+		check(t, err)
+
+		check(t, other.Delete(t.Context(), ref))
+		if history, err := steps[1].History(t.Context()); !errors.Is(err, store.ErrNotFound) {
+			t.Errorf("History = %q (%v) after the deletion, want ErrNotFound", history.Messages, err)
+		}
+		if pieces, err := steps[1].Pieces(t.Context()); !errors.Is(err, store.ErrNotFound) {
+			t.Errorf("Pieces = %q (%v) after the deletion, want ErrNotFound", pieces, err)
 		}
 	})
 }

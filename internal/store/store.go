@@ -96,7 +96,8 @@ func NewStepID(start time.Time) string {
 }
 
 // A StoredStep is a step whose summary has been read. Its functions read the
-// rest from the store. They are nil if the step has no stored history.
+// rest from the store. They are nil if the step has no stored history. The texts
+// that they return are shared with later calls, and must not be changed.
 type StoredStep struct {
 	ID      string
 	Time    time.Time

@@ -31,18 +31,29 @@ func (links Links) Resolve(id ID) (*List, error) {
 	}
 	format, entries := link.Format, make([]Entry, link.length())
 	gaps := []gap{{length: len(entries)}}
+	// A list of pieces has the same comma in hundreds of places. Only one of those gaps
+	// is followed through the chain. The others are copied from it, within the result.
+	var repeats []gap
 	for steps := 0; len(gaps) > 0; steps++ {
 		if link == nil || steps == len(links) {
 			return nil, ErrBroken
 		}
 		var inParent []gap
+		var followed gap
 		for _, g := range gaps {
-			if g.source+g.length > link.length() {
+			switch {
+			case g.source+g.length > link.length():
 				return nil, ErrBroken
+			case g.source == followed.source && g.length == followed.length:
+				repeats = append(repeats, gap{g.target, followed.target, g.length})
+			default:
+				followed, inParent = g, link.fill(entries, g, inParent)
 			}
-			inParent = link.fill(entries, g, inParent)
 		}
 		gaps, link = inParent, links[link.Parent]
+	}
+	for _, g := range slices.Backward(repeats) { // an earlier one's source may hold a later one
+		copy(entries[g.target:], entries[g.source:g.source+g.length])
 	}
 	list := ListOf(format, entries)
 	if list.ID != id {

@@ -26,7 +26,11 @@ func Object() Value { return Value("{}") }
 
 // Array encodes elements.
 func Array[E ~[]byte](elements ...E) Value {
-	dst := []byte{'['}
+	size := len("[]")
+	for _, element := range elements {
+		size += len(element) + len(",")
+	}
+	dst := append(make([]byte, 0, size), '[')
 	for i, element := range elements {
 		if i > 0 {
 			dst = append(dst, ',')

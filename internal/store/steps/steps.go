@@ -8,10 +8,11 @@ package steps
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/go-json-experiment/json"
 
 	"winnow/internal/store"
 	"winnow/internal/turn"
@@ -42,19 +43,19 @@ type Saved struct {
 
 // Read returns the records of a conversation's steps on every branch, oldest first.
 func Read(ctx context.Context, archive store.Archive, ref store.Ref) ([]Saved, error) {
-	steps, err := read(ctx, archive, ref)
-	if err != nil {
-		return nil, err
-	}
-	return withVersion1(ctx, archive, ref, steps)
+	return readBothVersions(ctx, archive, ref, "")
 }
 
 // Find returns the step with an id, or the latest step if the id is empty. It
 // returns nil if there is no such step.
 func Find(ctx context.Context, archive store.Archive, ref store.Ref, id string) (*Saved, error) {
-	steps, err := read(ctx, archive, ref, id)
+	stored, err := archive.Steps(ctx, ref, id)
+	if err != nil {
+		return nil, err
+	}
+	steps, err := decode(stored)
 	if err == nil && (len(steps) == 0 || steps[0].Version < version) {
-		steps, err = Read(ctx, archive, ref)
+		steps, err = readBothVersions(ctx, archive, ref, id)
 	}
 	for i, step := range slices.Backward(steps) {
 		if step.ID == id || id == "" {
@@ -64,11 +65,7 @@ func Find(ctx context.Context, archive store.Archive, ref store.Ref, id string) 
 	return nil, err
 }
 
-func read(ctx context.Context, archive store.Archive, ref store.Ref, ids ...string) ([]Saved, error) {
-	stored, err := archive.Steps(ctx, ref, ids...)
-	if err != nil {
-		return nil, err
-	}
+func decode(stored []store.StoredStep) ([]Saved, error) {
 	steps := make([]Saved, len(stored))
 	for i, s := range stored {
 		steps[i] = Saved{ID: s.ID, Record: turn.Record{Start: s.Time}, stored: s}

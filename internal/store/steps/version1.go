@@ -1,11 +1,13 @@
 package steps
 
 import (
+	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"winnow/internal/store"
 	"winnow/internal/turn"
@@ -16,9 +18,43 @@ import (
 // which listed several steps.
 const version1Note = "stats1.steps"
 
-// withVersion1 completes the steps of version 1, and adds those that have only a note.
-func withVersion1(ctx context.Context, notes store.Notes, ref store.Ref, steps []Saved) ([]Saved, error) {
+// A notedHalf is the half of a record that version 1 kept in a note.
+type notedHalf struct {
+	Saved
+	ID   string    `json:"id"`
+	Time time.Time `json:"time"`
+}
+
+// readHalves returns the noted half of the step with an id, or all halves if the id is empty.
+func readHalves(ctx context.Context, notes store.Notes, ref store.Ref, id string) (all []notedHalf, err error) {
 	rows, err := notes.AllNotes(ctx, ref, version1Note)
+	for _, row := range rows {
+		if !bytes.Contains(row.Value, []byte(id)) {
+			continue
+		}
+		var halves []notedHalf
+		if err := json.Unmarshal(row.Value, &halves); err != nil {
+			return nil, fmt.Errorf("%w: %w", errDamaged, err)
+		}
+		all = append(all, halves...)
+	}
+	return slices.DeleteFunc(all, func(half notedHalf) bool { return id != "" && half.ID != id }), err
+}
+
+// readBothVersions returns the step with an id, or all steps if the id is empty. It
+// completes the steps of version 1, and adds those that have only a note.
+func readBothVersions(ctx context.Context, archive store.Archive, ref store.Ref, id string) ([]Saved, error) {
+	halves, err := readHalves(ctx, archive, ref, id)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := archive.Steps(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	steps, err := decode(slices.DeleteFunc(stored, func(s store.StoredStep) bool {
+		return id != "" && s.ID != id && (len(halves) == 0 || !s.Time.Equal(halves[0].Time))
+	}))
 	if err != nil {
 		return nil, err
 	}
@@ -29,24 +65,14 @@ func withVersion1(ctx context.Context, notes store.Notes, ref store.Ref, steps [
 			steps[i].readVersion1Rounds()
 		}
 	}
-	for _, row := range rows {
-		var halves []struct {
-			Saved
-			ID   string
-			Time time.Time
+	for _, half := range halves {
+		i, found := byTime[half.Time.UnixNano()]
+		if !found {
+			i, steps = len(steps), append(steps, Saved{})
 		}
-		if err := json.Unmarshal(row.Value, &halves); err != nil {
-			return nil, fmt.Errorf("%w: %w", errDamaged, err)
-		}
-		for _, half := range halves {
-			i, found := byTime[half.Time.UnixNano()]
-			if !found {
-				i, steps = len(steps), append(steps, Saved{})
-			}
-			s := &steps[i]
-			s.ID, s.Start, s.Status, s.Policy, s.Budget, s.Verdict = half.ID, half.Time, half.Status, half.Policy, half.Budget, half.Verdict
-			s.Fingerprint, s.Fates, s.Event, s.Figures = half.Fingerprint, half.Fates, half.Event, half.Figures
-		}
+		s := &steps[i]
+		s.ID, s.Start, s.Status, s.Policy, s.Budget, s.Verdict = half.ID, half.Time, half.Status, half.Policy, half.Budget, half.Verdict
+		s.Fingerprint, s.Fates, s.Event, s.Figures = half.Fingerprint, half.Fates, half.Event, half.Figures
 	}
 	slices.SortStableFunc(steps, func(a, b Saved) int { return a.Start.Compare(b.Start) })
 	return slices.DeleteFunc(steps, func(s Saved) bool { return !s.Storable() }), nil
@@ -55,7 +81,11 @@ func withVersion1(ctx context.Context, notes store.Notes, ref store.Ref, steps [
 // readVersion1Rounds gives the rounds their kinds. The last round's status stands
 // in for the step's, in case its note was lost.
 func (s *Saved) readVersion1Rounds() {
-	var old struct{ Rounds []struct{ Hidden bool } }
+	var old struct {
+		Rounds []struct {
+			Hidden bool `json:"hidden"`
+		} `json:"rounds"`
+	}
 	_ = json.Unmarshal(s.stored.Summary, &old) // it has been read once already
 	for i, round := range old.Rounds {
 		s.Status = s.Rounds[i].Status

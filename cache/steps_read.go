@@ -1,0 +1,78 @@
+package cache
+
+import (
+	"context"
+
+	"winnow/cache/internal/chain"
+	"winnow/internal/history"
+	"winnow/internal/store"
+)
+
+const (
+	lastReadBytes = 64 << 20
+	// linkBytes and entryBytes are about what a link and a list's entry take in memory.
+	linkBytes, entryBytes = 400, 100
+)
+
+// listsOf names a conversation's histories (linkPart) or its lists of pieces (stepPart).
+type listsOf struct {
+	ref  store.Ref
+	kind partKind
+}
+
+// A lastRead is what was fetched for the last step that was read. Neighbouring steps
+// share nearly all of it. Links and texts are named by their hashes, so they cannot go
+// out of date. Its maps are replaced, and never changed.
+type lastRead struct {
+	links chain.Links
+	texts map[history.Sum][]byte
+}
+
+// readList returns the texts of a step's history or of its list of pieces.
+func (g *guard) readList(ctx context.Context, of listsOf, stepKey []byte, id chain.ID) (store.Transcript, error) {
+	return call(ctx, g, conversationShard(of.ref).set(), func(ctx context.Context) (none store.Transcript, err error) {
+		// Only the store knows whether another process has deleted the conversation.
+		step, err := g.backend.parts(ctx, of.ref, stepPart, []string{string(stepKey)})
+		if err != nil {
+			return none, err
+		}
+		if step[0] == nil {
+			return none, store.ErrNotFound
+		}
+		read, _ := g.lastRead.Get(of)
+		list, err := read.links.Resolve(id)
+		if err != nil {
+			if read.links, err = g.readLinks(ctx, of); err != nil {
+				return none, err
+			}
+			if list, err = read.links.Resolve(id); err != nil {
+				return none, err
+			}
+		}
+		if read.texts, err = g.texts(ctx, of.ref, read.texts, list); err != nil {
+			return none, err
+		}
+		size := linkBytes * len(read.links)
+		for _, text := range read.texts {
+			size += entryBytes + len(text)
+		}
+		g.lastRead.Put(of, read, size)
+		return transcriptOf(list, read.texts), nil
+	})
+}
+
+func (g *guard) readLinks(ctx context.Context, of listsOf) (chain.Links, error) {
+	if of.kind == linkPart {
+		links, _, err := g.backend.links(ctx, of.ref)
+		return links, err
+	}
+	rows, err := g.backend.stepParts(ctx, of.ref, listIDSize)
+	if err == nil && len(rows) == 0 {
+		err = store.ErrNotFound // deleted or expired since the step was read
+	}
+	links := chain.Links{}
+	for _, row := range rows {
+		links.Add([]byte(row.Key), row.Value)
+	}
+	return links, err
+}
