@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"winnow/config"
+	"winnow/internal/tokens"
 	"winnow/internal/web/caller"
 	"winnow/internal/web/local"
 	"winnow/proxy"
@@ -59,6 +60,7 @@ func (a *App) Serve(ctx context.Context, listeners Listeners) error {
 		defer a.withdraw()
 		started = append(started, "admin_token_file", tokenFile)
 	}
+	go tokens.O200k() // so that the first request does not wait for the vocabulary
 	go func() { stopped <- admin.Serve(a.secured(listeners.Admin)) }()
 	if listeners.Main != nil {
 		go func() { stopped <- main.Serve(a.secured(listeners.Main)) }()

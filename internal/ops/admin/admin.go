@@ -39,6 +39,10 @@ func New(settings config.Config, logger *slog.Logger) *Handler {
 	})
 	h.router.Mount("/api", h.api)
 	h.router.Get("/assets/{file}", http.FileServerFS(embedded).ServeHTTP)
+	h.router.Get("/"+icon, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Cache-Control", "private, max-age=3600") // or a browser fetches it whenever the page's address changes
+		http.ServeFileFS(w, r, embedded, icon)
+	})
 	return h
 }
 

@@ -26,6 +26,8 @@ type Page struct {
 //go:embed assets
 var embedded embed.FS
 
+const icon = "assets/icon.svg"
+
 // AddPage adds a page to the dashboard. The first one is also served at /.
 func (h *Handler) AddPage(page Page) {
 	serve := func(w http.ResponseWriter, _ *http.Request) { h.servePage(w, page) }
@@ -51,7 +53,6 @@ func (h *Handler) servePage(w http.ResponseWriter, page Page) {
 
 // frame puts a page's content, which is the binary's own, under the navigation.
 func (h *Handler) frame(page Page, content g.Node) g.Node {
-	const icon = "assets/icon.svg"
 	own := "assets/" + page.Name + "/" + page.Name
 	return html.Doctype(html.HTML(html.Lang("en"),
 		html.Head(

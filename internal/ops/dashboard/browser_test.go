@@ -142,10 +142,17 @@ func (b browser) count(selector string) int {
 	return count
 }
 
+// textOf is a function that gives an element's visible text. The page lets the browser skip
+// what is off the screen, and innerText would leave that out.
+const textOf = `(e => {
+	for (const part of e?.querySelectorAll("*") ?? []) part.style.contentVisibility = "visible";
+	return e?.checkVisibility() ? e.innerText : "";
+})`
+
 // shows waits until an element's visible text holds each of the pieces.
 func (b browser) shows(selector string, pieces ...string) {
 	b.t.Helper()
-	script := fmt.Sprintf("(e => e?.checkVisibility() ? e.innerText : '')(document.querySelector(%q))", selector)
+	script := fmt.Sprintf("%s(document.querySelector(%q))", textOf, selector)
 	for _, piece := range pieces {
 		for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
 			text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](script)) // fails while a page loads
@@ -162,7 +169,7 @@ func (b browser) shows(selector string, pieces ...string) {
 // lacks fails if the page's visible text holds a piece.
 func (b browser) lacks(piece string) {
 	b.t.Helper()
-	if text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string]("document.body.innerText")); err != nil || strings.Contains(text, piece) {
+	if text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](textOf+"(document.body)")); err != nil || strings.Contains(text, piece) {
 		b.t.Errorf("the page shows %q (%v):\n%.2000s", piece, err, text)
 	}
 }

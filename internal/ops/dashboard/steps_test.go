@@ -56,4 +56,15 @@ func TestALongConversationInABrowser(t *testing.T) {
 	}
 	b.click("#prompt button")
 	b.shows("#prompt", "step 75 line 4")
+
+	// The list and a conversation share a page, which must not remember a deleted one.
+	b.open(w.AdminURL + "/conversations")
+	b.click("#rows a")
+	b.shows("#messages", "step 151 ")
+	b.run("history.back()")
+	b.shows("#rows", "long")
+	w.Do(http.MethodDelete, "/winnow/conversations/long", nil)
+	b.run("history.forward()")
+	b.shows("#failure", "no conversation")
+	b.lacks("step 151 ")
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"winnow/internal/models"
@@ -127,14 +128,16 @@ func (t Totals) money() []Money {
 	return all
 }
 
-// MarshalJSON gives every figure and the two savings, all numbers.
+// MarshalJSON gives every figure and the two savings, all numbers. It writes them
+// without a map, because a conversation has a Sum for each of its thousands of steps.
 func (s Sum) MarshalJSON() ([]byte, error) {
-	named := map[string]float64{
-		"tokens_saved":     s.Value(TokensIn) - s.Value(TokensSent) - s.Value(TokensHidden),
-		"estimated_saving": s.saving(),
-	}
+	text := append(make([]byte, 0, 1<<10), `{"estimated_saving":`...)
+	text = strconv.AppendFloat(text, s.saving(), 'f', -1, 64)
+	text = append(text, `,"tokens_saved":`...)
+	text = strconv.AppendInt(text, s.Figures[TokensIn]-s.Figures[TokensSent]-s.Figures[TokensHidden], 10)
 	for figure := range figureCount {
-		named[figure.String()] = s.Value(figure)
+		text = append(text, `,"`+figure.String()+`":`...)
+		text = strconv.AppendFloat(text, s.Value(figure), 'f', -1, 64)
 	}
-	return json.Marshal(named)
+	return append(text, '}'), nil
 }

@@ -37,7 +37,7 @@ function setControls() {
  * @param {Choices} choices
  */
 export function remember(choices) {
-  history.replaceState(null, "", address(choices));
+  if (address(choices) !== location.search) history.replaceState(null, "", address(choices));
   for (const control of controls()) {
     if (control.name in choices) control.value = chosen(control.name);
   }
@@ -110,6 +110,12 @@ export async function attempt(action) {
 const regions = new Map();
 
 /**
+ * Makes the next load of a region hide its old content, even if the query is the same.
+ * @param {string} id
+ */
+export const unload = (id) => regions.delete(id);
+
+/**
  * Fills a region of the page from a route of the API. When the query changes, the
  * region is hidden until its answer is drawn, so that nothing is ever shown under
  * another thing's name. An answer that a later call has overtaken is dropped.
@@ -122,10 +128,11 @@ const regions = new Map();
  */
 export async function load(id, path, query, drawRegion, parse) {
   const [element, subject] = [byId(id), JSON.stringify([path, query])];
+  const answer = api(path, { query, parse }); // first, so that the server works while the browser does
   let region = regions.get(id);
   if (region?.subject !== subject) {
     regions.set(id, (region = { subject, asked: 0, drawn: 0 }));
-    element.style.setProperty("--height", `${element.offsetHeight}px`);
+    element.style.minHeight = `max(5em, ${element.offsetHeight}px)`; // so that the page does not jump
     element.dataset.waiting = "Loading…";
   }
   const turn = ++region.asked;
@@ -133,7 +140,7 @@ export async function load(id, path, query, drawRegion, parse) {
   /** @type {Reply} */
   let reply;
   try {
-    reply = await api(path, { query, parse });
+    reply = await answer;
   } catch (error) {
     if (overtaken()) return;
     if (element.dataset.waiting) element.dataset.waiting = "Nothing to show.";
@@ -143,5 +150,6 @@ export async function load(id, path, query, drawRegion, parse) {
   if (overtaken() || (refreshes && !element.dataset.waiting && getSelection()?.type === "Range")) return;
   region.drawn = turn;
   delete element.dataset.waiting;
+  element.style.minHeight = "";
   await drawRegion(reply);
 }

@@ -18,7 +18,7 @@ import { fill } from "../ui.js";
  * @property {Column[]} columns
  * @property {(value: number) => string} format
  * @property {(index: number) => void} [onpick]
- * @property {number} [picked] set by pickColumn
+ * @property {number} [picked] the column that is highlighted
  * @property {number} [width] at which it was last drawn
  */
 

@@ -1,6 +1,6 @@
 // One conversation: its steps, and what happened at the chosen one.
 
-import { address, chosen, go, load, remember } from "../page.js";
+import { address, chosen, go, load, remember, unload } from "../page.js";
 import { badge, byId, el, show } from "../ui.js";
 import { pickColumn, showChart } from "./chart.js";
 import { brief, figure, headline, moment, money, plural, reasons, share, sides, whole } from "./figures.js";
@@ -37,10 +37,17 @@ let loaded;
 /** @type {(choices: import("../page.js").Choices) => void} */
 const turnTo = (choices) => go(address({ offset: "", message: "", ...choices }));
 
+/** Forgets the conversation, which may have grown or been deleted when it is next opened. */
+export function closeConversation() {
+  loaded = undefined;
+  ["one", "step"].forEach(unload);
+}
+
 /** @param {Ref} ref */
 export async function showConversation(ref) {
   if (loaded?.ref === JSON.stringify(ref)) return showStep(ref, loaded.steps);
-  loaded = undefined;
+  closeConversation();
+  scrollTo(0, 0);
   return load("one", "conversation", ref, (/** @type {Conversation} */ conversation) => {
     const { steps = [], name, user, totals, model, arm, observed, score, spent, currency, by_currency } = conversation;
     loaded = { ref: JSON.stringify(ref), steps };
@@ -51,8 +58,10 @@ export async function showConversation(ref) {
       totals.client_compactions > 0 && badge(`the client compacted ${plural(totals.client_compactions, "time")}`, "warn"));
     show("headline", ...headline({ ...totals, currency, by_currency }, observed, spent));
     for (const id of ["steps", "moves", "sides"]) byId(id).hidden = steps.length === 0;
-    showChart(byId("step-chart"), { description: "Tokens at each step", format: brief, columns: steps.map(columnOf), onpick: (i) => turnTo({ step: i + 1 }) });
-    return showStep(ref, steps);
+    const shown = showStep(ref, steps); // the server reads the step while the chart is drawn
+    const picked = Number(chosen("step")) - 1;
+    showChart(byId("step-chart"), { description: "Tokens at each step", format: brief, columns: steps.map(columnOf), picked, onpick: (i) => turnTo({ step: i + 1 }) });
+    return shown;
   });
 }
 
@@ -65,6 +74,8 @@ function showStep(ref, steps) {
   }
   const number = Math.min(Math.max(parseInt(chosen("step"), 10) || steps.length, 1), steps.length);
   remember({ step: number });
+  const asSeen = chosen("show") === "prompt";
+  const shown = (asSeen ? showPrompt : showMessages)({ ...ref, step: steps[number - 1].id }); // first, as it waits for the server
   pickColumn(byId("step-chart"), number - 1);
   // Compactions and recalls wrap round, as a conversation opens at its end.
   const following = (/** @type {"compactions" | "recalls"} */ event) => {
@@ -76,13 +87,12 @@ function showStep(ref, steps) {
     byId(id).toggleAttribute("disabled", !steps[step - 1]);
     byId(id).onclick = () => turnTo({ step });
   }
-  const asSeen = chosen("show") === "prompt";
   byId("as-sent").ariaPressed = String(!asSeen);
   byId("as-seen").ariaPressed = String(asSeen);
   byId("fate").hidden = asSeen;
   show("step-title", `Step ${number} of ${steps.length}`);
   show("step-facts", ...describe(steps[number - 1]));
-  return (asSeen ? showPrompt : showMessages)({ ...ref, step: steps[number - 1].id });
+  return shown;
 }
 
 byId("as-sent").addEventListener("click", () => turnTo({ show: "" }));
@@ -92,7 +102,10 @@ byId("as-seen").addEventListener("click", () => turnTo({ show: "prompt" }));
 function columnOf({ figures: f, budget, status, cause }, index) {
   return {
     label: String(index + 1),
-    title: `Step ${index + 1}: ${f.failed ? `failed with status ${status}` : `${whole(f.tokens_in)} in, ${whole(f.tokens_sent)} in the view`}${f.compactions && cause ? `, ${causes[cause]}` : ""}`,
+    get title() { // written only for the column under the pointer
+      const outcome = f.failed ? `failed with status ${status}` : `${whole(f.tokens_in)} in, ${whole(f.tokens_sent)} in the view`;
+      return `Step ${index + 1}: ${outcome}${f.compactions && cause ? `, ${causes[cause]}` : ""}`;
+    },
     value: f.failed ? Math.min(budget, 64000) / 20 : f.tokens_sent,
     against: f.tokens_in,
     limit: budget,

@@ -2,7 +2,7 @@
 
 import { address, chosen, load, start } from "../page.js";
 import { byId, el, show, table } from "../ui.js";
-import { showConversation } from "./conversation.js";
+import { closeConversation, showConversation } from "./conversation.js";
 import { figure, moment, money, share, tone, whole } from "./figures.js";
 import { pager } from "./pager.js";
 
@@ -19,7 +19,7 @@ function row({ tenant, id, name, user, user_key: key, updated, arm, score, obser
   const wouldBe = () => observed && el("small", { class: "unit info" }, "would be");
   return [
     el("div", {},
-      el("a", { class: "clip", title: id, href: `conversations?${new URLSearchParams({ tenant, id })}` }, name),
+      el("a", { class: "clip", title: id, href: `?${new URLSearchParams({ tenant, id })}` }, name),
       el("small", { class: "clip muted", title: tenant }, arm && `arm ${arm} · `, tenant)),
     key && el("a", { class: "clip user", title: user, href: address({ tenant, user: key, offset: "" }) }, user),
     whole(totals.steps),
@@ -33,6 +33,7 @@ function row({ tenant, id, name, user, user_key: key, updated, arm, score, obser
 }
 
 function showList() {
+  closeConversation();
   const query = Object.fromEntries(["match", "tenant", "user", "model", "sort", "offset"].map((name) => [name, chosen(name)]));
   return load("rows", "conversations", query, (/** @type {import("./pager.js").Page<Conversation>} */ page) => {
     const only = [query.user && (page.items[0]?.user ?? "one end user"), query.tenant, query.model].filter(Boolean).join(" in ");

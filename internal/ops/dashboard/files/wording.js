@@ -12,16 +12,32 @@ const worded = [
 const media = /"(?:data:[^,"]*,)?[\w+/=-]{500}[\w+/=-]*"/g;
 // The lines with which winnow's stubs, record, rules, facts and holes begin or end.
 const noteLine = /^((?:\[(?:winnow|end of winnow|§|erased)|<winnow-).*)$/m;
+const passageLines = 25; // as in conversations.css
 
 /**
  * Returns a text in which each message's id is a link to that message.
  * @type {(text: string) => (string | HTMLElement)[]}
  */
-export const linked = (text) => text.split(/(§[0-9a-f]{8,})/).map((part, i) =>
-  (i % 2 ? el("a", { href: address({ message: part, show: "", fate: "", offset: "" }) }, part) : part));
+export function linked(text) {
+  // The address is made once, because a record can hold thousands of ids.
+  const step = text.includes("§") && address({ message: "", show: "", fate: "", offset: "" });
+  return text.split(/(§[0-9a-f]{8,})/).map((part, i) => (i % 2 ? el("a", { href: `${step}&message=${part}` }, part) : part));
+}
 
 /** @param {string} text */
-const words = (text) => el("span", { class: "words" }, ...text.split(noteLine).flatMap((part, i) => (i % 2 ? [el("mark", {}, ...linked(part))] : linked(part))));
+const marked = (text) => text.split(noteLine).flatMap((part, i) => (i % 2 ? [el("mark", {}, ...linked(part))] : linked(part)));
+
+/**
+ * Divides a text into passages, so that the browser can skip those that are off the screen.
+ * @param {string} text
+ */
+function words(text) {
+  const [lines, element] = [text.split(/(?<=\n)/), el("span", { class: "words" })];
+  for (let first = 0; first < lines.length; first += passageLines) {
+    element.append(el("span", { class: "passage" }, ...marked(lines.slice(first, first + passageLines).join(""))));
+  }
+  return element;
+}
 
 /**
  * Returns an element for each text, without JSON's escapes, and for each object's other members.
