@@ -52,8 +52,10 @@ func createConversation(db *sqlite.Conn, ref store.Ref, expires int64) int64 {
 // request started. It ignores a deletion that is dated in the future, which means that
 // the clock was set back.
 func isVoid(db *sqlite.Conn, ref store.Ref, at stamp) bool {
-	return db.Int(`SELECT 1 FROM deletions WHERE key IN (?, ?) AND time > ? AND time <= ?`,
-		conversationKey(ref), conversationKey(userMark(ref.Tenant, ref.UserKey())), at.start.UnixNano(), now()) == 1
+	deleted := func(ref store.Ref) bool {
+		return db.Int(`SELECT 1 FROM deletions WHERE key = ? AND time > ? AND time <= ?`, conversationKey(ref), at.start.UnixNano(), now()) == 1
+	}
+	return deleted(ref) || deleted(userMark(ref.Tenant, ref.UserKey()))
 }
 
 func markDeleted(db *sqlite.Conn, ref store.Ref) {

@@ -70,6 +70,7 @@ func call[T any](ctx context.Context, g *guard, needs shardSet, work func(contex
 	done := make(chan result, 1)
 	go func() {
 		defer g.calls.Done()
+		growStack(0)
 		value, err := work(ctx)
 		done <- result{value, err}
 	}()
@@ -84,6 +85,16 @@ func call[T any](ctx context.Context, g *guard, needs shardSet, work func(contex
 		return zero, r.err
 	}
 	return r.value, nil
+}
+
+// growStack gives a new goroutine the stack that SQLite needs, in one step. Otherwise
+// Go doubles the stack several times and copies it each time, which takes longer than
+// a small read does.
+//
+//go:noinline
+func growStack(at int) byte {
+	var room [24 << 10]byte
+	return room[at]
 }
 
 // change is [call] for work that writes.

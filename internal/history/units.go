@@ -10,6 +10,7 @@ func (h *History) findUnits() {
 	var open openCalls
 	inTurn := false
 	calls := callIndex{}
+	h.Units = make([]Unit, 0, len(h.Messages)/2)
 	for i, m := range h.Messages {
 		continues := m.Follows || m.Fragment && len(h.Units) > 0 && (len(open) > 0 || inTurn)
 		inTurn = m.Role == Model && (inTurn || !m.Follows)

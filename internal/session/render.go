@@ -62,13 +62,17 @@ type renderer struct {
 
 func (r *renderer) messages(from, to int) {
 	for i := from; i < to; i++ {
-		m := r.h.Messages[i]
 		r.at = i
+		call, late := r.h.LateCall(i)
+		if r.Plan.Fate(i).Action == plan.Drop && !late && r.pointers[i] == "" {
+			continue // most of a long history, whose messages need not even be looked at
+		}
+		m := r.h.Messages[i]
 		raw := r.planned.apply(r.format, i, m, r.isBare(i))
 		if note := r.pointers[i]; note != "" {
 			raw = r.format.Append(raw, rawjson.String(note))
 		}
-		if call, late := r.h.LateCall(i); late {
+		if late {
 			raw = r.pair(call, i, raw)
 		}
 		if raw == nil || m.Role == history.Model && r.spliced[m.Rare().Key] {

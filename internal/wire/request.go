@@ -63,6 +63,9 @@ type Given struct {
 	Stream bool
 }
 
+// usualElementBytes is a low guess, for the first size of a list.
+const usualElementBytes = 512
+
 // An unread is an element's bytes, and what the memo knew of them.
 type unread struct {
 	raw   rawjson.Value
@@ -172,6 +175,7 @@ func (p Parser) split(request *Request, body []byte, memo memoView) (start, end 
 			return end
 		}
 		var previous *remembered
+		elements = make([]unread, 0, min(len(body)/usualElementBytes, 4096))
 		after := at + 1 // the end of the previous element
 		end = rawjson.WalkArray(body, at, func(at int) int {
 			next := memo.next(body, at, previous)

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"math"
 	"strconv"
+	"strings"
 	"unicode/utf8"
 	"unsafe"
 
@@ -57,6 +58,14 @@ func (v Value) Text() string {
 	// An error only says that invalid UTF-8 was replaced.
 	text, _ := jsontext.AppendUnquote(nil, v)
 	return unsafe.String(unsafe.SliceData(text), len(text)) // nothing else holds these bytes
+}
+
+// IsBlank reports whether the text of v is only white space. It seldom has to decode it.
+func (v Value) IsBlank() bool {
+	if len(v) > 2 && v.IsString() && v[1] > ' ' && v[1] < utf8.RuneSelf && v[1] != '\\' {
+		return false
+	}
+	return strings.TrimSpace(v.Text()) == ""
 }
 
 // Is reports whether v is the given string.

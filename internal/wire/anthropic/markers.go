@@ -3,7 +3,6 @@ package anthropic
 import (
 	"bytes"
 	"slices"
-	"strings"
 	"time"
 
 	"winnow/internal/base/rawjson"
@@ -122,7 +121,7 @@ func lastMarkable(pieces []piece, eligible func(piece) bool) int {
 func takesMarker(block rawjson.Value) bool {
 	switch kind := kindOf(block); kind {
 	case "text":
-		return strings.TrimSpace(block.Get("text").Text()) != ""
+		return !block.Get("text").IsBlank()
 	case "image", "document", "search_result", "tool_addition", "tool_removal", "compaction":
 		return true
 	default:
