@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"winnow/internal/base/bounded"
 )
 
 // A CatalogueFile is the form of catalogue.json, which scripts/models writes.
@@ -78,15 +80,29 @@ const maxName = 200
 // that the catalogue lacks has no window and typical prices, marked as a guess.
 // A near name is no match: a model's successor seldom costs the same.
 func Find(name string) Model {
-	key := Key(name[:min(len(name), maxName)])
+	name = name[:min(len(name), maxName)]
+	m, known := lookedUp.Get(name)
+	if !known {
+		m = lookUp(name)
+		lookedUp.Put(strings.Clone(name), m, len(name)+512)
+	}
+	return m.For(Service{})
+}
+
+// lookedUp spares each request the regular expressions below.
+var lookedUp = bounded.New[string, Model](256 << 10)
+
+func lookUp(name string) Model {
+	key := Key(name)
 	m, known := byKey()[key]
 	if !known {
 		m, known = byKey()[Undated(key)]
 	}
-	if !known || selfHosted.MatchString(name[:min(len(name), maxName)]) {
+	if !known || selfHosted.MatchString(name) {
 		m = withFamily(Model{}, key)
 	}
-	return m.For(Service{Regional: regionalID.MatchString(name[:min(len(name), maxName)])})
+	m.regional = m.regional || regionalID.MatchString(name)
+	return m
 }
 
 var (
