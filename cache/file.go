@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"weak"
 
 	"winnow/cache/internal/sqlite"
 	"winnow/internal/base/datadir"
@@ -33,6 +34,10 @@ type fileStore struct {
 
 	readers, writer *sqlite.Pool          // the writer pool has one connection, and is nil in a read-only store
 	damage          atomic.Pointer[error] // once set, nothing more is written
+	shared          atomic.Bool           // another process may have written to the file
+	// The writer connection, and its dataVersion, when the file was opened.
+	firstWriter  weak.Pointer[sqlite.Conn]
+	firstVersion int64
 
 	mu      sync.Mutex // guards waiting
 	waiting []*job

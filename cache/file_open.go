@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 	"time"
+	"weak"
 
 	"github.com/ncruces/go-sqlite3"
 
@@ -87,6 +88,10 @@ func (s *fileStore) open(options Options) error {
 	if err != nil {
 		return errors.Join(err, s.readers.Close())
 	}
+	_ = s.writer.TryUse(func(db *sqlite.Conn) error { // after an error, isAlone reports false
+		s.firstWriter, s.firstVersion = weak.Make(db), db.Int(dataVersion)
+		return db.Err()
+	})
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"winnow/internal/base/bounded"
@@ -25,6 +26,7 @@ type guard struct {
 	known    *knownLists
 	lastRead *bounded.Cache[listsOf, lastRead]
 	readOnly bool
+	proxies  atomic.Int64 // how many have joined
 
 	writer uint64
 	epoch  time.Time // tickets count from it; it is before any request's start

@@ -32,6 +32,8 @@ func (*noStore) Delete(context.Context, ...store.Ref) error                 { re
 func (*noStore) VoidUser(context.Context, string, string) ([]string, error) { return nil, nil }
 func (*noStore) Close() error                                               { return nil }
 
+func (*noStore) Join() store.Lookout { return func() func() bool { return notAlone } }
+
 func (*noStore) Tenants(context.Context) ([]string, error)                           { return nil, nil }
 func (*noStore) Conversations(context.Context, string) ([]store.Conversation, error) { return nil, nil }
 func (*noStore) Steps(context.Context, store.Ref, ...string) ([]store.StoredStep, error) {

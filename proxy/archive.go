@@ -29,6 +29,7 @@ var errStoreSlow = errors.New("the store did not finish writing in time")
 // ([session.Journal]) from which a conversation's next request continues its view.
 type archive struct {
 	store     store.Store
+	lookout   store.Lookout
 	journal   *session.Journal
 	summaries *session.Summaries
 	lineage   *lineage.Tree
@@ -46,7 +47,7 @@ func newArchive(s store.Store, settings config.Config) *archive {
 	journal := session.NewJournal(s)
 	journal.MemoryOnly = settings.Store == config.NoStore
 	return &archive{
-		store: s, journal: journal, summaries: session.NewSummaries(s), lineage: lineage.New(s, settings.Retention),
+		store: s, lookout: s.Join(), journal: journal, summaries: session.NewSummaries(s), lineage: lineage.New(s, settings.Retention),
 		origins:  bounded.New[store.Ref, string](originsBytes),
 		accepted: bounded.New[string, bool](tenantsBytes), open: map[store.Ref]int{},
 	}

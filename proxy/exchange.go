@@ -30,7 +30,8 @@ type exchange struct {
 	upstream  *endpoint.Upstream // nil until it is chosen
 	tracer    tracer
 	reply     *replier
-	archiver  *archiver // nil unless the request is managed
+	archiver  *archiver   // nil unless the request is managed
+	alone     func() bool // reports that no other replica shares the store; see [store.Lookout]
 
 	rounds []turn.Round
 	added  time.Duration // spent in winnow
@@ -80,6 +81,7 @@ func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 	format, record := x.route.Format, turn.Record{Model: clip(x.route.Model)}
 	if format != nil {
 		record.Format = format.Name()
+		x.alone = p.archive.lookout() // it answers while the body is read and parsed
 	}
 	body := p.newBody(x)
 	defer body.share.Release()

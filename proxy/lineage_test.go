@@ -46,24 +46,36 @@ func TestHistoriesWithNoIDPartWhereTheyDiffer(t *testing.T) {
 		"only a result differs":  {[]Prompt{ToolRun(3, 2), otherResult, ToolRun(4, 2)}, "aba"},
 		"old results are masked": {[]Prompt{chat(Head()[1].Text, "x"), masked(1), masked(2), masked(3), masked(4)}, "abbbb"},
 	} {
-		t.Run(name, func(t *testing.T) {
-			upstream, kept := &Upstream{URL: lenientUpstream(t)}, storetest.File(t)
-			letters, arms, got := map[string]rune{}, map[string]bool{}, ""
-			for _, prompt := range tt.prompts {
-				// Each request meets a new replica, which knows only what is stored.
-				w := StartOn(t, kept, upstream, twoArms)
-				answer := w.Ask(Chat{}, prompt)
-				w.Stop()
-				id := answer.Header.Get(conversationHeader)
-				if letters[id] == 0 {
-					letters[id] = 'a' + rune(len(letters))
+		for replicas, start := range map[string]func(*testing.T, *Upstream) func() *Winnow{
+			"one replica": func(t *testing.T, upstream *Upstream) func() *Winnow {
+				w := Start(t, upstream, twoArms)
+				return func() *Winnow { return w }
+			},
+			"a new replica each time": func(t *testing.T, upstream *Upstream) func() *Winnow {
+				kept, w := storetest.File(t), &Winnow{Stop: func() {}}
+				return func() *Winnow {
+					w.Stop()
+					w = StartOn(t, kept, upstream, twoArms)
+					return w
 				}
-				got, arms[answer.Header.Get("X-Winnow-Arm")] = got+string(letters[id]), true
-			}
-			if got != tt.want || len(arms) != 1 {
-				t.Errorf("the conversations are %s, want %s; the arms are %v", got, tt.want, arms)
-			}
-		})
+			},
+		} {
+			t.Run(name+"/"+replicas, func(t *testing.T) {
+				next := start(t, &Upstream{URL: lenientUpstream(t)})
+				letters, arms, got := map[string]rune{}, map[string]bool{}, ""
+				for _, prompt := range tt.prompts {
+					answer := next().Ask(Chat{}, prompt)
+					id := answer.Header.Get(conversationHeader)
+					if letters[id] == 0 {
+						letters[id] = 'a' + rune(len(letters))
+					}
+					got, arms[answer.Header.Get("X-Winnow-Arm")] = got+string(letters[id]), true
+				}
+				if got != tt.want || len(arms) != 1 {
+					t.Errorf("the conversations are %s, want %s; the arms are %v", got, tt.want, arms)
+				}
+			})
+		}
 	}
 }
 

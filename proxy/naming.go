@@ -48,7 +48,7 @@ func (p *Proxy) place(x *exchange, request *wire.Request) (place, error) {
 
 	opening := openingName("", request)
 	family := x.caller.Conversation(opening)
-	branch, notes, err := p.archive.lineage.Place(x.ctx, family, request.History)
+	branch, notes, err := p.archive.lineage.Place(x.ctx, family, request.History, x.alone())
 	x.faults.noteStore(err)
 	return place{ref: x.caller.Conversation(opening + branch), family: family, notes: notes}, nil
 }

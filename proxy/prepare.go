@@ -119,7 +119,7 @@ func (p *Proxy) plan(x *exchange, made *prepared) (err error) {
 	thinks := !request.KeepsThinking && request.History.Thoughts() > 0
 	made.journals = made.adapts || made.enriched || made.observed && limits.Keep > 0 || !made.observed && thinks
 	if made.journals {
-		page, err := p.archive.journal.Open(x.ctx, at.journalRef(), scope, request.History)
+		page, err := p.archive.journal.Open(x.ctx, at.journalRef(), scope, request.History, x.alone())
 		x.faults.noteStore(err)
 		made.page = *page
 	}

@@ -90,8 +90,9 @@ type JournalPage struct {
 }
 
 // Open finds the latest session made under the same settings from a prefix of the
-// history. The page is usable even with an error.
-func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *history.History) (*JournalPage, error) {
+// history. The page is usable even with an error. alone says that no other replica
+// shares the store.
+func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *history.History, alone bool) (*JournalPage, error) {
 	chain := h.Chain()
 	keyAt := func(age int) string { return settings + pointName(chain[len(chain)-1-age]) }
 	ages := min(reach, len(chain))
@@ -107,7 +108,7 @@ func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *h
 	if own != nil && j.mayBeDeleted(ctx, ref, own, keyAt, ages) {
 		own = nil
 	}
-	if own != nil && ownAge == 1 && own.answered(h) {
+	if own != nil && ownAge == 1 && (alone || own.answered(h)) {
 		page.Session, page.stored, page.AfterUntouched = own.Session, own.stored.Load(), own.entry.Untouched
 		return page, nil
 	}

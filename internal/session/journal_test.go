@@ -30,7 +30,7 @@ func run(t *testing.T, steps, lines int) *history.History {
 func TestEntryFollowsALongRunAndNoOther(t *testing.T) {
 	kept, writes := storetest.File(t), 0
 	for steps := 1; steps <= 50; steps++ {
-		page, _ := session.NewJournal(kept).Open(t.Context(), ref, "s", run(t, steps, 1))
+		page, _ := session.NewJournal(kept).Open(t.Context(), ref, "s", run(t, steps, 1), false)
 		if steps > 1 && page.Entry().Limit != 900 {
 			t.Fatalf("the entry is lost at step %d", steps)
 		}
@@ -41,8 +41,8 @@ func TestEntryFollowsALongRunAndNoOther(t *testing.T) {
 	if writes > 8 {
 		t.Errorf("%d writes for an entry that never changed", writes)
 	}
-	otherHistory, _ := session.NewJournal(kept).Open(t.Context(), ref, "s", run(t, 50, 2))
-	otherSettings, _ := session.NewJournal(kept).Open(t.Context(), ref, "z", run(t, 50, 1))
+	otherHistory, _ := session.NewJournal(kept).Open(t.Context(), ref, "s", run(t, 50, 2), false)
+	otherSettings, _ := session.NewJournal(kept).Open(t.Context(), ref, "z", run(t, 50, 1), false)
 	if otherHistory.Entry().Limit != 0 || otherSettings.Entry().Limit != 0 {
 		t.Error("the entry applies where it was not made")
 	}
@@ -50,11 +50,11 @@ func TestEntryFollowsALongRunAndNoOther(t *testing.T) {
 
 func TestAReplyMustWaitForAnyEntryThatDoesMoreThanDateIt(t *testing.T) {
 	kept, first := storetest.File(t), session.Entry{Seen: 1.2, Cache: session.CacheState{Units: 1, Used: 1000}}
-	page, _ := session.NewJournal(kept).Open(t.Context(), ref, "s", run(t, 1, 1))
+	page, _ := session.NewJournal(kept).Open(t.Context(), ref, "s", run(t, 1, 1), false)
 	if write := page.Keep(session.Of(first), "", false); write.Stored == nil || kept.PutNotes(t.Context(), write.Notes...) != nil {
 		t.Fatal("the first entry must be stored")
 	}
-	page, _ = session.NewJournal(kept).Open(t.Context(), ref, "s", run(t, 2, 1))
+	page, _ = session.NewJournal(kept).Open(t.Context(), ref, "s", run(t, 2, 1), false)
 	for i, change := range []func(*session.Entry){
 		func(*session.Entry) {},
 		func(e *session.Entry) { e.Cut.Units = 2 },
@@ -74,7 +74,7 @@ func TestATurnThatChangesOnlyTheTimeStoresNoRoundAgain(t *testing.T) {
 	rounds, stored := []session.StoredRound{{After: 1, Answers: []session.ShownAnswer{{Text: recalled}}}}, 0
 	for steps := 1; steps <= 40; steps++ {
 		// Each turn is served by a replica that knows only the store.
-		page, _ := session.NewJournal(kept).Open(t.Context(), ref, "s", run(t, steps, 1))
+		page, _ := session.NewJournal(kept).Open(t.Context(), ref, "s", run(t, steps, 1), false)
 		if got := page.Entry(); steps > 1 && (got.Cache.Used != int64(steps-1) || !reflect.DeepEqual(got.Rounds, rounds)) {
 			t.Fatalf("step %d goes on from %+v, with %d rounds", steps, got.Cache, len(got.Rounds))
 		}
@@ -101,7 +101,7 @@ func TestFormatOneStillOpens(t *testing.T) {
 		After: 1, Mixed: true, Offer: plan.ByTool, Reply: "r", Turn: [][]byte{[]byte("{}")}, TurnTokens: 3,
 		Answers: []session.ShownAnswer{{CallID: "a", Text: "x", Tokens: 5, Placeholder: "f"}},
 	}}}
-	if page, _ := session.NewJournal(kept).Open(t.Context(), ref, "s", h); !reflect.DeepEqual(page.Entry(), want) {
+	if page, _ := session.NewJournal(kept).Open(t.Context(), ref, "s", h, false); !reflect.DeepEqual(page.Entry(), want) {
 		t.Errorf("got %+v", page.Entry())
 	}
 }

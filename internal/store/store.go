@@ -32,8 +32,16 @@ type Store interface {
 	Archive
 	Tables
 	Counters
+	// Join tells the store that a proxy uses it, and returns that proxy's Lookout.
+	Join() Lookout
 	Close() error
 }
+
+// A Lookout starts to find out whether a proxy has had the store to itself since the
+// store was opened. Such a proxy need not read the store to learn what another replica
+// has done. The function that a Lookout returns never waits: it reports false if the
+// answer is not known yet. Redis cannot tell, so its answer is always false.
+type Lookout func() (alone func() bool)
 
 // A Ref names a conversation.
 type Ref struct {

@@ -28,15 +28,29 @@ func NewPool(size int, connect func() (*Conn, error)) (*Pool, error) {
 }
 
 // Use calls work with a connection, unless ctx ends before one is free.
-func (p *Pool) Use(ctx context.Context, work func(*Conn) error) (err error) {
+func (p *Pool) Use(ctx context.Context, work func(*Conn) error) error {
 	select {
 	case p.lent <- struct{}{}:
-		defer func() { <-p.lent }()
+		return p.lend(work)
 	case <-p.closed:
 		return ErrClosed
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+}
+
+// TryUse calls work with a connection if one is free now, and otherwise does nothing.
+func (p *Pool) TryUse(work func(*Conn) error) error {
+	select {
+	case p.lent <- struct{}{}:
+		return p.lend(work)
+	default:
+		return nil
+	}
+}
+
+func (p *Pool) lend(work func(*Conn) error) (err error) {
+	defer func() { <-p.lent }()
 	var c *Conn
 	select {
 	case c = <-p.idle:

@@ -47,12 +47,14 @@ func New(notes store.Store, retention time.Duration) *Tree {
 
 // Place returns the branch of a history, which is the suffix that its conversation
 // adds to the family's name. It also returns the notes that store this decision. The
-// branch is usable even with an error.
-func (t *Tree) Place(ctx context.Context, family store.Ref, h *history.History) (string, []store.Note, error) {
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
-	s := &search{tree: t, family: family, path: pathOf(h), now: time.Now(), stored: map[string]note{}, asked: map[question]bool{}}
-	s.fetch(ctx)
+// branch is usable even with an error. alone says that no other replica shares the
+// store.
+func (t *Tree) Place(ctx context.Context, family store.Ref, h *history.History, alone bool) (string, []store.Note, error) {
+	s := &search{tree: t, family: family, path: pathOf(h, 2), now: time.Now(), stored: map[string]note{}, asked: map[question]bool{}}
+	if !alone || !s.goesOnFromMemory() {
+		s.path = pathOf(h, maxPoints)
+		s.fetch(ctx)
+	}
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -66,9 +68,19 @@ func Family(name string) string {
 	return family
 }
 
+// goesOnFromMemory reports whether the request continues one that was new to this
+// process, and is still its conversation's latest. Only another replica could then have
+// stored anything that changes the decision.
+func (s *search) goesOnFromMemory() bool {
+	parent := s.get(s.path.parent())
+	return parent.Requested && parent.Version == 1 && s.get(tipKey(parent.Branch)).End == s.path.parent()
+}
+
 // fetch reads what decide will ask for. Most requests go on from the one before,
 // so the rest of the path is read only if that is unknown.
 func (s *search) fetch(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
 	s.read(ctx, 0, s.path.end(), s.path.parent(), s.path.anchor, tipKey(firstBranch))
 	if !s.get(s.path.parent()).Requested {
 		all := append(slices.Clone(s.path.points), s.path.anchor, s.path.parentAnchor, tipKey(firstBranch))

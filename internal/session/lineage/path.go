@@ -28,11 +28,12 @@ type path struct {
 	anchor, parentAnchor string
 }
 
-func pathOf(h *history.History) path {
+// pathOf returns a path with the opening and so many of the newest points.
+func pathOf(h *history.History, newest int) path {
 	chain := h.Chain()
 	var p path
 	for units, sum := range chain {
-		if units == 0 || units >= len(chain)-maxPoints {
+		if units == 0 || units >= len(chain)-newest {
 			p.points = append(p.points, hex.EncodeToString(sum[:keyBytes]))
 		}
 	}

@@ -29,6 +29,12 @@ func (f *Faulty) Hang() { f.set(false, make(chan struct{})) }
 // Heal lets calls through again, the hanging ones included.
 func (f *Faulty) Heal() { f.set(false, nil) }
 
+// Join never lets a proxy think that it is alone, so that its reads meet the faults.
+func (f *Faulty) Join() store.Lookout {
+	f.inner.Join()
+	return func() func() bool { return func() bool { return false } }
+}
+
 // Calls returns how many calls have begun.
 func (f *Faulty) Calls() int {
 	f.mu.Lock()
