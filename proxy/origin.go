@@ -27,12 +27,14 @@ func originRef(x *exchange, reply string) store.Ref {
 	return store.Ref{Tenant: x.caller.Tenant, Conversation: "\n" + clip(reply)}
 }
 
-// origin returns the name of the upstream that gave a reply to this tenant.
-func (s *archive) origin(x *exchange, reply string) (name string, known bool, err error) {
-	if reply == "" {
-		return "", false, nil
-	}
-	ref := originRef(x, reply)
+// itemRef returns where the note on one item of a reply is stored. That note names the
+// item's tenant, and is kept only with a held key.
+func itemRef(item string) store.Ref {
+	return store.Ref{Tenant: "held-key", Conversation: "\n" + clip(item)}
+}
+
+// origin returns the name in the note on a reply or an item.
+func (s *archive) origin(x *exchange, ref store.Ref) (name string, known bool, err error) {
 	if name, known := s.origins.Get(ref); known {
 		return name, true, nil
 	}
@@ -49,18 +51,25 @@ func (s *archive) origin(x *exchange, reply string) (name string, known bool, er
 
 // noteOrigins notes the upstream of each of a request's replies.
 func (a *archiver) noteOrigins(format wire.Format) {
+	_, chains := format.(wire.Chainer)
 	for _, round := range a.x.rounds {
-		if round.Status == http.StatusOK {
-			a.noteOrigin(format, round.ResponseID)
+		if chains && round.Status == http.StatusOK {
+			a.noteOrigin(round.ResponseID, round.Usage.Items)
 		}
 	}
 }
 
-func (a *archiver) noteOrigin(format wire.Format, reply string) {
-	if _, chains := format.(wire.Chainer); !chains || reply == "" || !a.notesOrigins.Load() {
-		return
+func (a *archiver) noteOrigin(reply string, items []string) {
+	put := func(ref store.Ref, name string) {
+		a.origins.Put(ref, name, len(ref.Tenant)+len(ref.Conversation)+len(name))
+		a.note(store.Note{Ref: ref, Kind: originKind, Key: originKind, Value: []byte(originMark + name)})
 	}
-	ref, name := originRef(a.x, reply), a.x.upstream.Name
-	a.origins.Put(ref, name, len(ref.Tenant)+len(ref.Conversation))
-	a.note(store.Note{Ref: ref, Kind: originKind, Key: originKind, Value: []byte(originMark + name)})
+	if reply != "" && a.notesOrigins.Load() {
+		put(originRef(a.x, reply), a.x.upstream.Name)
+	}
+	for _, item := range items {
+		if item != "" && a.x.upstream.HoldsKey() {
+			put(itemRef(item), a.x.caller.Tenant)
+		}
+	}
 }

@@ -102,7 +102,7 @@ func (p *Proxy) upstreamFor(x *exchange, body rawjson.Value) string {
 		body = nil
 	}
 	for _, reply := range storedReplies(x, body) {
-		if name, known, _ := p.archive.origin(x, reply); known && p.routing.byName[name] != nil {
+		if name, known, _ := p.archive.origin(x, originRef(x, reply)); known && p.routing.byName[name] != nil {
 			return name
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"winnow/config"
 	"winnow/internal/base/rawjson"
+	"winnow/internal/store"
 	"winnow/internal/web/apierror"
 )
 
@@ -89,7 +90,7 @@ func storedReplies(x *exchange, body rawjson.Value) (ids []string) {
 }
 
 // checkSpending refuses a request that is no model call, or that reaches for
-// another client's stored reply.
+// what the provider stores for another client.
 func (p *Proxy) checkSpending(x *exchange, body rawjson.Value) error {
 	defer x.work()()
 	whole, path := x.decodedPath()
@@ -103,17 +104,13 @@ func (p *Proxy) checkSpending(x *exchange, body rawjson.Value) error {
 		return apierror.New(http.StatusForbidden, "route_not_allowed",
 			"the key that winnow holds is spent only on model calls; the operator can add %q to allow_routes", clip(x.r.Method+" "+whole))
 	}
-	if mayChain(x) {
-		if err := p.checkChainingBody(body); err != nil {
-			return err
-		}
+	var named references
+	hasPrompt := x.route.Watcher != nil || mayChain(x)
+	if hasPrompt && (!body.IsObject() || named.read(body, rawjson.SkipSpace(body, 0), "", 0) < 0) {
+		return apierror.New(http.StatusBadRequest, "invalid_json", "the request body is not JSON in an encoding that winnow reads")
 	}
-	for _, reply := range storedReplies(x, body) {
-		if err := p.checkOwner(x, reply); err != nil {
-			return err
-		}
-	}
-	return nil
+	named.replies = append(named.replies, storedReplies(x, body)...)
+	return p.checkReferences(x, named)
 }
 
 func (p *Proxy) allowsRoute(method, path string) bool {
@@ -121,32 +118,55 @@ func (p *Proxy) allowsRoute(method, path string) bool {
 	return config.MatchesAny(allowed, path) || config.MatchesAny(allowed, method+" "+path)
 }
 
-// checkChainingBody refuses a body in which winnow could miss a stored reply. It
-// also refuses the provider's conversations, whose owners winnow does not know.
-func (p *Proxy) checkChainingBody(body rawjson.Value) error {
-	if err := rawjson.Check(body); err != nil {
-		return apierror.New(http.StatusBadRequest, "invalid_json", "the request body is not JSON in an encoding that winnow reads: %v", err)
-	}
-	for name, value := range body.Members() {
-		if strings.EqualFold(name, "conversation") && !value.IsEmpty() && !p.allowsRoute(http.MethodPost, "/v1/conversations") {
+// checkReferences refuses a request that names what may be another client's.
+func (p *Proxy) checkReferences(x *exchange, named references) error {
+	for _, route := range named.routes {
+		if !p.allowsRoute(http.MethodGet, route) {
 			return apierror.New(http.StatusForbidden, "route_not_allowed",
-				"all clients would share the provider's conversations; the operator can add \"/v1/conversations*\" to allow_routes")
+				"the request names something that the provider stores for all clients; the operator can add %q to allow_routes", clip("GET "+route))
+		}
+	}
+	for _, reply := range named.replies {
+		if err := p.checkOwner(x, reply, originRef(x, reply), x.upstream.Name); err != nil {
+			return err
+		}
+	}
+	for _, item := range named.items {
+		if err := p.checkOwner(x, item, itemRef(item), x.caller.Tenant); err != nil {
+			return err
+		}
+	}
+	// A client that sends its whole history may still send reasoning as an id alone. Its
+	// request must not depend on the store, so the id is refused only if it is known to be
+	// another client's.
+	for _, item := range named.reasoning {
+		owner, known, err := p.archive.origin(x, itemRef(item))
+		if err != nil {
+			break
+		}
+		if known && owner != x.caller.Tenant {
+			return notYours(item)
 		}
 	}
 	return nil
 }
 
-func (p *Proxy) checkOwner(x *exchange, reply string) error {
+// checkOwner refuses a stored reply or item unless the note at ref says want.
+func (p *Proxy) checkOwner(x *exchange, id string, ref store.Ref, want string) error {
 	if p.options.Config.Store == config.NoStore {
 		return apierror.New(http.StatusForbidden, "response_not_yours",
-			"with store: none, winnow cannot tell which client made the stored response %q; send the whole history", clip(reply))
+			"with store: none, winnow cannot tell which client made the stored response or item %q; send the whole history", clip(id))
 	}
-	switch name, known, err := p.archive.origin(x, reply); {
+	switch noted, known, err := p.archive.origin(x, ref); {
 	case err != nil:
 		return apierror.New(http.StatusServiceUnavailable, "store_unavailable", "winnow cannot tell which client made the stored response, as the store failed: %v", err)
-	case !known || name != x.upstream.Name:
-		return apierror.New(http.StatusForbidden, "response_not_yours",
-			"a stored response is only for the client that made it, and winnow has no record that this client made %q", clip(reply))
+	case !known || noted != want:
+		return notYours(id)
 	}
 	return nil
+}
+
+func notYours(id string) error {
+	return apierror.New(http.StatusForbidden, "response_not_yours",
+		"a stored response and its items are only for the client that made them, and winnow has no record that this client made %q", clip(id))
 }

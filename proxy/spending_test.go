@@ -5,7 +5,10 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"winnow/config"
@@ -100,6 +103,7 @@ func TestAStoredResponseIsOnlyForItsClient(t *testing.T) {
 		{strings.Replace(chained, "previous", `\u0070revious`, 1), ""},
 		{`{"input":"More.","conversation":"conv_1"}`, ""},
 		{chained, "br"},
+		{"\ufeff" + chained, ""},
 	} {
 		if reached, _ := reaches(w, upstream, "POST /v1/responses", tt.body, append(asBob, "Content-Encoding", tt.encoding)...); reached {
 			t.Errorf("another client's %s in the encoding %q went on", tt.body, tt.encoding)
@@ -127,4 +131,92 @@ func TestABackgroundResponseCanBeCancelledWhileItStreams(t *testing.T) {
 	if reached, reply := reaches(w, upstream, "POST /v1/responses/resp_slow/cancel", ""); !reached {
 		t.Errorf("cancelling gives %s", reply.Body)
 	}
+}
+
+func TestAHeldKeyIsNotSpentOnStoredFilesUnlessTheyAreAllowed(t *testing.T) {
+	upstream := NewUpstream(t, nil)
+	var reached atomic.Bool
+	lenient := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { reached.Store(true) }))
+	defer lenient.Close()
+	start := func(routes ...string) *Winnow {
+		return Start(t, upstream, func(c *config.Config) { heldKey(c); c.Upstream, c.AllowRoutes = lenient.URL+"/v1", routes })
+	}
+	strict, wider := start(), start("GET /v1*/shared")
+	const chat, responses, messages, gemini = "/v1/chat/completions", "/v1/responses", "/v1/messages", "/v1beta/models/m:generateContent"
+	for _, tt := range []struct {
+		path, body string
+		stored     bool
+	}{
+		{chat, `{"messages":[{"role":"user","content":[{"type":"file","file":{"file_id":"ID"}}]}]}`, true},
+		{responses, `{"input":[{"role":"user","content":[{"type":"input_file","\u0066ile_id":"ID"}]}]}`, true},
+		{responses, `{"input":[{"type":"function_call_output","call_id":"c","output":[{"type":"input_image","file_id":"ID"}]}]}`, true},
+		{responses, `{"input":"Hi","prompt":{"id":"p","variables":{"a":{"type":"input_file","file_id":"ID"}}}}`, true},
+		{responses, `{"input":"Hi","tools":[{"type":"file_search","vector_store_ids":["shared","ID"]}]}`, true},
+		{responses, `{"input":"Hi","tools":[{"type":"code_interpreter","container":"ID"}]}`, true},
+		{responses, `{"input":"Hi","tools":[{"type":"code_interpreter","container":{"type":"auto","file_ids":["ID"]}}]}`, true},
+		{responses, `{"input":"Hi","conversation":{"id":"ID"}}`, true},
+		{messages, `{"messages":[{"role":"user","content":[{"type":"document","source":{"type":"file","file_id":"ID"}}]}]}`, true},
+		{messages, `{"messages":[{"role":"user","content":"Hi"}],"container":"ID"}`, true},
+		{gemini, `{"contents":[{"parts":[{"file_data":{"file_uri":"https://generativelanguage.googleapis.com/v1beta/files/ID"}}]}]}`, true},
+		{gemini, `{"contents":[{"parts":[{"fileData":{"fileUri":"gs://bucket/ID"}}]}]}`, true},
+		{gemini, `{"contents":[{"parts":[{"text":"Hi"}]}],"cachedContent":"cachedContents/ID"}`, true},
+		{"/model/m/converse", `{"messages":[{"content":[{"document":{"source":{"s3Location":{"uri":"s3://bucket/ID"}}}}]}]}`, true},
+
+		{gemini, `{"contents":[{"parts":[{"fileData":{"fileUri":"https://example.com/ID"}}]}]}`, false},
+		{responses, `{"input":"Hi","metadata":{"file_id":"ID"},"tools":[{"type":"function","name":"f","parameters":{"default":{"file_id":"ID"}}}]}`, false},
+		{messages, `{"messages":[{"role":"assistant","content":[{"type":"tool_use","id":"c","name":"f","input":{"file_id":"ID"}}]}]}`, false},
+		{messages, `{"messages":[{"role":"assistant","content":[{"content":{"content":[{"type":"bash_code_execution_output","file_id":"ID"}]}}]}]}`, false},
+	} {
+		goesOn := func(w *Winnow, id string) bool {
+			w.Do(http.MethodPost, tt.path, []byte(strings.Replace(tt.body, "ID", id, 1)))
+			return reached.Swap(false)
+		}
+		if goesOn(strict, "private") == tt.stored || goesOn(wider, "private") == tt.stored || !goesOn(wider, "shared") {
+			t.Errorf("%s is not treated as naming a stored thing: %t", tt.body, tt.stored)
+		}
+	}
+}
+
+func TestAnItemOrAThreadIsOnlyForItsClient(t *testing.T) {
+	upstream := NewUpstream(t, nil)
+	serveReply := func(body string) {
+		upstream.SetModel(Script(Reply{Handler: func(w http.ResponseWriter, _ *http.Request) {
+			if strings.HasPrefix(body, "data:") {
+				w.Header().Set("Content-Type", "text/event-stream")
+			}
+			_, _ = w.Write([]byte(body))
+		}}))
+	}
+	kept := storetest.NewFaulty(storetest.File(t))
+	first := StartOn(t, kept, upstream, heldKey)
+	const opening = `data: {"type":"response.created","response":{"id":"r"}}` + "\n\n"
+	for id, extra := range map[string]string{"managed": "", "forwarded": `"background":true`} {
+		serveReply(`{"id":"r","usage":{},"output":[{"type":"reasoning","id":"` + id + `"}]}`)
+		first.Post(Responses{}, Prompt{Messages: Head(), Extra: extra})
+		serveReply(opening + `data: {"type":"response.output_item.added","item":{"type":"reasoning","id":"cut-` + id + `"}}` + "\n\n")
+		first.Post(Responses{}, Prompt{Messages: Head(), Extra: extra, Stream: true})
+	}
+	upstream.SetModel(nil)
+	thread := first.Ask(Messages{}, Prompt{Messages: Head(), Extra: `"thread":{"type":"create"}`}).ID
+	first.Stop()
+
+	w := StartOn(t, kept, upstream, func(c *config.Config) { heldKey(c); c.Upstream = lenientUpstream(t) })
+	check := func(path, body string, owner, other int) {
+		t.Helper()
+		if a, b := w.Do(http.MethodPost, path, []byte(body)), w.Do(http.MethodPost, path, []byte(body), asBob...); a.Status != owner || b.Status != other {
+			t.Errorf("%s gives its owner %d, and another client %d", body, a.Status, b.Status)
+		}
+	}
+	for _, id := range []string{"managed", "forwarded", "cut-managed", "cut-forwarded"} {
+		for _, kind := range []string{`"type":"item_reference",`, "", `"type":"reasoning","summary":[],`} {
+			check("/v1/responses", `{"input":[{`+kind+`"id":"`+id+`"}]}`, 200, 403)
+		}
+	}
+	check("/v1/messages", `{"messages":[],"thread":{"type":"continue","previous_message_id":"`+thread+`"}}`, 200, 403)
+	check("/v1/responses", `{"input":[{"type":"item_reference","id":"unknown"}]}`, 403, 403)
+	if tenants, _ := kept.Tenants(t.Context()); slices.Contains(tenants, "held-key") {
+		t.Errorf("the notes on items show among the tenants %v", tenants)
+	}
+	kept.Fail()
+	check("/v1/responses", `{"input":[{"type":"reasoning","id":"unknown"}]}`, 200, 200)
 }

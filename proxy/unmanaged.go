@@ -88,13 +88,15 @@ func (p *Proxy) sendUnmanaged(x *exchange, body *requestBody, record turn.Record
 	defer x.endCall(c)
 	c.keeps = true
 	// A client may cancel or resume a background reply before its stream has ended.
-	noted := false
+	_, chains := format.(wire.Chainer)
+	mayGoOn := (chains || record.Unmanaged == turn.HeldUpstream) && c.StatusCode == http.StatusOK
+	noted, items := false, 0
 	return record, x.relay(c, func(bool) {
-		if id := c.seen.Usage.ResponseID; id != "" && !noted && c.StatusCode == http.StatusOK {
+		if usage := &c.seen.Usage; mayGoOn && usage.ResponseID != "" && (!noted || len(usage.Items) > items) {
 			a := &archiver{archive: p.archive, x: x}
-			a.noteOrigin(format, id)
+			a.noteOrigin(usage.ResponseID, usage.Items[items:])
 			a.settle()
-			noted = true
+			noted, items = true, len(usage.Items)
 		}
 	})
 }

@@ -39,6 +39,8 @@ type Usage struct {
 
 	// How the upstream named the reply, its model and its reason to stop.
 	ResponseID, Model, Finish string `json:"-"`
+	// Items are the ids of the reply's parts, where a later request can name one by its id.
+	Items []string `json:"-"`
 }
 
 // An ExtraUsage is a further use of a model within one call.
@@ -64,6 +66,7 @@ func (u *Usage) Update(later Usage) {
 	id, model, finish := cmp.Or(later.ResponseID, u.ResponseID), cmp.Or(later.Model, u.Model), cmp.Or(later.Finish, u.Finish)
 	if later.Reported {
 		later.Regional = later.Regional || u.Regional // the URL may have said so
+		later.Items = u.Items
 		*u = later
 	}
 	u.ResponseID, u.Model, u.Finish = id, model, finish

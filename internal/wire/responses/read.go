@@ -16,7 +16,7 @@ import (
 // Read implements wire.Replies.
 func (Format) Read(data rawjson.Value, seen *wire.Seen) wire.EventKind {
 	named := func(name string) bool { return bytes.Contains(data, []byte(name)) }
-	if !named(`"response"`) && !named(`"usage"`) && !named(`"error"`) {
+	if !named(`"response"`) && !named(`"usage"`) && !named(`"error"`) && !named(`.output_item.added"`) {
 		return wire.Ordinary
 	}
 	switch data.Get("type").Text() {
@@ -26,6 +26,8 @@ func (Format) Read(data rawjson.Value, seen *wire.Seen) wire.EventKind {
 	case "response.created", "response.queued", "response.in_progress":
 		seen.Usage.ResponseID = data.Get("response", "id").Text()
 		return wire.Opening
+	case "response.output_item.added": // a client may keep an item of a reply that then breaks off
+		seen.Usage.Items = append(seen.Usage.Items, data.Get("item", "id").Text())
 	case "response.completed", "response.incomplete":
 		readResponse(data.Get("response"), seen)
 		return wire.Last
@@ -47,7 +49,11 @@ func readResponse(response rawjson.Value, seen *wire.Seen) {
 		seen.Fail(status)
 	}
 	seen.Usage.Update(readUsage(response))
+	streamed := len(seen.Usage.Items) > 0
 	for _, item := range response.Get("output").Elements() {
+		if !streamed {
+			seen.Usage.Items = append(seen.Usage.Items, item.Get("id").Text())
+		}
 		_, calls := readCall(item)
 		seen.Calls = seen.Calls || calls
 		if seen.WantText {

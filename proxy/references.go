@@ -1,0 +1,96 @@
+package proxy
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"winnow/internal/base/rawjson"
+)
+
+// references are the things that a request's body names by an id, for the provider to
+// fetch from what it keeps for the key. Member names in this file are in lower case and
+// have no underscores, because Google accepts both fileData and file_data.
+type references struct {
+	replies   []string // of Anthropic's threads
+	items     []string // of stored Responses
+	reasoning []string // items of reasoning that came without their text
+	routes    []string // on which the other things can be read
+}
+
+// nests are the members within which a reference can stand. Other members, such as a
+// tool's arguments, are the client's own data, and may have a file_id of any meaning.
+var nests = strings.Fields(`messages input content contents parts output prompt variables tools thread conversation
+	container environment file source inputimagemask filedata filesearch systeminstruction functionresponse
+	toolresult document image video s3location`)
+
+// routeOf maps a member, or PARENT.MEMBER, to the route of the thing that it names.
+var routeOf = map[string]string{
+	"fileid": "/v1/files/", "fileids": "/v1/files/", "fileuri": "/v1/files/", "s3location.uri": "/v1/files/",
+	"container": "/v1/containers/", "container.id": "/v1/containers/", "environment.containerid": "/v1/containers/",
+	"conversation": "/v1/conversations/", "conversation.id": "/v1/conversations/",
+	"vectorstoreids": "/v1/vector_stores/", "cachedcontent": "/v1beta/", "filesearchstorenames": "/v1beta/",
+}
+
+// Gemini takes a public URL where it takes the address of a stored file.
+func isPublicURL(id string) bool {
+	return strings.HasPrefix(id, "http") && !googleStorage.MatchString(id)
+}
+
+var googleStorage = regexp.MustCompile(`(?i)googleapis|cloud\.google`)
+
+// read adds the references in the value that begins at an offset, in one pass. It returns
+// the offset after that value, or -1 if the JSON is malformed or absurdly deep.
+func (r *references) read(data []byte, at int, parent string, depth int) int {
+	const maxDepth = 64
+	switch {
+	case at >= len(data) || depth > maxDepth:
+		return -1
+	case data[at] == '[':
+		return rawjson.WalkArray(data, at, func(start int) int { return r.read(data, start, parent, depth+1) })
+	case data[at] != '{':
+		return rawjson.SkipValue(data, at)
+	}
+	var kind, id string
+	var routes []string
+	hasText := false
+	end := rawjson.WalkObject(data, at, func(quoted rawjson.Value, _, start int) (end int) {
+		name := strings.ReplaceAll(strings.ToLower(quoted.Text()), "_", "")
+		// Below the top, input holds a tool call's arguments.
+		if parent == "variables" || slices.Contains(nests, name) && (name != "input" || depth == 0) {
+			end = r.read(data, start, name, depth+1)
+		} else {
+			end = rawjson.SkipValue(data, start)
+		}
+		if end < 0 {
+			return -1
+		}
+		switch value, route := rawjson.Value(data[start:end]), routeOf[name]+routeOf[parent+"."+name]; {
+		case route != "" && !value.IsObject():
+			for id := range value.Strings() {
+				if id != "" && !isPublicURL(id) {
+					routes = append(routes, route+id)
+				}
+			}
+		case name == "previousmessageid" && parent == "thread":
+			r.replies = append(r.replies, value.Text())
+		case quoted.Is("type"):
+			kind = value.Text()
+		case quoted.Is("id"):
+			id = value.Text()
+		case quoted.Is("content"), quoted.Is("encrypted_content"):
+			hasText = hasText || !value.IsEmpty()
+		}
+		return end
+	})
+	switch isItem := parent == "input" && id != ""; {
+	case isItem && (kind == "item_reference" || kind == "" && !hasText):
+		r.items = append(r.items, id)
+	case isItem && kind == "reasoning" && !hasText:
+		r.reasoning = append(r.reasoning, id)
+	}
+	if !strings.HasSuffix(kind, "code_execution_output") { // which only repeats the id of a file that the provider made
+		r.routes = append(r.routes, routes...)
+	}
+	return end
+}
