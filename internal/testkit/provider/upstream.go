@@ -64,8 +64,11 @@ func (u *Upstream) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	request := &Request{Method: r.Method, URI: r.RequestURI, Header: r.Header}
-	request.Body, _ = io.ReadAll(r.Body) // a short body shows in the checks
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		panic(http.ErrAbortHandler) // the sender was killed or gave up, so there is no request to check
+	}
+	request := &Request{Method: r.Method, URI: r.RequestURI, Header: r.Header, Body: body}
 	for _, dialect := range slices.Concat(Spoken, Clouds) {
 		if readRoute(dialect, r.URL.Path, &request.Prompt) {
 			request.Dialect = dialect
