@@ -34,7 +34,11 @@ func (g *guard) save(ctx context.Context, ref store.Ref, snapshot store.Snapshot
 		link, fresh := chain.Diff(parent.history, list, snapshot.Time)
 		c.parts = make([]part, 0, len(fresh)+1)
 		for _, position := range fresh {
-			c.text(&snapshot.Messages[position].RawSum, snapshot.Messages[position].Raw)
+			var resembles []byte // a message whose cache marker has moved on resembles the one that it replaces
+			if old := parent.history; old != nil && position < len(old.Entries) && old.Entries[position].Meaning == list.Entries[position].Meaning {
+				resembles = old.Entries[position].Sum[:]
+			}
+			c.text(&snapshot.Messages[position].RawSum, snapshot.Messages[position].Raw, resembles)
 		}
 		c.link(linkPart, list.ID, link)
 		err := g.backend.write(ctx, began, g.withNotes(c, noted), true)

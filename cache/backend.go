@@ -88,6 +88,8 @@ type part struct {
 	// replaces lets the value overwrite a stored one. If replaces is set and the value
 	// is nil, the stored one is deleted.
 	replaces bool
+	// resembles, if set, is the key of a stored message with nearly the same bytes.
+	resembles []byte
 }
 
 // A change is what one call writes to one conversation.
@@ -111,11 +113,11 @@ func (c *change) link(kind partKind, id chain.ID, link *chain.Link) {
 }
 
 // text adds a message or a piece.
-func (c *change) text(sum *history.Sum, text []byte) {
+func (c *change) text(sum *history.Sum, text, resembles []byte) {
 	if text == nil {
 		text = []byte{}
 	}
-	c.parts = append(c.parts, part{kind: messagePart, key: sum[:], value: text})
+	c.parts = append(c.parts, part{kind: messagePart, key: sum[:], value: text, resembles: resembles})
 }
 
 // A head describes a conversation's latest history.

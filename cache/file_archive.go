@@ -77,7 +77,7 @@ func putPart(db *sqlite.Conn, conversation int64, p part, compress bool) (replac
 	value := p.value
 	key, name := fileKey(p.kind, p.key)
 	if compress {
-		value, name = pack(p, name)
+		value, name = pack(db, conversation, p, name)
 	}
 	if value != nil && db.Exec(insertPart, conversation, int(p.kind), key, name, value) > 0 || !p.replaces {
 		return false
@@ -162,9 +162,7 @@ func (s *fileStore) parts(ctx context.Context, ref store.Ref, kind partKind, key
 		var err error
 		for i := 0; i < len(keys) && err == nil; i++ {
 			key, _ := fileKey(kind, []byte(keys[i]))
-			for row := range db.Query(`SELECT value, name FROM parts`+wherePart, id, int(kind), key) {
-				values[i], err = unpack(row, kind)
-			}
+			values[i], err = readPart(db, id, kind, key, maxDepth)
 		}
 		return err
 	})
@@ -189,7 +187,7 @@ func (s *fileStore) selectParts(ctx context.Context, ref store.Ref, kind partKin
 	err = s.view(ctx, func(db *sqlite.Conn) error {
 		id, _ := findConversation(db, ref)
 		for row := range db.Query(`SELECT value, name, key FROM parts WHERE conversation = ? AND kind = ? AND `+condition, append([]any{id, int(kind)}, arguments...)...) {
-			value, err := unpack(row, kind)
+			value, err := decompress(kind, row.Bytes(0), row.Text(1))
 			if err != nil {
 				return err
 			}

@@ -15,10 +15,9 @@ import (
 	"winnow/cache/internal/sqlite"
 )
 
-// pageSize is the page size of a new file, in bytes. With SQLite's usual 4 KB, a page
-// that holds one message of 2 KB has no room for another, and up to half of the file
-// would be empty.
-const pageSize = 1024
+// pageSize is the page size of a new file, in bytes. Smaller pages would leave more
+// room unused at their ends. With larger ones, each turn would write more bytes.
+const pageSize = 2048
 
 //go:embed file_schema.sql
 var schema string

@@ -17,7 +17,7 @@ CREATE TABLE parts (
   conversation INTEGER NOT NULL,
   kind INTEGER NOT NULL,
   key BLOB NOT NULL,
-  name BLOB, -- a note's name; for any other part, 'zstd' if its value is compressed
+  name BLOB, -- a note's name; for any other part, 'zstd' or 'variant' if its value is packed
   value BLOB NOT NULL,
   UNIQUE (conversation, kind, key)
 );

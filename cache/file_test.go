@@ -134,7 +134,7 @@ func edit(t *testing.T, path, sql string) {
 	check(t, db.Close())
 }
 
-const page = 1024
+const page = 2048
 
 // overwrite puts junk in place of each page that holds text.
 func overwrite(t *testing.T, path, text string) {

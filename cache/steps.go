@@ -65,7 +65,7 @@ func (g *guard) SaveStep(ctx context.Context, ref store.Ref, step store.EncodedS
 
 func stepTime(key []byte) time.Time { return time.Unix(0, int64(binary.BigEndian.Uint64(key))).UTC() }
 
-func listOfPieces(pieces []history.Segment) *chain.List {
+func listOfPieces(pieces []store.Piece) *chain.List {
 	entries := make([]chain.Entry, len(pieces))
 	for i, piece := range pieces {
 		entries[i].Sum = piece.Sum
@@ -75,7 +75,7 @@ func listOfPieces(pieces []history.Segment) *chain.List {
 
 // newPieces adds the pieces at the given positions, each once, without those
 // that are messages of the history.
-func (c *change) newPieces(pieces []history.Segment, positions []int, messages *chain.List) {
+func (c *change) newPieces(pieces []store.Piece, positions []int, messages *chain.List) {
 	wanted := make(map[history.Sum]bool, len(positions))
 	for _, position := range positions {
 		wanted[pieces[position].Sum] = true
@@ -87,7 +87,11 @@ func (c *change) newPieces(pieces []history.Segment, positions []int, messages *
 	for _, position := range positions {
 		if piece := &pieces[position]; wanted[piece.Sum] {
 			delete(wanted, piece.Sum)
-			c.text(&piece.Sum, piece.Bytes)
+			var resembles []byte
+			if piece.EditOf != nil {
+				resembles = piece.EditOf.RawSum[:]
+			}
+			c.text(&piece.Sum, piece.Bytes, resembles)
 		}
 	}
 }

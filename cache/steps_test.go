@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"winnow/internal/history"
 	"winnow/internal/store"
 	"winnow/internal/testkit/redistest"
 )
@@ -18,7 +17,7 @@ import (
 func step(of store.Snapshot, pieces ...string) store.EncodedStep {
 	s := store.EncodedStep{ID: store.NewStepID(of.Time), History: &of, Summary: []byte(": ")}
 	for _, piece := range pieces {
-		s.Pieces = append(s.Pieces, history.Segment{Sum: sha256.Sum256([]byte(piece)), Bytes: []byte(piece)})
+		s.Pieces = append(s.Pieces, store.Piece{Sum: sha256.Sum256([]byte(piece)), Bytes: []byte(piece)})
 	}
 	return s
 }

@@ -5,9 +5,8 @@ import "io"
 // A Segment is some bytes of a request's body. They never change.
 type Segment struct {
 	Bytes []byte
-	// Sum is set if Bytes is exactly one of the client's elements, and is then that
-	// element's RawSum. Otherwise it is zero.
-	Sum Sum
+	// From is the client's element that Bytes is, or was edited from. It may be nil.
+	From *Element
 }
 
 // A Body is a request as a list of segments, most of which are the messages' own

@@ -91,10 +91,19 @@ type EncodedStep struct {
 	// History is the request's history, which must already have been given to Save. If
 	// it is nil, the step keeps no pieces.
 	History *Snapshot
-	// Pieces make up the bodies that were sent. Each has the SHA-256 of its bytes. A
-	// conversation stores a piece once, however often it recurs, and a piece that is a
-	// message of the history takes no further room.
-	Pieces []history.Segment
+	// Pieces make up the bodies that were sent. A conversation stores a piece once,
+	// however often it recurs, and a piece that is a message of the history takes no
+	// further room.
+	Pieces []Piece
+}
+
+// A Piece is some bytes of a body that was sent.
+type Piece struct {
+	Bytes []byte
+	Sum   history.Sum // of Bytes
+	// EditOf is the message of the history that Bytes was edited from, or nil. The store
+	// may then keep only the difference.
+	EditOf *history.Element
 }
 
 // NewStepID returns a name for a step that began at the given time. The names

@@ -45,7 +45,7 @@ func (r *Request) Body() history.Body {
 			body = append(body, history.Segment{Bytes: gaps[0].text})
 		}
 		if i < len(elements) {
-			body = append(body, history.Segment{Bytes: elements[i].Raw, Sum: elements[i].RawSum})
+			body = append(body, history.Segment{Bytes: elements[i].Raw, From: elements[i]})
 		}
 	}
 	return append(body, history.Segment{Bytes: envelope[end-1:]})
@@ -63,9 +63,8 @@ func Render(format Format, envelope rawjson.Indexed, elements []Part) history.Bo
 			body = append(body, history.Segment{Bytes: comma})
 		}
 		segment := history.Segment{Bytes: element.Raw}
-		// This is cheap: bytes.Equal returns at once for two slices of the same memory.
-		if m := element.Of; m != nil && m.Element != nil && bytes.Equal(element.Raw, m.Element.Raw) {
-			segment.Sum = m.Element.RawSum
+		if element.Of != nil {
+			segment.From = element.Of.Element
 		}
 		body = append(body, segment)
 	}

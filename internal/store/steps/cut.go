@@ -7,6 +7,7 @@ import (
 
 	"winnow/internal/base/bounded"
 	"winnow/internal/history"
+	"winnow/internal/store"
 )
 
 // Text is cut into pieces at places that depend only on the bytes nearby, as in
@@ -43,14 +44,14 @@ type cutPiece struct {
 }
 
 // cut appends the pieces of a text, which share its memory.
-func cut(pieces []history.Segment, text []byte) []history.Segment {
+func cut(pieces []store.Piece, text []byte) []store.Piece {
 	switch {
 	case len(text) == 0:
 		return pieces
 	case string(text) == ",":
-		return append(pieces, history.Segment{Bytes: text, Sum: commaSum})
+		return append(pieces, store.Piece{Bytes: text, Sum: commaSum})
 	case len(text) <= minPiece:
-		return append(pieces, history.Segment{Bytes: text, Sum: sha256.Sum256(text)})
+		return append(pieces, store.Piece{Bytes: text, Sum: sha256.Sum256(text)})
 	}
 	key := [2]uint64{maphash.Bytes(seeds[0], text), maphash.Bytes(seeds[1], text)}
 	cuts, known := knownCuts.Get(key)
@@ -62,7 +63,7 @@ func cut(pieces []history.Segment, text []byte) []history.Segment {
 		knownCuts.Put(key, cuts, cap(cuts)*(8+sha256.Size))
 	}
 	for _, c := range cuts {
-		pieces, text = append(pieces, history.Segment{Bytes: text[:c.size], Sum: c.sum}), text[c.size:]
+		pieces, text = append(pieces, store.Piece{Bytes: text[:c.size], Sum: c.sum}), text[c.size:]
 	}
 	return pieces
 }

@@ -1,6 +1,8 @@
 package steps
 
 import (
+	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -52,7 +54,7 @@ func Encode(record *turn.Record, d *Draft) store.EncodedStep {
 }
 
 // pieces cuts the envelope and the bodies, and notes their lengths in the step.
-func (d *Draft) pieces(step *Saved) []history.Segment {
+func (d *Draft) pieces(step *Saved) []store.Piece {
 	envelope := d.request.Envelope
 	// The envelope is split between the brackets of its empty history. A body is split
 	// at the same place, so the two share their pieces.
@@ -63,15 +65,19 @@ func (d *Draft) pieces(step *Saved) []history.Segment {
 	for _, body := range d.bodies {
 		room += len(body)
 	}
-	pieces := cut(cut(make([]history.Segment, 0, room), opening), closing)
+	pieces := cut(cut(make([]store.Piece, 0, room), opening), closing)
 	step.Lengths = []int{len(pieces)}
 	withhold := withholder(d.Additions)
 	for _, body := range d.bodies {
 		before := len(pieces)
 		for _, segment := range body {
-			if segment.Sum != (history.Sum{}) {
-				pieces = append(pieces, segment)
-			} else {
+			switch from := segment.From; {
+			case from != nil && bytes.Equal(segment.Bytes, from.Raw): // at once, if both are the same memory
+				pieces = append(pieces, store.Piece{Bytes: from.Raw, Sum: from.RawSum})
+			case from != nil && len(segment.Bytes) <= len(from.Raw)+minPiece: // a longer one has notes, which recur in part
+				text := withhold(segment.Bytes)
+				pieces = append(pieces, store.Piece{Bytes: text, Sum: sha256.Sum256(text), EditOf: from})
+			default:
 				pieces = cut(pieces, withhold(segment.Bytes))
 			}
 		}

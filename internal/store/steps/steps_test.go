@@ -11,10 +11,11 @@ import (
 
 	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
+	"winnow/internal/store"
 	"winnow/internal/turn"
 )
 
-func bytesOf(pieces []history.Segment) (texts [][]byte) {
+func bytesOf(pieces []store.Piece) (texts [][]byte) {
 	for _, piece := range pieces {
 		texts = append(texts, piece.Bytes)
 	}
@@ -38,7 +39,7 @@ func TestAChangeInOnePlaceLeavesTheOtherPieces(t *testing.T) {
 		if !bytes.Equal(bytes.Join(bytesOf(pieces), nil), changed) {
 			t.Fatal("the pieces do not make up the text")
 		}
-		fresh := slices.DeleteFunc(pieces, func(p history.Segment) bool { return known[p.Sum] })
+		fresh := slices.DeleteFunc(pieces, func(p store.Piece) bool { return known[p.Sum] })
 		if size := len(bytes.Join(bytesOf(fresh), nil)); size > len(text)/5 {
 			t.Errorf("a change at %d made %d bytes new", at, size)
 		}
