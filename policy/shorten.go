@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"winnow/internal/base/sieve"
 	"winnow/internal/history"
 	"winnow/internal/history/plan"
 	"winnow/internal/history/prose"
@@ -16,9 +17,9 @@ import (
 // These English cues only rank sentences where room is short. In a text without
 // them, the first sentences and the last come first.
 var (
-	ruleCue       = regexp.MustCompile(`\b(?:must|never|always|only|avoid|required|cannot|do not|don['’]t|should not|instead of)\b`)
+	ruleCue       = sieve.MustCompile(`\b(?:must|never|always|only|avoid|required|cannot|do not|don['’]t|should not|instead of)\b`)
 	verdictCue    = regexp.MustCompile(`\b(?:summary|verdict|bottom line|conclusion|recommendation)`)
-	conclusionCue = regexp.MustCompile(`mistake|wrong|root cause|the (?:issue|problem|bug|fix|cause)\b|because|instead|turns out|` +
+	conclusionCue = sieve.MustCompile(`mistake|wrong|root cause|the (?:issue|problem|bug|fix|cause)\b|because|instead|turns out|` +
 		`pre-existing|unrelated|revert|n['’]t\b|\bnot\b|\bfail`)
 	// figure matches a link, or a number that is more than the label of an item.
 	figure = regexp.MustCompile(`https://|[a-z,:] [~#]?\d`)

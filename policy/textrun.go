@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"strings"
 
+	"winnow/internal/base/sieve"
 	"winnow/internal/history"
 	"winnow/internal/history/prose"
 )
@@ -93,11 +94,11 @@ type manner struct {
 
 var (
 	personTag = regexp.MustCompile(`<(?:feedback|task|answer|user_(?:message|query|input|request))>`)
-	complaint = regexp.MustCompile(`^(?:error|traceback|usage:|warning|diff --git|[/\[({])|` +
+	complaint = sieve.MustCompile(`^(?:error|traceback|usage:|warning|diff --git|[/\[({])|` +
 		`exactly one action|triple backticks|did not use a tool|format error|no such file|<output>|command not found`)
 	asking = regexp.MustCompile(`^[^\n]*(?:[:?：？]\s*\n|\b(?:please|my|this|here)\b)`)
 	// handingBack matches the actions with which agents end a task or put a question.
-	handingBack = regexp.MustCompile(`(?i)submit|complet|finish|final|send_msg|ask_`)
+	handingBack = sieve.MustCompile(`(?i)submit|complet|finish|final|send_msg|ask_`)
 )
 
 var manners = history.NewDerived(func(m *history.Message) manner {

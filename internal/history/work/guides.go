@@ -47,7 +47,10 @@ func markedSpan(text string, kind Kind, markers []marker) Span {
 			continue
 		}
 		start := strings.Index(text, m.start)
-		if end := strings.LastIndex(text[max(start, 0):], m.end); start >= 0 && end >= 0 {
+		if start < 0 {
+			continue
+		}
+		if end := strings.LastIndex(text[start:], m.end); end >= 0 {
 			span = Span{min(span.Start, start), max(span.End, start+end+len(m.end))}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"winnow/internal/base/rawjson"
+	"winnow/internal/base/sieve"
 	"winnow/internal/history"
 )
 
@@ -107,7 +108,7 @@ var (
 	someFailed = regexp.MustCompile(`\b[1-9]\d* (?:tests? )?(?:fail|errors?\b|issues?:)`)
 	// summaryMarks find the lines that are worth matching against summary.
 	summaryMarks = []string{"pass", "fail", "error", "issue", "problem", "warning", "changed", "test result", "success", "all checks", "aborted", "timed out"}
-	trouble      = regexp.MustCompile(`(?:^|[\s:\[(])(?:\w*(?:Error|Exception)(?::| \[)|error(?::|\[| TS)|ERROR\b|FAIL(?:ED)?\b|panic:|fatal:)|^E  +\S|^\(fail\)`)
+	trouble      = sieve.MustCompile(`(?:^|[\s:\[(])(?:\w*(?:Error|Exception)(?::| \[)|error(?::|\[| TS)|ERROR\b|FAIL(?:ED)?\b|panic:|fatal:)|^E  +\S|^\(fail\)`)
 	// troubleMarks find the lines that are worth matching against trouble.
 	troubleMarks = []string{"rror", "ERROR", "Exception", "FAIL", "panic:", "fatal:", "E  ", "(fail)"}
 	framing      = []string{

@@ -5,17 +5,18 @@ import (
 	"slices"
 	"strings"
 
+	"winnow/internal/base/sieve"
 	"winnow/internal/history"
 )
 
 var (
 	// goesOn matches the start of a result that says its work is not over.
-	goesOn = regexp.MustCompile(`(?i)\b(?:launched|spawned|started|running|queued)\b[^\n]*\b(?:background|ID\b)|\basync\b[^\n]*launched|` +
+	goesOn = sieve.MustCompile(`(?i)\b(?:launched|spawned|started|running|queued)\b[^\n]*\b(?:background|ID\b)|\basync\b[^\n]*launched|` +
 		`status["'>: ]+(?:running|pending|queued|in_progress)|"timed_out":true|>not_ready<|>timeout<|^\{"agent_id"|"session_id":\d+,"original`)
 	// launched matches the first line with which a subagent's tool says that it has only begun.
 	launched = regexp.MustCompile(`(?i)^[^\n.]{0,40}\b(?:launched|spawned|started|background)\b`)
 	// handleName matches an id by which running work is asked for. Its group is the id.
-	handleName = regexp.MustCompile(`(?:\b|_|[a-z])(?:ID|Id|PID)\b["':= ]+([\w/-]*\d[\w/-]*)|\b(?:(?:session|(?:sub)?agent|task|job|run|process|shell)_|p)?(?:id|handle)["']?[:=]["' ]*([\w/-]+)`)
+	handleName = sieve.MustCompile(`(?:\b|_|[a-z])(?:ID|Id|PID)\b["':= ]+([\w/-]*\d[\w/-]*)|\b(?:(?:session|(?:sub)?agent|task|job|run|process|shell)_|p)?(?:id|handle)["']?[:=]["' ]*([\w/-]+)`)
 )
 
 // scriptedHandle finds such an id in the JavaScript through which Codex calls its tools.
