@@ -74,9 +74,10 @@ func (r *record) ending(step, subject *work.Step, cleared bool) string {
 }
 
 func quoteOutput(step, subject *work.Step) string {
+	const fewLines = 8 // the last line of a longer output could be any line
 	telling := step.Telling
 	switch {
-	case step.Last != "" && (subject.Effect == work.Acts || subject.Effect == work.Checks || subject.Tool == ""):
+	case step.Last != "" && (subject.Tool == "" || step.Lines <= fewLines && (subject.Effect == work.Acts || subject.Effect == work.Checks)):
 		telling = []string{step.Last}
 	case subject.Effect == work.Unclear && !step.Troubled && subject.Tool != "" && step.Lines > len(telling):
 		return "" // a line from the long output of an unknown program could be any line

@@ -27,8 +27,10 @@ type Step struct {
 
 	// ReplacedBy is the first later step that shows or sets a newer version of the
 	// same thing, and ChangedBy the first that changes one of its files. Only
-	// these two fields change as the log grows.
+	// the fields from here on change as the log grows.
 	ReplacedBy, ChangedBy *Step
+
+	laterHandles []string // the ids that waits for its running work have given to that work
 }
 
 // HasChanged reports whether the step really changed its files. A command that writes
@@ -146,17 +148,22 @@ var noOutcome Outcome
 
 func (l *Log) add(step *Step) {
 	l.Steps, step.Outcome = append(l.Steps, step), &noOutcome
+	if step.Result >= 0 {
+		step.Outcome = outcomeOf(step.Kind, l.h.Messages[step.Result])
+	}
 	if step.InShell {
 		step.Folder = cmp.Or(step.folder, l.shell)
-		if step.Moves {
-			l.shell = step.folder
-		}
-		if step.folder != "" {
+		switch {
+		case step.goesHome:
+			l.shell, l.Moved = "", nil
+		case step.folder != "":
 			l.Home, l.Moved = cmp.Or(l.Home, step.Folder), step
+			if step.Moves {
+				l.shell = step.folder
+			}
 		}
 	}
 	if step.Result >= 0 {
-		step.Outcome = outcomeOf(step.Kind, l.h.Messages[step.Result])
 		l.followRunning(step)
 		l.compare(step)
 	}
@@ -175,6 +182,11 @@ func (l *Log) compare(step *Step) {
 		}
 	}
 	if step.Status == Failed && !step.HasChanged() {
+		if step.Changes() && len(step.Files) == 1 {
+			// A later edit of the file sets ChangedBy, which tells that this failure is over.
+			name := path.Base(step.Files[0])
+			l.byName[name] = append(l.byName[name], step)
+		}
 		return
 	}
 	for _, file := range step.Undoes {

@@ -40,6 +40,8 @@ type Outcome struct {
 	// Spoken is where a person's words stand in the result, and Instructions is
 	// where a client has added instructions to it.
 	Spoken, Instructions Span
+
+	goesHome bool // the client says that it has moved the shell back to the project's folder
 }
 
 const (
@@ -77,6 +79,7 @@ func readResult(kind Kind, result string, marked bool) *Outcome {
 	case Read, Search:
 		o.PointsBack = pointsBack(result)
 	case Run, Report, Other:
+		o.goesHome = strings.Contains(result[max(len(result)-edgeBytes, 0):], "Shell cwd was reset to ")
 		opening := Clip(result, edgeBytes)
 		o.Unfinished = exitOf(result) == Unknown && (goesOn.MatchString(opening) || kind == Report && len(result) <= errorBytes && launched.MatchString(opening))
 		if o.Unfinished || len(result) <= errorBytes {
@@ -92,7 +95,7 @@ func readResult(kind Kind, result string, marked bool) *Outcome {
 var (
 	exitStatus = regexp.MustCompile(`(?:[Ee]xit(?:ed with)? (?:[Cc]ode|status):?|returncode>|"exit_code":) ?(-?\d+)`)
 	refusal    = regexp.MustCompile(`(?i)^\W*(?:tool_use_error|error\b|failed|fatal|could not|cannot|can't|unable|no such|enoent|invalid|` +
-		`permission denied|the user (?:doesn't want|rejected|denied)|aborted|script failed)|^[\w ]{0,40} (?:failed|not found|rejected|does not exist)\b`)
+		`permission (?:for this action was )?denied|the user (?:doesn't want|rejected|denied)|aborted|script failed)|^[\w ]{0,40} (?:failed|not found|rejected|does not exist)\b`)
 	// verdict matches the first word in an edit's result that says whether the edit was
 	// made. The group matches only the words that say it was not.
 	verdict = regexp.MustCompile(`(?i)\bno errors?\b|(\b(?:no|not|nothing|cannot|unable|must|unsuccessful\w*|fail(?:ed|ure)?|denied|locked|aborted|` +

@@ -27,15 +27,19 @@ func (l *Log) followRunning(step *Step) {
 	const mostRunning = 8
 	if step.handles != "" {
 		for _, started := range l.Running {
-			if mentions(step.handles, started.Handle) {
+			if started.isNamedIn(step.handles) {
 				step.Awaits = started
 			}
+		}
+		if started := step.Awaits; started != nil && step.Unfinished && step.Handle != "" && !started.isNamedIn(step.Handle) {
+			// Codex gives the same work another id whenever a wait for it runs out.
+			started.laterHandles = append(started.laterHandles[max(len(started.laterHandles)-mostRunning, 0):], step.Handle)
 		}
 		if step.Awaits != nil && !step.Unfinished {
 			// A wait for several things returns when one ends, and names that one.
 			several := strings.Contains(step.handles, ",")
 			l.Running = slices.DeleteFunc(l.Running, func(started *Step) bool {
-				return mentions(step.handles, started.Handle) && (!several || mentions(l.opening(step), started.Handle))
+				return started.isNamedIn(step.handles) && (!several || mentions(l.opening(step), started.Handle))
 			})
 		}
 		return
@@ -61,6 +65,11 @@ func (l *Log) hear(notice *history.Message) {
 	if opening := openings.Of(notice); strings.HasPrefix(opening, "<") || notice.Relayed {
 		l.Running = slices.DeleteFunc(l.Running, func(started *Step) bool { return mentions(opening, started.Handle) })
 	}
+}
+
+// isNamedIn reports whether a text holds one of the ids of a step's running work.
+func (s *Step) isNamedIn(text string) bool {
+	return mentions(text, s.Handle) || slices.ContainsFunc(s.laterHandles, func(id string) bool { return mentions(text, id) })
 }
 
 // mentions reports whether a text holds an id as a word of its own.

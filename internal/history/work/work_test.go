@@ -173,6 +173,11 @@ func TestWorkRunsUntilItReportsBack(t *testing.T) {
 			{"exec", `{"input":"tools.write_stdin({session_id:8})"}`, `{"chunk_id":"a2","exit_code":0,"output":""}`},
 			{"exec", `{"input":"tools.write_stdin({session_id:81})"}`, `{"chunk_id":"a3","exit_code":0,"output":""}`},
 		},
+		"30": {
+			{"exec", `{"input":"tools.exec_command({cmd: \"make\"})"}`, "Script running with cell ID 30"},
+			{"wait", `{"cell_id":"30"}`, "Script completed\n" + `{"chunk_id":"a1","session_id":81,"original_token_count":0,"output":""}`},
+			{"exec", `{"input":"tools.write_stdin({session_id:81})"}`, `{"chunk_id":"a3","exit_code":0,"output":""}`},
+		},
 		"be6f": {
 			{"Bash", `{"command":"npm run dev","run_in_background":true}`, "Command running in background with ID: be6f. Output is in a file."},
 			{"TaskOutput", `{"task_id":"be6f"}`, "<retrieval_status>timeout</retrieval_status>"},
