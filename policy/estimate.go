@@ -8,7 +8,7 @@ func (l *ledger) expected(since int) (tokens, unchanged int) {
 	if !l.policy.tellsStory {
 		return t.total, l.system
 	}
-	tokens = min(l.pinned+t.request+t.newest+min(l.protected, l.policy.protection.limit(t.scale))+l.outline.size()+l.outline.liveSize(), t.total)
+	tokens = min(l.pinned+t.request+t.newest+min(l.protected, l.policy.protection.limit(t.scale))+l.outline.size()+l.outline.liveSize()+l.outline.passageRoom(), t.total)
 	if tokens > t.total-t.total/20 {
 		return tokens, l.system // the plan is likely to shorten the outline further
 	}

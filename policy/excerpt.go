@@ -42,6 +42,7 @@ func selectExcerpt(d *draft) {
 	r.tellLive(live)
 	r.finishState(live)
 	r.keepNeeded(live)
+	r.keepPassages()
 	if d.terms.Keep == 0 {
 		// A fixed budget is paid for anyway, so what is left of it goes to recent steps.
 		for unit := d.newest() - 1; unit >= 0 && r.restore(unit, 0); unit-- {

@@ -12,8 +12,8 @@ const (
 	// A compaction is due once the text that it would remove has cost this many times the
 	// compaction's price. The first waits longer, because many runs end soon after it. A
 	// run that has already had a compaction is likely to go on.
-	firstPayback = 2.0
-	laterPayback = 0.7
+	firstPayback = 1.5
+	laterPayback = 0.5
 	// When the person has just spoken, this share of that is enough: a finished
 	// request takes little room, and a new one is likely to take many steps.
 	paybackAtRequest = 0.5

@@ -38,12 +38,12 @@ func TestTheFirstCompactionOfASteadyRun(t *testing.T) {
 		from, to int
 	}{
 		// It writes 29,000 tokens and 8,000 that are read again at 1.95, and n steps past the 28th have read n²/2 thousand at 0.05.
-		{"an hour's cache", func(*plan.Auto) {}, plan.Pays, 102, 106},
-		{"recall tools that leave the head cached", func(a *plan.Auto) { a.LateTools = true }, plan.Pays, 90, 94},
-		{"five minutes' cache", func(a *plan.Auto) { a.CacheTTL = 5 * time.Minute }, plan.Pays, 85, 89},
-		{"a pause within the cache's life", func(a *plan.Auto) { a.Pause = time.Hour }, plan.Pays, 102, 106},
+		{"an hour's cache", func(*plan.Auto) {}, plan.Pays, 91, 95},
+		{"recall tools that leave the head cached", func(a *plan.Auto) { a.LateTools = true }, plan.Pays, 81, 85},
+		{"five minutes' cache", func(a *plan.Auto) { a.CacheTTL = 5 * time.Minute }, plan.Pays, 77, 81},
+		{"a pause within the cache's life", func(a *plan.Auto) { a.Pause = time.Hour }, plan.Pays, 91, 95},
 		{"a pause past it", func(a *plan.Auto) { a.Pause = time.Hour + 1 }, plan.CacheExpired, 26, 28},
-		{"a pause, with no lifetime known", func(a *plan.Auto) { a.Pause, a.CacheTTL = 99*time.Hour, 0 }, plan.Pays, 85, 89},
+		{"a pause, with no lifetime known", func(a *plan.Auto) { a.Pause, a.CacheTTL = 99*time.Hour, 0 }, plan.Pays, 77, 81},
 		{"no cache", func(a *plan.Auto) { a.Uncached = true }, plan.NoCache, 26, 28},
 		{"the client's limit, in the upstream's tokens", func(a *plan.Auto) { a.Ratio = 5 }, plan.ClientLimit, 57, 59},
 		{"a price that rises for long prompts", func(a *plan.Auto) { a.Model, a.Ratio = models.Find("claude-haiku-5-5"), 2 }, plan.Pays, 41, 47},
@@ -76,10 +76,10 @@ func TestLaterCompactionsAndThoseAtARequestComeSooner(t *testing.T) {
 		}
 		return cuts
 	}
-	if got := cutsOf(steadyRun(140)); len(got) != 2 || got[1]-got[0] < 35 || got[1]-got[0] > 41 {
+	if got := cutsOf(steadyRun(130)); len(got) != 2 || got[1]-got[0] < 27 || got[1]-got[0] > 33 {
 		t.Errorf("a steady run compacts at %v", got)
 	}
-	for unit, compacts := range map[int]bool{64: false, 73: true} {
+	for unit, compacts := range map[int]bool{58: false, 67: true} {
 		messages := slices.Insert(steadyRun(80).Messages, 2+2*unit, message(history.User, "Now do the next part."))
 		if got := cutsOf(history.New(messages, 10_000, tokens.O200k())); slices.Equal(got, []int{unit}) != compacts {
 			t.Errorf("with a request after unit %d the run compacts at %v", unit, got)

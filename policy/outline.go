@@ -41,17 +41,19 @@ var tokensAt = [gone]struct{ pasted, record, perStep, answer, heard int }{
 // Percentages of an outline's room. Each is an upper limit. They add up to more than
 // 100, because few sessions come near more than two of the limits.
 const (
-	fullPercent   = 35
+	fullPercent   = 25
 	briefPercent  = 22
 	slightPercent = 50
 	askedPercent  = 60
 	guidesPercent = 40
 	storyPercent  = 72 // for all of those together
 	pastedPercent = 40 // for one message
-	recordPercent = 15 // for the record of the work under way
+	recordPercent = 11 // for the record of the work under way
 	heardPercent  = 15 // for its reports and the person's answers
 	// The recent window gets this many thousandths for each of its units.
 	windowPermille = 25
+	// It gets this percentage of that if the newest unit is an answer and a new request.
+	answeredPercent = 40
 )
 
 // An outline decides, from sizes alone, how fully a view tells each chapter and
@@ -76,9 +78,10 @@ type outline struct {
 	used    [gone]int // by the chapters at each level
 	said    map[history.Sum]bool
 
-	opening     int   // the tokens of the person's messages in the head
-	headChanged int   // like a chapter's changed
-	window      []int // the tokens of the recent units
+	opening      int   // the tokens of the person's messages in the head
+	headChanged  int   // like a chapter's changed
+	window       []int // the tokens of the recent units
+	justAnswered bool  // the newest unit is an agent's answer and the person's next request
 	guides
 }
 
@@ -163,6 +166,7 @@ func (o *outline) add(h *history.History, unit int, voices []voice) {
 		}
 	}
 	o.current.heard += heard
+	o.justAnswered = o.hasCalls && next.words > 0 && len(steps) == 0
 	if next.words > 0 {
 		o.finish(unit, turn)
 		o.current = next
@@ -326,9 +330,13 @@ func (o *outline) recentLimit(c chapter) int {
 }
 
 // windowRoom returns the tokens for the recent window before the newest unit. A
-// large newest unit takes some of them.
+// large newest unit takes some of them. So does a request that the model has just
+// answered, since the answer says what its last steps came to.
 func (o *outline) windowRoom() int {
 	room := o.room * windowPermille * o.recent / 1000
+	if o.justAnswered {
+		room = room * answeredPercent / 100
+	}
 	if len(o.window) == 0 {
 		return room
 	}

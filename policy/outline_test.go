@@ -122,6 +122,7 @@ func TestFinishedRequestsReadTheSameAtLaterCompactions(t *testing.T) {
 		}
 		made := p.Plan(h, automatic, plan.Cut{Units: units})
 		tokens, unchanged := ledger.expected(since)
+		tokens -= ledger.outline.passageRoom() // this run has hardly a sentence to quote
 		if 3*tokens < 2*made.Tokens || 2*tokens > 3*made.Tokens {
 			t.Errorf("at %d the ledger expects %d tokens, and the plan has %d", units, tokens, made.Tokens)
 		}

@@ -85,7 +85,7 @@ func TestLargeHeadStillLeavesThePrefixStillMostTurns(t *testing.T) {
 				moves++
 			}
 		}
-		if moves == 0 || moves > 6 {
+		if moves == 0 || moves > 8 {
 			t.Errorf("%s: the prefix moved %d times in 50 turns", policy, moves)
 		}
 	}

@@ -2,6 +2,7 @@ package prose
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"winnow/internal/history"
@@ -52,4 +53,19 @@ func TestSentences(t *testing.T) {
 	if want := []string{"**1. Port 80.** It is, e.g. here, taken.", "See a.go!", "好的。", "再见"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
+}
+
+func FuzzParagraphsAreExactPartsOfTheirText(f *testing.F) {
+	f.Add("  12→// This comment goes on and on\n  13→// in a second line.\nx := 1\n- An item of a list has words too.\\n1. So has this numbered item here.")
+	f.Fuzz(func(t *testing.T, text string) {
+		rest := text
+		for p := range Paragraphs(text) {
+			for _, line := range p.Lines {
+				var found bool
+				if _, rest, found = strings.Cut(rest, line); !found || line == "" {
+					t.Fatalf("the line %q is not next in %q", line, text)
+				}
+			}
+		}
+	})
 }

@@ -18,9 +18,9 @@ const (
 // Definitions are the two tools as JSON function definitions. They are part of
 // every compacted prompt, so each word costs.
 var Definitions = [2]string{
-	`{"name":"_recall","description":"Get the exact text of earlier messages that were removed or shortened. To see a file as it is now, read it instead.",` +
+	`{"name":"_recall","description":"Get the exact text of earlier messages that were removed or shortened. The quotes in view are exact already. To see a file as it is now, read it instead.",` +
 		`"parameters":{"type":"object","properties":{"id":{"type":"string","description":"one §id, or several with spaces between"},"chunk":{"type":"integer","description":"from 1"}},"required":["id"]}}`,
-	`{"name":"_recall_meta","description":"Search removed messages by query. The best matches come with their text, so one search is usually enough. Or describe an id, or list a page (from 1).",` +
+	`{"name":"_recall_meta","description":"Search removed messages by query, for what is no longer in view. To find something in files, search the files instead: they are current. The best matches come with their text, so one search is usually enough. Or describe an id, or list a page (from 1).",` +
 		`"parameters":{"type":"object","properties":{"query":{"type":"string"},"id":{"type":"string"},"page":{"type":"integer"}}}}`,
 }
 

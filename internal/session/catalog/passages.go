@@ -14,6 +14,7 @@ import (
 const (
 	mostPassages = 4
 	passageBytes = 2400
+	bestBytes    = 6000 // for the best match, if there is room
 )
 
 // passages returns the texts of the best matches, each under a heading, within
@@ -25,7 +26,10 @@ func (c *Catalog) passages(best []*document, room int) string {
 		if len(shown) == mostPassages || slices.Contains(shown, i) {
 			return
 		}
-		passage := c.passage(i, text, at)
+		passage := c.passage(i, text, at, passageBytes)
+		if len(shown) == 0 && room > bestBytes/2 {
+			passage = c.passage(i, text, at, bestBytes)
+		}
 		if size := c.History.Encoding.Count(passage); size <= room {
 			all, shown, room = all+passage, append(shown, i), room-size
 		}
@@ -44,17 +48,17 @@ func (c *Catalog) passages(best []*document, room int) string {
 	return all
 }
 
-// passage returns a message's text around an offset, in whole lines where it can.
-func (c *Catalog) passage(i int, text string, at int) string {
+// passage returns about size bytes of a message's text around an offset, in whole lines where it can.
+func (c *Catalog) passage(i int, text string, at, size int) string {
 	what := c.History.ID(i)
 	if c.History.Messages[i].Role == history.Tool && at == 0 {
 		what += ", " + c.origin(i)
 	}
-	if len(text) <= passageBytes {
+	if len(text) <= size {
 		return fmt.Sprintf("\n\n[%s, whole]\n%s", what, text)
 	}
-	start := min(max(at-passageBytes/3, 0), len(text)-passageBytes)
-	end := start + passageBytes
+	start := min(max(at-size/3, 0), len(text)-size)
+	end := start + size
 	if start > 0 {
 		start += strings.IndexByte(text[start:at], '\n') + 1
 	}

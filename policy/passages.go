@@ -1,0 +1,230 @@
+package policy
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"winnow/internal/history"
+	"winnow/internal/history/plan"
+	"winnow/internal/history/prose"
+	"winnow/internal/history/work"
+)
+
+// A model reads code again before it changes it. But it does not think of looking for
+// a rule in a README, a reviewer's remark or a reason that it once gave. So a view
+// quotes a few such passages, which are always whole sentences of natural language.
+
+// Percentages of an outline's room. A short story says little of what was read, so its
+// view gets more passages.
+const (
+	mostPassagePercent  = 12
+	leastPassagePercent = 3
+	shortStoryPercent   = 50 // beyond the least, passages only bring a view up to this size
+)
+
+// How much a passage is worth, by where it comes from.
+const (
+	saidWorth    = 2.5 // the model's own words
+	wordedWorth  = 1.5 // a document, a short result, or what the model wrote in a call
+	outputWorth  = 1.0
+	commentWorth = 0.6 // in code that the model read
+	leastWorth   = 0.7 // a passage that is worth less is never quoted
+)
+
+// cueWorth multiplies the worth of a passage that has one of the cueWords, which set a
+// rule or give a reason.
+const cueWorth = 2
+
+var cueWords = prose.Hashes("must never always only avoid required cannot not don doesn instead because")
+
+// A source is a text that passages are taken from.
+type source struct {
+	message int
+	step    *work.Step // nil for the model's own words
+	text    string
+}
+
+// A passage is a paragraph that the view could quote.
+type passage struct {
+	prose.Paragraph
+	from  *source
+	order int // in the history
+	words []prose.Word
+	worth float64
+}
+
+// passageRoom returns the most tokens for passages.
+func (o *outline) passageRoom() int {
+	if !o.hasCalls {
+		return 0
+	}
+	return min(max(o.part(shortStoryPercent)-o.size()-o.liveSize(), o.part(leastPassagePercent)), o.part(mostPassagePercent))
+}
+
+// keepPassages quotes the passages that are worth most, and that the view lacks.
+func (r *record) keepPassages() {
+	const headingTokens, bytesInToken = 18, 4
+	d := r.d
+	room := min(d.outline.passageRoom(), d.left()/2)
+	if room < shortMessage {
+		return
+	}
+	sources, steps := r.hiddenSources()
+	passages := r.rank(sources)
+	if len(passages) == 0 {
+		return
+	}
+	shown, removed := prose.Phrases{}, d.policy.tools.Removals(d.h, steps)
+	r.eachText(func(text string) { shown.Add(prose.Hashes(text[:min(len(text), mostRead)])) })
+
+	var chosen []passage
+	headed := map[*source]bool{}
+	for _, p := range passages {
+		cost := p.Size/bytesInToken + 2*len(p.Lines)
+		if !headed[p.from] {
+			cost += headingTokens
+		}
+		isStale := func(line string) bool { return removed.Holds(line, p.from.message) }
+		if cost > room || shown.HoldsMost(p.words) || slices.ContainsFunc(p.Lines, isStale) {
+			continue
+		}
+		chosen, room, headed[p.from] = append(chosen, p), room-cost, true
+		shown.Add(p.words)
+	}
+
+	slices.SortFunc(chosen, func(a, b passage) int { return a.order - b.order })
+	for len(chosen) > 0 {
+		from, text := chosen[0].from, ""
+		for ; len(chosen) > 0 && chosen[0].from == from; chosen = chosen[1:] {
+			text += "\n  > " + indented(strings.Join(chosen[0].Lines, "\n"))
+		}
+		r.addState(row{message: from.message, quote: r.passageHeading(from) + text}, d.left())
+	}
+}
+
+func (r *record) passageHeading(from *source) string {
+	step, id := from.step, r.idOf(from.message)
+	switch {
+	case step == nil:
+		return "Earlier you said" + id + ":"
+	case from.message == step.Message:
+		return "You wrote in " + nameOf(step, commandBytes/3) + id + ":"
+	case step.Kind == work.Read && len(step.Files) == 1:
+		return "You read in " + oneLine(lastParts(step.Files[0], 2)) + id + ":"
+	}
+	return "From the output of " + nameOf(step, commandBytes/3) + id + ":"
+}
+
+// hiddenSources returns the texts that the view lacks and that still hold, in their
+// order, and the steps that they span. It reads only the end of a long history.
+func (r *record) hiddenSources() (sources []source, steps []*work.Step) {
+	const mostUnits, mostBytes = 600, 1 << 20
+	h, size, unit := r.d.h, 0, r.d.newest()
+	add := func(message int, step *work.Step, text string) {
+		if text != "" && r.d.fates[message].Action != plan.Keep {
+			text = text[:min(len(text), mostRead)]
+			sources, size = append(sources, source{message, step, text}), size+len(text)
+		}
+	}
+	for ; unit >= max(r.d.newest()-mostUnits, 0) && size < mostBytes; unit-- {
+		for _, step := range slices.Backward(r.log.Between(unit, unit)) {
+			if step.Result < 0 || step.Kind == work.Plan || step.ReplacedBy != nil || step.Changes() && step.Status == work.Failed {
+				continue
+			}
+			if !step.Changes() { // an edit's result only repeats its call
+				add(step.Result, step, h.Messages[step.Result].Text())
+			}
+			if step.Effect != work.Looks && step.Kind != work.Report {
+				add(step.Message, step, h.Messages[step.Message].Calls[step.Call].Values())
+			}
+		}
+		for i := h.Units[unit].End - 1; i >= h.Units[unit].Start; i-- {
+			if h.Messages[i].Role == history.Model {
+				add(i, nil, h.Messages[i].Text())
+			}
+		}
+	}
+	slices.Reverse(sources)
+	return sources, r.log.Between(unit+1, r.d.newest())
+}
+
+// rank returns the passages that are worth quoting, the best first. A passage is worth
+// more if its rare words are ones that the person and the model have used.
+func (r *record) rank(sources []source) (passages []passage) {
+	const boilerplate, enoughOnTopic, enoughWords = 3, 0.75, 40
+	uses, copies := map[prose.Word]int{}, map[string]int{}
+	for n := range sources {
+		for paragraph := range prose.Paragraphs(sources[n].text) {
+			p := passage{Paragraph: paragraph, from: &sources[n], order: len(passages), words: prose.Hashes(paragraph.Lines...)}
+			for _, word := range p.words {
+				uses[word]++
+			}
+			copies[p.Lines[0]]++
+			passages = append(passages, p)
+		}
+	}
+	topic := r.topic(sources)
+	for n := range passages {
+		p := &passages[n]
+		if !p.standsAlone() || copies[p.Lines[0]] >= boilerplate {
+			continue
+		}
+		all, onTopic := 0, 0
+		for _, word := range p.words {
+			rarity := bits.Len(uint(1 + len(passages)/uses[word])) // about its logarithm
+			if all += rarity; topic[word] {
+				onTopic += rarity
+			}
+		}
+		p.worth = p.sourceWorth() * min(float64(onTopic)/float64(all), enoughOnTopic)
+		if slices.ContainsFunc(p.words, func(word prose.Word) bool { return slices.Contains(cueWords, word) }) {
+			p.worth *= cueWorth
+		} else {
+			p.worth *= min(float64(len(p.words))/enoughWords, 1) // a short one seldom says more than "The tests pass"
+		}
+	}
+	passages = slices.DeleteFunc(passages, func(p passage) bool { return p.worth < leastWorth })
+	slices.SortStableFunc(passages, func(a, b passage) int { return cmp.Compare(b.worth, a.worth) })
+	return passages
+}
+
+// standsAlone reports whether a passage means something without the text around it.
+func (p *passage) standsAlone() bool {
+	const leastWords = 8
+	startsMidSentence := !p.IsComment && p.Lines[0][0]-'a' < 26
+	return len(p.words) >= leastWords && !startsMidSentence && !strings.HasSuffix(p.Lines[len(p.Lines)-1], ":")
+}
+
+func (p *passage) sourceWorth() float64 {
+	const shortResult = 900 // bytes
+	switch step := p.from.step; {
+	case step == nil:
+		if len(p.Lines) == 1 && intent.MatchString(strings.ToLower(p.Lines[0])) {
+			return outputWorth // it only announces a step
+		}
+		return saidWorth
+	case p.from.message == step.Message, readsDocument(step), len(p.from.text) < shortResult:
+		return wordedWorth
+	case p.IsComment:
+		return commentWorth
+	case step.InShell && step.Kind == work.Run, step.Kind == work.Report, step.Kind == work.Load:
+		return wordedWorth
+	}
+	return outputWorth
+}
+
+// topic returns the words of the person and the model, as far back as the sources go.
+func (r *record) topic(sources []source) map[prose.Word]bool {
+	words := map[prose.Word]bool{}
+	for i, m := range r.d.h.Messages {
+		isRecent := len(sources) > 0 && i >= sources[0].message
+		if m.Role == history.Model && isRecent || r.d.voices[i] == personVoice && speeches.Of(m).short {
+			for _, word := range prose.Hashes(m.Text()[:min(len(m.Text()), mostRead)]) {
+				words[word] = true
+			}
+		}
+	}
+	return words
+}
