@@ -121,6 +121,7 @@ func (f file) readEntries(s setting, node *yaml.Node) error {
 var (
 	reference    = regexp.MustCompile(`\$\{[^}]*\}?`)
 	variableName = regexp.MustCompile(`^\$\{(\w+)\}$`)
+	bareVariable = regexp.MustCompile(`^\$[A-Z][A-Z0-9_]+$`)
 	curlyQuoted  = regexp.MustCompile(`^[“”„‘’].*[“”‘’]$`)
 )
 
@@ -133,6 +134,8 @@ func (f file) text(key string, node *yaml.Node) (text string, fault error) {
 		return "", faulty(key, "must be in quotes, since it starts with ! or &")
 	case node.Style == 0 && curlyQuoted.MatchString(node.Value):
 		return "", faulty(key, `is in curly quotes; use straight ones (")`)
+	case bareVariable.MatchString(node.Value): // or the name of a secret would become the secret
+		return "", faulty(key, "may refer to a variable only in the form ${NAME}")
 	case isNull(node):
 		return "", nil
 	}

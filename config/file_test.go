@@ -64,6 +64,7 @@ var badFiles = map[string][]string{
 	"admin_token: “hunter2”":                {"admin_token", "curly quotes"},
 	"admin_token: ${UNSET}":                 {"admin_token", "UNSET", "not set"},
 	"admin_token: ${A:-hunter2}":            {"admin_token", "${NAME}"},
+	"admin_token: $TOKEN":                   {"admin_token", "${NAME}"},
 	"clients: [{name: a, keys: [${A}]}]":    {"winnow.yaml", "put quotes around"},
 	"memory:\n\tmodel: m":                   {"line 2", "spaces, not tabs"},
 	"# caf\xe9\nbudget: 1":                  {"save the file as UTF-8"},
