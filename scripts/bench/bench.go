@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"time"
 
@@ -54,7 +55,7 @@ func (b *bench) run(ctx context.Context, chosen []measure, dialects []provider.D
 }
 
 // take runs a measure, on a winnow and a store of its own if it needs them.
-func (b *bench) take(ctx context.Context, m measure) (err error) {
+func (b *bench) take(ctx context.Context, m measure) error {
 	title := m.name
 	if !m.anyFormat {
 		title += " in " + b.dialect.Name()
@@ -64,26 +65,42 @@ func (b *bench) take(ctx context.Context, m measure) (err error) {
 		return m.run(b, ctx, nil)
 	}
 	fmt.Printf("\n%s, with the store %s\n", title, m.store)
-	if b.storeFolder, err = os.MkdirTemp(map[string]string{inMemory: "/dev/shm"}[m.store], "winnow-bench"); err != nil {
+	if _, err := exec.LookPath("redis-server"); err != nil && m.store == onRedis {
+		fmt.Println("Redis is not measured:", err)
+		return nil
+	}
+	if m.part != nil {
+		return b.growth(ctx, m.part, m.store)
+	}
+	folder, store, remove, err := b.newStore(ctx, m.store)
+	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(b.storeFolder)
-	store := filepath.Join(b.storeFolder, "store.db")
-	if m.store == onRedis {
-		redis, err := child.Redis(ctx, b.Log, b.storeFolder)
-		if err != nil {
-			fmt.Println("Redis is not measured:", err)
-			return nil
-		}
-		defer redis.Stop()
-		store = "redis://" + redis.Address
-	}
+	defer remove()
 	server, err := b.Serve(ctx, store)
 	if err != nil {
 		return err
 	}
 	defer server.Stop()
+	b.storeFolder = folder
 	return m.run(b, ctx, server)
+}
+
+// newStore makes an empty store in a folder of its own, and returns its name for --store.
+func (b *bench) newStore(ctx context.Context, place string) (folder, store string, remove func(), err error) {
+	if folder, err = os.MkdirTemp(map[string]string{inMemory: "/dev/shm"}[place], "winnow-bench"); err != nil {
+		return "", "", nil, err
+	}
+	removeFolder := func() { _ = os.RemoveAll(folder) } // it is a temporary one
+	if place != onRedis {
+		return folder, filepath.Join(folder, "store.db"), removeFolder, nil
+	}
+	redis, err := child.Redis(ctx, b.Log, folder)
+	if err != nil {
+		removeFolder()
+		return "", "", nil, err
+	}
+	return folder, "redis://" + redis.Address, func() { redis.Stop(); removeFolder() }, nil
 }
 
 // encode gives a request of Anthropic's the thinking and the moving cache marker that Claude Code's have,

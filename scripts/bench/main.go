@@ -1,7 +1,7 @@
 // Bench measures winnow serve beside a bare httputil.ReverseProxy, each in a
 // process of its own on loopback, and prints ratios within that one run.
 //
-//	go run ./scripts/bench [-only warm,cold] [-formats chat] [-winnow BINARY] [TRANSCRIPT...]
+//	go run ./scripts/bench [-only warm,cold] [-formats chat] [-stores disk] [-winnow BINARY] [TRANSCRIPT...]
 //
 // Every winnow has default settings. Histories are cut from the transcripts, or
 // generated if none are given. It needs Linux, and redis-server on the PATH for the
@@ -32,7 +32,8 @@ type measure struct {
 	name      string
 	store     string // "" if it needs no server
 	run       func(*bench, context.Context, *child.Server) error
-	anyFormat bool // the wire format makes no difference to it
+	part      *part // in place of run, for a table of jobs
+	anyFormat bool  // the wire format makes no difference to it
 }
 
 var measures = []measure{
@@ -51,6 +52,12 @@ var measures = []measure{
 	{name: "replay", run: (*bench).replay},
 	{name: "delete", store: onDisk, run: (*bench).deleteUser, anyFormat: true},
 	{name: "delete", store: onRedis, run: (*bench).deleteUser, anyFormat: true},
+	{name: "conversations", store: onDisk, part: &conversationJobs, anyFormat: true},
+	{name: "conversations", store: onRedis, part: &conversationJobs, anyFormat: true},
+	{name: "workspaces", store: onDisk, part: &workspaceJobs, anyFormat: true},
+	{name: "workspaces", store: onRedis, part: &workspaceJobs, anyFormat: true},
+	{name: "runs", store: onDisk, part: &runJobs, anyFormat: true},
+	{name: "runs", store: onRedis, part: &runJobs, anyFormat: true},
 	{name: "lines", run: (*bench).lines, anyFormat: true},
 	{name: "shapes", store: inMemory, run: (*bench).shapes},
 	{name: "peers", store: inMemory, run: (*bench).peers},
@@ -70,6 +77,7 @@ func main() {
 	names = slices.Compact(names)
 	only := flag.String("only", strings.Join(names, ","), "the measures to run")
 	formats := flag.String("formats", "", "the wire formats and endpoints to measure (default: all)")
+	stores := flag.String("stores", "", "the stores to measure, of memory, disk and Redis (default: all)")
 	binary := flag.String("winnow", "", "the binary to measure (default: build this module's)")
 	bare := flag.String("bare", "", "be the bare proxy, on this address, for the upstream that is the argument")
 	flag.Parse()
@@ -79,9 +87,11 @@ func main() {
 		}
 		chosen, badMeasure := pick(measures, "-only", *only, func(m measure) string { return m.name })
 		dialects, badFormat := pick(measured, "-formats", *formats, provider.Dialect.Name)
-		if err := errors.Join(badMeasure, badFormat); err != nil {
+		places, badStore := pick([]string{inMemory, onDisk, onRedis}, "-stores", *stores, func(place string) string { return strings.Fields(place)[1] })
+		if err := errors.Join(badMeasure, badFormat, badStore); err != nil {
 			return err
 		}
+		chosen = slices.DeleteFunc(chosen, func(m measure) bool { return m.store != "" && !slices.Contains(places, m.store) })
 		b := &bench{client: provider.NewClient("", ""), upstream: newUpstream()}
 		return child.WithHarness(ctx, *binary, b.upstream, func(h *child.Harness) error {
 			b.Harness = h

@@ -27,7 +27,7 @@ type upstream struct {
 	streams sync.Map          // a credential to its channel
 }
 
-// A canned reply is one word, whole and as the three parts of a stream.
+// A canned reply is a whole one, and one word as the three parts of a stream.
 type canned struct {
 	whole, opening, word, ending []byte
 	streamType                   string
@@ -35,13 +35,15 @@ type canned struct {
 
 const (
 	word = " the"
+	// noRules is the whole reply. It also answers a request to propose rules.
+	noRules = `{"rules":[]}`
 	// waitedHeader has the nanoseconds that the upstream really waited.
 	waitedHeader = "X-Bench-Waited"
 )
 
 func can(dialect provider.Dialect) canned {
 	reply := provider.Reply{Text: word}
-	c := canned{whole: dialect.Render(reply, "r", false), streamType: provider.StreamType(dialect)}
+	c := canned{whole: dialect.Render(provider.Reply{Text: noRules}, "r", false), streamType: provider.StreamType(dialect)}
 	stream := bufio.NewReader(bytes.NewReader(dialect.Render(reply, "chatcmpl-0123456789abcdef", true)))
 	for {
 		raw, text, err := provider.ReadEvent(dialect, stream)
@@ -61,7 +63,7 @@ func replyKey(path string) string {
 }
 
 func newUpstream() *upstream {
-	u := &upstream{replies: map[string]canned{}}
+	u := &upstream{replies: map[string]canned{"/embeddings": {whole: []byte(`{"data":[]}`)}}}
 	for _, dialect := range measured {
 		for _, stream := range []bool{false, true} {
 			u.replies[replyKey(provider.Route(dialect, provider.Prompt{Stream: stream}))] = can(dialect)

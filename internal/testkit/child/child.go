@@ -47,15 +47,21 @@ func Redis(ctx context.Context, log *os.File, folder string) (*Server, error) {
 	})
 }
 
+// FreeAddress returns an address on loopback on which nothing listens.
+func FreeAddress(ctx context.Context) (string, error) {
+	free, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return free.Addr().String(), free.Close()
+}
+
 // Start runs the command that is to listen on a given address, and waits until it does.
 func Start(ctx context.Context, log *os.File, command func(address string) []string) (*Server, error) {
-	free, err := new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")
+	address, err := FreeAddress(ctx)
 	if err != nil {
 		return nil, err
 	}
-	address := free.Addr().String()
-	_ = free.Close() // only its port is wanted
-
 	words := command(address)
 	ctx, cancel := context.WithCancel(ctx)
 	process := Command(ctx, words...)
