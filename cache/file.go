@@ -45,6 +45,7 @@ type fileStore struct {
 	replaced   chan struct{}      // says that a write has replaced or deleted a value
 	erasures   chan chan struct{} // asks for an erasure; upkeep closes the channel that was sent when it is done
 	stopUpkeep func()
+	stopCheck  func()
 }
 
 func openFile(path string, options Options) (*fileStore, error) {
@@ -62,7 +63,7 @@ func openFile(path string, options Options) (*fileStore, error) {
 		return nil, fmt.Errorf("opening the store %s: %w", path, explainOpen(err))
 	}
 	if !options.ReadOnly {
-		s.stopUpkeep = background(s.upkeep)
+		s.stopUpkeep, s.stopCheck = background(s.upkeep), background(s.checkLarge)
 	}
 	return s, nil
 }
@@ -82,12 +83,14 @@ func (s *fileStore) String() string { return s.path }
 func (s *fileStore) Close() error {
 	closed := make(chan error, 1)
 	go func() {
-		err := s.readers.Close()
-		if s.writer != nil {
-			s.stopUpkeep()
-			err = errors.Join(err, s.writer.Close())
+		if s.writer == nil {
+			closed <- s.readers.Close()
+			return
 		}
-		closed <- err
+		s.stopCheck()
+		err := s.readers.Close()
+		s.stopUpkeep()
+		closed <- errors.Join(err, s.writer.Close())
 	}()
 	select {
 	case err := <-closed:

@@ -23,9 +23,11 @@ import (
 
 const (
 	applicationID = 0x776e6e77 // "wnnw"
-	// checkLimit is the longest that opening a store spends looking for damage. A large
-	// file is checked only in part.
-	checkLimit = 500 * time.Millisecond
+	// A file of up to checkedBytes is searched for damage before it is used, which takes
+	// about 3 ms for each MB. A larger one is searched in the background.
+	checkedBytes = 8 << 20
+	// checkLimit is the longest that the search takes. A very large file is searched only in part.
+	checkLimit = 2 * time.Second
 )
 
 // A fileKind says what is at a path.
@@ -150,8 +152,8 @@ func (s *fileStore) connector(parameters url.Values, pragmas ...string) func() (
 	}
 }
 
-// check returns an error if the file is damaged or has an unknown format. It runs
-// before the first write.
+// check returns an error if the file has an unknown format, or is small and damaged. It
+// runs before the first write.
 func check(db *sqlite.Conn) error {
 	application, format := db.Int(`PRAGMA application_id`), db.Int(`PRAGMA user_version`)
 	switch err := db.Err(); {
@@ -162,7 +164,28 @@ func check(db *sqlite.Conn) error {
 	case format != fileFormat && format != plainFileFormat:
 		return formatError{strconv.FormatInt(format, 10), fileFormat}
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), checkLimit)
+	if isLarge(db) {
+		return db.Err()
+	}
+	return findDamage(context.Background(), db)
+}
+
+func isLarge(db *sqlite.Conn) bool {
+	return db.Int(`PRAGMA page_count`)*db.Int(`PRAGMA page_size`) > checkedBytes
+}
+
+// checkLarge stops all writes if it finds damage in a file that was too large for [check].
+func (s *fileStore) checkLarge(ctx context.Context) {
+	s.report("looking for damage", s.explain(s.readers.Use(ctx, func(db *sqlite.Conn) error {
+		if !isLarge(db) {
+			return db.Err()
+		}
+		return findDamage(ctx, db)
+	})))
+}
+
+func findDamage(ctx context.Context, db *sqlite.Conn) error {
+	ctx, cancel := context.WithTimeout(ctx, checkLimit)
 	defer cancel()
 	var verdict []byte
 	db.Until(ctx, func() { verdict = db.Bytes(`PRAGMA quick_check(1)`) })
@@ -170,7 +193,7 @@ func check(db *sqlite.Conn) error {
 	case errors.Is(err, sqlite3.INTERRUPT):
 		return nil
 	case err == nil && string(verdict) != "ok":
-		return fmt.Errorf("%w (%s)", errDamaged, strings.Join(strings.Fields(string(verdict)), " "))
+		return fmt.Errorf("%w: %s", sqlite3.CORRUPT, strings.Join(strings.Fields(string(verdict)), " "))
 	default:
 		return err
 	}

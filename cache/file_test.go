@@ -3,6 +3,7 @@ package cache_test
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -180,6 +181,24 @@ func TestBadFilesAreRefusedAndLeftAsTheyAre(t *testing.T) {
 				t.Error("the file was changed")
 			}
 		})
+	}
+}
+
+func TestALargeFileIsSearchedForDamageAfterItOpens(t *testing.T) {
+	t.Parallel()
+	path := filled(t)
+	overwrite(t, path, "opening 7")
+	// Empty pages make the file large, and the search no longer. SQLite's header counts them.
+	const pages, countAt = 9 << 10, 28
+	file := contents(t, path)
+	binary.BigEndian.PutUint32(file[countAt:], pages)
+	check(t, errors.Join(os.WriteFile(path, file, 0o600), os.Truncate(path, pages*page)))
+
+	log := &log{}
+	s := storetest.Open(t, path, log.options())
+	eventually(t, "the damage is logged", func() bool { return strings.Contains(log.String(), "store is damaged") })
+	if err := s.Save(t.Context(), ref, snapshot("a")); err == nil || !strings.Contains(err.Error(), "is damaged") {
+		t.Errorf("Save gave %v", err)
 	}
 }
 
