@@ -212,13 +212,20 @@ func (s *fileStore) remove(ctx context.Context, refs []store.Ref, _ stamp) error
 // shows those, so nobody else would delete them, and their names would stay in the
 // file.
 func (s *fileStore) voidUser(ctx context.Context, tenant, userKey string, _ stamp) (ids []string, err error) {
-	const ofUser = `WHERE instr(name, ?) AND tenant = ? AND `
+	low, high := keysFrom(digest(tenant))
 	err = s.erase(ctx, func(db *sqlite.Conn) error {
 		markDeleted(db, userMark(tenant, userKey))
-		db.Exec(discardConversations+ofUser+`head IS NULL`, "~"+userKey, tenant)
 		ids = nil
-		for row := range db.Query(`SELECT name FROM conversations `+ofUser+`expires > ?`, "~"+userKey, tenant, now()) {
-			ids = append(ids, row.Text(0))
+		var unlisted []int64
+		for row := range db.Query(`SELECT id, name, head IS NULL, expires FROM conversations WHERE key BETWEEN ? AND ? AND instr(name, ?)`, low, high, "~"+userKey) {
+			if row.Int(2) == 1 {
+				unlisted = append(unlisted, row.Int(0))
+			} else if row.Int(3) > now() {
+				ids = append(ids, row.Text(1))
+			}
+		}
+		for _, id := range unlisted {
+			db.Exec(discardConversations+`WHERE id = ?`, id)
 		}
 		return nil
 	})
