@@ -3,10 +3,11 @@ package stats
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/go-json-experiment/json"
 
 	"winnow/internal/history/plan"
 	"winnow/internal/store"

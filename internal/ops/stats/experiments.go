@@ -3,12 +3,13 @@ package stats
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json"
 
 	"winnow/internal/ops/experiment"
 	"winnow/internal/web/apierror"

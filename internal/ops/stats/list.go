@@ -32,7 +32,7 @@ func (r *Recorder) conversations(ctx context.Context, q query) (page web.Page[*C
 	}
 	slices.SortStableFunc(all, func(a, b *ConversationSummary) int { return b.Updated.Compare(a.Updated) })
 	if order == "cost" || model != "" {
-		if err := forEach(ctx, all, r.addTotals); err != nil {
+		if err := forEach(ctx, len(all), func(ctx context.Context, i int) error { return r.addTotals(ctx, all[i]) }); err != nil {
 			return page, err
 		}
 	}
@@ -47,7 +47,7 @@ func (r *Recorder) conversations(ctx context.Context, q query) (page web.Page[*C
 		})
 	}
 	page = web.PageOf(all, q.offset, conversationsPerPage)
-	return page, forEach(ctx, page.Items, r.describe)
+	return page, forEach(ctx, len(page.Items), func(ctx context.Context, i int) error { return r.describe(ctx, page.Items[i]) })
 }
 
 // matching returns the conversations of the query's tenant and user. Its match is
@@ -59,14 +59,18 @@ func (r *Recorder) matching(ctx context.Context, q query) (all []*ConversationSu
 			return nil, err
 		}
 	}
+	stored := make([][]store.Conversation, len(tenants))
+	err = forEach(ctx, len(tenants), func(ctx context.Context, i int) (err error) {
+		stored[i], err = r.store.Conversations(ctx, tenants[i])
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
 	match, user := strings.ToLower(strings.TrimSpace(q.Get("match"))), q.Get("user")
-	for _, tenant := range tenants {
-		stored, err := r.store.Conversations(ctx, tenant)
-		if err != nil {
-			return nil, err
-		}
+	for i, tenant := range tenants {
 		asUser := caller.Caller{Tenant: tenant}.For(q.Get("match")).UserKey()
-		for _, listed := range stored {
+		for _, listed := range stored[i] {
 			c := newConversation(store.Ref{Tenant: tenant, Conversation: listed.ID})
 			c.Updated = listed.Updated
 			matches := strings.Contains(strings.ToLower(c.ID), match) || strings.Contains(strings.ToLower(tenant), match) || c.UserKey == asUser
@@ -78,11 +82,16 @@ func (r *Recorder) matching(ctx context.Context, q query) (all []*ConversationSu
 	return all, nil
 }
 
-func forEach(ctx context.Context, all []*ConversationSummary, read func(context.Context, *ConversationSummary) error) error {
+// forEach calls read with each number below count, several at a time.
+func forEach(ctx context.Context, count int, read func(context.Context, int) error) error {
 	readers, ctx := errgroup.WithContext(ctx)
-	readers.SetLimit(readsAtOnce)
-	for _, c := range all {
-		readers.Go(func() error { return read(ctx, c) })
+	for first := range min(count, readsAtOnce) {
+		readers.Go(func() (err error) {
+			for i := first; i < count && err == nil; i += readsAtOnce {
+				err = read(ctx, i)
+			}
+			return err
+		})
 	}
 	return readers.Wait()
 }

@@ -2,11 +2,12 @@ package stats
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json"
 
 	"winnow/internal/models"
 )
@@ -53,7 +54,9 @@ func (t Totals) addNamed(name string, value int64) {
 }
 
 // MarshalJSON gives the store's form.
-func (t Totals) MarshalJSON() ([]byte, error) { return json.Marshal(t.named()) }
+func (t Totals) MarshalJSON() ([]byte, error) {
+	return json.Marshal(t.named(), json.Deterministic(true))
+}
 
 // UnmarshalJSON reads the store's form.
 func (t *Totals) UnmarshalJSON(data []byte) error {
