@@ -67,13 +67,14 @@ func reachable(start []string, next func(id string) []string) []string {
 
 // withDerived returns the facts, and all that contain or repeat them.
 func (l *Ledger) withDerived(ids []string) map[string]bool {
-	derived := map[string][]string{}
-	for _, fact := range l.facts {
-		for _, id := range slices.Concat(fact.Merges, fact.Echoes) {
-			derived[id] = append(derived[id], fact.ID)
-		}
-	}
-	return setOf(reachable(ids, func(id string) []string { return derived[id] }))
+	return setOf(reachable(ids, func(id string) []string {
+		return l.mentioning(id, func(f *Fact) []string { return slices.Concat(f.Merges, f.Echoes) })
+	}))
+}
+
+// mentioning returns the facts that have an ID in one of their lists.
+func (l *Ledger) mentioning(id string, list func(*Fact) []string) []string {
+	return slices.DeleteFunc(slices.Clone(l.mentions[id]), func(other string) bool { return !slices.Contains(list(l.facts[other]), id) })
 }
 
 func (e *edit) erase(ids []string) (deleted int) {
@@ -114,23 +115,21 @@ func (e *edit) forgetSource(origin Origin) {
 // make the older one true.
 func (e *edit) restore(doomed map[string]bool, unsaid bool) {
 	l := e.l
-	var outdated []string
-	held := map[string]bool{}
-	for _, fact := range l.facts {
-		if !unsaid || !doomed[fact.ID] {
-			outdated = append(outdated, fact.Replaces...)
-		}
-		for _, id := range fact.Merges {
-			held[id] = held[id] || !doomed[fact.ID]
-		}
+	survives := func(id string) bool { return !doomed[id] }
+	mergedInto := func(id string) []string { return l.mentioning(id, func(f *Fact) []string { return f.Merges }) }
+	isReplaced := func(id string) bool {
+		newer := l.mentioning(id, func(f *Fact) []string { return f.Replaces })
+		return len(newer) > 0 && (!unsaid || slices.ContainsFunc(newer, survives))
 	}
-	for _, id := range reachable(outdated, func(id string) []string { return l.facts[id].Merges }) {
-		held[id] = true
+	// A fact stays superseded if a surviving fact merged it. It also does if it, or a
+	// fact that contains it, has been replaced.
+	held := func(id string) bool {
+		return slices.ContainsFunc(mergedInto(id), survives) || slices.ContainsFunc(reachable([]string{id}, mergedInto), isReplaced)
 	}
 	for id := range doomed {
 		for _, fragment := range slices.Concat(l.facts[id].Merges, l.facts[id].Replaces) {
 			for _, same := range l.sameAs(fragment) {
-				if !doomed[same] && !held[same] && !held[fragment] && l.facts[same].Status == Superseded {
+				if !doomed[same] && l.facts[same].Status == Superseded && !held(same) && !held(fragment) {
 					e.setStatus(same, Active)
 				}
 			}

@@ -38,6 +38,7 @@ type Ledger struct {
 	facts             map[string]*Fact
 	ordered           []string            // the IDs in facts, oldest first
 	twins             map[string][]string // the IDs, by twinKey
+	mentions          map[string][]string // by a fact's ID, the facts that merge, repeat or replace it, or once did
 	unembedded        map[string]bool
 	index             *search.Index
 	conversations     map[string]*conversation
@@ -63,7 +64,7 @@ func (l *Ledger) Sync(ctx context.Context) error { return l.copy.Sync(ctx) }
 func (l *Ledger) reset() {
 	l.facts, l.ordered, l.twins, l.unembedded = map[string]*Fact{}, nil, map[string][]string{}, map[string]bool{}
 	l.index, l.conversations, l.forgotten = search.New(), map[string]*conversation{}, map[string]bool{}
-	l.namesUsers, l.sizeOf = map[Owner]bool{}, map[Owner]int{}
+	l.namesUsers, l.sizeOf, l.mentions = map[Owner]bool{}, map[Owner]int{}, map[string][]string{}
 	l.order, l.size, l.vectorBytes = 0, 0, 0
 }
 
@@ -112,6 +113,11 @@ func (l *Ledger) applyFact(fact *Fact) {
 	old := l.facts[fact.ID]
 	l.facts[fact.ID] = fact
 	l.order = max(l.order, fact.Order)
+	for _, id := range slices.Concat(fact.Merges, fact.Echoes, fact.Replaces) {
+		if old == nil || !slices.Contains(l.mentions[id], fact.ID) {
+			l.mentions[id] = append(l.mentions[id], fact.ID)
+		}
+	}
 	l.charge(fact.Owner, fact.cost())
 	if old == nil {
 		l.enter(fact)
