@@ -52,7 +52,7 @@ type draft struct {
 
 func newDraft(p *Policy, h *history.History, l *ledger, target target) *draft {
 	d := &draft{
-		policy: p, h: h, terms: l.terms, target: target, voices: l.voices, outline: l.outline, request: l.outline.current.asked,
+		policy: p, h: h, terms: l.terms, target: target, voices: l.voices, outline: l.outline.forDraft(), request: l.outline.current.asked,
 		fates: make([]plan.Fate, len(h.Messages)), forms: make([]form, len(h.Units)), gaps: min(len(h.Units), 1),
 		stubs: map[stubKey]plan.Fate{}, granted: map[int]plan.Fate{},
 		used: h.Fixed + toolTokens(h, l.terms.Offer), reserved: legendTokens(h, l.terms.Offer),

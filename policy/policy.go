@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"winnow/config"
 	"winnow/internal/history"
@@ -39,6 +40,7 @@ type Policy struct {
 	protection  *protection
 	tools       *work.Tools
 	weights     *scorer.Weights
+	last        *atomic.Pointer[bookmark] // nil unless the policy is from [Policy.Resuming]
 }
 
 // New returns the policy that the settings name. Their budget is not read: it
@@ -97,8 +99,9 @@ func (p *Policy) Plan(h *history.History, terms plan.Terms, cut plan.Cut) *plan.
 }
 
 func (p *Policy) compact(h *history.History, terms plan.Terms, cut plan.Cut) *plan.Plan {
-	ledger := p.newLedger(h, terms)
-	for range cut.Units {
+	ledger := p.resume(h, terms)
+	defer p.remember(ledger)
+	for ledger.units < cut.Units {
 		select {
 		case <-terms.Stop:
 			return &plan.Plan{}

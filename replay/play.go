@@ -55,7 +55,7 @@ type player struct {
 
 func (s *script) newPlayer(t *trial) *player {
 	p := &player{
-		script: s, trial: t, planner: session.Planner{Policy: t.policy, Plans: session.NewPlans(planBytes)}, sent: s.History,
+		script: s, trial: t, planner: session.Planner{Policy: t.policy.Resuming(), Plans: session.NewPlans(planBytes)}, sent: s.History,
 		view: &session.View{}, current: &prompt{script: s, fixed: s.History.Fixed},
 		billing: meter{actual: &s.actual, costs: maps.Clone(s.actual.others)},
 	}
