@@ -62,6 +62,9 @@ func TestRunsWithNothingToMeasureStillGiveAReport(t *testing.T) {
 			t.Errorf("the report lacks %q:\n%s", want, out)
 		}
 	}
+	if strings.Contains(out, "near values  ") {
+		t.Errorf("the report has a table of what was in view, with nothing in it:\n%s", out)
+	}
 	if strings.Contains(out, "NaN") {
 		t.Error("the report holds NaN")
 	}

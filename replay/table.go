@@ -71,11 +71,13 @@ func (s summary) comparison() []block {
 		inView[0] = append(inView[0], kept.label)
 	}
 	var overfull []string
+	measured := false
 	for _, f := range s.rows() {
 		names, totals = append(names, f.label()), append(totals, f.main())
 		row := []string{f.label()}
 		for _, kept := range f.shares() {
 			row = append(row, percent(kept.share))
+			measured = measured || kept.share != nil
 		}
 		inView = append(inView, row)
 		if f.StepsOverBudget > 0 {
@@ -86,11 +88,15 @@ func (s summary) comparison() []block {
 	if overfull != nil {
 		legend += " Even the smallest view did not always fit with " + strings.Join(overfull, ", ") + "."
 	}
+	costs := block{table: costGrid("setting", names, totals), text: legend}
+	if !measured { // nothing was evicted, or the agent never went back to old text
+		return []block{costs}
+	}
 	flaws := ""
 	if f := s.Savings; f.BareReports != nil {
 		flaws = fmt.Sprintf(" The average view of %q has %.2f bare reports and %.2f stale lines.", f.label(), *f.BareReports, *f.StaleLines)
 	}
-	return []block{{table: costGrid("setting", names, totals), text: legend}, {table: inView, text: viewLegend + flaws}}
+	return []block{costs, {table: inView, text: viewLegend + flaws}}
 }
 
 // A block is a table, a paragraph, or a table with a paragraph below it.
