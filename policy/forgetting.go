@@ -19,8 +19,6 @@ const (
 	// Searches, and files that are only read, cannot be traced through edits. They count
 	// as this share of the expected tokens.
 	unseenShare = 0.6
-	// A model that needs part of a long file seldom reads all of it again.
-	longestReread = 8000
 )
 
 func expectedReread(removed int) int { return min(usualReread, share(rereadShare, max(removed, 0))) }
@@ -92,7 +90,8 @@ func forgottenFiles(h *history.History, made *plan.Plan, steps []*work.Step) map
 		for _, file := range step.Files {
 			sizes[path.Base(file)] = 0
 			if made.Fate(shown).Action != plan.Keep {
-				sizes[path.Base(file)] = min(h.Messages[shown].Tokens/len(step.Files), longestReread)
+				// A model that needs part of a long file seldom reads all of it again.
+				sizes[path.Base(file)] = min(h.Messages[shown].Tokens/len(step.Files), usualReread)
 			}
 		}
 	}
