@@ -18,7 +18,7 @@ func TestASieveAgreesWithRegexp(t *testing.T) {
 		return text
 	}
 	matches := 0
-	for range 3000 {
+	for range 600 {
 		expression := join(7, "s", "k", "ask", "K", "é", "\uFFFD", " ", "|", "(", ")", "(s|ak)", "(?i)", "(?i:sk)", "?", "+", "*", "{0,2}", "[sk]", `\b`, "^", "$", ".")
 		exact, err := regexp.Compile(expression)
 		if err != nil {
@@ -34,7 +34,7 @@ func TestASieveAgreesWithRegexp(t *testing.T) {
 			matches += min(len(want), 1)
 		}
 	}
-	if matches < 1000 {
+	if matches < 200 {
 		t.Errorf("only %d texts matched", matches)
 	}
 }

@@ -123,7 +123,7 @@ func readSystem(raw rawjson.Value, blocks []rawjson.Value, encoding *tokens.Enco
 	for _, block := range blocks {
 		m.Frozen = m.Frozen || kindOf(block) != "text"
 		if kindOf(block) == "tool_addition" {
-			m.SetRare().Loads = append(m.Rare().Loads, block.Get("tool", "name").Text())
+			m.SetRare().Loads = append(m.SetRare().Loads, block.Get("tool", "name").Text())
 		}
 	}
 	m.Pinned = m.Frozen // it changes the tools or the effort from here on
@@ -189,7 +189,7 @@ func readCall(block rawjson.Value) history.Call {
 func addLoads(m *history.Message, blocks []rawjson.Value) {
 	for _, block := range blocks {
 		if kindOf(block) == "tool_reference" {
-			m.SetRare().Loads = append(m.Rare().Loads, block.Get("tool_name").Text())
+			m.SetRare().Loads = append(m.SetRare().Loads, block.Get("tool_name").Text())
 		}
 	}
 }

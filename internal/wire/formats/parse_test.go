@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"weak"
 
@@ -101,6 +102,22 @@ func TestTheMemoKeepsARunInUseAndFreesTheRest(t *testing.T) {
 		t.Error("a message that the memo dropped is still in memory")
 	}
 	runtime.KeepAlive(parser)
+}
+
+func TestRequestsStayWholeWhileTheMemoDropsTheirMessages(t *testing.T) {
+	parser := wire.Parser{Memo: wire.NewMemo(16 << 10)}
+	var requests sync.WaitGroup
+	for n := range 4 {
+		requests.Go(func() {
+			for steps := range 12 {
+				body := proxytest.Chat{}.Encode(proxytest.ToolRun(steps, 1+n%2))
+				if request, err := parser.Parse(chat.Format{}, body); err != nil || string(request.Body().Bytes()) != string(body) {
+					t.Errorf("a request of %d steps did not come back as it was sent (%v)", steps, err)
+				}
+			}
+		})
+	}
+	requests.Wait()
 }
 
 func TestIDFollowsMeaningNotSpelling(t *testing.T) {
