@@ -35,9 +35,14 @@ func compressedIn(t *testing.T, path string) string {
 		t.Fatal(err)
 	}
 	defer values.Close()
+	dictionary, err := os.ReadFile("../../cache/file_pack.dict")
+	if err != nil {
+		t.Fatal(err)
+	}
+	decoder, err := zstd.NewReader(nil, zstd.WithDecoderDictRaw(1, dictionary))
 	var text []byte
 	for err == nil && values.Step() {
-		text, err = zstd.DecodeTo(text, values.ColumnRawBlob(0))
+		text, err = decoder.DecodeAll(values.ColumnRawBlob(0), text)
 	}
 	if err := errors.Join(err, values.Err()); err != nil {
 		t.Fatal(err)
