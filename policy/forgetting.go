@@ -37,9 +37,7 @@ func (t *Trigger) Reread(h *history.History, made *plan.Plan, cut plan.Cut, imag
 		return r // a plain chat has nothing to read again
 	}
 	log, newest := t.ledger.outline.log, len(h.Units)-1
-	if t.forgottenBy != made {
-		t.forgottenBy, t.forgotten = made, forgottenFiles(h, made, log.Between(0, cut.Units-1))
-	}
+	t.seen.advance(log, cut)
 	evicted := max(h.Fixed+h.TotalsAt(cut.Units).Tokens-made.Tokens, 1)
 	removed := min(cmp.Or(cut.Removed, evicted), evicted)
 	expected := expectedReread(removed)
@@ -58,9 +56,9 @@ func (t *Trigger) Reread(h *history.History, made *plan.Plan, cut plan.Cut, imag
 				switch name := path.Base(file); {
 				case touched[name]:
 				case imagined && step.Kind == work.Edit: // nobody edits a file that they cannot see
-					r.New += t.forgotten[name]
+					r.New += t.seen.forgotten(h, made, name)
 				case !imagined && step.Kind == work.Read && step.Result >= 0:
-					r.New += min(t.forgotten[name], h.Messages[step.Result].Tokens/len(step.Files))
+					r.New += min(t.seen.forgotten(h, made, name), h.Messages[step.Result].Tokens/len(step.Files))
 				}
 				touched[path.Base(file)] = true
 			}
@@ -76,24 +74,41 @@ func (t *Trigger) Reread(h *history.History, made *plan.Plan, cut plan.Cut, imag
 	return r
 }
 
-// forgottenFiles returns, by their base names, the files whose text the model had
-// seen and the plan has removed, with the size at which it last saw each.
-func forgottenFiles(h *history.History, made *plan.Plan, steps []*work.Step) map[string]int {
-	sizes := map[string]int{}
-	for _, step := range steps {
-		shown := step.Result
-		if step.Kind == work.Write {
-			shown = step.Message
-		} else if step.Kind != work.Read || shown < 0 || step.PointsBack {
-			continue
-		}
-		for _, file := range step.Files {
-			sizes[path.Base(file)] = 0
-			if made.Fate(shown).Action != plan.Keep {
-				// A model that needs part of a long file seldom reads all of it again.
-				sizes[path.Base(file)] = min(h.Messages[shown].Tokens/len(step.Files), usualReread)
+// lastSeen knows the last step at which the model saw the text of each file.
+type lastSeen struct {
+	steps map[string]*work.Step // by the file's base name
+	units int                   // taken in so far
+}
+
+// advance takes in the steps before a cut.
+func (s *lastSeen) advance(log *work.Log, cut plan.Cut) {
+	if s.steps == nil || s.units > cut.Units {
+		*s = lastSeen{steps: map[string]*work.Step{}}
+	}
+	for _, step := range log.Between(s.units, cut.Units-1) {
+		if step.Kind == work.Write || step.Kind == work.Read && step.Result >= 0 && !step.PointsBack {
+			for _, file := range step.Files {
+				s.steps[path.Base(file)] = step
 			}
 		}
 	}
-	return sizes
+	s.units = cut.Units
+}
+
+// forgotten returns the size at which the model last saw a file, if the plan has
+// removed that text.
+func (s *lastSeen) forgotten(h *history.History, made *plan.Plan, name string) int {
+	step := s.steps[name]
+	if step == nil {
+		return 0
+	}
+	shown := step.Result
+	if step.Kind == work.Write {
+		shown = step.Message
+	}
+	if made.Fate(shown).Action == plan.Keep {
+		return 0
+	}
+	// A model that needs part of a long file seldom reads all of it again.
+	return min(h.Messages[shown].Tokens/len(step.Files), usualReread)
 }

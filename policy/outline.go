@@ -77,6 +77,7 @@ type outline struct {
 	from    [gone]int // the oldest chapter at each level
 	used    [gone]int // by the chapters at each level
 	said    map[history.Sum]bool
+	divided map[source][]passage // see passagesIn
 
 	opening      int   // the tokens of the person's messages in the head
 	headChanged  int   // like a chapter's changed
@@ -88,7 +89,7 @@ type outline struct {
 func (l *ledger) newOutline() *outline {
 	o := &outline{
 		log: l.policy.tools.NewLog(), room: share(l.policy.fill, max(l.terms.Budget-l.system, 0)), recent: l.policy.recent, hasCalls: l.h.HasCalls,
-		current: chapter{asked: -1}, said: map[history.Sum]bool{}, guides: guides{named: map[string]bool{}},
+		current: chapter{asked: -1}, said: map[history.Sum]bool{}, divided: map[source][]passage{}, guides: guides{named: map[string]bool{}},
 	}
 	if l.terms.Keep > 0 {
 		o.room = min(o.room, l.terms.Keep)

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"cmp"
+	"maps"
 	"math/bits"
 	"slices"
 	"strings"
@@ -156,8 +157,8 @@ func (r *record) rank(sources []source) (passages []passage) {
 	const boilerplate, enoughOnTopic, enoughWords = 3, 0.75, 40
 	uses, copies := map[prose.Word]int{}, map[string]int{}
 	for n := range sources {
-		for paragraph := range prose.Paragraphs(sources[n].text) {
-			p := passage{Paragraph: paragraph, from: &sources[n], order: len(passages), words: prose.Hashes(paragraph.Lines...)}
+		for _, p := range r.d.outline.passagesIn(sources[n]) {
+			p.from, p.order = &sources[n], len(passages)
 			for _, word := range p.words {
 				uses[word]++
 			}
@@ -165,6 +166,7 @@ func (r *record) rank(sources []source) (passages []passage) {
 			passages = append(passages, p)
 		}
 	}
+	maps.DeleteFunc(r.d.outline.divided, func(s source, _ []passage) bool { return len(sources) == 0 || s.message < sources[0].message })
 	topic := r.topic(sources)
 	for n := range passages {
 		p := &passages[n]
@@ -187,6 +189,19 @@ func (r *record) rank(sources []source) (passages []passage) {
 	}
 	passages = slices.DeleteFunc(passages, func(p passage) bool { return p.worth < leastWorth })
 	slices.SortStableFunc(passages, func(a, b passage) int { return cmp.Compare(b.worth, a.worth) })
+	return passages
+}
+
+// passagesIn divides a source into passages, once for all the compactions of a
+// [Policy.Resuming].
+func (o *outline) passagesIn(s source) []passage {
+	passages, known := o.divided[s]
+	if !known {
+		for paragraph := range prose.Paragraphs(s.text) {
+			passages = append(passages, passage{Paragraph: paragraph, words: prose.Hashes(paragraph.Lines...)})
+		}
+		o.divided[s] = passages
+	}
 	return passages
 }
 

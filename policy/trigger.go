@@ -24,8 +24,7 @@ type Trigger struct {
 
 	afterExpiry int // see [Trigger.AfterExpiry]; 0 if a compaction would not follow
 
-	forgotten   map[string]int // see forgottenFiles
-	forgottenBy *plan.Plan
+	seen lastSeen // up to the latest cut
 }
 
 // A basis is all that a trigger's state depends on.
