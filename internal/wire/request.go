@@ -217,12 +217,24 @@ func (p Parser) split(request *Request, body []byte, memo memoView) (start, end 
 // FromMessages builds a history from elements without their request, such as
 // stored ones. It knows of no tool definitions, and counts in o200k_base.
 func FromMessages[M ~[]byte](format Format, messages []M) (*history.History, error) {
-	return Parser{}.History(format, rawjson.Array(messages...))
+	return ParseMessages(Parser{}, format, messages)
 }
 
-// History is [FromMessages] for a JSON array of elements, with the parser's memo.
-func (p Parser) History(format Format, elements rawjson.Value) (*history.History, error) {
-	request, err := p.Parse(format, rawjson.Object().With(format.Key(), elements))
+// ParseMessages is [FromMessages] with a parser's memo.
+func ParseMessages[M ~[]byte](p Parser, format Format, messages []M) (*history.History, error) {
+	size := len(format.Key()) + len(`{"":[]}`)
+	for _, message := range messages {
+		size += len(message) + len(",")
+	}
+	body := fmt.Appendf(buffers.Get(size), `{%q:[`, format.Key())
+	defer buffers.Put(body) // a history has its own copies of its messages
+	for i, message := range messages {
+		if i > 0 {
+			body = append(body, ',')
+		}
+		body = append(body, message...)
+	}
+	request, err := p.Parse(format, append(body, "]}"...))
 	if err != nil {
 		return nil, err
 	}

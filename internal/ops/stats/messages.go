@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"winnow/internal/base/rawjson"
 	"winnow/internal/history"
 	"winnow/internal/store"
 	"winnow/internal/store/steps"
@@ -162,7 +161,7 @@ func (r *Recorder) parse(ref store.Ref, stored store.Transcript) (*history.Histo
 	if err != nil {
 		return nil, err
 	}
-	return wire.Parser{Memo: r.parsed, Tenant: ref.Tenant}.History(format, rawjson.Array(stored.Messages...))
+	return wire.ParseMessages(wire.Parser{Memo: r.parsed, Tenant: ref.Tenant}, format, stored.Messages)
 }
 
 // findHistory returns nil if no transcript begins with the fingerprint's messages.
