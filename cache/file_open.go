@@ -86,7 +86,7 @@ func (s *fileStore) open(options Options) error {
 		return err
 	}
 	s.writer, err = sqlite.NewPool(1, s.connector(parameters,
-		synchronous, "secure_delete(on)", "wal_autocheckpoint(500)", "journal_size_limit(8388608)", fmt.Sprintf("max_page_count(%d)", sqlite.MaxPages)))
+		synchronous, "secure_delete(on)", "wal_autocheckpoint(256)", "journal_size_limit(8388608)", fmt.Sprintf("max_page_count(%d)", sqlite.MaxPages)))
 	if err != nil {
 		return errors.Join(err, s.readers.Close())
 	}
