@@ -57,12 +57,19 @@ func wordsOf(tree *syntax.Regexp) words {
 		return words{word: fold(string(tree.Rune)), anyCase: true}
 	case isWord:
 		return words{word: string(tree.Rune)}
+	case tree.Op == syntax.OpCharClass && isTwoCharacters(tree.Rune):
+		return words{any: []words{{word: string(tree.Rune[0])}, {word: string(tree.Rune[2])}}}
 	case tree.Op == syntax.OpAlternate:
 		return words{any: parts}
 	case tree.Op == syntax.OpConcat, tree.Op == syntax.OpCapture, tree.Op == syntax.OpPlus:
 		return words{all: parts}
 	}
 	return words{}
+}
+
+// isTwoCharacters reports whether a class, which is a list of ranges, is like ['’].
+func isTwoCharacters(class []rune) bool {
+	return len(class) == 4 && class[0] == class[1] && class[2] == class[3] && !slices.Contains(class, utf8.RuneError)
 }
 
 // areIn keeps the folded text in folded, once it has needed it.
