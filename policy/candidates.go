@@ -45,14 +45,18 @@ func (r *record) sayings(first, last int, at level) (candidates []candidate) {
 	return candidates
 }
 
-// doings returns the candidates for the steps. Of a command that ran several times
-// it tells the last run, and of a file all its changes at once.
+// doings returns the candidates for the steps in the units from first to last. If a command
+// ran several times, only its last run is a candidate. All the changes to one file make one
+// candidate.
 func (r *record) doings(first, last int, at level) (candidates []candidate) {
-	const mostAlike = 3 // runs of one program that show nothing in particular
+	// An ordinary command with no output worth quoting gets a row only if it is among the last
+	// mostAlike runs of its program.
+	const mostAlike = 3
 	var reads, changes []*work.Step
 	runs, awaited := map[string]int{}, map[*work.Step]bool{}
 	for _, step := range slices.Backward(r.log.Between(first, last)) {
-		subject := cmp.Or(step.Awaits, step) // a wait tells how the command that it waits for ended
+		// A step that waits for a background command is described as that command.
+		subject := cmp.Or(step.Awaits, step)
 		repeated := awaited[subject] || isBy(step.ReplacedBy, last)
 		if step.Awaits != nil {
 			awaited[subject] = true
@@ -80,7 +84,9 @@ func (r *record) doings(first, last int, at level) (candidates []candidate) {
 		case subject.Effect == work.Checks && runs[subject.Program] == 1:
 			weight = max(weight, lastCheckWeight)
 		case step.Troubled && (at == brief || at == slight):
-			continue // these levels quote no cause, so finishState tells the failure instead
+			// At these levels a row quotes no error text, so finishState reports the failure
+			// instead.
+			continue
 		case weight == commandWeight && isMute && (inView || runs[subject.Program] > mostAlike || strings.HasSuffix(subject.Target, "…")):
 			continue
 		case inView:
@@ -102,18 +108,19 @@ func readsDocument(step *work.Step) bool {
 	return slices.ContainsFunc(step.Files, func(file string) bool { return path.Ext(file) == ".md" })
 }
 
-// isBy reports whether a later step has happened by the end of a unit. What happens
-// after a chapter must not change how it is told.
+// isBy reports whether the later step exists, and is in the given unit or before it. Callers
+// ignore steps after a chapter's end, so that the chapter's text never changes.
 func isBy(later *work.Step, unit int) bool { return later != nil && later.Unit <= unit }
 
-// weightOf returns the weight of a step's row, without regard to later steps. A read
-// or a search is worth no row of its own.
+// weightOf returns the weight of a step's row, without regard to later steps. It returns 0
+// for most reads and searches, which get no row of their own.
 func (r *record) weightOf(step, subject *work.Step, first int) int {
 	looks := subject.Effect == work.Looks && subject.Kind != work.Report && !step.Changes()
 	failure := lastFailure(subject)
 	switch isShort := step.Lines > 0 && step.Lines <= len(step.Telling); {
 	case looks && !subject.InShell && len(step.Telling) > 0 && step.Telling[0][0] == '{':
-		return commandWeight // a record that a service returned
+		// The result is JSON data from a service.
+		return commandWeight
 	case looks && len(r.d.h.Messages[step.Result].Media) > 0:
 		return lookWeight
 	case looks && (!isShort || subject.Kind == work.Read || subject.Kind == work.Search):
@@ -134,7 +141,8 @@ func (r *record) weightOf(step, subject *work.Step, first int) int {
 	return commandWeight
 }
 
-// lastFailure returns the latest of the few earlier runs of a call that went wrong, or nil.
+// lastFailure looks at the three previous runs of the same call, and returns the latest run
+// that failed. It returns nil if none of them failed.
 func lastFailure(step *work.Step) *work.Step {
 	for range 3 {
 		if step = step.Repeats; step == nil || step.Troubled {

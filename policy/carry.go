@@ -7,21 +7,24 @@ import (
 	"winnow/internal/history/plan"
 )
 
-// Roles must alternate, so keeping a user message usually means keeping the model's
-// turn before it, which is often far longer. To drop that turn, a draft carries the
-// message: it appends the text to the last user message in view, after a note on what
-// came between. The text is still the user's, and still in order.
+// Roles must alternate, so keeping a user message usually means keeping the model's turn
+// before it, which is often far longer. To drop that turn, a draft "carries" the user
+// message: it appends the message's text to the previous user message in view, after a note
+// on what was removed between the two. The text then still has the user's role, and is still
+// in order.
 const (
 	carriedLabel = "\n[winnow: the next user message:]\n"
-	// carryTokens bounds the label and the mark of the gap before it.
+	// carryTokens is the most tokens for carriedLabel and the note on the gap before it.
 	carryTokens = 12 + gapTokens
 	// A turn of up to this many tokens is kept, since carrying would save little.
 	shortTurn = 80
 )
 
-// grant makes the view show at least as much of message i as fate does, if that leaves
-// spare tokens unspent, and reports whether it could. It keeps the message's unit. If
-// mayCarry is set and carrying costs less, it carries the message instead.
+// grant makes the view show at least as much of message i as the given fate does, and
+// reports whether it could. It fails if fewer than spare tokens would be left.
+//
+// Usually grant keeps the message's unit. If mayCarry is set and carrying costs less, grant
+// carries the message instead.
 func (d *draft) grant(i int, fate plan.Fate, spare int, mayCarry bool) bool {
 	m, unit := d.h.Messages[i], d.h.UnitOf(i)
 	earlier, hadOne := d.granted[i]
@@ -43,7 +46,7 @@ func (d *draft) grant(i int, fate plan.Fate, spare int, mayCarry bool) bool {
 		d.reserved += fate.Tokens - earlier.Tokens
 		return true
 	}
-	// Until it is settled how the message is shown, it is paid for as carried.
+	// Reserve the tokens for carrying the message. They are given back if its unit is kept.
 	carried := fate.Tokens + carryTokens
 	d.reserved += carried
 	mayCarry = mayCarry && m.Role == history.User && m.TextTokens > 0 && (fate.Action == plan.Stub || len(m.Media) == 0) && d.left() >= spare
@@ -76,8 +79,8 @@ func (d *draft) carriedTokens(unit int) (tokens int) {
 	return tokens
 }
 
-// hasWordsHost reports whether the view, up to a dropped unit, ends in a message
-// that can carry a user's.
+// hasWordsHost reports whether the last kept unit before a dropped unit ends in a user
+// message, to which a carried message can be appended.
 func (d *draft) hasWordsHost(unit int) bool {
 	for !d.kept(unit) {
 		unit--
@@ -100,9 +103,12 @@ func (d *draft) wordsHost(unit int) int {
 	return -1
 }
 
-// closer returns a later unit that must also be kept if this dropped unit is kept, or
-// -1. The later unit has a carried message, which can only be appended to a user
-// message. Keeping this unit alone would put a result there instead.
+// closer returns a later unit that must also be kept if the given dropped unit is kept, or
+// -1 if there is none.
+//
+// A carried message can only be appended to a user message. Suppose that unit 7 has a
+// carried message, and that unit 5 ends in a tool's result. If unit 5 is kept, that result
+// comes directly before the carried message and cannot hold it. So unit 7 must be kept too.
 func (d *draft) closer(unit int) int {
 	at, _ := slices.BinarySearch(d.carrying, unit+1)
 	if at == len(d.carrying) || d.wordsHost(unit) >= 0 {

@@ -7,13 +7,18 @@ import (
 	"winnow/internal/history/plan"
 )
 
-// A form is how much of a unit a view holds. A draft only ever raises it.
+// A form is how much of a unit a view holds. A draft may raise a unit to a fuller form, and
+// never lowers it.
 type form uint8
 
 const (
 	dropped form = iota
-	bare         // each message but the model's is only a notice with its id
-	stubbed      // each long one is a notice, its head and its tail
+	// In a bare unit, the model's messages are whole. Every other message is replaced by one
+	// line with its id and size.
+	bare
+	// A stubbed unit is like a bare unit, but its short messages are whole, and its long
+	// messages also keep their head and tail.
+	stubbed
 	whole
 )
 
@@ -21,33 +26,44 @@ const (
 // selector adds to it while there is room.
 type draft struct {
 	policy *Policy
-	h      *history.History // up to the cut
+	// h is the history up to the compaction.
+	h      *history.History
 	terms  plan.Terms
 	target target
 
-	voices   []voice
-	outline  *outline
-	request  int          // the unit that ends with the person's latest request, or -1 for the head
-	outdated map[int]bool // notices that a later one replaces
-	repeated []bool       // outdated notices that are dropped even if their unit is kept
-	pointers []int        // the results that may need a note on what they refer to
-	oldMedia map[int]bool // the messages that lose their media
+	voices  []voice
+	outline *outline
+	// request is the unit that ends with the person's latest request, or -1 for the head.
+	request int
+	// outdated marks the client's notices and the person's long messages that a later message
+	// repeats.
+	outdated map[int]bool
+	// repeated marks the outdated notices that are dropped even if their unit is kept.
+	repeated []bool
+	// pointers lists the results that only refer to an earlier result: see pointer.go.
+	pointers []int
+	// oldMedia marks the messages that lose their images and files.
+	oldMedia map[int]bool
 
 	fates []plan.Fate
 	forms []form
 	stubs map[stubKey]plan.Fate
-	// granted holds the least that the view will show of a message, whatever the form of
-	// its unit. If the unit is dropped, the message is carried: see carry.go.
-	granted  map[int]plan.Fate
-	carrying []int // the dropped units with such a message, in order
+	// granted holds, for some messages, the least that the view will show of the message,
+	// whatever its unit's form. If the unit is dropped, the message is carried: see carry.go.
+	granted map[int]plan.Fate
+	// carrying lists, in order, the dropped units that have a carried message.
+	carrying []int
 
 	used     int // tokens of the view so far
 	reserved int // tokens set aside for notes
 	gaps     int // stretches of dropped units; the note on each needs gapTokens
-	stable   int // see [plan.Plan]
+	// stable becomes [plan.Plan.Stable].
+	stable int
 
-	keepsShort bool    // a short message is whole even in a unit that is bare
-	record     *record // nil for a policy that only marks its gaps
+	// keepsShort means that short messages stay whole even in a bare unit.
+	keepsShort bool
+	// record is nil for a policy that marks its gaps but does not say what happened in them.
+	record *record
 }
 
 func newDraft(p *Policy, h *history.History, l *ledger, target target) *draft {
@@ -70,7 +86,7 @@ func newDraft(p *Policy, h *history.History, l *ledger, target target) *draft {
 		}
 	}
 	for i := h.Head; i < len(h.Messages); i++ {
-		// Roles must keep their order, so a pin brings its unit with it.
+		// Roles must keep their order, so the unit of a pinned message is kept too.
 		if h.Messages[i].Pinned && d.fates[i].Action == plan.Drop {
 			d.apply(h.UnitOf(i), bare)
 		}
@@ -79,8 +95,8 @@ func newDraft(p *Policy, h *history.History, l *ledger, target target) *draft {
 	return d
 }
 
-// standsAlone reports whether a message is one of the format's that stays
-// whatever becomes of its unit, as it could not be recalled.
+// standsAlone reports whether a message stays in view even if its unit is dropped. Such a
+// message is an item that the format needs, or that could not be recalled.
 func standsAlone(m *history.Message) bool { return m.Role == history.Operator && !editable(m) }
 
 func (d *draft) newest() int { return len(d.h.Units) - 1 }
@@ -96,8 +112,9 @@ func (d *draft) span(unit int) (start, end int) {
 	return d.h.Units[unit].Start, d.h.Units[unit].End
 }
 
-// scored returns what the scorers read. They take some twenty times its size in
-// memory, so they get about two of the largest context windows, and no more.
+// scored returns an abridged history for the scorers to read. Scoring a text takes about
+// twenty times the text's size in memory. So the scorers get at most 8 MiB, which is about
+// twice what the largest context window holds.
 func (d *draft) scored() *history.History { return d.h.Abridged(8<<20, 1<<20) }
 
 // left returns the tokens that a selector may still spend.
@@ -144,7 +161,7 @@ func (d *draft) cost(unit int, to form) int {
 	return cost + d.newGaps(unit)*gapTokens - d.carriedTokens(unit)
 }
 
-// newGaps returns how many more gaps there are once a dropped unit is kept.
+// newGaps returns by how much the number of gaps changes if a dropped unit is kept.
 func (d *draft) newGaps(unit int) int {
 	gaps := -1
 	if !d.kept(unit - 1) {
@@ -175,7 +192,8 @@ func (d *draft) apply(unit int, to form) {
 	d.forms[unit] = to
 }
 
-// raise gives a unit at least a form, if that leaves spare tokens unspent.
+// raise gives a unit at least the given form, and reports whether it could. It fails if
+// fewer than spare tokens would be left.
 func (d *draft) raise(unit int, to form, spare int) bool {
 	if d.forms[unit] < to && d.cost(unit, to) > d.left()-spare {
 		return false
@@ -184,8 +202,9 @@ func (d *draft) raise(unit int, to form, spare int) bool {
 	return true
 }
 
-// keepWindow keeps the recent window, within some tokens. A unit that does not fit
-// whole gets the lesser form. If that does not fit either, it stops.
+// keepWindow keeps the units of the recent window, newest first, and spends at most the
+// given number of tokens. A unit that does not fit whole gets the lesser form. keepWindow
+// stops at the first unit that fits in neither form.
 func (d *draft) keepWindow(tokens int, lesser form) {
 	spare := max(d.left()-tokens, 0)
 	for unit := d.newest() - 1; unit >= 0 && unit > d.newest()-d.policy.recent; unit-- {
@@ -195,8 +214,8 @@ func (d *draft) keepWindow(tokens int, lesser form) {
 	}
 }
 
-// keepAll keeps everything if it fits, as it may where only repeats or old media
-// had to go.
+// keepAll keeps every unit whole if they all fit, and reports whether it did. They may all
+// fit if dropping repeated notices or old media has freed enough room.
 func (d *draft) keepAll() bool {
 	size := d.h.Fixed + toolTokens(d.h, d.terms.Offer) + legendTokens(d.h, d.terms.Offer)
 	for i, m := range d.h.Messages {

@@ -1,8 +1,9 @@
 package policy
 
-// expected estimates the tokens that a compaction would now leave in automatic
-// mode. It also estimates how many tokens at the start of that view would be the same
-// as after an earlier compaction, made when the history had since units.
+// expected estimates the size of the view that a compaction would now leave in automatic
+// mode. The second result estimates how many tokens at the start of that view the previous
+// compaction's view had too. The argument is the number of units that the history had at the
+// previous compaction.
 func (l *ledger) expected(since int) (tokens, unchanged int) {
 	t := l.target(0)
 	if !l.policy.tellsStory {
@@ -28,8 +29,8 @@ func (o *outline) liveSize() int {
 	return o.recentWords() + min(steps*tokensAt[full].perStep, o.part(recordPercent)) + min(window, o.windowRoom())
 }
 
-// unchangedSince estimates the tokens at the start of a view, after the system
-// prompt, that are as they were at an earlier number of units.
+// unchangedSince estimates how many tokens at the start of a view have not changed since the
+// history had the given number of units. It does not count the system prompt.
 func (o *outline) unchangedSince(units int) int {
 	if o.headChanged > units {
 		return 0

@@ -10,9 +10,10 @@ import (
 
 // selectExcerpt tells the story of the run, and takes no more room than that needs.
 //
-// The settled chapters come first in the view. Each is told from its own messages
-// alone, so it reads the same after every compaction. Whatever may still change
-// follows them: the work under way, and how things stand.
+// The settled chapters (see [outline]) come first in the view. The text for each of them
+// depends only on that chapter's messages, so it is the same after every compaction. The
+// parts that may still change come last: the work under way, and the note on how things
+// stand.
 func selectExcerpt(d *draft) {
 	o, r := d.outline, newRecord(d)
 	d.keepsShort = true
@@ -20,9 +21,10 @@ func selectExcerpt(d *draft) {
 	d.keepRecentRequests()
 	r.reserveState()
 	if shortened := o.from[full]; shortened > 0 {
-		r.addEarlierWords(o.chapters[shortened-1].last + 1) // before the chapters, which could take all the room
+		// Add these words first, because the chapters could take all the room.
+		r.addEarlierWords(o.chapters[shortened-1].last + 1)
 	}
-	// The work under way is sure of a sixth of the room, if it needs that much.
+	// Leave the work under way a sixth of the room, or less if it needs less.
 	o.squeeze(d.left() - min(d.left()/6, o.liveSize()))
 
 	if d.request >= 0 {
@@ -44,7 +46,7 @@ func selectExcerpt(d *draft) {
 	r.keepNeeded(live)
 	r.keepPassages()
 	if d.terms.Keep == 0 {
-		// A fixed budget is paid for anyway, so what is left of it goes to recent steps.
+		// A fixed budget is meant to be filled, so the remaining room goes to recent units.
 		for unit := d.newest() - 1; unit >= 0 && r.restore(unit, 0); unit-- {
 			live = min(live, unit)
 		}
@@ -60,8 +62,8 @@ func (d *draft) liveFrom() int {
 	return d.request + 1
 }
 
-// keepRecentRequests keeps the requests that the current one may still refer to,
-// whole if they fit.
+// keepRecentRequests keeps the person's recent requests, whole if they fit, because the
+// current request may refer to them.
 func (d *draft) keepRecentRequests() {
 	o := d.outline
 	for _, c := range slices.Backward(o.chapters[o.settled:]) {
@@ -69,8 +71,9 @@ func (d *draft) keepRecentRequests() {
 	}
 }
 
-// keepWords keeps the person's messages in a unit, each within the limit for its
-// size. One that does not fit is cut further.
+// keepWords keeps the person's messages in a unit. The limit function maps a message's size
+// to the most tokens that the message may take. If the view lacks room for that many, the
+// message is shortened further.
 func (d *draft) keepWords(unit int, limit func(size int) int) {
 	for _, i := range d.open(unit, isPerson) {
 		if d.outdated[i] {
@@ -110,7 +113,7 @@ func (r *record) tellChapter(c chapter, at level) {
 	}
 }
 
-// tellLive adds the work under way, from a unit on.
+// tellLive adds the work under way to the view, starting at the given unit.
 func (r *record) tellLive(first int) {
 	d, o := r.d, r.d.outline
 	d.keepGuides(first, d.newest(), false)
@@ -121,7 +124,7 @@ func (r *record) tellLive(first int) {
 	for _, c := range slices.Backward(o.chapters[o.settled:]) {
 		d.raise(c.last, bare, spare)
 	}
-	// What the model said in the recent window comes before the results there.
+	// In the recent window, the model's own messages get room before the tools' results do.
 	spare = d.left() - min(o.windowRoom(), d.left()/2)
 	oldest := d.newest()
 	for oldest > max(first, len(d.h.Units)-o.recent) && d.raise(oldest-1, bare, spare) {
@@ -134,8 +137,9 @@ func (r *record) tellLive(first int) {
 	r.list(first, d.newest(), underWay, min(o.part(recordPercent), d.left()*2/3))
 }
 
-// restore shows a unit whole, if that leaves spare tokens unspent. A result that a
-// later one repeats or replaces stays a stub.
+// restore shows a unit whole, and reports whether it could. It fails if fewer than spare
+// tokens would be left. If later steps in view repeat or replace all of the unit's results,
+// those results stay stubs.
 func (r *record) restore(unit, spare int) bool {
 	d := r.d
 	steps := r.log.Between(unit, unit)
@@ -151,9 +155,9 @@ func (r *record) restore(unit, spare int) bool {
 	return fits
 }
 
-// keepHosts keeps one small step in each stretch of dropped steps, so that their
-// record can be appended to its result. The record quotes tools' output, which must
-// not appear in a user's message.
+// keepHosts keeps one small step in each gap, so that the gap's record can be appended to
+// that step's result. The record quotes tools' output, which must not appear in a user's
+// message.
 func (d *draft) keepHosts(first, last int) {
 	for unit := first; unit <= last; unit++ {
 		if d.kept(unit) {
@@ -171,13 +175,18 @@ func (d *draft) keepHosts(first, last int) {
 	}
 }
 
-// smallStep returns a unit near the start of a stretch that costs little and can
-// carry a record, or -1. The first is best, as then all the record follows it.
+// smallStep returns a small unit near the start of a gap, whose result can hold the gap's
+// record. It returns -1 if there is none. The gap's first unit is best, because everything
+// in the record happened after that unit.
 func (d *draft) smallStep(first, last int) int {
 	const (
-		tried     = 12
-		lateCost  = 300 // penalty in tokens for any step but the first, which keeps the record in order
-		staleCost = 500 // penalty for a plan or an edit, which may be out of date, and for a wait
+		tried = 12
+		// Any unit but the first costs this many tokens more, since it puts the record out of
+		// order.
+		lateCost = 300
+		// A step costs this many tokens more if it only waits, or if it may be out of date, as
+		// an edit or a to-do list may.
+		staleCost = 500
 	)
 	best, least := -1, 0
 	for unit := first; unit <= last && unit < first+tried; unit++ {
@@ -200,8 +209,8 @@ func (d *draft) smallStep(first, last int) int {
 	return best
 }
 
-// stableBefore returns how many messages the next compaction is expected to leave
-// alone, given the first unit that it may tell differently.
+// stableBefore returns how many leading messages the next compaction is expected to leave
+// unchanged. The argument is the first unit of the work under way.
 func (d *draft) stableBefore(live int) int {
 	live = min(live, d.outline.likelyToChange())
 	stable := d.h.End(max(live, 0))

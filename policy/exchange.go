@@ -9,7 +9,8 @@ import (
 	"winnow/internal/history/plan"
 )
 
-// always, passed as the spare tokens, makes a grant go ahead even if there is no room.
+// When always is passed to grant as the number of spare tokens, grant succeeds even if there
+// is no room.
 const always = math.MinInt32
 
 // keepExchange keeps the exchange under way: the person's latest request and the
@@ -21,7 +22,8 @@ func (d *draft) keepExchange() {
 		d.divide(d.open(-1, anyVoice), d.target.request+d.target.headSlack)
 		return
 	case unit == d.newest() && d.isTalk(unit) && d.cost(unit, bare) > d.left() && d.hasWordsHost(unit):
-		// The model's last answer alone is more than the budget.
+		// The model's last answer does not fit the budget even by itself, so only the request is
+		// kept.
 		d.keepRequest(unit, d.left())
 		return
 	}
@@ -43,7 +45,7 @@ func (d *draft) isTalk(unit int) bool {
 		!slices.ContainsFunc(d.h.Messages[start:end], func(m *history.Message) bool { return len(m.Calls) > 0 })
 }
 
-// open returns the messages of a unit, in some voices, that are not yet whole.
+// open returns the messages of a unit that have a wanted voice and are not yet whole.
 func (d *draft) open(unit int, wanted func(voice) bool) []int {
 	var open []int
 	start, end := d.span(unit)
@@ -65,7 +67,8 @@ func (d *draft) keepRequest(unit, room int) {
 	for _, i := range d.open(unit, isPerson) {
 		spare += d.h.Messages[i].Tokens - d.fate(i, bare).Tokens
 	}
-	// The turn before a request is often what it refers to, but the words come first.
+	// A request often refers to the model's turn before it. Keep that turn only if the whole
+	// request still fits.
 	d.raise(unit, bare, spare)
 	for _, i := range d.open(unit, isPerson) {
 		if !d.grant(i, d.fate(i, bare), 0, true) {
@@ -86,12 +89,14 @@ func (d *draft) keepNewest() {
 		room -= d.fates[i].Tokens
 	}
 	d.divide(d.open(newest, anyVoice), room)
-	d.forms[newest] = whole // no selector changes it
+	// Marking the unit as whole stops the selectors from changing it.
+	d.forms[newest] = whole
 }
 
-// divide shares room among messages that are in view, cutting those that are
-// too long to their head and tail. A person's come first, and then the smallest,
-// so that what a short one leaves goes to the longer ones.
+// divide shares room among messages that are in view, and shortens those that are too long
+// to their head and tail. The person's messages get their room first. The others follow from
+// the smallest up, so the room that a short message does not need goes to the longer
+// messages.
 func (d *draft) divide(messages []int, room int) {
 	room = min(room, d.left())
 	size := func(i int) int {

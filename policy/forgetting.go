@@ -12,22 +12,23 @@ import (
 // After a compaction a model reads some things again, and takes extra steps to do
 // so. docs/figures.md has the measurements behind these figures.
 const (
-	// The trigger expects this many tokens, or the share of what a compaction
-	// removes if that is less.
+	// The trigger expects the model to read usualReread tokens again, or rereadShare of the
+	// tokens that the compaction removes, whichever is less.
 	usualReread = 8000
 	rereadShare = 0.25
-	// Searches, and files that are only read, cannot be traced through edits. They count
-	// as this share of the expected tokens.
+	// Reread finds repeated reading by looking at which files the later steps touch. That
+	// misses searches, and in a log it also misses files that are read but never edited. To
+	// cover those, Reread adds this share of the expected tokens.
 	unseenShare = 0.6
 )
 
 func expectedReread(removed int) int { return min(usualReread, share(rereadShare, max(removed, 0))) }
 
-// extraSteps returns how many steps more a model takes to read so much again.
+// extraSteps returns how many additional steps a model takes to read that many tokens again.
 func extraSteps(reread int) float64 { return float64(reread) / usualReread }
 
-// Reread estimates the text that a model fetches again because plans removed it. The
-// trigger must have seen the history last.
+// Reread estimates the text that a model fetches again because compactions removed it. h
+// must be the history that was last passed to [Policy.Decide] with this trigger.
 //
 // If the model was sent the views, its repeated reads are in the history, and Reread
 // counts those. Set imagined if the model was sent the whole history, as in a log.
@@ -55,7 +56,8 @@ func (t *Trigger) Reread(h *history.History, made *plan.Plan, cut plan.Cut, imag
 			for _, file := range step.Files {
 				switch name := path.Base(file); {
 				case touched[name]:
-				case imagined && step.Kind == work.Edit: // nobody edits a file that they cannot see
+				// The model would have had to read the file again before editing it.
+				case imagined && step.Kind == work.Edit:
 					r.New += t.seen.forgotten(h, made, name)
 				case !imagined && step.Kind == work.Read && step.Result >= 0:
 					r.New += min(t.seen.forgotten(h, made, name), h.Messages[step.Result].Tokens/len(step.Files))
@@ -63,8 +65,8 @@ func (t *Trigger) Reread(h *history.History, made *plan.Plan, cut plan.Cut, imag
 				touched[path.Base(file)] = true
 			}
 		}
-		// The untraced tokens are charged to the first steps after the cut. In a real run, a
-		// step is charged no more than its own size.
+		// The tokens that unseenShare adds are charged to the first steps after the compaction.
+		// In a real run, a step is charged no more than its own size.
 		taken := unseen
 		if !imagined {
 			taken = min(unseen, max(h.Units[unit].Tokens-r.New, 0))
@@ -77,10 +79,11 @@ func (t *Trigger) Reread(h *history.History, made *plan.Plan, cut plan.Cut, imag
 // lastSeen knows the last step at which the model saw the text of each file.
 type lastSeen struct {
 	steps map[string]*work.Step // by the file's base name
-	units int                   // taken in so far
+	// units is how many units have been read so far.
+	units int
 }
 
-// advance takes in the steps before a cut.
+// advance reads the steps up to a compaction.
 func (s *lastSeen) advance(log *work.Log, cut plan.Cut) {
 	if s.steps == nil || s.units > cut.Units {
 		*s = lastSeen{steps: map[string]*work.Step{}}
@@ -95,8 +98,8 @@ func (s *lastSeen) advance(log *work.Log, cut plan.Cut) {
 	s.units = cut.Units
 }
 
-// forgotten returns the size at which the model last saw a file, if the plan has
-// removed that text.
+// forgotten returns the tokens of a file as the model last saw it, if the plan has removed
+// that text. Otherwise it returns 0.
 func (s *lastSeen) forgotten(h *history.History, made *plan.Plan, name string) int {
 	step := s.steps[name]
 	if step == nil {

@@ -7,11 +7,15 @@ import (
 	"winnow/internal/history/plan"
 )
 
-// A gap is a stretch of dropped units, from one up to another.
+// A gap is a series of consecutive dropped units. It includes the unit "from", and ends
+// before the unit "to".
 type gap struct {
 	from, to int
-	host     int  // the message that takes its note, or -1 if none can
-	before   bool // the host comes after the gap
+	// host is the message to which the gap's note is appended, or -1 if no message can hold
+	// the note.
+	host int
+	// before means that the gap comes before its host.
+	before bool
 }
 
 // holdsOutput reports whether a note on message i may quote a tool's text.
@@ -30,7 +34,8 @@ func (d *draft) outputHost(unit int) int {
 	return -1
 }
 
-// endsInOutput reports whether what follows a unit can be told in its result.
+// endsInOutput reports whether a unit ends in a tool's result that can hold the note on a
+// gap after the unit.
 func (d *draft) endsInOutput(unit int) bool {
 	_, end := d.span(unit)
 	host := d.outputHost(unit)
@@ -47,8 +52,8 @@ func (d *draft) takesNote(i int) bool {
 	return editable(m) && m.Role != history.Operator && d.fates[i].Action != plan.Drop
 }
 
-// hostNear returns the last message before at that can take a note, or else the
-// first from there on, or -1.
+// hostNear returns the last message before the given index that can hold a note. If there is
+// none, it returns the first such message from that index on, or else -1.
 func (d *draft) hostNear(at int) int {
 	for i := at - 1; i >= 0; i-- {
 		if d.takesNote(i) {
@@ -63,9 +68,9 @@ func (d *draft) hostNear(at int) int {
 	return -1
 }
 
-// findGaps returns the gaps, each with the nearest message that can take its note. It
-// prefers a tool's result, because a note on a person's message may not quote tools,
-// and that message is best left as it is.
+// findGaps returns the gaps, each with the nearest message that can hold its note. It
+// prefers a tool's result to a person's message. A note on a person's message must not quote
+// tools, and the person's message is best left unchanged.
 func (d *draft) findGaps() []gap {
 	var gaps []gap
 	for unit := 0; unit < len(d.forms); unit++ {

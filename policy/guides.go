@@ -9,10 +9,10 @@ import (
 )
 
 const (
-	// A guide that has lost its room is shortened to its rules, in this many tokens.
+	// When the guides run out of room, a guide is shortened to its rules, in this many tokens.
 	rulesTokens = 450
-	// Under a small budget the guides get up to half the room, or this many tokens.
-	// A single skill would otherwise seldom stay whole.
+	// Under a small budget, the guides may take usualGuides tokens or half the room, whichever
+	// is less. With only their usual percentage, even one skill would seldom stay whole.
 	usualGuides = 4000
 )
 
@@ -20,14 +20,19 @@ const (
 // project's rules, a skill, or a document that one of those refers to.
 type guide struct {
 	message, unit int
-	step          *work.Step // that loaded it, or nil
-	span          work.Span  // the part of the result that instructs, if not all of it
-	sum           history.Sum
-	standing      bool // it holds for the whole conversation, and not for one task
-	tokens        int  // that a view gives it
+	// step is the step that loaded the guide, or nil.
+	step *work.Step
+	// span is the part of the result that instructs. It is empty if the whole message does.
+	span work.Span
+	sum  history.Sum
+	// standing means that the guide applies to the whole conversation, and not just to one
+	// task.
+	standing bool
+	// tokens is how much room the guide gets in a view.
+	tokens int
 }
 
-// guides is the part of an outline that follows the guides.
+// guides is the part of an outline that keeps track of the guides.
 type guides struct {
 	held  []guide
 	named map[string]bool // the documents that the guides and the person have referred to
@@ -42,7 +47,8 @@ func (o *outline) guideTokens() (tokens int) {
 	return tokens
 }
 
-// noteMessage takes in a message that is not a result.
+// noteMessage adds a message to the guides if it is one, and remembers the documents that it
+// names. It ignores tools' results, which noteStep handles.
 func (o *outline) noteMessage(h *history.History, i, unit int, v voice) {
 	m := h.Messages[i]
 	if v == personVoice || m.Role == history.Operator {
@@ -72,8 +78,8 @@ func (o *outline) noteStep(h *history.History, step *work.Step) {
 	g := guide{message: step.Result, unit: step.Unit, step: step, sum: m.Sum, standing: step.ReadsRules(), tokens: m.Tokens}
 	switch {
 	case step.HasChanged():
-		// Once the model edits a document, the copy that it read is out of date. The document
-		// is now its work, and not a guide.
+		// Once the model edits a document, the copy that the model read is out of date. The
+		// document then counts as the model's work, and no longer as a guide.
 		o.drop(func(g guide) bool {
 			return g.step != nil && g.span.Len() == 0 && !g.standing && g.step.ChangedBy == step
 		})
@@ -93,7 +99,8 @@ func (o *outline) noteStep(h *history.History, step *work.Step) {
 	}
 }
 
-// hold adds a guide. If the guides then pass their room, it frees a quarter of it.
+// hold adds a guide. If the guides then exceed their room, hold shortens or drops guides
+// until about a quarter of the room is free.
 func (o *outline) hold(g guide) {
 	room := o.guideRoom()
 	g.tokens = min(g.tokens, room*7/8)
@@ -110,8 +117,9 @@ func (o *outline) hold(g guide) {
 	}
 }
 
-// shortenGuide shortens the oldest guide of an earlier request to its rules, or
-// else takes a third off the longest. It reports whether any could be shortened.
+// shortenGuide shortens the oldest guide of an earlier request to its rules. If there is no
+// such guide, it takes a third off the longest guide. It reports whether it shortened a
+// guide.
 func (o *outline) shortenGuide() bool {
 	var longest *guide
 	for n := range o.held {

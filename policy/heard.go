@@ -16,10 +16,10 @@ func isSpoken(step *work.Step) bool {
 	return step.Result >= 0 && (step.Kind == work.Ask || step.Spoken.Len() > 0)
 }
 
-// keepHeard keeps what the person said through tools and what subagents reported,
-// in the units from first to last. The reports share some tokens, the newest first.
-// If quotes is false, it quotes no results, and keeps only reports that came as
-// notices.
+// keepHeard keeps what the person said through tools and what subagents reported, in the
+// units from first to last. The given number of tokens is divided among the reports,
+// starting with the newest. If quotes is false, keepHeard quotes no tool's result, and keeps
+// only the reports that the client sent as notices.
 func (r *record) keepHeard(first, last, tokens int, quotes bool) {
 	const leastReport = 150 // tokens
 	d := r.d

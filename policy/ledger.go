@@ -5,67 +5,93 @@ import (
 	"winnow/internal/history/plan"
 )
 
-// Shares of the room that the pins leave.
+// These are shares of the room, which is the part of the budget that pinned text does not
+// take.
 const (
-	// A newest unit that takes more than the fill would leave nothing else in
-	// view. So older units get olderShare of all the room, or olderLeftShare of what the
-	// newest unit leaves, whichever is less.
+	// A large newest unit could use up all that a compaction may fill, and nothing older would
+	// stay in view. So older units always get olderShare of the room, or olderLeftShare of the
+	// room that remains beside the newest unit, whichever is less.
 	olderShare     = 0.3
 	olderLeftShare = 0.6
-	// A request stays whole if that leaves workingRoom tokens for the newest
-	// results. Otherwise it is cut to this share.
+	// The person's request stays whole if workingRoom tokens then remain for the newest
+	// results. Otherwise the request is shortened to the share cutRequest.
 	cutRequest  = 0.7
 	workingRoom = 200
-	// The person's earlier words come on top of the fill: up to openingShare for the
-	// opening, laterShare for later messages, and spokenShare for both together.
+	// The person's earlier messages get room in addition to what the setting "fill" allows.
+	// The opening request gets up to openingShare, later messages get up to laterShare, and
+	// both together get up to spokenShare.
 	openingShare = 0.4
 	laterShare   = 0.3
 	spokenShare  = 0.5
 )
 
-// A target is what a compaction may fill.
+// A target says how many tokens a compaction may use, in total and for each part of the
+// view.
 type target struct {
-	total   int
-	request int // for the person's latest request, unless that is in the newest unit
-	// headSlack is what the head may take beyond that, to be whole.
+	total int
+	// request is the room for the person's latest request. It is 0 if that request is in the
+	// newest unit.
+	request int
+	// headSlack applies while the latest request is still the one in the head. The ledger may
+	// underestimate what that request needs, so it may take this many more tokens to stay
+	// whole.
 	headSlack int
-	newest    int  // for the newest unit
-	spoken    int  // set aside for the person's earlier words
-	opening   bool // those include all of the head
-	limit     int  // the budget less the reserve
-	scale     int  // what shares are taken of: the budget, in automatic mode at most the system prompt plus twice Keep
+	// newest is the room for the newest unit.
+	newest int
+	// spoken is the room for the person's earlier messages.
+	spoken int
+	// opening means that the room for earlier messages covers the whole head.
+	opening bool
+	// limit is the budget minus the tokens that are reserved for recalled text.
+	limit int
+	// scale is the size from which the shares for older text are calculated. It is the budget,
+	// but in automatic mode at most the system prompt plus twice Terms.Keep.
+	scale int
 }
 
-// A ledger reads a history unit by unit, and keeps an upper bound on the tokens that
-// every plan must keep. A compaction's target is worked out from it.
+// A ledger reads a history unit by unit, and maintains an upper bound on the tokens that
+// every plan must keep. A compaction's target is calculated from the ledger.
 type ledger struct {
 	policy *Policy
 	h      *history.History
 	terms  plan.Terms
-	units  int // taken in so far
+	// units is how many units the ledger has read.
+	units int
 	listener
 	outline *outline
 
-	system    int // fixed costs and the system prompt
-	pinned    int // those, winnow's own notice, and the smallest form of the head and of pinned units
-	opening   int // what the head adds when it is whole
-	asked     bool
-	request   int // the latest unit with a person's words, unless it is the newest
-	spoken    int // all the person's words after the head and before that unit
+	// system counts the system prompt and the request's fixed tokens, such as the tools'
+	// definitions.
+	system int
+	// pinned counts what every view holds: the system tokens, winnow's offer of recall, and
+	// the smallest form of the head and of each unit with a pinned message.
+	pinned int
+	// opening counts the tokens that the whole head adds to its smallest form.
+	opening int
+	asked   bool
+	// request counts the latest unit with a person's message. It is 0 if that unit is the
+	// newest unit.
+	request int
+	// spoken counts the person's messages between the head and that unit.
+	spoken    int
 	protected int
-	// Each stub's notice counts as maxNoticeTokens, not as its real size, so the figures
-	// may be this much too high.
+	// The ledger counts each stub's first line as maxNoticeTokens, and not at its real size.
+	// So the pinned count may be too high by up to slack tokens, of which headSlack are in the
+	// head.
 	slack, headSlack int
 
-	newest, latest unitSize // latest is the one that request counts
+	// newest is the size of the last unit that was read. latest is the size of the unit that
+	// the field "request" counts.
+	newest, latest unitSize
 }
 
-// A unitSize is a unit's tokens in each form that a ledger reckons with.
+// A unitSize holds a unit's tokens in each form that a ledger needs.
 type unitSize struct {
 	whole, smallest, slack int
-	words                  int // what the person's messages add to smallest
-	protectable            int
-	hasPin, hasPerson      bool
+	// words is how many tokens the person's whole messages add to the unit's smallest form.
+	words             int
+	protectable       int
+	hasPin, hasPerson bool
 }
 
 func (p *Policy) newLedger(h *history.History, terms plan.Terms) *ledger {
@@ -85,12 +111,13 @@ func (p *Policy) newLedger(h *history.History, terms plan.Terms) *ledger {
 	return l
 }
 
-// follow has the ledger go on with a longer history.
+// follow points the ledger at a longer version of the history that it has been reading.
 func (l *ledger) follow(h *history.History, terms plan.Terms) {
 	l.h, l.terms = h, terms
 }
 
-// smallestOf bounds the tokens of a message in a unit that is bare.
+// smallestOf returns an upper bound on a message's tokens in a bare unit, and by how much
+// that bound may be too high.
 func smallestOf(m *history.Message) (tokens, slack int) {
 	if !editable(m) {
 		return m.Tokens, 0
@@ -98,7 +125,7 @@ func smallestOf(m *history.Message) (tokens, slack int) {
 	return min(m.Tokens, framing(m)+maxNoticeTokens), maxNoticeTokens
 }
 
-// advance takes in the next unit. Its work does not grow with the history.
+// advance reads the next unit. The time that it takes does not grow with the history.
 func (l *ledger) advance() {
 	l.hear(l.h, l.h.Units[l.units].End)
 	l.outline.add(l.h, l.units, l.voices)
@@ -153,7 +180,9 @@ func (l *ledger) target(reserve int) target {
 	room := max(t.limit-l.pinned, 0)
 	if excess := t.request + t.newest - room; excess > 0 {
 		if excess <= l.slack+l.latest.slack {
-			t.total = t.limit // both may fit whole after all
+			// The excess is within the ledger's error, so the request and the newest unit may both
+			// fit whole.
+			t.total = t.limit
 			return t
 		}
 		if t.request+min(t.newest, l.newest.smallest+workingRoom) > room {
@@ -163,7 +192,7 @@ func (l *ledger) target(reserve int) target {
 			t.newest = max(l.newest.smallest, share(min(l.policy.fill, 1-olderShare), room-t.request))
 		}
 	}
-	// What is left for older text is reckoned against the scale.
+	// The room for older text is calculated from t.scale, which may be less than the budget.
 	room = max(min(room, t.scale-reserve-l.pinned)-t.request, 0)
 	protected := max(min(l.protected, l.policy.protection.limit(t.scale), room-t.newest), 0)
 	room -= protected
@@ -174,7 +203,8 @@ func (l *ledger) target(reserve int) target {
 		t.spoken += l.opening
 	}
 	t.spoken = max(min(t.spoken, share(spokenShare, room), share(olderLeftShare, room-t.newest)), 0)
-	// A request such as "try again" works on what came with the one before it.
+	// A request such as "try again" needs the text that the person pasted into the previous
+	// request. So recent requests get their room if they fit.
 	if lately := l.outline.recentWords(); lately <= room-t.newest {
 		t.spoken = max(t.spoken, lately)
 	}

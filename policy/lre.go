@@ -12,7 +12,8 @@ import (
 func selectLRE(d *draft) {
 	d.keepBasics()
 	if prose.IsChat(d.h) {
-		// For chat the paper ranks by the chance alone.
+		// For a chat, the paper ranks units by their chance of being needed, without dividing by
+		// their size.
 		d.keepBest(d.unitChances(d.policy.weights.ScoreChat(d.scored())))
 	} else {
 		d.keepBest(d.perToken(d.policy.weights.ScoreUnits(d.scored())))
@@ -35,8 +36,8 @@ func (d *draft) perToken(ofUnits []float64) []float64 {
 	return ofUnits
 }
 
-// keepBest keeps units whole, in the order of their scores and the newer of two
-// equals first.
+// keepBest keeps units whole, highest score first. Of two units with the same score, the
+// newer goes first.
 func (d *draft) keepBest(scores []float64) {
 	order := make([]int, len(scores))
 	for u := range order {

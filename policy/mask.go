@@ -1,7 +1,7 @@
 package policy
 
-// selectMask keeps the recent window whole and stubs the observations of older
-// units. It drops the oldest when even their stubs do not fit.
+// selectMask keeps the recent window whole, and replaces the results in older units with
+// stubs. It drops the oldest units if even their stubs do not fit.
 func selectMask(d *draft) {
 	d.keepBasics()
 	unit := d.newest() - 1
@@ -9,7 +9,7 @@ func selectMask(d *draft) {
 		unit--
 	}
 	if unit < 0 {
-		// Everything is in view, so what room remains restores the newest.
+		// Every unit is in view, so the remaining room goes to making the newest units whole.
 		for unit = d.newest() - 1; unit >= 0 && d.raise(unit, whole, 0); {
 			unit--
 		}

@@ -9,21 +9,25 @@ import (
 )
 
 const (
-	// A compaction is due once the text that it would remove has cost this many times the
-	// compaction's price. The first waits longer, because many runs end soon after it. A
-	// run that has already had a compaction is likely to go on.
+	// Text that a compaction would remove costs money at every step. A compaction is due once
+	// that cost adds up to this multiple of the compaction's own price. The first compaction
+	// waits longer, because many runs end soon after it would be due. A run that has already
+	// had a compaction is likely to go on.
 	firstPayback = 1.5
 	laterPayback = 0.5
-	// When the person has just spoken, this share of that is enough: a finished
-	// request takes little room, and a new one is likely to take many steps.
+	// When the person has just made a new request, the multiple above is scaled by this
+	// factor, so the compaction comes sooner. It is a good moment: the finished request
+	// shrinks to very little, and the new request is likely to take many steps.
 	paybackAtRequest = 0.5
-	// Each compaction puts something out of view, so even a free one must remove
-	// this share of what it keeps.
+	// Every compaction hides something from the model. So even a compaction that costs nothing
+	// must remove at least this share of the setting "keep" (or of the budget, if that is
+	// less).
 	leastRemoved = 0.25
 )
 
-// weigh reports whether a compaction is due in automatic mode, and notes why. It adds
-// to t.spent what this step costs more than it would after a compaction.
+// weigh reports whether a compaction is due in automatic mode, and puts the reason in
+// t.verdict. It also adds to t.spent the amount that a compaction would have saved at this
+// step.
 func (t *Trigger) weigh(h *history.History, terms plan.Terms, last, cut plan.Cut) (due bool) {
 	auto, newest := terms.Auto, h.Units[cut.Units-1].Tokens
 	view, unchanged := t.ledger.expected(last.Units)
@@ -31,10 +35,11 @@ func (t *Trigger) weigh(h *history.History, terms plan.Terms, last, cut plan.Cut
 	target := view + cut.Reserve + reread
 	cached := max(h.Fixed+h.TotalsAt(0).Tokens, unchanged)
 	if cut.First && terms.Offer == plan.ByTool && !auto.LateTools {
-		cached = 0 // the recall tools come before everything
+		// Adding the recall tools changes the very start of the prompt, so nothing stays cached.
+		cached = 0
 	}
-	// A compaction pays for the rewrite, for what the model reads again, and for the
-	// step that it takes to do so.
+	// A compaction's price has three parts: writing the new view to the cache, the text that
+	// the model reads again, and the extra step in which the model reads it.
 	compacted := cost(auto.Prices, target, target-newest)
 	price := cost(auto.Prices, target, min(cached, view-newest)) - compacted + extraSteps(reread)*cost(auto.Prices, view, view)
 	t.spent += max(cost(auto.Prices, t.size, t.size-newest)-compacted, 0)
@@ -79,7 +84,8 @@ func payback(h *history.History, cut plan.Cut) float64 {
 	return times
 }
 
-// cost prices a prompt of which the first tokens are in the cache.
+// cost returns the price of a prompt, given its size and how many of its leading tokens are
+// cached.
 func cost(prices plan.Prices, tokens, cached int) float64 {
 	return prices.Model.Cost(models.Cached(float64(tokens)*prices.Ratio, float64(cached)*prices.Ratio).Lasting(prices.CacheTTL))
 }

@@ -12,18 +12,22 @@ import (
 )
 
 const (
-	// Fetching a text again takes an extra step, which reads the whole prompt and writes a
-	// call. That costs about as much as keeping fetchTokens in the view.
+	// Fetching a text again takes an extra step, in which the model reads the whole prompt and
+	// writes a call. That step costs about as much as keeping fetchTokens tokens in the view.
 	fetchTokens = 800
-	// Under a fixed budget the room is filled anyway, so a quote only displaces older
-	// steps. The worth that it needs is then its tokens divided by this.
+	// A quote's worth is the cost of fetching that it is expected to save, in tokens. In
+	// automatic mode, a quote stays only if its worth is at least its size. A fixed budget is
+	// filled in any case, so a quote only displaces older steps. The quote then stays if its
+	// worth is at least its size divided by fixedDiscount.
 	fixedDiscount = 8
-	// The most tokens for stretches under a fixed budget, and for the likeliest names.
+	// Under a fixed budget, these are the most tokens for quoted stretches and for the list of
+	// names.
 	stretchTokens = 4000
 	namesTokens   = 500
 )
 
-// keepNeeded keeps what is likely to cost more to fetch again than to carry.
+// keepNeeded keeps text that is likely to cost more to fetch again than to leave in the
+// view.
 func (r *record) keepNeeded(live int) {
 	d := r.d
 	if d.left() < shortMessage {
@@ -47,8 +51,9 @@ func (r *record) keepNeeded(live int) {
 	r.keepNames(survey, chances, min(d.left(), names))
 }
 
-// keepStretches quotes the stretches with the most worth for each token. A stretch is
-// worth more if it holds values that the view lacks and the model is likely to write.
+// keepStretches quotes the stretches that have the most worth per token. A stretch is a few
+// consecutive lines of a call or a result. It is worth more if it holds values, such as ids
+// and names, that the view lacks and that the model is likely to write.
 func (r *record) keepStretches(survey *need.Survey, chances []float64, room int, least float64) {
 	const headingTokens, bytesInToken = 40, 3
 	d, stretches := r.d, survey.Stretches
@@ -56,7 +61,8 @@ func (r *record) keepStretches(survey *need.Survey, chances []float64, room int,
 
 	var chosen []int
 	headed := map[[2]int]bool{}
-	// Each pass lowers the bar, which is near enough to taking the best one at a time.
+	// Each pass accepts a lower worth per token. The result is close to that of always picking
+	// the best remaining stretch.
 	for bar := 8.0; bar >= least; bar /= 1.4 {
 		for n, s := range slices.Backward(stretches) {
 			worth, source := 0.0, [2]int{s.Message, s.Step.Call}
@@ -90,8 +96,9 @@ func (r *record) keepStretches(survey *need.Survey, chances []float64, room int,
 	}
 }
 
-// keepNames lists the likeliest names that the view still lacks, by the file that
-// they were seen in. A model can search for a name, or spell it rightly, without the lines around it.
+// keepNames lists the names (identifiers and paths) that the view lacks and that the model
+// is most likely to need, grouped by the file in which they appeared. A name alone is enough
+// for the model to search for it or to spell it correctly.
 func (r *record) keepNames(survey *need.Survey, chances []float64, room int) {
 	const leastChance = 0.004
 	var ids []int
@@ -131,12 +138,14 @@ func (r *record) keepNames(survey *need.Survey, chances []float64, room int) {
 	}
 }
 
-// mayQuote reports whether a stretch still holds, and is of use without the rest.
+// mayQuote reports whether a stretch is still up to date, and is useful without the text
+// around it.
 func (r *record) mayQuote(s need.Stretch, removed work.Removals) bool {
 	step, inCall := s.Step, s.Message == s.Step.Message
 	switch {
 	case r.d.terms.Keep > 0 && (inCall || step.Kind != work.Other && step.Effect != work.Acts):
-		// A model reads a file or runs a search again, whatever parts of it are in view.
+		// A model reads a file or runs a search again even if parts of the result are in view,
+		// so a quote would save nothing.
 		return false
 	case s.Said, inCall && s.First == s.Last, step.Kind == work.Plan, step.ReplacedBy != nil && (!inCall || step.Changes()), inCall && step.Changes() && step.Status == work.Failed:
 		return false

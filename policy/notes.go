@@ -12,13 +12,15 @@ import (
 )
 
 const (
-	// gapTokens bounds the shortest note on a gap.
+	// gapTokens is the most tokens that a gap's note takes without its record.
 	gapTokens = 20
-	// seamTokens bounds what appears only where a note meets its message.
+	// seamTokens allows for the extra tokens that can arise where a note is joined to its
+	// message.
 	seamTokens = 3
 )
 
-// legend comes before a view's first note.
+// legend returns the text that tells the model that messages were removed, and how to recall
+// them. It goes before a view's first note.
 func legend(offer plan.Offer) string {
 	how := ""
 	switch offer {
@@ -43,8 +45,8 @@ func toolTokens(h *history.History, offer plan.Offer) int {
 	return 0
 }
 
-// finish writes the notes, leaves out of them what does not fit after all, and
-// returns the plan.
+// finish writes the notes and returns the plan. If the notes turn out too long, it removes
+// rows from the record until they fit.
 func (d *draft) finish() *plan.Plan {
 	for {
 		made := &plan.Plan{Fates: slices.Clone(d.fates), Offer: d.terms.Offer, Tokens: d.used, Stable: d.stable}
@@ -83,13 +85,14 @@ func (d *draft) writeNotes(fates []plan.Fate) {
 	}
 	page.writeState(gaps)
 	first := slices.IndexFunc(fates, func(f plan.Fate) bool { return f.Note != "" })
-	// A stub itself says that text was removed, but a dropped repeat does not. So a view
-	// with a dropped repeat needs the legend even if it has no other note.
+	// A stub says that text was removed, but a repeated notice is dropped without a trace. So
+	// a view that drops such a notice needs the legend even if it has no other note.
 	if repeat := slices.Index(d.repeated, true); first < 0 && repeat >= 0 {
 		first = d.hostNear(repeat)
 	}
 	if first >= 0 {
-		// What a stub's own row says belongs with the stub.
+		// The note may begin with rows that describe this message's stub. Insert the legend
+		// after those rows, so that they stay next to the stub.
 		note := fates[first].Note
 		own, _, _ := strings.Cut(note, "\n\n[winnow: ")
 		fates[first].Note = own + legend(d.terms.Offer) + note[len(own):]
@@ -101,7 +104,8 @@ func (d *draft) writeNotes(fates []plan.Fate) {
 	}
 }
 
-// gapNote tells a gap in stretches, each up to a message that is carried.
+// gapNote returns the note for a gap. If the gap has carried messages, the note is split at
+// each of them, so that everything appears in order.
 func (d *draft) gapNote(g gap, page *page) string {
 	var note strings.Builder
 	where := "here"

@@ -7,14 +7,18 @@ import (
 	"winnow/internal/history/work"
 )
 
-// A chapter is one request of the person and the work that followed it.
+// A chapter is one request of the person and the work that followed it. Here a request is
+// what the person asked for, and not an HTTP request.
 type chapter struct {
 	asked int // the unit that ends with the request, or -1 for the head
 	last  int // the unit that ends with the next request
 
-	words   int       // the request's tokens
-	heard   int       // the tokens of its reports and the person's answers
-	steps   int       // its calls
+	words int // the request's tokens
+	// heard counts the tokens of subagents' reports, and of what the person said through
+	// tools.
+	heard int
+	// steps counts the tool calls.
+	steps   int
 	size    [gone]int // about how many tokens a view spends on it, at each level
 	changed int       // how many units the history had when this chapter's part of the view last changed
 }
@@ -25,14 +29,16 @@ type level uint8
 const (
 	full      level = iota // the request, a record of the work, and the whole answer
 	brief                  // the request, the main things done, and the gist of the answer
-	slight                 // the request, and how the answer began
+	slight                 // the request, a line or two on what was done, and how the answer began
 	onlyAsked              // the request alone
 	gone
 )
 
-// tokensAt is the most that a chapter's parts get at each level.
+// tokensAt holds the most tokens that each part of a chapter gets at each level.
 var tokensAt = [gone]struct{ pasted, record, perStep, answer, heard int }{
-	full:      {pasted: 1500, record: 800, perStep: 30, answer: 500, heard: 1400}, // the last answer is whole
+	// At the full level the chapter's last answer stays whole, and the limit applies only to
+	// earlier answers.
+	full:      {pasted: 1500, record: 800, perStep: 30, answer: 500, heard: 1400},
 	brief:     {pasted: 500, record: 320, perStep: 15, answer: 400, heard: 450},
 	slight:    {pasted: 120, record: 130, perStep: 6, answer: 30},
 	onlyAsked: {pasted: 120},
@@ -46,22 +52,23 @@ const (
 	slightPercent = 50
 	askedPercent  = 60
 	guidesPercent = 40
-	storyPercent  = 72 // for all of those together
-	pastedPercent = 40 // for one message
+	storyPercent  = 72 // for the settled chapters and the guides together
+	pastedPercent = 40 // for one message that the person pasted
 	recordPercent = 11 // for the record of the work under way
-	heardPercent  = 15 // for its reports and the person's answers
-	// The recent window gets this many thousandths for each of its units.
+	heardPercent  = 15 // for reports and the person's answers in the work under way
+	// The recent window gets this many thousandths of the room for each of its units.
 	windowPermille = 25
-	// It gets this percentage of that if the newest unit is an answer and a new request.
+	// Just after the model has answered and the person has made a new request, the recent
+	// window shrinks to this percentage of its usual size.
 	answeredPercent = 40
 )
 
-// An outline decides, from sizes alone, how fully a view tells each chapter and
-// each guide. It follows a history unit by unit, so every compaction comes to the
-// same decisions about the same past, with nothing stored.
+// An outline decides, from sizes alone, how much of each chapter and each guide a view
+// shows. It reads a history unit by unit from the start. So every compaction reaches the
+// same decisions about the old units, and nothing has to be stored.
 //
-// When the chapters at one level outgrow their room, the older ones drop a level.
-// So the start of a view changes seldom.
+// When the chapters at one level outgrow their room, several of the oldest drop a level at
+// once. So the start of a view seldom changes.
 type outline struct {
 	log      *work.Log
 	room     int // the tokens that a compaction may usually fill
@@ -71,16 +78,16 @@ type outline struct {
 
 	chapters []chapter // the finished ones
 	current  chapter
-	// settled is how many chapters ended before the recent window. The later ones
-	// are told with the current one, as the work under way.
+	// settled is how many chapters ended before the recent window. The later chapters and the
+	// current chapter together are "the work under way".
 	settled int
 	from    [gone]int // the oldest chapter at each level
-	used    [gone]int // by the chapters at each level
+	used    [gone]int // the tokens of the chapters at each level
 	said    map[history.Sum]bool
 	divided map[source][]passage // see passagesIn
 
 	opening      int   // the tokens of the person's messages in the head
-	headChanged  int   // like a chapter's changed
+	headChanged  int   // how many units the history had when the head's part of the view last changed
 	window       []int // the tokens of the recent units
 	justAnswered bool  // the newest unit is an agent's answer and the person's next request
 	guides
@@ -109,12 +116,15 @@ func (l *ledger) newOutline() *outline {
 // part returns a percentage of the room.
 func (o *outline) part(percent int) int { return o.room * percent / 100 }
 
-// pastedAt returns the most tokens for a person's message of some size at a level.
-// A paste that cannot stay whole is cut to just enough for the model to recognise it.
+// pastedAt returns the most tokens that a person's message of the given size gets at a
+// level. A paste that cannot stay whole is shortened to just enough for the model to
+// recognise it.
 func (o *outline) pastedAt(at level, size int) int {
 	whole := o.part(pastedPercent)
 	if o.hasCalls {
-		whole /= 2 // an agent has done its work on it, and has files to go by
+		// An agent needs the paste less than a chat does, because the results of its work are in
+		// files.
+		whole /= 2
 	}
 	if at == full && size <= whole {
 		return size
@@ -122,13 +132,13 @@ func (o *outline) pastedAt(at level, size int) int {
 	return min(size, tokensAt[at].pasted, o.part(pastedPercent))
 }
 
-// recordAt returns the most tokens for the record of so many steps.
+// recordAt returns the most tokens for a record of the given number of steps.
 func recordAt(at level, steps int) int {
 	return min(tokensAt[at].record, (steps+min(steps, 3))*tokensAt[at].perStep)
 }
 
-// answerAt returns the most tokens for the gist of an answer of some size. A long
-// one has more to say, and keeps half of it.
+// answerAt returns the most tokens for the gist of an answer of the given size. A long
+// answer gets half its size, up to the level's limit.
 func answerAt(at level, size int) int {
 	most := tokensAt[min(at, onlyAsked)].answer
 	if at == underWay {
@@ -137,7 +147,7 @@ func answerAt(at level, size int) int {
 	return min(size, most, max(size/2, most/2))
 }
 
-// add takes in the next unit.
+// add reads the next unit.
 func (o *outline) add(h *history.History, unit int, voices []voice) {
 	o.units++
 	o.window = append(o.window[max(len(o.window)-o.recent+1, 0):], h.Units[unit].Tokens)
@@ -184,8 +194,9 @@ func (o *outline) add(h *history.History, unit int, voices []voice) {
 	}
 }
 
-// isAside reports whether a message is a short notice with no tag, such as that of
-// an interruption. A person may have written it, and it is cheap to keep, so it stays.
+// isAside reports whether a message is a short notice with no tag, such as "[Request
+// interrupted by user]". Such a message stays in view, because a person may have written it
+// and it costs little.
 func isAside(m *history.Message, v voice) bool {
 	return v == noticeVoice && m.Role == history.User && speeches.Of(m).short && !speeches.Of(m).tagged
 }
@@ -206,7 +217,8 @@ func (o *outline) addWords(c *chapter, m *history.Message) {
 	o.said[said.sum] = true
 }
 
-// finish closes the current chapter with a turn of so many tokens.
+// finish closes the current chapter at the given unit. The second argument is the size of
+// the model's final answer, in tokens.
 func (o *outline) finish(unit, turn int) {
 	const hostTokens = 80 // of the small step that carries a record
 	c := o.current
@@ -221,7 +233,8 @@ func (o *outline) finish(unit, turn int) {
 // roomAt returns the tokens for all the chapters at a level.
 func (o *outline) roomAt(at level) int {
 	if at == full && !o.hasCalls {
-		return 2 * o.part(fullPercent) // a chat has nothing but its words
+		// A chat has no files or tools to fall back on, so it gets twice the room.
+		return 2 * o.part(fullPercent)
 	}
 	return o.part([gone]int{fullPercent, briefPercent, slightPercent, askedPercent}[at])
 }
@@ -235,7 +248,9 @@ func (o *outline) fit() {
 		}
 		goal := room * 3 / 5
 		if at >= slight {
-			goal = room * 3 / 4 // these leave out whole answers and requests, so they go in smaller steps
+			// Dropping from these levels loses a whole answer or request, so fewer chapters drop
+			// at once.
+			goal = room * 3 / 4
 		}
 		for o.used[at] > goal && (at > full || o.from[full] < o.settled-1) {
 			o.lower(at)
@@ -246,7 +261,7 @@ func (o *outline) fit() {
 	}
 }
 
-// lower takes the oldest chapter of a level to the next.
+// lower moves the oldest chapter of a level down to the next level.
 func (o *outline) lower(at level) {
 	c := &o.chapters[o.from[at]]
 	o.from[at]++
@@ -279,8 +294,8 @@ func (o *outline) size() int {
 	return size
 }
 
-// squeeze shortens the outline further for one view that is short of room. The
-// person's words give way last.
+// squeeze shortens the outline to the given number of tokens, for one view that is short of
+// room. It shortens the person's messages last.
 func (o *outline) squeeze(tokens int) {
 	for o.size() > tokens {
 		switch {
@@ -299,8 +314,8 @@ func (o *outline) squeeze(tokens int) {
 	}
 }
 
-// shortenDetail takes one step that loses no request and no answer's opening. It
-// reports whether there was one.
+// shortenDetail lowers one chapter or shortens one guide, and reports whether it could. It
+// never removes a request or the opening of an answer.
 func (o *outline) shortenDetail() bool {
 	switch {
 	case o.from[full] < o.settled-1:
@@ -313,7 +328,8 @@ func (o *outline) shortenDetail() bool {
 	return true
 }
 
-// recentWords returns the tokens of the requests that ended within the recent window.
+// recentWords returns the tokens for the person's requests in the chapters that ended within
+// the recent window.
 func (o *outline) recentWords() (tokens int) {
 	for _, c := range o.chapters[o.settled:] {
 		tokens += o.recentLimit(c)
@@ -321,8 +337,9 @@ func (o *outline) recentWords() (tokens int) {
 	return tokens
 }
 
-// recentLimit returns the tokens for one such request. It stays whole, unless it is
-// very long and the model has since worked through it with tools.
+// recentLimit returns the tokens for the request of a chapter that ended within the recent
+// window. The request usually stays whole. It is shortened only if it is very long and the
+// model has already worked on it with tools.
 func (o *outline) recentLimit(c chapter) int {
 	if c.steps == 0 || c.words <= o.part(pastedPercent) {
 		return c.words
@@ -330,9 +347,9 @@ func (o *outline) recentLimit(c chapter) int {
 	return o.pastedAt(full, c.words)
 }
 
-// windowRoom returns the tokens for the recent window before the newest unit. A
-// large newest unit takes some of them. So does a request that the model has just
-// answered, since the answer says what its last steps came to.
+// windowRoom returns the tokens for the recent window, not counting the newest unit. The
+// window shrinks if the newest unit is large. It also shrinks if the model has just answered
+// a request, because the answer already sums up the last steps.
 func (o *outline) windowRoom() int {
 	room := o.room * windowPermille * o.recent / 1000
 	if o.justAnswered {
@@ -344,7 +361,7 @@ func (o *outline) windowRoom() int {
 	return max(room-o.window[len(o.window)-1]/2, room/4)
 }
 
-// touch notes that the view of a unit has changed.
+// touch records that the view now shows a unit differently.
 func (o *outline) touch(unit int) {
 	k, _ := slices.BinarySearchFunc(o.chapters, unit, func(c chapter, unit int) int { return c.last - unit })
 	if unit < 0 || k < o.from[onlyAsked] {

@@ -11,11 +11,12 @@ import (
 // A page writes a record into a plan's notes. Each attempt to fit the notes uses a new
 // page. A nil page writes nothing.
 type page struct {
-	d      *draft
-	fates  []plan.Fate
-	rows   []row // in the order of the history
-	state  []row
-	anchor []string // the parts of the first long path that it gave in full
+	d     *draft
+	fates []plan.Fate
+	rows  []row // in the order of the history
+	state []row
+	// anchor is the first long path that the page wrote in full, split at its slashes.
+	anchor []string
 }
 
 func (r *record) newPage(fates []plan.Fate) *page {
@@ -28,7 +29,8 @@ func (r *record) newPage(fates []plan.Fate) *page {
 	return &page{d: r.d, fates: fates, rows: rows, state: r.state}
 }
 
-// tell returns the rows about the dropped units from one up to another.
+// tell returns the text of the rows for a range of dropped units. The range excludes its
+// end.
 func (p *page) tell(from, to, host int) string {
 	if p == nil {
 		return ""
@@ -70,8 +72,9 @@ func (p *page) write(written row, host int) string {
 	return text + written.quote
 }
 
-// shorten gives the first long path in full. Of a later one it leaves out the
-// folders that the two have in common, all but the last.
+// shorten returns the first long path in full. In a later path, it replaces the folders that
+// the path shares with the first by "…", except for the last shared folder. After
+// /home/me/shop/src/a.go, the path /home/me/shop/src/b.go becomes …/src/b.go.
 func (p *page) shorten(file string) string {
 	const leastShared = 4
 	parts := strings.Split(file, "/")
@@ -89,8 +92,9 @@ func (p *page) shorten(file string) string {
 	return "…/" + strings.Join(parts[shared-1:], "/")
 }
 
-// writeState writes the note on how things stand. It follows the last gap's note if
-// that is on a result. Otherwise it goes on the last result or user message in view.
+// writeState writes the note on how things stand. If the last gap's note is on a tool's
+// result, this note follows it. Otherwise this note goes on the last result or user message
+// in view.
 func (p *page) writeState(gaps []gap) {
 	if p == nil || len(p.state) == 0 || len(gaps) == 0 {
 		return
@@ -107,7 +111,8 @@ func (p *page) writeState(gaps []gap) {
 	note := ""
 	for _, written := range p.state {
 		if written.message >= 0 && p.fates[written.message].Action == plan.Keep {
-			continue // the view has come to show it
+			// The row's message was restored after the row was chosen.
+			continue
 		}
 		if text := p.write(written, host); text != "" {
 			note += "\n- " + text

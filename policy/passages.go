@@ -17,12 +17,14 @@ import (
 // a rule in a README, a reviewer's remark or a reason that it once gave. So a view
 // quotes a few such passages, which are always whole sentences of natural language.
 
-// Percentages of an outline's room. A short story says little of what was read, so its
-// view gets more passages.
+// The room for passages, in percent of an outline's room. Passages always get
+// leastPassagePercent. They get more, up to mostPassagePercent, as long as the whole view
+// stays within shortStoryPercent. A short view gets more passages because it says little
+// about what the model read.
 const (
 	mostPassagePercent  = 12
 	leastPassagePercent = 3
-	shortStoryPercent   = 50 // beyond the least, passages only bring a view up to this size
+	shortStoryPercent   = 50
 )
 
 // How much a passage is worth, by where it comes from.
@@ -34,8 +36,8 @@ const (
 	leastWorth   = 0.7 // a passage that is worth less is never quoted
 )
 
-// cueWorth multiplies the worth of a passage that has one of the cueWords, which set a
-// rule or give a reason.
+// A passage's worth is multiplied by cueWorth if the passage has one of the cueWords. Those
+// words suggest a rule or a reason.
 const cueWorth = 2
 
 var cueWords = prose.Hashes("must never always only avoid required cannot not don doesn instead because")
@@ -50,8 +52,9 @@ type source struct {
 // A passage is a paragraph that the view could quote.
 type passage struct {
 	prose.Paragraph
-	from  *source
-	order int // in the history
+	from *source
+	// order is the passage's position among all the passages, oldest first.
+	order int
 	words []prose.Word
 	worth float64
 }
@@ -118,8 +121,9 @@ func (r *record) passageHeading(from *source) string {
 	return "From the output of " + nameOf(step, commandBytes/3) + id + ":"
 }
 
-// hiddenSources returns the texts that the view lacks and that still hold, in their
-// order, and the steps that they span. It reads only the end of a long history.
+// hiddenSources returns, oldest first, the texts that are out of view and still up to date.
+// It also returns the steps of the units that it read. It reads only the end of a long
+// history.
 func (r *record) hiddenSources() (sources []source, steps []*work.Step) {
 	const mostUnits, mostBytes = 600, 1 << 20
 	h, size, unit := r.d.h, 0, r.d.newest()
@@ -175,7 +179,8 @@ func (r *record) rank(sources []source) (passages []passage) {
 		}
 		all, onTopic := 0, 0
 		for _, word := range p.words {
-			rarity := bits.Len(uint(1 + len(passages)/uses[word])) // about its logarithm
+			// The rarity is about the logarithm of the number of passages per use of the word.
+			rarity := bits.Len(uint(1 + len(passages)/uses[word]))
 			if all += rarity; topic[word] {
 				onTopic += rarity
 			}
@@ -184,7 +189,8 @@ func (r *record) rank(sources []source) (passages []passage) {
 		if slices.ContainsFunc(p.words, func(word prose.Word) bool { return slices.Contains(cueWords, word) }) {
 			p.worth *= cueWorth
 		} else {
-			p.worth *= min(float64(len(p.words))/enoughWords, 1) // a short one seldom says more than "The tests pass"
+			// A short passage seldom says more than "The tests pass".
+			p.worth *= min(float64(len(p.words))/enoughWords, 1)
 		}
 	}
 	passages = slices.DeleteFunc(passages, func(p passage) bool { return p.worth < leastWorth })
@@ -192,8 +198,8 @@ func (r *record) rank(sources []source) (passages []passage) {
 	return passages
 }
 
-// passagesIn divides a source into passages, once for all the compactions of a
-// [Policy.Resuming].
+// passagesIn divides a source into passages. It caches the result, so a policy from
+// [Policy.Resuming] divides each source only once.
 func (o *outline) passagesIn(s source) []passage {
 	passages, known := o.divided[s]
 	if !known {
@@ -230,7 +236,8 @@ func (p *passage) sourceWorth() float64 {
 	return outputWorth
 }
 
-// topic returns the words of the person and the model, as far back as the sources go.
+// topic returns the words that the person has typed, and the words that the model has used
+// since the oldest source.
 func (r *record) topic(sources []source) map[prose.Word]bool {
 	words := map[prose.Word]bool{}
 	for i, m := range r.d.h.Messages {

@@ -7,15 +7,19 @@ import (
 	"winnow/internal/history/plan"
 )
 
-// Some clients answer a second read of a file with "unchanged, see the earlier
-// result". Where a view lacks that result, a note beside the answer says how to get it.
+// Some clients answer a second read of a file with "unchanged, see the earlier result". Such
+// an answer is called a pointer here. If a view lacks the earlier result, a note on the
+// pointer tells the model how to get that result.
 const (
-	pointerTokens = 56 // bounds a note
-	mostPointers  = 8  // that a compaction makes room for
+	// pointerTokens is the most tokens that one such note takes.
+	pointerTokens = 56
+	// mostPointers is how many such notes a compaction makes room for.
+	mostPointers = 8
 )
 
-// Pointers returns the notes for such answers among the messages that came after
-// a plan, by message. It returns nil if there are none.
+// Pointers returns the notes for the pointers that arrived after a plan was made, keyed by
+// message index. A pointer is a result that only says "unchanged, see the earlier result".
+// The map is nil if no pointer needs a note.
 func (p *Policy) Pointers(h *history.History, made *plan.Plan) (notes map[int]string) {
 	if made == nil {
 		return nil
@@ -47,7 +51,7 @@ func (p *Policy) pointerNote(h *history.History, made *plan.Plan, i int) string 
 	return "\n\n[winnow: that earlier result was removed to save space. " + how + "]"
 }
 
-// findPointers sets room aside for the notes on the latest such answers.
+// findPointers sets room aside for the notes on the latest pointers.
 func (d *draft) findPointers() {
 	for _, step := range slices.Backward(d.outline.log.Steps) {
 		if step.PointsBack && len(d.pointers) < mostPointers {

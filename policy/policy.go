@@ -17,8 +17,8 @@ import (
 	"winnow/scorer"
 )
 
-// A selector spends the room that a draft has left once it holds what every
-// policy must keep.
+// A selector is the part in which policies differ. It gets a draft that already holds what
+// every policy must keep, and spends the remaining room.
 type selector func(*draft)
 
 // selectors has a nil entry for the policy that never evicts.
@@ -30,21 +30,23 @@ var selectors = map[string]selector{
 	"excerpt": selectExcerpt,
 }
 
-// A Policy is a way of selecting, with its settings. It is safe for concurrent use.
+// A Policy is a method of choosing what stays in view, with its settings. It is safe for
+// concurrent use.
 type Policy struct {
 	selectUnits selector
 	recent      int
 	fill        float64
 	everyTurn   bool
-	tellsStory  bool // it is excerpt
-	protection  *protection
-	tools       *work.Tools
-	weights     *scorer.Weights
-	last        *atomic.Pointer[bookmark] // nil unless the policy is from [Policy.Resuming]
+	// tellsStory is true for the policy "excerpt".
+	tellsStory bool
+	protection *protection
+	tools      *work.Tools
+	weights    *scorer.Weights
+	last       *atomic.Pointer[bookmark] // nil unless the policy is from [Policy.Resuming]
 }
 
-// New returns the policy that the settings name. Their budget is not read: it
-// comes with each history.
+// New returns the policy that the settings name. It ignores the budget in the settings,
+// because callers pass a budget with each history.
 func New(settings config.Eviction) (*Policy, error) {
 	selectUnits, known := selectors[settings.Policy]
 	if !known {
@@ -74,10 +76,15 @@ func New(settings config.Eviction) (*Policy, error) {
 	return p, nil
 }
 
-// Plan compacts the history as it stood at the cut. The plan is nil when it
-// would save nothing. The plan's tokens plus the cut's reserve fit the budget, unless
-// even the smallest valid view does not. A first request has no cut, but gets a plan
-// if it is too long.
+// Plan makes the plan for a compaction. The cut says how many units the history had at that
+// compaction, and how many tokens to reserve for recalled text. Plan returns nil if
+// compacting would save nothing.
+//
+// The planned view and the reserved tokens together fit the budget, unless even the smallest
+// valid view is too large.
+//
+// A conversation's first request has no units, so its cut is zero. That request still gets a
+// plan if it is too long.
 func (p *Policy) Plan(h *history.History, terms plan.Terms, cut plan.Cut) *plan.Plan {
 	if p.selectUnits == nil || cut.Units == 0 && (len(h.Units) > 0 || Fits(h, terms)) {
 		return nil
@@ -85,7 +92,7 @@ func (p *Policy) Plan(h *history.History, terms plan.Terms, cut plan.Cut) *plan.
 	h = h.Prefix(cut.Units)
 	made := p.compact(h, terms, cut)
 	if made.Tokens > terms.Budget && terms.Offer != plan.NoRecall && cut.Reserve == 0 {
-		// The offer of recall may be all that is too much.
+		// The view may fit without the tokens that the offer of recall takes.
 		terms.Offer = plan.NoRecall
 		if silent := p.compact(h, terms, cut); silent.Tokens <= terms.Budget {
 			made = silent
@@ -110,7 +117,8 @@ func (p *Policy) compact(h *history.History, terms plan.Terms, cut plan.Cut) *pl
 		}
 	}
 	d := newDraft(p, h, ledger, ledger.target(cut.Reserve))
-	// Where the pins leave no room every request compacts, so it must be cheap.
+	// If pinned text fills the budget, every request compacts. Skipping the selector keeps
+	// those compactions quick.
 	if !d.keepAll() && len(h.Units) > 0 && d.left() > 0 {
 		d.keepProtected()
 		p.selectUnits(d)

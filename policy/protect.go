@@ -11,12 +11,14 @@ import (
 	"winnow/internal/history/plan"
 )
 
-// A protection names the observations that every policy keeps.
+// A protection says which results of tools every policy must keep.
 type protection struct {
 	tools    []string
 	patterns []*regexp.Regexp
 	share    float64
-	matched  *bounded.Cache[history.Sum, bool] // patterns are too slow to run on every request
+	// matched caches whether a message matches, because the patterns are too slow to run on
+	// every request.
+	matched *bounded.Cache[history.Sum, bool]
 }
 
 func newProtection(settings config.Eviction) (*protection, error) {

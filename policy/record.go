@@ -9,33 +9,38 @@ import (
 	"winnow/internal/history/work"
 )
 
-// A record tells what happened in the gaps of a view, and in its stubs.
+// A record is the list of what happened in the steps that a view drops or stubs.
 type record struct {
 	d   *draft
 	log *work.Log
 
-	rows   []row // in the order in which they were chosen
-	state  []row // how things stand; see state.go
-	tokens int   // that it has reserved in the draft
+	rows  []row // in the order in which they were chosen
+	state []row // how things stand; see state.go
+	// tokens is how much room the record has reserved in the draft.
+	tokens int
 	told   map[*work.Step]bool
 }
 
 // A row is one line of a record.
 type row struct {
-	message int // that it tells of
-	order   int // among the rows of that message
-	text    string
-	// quote holds a tool's words. It follows the text only if the row is written into a
-	// tool's result, and is otherwise left out.
+	// message is the index of the message that the row describes.
+	message int
+	// order sorts the rows that describe the same message.
+	order int
+	text  string
+	// quote holds text from a tool's output. It is written after the row's own text if the row
+	// goes into a tool's result, and is otherwise left out.
 	quote  string
 	files  []string // the paths in text, which a page may shorten
 	tokens int
 }
 
-// underWay is the level at which a record tells the work that is not yet settled.
+// underWay is the level for the work under way: the current chapter, and the chapters that
+// ended within the recent window.
 const underWay = gone + 1
 
-// What a row is worth to a reader. Where room is short, the weightier rows stay.
+// A row's weight is its value to the model. If room is short, the rows with the highest
+// weights stay.
 const (
 	lookWeight = iota + 1
 	commandWeight
@@ -46,14 +51,16 @@ const (
 	lastCheckWeight // the last run of the tests, or of another check
 	deedWeight
 	changeWeight
-	clearedWeight // a run that passed after an earlier chapter told of its failure
+	// clearedWeight is for a run that passed, if an earlier chapter shows the same call
+	// failing.
+	clearedWeight
 	answerWeight
 )
 
 // patience is how many rows may fail to fit before a record stops trying.
 const patience = 8
 
-// leastWeight is what a row must be worth at each level.
+// leastWeight is the lowest weight that gets a row at each level.
 var leastWeight = map[level]int{underWay: lookWeight, full: commandWeight, brief: conclusionWeight, slight: conclusionWeight}
 
 func newRecord(d *draft) *record {
@@ -64,13 +71,16 @@ func newRecord(d *draft) *record {
 // A candidate is a row that has not been written yet.
 type candidate struct {
 	weight, message int
-	step            *work.Step // that it is about, or nil
-	write           func() row
+	// step is the step that the row describes, or nil.
+	step  *work.Step
+	write func() row
 }
 
-// list chooses the rows for the units from first to last, within some tokens.
+// list chooses the rows for the units from first to last, and spends at most the given
+// number of tokens.
 func (r *record) list(first, last int, at level, tokens int) {
-	const mostUnits = 600 // older ones would get no row, and must not slow each compaction
+	// Older units would get no row anyway, and reading them would slow every compaction.
+	const mostUnits = 600
 	first = max(first, last-mostUnits)
 	candidates := slices.Concat(r.sayings(first, last, at), r.doings(first, last, at))
 	candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.weight < leastWeight[at] })
@@ -78,7 +88,8 @@ func (r *record) list(first, last int, at level, tokens int) {
 	misfits := 0
 	for _, c := range candidates {
 		written := r.measure(c.write())
-		// The outline has counted the answers apart from the record.
+		// The outline has set separate room aside for answers, so they do not use up the
+		// record's tokens.
 		if c.weight == answerWeight && at != underWay {
 			tokens += written.tokens
 		}
@@ -116,12 +127,13 @@ func (r *record) add(written row) bool {
 
 func (r *record) reserve(tokens int) { r.tokens, r.d.reserved = r.tokens+tokens, r.d.reserved+tokens }
 
-// hides reports whether the view lacks some of a message, so that a row may tell of it.
+// hides reports whether the view lacks all or part of a message. Only such a message needs a
+// row.
 func (r *record) hides(message int) bool {
 	return r.d.fates[message].Action != plan.Keep && !r.d.isCarried(message)
 }
 
-// settle gives back the room of the rows whose messages have come into view.
+// settle removes the rows whose messages are now in view, and frees their room.
 func (r *record) settle() {
 	r.rows = slices.DeleteFunc(r.rows, func(written row) bool {
 		if !r.hides(written.message) {
@@ -131,8 +143,8 @@ func (r *record) settle() {
 	})
 }
 
-// shed takes back at least some tokens, the last chosen first, and reports whether
-// there was anything to take.
+// shed removes rows, the last chosen first, until it has freed the given number of tokens.
+// It reports whether there was any row to remove.
 func (r *record) shed(tokens int) bool {
 	had := len(r.rows)+len(r.state) > 0
 	for _, rows := range []*[]row{&r.rows, &r.state} {

@@ -14,17 +14,17 @@ type bookmark struct {
 	basis  basis
 }
 
-// Resuming returns the policy for a caller that plans one run's compactions in order, as
-// replay does. It makes the same plans, but each compaction reads only the units since
-// the one before. It keeps the last history in memory.
+// Resuming returns a copy of the policy for a caller that plans one run's compactions in
+// order, as replay does. The copy makes the same plans, but at each compaction it reads only
+// the units that are new since the previous compaction. It keeps the last history in memory.
 func (p *Policy) Resuming() *Policy {
 	resuming := *p
 	resuming.last = new(atomic.Pointer[bookmark])
 	return &resuming
 }
 
-// resume returns the last compaction's ledger if that has read a beginning of h, and
-// otherwise a new one.
+// resume returns the last compaction's ledger if h begins with the units that the ledger has
+// read. Otherwise it returns a new ledger.
 func (p *Policy) resume(h *history.History, terms plan.Terms) *ledger {
 	if p.last != nil {
 		if b := p.last.Swap(nil); b != nil && b.ledger.units <= len(h.Units) && b.basis == b.ledger.basisIn(h, terms) {
@@ -46,7 +46,8 @@ func (l *ledger) basisIn(h *history.History, terms plan.Terms) basis {
 	return l.policy.basisOf(h, l.units, plan.Terms{Budget: terms.Budget, Keep: terms.Keep, Offer: terms.Offer})
 }
 
-// forDraft returns a copy that a draft may squeeze, while the ledger keeps the original.
+// forDraft returns a copy of the outline, which a draft may shorten without changing the
+// ledger's outline.
 func (o *outline) forDraft() *outline {
 	copied := *o
 	copied.chapters, copied.held = slices.Clone(o.chapters), slices.Clone(o.held)

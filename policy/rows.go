@@ -11,7 +11,7 @@ import (
 	"winnow/internal/history/work"
 )
 
-// The most bytes of each thing in a row.
+// These limit the bytes of each part of a row.
 const (
 	commandBytes = 150
 	outputBytes  = 220 // of one line of output
@@ -29,9 +29,9 @@ func (r *record) answerRow(i int, at level) row {
 	return row{message: i, text: "You answered" + id + ": " + short}
 }
 
-// stepRow says what a call was and how it ended. Under the stub of a call that is
-// in view, it says only how it ended. Cleared means that the view may show an
-// earlier run that failed.
+// stepRow says what a call was and how it ended. If the call itself is in view, the row says
+// only how it ended. Set cleared if this run passed and an earlier chapter may show the same
+// call failing. The row then says that the failure is over.
 func (r *record) stepRow(step *work.Step, at level, cleared bool) row {
 	subject, quotes := cmp.Or(step.Awaits, step), at == full || at == underWay
 	written := row{message: step.Result, text: r.describe(subject, commandBytes)}
@@ -74,13 +74,15 @@ func (r *record) ending(step, subject *work.Step, cleared bool) string {
 }
 
 func quoteOutput(step, subject *work.Step) string {
-	const fewLines = 8 // the last line of a longer output could be any line
+	// Only in an output this short is the last line likely to state the outcome.
+	const fewLines = 8
 	telling := step.Telling
 	switch {
 	case step.Last != "" && (subject.Tool == "" || step.Lines <= fewLines && (subject.Effect == work.Acts || subject.Effect == work.Checks)):
 		telling = []string{step.Last}
 	case subject.Effect == work.Unclear && !step.Troubled && subject.Tool != "" && step.Lines > len(telling):
-		return "" // a line from the long output of an unknown program could be any line
+		// winnow cannot tell which line matters in the long output of an unknown program.
+		return ""
 	case subject.Effect == work.Checks && !step.Troubled:
 		telling = telling[max(len(telling)-2, 0):]
 	}
@@ -98,13 +100,16 @@ func quoteOutput(step, subject *work.Step) string {
 }
 
 var (
-	// allowedName matches the names that providers allow. Any other could break the row.
+	// allowedName matches the tool names that providers allow. Any other name could break the
+	// row's layout.
 	allowedName = regexp.MustCompile(`^[\w.-]{1,64}$`)
 	// shellNoise matches the parts of a command that do not say what it does.
 	shellNoise = regexp.MustCompile(` 2>&1| 2>/dev/null| \| (?:head|tail)(?: -n)? -?\d+`)
-	// longMessage matches a commit's message in a here-document. Its group is the subject.
+	// longMessage matches a commit message in a here-document. The capture group is the
+	// message's subject line.
 	longMessage = regexp.MustCompile(`"\$\(cat <<'?\w+'?\n([^\n]+)(?s:.*?)(?:\n\w+\n\s*\)"|$)`)
-	// longStaging matches the list of files before a commit, which pushes its message out of a row.
+	// longStaging matches a long "git add" before a commit. Its list of files would leave no
+	// room in the row for the commit message.
 	longStaging = regexp.MustCompile(`^git add (?:[^&\n]|\\\n){60,}(&&|\n)`)
 )
 
@@ -121,10 +126,12 @@ func (r *record) describe(step *work.Step, limit int) string {
 	return "Called " + nameOf(step, limit)
 }
 
-// nameOf returns a step's command, or its tool and what that was aimed at.
+// nameOf returns a step's command. For a step with no command, it returns the tool's name
+// and its target, such as a file.
 func nameOf(step *work.Step, limit int) string {
 	if step.Effect == work.Acts {
-		limit += limit * 3 / 4 // it has a message, or arguments, that say what it did
+		// A call with side effects gets more room, because its arguments say what it did.
+		limit += limit * 3 / 4
 	}
 	if step.InShell {
 		command := longStaging.ReplaceAllString(shellNoise.ReplaceAllString(step.Target, ""), "git add … $1")
@@ -140,8 +147,8 @@ func nameOf(step *work.Step, limit int) string {
 	return tool + " " + oneLine(work.Clip(target, limit))
 }
 
-// readsRow names the files that some steps read, documents before all others. The
-// steps come newest first.
+// readsRow names the files that the given steps read. If there are too many to name, it
+// prefers documents. The steps come newest first.
 func readsRow(reads []*work.Step, at level) row {
 	most := 6
 	if at == underWay {
@@ -229,9 +236,11 @@ func (r *record) spokenRow(step *work.Step, limit int) row {
 			question = calls[step.Call].Values()
 		}
 		if step.Troubled {
-			limit = 0 // what the person turned down needs only to be recognised
+			// The person turned the proposal down, so the row quotes only enough to identify it.
+			limit = 0
 		}
-		// Some clients repeat the question, or a plan that was approved, in the answer.
+		// Some clients repeat the question, or the approved proposal, in the answer. Do not
+		// quote it twice.
 		opening, _, _ := strings.Cut(question, "\n")
 		if len(answer) < len(question)/2 || len(question) < shortWords {
 			if len(opening) < shortMessage/4 || !strings.Contains(answer, opening) {
@@ -251,7 +260,8 @@ func (r *record) reportRow(step *work.Step, limit int) row {
 	return row{message: step.Result, text: r.describe(cmp.Or(step.Awaits, step), commandBytes) + r.idOf(step.Result), quote: ". It reported:" + fenced(report)}
 }
 
-// lastParts returns the end of a path, as that many names.
+// lastParts returns the last names of a path. For example, lastParts("a/b/c.go", 2) is
+// "b/c.go".
 func lastParts(file string, parts int) string {
 	names := strings.Split(file, "/")
 	return strings.Join(names[max(len(names)-parts, 0):], "/")

@@ -14,8 +14,9 @@ import (
 	"winnow/internal/tokens"
 )
 
-// These English cues only rank sentences where room is short. In a text without
-// them, the first sentences and the last come first.
+// These patterns match English words that mark a sentence as important. They only decide
+// which sentences stay when room is short. In a text that has none of the words, the first
+// sentences and the last sentence are preferred.
 var (
 	ruleCue       = sieve.MustCompile(`\b(?:must|never|always|only|avoid|required|cannot|do not|don['’]t|should not|instead of)\b`)
 	verdictCue    = regexp.MustCompile(`\b(?:summary|verdict|bottom line|conclusion|recommendation)`)
@@ -23,7 +24,8 @@ var (
 		`pre-existing|unrelated|revert|n['’]t\b|\bnot\b|\bfail`)
 	// figure matches a link, or a number that is more than the label of an item.
 	figure = regexp.MustCompile(`https://|[a-z,:] [~#]?\d`)
-	// thoughtLabel matches what a text agent puts around its reasoning.
+	// thoughtLabel matches the labels that an agent without tool calls puts around its
+	// reasoning.
 	thoughtLabel = regexp.MustCompile(`^\s*(?:THOUGHT:|Thought:|DISCUSSION|<think>)|</think>\s*$`)
 	// intent matches a sentence that only announces a step.
 	intent = regexp.MustCompile(`^(?:(?:now|next|first|then|also),? )?(?:let me|let['’]s|i['’]ll|i will|i['’]m \w+ing|i am \w+ing|i need to)\b|^now (?:.*:$|(?:add|run|update|fix|check)\w* )`)
@@ -35,8 +37,9 @@ const mostRead = 64 << 10
 // A piece is a line or a sentence that a shortened text may keep.
 type piece struct {
 	start, end, rank int
-	// heading is the heading or lead-in that it stands under. That is kept with it
-	// and never alone, so that no piece appears under the wrong one.
+	// heading is the heading or lead-in above the piece. A piece is always kept with its
+	// heading, so that it cannot appear under the wrong heading. A heading is never kept
+	// alone.
 	heading *piece
 }
 
@@ -47,8 +50,9 @@ func isHeading(text string) bool {
 	return len(text) < longest && (strings.HasPrefix(text, "#") || strings.HasSuffix(text, ":") || strings.HasSuffix(text, "**") && strings.HasPrefix(text, "**"))
 }
 
-// pick keeps the pieces of highest rank that fit, the earlier of two equals first,
-// and joins them in their order with a mark at each cut.
+// pick keeps the pieces of highest rank that fit, and prefers the earlier piece if two ranks
+// are equal. It joins the pieces in their original order, and puts the mark wherever text is
+// left out.
 func pick(text string, pieces []piece, room int, size func(string) int, mark string) string {
 	slices.SortStableFunc(pieces, func(a, b piece) int { return b.rank - a.rank })
 	var kept []piece
@@ -80,15 +84,16 @@ func pick(text string, pieces []piece, room int, size func(string) int, mark str
 }
 
 // condense shortens instructions or a report to about limit tokens of whole lines.
-// It keeps first a verdict, the opening and the lines that set rules, then how each section
-// begins, and the items of lists. Long examples come last.
+// Its first choice is any verdict, the opening lines and the lines that set rules. Next come
+// the first line of each section and the items of lists. Long examples come last.
 func condense(encoding *tokens.Encoding, text string, limit int) string {
 	const longLine, shortExample = 300, 160 // bytes; a longer line is judged sentence by sentence
 	if len(text) <= 8*limit && encoding.Count(text) <= limit {
 		return text
 	}
 	var pieces []piece
-	end, example, rank := 0, -1, 0 // example is where the open one starts
+	// example is the offset at which the current block of code starts, or -1 outside a block.
+	end, example, rank := 0, -1, 0
 	var heading *piece
 	add := func(start int, part string) {
 		p := piece{start, start + len(part), rank, heading}
@@ -101,7 +106,8 @@ func condense(encoding *tokens.Encoding, text string, limit int) string {
 		pieces = append(pieces, p)
 	}
 	for line := range strings.Lines(text[:min(len(text), mostRead)]) {
-		start, content := end, strings.TrimLeft(line, " \t0123456789→:|") // a viewer's line numbers
+		// Skip the line numbers that a file viewer adds.
+		start, content := end, strings.TrimLeft(line, " \t0123456789→:|")
 		end += len(line)
 		switch isFence := strings.HasPrefix(content, "```"); {
 		case isFence && example < 0:
@@ -145,7 +151,8 @@ func condense(encoding *tokens.Encoding, text string, limit int) string {
 	if short := pick(text, pieces, limit, encoding.Count, gapMark); len(short) > limit {
 		return short
 	}
-	return encoding.Head(text, limit) + gapMark // it has no lines or sentences that fit
+	// No whole line or sentence fits.
+	return encoding.Head(text, limit) + gapMark
 }
 
 // condensed returns a message shortened by [condense] to about limit tokens.
@@ -156,9 +163,9 @@ func (d *draft) condensed(i, limit int) plan.Fate {
 	return d.inFull(i)
 }
 
-// gist shortens one of the model's answers to about limit bytes. It keeps first how
-// the answer opens and the question that it ends with, which is what a "yes" refers
-// to, and then its figures, conclusions and links. It leaves out blocks of code.
+// gist shortens one of the model's answers to about limit bytes. Its first choice is the
+// answer's opening, and any closing question, since the person's next "yes" refers to that
+// question. Next come figures, conclusions and links. Blocks of code are left out.
 func gist(text string, limit int) string {
 	const opening, ending = 80, 400 // bytes
 	if text = strings.TrimSpace(text[:min(len(text), mostRead)]); len(text) <= limit {
@@ -196,8 +203,8 @@ func gist(text string, limit int) string {
 
 const cutMark = " … "
 
-// A remark is the point of what the model said beside a call. It is empty if the
-// model only announced its next step.
+// A remark is the main point of the text that the model wrote along with a tool call. It is
+// empty if the model only announced its next step.
 type remark struct {
 	text      string
 	concludes bool
@@ -205,7 +212,8 @@ type remark struct {
 
 var (
 	remarks = history.NewDerived(func(m *history.Message) remark { return readRemark(m.Text()) })
-	// textRemarks leaves out the action with which a text agent's turn ends.
+	// textRemarks is for an agent without tool calls. It leaves out the command with which
+	// such an agent ends its turn.
 	textRemarks = history.NewDerived(func(m *history.Message) remark { return readRemark(strings.TrimSuffix(m.Text(), m.Action())) })
 )
 
@@ -220,7 +228,8 @@ func readRemark(text string) remark {
 		switch announces := intent.MatchString(lower) && !strings.Contains(lower, "instead"); {
 		case announces, len(sentence) < leastConclusion:
 		case conclusionCue.MatchString(lower) && isHeading(sentence) && p.end < len(strings.TrimSpace(text)):
-			leadIn = &p // its point is in what follows
+			// The sentence only introduces a conclusion, which follows it.
+			leadIn = &p
 		case conclusionCue.MatchString(lower), leadIn != nil && text[start-1] == '\n':
 			p.rank, p.heading, r.concludes = 1, leadIn, true
 			fallthrough
@@ -229,17 +238,19 @@ func readRemark(text string) remark {
 		}
 	}
 	if statements != nil {
-		// A long remark is the model's summing up, and has more to say.
+		// A long remark is usually the model's summary, so it gets more room.
 		short := strings.Trim(pick(text, statements, min(max(remarkBytes, len(text)/2), 2*remarkBytes), func(text string) int { return len(text) }, cutMark), " …")
 		r.text = strings.Clone(indented(cmp.Or(short, work.Clip(text[statements[0].start:], remarkBytes))))
 	}
 	return r
 }
 
-// oneLine marks the line breaks in a text, so that none of its lines can pass for one of winnow's.
+// oneLine replaces the line breaks in a text with a symbol, so that no quoted line can look
+// like a line that winnow wrote.
 func oneLine(text string) string { return joinLines(text, " ⏎ ") }
 
-// indented is [oneLine] for prose, whose later lines stand indented below its row.
+// indented does the job of [oneLine] for prose. It keeps the line breaks, and indents every
+// line after the first.
 func indented(text string) string { return joinLines(text, "\n    ") }
 
 func joinLines(text, between string) string {
@@ -252,7 +263,7 @@ func joinLines(text, between string) string {
 	return strings.Join(lines, between)
 }
 
-// fenced sets off quoted text as a block that nothing in it can end.
+// fenced puts text in a code block, with a fence that does not occur in the text.
 func fenced(text string) string {
 	fence := "```"
 	for strings.Contains(text, fence) {

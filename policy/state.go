@@ -11,7 +11,8 @@ import (
 
 const stateHeading = "\n\n[winnow: how things stood when those steps were removed:]"
 
-// Percentages of the outline's room for what the chapters no longer tell.
+// The note on how things stand lists things that the shortened chapters leave out. Each kind
+// of thing gets this percentage of the outline's room.
 const (
 	earlierWordsPercent    = 8
 	earlierReportsPercent  = 3
@@ -20,10 +21,11 @@ const (
 	earlierFilesPercent    = 4
 )
 
-// earlierTokens is the most for one earlier answer or report.
+// earlierTokens is the most tokens for one earlier answer or report.
 const earlierTokens = 200
 
-// addState adds a row to how things stand, within some tokens. It returns its size.
+// addState adds a row to the note on how things stand, and returns the row's size. If the
+// row needs more than the given number of tokens, addState adds nothing and returns 0.
 func (r *record) addState(written row, tokens int) int {
 	written = r.measure(written)
 	if len(r.state) == 0 {
@@ -37,12 +39,13 @@ func (r *record) addState(written row, tokens int) int {
 	return written.tokens
 }
 
-// reserveState tells what outlasts the step that brought it about: the plan, the
-// work that is still running, and where and how commands run.
+// reserveState adds rows for what stays true after the step that caused it: the agent's
+// to-do list, the work that is still running, and the folder, branch and environment in
+// which commands run.
 func (r *record) reserveState() {
 	d := r.d
 	if slices.ContainsFunc(r.log.Plan, work.Task.Open) && (r.log.PlanStep.Tasks == nil || !d.kept(r.log.PlanStep.Unit)) {
-		// A plan that is too long goes without the tasks that are done.
+		// If the to-do list is too long, leave out the finished tasks.
 		if r.addState(planRow(r.log.Plan), d.left()/3) == 0 {
 			r.addState(planRow(slices.DeleteFunc(slices.Clone(r.log.Plan), func(t work.Task) bool { return !t.Open() })), d.left())
 		}
@@ -82,9 +85,9 @@ func planRow(tasks []work.Task) row {
 	return row{message: -1, text: text.String()}
 }
 
-// finishState adds to how things stand what the chapters have left out. That is what
-// the person said through tools, subagents' reports, what calls with side effects
-// returned, the failures in the units before settledEnd, and the changed files.
+// finishState completes the note on how things stand with what the chapters left out: what
+// the person said through tools, subagents' reports, the results of calls that had side
+// effects, the failures in the units before settledEnd, and the changed files.
 func (r *record) finishState(settledEnd int) {
 	r.addEarlierWords(settledEnd)
 	r.addEarlier(earlierReportsPercent, func(step *work.Step) bool { return isHeard(step) && !isSpoken(step) }, func(step *work.Step) row { return r.reportRow(step, earlierTokens) })
@@ -93,8 +96,9 @@ func (r *record) finishState(settledEnd int) {
 			(!step.InShell || strings.Contains(step.Telling[len(step.Telling)-1], "https://"))
 	}, func(step *work.Step) row { return r.stepRow(step, full, false) })
 
-	// A failure that no later run put right is often a lesson: a flag that does not
-	// exist, or a way that is closed. Failing tests and edits are only part of the work.
+	// A failure that no later run fixed often teaches the model something, such as that a flag
+	// does not exist or that access is denied. Failed tests and failed edits are left out,
+	// because they are a normal part of the work.
 	causes := map[string]bool{}
 	r.addEarlier(earlierFailuresPercent, func(step *work.Step) bool {
 		isLesson := step.Troubled && step.ReplacedBy == nil && len(step.Telling) > 0 && (step.Effect == work.Unclear || step.Effect == work.Acts)
@@ -125,7 +129,8 @@ func (r *record) addEarlierWords(end int) {
 		func(step *work.Step) row { return r.spokenRow(step, earlierTokens) })
 }
 
-// addEarlier adds the latest of the wanted steps whose results no row has quoted, in their order.
+// addEarlier adds rows for the wanted steps whose results no row has quoted yet. It picks
+// the newest steps that fit, and lists them oldest first.
 func (r *record) addEarlier(percent int, wanted func(*work.Step) bool, write func(*work.Step) row) {
 	tokens, misfits, before := r.d.outline.part(percent), 0, len(r.state)
 	for _, step := range slices.Backward(r.log.Steps) {
@@ -142,7 +147,8 @@ func (r *record) addEarlier(percent int, wanted func(*work.Step) bool, write fun
 	slices.Reverse(r.state[before:])
 }
 
-// addChanged names the changed files that no row names, the newest first.
+// addChanged adds one row that lists the changed files, newest first. It leaves out the
+// files that other rows already name.
 func (r *record) addChanged(files []string, tokens int) {
 	told := map[string]bool{}
 	for _, written := range r.rows {

@@ -10,10 +10,14 @@ import (
 )
 
 const (
-	inlineBytes     = 500 // shorter messages are never given a preview
-	shortMessage    = 80  // tokens
-	previewTokens   = 40  // of a stub's head, and of its tail
-	maxNoticeTokens = 56  // an upper bound on a notice, for the ledger
+	// A message of up to inlineBytes stays whole in a stubbed unit.
+	inlineBytes = 500
+	// shortMessage is the most tokens in a message that counts as short.
+	shortMessage = 80
+	// A stub shows previewTokens of the message's head, and as many of its tail.
+	previewTokens = 40
+	// maxNoticeTokens is the most tokens in a stub's first line: see [draft.notice].
+	maxNoticeTokens = 56
 	gapMark         = "\n[…]\n"
 )
 
@@ -28,11 +32,12 @@ func editable(m *history.Message) bool { return m.Role != history.Model && !m.Fr
 // framing returns the tokens that a message keeps when its content is replaced.
 func framing(m *history.Message) int { return m.Tokens - m.TextTokens - m.MediaTokens }
 
-// mediaKept is how many media a compaction leaves, of the most that a view may hold.
+// mediaKept returns how many images and files a compaction leaves, given the most that a
+// view may hold.
 func mediaKept(most int) int { return (most + 1) / 2 }
 
-// findOldMedia marks the messages whose media a compaction leaves out. It keeps
-// first what came with the current request, and then the newest.
+// findOldMedia marks the messages whose images and files a compaction leaves out. The media
+// of the person's current request are the first to stay, and then the newest of the others.
 func (d *draft) findOldMedia() {
 	most, held := d.terms.MaxMedia, 0
 	if most == 0 {
@@ -82,8 +87,8 @@ func (d *draft) stub(i int, in form) plan.Fate {
 	return fate
 }
 
-// cutTo returns as much of a message's head and tail as fits in limit tokens,
-// and at least its notice.
+// cutTo returns a stub with as much of a message's head and tail as fits in limit tokens.
+// The stub always has its first line, with the id, even if that line exceeds the limit.
 func (d *draft) cutTo(i, limit int) plan.Fate {
 	if full := d.inFull(i); full.Tokens <= limit || !editable(d.h.Messages[i]) {
 		return full
@@ -97,13 +102,14 @@ func (d *draft) cutTo(i, limit int) plan.Fate {
 	return least
 }
 
-// preview returns a stub with a head and a tail of up to each tokens. They end
-// and begin with whole lines, where that loses little.
+// preview returns a stub with the head and the tail of message i. The last argument is the
+// most tokens for either part. Both parts are trimmed to whole lines if that loses little.
 func (d *draft) preview(i, each int) plan.Fate {
 	text := d.h.Messages[i].Text()
 	head := d.h.Encoding.Head(text, each)
 	if head == text || head == "" {
-		return d.stubWith(i, head) // only its media go
+		// The stub has either the whole text or none of it, so there is no tail to add.
+		return d.stubWith(i, head)
 	}
 	tail := d.h.Encoding.Tail(text[len(head):], each)
 	if end := strings.LastIndexByte(head, '\n'); end > len(head)/2 {
@@ -128,7 +134,8 @@ func (d *draft) passage(i int, part string) plan.Fate {
 	return d.stubWith(i, shown)
 }
 
-// stubWith returns a notice followed by text, or the whole message if that is no longer.
+// stubWith returns a stub that shows the given text after its first line. If the stub would
+// not be shorter than the message, it returns the whole message instead.
 func (d *draft) stubWith(i int, text string) plan.Fate {
 	m, stub := d.h.Messages[i], d.notice(i, text != "")
 	if text != "" {
@@ -140,7 +147,9 @@ func (d *draft) stubWith(i int, text string) plan.Fate {
 	return plan.Fate{Tokens: m.Tokens}
 }
 
-// notice comes first in a stub, so that a model never takes the rest for the whole.
+// notice returns a stub's first line, which gives the message's id and size. The line comes
+// first so that the model never mistakes the stub for the whole message. It is unrelated to
+// the notices that clients send.
 func (d *draft) notice(i int, shortened bool) string {
 	m, id := d.h.Messages[i], d.h.ID(i)
 	size, what, how := fmt.Sprintf("%d tokens", m.TextTokens), "removed", ""

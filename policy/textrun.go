@@ -9,19 +9,24 @@ import (
 	"winnow/internal/history/prose"
 )
 
-// A textRun follows a history without tool calls, to tell by the run's habits
-// whether a user message is a program's or a person's. A wrong guess costs only
-// room: either way the message stays in the user's role.
+// A textRun reads a history without tool calls, in which programs' output arrives as user
+// messages. It guesses from the run's earlier messages whether a program or a person wrote
+// each user message. A wrong guess only wastes room, because the message keeps the user's
+// role in either case.
 type textRun struct {
-	turn     turnEnding // the model's latest
-	answered bool       // a message has followed that turn
-	task     string     // how the first task opened
+	// turn says how the model's latest turn ended.
+	turn turnEnding
+	// answered means that a message has already followed that turn.
+	answered bool
+	// task holds the first characters of the person's opening request.
+	task string
 
 	turns, actions  int
 	outputs, spoken int
 	heard           map[history.Sum]bool
-	wrappers        map[string]int // how the outputs opened
-	usual           string
+	// wrappers counts the programs' outputs by their first characters.
+	wrappers map[string]int
+	usual    string
 }
 
 func (r *textRun) hear(m *history.Message) voice {
@@ -79,16 +84,24 @@ func (r *textRun) isSpoken(said manner, turn turnEnding, follows bool) bool {
 
 // A manner is how a user message is written.
 type manner struct {
-	wrapper             string // its opening, the same for all the outputs that one harness wraps
-	feedback, personTag bool   // it has a tag in which clients wrap what a person typed
-	complains           bool   // as programs and harnesses do
+	// wrapper holds the message's first characters. They are the same in all the outputs that
+	// one agent framework wraps, such as "Observation:".
+	wrapper string
+	// personTag means that the message has a tag in which clients wrap what a person typed.
+	// feedback means that the tag is <feedback>.
+	feedback, personTag bool
+	// complains means that the message looks like a program's error message or other output.
+	complains bool
 
-	words int     // in its opening
-	plain float64 // the share of them that are only letters
+	// words counts the words in the message's opening.
+	words int
+	// plain is the share of those words that have only letters.
+	plain float64
 	short bool
-	typed bool // it is a few lines of plain words
-	// pasted means that it is long, with a sentence before or after the rest, and
-	// asks means that it opens by asking for something.
+	// typed means that the message is a few lines of plain words.
+	typed bool
+	// pasted means that the message is long, and that its first or last line is a sentence.
+	// asks means that the message opens by asking for something.
 	pasted, asks bool
 }
 

@@ -7,30 +7,38 @@ import (
 	"winnow/internal/history/plan"
 )
 
-// A Trigger decides when a conversation compacts. It takes in one unit at a time,
-// and goes by sizes alone: it assumes that each compaction left exactly its
-// target. So it runs no policy, and any replica can work out the same
-// compactions from the same history.
+// A Trigger decides when a conversation compacts. It reads one unit at a time and never
+// makes a plan. Under a fixed budget, it assumes that each compaction left exactly its
+// target size. In automatic mode it estimates that size, and also weighs prices and the
+// pause since the last request (see meter.go). So any replica can work out the same
+// compactions from the same history and terms.
 //
-// The zero Trigger has taken in nothing. A Trigger is not safe for concurrent use.
+// The zero Trigger has read nothing. A Trigger is not safe for concurrent use.
 type Trigger struct {
 	basis  basis // what the fields below were worked out from
 	ledger *ledger
-	units  int // taken in so far
+	// units is how many units the trigger has read.
+	units int
 
-	size, media int     // of the view after the last of them
-	spent       float64 // since the last compaction, on text that a compaction would remove
-	verdict     plan.Verdict
+	// size and media count the view's tokens, and its images and files, after the last unit
+	// that was read.
+	size, media int
+	// spent is the money spent since the last compaction on text that a compaction would
+	// remove.
+	spent   float64
+	verdict plan.Verdict
 
 	afterExpiry int // see [Trigger.AfterExpiry]; 0 if a compaction would not follow
 
-	seen lastSeen // up to the latest cut
+	// seen covers the steps up to the latest compaction.
+	seen lastSeen
 }
 
 // A basis is all that a trigger's state depends on.
 type basis struct {
-	policy   *Policy
-	digest   uint64 // of the units taken in
+	policy *Policy
+	// digest identifies the units that were read.
+	digest   uint64
 	fixed    int
 	hasCalls bool
 	extras   int // the tokens of the hidden rounds among those units
@@ -58,11 +66,11 @@ func (p *Policy) basisOf(h *history.History, units int, terms plan.Terms) basis 
 }
 
 // Decide returns the latest compaction, or the zero Cut if there has been none, and
-// the verdict on the newest request. The view is that cut's plan followed by
-// every later unit, whole.
+// the verdict on the newest request. The view is that compaction's plan, followed by every
+// later unit in full.
 //
-// If the history goes on from the one that the trigger saw last, only the new
-// units are read. Otherwise the trigger starts again from the first unit.
+// If h extends the history that the trigger saw last, Decide reads only the new units.
+// Otherwise it starts again from the first unit.
 func (p *Policy) Decide(t *Trigger, h *history.History, terms plan.Terms) (plan.Cut, plan.Verdict) {
 	if !p.Evicts() {
 		return plan.Cut{}, plan.Verdict{}
@@ -94,7 +102,8 @@ func (p *Policy) Decide(t *Trigger, h *history.History, terms plan.Terms) (plan.
 	return cut, t.verdict
 }
 
-// step takes in the next unit, and returns the latest compaction after it.
+// step reads the next unit. It returns the new compaction if that unit causes one, and
+// otherwise the previous compaction.
 func (p *Policy) step(t *Trigger, h *history.History, terms plan.Terms, last plan.Cut) plan.Cut {
 	t.ledger.advance()
 	next := plan.Cut{Units: t.units + 1, First: last.Units == 0}
@@ -136,8 +145,10 @@ func (p *Policy) step(t *Trigger, h *history.History, terms plan.Terms, last pla
 	return next
 }
 
-// AfterExpiry returns the tokens that the next request would write to the cache if
-// that had expired, where a compaction would make them fewer. Otherwise it is infinite.
+// AfterExpiry answers this question: if the provider's cache expired now and the next
+// request therefore compacted, how many tokens would that request write to the cache? The
+// result is the size after the compaction. It is infinite if a compaction would remove too
+// little to be made.
 func (t *Trigger) AfterExpiry() float64 {
 	if t.afterExpiry == 0 {
 		return math.Inf(1)
@@ -145,9 +156,10 @@ func (t *Trigger) AfterExpiry() float64 {
 	return float64(t.afterExpiry)
 }
 
-// unreadAt returns the tokens of the hidden rounds that the model has not yet read at
-// a cut. It recalled and called the client's tools in one reply, so the recalled text
-// comes with those results, in the last unit before the cut.
+// unreadAt returns the tokens of recalled text that the model has not yet read at a
+// compaction. Text is unread if the model recalled it and called the client's tools in the
+// same reply. The model then gets the text with those tools' results, in the last unit
+// before the compaction.
 func unreadAt(terms plan.Terms, cut plan.Cut) (tokens int) {
 	for _, extra := range terms.Extras {
 		if extra.Mixed && extra.After == cut.Units-1 {

@@ -12,8 +12,8 @@ import (
 	"winnow/internal/history/prose"
 )
 
-// A voice is who speaks in a message. Its role does not tell: clients send a
-// person's words, their own notices and a program's output all as the user's.
+// A voice says who speaks in a message. The message's role is not enough, because clients
+// give the user's role to a person's words, to their own notices and to programs' output.
 type voice uint8
 
 const (
@@ -26,16 +26,18 @@ const (
 // shortWords is the most characters in a message that is typed rather than pasted.
 const shortWords = 1000
 
-// A listener tells the voice of each message from that message and those before
-// it, so that a voice never changes as a history grows.
+// A listener works out each message's voice from that message and the earlier messages. It
+// never looks ahead, so a voice does not change as the history grows.
 type listener struct {
-	voices   []voice
-	run      textRun
-	turn     int             // the model's latest message
-	captions map[string]bool // how the user messages with a tool's pictures have begun
+	voices []voice
+	run    textRun
+	turn   int // the model's latest message
+	// captions holds the openings of earlier user messages that had pictures and followed a
+	// tool's result.
+	captions map[string]bool
 }
 
-// hear takes in the messages up to end.
+// hear works out the voices of the messages before end.
 func (l *listener) hear(h *history.History, end int) {
 	for i := len(l.voices); i < end; i++ {
 		l.voices = append(l.voices, l.voiceOf(h, i))
@@ -73,8 +75,9 @@ var (
 	pictureTool = regexp.MustCompile(`(?i)screenshot|computer`)
 )
 
-// isCaption reports whether a user message with media, straight after a result,
-// only delivers that result's pictures. Otherwise a person has sent it.
+// isCaption is for a user message that has media and directly follows a tool's result. It
+// reports whether the message only delivers that result's pictures. If not, a person sent
+// the message.
 func (l *listener) isCaption(h *history.History, i int) bool {
 	const longest = 120
 	text := strings.TrimSpace(h.Messages[i].Text())
@@ -101,8 +104,8 @@ const (
 	eventNotice  // something that happened, and is soon of no interest
 )
 
-// noticeTags are the exact tags in which Claude Code, Codex, Gemini CLI, opencode, pi
-// and Cline wrap their own text. Any other tag is a person's.
+// noticeTags are the exact tags in which Claude Code, Codex, Gemini CLI, opencode, pi and
+// Cline wrap their own text. Text in any other tag counts as the person's.
 var noticeTags = map[string]noticeKind{
 	"system-reminder": instructionNotice, "environment_context": instructionNotice, "user_instructions": instructionNotice,
 	"permissions instructions": instructionNotice, "collaboration_mode": instructionNotice, "model_switch": instructionNotice,
@@ -117,7 +120,7 @@ var noticeTags = map[string]noticeKind{
 	"ide_opened_file": eventNotice, "ide_selection": eventNotice, "ide_diagnostics": eventNotice,
 }
 
-// noticeOpenings begin the notices that those clients send with no tag.
+// noticeOpenings are the first words of the notices that those clients send without a tag.
 var noticeOpenings = map[string]noticeKind{
 	"# AGENTS.md instructions": instructionNotice, "Base directory for this skill": skillNotice,
 	"Message Type: FINAL": reportNotice, "Message Type: MESSAGE": reportNotice, "[Request interrupted": eventNotice,
@@ -125,12 +128,14 @@ var noticeOpenings = map[string]noticeKind{
 
 // A speech is what a policy needs to know of a user's or an operator's message.
 type speech struct {
-	notice     noticeKind
-	tagged     bool
-	short      bool
-	wordsShort bool // it is short without the client's tagged blocks
-	// sum is equal for true repeats. Those may differ in the attributes of an opening
-	// tag, and a client's long reminders also in their dates and counts.
+	notice noticeKind
+	tagged bool
+	short  bool
+	// wordsShort means that the message is short once the client's tagged blocks are removed.
+	wordsShort bool
+	// sum is the same for messages that repeat each other. It ignores the attributes of an
+	// opening tag. In a client's long reminder it ignores digits instead, since dates and
+	// counts change.
 	sum history.Sum
 }
 
@@ -163,8 +168,9 @@ func isShort(text string) bool {
 	return len(text) <= utf8.UTFMax*shortWords && utf8.RuneCountInString(text) <= shortWords
 }
 
-// unwrap returns a user message less the tagged blocks that a client put before
-// and after the person's words, and the weightiest kind among the blocks before.
+// unwrap removes the tagged blocks that a client put before and after the person's words. It
+// also returns the most important kind among the leading blocks, which is the kind with the
+// lowest value.
 func unwrap(text string) (words string, kind noticeKind) {
 	for {
 		text = strings.TrimSpace(text)
@@ -197,7 +203,8 @@ func tagName(text string) string {
 		return ""
 	}
 	if noticeTags[text[1:end]] != noNotice {
-		return text[1:end] // one of them has a space in its name
+		// The known tag "permissions instructions" has a space in its name.
+		return text[1:end]
 	}
 	name, _, _ := strings.Cut(text[1:end], " ")
 	return name

@@ -7,10 +7,10 @@ import (
 	"winnow/internal/history/plan"
 )
 
-// findRepeats marks the client's notices, and the person's long messages, that a
-// later message repeats. A repeated reminder is dropped without a stub, unless no
-// result or person's message follows the same turn. Dropping it would then put two
-// turns of the model side by side.
+// findRepeats marks the client's notices, and the person's long messages, that a later
+// message repeats. A repeated reminder is usually dropped without a stub. It keeps a stub if
+// its unit has no result and no message from the person, because dropping it would then put
+// two turns of the model side by side.
 func (d *draft) findRepeats() {
 	const longCopy = 60 // tokens
 	d.repeated, d.outdated = make([]bool, len(d.h.Messages)), map[int]bool{}
@@ -24,7 +24,8 @@ func (d *draft) findRepeats() {
 		if later[said.sum] {
 			start, end := d.span(d.h.UnitOf(i))
 			answered := slices.ContainsFunc(d.voices[start:end], func(v voice) bool { return v == outputVoice || v == personVoice })
-			// Anything else, such as the notice of an interruption, is an event each time.
+			// Only reminders are dropped. Other messages, such as the notice of an interruption,
+			// report a new event each time.
 			reminds := m.Role == history.Operator || isNotice && said.tagged && m.TextTokens > longCopy && said.notice != reportNotice
 			d.outdated[i], d.repeated[i] = true, answered && reminds
 		}
@@ -32,7 +33,8 @@ func (d *draft) findRepeats() {
 	}
 }
 
-// voiced returns the messages in a voice that are not yet whole, newest first.
+// voiced returns the messages that have the wanted voice and are not yet whole, newest
+// first.
 func (d *draft) voiced(wanted voice) []int {
 	var messages []int
 	for i, v := range slices.Backward(d.voices[:len(d.h.Messages)]) {
@@ -43,12 +45,12 @@ func (d *draft) voiced(wanted voice) []int {
 	return messages
 }
 
-// keepBasics keeps what the policies without a record have in common: the
-// operator's later messages, a person's words with the turns before them, and
-// the recent window.
+// keepBasics keeps what the policies "recent", "mask" and "lre" all keep: later system
+// messages and the client's notices, the person's messages with the model's turns before
+// them, and the recent window.
 func (d *draft) keepBasics() {
-	// Without a limit on what comes ahead of the window, a long talk would leave
-	// no room for its last steps.
+	// The messages that get their room before the recent window may take only this share.
+	// Otherwise a long conversation would leave no room for its last steps.
 	const aheadShare = 0.6
 	if d.target.opening {
 		d.divide(d.open(-1, anyVoice), d.target.spoken)
@@ -64,8 +66,8 @@ func (d *draft) keepBasics() {
 	d.keepLong(d.voiced(personVoice), d.left())
 }
 
-// words returns a person's message in about limit tokens. What they typed is
-// always whole, and only what they pasted or attached gives way.
+// words shortens a person's message to about limit tokens. What the person typed stays
+// whole, and only pasted or attached content is shortened.
 func (d *draft) words(i, limit int) plan.Fate {
 	m := d.h.Messages[i]
 	switch said := speeches.Of(m); {
@@ -78,8 +80,9 @@ func (d *draft) words(i, limit int) plan.Fate {
 	return d.cutTo(i, limit)
 }
 
-// keepLong keeps messages within some tokens, in their order: whole while that
-// leaves something for the others, and then by their head and tail.
+// keepLong keeps messages in the given order, and spends at most the given number of tokens.
+// A message stays whole if some room then remains for the messages after it. Otherwise it is
+// shortened to its head and tail.
 func (d *draft) keepLong(messages []int, tokens int) {
 	const leastCut, mostCut = 150, 1200 // tokens
 	spare := max(d.left()-tokens, 0)

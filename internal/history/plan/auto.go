@@ -8,22 +8,27 @@ import (
 
 // Prices say what a conversation's tokens cost.
 type Prices struct {
-	Model     models.Model
-	Ratio     float64       // the upstream's tokens for each of winnow's
-	CacheTTL  time.Duration // 0 if it is not known
-	LateTools bool          // the recall tools follow the head, so adding them leaves it cached
+	Model models.Model
+	// Ratio is how many tokens the upstream counts for each token that winnow counts.
+	Ratio float64
+	// CacheTTL is how long the upstream caches a prompt, or 0 if that is not known.
+	CacheTTL time.Duration
+	// LateTools means that the recall tools are declared after the history's head, so the head
+	// stays cached when they are added.
+	LateTools bool
 }
 
-// Auto is what automatic mode weighs beside the sizes of a history.
+// Auto holds what automatic mode needs to know, apart from the sizes in a history.
 type Auto struct {
 	Prices
 	Uncached bool // the upstream's replies show that nothing is cached
 
-	// Settled is the number of units in the latest request that is known to have been
-	// served. Between Terms.From and that request there was no compaction, even if the
-	// present prices would call for one.
+	// Settled is the number of units in the latest request that winnow is known to have
+	// served. There was no compaction between Terms.From and that request, even if today's
+	// prices would call for one.
 	Settled int
-	Pause   time.Duration // since the request before this one; 0 if that is not known
+	// Pause is the time since the previous request, or 0 if that is not known.
+	Pause time.Duration
 }
 
 // A Cause is why a request compacted, or why it did not. Its values are stored,
@@ -53,6 +58,6 @@ const (
 // A Verdict is the trigger's decision on one request.
 type Verdict struct {
 	Cause Cause `json:"cause,omitempty"`
-	// Progress goes with NotYetPaying. It rises from 0, and a compaction comes at 1.
+	// Progress is set if Cause is NotYetPaying. It rises from 0, and a compaction is due at 1.
 	Progress float64 `json:"progress,omitempty"`
 }

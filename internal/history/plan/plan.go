@@ -1,4 +1,5 @@
-// Package plan holds what a policy decides, apart from how it decides.
+// Package plan holds the types that describe a policy's decisions. The code that makes the
+// decisions is in package policy.
 package plan
 
 // An Action is what a plan does to one message.
@@ -7,27 +8,36 @@ type Action uint8
 // The actions.
 const (
 	Keep Action = iota
-	Stub        // replaced by its id, size, head and tail
+	// Stub replaces the message's content with its id and size, and perhaps a part of its
+	// text.
+	Stub
 	Drop
 )
 
 // A Fate is the plan for one message.
 type Fate struct {
-	Action    Action
-	Text      string // what replaces the content of a stubbed message
-	Note      string // follows the content of a message that is kept or stubbed
-	Excerpted bool   // some note quotes it
-	Tokens    int    // of the message as it is sent, with its note
+	Action Action
+	// Text replaces the message's content if Action is Stub.
+	Text string
+	// Note is text that winnow appends to a message that is kept or stubbed.
+	Note string
+	// Excerpted means that a note somewhere in the view quotes this message.
+	Excerpted bool
+	// Tokens is the size of the message as it is sent, including its note.
+	Tokens int
 }
 
 // A Plan is the outcome of one compaction. It does not change once made, so
 // requests share it.
 type Plan struct {
-	// Fates covers the messages up to the compaction. Later ones are kept.
+	// Fates has an entry for each message up to the compaction. Later messages are kept whole.
 	Fates []Fate
 
-	Offer  Offer // how the stubs and the notes say to recall
-	Tokens int   // of the view up to the compaction, fixed costs and offer included
+	// Offer is the way of recalling that the plan's stubs and notes describe to the model.
+	Offer Offer
+	// Tokens is the size of the view up to the compaction, including the tools' definitions
+	// and the offer of recall.
+	Tokens int
 
 	// Stable is how many leading messages have fates and notes that the next
 	// compaction is expected to leave as they are.

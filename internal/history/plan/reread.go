@@ -5,13 +5,17 @@ import "winnow/internal/models"
 // A Reread is text that the model fetches again because winnow evicted it. It is an
 // estimate, in winnow's tokens.
 type Reread struct {
-	New        int     // at this step
-	Carried    int     // from earlier steps, and still in the prompt
-	ExtraSteps float64 // that the model takes for it; at most 1
+	// New counts the tokens that the model fetches again at this step.
+	New int
+	// Carried counts the tokens that it fetched again at earlier steps, and that are still in
+	// the prompt.
+	Carried int
+	// ExtraSteps is how many additional steps the model takes to fetch the text, from 0 to 1.
+	ExtraSteps float64
 }
 
-// Bill returns what the text adds to a call with the given bill. The ratio is the
-// upstream's tokens for each of winnow's.
+// Bill returns what the reread text adds to the bill of one call. The ratio is how many
+// tokens the upstream counts for each token that winnow counts.
 func (r Reread) Bill(call models.Bill, ratio float64) models.Bill {
 	const extraOutput = 150 // tokens in a step that only reads files
 	fresh, carried := ratio*float64(r.New), ratio*float64(r.Carried)
