@@ -190,6 +190,26 @@ func TestFileOfFormat2Opens(t *testing.T) {
 	extendFixture(t, s)
 }
 
+func TestFileOfFormat3Opens(t *testing.T) {
+	t.Parallel()
+	path, packed := storetest.Path(t), store.Ref{Tenant: ref.Tenant, Conversation: "packed"}
+	check(t, os.WriteFile(path, fixture(t, "testdata/format3.db.gz", func() []byte {
+		// The message is stored compressed, and then again as a variant without its marker.
+		s := open(t, path)
+		save(t, s, packed, longText+marker)
+		save(t, s, packed, longText, "next")
+		check(t, s.Close())
+		writeFixture(t, path)
+		return contents(t, path)
+	}), 0o600))
+	s := open(t, path)
+	wantLatest(t, s, packed, longText, "next")
+	check(t, s.Delete(t.Context(), packed))
+	wantSteps(t, s, ref, fixtureStep)
+	wantFixture(t, s)
+	extendFixture(t, s)
+}
+
 func TestRedisOfFormat1Opens(t *testing.T) {
 	t.Parallel()
 	dumps := map[string][]byte{}
