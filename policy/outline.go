@@ -19,7 +19,7 @@ type chapter struct {
 	heard int
 	// steps counts the tool calls.
 	steps   int
-	size    [gone]int // about how many tokens a view spends on it, at each level
+	size    [gone]int // about how many tokens the chapter takes at each level
 	changed int       // how many units the history had when this chapter's part of the view last changed
 }
 

@@ -17,8 +17,8 @@ import (
 // a rule in a README, a reviewer's remark or a reason that it once gave. So a view
 // quotes a few such passages, which are always whole sentences of natural language.
 
-// The room for passages, in percent of an outline's room. Passages always get
-// leastPassagePercent. They get more, up to mostPassagePercent, as long as the whole view
+// The room for passages, in percent of an outline's room. The room is at least
+// leastPassagePercent. It grows, up to mostPassagePercent, as long as the whole view
 // stays within shortStoryPercent. A short view gets more passages because it says little
 // about what the model read.
 const (

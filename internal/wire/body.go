@@ -10,13 +10,15 @@ import (
 // A spelling records the bytes of a history that lie between its elements. With it, a
 // request can be forwarded byte for byte after its body has been freed.
 type spelling struct {
-	gaps      []gap
-	shorthand rawjson.Value // what stood in place of a list, if anything did
+	gaps []gap
+	// shorthand holds the client's value if the history was not a list, such as a plain
+	// string.
+	shorthand rawjson.Value
 }
 
-// A gap is the comma and white space before the element at index from. It also applies
-// to each later element, up to the next gap. The end of the list counts as one more
-// element.
+// A gap is the comma and white space before an element. The field "from" is that element's
+// index. Later elements have the same text before them, until the next gap. The list's
+// closing bracket counts as one more element.
 type gap struct {
 	from int
 	text []byte
@@ -53,8 +55,8 @@ func (r *Request) Body() history.Body {
 
 var comma = []byte(",")
 
-// Render returns the body that an envelope and a list of elements make. Each
-// part is one element.
+// Render returns the body that consists of an envelope with the given elements as its
+// history. Each Part becomes one element.
 func Render(format Format, envelope rawjson.Indexed, elements []Part) history.Body {
 	start, end := envelope.Find(format.Key())
 	body := append(make(history.Body, 0, 2*len(elements)+2), history.Segment{Bytes: envelope.Value[:start+1]})

@@ -13,8 +13,8 @@ func CacheLifetime(value rawjson.Value) time.Duration {
 	return max(lifetime, 0)
 }
 
-// LongWrites returns the tokens that OpenAI wrote to its cache for twelve hours,
-// from the details of a usage's input.
+// LongWrites returns how many tokens OpenAI wrote to its twelve-hour cache. The argument is
+// the usage's object of input token details.
 func LongWrites(details rawjson.Value) int {
 	return details.Get("cache_write_tokens_details", "ttl_12h_tokens").Int()
 }

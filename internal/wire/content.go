@@ -8,18 +8,20 @@ import (
 	"winnow/internal/tokens"
 )
 
-// A ContentShape reads and edits content that is a string or a list of typed parts,
-// as all the providers have it.
+// A ContentShape reads and edits a message's content, which is a string or a list of parts.
+// All the providers use content of this shape.
 type ContentShape struct {
 	TextType string // the type of a part that holds a prompt's text
-	// Estimate counts a part that is not text. Nil means [PartTokens].
+	// Estimate returns the tokens of a part that is not text. If it is nil, [PartTokens] is
+	// used.
 	Estimate func(part rawjson.Value, encoding *tokens.Encoding) int
 }
 
-// cacheMarkers are members of a part that say where to cache, not what it means.
+// cacheMarkers are the members of a part that only tell the provider where to cache. They
+// are not content.
 var cacheMarkers = []string{"cache_control", "prompt_cache_breakpoint"}
 
-// Read fills a message's text and media, and adds their tokens to its count.
+// Read sets m's text and media from the content, and adds their tokens to m.Tokens.
 func (c ContentShape) Read(m *history.Message, content rawjson.Value, encoding *tokens.Encoding) error {
 	switch {
 	case content.IsString():
@@ -32,7 +34,8 @@ func (c ContentShape) Read(m *history.Message, content rawjson.Value, encoding *
 	return nil
 }
 
-// ReadParts is [ContentShape.Read] for the parts of a list. The message keeps their bytes.
+// ReadParts is like [ContentShape.Read], but takes the parts of a list. m refers to the
+// parts' bytes afterwards, so the caller must not change them.
 func (c ContentShape) ReadParts(m *history.Message, parts []rawjson.Value, encoding *tokens.Encoding) {
 	var texts []rawjson.Value
 	var sums []byte
@@ -69,7 +72,8 @@ func partText(part rawjson.Value) rawjson.Value {
 	return part.Get("text")
 }
 
-// partSum hashes a part's strings in a way that ignores their order and spelling.
+// partSum hashes the strings in a part. The hash does not depend on the strings' order, on
+// how they are escaped in JSON, or on cache markers.
 func partSum(part rawjson.Value) []byte {
 	for _, marker := range cacheMarkers {
 		part = part.Without(marker)
@@ -87,7 +91,8 @@ func (c ContentShape) part(text rawjson.Value) rawjson.Value {
 	return rawjson.Object().WithText("type", c.TextType).With("text", text)
 }
 
-// Replace returns content that holds only text, with the old cache markers.
+// Replace returns content that holds only the given text, and the old content's cache
+// markers.
 func (c ContentShape) Replace(content, text rawjson.Value) rawjson.Value {
 	if !content.IsArray() {
 		return text
@@ -109,10 +114,11 @@ func (c ContentShape) Replace(content, text rawjson.Value) rawjson.Value {
 	return rawjson.Array(replacement)
 }
 
-// Append returns content with text after it.
+// Append returns the content with the given text added at its end.
 func (c ContentShape) Append(content, text rawjson.Value) rawjson.Value {
-	// Clients switch between a string and a lone text part as their cache marker moves.
-	// Both forms must give the same prompt, so the text joins the lone part.
+	// A client may send the same message as a string in one request and as a single text part
+	// in the next, depending on where it puts its cache marker. Both forms must give the same
+	// prompt, so the text is joined to the single part.
 	if parts := content.Elements(); len(parts) == 1 && parts[0].Get("type").Is("text") {
 		return rawjson.Array(parts[0].With("text", parts[0].Get("text").Join(text)))
 	}
@@ -122,7 +128,7 @@ func (c ContentShape) Append(content, text rawjson.Value) rawjson.Value {
 	return content.Join(text)
 }
 
-// Show returns content with media parts after it.
+// Show returns the content with the given images or files added at its end.
 func (c ContentShape) Show(content rawjson.Value, media [][]byte) rawjson.Value {
 	if !content.IsArray() {
 		content = rawjson.Array(c.part(rawjson.String("").Join(content)))
@@ -130,7 +136,8 @@ func (c ContentShape) Show(content rawjson.Value, media [][]byte) rawjson.Value 
 	for _, part := range media {
 		bare := rawjson.Value(part)
 		for _, marker := range cacheMarkers {
-			bare = bare.Without(marker) // providers allow only a few
+			// Providers allow only a few cache markers in a request.
+			bare = bare.Without(marker)
 		}
 		content = content.Extend(bare)
 	}

@@ -1,8 +1,11 @@
 // Package wire converts between package history and the bodies of a provider's API.
 //
 // A Format parses requests, writes views, reads replies and joins the replies of
-// several rounds into one. Nothing outside a format's package knows what its bodies
-// look like.
+// several rounds into one. Each format has a package of its own. This package holds what the
+// formats share, including the few JSON members that several APIs have in common.
+//
+// An "element" is one entry of a request's list of messages, and may hold several of
+// winnow's messages. The "envelope" is the request with that list emptied.
 package wire
 
 import (
@@ -17,8 +20,11 @@ import (
 
 // A Format is one provider API. It has no state.
 type Format interface {
-	Name() string // as stored; never changes
-	Key() string  // the member of a request that holds the history
+	// Name returns the format's name. Stored histories hold this name, so it must never
+	// change.
+	Name() string
+	// Key returns the name of the JSON member that holds the history, such as "messages".
+	Key() string
 
 	Reader
 	Writer
@@ -27,8 +33,9 @@ type Format interface {
 
 // A Reader parses requests.
 type Reader interface {
-	// Split parses one valid JSON element of the history, which it keeps. It
-	// returns an [UnmanagedError] for one that it cannot make sense of.
+	// Split parses one element of the history, which must be valid JSON. The result refers to
+	// raw's bytes, so the caller must not change them. Split returns an [UnmanagedError] for
+	// an element that it does not understand.
 	Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Element, error)
 	// Shorthand handles a history that is not an array, such as a plain string. It
 	// returns the one element that the value stands for, or nil.
@@ -43,44 +50,57 @@ type Counter func(rawjson.Value) int
 
 // Options is what a request says apart from its history.
 type Options struct {
-	Stream   bool
-	CacheKey string        // the client's hint at which requests belong together
-	CacheTTL time.Duration // how long it asks the provider to cache the prompt; 0 if it does not say
-	Fixed    int           // see history.History.Fixed
-	Offer    plan.Offer    // the best way to recall that the request allows
-	// Constraints is kept so that Offer can be decided again if the history declares
-	// more tools.
+	Stream bool
+	// CacheKey is the client's prompt_cache_key, which hints at which requests belong
+	// together.
+	CacheKey string
+	// CacheTTL is how long the request asks the provider to cache the prompt, or 0 if it does
+	// not say.
+	CacheTTL time.Duration
+	// Fixed counts the prompt's tokens outside the history: see [history.History.Fixed].
+	Fixed int
+	// Offer is the best way to recall that the request allows.
+	Offer plan.Offer
+	// Constraints holds what Offer was decided from, so that Offer can be decided again if the
+	// history declares more tools. Chat Completions leaves it empty, since its histories
+	// declare no tools.
 	Constraints Constraints
 	// LateTools means that the recall tools are added after the head of the history, so
 	// that adding them leaves the head cached.
 	LateTools bool
-	// Deferred maps the name of each deferred tool to its tokens. They count towards the
-	// prompt only after a message has loaded the tool.
+	// Deferred maps the name of each deferred tool to the tokens of its definition. A deferred
+	// tool is not part of the prompt, and is not counted, until a message loads it.
 	Deferred map[string]int
 
-	TakesCacheKey bool // the format has OpenAI's prompt_cache_key
-	KeepsThinking bool // the model's thinking stays valid when the prompt changes, and it may need it back
-	FixedTools    bool // tools that were once offered must stay
-	// Continues means that the request carries a token which resumes the request before
-	// it. The provider accepts the token only with the same prompt, followed by the
-	// reply so far.
+	// TakesCacheKey means that the format has OpenAI's prompt_cache_key.
+	TakesCacheKey bool
+	// KeepsThinking means that views keep the model's thinking. This model's thinking stays
+	// valid when the prompt before it changes, and the model may need the thinking sent back.
+	KeepsThinking bool
+	// FixedTools means that the recall tools must stay declared even in a round in which the
+	// model may no longer recall.
+	FixedTools bool
+	// Continues means that the request has a continuation token, which asks the provider to
+	// resume its reply to the previous request. The provider accepts the token only with the
+	// same prompt, followed by the reply so far.
 	Continues bool
 }
 
 // A Writer makes the parts of a view.
 type Writer interface {
-	// Replace returns a message with text as its whole content.
+	// Replace returns the message with the given text as its whole content.
 	Replace(message, text rawjson.Value) rawjson.Value
-	// Append returns a message with text after its content.
+	// Append returns the message with the given text added after its content.
 	Append(message, text rawjson.Value) rawjson.Value
 	// Say returns a new message of the operator or the user.
 	Say(role history.Role, text rawjson.Value) rawjson.Value
-	// Result returns the message that answers a call, of which it needs the id and the name.
+	// Result returns the message that answers a call. It uses only the call's id and name.
 	Result(call history.Call, text rawjson.Value) rawjson.Value
-	// Show returns a message with media parts after its content.
+	// Show returns the message with the given images or files added after its content.
 	Show(message rawjson.Value, media [][]byte) rawjson.Value
-	// Instruct adds text to instructions that stand outside the history. It
-	// returns nil if the request has none, or if the provider does not cache them.
+	// Instruct returns the envelope with text added to its system instructions. It returns nil
+	// if the text must go into the history instead: either the envelope has no instructions to
+	// add to, or the provider does not cache them.
 	Instruct(envelope, text rawjson.Value) rawjson.Value
 	// Assemble returns a view's body.
 	Assemble(prompt Prompt) history.Body
@@ -89,28 +109,38 @@ type Writer interface {
 // A Prompt is a view that is ready to be assembled.
 type Prompt struct {
 	*Request
-	Parts       []Part
-	RecallTools bool // add the recall tools to the request's tools
-	NoCalls     bool // the model must answer in words
-	Departs     bool // remove the token of Options.Continues, because the view differs from the prompt that it resumes
-	Still       int  // how many of the history's messages the last compaction covers
-	Stable      int  // how many of those the next compaction is expected to leave as they are
+	Parts []Part
+	// RecallTools means that the recall tools must be added to the request's tools.
+	RecallTools bool
+	// NoCalls means that the model must answer in words, and may call no tool.
+	NoCalls bool
+	// Departs means that the view differs from the prompt that the request resumes. The
+	// continuation token (see Options.Continues) must then be removed.
+	Departs bool
+	// Still is how many of the history's messages the last compaction covers.
+	Still int
+	// Stable is how many of those messages the next compaction is expected to leave unchanged.
+	Stable int
 }
 
 // A Part is one message of a view.
 type Part struct {
 	Raw rawjson.Value
-	Of  *history.Message // the client's message that it shows, perhaps edited; nil if winnow added it
-	At  int              // the index of that message, or of the one that it follows
+	// Of is the client's message that this part shows, perhaps edited. It is nil if winnow
+	// added the part.
+	Of *history.Message
+	// At is the index of that message in the history. For a part that winnow added, it is the
+	// index of the message before the part.
+	At int
 }
 
-// A Chainer is a format in which a request may go on from an earlier reply that
-// the provider holds.
+// A Chainer is a format in which a request may continue from an earlier reply that the
+// provider has stored.
 type Chainer interface {
-	// Previous returns the id of the reply that a request goes on from, or "".
+	// Previous returns the id of the reply that a request continues from, or "".
 	Previous(body rawjson.Value) string
-	// Rechain returns the request changed to go on from the reply with the id previous.
-	// It puts results before the request's own input.
+	// Rechain changes a request to continue from the reply with the given id. It inserts the
+	// given results before the request's own input.
 	Rechain(body rawjson.Value, previous string, results []rawjson.Value) rawjson.Value
 }
 

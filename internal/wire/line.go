@@ -6,15 +6,17 @@ import (
 	"winnow/internal/history/recall"
 )
 
-// maxHeld bounds the recall lines that are held back at the end of a text.
+// maxHeld is the most bytes that a LineGate holds back.
 const maxHeld = 2000
 
-// A LineGate passes on a text as it arrives. It holds back the last lines for as long
-// as they could be the one-line form of recall. The zero value is ready for use.
+// A LineGate passes on a streamed text as it arrives. A model without tools recalls by
+// writing a line such as "_recall §id", which the client must not see. So the gate holds
+// back the last lines for as long as they could be such a recall. The zero value is ready
+// for use.
 type LineGate struct {
 	held    string
-	midLine bool // the line under way is ordinary text
-	begun   bool // some text has passed
+	midLine bool // whether the current line is known to be ordinary text
+	begun   bool // whether any text has been passed on
 }
 
 // Add takes the next piece of the text, and returns what the client may see.
@@ -39,9 +41,9 @@ func (g *LineGate) Add(piece string) string {
 	return text[:passed]
 }
 
-// End says that the text is complete. If the lines that were held back are recalls, it
-// returns the first of them as line. Otherwise it returns them as rest, for the
-// client.
+// End tells the gate that the text is complete. If the held lines are recalls, End returns
+// the first of them as its second result. Otherwise it returns the held text as its first
+// result, to be sent to the client.
 func (g *LineGate) End() (rest, line string) {
 	rest, *g = g.held, LineGate{}
 	for held := range strings.Lines(rest) {

@@ -9,7 +9,8 @@ import (
 	"winnow/internal/tokens"
 )
 
-// PartTokens estimates a part of some content that is not plain text.
+// PartTokens estimates the tokens of a content part that is not plain text, such as an
+// image.
 func PartTokens(part rawjson.Value, encoding *tokens.Encoding) int {
 	kind := part.Get("type").Text()
 	is := func(words ...string) bool {
@@ -18,7 +19,8 @@ func PartTokens(part rawjson.Value, encoding *tokens.Encoding) int {
 	if thinking := part.Get("thinking"); thinking != nil {
 		return CountValue(encoding, thinking)
 	}
-	// Providers differ on where a part has its data, and add kinds of their own.
+	// Providers put a part's data in different members, and add their own kinds of part. So
+	// look at every string.
 	var data string
 	var texts []string
 	for value := range part.Strings() {
@@ -35,18 +37,20 @@ func PartTokens(part rawjson.Value, encoding *tokens.Encoding) int {
 	case data != "":
 		return encoding.Data(data, medium) + encoding.Count(strings.Join(texts, " "))
 	case medium:
-		return max(encoding.Count(strings.Join(texts, " ")), tokens.MediaAllowance) // it may be only a link
+		// The part may be only a link to a file, whose size is unknown.
+		return max(encoding.Count(strings.Join(texts, " ")), tokens.MediaAllowance)
 	}
 	return CountValue(encoding, part)
 }
 
-// ThinkingTokens estimates one of Anthropic's thinking blocks. Its text may be a
-// summary or empty, while its signature holds all of it, encrypted.
+// ThinkingTokens estimates the tokens of one of Anthropic's thinking blocks. The block's
+// text may be a summary or empty, while its signature holds the whole thinking, encrypted.
 func ThinkingTokens(block rawjson.Value, encoding *tokens.Encoding) int {
 	return max(CountValue(encoding, block.Get("thinking")), SealedTokens(len(block.Get("signature"))+len(block.Get("data"))))
 }
 
-// SealedTokens estimates encrypted thinking from the length of its base64.
+// SealedTokens estimates the tokens of encrypted thinking from its length in base64.
+// "Sealed" means encrypted here, and is unrelated to [history.Message.Seal].
 func SealedTokens(length int) int {
 	const wrapping, bytesPerToken = 200, 4
 	return max((length*3/4-wrapping)/bytesPerToken, 0)

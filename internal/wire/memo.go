@@ -18,8 +18,8 @@ import (
 // A Memo remembers parsed messages, so that only a request's new messages are parsed
 // and counted. It is safe for concurrent use.
 //
-// It is not a bounded.Cache, because it has an entry for every message: using an
-// entry must take no lock, and an entry must be small.
+// A Memo does not use bounded.Cache. It has an entry for every message, so each entry must
+// be small, and using an entry must need no lock.
 type Memo struct {
 	seed  maphash.Seed
 	limit int
@@ -27,8 +27,9 @@ type Memo struct {
 	mu      sync.Mutex // guards the fields below
 	size    int
 	entries map[uint64]*remembered
-	// queue has the entries, oldest first. When room is needed, the oldest is dropped,
-	// unless it has been used since it was queued: then it is queued again.
+	// queue holds the entries, oldest first. When room is needed, the oldest entry is dropped.
+	// If that entry has been used since it was queued, it goes to the back of the queue
+	// instead.
 	queue []*remembered
 }
 
@@ -37,20 +38,20 @@ func NewMemo(limit int) *Memo {
 	return &Memo{seed: maphash.MakeSeed(), limit: limit, entries: map[uint64]*remembered{}}
 }
 
-// A remembered is an entry of a memo. Other entries may still point to one that has
-// been dropped, so its pointers are cleared then.
+// A remembered is an entry of a memo. Other entries may still point to an entry that has
+// been dropped. So a dropped entry's pointers are cleared, to free its memory.
 type remembered struct {
 	key   uint64
 	value atomic.Pointer[parsed]
-	// next is the message that followed this one last time. If it follows again, one
-	// comparison finds it, with no scanning or hashing.
+	// next is the entry of the message that followed this message last time. If the same
+	// message follows again, one comparison finds it, with no scanning or hashing.
 	next atomic.Pointer[remembered]
 	size int32
 	used atomic.Bool
 }
 
-// A parsed is what was read from some bytes: a message, an envelope, or a value that is
-// only counted.
+// A parsed is the result of parsing some bytes. The bytes are a message, an envelope, or a
+// value whose tokens were only counted.
 type parsed struct {
 	raw      []byte
 	encoding *tokens.Encoding
@@ -60,14 +61,15 @@ type parsed struct {
 	tokens int
 }
 
-// A known is an entry together with its value, which outlasts the entry's being
-// dropped. The zero known is no entry.
+// A known is an entry together with its value. The value stays usable even if the memo drops
+// the entry. The zero known means that there is no entry.
 type known struct {
 	entry *remembered
 	*parsed
 }
 
-// use returns what an entry holds, if that is the beginning of text. r may be nil.
+// use returns the entry and its value if the given text begins with the entry's bytes. r may
+// be nil.
 func (r *remembered) use(text []byte) known {
 	if r == nil {
 		return known{}
@@ -86,7 +88,8 @@ func (m *Memo) add(entry *remembered) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.entries[entry.key], m.queue, m.size = entry, append(m.queue, entry), m.size+int(entry.size)
-	// Counting the second chances ends the loop even while entries are being used.
+	// Entries are queued again only a limited number of times, so the loop ends even if other
+	// goroutines keep using them.
 	for chances := len(m.queue); m.size > m.limit; chances-- {
 		oldest := m.queue[0]
 		m.queue[0], m.queue = nil, m.queue[1:]
@@ -119,17 +122,19 @@ func (m *Memo) open(tenant string, format Format) memoView {
 	return memoView{m, maphash.String(m.seed, format.Name()+" "+tenant), format}
 }
 
-// key returns where some bytes are remembered. A key only finds an entry, whose bytes
-// are always compared. Equal bytes have different keys in different scopes, so tenants
-// share no entries. If they did, the speed of a reply would tell one of them what
-// another has sent.
+// key returns the map key for some bytes. Two texts may have the same key, so a lookup
+// always compares the bytes too.
+//
+// Equal bytes have different keys in different scopes, so tenants share no entries. If they
+// did, the speed of a reply would tell one tenant what another has sent.
 func (v memoView) key(raw []byte) uint64 { return maphash.Bytes(v.memo.seed, raw) + v.scope }
 
-// next returns the element that begins at body[at]. Its raw is nil if no JSON value
-// begins there.
+// next returns the element that begins at body[at]. The result's raw field is nil if no JSON
+// value begins there.
 func (v memoView) next(body []byte, at int, previous *remembered) unread {
 	if previous != nil {
-		// Messages are objects, so one that matches here also ends here.
+		// A message is a JSON object. So if the body continues with a remembered message's
+		// bytes, the element ends where those bytes end.
 		if guess := previous.next.Load().use(body[at:]); guess.parsed != nil {
 			return unread{guess.raw, guess}
 		}
@@ -157,7 +162,9 @@ func (v memoView) find(raw []byte) known {
 
 // remember keeps a value, unless it would fill half the memo.
 func (v memoView) remember(value *parsed) known {
-	const entryBytes, messageBytes, callBytes = 256, 640, 96 // with what policies derive from a message
+	// These estimate the memory that an entry, a message and a call take beside their text.
+	// messageBytes includes the values that policies later calculate and cache on a message.
+	const entryBytes, messageBytes, callBytes = 256, 640, 96
 	size := entryBytes + len(value.raw)
 	if value.element != nil {
 		for _, part := range value.element.Parts {
@@ -179,7 +186,7 @@ func (v memoView) remember(value *parsed) known {
 	return known{entry, value}
 }
 
-// read parses an element, unless it is remembered.
+// read returns a parsed element, from the memo if possible.
 func (v memoView) read(raw []byte, encoding *tokens.Encoding) (known, error) {
 	if found := v.find(raw); found.parsed != nil && found.encoding == encoding {
 		return found, nil
@@ -255,11 +262,13 @@ type readEnvelope struct {
 	options  Options
 }
 
-// envelope reads a body with an empty history, unless it is remembered. If model is not
-// empty, it overrules the model that the body names.
+// envelope returns a parsed envelope, from the memo if possible. If the model argument is
+// not empty, it overrides the model that the body names.
 func (v memoView) envelope(raw rawjson.Value, model string) (*parsed, error) {
 	envelopes := v
-	envelopes.scope += 2 // apart from the messages and the counted values
+	// Envelopes have their own scope, so that they are never confused with messages or counted
+	// values.
+	envelopes.scope += 2
 	if found := envelopes.find(raw); found.parsed != nil && found.model == cmp.Or(model, found.envelope.Get("model").Text()) {
 		return found.parsed, nil
 	}
@@ -277,7 +286,8 @@ func (v memoView) envelope(raw rawjson.Value, model string) (*parsed, error) {
 }
 
 func (v memoView) counter(encoding *tokens.Encoding) Counter {
-	v.scope++ // apart from the messages
+	// Counted values have their own scope, so that they are never confused with messages.
+	v.scope++
 	return func(value rawjson.Value) int {
 		if value.IsEmpty() {
 			return 0

@@ -9,7 +9,8 @@ import (
 	"winnow/internal/tokens"
 )
 
-// What a provider's chat template adds, by OpenAI's published rule.
+// These are the tokens that a provider adds around each message, each call and the reply.
+// They are estimates, based on the rule that OpenAI published for its older models.
 const (
 	MessageFraming = 4 // three tokens and the role
 	CallFraming    = 3
@@ -24,8 +25,8 @@ func CountValue(encoding *tokens.Encoding, value rawjson.Value) int {
 	return encoding.Count(string(value.Compact()))
 }
 
-// NewCall describes a call whose arguments are a string or, from some local
-// servers, an object.
+// NewCall returns a tool call. Its arguments may be a JSON string, or an object as some
+// local servers send them.
 func NewCall(id, name, arguments rawjson.Value) history.Call {
 	call := history.Call{ID: id.Text(), Name: name.Text(), Arguments: arguments.Text()}
 	if !arguments.IsString() && !arguments.IsNull() {
@@ -34,18 +35,19 @@ func NewCall(id, name, arguments rawjson.Value) history.Call {
 	return call
 }
 
-// CallTokens returns what a call adds to its message.
+// CallTokens returns the tokens that a call adds to its message.
 func CallTokens(encoding *tokens.Encoding, call history.Call) int {
 	return CallFraming + encoding.Count(call.Name) + encoding.Count(call.Arguments)
 }
 
-// MaxRecallBytes is the limit on a recall's arguments. Longer ones come from a model
-// that failed to stop. They are sent back to the model as an empty object, and so are
-// arguments that are not complete JSON.
+// MaxRecallBytes is the limit on the size of a recall's arguments. Longer arguments come
+// from a model that failed to stop. When winnow sends such a call back to the model, it
+// replaces the arguments with an empty object. It also replaces arguments that are not
+// complete JSON.
 const MaxRecallBytes = 16 << 10
 
-// NewCallID returns an id for a recall call that came without one. Mistral
-// takes only nine letters and digits.
+// NewCallID returns an id for a recall call that came without an id. The id has nine letters
+// and digits, because Mistral accepts no other form.
 func NewCallID() string { return rand.Text()[:9] }
 
 var roles = map[string]history.Role{

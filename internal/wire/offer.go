@@ -8,22 +8,28 @@ import (
 	"winnow/internal/history/recall"
 )
 
-// maxTools is OpenAI's limit.
+// maxTools is OpenAI's limit on the number of tools in a request.
 const maxTools = 128
 
 // Constraints is what a request demands of the model's reply.
 type Constraints struct {
-	Tools      []string // the names of the client's tools, "" for a nameless one
-	Choice     string   // "", "auto", "none", "required", or anything else for a forced choice
-	JSON       bool     // an answer must be JSON, but the model may still call tools
-	Structured bool     // the reply must follow a grammar or be speech, or there must be several
+	Tools []string // the names of the client's tools, "" for a nameless one
+	// Choice is the request's tool choice: "", "auto", "none" or "required". Any other value
+	// means that the model must call a particular tool.
+	Choice string
+	// JSON means that an answer must be JSON, though the model may still call tools.
+	JSON bool
+	// Structured means that the request asks for output that follows a grammar, for speech, or
+	// for several alternative replies.
+	Structured bool
 }
 
 // Choose reads a tool_choice.
 func (c *Constraints) Choose(choice rawjson.Value) {
 	switch {
 	case choice.Get("type").Is("allowed_tools"):
-		// The recall tools join the list, so only its mode matters.
+		// winnow adds the recall tools to the list of allowed tools, so only the choice's mode
+		// matters.
 		c.Choice = choice.Get("mode").Text() + choice.Get("allowed_tools", "mode").Text()
 	case choice.IsObject():
 		c.Choice = "forced"
@@ -48,8 +54,8 @@ func (c Constraints) Offer() plan.Offer {
 	return plan.NoRecall
 }
 
-// WithRecallTools returns an object with the recall tools after its own tools,
-// each as declare spells it.
+// WithRecallTools returns the object with the recall tools added after its own tools. The
+// declare function converts each tool's definition to the format's shape.
 func WithRecallTools(envelope rawjson.Indexed, declare func(definition rawjson.Value) rawjson.Value) rawjson.Indexed {
 	text, meta := rawjson.Value(recall.Definitions[0]), rawjson.Value(recall.Definitions[1])
 	return envelope.With("tools", envelope.Get("tools").Extend(declare(text), declare(meta)))

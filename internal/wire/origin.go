@@ -9,16 +9,17 @@ import (
 // A UserShape describes a format in which one message of the user can hold tool
 // results, the client's own context and a person's words.
 type UserShape struct {
-	// Group puts together the parts that have one origin.
+	// Group divides the parts by origin: a tool's result, the client's context or a person.
 	Group func(parts []rawjson.Value) [][]rawjson.Value
 	// Wrap returns a message of the user that holds the parts.
 	Wrap func(parts ...rawjson.Value) rawjson.Value
-	// Read reads a message whose parts have one origin, and does not seal it.
+	// Read reads a message whose parts all have the same origin. It must not call
+	// [history.Message.Seal], which computes the message's id, because Split does that.
 	Read func(raw rawjson.Value, parts []rawjson.Value, encoding *tokens.Encoding) *history.Message
 }
 
-// Split reads a message of the user as one message for each origin, so that each can
-// be evicted by itself.
+// Split divides one of the client's user messages into one message for each origin, so that
+// each can be evicted by itself.
 func (s UserShape) Split(raw rawjson.Value, parts []rawjson.Value, encoding *tokens.Encoding) *history.Element {
 	var groups [][]rawjson.Value
 	if len(parts) > 1 {

@@ -7,11 +7,10 @@ import (
 	"winnow/internal/history"
 )
 
-// A Warmer is a format whose provider documents a request that renews its cache
-// and writes no output: a ping.
+// A Warmer is a format that supports pings. A ping is a request, documented by the provider,
+// that renews the cached prompt and writes no output.
 type Warmer interface {
-	// CanPing reports whether a request can be repeated as a ping, with no effect
-	// but on the cache.
+	// CanPing reports whether a request can be repeated as a ping that affects only the cache.
 	CanPing(request *Request) bool
 	// IsPing reports whether a client's request is itself a ping.
 	IsPing(envelope rawjson.Indexed) bool
@@ -19,7 +18,7 @@ type Warmer interface {
 	Ping(envelope rawjson.Indexed) rawjson.Indexed
 }
 
-// Ping returns the ping that repeats a body, or nil if its history is no list.
+// Ping returns the ping that repeats a body, or nil if the body's history is not a list.
 func Ping(format Format, warmer Warmer, body history.Body) history.Body {
 	last := len(body) - 1
 	envelope := rawjson.Index(slices.Concat(body[0].Bytes, body[last].Bytes))

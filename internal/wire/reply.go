@@ -11,11 +11,11 @@ import (
 	"winnow/internal/web/apierror"
 )
 
-// A Watcher reads replies that pass unchanged.
+// A Watcher reads the replies that winnow forwards unchanged.
 type Watcher interface {
-	// Read takes a whole reply, or the data of one event, and adds what it tells
-	// to seen. Every event passes through Read once, so it must be cheap for
-	// events that carry only text. The data may be any bytes.
+	// Read takes a whole reply, or the data of one event, and records in the Seen what it
+	// finds. Every event passes through Read once, so Read must be fast for events that hold
+	// only text. The data need not be valid JSON.
 	Read(data rawjson.Value, seen *Seen) EventKind
 	// ErrorBody returns an error of winnow's own in the provider's shape.
 	ErrorBody(failure *apierror.Error) []byte
@@ -24,7 +24,7 @@ type Watcher interface {
 // Replies is the part of a [Format] that deals with what the upstream answers.
 type Replies interface {
 	Watcher
-	// Join begins the reply to a request whose prompt offers recall.
+	// Join returns the Joiner for a request whose prompt offers recall.
 	Join(request *Request, offer plan.Offer) Joiner
 }
 
@@ -42,20 +42,21 @@ type EventKind uint8
 
 // The kinds of event.
 const (
-	Filler  EventKind = iota // it has no data, like a comment
-	Opening                  // it only says that a reply has begun
+	Filler  EventKind = iota // an event with no data, such as a comment
+	Opening                  // an event that only says that a reply has begun
 	Ordinary
-	Last  // a client takes the stream as complete on this event
-	Fatal // it ends the stream with an error
+	Last  // the event on which a client takes the stream as complete
+	Fatal // an event that ends the stream with an error
 )
 
-// maxSeenText bounds the text that is collected of one reply.
+// maxSeenText is the most bytes of text that are collected from one reply.
 const maxSeenText = 8 << 20
 
-// Seen is what the events of one reply have told so far.
+// Seen holds what a Watcher has learned from one reply so far.
 type Seen struct {
 	Usage turn.Usage
-	// Failure is the error that the reply reports, even under a status of success.
+	// Failure is the error that the reply reports. A reply may report an error even though its
+	// HTTP status is 200.
 	Failure rawjson.Value
 	// Begun means that the stream is past its Opening events, so Read need not look for
 	// those any more.
@@ -82,26 +83,28 @@ func (s *Seen) Fail(failure rawjson.Value) { s.Failure = bytes.Clone(failure) }
 // for the client, and removes the recalls. It gets its first two methods by embedding
 // a [Joining].
 type Joiner interface {
-	// ID returns the reply's id as the client has it.
+	// ID returns the reply's id as the client sees it.
 	ID() string
-	// Take returns the events that the client may have now. They may share memory
-	// with the latest event. answers is false if they hold nothing of the answer.
+	// Take returns the events that may now be sent to the client. They may share memory with
+	// the latest event. The second result is false if they hold no part of the model's answer.
 	Take() (events []Event, answers bool)
 
-	// Whole takes a round that was not streamed.
+	// Whole reads the reply of a round that was not streamed.
 	Whole(body rawjson.Value) Reply
-	// Body returns the reply after its last whole round. A report, if not nil,
-	// becomes the reply's member "winnow".
+	// Body returns the client's reply, once Whole has read the last round. A report, if not
+	// nil, becomes the reply's member "winnow".
 	Body(report rawjson.Value) []byte
 
-	// Event takes an event of a streamed round. Its data is valid JSON, and it is not Fatal.
+	// Event reads an event of a streamed round. The event must have valid JSON as its data,
+	// and must not be Fatal.
 	Event(event Event)
-	// End ends a streamed round that had its Last event or a reason to stop.
+	// End finishes a streamed round. Call it after the round's Last event, or after the
+	// upstream has given a reason to stop.
 	End() Reply
-	// Close ends the stream after its last round. usage is that round's.
+	// Close ends the client's stream after the last round, whose usage it is given.
 	Close(usage turn.Usage, report rawjson.Value)
-	// Fail ends the stream with a Fatal event. If the event has no Raw, its data
-	// is the body of an error reply, in the upstream's words or in winnow's.
+	// Fail ends the stream with a Fatal event. If the event's Raw is nil, its Data is the body
+	// of an error reply, written by the upstream or by winnow.
 	Fail(event Event)
 }
 
@@ -115,15 +118,15 @@ type Resumer interface {
 // A Joining is what the joiners of all formats have in common.
 type Joining struct {
 	Offer   plan.Offer
-	ReplyID rawjson.Value // as the client has it
-	Answers bool          // the events that wait hold some of the answer
+	ReplyID rawjson.Value // the reply's id as the client sees it
+	Answers bool          // whether the waiting events hold part of the model's answer
 	events  []Event
 }
 
 // ID implements Joiner.
 func (j *Joining) ID() string { return j.ReplyID.Text() }
 
-// IsRecall reports whether a call of this tool is for winnow to answer.
+// IsRecall reports whether winnow itself answers the calls of the named tool.
 func (j *Joining) IsRecall(tool string) bool { return j.Offer == plan.ByTool && recall.IsTool(tool) }
 
 // Send adds an event for the client.
@@ -143,19 +146,21 @@ func (j *Joining) Take() (events []Event, answers bool) {
 
 // A Reply is what the model said in one round.
 type Reply struct {
-	// Unusable means that the round held no reply, although its status was of success.
+	// Unusable means that the round held no reply, although its HTTP status meant success.
 	Unusable bool
-	// Turn is the reply as a request carries it, with its reasoning and its
-	// signatures.
+	// Turn is the reply in the form in which a later request sends it back, with its reasoning
+	// and its signatures.
 	Turn    []rawjson.Value
 	Keys    []string       // the provider's ids for the elements of Turn
-	Text    string         // for the client
+	Text    string         // the text for the client
 	Recalls []history.Call // calls of the recall tools
-	Line    string         // a one-line recall, which is cut from Text; empty if the reply calls any tool
-	Calls   []history.Call // calls for the client
+	// Line is a recall that the model wrote as a line of text, and that was removed from Text.
+	// It is empty if the reply calls any tool.
+	Line  string
+	Calls []history.Call // calls for the client
 }
 
-// Recalled reports whether the model asked for anything.
+// Recalled reports whether the model made a recall, by a tool or by a line.
 func (r Reply) Recalled() bool { return r.Line != "" || len(r.Recalls) > 0 }
 
 // Hidden reports whether the round only recalled, so that another round must follow

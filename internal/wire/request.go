@@ -17,8 +17,10 @@ import (
 type Request struct {
 	Format   Format
 	Envelope rawjson.Indexed // the body with an empty history
-	Preface  rawjson.Value   // a workspace's message before the history, or nil; counted in Fixed
-	Model    string
+	// Preface is a message with a workspace's rules that goes before the history, or nil. Its
+	// tokens are counted in Fixed.
+	Preface rawjson.Value
+	Model   string
 	Options
 	History *history.History
 
@@ -43,7 +45,7 @@ func NotUnderstood(detail string) error {
 	return &UnmanagedError{Reason: turn.NotUnderstood, Detail: detail}
 }
 
-// TooLongError is the error for a request that passes a Parser's limit.
+// TooLongError is the error for a request that has more than [Parser.MaxMessages] messages.
 type TooLongError struct{ Limit int }
 
 func (e *TooLongError) Error() string { return fmt.Sprintf("more than %d messages", e.Limit) }
@@ -56,17 +58,19 @@ type Parser struct {
 	Given       Given
 }
 
-// Given is what an endpoint reads from a request's URL, for APIs whose body does not
-// say it.
+// Given holds the model and the choice of streaming, for APIs that put them in the URL and
+// not in the body.
 type Given struct {
 	Model  string
 	Stream bool
 }
 
-// usualElementBytes is a low guess, for the first size of a list.
+// usualElementBytes is a low guess at the size of one element. The body's size divided by
+// this guess is the initial capacity of the slice of elements.
 const usualElementBytes = 512
 
-// An unread is an element's bytes, and what the memo knew of them.
+// An unread is an element that is yet to be parsed: its bytes, and the memo's entry for
+// them, if there is one.
 type unread struct {
 	raw   rawjson.Value
 	known known
@@ -120,9 +124,9 @@ func (p Parser) parse(format Format, body []byte) (*Request, error) {
 			request.Offer, request.LateTools = request.Constraints.Offer(), inEnvelope == 0
 		}
 	}
-	// A request that ends with the model's own words asks the model to complete them, so
-	// no recall round can follow. The exception is a turn that the provider paused: it
-	// must go on with the tools that it had.
+	// A request that ends with the model's own words asks the model to complete them, so no
+	// recall round can follow. The exception is a turn that the provider paused. That turn
+	// must continue with the same tools as before, so recall is still offered.
 	last := messages[len(messages)-1]
 	if last.Role == history.Model && !last.Follows && last.Rare().Hosted == "" && !request.Continues {
 		request.Offer = plan.NoRecall
@@ -142,7 +146,7 @@ func (r *Request) AsRead() *Request {
 	return &read
 }
 
-// chargeLoads counts each deferred tool with the first message that loads it.
+// chargeLoads adds each deferred tool's tokens to the first message that loads the tool.
 func (r *Request) chargeLoads(messages []*history.Message) {
 	var counted []string
 	for i := 0; i < len(messages) && len(r.Deferred) > 0; i++ {
@@ -161,8 +165,8 @@ func (r *Request) chargeLoads(messages []*history.Message) {
 	}
 }
 
-// split finds the history in a body, which is body[start:end], and its elements. It
-// records the list's commas and white space in request.spelling.
+// split finds the history in a body, and divides it into elements. The history is
+// body[start:end]. split also records the list's commas and white space in request.spelling.
 func (p Parser) split(request *Request, body []byte, memo memoView) (start, end int, elements []unread, err error) {
 	format, found, tooLong := request.Format, 0, false
 	last := rawjson.WalkObject(body, rawjson.SkipSpace(body, 0), func(name rawjson.Value, _, at int) int {
@@ -214,8 +218,9 @@ func (p Parser) split(request *Request, body []byte, memo memoView) (start, end 
 	return start, end, elements, nil
 }
 
-// FromMessages builds a history from elements without their request, such as
-// stored ones. It knows of no tool definitions, and counts in o200k_base.
+// FromMessages builds a history from elements that come without their request, such as
+// stored elements. The history has no tool definitions, and its tokens are counted in
+// o200k_base.
 func FromMessages[M ~[]byte](format Format, messages []M) (*history.History, error) {
 	return ParseMessages(Parser{}, format, messages)
 }

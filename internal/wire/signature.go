@@ -6,9 +6,9 @@ import (
 	"winnow/internal/base/rawjson"
 )
 
-// StandInSignature is what Google lets a call carry in place of its thought
-// signature. Gemini refuses a call of the current turn that has neither, in its
-// own format and through Chat Completions.
+// StandInSignature is the value that Google accepts on a call in place of a real thought
+// signature. Gemini refuses a call of the current turn that has neither a signature nor this
+// value. The rule applies both in Gemini's own format and through Chat Completions.
 var StandInSignature = rawjson.String("skip_thought_signature_validator")
 
 // IsThoughtSignature reports whether a value is a signature, and not the stand-in.

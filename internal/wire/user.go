@@ -6,8 +6,8 @@ import (
 	"winnow/internal/base/rawjson"
 )
 
-// User returns the end user that a request names, or "". Every format is read
-// alike, as gateways carry these members from one to another.
+// User returns the end user that a request names, or "". It looks for the same members in
+// every format, because gateways copy these members from one format to another.
 func (r *Request) User() string {
 	var safety, user, metadata rawjson.Value
 	for name, value := range r.Envelope.Members() {
@@ -24,7 +24,8 @@ func (r *Request) User() string {
 		switch {
 		case id.IsString() && strings.TrimSpace(id.Text()) != "":
 			return id.Text()
-		case !id.IsString() && !id.IsEmpty(): // a number, from a database
+		// An app may send a numeric id from its database.
+		case !id.IsString() && !id.IsEmpty():
 			return string(id.Compact())
 		}
 	}

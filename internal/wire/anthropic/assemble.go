@@ -9,7 +9,7 @@ import (
 	"winnow/internal/wire"
 )
 
-// A piece is a part of a view, with its origin.
+// A piece is one message of a view, with the role of its author.
 type piece struct {
 	wire.Part
 	role history.Role
@@ -53,9 +53,9 @@ func (f Format) Assemble(prompt wire.Prompt) history.Body {
 	return wire.Render(f, envelope, messages)
 }
 
-// arrange orders what lies between two turns of the model as the API demands:
-// results, then the user's words, then system messages. A client's own history
-// is in that order, but one with gaps may not be.
+// arrange sorts the messages between two turns of the model into the order that the API
+// demands: results, then the user's words, then system messages. A client's own history is
+// in that order, but a view from which turns were removed may not be.
 func arrange(parts []wire.Part) []piece {
 	pieces := make([]piece, len(parts))
 	for i, part := range parts {
@@ -84,20 +84,21 @@ func roleIn(message rawjson.Value) history.Role {
 	if blocks := message.Get("content").Elements(); len(blocks) > 0 && kindOf(blocks[0]) == "tool_result" {
 		return history.Tool
 	}
-	role, _ := wire.ReadRole(message.Get("role")) // it has been read before
+	// The role was checked when the message was parsed.
+	role, _ := wire.ReadRole(message.Get("role"))
 	return role
 }
 
-// shareMessage reports whether two neighbouring pieces go in one user message. They do
-// if both are results or a user's words, unless the client itself sent them as two
-// messages in a row.
+// shareMessage reports whether two neighbouring pieces go in one user message. Results and a
+// user's words usually do. They stay apart if the client itself sent them as two consecutive
+// messages.
 func shareMessage(a, b piece) bool {
 	apart := a.Of != nil && b.Of != nil && b.Of.Part == 0 && b.At == a.At+1
 	return a.fromUser() && b.fromUser() && !apart
 }
 
-// merge returns the message that pieces make: the client's own bytes, if they
-// are all the parts of one element, unedited.
+// merge joins pieces into one message. If the pieces are all the parts of one of the
+// client's messages, and none is edited, merge returns the client's own bytes.
 func merge(pieces []piece) rawjson.Value {
 	first := pieces[0]
 	if first.Of == nil || first.Of.Element == nil || len(first.Of.Element.Parts) == 1 {

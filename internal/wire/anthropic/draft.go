@@ -8,8 +8,9 @@ import (
 
 // A draft is a block that arrives in deltas.
 type draft struct {
-	start     rawjson.Value
-	text      []byte // of a text or of thinking, as it is spelt in JSON
+	start rawjson.Value
+	// text holds the block's text or thinking so far, with its JSON escapes.
+	text      []byte
 	input     []byte
 	citations []rawjson.Value
 	replaced  rawjson.Value // members that overwrite those of start
@@ -28,7 +29,7 @@ func (d *draft) add(delta rawjson.Value) {
 		case "citation":
 			d.citations = append(d.citations, bytes.Clone(value))
 		case "signature":
-			// The API sends it whole, but gateways split it.
+			// The API sends a signature whole, but gateways split it across deltas.
 			d.replaced = d.replaced.With(name, d.replaced.Get(name).Join(value))
 		case "content", "encrypted_content":
 			d.replaced = d.replaced.With(name, value)

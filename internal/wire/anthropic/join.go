@@ -13,15 +13,17 @@ import (
 // A joiner implements wire.Joiner.
 type joiner struct {
 	wire.Joining
-	edited bool // a round had a recall, so the client's blocks differ from the last round's
+	// edited means that some round had a recall, so the blocks for the client differ from the
+	// last round's blocks.
+	edited bool
 
-	// Without a stream.
-	shown []rawjson.Value // of all rounds
-	body  rawjson.Value   // the last round
+	// These fields are for a reply that is not streamed.
+	shown []rawjson.Value // the blocks for the client, from all rounds
+	body  rawjson.Value   // the last round's reply
 
-	// With a stream.
-	released int // blocks that the client has had
-	starts   int // message_start events, of which the client gets the first
+	// These fields are for a streamed reply.
+	released int // how many blocks have been sent to the client
+	starts   int // how many message_start events have arrived; the client gets only the first
 	round    streamRound
 }
 
@@ -36,8 +38,8 @@ func (j *joiner) isRecall(block rawjson.Value) bool {
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
-// decode reads the blocks of one round. shown has the client's version of each block,
-// or nil if the block is hidden.
+// decode reads the blocks of one round. The second result holds each block as the client
+// should get it, or nil for a block that is hidden.
 func (j *joiner) decode(blocks []rawjson.Value) (reply wire.Reply, shown []rawjson.Value) {
 	shown = slices.Clone(blocks)
 	var turn []rawjson.Value
@@ -74,7 +76,7 @@ func (j *joiner) decode(blocks []rawjson.Value) (reply wire.Reply, shown []rawjs
 		reply.Turn = []rawjson.Value{rawjson.Value(`{"role":"assistant"}`).With("content", rawjson.Array(turn...))}
 	}
 
-	// Thinking that led only to a recall is hidden with it.
+	// Thinking that led only to a recall is hidden along with the recall.
 	for i := len(shown) - 1; i >= 0 && reply.Recalled() && (shown[i] == nil || onlyLeads(shown[i])); i-- {
 		shown[i] = nil
 	}
@@ -88,7 +90,8 @@ func onlyLeads(block rawjson.Value) bool {
 	return isThinking(kind) || kind == "text" && isBlank(block.Get("text").Text())
 }
 
-// mend makes a recall call fit to be sent back.
+// mend repairs the id and the input of a recall call, so that the provider accepts the call
+// in the next round.
 func mend(call rawjson.Value) rawjson.Value {
 	if call.Get("id").IsEmpty() {
 		call = call.WithText("id", wire.NewCallID())

@@ -55,11 +55,14 @@ func envelopeMarkers(envelope rawjson.Indexed) []rawjson.Value {
 	return slices.Concat(tools, system, automatic)
 }
 
-// placeMarkers keeps each of the client's markers on its message or, if the view lacks
-// that message, moves it to the nearest earlier one that can take it. If the API's
-// limit allows more markers, they go after the part that the next compaction will leave
-// as it is, after the head, and after the compacted part. A client that marks nothing
-// has chosen not to cache, and gets no markers.
+// placeMarkers places the cache markers in a view. Each of the client's markers stays on its
+// message. If the view lacks that message, the marker moves to the nearest earlier message
+// that can hold a marker.
+//
+// While the API's limit allows, winnow then adds markers in this order: after the messages
+// that the next compaction will not change, after the head, and after the messages that the
+// last compaction covers. A client that sets no marker has chosen not to cache, so winnow
+// adds none.
 func placeMarkers(prompt wire.Prompt, pieces []piece) {
 	outside := envelopeMarkers(prompt.Envelope)
 	count := len(outside)
@@ -81,7 +84,8 @@ func placeMarkers(prompt wire.Prompt, pieces []piece) {
 		if from >= 0 {
 			pieces[from].Raw = unmark(pieces[from].Raw)
 			if placed[from] != nil && from < len(pieces)-1 {
-				pieces[from].Raw = mark(pieces[from].Raw, placed[from]) // an earlier one had moved here
+				// Restore the marker that was moved here from another message.
+				pieces[from].Raw = mark(pieces[from].Raw, placed[from])
 			}
 		}
 		if len(markers) > 0 && to >= 0 && placed[to] == nil {
@@ -97,8 +101,8 @@ func placeMarkers(prompt wire.Prompt, pieces []piece) {
 		if count == 0 || count >= maxMarkers || to < 0 || placed[to] != nil {
 			continue
 		}
-		// The new marker copies a neighbour, because the API demands that markers with
-		// longer lifetimes come first.
+		// The new marker is a copy of a neighbouring marker, because the API demands that
+		// markers with longer lifetimes come first.
 		neighbours := slices.Concat(outside, placed[:to])
 		slices.Reverse(neighbours)
 		neighbours = slices.Concat(placed[to:], neighbours)

@@ -8,12 +8,12 @@ import (
 	"winnow/internal/wire"
 )
 
-// clientTools are prefixes of the types of the tools that Anthropic defines but the
-// client runs. The provider runs any other tool that has a type.
+// clientTools holds the prefixes of the tool types that Anthropic defines and the client
+// runs. A tool of any other type is run by the provider.
 var clientTools = []string{"custom", "bash_", "text_editor_", "computer_", "memory_"}
 
-// CanPing implements wire.Warmer. The API refuses max_tokens 0 with the older kind
-// of thinking, an output format or a forced call.
+// CanPing implements wire.Warmer. A ping sets max_tokens to 0. The API refuses that if the
+// request has thinking of type "enabled", an output format or a forced tool call.
 func (Format) CanPing(request *wire.Request) bool {
 	envelope, choice := request.Envelope, request.Constraints.Choice
 	if request.Continues || request.Constraints.JSON || choice == "required" || choice == "tool" ||
@@ -26,7 +26,7 @@ func (Format) CanPing(request *wire.Request) bool {
 	})
 }
 
-// IsPing implements wire.Warmer. Some clients ask for one token in place of none.
+// IsPing implements wire.Warmer. Some clients ping with a max_tokens of 1 instead of 0.
 func (Format) IsPing(envelope rawjson.Indexed) bool { return envelope.Get("max_tokens").Int() <= 1 }
 
 // Ping implements wire.Warmer.

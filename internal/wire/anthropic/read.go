@@ -47,8 +47,9 @@ func readBlock(block rawjson.Value, seen *wire.Seen) {
 	seen.Calls = seen.Calls || kindOf(block) == "tool_use"
 }
 
-// MergeUsage takes in a message or a message_delta. Counts are cumulative, and a
-// delta leaves out those that it does not change, or gives them as zero.
+// MergeUsage returns u updated with the usage in a message or a message_delta. The API's
+// counts are running totals. A delta may omit a count that has not changed, or give it as
+// zero.
 func MergeUsage(u turn.Usage, message rawjson.Value) turn.Usage {
 	usage := message.Get("usage")
 	u = mergeCounts(u, usage)
@@ -67,15 +68,16 @@ func MergeUsage(u turn.Usage, message rawjson.Value) turn.Usage {
 	return u
 }
 
-// Limits on what a record keeps of a reply's iterations.
+// These limit how much of a reply's usage.iterations winnow stores.
 const (
 	maxExtra     = 256
 	maxModelName = 200
 )
 
-// readIterations reads usage.iterations. If a model declined the request, fallback is
-// the model that took over. extra is the billed iterations that the reply's own counts
-// leave out, since those cover only the messages of the model that answered.
+// readIterations reads usage.iterations, which lists the separate runs of a model behind one
+// reply. If a model declined the request, fallback names the model that answered instead.
+// The reply's main counts cover only the answering model's messages, so extra lists the
+// other iterations that are billed.
 func readIterations(iterations []rawjson.Value, whole turn.Usage) (fallback string, extra []turn.ExtraUsage) {
 	modelOf := func(iteration rawjson.Value) string {
 		name := iteration.Get("model").Text()
@@ -90,7 +92,8 @@ func readIterations(iterations []rawjson.Value, whole turn.Usage) (fallback stri
 			one.Usage.Tier = whole.Tier
 		}
 		isMessage := kindOf(iteration) == "message" || kindOf(iteration) == "fallback_message"
-		// An attempt that was declined before any output is free in most categories.
+		// If a model declined before writing any output, the attempt is free for most kinds of
+		// refusal.
 		declined := fallback != "" && one.Model != fallback && one.Usage.Output > 0
 		if (!isMessage || declined) && len(extra) < maxExtra {
 			extra = append(extra, one)

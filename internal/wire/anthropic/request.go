@@ -54,8 +54,8 @@ func (Format) Options(envelope rawjson.Indexed, count wire.Counter) (wire.Option
 			options.Fixed += count(schema)
 			constraints.JSON = constraints.JSON || !schema.IsNull()
 		case "thinking":
-			// "enabled" is the mode of older models. Their thinking is not tied to the
-			// prompt before it, and they need it back with the result of a call.
+			// "enabled" is the mode of older models. Their thinking stays valid when the prompt
+			// before it changes, and they need that thinking sent back along with a call's result.
 			options.KeepsThinking = value.Get("type").Is("enabled")
 		}
 	}
@@ -66,8 +66,9 @@ func (Format) Options(envelope rawjson.Indexed, count wire.Counter) (wire.Option
 	return options, nil
 }
 
-// attribution begins the system block in which Claude Code names its version. The
-// model never sees that block. If it were counted, a change in it could change a plan.
+// attribution is the start of the system block in which Claude Code names its version. The
+// model never sees that block. winnow does not count its tokens, so that a change in the
+// block cannot change a compaction.
 const attribution = `"x-anthropic-billing-header:`
 
 func systemTokens(system rawjson.Value, count wire.Counter) int {
@@ -106,16 +107,16 @@ func readTools(options *wire.Options, tools rawjson.Value, count wire.Counter) {
 		} else {
 			options.Fixed += count(definition)
 		}
-		// The API has no limit on the number of tools. So Constraints needs to know only
-		// that there is one, and whether any has the name of a recall tool.
+		// This API has no limit on the number of tools. So Constraints lists only the first
+		// tool, to show that there are tools, and any tool that has a recall tool's name.
 		if len(options.Constraints.Tools) == 0 || recall.IsTool(name) {
 			options.Constraints.Tools = append(options.Constraints.Tools, name)
 		}
 	}
 }
 
-// Recognises reports whether a body is in this format and not Chat Completions. It is
-// for bodies whose URL is unknown, such as logged ones.
+// Recognises reports whether a body is in this format and not in Chat Completions. Use it if
+// the request's URL is unknown, as in a log.
 func Recognises(body rawjson.Value) bool {
 	own := !body.Get("system").IsNull() || body.Get("anthropic_version") != nil
 	for _, tool := range body.Get("tools").Elements() {

@@ -15,7 +15,7 @@ func kindOf(block rawjson.Value) string { return block.Get("type").Text() }
 
 func isThinking(kind string) bool { return kind == "thinking" || kind == "redacted_thinking" }
 
-// isCall and isResult include the tools that the provider runs.
+// isCall and isResult also match the calls and results of tools that the provider runs.
 func isCall(kind string) bool   { return strings.HasSuffix(kind, "tool_use") }
 func isResult(kind string) bool { return strings.HasSuffix(kind, "tool_result") }
 
@@ -23,8 +23,9 @@ func textBlock(text rawjson.Value) rawjson.Value {
 	return rawjson.Value(`{"type":"text"}`).With("text", text)
 }
 
-// asBlocks returns content as a list. Clients switch between a string and a lone
-// text block as their cache marker moves, and the two must be edited alike.
+// asBlocks returns content as a list of blocks. A client may send the same message as a
+// string in one request and as a single text block in the next, depending on where it puts
+// its cache marker. winnow must edit both forms in the same way.
 func asBlocks(body rawjson.Value) []rawjson.Value {
 	if body.IsString() && !body.IsEmpty() {
 		return []rawjson.Value{textBlock(body)}
@@ -68,8 +69,8 @@ func userMessage(blocks ...rawjson.Value) rawjson.Value {
 	return rawjson.Value(`{"role":"user"}`).With("content", rawjson.Array(blocks...))
 }
 
-// groupByOrigin gives each result and each of the client's reminders a group of its
-// own. Each run of other blocks is one group, of a person's words.
+// groupByOrigin gives each result and each of the client's reminders a group of its own. The
+// other blocks are a person's words, and consecutive ones form one group.
 func groupByOrigin(blocks []rawjson.Value) [][]rawjson.Value {
 	var groups [][]rawjson.Value
 	open := false
@@ -90,7 +91,8 @@ func isReminder(block rawjson.Value) bool {
 
 func newMessage(raw rawjson.Value, role history.Role, blocks []rawjson.Value) *history.Message {
 	m := &history.Message{Raw: raw, Role: role, Tokens: wire.MessageFraming}
-	// A compaction block without content is one that failed, and has no effect.
+	// A compaction block without content means that the provider's own compaction failed. The
+	// block has no effect.
 	m.Restarts = slices.ContainsFunc(blocks, func(b rawjson.Value) bool { return kindOf(b) == "compaction" && !b.Get("content").IsNull() })
 	if bytes.Contains(raw, []byte(markerName)) {
 		if markers := markersIn(blocks); len(markers) > 0 {
@@ -108,8 +110,8 @@ func readUser(raw rawjson.Value, blocks []rawjson.Value, encoding *tokens.Encodi
 		m.Role, m.Answers, m.Failed = history.Tool, result.Get("tool_use_id").Text(), result.Get("is_error").IsTrue()
 		blocks = blocksToRead(result.Get("content"))
 		addLoads(m, blocks)
-		// A result that loads tools must stay, because later calls need those tools. A
-		// result that says "running" must stay, because later results need its call.
+		// A result that loads tools must stay, because later calls need those tools. A result
+		// with the status "running" must stay, because later results refer to the same call.
 		m.Frozen = m.Rare().Loads != nil
 		m.Pinned = m.Frozen || result.Get("status").Is("running")
 	}
@@ -126,14 +128,17 @@ func readSystem(raw rawjson.Value, blocks []rawjson.Value, encoding *tokens.Enco
 			m.SetRare().Loads = append(m.SetRare().Loads, block.Get("tool", "name").Text())
 		}
 	}
-	m.Pinned = m.Frozen // it changes the tools or the effort from here on
+	// Such a message changes the tools or the reasoning effort for the rest of the
+	// conversation.
+	m.Pinned = m.Frozen
 	readContent(m, blocks, encoding)
 	m.SetRare().Opaque += string(raw.Get("output_config").Compact())
 	return m
 }
 
-// readTurn reads and seals a message of the model. Thinking does not count towards the
-// message's identity, since clients and compactions remove it.
+// readTurn reads a message of the model, and gives it its id with [history.Message.Seal].
+// The id does not depend on the message's thinking, since clients and compactions remove
+// thinking.
 func readTurn(raw rawjson.Value, blocks []rawjson.Value, encoding *tokens.Encoding) *history.Message {
 	m := newMessage(raw, history.Model, blocks)
 	m.Fragment = true
@@ -149,8 +154,9 @@ func readTurn(raw rawjson.Value, blocks []rawjson.Value, encoding *tokens.Encodi
 			call := readCall(block)
 			m.Calls, m.Tokens = append(m.Calls, call), m.Tokens+wire.CallTokens(encoding, call)
 		case isCall(kind), isResult(kind):
-			// A call of a tool that the provider runs may wait for the client's results. Its
-			// own result then comes in the next turn, which must stay in the same unit.
+			// The model may call a tool of the provider and a tool of the client in the same turn.
+			// The provider may then run its tool only after the client has answered. That tool's
+			// result comes in the model's next turn, which must stay in the same unit as the call.
 			hosted[block.Get("id").Text()] = true
 			m.Follows = m.Follows || isResult(kind) && !hosted[block.Get("tool_use_id").Text()]
 			addLoads(m, block.Get("content", "tool_references").Elements())
@@ -185,7 +191,7 @@ func readCall(block rawjson.Value) history.Call {
 	return wire.NewCall(block.Get("id"), block.Get("name"), block.Get("input"))
 }
 
-// addLoads notes the deferred tools that blocks load.
+// addLoads records in m the deferred tools that the given blocks load.
 func addLoads(m *history.Message, blocks []rawjson.Value) {
 	for _, block := range blocks {
 		if kindOf(block) == "tool_reference" {

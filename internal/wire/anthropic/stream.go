@@ -8,28 +8,34 @@ import (
 	"winnow/internal/wire"
 )
 
-// pingEvery is how many events of a block are held back before winnow sends a ping
-// event. Clients abort a silent stream, and the API sends no pings while it sends
-// thinking.
+// winnow sends the client a "ping" event each time that it has held back pingEvery events of
+// a block. Clients abort a silent stream, and the API sends no "ping" events of its own
+// while it streams thinking.
 const pingEvery = 32
 
 // A streamRound is the state of one upstream stream.
 type streamRound struct {
 	blocks  []*streamBlock
 	byIndex map[int]*streamBlock
-	settled int // the blocks before this one are released, or hidden for good
+	// settled counts the leading blocks that have been sent to the client or will never be
+	// sent.
+	settled int
 
-	ending []rawjson.Value // its message_delta events; only the last round's go to the client
-	stop   rawjson.Value   // its message_stop, to which Bedrock adds figures
+	// ending holds the round's message_delta events. The client gets only those of the last
+	// round.
+	ending []rawjson.Value
+	// stop is the round's message_stop event. It is kept because Bedrock adds metrics to it.
+	stop rawjson.Value
 }
 
-// A streamBlock is held back until it is known to be for the client.
+// A streamBlock is a block of a streamed reply. Its events are held back until winnow knows
+// that the client should get the block.
 type streamBlock struct {
 	draft
 	gate     wire.LineGate
 	held     []rawjson.Value
-	position int // in the round
-	index    int // as the client sees it
+	position int // the block's index in the upstream's reply
+	index    int // the block's index in the client's reply
 
 	hidden, released, stopped bool
 }
@@ -89,7 +95,7 @@ func (j *joiner) continueBlock(kind string, event rawjson.Value) {
 	}
 }
 
-// say passes on text that cannot be the one-line form of recall.
+// say passes on text that the [wire.LineGate] has let through.
 func (j *joiner) say(block *streamBlock, text string) {
 	if text == "" {
 		return
@@ -108,7 +114,8 @@ func (j *joiner) stop(block *streamBlock) {
 	j.pass(block, rawjson.Value(`{"type":"content_block_stop","index":0}`))
 }
 
-// pass sends an event of a block, or holds it with the block.
+// pass sends an event to the client if its block has been released. Otherwise it holds the
+// event back, or discards it if the block is hidden.
 func (j *joiner) pass(block *streamBlock, event rawjson.Value) {
 	switch {
 	case block.released:
@@ -122,7 +129,7 @@ func (j *joiner) pass(block *streamBlock, event rawjson.Value) {
 	}
 }
 
-// release sends the held events of a block. It first sends those of the earlier blocks
+// release sends a block's held events to the client. It first releases any earlier blocks
 // that were waiting, such as thinking.
 func (j *joiner) release(last *streamBlock) {
 	for round := &j.round; round.settled <= last.position; round.settled++ {
@@ -163,8 +170,8 @@ func (j *joiner) End() wire.Reply {
 // Close implements wire.Joiner.
 func (j *joiner) Close(usage turn.Usage, report rawjson.Value) {
 	for i, event := range j.round.ending {
-		// The client's message_start had the first round's input tokens. The client needs
-		// those of the last round, so they are added here.
+		// The client got the first round's message_start, with that round's input tokens. The
+		// client needs the last round's input tokens, so they are added to this event.
 		if j.starts > 1 && usage.Reported {
 			event = event.With("usage", event.Get("usage").
 				With("input_tokens", rawjson.Number(usage.Input-usage.CacheRead-usage.CacheWrite)).

@@ -11,9 +11,9 @@ import (
 	"winnow/internal/wire"
 )
 
-// AddsToolsLate implements wire.LateAdder. It requires that the client has already
-// asked for one of the betas. winnow never asks for one itself, because it cannot know
-// that the model and any gateway accept it.
+// AddsToolsLate implements wire.LateAdder. Adding tools in the middle of a conversation is a
+// beta feature, so the client's Anthropic-Beta header must already ask for it. winnow never
+// asks for the beta itself, because the model or a gateway might refuse it.
 func (Format) AddsToolsLate(header http.Header, request *wire.Request) bool {
 	betas := strings.Join(header.Values("Anthropic-Beta"), ",")
 	h := request.History
@@ -35,8 +35,9 @@ func offerTools(prompt wire.Prompt, pieces []piece) (rawjson.Indexed, []piece) {
 	if !prompt.LateTools {
 		return envelope, pieces
 	}
-	// A system message must follow a user message. After the provider's own compaction a
-	// view begins with the model's turn, so the search starts at the first user message.
+	// A system message must follow a user message. After the provider's own compaction, a view
+	// begins with a turn of the model. So the search for the model's first turn starts at the
+	// first user message.
 	at := max(slices.IndexFunc(pieces, piece.fromUser), 0)
 	for at < len(pieces) && pieces[at].role != history.Model {
 		at++

@@ -5,30 +5,32 @@ import (
 	"winnow/internal/history/recall"
 )
 
-// streamCalls follows the tool calls of one streamed round, holds back those
-// that may be recalls, and numbers the others from 0 without gaps.
+// streamCalls tracks the tool calls of one streamed round. It holds back the calls that may
+// be recalls, and numbers the other calls from 0 without gaps.
 type streamCalls struct {
 	all      []*streamCall
 	byIndex  map[int]*streamCall
 	byID     map[string]*streamCall
 	released []*streamCall
-	settled  int  // take has already considered releasing the calls before this position
-	signed   bool // the client's first call has been given a signature
+	// settled counts the leading calls that [streamCalls.take] has already considered
+	// releasing.
+	settled int
+	signed  bool // the client's first call has been given a signature
 }
 
 type streamCall struct {
 	draft
 	released bool
-	position int // in the round
-	index    int // as the client sees it
+	position int // the call's index in the upstream's reply
+	index    int // the call's index in the client's reply
 }
 
 func (c *streamCall) name() string {
 	return c.get("function", "name").Text() + c.get("custom", "name").Text()
 }
 
-// find returns the call that a delta belongs to. Servers leave out the index,
-// or give every call index 0, so a new id starts a new call.
+// find returns the call that a delta belongs to. Some servers leave out the index, or give
+// every call index 0, so a new id starts a new call.
 func (s *streamCalls) find(delta rawjson.Value) *streamCall {
 	if s.byIndex == nil {
 		s.byIndex, s.byID = map[int]*streamCall{}, map[string]*streamCall{}
@@ -67,7 +69,7 @@ func (c *streamCall) endedBy(delta rawjson.Value, id string) bool {
 		rawjson.Check([]byte(c.get("function", "arguments").Text())) == nil
 }
 
-// take records a delta and returns what the client gets for it.
+// take records a delta, and returns the deltas to send to the client in its place.
 func (s *streamCalls) take(delta rawjson.Value, hiding bool) []rawjson.Value {
 	call := s.find(delta)
 	call.merge(delta.Without("index"), 0)
@@ -78,8 +80,9 @@ func (s *streamCalls) take(delta rawjson.Value, hiding bool) []rawjson.Value {
 	case hiding && recall.MayBeTool(call.name()):
 		return nil
 	}
-	// An earlier call was held back because its name might have become a recall tool's.
-	// Once it has arguments its name is complete, so it can be released.
+	// An earlier call may have been held back because its partial name looked like the start
+	// of a recall tool's name. Once that call has arguments, its name is complete, so it can
+	// be released if it is no recall.
 	var deltas []rawjson.Value
 	for ; s.settled < call.position; s.settled++ {
 		earlier := s.all[s.settled]
@@ -90,7 +93,7 @@ func (s *streamCalls) take(delta rawjson.Value, hiding bool) []rawjson.Value {
 	return append(deltas, s.release(call))
 }
 
-// release returns all of a call so far as one delta.
+// release returns one delta that holds everything that has arrived of a call.
 func (s *streamCalls) release(call *streamCall) rawjson.Value {
 	call.released, call.index = true, len(s.released)
 	s.released = append(s.released, call)

@@ -7,9 +7,9 @@ import (
 	"winnow/internal/base/rawjson"
 )
 
-// A draft is an object that arrives in deltas: strings are joined, lists grow,
-// objects merge, and anything else is replaced. Members that winnow does not
-// know are treated alike, since a provider may need any of them back.
+// A draft is an object that arrives in deltas. Strings are joined, lists are extended,
+// objects are merged, and any other value is replaced. The same rules apply to members that
+// winnow does not know, since a provider may need them sent back.
 type draft struct {
 	members []*draftMember
 	byName  map[string]*draftMember
@@ -27,7 +27,7 @@ type draftMember struct {
 // or the format with every piece.
 var growing = []string{"content", "reasoning_content", "reasoning", "refusal", "arguments", "input", "text", "summary", "thinking"}
 
-// Members that label an object, so a later value replaces an earlier one.
+// labels lists the members in which a later string replaces the earlier string.
 var labels = []string{"role", "id", "type", "format"}
 
 // maxDraftDepth bounds recursion; deeper objects are replaced, not merged.
@@ -104,8 +104,9 @@ func (m *draftMember) addElements(elements []rawjson.Value, depth int) {
 	}
 }
 
-// continuedBy reports whether next is more of the same block of text. A signed
-// block is finished, and an encrypted one arrives whole.
+// continuedBy reports whether the next element continues the same block of text as m.
+// Nothing continues a block that has its signature, and an encrypted block always arrives
+// whole.
 func (m *draftMember) continuedBy(next rawjson.Value) bool {
 	same := func(name string) bool { return bytes.Equal(m.object.get(name), next.Get(name)) }
 	return m.object != nil && same("type") && same("index") && m.object.get("signature").IsEmpty() &&

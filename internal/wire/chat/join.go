@@ -8,27 +8,28 @@ import (
 	"winnow/internal/wire"
 )
 
-// proseFields are the members of a message that a stream passes on as they arrive,
-// before winnow knows whether the round is hidden. So the client gets them from hidden
-// rounds too, and a reply that is not streamed does the same.
+// proseFields are the members of a message that winnow streams to the client as they arrive,
+// before it knows whether the round is hidden. So a streaming client also gets this text
+// from hidden rounds. For consistency, winnow includes the same text in a reply that is not
+// streamed.
 var proseFields = []string{"content", "reasoning_content", "reasoning"}
 
 // signedField holds signed reasoning, which is valid only in the message of the round
 // that produced it.
 const signedField = "reasoning_details"
 
-// signatureField is where Gemini signs the first of a turn's calls.
+// signatureField is the member that holds Gemini's signature, on the first call of a turn.
 const signatureField = "extra_content"
 
 // A joiner implements wire.Joiner.
 type joiner struct {
 	wire.Joining
 
-	// Without a stream.
+	// These fields are for a reply that is not streamed.
 	shown draft         // the prose of hidden rounds, which the client gets too
 	body  rawjson.Value // the reply so far
 
-	// With a stream.
+	// These fields are for a streamed reply.
 	roleSent bool
 	round    streamRound
 }
@@ -61,8 +62,9 @@ func (j *joiner) decode(message rawjson.Value) wire.Reply {
 	return reply
 }
 
-// mend makes a recall call fit to be sent back: some servers give no id, and some
-// refuse incomplete arguments, even though their own model wrote them.
+// mend repairs a recall call, so that the server accepts the call in the next round. Some
+// servers give a call no id, and some refuse incomplete arguments even though their own
+// model wrote them.
 func mend(call rawjson.Value) rawjson.Value {
 	if call.Get("id").IsEmpty() {
 		call = call.WithText("id", wire.NewCallID())

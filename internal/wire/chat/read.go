@@ -12,7 +12,8 @@ import (
 
 const done = "[DONE]"
 
-// windowExceeded is Z.ai's reason to stop, which may come before any text.
+// windowExceeded is the finish reason that Z.ai gives when the context window is full. It
+// may come before any text.
 const windowExceeded = "model_context_window_exceeded"
 
 // Read implements wire.Replies.
@@ -89,7 +90,8 @@ func finishes(data []byte) bool {
 func readUsage(reply rawjson.Value) turn.Usage {
 	usage := firstGiven(reply.Get("usage"), firstChoice(reply).Get("usage"), reply.Get("x_groq", "usage")) // Kimi puts the usage in the choice
 	details := usage.Get("prompt_tokens_details")
-	cached := firstGiven(details.Get("cached_tokens"), usage.Get("prompt_cache_hit_tokens"), usage.Get("cached_tokens")) // DeepSeek, Kimi
+	// The second name is DeepSeek's, and the third is Kimi's.
+	cached := firstGiven(details.Get("cached_tokens"), usage.Get("prompt_cache_hit_tokens"), usage.Get("cached_tokens"))
 	input := usage.Get("prompt_tokens").Int()
 	return turn.Usage{
 		Reported:       !usage.Get("prompt_tokens").IsNull(),

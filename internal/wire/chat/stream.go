@@ -13,7 +13,9 @@ import (
 type streamRound struct {
 	message draft
 	calls   streamCalls
-	sample  rawjson.Value // a chunk, as the pattern for those that winnow makes
+	// sample is one of the round's chunks. winnow uses it as a template for the chunks that it
+	// makes.
+	sample rawjson.Value
 
 	// answering means that the round has text or a call for the client. Until then the
 	// round may turn out to be hidden, so its signed reasoning waits in heldSigns.
@@ -21,8 +23,8 @@ type streamRound struct {
 	heldSigns []rawjson.Value
 	gate      wire.LineGate
 
-	// ending holds the chunks from the finish reason on. Only the last round's go to the
-	// client.
+	// ending holds the chunk with the finish reason, and all later chunks. The client gets
+	// only those of the last round.
 	ending   []rawjson.Value
 	finished bool
 }

@@ -16,10 +16,11 @@ import (
 // changes. These models may need their thinking back.
 var unboundModel = regexp.MustCompile(`(?i)claude-(3|4|[a-z]+-4)|gpt`)
 
-// reasoningFields are where gateways put a model's thinking, signed or as a copy.
+// reasoningFields are the members in which gateways put a model's thinking. Some hold signed
+// blocks, and others repeat the same thinking as plain text.
 var reasoningFields = []string{"reasoning", "reasoning_content", signedField, "thinking_blocks"}
 
-// isSigned reports whether a part, or an entry of a gateway's list, may be
+// isSigned reports whether a content part, or an entry in one of the reasoningFields, may be
 // thinking that Anthropic signed.
 func isSigned(part rawjson.Value) bool {
 	format, kind := part.Get("format").Text(), part.Get("type").Text()
@@ -28,17 +29,19 @@ func isSigned(part rawjson.Value) bool {
 	return thinks && !foreign && (!part.Get("signature").IsEmpty() || !part.Get("data").IsEmpty())
 }
 
-// signaturePaths are where a call or a message has Gemini's signature: on Google's
-// own endpoint, and through LiteLLM.
+// signaturePaths lead to Gemini's signature in a call or a message. Google's own endpoint
+// uses the first path, and LiteLLM uses the second.
 var signaturePaths = [][]string{{signatureField, "google", "thought_signature"}, {"provider_specific_fields", "thought_signature"}}
 
-// withStandIns returns a message with the stand-in for each of Gemini's signatures,
-// and the tokens of the thinking that they held. It returns nil if there are none.
+// withStandIns returns the message with each of Gemini's signatures replaced by
+// [wire.StandInSignature]. It also estimates the tokens of the thinking that the signatures
+// held. It returns nil if the message has no signature.
 func withStandIns(message rawjson.Value) (unsigned rawjson.Value, thinking int) {
 	if !bytes.Contains(message, []byte("thought_signature")) && !bytes.Contains(message, []byte("google-gemini")) {
 		return nil, 0
 	}
-	longest := 0 // gateways repeat a signature in several places
+	// Gateways repeat a signature in several places, so only the longest is counted.
+	longest := 0
 	var replace func(object rawjson.Value, path ...string) rawjson.Value
 	replace = func(object rawjson.Value, path ...string) rawjson.Value {
 		switch signature := object.Get(path...); {
@@ -51,7 +54,8 @@ func withStandIns(message rawjson.Value) (unsigned rawjson.Value, thinking int) 
 		return object.With(path[0], replace(object.Get(path[0]), path[1:]...))
 	}
 	unsign := func(object rawjson.Value) rawjson.Value {
-		if strings.HasPrefix(object.Get("format").Text(), "google-gemini") { // OpenRouter's
+		// OpenRouter puts the signature in the member "data".
+		if strings.HasPrefix(object.Get("format").Text(), "google-gemini") {
 			return replace(object, "data")
 		}
 		return replace(replace(object, signaturePaths[0]...), signaturePaths[1]...)
@@ -71,12 +75,13 @@ func withStandIns(message rawjson.Value) (unsigned rawjson.Value, thinking int) 
 	return message, wire.SealedTokens(longest)
 }
 
-// noteThinking notes the message's signed thinking, if it has any.
+// noteThinking records in m the size of its signed thinking, if it has any, and how to
+// remove that thinking.
 func noteThinking(m *history.Message, encoding *tokens.Encoding) {
 	raw := rawjson.Value(m.Raw)
 	if unsigned, sealed := withStandIns(raw); unsigned != nil {
-		// The signature holds all the thinking, and the other members may hold a summary
-		// of it. Only the larger of the two counts.
+		// The signature holds all the thinking, and the other members may hold a summary of the
+		// thinking. Only the larger of the two sizes is counted.
 		sealed = max(sealed-m.ReasoningTokens, 0)
 		m.Tokens, m.ReasoningTokens = m.Tokens+sealed, m.ReasoningTokens+sealed
 		m.SetThinking(sealed, func(raw []byte) []byte {

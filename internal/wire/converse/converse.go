@@ -34,5 +34,6 @@ func (Watcher) Read(data rawjson.Value, seen *wire.Seen) wire.EventKind {
 	return wire.Last
 }
 
-// ErrorBody implements wire.Watcher. The endpoint gives the error AWS's shape.
+// ErrorBody implements wire.Watcher. Package endpoint later converts the error to AWS's
+// shape.
 func (Watcher) ErrorBody(failure *apierror.Error) []byte { return failure.Body() }

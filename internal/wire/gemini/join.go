@@ -11,31 +11,31 @@ import (
 	"winnow/internal/wire"
 )
 
-// A joiner implements wire.Joiner. A chunk of a stream has the shape of a whole
-// reply, and its parts come whole, so one filter serves both.
+// A joiner implements wire.Joiner. A chunk of a stream has the same shape as a whole reply,
+// and holds only complete parts. So [joiner.filter] serves both streamed and whole replies.
 type joiner struct {
 	wire.Joining
 	round round
 
-	// Without a stream.
-	recalled bool            // in any round
-	shown    []rawjson.Value // the client's parts of all rounds
-	body     rawjson.Value   // the last round
+	// These fields are for a reply that is not streamed.
+	recalled bool            // whether any round had a recall
+	shown    []rawjson.Value // the parts for the client, from all rounds
+	body     rawjson.Value   // the last round's reply
 
-	// ending holds a stream's chunks from its finish reason on. Only the last round's go
-	// to the client.
+	// ending holds the streamed chunk with the finish reason, and all later chunks. The client
+	// gets only those of the last round.
 	ending []rawjson.Value
 }
 
 // A round is what the model has said in one reply so far.
 type round struct {
 	reply wire.Reply
-	turn  []rawjson.Value // all its parts
-	text  strings.Builder // that the client has had
+	turn  []rawjson.Value // every part of the model's reply, including the recalls
+	text  strings.Builder // the text that has been passed on to the client
 
 	gate      wire.LineGate
-	withheld  rawjson.Value // a signed part whose text waits in the gate
-	signature rawjson.Value // taken from a hidden recall, to be put on the client's first call
+	withheld  rawjson.Value // a signed part whose text the gate is holding back
+	signature rawjson.Value // a hidden recall's signature, which goes on the client's first call
 }
 
 // Join implements wire.Format.
@@ -43,7 +43,7 @@ func (Format) Join(_ *wire.Request, offer plan.Offer) wire.Joiner {
 	return &joiner{Joining: wire.Joining{Offer: offer}}
 }
 
-// filter records parts, and returns those that the client may have now.
+// filter records the given parts, and returns the parts that may be sent to the client now.
 func (j *joiner) filter(parts []rawjson.Value) (shown []rawjson.Value) {
 	r := &j.round
 	for _, part := range parts {
@@ -62,7 +62,8 @@ func (j *joiner) filter(parts []rawjson.Value) (shown []rawjson.Value) {
 	return shown
 }
 
-// takeRecall returns the part as it is to be sent back.
+// takeRecall records a recall, and returns its part as the next round must send it to the
+// provider.
 func (r *round) takeRecall(part, call rawjson.Value) rawjson.Value {
 	if len(call.Get("args")) > wire.MaxRecallBytes {
 		call = call.With("args", rawjson.Object())
@@ -75,8 +76,9 @@ func (r *round) takeRecall(part, call rawjson.Value) rawjson.Value {
 	return part
 }
 
-// takeCall returns the part as the client gets it. Gemini signs only the first call
-// of a turn, and the client's copy must be valid without the hidden ones.
+// takeCall records a call for the client, and returns its part as the client gets it. Gemini
+// signs only the first call of a turn. If that call was a hidden recall, its signature moves
+// to the client's first call, so that the turn is still valid when the client sends it back.
 func (r *round) takeCall(part, call rawjson.Value) rawjson.Value {
 	if len(r.reply.Calls) == 0 && r.signature != nil && part.Get(signatureName).IsEmpty() {
 		part = part.With(signatureName, r.signature)
@@ -99,7 +101,7 @@ func (r *round) takeText(part rawjson.Value, text string) []rawjson.Value {
 	return nil
 }
 
-// endText returns the text that waits in the gate, unless it is a recall.
+// endText returns the text that the gate is holding back, unless that text is a recall.
 func (r *round) endText() []rawjson.Value {
 	rest, line := r.gate.End()
 	part := r.withheld.WithText("text", rest)
@@ -120,9 +122,11 @@ func (j *joiner) endRound() (reply wire.Reply, rest []rawjson.Value) {
 		reply.Line = ""
 	}
 	if len(reply.Calls) == 0 && !reply.Recalled() {
-		// The signature of a turn without calls is optional, and Gemini CLI drops it. If
-		// winnow expected it back, it would wrongly conclude that the client strips
-		// thinking.
+		// If reply.Turn is signed, the session expects the client to send the turn back signed.
+		// If the signature is then missing, the session concludes that the client removes
+		// thinking, and stops sending the thinking of hidden rounds. In a turn without calls the
+		// signature is optional, and Gemini CLI drops it. So the signature is removed here too,
+		// to avoid that wrong conclusion.
 		for i := range parts {
 			parts[i] = parts[i].Without(signatureName)
 		}
@@ -134,7 +138,7 @@ func (j *joiner) endRound() (reply wire.Reply, rest []rawjson.Value) {
 	return reply, rest
 }
 
-// withShown returns a chunk with other parts.
+// withShown returns the chunk with its parts replaced by the given parts.
 func withShown(chunk rawjson.Value, parts []rawjson.Value) rawjson.Value {
 	candidate := firstCandidate(chunk)
 	content := withParts(candidate.Get("content").WithText("role", "model"), parts...)
@@ -145,8 +149,8 @@ func partsIn(chunk rawjson.Value) []rawjson.Value {
 	return partsOf(firstCandidate(chunk).Get("content"))
 }
 
-// withFirstID replaces a chunk's responseId with the first one that the joiner saw, so
-// that all rounds have the same id.
+// withFirstID replaces a chunk's responseId with the first id that the joiner saw, so that
+// all rounds have the same id.
 func (j *joiner) withFirstID(chunk rawjson.Value) rawjson.Value {
 	switch id := chunk.Get("responseId"); {
 	case id.IsEmpty():
@@ -170,7 +174,7 @@ func (j *joiner) Whole(body rawjson.Value) wire.Reply {
 	reply, rest := j.endRound()
 	j.recalled = j.recalled || reply.Recalled()
 	for _, part := range append(shown, rest...) {
-		// Many programs read only the first part, so neighbouring texts become one.
+		// Many programs read only the first part, so neighbouring text parts are joined.
 		if last := len(j.shown) - 1; last >= 0 && continuesText(j.shown[last], part) {
 			j.shown[last] = part.With("text", j.shown[last].Get("text").Join(part.Get("text")))
 		} else {

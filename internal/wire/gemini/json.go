@@ -6,16 +6,18 @@ import (
 	"winnow/internal/base/rawjson"
 )
 
-// Google's APIs take each name in camelCase or in snake_case, and a lone value in
-// place of a list. Its own SDKs and examples mix these forms.
+// Google's APIs accept each name in camelCase or in snake_case, and accept a single value in
+// place of a list. Google's own SDKs and examples mix these forms.
 
-// isName reports whether a member's name is a spelling of a name in camelCase.
+// isName reports whether the first argument is the given camelCase name, in either camelCase
+// or snake_case.
 func isName(spelt, name string) bool {
 	return spelt == name || strings.Contains(spelt, "_") && strings.EqualFold(strings.ReplaceAll(spelt, "_", ""), name)
 }
 
-// find looks up a member in either spelling, and returns the object's spelling of the
-// name, and the value. If the member is absent or null, it returns name and nil.
+// find looks up a member in camelCase or snake_case. It returns the member's name as the
+// object spells it, and its value. If the member is absent or null, it returns the given
+// name and nil.
 func find(object rawjson.Value, name string) (spelt string, value rawjson.Value) {
 	for spelt, value := range object.Members() {
 		if isName(spelt, name) && !value.IsNull() {
@@ -30,7 +32,8 @@ func get(object rawjson.Value, name string) rawjson.Value {
 	return value
 }
 
-// update returns an object with one member changed. A nil result removes the member.
+// update returns the object with one member changed. If the change function returns nil, the
+// member is removed.
 func update(object rawjson.Value, name string, change func(rawjson.Value) rawjson.Value) rawjson.Value {
 	spelt, value := find(object, name)
 	if value = change(value); value == nil {

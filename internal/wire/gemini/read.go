@@ -14,13 +14,14 @@ import (
 	"winnow/internal/wire"
 )
 
-// Read implements wire.Replies. A stream has no last event: a reason to stop makes it complete.
+// Read implements wire.Replies. Gemini's streams have no closing event. A stream is complete
+// once a chunk gives a reason to stop.
 func (Format) Read(chunk rawjson.Value, seen *wire.Seen) wire.EventKind {
 	if bytes.Contains(chunk, []byte(`"error"`)) && !chunk.Get("error").IsEmpty() {
 		seen.Fail(chunk)
 		return wire.Fatal
 	}
-	// Every chunk repeats the usage so far, so those in the middle need not be read for it.
+	// Every chunk repeats the usage so far, so the usage of the middle chunks can be skipped.
 	if !seen.Begun || seen.Usage.Finish != "" || mayFinish(chunk) {
 		seen.Usage.Update(readUsage(chunk))
 	}
@@ -45,8 +46,8 @@ func firstCandidate(chunk rawjson.Value) rawjson.Value {
 // mayFinish is a quick test for a finishReason or a blockReason.
 func mayFinish(chunk []byte) bool { return bytes.Contains(chunk, []byte(`Reason"`)) }
 
-// reasonToStop returns why the reply ends with a chunk, or "". A prompt that was
-// blocked gets a reply without candidates.
+// reasonToStop returns the reason that a chunk gives for ending the reply, or "". If the
+// prompt was blocked, the reply has no candidates, and the reason is in promptFeedback.
 func reasonToStop(chunk rawjson.Value) string {
 	if !mayFinish(chunk) {
 		return ""

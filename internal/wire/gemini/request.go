@@ -20,7 +20,7 @@ func (Format) Name() string { return "gemini" }
 // Key implements wire.Format.
 func (Format) Key() string { return "contents" }
 
-// Shorthand implements wire.Reader. The API takes a lone object for a list of one.
+// Shorthand implements wire.Reader. The API accepts a single object in place of a list.
 func (Format) Shorthand(value rawjson.Value) rawjson.Value {
 	if !value.IsObject() {
 		return nil
@@ -64,7 +64,7 @@ func (Format) Options(envelope rawjson.Indexed, count wire.Counter) (wire.Option
 	return options, nil
 }
 
-// readChoice returns a functionCallingConfig as [wire.Constraints] spells it.
+// readChoice converts a functionCallingConfig to a value of [wire.Constraints.Choice].
 func readChoice(config rawjson.Value) string {
 	mode, limited := strings.ToUpper(config.Get("mode").Text()), !get(config, "allowedFunctionNames").IsEmpty()
 	switch {

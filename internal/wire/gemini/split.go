@@ -53,9 +53,9 @@ var userShape = wire.UserShape{
 // clientContext matches the parts that Gemini CLI puts beside a person's words.
 var clientContext = regexp.MustCompile(`^"<(session|hook)_context>`)
 
-// groupByOrigin gives each result, and each part of the client's own context, a group
-// to itself. The results are moved to the front, because clients put a result's files
-// between one result and the next.
+// groupByOrigin gives each result, and each part of the client's own context, a group of its
+// own. Clients put a result's files between that result and the next. The results are moved
+// to the front so that they stay together.
 func groupByOrigin(parts []rawjson.Value) [][]rawjson.Value {
 	var results, others [][]rawjson.Value
 	open := false
@@ -99,8 +99,9 @@ func readUser(raw rawjson.Value, parts []rawjson.Value, encoding *tokens.Encodin
 	return m
 }
 
-// loneText returns the only member of a result's response, if that is a string.
-// A response must be an object, so this is how clients wrap a tool's plain text.
+// loneText returns the name and value of a response's only member, if that value is a
+// string. The API requires a tool's response to be an object, so clients wrap plain text in
+// this way, as in {"output": "text"}.
 func loneText(response rawjson.Value) (name string, text rawjson.Value) {
 	for member, value := range response.Members() {
 		if text != nil || !value.IsString() {
@@ -111,8 +112,9 @@ func loneText(response rawjson.Value) (name string, text rawjson.Value) {
 	return name, text
 }
 
-// readTurn reads and seals a message of the model. Thoughts and signatures do not count
-// towards the message's identity, since clients and compactions remove them.
+// readTurn reads a message of the model, and gives it its id with [history.Message.Seal].
+// The id does not depend on thoughts and signatures, since clients and compactions remove
+// them.
 func readTurn(raw rawjson.Value, parts []rawjson.Value, encoding *tokens.Encoding) *history.Message {
 	m := &history.Message{Raw: raw, Role: history.Model, Tokens: wire.MessageFraming, Fragment: true}
 	var texts, spoken []rawjson.Value
@@ -166,7 +168,8 @@ func concatenate(texts []rawjson.Value) rawjson.Value {
 	return append(joined, '"')
 }
 
-// hostedText returns what a tool that Google ran was asked or answered, a line for each string.
+// hostedText returns the input or the output of a tool that Google ran, with each string on
+// its own line.
 func hostedText(part rawjson.Value) string {
 	var lines strings.Builder
 	for _, name := range []string{"executableCode", "codeExecutionResult", "toolCall", "toolResponse"} {

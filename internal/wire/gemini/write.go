@@ -12,8 +12,8 @@ import (
 	"winnow/internal/wire"
 )
 
-// withResult takes a message that holds a single result, and returns it with result as
-// its functionResponse.
+// withResult takes a message that holds a single functionResponse, and replaces that
+// functionResponse with the given result.
 func withResult(message, result rawjson.Value) rawjson.Value {
 	return withParts(message, set(partsOf(message)[0], "functionResponse", result))
 }
@@ -28,8 +28,9 @@ func (Format) Replace(message, text rawjson.Value) rawjson.Value {
 	return withResult(message, result.Without("parts").With("response", rawjson.Object().With(cmp.Or(name, "output"), text)))
 }
 
-// Append implements wire.Writer. Text that is added to a result stays inside it: as
-// a part of its own it would speak for the user, and begin a new turn.
+// Append implements wire.Writer. Text that is added to a tool's result goes inside the
+// result. In a separate part, Gemini would read the text as the user's words, which begin a
+// new turn.
 func (Format) Append(message, text rawjson.Value) rawjson.Value {
 	parts := partsOf(message)
 	if result := resultIn(parts); result != nil {
@@ -70,7 +71,7 @@ func (Format) Say(role history.Role, text rawjson.Value) rawjson.Value {
 	return withParts(fromUser, textPart(text))
 }
 
-// Result implements wire.Writer. It has an id only if its call had one.
+// Result implements wire.Writer. The result has an id only if its call had an id.
 func (Format) Result(call history.Call, text rawjson.Value) rawjson.Value {
 	result := rawjson.Object()
 	if call.ID != "" {
@@ -108,15 +109,17 @@ func isResult(part wire.Part) bool {
 	return resultIn(partsOf(part.Raw)) != nil
 }
 
-// shareContent reports whether neighbours go in one content. The API wants all the
-// results of a turn in one, and what the client sent together stays together.
+// shareContent reports whether two neighbouring messages go in the same element of
+// "contents". The API requires all the results of a turn to be in one element. Messages that
+// the client sent in one element also stay together.
 func shareContent(a, b wire.Part) bool {
 	sentTogether := a.Of != nil && b.Of != nil && a.Of.Element == b.Of.Element && a.Of.Part < b.Of.Part
 	return sentTogether || isResult(b) && isResult(a)
 }
 
-// merge returns the content that neighbours make: the client's own bytes, if they
-// are all the messages of one element, unedited.
+// merge joins neighbouring messages into one element of "contents". If they are all the
+// messages of one of the client's elements, and none is edited, merge returns the client's
+// own bytes.
 func merge(neighbours []wire.Part) rawjson.Value {
 	first := neighbours[0]
 	unedited := func(part wire.Part, m *history.Message) bool { return bytes.Equal(part.Raw, m.Raw) }
@@ -143,8 +146,8 @@ func editEnvelope(prompt wire.Prompt) rawjson.Indexed {
 			continue
 		}
 		if calling := get(config, "functionCallingConfig"); get(calling, "streamFunctionCallArguments").IsTrue() {
-			// Vertex can stream a call's arguments in pieces. A hidden round must send
-			// the model's calls back whole, so winnow has them sent whole.
+			// Vertex can stream a call's arguments in pieces. A hidden round must send the model's
+			// calls back whole, so winnow turns that option off.
 			envelope = envelope.With(name, set(config, "functionCallingConfig", set(calling, "streamFunctionCallArguments", nil)))
 		}
 	}
@@ -159,8 +162,8 @@ func editEnvelope(prompt wire.Prompt) rawjson.Indexed {
 	return envelope
 }
 
-// withRecallTools adds the recall tools to the client's own functions. Older
-// models refuse a second list of functions.
+// withRecallTools adds the recall tools to the client's own list of functions, because older
+// models refuse a second list.
 func withRecallTools(list rawjson.Value) rawjson.Value {
 	tools := asList(list)
 	for i, tool := range slices.Backward(tools) {

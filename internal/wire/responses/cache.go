@@ -12,16 +12,18 @@ import (
 
 const cacheOptions = "prompt_cache_options"
 
-// From GPT-5.6 on, the cache matches only at breakpoints, and can be pinged.
+// From GPT-5.6 on, the cache matches a prompt only up to a breakpoint, and a ping can renew
+// the cache.
 var fromGPT56 = regexp.MustCompile(`^gpt-(5-([6-9]|[1-9]\d)|[6-9])(\D|$)`)
 
 func hasBreakpoints(request *wire.Request) bool {
 	return fromGPT56.MatchString(models.Key(request.Model))
 }
 
-// markStable puts a breakpoint at the end of the view's stable part, which the next
-// compaction will not change. It goes on the last item there that is not the model's,
-// may be edited, and has a list of parts that ends in text.
+// markStable puts a cache breakpoint near the end of the view's stable part, which the next
+// compaction will not change. It uses the last suitable item in that part. An item is
+// suitable if the model did not write it, winnow may edit it, and its content is a list that
+// ends in text.
 func markStable(prompt wire.Prompt) {
 	if prompt.Stable == 0 || !hasBreakpoints(prompt.Request) || prompt.Envelope.Get(cacheOptions, "mode").Is("explicit") {
 		return

@@ -42,7 +42,8 @@ func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Elem
 	case "item_reference":
 		m.SetRare().Opaque, m.Tokens, m.Frozen = m.Rare().Key, referenceTokens, true
 	case "compaction", "compaction_summary":
-		// It stands for all that came before it, so it is kept as instructions are.
+		// The provider's compaction item replaces everything before it, so winnow keeps it like
+		// a system message.
 		m.Role, m.Frozen, m.SetRare().Opaque = history.Operator, true, raw.Get("encrypted_content").Text()
 		m.Tokens, m.Summary = wire.MessageFraming+sealedTokens(m.Rare().Opaque), true
 	default:
@@ -67,10 +68,12 @@ func kindOf(item rawjson.Value) string {
 	case item.Get("role") != nil:
 		return "message"
 	}
-	return "item_reference" // its type is optional too
+	// The API lets both a message and a reference omit their type.
+	return "item_reference"
 }
 
-// readCall returns the call in an item that waits for the client's answer.
+// readCall returns the call in an item, and reports whether the item is a call that the
+// client must answer.
 func readCall(item rawjson.Value) (history.Call, bool) {
 	switch kind, id := kindOf(item), item.Get("call_id"); {
 	case kind == "function_call":
@@ -133,7 +136,7 @@ func readOther(m *history.Message, kind string, encoding *tokens.Encoding) {
 	}
 	m.Pinned = item.Get("tools").IsArray() // later calls need these definitions
 
-	// What is not text is estimated, and left out of the text.
+	// Images and encrypted content get an estimated size, and are left out of the text.
 	for _, name := range []string{"output", "result", "encrypted_content"} {
 		switch value := item.Get(name); {
 		case value.Get("image_url") != nil, kind == "image_generation_call" && value != nil:

@@ -12,14 +12,16 @@ import (
 // A joiner implements wire.Joiner.
 type joiner struct {
 	wire.Joining
-	stored bool // the provider keeps its items, so an id is enough to send one back
+	// stored means that the provider stores the reply's items, so an item can be sent back by
+	// its id alone.
+	stored bool
 
-	output []rawjson.Value // the items that the client gets, of all rounds
-	edited bool            // output differs from what the last round returned
-	body   rawjson.Value   // the last round, if it was not streamed
+	output []rawjson.Value // the items for the client, from all rounds
+	edited bool            // whether those items differ from the last round's items
+	body   rawjson.Value   // the last round's reply, if it was not streamed
 
-	// With a stream.
-	started  bool // the client has had response.created
+	// These fields are for a streamed reply.
+	started  bool // whether response.created has been sent to the client
 	sequence int
 	round    streamRound
 }
@@ -33,7 +35,8 @@ func (j *joiner) isRecall(item rawjson.Value) bool {
 	return kindOf(item) == "function_call" && j.IsRecall(item.Get("name").Text())
 }
 
-// decode reads the items of one round, and returns each as the client gets it, or nil.
+// decode reads the items of one round. The second result holds each item as the client
+// should get it, or nil for an item that is hidden.
 func (j *joiner) decode(items []rawjson.Value) (reply wire.Reply, _ []rawjson.Value) {
 	items = slices.Clone(items)
 	shown, lines := slices.Clone(items), make([]string, len(items))
@@ -61,7 +64,8 @@ func (j *joiner) decode(items []rawjson.Value) (reply wire.Reply, _ []rawjson.Va
 	reply.Turn = j.returnable(items)
 	j.edited = j.edited || reply.Recalled() || line != ""
 
-	// A reasoning item is valid only before an item that it led to.
+	// The provider accepts a reasoning item only if an item that it led to follows it. So
+	// reasoning that led only to a recall is hidden too.
 	leads := !reply.Recalled()
 	for i, item := range slices.Backward(shown) {
 		switch kind := kindOf(item); {
@@ -74,7 +78,8 @@ func (j *joiner) decode(items []rawjson.Value) (reply wire.Reply, _ []rawjson.Va
 	return reply, shown
 }
 
-// mend makes a recall call fit to be sent back.
+// mend repairs the id and the arguments of a recall call, so that the provider accepts the
+// call in the next round.
 func mend(call rawjson.Value) rawjson.Value {
 	if call.Get("call_id").IsEmpty() {
 		call = call.WithText("call_id", wire.NewCallID())
@@ -85,8 +90,10 @@ func mend(call rawjson.Value) rawjson.Value {
 	return call
 }
 
-// returnable returns a turn as the next request may carry it. Reasoning that the
-// provider neither stored nor sent cannot go back, nor can the ids that refer to it.
+// returnable returns a turn in the form in which the next request may send it back. If the
+// provider neither stored a reasoning item nor sent its content, that item is removed. The
+// other items then lose their ids, because the provider would look for the reasoning behind
+// each id.
 func (j *joiner) returnable(items []rawjson.Value) []rawjson.Value {
 	lost := func(item rawjson.Value) bool {
 		return kindOf(item) == "reasoning" && item.Get("encrypted_content").IsEmpty() && item.Get("content").IsEmpty()
@@ -101,8 +108,8 @@ func (j *joiner) returnable(items []rawjson.Value) []rawjson.Value {
 	return items
 }
 
-// Whole implements wire.Joiner. The client gets the last round's id, under which
-// the provider has the whole exchange.
+// Whole implements wire.Joiner. The client gets the last round's id, because the provider
+// stores the whole exchange under that id.
 func (j *joiner) Whole(body rawjson.Value) wire.Reply {
 	j.body, j.ReplyID = body, body.Get("id")
 	if rawjson.Check(body) != nil || !body.Get("output").IsArray() {

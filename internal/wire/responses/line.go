@@ -8,8 +8,9 @@ import (
 	"winnow/internal/wire"
 )
 
-// withoutLine takes the one-line form of recall out of a message, one of its
-// parts, or an event that ends either. It returns the line, if there was one.
+// withoutLine removes a recall that the model wrote as a line of text. The value may be a
+// message, a part of a message, or the "done" event of either. withoutLine also returns the
+// removed line, if there was one.
 func withoutLine(value rawjson.Value) (_ rawjson.Value, line string) {
 	if !bytes.Contains(value, []byte("recall")) {
 		return value, ""
@@ -73,7 +74,7 @@ func (item *streamItem) screen(kind string, event rawjson.Value) []rawjson.Value
 	return []rawjson.Value{event}
 }
 
-// endText returns the event for text that was held back and is no recall after all.
+// endText returns the event for text that was held back and turned out not to be a recall.
 func (item *streamItem) endText() []rawjson.Value {
 	rest, _ := item.gate.End()
 	return item.say(rest)

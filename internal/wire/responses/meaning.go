@@ -38,7 +38,7 @@ func interpret(m *history.Message, encoding *tokens.Encoding) {
 	case "additional_tools":
 		m.SetRare().Defines = toolNames(item.Get("tools"))
 	case "program":
-		// The provider runs it, so no answer from the client is awaited.
+		// The provider runs the program, so the client sends no result for this call.
 		call := wire.NewCall(item.Get("call_id"), rawjson.String("program"), item.Get("code"))
 		m.Calls, m.Content, m.TextTokens, m.Tokens = []history.Call{call}, history.Plain(""), 0, wire.CallTokens(encoding, call)
 		m.Follows, m.Async = false, true
@@ -46,7 +46,8 @@ func interpret(m *history.Message, encoding *tokens.Encoding) {
 		m.SetRare().Program = item.Get("call_id").Text()
 	}
 	if program := item.Get("caller", "caller_id").Text(); program != "" {
-		m.SetRare().Program, m.Frozen = program, true // a program parses its results
+		// A program parses the results of its calls, so winnow must not edit them.
+		m.SetRare().Program, m.Frozen = program, true
 	}
 	if item.Get("async").IsTrue() {
 		m.Async, m.Tokens = true, m.Tokens+history.AbsentResultTokens
@@ -82,8 +83,8 @@ func shellText(output rawjson.Value) string {
 	return strings.Join(lines, "\n")
 }
 
-// readAgentMessage reads a task or a report from another agent, which stands
-// where a person would.
+// readAgentMessage reads a task or a report from another agent. winnow treats it as a
+// message from the user.
 func readAgentMessage(m *history.Message, encoding *tokens.Encoding) {
 	parts := rawjson.Value(m.Raw).Get("content")
 	m.Role, m.Follows, m.Relayed = history.User, false, true

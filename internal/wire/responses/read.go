@@ -26,7 +26,8 @@ func (Format) Read(data rawjson.Value, seen *wire.Seen) wire.EventKind {
 	case "response.created", "response.queued", "response.in_progress":
 		seen.Usage.ResponseID = data.Get("response", "id").Text()
 		return wire.Opening
-	case "response.output_item.added": // a client may keep an item of a reply that then breaks off
+	// Record each id now, because a client may keep an item even if the reply then breaks off.
+	case "response.output_item.added":
 		seen.Usage.Items = append(seen.Usage.Items, data.Get("item", "id").Text())
 	case "response.completed", "response.incomplete":
 		readResponse(data.Get("response"), seen)
@@ -77,7 +78,7 @@ func readUsage(response rawjson.Value) turn.Usage {
 	details := usage.Get("input_tokens_details")
 	searches := 0
 	for _, item := range response.Get("output").Elements() {
-		// To open a page or look within it is free.
+		// Only searches are billed. Opening a page or looking within a page is free.
 		if action := item.Get("action", "type"); kindOf(item) == "web_search_call" && (action.IsNull() || action.Is("search")) {
 			searches++
 		}

@@ -12,17 +12,19 @@ import (
 
 var fromGPT62 = regexp.MustCompile(`^gpt-(6-([2-9]|[1-9]\d)|[7-9])(\D|$)`)
 
-// bindsReasoning reports whether a request is for GPT-6.2 or later. These models
-// silently drop reasoning whose prefix has changed. They also read the
-// instructions after the input, where nothing is cached.
+// bindsReasoning reports whether a request is for GPT-6.2 or later. These models silently
+// drop a reasoning item if the prompt before the item has changed. They also place the
+// "instructions" after the input, so the instructions are never cached.
 func bindsReasoning(envelope rawjson.Value) bool {
 	return fromGPT62.MatchString(models.Key(envelope.Get("model").Text()))
 }
 
-// detachFromReasoning keeps a turn valid after the view has removed its reasoning. The
-// provider refuses an item with an id unless the reasoning that led to it comes too,
-// so the turn's items lose their ids. If one of them needs its id, the turn is sent
-// whole, and the provider drops the reasoning itself.
+// detachFromReasoning keeps each turn valid after the view has removed the turn's reasoning.
+// The provider refuses an item that has an id unless the reasoning that led to the item
+// comes too. So the turn's items lose their ids.
+//
+// Some items need their id, such as the call of a tool that the provider ran. A turn with
+// such an item is sent with its reasoning, and the provider drops the reasoning itself.
 func detachFromReasoning(prompt wire.Prompt) []wire.Part {
 	parts := make([]wire.Part, 0, len(prompt.Parts))
 	for rest := prompt.Parts; len(rest) > 0; {
@@ -54,7 +56,9 @@ func detachTurn(prompt wire.Prompt, turn []wire.Part) []wire.Part {
 	if turn[0].Of == nil && prompt.KeepsThinking {
 		return turn
 	}
-	if turn[0].Of != nil { // the client sent this turn; a hidden round has no original to go back to
+	// Only a turn that the client sent has an original in the history. A hidden round has
+	// none.
+	if turn[0].Of != nil {
 		whole := turnAround(prompt.History, turn[0].At)
 		if !slices.ContainsFunc(whole, isReasoning) {
 			return turn

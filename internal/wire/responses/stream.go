@@ -11,27 +11,35 @@ import (
 
 // A streamRound is the state of one upstream stream.
 type streamRound struct {
-	// opening holds the stream's first events until the round has an item for the
-	// client. So in most cases the client sees the id of the last round.
-	opening  []rawjson.Value
-	items    []*streamItem
-	byIndex  map[int]*streamItem
-	byID     map[string]*streamItem
-	settled  int // the items before this one are released, or are calls that stay held
+	// opening holds back the stream's first events, which give the reply's id, until the round
+	// has an item for the client. A hidden round seldom has such an item, so the client
+	// usually sees the last round's id.
+	opening []rawjson.Value
+	items   []*streamItem
+	byIndex map[int]*streamItem
+	byID    map[string]*streamItem
+	// settled counts the leading items that have been sent to the client, or that are calls
+	// which stay held back.
+	settled  int
 	terminal rawjson.Value
 }
 
-// A streamItem is held back until it is known to be for the client.
+// A streamItem is an item of a streamed reply. Its events are held back until winnow knows
+// that the client should get the item.
 type streamItem struct {
-	value     rawjson.Value // from its latest added or done event
-	done      bool
-	spoke     bool // a message has had text for the client
-	gate      wire.LineGate
-	lastDelta rawjson.Value // the template for the event that sends text which the gate held back
+	// value is the item as given by its latest "added" or "done" event.
+	value rawjson.Value
+	done  bool
+	// spoke means that the item is a message, and has had text for the client.
+	spoke bool
+	gate  wire.LineGate
+	// lastDelta is the item's latest text event. winnow uses it as a template to send text
+	// that the gate held back.
+	lastDelta rawjson.Value
 	held      []rawjson.Value
 	released  bool
-	position  int // in the round
-	index     int // in the client's output
+	position  int // the item's index in the upstream's reply
+	index     int // the item's index in the client's reply
 }
 
 // Event implements wire.Joiner.
@@ -52,11 +60,12 @@ func (j *joiner) Event(event wire.Event) {
 func (j *joiner) Resume() {
 	if len(j.round.opening) > 0 {
 		j.start()
-		j.edited = true // the reply keeps the id that the client has
+		// The client already has an id, so the final response must be given that id.
+		j.edited = true
 	}
 }
 
-// start sends the opening, unless the client has had one.
+// start sends the held opening events, if there are any.
 func (j *joiner) start() {
 	for _, event := range j.round.opening {
 		if j.ReplyID == nil {
@@ -67,13 +76,14 @@ func (j *joiner) start() {
 	j.started, j.round.opening = true, nil
 }
 
-// send gives an event the next sequence number.
+// send gives an event the next sequence number, and queues it for the client.
 func (j *joiner) send(event rawjson.Value) {
 	j.SendTyped(event.With("sequence_number", rawjson.Number(j.sequence)))
 	j.sequence++
 }
 
-// find returns an event's item. llama.cpp sends no output_index.
+// find returns the item that an event belongs to. It cannot rely on output_index, which
+// llama.cpp does not send.
 func (r *streamRound) find(kind string, event rawjson.Value) *streamItem {
 	if r.byIndex == nil {
 		r.byIndex, r.byID = map[int]*streamItem{}, map[string]*streamItem{}
@@ -114,7 +124,8 @@ func (j *joiner) takeItemEvent(kind string, event rawjson.Value) {
 	if !item.released && j.mustWait(item) {
 		return
 	}
-	// Reasoning and text that waited before it are for the client too.
+	// This item goes to the client, so the reasoning and text that were held back before it go
+	// too.
 	for ; j.round.settled < item.position; j.round.settled++ {
 		if earlier := j.round.items[j.round.settled]; kindOf(earlier.value) == "reasoning" || earlier.spoke {
 			j.release(earlier)
@@ -135,7 +146,7 @@ func (j *joiner) mustWait(item *streamItem) bool {
 	return false
 }
 
-// release gives the client what it has not had of an item.
+// release sends an item's held events to the client.
 func (j *joiner) release(item *streamItem) {
 	j.Answers = true
 	if !item.released {
@@ -158,8 +169,8 @@ func (j *joiner) End() wire.Reply {
 	if round.terminal == nil {
 		return wire.Reply{Unusable: true}
 	}
-	// An item's done event has the most reliable copy of it. The stream's last event
-	// supplies the items that had none.
+	// An item's "done" event has the most reliable copy of the item. If an item had no such
+	// event, its copy comes from the stream's last event.
 	response := round.terminal.Get("response")
 	for i, value := range response.Get("output").Elements() {
 		if i == len(round.items) {
@@ -202,10 +213,13 @@ func (j *joiner) Fail(event wire.Event) {
 	case event.Raw == nil:
 		event.Data = errorEvent(event.Data)
 	case response != nil:
-		j.edited = true // its output may hold a recall
+		// The failed response's output may hold a recall, which must be removed.
+		j.edited = true
 		event.Data = event.Data.With("response", j.final(response, nil))
 	}
-	if j.sequence == 0 { // the stream may have passed unchanged, with numbers that winnow did not follow
+	// If the joiner has sent nothing, earlier events may have been forwarded without it. The
+	// event then keeps its own sequence number.
+	if j.sequence == 0 {
 		j.SendTyped(event.Data)
 	} else {
 		j.send(event.Data)

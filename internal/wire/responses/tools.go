@@ -9,9 +9,9 @@ import (
 	"winnow/internal/wire"
 )
 
-// toolNames returns the name of each tool or namespace in a list. If a namespace holds
-// a tool with the name of a recall tool, that name is returned for it, so that the
-// clash is noticed.
+// toolNames returns the name of each tool or namespace in a list. If a namespace holds a
+// tool that has a recall tool's name, the tool's name is returned instead of the namespace's
+// name, so that the caller notices the clash.
 func toolNames(tools rawjson.Value) []string {
 	var names []string
 	for _, tool := range tools.Elements() {
@@ -26,9 +26,9 @@ func toolNames(tools rawjson.Value) []string {
 	return names
 }
 
-// offerTools declares the recall tools in the same way as the client declares its own:
-// in the envelope, or in an item of the input. The item is put after the head, so the
-// head stays cached.
+// offerTools declares the recall tools where the client declares its own tools: in the
+// envelope, or in an item of the input. A new item goes after the head, so that the head
+// stays cached.
 func offerTools(prompt wire.Prompt) (rawjson.Indexed, []wire.Part) {
 	envelope, parts := prompt.Envelope, prompt.Parts
 	if choice := envelope.Get("tool_choice"); choice.Get("type").Is("allowed_tools") {

@@ -44,7 +44,8 @@ func (Format) Append(item, text rawjson.Value) rawjson.Value {
 // Show implements wire.Writer.
 func (Format) Show(item rawjson.Value, media [][]byte) rawjson.Value {
 	if !slices.Contains([]string{"message", "function_call_output", "custom_tool_call_output"}, kindOf(item)) {
-		return item // it holds only text
+		// Other kinds of item can hold only text.
+		return item
 	}
 	media = slices.Clone(media)
 	for i, part := range media {
