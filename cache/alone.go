@@ -12,6 +12,7 @@ const dataVersion = `PRAGMA data_version`
 
 func notAlone() bool { return false }
 
+// Join counts one more proxy as a user of this store, and returns its [store.Lookout].
 func (g *guard) Join() store.Lookout {
 	g.proxies.Add(1)
 	return func() func() bool {
@@ -29,10 +30,12 @@ func (g *guard) Join() store.Lookout {
 	}
 }
 
-// isAlone reports whether no other process has written to the file since this one opened
-// it. It reports false if the writer connection is busy.
+// isAlone reports whether no other process has written to the file since this process
+// opened the file. If the writer connection is busy, isAlone does not wait, and reports
+// false.
 func (s *fileStore) isAlone() (alone bool) {
-	_ = s.writer.TryUse(func(db *sqlite.Conn) error { // if it cannot connect, alone stays false
+	// If TryUse cannot connect, alone stays false.
+	_ = s.writer.TryUse(func(db *sqlite.Conn) error {
 		version := db.Int(dataVersion)
 		alone = db.Err() == nil && db == s.firstWriter.Value() && version == s.firstVersion
 		s.shared.Store(!alone)

@@ -24,9 +24,9 @@ func (g *guard) Save(ctx context.Context, ref store.Ref, snapshot store.Snapshot
 	})
 }
 
-// save stores a history as a change to a parent history. It first tries a parent that
-// this process stored, and then the store's latest history. If neither is there, it
-// stores the history whole.
+// save stores a history as its differences from an earlier history, the parent. As the
+// parent, save first tries a history that this process remembers storing, and then the
+// store's latest history. If the store has neither, save stores the history whole.
 func (g *guard) save(ctx context.Context, ref store.Ref, snapshot store.Snapshot, began stamp, noted []change) error {
 	list := chain.NewList(snapshot.Format, snapshot.Messages)
 	appendTo := func(parent branch) error {
@@ -34,7 +34,10 @@ func (g *guard) save(ctx context.Context, ref store.Ref, snapshot store.Snapshot
 		link, fresh := chain.Diff(parent.history, list, snapshot.Time)
 		c.parts = make([]part, 0, len(fresh)+1)
 		for _, position := range fresh {
-			var resembles []byte // a message whose cache marker has moved on resembles the one that it replaces
+			// When a client moves its cache marker, a message keeps its meaning but
+			// changes a few bytes. The file then stores only the difference from the
+			// parent's copy.
+			var resembles []byte
 			if old := parent.history; old != nil && position < len(old.Entries) && old.Entries[position].Meaning == list.Entries[position].Meaning {
 				resembles = old.Entries[position].Sum[:]
 			}
@@ -112,8 +115,9 @@ func transcriptOf(list *chain.List, texts map[history.Sum][]byte) store.Transcri
 	return transcript
 }
 
-// texts returns the messages or pieces of some lists. It fetches once each one that is
-// not known, and checks it against its sum.
+// texts returns the messages or pieces that the lists name, by their sums. The caller
+// passes in the texts that it already has. Each other text is fetched from the backend
+// once, and is checked against its sum.
 func (g *guard) texts(ctx context.Context, ref store.Ref, known map[history.Sum][]byte, lists ...*chain.List) (map[history.Sum][]byte, error) {
 	texts := make(map[history.Sum][]byte, len(known))
 	var distinct []string
@@ -132,7 +136,8 @@ func (g *guard) texts(ctx context.Context, ref store.Ref, known map[history.Sum]
 	}
 	for i, raw := range messages {
 		if raw == nil {
-			return nil, store.ErrNotFound // deleted or expired since its links were read
+			// The conversation was deleted, or expired, after its links were read.
+			return nil, store.ErrNotFound
 		}
 		sum := sha256.Sum256(raw)
 		if string(sum[:]) != distinct[i] {
@@ -163,8 +168,9 @@ func (g *guard) VoidUser(ctx context.Context, tenant, userKey string) ([]string,
 	return call(ctx, g, allShards, func(ctx context.Context) ([]string, error) { return g.backend.voidUser(ctx, tenant, userKey, began) })
 }
 
-// userMark returns the name under which the deletion of an end user is recorded. The
-// name begins with a line break, so it cannot clash with a conversation's.
+// userMark returns the Ref under which the deletion of an end user is recorded. Its
+// name begins with a line break, so it cannot clash with the name of a real
+// conversation.
 func userMark(tenant, userKey string) store.Ref {
 	return store.Ref{Tenant: tenant, Conversation: "\nuser " + userKey}
 }

@@ -16,15 +16,16 @@ var (
 	errNoParent = errors.New("the parent history is not stored")
 	errReadOnly = errors.New("the store is open for reading only")
 	errClosed   = errors.New("the store is closed")
-	// errFull marks a refused write to a store that still serves reads.
+	// errFull means that the store refused a write for lack of room. Reads still work.
 	errFull = errors.New("the store is full")
 )
 
 // A backend holds the data, in a file or in Redis. The [guard] in front of it enforces
-// deadlines, and has the logic that is the same for both.
+// deadlines, and has the logic that both backends share.
 type backend interface {
-	// write applies each change whole or not at all. Only the first change may
-	// have needs. Unless durable is set, write need not wait for a disk.
+	// write applies each change whole or not at all. The field [change.needs] must be
+	// empty in every change but the first. If durable is false, write may return before
+	// the data is on a disk.
 	write(ctx context.Context, at stamp, changes []change, durable bool) error
 	// parts returns nil in the place of a part that is not stored.
 	parts(ctx context.Context, ref store.Ref, kind partKind, keys []string) ([][]byte, error)
@@ -32,16 +33,19 @@ type backend interface {
 	// [notePrefix].
 	allNotes(ctx context.Context, ref store.Ref, prefix string) ([]store.Row, error)
 	// stepParts returns the parts of kind stepPart whose keys are keySize bytes long.
-	// The size tells a step from a list of pieces.
+	// Two things are stored as that kind, and their keys differ in length: pass
+	// stepKeySize to get the steps, or listIDSize to get the steps' lists of pieces.
 	stepParts(ctx context.Context, ref store.Ref, keySize int) ([]store.Row, error)
-	// links gives store.ErrNotFound for a conversation with no history.
+	// links returns the links of all of a conversation's histories, and the id of the
+	// latest history. It gives store.ErrNotFound if the conversation has no history.
 	links(ctx context.Context, ref store.Ref) (links chain.Links, latest chain.ID, err error)
 	// remove deletes conversations. Requests that started before the deletion can no
-	// longer write to them.
+	// longer write to those conversations.
 	remove(ctx context.Context, refs []store.Ref, at stamp) error
-	// voidUser records that an end user was deleted, which stops the writes of requests
-	// that started earlier, and then lists the user's conversations. In this order, the
-	// conversation of an open request is either listed or never stored.
+	// voidUser first records that an end user was deleted, which stops the writes of
+	// requests that started earlier. Only then does it list the user's conversations.
+	// So a request that is still running cannot add a conversation that the list
+	// misses.
 	voidUser(ctx context.Context, tenant, userKey string, at stamp) ([]string, error)
 	tenants(ctx context.Context) ([]string, error)
 	conversations(ctx context.Context, tenant string) ([]store.Conversation, error)
@@ -61,23 +65,32 @@ type backend interface {
 // A stamp says when the request behind a call started, and in which process.
 type stamp struct {
 	writer uint64 // identifies the process; chosen at random when the store is opened
-	// ticket orders one writer's calls. Unlike a clock's time, it cannot be set back.
+	// ticket is the request's start on the process's monotonic clock, which cannot be
+	// set back. Tickets can be compared only within one process.
 	ticket uint64
-	start  time.Time // not stored
+	// start is the request's start on the wall clock. [head.encode] leaves it out.
+	start time.Time
 }
 
-// voidFor is how long a deletion keeps discarding the writes of requests that started
-// before it. No request lasts nearly that long.
+// A write is void if its request started before the conversation was deleted, and the
+// store then discards the write. voidFor is how long the store remembers a deletion for
+// this purpose. No request lasts nearly that long.
 const voidFor = 24 * time.Hour
 
 // A conversation is stored as parts of four kinds. The numbers are a stored format.
 type partKind int
 
 const (
-	linkPart    partKind = iota + 1 // a history, under its chain.ID
-	messagePart                     // a message or a piece, under its sum
+	// A linkPart is a history, encoded as a chain.Link. Its key is the history's
+	// chain.ID.
+	linkPart partKind = iota + 1
+	// A messagePart is a message, or a [store.Piece] of a body that was sent upstream.
+	// Its key is the SHA-256 sum of its bytes.
+	messagePart
+	// A notePart is a [store.Note].
 	notePart
-	stepPart // a step, or the list of a step's pieces
+	// A stepPart is a step (the record of one request), or the list of a step's pieces.
+	stepPart
 )
 
 // A part is one value of a conversation.
@@ -85,8 +98,8 @@ type part struct {
 	kind  partKind
 	key   []byte
 	value []byte
-	// replaces lets the value overwrite a stored one. If replaces is set and the value
-	// is nil, the stored one is deleted.
+	// If replaces is set, the value overwrites any stored value with the same key, and
+	// a nil value deletes the stored value. Otherwise a stored value stays as it is.
 	replaces bool
 	// resembles, if set, is the key of a stored message with nearly the same bytes.
 	resembles []byte
@@ -94,21 +107,26 @@ type part struct {
 
 // A change is what one call writes to one conversation.
 type change struct {
-	ref   store.Ref
-	needs []part // unless parts with these keys are stored, the write gives errNoParent
+	ref store.Ref
+	// needs lists the parts that must be stored already. If any is missing, the write
+	// gives errNoParent.
+	needs []part
 	parts []part
-	head  *head // set if the change saves a history, which restarts the retention period
+	// head is set if the change saves a history. Saving a history restarts the
+	// conversation's retention period.
+	head *head
 }
 
-// link adds the link of a list to the change. The write then fails unless the link's
-// parent is stored.
+// link adds a [chain.Link] to the change. The link encodes a history or a list of
+// pieces. If the link has a parent, the write fails unless that parent is stored.
 func (c *change) link(kind partKind, id chain.ID, link *chain.Link) {
 	alone := link.Parent == chain.ID{}
 	if !alone {
 		c.needs = append(c.needs, part{kind: kind, key: link.Parent[:]})
 	}
-	// Only a link without a parent may overwrite a stored link. One with a parent could
-	// make a history its own ancestor.
+	// Only a link without a parent may overwrite a stored link. Otherwise, if B is
+	// stored as a change to A, and A is then saved again as a change to B, each would
+	// need the other and neither could be read.
 	c.parts = append(c.parts, part{kind: kind, key: id[:], value: link.Encode(), replaces: alone})
 }
 
@@ -165,7 +183,8 @@ func digest(name string) []byte {
 	return sum[:digestSize:digestSize]
 }
 
-// appendField appends text so that [cutField] finds its end.
+// appendField appends a field: the length of text as a varint, and then text.
+// [cutField] reads it back.
 func appendField(data []byte, text string) []byte {
 	return append(binary.AppendUvarint(data, uint64(len(text))), text...)
 }

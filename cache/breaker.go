@@ -14,26 +14,29 @@ import (
 
 const (
 	probeEvery = 100 * time.Millisecond
-	// A store at its limit takes some writes and refuses others. It counts as
-	// full until it has refused none for this long.
+	// A nearly full store accepts some writes and refuses others. So the store counts
+	// as full until fullFor has passed without a refused write.
 	fullFor = 10 * time.Second
 )
 
 // A breaker keeps calls away from the shards that are failing.
 //
-// A failed call does not mark its shard as failing. It starts a probe, and only the
-// probe's result does. So a tight deadline, a busy machine or one bad key does not
-// block everyone else.
+// A failed call only starts a probe, which is a separate test of the backend. A shard
+// is marked as failing only if the probe fails too. So a tight deadline, a busy machine
+// or one bad key does not block everyone else's calls.
 type breaker struct {
 	probe   func(context.Context) (shardSet, error)
 	logger  *slog.Logger
 	suspect chan struct{}
 	stop    func()
 
-	mu      sync.Mutex // guards the rest
-	down    shardSet
-	cause   error
-	refused time.Time // when a write last found the store full; zero once it has room
+	// mu guards the fields below it.
+	mu    sync.Mutex
+	down  shardSet
+	cause error
+	// refused is when a write last found the store full. It is zero while the store has
+	// room.
+	refused time.Time
 }
 
 func newBreaker(probe func(context.Context) (shardSet, error), logger *slog.Logger) *breaker {
@@ -102,7 +105,8 @@ func (b *breaker) watch(ctx context.Context) {
 	}
 }
 
-// record takes in the result of a probe, and asks for another unless all is well.
+// record saves the result of a probe. If any shard is failing, record asks for another
+// probe.
 func (b *breaker) record(down shardSet, cause error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()

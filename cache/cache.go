@@ -1,8 +1,13 @@
 // Package cache keeps winnow's histories, steps, notes and tables, in an
 // SQLite file or in Redis.
 //
-// A call returns by its context's deadline whatever the store does, and fails
-// at once while the store is known to be failing. No error or log line holds a
+// Package store defines those four words. A conversation's history is stored as a list
+// of its messages' SHA-256 sums, and each message is stored once, under its sum. The
+// list is encoded as a link, which gives only the differences from an earlier list,
+// called its parent. See package chain.
+//
+// A call returns by its context's deadline, whatever the file or Redis does. While the
+// store is known to be failing, a call fails at once. No error or log line holds a
 // password.
 package cache
 
@@ -30,10 +35,11 @@ type Options struct {
 	// Retention is how long a conversation is kept after its last Save.
 	// Zero is for ever.
 	Retention time.Duration
-	// Logger is told when the store fails and recovers. Nil discards that.
+	// Logger gets a line when the store fails and when it recovers. If Logger is nil,
+	// nothing is logged.
 	Logger *slog.Logger
-	// ReadOnly opens a store that must exist and answer, and never changes it. If
-	// ReadOnly is not set, opening a file of format 1 migrates it.
+	// If ReadOnly is set, the store is never changed, and Open fails unless the store
+	// exists and answers. If ReadOnly is not set, Open migrates a file of format 1.
 	ReadOnly bool
 	// NoSync lets a write to a file return before it is on the disk. It is for
 	// benchmarks: a power cut can then damage the file.
@@ -43,9 +49,9 @@ type Options struct {
 // Open opens the store at location, which is a redis:// or rediss:// URL, a file's
 // path, or "none". An empty location means a file in the user's data folder.
 //
-// Open succeeds even if Redis does not answer, and the store begins to work when Redis
-// does. Open fails if Redis refuses the password or has a certificate that is not
-// trusted.
+// Open succeeds even if Redis does not answer, and the store begins to work once Redis
+// answers. Open fails if Redis shows that a setting is wrong, such as the password or
+// the trusted certificates. See [isMistake].
 func Open(location string, options Options) (store.Store, error) {
 	if options.Logger == nil {
 		options.Logger = slog.New(slog.DiscardHandler)
@@ -73,8 +79,9 @@ func Open(location string, options Options) (store.Store, error) {
 
 var (
 	redisURL = regexp.MustCompile(`(?i)^rediss?://`)
-	// mistypedURL matches what was probably meant as a Redis URL. If it were taken as a
-	// path, each replica would silently get a store of its own.
+	// mistypedURL matches a location that was probably meant as a Redis URL. If such a
+	// location were used as a file's path, each replica would silently get a store of
+	// its own.
 	mistypedURL = regexp.MustCompile(`(?i)://|^\s*rediss?(:|//)|^[^/\\]*:[^/\\]*@|^[^/\\]+:\d+(/\d*)?$`)
 )
 
@@ -85,5 +92,5 @@ type formatError struct {
 }
 
 func (e formatError) Error() string {
-	return fmt.Sprintf("it has format %q, and this winnow reads format %d: upgrade winnow, or choose another --store", e.found, e.known)
+	return fmt.Sprintf("it has format %q, and the newest that this winnow reads is format %d: upgrade winnow, or choose another --store", e.found, e.known)
 }

@@ -23,7 +23,7 @@ const (
 	maxReaders = 8
 )
 
-var errDamaged = errors.New("it is damaged, or is not a winnow store: restore a backup, or move it aside to start an empty one")
+var errDamaged = errors.New("it is damaged, or is not a winnow store: restore a backup, or move the file aside to start an empty store")
 
 // A fileStore keeps everything in one SQLite file, which processes may share.
 type fileStore struct {
@@ -32,18 +32,27 @@ type fileStore struct {
 	syncs     bool // commits wait for the disk
 	logger    *slog.Logger
 
-	readers, writer *sqlite.Pool          // the writer pool has one connection, and is nil in a read-only store
-	damage          atomic.Pointer[error] // once set, nothing more is written
-	shared          atomic.Bool           // another process may have written to the file
-	// The writer connection, and its dataVersion, when the file was opened.
+	// The writer's pool has one connection, and is nil in a read-only store.
+	readers, writer *sqlite.Pool
+	// damage is set when the file is found to be damaged. Nothing is written after
+	// that.
+	damage atomic.Pointer[error]
+	// shared is set if another process may have written to the file.
+	shared atomic.Bool
+	// firstWriter is the writer connection that was made when the file was opened, and
+	// firstVersion is the dataVersion that it reported then.
 	firstWriter  weak.Pointer[sqlite.Conn]
 	firstVersion int64
 
 	mu      sync.Mutex // guards waiting
 	waiting []*job
 
-	replaced   chan struct{}      // says that a write has replaced or deleted a value
-	erasures   chan chan struct{} // asks for an erasure; upkeep closes the channel that was sent when it is done
+	// Sending to this channel tells [fileStore.upkeep] that a write has replaced or
+	// deleted a value. The old bytes must then be erased from the disk soon.
+	replaced chan struct{}
+	// A caller that wants deleted bytes erased now sends a channel here. upkeep closes
+	// the caller's channel when the erasure is done.
+	erasures   chan chan struct{}
 	stopUpkeep func()
 	stopCheck  func()
 }
@@ -70,7 +79,8 @@ func openFile(path string, options Options) (*fileStore, error) {
 
 func now() int64 { return time.Now().UnixNano() }
 
-// expiry returns the time at which something kept from now on expires.
+// expiry returns the time at which data expires if it is stored now and kept for the
+// given period. A period of zero means for ever.
 func expiry(keep time.Duration) int64 {
 	if at := now() + int64(keep); keep > 0 && at > 0 {
 		return at

@@ -20,14 +20,14 @@ const (
 	discardConversations = `UPDATE conversations SET key = NULL, tenant = NULL, name = NULL, head = NULL `
 )
 
-// conversationKey begins with the tenant, so that a tenant's conversations are one
-// range of keys.
+// conversationKey returns a conversation's key in the file. The key begins with the
+// digest of the tenant, so that a tenant's conversations are one range of keys.
 func conversationKey(ref store.Ref) []byte {
 	return append(digest(ref.Tenant), digest(ref.Conversation)...)
 }
 
-// keysFrom returns the range of the keys that consist of the digest first and any
-// second digest.
+// keysFrom returns the lowest and the highest bound of the keys that begin with the
+// given digest. Each such key consists of two digests.
 func keysFrom(first []byte) (low, high []byte) {
 	return first, append(first, bytes.Repeat([]byte{0xff}, digestSize)...)
 }
@@ -40,17 +40,17 @@ func findConversation(db *sqlite.Conn, ref store.Ref) (id int64, encodedHead []b
 	return 0, nil
 }
 
-// createConversation makes an empty conversation, and discards any expired one of the
-// same name.
+// createConversation makes an empty conversation. If an expired conversation has the
+// same name, it is discarded.
 func createConversation(db *sqlite.Conn, ref store.Ref, expires int64) int64 {
 	key := conversationKey(ref)
 	db.Exec(discardConversations+`WHERE key = ?`, key)
 	return db.Insert(`INSERT INTO conversations (key, expires, tenant, name) VALUES (?, ?, ?, ?)`, key, expires, ref.Tenant, ref.Conversation)
 }
 
-// isVoid reports whether the conversation or its end user was deleted after a write's
-// request started. It ignores a deletion that is dated in the future, which means that
-// the clock was set back.
+// isVoid reports whether a write must be discarded, because its conversation or its end
+// user was deleted after the request started. A deletion that is dated in the future is
+// ignored, since such a date means that the clock was set back.
 func isVoid(db *sqlite.Conn, ref store.Ref, at stamp) bool {
 	deleted := func(ref store.Ref) bool {
 		return db.Int(`SELECT 1 FROM deletions WHERE key = ? AND time > ? AND time <= ?`, conversationKey(ref), at.start.UnixNano(), now()) == 1
@@ -62,8 +62,9 @@ func markDeleted(db *sqlite.Conn, ref store.Ref) {
 	db.Exec(`INSERT OR REPLACE INTO deletions (key, time) VALUES (?, ?)`, conversationKey(ref), now())
 }
 
-// fileKey returns the key and the name under which the file keeps a part. A
-// note's key is made of digests, so that the notes of a kind lie together.
+// fileKey returns the values of the columns "key" and "name" for a part. A note's key
+// is the digest of the note's kind followed by a second digest, so that the notes of
+// one kind are one range of keys.
 func fileKey(kind partKind, given []byte) (key, name []byte) {
 	if kind != notePart {
 		return given, nil
@@ -72,7 +73,7 @@ func fileKey(kind partKind, given []byte) (key, name []byte) {
 	return append(digest(notePrefix(noteKind)), digest(string(given))...), given
 }
 
-// putPart reports whether the part took the place of a stored value.
+// putPart writes a part, and reports whether that replaced or deleted a stored value.
 func putPart(db *sqlite.Conn, conversation int64, p part, compress bool) (replaced bool) {
 	value := p.value
 	key, name := fileKey(p.kind, p.key)
@@ -123,14 +124,17 @@ func (s *fileStore) apply(db *sqlite.Conn, at stamp, c change) error {
 			encodedHead = c.head.encode()
 		}
 	} else if encodedHead != nil {
-		return nil // once a conversation has a history, only saving a history extends its life
+		// Once a conversation has a history, only saving a history puts off its expiry.
+		return nil
 	}
 	db.Exec(`UPDATE conversations SET expires = ?, head = ? WHERE id = ?`, expiry(s.retention), encodedHead, id)
 	return nil
 }
 
-// isLaterThan compares the starts of two requests. Processes that share a file
-// share a clock, and a start in the future means that the clock was set back.
+// isLaterThan reports whether the request of h started later than the request of other.
+// Times from different processes can be compared, because processes that share a file
+// share a clock. If the time of h is in the future, the clock was set back, and h does
+// not count as later.
 func (h head) isLaterThan(other head) bool {
 	if h.stamp.writer == other.stamp.writer {
 		return h.stamp.ticket > other.stamp.ticket
@@ -209,8 +213,8 @@ func (s *fileStore) remove(ctx context.Context, refs []store.Ref, _ stamp) error
 }
 
 // voidUser also removes the user's conversations that have no history yet. No list
-// shows those, so nobody else would delete them, and their names would stay in the
-// file.
+// shows such conversations, so no caller would delete them, and their names would stay
+// in the file.
 func (s *fileStore) voidUser(ctx context.Context, tenant, userKey string, _ stamp) (ids []string, err error) {
 	low, high := keysFrom(digest(tenant))
 	err = s.erase(ctx, func(db *sqlite.Conn) error {

@@ -46,7 +46,7 @@ func openFormat1(path string, logger *slog.Logger) (*format1, error) {
 	case err == nil:
 		return old, nil
 	case errors.Is(err, bbolterrors.ErrTimeout):
-		return nil, errors.New("an older winnow is using it: stop that one first")
+		return nil, errors.New("an older winnow is using it: stop the older winnow first")
 	case fromSystem, errors.Is(err, errDamaged):
 		return nil, err
 	}
@@ -55,8 +55,8 @@ func openFormat1(path string, logger *slog.Logger) (*format1, error) {
 
 func (f *format1) close() { _ = f.bolt.Close() } // it was only read
 
-// catchDamage runs work, and returns an error if a damaged page or value makes it
-// panic or causes a fault in bbolt's memory map.
+// catchDamage calls work. A damaged page or value may cause a panic, or a fault in
+// bbolt's memory map. catchDamage turns either into an error.
 func catchDamage(work func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
@@ -67,14 +67,16 @@ func catchDamage(work func() error) (err error) {
 	return work()
 }
 
-// copyTo copies all that has not expired, or fails.
+// copyTo copies all unexpired data to db. If any of that data cannot be copied, copyTo
+// returns an error.
 func (f *format1) copyTo(db *sqlite.Conn) error {
 	return catchDamage(func() error {
 		return f.bolt.View(func(tx *bbolt.Tx) error {
 			meta := tx.Bucket([]byte("winnow"))
 			switch first, _ := tx.Cursor().First(); {
 			case first == nil:
-				return nil // its creation was interrupted
+				// The file has no buckets, because its creation was interrupted.
+				return nil
 			case meta == nil || string(meta.Get([]byte("format"))) != "1":
 				return errDamaged
 			case f.size < tx.Size():
@@ -85,8 +87,8 @@ func (f *format1) copyTo(db *sqlite.Conn) error {
 			f.copyConversations(tx, db)
 			copyTables(tx, db)
 			copyCounters(tx, db)
-			// bbolt's check would crash the process on a memory fault. So it runs last,
-			// after the copy has safely read every page that is in use.
+			// A memory fault inside tx.Check would crash the process. So tx.Check runs
+			// last, after the copy has safely read every page that is in use.
 			var damage error
 			for err := range tx.Check() {
 				damage = fmt.Errorf("%w (%w)", errDamaged, err)
@@ -109,7 +111,8 @@ func entries(bucket *bbolt.Bucket) iter.Seq2[[]byte, []byte] {
 	}
 }
 
-// named yields the entries of a bucket in which each value begins with its name.
+// named reads a bucket in which each value begins with a name, written by
+// [appendField]. It yields each name and the rest of that value.
 func named(bucket *bbolt.Bucket) iter.Seq2[string, []byte] {
 	return func(yield func(name string, value []byte) bool) {
 		for _, stored := range entries(bucket) {
@@ -163,7 +166,9 @@ func (f *format1) copyConversations(tx *bbolt.Tx, db *sqlite.Conn) {
 	}
 }
 
-// copyMessages joins each message's pieces, whose keys are its sum and a number.
+// copyMessages copies a conversation's messages. Format 1 split each message into
+// chunks, whose keys are the message's sum and a number. copyMessages joins the chunks
+// again.
 func copyMessages(pieces *bbolt.Bucket, db *sqlite.Conn, conversation int64) {
 	cursor, message := pieces.Cursor(), []byte{}
 	for key, piece := cursor.First(); key != nil; message = message[:0] {

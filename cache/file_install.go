@@ -15,23 +15,25 @@ import (
 	"winnow/cache/internal/sqlite"
 )
 
-// pageSize is the page size of a new file, in bytes. Smaller pages would leave more
-// room unused at their ends. With larger ones, each turn would write more bytes.
+// pageSize is the page size of a new file, in bytes. With smaller pages, more of the
+// file would be unused room at the ends of pages. With larger pages, each turn would
+// write more bytes.
 const pageSize = 2048
 
 //go:embed file_schema.sql
 var schema string
 
-// install creates a file of the current format at the store's path. If a file of
-// format 1 is there, the new file gets its data and replaces it. The new file is built
-// under another name, so a process that is killed leaves either the old file or the
-// complete new one.
+// install creates a file of the current format at the store's path. If a file of format
+// 1 is at that path, its data is copied to the new file, which then replaces it. The
+// new file is built under another name, so a process that is killed leaves either the
+// old file or the complete new file.
 func (s *fileStore) install(options Options) error {
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
 		return err
 	}
-	// Creating the file first gives a symbolic link a target to resolve to. It also
-	// gives a clear error if the folder or the file cannot be written.
+	// The path may be a symbolic link, which can be resolved only if its target exists.
+	// So the file is created first. That also gives a clear error if the folder or the
+	// file cannot be written.
 	if err := touch(s.path); err != nil {
 		return err
 	}
@@ -46,7 +48,8 @@ func (s *fileStore) install(options Options) error {
 	defer unlock()
 	kind, err := kindOf(path)
 	if err != nil || kind == sqliteFile {
-		return err // another process was first
+		// If the file is SQLite by now, another process has installed it meanwhile.
+		return err
 	}
 	fill := func(*sqlite.Conn) error { return nil }
 	release := func() {}
@@ -64,7 +67,10 @@ func (s *fileStore) install(options Options) error {
 		return err
 	}
 	if runtime.GOOS == "windows" {
-		release() // Windows cannot replace an open file; elsewhere the lock keeps an older winnow out
+		// Windows cannot replace an open file, so the old file is closed first. Other
+		// systems keep the old file open, because bbolt's lock on it stops an older
+		// winnow from writing to it meanwhile.
+		release()
 	}
 	return replace(path, draft, !options.NoSync)
 }
@@ -77,8 +83,9 @@ func touch(path string) error {
 	return file.Close()
 }
 
-// lockInstalling waits for any other process that is installing. An empty
-// database serves as the lock, since SQLite can lock a file on every system.
+// lockInstalling takes the lock that lets only one process at a time run
+// [fileStore.install], and waits if another process holds it. An empty database serves
+// as the lock, since SQLite can lock a file on every system.
 func (s *fileStore) lockInstalling(path string) (unlock func(), err error) {
 	for {
 		lock, err := sqlite.Open(path, url.Values{"_pragma": {"busy_timeout(5000)", "journal_mode(off)"}})
@@ -102,11 +109,14 @@ func (s *fileStore) lockInstalling(path string) (unlock func(), err error) {
 
 func removeDatabase(path string) {
 	for _, suffix := range []string{"", "-wal", "-shm"} {
-		_ = os.Remove(path + suffix) // what stays is removed or reported by the next build
+		// If a file cannot be removed, the next call of build removes it or reports an
+		// error.
+		_ = os.Remove(path + suffix)
 	}
 }
 
-// build makes a database with the owner and the mode of the file at like.
+// build makes a database at path. The argument like is the path of another file, whose
+// owner and mode the database gets.
 func build(path, like string, fill func(*sqlite.Conn) error) error {
 	removeDatabase(path)
 	if err := touch(path); err != nil {
@@ -136,13 +146,15 @@ func create(db *sqlite.Conn, fill func(*sqlite.Conn) error) error {
 }
 
 func replace(path, draft string, sync bool) error {
-	// A log left by a file that was moved aside would be applied to the new one.
+	// If an earlier database was moved aside, its write-ahead log may still be here.
+	// SQLite would apply that log to the new file, so the log is removed.
 	for _, suffix := range []string{"-wal", "-shm"} {
 		if err := os.Remove(path + suffix); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
-	if err := touch(path + "-shm"); err != nil { // or SQLite would let others read it
+	// If SQLite created the -shm file itself, other users could read that file.
+	if err := touch(path + "-shm"); err != nil {
 		return err
 	}
 	if !sync {
@@ -167,7 +179,8 @@ func syncFile(path string, flag int) error {
 }
 
 // copyFormat1 copies a file of format 1 into a temporary database, so that a read-only
-// command can use it without migrating it. The copy disappears with its connection.
+// command can read the data and leave the file as it is. The copy disappears when its
+// connection is closed.
 func (s *fileStore) copyFormat1() (*sqlite.Conn, error) {
 	old, err := openFormat1(s.path, s.logger)
 	if err != nil {

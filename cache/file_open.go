@@ -97,8 +97,9 @@ func (s *fileStore) open(options Options) error {
 	return nil
 }
 
-// markFormat sets the file's format to the current one. It comes before every write of
-// parts, so that earlier releases refuse a file that they might misread.
+// markFormat sets the file's format number to fileFormat. It is called before every
+// write of parts, so that an earlier release refuses the file and does not misread
+// packed parts.
 func markFormat(db *sqlite.Conn) {
 	if db.Int(`PRAGMA user_version`) != fileFormat {
 		db.Script(fmt.Sprintf(`PRAGMA user_version = %d`, fileFormat))
@@ -118,7 +119,8 @@ func (s *fileStore) openReadOnly(kind fileKind) (err error) {
 	err = s.openReaders(url.Values{"mode": {"ro"}})
 	if errors.Is(err, sqlite3.CANTOPEN) || errors.Is(err, sqlite3.READONLY) {
 		// A backup may lie in a read-only folder, where SQLite cannot create its
-		// write-ahead log. If it has no log already, it is safe to read as immutable.
+		// write-ahead log. If no log with data lies beside the backup, the file is
+		// complete, and SQLite can safely read it as immutable.
 		if log, _ := kindOf(s.path + "-wal"); log != otherFile {
 			return s.openReaders(url.Values{"mode": {"ro"}, "immutable": {"1"}})
 		}
@@ -152,8 +154,8 @@ func (s *fileStore) connector(parameters url.Values, pragmas ...string) func() (
 	}
 }
 
-// check returns an error if the file has an unknown format, or is small and damaged. It
-// runs before the first write.
+// check runs before the first write, and returns an error if the file has an unknown
+// format. It also searches a file of up to checkedBytes for damage.
 func check(db *sqlite.Conn) error {
 	application, format := db.Int(`PRAGMA application_id`), db.Int(`PRAGMA user_version`)
 	switch err := db.Err(); {

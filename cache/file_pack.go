@@ -14,28 +14,34 @@ import (
 	"winnow/internal/history"
 )
 
-// The file packs messages and steps. Without that, a history would take up to four
-// times its size: a message that loses its cache marker is stored again, and each turn
-// adds a record. A packed part's column "name" says how it is packed.
+// The file packs messages and steps: it either compresses them or stores them as
+// variants. Without packing, a conversation would take up to four times the size of its
+// history, because a message that loses its cache marker is stored again, and each turn
+// adds a step. The column "name" of a packed part says how the part is packed.
 const (
 	compressedName = "zstd"
-	// A variant is a message that shares a long stretch with another, its base. Its
-	// value is the base's key, the stretch's start and length there in 32 bits each, the
-	// bytes before the stretch as a field, and the bytes after it.
+	// A variant is a message that shares a long stretch of bytes with another message,
+	// called its base. The stored value of a variant has five things in a row: the
+	// base's key; the offset of the stretch in the base (32 bits); the length of the
+	// stretch (32 bits); the variant's bytes before the stretch, preceded by their
+	// length as a varint; and the variant's bytes after the stretch.
 	variantName = "variant"
-	// maxDepth is the most variants on the way to a message that is stored whole.
+	// A base may itself be a variant. maxDepth is the most variants in such a chain,
+	// which ends at a message that is stored whole.
 	maxDepth = 2
 
 	// minPacked is the size of the smallest value that is worth packing.
 	minPacked = 128
-	// A change with more than maxPackedParts parts is a whole history at once, and is
-	// not packed. Packing it would delay the reply, and it has few of the copies
-	// and records that make a file large.
+	// A history that arrives with more than maxPackedParts new parts at once is not
+	// packed. Packing so much would delay the reply. It would also save little, since
+	// files grow mostly from the steps and the repeated messages that are added turn by
+	// turn.
 	maxPackedParts = 32
 )
 
-// dictionary has the JSON that most messages and records repeat. It is part of the
-// file's format, so it must never change. A better one would need another id.
+// dictionary is the Zstandard dictionary. It has the JSON that most messages and steps
+// repeat. It is part of the file's format, so it must never change. A better dictionary
+// would need another dictionaryID.
 //
 //go:embed file_pack.dict
 var dictionary []byte
@@ -61,7 +67,8 @@ func pack(db *sqlite.Conn, conversation int64, p part, name []byte) (storedValue
 		return p.value, name
 	}
 	if p.resembles != nil {
-		base, _ := readPart(db, conversation, messagePart, p.resembles, maxDepth-1) // without one, the part is stored whole
+		// If the base cannot be read, the part is not stored as a variant.
+		base, _ := readPart(db, conversation, messagePart, p.resembles, maxDepth-1)
 		if variant := variantOf(p.value, base, p.resembles); variant != nil {
 			return variant, []byte(variantName)
 		}
@@ -75,8 +82,11 @@ func pack(db *sqlite.Conn, conversation int64, p part, name []byte) (storedValue
 // variantOf encodes a message as a variant. It returns nil if the base lacks too much
 // of the message.
 func variantOf(message, base, baseKey []byte) []byte {
-	const mostMargin = 160 // holds the JSON around a text, with a cache marker
-	// The stretch is found by the message's middle, and grows from there both ways.
+	// mostMargin is the most bytes at each end of the message that may differ from the
+	// base. It is enough for the JSON around a text, including a cache marker.
+	const mostMargin = 160
+	// Search the base for the middle of the message. Then extend the match in both
+	// directions, as far as the bytes agree.
 	margin := min(len(message)/3, mostMargin)
 	start, end := margin, len(message)-margin
 	at := bytes.Index(base, message[start:end])
@@ -94,8 +104,8 @@ func variantOf(message, base, baseKey []byte) []byte {
 	return append(appendField(variant, string(message[:start])), message[end:]...)
 }
 
-// readPart returns a part's value, or nil if it is not stored. It follows at most depth
-// variants to their bases.
+// readPart returns a part's value, or nil if the part is not stored. The argument depth
+// limits how long a chain of variants may be.
 func readPart(db *sqlite.Conn, conversation int64, kind partKind, key []byte, depth int) ([]byte, error) {
 	value, name := readPacked(db, conversation, kind, key)
 	if kind != messagePart || name != variantName {
@@ -121,7 +131,7 @@ func readPacked(db *sqlite.Conn, conversation int64, kind partKind, key []byte) 
 	return nil, ""
 }
 
-// decompress takes a part's value and name as the file keeps them.
+// decompress returns a part's value, given the columns "value" and "name" of its row.
 func decompress(kind partKind, value []byte, name string) ([]byte, error) {
 	if kind == notePart || name != compressedName {
 		return value, nil

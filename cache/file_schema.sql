@@ -1,8 +1,9 @@
--- Format 3 of the file. Times are nanoseconds since 1970. A key is a digest of
--- names, so that no index holds text, and a name of any length is cheap to find.
+-- This is format 3 of the file. Times are nanoseconds since 1970. A column called "key"
+-- holds a digest in place of a name, so that no index holds text, and a name of any
+-- length is cheap to find.
 
--- A conversation that is deleted or has expired loses its key and its names at
--- once. Its parts go in batches, and then its row.
+-- When a conversation is deleted or expires, its key and its names are set to NULL at
+-- once. Its parts are then deleted in batches, and its row is deleted last.
 CREATE TABLE conversations (
   id INTEGER PRIMARY KEY,
   key BLOB UNIQUE,
@@ -22,15 +23,20 @@ CREATE TABLE parts (
   UNIQUE (conversation, kind, key)
 );
 
--- Marks that stop a request's late writes from undoing a deletion.
+-- Each row records a deletion, so that a request which started earlier cannot write the
+-- deleted data back.
 CREATE TABLE deletions (key BLOB PRIMARY KEY, time INTEGER NOT NULL) WITHOUT ROWID;
 
+-- Each row describes one of the store's own tables (see store.Tables), whose rows are
+-- in "rows". A deleted row stays there for a while with a NULL value, so that readers
+-- learn of the deletion.
 CREATE TABLE tables (
   id INTEGER PRIMARY KEY,
   key BLOB NOT NULL UNIQUE,
   epoch INTEGER NOT NULL,
   sequence INTEGER NOT NULL,
-  floor INTEGER NOT NULL, -- deletions after this sequence are all still marked
+  -- Rows deleted after this sequence number are all still in "rows".
+  floor INTEGER NOT NULL,
   live INTEGER NOT NULL, -- how many rows have a value
   dead INTEGER NOT NULL, -- and how many have none
   name BLOB NOT NULL

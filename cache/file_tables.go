@@ -9,7 +9,9 @@ import (
 	"winnow/internal/store"
 )
 
-// A fileTable is a row of the table "tables". The zero value is an absent one.
+// A fileTable describes one of the store's tables (see [store.Tables]). It is saved in
+// the SQL table "tables", whose columns file_schema.sql explains. The zero value stands
+// for a table that does not exist.
 type fileTable struct {
 	id         int64
 	version    store.Version
@@ -34,7 +36,7 @@ func (t *fileTable) save(db *sqlite.Conn) {
 	db.Exec(`UPDATE tables SET sequence = ?, floor = ?, live = ?, dead = ? WHERE id = ?`, t.version.Sequence, t.floor, t.live, t.dead, t.id)
 }
 
-// put reports whether the row takes the place of a value.
+// put writes a row, and reports whether that replaced or deleted a stored value.
 func (t *fileTable) put(db *sqlite.Conn, row orderedRow) (replaced bool) {
 	key := digest(row.Key)
 	for old := range db.Query(`SELECT value NOT NULL FROM rows WHERE owner = ? AND key = ?`, t.id, key) {

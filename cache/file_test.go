@@ -167,7 +167,7 @@ func TestBadFilesAreRefusedAndLeftAsTheyAre(t *testing.T) {
 		"another program's":  {func(t *testing.T, path string) { edit(t, path, "PRAGMA application_id = 0") }, damaged},
 		"newer format": {
 			func(t *testing.T, path string) { edit(t, path, "PRAGMA user_version = 4") },
-			`it has format "4", and this winnow reads format 3: upgrade winnow`,
+			`it has format "4", and the newest that this winnow reads is format 3: upgrade winnow`,
 		},
 	}
 	for name, test := range tests {

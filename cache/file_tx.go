@@ -14,14 +14,17 @@ import (
 )
 
 // A job is a write that waits for the writer connection. Its apply function may run
-// twice. It may return errNoParent or store.ErrConflict only if it has changed
-// nothing.
+// twice. If apply returns errNoParent or store.ErrConflict, it must have changed
+// nothing, because the transaction is still committed for the other jobs.
 type job struct {
 	abandoned func() error
 	apply     func(*sqlite.Conn) error
-	durable   bool   // its commit waits for the disk
-	taken     func() // ends the wait for the writer
-	done      chan error
+	// If durable is set, the job's commit waits for the disk.
+	durable bool
+	// taken is called when a goroutine takes the job from the queue. The job's own
+	// goroutine then stops waiting for the writer connection.
+	taken func()
+	done  chan error
 }
 
 func (s *fileStore) view(ctx context.Context, read func(*sqlite.Conn) error) error {
@@ -37,7 +40,7 @@ func (s *fileStore) update(ctx context.Context, apply func(*sqlite.Conn) error) 
 
 // submit returns once the write is committed. The goroutine that gets the writer
 // connection commits all waiting jobs in one transaction. So a lone write does not
-// wait, and writes that arrive during a commit share the next one.
+// wait, and writes that arrive during a commit share the next commit.
 func (s *fileStore) submit(ctx context.Context, durable bool, apply func(*sqlite.Conn) error) error {
 	untaken, taken := context.WithCancel(context.Background())
 	defer taken()
@@ -99,14 +102,16 @@ func (s *fileStore) commit(db *sqlite.Conn, group []*job) {
 		case len(group) == 1, errors.Is(err, sqlite3.BUSY):
 			j.done <- err
 		default:
-			// One write too large for the disk must not take the others with it.
+			// The shared transaction failed, so each job is tried again alone.
+			// Otherwise one write that is too large for the disk would make all the
+			// others fail.
 			s.commit(db, group[i:i+1])
 		}
 	}
 }
 
-// unlessDamaged runs write only if no damage has been seen. Leaving a damaged file
-// alone keeps the rest of it readable.
+// unlessDamaged calls write only if no damage has been seen. More writes to a damaged
+// file could destroy the data that is still readable.
 func (s *fileStore) unlessDamaged(write func() error) error {
 	if damage := s.damage.Load(); damage != nil {
 		return *damage
@@ -114,8 +119,9 @@ func (s *fileStore) unlessDamaged(write func() error) error {
 	return s.explain(write())
 }
 
-// explain adds advice to an error of a damaged file or a full disk. After damage it
-// stops all writes, and on a full disk it tries to free space.
+// explain adds advice to an error that reports a damaged file or a full disk. If the
+// file is damaged, explain also stops all later writes. If the disk is full, explain
+// tries to free space.
 func (s *fileStore) explain(err error) error {
 	switch {
 	case isDamage(err):

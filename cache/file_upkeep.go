@@ -10,22 +10,25 @@ import (
 	"winnow/cache/internal/sqlite"
 )
 
-// SQLite overwrites deleted data and frees its pages. But old copies of those pages
-// stay in the write-ahead log, or in the file, until the log is emptied. So an erasure
-// has two steps: delete the parts of discarded conversations, and then empty the log.
+// An erasure removes deleted data from the disk. SQLite overwrites deleted data and
+// frees its pages. But old copies of those pages stay in the write-ahead log, or in the
+// file, until the log is emptied. So an erasure first deletes the parts of discarded
+// conversations, and then empties the log.
 const (
 	sweepEvery = time.Minute
-	// eraseEvery spaces out the erasures that no one waits for.
+	// eraseEvery is the delay before an erasure that no caller is waiting for.
 	eraseEvery = time.Second
 	// eraseWait is how long a deletion waits for its erasure.
 	eraseWait = 5 * time.Second
-	// readerWait is how long emptying the log waits for a reader to finish. Writes are
-	// blocked meanwhile.
+	// The log cannot be emptied while a reader uses it. readerWait is how long an
+	// erasure waits for such a reader. Writes are blocked meanwhile.
 	readerWait = 20 * time.Millisecond
-	// purgeBytes is about the most that one transaction deletes, so that it holds
-	// up no request, and needs little room in the log.
+	// purgeBytes is about the most bytes that one transaction deletes. A small
+	// transaction does not delay requests, and needs little room in the log.
 	purgeBytes = 1 << 20
-	partBytes  = 500 // what deleting a part costs beside its value
+	// Each deleted part counts towards purgeBytes as the size of its value plus
+	// partBytes.
+	partBytes = 500
 )
 
 // erase commits a deletion, and then waits for the deleted data to leave the disk.
@@ -44,9 +47,9 @@ func (s *fileStore) eraseSoon() {
 	}
 }
 
-// awaitErasure asks for an erasure and waits for it. It stops waiting well before the
-// deadline of ctx, so that the deletion does not fail. The erasure then finishes in
-// the background.
+// awaitErasure asks for an erasure and waits until it is done. The wait ends well
+// before the deadline of ctx, so that a slow erasure does not make the deletion fail.
+// The erasure then finishes in the background.
 func (s *fileStore) awaitErasure(ctx context.Context) {
 	wait := eraseWait
 	if deadline, ok := ctx.Deadline(); ok {
@@ -65,8 +68,8 @@ func (s *fileStore) awaitErasure(ctx context.Context) {
 	}
 }
 
-// upkeep removes expired data and runs erasures until ctx ends. It sweeps at once,
-// which also finishes the work of a process that was killed.
+// upkeep removes expired data and runs erasures until ctx ends. Its first pass begins
+// at once, and also finishes any erasure that a killed process left undone.
 func (s *fileStore) upkeep(ctx context.Context) {
 	period := sweepEvery
 	if s.retention > 0 {

@@ -12,26 +12,33 @@ import (
 )
 
 const (
-	// callLimit bounds a call whose context has no deadline.
+	// callLimit is the longest that a call may take, even if its context has no
+	// deadline.
 	callLimit = time.Minute
 	// drainLimit is how long Close waits for calls under way.
 	drainLimit = 2 * time.Second
 )
 
-// A guard implements store.Store on top of a [backend]. It adds deadlines, the
-// [breaker], and the storing of histories as changes.
+// A guard implements store.Store on top of a [backend]. It enforces deadlines, consults
+// the [breaker], and stores each history as its differences from an earlier history.
 type guard struct {
 	backend  backend
 	breaker  *breaker
 	known    *knownLists
 	lastRead *bounded.Cache[listsOf, lastRead]
 	readOnly bool
-	proxies  atomic.Int64 // how many have joined
+	// proxies counts the calls of [guard.Join]. Each proxy that uses this store makes
+	// one.
+	proxies atomic.Int64
 
 	writer uint64
-	epoch  time.Time // tickets count from it; it is before any request's start
+	// epoch is the time from which [stamp.ticket] is measured. It is earlier than the
+	// start of any request.
+	epoch time.Time
 
-	mu     sync.RWMutex // guards closed, and orders calls.Add before calls.Wait
+	// mu guards the field closed. It also ensures that calls.Add never runs after
+	// calls.Wait has begun.
+	mu     sync.RWMutex
 	closed bool
 	calls  sync.WaitGroup
 }
@@ -52,9 +59,13 @@ func (g *guard) stamp(start time.Time) stamp {
 	return stamp{writer: g.writer, ticket: uint64(max(start.Sub(g.epoch), 0)), start: start}
 }
 
-// call runs work on a goroutine of its own and returns by the deadline of ctx, because
-// a stalled disk and some paths through the Redis client ignore contexts. So work may
-// outlive the call, and must not use memory that the caller can still change.
+// call runs the function work on a new goroutine, and returns by the deadline of ctx
+// even if work has not finished. The goroutine is needed because a stalled disk, and
+// some paths through the Redis client, ignore contexts. Since work may go on after call
+// has returned, work must not use memory that the caller can still change.
+//
+// The shardSet says which shards the work uses. If any of them is failing, call fails
+// at once.
 func call[T any](ctx context.Context, g *guard, needs shardSet, work func(context.Context) (T, error)) (T, error) {
 	type result struct {
 		value T
@@ -89,9 +100,9 @@ func call[T any](ctx context.Context, g *guard, needs shardSet, work func(contex
 	return r.value, nil
 }
 
-// growStack gives a new goroutine the stack that SQLite needs, in one step. Otherwise
-// Go doubles the stack several times and copies it each time, which takes longer than
-// a small read does.
+// growStack gives a new goroutine the whole stack that SQLite needs, all at once.
+// Otherwise Go doubles the stack several times and copies it each time, which takes
+// longer than a small read from the file.
 //
 //go:noinline
 func growStack(at int) byte {
@@ -99,7 +110,7 @@ func growStack(at int) byte {
 	return room[at]
 }
 
-// change is [call] for work that writes.
+// change is like [call], for a function that writes to the store.
 func (g *guard) change(ctx context.Context, needs shardSet, work func(context.Context) error) error {
 	if g.readOnly {
 		return errReadOnly
@@ -124,7 +135,8 @@ func (g *guard) admit(needs shardSet) error {
 	return nil
 }
 
-// Close lets calls under way finish, briefly, and releases the store.
+// Close waits up to drainLimit for calls that are under way, and then closes the
+// backend.
 func (g *guard) Close() error {
 	g.mu.Lock()
 	closed := g.closed
@@ -138,7 +150,8 @@ func (g *guard) Close() error {
 	return g.backend.Close()
 }
 
-// finishesWithin runs work, and leaves it running if it takes too long.
+// finishesWithin runs work, and reports whether work finished within the limit. If not,
+// work is left running.
 func finishesWithin(limit time.Duration, work func()) bool {
 	done := make(chan struct{})
 	go func() {
@@ -153,8 +166,8 @@ func finishesWithin(limit time.Duration, work func()) bool {
 	}
 }
 
-// background runs work on a new goroutine. stop cancels the context of work and waits
-// for it to return.
+// background runs work on a new goroutine. The returned function cancels the context
+// that work was given, and waits for work to return.
 func background(work func(context.Context)) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup

@@ -10,17 +10,20 @@ import (
 )
 
 const (
-	// knownBytes holds about 700 conversations of 200 messages.
+	// knownBytes limits the memory of [knownLists]. It is enough for about 700
+	// conversations of 200 messages.
 	knownBytes = 16 << 20
-	// knownBranches is the most that are remembered of one conversation.
+	// knownBranches is the most branches that are remembered for one conversation.
 	knownBranches = 256
-	// A remembered history is forgotten in favour of a newer one that has all but
-	// nearlyAll of its messages, since the newer one is almost as good a parent.
+	// nearlyAll is a number of messages. If a new history lacks at most this many
+	// messages of a remembered history, the remembered history is forgotten, because
+	// the new history is almost as good a parent.
 	nearlyAll = 4
 )
 
-// A branch is a stored history, with the list of pieces of the latest step that was
-// saved for it or for one of its ancestors. Either may be nil.
+// A branch is a stored history and a list of pieces. The list belongs to the latest
+// step that was saved for that history, or for a history that it grew from. Either
+// field may be nil.
 type branch struct{ history, pieces *chain.List }
 
 func (b branch) size() int {
@@ -31,11 +34,14 @@ func (b branch) size() int {
 	return 2*int(unsafe.Sizeof(chain.List{})) + entries*int(unsafe.Sizeof(chain.Entry{}))
 }
 
-// knownLists remembers what was stored, so that the next history and step can
-// be sent as changes. It is only a hint: the store checks that a parent exists.
+// knownLists remembers the lists that this process has stored, so that the next history
+// and step can be written as differences from them. What it remembers may be out of
+// date, so the backend checks at each write that the parent still exists.
 type knownLists struct {
-	adding   sync.Mutex
-	branches *bounded.Cache[store.Ref, []branch] // most recent first; replaced, never changed
+	adding sync.Mutex
+	// Each slice has the most recent branch first. A slice is never changed: add
+	// replaces it with a new slice.
+	branches *bounded.Cache[store.Ref, []branch]
 }
 
 func newKnownLists() *knownLists {
@@ -63,7 +69,8 @@ func shared(a, b *chain.List) (count int) {
 	return count
 }
 
-// add remembers a branch, and forgets the branches that it extends or nearly contains.
+// add remembers a newly stored branch. It forgets each earlier branch that the new
+// branch extends or nearly contains.
 func (k *knownLists) add(ref store.Ref, stored branch) {
 	k.adding.Lock()
 	defer k.adding.Unlock()

@@ -9,7 +9,8 @@ import (
 	"winnow/internal/store"
 )
 
-// notePrefix begins the name of every note of a kind, and of no other.
+// notePrefix returns the prefix of the keys of all notes of one kind. No key of another
+// kind has that prefix.
 func notePrefix(kind string) string { return string(appendField(nil, kind)) }
 
 // noteChanges returns a change for each conversation that the notes belong to.
@@ -25,8 +26,9 @@ func noteChanges(notes []store.Note) (changes []change) {
 	return changes
 }
 
-// withNotes returns c together with the changes that write its notes. It leaves out
-// notes for other conversations whose shard is failing, so that they do not delay c.
+// withNotes returns c together with the changes in noted, which write notes. Notes for
+// c's own conversation become part of c. Notes for another conversation are left out if
+// that conversation's shard is failing, so that they do not delay c.
 func (g *guard) withNotes(c change, noted []change) []change {
 	changes := []change{c}
 	for _, other := range noted {

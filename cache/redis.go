@@ -17,22 +17,24 @@ import (
 	"winnow/internal/store"
 )
 
-// A redisStore keeps everything in a Redis server or cluster. Each write is one
-// script on the keys of one shard.
+// A redisStore keeps everything in a Redis server or cluster. Each write to one
+// conversation or one table is a single atomic script, on the keys of one shard. A call
+// that writes to several conversations runs a script for each.
 type redisStore struct {
 	target    *redisTarget
 	retention time.Duration
 	readOnly  bool
 	logger    *slog.Logger
 
-	// connection is set by the first probe that is answered. Until then the
-	// breaker lets no call through.
+	// connection is nil until Redis first answers a probe. Until then, the breaker lets
+	// no call through.
 	connection atomic.Pointer[connection]
-	stale      atomic.Bool // the next probe must connect anew
+	// If stale is set, the next probe replaces the client of a single server.
+	stale atomic.Bool
 }
 
-// A connection is a Redis client. The client is a named field because embedding it
-// would compile a wrapper for each of its hundreds of methods.
+// A connection is a Redis client. The client is a named field, because the compiler
+// would generate a wrapper for each of the hundreds of methods of an embedded client.
 type connection struct {
 	client  redis.UniversalClient
 	cluster *redis.ClusterClient // nil for a single server
@@ -66,7 +68,8 @@ func (s *redisStore) Close() error {
 
 func (s *redisStore) client() redis.UniversalClient { return s.connection.Load().client }
 
-// key names something in a shard. A name that users chose goes in as its digest.
+// key returns the name of a Redis key in a shard. A name that a user chose, such as a
+// conversation's id, appears in the key only as a digest.
 func (s *redisStore) key(in shard, kind string, digest []byte) string {
 	key := s.target.prefix + ":v" + strconv.Itoa(redisFormat) + ":{" + strconv.Itoa(int(in)) + "}:" + kind
 	if digest == nil {
@@ -84,12 +87,16 @@ func milliseconds(keep time.Duration) int64 {
 	return keep.Milliseconds() + 1
 }
 
-// A script is Lua that Redis runs atomically. A full Redis checks its memory only at a
-// script's first write. So a script that adds data must begin with a write that takes
-// memory, or it would get past the limit.
+// A script is Lua that Redis runs atomically.
+//
+// A full Redis should refuse a script that adds data. But Redis checks its memory limit
+// only at a script's first write, and only if that write adds data. So a script that
+// adds data must not begin with a removal, or the whole script would run and exceed the
+// limit.
 type script struct {
 	source, hash string
-	once         bool // running it twice would do harm
+	// once is set if running the script twice would do harm.
+	once bool
 }
 
 func newScript(source string) script {
@@ -102,7 +109,8 @@ func (s script) atMostOnce() script {
 	return s
 }
 
-// A scriptCall tells the client whether it may be sent again after a lost reply.
+// A scriptCall is a command that runs a script. Its NoRetry method tells the Redis
+// client not to send the command again after a lost reply.
 type scriptCall struct {
 	*redis.Cmd
 	once bool
@@ -143,7 +151,8 @@ func (s *redisStore) runAll(ctx context.Context, script script, inputs []scriptI
 	pipe, answers := s.client().Pipeline(), make([]*redis.Cmd, len(inputs))
 	for i, input := range inputs {
 		answers[i] = input.command(ctx, "evalsha", script.hash)
-		_ = pipe.Process(ctx, answers[i]) // it only queues the command
+		// Process cannot fail here, because it only queues the command.
+		_ = pipe.Process(ctx, answers[i])
 	}
 	_, err := pipe.Exec(ctx)
 	if !redis.HasErrorPrefix(err, "NOSCRIPT") {
@@ -160,7 +169,7 @@ func (s *redisStore) runAll(ctx context.Context, script script, inputs []scriptI
 	return answers, nil
 }
 
-// fields is HMGET with nil for an absent field.
+// fields reads the named fields of a Redis hash. The value of an absent field is nil.
 func (s *redisStore) fields(ctx context.Context, key string, names []string) ([][]byte, error) {
 	replies, err := s.client().HMGet(ctx, key, names...).Result()
 	values := make([][]byte, len(replies))
@@ -172,7 +181,8 @@ func (s *redisStore) fields(ctx context.Context, key string, names []string) ([]
 	return values, s.explain(err)
 }
 
-// gatherNames asks every shard in one round trip.
+// gatherNames sends the command that ask builds to every shard, in one round trip, and
+// returns all the names in the replies.
 func (s *redisStore) gatherNames(ctx context.Context, ask func(redis.Pipeliner, shard) *redis.StringSliceCmd) ([]string, error) {
 	pipe, commands := s.client().Pipeline(), make([]*redis.StringSliceCmd, shardCount)
 	for in := range shard(shardCount) {
@@ -188,7 +198,8 @@ func (s *redisStore) gatherNames(ctx context.Context, ask func(redis.Pipeliner, 
 	return names, nil
 }
 
-// A redisError is a client's error in words that are safe to log.
+// A redisError is an error of the Redis client, with any password removed from its
+// text.
 type redisError struct {
 	text  string
 	cause error

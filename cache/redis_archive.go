@@ -27,18 +27,20 @@ var (
 	removeScript = newScript(conversationLua + removeLua)
 )
 
-// partHashes names the hash that holds a conversation's parts of each kind.
+// partHashes names the Redis hash that holds a conversation's parts of each kind.
 var partHashes = [...]string{linkPart: "links", messagePart: "messages", notePart: "notes", stepPart: "steps"}
 
-// headField is the field that holds a conversation's [head], in its hash of links. It
-// cannot clash with a link's id, which is longer.
+// headField is the field of a conversation's hash of links that holds the
+// conversation's [head]. The name cannot clash with a link's id, because every id is
+// longer.
 const headField = "head"
 
 func (s *redisStore) conversationKey(ref store.Ref, kind partKind) string {
 	return s.key(conversationShard(ref), partHashes[kind], conversationDigest(ref))
 }
 
-// onConversation returns what lua/conversation.lua expects, followed by values.
+// onConversation returns the keys and arguments that lua/conversation.lua expects. The
+// given values are appended as further arguments.
 func (s *redisStore) onConversation(in shard, ref store.Ref, at stamp, values ...any) scriptInput {
 	id := conversationDigest(ref)
 	keys := []string{
@@ -193,7 +195,9 @@ func (s *redisStore) conversations(ctx context.Context, tenant string) ([]store.
 	}
 	var conversations []store.Conversation
 	for i, id := range ids {
-		encoded, _ := heads[i].Val()[0].(string) // absent once it has expired or been evicted
+		// The head is absent if the conversation has expired, or if Redis has evicted
+		// it.
+		encoded, _ := heads[i].Val()[0].(string)
 		if latest, err := decodeHead([]byte(encoded)); err == nil {
 			conversations = append(conversations, latest.conversation(id))
 		}

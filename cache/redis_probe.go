@@ -32,10 +32,12 @@ func isMistake(err error) bool {
 		strings.Contains(err.Error(), "DB index is out of range") || strings.Contains(err.Error(), "without any password configured")
 }
 
-// probe checks every shard. After a failure it replaces a single server's client,
-// because a new client has no dead connections or failed dials to wait for, and
-// notices if the server has joined a cluster. It keeps a cluster's client, which knows
-// nodes that the URL does not name.
+// probe checks every shard, and returns the shards that fail.
+//
+// If Redis is a single server and the last probe failed, probe makes a new client. A
+// new client has no dead connections or failed dials to wait for, and it notices if the
+// server has joined a cluster. A cluster's client is never replaced, because that
+// client has learned of nodes that the URL does not name.
 func (s *redisStore) probe(ctx context.Context) (shardSet, error) {
 	current := s.connection.Load()
 	if current == nil || current.cluster == nil && s.stale.Load() {
@@ -56,7 +58,8 @@ func (s *redisStore) probe(ctx context.Context) (shardSet, error) {
 
 var errNoAnswer = fmt.Errorf("no answer in %v", probeLimit)
 
-// limited runs one step of a probe. It returns in time even if the step does not.
+// limited runs one part of a probe, and returns within probeLimit even if that part has
+// not finished.
 func (s *redisStore) limited(ctx context.Context, step func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, probeLimit)
 	defer cancel()
@@ -72,7 +75,9 @@ func (s *redisStore) limited(ctx context.Context, step func(context.Context) err
 	return errNoAnswer
 }
 
-// connect asks the first seed that answers whether it is part of a cluster.
+// connect tries the addresses in the URL in turn, until a server answers. It returns a
+// cluster's client if that server is part of a cluster, and otherwise a client of that
+// server alone.
 func (s *redisStore) connect(ctx context.Context) (c *connection, err error) {
 	if s.target.sentinel.master != "" {
 		return s.connectBySentinel(ctx)
@@ -110,8 +115,9 @@ func isClustered(ctx context.Context, server *redis.Client) (bool, error) {
 	case server.Options().TLSConfig == nil && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)):
 		return false, fmt.Errorf("%w (if it needs TLS, begin the URL with rediss://)", err)
 	case errors.As(err, &refusal) && !redis.IsLoadingError(err):
-		// Redis refused the command, so this is a single server, or a proxy that hides a
-		// cluster. If it refuses every command, [redisStore.check] reports why.
+		// Redis refused the command, so this is a single server, or a proxy that hides
+		// a cluster. If the server refuses all other commands too, [redisStore.check]
+		// reports why.
 		return false, nil
 	default:
 		return false, err
@@ -143,7 +149,8 @@ func (s *redisStore) check(ctx context.Context, c *connection) (down shardSet, c
 		}
 	}
 	if down != 0 {
-		c.cluster.ReloadState(ctx) // a replica may have taken over
+		// A Redis replica may have taken over from the node that failed.
+		c.cluster.ReloadState(ctx)
 	}
 	return down, cause
 }
@@ -153,9 +160,10 @@ func (s *redisStore) checkFormat(ctx context.Context, c *connection) error {
 	switch format, err := c.client.Get(ctx, key).Result(); {
 	case errors.Is(err, redis.Nil):
 		if !s.readOnly {
-			// The error is ignored, because a full Redis refuses this write and must still
-			// serve reads. That is safe: every key's name holds the version too, so no
-			// release can misread the data.
+			// The error is ignored, because a full Redis refuses this write and must
+			// still serve reads. The data is safe without the format key: the name of
+			// every other key holds the format's number too, so no release can misread
+			// the data.
 			c.client.SetNX(ctx, key, ours, 0)
 		}
 	case redis.HasErrorPrefix(err, "unknown command") && c.client.Do(ctx, "sentinel", "masters").Err() == nil:

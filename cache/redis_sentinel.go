@@ -14,14 +14,15 @@ var (
 	errIsSentinel = errors.New("the URL names a Sentinel, not a Redis server: add master_name=NAME to the URL")
 )
 
-// A sentinelTarget is what a URL says of its Sentinels.
+// A sentinelTarget holds the Sentinel settings that a Redis URL gives.
 type sentinelTarget struct {
 	master             string // empty if the URL names a server or a cluster
 	username, password string
 }
 
-// connectBySentinel asks the Sentinels for the master before it makes the failover
-// client, because that client's errors do not tell a wrong setting from an outage.
+// connectBySentinel returns a client that finds the master through the Sentinels. It
+// first asks the Sentinels for the master directly, because the errors of that client
+// would not show whether a setting is wrong or a server is down.
 func (s *redisStore) connectBySentinel(ctx context.Context) (c *connection, err error) {
 	t := s.target
 	for _, seed := range t.seeds {

@@ -25,15 +25,16 @@ var (
 	dropScript  = newScript(tableLua + "redis.call('UNLINK', rows, log) return redis.call('SREM', names, ARGV[1])")
 )
 
-// rowMark begins the name of each row's field. In the field's value, it separates the
-// row's order from the row's value.
+// A table's rows are the fields of a Redis hash. A field's name is rowMark followed by
+// the row's key. A field's value is the number [orderedRow.order], then rowMark, and
+// then the row's value.
 const rowMark = "="
 
 func (s *redisStore) rowsKey(table string) string {
 	return s.key(tableShard(table), "rows", digest(table))
 }
 
-// tableKeys returns what lua/table.lua expects.
+// tableKeys returns the keys that lua/table.lua expects.
 func (s *redisStore) tableKeys(table string) []string {
 	in := tableShard(table)
 	return []string{s.rowsKey(table), s.key(in, "log", digest(table)), s.key(in, "tables", nil)}
@@ -46,7 +47,8 @@ func parseVersion(epoch, sequence string) (version store.Version) {
 	return version
 }
 
-// markedValue lets a script tell an empty value from a deletion.
+// markedValue returns a row's value with rowMark in front, or "" if the row is to be
+// deleted. The mark lets a script tell an empty value from a deletion.
 func markedValue(row store.Row) string {
 	if row.Value == nil {
 		return ""

@@ -164,7 +164,7 @@ func TestRedisOfANewerFormatIsRefused(t *testing.T) {
 	if format := server.Do(t, "getset", "winnow:format", "2"); format != "1" {
 		t.Errorf("the format is %v", format)
 	}
-	wantRefused(t, server.URL(), cache.Options{}, `it has format "2", and this winnow reads format 1: upgrade winnow`)
+	wantRefused(t, server.URL(), cache.Options{}, `it has format "2", and the newest that this winnow reads is format 1: upgrade winnow`)
 }
 
 func TestTheManualsACLAllowsEveryCall(t *testing.T) {

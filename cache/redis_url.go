@@ -15,11 +15,13 @@ import (
 	"winnow/internal/base/bounded"
 )
 
-// A redisTarget is what a URL says.
+// A redisTarget holds the settings that a Redis URL gives.
 type redisTarget struct {
-	name     string // the URL without credentials or parameters
-	prefix   string
-	seeds    []string // the URL's host, and any other nodes of its cluster or Sentinels
+	name   string // the URL without credentials or parameters
+	prefix string
+	// seeds are the addresses to try: the URL's host, and then each addr parameter,
+	// which names another node of the cluster or another Sentinel.
+	seeds    []string
 	options  redis.Options
 	sentinel sentinelTarget
 }
@@ -32,7 +34,7 @@ func parseRedisURL(location string) (*redisTarget, error) {
 	end := strings.IndexAny(afterScheme, "/?#")
 	u, err := url.Parse(location)
 	if err != nil || end >= 0 && strings.Contains(afterScheme[end:], "@") || u.Hostname() == "" {
-		return nil, errors.New("write it as redis://[user:password@]host[:port][/db], and percent-encode any of / ? # % in the password")
+		return nil, errors.New("write it as redis://[user:password@]host[:port][/db], and percent-encode any of / ? # % & @ in the password")
 	}
 	query, err := url.ParseQuery(u.RawQuery)
 	if err != nil {
@@ -47,7 +49,7 @@ func parseRedisURL(location string) (*redisTarget, error) {
 	others, authorities := query["addr"], query.Get("ca_file")
 	target.sentinel = sentinelTarget{query.Get("master_name"), query.Get("sentinel_username"), query.Get("sentinel_password")}
 	if target.sentinel.master == "" && (query.Has("master_name") || target.sentinel != sentinelTarget{}) {
-		return nil, errors.New("for Sentinel, master_name must name the master")
+		return nil, errors.New("to use Sentinel, set master_name to the name of the master")
 	}
 	for _, own := range []string{"prefix", "addr", "ca_file", "master_name", "sentinel_username", "sentinel_password"} {
 		query.Del(own)
@@ -85,9 +87,9 @@ func (t *redisTarget) trust(path string) error {
 	return nil
 }
 
-// serverOptions returns the client options for one server. Calls are limited by their
-// contexts. One retry is enough for a connection that died while idle, and the breaker
-// handles longer failures.
+// serverOptions returns the client options for one server. The timeouts are long,
+// because each call is limited by its own context. One retry is enough for a connection
+// that died while idle, and the breaker handles longer failures.
 func (t *redisTarget) serverOptions(address string) *redis.Options {
 	options := t.options
 	options.Addr = address
@@ -110,7 +112,8 @@ func (t *redisTarget) clusterClient() *redis.ClusterClient {
 	})
 }
 
-// redact hides passwords in a server's words, which may echo a command.
+// redact hides the passwords in a text. An error from Redis may repeat a command, and
+// so may hold a password.
 func (t *redisTarget) redact(text string) string {
 	for _, password := range []string{t.options.Password, t.sentinel.password} {
 		if password != "" {

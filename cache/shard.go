@@ -2,9 +2,10 @@ package cache
 
 import "winnow/internal/store"
 
-// Data is spread over shards. In Redis each is one hash tag, so a conversation
-// and the lists that name it change in one atomic step, even in a cluster, and
-// losing a node stops only the shards that it held.
+// Data is spread over shards. In Redis, the keys of a shard share a hash tag, so a
+// cluster keeps them on one node. One atomic script can therefore change both a
+// conversation and the indexes that list it. If a node is lost, only the shards on that
+// node stop working.
 const shardCount = 64
 
 type shard uint8

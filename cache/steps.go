@@ -15,12 +15,14 @@ import (
 	"winnow/internal/store"
 )
 
-// A step's pieces are stored among the conversation's messages. The list of the pieces
-// is stored as a [chain.Link] to an earlier step's list.
+// A step is the record of one request. The bodies that the request sent upstream are
+// cut into pieces (see [store.Piece]), which are stored among the conversation's
+// messages. The list of a step's pieces is stored as a [chain.Link], whose parent is an
+// earlier step's list.
 //
-// The step itself is stored under the bytes of its ID. Its value is the id of its
-// history, the id of its list of pieces, and its summary. Both ids are zero if the
-// step has no history.
+// The step's own key is the bytes of its ID. Its value is three things in a row: the id
+// of its history, the id of its list of pieces, and [store.EncodedStep.Summary]. Both
+// ids are zero if the step has no history.
 const (
 	stepKeySize = 16
 	listIDSize  = len(chain.ID{})
@@ -43,8 +45,10 @@ func (g *guard) SaveStep(ctx context.Context, ref store.Ref, step store.EncodedS
 		}
 		if messages != nil {
 			list := listOfPieces(step.Pieces)
-			// First try a link to the last step's list, and then a list that stands alone.
-			// If both fail, the history is not stored, and only the summary is kept.
+			// First try to store the list as differences from the last step's list, and
+			// then try to store it whole. Both tries need the step's history to be in
+			// the store. If that history is missing, the write after this loop keeps
+			// only the step's summary.
 			for _, parent := range slices.Compact([]*chain.List{g.known.closest(ref, messages).pieces, nil}) {
 				c := change{ref: ref, needs: []part{{kind: linkPart, key: messages.ID[:]}}}
 				link, fresh := chain.Diff(parent, list, stepTime(key))
@@ -73,8 +77,9 @@ func listOfPieces(pieces []store.Piece) *chain.List {
 	return chain.ListOf("", entries)
 }
 
-// newPieces adds the pieces at the given positions, each once, without those
-// that are messages of the history.
+// newPieces adds the pieces at the given positions to the change, each only once. It
+// skips a piece that is a message of the history, because that message is stored
+// already.
 func (c *change) newPieces(pieces []store.Piece, positions []int, messages *chain.List) {
 	wanted := make(map[history.Sum]bool, len(positions))
 	for _, position := range positions {

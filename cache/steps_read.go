@@ -10,7 +10,8 @@ import (
 
 const (
 	lastReadBytes = 64 << 20
-	// linkBytes and entryBytes are about what a link and a list's entry take in memory.
+	// linkBytes is about the memory that one link takes. entryBytes is about the memory
+	// that one entry of a list takes.
 	linkBytes, entryBytes = 400, 100
 )
 
@@ -20,9 +21,10 @@ type listsOf struct {
 	kind partKind
 }
 
-// A lastRead is what was fetched for the last step that was read. Neighbouring steps
-// share nearly all of it. Links and texts are named by their hashes, so they cannot go
-// out of date. Its maps are replaced, and never changed.
+// A lastRead holds the links and texts that were fetched for the step that was read
+// last. Neighbouring steps need nearly the same ones. Links and texts are named by
+// their hashes, so they cannot go out of date. The two maps are never changed, only
+// replaced.
 type lastRead struct {
 	links chain.Links
 	texts map[history.Sum][]byte
@@ -68,7 +70,8 @@ func (g *guard) readLinks(ctx context.Context, of listsOf) (chain.Links, error) 
 	}
 	rows, err := g.backend.stepParts(ctx, of.ref, listIDSize)
 	if err == nil && len(rows) == 0 {
-		err = store.ErrNotFound // deleted or expired since the step was read
+		// The conversation was deleted, or expired, after the step was read.
+		err = store.ErrNotFound
 	}
 	links := chain.Links{}
 	for _, row := range rows {

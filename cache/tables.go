@@ -11,13 +11,16 @@ import (
 	"winnow/internal/store"
 )
 
-// A table is its rows, and a log of the keys written since some version. A row's
-// order is its write's sequence times maxRows, plus its place in that write.
+// A backend keeps a table's rows, and a log of the keys that recent writes changed.
+// Each row has a number, [orderedRow.order], by which rows sort in the order of
+// writing. That number is Sequence*maxRows + i, where Sequence is the table's
+// [store.Version.Sequence] after the write, and i is the row's index within the write.
 const (
 	maxRows = 1 << 20
 	// A table's log is dropped once it has more than 2*rows+logSlack entries. Otherwise
-	// the log of a table that is used as a queue would grow for ever. A reader whose
-	// version is older than the log gets a Reset.
+	// the log of a table that is used as a queue would grow for ever. A reader that
+	// asks for changes which the log no longer covers gets the whole table, with
+	// [store.Changes.Reset] set.
 	logSlack = 1024
 )
 
@@ -35,8 +38,9 @@ func inOrder(rows []orderedRow) []store.Row {
 	return plain
 }
 
-// newEpoch returns a random epoch. It is never zero, and is small enough for a JSON
-// number to hold exactly.
+// newEpoch returns a random number for [store.Version.Epoch], which tells a new table
+// from a dropped table of the same name. The number is never zero, and is small enough
+// for a JSON number to hold exactly.
 func newEpoch() uint64 { return 1 + rand.Uint64N(1<<53-1) }
 
 // lastOfEach keeps the last row of each key, in order.
@@ -84,7 +88,8 @@ func (g *guard) Write(ctx context.Context, table string, expect *store.Version, 
 	if expect != nil {
 		expect = new(*expect)
 	}
-	var version store.Version // not to be read after an error: the write may still be running
+	// After an error, version must not be read, because the write may still be running.
+	var version store.Version
 	err := g.change(ctx, tableShard(table).set(), func(ctx context.Context) (err error) {
 		version, err = g.backend.Write(ctx, table, expect, rows...)
 		return err

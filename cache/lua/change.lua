@@ -1,13 +1,19 @@
--- Writes a conversation's parts, or returns 0 if one that they need is missing.
--- ARGV[7] is the head of a new history, or empty, and ARGV[8] is that history's
--- length. Each part is then a command, a kind, a key and a value. The kind is
--- the place of its hash in KEYS. The needs come first, with the command HEXISTS.
+-- This script writes one change to a conversation, and runs after conversation.lua. It
+-- returns 0, and writes nothing, if a part that the change needs is missing.
+--
+-- If the change saves a history, ARGV[7] is the encoded head (see backend.go) and
+-- ARGV[8] is the number of messages. Otherwise ARGV[7] is empty.
+--
+-- Four arguments follow for each part: a Redis command, a kind, a key and a value.
+-- KEYS[kind] is the Redis hash that holds the part. The parts that must be stored
+-- already come first, and have the command HEXISTS.
 local head, length = ARGV[7], tonumber(ARGV[8])
 if void then
   return 1
 end
 
--- Redis may evict either key alone, and neither is any use without the other.
+-- Redis may evict the hash of links and keep the hash of messages, or the reverse. A
+-- history can be read only if both hashes exist.
 local intact = redis.call('EXISTS', links, messages) == 2
 local first = 9
 while ARGV[first] == 'HEXISTS' do
@@ -20,11 +26,13 @@ end
 if head ~= '' then
   redis.call('ZADD', conversations, expiry, conversation)
   if not intact then
-    -- The lists of steps' pieces go with the messages that they name.
+    -- The steps are deleted too, because their lists of pieces refer to the lost
+    -- messages.
     if redis.call('UNLINK', links, messages) > 0 then
       redis.call('UNLINK', steps)
     end
-    -- The empty field keeps the key in being for a history with no messages.
+    -- Redis has no empty hashes. This dummy field makes the hash exist even if the
+    -- history has no messages.
     redis.call('HSET', messages, '', '')
   end
 end
@@ -38,7 +46,8 @@ for i = first, #ARGV, 4 do
 end
 if head == '' then
   follow(notes, steps)
-  -- Deleting an end user must find steps that have no history, too.
+  -- A conversation that has steps but no history is added to the index too, because the
+  -- deletion of an end user finds conversations through that index.
   if not intact and redis.call('EXISTS', steps) == 1 then
     redis.call('ZADD', conversations, expiry, conversation)
     tidy(conversations)
@@ -46,9 +55,14 @@ if head == '' then
   return 1
 end
 
--- Tickets order one process's requests, and starts order those of several. A
--- replica whose clock lags dates its start too early, so a history that has
--- grown also wins if Redis's own clock says that its request is the later one.
+-- The new history becomes the latest one ("wins") if its request started no earlier
+-- than the request of the stored latest history. If one process served both requests,
+-- their tickets are compared. Otherwise their start times are compared.
+--
+-- Wrong clocks add two more ways to win. The new history wins if the stored start is in
+-- the future. And a replica with a slow clock reports too early a start, so the new
+-- history also wins if it has more messages and, by Redis's clock alone, its request
+-- started later.
 local latest = redis.call('HMGET', links, 'writer', 'ticket', 'started', 'length')
 local latestStart = tonumber(latest[3] or 0)
 local wins = latestStart <= started or latestStart > microseconds or

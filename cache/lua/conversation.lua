@@ -1,4 +1,7 @@
--- The start of every script that changes a conversation.
+-- This code is put at the start of every script that changes a conversation. The
+-- function onConversation in redis_archive.go supplies KEYS and ARGV[1] to ARGV[6]. The
+-- "writer" is the winnow process that runs the script. A "ticket" is a request's start
+-- on that process's monotonic clock.
 local links, messages, notes, steps, deleted, conversations, tenants, userDeleted = unpack(KEYS)
 local tenant, conversation, writer = ARGV[1], ARGV[2], ARGV[3]
 local ticket, retention = tonumber(ARGV[4]), tonumber(ARGV[5])
@@ -9,22 +12,28 @@ local microseconds = clock[1] * 1000000 + clock[2]
 local now = math.floor(microseconds / 1000)
 local expiry = retention == 0 and 'inf' or string.format('%.0f', now + retention)
 
--- The request's age dates its start by Redis's own clock, but too late by the
--- write's time on the way. So the writer's clock counts if it gives an earlier
--- time, unless it is over a minute earlier: then that clock is wrong.
+-- There are two estimates of when the request started. The first is Redis's time minus
+-- the request's age. That estimate is too late by the time that this write took to
+-- reach Redis. The second is the start by the writer's own clock.
+--
+-- The earlier estimate is used. But if the writer's estimate is over a minute earlier,
+-- the writer's clock must be wrong, and the first estimate is used.
 local started = microseconds - tonumber(age)
 if started - tonumber(writersStart) < 60e6 then
   started = math.min(started, tonumber(writersStart))
 end
 
--- Within one process, tickets give the exact order.
+-- markedSinceStart reports whether the key records a deletion that came after this
+-- request started. The key holds the time of the last deletion, and the ticket of each
+-- process's last deletion. Tickets give the exact order within one process.
 local function markedSinceStart(key)
   local mark = redis.call('HMGET', key, writer, 'time')
   local markedAt = tonumber(mark[2] or 0)
   return tonumber(mark[1] or 0) > ticket or markedAt > started and markedAt <= microseconds
 end
 
--- A write is void if its conversation or end user was deleted after its request started.
+-- A write is void, and stores nothing, if its conversation or its end user was deleted
+-- after the request started.
 local void = markedSinceStart(deleted) or markedSinceStart(userDeleted)
 
 local function expire(key, at)
@@ -35,7 +44,10 @@ local function expire(key, at)
   end
 end
 
--- An index scores its members by their expiry, and lasts as long as the last.
+-- An index is a sorted set that lists either a tenant's conversations or the tenants.
+-- Each member's score is the time at which that member expires. tidy removes the
+-- expired members, and makes the index expire with its longest-lived member. It returns
+-- that member's score, or nil if the index is empty.
 local function tidy(index)
   redis.call('ZREMRANGEBYSCORE', index, '-inf', string.format('(%.0f', now))
   local last = redis.call('ZRANGE', index, -1, -1, 'WITHSCORES')[2]
@@ -45,7 +57,8 @@ local function tidy(index)
   return last
 end
 
--- follow gives keys the expiry of the conversation's history, if it has one.
+-- follow makes the given keys expire together with the conversation's history. If there
+-- is no history, the keys get a full retention period.
 local function follow(...)
   local left = redis.call('PTTL', links)
   for _, key in ipairs({...}) do

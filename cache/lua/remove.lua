@@ -1,5 +1,7 @@
--- Deletes a conversation, and voids earlier writes for ARGV[7] milliseconds.
--- Removals come first, so that a full Redis runs the script.
+-- This script deletes a conversation, and runs after conversation.lua. It records the
+-- deletion for ARGV[7] milliseconds, so that requests which started earlier cannot
+-- write the conversation back. The removals come first, because a full Redis refuses a
+-- script whose first write adds data.
 redis.call('UNLINK', links, messages, notes, steps)
 redis.call('ZREM', conversations, conversation)
 reindex()

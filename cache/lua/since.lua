@@ -1,5 +1,9 @@
--- Returns the version, and then 'whole' if the log will not do; or else 'changes',
--- and fields and values in turn. A deleted row's value is empty.
+-- This script returns a table's changes after the version in ARGV, and runs after
+-- table.lua. The reply begins with the table's epoch and sequence number.
+--
+-- If the log covers all those changes, the word 'changes' follows, and then the field
+-- and the value of each changed row. A deleted row's value is empty. Otherwise the word
+-- 'whole' follows, and the caller must read the whole table.
 local afterEpoch, after = ARGV[1], tonumber(ARGV[2])
 if epoch == '0' or afterEpoch ~= epoch or after < floor or after > sequence then
   return {epoch, decimal(sequence), 'whole'}

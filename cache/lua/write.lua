@@ -1,6 +1,11 @@
--- Writes rows, and returns the new version, or nothing on a conflict. Each row is
--- a field, then '=' and the value, or an empty string to delete it. ARGV[6] says
--- whether the write is a step of a deletion.
+-- This script writes rows to a table, and runs after table.lua. It returns the new
+-- version, or an empty list if the table is not at the version that the caller expects.
+--
+-- ARGV[6] is '1' if the caller marked the write with store.ForDeletion. Such a write
+-- must succeed even when Redis is full.
+--
+-- Two arguments follow for each row. The first is the row's field. The second is the
+-- row's value with '=' in front, or is empty if the row is to be deleted.
 local name, newEpoch, wantEpoch, wantSequence, slack = ARGV[1], ARGV[2], ARGV[3], ARGV[4], tonumber(ARGV[5])
 if wantEpoch ~= '' and (wantEpoch ~= epoch or tonumber(wantSequence) ~= sequence) then
   return {}
@@ -10,7 +15,9 @@ for i = 8, #ARGV, 2 do
   onlyDeletes = onlyDeletes and ARGV[i] == ''
 end
 if onlyDeletes or ARGV[6] == '1' then
-  redis.call('SREM', names, name) -- a full Redis runs a script that begins by removing
+  -- A full Redis lets a script run if its first write is a removal. The name is added
+  -- back just below.
+  redis.call('SREM', names, name)
 end
 redis.call('SADD', names, name)
 if epoch == '0' then
@@ -22,7 +29,9 @@ elseif redis.call('ZCARD', log) > 2 * redis.call('HLEN', rows) + slack then
 end
 sequence = sequence + 1
 redis.call('HSET', rows, 'epoch', epoch, 'sequence', decimal(sequence), 'floor', decimal(floor))
-redis.call('ZADD', log, 0, '') -- so that only eviction leaves a table with no log
+-- This dummy member makes the log exist even after a write of no rows. So a missing log
+-- always means that Redis evicted it.
+redis.call('ZADD', log, 0, '')
 for i = 7, #ARGV, 2 do
   local order = decimal(sequence * maxRows + (i - 7) / 2)
   if ARGV[i + 1] == '' then

@@ -10,10 +10,10 @@ type (
 	deletionKey struct{}
 )
 
-// WithStart records when the request behind the writes under ctx started. This has two
-// effects. If any replica has deleted the conversation since then, the writes succeed
-// but store nothing. And a slow request's history does not replace that of a later
-// request as the latest.
+// WithStart returns a context that tells the store when a request started. This has two
+// effects on the writes that use the context. If any replica has deleted the
+// conversation since that start, the writes succeed but store nothing. And if a request
+// that started later has already saved its history, that history stays the latest.
 func WithStart(ctx context.Context, start time.Time) context.Context {
 	return context.WithValue(ctx, startKey{}, start)
 }
@@ -26,9 +26,9 @@ func Start(ctx context.Context) time.Time {
 	return time.Now()
 }
 
-// ForDeletion marks the writes to tables under ctx as part of a deletion. Redis
-// accepts such writes even when it is full. A file store waits until the values that
-// they replace have left the disk.
+// ForDeletion returns a context for writes to tables that are part of deleting
+// someone's data. Redis accepts such writes even when it is full. With a file, such a
+// write waits until the values that it replaced have been erased from the disk.
 func ForDeletion(ctx context.Context) context.Context {
 	return context.WithValue(ctx, deletionKey{}, true)
 }

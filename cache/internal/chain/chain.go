@@ -1,10 +1,13 @@
 // Package chain stores a conversation's histories in space that grows only
 // with what is new in each.
 //
-// A history is a list of message sums. Its [Link] names a parent history, and
-// says which runs of the list are copied from it. So a new unit, a new system
-// prompt and a moved cache marker each cost a few bytes, and every history can
-// be rebuilt exactly. Links never change once they are written.
+// A history is kept as a list of its messages' SHA-256 sums. The list is stored as a
+// [Link], which names an earlier history as its parent, and says which stretches of the
+// list are copied from that parent. So a new turn, a new system prompt and a moved
+// cache marker each cost a few bytes, and every history can be rebuilt exactly.
+//
+// The list that an id stands for never changes. Its stored link may be replaced, but
+// only by a link that has no parent and holds the whole list.
 package chain
 
 import (
@@ -21,10 +24,11 @@ type ID [sha256.Size]byte
 
 // An Entry stands for one message.
 type Entry struct {
-	Sum history.Sum // of its bytes
-	// Meaning is a hash of what the message says, whatever the spelling of its JSON. It
-	// is zero for system and developer messages, so that a change to those does not
-	// start a branch.
+	// Sum is the hash of the message's bytes.
+	Sum history.Sum
+	// Meaning is a hash of what the message says, however its JSON is written. Meaning
+	// is zero for system and developer messages, so that a change to such a message
+	// does not start a branch.
 	Meaning uint64
 }
 
@@ -35,7 +39,7 @@ type List struct {
 	Entries []Entry
 }
 
-// NewList describes a history.
+// NewList returns the List of a history.
 func NewList(format string, messages []*history.Element) *List {
 	entries := make([]Entry, len(messages))
 	for i, m := range messages {
@@ -51,7 +55,7 @@ func NewList(format string, messages []*history.Element) *List {
 	return ListOf(format, entries)
 }
 
-// ListOf describes any list of sums.
+// ListOf returns a List of the given entries, and calculates its ID.
 func ListOf(format string, entries []Entry) *List {
 	list := &List{Format: format, Entries: entries}
 	hash := sha256.New()
@@ -64,8 +68,8 @@ func ListOf(format string, entries []Entry) *List {
 	return list
 }
 
-// Extends reports whether l begins with all the messages of earlier. It compares them
-// by meaning, and skips system and developer messages.
+// Extends reports whether l begins with all the messages of the other list. It compares
+// messages by [Entry.Meaning], and skips system and developer messages.
 func (l *List) Extends(earlier *List) bool {
 	if l.Format != earlier.Format {
 		return false
@@ -88,15 +92,18 @@ func (l *List) Extends(earlier *List) bool {
 
 // A Link describes a history as changes to its parent.
 type Link struct {
-	Parent  ID   // zero for a history that stands alone
-	Extends bool // it continues its parent, so the parent is not listed as a branch
+	Parent ID // zero for a history that stands alone
+	// Extends is set if the history continues its parent. The parent is then not listed
+	// as a branch.
+	Extends bool
 	Format  string
 	Time    time.Time
 	runs    []run
 }
 
-// A run describes Entries[start:start+length] of a history. If entries is nil, they
-// are copied from the parent, beginning at the position source.
+// A run is the stretch Entries[start:start+length] of a list. Usually the stretch is
+// copied from the parent, where it begins at the index in the field source. If the
+// stretch is new, the field entries holds it.
 type run struct {
 	start, length int
 	source        int
@@ -111,8 +118,9 @@ func (l *Link) length() int {
 	return last.start + last.length
 }
 
-// Diff links a list to a parent, which may be nil. It also returns the
-// positions of the messages that the link does not take from the parent.
+// Diff returns the link that encodes a list as changes to a parent, which may be nil.
+// It also returns the positions of the messages that the link does not take from the
+// parent.
 func Diff(parent, list *List, at time.Time) (link *Link, fresh []int) {
 	link = &Link{Format: list.Format, Time: at}
 	var finder finder
@@ -149,14 +157,17 @@ func Diff(parent, list *List, at time.Time) (link *Link, fresh []int) {
 // runs.
 type finder struct {
 	entries []Entry
-	next    int // after the last match
-	missed  int // messages not found since then
-	scans   int
-	first   map[history.Sum]int
+	// next is the index in the parent just after the last match.
+	next int
+	// missed counts the messages that were not found since the last match.
+	missed int
+	scans  int
+	first  map[history.Sum]int
 }
 
 func (f *finder) find(sum *history.Sum) (int, bool) {
-	// The missed messages either replaced as many old ones, or were inserted.
+	// Try two likely places first. The messages that were not found may have replaced
+	// the same number of the parent's messages, or they may have been inserted.
 	for _, at := range [...]int{f.next + f.missed, f.next} {
 		if at < len(f.entries) && f.entries[at].Sum == *sum {
 			f.next, f.missed = at+1, 0
@@ -172,8 +183,9 @@ func (f *finder) find(sum *history.Sum) (int, bool) {
 	return at, found
 }
 
-// maxScans is about how many scans of a parent cost as much as an index of it.
-// A usual turn adds few messages, and needs no index.
+// After maxScans linear searches of a parent, the finder builds a map of the parent,
+// which costs about as much as those searches did. A usual turn adds few messages, and
+// needs no map.
 const maxScans = 32
 
 // search returns the first place of a sum in the parent.

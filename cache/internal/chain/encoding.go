@@ -6,7 +6,8 @@ import (
 	"time"
 )
 
-// ErrBroken means that stored links do not make up the history that they name.
+// ErrBroken means that a history cannot be rebuilt from the store, or that the result
+// does not match the history's id.
 var ErrBroken = errors.New("the stored history is damaged: delete the conversation, and its next request stores it again")
 
 const (
@@ -15,10 +16,10 @@ const (
 	maxEntries = 1 << 24
 )
 
-// Encode returns the link as format 1 stores it: the parent, the time, the flag
-// Extends, the wire format and then the runs. A run of new entries is 2*length
-// followed by the entries. A run that is copied from the parent is 2*length+1 followed
-// by its position in the parent.
+// Encode returns the link as every format of the store keeps it: the fields Parent,
+// Time, Extends and Format, and then the runs. A run of new entries is written as the
+// number 2*length, followed by the entries. A run that is copied from the parent is
+// written as 2*length+1, followed by the run's position in the parent.
 func (l *Link) Encode() []byte {
 	data := append(make([]byte, 0, 256), l.Parent[:]...)
 	data = binary.BigEndian.AppendUint64(data, uint64(l.Time.UnixNano()))
@@ -44,7 +45,7 @@ func (l *Link) Encode() []byte {
 	return data
 }
 
-// Decode reads what [Link.Encode] wrote. It does not keep data.
+// Decode reads what [Link.Encode] wrote. The result shares no memory with the argument.
 func Decode(data []byte) (*Link, error) {
 	const fixed = len(ID{}) + 8 + 1
 	if len(data) < fixed {

@@ -7,23 +7,25 @@ import (
 	"sort"
 )
 
-// Links are all the stored histories of one conversation.
+// Links holds the links of one conversation, by the ids of the lists that they encode.
 type Links map[ID]*Link
 
-// Add takes in a stored link. It leaves out a damaged one, so that only the
-// histories which need it fail to resolve.
+// Add decodes a stored link and adds it to the map. A damaged link is skipped, so that
+// only the histories which depend on that link fail to resolve.
 func (links Links) Add(id, encoded []byte) {
 	if link, err := Decode(encoded); err == nil && len(id) == len(ID{}) {
 		links[ID(id)] = link
 	}
 }
 
-// A gap is a stretch of the wanted history that is still to be filled. It begins at
-// target in that history, and at source in the history of the link being read.
+// A gap is a stretch of entries that [Links.Resolve] has yet to fill in. The field
+// target is the gap's position in the result. The field source is its position in the
+// list of the link that is being read.
 type gap struct{ target, source, length int }
 
-// Resolve rebuilds a history. It walks from the child to its ancestors and
-// copies each entry once, so a long chain costs its length, not its square.
+// Resolve rebuilds the list that has the given id. It reads that list's link, then the
+// parent's link, and so on. Each entry is copied only once, so the time grows with the
+// length of the chain, and not with the square of that length.
 func (links Links) Resolve(id ID) (*List, error) {
 	link := links[id]
 	if link == nil {
@@ -31,8 +33,11 @@ func (links Links) Resolve(id ID) (*List, error) {
 	}
 	format, entries := link.Format, make([]Entry, link.length())
 	gaps := []gap{{length: len(entries)}}
-	// A list of pieces has the same comma in hundreds of places. Only one of those gaps
-	// is followed through the chain. The others are copied from it, within the result.
+	// The pieces of a step are fragments of a JSON body, and the comma between two
+	// messages is a piece of its own. So hundreds of gaps may ask for the same entry of
+	// a parent. Only the first such gap is followed through the chain. The others are
+	// saved in repeats, and are copied at the end from the place of that first gap in
+	// the result.
 	var repeats []gap
 	for steps := 0; len(gaps) > 0; steps++ {
 		if link == nil || steps == len(links) {
@@ -52,7 +57,9 @@ func (links Links) Resolve(id ID) (*List, error) {
 		}
 		gaps, link = inParent, links[link.Parent]
 	}
-	for _, g := range slices.Backward(repeats) { // an earlier one's source may hold a later one
+	// A repeat may copy from a stretch that is complete only after a later repeat has
+	// been filled in. So the repeats are copied last to first.
+	for _, g := range slices.Backward(repeats) {
 		copy(entries[g.target:], entries[g.source:g.source+g.length])
 	}
 	list := ListOf(format, entries)
@@ -62,8 +69,8 @@ func (links Links) Resolve(id ID) (*List, error) {
 	return list, nil
 }
 
-// fill copies what the link itself holds of a gap, and appends the rest to
-// inParent.
+// fill fills in the stretches of a gap for which the link has its own entries. For each
+// stretch that the link takes from its parent, fill appends a new gap to inParent.
 func (l *Link) fill(entries []Entry, g gap, inParent []gap) []gap {
 	next := sort.Search(len(l.runs), func(i int) bool { return l.runs[i].start+l.runs[i].length > g.source })
 	for ; g.length > 0; next++ {
@@ -86,14 +93,16 @@ type branch struct {
 	rank     int64 // higher is newer
 }
 
-// Branches returns the histories that no other one extends, newest first. If several
-// have the same meaning, it returns only the newest of them.
+// Branches returns the histories that no other history extends, newest first. If
+// several histories have the same messages by [Entry.Meaning], only the newest is
+// returned.
 func (links Links) Branches(latest ID) ([]*List, error) {
 	tips, err := links.tips(latest)
 	if err != nil {
 		return nil, err
 	}
-	// In this order a history comes just before one that extends it, if any does.
+	// After this sort, a history that is extended by other histories comes just before
+	// one of them. So the loop below need only compare neighbours.
 	slices.SortFunc(tips, func(a, b branch) int {
 		return cmp.Or(cmp.Compare(a.list.Format, b.list.Format), slices.Compare(a.meanings, b.meanings), a.compareAge(b))
 	})

@@ -11,17 +11,21 @@ import (
 )
 
 // SQLite's secure_delete misses one case. When SQLite rearranges a page, old copies of
-// its rows stay in the page's unused middle, even after the rows are deleted. So every
-// page is written through a layer that fills that middle with zeros. The layout of a
-// page is described at www.sqlite.org/fileformat.html.
+// its rows stay in the page's unused middle, even after the rows are deleted. So SQLite
+// writes through a layer that fills that middle with zeros. The layer changes only the
+// leaf pages of tables, which hold the rows, and only in the database file itself. The
+// layout of a page is described at www.sqlite.org/fileformat.html.
 const (
 	blankingName = "blanking"
 
-	tableLeaf  = 0x0d // a leaf page's first byte; unambiguous in a file of under MaxPages
+	// tableLeaf is the first byte of a table's leaf page.
+	tableLeaf  = 0x0d
 	leafHeader = 8
 
-	// MaxPages is the most pages that a file may have. That is 200 GB at the smallest
-	// page size that winnow uses.
+	// MaxPages is the most pages that a file may have, which is about 400 GB in pages
+	// of 2 KiB. Overflow pages and pages of the free list begin with a 32-bit page
+	// number. Below this limit, the first byte of that number is never tableLeaf, so
+	// such a page cannot be mistaken for a leaf.
 	MaxPages = 200_000_000
 )
 
@@ -39,7 +43,8 @@ func (v blankingVFS) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.F
 
 type blankingFile struct {
 	vfs.File
-	holdsPages bool // it is the database file, and not the write-ahead log
+	// holdsPages is set for the database file, and not for the write-ahead log.
+	holdsPages bool
 	page       []byte
 }
 
@@ -54,7 +59,8 @@ func (f *blankingFile) WriteAt(page []byte, offset int64) (int, error) {
 	}
 	n, err := f.File.WriteAt(page, offset)
 	if errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG) {
-		return n, sqlite3.FULL // or SQLite would only speak of an I/O error
+		// Report a full disk. SQLite would otherwise report only a general I/O error.
+		return n, sqlite3.FULL
 	}
 	return n, err
 }

@@ -11,9 +11,10 @@ var ErrClosed = errors.New("the store is closed")
 // A Pool lends connections, and opens them as they are needed.
 type Pool struct {
 	connect func() (*Conn, error)
-	lent    chan struct{} // one for each connection in use
-	idle    chan *Conn
-	closed  chan struct{}
+	// lent holds one element for each connection that is in use.
+	lent   chan struct{}
+	idle   chan *Conn
+	closed chan struct{}
 }
 
 // NewPool returns a pool of up to size connections. It opens the first at once.
@@ -68,7 +69,7 @@ func (p *Pool) lend(work func(*Conn) error) (err error) {
 	return err
 }
 
-// Close waits for the connections in use, and closes all.
+// Close waits until no connection is in use, and then closes every connection.
 func (p *Pool) Close() (err error) {
 	close(p.closed)
 	for range cap(p.lent) {

@@ -1,5 +1,5 @@
 // Package sqlite is a connection to SQLite for code that runs many small, fixed
-// statements. It prepares each once, and reports errors once per transaction.
+// statements. It prepares each statement once, and reports errors once per transaction.
 package sqlite
 
 import (
@@ -16,21 +16,27 @@ import (
 )
 
 const (
-	// maxMemory has room for two copies of the largest value that SQLite takes.
+	// maxMemory limits a connection's memory. It leaves room for two copies of the
+	// largest value that SQLite accepts.
 	maxMemory = 2<<30 - 1
-	// A connection never frees the memory that it needed for a value. So the pool closes
-	// one that has handled a value of more than largeValue bytes.
+	// A connection never frees the memory that it needed for a value. So the pool
+	// closes a connection that has handled a value of more than largeValue bytes.
 	largeValue = 4 << 20
 )
 
-// A Conn serves one goroutine at a time. After a statement fails, those that
-// follow do nothing, until [Conn.Err] or the transaction's end returns the error.
+// A Conn serves one goroutine at a time. After a statement fails, later statements do
+// nothing until the error has been returned, either by [Conn.Err] or at the end of the
+// transaction.
 type Conn struct {
 	raw        *sqlite3.Conn
 	statements map[string]*sqlite3.Stmt
 	err        error
-	swollen    bool // it has seen a large value
-	nameless   bool // its database is temporary, and closing the connection would lose it
+	// swollen is set once the connection has handled a value of more than largeValue
+	// bytes.
+	swollen bool
+	// nameless is set if the database is temporary, so that closing the connection
+	// would lose the data.
+	nameless bool
 }
 
 // Open connects to a file. If the path is empty, it opens a temporary database that
@@ -43,8 +49,10 @@ func Open(path string, parameters url.Values) (*Conn, error) {
 		return nil, err
 	}
 	c := &Conn{raw: raw, statements: map[string]*sqlite3.Stmt{}, nameless: path == ""}
-	// Closing must not write to a file that has turned out to be damaged. It also
-	// leaves the log and its index in place, so that a start needs no free space.
+	// By default, SQLite moves the write-ahead log into the file when a connection
+	// closes. That is turned off, because the file may have turned out to be damaged.
+	// The log and its index then also stay on the disk, so the next start needs no free
+	// space to create them.
 	if _, err := raw.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
@@ -54,12 +62,13 @@ func Open(path string, parameters url.Values) (*Conn, error) {
 // Close ends the connection.
 func (c *Conn) Close() error {
 	for _, statement := range c.statements {
-		_ = statement.Close() // it only repeats the statement's last error
+		// This error only repeats the statement's last error.
+		_ = statement.Close()
 	}
 	return c.raw.Close()
 }
 
-// Err returns the first error since it was last called.
+// Err returns the first error since the previous call of Err, and clears that error.
 func (c *Conn) Err() error {
 	err := c.err
 	c.err = nil
@@ -115,8 +124,8 @@ func (c *Conn) Bytes(sql string, arguments ...any) []byte {
 	return nil
 }
 
-// Query runs a statement. Strings are bound as blobs, as they may hold any
-// bytes, and a nil slice as NULL.
+// Query runs a statement. A string argument is bound as a blob, because it may hold any
+// bytes. A nil slice is bound as NULL.
 func (c *Conn) Query(sql string, arguments ...any) iter.Seq[Row] {
 	return func(yield func(Row) bool) {
 		statement := c.prepare(sql)
@@ -159,7 +168,8 @@ func (c *Conn) bind(statement *sqlite3.Stmt, at int, argument any) error {
 	return fmt.Errorf("binding a %T", argument)
 }
 
-// A Row is one result of [Conn.Query]. It is valid only during its pass of the loop.
+// A Row is one result of [Conn.Query]. It is valid only until the loop moves to the
+// next row.
 type Row struct {
 	conn      *Conn
 	statement *sqlite3.Stmt
@@ -181,7 +191,8 @@ func (r Row) Bytes(column int) []byte {
 	return value
 }
 
-// Read runs work in a transaction, so that it sees one state of the database.
+// Read calls work in a transaction, so that all of its statements see one state of the
+// database.
 func (c *Conn) Read(work func() error) error { return c.transact("BEGIN", work) }
 
 // Write runs work in a transaction. It rolls back if work or any statement fails.
@@ -196,8 +207,8 @@ func (c *Conn) transact(begin string, work func() error) error {
 	if refusal == nil {
 		c.Exec("COMMIT")
 	}
-	// A failed statement finds no rows, which may be why work returned an error. So the
-	// statement's error comes first.
+	// A failed statement finds no rows, which may be why work returned an error. So if
+	// both failed, the statement's error is the one that is returned.
 	err := cmp.Or(c.Err(), refusal)
 	if !c.raw.GetAutocommit() {
 		c.Exec("ROLLBACK")
@@ -205,11 +216,12 @@ func (c *Conn) transact(begin string, work func() error) error {
 	return cmp.Or(err, c.Err())
 }
 
-// EmptyLog moves the write-ahead log into the file and cuts it to nothing. It
-// gives sqlite3.BUSY if another connection goes on using the log.
+// EmptyLog moves the contents of the write-ahead log into the file, and truncates the
+// log. It gives sqlite3.BUSY if another connection goes on using the log.
 func (c *Conn) EmptyLog() error {
 	_, _, err := c.raw.WALCheckpoint("main", sqlite3.CHECKPOINT_TRUNCATE)
-	// Cached pages have not been blanked, and the next write would copy their old rows
-	// to the log again. So the cache is released too.
+	// The pages in SQLite's memory may still hold deleted rows, because [blankingFile]
+	// clears only the copy that goes to the disk. The next write would copy those rows
+	// to the log again. So the pages in memory are released too.
 	return cmp.Or(c.Err(), err, c.raw.ReleaseMemory())
 }

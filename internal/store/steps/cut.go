@@ -16,7 +16,8 @@ import (
 const (
 	minPiece = 1024
 	maxPiece = 16384
-	// After minPiece, one place in 512 has these top bits of its hash all zero.
+	// Once a piece has minPiece bytes, it ends at the first place where the top cutBits
+	// bits of the rolling hash are all zero. That is true of one place in 512.
 	cutBits = 9
 	// hashWindow is how many of the last bytes the rolling hash depends on.
 	hashWindow = 64
@@ -30,8 +31,9 @@ var gears = func() (gears [256]uint64) {
 	return gears
 }()
 
-// Tools and a view's notes recur at every turn, so knownCuts remembers where they were
-// cut. Its key is a quick hash with secret seeds, so it holds no text.
+// The tools' definitions, and the text that winnow adds to a view, recur at every turn.
+// So knownCuts remembers where each text was cut. Its keys are quick hashes with secret
+// seeds, so knownCuts holds none of the text.
 var (
 	seeds     = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
 	knownCuts = bounded.New[[2]uint64, []cutPiece](4 << 20)
@@ -43,7 +45,8 @@ type cutPiece struct {
 	sum  history.Sum
 }
 
-// cut appends the pieces of a text, which share its memory.
+// cut splits a text into pieces, and appends them to the given slice. The pieces share
+// the text's memory.
 func cut(pieces []store.Piece, text []byte) []store.Piece {
 	switch {
 	case len(text) == 0:

@@ -13,7 +13,8 @@ import (
 	"winnow/internal/wire"
 )
 
-// A Draft is what a step keeps of its prompts, while its request is still open.
+// A Draft collects the bodies that a request sends upstream. When the request has
+// ended, [Encode] puts them in the request's step.
 type Draft struct {
 	// Additions is what a workspace adds to the request.
 	Additions turn.Additions
@@ -22,21 +23,25 @@ type Draft struct {
 	bodies  []history.Body
 }
 
-// Begin takes the request as the client sent it.
+// Begin returns an empty Draft for a request, which must be as the client sent it.
 func Begin(request *wire.Request) *Draft { return &Draft{request: request} }
 
-// Sent notes a round's body.
+// Sent adds the body that one round sent upstream.
 func (d *Draft) Sent(body history.Body) { d.bodies = append(d.bodies, body) }
 
-// maxUser bounds an end user's id, which the caller chooses.
+// maxUser is the most bytes of an end user's id that a step keeps. The client chooses
+// the id, so it may be of any length.
 const maxUser = 256
 
-// Encode returns a finished request's step as the store takes it. The draft is
-// nil for a record whose history is not stored, such as a side request's.
+// Encode returns the step of a finished request, ready for the store. The draft is nil
+// if the request's history is not stored. That is the case for a side request, such as
+// one that asks for a title.
 func Encode(record *turn.Record, d *Draft) store.EncodedStep {
 	user := record.Caller.User
 	step := Saved{Version: version, Record: *record, User: strings.ToValidUTF8(user[:min(len(user), maxUser)], "")}
-	if record.Aside { // deleting the conversation would not delete this step, so it keeps no text
+	// A side request's step is not deleted with the conversation that it served, so the
+	// step must keep no text.
+	if record.Aside {
 		step.Questions, step.Rounds = nil, slices.Clone(step.Rounds)
 		for i := range step.Rounds {
 			step.Rounds[i].Error = ""
@@ -49,15 +54,18 @@ func Encode(record *turn.Record, d *Draft) store.EncodedStep {
 	if d != nil {
 		encoded.History, encoded.Pieces = &store.Snapshot{Format: record.Format, Messages: d.request.History.Elements()}, d.pieces(&step)
 	}
-	encoded.Summary, _ = json.Marshal(step) // cannot fail: its floating-point numbers are finite
+	// Marshal cannot fail, because the step's floating-point numbers are all finite.
+	encoded.Summary, _ = json.Marshal(step)
 	return encoded
 }
 
-// pieces cuts the envelope and the bodies, and notes their lengths in the step.
+// pieces cuts the envelope and each body into pieces. It writes the number of pieces of
+// each to step.Lengths.
 func (d *Draft) pieces(step *Saved) []store.Piece {
 	envelope := d.request.Envelope
-	// The envelope is split between the brackets of its empty history. A body is split
-	// at the same place, so the two share their pieces.
+	// The envelope has an empty list, [], in place of the history, and is split between
+	// those two brackets. A body is split at the start and the end of its history too,
+	// so the envelope and the body have pieces in common.
 	start, _ := envelope.Find(d.request.Format.Key())
 	opening, closing := envelope.Value[:start+1], envelope.Value[start+1:]
 
@@ -72,9 +80,14 @@ func (d *Draft) pieces(step *Saved) []store.Piece {
 		before := len(pieces)
 		for _, segment := range body {
 			switch from := segment.From; {
-			case from != nil && bytes.Equal(segment.Bytes, from.Raw): // at once, if both are the same memory
+			// The segment is an unchanged message. The comparison takes no time if both
+			// slices are the same memory.
+			case from != nil && bytes.Equal(segment.Bytes, from.Raw):
 				pieces = append(pieces, store.Piece{Bytes: from.Raw, Sum: from.RawSum})
-			case from != nil && len(segment.Bytes) <= len(from.Raw)+minPiece: // a longer one has notes, which recur in part
+			// The segment is an edited message, and becomes one piece. A segment that
+			// has grown by more than minPiece goes to the default case and is cut up,
+			// because parts of the text that winnow added will recur in other steps.
+			case from != nil && len(segment.Bytes) <= len(from.Raw)+minPiece:
 				text := withhold(segment.Bytes)
 				pieces = append(pieces, store.Piece{Bytes: text, Sum: sha256.Sum256(text), EditOf: from})
 			default:

@@ -10,14 +10,18 @@ import (
 	"winnow/internal/turn"
 )
 
-// A workspace can erase its rules and facts, so a step stores only their names and not
-// their text. Each name stands between two nameMarks, a byte that JSON cannot hold.
+// A rule or a fact can be erased from its workspace, and no copy may then remain. So a
+// step stores only the name of each rule or fact, and not its text. Each name stands
+// between two nameMarks. JSON cannot hold that byte, so a mark is never mistaken for a
+// body's own text.
 const nameMark = "\x00"
 
-// Hole stands in a body for the line of a rule or a fact that has been erased.
+// Hole is the line that a restored body shows in place of a rule or a fact that has
+// been erased.
 const Hole = "[erased: a rule or fact that has since been deleted]\n"
 
-// A Lookup returns the text of a [turn.Quote], unless it has been erased.
+// A Lookup returns the text of the rule or fact with the given name (see [turn.Quote]).
+// The result found is false if that rule or fact has been erased.
 type Lookup func(ctx context.Context, name string) (text string, found bool, err error)
 
 // spelled returns text as it stands inside a JSON string.
@@ -26,8 +30,8 @@ func spelled(text string) string {
 	return string(quoted[1 : len(quoted)-1])
 }
 
-// withholder returns a function that replaces the quoted rules and facts in a segment
-// of a body by their names. It replaces them only inside the text that the workspace
+// withholder returns a function that takes a segment of a body, and replaces each
+// quoted rule or fact with its name. The function changes only text that the workspace
 // added, so the client's own words stay even where a fact repeats them.
 func withholder(additions turn.Additions) func([]byte) []byte {
 	if len(additions.Quotes) == 0 {
@@ -52,8 +56,8 @@ func withholder(additions turn.Additions) func([]byte) []byte {
 	return func(text []byte) []byte { return []byte(inBody.Replace(string(text))) }
 }
 
-// restore replaces each name by the text of its rule or fact, or by [Hole] if that has
-// been erased.
+// restore replaces each name with the text of its rule or fact, or with [Hole] if the
+// rule or fact has been erased.
 func restore(ctx context.Context, kept []byte, lookup Lookup) (body []byte, holes int, err error) {
 	for i, part := range bytes.Split(kept, []byte(nameMark)) {
 		if i%2 == 0 {

@@ -1,8 +1,10 @@
-// Package steps stores the record of each request of a conversation, together
-// with the request's envelope and the bodies that the upstream was sent.
+// Package steps stores a step for each request of a conversation. A step is the
+// request's record, its envelope (the client's body with an empty history), and the
+// bodies that were sent upstream.
 //
-// A body is kept as a list of pieces. Most are messages that the archive has
-// anyway, and the others recur from step to step, so a step costs what is new.
+// A body is kept as a list of fragments, called pieces. Most pieces are messages that
+// the store has anyway, and the other pieces recur from step to step. So a step takes
+// room only for what is new in it.
 package steps
 
 import (
@@ -18,7 +20,7 @@ import (
 	"winnow/internal/turn"
 )
 
-// version is that of the steps which this release writes.
+// version is the format version of the steps that this release writes.
 const version = 2
 
 var (
@@ -35,7 +37,8 @@ type Saved struct {
 	User string `json:"user,omitempty"` // the end user's id
 	// Fingerprint is the last of the history's [history.History.Fingerprints].
 	Fingerprint uint64 `json:"fingerprint,omitempty"`
-	// Lengths says how many pieces the envelope has, and then each round's body.
+	// Lengths[0] is the number of pieces in the envelope. Each further element is the
+	// number of pieces in one round's body.
 	Lengths []int `json:"lengths,omitempty"`
 
 	stored store.StoredStep
@@ -76,8 +79,8 @@ func decode(stored []store.StoredStep) ([]Saved, error) {
 	return steps, nil
 }
 
-// HasPrompts reports whether the store kept the step's history and bodies. The
-// methods that read those give [ErrNotKept] if it did not.
+// HasPrompts reports whether the store kept the step's history and bodies. If not,
+// Transcript, Envelope and Bodies give [ErrNotKept].
 func (s *Saved) HasPrompts() bool { return s.stored.History != nil }
 
 // Transcript returns the history that the client sent.
@@ -97,8 +100,9 @@ func (s *Saved) Envelope(ctx context.Context) ([]byte, error) {
 	return bytes.Join(texts[0], nil), nil
 }
 
-// Bodies returns what the upstream was sent in each round, and how many holes
-// erased rules and facts have left there.
+// Bodies returns the body that was sent upstream in each round. Each rule or fact that
+// has been erased since then is replaced with a [Hole], and the result holes counts
+// those replacements.
 func (s *Saved) Bodies(ctx context.Context, lookup Lookup) (bodies [][]byte, holes int, err error) {
 	texts, err := s.texts(ctx)
 	if err != nil {

@@ -13,9 +13,10 @@ import (
 	"winnow/internal/turn"
 )
 
-// Version 1 stored each record in two halves that share a time. The step held the
-// rounds and the bodies. The other fields were in a note of the kind version1Note,
-// which listed several steps.
+// Version 1 stored each record in two halves, which have the same start time. One half
+// was the stored step, which held the rounds and the bodies. The other half held the
+// remaining fields, and was in a [store.Note] of the kind version1Note. One such note
+// held the halves of several steps.
 const version1Note = "stats1.steps"
 
 // A notedHalf is the half of a record that version 1 kept in a note.
@@ -25,7 +26,8 @@ type notedHalf struct {
 	Time time.Time `json:"time"`
 }
 
-// readHalves returns the noted half of the step with an id, or all halves if the id is empty.
+// readHalves reads the halves that version 1 kept in notes. It returns the half with
+// the given id, or all halves if the id is empty.
 func readHalves(ctx context.Context, notes store.Notes, ref store.Ref, id string) (all []notedHalf, err error) {
 	rows, err := notes.AllNotes(ctx, ref, version1Note)
 	for _, row := range rows {
@@ -41,8 +43,9 @@ func readHalves(ctx context.Context, notes store.Notes, ref store.Ref, id string
 	return slices.DeleteFunc(all, func(half notedHalf) bool { return id != "" && half.ID != id }), err
 }
 
-// readBothVersions returns the step with an id, or all steps if the id is empty. It
-// completes the steps of version 1, and adds those that have only a note.
+// readBothVersions returns the step with the given id, or all steps if the id is empty.
+// It joins each step of version 1 with its half from the notes. A half that has no
+// stored step is returned as a step of its own.
 func readBothVersions(ctx context.Context, archive store.Archive, ref store.Ref, id string) ([]Saved, error) {
 	halves, err := readHalves(ctx, archive, ref, id)
 	if err != nil {
@@ -78,8 +81,9 @@ func readBothVersions(ctx context.Context, archive store.Archive, ref store.Ref,
 	return slices.DeleteFunc(steps, func(s Saved) bool { return !s.Storable() }), nil
 }
 
-// readVersion1Rounds gives the rounds their kinds. The last round's status stands
-// in for the step's, in case its note was lost.
+// readVersion1Rounds sets the Kind of each round that version 1 marked as hidden. It
+// also sets the step's status to that of the last round, in case the note with the
+// step's own status was lost.
 func (s *Saved) readVersion1Rounds() {
 	var old struct {
 		Rounds []struct {
