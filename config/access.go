@@ -30,7 +30,7 @@ func (c Config) checkAccess() error {
 	case c.TLSKey != "" && c.TLSCert == "":
 		return faulty("tls_key", "needs tls_cert too")
 	case c.MetricsToken != "" && c.MetricsToken == c.AdminToken:
-		return faulty("metrics_token", "must differ from admin_token, or it could read every conversation")
+		return faulty("metrics_token", "must differ from admin_token, or whoever reads the metrics could also read every conversation")
 	case noStore && len(c.Experiment.Arms) > 0:
 		return faulty("experiment.arms", needsStore)
 	case noStore && c.Memory.Model != "":
@@ -63,7 +63,7 @@ func (c Config) WithKeysOf(next Config) (Config, error) {
 	sameAddress := func(a, b Upstream) bool { return a.Name == b.Name && a.URL == b.URL && a.SignAWS == b.SignAWS }
 	switch {
 	case (len(c.Clients) == 0) != (len(next.Clients) == 0):
-		return c, faulty("clients", "was added or emptied; "+restart)
+		return c, faulty("clients", "was empty and now has entries, or the reverse; "+restart)
 	case (c.TLSCert == "") != (next.TLSCert == ""):
 		return c, faulty("tls_cert", "was added or removed; "+restart)
 	case c.Upstream != next.Upstream:
@@ -71,7 +71,7 @@ func (c Config) WithKeysOf(next Config) (Config, error) {
 	case c.SignAWS != next.SignAWS:
 		return c, faulty("sign_aws", "has changed; "+restart)
 	case !slices.EqualFunc(c.Upstreams, next.Upstreams, sameAddress):
-		return c, faulty("upstreams", "has other names or addresses; "+restart)
+		return c, faulty("upstreams", "has changed in its names, addresses or sign_aws; "+restart)
 	case c.Memory.BaseURL != next.Memory.BaseURL:
 		return c, faulty("memory.base_url", "has changed; "+restart)
 	}

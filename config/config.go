@@ -32,23 +32,23 @@ type Config struct {
 	AdminListen string `yaml:"admin_listen" help:"the address of the dashboard, the metrics and the health checks"`
 	AdminToken  string `yaml:"admin_token" secret:"true" help:"the dashboard's password; needed if --admin-listen is not a loopback address (default: a new one at each start)"`
 
-	MetricsToken string   `yaml:"metrics_token" secret:"true" help:"a token that opens /metrics and nothing else"`
+	MetricsToken string   `yaml:"metrics_token" secret:"true" help:"a token that gives access to /metrics and nothing else"`
 	TLSCert      string   `yaml:"tls_cert" path:"true" help:"a PEM file with a certificate chain; winnow then speaks only HTTPS"`
 	TLSKey       string   `yaml:"tls_key" path:"true" help:"the PEM file with the private key of --tls-cert"`
 	AllowOrigins []string `yaml:"allow_origins" commas:"true" help:"let web pages of this origin use winnow, such as http://localhost:3000; may be repeated"`
-	AllowHosts   []string `yaml:"allow_hosts" commas:"true" help:"accept this host name where winnow otherwise accepts only localhost; may be repeated"`
+	AllowHosts   []string `yaml:"allow_hosts" commas:"true" help:"also accept requests for this host name, where winnow would accept only localhost; may be repeated"`
 	AllowRoutes  []string `yaml:"allow_routes" commas:"true" help:"let clients use the provider's key on this route too, such as 'POST /v1/audio/*'; may be repeated"`
 
 	Eviction `yaml:",inline"`
 	Models   []Model        `yaml:"models"`
-	KeepWarm *time.Duration `yaml:"keep_warm" help:"how long winnow pings the provider to keep a waiting conversation cached; 0 turns pings off (default: while that is likely to save money)"`
+	KeepWarm *time.Duration `yaml:"keep_warm" help:"how long winnow pings the provider to keep a waiting conversation cached; 0 turns pings off (default: as long as pings are likely to save money)"`
 	Observe  bool           `yaml:"observe" help:"forward every request unchanged, and report what winnow would have saved"`
 
 	Store     string        `yaml:"store" secret:"true" path:"true" help:"where to keep conversations: a file's path, a redis:// URL, or none (default: a file in your data folder)"`
 	Retention time.Duration `yaml:"retention" help:"how long a conversation is kept after its last request; 0 is for ever"`
 
 	MaxBody         Bytes         `yaml:"max_body" help:"the largest request body, after decompression"`
-	MaxInFlight     Bytes         `yaml:"max_in_flight" help:"the total size of the request bodies that winnow holds at once; past it, requests get a 503"`
+	MaxInFlight     Bytes         `yaml:"max_in_flight" help:"the largest total size of the request bodies that winnow holds at once; above this size, new requests get a 503"`
 	MaxMessages     int           `yaml:"max_messages" help:"the most messages in one request"`
 	ParseCache      Bytes         `yaml:"parse_cache" help:"the memory in which winnow keeps parsed messages, so that it need not parse them again"`
 	ShutdownTimeout time.Duration `yaml:"shutdown_timeout" help:"how long open replies may go on after SIGTERM"`
@@ -69,13 +69,13 @@ type Config struct {
 type Eviction struct {
 	Policy       string        `yaml:"policy" help:"how to choose what stays in a shortened prompt"`
 	Budget       int           `yaml:"budget" help:"a hard limit on a prompt's tokens (default: none; winnow shortens a prompt when that saves money)"`
-	Window       int           `yaml:"window" help:"the model's context size in tokens; the budget is then this less --reply-reserve"`
+	Window       int           `yaml:"window" help:"the model's context size in tokens; the budget is then the window minus the share that --reply-reserve gives"`
 	Keep         int           `yaml:"keep" help:"the most tokens of history that stay in a shortened prompt, if neither --budget nor --window is set"`
 	CacheTTL     time.Duration `yaml:"cache_ttl" help:"how long the provider keeps a prompt in its cache (default: what the request and the model imply)"`
 	ReplyReserve float64       `yaml:"reply_reserve" help:"the share of the model's window that is left free for the reply"`
-	Recent       int           `yaml:"recent" help:"how many of the model's latest turns stay, with their tool results, if they fit"`
-	Fill         float64       `yaml:"fill" help:"how full a shortened prompt is, as a share of what the budget leaves after the system prompt and tools"`
-	EveryTurn    bool          `yaml:"every_turn" help:"choose what stays anew at every request, as the LRE paper does; this defeats the provider's cache"`
+	Recent       int           `yaml:"recent" help:"how many of the model's latest turns stay in a shortened prompt, with their tool results, if they fit"`
+	Fill         float64       `yaml:"fill" help:"how full a shortened prompt is, as a share of the budget that remains after the system prompt and tools"`
+	EveryTurn    bool          `yaml:"every_turn" help:"choose again at every request what stays in the prompt, as the LRE paper does; this defeats the provider's cache"`
 	Weights      string        `yaml:"weights" path:"true" help:"a weights file made by winnow train"`
 
 	Recall       bool `yaml:"recall" help:"let the model ask for text that winnow removed; --recall=false turns this off"`
@@ -86,7 +86,7 @@ type Eviction struct {
 	ProtectPatterns []string `yaml:"protect_patterns" help:"keep tool results that match this regular expression; may be repeated"`
 	ProtectShare    float64  `yaml:"protect_share" help:"the largest share of the budget that protected results may take"`
 
-	TokenRatio float64 `yaml:"token_ratio" help:"how many tokens the provider counts for each one that winnow counts (default: learned from the replies)"`
+	TokenRatio float64 `yaml:"token_ratio" help:"how many tokens the provider counts for each token that winnow counts (default: learned from the replies)"`
 
 	ownBudget bool // an arm named its budget or window, so no Model replaces it
 }
@@ -152,13 +152,13 @@ type ModelPrice struct {
 // Memory is the settings of workspaces and their facts.
 type Memory struct {
 	BaseURL        string        `yaml:"base_url" help:"the base URL for the model calls that winnow makes for rules and facts (default: the upstream)"`
-	Key            string        `yaml:"key" secret:"true" help:"the key for the model calls that winnow makes for rules and facts (default: the upstream's key, if winnow holds it and the calls go there)"`
+	Key            string        `yaml:"key" secret:"true" help:"the key for the model calls that winnow makes for rules and facts (default: --upstream-key, if those calls go to the upstream)"`
 	Model          string        `yaml:"model" help:"the model that proposes rules, writes facts and plans searches"`
 	EmbeddingModel string        `yaml:"embedding_model" help:"an embedding model, with which facts are also found by their meaning"`
 	MaxTokens      int           `yaml:"max_tokens" help:"the most tokens of facts that winnow adds to one message"`
 	Deadline       time.Duration `yaml:"deadline" help:"how long a request waits for facts before it goes on without them"`
 	Idle           time.Duration `yaml:"idle" help:"how long a conversation must be silent before --memory-model turns its last turns into facts"`
-	QueueLimit     int           `yaml:"queue_limit" help:"the most conversations that may wait for --memory-model; past that, turns are kept word for word"`
+	QueueLimit     int           `yaml:"queue_limit" help:"the most conversations that may wait for --memory-model; the turns of further conversations are stored word for word"`
 	ToolOutput     bool          `yaml:"tool_output" help:"make facts from tool results too; a web page or a file could then plant a fact"`
 }
 

@@ -36,7 +36,7 @@ func (l *loader) checkComplete(key string) error {
 	currency := l.config.Prices.Currency
 	for _, name := range []string{"input", "output"} {
 		if currency != "" && currency != models.Dollars && !l.named(key, name) && !l.named("prices", name) {
-			return &settingError{key: "prices.currency", origin: l.origins["prices.currency"], fault: "prices in a currency need " + join(key, name) + " too"}
+			return &settingError{key: "prices.currency", origin: l.origins["prices.currency"], fault: "the built-in prices are in dollars, so another currency needs " + join(key, name) + " too"}
 		}
 	}
 	return nil
@@ -53,7 +53,7 @@ func (l *loader) inheritArms() error {
 		arm.ownBudget = l.named(key, "budget") || l.named(key, "window")
 
 		if l.named(key, "weight") != l.named(armKey(0), "weight") {
-			return &settingError{key: key + ".weight", origin: l.origins[key], fault: "give every arm a weight, or none for equal shares"}
+			return &settingError{key: key + ".weight", origin: l.origins[key], fault: "give every arm a weight, or leave out all weights for equal shares"}
 		}
 		if !l.named(key, "weight") {
 			arm.Weight = 1

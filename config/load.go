@@ -139,7 +139,7 @@ func chooseLimit(parent string, e *Eviction, named map[string]string) error {
 		return nil
 	}
 	if e.Budget == 0 {
-		return &settingError{key: budget, value: `"0"`, origin: named[budget], fault: "must be 1 or more; leave it out to compact when it pays"}
+		return &settingError{key: budget, value: `"0"`, origin: named[budget], fault: "must be 1 or more; leave it out, and winnow compacts when that saves money"}
 	}
 	if named[window] != "" && e.Window != 0 {
 		fault := fmt.Sprintf("%s = %d (from %s) is set too; give one or the other", window, e.Window, named[window])

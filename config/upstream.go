@@ -29,13 +29,13 @@ var upstreamName = regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,63}$`)
 
 func (c Config) checkUpstreams() error {
 	if c.Upstream == "" && c.UpstreamKey != "" {
-		return faulty("upstream_key", "belongs to upstream, which is not set; an entry of upstreams has its own key")
+		return faulty("upstream_key", "applies only to the setting upstream, which is not set; for an entry of upstreams, set key in that entry")
 	}
 	if c.Upstream == "" && c.Memory.BaseURL == "" && c.Memory.Model+c.Memory.EmbeddingModel != "" {
 		return faulty("memory.base_url", "is needed for winnow's own model calls, as upstream is not set")
 	}
 	if c.Upstream == "" && c.SignAWS {
-		return faulty("sign_aws", "belongs to upstream, which is not set; an entry of upstreams has its own sign_aws")
+		return faulty("sign_aws", "applies only to the setting upstream, which is not set; for an entry of upstreams, set sign_aws in that entry")
 	}
 	if err := c.checkSigning(Upstream{Key: c.UpstreamKey, SignAWS: c.SignAWS}); err != nil {
 		return err
@@ -43,7 +43,7 @@ func (c Config) checkUpstreams() error {
 	taken := distinct{}
 	return checkEntries("upstreams", c.Upstreams, func(u Upstream) error {
 		if u.Key != "" && len(c.Clients) == 0 {
-			return faulty("key", "needs clients in the file, or anyone who can reach winnow could spend it")
+			return faulty("key", "needs clients in the file, or anyone who can reach winnow could use the key at your expense")
 		}
 		parsed, err := url.Parse(u.URL)
 		return cmp.Or(
@@ -62,7 +62,7 @@ func (c Config) checkUpstreams() error {
 func (c Config) checkSigning(u Upstream) error {
 	switch {
 	case u.SignAWS && len(c.Clients) == 0:
-		return faulty("sign_aws", "needs clients in the file, or anyone who can reach winnow could spend the AWS account")
+		return faulty("sign_aws", "needs clients in the file, or anyone who can reach winnow could use the AWS account at your expense")
 	case u.SignAWS && u.Key != "":
 		return faulty("sign_aws", "cannot go with a key for the same upstream; remove one of the two")
 	}

@@ -73,7 +73,7 @@ func (m Model) check() error {
 		atLeast(0, "window", m.Window),
 		require(m.Budget == 0 || m.Window == 0, "budget", m.Budget, "left out when the entry has a window"),
 		checkRatio("token_ratio", m.TokenRatio),
-		require(m.SameAs == "" || models.Find(m.SameAs).Name != "", "same_as", m.SameAs, "a name that winnow models lists"),
+		require(m.SameAs == "" || models.Find(m.SameAs).Name != "", "same_as", m.SameAs, "a name in the list that `winnow models` prints"),
 	)
 }
 
@@ -130,7 +130,7 @@ func (m Memory) check() error {
 
 func (c Config) checkCredentials() error {
 	if c.UpstreamKey != "" && len(c.Clients) == 0 {
-		return faulty("upstream_key", "needs clients in the file, or anyone who can reach winnow could spend it")
+		return faulty("upstream_key", "needs clients in the file, or anyone who can reach winnow could use the key at your expense")
 	}
 	names, keys := distinct{}, distinct{}
 	return cmp.Or(
@@ -148,7 +148,7 @@ func (c Config) checkCredentials() error {
 
 func checkClientKeys(key string, secrets []string, taken distinct) error {
 	if len(secrets) == 0 || slices.Contains(secrets, "") {
-		return faulty(key, "must list at least one key, and no empty one")
+		return faulty(key, "must list at least one key, and no key may be empty")
 	}
 	for i, secret := range secrets {
 		if !taken.add(secret) {

@@ -66,7 +66,7 @@ func dashboardSettings(command *cobra.Command) (config.Config, error) {
 	case !loopback.Address(settings.AdminListen):
 		return settings, errors.New("--admin-listen must be a loopback address; to share the dashboard, use winnow serve with admin_token")
 	case settings.Store == config.NoStore:
-		return settings, errors.New("store is none, so nothing is stored to show")
+		return settings, errors.New("store is none, so there are no stored conversations to show")
 	case settings.Store != "" && !strings.Contains(settings.Store, ":"):
 		// A mistyped path would make a new store, and show it as empty.
 		if _, err := os.Stat(settings.Store); err != nil {

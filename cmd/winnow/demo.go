@@ -12,7 +12,7 @@ func demoCommand() *cobra.Command {
 	var options demo.Options
 	command := &cobra.Command{
 		Use:   "demo",
-		Short: "Show winnow at work on a built-in example, with no key",
+		Short: "Show winnow at work on a built-in example; needs no API key",
 		Long: "Send a built-in agent's run to a scripted provider, first directly and then through\n" +
 			"the real proxy, and compare the bills. The demo uses free ports and a temporary store,\n" +
 			"and exports its traces when OTEL_EXPORTER_OTLP_ENDPOINT is set.",

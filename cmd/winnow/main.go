@@ -36,7 +36,7 @@ func rootCommand() *cobra.Command {
 sending the model a shorter prompt. The model can ask for anything that was left out, and gets the exact text.`,
 		Example: `  winnow replay           # what winnow would have saved on your past sessions
   winnow run -- claude    # start a coding agent behind winnow
-  winnow demo             # see it work, with no key`,
+  winnow demo             # see winnow work; needs no API key`,
 		Version:       describeVersion(),
 		SilenceUsage:  true,
 		SilenceErrors: true,

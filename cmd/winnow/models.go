@@ -21,7 +21,7 @@ func modelsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "models [NAME]",
 		Short: "Show what winnow knows of a model's window and prices",
-		Long:  "List the models in winnow's built-in catalogue, with your settings applied.\nFor one model's details and budget, give its name as your agent sends it.",
+		Long:  "List the models in winnow's built-in catalogue, with your settings applied.\nFor one model's details and budget, give the model's name exactly as your agent sends it.",
 		Args:  cobra.MaximumNArgs(1),
 	}
 	offerSettings(cmd, "config", "budget", "window", "reply-reserve", "keep", "cache-ttl",

@@ -72,7 +72,7 @@ Nothing is sent anywhere. A bad record is reported and left out, and the exit st
 	flags.BoolVar(&given.json, "json", false, "print JSON in place of the text")
 	flags.StringVar(&given.html, "html", "", "also write the comparison to this `file`, as a web page with charts")
 	flags.IntVar(&given.viewStep, "view", 0, "print only the prompt that the model would have got at this `step`")
-	flags.StringVar(&given.runName, "run", "", "the run that --view shows, by its `name` or a part of it")
+	flags.StringVar(&given.runName, "run", "", "the run that --view shows, by its `name` or a part of the name")
 	cmd.MarkFlagsMutuallyExclusive("view", "html")
 	return cmd
 }
@@ -90,7 +90,7 @@ func (f *replayFlags) run(cmd *cobra.Command, paths []string) error {
 		f.options.Policies = nil
 	}
 	if f.runName != "" && !cmd.Flags().Changed("view") {
-		return errors.New("--run chooses the run for --view, which is not given")
+		return errors.New("--run only chooses the run that --view shows; give --view too")
 	}
 	if err := checkPagePath(f.html); err != nil {
 		return err
@@ -148,7 +148,7 @@ func checkPagePath(path string) error {
 		return fmt.Errorf("--html %s: there is no folder %s", path, filepath.Dir(path))
 	}
 	if transcript.IsFileName(path) {
-		return fmt.Errorf("--html %s: that is named like a transcript; give the page a name such as report.html", path)
+		return fmt.Errorf("--html %s: that name looks like a transcript's name; give the page a name such as report.html", path)
 	}
 	return nil
 }

@@ -111,7 +111,7 @@ func TestReplayNamesWhatIsWrong(t *testing.T) {
 		{[]string{"--policy", "best"}, "recent, mask"},
 		{[]string{"--protect-patterns", "("}, "regular expression"},
 		{[]string{"--html", filepath.Join(absent, "r.html")}, "there is no folder"},
-		{[]string{"--html", "runs.jsonl"}, "named like a transcript"},
+		{[]string{"--html", "runs.jsonl"}, "looks like a transcript's name"},
 		{[]string{"--store", absent}, absent},
 		{[]string{absent}, "cannot read " + absent},
 		{nil, "holds no run"},

@@ -24,14 +24,14 @@ func reportCommand() *cobra.Command {
 		Use:   "report [EXPERIMENT]",
 		Short: "Show which settings did best in an experiment",
 		Long: "An experiment divides conversations among arms, each with its own settings. The report says\n" +
-			"whether each arm is cheaper than the first and no worse at its tasks, and then prints the\n" +
-			"figures. It asks the running winnow for them, unless you name a --store to read.",
+			"whether each arm is cheaper than the first arm and no worse at its tasks, and then prints the\n" +
+			"figures. The command gets the figures from the running winnow, unless you name a --store to read.",
 		Args: cobra.MaximumNArgs(1),
 	}
 	offerSettings(cmd, "config", "admin-listen", "admin-token", "store")
 	cmd.Flags().Lookup("admin-listen").Usage = "the running winnow's admin address"
-	cmd.Flags().Lookup("admin-token").Usage = "the running winnow's admin token (default: the one that it saved on this machine)"
-	cmd.Flags().Lookup("store").Usage = "read this redis:// URL or file, with no running winnow"
+	cmd.Flags().Lookup("admin-token").Usage = "the running winnow's admin token (default: the token that winnow saved on this machine)"
+	cmd.Flags().Lookup("store").Usage = "read the store at this redis:// URL or path; winnow need not be running"
 	cmd.Flags().StringVar(&adminURL, "admin-url", "", "the admin listener's `URL`, if it is on another machine or behind a proxy")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON, as /api/experiments gives it")
 	cmd.MarkFlagsMutuallyExclusive("admin-url", "admin-listen", "store")

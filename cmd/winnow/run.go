@@ -40,7 +40,7 @@ func runCommand() *cobra.Command {
 		Use:   "run [flags] -- AGENT [ARGS...]",
 		Short: "Start an agent behind winnow",
 		Long: `Start claude, codex, gemini, opencode or pi, with a private winnow between the agent and its usual
-provider. When the agent ends, winnow prints what it saved. winnow's flags go before the --.
+provider. When the agent ends, winnow prints the savings. winnow's flags go before the --.
 
 Any other program works too, if it uses OpenAI's, Anthropic's or Google's SDK. winnow sets the
 variables from which those SDKs read their base URL.`,
@@ -57,7 +57,7 @@ variables from which those SDKs read their base URL.`,
 		}
 	})
 	command.Flags().String("check", "", "a shell `command` to run when the agent ends; an experiment scores the run 1 if the command succeeds, and 0 if it fails")
-	command.Flags().Bool("chatgpt-login", false, "let Codex use its ChatGPT login; OpenAI documents that login through a proxy, but says nothing of a proxy that edits requests")
+	command.Flags().Bool("chatgpt-login", false, "let Codex use its ChatGPT login; OpenAI's documentation covers using that login through a proxy, but says nothing of a proxy that edits requests")
 	command.Flags().SetInterspersed(false)
 	return command
 }
@@ -125,7 +125,7 @@ func runAgent(command *cobra.Command, args []string) error {
 	}
 	for _, upstream := range launch.Upstreams {
 		if server := local.Find(upstream.URL); server.Token != "" {
-			warn(command, "the agent's base URL "+server.URL+" is your `winnow serve`, so requests will pass through two winnows; to use only one, set the provider's own URL")
+			warn(command, "the agent's base URL "+server.URL+" is your `winnow serve`, so requests will pass through two winnows; to use only one, set the base URL to the provider's own address")
 		}
 	}
 	status, err := foreground(command, launch.Command, append(launch.Variables(), statusVariable+"="+tally.statusFile), signals)

@@ -143,7 +143,7 @@ func (t *runTally) savings(withSpent bool) string {
 	return strings.Join(parts, ", ")
 }
 
-var errLogin = apierror.New(http.StatusBadRequest, "subscription_login", "winnow needs an API key, and does not carry a subscription's login")
+var errLogin = apierror.New(http.StatusBadRequest, "subscription_login", "winnow needs an API key, and does not support a subscription's login")
 
 // refuseLogins stops the requests on a subscription that the run does not carry.
 func (t *runTally) refuseLogins(launch *agent.Launch, next http.Handler) http.Handler {
@@ -171,9 +171,9 @@ func (t *runTally) line(program, verdict, log, dashboard string) string {
 	defer t.mu.Unlock()
 	switch {
 	case t.refusedLogin && t.steps == 0:
-		return program + " used a subscription's login, which winnow does not carry. It needs an API key."
+		return program + " used a subscription's login, which winnow does not support. winnow needs an API key."
 	case t.requests == 0:
-		return fmt.Sprintf("no request came through. %s asked no model, or used a login or a provider that winnow could not redirect.", program)
+		return fmt.Sprintf("no request came through. %s called no model, or used a login or a provider that winnow could not redirect.", program)
 	case t.steps == 0:
 		return "requests came, but each failed or could only be passed through. The log says why: " + log
 	}

@@ -23,7 +23,7 @@ func serveCommand() *cobra.Command {
 		Long: `Run the proxy in front of the provider that --upstream names. Then give your agent the base URL
 http://127.0.0.1:8484/v1, or http://127.0.0.1:8484 for Anthropic's and Google's clients.
 
-Each flag is also a variable and a key in the --config file. For example, --max-body is
+Each flag is also an environment variable and a key in the --config file. For example, --max-body is
 WINNOW_MAX_BODY and max_body. A flag overrides a variable, and a variable overrides the file.`,
 		Example: "  winnow serve --upstream https://api.openai.com/v1\n  winnow serve --upstream http://127.0.0.1:8080/v1 --budget 24000",
 		Args:    cobra.NoArgs,

@@ -26,11 +26,12 @@ func trainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "train [FILE | FOLDER | -]... --out FILE",
 		Short: "Learn from your own sessions what is worth keeping in a prompt",
-		Long: `Train the small models with which the policies excerpt and lre choose what stays in a prompt.
+		Long: `Train the small models that choose what stays in a prompt. The policies "excerpt" and "lre" use them.
 Training needs no labels, because a finished run shows what the agent went on to use.
 
-The command first tests on a fifth of the tasks, and prints the AUC of the new and of the shipped
-weights. It then trains on all runs. Pass the file that it writes to other commands as --weights.
+The command first holds back a fifth of the tasks as a test. It prints the AUC on that test (0.5 is
+chance, 1 is perfect) for the new weights and for the weights that ship with winnow. It then trains
+on all runs, and writes the weights to a file. Pass that file to other commands as --weights.
 
 The inputs are the same as for winnow replay.
 A bad record is reported and left out, and the exit status is then 1.`,

@@ -29,7 +29,7 @@ const defaultStore = "default"
 type inputFlags struct{ store, encoding string }
 
 func (f *inputFlags) add(flags *pflag.FlagSet) {
-	flags.StringVar(&f.store, "store", "", `also read winnow's store: a redis:// URL, a file's path, or "default" for the one that serve uses`)
+	flags.StringVar(&f.store, "store", "", `also read winnow's store: a redis:// URL, a file's path, or "default" for the default store of winnow serve`)
 	flags.StringVar(&f.encoding, "encoding", "", "the encoding of files that are not UTF-8 and have no byte-order mark, such as windows-1252")
 }
 

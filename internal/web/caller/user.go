@@ -119,7 +119,7 @@ func (c Caller) FindConversation(ctx context.Context, archive store.Archive, id 
 	}
 	if found > 1 {
 		return ref, apierror.New(http.StatusConflict, "conversation_ambiguous",
-			"%d end users have a conversation named %.256q; give the id from a reply's X-Winnow-Conversation, or send %s", found, id, UserHeader)
+			"%d end users have a conversation named %.256q; give the full id from a reply's X-Winnow-Conversation header, or send %s", found, id, UserHeader)
 	}
 	return ref, nil
 }

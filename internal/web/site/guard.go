@@ -48,7 +48,7 @@ func check(settings config.Config, r *http.Request, allowedOrigin bool) error {
 	origin, hostErr := r.Header.Get("Origin"), CheckHost(r, settings.AllowHosts)
 	if !allowedOrigin && (Foreign(r, settings.AllowHosts) || origin != "" && hostErr != nil) {
 		return apierror.New(http.StatusForbidden, "forbidden_origin",
-			"the request comes from another site's page (Origin %.256q); to let that page in, add its origin to allow_origins, or a proxy's name to allow_hosts", origin)
+			"the request comes from another site's page (Origin %.256q); to let that page in, add its origin to allow_origins; if the origin is a proxy in front of winnow, add the proxy's name to allow_hosts", origin)
 	}
 	// A container or a reverse proxy has a foreign Host too, so a chat request needs no local one.
 	// With clients, every request needs a key, which a foreign page does not have.

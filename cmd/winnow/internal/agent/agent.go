@@ -212,7 +212,7 @@ func (l *Launch) ask(ctx context.Context, folder string, variables []string, arg
 }
 
 func needsKey(agent, variable string) error {
-	return fmt.Errorf("%s needs an API key to run behind winnow, which does not carry a subscription's login; set %s", agent, variable)
+	return fmt.Errorf("%s needs an API key to run behind winnow, which does not support a subscription's login; set %s", agent, variable)
 }
 
 // folder returns the folder that an environment variable names, or else the path

@@ -20,7 +20,7 @@ var claudeNetwork = networkRules{
 
 func (l *Launch) claude(ctx context.Context) error {
 	if l.has("--bg", "--background") {
-		return errors.New("a background session would outlive this run; put it behind winnow serve")
+		return errors.New("a background session would outlive this run; use `winnow serve` for background sessions")
 	}
 	var settings claudeSettings
 	flagFile, err := l.claudeFlagFile()
@@ -70,10 +70,10 @@ func (l *Launch) routeClaude(ctx context.Context) (map[string]string, error) {
 // checkClaudeRoute fails if Claude Code would reach its provider in a way that winnow cannot.
 func (l *Launch) checkClaudeRoute(settings claudeSettings) error {
 	if l.isOn("CLAUDE_CODE_USE_GATEWAY") {
-		return errors.New("CLAUDE_CODE_USE_GATEWAY is set, and winnow does not carry the login to a Claude apps gateway")
+		return errors.New("CLAUDE_CODE_USE_GATEWAY is set, and winnow does not support logging in to a Claude apps gateway")
 	}
 	if settings.AWSCredentialExport != "" && l.usesCloud() && l.variable("AWS_BEARER_TOKEN_BEDROCK") == "" {
-		return errors.New("claude gets its AWS credentials from awsCredentialExport, which winnow does not run; make that command a profile's credential_process")
+		return errors.New("claude gets its AWS credentials from awsCredentialExport, which winnow does not run; set that command as the credential_process of an AWS profile")
 	}
 	if l.variable("ANTHROPIC_UNIX_SOCKET") != "" {
 		return errors.New("ANTHROPIC_UNIX_SOCKET is set, so claude would not call winnow")
@@ -92,7 +92,7 @@ func (l *Launch) checkClaudeKey(settings claudeSettings) error {
 	declined := slices.ContainsFunc(settings.CustomAPIKeyResponses.Rejected, func(end string) bool { return strings.HasSuffix(key, end) })
 	others := cmp.Or(l.variable("ANTHROPIC_AUTH_TOKEN"), settings.APIKeyHelper, settings.PrimaryAPIKey)
 	if declined && others == "" && !l.has("-p", "--print") {
-		return errors.New("claude was told not to use ANTHROPIC_API_KEY, and winnow does not carry a subscription's login; allow the key in its /config")
+		return errors.New("claude was told not to use ANTHROPIC_API_KEY, and winnow does not support a subscription's login; allow the key with /config in claude")
 	}
 	if key+others == "" {
 		return needsKey("Claude Code", "ANTHROPIC_API_KEY")
@@ -114,7 +114,7 @@ func (l *Launch) redirectClaude(paths map[string]string) error {
 		// Claude Code chooses its model from Bedrock's list of models. It asks for that list
 		// without the secret's header, so winnow would refuse the request.
 		if named, _ := l.given("--model"); l.isOn("CLAUDE_CODE_USE_BEDROCK") && len(named) == 0 && l.variable("ANTHROPIC_MODEL") == "" {
-			return errors.New("with a debug log on Bedrock, claude could choose another model behind winnow; name one with --model, or begin the log with /debug")
+			return errors.New("with a debug log on Bedrock, claude could choose another model behind winnow; name the model with --model, or start without the log and type /debug in claude")
 		}
 		base, l.set[headers] = l.Base, strings.TrimSpace(l.variable(headers)+"\n"+secretHeader+": "+l.secret)
 	} else {

@@ -65,7 +65,7 @@ func (l *Launch) checkUnfetchedPolicy(ctx context.Context) error {
 		_ = json.NewDecoder(io.LimitReader(reply.Body, maxSettingsBytes)).Decode(&policy) // an error's body has no settings
 	}
 	if len(policy.Settings) > 0 {
-		return errors.New("your company manages Claude Code's settings, and behind winnow it would ignore that policy, because ANTHROPIC_API_KEY does not begin with sk-ant-")
+		return errors.New("your company manages Claude Code's settings, and behind winnow Claude Code would ignore that policy, because ANTHROPIC_API_KEY does not begin with sk-ant-")
 	}
 	return nil
 }

@@ -103,7 +103,7 @@ func inAWSRegion(pattern string) func(*Launch, context.Context) (string, error) 
 		// not, so winnow could not choose between two regions.
 		const other = "ANTHROPIC_SMALL_FAST_MODEL_AWS_REGION"
 		if cmp.Or(l.variable(other), region) != region && l.variable("AWS_BEARER_TOKEN_BEDROCK", "ANTHROPIC_AWS_API_KEY") != "" {
-			err = errors.New("with an API key winnow cannot tell which requests are for " + other + "; unset that")
+			err = errors.New("a request with an API key names no region, so winnow cannot tell which requests are for " + other + "; unset that variable")
 		}
 		return fmt.Sprintf(pattern, region), err
 	}

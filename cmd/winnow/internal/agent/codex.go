@@ -29,10 +29,10 @@ type codexLogin struct {
 // under the provider's name, and offers web search only with its built-in one.
 func (l *Launch) codex(ctx context.Context) error {
 	if l.has("--oss") {
-		return errors.New("winnow cannot follow --oss; give the server's base_url to a provider in config.toml")
+		return errors.New("winnow does not support --oss; add a provider with the server's base_url to Codex's config.toml")
 	}
 	if remote, _ := l.given("--remote"); len(remote) > 0 || l.has("--cloud") {
-		return errors.New("with --remote or --cloud, Codex calls the model from another machine, where winnow is not")
+		return errors.New("with --remote or --cloud, Codex calls the model from another machine, so its requests cannot pass through winnow")
 	}
 	home := folder("CODEX_HOME", ".codex")
 	settings, err := l.readCodexSettings(home)
@@ -112,7 +112,7 @@ func (l *Launch) checkCodexLogin(login codexLogin) error {
 	case key != "" && takesVariable:
 		l.set["CODEX_API_KEY"] = key
 	case login.Tokens != nil:
-		return errors.New("codex is logged in with ChatGPT, which winnow carries only with `winnow run --chatgpt-login -- codex`; to use an API key, run `printenv OPENAI_API_KEY | codex login --with-api-key`")
+		return errors.New("codex is logged in with ChatGPT, which winnow supports only with `winnow run --chatgpt-login -- codex`; to use an API key, run `printenv OPENAI_API_KEY | codex login --with-api-key`")
 	case key == "":
 		return errors.New("codex needs an API key to run behind winnow; set OPENAI_API_KEY, or use a ChatGPT login with `winnow run --chatgpt-login -- codex`")
 	}

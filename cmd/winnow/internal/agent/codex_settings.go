@@ -81,7 +81,7 @@ func (l *Launch) readCodexSettings(home string) (settings codexSettings, err err
 	}
 	settings.Provider = cmp.Or(settings.Profiles[cmp.Or(append(profiles, settings.Profile)...)].Provider, settings.Provider, "openai")
 	if settings.Provider == "openai" && managed["openai_base_url"] != nil || object(managed, "model_providers", settings.Provider)["base_url"] != nil {
-		return settings, fmt.Errorf("winnow needs to set Codex's base URL, but cannot outrank the one in %s", managedFile)
+		return settings, fmt.Errorf("winnow needs to set Codex's base URL, but cannot override the URL in %s", managedFile)
 	}
 	return settings, nil
 }

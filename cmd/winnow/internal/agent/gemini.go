@@ -89,7 +89,7 @@ func (l *Launch) checkGeminiSettings(home string) error {
 	}
 	login := settings.Security.Auth.SelectedType
 	if !slices.Contains([]string{"", "gemini-api-key", "vertex-ai", "gateway"}, login) || login == "" && l.isOn("GOOGLE_GENAI_USE_GCA") {
-		return errors.New("gemini is signed in with Google, and winnow does not carry that login; choose an API key or Vertex AI with /auth in gemini")
+		return errors.New("gemini is signed in with Google, and winnow does not support that login; choose an API key or Vertex AI with /auth in gemini")
 	}
 	// On macOS the usual sandbox is no container, and reaches loopback.
 	sandbox := fmt.Sprint(settings.Tools.Sandbox)

@@ -51,7 +51,7 @@ func (l *Launch) redirectGoogleSDK() {
 	usesVertex := l.isOn("GOOGLE_GENAI_USE_VERTEXAI") || l.isOn("GOOGLE_GENAI_USE_ENTERPRISE")
 	hasAccount := l.variable("GOOGLE_CLOUD_PROJECT") != "" || usesVertex && l.variable("GOOGLE_API_KEY") != ""
 	if usesVertex && !hasAccount && ownGemini+ownVertex == "" {
-		l.Warnings = append(l.Warnings, "Google's SDK will call Vertex AI directly; set GOOGLE_CLOUD_PROJECT to send it through winnow")
+		l.Warnings = append(l.Warnings, "Google's SDK will call Vertex AI directly; set GOOGLE_CLOUD_PROJECT to send those calls through winnow")
 		return
 	}
 	redirect := func(variable, own, path string) {

@@ -20,7 +20,7 @@ const secretHeader = "X-Winnow-Run"
 
 var (
 	errNoSecret  = apierror.New(http.StatusForbidden, "not_this_run", "this port serves only the agent that `winnow run` started; use `winnow serve` for other programs")
-	errOtherUser = apierror.New(http.StatusForbidden, "not_this_run", "this port serves only programs of the user who started `winnow run`; use `winnow serve` for others")
+	errOtherUser = apierror.New(http.StatusForbidden, "not_this_run", "this port serves only programs of the user who started `winnow run`; use `winnow serve` for other users")
 )
 
 // A borrowedHeader carries the secret for an agent that cannot be given a new header.

@@ -51,7 +51,7 @@ func (all logins) addresses(agent string, configured map[string]string) (map[str
 		return found, nil
 	}
 	if subscribed {
-		return nil, needsKey(agent, "OPENAI_API_KEY, ANTHROPIC_API_KEY or another provider's")
+		return nil, needsKey(agent, "OPENAI_API_KEY, ANTHROPIC_API_KEY or another provider's key")
 	}
 	return nil, fmt.Errorf("%s has no provider that winnow knows; set OPENAI_API_KEY or ANTHROPIC_API_KEY, or give the provider's base URL in its settings", agent)
 }

@@ -46,7 +46,7 @@ func (l *Launch) checkVariables() error {
 		case name == "NO_PROXY" || name == "no_proxy":
 			return fmt.Errorf("the agent would call winnow through your HTTP proxy; add %s to %s in %s", loopback, name, own.file)
 		default:
-			return fmt.Errorf("winnow needs to set %s for the agent, but cannot outrank the value in %s", name, own.file)
+			return fmt.Errorf("winnow needs to set %s for the agent, but cannot override the value in %s", name, own.file)
 		}
 	}
 	return nil

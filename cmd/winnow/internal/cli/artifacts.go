@@ -50,9 +50,9 @@ func (s *shell) presentSaved(cmd *cobra.Command, saved workspace.Artifact, err e
 func (s *shell) saveArtifact() *cobra.Command {
 	var given workspace.NewArtifact
 	var source contractSource
-	cmd := command("save WORKSPACE NAME FILE [DATA...]", "Save FILE as a new version, and note the shape of the DATA that it was written for", func(cmd *cobra.Command, args []string) (err error) {
+	cmd := command("save WORKSPACE NAME FILE [DATA...]", "Save FILE as a new version, and record the tables and columns of the DATA that FILE was written for", func(cmd *cobra.Command, args []string) (err error) {
 		if len(args) == 3 && source.file == "" {
-			return errors.New("an artifact needs a contract: give the DATA that it was made for, or --contract")
+			return errors.New("an artifact needs a contract, which describes its data: give the DATA that the artifact was made for, or --contract")
 		}
 		given.Name = args[1]
 		if given.Content, err = readText(cmd, args[2]); err != nil {
@@ -125,7 +125,7 @@ func (s *shell) restoreArtifact() *cobra.Command {
 func (s *shell) refresh() *cobra.Command {
 	var how reading
 	var to delivery
-	cmd := command("refresh WORKSPACE NAME DATA...", "Write out an artifact if new DATA still has the shape that it needs, or say what changed", func(cmd *cobra.Command, args []string) error {
+	cmd := command("refresh WORKSPACE NAME DATA...", "Write out an artifact if new DATA has the tables and columns that the artifact needs; otherwise say what changed", func(cmd *cobra.Command, args []string) error {
 		result, err := sendData[workspace.Refresh](s, cmd, client.Path(args[0], "artifacts", args[1], "refresh"), to.addTo(how.query()), args[2:])
 		if err != nil {
 			return err

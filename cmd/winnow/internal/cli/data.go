@@ -32,11 +32,11 @@ type reading struct {
 }
 
 func (r *reading) flags(cmd *cobra.Command) {
-	cmd.Long = cmd.Short + ".\n\nDATA is a CSV or JSON file. Its table is named after it, or as in TABLE=FILE."
+	cmd.Long = cmd.Short + ".\n\nDATA is a CSV or JSON file. The table in it gets the file's name. To choose another name, write TABLE=FILE."
 	cmd.Flags().StringVar(&r.encoding, "encoding", "", "the data's encoding, such as windows-1252 (default: UTF-8, or UTF-16 with a byte-order mark)")
-	cmd.Flags().StringVar(&r.delimiter, "delimiter", "", "the CSV delimiter, or tab (default: detected)")
+	cmd.Flags().StringVar(&r.delimiter, "delimiter", "", "the character between CSV fields, or the word tab (default: detected)")
 	cmd.Flags().StringVar(&r.decimal, "decimal", "", "the decimal mark, '.' or ',' (default: detected; winnow asks for it if the data is ambiguous)")
-	cmd.Flags().IntVar(&r.headerLine, "header-line", 0, "the line of the CSV header (default: detected)")
+	cmd.Flags().IntVar(&r.headerLine, "header-line", 0, "the line number of the CSV header (default: detected)")
 	cmd.Flags().StringArrayVar(&r.units, "unit", nil, "a unit that the data does not show, as in amount=EUR; may be repeated")
 }
 
@@ -159,7 +159,7 @@ func (s *shell) profile() *cobra.Command {
 
 func (s *shell) schema() *cobra.Command {
 	var source contractSource
-	cmd := command("schema WORKSPACE [VERSION] [DATA...]", "Show the data's schema, or give it a new VERSION, with the tables in DATA", func(cmd *cobra.Command, args []string) error {
+	cmd := command("schema WORKSPACE [VERSION] [DATA...]", "Show a workspace's data schema, or set a new VERSION of the schema from the tables in DATA", func(cmd *cobra.Command, args []string) error {
 		var state workspace.SchemaState
 		var err error
 		switch path := client.Path(args[0], "schema"); {

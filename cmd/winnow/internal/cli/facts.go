@@ -32,8 +32,8 @@ func Facts() *cobra.Command {
 const (
 	privateFacts  = `What is said in a chat reaches only its speaker: the end user that X-Winnow-User or the request's "user" names.`
 	sharedFacts   = "What anyone has said in a chat reaches everyone here; --share=false stops that."
-	namelessFacts = `Requests that name nobody speak as their key, and so share their facts. Once a key has named an end user here,
-its nameless requests get only the facts that were added for all.`
+	namelessFacts = `Requests that name no end user share their facts with all such requests that have the same API key.
+Once a key has named an end user in this workspace, its requests that name nobody get only the facts that were added for all.`
 )
 
 func (s *shell) factsOn() *cobra.Command {

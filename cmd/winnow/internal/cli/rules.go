@@ -61,7 +61,7 @@ func (s *shell) rules() *cobra.Command {
 func (s *shell) add() *cobra.Command {
 	var given workspace.NewRule
 	var proposed bool
-	cmd := command("add WORKSPACE task|schema|tool|output KEY TEXT", "Write a rule, or a new version of one; give - as TEXT to read standard input", func(cmd *cobra.Command, args []string) error {
+	cmd := command("add WORKSPACE task|schema|tool|output KEY TEXT", "Write a rule, or a new version of a rule; if TEXT is -, read the text from standard input", func(cmd *cobra.Command, args []string) error {
 		given.Category, given.Key, given.Text, given.Status = workspace.Category(args[1]), args[2], workspace.Prose(args[3]), workspace.Confirmed
 		if args[3] == "-" {
 			text, err := readText(cmd, "-")
@@ -86,7 +86,7 @@ func (s *shell) add() *cobra.Command {
 
 func (s *shell) propose() *cobra.Command {
 	var request workspace.ProposalRequest
-	cmd := command("propose WORKSPACE [CONVERSATION]", "Have a model propose rules from a conversation, by default your newest", func(cmd *cobra.Command, args []string) error {
+	cmd := command("propose WORKSPACE [CONVERSATION]", "Have a model propose rules from a conversation, by default from your newest conversation", func(cmd *cobra.Command, args []string) error {
 		if len(args) > 1 {
 			request.Conversation = args[1]
 		}
@@ -131,7 +131,7 @@ func (s *shell) confirm() *cobra.Command {
 		rule, err := client.Send[workspace.Rule](cmd.Context(), &s.client, http.MethodPost, client.Path(name, "rules", key, "confirm"), given)
 		return present(s, cmd, rule, err, func(w io.Writer) { describeRule(w, rule, rule.Versions[rule.Active-1]) })
 	}))
-	cmd.Flags().IntVar(&given.Version, "version", 0, "the version to confirm (default: the waiting proposal, else the one in use)")
+	cmd.Flags().IntVar(&given.Version, "version", 0, "the version to confirm (default: the waiting proposal, or the version in use if no proposal is waiting)")
 	cmd.Flags().StringVar(&given.SchemaVersion, "schema-version", "", "make the rule depend on this schema version")
 	cmd.Flags().StringVar(&given.ReviewBy, "review-by", "", "the date after which the rule is marked as overdue, such as 2027-06-30")
 	return cmd
@@ -164,7 +164,7 @@ func (s *shell) withdraw() *cobra.Command {
 }
 
 func (s *shell) prompt() *cobra.Command {
-	return command("prompt WORKSPACE", "Show the text that a workspace adds to each prompt, and the rules that it leaves out", func(cmd *cobra.Command, args []string) error {
+	return command("prompt WORKSPACE", "Show the text that a workspace adds to each prompt, and the rules that are left out of that text", func(cmd *cobra.Command, args []string) error {
 		preview, err := client.Get[workspace.Preview](cmd.Context(), &s.client, client.Path(args[0], "prompt"))
 		if err == nil && !s.json && preview.Text != "" {
 			fmt.Fprint(cmd.OutOrStdout(), preview.Text+"\n\n") // not through the table, which would change its tabs

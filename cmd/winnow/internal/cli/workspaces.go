@@ -38,7 +38,7 @@ func (s *shell) list() *cobra.Command {
 		list, err := client.Get[workspace.List](cmd.Context(), &s.client, "/winnow/workspaces")
 		return present(s, cmd, list, err, func(w io.Writer) {
 			if len(list.Workspaces) == 0 {
-				fmt.Fprintln(w, "No workspaces yet. Each key has its own, so if you expected one, give --key the key that your agent sends.")
+				fmt.Fprintln(w, "No workspaces yet. Each API key has its own workspaces. If you expected one here, pass your agent's key as --key.")
 				return
 			}
 			describeWorkspaces(w, list.Workspaces...)
@@ -68,7 +68,7 @@ func (s *shell) set() *cobra.Command {
 }
 
 func (s *shell) member() *cobra.Command {
-	return command("member WORKSPACE CLIENT owner|steward|viewer|none", "Give a client a role in a workspace; the role none removes the client", func(cmd *cobra.Command, args []string) error {
+	return command("member WORKSPACE CLIENT owner|steward|viewer|none", "Give a client a role in a workspace; the role \"none\" removes the client", func(cmd *cobra.Command, args []string) error {
 		path := client.Path(args[0], "members", args[1])
 		if args[2] == "none" {
 			return s.done(cmd, s.client.Delete(cmd.Context(), path), "Removed %s from %s.", args[1], args[0])
@@ -105,7 +105,7 @@ func (s *shell) export() *cobra.Command {
 
 func (s *shell) importFile() *cobra.Command {
 	var prune, keepMembers bool
-	cmd := command("import WORKSPACE FILE", "Update a workspace from a YAML file, such as one that export wrote", func(cmd *cobra.Command, args []string) error {
+	cmd := command("import WORKSPACE FILE", "Update a workspace from a YAML file, such as one written by the export command", func(cmd *cobra.Command, args []string) error {
 		file, err := readInput(cmd, args[1], workspace.MaxDocument)
 		if err != nil {
 			return err
