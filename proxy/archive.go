@@ -16,7 +16,8 @@ import (
 )
 
 const (
-	// settleWait is the longest that a reply's last byte waits for the store's writes.
+	// settleWait is how long a reply's last byte normally waits for the store's writes, at
+	// most. A few requests wait up to [session.SignedWait] more: see archiver.patient.
 	settleWait = 100 * time.Millisecond
 	// writeTimeout bounds a write that the reply has stopped waiting for.
 	writeTimeout = 30 * time.Second
@@ -26,21 +27,28 @@ const (
 var errStoreSlow = errors.New("the store did not finish writing in time")
 
 // An archive is the proxy's access to the store. It keeps histories, and the journal
-// ([session.Journal]) from which a conversation's next request continues its view.
+// ([session.Journal]), which holds each conversation's session for the next request.
+//
+// Sessions, and other things that a later request must look up, are stored as notes
+// ([store.Note]). A note in this sense is a small value under a key. It has nothing to
+// do with the notes that a plan adds to a view.
 type archive struct {
 	store     store.Store
 	lookout   store.Lookout
 	journal   *session.Journal
 	summaries *session.Summaries
 	lineage   *lineage.Tree
-	accepted  *bounded.Cache[string, bool] // tenants whose key the upstream has taken
-	writes    sync.WaitGroup
+	// accepted holds the tenants whose key the upstream has accepted.
+	accepted *bounded.Cache[string, bool]
+	writes   sync.WaitGroup
 
 	notesOrigins atomic.Bool
 	origins      *bounded.Cache[store.Ref, string]
 
-	mu   sync.Mutex
-	open map[store.Ref]int // requests and writes under way, which the store may not list yet
+	mu sync.Mutex
+	// open counts the requests and writes in progress for each conversation. The store may
+	// not list such a conversation yet.
+	open map[store.Ref]int
 }
 
 func newArchive(s store.Store, settings config.Config) *archive {
@@ -80,8 +88,9 @@ func (s *archive) openConversations(tenant string) []string {
 	return ids
 }
 
-// An archiver makes one request's writes. It saves the history while the upstream is
-// being called, and the record after the reply. Notes that the next turn needs are
+// An archiver makes one request's writes to the store. It saves the history while the
+// upstream is being called, and saves the request's record ([turn.Record]) after the
+// reply. Notes that the next turn needs, such as a session with hidden rounds, are
 // written before the reply's last byte. Other notes are written with the record.
 type archiver struct {
 	*archive
@@ -90,12 +99,17 @@ type archiver struct {
 	snapshot store.Snapshot
 	draft    *steps.Draft
 
-	saved           <-chan error   // nil until the history's write has begun
-	saving          sync.WaitGroup // done when the history's write has ended
-	needed, later   []store.Note
-	onNoted         func() // if set, is called once the store has taken the needed notes
+	saved         <-chan error   // nil until the history's write has begun
+	saving        sync.WaitGroup // done when the history's write has ended
+	needed, later []store.Note
+	// onNoted, if set, is called once the store has saved the notes in the field needed.
+	onNoted         func()
 	settled, missed bool
-	patient         bool // settle waits longer, as without the needed notes the next request would be refused, or a history lost
+	// patient makes [archiver.settle] wait longer for the notes. It is set in two cases.
+	// If the view has signed thinking, the upstream could refuse a next request that was
+	// made without the notes. If the request asks for a summary, the notes hold the
+	// history that the summary will replace.
+	patient bool
 }
 
 // begin gives a request its archiver, and saves the history at once if the caller is
@@ -138,10 +152,11 @@ func (a *archiver) save() {
 	})
 }
 
-// note adds notes that the next turn needs.
+// The method note queues notes that the next turn needs.
 func (a *archiver) note(notes ...store.Note) { a.needed = append(a.needed, notes...) }
 
-// write runs a write in the background, under a span.
+// The method write runs a write to the store in the background, and traces it as a span
+// with the given name.
 func (a *archiver) write(name string, write func(context.Context) error) <-chan error {
 	result := make(chan error, 1)
 	span := a.x.tracer.step(a.x.ctx, name)
@@ -164,8 +179,9 @@ func (a *archiver) inBackground(work func(context.Context)) {
 	})
 }
 
-// settle writes the needed notes, and waits up to settleWait for them and for the
-// history. A patient archiver waits longer for the notes.
+// settle writes the notes that the next turn needs. It waits up to settleWait for those
+// notes and the history to be saved. If a.patient is set, it waits up to
+// [session.SignedWait] more for the notes.
 func (a *archiver) settle() {
 	a.settled = true
 	var noted <-chan error

@@ -9,8 +9,8 @@ import (
 	"winnow/proxy/endpoint"
 )
 
-// An address is where a client's request went, and with which credentials. It
-// holds the client's key, so it may be kept only in memory.
+// An address says where a client's request went, and with which credentials. It holds
+// the client's key, so it must never be written to the store.
 type address struct {
 	upstream    *endpoint.Upstream
 	route       endpoint.Route
@@ -18,7 +18,8 @@ type address struct {
 	header      http.Header
 }
 
-// address returns the request's address, which outlives the request.
+// address returns the request's address, which can still be used after the request has
+// ended.
 func (x *exchange) address() address {
 	header := endToEnd(x.r.Header)
 	dropBodyHeaders(header)

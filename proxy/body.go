@@ -19,9 +19,9 @@ import (
 const (
 	// uploadLimit ends a request whose body never arrives.
 	uploadLimit = 5 * time.Minute
-	// A client can claim any Content-Length, so the buffer grows only as bytes arrive.
-	// It starts at firstRead bytes. Its size is then at most the bytes that have arrived,
-	// multiplied by trust.
+	// A client can claim any Content-Length, so the buffer grows only as bytes arrive. The
+	// buffer starts at firstRead bytes. Each time it is full, it grows by at most the
+	// factor that the constant "trust" gives.
 	firstRead = 32 << 10
 	trust     = 16
 )
@@ -33,9 +33,12 @@ var (
 
 // A requestBody is a body in memory, counted against the limit on bytes in flight.
 type requestBody struct {
-	sent    []byte // as the client sent it
-	decoded []byte // nil if winnow does not know its encoding
-	plain   bool   // the body is not compressed, so sent and decoded are the same bytes
+	// sent is the body as the client sent it.
+	sent []byte
+	// decoded is the decompressed body, or nil if winnow does not know the body's
+	// encoding.
+	decoded []byte
+	plain   bool // the body is not compressed, so sent and decoded are the same bytes
 
 	maxBody int64
 	limit   int64 // the most bytes to read; above maxBody for Claude Code, see checkSize
@@ -63,7 +66,9 @@ func (b *requestBody) readFrom(x *exchange) error {
 		err = errBusy
 	}
 	if errors.Is(err, errBusy) || errors.Is(err, errSlowUpload) {
-		x.ctx = context.WithoutCancel(x.ctx) // net/http takes a read that timed out for a hang-up
+		// When a read times out, net/http cancels the context as if the client had hung up.
+		// The client is still there, and must get the error.
+		x.ctx = context.WithoutCancel(x.ctx)
 	}
 	if err != nil {
 		return err
@@ -77,8 +82,8 @@ func (b *requestBody) readFrom(x *exchange) error {
 	return b.decode(x.r.Header)
 }
 
-// decode decompresses the body. The decoder's window counts as bytes in flight too,
-// because a tiny body can ask for a large window.
+// decode decompresses the body. The decoder's working memory (zstd's "window") counts as
+// bytes in flight too, because a tiny body can ask for a large window.
 func (b *requestBody) decode(header http.Header) error {
 	window := windowOf(header, b.sent)
 	if window > uint64(max(b.limit, usualWindow)) {
@@ -109,7 +114,8 @@ func (b *requestBody) read(from io.Reader, expected int64) ([]byte, error) {
 			have := int64(len(data))
 			size := max(2*have, firstRead)
 			if expected >= have {
-				// One byte more than expected lets the end be seen without growing.
+				// With one byte more than expected, the last read can report io.EOF without the
+				// buffer growing again.
 				size = min(max(trust*have, firstRead), expected+1)
 			}
 			size = min(size, b.limit+1)
@@ -145,8 +151,8 @@ func (b *requestBody) hold(more int64) error {
 }
 
 // admitValues refuses a large body that has too many JSON values. It also counts each
-// value as at least valueBytes in flight, since a tiny value takes far more memory
-// once it is parsed.
+// value as at least valueBytes against max_in_flight, since a tiny value takes far more
+// memory once it is parsed.
 func (b *requestBody) admitValues(maxMessages int) error {
 	const large, valueBytes, valuesPerMessage = 1 << 20, 192, 5
 	if len(b.decoded) < large {
@@ -156,8 +162,10 @@ func (b *requestBody) admitValues(maxMessages int) error {
 	if err := b.hold(max(valueBytes*int64(values)-int64(len(b.decoded)), 0)); err != nil {
 		return err
 	}
-	// A JSON value takes at least two bytes with its comma. So a body with over limit
-	// commas in at most 2*limit bytes is malformed, and is left for the parser to report.
+	// CountValues goes by commas, so a malformed body can give a high count too. In valid
+	// JSON, each value takes at least two bytes with its comma. A body that is too short
+	// to hold that many values is therefore malformed. It is let through here, so that the
+	// parser reports the real fault.
 	if limit := max(valuesPerMessage*maxMessages, 1<<20); values > limit && len(b.decoded) > 2*limit {
 		return tooLong(fmt.Errorf("more than %d JSON values", limit))
 	}
@@ -174,9 +182,10 @@ func (b *requestBody) tooLarge() error {
 		b.maxBody, float64(b.maxBody)/(1<<20))
 }
 
-// checkSize refuses a body over max_body, and warns of one that is near it. A side
-// request may be larger: when Claude Code is refused, it asks for a summary in a side
-// request that holds the whole history, and that one must get through.
+// checkSize refuses a body that is over max_body, and warns of a body that is near
+// max_body. A side request (see isAside) may be a quarter larger. The reason is that,
+// when Claude Code's request is refused, Claude Code asks for a summary in a side
+// request that holds the whole history. That side request must get through.
 func (b *requestBody) checkSize(aside bool) (warning string, err error) {
 	size := int64(len(b.decoded))
 	switch {
@@ -193,8 +202,8 @@ func unreadable(err error) error {
 }
 
 // release frees the bytes of a request that has been parsed, since the parsed request
-// can reproduce them. They still count as in flight. A compressed body keeps its
-// compressed bytes, so that it can be forwarded as it came.
+// can reproduce them. The freed bytes still count as in flight. A compressed body keeps
+// its compressed bytes, so that it can be forwarded as it came.
 func (b *requestBody) release() {
 	buffers.Put(b.decoded)
 	b.decoded = nil

@@ -12,7 +12,7 @@ import (
 	"winnow/internal/web/caller"
 )
 
-// A call is one round while its reply is being read.
+// The type call holds the state of one round while its reply is being read.
 type call struct {
 	*reader
 	round *turn.Round
@@ -28,7 +28,8 @@ type subject struct {
 	tokens              int
 }
 
-// call begins a round. After an error, the round has ended with a status of zero.
+// The method call begins a round. If it returns an error, the round has ended with a
+// status of zero.
 func (x *exchange) call(header http.Header, body history.Body, about subject) (*call, error) {
 	x.upstream.Prepare(x.route, header)
 	x.rounds = append(x.rounds, turn.Round{Sent: about.tokens})
@@ -44,7 +45,8 @@ func (x *exchange) call(header http.Header, body history.Body, about subject) (*
 }
 
 func (x *exchange) endCall(c *call) {
-	_ = c.Body.Close() // nothing more is wanted from it
+	// An error in closing does not matter, since the reply has been read.
+	_ = c.Body.Close()
 	c.round.Usage, c.round.Error = c.seen.Usage, errorText(c.seen.Failure, c.sent)
 	x.faults.upstream = x.faults.upstream || isFault(c.StatusCode)
 	endRoundSpan(c.span, *c.round)
@@ -53,8 +55,9 @@ func (x *exchange) endCall(c *call) {
 // maxErrorText bounds an upstream's error in a record.
 const maxErrorText = 2000
 
-// errorText returns an upstream's error as it may be stored. Some gateways quote
-// the key that they were sent, and the store holds no keys.
+// errorText returns an upstream's error in a form that is safe to store. It masks the
+// request's credentials, because some gateways quote the key that they were sent, and
+// the store must hold no keys.
 func errorText(failure []byte, sent http.Header) string {
 	if len(failure) == 0 {
 		return ""

@@ -13,14 +13,16 @@ import (
 const (
 	headerClaudeSession = "X-Claude-Code-Session-Id"
 	headerClaudeAgent   = "X-Claude-Code-Agent-Id"
-	headerClaudeClass   = "X-Claude-Code-Request-Class" // only if the user turns it on
+	// Claude Code sends this header only if its user has turned the header on.
+	headerClaudeClass = "X-Claude-Code-Request-Class"
 )
 
 // asideSuffix is added to a conversation's name, to name the conversation under which
 // its side requests are recorded. See isAside.
 const asideSuffix = ".aside"
 
-// claudeSession names a session of Claude Code, or one of its subagents; else it is "".
+// claudeSession returns the name of the Claude Code session or subagent that sent a
+// request. It returns "" for any other client.
 func claudeSession(header http.Header) string {
 	session, agent := header.Get(headerClaudeSession), header.Get(headerClaudeAgent)
 	if session == "" || agent == "" {
@@ -29,10 +31,10 @@ func claudeSession(header http.Header) string {
 	return session + "." + agent
 }
 
-// isAside reports whether a request of Claude Code's is a side request, which no later
+// isAside reports whether a request from Claude Code is a side request, which no later
 // request continues. There are two kinds. A request for a title or the like has no
-// history and none of the agent's tools. A side question or a request for a summary
-// adds a user message after the last cache marker.
+// history and none of the agent's tools. A side question or a request for a summary adds
+// a user message after the last cache marker.
 func isAside(header http.Header, request *wire.Request) bool {
 	h := request.History
 	switch class := header.Get(headerClaudeClass); {

@@ -16,7 +16,8 @@ import (
 	"winnow/internal/web/caller"
 )
 
-// storeTimeout bounds the store's part in a caller's own routes.
+// storeTimeout limits how long the routes that read or delete a caller's data wait for
+// the store.
 const storeTimeout = time.Minute
 
 // withStore wraps a handler that uses the store. It sets a deadline, and reports any
@@ -33,7 +34,7 @@ func withStore(handle func(w http.ResponseWriter, r *http.Request) error) http.H
 	})
 }
 
-// conversationOf takes the id from the decoded path, as it may hold slashes.
+// conversationOf takes the id from the decoded path, since an id may hold slashes.
 func (p *Proxy) conversationOf(r *http.Request) (store.Ref, error) {
 	id := strings.TrimPrefix(r.URL.Path, "/winnow/conversations/")
 	if strings.Contains(id, "\n") { // names with a line break hold winnow's own notes
@@ -78,8 +79,8 @@ func (p *Proxy) deleteConversation(w http.ResponseWriter, r *http.Request) error
 		return err
 	}
 	// A mistyped id gets a 404, so that nobody thinks that something was deleted. But
-	// the deletion is tried first, since a history may be unreadable or still being
-	// written.
+	// winnow runs the deletion even for an id that it cannot find, since the history may
+	// be unreadable or still being written.
 	open := slices.Contains(p.archive.openConversations(ref.Tenant), ref.Conversation)
 	_, found := p.options.Store.Latest(r.Context(), ref)
 	if err := p.erase(store.ForDeletion(r.Context()), map[store.Ref]bool{ref: true}); err != nil {
@@ -92,9 +93,9 @@ func (p *Proxy) deleteConversation(w http.ResponseWriter, r *http.Request) error
 	return nil
 }
 
-// erase deletes conversations. It first deletes what features made from them, such as
-// facts, and the histories last. After an error the conversations can therefore still
-// be found, and the caller can try again.
+// erase deletes conversations. It first deletes the data that was derived from them,
+// such as facts, and deletes the histories last. After an error the conversations can
+// therefore still be found, and the caller can try again.
 func (p *Proxy) erase(ctx context.Context, conversations map[store.Ref]bool) error {
 	refs := slices.Collect(maps.Keys(conversations))
 	for _, erase := range p.options.OnDelete {

@@ -15,7 +15,8 @@ import (
 	"winnow/proxy/endpoint"
 )
 
-// usualWindow is the largest window that HTTP allows zstd (RFC 9659).
+// usualWindow is the largest window that RFC 9659 allows for zstd in HTTP. In this file,
+// a window is the decoder's buffer of recent output, and not a model's context window.
 const usualWindow = 8 << 20
 
 var errUnknownEncoding = errors.New("unknown Content-Encoding")
@@ -28,7 +29,8 @@ func isPlain(header http.Header) bool {
 	return contentEncoding(header) == "" || contentEncoding(header) == "identity"
 }
 
-// windowOf returns the memory that decoding a body takes beside its text.
+// windowOf returns how much memory the decoder needs for a body, not counting the
+// decoded text.
 func windowOf(header http.Header, body []byte) uint64 {
 	if contentEncoding(header) != "zstd" {
 		return 0
@@ -73,7 +75,7 @@ func readWhole(body io.Reader) ([]byte, error) {
 }
 
 // acceptReadable narrows Accept-Encoding to what winnow can read. It asks for streams
-// uncompressed, because winnow could not add an error event to a compressed one.
+// uncompressed, because winnow could not add an error event to a compressed stream.
 func acceptReadable(header http.Header, stream bool) {
 	accepted := header.Get("Accept-Encoding")
 	switch {

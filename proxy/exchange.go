@@ -16,8 +16,9 @@ import (
 	"winnow/proxy/endpoint"
 )
 
-// An exchange is the state of one request for the upstream. Every request has one,
-// whether winnow manages it (parses it and may shorten it) or only forwards it.
+// An exchange is the state of one request for the upstream. Every request has an
+// exchange. A managed request is one that winnow parses and may shorten. An unmanaged
+// request is only forwarded.
 type exchange struct {
 	ctx       context.Context
 	r         *http.Request
@@ -34,7 +35,8 @@ type exchange struct {
 	alone     func() bool // reports that no other replica shares the store; see [store.Lookout]
 
 	rounds []turn.Round
-	added  time.Duration // spent in winnow
+	// added is the time that winnow's own work has added to the request.
+	added  time.Duration
 	faults faults
 }
 
@@ -42,7 +44,9 @@ type exchange struct {
 func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 	start := time.Now()
 	ctx, span := p.tracer.request(r)
-	ctx = store.WithStart(ctx, start) // a deletion from now on voids this request's writes
+	// If the conversation is deleted after this time, the store discards this request's
+	// writes.
+	ctx = store.WithStart(ctx, start)
 	route := endpoint.Find(r)
 	x := &exchange{
 		ctx: ctx, r: r, start: start, caller: caller.From(ctx), workspace: r.Header.Get(headerWorkspace),
@@ -63,8 +67,9 @@ func (p *Proxy) forward(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// serve answers a request, or returns the error that is to end its reply. The record
-// is incomplete: report later adds the fields that are common to all requests.
+// serve answers a request, or returns the error with which the reply must end. The
+// returned record is incomplete: [Proxy.report] later adds the fields that are common to
+// all requests.
 func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 	if slices.Contains(strings.Split(x.r.URL.Path, "/"), "..") {
 		return turn.Record{}, apierror.New(http.StatusBadRequest, "invalid_path", "the path %q leaves the base URL", x.r.URL.Path)
@@ -81,7 +86,9 @@ func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 	format, record := x.route.Format, turn.Record{Model: clip(x.route.Model)}
 	if format != nil {
 		record.Format = format.Name()
-		x.alone = p.archive.lookout() // it answers while the body is read and parsed
+		// Start to find out whether another replica shares the store. The check runs in the
+		// background while the body is read and parsed, and x.alone later gives the result.
+		x.alone = p.archive.lookout()
 	}
 	body := p.newBody(x)
 	defer body.share.Release()
@@ -111,9 +118,11 @@ func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 
 	defer p.archive.hold(prepared.ref)()
 	d := &dialogue{exchange: x, prepared: prepared, format: format, body: body, onAnswered: p.awaitReturn}
-	p.warmer.waiting.Remove(prepared.ref) // the conversation has gone on
+	// The conversation has a new request, so the pings for its previous request stop.
+	p.warmer.waiting.Remove(prepared.ref)
 	p.archive.begin(x, prepared)
-	if err := p.plan(x, prepared); err != nil { // while the history is being saved
+	// The view is made while the history is being saved in the background.
+	if err := p.plan(x, prepared); err != nil {
 		return turn.Record{Format: format.Name()}, err
 	}
 	d.archiver.patient = prepared.view.Edited() && !prepared.request.KeepsThinking && prepared.request.History.Thoughts() > 0
@@ -122,7 +131,7 @@ func (p *Proxy) serve(x *exchange) (turn.Record, error) {
 	return d.record(), err
 }
 
-// fail ends the reply with an error, unless its cause is that the client left.
+// fail ends the reply with an error. If the client has hung up, fail only records that.
 func (x *exchange) fail(err error) {
 	if errors.Is(context.Cause(x.ctx), ErrShutdown) {
 		err = ErrShutdown
@@ -136,8 +145,8 @@ func (x *exchange) fail(err error) {
 	x.reply.fail(failure)
 }
 
-// work starts timing winnow's own work. When done is called, the time since counts as
-// latency that winnow added.
+// The method work starts timing winnow's own work. The time until the returned function
+// is called counts as latency that winnow added.
 func (x *exchange) work() (done func()) {
 	start := time.Now()
 	return func() { x.added += time.Since(start) }

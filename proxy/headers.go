@@ -23,7 +23,8 @@ const (
 	headerSession         = "X-Session-Id"
 )
 
-// endToEnd copies a header without what concerns only one connection.
+// endToEnd copies the headers, leaving out the hop-by-hop headers, which concern only
+// one connection.
 func endToEnd(header http.Header) http.Header {
 	kept := header.Clone()
 	for _, listed := range header.Values("Connection") {
@@ -40,14 +41,15 @@ func endToEnd(header http.Header) http.Header {
 	return kept
 }
 
-// dropBodyHeaders removes what described a body that winnow has changed.
+// dropBodyHeaders removes the headers that describe a body's bytes. Call it when winnow
+// has changed the body.
 func dropBodyHeaders(header http.Header) {
 	for _, name := range []string{"Content-Length", "Content-Encoding", "Content-Md5", "Content-Digest", "Digest", "Etag"} {
 		delete(header, name)
 	}
 }
 
-// describe sets winnow's own headers of a reply, for the present view.
+// describe sets the X-Winnow headers of a reply, which describe the present view.
 func (p *prepared) describe(header http.Header) {
 	clear(header)
 	header.Set(headerConversation, p.ref.Conversation)

@@ -15,8 +15,8 @@ import (
 	"winnow/internal/wire"
 )
 
-// maxRoundBytes bounds a streamed round that may hold a recall, which winnow
-// must keep until it ends.
+// maxRoundBytes limits the size of a streamed round in which the model may recall.
+// winnow must keep such a round in memory until the round ends.
 const maxRoundBytes = 64 << 20
 
 var (
@@ -25,7 +25,7 @@ var (
 )
 
 // join reads a round in which the model may recall. Such rounds are joined into one
-// reply for the client. It reports whether another round must follow.
+// reply for the client. join reports whether another round must follow.
 func (d *dialogue) join(c *call) (more bool, err error) {
 	reply, err := d.readRound(c)
 	if err != nil {
@@ -99,7 +99,8 @@ func (d *dialogue) readStream(c *call) (reply wire.Reply, _ error) {
 	c.idle = func() error { return d.reply.deliver(&c.out, answers && len(c.out) > 0) }
 	defer func() {
 		take()
-		_ = c.idle() // the next round, or the end, notices a client that has left
+		// If the client has left, the next round or the end of the reply detects that.
+		_ = c.idle()
 	}()
 
 	size, complete := 0, false
@@ -122,7 +123,8 @@ func (d *dialogue) readStream(c *call) (reply wire.Reply, _ error) {
 		}
 		if event.Kind == wire.Last {
 			complete = true
-			_ = c.idle() // draining may take a moment
+			// Send the client what is ready first, since draining may take a moment.
+			_ = c.idle()
 			drain(c.Body)
 			break
 		}
@@ -138,8 +140,8 @@ func (d *dialogue) readStream(c *call) (reply wire.Reply, _ error) {
 	return reply, c.err
 }
 
-// drain reads past a stream's last event, so that its connection can be used
-// again, without waiting long for a server that leaves it open.
+// drain reads past a stream's last event, so that the connection can be used again. It
+// gives up quickly if the server leaves the stream open.
 func drain(body io.ReadCloser) {
 	timer := time.AfterFunc(20*time.Millisecond, func() { _ = body.Close() })
 	defer timer.Stop()
@@ -152,7 +154,8 @@ func joinedHeader(c *call) http.Header {
 	return header
 }
 
-// finishJoined ends the reply. A stream that failed has had its error event.
+// finishJoined ends the reply. If the stream failed, the joiner has already been given
+// the error event.
 func (d *dialogue) finishJoined(c *call, complete bool) {
 	d.settle()
 	var report rawjson.Value
@@ -173,11 +176,13 @@ func (d *dialogue) finishJoined(c *call, complete bool) {
 	}
 }
 
-// relayAsEvent ends a stream that has begun with the upstream's error.
+// relayAsEvent passes on an upstream's error after the client's stream has already
+// begun. The error becomes the stream's last event.
 func (d *dialogue) relayAsEvent(c *call) error {
 	failure := c.seen.Failure
 	if rawjson.Check(failure) != nil || !failure.Get("error").IsObject() {
-		status := c.StatusCode // it tells the client whether to try again
+		// The upstream's status is kept, because it tells the client whether to try again.
+		status := c.StatusCode
 		if status < http.StatusBadRequest {
 			status = http.StatusBadGateway
 		}
@@ -190,7 +195,7 @@ func (d *dialogue) relayAsEvent(c *call) error {
 	return nil
 }
 
-// recall answers the model's questions and puts them in the view.
+// The method recall answers the model's recalls, and puts the answers in the view.
 func (d *dialogue) recall(reply wire.Reply, last bool) error {
 	defer d.work()()
 	span := d.tracer.recall(d.ctx, reply)
@@ -207,9 +212,10 @@ func (d *dialogue) recall(reply wire.Reply, last bool) error {
 	return err
 }
 
-// noteLink stores a [session.ReplyLink] if a client could not continue from this reply by
-// its id alone. That is so if the provider knows the last round under another id, or
-// still waits for the answer to a recall.
+// noteLink stores a [session.ReplyLink] if a client could not continue from this reply
+// by its id alone. That is so if the provider knows the last round under another id, or
+// still waits for the answer to a recall. The argument shown is the id that the client
+// got, and the argument last is the last round's id.
 func (d *dialogue) noteLink(shown, last string) {
 	unread := d.view.Unread()
 	if _, chains := d.format.(wire.Chainer); !chains || shown == "" || shown == last && len(unread) == 0 {

@@ -13,19 +13,26 @@ import (
 	"winnow/internal/wire"
 )
 
-// A place says which conversation a request belongs to. That decides where the request
-// is stored, and its arm in an experiment. It never decides what a view holds.
+// A place says which conversation a request belongs to. The conversation decides where
+// the request is stored, where its session is looked up, and which arm of an experiment
+// applies. A wrong place cannot bring another conversation's session into a view,
+// because a session applies only to a history that begins with the same messages.
 type place struct {
-	ref    store.Ref
-	family store.Ref    // picks the arm; conversations that opened alike share it
-	notes  []store.Note // let later requests find the conversation
-	// aside marks a side request, which no later request continues. It reads the journal
-	// of the main conversation, but writes nothing to it, and its history is not saved.
+	ref store.Ref
+	// family decides the arm of an experiment. Unnamed conversations that begin with the
+	// same messages have the same family.
+	family store.Ref
+	// notes are stored with the history, so that later requests can find an unnamed
+	// conversation.
+	notes []store.Note
+	// aside marks a side request, which no later request continues. A side request reads
+	// the main conversation's journal but writes nothing to it. The side request's history
+	// is not saved.
 	aside bool
 	named bool // the client gave the name
 }
 
-// place names a request's conversation.
+// The method place works out which conversation a request belongs to.
 func (p *Proxy) place(x *exchange, request *wire.Request) (place, error) {
 	name := x.r.Header.Get(headerConversation)
 	if given, _ := caller.SplitID(name); clip(given) != given {
@@ -77,7 +84,7 @@ func isSubagent(header http.Header) bool {
 	return header.Get(headerClaudeAgent) != "" || thread != "" && thread != cmp.Or(header.Get("Session-Id"), header.Get("Session_id"))
 }
 
-// openingName is a hash of how a history begins.
+// openingName returns a hash of how a history begins.
 func openingName(session string, request *wire.Request) string {
 	h := request.History
 	opening := fmt.Appendf(nil, "%q%q", session, request.CacheKey)

@@ -10,13 +10,15 @@ import (
 	"winnow/internal/wire"
 )
 
-// When a provider stores a reply, winnow keeps a note under the tenant and the reply's
-// id. The note names the upstream, since a later request that refers to the reply must
-// go there. It also proves that the reply is this tenant's, which matters when all
-// tenants share a held key.
+// When a provider stores a reply, winnow keeps a note in its own store, under the tenant
+// and the reply's id. The note names the upstream, since a later request that refers to
+// the reply must go to the same upstream. The note also proves that the reply is this
+// tenant's, which matters when all tenants share a held key.
 const (
-	originKind    = "upstream1"
-	originMark    = "/u/" // begins each note, which would be empty for the upstream that has no name
+	originKind = "upstream1"
+	// originMark begins the value of each note. Without the mark, the note for the general
+	// upstream, whose name is "", would be empty.
+	originMark    = "/u/"
 	originsBytes  = 8 << 20
 	originTimeout = time.Second
 )
@@ -28,12 +30,13 @@ func originRef(x *exchange, reply string) store.Ref {
 }
 
 // itemRef returns where the note on one item of a reply is stored. That note names the
-// item's tenant, and is kept only with a held key.
+// item's tenant, and is stored only if winnow holds the upstream's key.
 func itemRef(item string) store.Ref {
 	return store.Ref{Tenant: "held-key", Conversation: "\n" + clip(item)}
 }
 
-// origin returns the name in the note on a reply or an item.
+// origin returns the name that the note at ref holds. That is an upstream's name for a
+// reply, and a tenant for an item.
 func (s *archive) origin(x *exchange, ref store.Ref) (name string, known bool, err error) {
 	if name, known := s.origins.Get(ref); known {
 		return name, true, nil
@@ -49,7 +52,7 @@ func (s *archive) origin(x *exchange, ref store.Ref) (name string, known bool, e
 	return name, known, nil
 }
 
-// noteOrigins notes the upstream of each of a request's replies.
+// noteOrigins stores which upstream gave each of a request's replies.
 func (a *archiver) noteOrigins(format wire.Format) {
 	_, chains := format.(wire.Chainer)
 	for _, round := range a.x.rounds {

@@ -19,9 +19,9 @@ const (
 // it.
 func (d *dialogue) mends() bool { return d.journals && !d.observed }
 
-// retry checks whether the upstream refused the view for a cause that winnow can
-// remove, even under status 200. If so, it changes the view and reports true.
-// Otherwise the reply can still be read.
+// retry checks whether the upstream refused the view for a cause that winnow can remove,
+// even under status 200. If so, it changes the view and reports true. Otherwise it
+// reports false, and the caller can go on reading the reply.
 func (d *dialogue) retry(c *call) bool {
 	if !d.mends() || d.view.Fixed() || c.seen.Failure == nil && c.StatusCode < http.StatusBadRequest {
 		return false
@@ -32,10 +32,12 @@ func (d *dialogue) retry(c *call) bool {
 }
 
 // dropThinking removes signed thinking that the upstream has refused, and reports
-// whether it did. A signature is valid only after the prompt that the model saw, and
-// that may be a view that winnow has forgotten, as after a fork or a lost store. It leaves
-// the refusal to the client if winnow changed neither this request nor the one
-// before, and therefore cannot be the cause.
+// whether it did. A signature is valid only after the exact prompt that the model saw.
+// That prompt may have been a view that winnow has since forgotten, as after a fork or
+// the loss of the store.
+//
+// If winnow changed neither this request nor the previous one, winnow cannot have caused
+// the refusal. The thinking then stays, and the client gets the refusal.
 func (d *dialogue) dropThinking(c *call, failure []byte) bool {
 	if !refusal.OfThinking(failure) || d.untouched() && d.page.AfterUntouched || !d.view.DropThinking() {
 		return false
@@ -61,7 +63,9 @@ func (d *dialogue) tighten(c *call, failure []byte) bool {
 	}
 	limit, refused := refusal.Read(c.StatusCode, failure, d.view.Size)
 	if refused && c.StatusCode == http.StatusOK {
-		c.round.Status = http.StatusBadRequest // so it is neither billed nor remembered
+		// Record the round as a failure, so that it is not priced and its session is not
+		// kept.
+		c.round.Status = http.StatusBadRequest
 	}
 	if !refused || d.tightenings == maxTightenings || !d.view.Tighten(limit) {
 		return false
@@ -71,8 +75,9 @@ func (d *dialogue) tighten(c *call, failure []byte) bool {
 	return true
 }
 
-// resume prepares for a retry after the client has already been sent the opening
-// events of the refused stream. The next round's events will continue from those.
+// resume prepares for a retry after the client has already been sent the opening events
+// of the refused stream. The next round's events will follow those opening events in the
+// same stream.
 func (d *dialogue) resume(opening []wire.Event) {
 	d.joiner = d.format.Join(d.request, d.view.Offer())
 	for _, event := range opening {

@@ -15,26 +15,41 @@ import (
 	"winnow/internal/wire"
 )
 
-// A prepared holds what is known of a managed request before its first round.
-// [Proxy.prepare] makes it, and [Proxy.plan] adds the view.
+// The type prepared holds what is known of a managed request before its first round.
+// [Proxy.prepare] makes the value, and [Proxy.plan] adds the view.
 type prepared struct {
-	request  *wire.Request // as the client sent it
-	amended  *wire.Request // with what winnow adds
-	tokensIn int           // of the client's request, as the provider would read it
+	// request is the request as the client sent it.
+	request *wire.Request
+	// amended is the request with winnow's additions, such as a workspace's rules.
+	amended *wire.Request
+	// tokensIn counts the tokens of the client's request, as the provider would read it.
+	tokensIn int
 	place
 	choice choice
 	view   *session.View
 	page   session.JournalPage
-	sentAt time.Time // by Options.Now
+	// sentAt is when the view was made, by the clock Options.Now.
+	sentAt time.Time
 	step   *steps.Draft
 
-	observed bool // the view is only measured; the client's own bytes go on
-	adapts   bool // the view learns from the upstream's replies
-	journals bool // the request uses the journal; in observe mode, only for the cache's state
-	enriched bool // the view has a workspace's additions
+	// observed is set in observe mode. The view is then only measured, and the upstream
+	// gets the client's own bytes.
+	observed bool
+	// adapts means that winnow learns token counts and limits from the upstream's replies,
+	// and fits the view to them.
+	adapts bool
+	// journals means that the request reads and keeps its session in the
+	// [session.Journal]. In observe mode, the session serves only to track the state of
+	// the provider's cache.
+	journals bool
+	// enriched means that a workspace has added rules or facts to the view.
+	enriched bool
 
-	thinkingDropped bool   // after the upstream refused it
-	warning         string // for the client and the log
+	// thinkingDropped means that the upstream refused signed thinking, and winnow retried
+	// without that thinking.
+	thinkingDropped bool
+	// warning is sent to the client in a header, and is logged.
+	warning string
 }
 
 // prepare parses a request, finds its conversation, chooses its settings and adds its
@@ -60,7 +75,11 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 		return nil, err
 	}
 	read, model := request.AsRead(), request.Model
-	if request.Continues { // another model may take over, and must get the same view
+	// A request with Continues set carries a token that resumes the previous request, and
+	// the provider accepts the token only with the same prompt. The client may have
+	// switched to a fallback model. The previous model's settings must still apply, or the
+	// view would differ.
+	if request.Continues {
 		last, err := p.archive.journal.LastModel(x.ctx, at.journalRef(), read.History)
 		x.faults.noteStore(err)
 		model = cmp.Or(last, model)
@@ -106,7 +125,7 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 	return made, nil
 }
 
-// plan makes a prepared request's first view.
+// The method plan makes the first view of a prepared request.
 func (p *Proxy) plan(x *exchange, made *prepared) (err error) {
 	defer x.work()()
 	span := x.tracer.step(x.ctx, "plan")
@@ -146,7 +165,7 @@ func parse(parser wire.Parser, format wire.Format, body *requestBody) (*wire.Req
 	return request, err
 }
 
-// additions asks for the rules and facts of a request's workspace.
+// The method additions returns the rules and facts that a request's workspace adds.
 func (p *Proxy) additions(x *exchange, made *prepared) (turn.Additions, error) {
 	prompt := turn.Prompt{
 		Caller: x.caller, Workspace: x.workspace, Conversation: made.journalRef().Conversation, History: made.request.History,
@@ -164,7 +183,7 @@ func (p *Proxy) additions(x *exchange, made *prepared) (turn.Additions, error) {
 // untouched reports whether the next round sends the client's own bytes.
 func (p *prepared) untouched() bool { return p.observed || !p.view.Edited() && !p.enriched }
 
-// sent returns the tokens of what the upstream really gets.
+// The method sent returns how many tokens the upstream really gets.
 func (p *prepared) sent() int {
 	if p.observed {
 		return p.tokensIn

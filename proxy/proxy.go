@@ -33,7 +33,7 @@ const planBytes = 32 << 20
 // client is then told that winnow stopped before its reply was complete.
 var ErrShutdown = apierror.New(http.StatusServiceUnavailable, "shutting_down", "the reply outlasted shutdown_timeout; send the request again")
 
-// Options is what a proxy is made of.
+// Options holds the settings and the dependencies of a proxy.
 type Options struct {
 	Config config.Config
 	Store  store.Store
@@ -44,25 +44,31 @@ type Options struct {
 	// Network may change how each upstream is reached, such as the HTTP proxy and
 	// the certificates. With nil, winnow's own environment decides.
 	Network func(*http.Transport)
-	// Subscription means that requests carry a person's login, which has no bill.
-	// winnow then makes no call of its own with it, other than a hidden recall.
+	// Subscription means that requests carry a person's login, and are not billed by the
+	// token. winnow then uses the login only for the client's requests and their hidden
+	// rounds. For example, it sends no pings.
 	Subscription bool
-	// Now and AfterFunc are the clock by which pauses are measured and pings are sent.
-	// If Now is nil, both are the real one.
+	// Now and AfterFunc are the clock by which pauses are measured and pings are sent. If
+	// Now is nil, both use the real clock.
 	Now       func() time.Time
 	AfterFunc func(wait time.Duration, run func()) (stop func() bool)
 	// AgentLives means that winnow serves one agent, and exits when that agent does.
 	AgentLives bool
 
 	Observers []turn.Observer
-	// RetryStep is given the record of a step that the store did not take. It may be nil.
+	// RetryStep is called with a request's record and its encoded form if the store failed
+	// to save them, so that the save can be tried again. It may be nil.
 	RetryStep func(*turn.Record, store.EncodedStep)
 	Adders    []turn.Adder
-	// Routes are mounted under /winnow, where the caller is known.
+	// Routes are mounted under /winnow. Their handlers run after the caller has been
+	// identified.
 	Routes []func(chi.Router)
-	// OnDelete runs when a caller deletes a conversation, stored or not.
+	// The functions in OnDelete run when a caller asks to delete a conversation. They run
+	// even if the store has no history for that conversation, since data such as facts may
+	// still exist.
 	OnDelete []turn.Eraser
-	// OnDeleteUser runs before each of an end user's conversations is deleted.
+	// The functions in OnDeleteUser run once when an end user is deleted, before that
+	// user's conversations are deleted.
 	OnDeleteUser []turn.UserEraser
 }
 
@@ -82,7 +88,8 @@ type Proxy struct {
 	inFlight *admission.Pool // bytes of request bodies
 }
 
-// New returns a proxy for settings that are valid. It does not close the store.
+// New returns a proxy. The settings must already have been validated. The proxy never
+// closes the store.
 func New(options Options) (*Proxy, error) {
 	if options.Now == nil {
 		options.Now = time.Now
@@ -108,8 +115,8 @@ func New(options Options) (*Proxy, error) {
 	return p, nil
 }
 
-// SetKeys applies the clients and the upstreams' keys of the settings to every
-// request from now on.
+// SetKeys takes the list of clients and the upstreams' keys from the settings, and
+// applies them to every request from now on.
 func (p *Proxy) SetKeys(settings config.Config) {
 	p.routing.setKeys(settings)
 	p.archive.notesOrigins.Store(len(settings.Upstreams) > 0 || settings.HoldsKey())
@@ -120,7 +127,7 @@ func (p *Proxy) newRouter(settings config.Config) *chi.Mux {
 	router := chi.NewRouter()
 	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		endpoint.WriteError(w, r, apierror.New(http.StatusNotFound, "unknown_route",
-			"no route for %s %q; a client's base URL must end in /v1, except in Anthropic's clients, which add /v1 themselves", r.Method, r.URL.Path))
+			"no route for %s %q; a client's base URL must end in /v1, except in Anthropic's and Google's clients, which add the version themselves", r.Method, r.URL.Path))
 	})
 	router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) {
 		endpoint.WriteError(w, r, apierror.New(http.StatusMethodNotAllowed, "method_not_allowed", "%q does not take %s", r.URL.Path, r.Method))
@@ -128,7 +135,9 @@ func (p *Proxy) newRouter(settings config.Config) *chi.Mux {
 	router.Group(func(r chi.Router) {
 		r.Use(caller.Identify(settings.Clients, p.refuseKey))
 		if settings.HoldsKey() {
-			r.Use(caller.Withhold(settings.Clients)) // an upstream that saw a client's key could call winnow with it, and spend the held key
+			// Clients' keys are not passed on. An upstream that saw such a key could use it to
+			// call winnow, and so spend the held key.
+			r.Use(caller.Withhold(settings.Clients))
 		}
 		for _, base := range bases {
 			for _, pattern := range endpoint.Patterns() {

@@ -10,31 +10,34 @@ import (
 )
 
 const (
-	// maxOpening bounds the memory for events that are read ahead. It is large
-	// because a response's opening repeats the instructions and the tools.
+	// maxOpening bounds the memory for events that are read ahead. It is large because, in
+	// the Responses API, a stream's first events repeat the instructions and the tools.
 	maxOpening = 2 << 20
 	eventBytes = 80 // the size of a wire.Event
 )
 
 // A reader turns an upstream's reply into events. It passes each event once to the
-// watcher, which collects the usage and any failure in seen. A reply that is not
-// streamed is one event.
+// watcher, which collects the usage and any failure in the field seen. A reply that is
+// not streamed is one event.
 type reader struct {
 	*http.Response
 	watcher wire.Watcher
 	streams bool
 	source  func() (wire.Event, error)
 
-	seen   wire.Seen
-	unread []wire.Event // events that were read ahead, and come again
-	err    error        // why there are no more events; io.EOF after the last
+	seen wire.Seen
+	// unread holds the events that readAhead has read. [reader.events] yields them first.
+	unread []wire.Event
+	err    error // why there are no more events; io.EOF after the last
 
-	// keeps makes the reader collect the reply's own bytes in out. From an uncompressed
-	// stream it collects only whole events, so that an error event can follow at any
-	// time.
+	// If the field keeps is true, the reader collects the reply's own bytes in the field
+	// out. From an uncompressed stream it collects only whole events, so that an error
+	// event can follow at any time.
 	keeps bool
-	out   []byte // what waits for the client
-	// idle, if set, runs before each wait for the upstream. An error ends the reading.
+	// out holds the bytes that have yet to be sent to the client.
+	out []byte
+	// The function idle, if set, runs before each wait for the upstream. If it returns an
+	// error, reading ends.
 	idle func() error
 
 	read    int64 // bytes of the body, before decoding
@@ -45,9 +48,11 @@ func newReader(route endpoint.Route, reply *http.Response) *reader {
 	r := &reader{Response: reply, watcher: route.Watcher, streams: route.Streams(reply)}
 	r.seen.Usage.Regional = route.Regional
 	if r.plainStream() {
-		reply.Header.Del("Content-Length") // or no error event could follow
+		// With a fixed length, winnow could not append an error event.
+		reply.Header.Del("Content-Length")
 	}
-	// The decoder is made at the first event, as making it may read from the body.
+	// The decoder is made at the first event, because making a decoder may already read
+	// from the body.
 	r.source = func() (wire.Event, error) {
 		body, err := decode(r.Header, r, usualWindow)
 		switch {
@@ -64,7 +69,7 @@ func newReader(route endpoint.Route, reply *http.Response) *reader {
 	return r
 }
 
-// plainStream reports whether the reply's bytes are those of its events.
+// plainStream reports whether the reply is an uncompressed stream.
 func (r *reader) plainStream() bool { return r.streams && isPlain(r.Header) }
 
 // events yields the events that were read ahead, and then the rest.
@@ -126,8 +131,9 @@ func (r *reader) Read(buffer []byte) (n int, _ error) {
 		return 0, r.bodyErr
 	}
 	n, r.bodyErr = r.Body.Read(buffer)
-	// The end is reported together with the last bytes. Otherwise idle would send them
-	// to the client before winnow has finished its writes to the store.
+	// Read returns io.EOF together with the last bytes, and not in a further call. A
+	// further call would run r.idle, which would send the last bytes to the client before
+	// winnow has finished its writes to the store.
 	if r.read += int64(n); r.read == r.ContentLength {
 		r.bodyErr = io.EOF
 	}

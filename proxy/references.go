@@ -8,18 +8,25 @@ import (
 	"winnow/internal/base/rawjson"
 )
 
-// references are the things that a request's body names by an id, for the provider to
-// fetch from what it keeps for the key. Member names in this file are in lower case and
-// have no underscores, because Google accepts both fileData and file_data.
+// The type references lists the things that the provider stores for a key and that a
+// request's body names by id, such as files and earlier replies. JSON member names in
+// this file are in lower case and have no underscores, because Google accepts both
+// fileData and file_data.
 type references struct {
-	replies   []string // of Anthropic's threads
-	items     []string // of stored Responses
-	reasoning []string // items of reasoning that came without their text
-	routes    []string // on which the other things can be read
+	// replies holds the ids of earlier replies in Anthropic's threads.
+	replies []string
+	// items holds the ids of stored items of the Responses API.
+	items []string
+	// reasoning holds the ids of reasoning items that came without their text.
+	reasoning []string
+	// routes covers every other kind of stored thing, such as a file or a container. It
+	// holds the path at which a GET would read each thing, such as /v1/files/ID.
+	routes []string
 }
 
-// nests are the members within which a reference can stand. Other members, such as a
-// tool's arguments, are the client's own data, and may have a file_id of any meaning.
+// nests lists the JSON members that can contain a reference. Other members, such as a
+// tool's arguments, are the client's own data. A file_id in such data need not name
+// anything at the provider.
 var nests = strings.Fields(`messages input content contents parts output prompt variables tools thread conversation
 	container environment file source inputimagemask filedata filesearch systeminstruction functionresponse
 	toolresult document image video s3location`)
@@ -32,7 +39,9 @@ var routeOf = map[string]string{
 	"vectorstoreids": "/v1/vector_stores/", "cachedcontent": "/v1beta/", "filesearchstorenames": "/v1beta/",
 }
 
-// Gemini takes a public URL where it takes the address of a stored file.
+// isPublicURL reports whether an id is really a public URL, which names nothing that the
+// provider stores. In Gemini, the same member can hold either a public URL or the
+// address of a stored file.
 func isPublicURL(id string) bool {
 	return strings.HasPrefix(id, "http") && !googleStorage.MatchString(id)
 }
@@ -56,7 +65,8 @@ func (r *references) read(data []byte, at int, parent string, depth int) int {
 	hasText := false
 	end := rawjson.WalkObject(data, at, func(quoted rawjson.Value, _, start int) (end int) {
 		name := strings.ReplaceAll(strings.ToLower(quoted.Text()), "_", "")
-		// Below the top, input holds a tool call's arguments.
+		// At the top level, "input" is the history. At any deeper level, "input" holds a
+		// tool call's arguments.
 		if parent == "variables" || slices.Contains(nests, name) && (name != "input" || depth == 0) {
 			end = r.read(data, start, name, depth+1)
 		} else {
@@ -89,7 +99,9 @@ func (r *references) read(data []byte, at int, parent string, depth int) int {
 	case isItem && kind == "reasoning" && !hasText:
 		r.reasoning = append(r.reasoning, id)
 	}
-	if !strings.HasSuffix(kind, "code_execution_output") { // which only repeats the id of a file that the provider made
+	// The output of code execution is skipped, since it only repeats the id of a file that
+	// the provider made.
+	if !strings.HasSuffix(kind, "code_execution_output") {
 		r.routes = append(r.routes, routes...)
 	}
 	return end

@@ -31,7 +31,9 @@ func (x *exchange) relay(c *call, watch func(ended bool)) error {
 		}
 	}
 	err := c.err
-	if !c.plainStream() { // the rest reaches the client even if winnow cannot decode it
+	// Read the rest of the body, so that it reaches the client even if winnow cannot
+	// decode it.
+	if !c.plainStream() {
 		_, err = io.Copy(io.Discard, c)
 	}
 	// On Bedrock's InvokeModel, a stream with no response id is from a model that is not

@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	// keepAliveEvery is the longest silence on a stream that winnow joins.
+	// keepAliveEvery is the longest that a client's stream stays silent while winnow joins
+	// several rounds into one reply.
 	keepAliveEvery = 2 * time.Second
 	// stallLimit ends a reply whose client has stopped reading.
 	stallLimit = 10 * time.Minute
@@ -21,24 +22,30 @@ const (
 )
 
 // A replier writes one reply. It sends the status as late as it can, so that an
-// upstream's error in a later round can still reach the client with its own status.
+// upstream's error in a later round can still reach the client with the error's own
+// status.
 type replier struct {
 	w       http.ResponseWriter
 	r       *http.Request
 	route   endpoint.Route
 	control *http.ResponseController
-	own     http.Header // winnow's headers, for whatever the reply turns out to be
-	// errorEvent returns the bytes that end a failed stream which has already begun. If
-	// it is nil, such a reply is aborted, so that no client can take it for a whole one.
+	// own holds winnow's own headers, which are sent with a success and with an error
+	// alike.
+	own http.Header
+	// errorEvent returns the bytes with which to end a stream that fails after it has
+	// begun. If errorEvent is nil, the connection is aborted, so that no client can
+	// mistake the partial reply for a complete one.
 	errorEvent func(*apierror.Error) []byte
 	aborted    bool
 	events     int // how many events with data the client has been given
 
-	mu        sync.Mutex // guards what follows, and w, against the timer
-	status    int        // zero until it is sent
-	header    http.Header
-	planned   int    // the status to send with header
-	held      []byte // framing that waits for the status
+	// mu guards w and the fields below, which the keep-alive timer uses too.
+	mu      sync.Mutex
+	status  int // zero until it is sent
+	header  http.Header
+	planned int // the status to send with header
+	// held holds bytes of the stream that are kept back until the status is sent.
+	held      []byte
 	lastWrite time.Time
 	deadline  time.Time
 	timer     *time.Timer
@@ -49,7 +56,8 @@ func newReplier(w http.ResponseWriter, r *http.Request, route endpoint.Route) *r
 	return &replier{w: w, r: r, route: route, control: http.NewResponseController(w), own: http.Header{}}
 }
 
-// plan sets the status and the upstream's header that the first write will send.
+// The method plan sets the status and the upstream's headers that the first write will
+// send.
 func (c *replier) plan(status int, header http.Header) {
 	header = endToEnd(header)
 	if _, typed := header["Content-Type"]; !typed {
@@ -61,8 +69,8 @@ func (c *replier) plan(status int, header http.Header) {
 	c.planned, c.header = status, header
 }
 
-// restart discards the bytes that wait, so that a different reply can be sent. It
-// reports false if the status has already been sent.
+// restart discards the bytes that have been kept back, so that a different reply can be
+// sent. It reports false if the status has already been sent.
 func (c *replier) restart() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -88,8 +96,8 @@ func (c *replier) fail(failure *apierror.Error) {
 	}
 }
 
-// failWith sets the joiner that writes the error event if the stream fails. joiner is
-// nil for a stream that passes unchanged.
+// failWith sets the joiner that writes the error event if the stream fails. The joiner
+// is nil for a stream that passes unchanged.
 func (c *replier) failWith(joiner wire.Joiner) {
 	c.errorEvent = func(failure *apierror.Error) []byte {
 		event := wire.Event{Kind: wire.Fatal, Data: c.route.Watcher.ErrorBody(failure)}
@@ -104,15 +112,15 @@ func (c *replier) failWith(joiner wire.Joiner) {
 	}
 }
 
-// count notes an event that the client gets. A framing needs the count, as it may write
-// the first event differently from the rest.
+// The method count adds an event that the client gets to c.events. A framing needs that
+// number, since a framing may write the first event differently from the rest.
 func (c *replier) count(event wire.Event) {
 	if event.Data != nil {
 		c.events++
 	}
 }
 
-// frame appends events as the client is to get them.
+// frame appends events to the given bytes, in the framing that the client expects.
 func (c *replier) frame(out []byte, events ...wire.Event) []byte {
 	for _, event := range events {
 		out = c.route.Framing.Append(out, event, c.events)
@@ -128,8 +136,8 @@ func (c *replier) ending(joiner wire.Joiner) []byte {
 	return c.route.Framing.End(out, c.events)
 }
 
-// deliver sends the bytes in out, and empties it. If now is false and the reply has
-// not begun, the bytes are held until it does.
+// deliver sends the bytes in *out, and empties *out. If the argument now is false and
+// the reply has not begun, the bytes are kept back until the reply begins.
 func (c *replier) deliver(out *[]byte, now bool) error {
 	if now {
 		c.write(*out, true)
@@ -198,9 +206,9 @@ func (c *replier) writeLocked(data []byte, flush bool) {
 	}
 }
 
-// keepOpen sends filler, which may be empty, whenever the stream has been silent for
-// keepAliveEvery. The first filler also sends the status, since clients time out
-// waiting for that too.
+// keepOpen sends the given filler, which may be empty, whenever the stream has been
+// silent for keepAliveEvery. The status is sent with the first filler, since clients
+// also time out while they wait for a status.
 func (c *replier) keepOpen(filler []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -233,7 +241,8 @@ func (c *replier) failed() bool {
 	return c.err != nil
 }
 
-// close stops the filler of keepOpen. The timer does not touch the writer afterwards.
+// close stops the timer that keepOpen started. The timer does not touch the writer
+// afterwards.
 func (c *replier) close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -15,7 +15,8 @@ const statusClientGone = 499
 
 var errClientGone = errors.New("the client hung up")
 
-// faults is what went wrong in a request. It is only ever reported.
+// The type faults collects what went wrong in a request, for the log and the request's
+// record. It has no effect on how the request is served.
 type faults struct {
 	warning    string
 	last       string
@@ -36,7 +37,8 @@ func (f *faults) noteStore(err error) {
 	}
 }
 
-// record describes what is particular to a managed request.
+// The method record returns the fields of the request's record that only a managed
+// request has.
 func (d *dialogue) record() turn.Record {
 	r := turn.Record{
 		Format: d.format.Name(), Conversation: d.ref.Conversation, Model: clip(d.request.Model), Stream: d.request.Stream,
@@ -81,7 +83,7 @@ func (p *Proxy) report(x *exchange, r *turn.Record) {
 }
 
 func logLine(x *exchange, r *turn.Record) []slog.Attr {
-	// The query is left out: some providers take the key there.
+	// The query is left out: some providers accept the API key in the query.
 	attrs := append(make([]slog.Attr, 0, 24),
 		slog.String("method", x.r.Method), slog.String("path", clip(x.r.URL.Path)), slog.Int("status", r.Status),
 		slog.Float64("duration_ms", milliseconds(r.Duration)), slog.String("tenant", r.Caller.Tenant))
@@ -126,7 +128,8 @@ type cost struct {
 	Input     int  `json:"hidden_prompt_tokens"`
 	Output    int  `json:"hidden_completion_tokens"`
 	Estimated bool `json:"estimated"` // some round reported no usage
-	sent      int  // by winnow's count
+	// sent is the size of the hidden rounds' prompts, by winnow's count.
+	sent int
 }
 
 func hiddenCost(rounds []turn.Round) cost {
@@ -146,12 +149,14 @@ func hiddenCost(rounds []turn.Round) cost {
 	return total
 }
 
-// tokensSaved is in winnow's count, net of hidden rounds, so it can be negative.
+// tokensSaved returns the tokens that winnow removed from the prompt, minus the tokens
+// that it sent in hidden rounds, all by winnow's count. The result can be negative.
 func tokensSaved(r *turn.Record) int { return r.TokensIn - r.TokensSent - hiddenCost(r.Rounds).sent }
 
 func milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
-// maxName bounds a caller's names where they enter logs, spans and keys.
+// maxName limits the bytes of any name from a caller that goes into a log, a span or a
+// key of the store.
 const maxName = 256
 
 func clip(name string) string { return strings.ToValidUTF8(name[:min(len(name), maxName)], "") }

@@ -11,20 +11,25 @@ import (
 	"winnow/internal/wire"
 )
 
-// A dialogue is the rounds of one managed request.
+// A dialogue holds the state of one managed request through all of its rounds.
 type dialogue struct {
 	*exchange
 	*prepared
 	format wire.Format
 	body   *requestBody
 
-	joiner wire.Joiner // set once the model may recall, so that its rounds become one reply
-	said   string      // the reply's text; if the reply is not joined, it is collected only for a workspace
-	calls  bool        // the reply calls the client's tools
+	// joiner makes one reply of several rounds. It is set once the model may recall.
+	joiner wire.Joiner
+	// said is the reply's text. If there is no joiner, the text is collected only for a
+	// request with a workspace.
+	said string
+	// calls means that the reply calls the client's tools.
+	calls bool
 
-	lastBody   history.Body
-	session    session.Session // the conversation's state after this request
-	onAnswered func(*dialogue) // is called once that session is kept
+	lastBody history.Body
+	session  session.Session // the conversation's state after this request
+	// onAnswered is called once the journal has been given that session.
+	onAnswered func(*dialogue)
 
 	questions                    []turn.AskedRecall
 	tightenings, recalls, misses int
@@ -73,7 +78,7 @@ func (d *dialogue) send() (*call, error) {
 	return d.call(header, body, subject{clip(d.request.Model), d.ref.Conversation, d.request.Stream, d.sent()})
 }
 
-// receive deals with one round's reply, and reports whether another must follow.
+// receive deals with one round's reply, and reports whether another round must follow.
 func (d *dialogue) receive(c *call) (more bool, err error) {
 	accepted := c.StatusCode == http.StatusOK
 	if accepted && d.joiner == nil && !d.untouched() && d.view.Offer() != plan.NoRecall {
@@ -112,8 +117,9 @@ func (d *dialogue) receive(c *call) (more bool, err error) {
 }
 
 // awaitAnswer reads past a reply's opening events, to see whether the upstream refuses
-// the request. If the stream passes unchanged, the client is sent those events after a
-// short wait. awaitAnswer returns the events that the client may have been sent.
+// the request. If the stream is to be passed on unchanged, and the upstream is slow to
+// go on, the client gets the opening events in the meantime. awaitAnswer returns the
+// events that the client may have been sent.
 func (d *dialogue) awaitAnswer(c *call) (handed []wire.Event) {
 	if c.keeps && c.plainStream() {
 		d.reply.plan(c.StatusCode, c.Header)
@@ -140,7 +146,8 @@ func (d *dialogue) judgeKey(c *call) {
 	}
 }
 
-// learn tells the view how the upstream counted a round.
+// learn tells the view how many tokens the upstream counted in a round, and how many of
+// them were cached.
 func (d *dialogue) learn(c *call) {
 	c.round.Usage = c.seen.Usage
 	if d.adapts {
@@ -150,8 +157,9 @@ func (d *dialogue) learn(c *call) {
 	}
 }
 
-// settle waits, briefly, until the next turn can rely on the store. It is
-// called before a reply's last byte; later calls do nothing.
+// settle keeps the request's session, and waits briefly for the store to save what the
+// next turn needs. It is called before the reply's last byte is sent, because the client
+// may send its next request at once, perhaps to another replica. Later calls do nothing.
 func (d *dialogue) settle() {
 	if d.archiver.settled {
 		return

@@ -14,11 +14,12 @@ import (
 	"winnow/proxy/endpoint"
 )
 
-// bases are the prefixes that a path may have before /v1 or /openai.
+// bases are the prefixes that a path may have before the API's root, such as /v1 or
+// /openai.
 var bases = []string{"", "/w/{workspace}", "/u/{upstream}", "/u/{upstream}/w/{workspace}", "/w/{workspace}/u/{upstream}"}
 
-// A routing chooses among the upstreams. The general one, which the setting
-// "upstream" gives, has the empty name.
+// A routing chooses among the upstreams. The general upstream, which the setting
+// "upstream" gives, has the name "".
 type routing struct {
 	byName map[string]*endpoint.Upstream
 	more   []config.Upstream
@@ -67,13 +68,16 @@ func (x *exchange) readBase() {
 	}
 }
 
-// open reports whether a request's content may still choose its upstream.
+// The method open reports whether winnow has to choose the upstream from the request's
+// content. That is so if the setting "upstreams" has entries, and the base URL names no
+// upstream.
 func (r routing) open(x *exchange) bool { return x.addressed == "" && len(r.more) > 0 }
 
-// chooseUpstream sets the request's upstream. That is the one that the base URL names,
-// or else the one that stores a reply to which the request refers, or else the first
-// that serves the request's model. If winnow holds that upstream's key, it also checks
-// that the key may be spent on this request.
+// chooseUpstream sets the request's upstream. If the base URL names an upstream, that
+// upstream is used. Otherwise, a request that refers to a stored reply goes to the
+// upstream that stores the reply. Any other request goes to the first upstream that
+// serves its model, or else to the general upstream. If winnow holds the chosen
+// upstream's key, chooseUpstream also checks that the key may be spent on this request.
 func (p *Proxy) chooseUpstream(x *exchange, body rawjson.Value) error {
 	name := x.addressed
 	if p.routing.open(x) {
@@ -115,8 +119,8 @@ func (p *Proxy) upstreamFor(x *exchange, body rawjson.Value) string {
 	return ""
 }
 
-// routeOther chooses the upstream of a request that winnow does not manage. It reads
-// the body first in three cases: a JSON body may name a model, as in a count of
+// routeOther chooses the upstream of a request that winnow does not manage. It reads the
+// body first in three cases: a JSON body may name a model, as in a request to count
 // tokens; the body may refer to a stored reply; or winnow has to sign the body.
 func (p *Proxy) routeOther(x *exchange) (release func(), err error) {
 	kind := strings.ToLower(x.r.Header.Get("Content-Type"))

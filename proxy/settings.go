@@ -13,14 +13,16 @@ import (
 	"winnow/policy"
 )
 
-// policies holds a policy for each arm and each name that a header may ask for.
+// The type policies holds a policy for each combination of an experiment's arm and a
+// policy's name, since a header may ask for any policy.
 type policies map[policyKey]namedPolicy
 
 type policyKey struct{ arm, name string }
 
 type namedPolicy struct {
 	*policy.Policy
-	fingerprint string // of its settings; the same on every replica
+	// fingerprint identifies the policy's settings, and is the same on every replica.
+	fingerprint string
 }
 
 func newPolicies(general config.Config) (policies, error) {
@@ -43,9 +45,10 @@ func newPolicies(general config.Config) (policies, error) {
 // A choice is the settings of one request.
 type choice struct {
 	config.Eviction
-	policy     namedPolicy
-	limits     session.Settings
-	model      string // whose settings these are
+	policy namedPolicy
+	limits session.Settings
+	// model names the model for which the settings were chosen.
+	model      string
 	arm        string // empty outside an experiment
 	overridden bool   // a header chose the policy or the budget
 }

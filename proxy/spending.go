@@ -13,18 +13,20 @@ import (
 	"winnow/internal/web/apierror"
 )
 
-// All clients share a key that winnow holds, and so they would share the files,
-// jobs and replies that the provider keeps for that key. This file limits what
-// such a key is spent on.
+// If winnow holds a key, all clients use that one key. Without checks, they could all
+// reach the files, jobs and replies that the provider stores for the key. This file
+// limits the requests on which a held key may be spent.
 
-// modelRoutes are the routes that are open by default. A path begins after its
-// base: /v1, /v1beta or Azure's /openai. See routeParts for the placeholders.
+// modelRoutes are the routes on which a held key may be spent by default. Each path is
+// written without its base, which is /v1, /v1beta or Azure's /openai. See routeParts for
+// the placeholders.
 var modelRoutes = compileRoutes(
 	// OpenAI, and the servers that copy it
 	"POST {segments}/chat/completions",
 	"POST /(completions|embeddings|responses|responses/compact|responses/input_tokens)",
 	"GET /models(/{model})?",
-	// A stored reply. checkSpending asks whose it is.
+	// These routes reach a stored reply. checkSpending checks that the reply is the
+	// client's own.
 	"(GET|DELETE) /responses/{id}",
 	"GET /responses/{id}/input_items",
 	"POST /responses/{id}/cancel",
@@ -54,7 +56,8 @@ func compileRoutes(routes ...string) *regexp.Regexp {
 var (
 	pathBase  = regexp.MustCompile(`^/(openai/deployments/[\w@.-]+|openai/v1|openai|v1(alpha|beta1?)?)/`)
 	replyPath = regexp.MustCompile(`(?i)/responses/+([^/]+)`)
-	// Some servers obey these in place of the request's method.
+	// Some servers take the method from one of these headers, and ignore the request's
+	// real method.
 	methodHeaders = []string{"X-Http-Method-Override", "X-Http-Method", "X-Method-Override"}
 )
 
@@ -71,9 +74,9 @@ func mayChain(x *exchange) bool {
 	return x.r.Method == http.MethodPost && slices.Contains([]string{"/responses", "/responses/compact", "/responses/input_tokens"}, path)
 }
 
-// storedReplies returns the ids of the provider's stored replies that a request
-// names. A body may repeat previous_response_id, and servers differ in which one they
-// read, so all are returned.
+// storedReplies returns the ids of the provider's stored replies that a request names. A
+// body may have the member previous_response_id more than once. Servers differ in which
+// occurrence they read, so all the values are returned.
 func storedReplies(x *exchange, body rawjson.Value) (ids []string) {
 	if !mayChain(x) {
 		if path, _ := x.decodedPath(); replyPath.MatchString(path) {
@@ -89,8 +92,9 @@ func storedReplies(x *exchange, body rawjson.Value) (ids []string) {
 	return ids
 }
 
-// checkSpending refuses a request that is no model call, or that reaches for
-// what the provider stores for another client.
+// checkSpending refuses a request that is not a call to a model, unless allow_routes
+// permits it. It also refuses a request that refers to something that the provider
+// stores for another client.
 func (p *Proxy) checkSpending(x *exchange, body rawjson.Value) error {
 	defer x.work()()
 	whole, path := x.decodedPath()
@@ -118,7 +122,8 @@ func (p *Proxy) allowsRoute(method, path string) bool {
 	return config.MatchesAny(allowed, path) || config.MatchesAny(allowed, method+" "+path)
 }
 
-// checkReferences refuses a request that names what may be another client's.
+// checkReferences refuses a request that names a stored thing which may belong to
+// another client.
 func (p *Proxy) checkReferences(x *exchange, named references) error {
 	for _, route := range named.routes {
 		if !p.allowsRoute(http.MethodGet, route) {
@@ -136,9 +141,10 @@ func (p *Proxy) checkReferences(x *exchange, named references) error {
 			return err
 		}
 	}
-	// A client that sends its whole history may still send reasoning as an id alone. Its
-	// request must not depend on the store, so the id is refused only if it is known to be
-	// another client's.
+	// A reasoning item with an id and no text refers to reasoning that the provider
+	// stores. But even clients that send their whole history send such items, and their
+	// requests must work when winnow's store is failing or has no note of the item. So the
+	// item is refused only if it is known to belong to another client.
 	for _, item := range named.reasoning {
 		owner, known, err := p.archive.origin(x, itemRef(item))
 		if err != nil {
@@ -151,7 +157,9 @@ func (p *Proxy) checkReferences(x *exchange, named references) error {
 	return nil
 }
 
-// checkOwner refuses a stored reply or item unless the note at ref says want.
+// checkOwner refuses a stored reply or item unless winnow's note about it, which is
+// stored at ref, holds the expected name. The argument want is that name: the upstream's
+// name for a reply, and the caller's tenant for an item.
 func (p *Proxy) checkOwner(x *exchange, id string, ref store.Ref, want string) error {
 	if p.options.Config.Store == config.NoStore {
 		return apierror.New(http.StatusForbidden, "response_not_yours",

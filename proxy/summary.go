@@ -14,8 +14,9 @@ import (
 // has replaced with a summary.
 func (p *prepared) followsSummaries() bool { return p.named && p.adapts && p.choice.Recall }
 
-// offerReplaced lets the model recall what a client's summary has replaced. It
-// returns the request with a notice of that, or else as it is.
+// offerReplaced lets the model recall what a client's summary has replaced. It returns
+// the request with a notice, added to the summary, that tells the model so. If there is
+// nothing to recall, or the summary cannot be edited, it returns the request unchanged.
 func (p *Proxy) offerReplaced(x *exchange, made *prepared, parser wire.Parser, request *wire.Request) (*wire.Request, error) {
 	if !made.followsSummaries() || request.Offer == plan.NoRecall {
 		return request, nil
@@ -26,7 +27,10 @@ func (p *Proxy) offerReplaced(x *exchange, made *prepared, parser wire.Parser, r
 	if summary == nil {
 		return request, nil
 	}
-	if summary.Notes != nil { // a recall in this very request needs them
+	// winnow sees this summary for the first time. The store's notes that link the summary
+	// to its history are written at once, because the model may already recall in this
+	// request.
+	if summary.Notes != nil {
 		ctx, cancel := context.WithTimeout(x.ctx, session.SignedWait)
 		defer cancel()
 		x.faults.noteStore(p.archive.store.PutNotes(ctx, summary.Notes...))

@@ -19,8 +19,8 @@ import (
 	"winnow/internal/wire"
 )
 
-// A tracer makes a request's spans. They hold names and figures, never a
-// message's text, an upstream's error text or a credential.
+// A tracer makes a request's spans. The spans hold names and figures, never a message's
+// text, an upstream's error text or a credential.
 type tracer struct {
 	spans      trace.Tracer
 	propagator propagation.TextMapPropagator
@@ -28,7 +28,7 @@ type tracer struct {
 
 func newTracer(provider trace.TracerProvider, propagator propagation.TextMapPropagator) tracer {
 	if provider == nil {
-		// With no propagator, the caller's header goes on as it came.
+		// With an empty propagator, the caller's trace headers are forwarded unchanged.
 		return tracer{noop.Tracer{}, propagation.NewCompositeTextMapPropagator()}
 	}
 	return tracer{provider.Tracer("winnow"), propagator}
@@ -45,7 +45,7 @@ func (t tracer) step(ctx context.Context, name string, options ...trace.SpanStar
 	return span
 }
 
-// pass hands the trace on.
+// pass adds the trace's context to the headers of a call to the upstream.
 func (t tracer) pass(ctx context.Context, header http.Header) {
 	t.propagator.Inject(ctx, propagation.HeaderCarrier(header))
 }
@@ -59,8 +59,8 @@ func (t tracer) round(ctx context.Context, about subject, maker string, upstream
 	return span
 }
 
-// providers gives, for each domain, the provider's name in OpenTelemetry's
-// conventions, or its own name if the conventions have none.
+// providers maps a domain to the provider's name in OpenTelemetry's conventions. A
+// provider that the conventions do not list has its ordinary name.
 var providers = map[string]string{
 	"openai.com": "openai", "anthropic.com": "anthropic", "azure.com": "azure.ai.openai",
 	"services.ai.azure.com": "azure.ai.inference", "models.ai.azure.com": "azure.ai.inference", "amazonaws.com": "aws.bedrock", "api.aws": "aws.bedrock",
@@ -70,8 +70,8 @@ var providers = map[string]string{
 	"together.xyz": "together", "together.ai": "together", "fireworks.ai": "fireworks", "cerebras.ai": "cerebras", "z.ai": "z_ai",
 }
 
-// providerName falls back on the maker of the API, which is all that is known
-// of a gateway or a local server.
+// providerName returns the name of the provider at a host. For an unknown host, such as
+// a gateway or a local server, it returns the maker of the API.
 func providerName(host, maker string) string {
 	for domain := strings.ToLower(host); domain != ""; _, domain, _ = strings.Cut(domain, ".") {
 		if name, known := providers[domain]; known {

@@ -43,13 +43,16 @@ func (p *Proxy) passThrough(x *exchange) (record turn.Record, err error) {
 			x.reply.status, err = 0, x.upstream.Unreachable(cause)
 		},
 	}
-	// ReverseProxy panics when a reply breaks off. That becomes an ordinary error here.
+	// ReverseProxy panics when a reply breaks off. This function turns that panic into an
+	// ordinary error.
 	defer func() {
 		switch cause := recover(); cause {
 		case nil:
 		case http.ErrAbortHandler:
 			if x.ctx.Err() == nil {
-				x.reply.errorEvent = nil // the upstream's break is passed on as it was
+				// The upstream broke off, so winnow aborts the client's connection too, and adds
+				// no error event.
+				x.reply.errorEvent = nil
 			}
 			err = brokenOff(io.ErrUnexpectedEOF)
 		default:
@@ -60,14 +63,17 @@ func (p *Proxy) passThrough(x *exchange) (record turn.Record, err error) {
 	return record, err
 }
 
-// plainErrorEvent ends a stream in a format that winnow does not know, after any
-// event that was cut short. SDKs look for the event's name or for its member "error".
+// plainErrorEvent returns an SSE error event, with which winnow ends a stream whose
+// format it does not know. The event begins with a blank line, which closes any event
+// that was cut short. Some SDKs detect an error by the event's name, and others by the
+// member "error" in its data, so the event has both.
 func plainErrorEvent(failure *apierror.Error) []byte {
 	return fmt.Appendf(nil, "\n\nevent: error\ndata: %s\n\n", failure.Body())
 }
 
-// sendUnmanaged forwards a request whose reply winnow can read, but whose body it must leave alone.
-// It notes the request's model in the record, for the price.
+// sendUnmanaged forwards a request whose reply winnow can read, but whose history winnow
+// must not shorten. It puts the request's model in the record, so that the call can be
+// priced.
 func (p *Proxy) sendUnmanaged(x *exchange, body *requestBody, record turn.Record) (turn.Record, error) {
 	header, format, stream := endToEnd(x.r.Header), x.route.Format, x.route.Stream
 	if rawjson.Check(body.decoded) == nil {
@@ -87,7 +93,9 @@ func (p *Proxy) sendUnmanaged(x *exchange, body *requestBody, record turn.Record
 	}
 	defer x.endCall(c)
 	c.keeps = true
-	// A client may cancel or resume a background reply before its stream has ended.
+	// The reply's origin is stored as soon as its id appears, and not at the end of the
+	// stream. A client may cancel or resume a background reply by that id while the stream
+	// is still running, and winnow must then know the reply's upstream and owner.
 	_, chains := format.(wire.Chainer)
 	mayGoOn := (chains || record.Unmanaged == turn.HeldUpstream) && c.StatusCode == http.StatusOK
 	noted, items := false, 0
@@ -101,8 +109,10 @@ func (p *Proxy) sendUnmanaged(x *exchange, body *requestBody, record turn.Record
 	})
 }
 
-// followLink rewrites a request that continues from a reply with a [session.ReplyLink], so
-// that the provider can follow it. It returns nil for any other request.
+// followLink repairs a request whose previous_response_id names a reply in which the
+// model recalled. As the reply's [session.ReplyLink] directs, it puts in the id of the
+// reply's last round, and adds the answers to any recalls that the provider is still
+// waiting for. It returns the new body, or nil if the request needs no repair.
 func (p *Proxy) followLink(x *exchange, format wire.Format, body rawjson.Value) rawjson.Value {
 	chainer, chains := format.(wire.Chainer)
 	if !chains || chainer.Previous(body) == "" {

@@ -12,7 +12,8 @@ import (
 	"winnow/internal/web/caller"
 )
 
-// deletionsAtOnce keeps one call from holding the store up.
+// deletionsAtOnce is the most conversations in one deletion from the store. A larger
+// batch would block other users of the store for too long.
 const deletionsAtOnce = 1000
 
 func (p *Proxy) deleteUser(w http.ResponseWriter, r *http.Request) error {
@@ -22,14 +23,14 @@ func (p *Proxy) deleteUser(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if !known {
-		return apierror.New(http.StatusNotFound, "user_not_found", "this key has nothing of an end user %q", clip(who.User))
+		return apierror.New(http.StatusNotFound, "user_not_found", "this key has no data for the end user %q", clip(who.User))
 	}
 	w.WriteHeader(http.StatusNoContent)
 	return nil
 }
 
-// ForgetUser deletes an end user's conversations, and what features keep of
-// that user. It reports whether there was anything to delete.
+// ForgetUser deletes an end user's conversations, and other data about that user, such
+// as facts. It reports whether there was anything to delete.
 func (p *Proxy) ForgetUser(ctx context.Context, who caller.Caller) (known bool, err error) {
 	if who.UserKey() == "" {
 		return false, nil

@@ -21,7 +21,8 @@ import (
 )
 
 const (
-	// waitingBytes bounds the prompts that wait for a ping. Past it, the oldest get none.
+	// waitingBytes limits the memory for the prompts that wait for a ping. If the limit is
+	// passed, the oldest prompts are dropped, and get no pings.
 	waitingBytes = 128 << 20
 	pingTimeout  = time.Minute
 )
@@ -29,8 +30,8 @@ const (
 // A warmer keeps the provider's cache alive for conversations that are waiting.
 type warmer struct {
 	waiting *bounded.Cache[store.Ref, *waiter]
-	// unfit holds what gets no more pings: each waiter.target on which a ping went
-	// wrong, and each conversation whose client sends its own pings.
+	// unfit holds two kinds of key that get no more pings. One is the waiter.target of a
+	// ping that went wrong. The other is a conversation whose client sends its own pings.
 	unfit   *bounded.Cache[string, bool]
 	pinging sync.RWMutex // read-locked by each ping, so that Close can wait for them
 	closed  bool
@@ -49,29 +50,35 @@ func (w *warmer) close() {
 	w.closed = true
 }
 
-// A waiter is a conversation's last request, ready to be repeated as a ping. It
-// holds the caller's key, and so stays in memory.
+// A waiter is a conversation's last request, ready to be repeated as a ping. It holds
+// the caller's key, so it must never be written to the store.
 type waiter struct {
 	address
-	start   time.Time     // of the request
-	used    time.Time     // when the cache was last used, by Options.Now
-	pings   session.Pings // its Count is those still to come
+	// start is when the request came.
+	start time.Time
+	used  time.Time // when the cache was last used, by Options.Now
+	// pings.Count is the number of pings that are still to be sent.
+	pings   session.Pings
 	request *wire.Request // as the client sent it
 	body    history.Body  // as the upstream got it
-	record  turn.Record   // what each ping's record begins as
-	target  string        // the tenant, the upstream and the model
+	// record is the template for each ping's record.
+	record turn.Record
+	target string // the tenant, the upstream and the model
 
-	page      session.JournalPage
-	session   session.Session
-	model     string // whose settings applied
+	page    session.JournalPage
+	session session.Session
+	// model names the model whose settings applied to the request.
+	model     string
 	untouched bool
 
-	mu        sync.Mutex // guards the next two
+	// mu guards ended and stopTimer.
+	mu        sync.Mutex
 	ended     bool
 	stopTimer func() bool
 }
 
-// awaitReturn arranges the pings that follow a request's answer, if any are worth it.
+// awaitReturn arranges the pings that follow a request's answer, if any are worth their
+// price.
 func (p *Proxy) awaitReturn(d *dialogue) {
 	format, canWarm := d.format.(wire.Warmer)
 	if !canWarm || !d.adapts || p.options.Subscription || isSubscription(d.r.Header) || warmsOwnCache(d.r.Header) {
@@ -98,7 +105,8 @@ func (p *Proxy) awaitReturn(d *dialogue) {
 	p.schedulePing(w)
 }
 
-// end stops a waiter's pings, and lets go of its timer and so of its key.
+// The method end stops a waiter's pings. It also stops the timer, which would otherwise
+// keep the waiter, and so the caller's key, in memory.
 func (w *waiter) end() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -156,7 +164,8 @@ func (p *Proxy) mayPing(ctx context.Context, w *waiter) bool {
 	return err == nil && len(latest.Messages) == len(own) && bytes.Equal(latest.Messages[len(own)-1], own[len(own)-1].Raw)
 }
 
-// ping sends one ping and records it. It reports whether the ping was a pure read.
+// ping sends one ping and records it. It reports whether the ping succeeded as a pure
+// read of the cache, with no cache write and no output.
 func (p *Proxy) ping(ctx context.Context, w *waiter, now time.Time) bool {
 	p.warmer.pinging.RLock()
 	defer p.warmer.pinging.RUnlock()
@@ -164,7 +173,8 @@ func (p *Proxy) ping(ctx context.Context, w *waiter, now time.Time) bool {
 	if body == nil || p.warmer.closed || w.hasEnded() {
 		return false
 	}
-	// A ping that has been sent is billed, so it is awaited even if the agent returns.
+	// A ping that has been sent is billed, so winnow waits for its reply even if the agent
+	// sends its next request meanwhile.
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
 	record := w.record
@@ -185,7 +195,7 @@ func (p *Proxy) ping(ctx context.Context, w *waiter, now time.Time) bool {
 		}
 	} else {
 		p.warmer.unfit.Put(w.target, true, len(w.target))
-		level, message = slog.LevelWarn, "a ping was refused, or was more than a read of the cache; this tenant gets no more pings for this model"
+		level, message = slog.LevelWarn, "a ping failed, or was not billed purely as a read of the cache; this tenant gets no more pings for this model"
 	}
 	p.options.Logger.Log(ctx, level, message, "tenant", record.Caller.Tenant, "conversation", record.Conversation, "model", record.Model,
 		"status", round.Status, "cache_read", round.CacheRead, "cache_write", round.CacheWrite, "cost", record.Cost, "estimated_saving", record.Saving, "currency", record.Currency)

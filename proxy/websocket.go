@@ -9,14 +9,14 @@ import (
 )
 
 // errUseHTTP has the one status on which Codex switches to HTTP at once. On any other
-// status it tries the WebSocket seven times.
+// status, Codex tries the WebSocket seven times.
 var errUseHTTP = apierror.New(http.StatusUpgradeRequired, "use_http", "winnow cannot trim a history over a WebSocket; send the request over HTTP")
 
-// declineCodexSocket makes Codex use HTTP, because over a WebSocket its history
-// would stay with the provider. Codex is known by its header Originator. Other
-// clients keep their WebSocket, since they may have no other way.
+// declineCodexSocket makes Codex use HTTP, because over a WebSocket its history would
+// stay with the provider. winnow recognises Codex by the header Originator. Other
+// clients keep their WebSocket, since they may be unable to use HTTP.
 //
-// The answer is part of every Codex session, so it is not recorded as a failure.
+// Every Codex session gets this refusal, so it is not recorded as a failure.
 func declineCodexSocket(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Upgrade") != "" && r.Header.Get("Originator") != "" && strings.HasSuffix(r.URL.Path, "/responses") {

@@ -137,7 +137,7 @@ func TestDeletingAnEndUserLeavesNothingOfThem(t *testing.T) {
 		w.Stop()
 
 		w = start()
-		if err := forget(); err == nil || !strings.Contains(err.Error(), "nothing of an end user") {
+		if err := forget(); err == nil || !strings.Contains(err.Error(), "no data for the end user") {
 			t.Errorf("forgetting her again gives %v", err)
 		}
 		after := everythingIn(t, location)

@@ -13,7 +13,9 @@ import (
 // now and then.
 const maxMisses = 3
 
-// auto returns what the trigger weighs, or nil outside automatic mode.
+// auto returns the prices and the state of the provider's cache, from which the trigger
+// works out whether a compaction saves money. It returns nil if only the budget decides
+// when to compact.
 func (v *View) auto() *plan.Auto {
 	if v.settings.Keep == 0 {
 		return nil
@@ -39,9 +41,10 @@ func (v *View) cacheTTL() time.Duration {
 	return cmp.Or(v.settings.CacheTTL, max(v.request.CacheTTL, v.settings.Model.CacheTTL))
 }
 
-// measurePause notes how long the cache has gone unused, if s comes from the previous
-// request. If s is older, the pause is unknown, because another replica may have
-// served a request since then and so used the cache.
+// measurePause works out how long the provider's cache has gone unused. It can do so
+// only if the session s comes from the previous request. If s is older, another replica
+// may have served a request since then, and so used the cache. The pause then stays
+// unknown.
 func (v *View) measurePause(s Session) {
 	last, ttl := s.entry.Cache, v.cacheTTL()
 	if last.Used == 0 || v.settings.Now.IsZero() || s.units < len(v.h.Units)-1 {
@@ -59,7 +62,7 @@ func (v *View) measurePause(s Session) {
 // Uncached reports whether the upstream's replies have shown that it caches nothing.
 func (v *View) Uncached() bool { return v.entry.Cache.Misses >= maxMisses }
 
-// noteRequest puts this request in the entry.
+// noteRequest saves this request's time and number of units in the entry's CacheState.
 func (v *View) noteRequest() {
 	cache := &v.entry.Cache
 	cache.Units, cache.Used, cache.Warmed = 0, 0, 0
@@ -67,18 +70,22 @@ func (v *View) noteRequest() {
 		cache.Used = v.settings.Now.UnixMilli()
 	}
 	if v.settings.Keep == 0 || v.h.Totals().Tokens < v.settings.Keep/2 || len(v.h.Units) == 0 {
-		return // the next request cannot compact for money, so no other replica needs the entry
+		// Either prices play no part, or the history is too short for the next request to
+		// save money by compacting. Cache.Units stays 0, so that the cache's state alone
+		// does not cause the entry to be stored: see [Entry.reproducible].
+		return
 	}
 	const surelyCached = 5 * time.Minute
 	v.expectHit = v.pause > 0 && v.pause < min(cmp.Or(v.cacheTTL(), surelyCached), surelyCached)
 	cache.Units = len(v.h.Units)
 }
 
-// LearnCache counts the replies that should have had a cache hit and did not. sent is
-// the size of the prompt, by winnow's count.
+// LearnCache counts the replies that should have had a cache hit and did not. The
+// argument sent is the size of the prompt, by winnow's count.
 func (v *View) LearnCache(usage turn.Usage, sent int) {
 	expected := v.expectHit && !v.Compacted
-	v.expectHit = false // a later round says nothing new
+	// Only a request's first round can count as a miss.
+	v.expectHit = false
 	if !usage.Reported || usage.Input == 0 || v.entry.Cache.Units == 0 {
 		return
 	}

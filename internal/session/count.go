@@ -10,29 +10,30 @@ import (
 	"winnow/internal/turn"
 )
 
-// The budget is in the upstream's tokens, and each reply's usage shows how the
-// upstream counts. If it counts more than winnow does, winnow shrinks the budget by
-// that ratio. If it counts less, winnow discounts only the text that the upstream has
-// already counted. The discount lets the present view grow for longer before a
-// compaction. New text and new plans get no discount, because the upstream has not
-// counted them yet.
+// The budget is in the upstream's tokens, and each reply's usage shows how the upstream
+// counts. If the upstream counts more tokens than winnow does, winnow shrinks the budget
+// by that ratio. If the upstream counts fewer, winnow applies a discount, but only to
+// the text that the upstream has already counted. The discount lets the present view
+// grow for longer before a compaction. New text and new plans get no discount, because
+// the upstream has not counted them yet.
 
 const (
-	// A prompt of fewer than minSample tokens is mostly the chat template, so its count
-	// teaches nothing.
+	// A prompt of fewer than minSample tokens is mostly the chat template (the text that
+	// the server puts around messages), so winnow learns no ratio from it.
 	minSample          = 500
 	minRatio, maxRatio = 0.2, 8
 	// A ratio between nearOne and 1 is taken as 1, since winnow's estimate of the chat
 	// template may be off by that much.
 	nearOne = 0.85
-	// The ratio is lowered only if it has fallen by more than ratioSlack, which saves
-	// writes to the journal.
+	// The ratio is lowered only if it has fallen by more than ratioSlack. Each change of
+	// the ratio costs a write to the journal.
 	ratioSlack = 0.03
 	// minGrowth is the share by which a prompt must grow before winnow checks whether
 	// the upstream's count grew with it.
 	minGrowth = 0.03
-	// A count that stands still is taken for a server's window only if it is at least
-	// minWindow, and at least the share minTruncated of the prompt.
+	// If the upstream's count stops growing while the prompt grows, winnow may treat that
+	// count as the server's window. The count must be at least minWindow tokens. Divided
+	// by winnow's own count, it must also be at least minTruncated.
 	minWindow, minTruncated = 2000, 0.4
 )
 
@@ -41,11 +42,11 @@ func (v *View) budgetAt(learned float64) int {
 	return max(int(float64(v.settings.Budget)/cmp.Or(v.settings.Ratio, max(learned, 1))), v.least)
 }
 
-// leastBudget returns the lowest value that a guessed budget may have, so that no turn
-// is cut while it is the newest. That value holds the head, the pinned units, the
-// largest turn with the person's request before it, and some room to work. It never
-// falls as a history grows, and it rises in large steps, because each change of the
-// budget changes the cached prefix.
+// leastBudget returns the lowest value that a guessed budget may have, so that the
+// newest turn never has to be shortened. The value is the sum of the head, the pinned
+// units, the largest turn, the person's message that came before that turn, and some
+// room to work. The value never falls as a history grows. It rises in large jumps,
+// because each change of the budget changes the cached prefix.
 func leastBudget(h *history.History) int {
 	const workingRoom, step = 16_000, 8_000
 	pinned, asked, largest := 0, 0, 0
@@ -65,13 +66,13 @@ func leastBudget(h *history.History) int {
 	return (h.Prefix(0).Tokens() + pinned + largest + workingRoom + step - 1) / step * step
 }
 
-// limited lowers a budget to what the upstream is known to take.
+// limited lowers a budget to the size that the upstream is known to accept.
 func (v *View) limited(budget int) int { return min(budget, cmp.Or(v.entry.Limit, budget)) }
 
-// budget returns what a new plan and recalled text may fill.
+// budget returns how many tokens a new plan and recalled text may fill.
 func (v *View) budget() int { return v.limited(v.budgetAt(v.entry.Seen)) }
 
-// plannedBudget returns the budget under which the standing plan was made.
+// plannedBudget returns the budget under which the present plan was made.
 func (v *View) plannedBudget() int { return v.limited(v.budgetAt(v.entry.Ratio)) }
 
 // ceiling returns how large the present view may grow.
@@ -98,8 +99,8 @@ func (v *View) tokensOf(i int) int {
 	return v.message(i).Tokens
 }
 
-// reasoning returns how many tokens of the chosen kind of reasoning the view has in
-// the messages before end.
+// reasoning returns how many tokens of the chosen kind of reasoning the view has. It
+// counts only the messages whose index is below the argument end.
 func (v *View) reasoning(which Reasoning, end int) (total int) {
 	included := which == AllReasoning
 	for i := range slices.Backward(v.h.Messages) {
@@ -112,7 +113,7 @@ func (v *View) reasoning(which Reasoning, end int) (total int) {
 	return total
 }
 
-// Learn notes how the upstream counted the present view.
+// Learn takes from a reply's usage how the upstream counted the present view.
 func (v *View) Learn(usage turn.Usage) {
 	v.LearnCache(usage, v.Tokens)
 	reported := int(models.Reported(usage.Input, usage.CacheRead, usage.CacheWrite, 0, 0).Input)
@@ -129,10 +130,11 @@ func (v *View) Learn(usage turn.Usage) {
 	}
 }
 
-// learnLess takes in a count of the upstream's that is far below winnow's. The count
-// may be true, or the server may silently drop what passes its window. In that case
-// its counts stand still while the prompt grows. So a count is trusted only if ignored
-// reasoning explains it, or once it has grown with the prompt.
+// learnLess handles a reply in which the upstream counted far fewer tokens than winnow
+// did. The upstream's count may be true. Or the server may silently drop the text that
+// exceeds its window, in which case its counts stop growing while the prompt grows. So a
+// low count is trusted in only two cases: the gap is explained by reasoning that the
+// upstream does not count, or the count has grown with the prompt.
 func (v *View) learnLess(now Undercount) {
 	last, ratio := v.entry.Usage, float64(now.Reported)/float64(now.Counted)
 	grown := float64(now.Counted - last.Counted)
@@ -143,8 +145,9 @@ func (v *View) learnLess(now Undercount) {
 		return
 	case float64(now.Reported-last.Reported) < grown*min(ratio, 1)/2:
 		v.entry.Usage, v.entry.Seen = Undercount{Truncates: true}, 0
-		// Ollama behind a gateway cannot be asked for its window, but its counts stop there.
-		// A count that is tiny, or far below the prompt's size, is more likely a gateway's mistake.
+		// Ollama behind a gateway cannot be asked for its window, but its counts stop
+		// growing at the window's size. A count that is tiny, or far below the prompt's
+		// size, is more likely a gateway's mistake.
 		window := max(last.Reported, now.Reported)
 		if v.settings.Automatic && v.request.Format.Name() == "chat" && window >= minWindow && ratio >= minTruncated {
 			v.entry.Limit = v.limited(window * 3 / 4)

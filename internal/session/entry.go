@@ -6,39 +6,52 @@ import (
 	"winnow/internal/history/plan"
 )
 
-// The formats of a stored Entry. One of any other format is ignored.
+// These are the formats of a stored Entry. An entry in any other format is ignored.
 const (
 	entryFormat = 1
-	// An entry of briefFormat has only Model and Cache, since Cache changes at every
-	// request. Its other fields are those of the latest whole entry before it.
+	// The field Cache changes at every request, while the rest of an entry seldom does. To
+	// keep writes small, a brief entry stores only Model and Cache. A reader takes the
+	// other fields from the latest whole entry before the brief one.
 	briefFormat = 2
 )
 
-// An Entry is the part of a session that is stored: what a request cannot work
-// out for itself, such as hidden rounds, a token ratio or a tightened budget.
+// An Entry is the part of a session that is stored. It holds what cannot be worked out
+// from the history, such as hidden rounds, a token ratio or a tightened budget. If an
+// entry is lost, the next request still gets a valid view, but without those things.
 type Entry struct {
 	Format int `json:"format"`
 
-	Model     string `json:"model,omitempty"`     // whose settings applied
-	Untouched bool   `json:"untouched,omitempty"` // the upstream took the client's own bytes
+	// Model names the model whose settings applied to the request.
+	Model string `json:"model,omitempty"`
+	// Untouched means that the upstream got the request exactly as the client sent it.
+	Untouched bool `json:"untouched,omitempty"`
 
 	Cut    plan.Cut      `json:"cut,omitzero"`
 	Rounds []StoredRound `json:"rounds,omitempty"` // the hidden rounds in the view, oldest first
 
-	Limit    int `json:"limit,omitempty"`     // the budget, after the upstream refused a prompt
-	MaxMedia int `json:"max_media,omitempty"` // the most images and files, after the upstream refused a prompt
+	// Limit caps the budget, and MaxMedia caps the number of images and files. Both are 0
+	// until winnow learns of a limit, usually because the upstream refused a prompt.
+	Limit    int `json:"limit,omitempty"`
+	MaxMedia int `json:"max_media,omitempty"`
 
-	Seen  float64    `json:"seen,omitempty"`  // the upstream's token count divided by winnow's; 0 means 1
-	Ratio float64    `json:"ratio,omitempty"` // Seen when the plan was made
+	// Seen is the upstream's token count divided by winnow's. The value 0 stands for 1.
+	Seen float64 `json:"seen,omitempty"`
+	// Ratio is the value that Seen had when the present plan was made.
+	Ratio float64    `json:"ratio,omitempty"`
 	Usage Undercount `json:"usage,omitzero"`
 
 	Cache CacheState `json:"cache,omitzero"`
 
-	// Signed thinking becomes invalid when the view before it changes. These fields let
-	// the next request notice that.
-	Unsigned int    `json:"unsigned,omitempty"` // how many leading units are sent without thinking; may reach past the cut
-	Plan     string `json:"plan,omitempty"`     // a hash of the plan under which the thinking was made
-	Thoughts int    `json:"thoughts,omitempty"` // how many of the client's messages had thinking; 0 unless a hidden round has some
+	// Signed thinking becomes invalid when the part of the view that precedes it changes.
+	// The next three fields let the next request detect such a change.
+	//
+	// Unsigned is how many leading units are sent without thinking. It may include units
+	// that came after the last compaction. Plan is a hash of the plan under which the
+	// model did its thinking. Thoughts is how many of the client's messages had thinking,
+	// and is set only if a hidden round has signed thinking too.
+	Unsigned int    `json:"unsigned,omitempty"`
+	Plan     string `json:"plan,omitempty"`
+	Thoughts int    `json:"thoughts,omitempty"`
 }
 
 // An Undercount is what is known of an upstream that reports far fewer tokens than winnow counts.
@@ -49,8 +62,10 @@ type Undercount struct {
 	Counted  int `json:"counted,omitempty"`
 	Reported int `json:"reported,omitempty"`
 
-	Trusted   bool `json:"trusted,omitempty"`
-	Truncates bool `json:"truncates,omitempty"` // it drops what passes its window, so its counts are never trusted
+	Trusted bool `json:"trusted,omitempty"`
+	// Truncates means that the upstream silently drops the text that exceeds its window,
+	// so its low counts are never trusted.
+	Truncates bool `json:"truncates,omitempty"`
 }
 
 // Reasoning selects none, some or all of the reasoning in a prompt.
@@ -58,21 +73,27 @@ type Reasoning uint8
 
 // The kinds of reasoning.
 const (
-	NoReasoning   Reasoning = iota
-	PastReasoning           // before the last user message
+	NoReasoning Reasoning = iota
+	// PastReasoning is the reasoning before the last user message.
+	PastReasoning
 	AllReasoning
 )
 
 // A CacheState is what a session knows of the provider's cache.
 type CacheState struct {
-	Units  int   `json:"units"`            // how many the last request had; 0 if it was too short for a compaction
-	Used   int64 `json:"used"`             // when the last request came, in Unix milliseconds
-	Warmed int64 `json:"warmed,omitempty"` // when the last ping after it went out
-	Paused bool  `json:"paused,omitempty"` // some pause has outlasted the cache
-	Misses int   `json:"misses,omitempty"` // replies in a row that should have hit the cache and did not
+	// Units is the number of units in the last request's history. It is 0 if prices play
+	// no part, or if that history was too short for a compaction to save money.
+	Units int   `json:"units"`
+	Used  int64 `json:"used"` // when the last request came, in Unix milliseconds
+	// Warmed is when the latest ping since that request was sent, in Unix milliseconds.
+	Warmed int64 `json:"warmed,omitempty"`
+	// Paused means that the conversation has had a pause longer than the cache's lifetime.
+	Paused bool `json:"paused,omitempty"`
+	Misses int  `json:"misses,omitempty"` // replies in a row that should have hit the cache and did not
 }
 
-// reproducible reports whether any request could work the entry out for itself.
+// reproducible reports whether everything in the entry could be worked out again from
+// the history, so that the entry need not be stored.
 func (e Entry) reproducible() bool {
 	return len(e.Rounds) == 0 && e.Limit == 0 && e.MaxMedia == 0 && e.Usage == Undercount{} && e.Ratio == 0 && e.Seen == 0 && e.Cache.Units == 0 &&
 		e.Unsigned == 0 && e.Plan == ""
@@ -80,7 +101,9 @@ func (e Entry) reproducible() bool {
 
 // A StoredRound holds a reply in which the model recalled, and the answers that it got.
 type StoredRound struct {
-	After int        `json:"after"` // units in the request
+	// After is the number of units in the request during which the model recalled.
+	After int `json:"after"`
+	// Mixed means that the model also called the client's tools in the same reply.
 	Mixed bool       `json:"mixed,omitempty"`
 	Offer plan.Offer `json:"offer"`
 	Line  bool       `json:"line,omitempty"` // the model recalled with a line of text, even if it was offered a tool
@@ -91,14 +114,16 @@ type StoredRound struct {
 	Reply     string   `json:"reply"`
 	ReplyKeys []string `json:"reply_keys,omitempty"`
 
-	Turn       [][]byte      `json:"turn"`
-	TurnKeys   []string      `json:"turn_keys,omitempty"` // the provider's ids for Turn's messages, so that the client's copies are not sent too
+	Turn [][]byte `json:"turn"`
+	// TurnKeys are the provider's ids for the messages in Turn. If the client sends a
+	// message with one of these ids, the view leaves that duplicate out.
+	TurnKeys   []string      `json:"turn_keys,omitempty"`
 	TurnTokens int           `json:"turn_tokens"`
 	Answers    []ShownAnswer `json:"answers"`
 
-	// Last is the model's turn after the recall. The view shows it in place of the
-	// client's copy, which also holds any text that the hidden rounds sent to the
-	// client.
+	// Last is the model's final turn, after the recall. The view shows Last in place of
+	// the client's copy of the reply. The two differ if the model wrote text before it
+	// recalled: the client gets that text too, as part of one reply.
 	Last       [][]byte `json:"last,omitempty"`
 	LastTokens int      `json:"last_tokens,omitempty"`
 
@@ -108,15 +133,19 @@ type StoredRound struct {
 
 // A ShownAnswer is the result of one recall, as the view shows it.
 type ShownAnswer struct {
-	CallID      string `json:"call_id,omitempty"`
-	Tool        string `json:"tool,omitempty"` // the name in that call
+	CallID string `json:"call_id,omitempty"`
+	// Tool is the name of the recall tool that the model called.
+	Tool        string `json:"tool,omitempty"`
 	Text        string `json:"text"`
 	Tokens      int    `json:"tokens"`
 	Placeholder string `json:"folded,omitempty"` // replaces Text when room runs out
-	Media       string `json:"media,omitempty"`  // the id of a message whose media follow
-	// InResult is set if a one-line recall returns a tool's output. The answer to such a
-	// recall is a user message, which must not hold a tool's text. So Text is appended
-	// to a tool result, and the answer only points there.
+	// Media is the id of the recalled message, if the view shows that message's images or
+	// files with the answer.
+	Media string `json:"media,omitempty"`
+	// InResult is set if a one-line recall returns a tool's output. The answer to a
+	// one-line recall is a user message, and a user message must not hold a tool's text.
+	// So Text is appended to the view's last tool result, and the user message only tells
+	// the model where to look.
 	InResult bool `json:"lodged,omitempty"`
 }
 

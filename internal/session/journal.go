@@ -21,28 +21,30 @@ const (
 	// reach is how many units back a request looks for an entry. An entry is written
 	// again once it is reach/2 units old, so that it always stays within reach.
 	reach = 16
-	// readTimeout is short, so that a slow store adds little delay. A replica that did
-	// not serve the last turn waits for patientTimeout, because without the entry its
+	// readTimeout is short, so that a slow store adds little delay. A replica that did not
+	// serve the last turn waits longer, for patientTimeout, because without the entry its
 	// view may miss the provider's cache.
 	readTimeout    = 50 * time.Millisecond
 	patientTimeout = 200 * time.Millisecond
-	// SignedWait is how long a history with signed thinking waits for an entry to be
-	// read or written. It is long because, without the entry, the upstream may refuse
-	// the request.
+	// SignedWait is how long a request with signed thinking waits for an entry to be read
+	// or written. The wait is long because, without the entry, the upstream may refuse the
+	// request.
 	SignedWait  = 2 * time.Second
 	memoryBytes = 32 << 20
-	// triggerBytesPerUnit is about what a session's trigger holds for each unit.
+	// triggerBytesPerUnit is about how much memory a session's trigger takes for each
+	// unit.
 	triggerBytesPerUnit = 256
 )
 
-// A Journal keeps sessions in memory, and their entries in the store for other
-// replicas and restarts. It is safe for concurrent use.
+// A Journal keeps sessions in memory. It also writes each session's [Entry] to the
+// store, for other replicas and for use after a restart. It is safe for concurrent use.
 //
-// A session is found only through a hash of the messages that it was made from.
-// Losing one may move the cached prefix; it never breaks a request.
+// A session is found only through a hash of the messages that it was made from. If a
+// session is lost, the next view may begin differently and so miss the provider's cache,
+// but the request is still served.
 type Journal struct {
-	// MemoryOnly means that the store keeps nothing. An entry that is missing there is
-	// then no sign that its conversation was deleted.
+	// MemoryOnly means that the store keeps nothing. An entry that is missing from the
+	// store is then no sign that its conversation was deleted.
 	MemoryOnly bool
 
 	notes    store.Notes
@@ -55,26 +57,29 @@ type address struct {
 	key string
 }
 
-// A kept is a session in memory, together with the latest whole entry that was stored
-// for it.
+// The type kept holds a session in memory, together with the latest whole entry that was
+// stored for that session.
 type kept struct {
 	Session
-	stored atomic.Pointer[storedEntry] // nil if there is none, or until a write has succeeded
+	// stored is nil until an entry has been written successfully.
+	stored atomic.Pointer[storedEntry]
 }
 
 type storedEntry struct {
 	Entry
-	units int // of the request that it is stored under
+	// units is the number of units in the request under whose key the entry is stored.
+	units int
 }
 
-// NewJournal returns a journal on the store's notes.
+// NewJournal returns a journal that keeps its entries in the store, as notes.
 func NewJournal(notes store.Notes) *Journal {
 	return &Journal{notes: notes, sessions: bounded.New[address, *kept](memoryBytes), links: bounded.New[address, []byte](memoryBytes)}
 }
 
 // A JournalPage is one request's place in the journal.
 type JournalPage struct {
-	Session // the latest that applies, or the zero Session
+	// Session is the latest session that applies to the request, or the zero Session.
+	Session
 	// AfterUntouched means that the request before this one is known to have gone
 	// to the upstream as the client sent it.
 	AfterUntouched bool
@@ -83,15 +88,15 @@ type JournalPage struct {
 	address address
 	now     int // the units in this request
 	stored  *storedEntry
-	// blind means that the store could not be read and this replica did not serve the
-	// last turn. The request's entry is then stored even if it is empty, so that the
-	// next request does not go back to an older one.
+	// blind means that the store could not be read and this replica did not serve the last
+	// turn. The request's entry is then stored even if it is empty, so that the next
+	// request does not fall back on an older entry.
 	blind bool
 }
 
-// Open finds the latest session made under the same settings from a prefix of the
-// history. The page is usable even with an error. alone says that no other replica
-// shares the store.
+// Open finds the latest session that was made, under the same settings, from a prefix of
+// the history. The page is usable even if Open returns an error. The argument alone is
+// true if no other replica shares the store.
 func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *history.History, alone bool) (*JournalPage, error) {
 	chain := h.Chain()
 	keyAt := func(age int) string { return settings + pointName(chain[len(chain)-1-age]) }
@@ -113,7 +118,8 @@ func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *h
 		return page, nil
 	}
 
-	fresh := own != nil && ownAge <= 1 || len(h.Units) == 0 // this replica served the last turn, if there was one
+	// fresh means that this replica served the last turn, or that there was no last turn.
+	fresh := own != nil && ownAge <= 1 || len(h.Units) == 0
 	var known *storedEntry
 	if own != nil {
 		known = own.stored.Load()
@@ -132,29 +138,33 @@ func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *h
 		page.Session = Session{entry: entry, units: page.now - age}
 	}
 
-	// If the store is failing, the replica that served the last turn had no entry
-	// either. So a blind request ignores an older session in memory: to use it would
-	// make the prefix alternate between replicas.
+	// A blind request ignores an older session that is still in this replica's memory.
+	// Another replica served the last turn. If the store was already failing then, that
+	// replica worked its view out from the history alone, and this replica must do the
+	// same. Otherwise the view's prefix would alternate between the two replicas.
 	switch {
 	case own == nil:
 	case page.blind && own.entry.Unsigned > 0:
-		// Without the store, no replica can learn where another dropped the thinking, and
-		// the upstream would refuse each in turn. So they all drop all of it.
+		// Without the store, no replica can learn up to which unit another replica dropped
+		// the thinking, so the upstream would refuse each replica in turn. Every replica
+		// therefore drops all the thinking.
 		page.entry.Unsigned = len(h.Units)
 	case page.blind:
 	case ownAge < age:
 		page.Session, age = own.Session, ownAge
 	default:
-		page.trigger = own.trigger // it checks for itself that it still applies
+		// The trigger itself checks that what it has read still matches the history.
+		page.trigger = own.trigger
 		page.entry.Cache.Warmed = max(page.entry.Cache.Warmed, own.entry.Cache.Warmed)
 	}
 	page.AfterUntouched = page.entry.Untouched && age <= 1
 	return page, err
 }
 
-// mayBeDeleted reports whether the store fails to confirm a session that was stored, as
-// when another process has deleted the conversation. It reads the store only for a
-// session with hidden rounds, since only those hold text that the request lacks.
+// mayBeDeleted reports whether a session in memory must not be used, because another
+// process may have deleted its conversation. That is so if the session's entry was
+// stored, and now the store lacks the entry or cannot be read. Only a session with
+// hidden rounds is checked, since no other session holds text that the request lacks.
 func (j *Journal) mayBeDeleted(ctx context.Context, ref store.Ref, own *kept, keyAt func(age int) string, ages int) bool {
 	if j.MemoryOnly || len(own.entry.Rounds) == 0 || own.stored.Load() == nil {
 		return false
@@ -163,7 +173,9 @@ func (j *Journal) mayBeDeleted(ctx context.Context, ref store.Ref, own *kept, ke
 	for age := range keys {
 		keys[age] = keyAt(age)
 	}
-	values, err := j.read(ctx, ref, keys, SignedWait) // to lose the rounds costs a miss of the cache
+	// The wait is long because, without the hidden rounds, the view would miss the
+	// provider's cache.
+	values, err := j.read(ctx, ref, keys, SignedWait)
 	gone := !slices.ContainsFunc(values, func(value []byte) bool { return value != nil })
 	if gone && err == nil {
 		j.Forget(map[store.Ref]bool{ref: true})
@@ -171,8 +183,9 @@ func (j *Journal) mayBeDeleted(ctx context.Context, ref store.Ref, own *kept, ke
 	return gone
 }
 
-// answered reports whether a history goes on from the session's own reply. If it
-// does not, another replica may have answered a retry, with recalls of its own.
+// answered reports whether the history continues from the reply that this session saw.
+// If the history has a different reply, the client may have retried on another replica,
+// where the model may have made other recalls.
 func (s Session) answered(h *history.History) bool {
 	return s.reply == "" || isReply(modelTurn(h, len(h.Units)-1), s.reply, nil)
 }
@@ -197,9 +210,10 @@ func (j *Journal) read(ctx context.Context, ref store.Ref, keys []string, wait t
 	return values, nil
 }
 
-// takeStored decodes notes, which are ordered from the newest, and returns the latest
-// entry with its age in units. The age is reach if there is no entry. known is the
-// latest whole entry that is older than these notes, or nil.
+// takeStored decodes the stored entries in byAge, which are ordered newest first. It
+// returns the latest entry and its age in units. If there is no entry, the age equals
+// the constant reach. The argument known is the latest whole entry that is older than
+// those in byAge, or nil.
 func (p *JournalPage) takeStored(byAge [][]byte, known *storedEntry) (entry Entry, age int) {
 	var latest Entry
 	p.stored, age = known, reach
@@ -232,13 +246,15 @@ func decodeEntry(encoded []byte) (entry Entry) {
 // A Write holds the notes that store a session.
 type Write struct {
 	Notes []store.Note
-	// Stored is set if another replica needs the notes to make the same view at the next
-	// turn. Call it once the store has taken them.
+	// Stored is a function to call once the store has saved Notes. It is non-nil only if
+	// another replica would need these notes to make the same view at the next turn. If it
+	// is nil, the notes are not urgent.
 	Stored func()
 }
 
-// Keep remembers the session that the request leaves. The model is the one whose
-// settings applied, and untouched says that the upstream got the client's own bytes.
+// Keep remembers the session that results from the request, and returns what must be
+// written to the store. The argument model names the model whose settings applied. The
+// argument untouched is true if the upstream got the client's own bytes.
 func (p *JournalPage) Keep(s Session, model string, untouched bool) Write {
 	own := &kept{Session: s}
 	own.entry.Model, own.entry.Untouched = model, untouched
@@ -258,13 +274,14 @@ func (p *JournalPage) Keep(s Session, model string, untouched bool) Write {
 	if entry.Cache.Units == 0 {
 		return Write{}
 	}
-	// A brief entry can wait: a replica that misses it only assumes that the provider's
-	// cache is still warm.
+	// Writing a brief entry is not urgent. A replica that does not find the entry merely
+	// assumes that the provider's cache is still warm.
 	return Write{Notes: p.notesOf(Entry{Format: briefFormat, Model: model, Cache: entry.Cache})}
 }
 
-// saysAll reports whether the stored entry equals another, apart from the fields of
-// Cache that a brief entry can update later.
+// saysAll reports whether the stored entry equals the given entry, so that no new whole
+// entry is needed. Of the fields of Cache, it compares only Misses. Changes to the other
+// fields of Cache are left to a brief entry.
 func (s *storedEntry) saysAll(entry Entry) bool {
 	misses := entry.Cache.Misses
 	entry.Cache = s.Cache
@@ -283,9 +300,9 @@ func (p *JournalPage) notesOf(entry Entry) []store.Note {
 	return []store.Note{{Ref: p.address.ref, Kind: noteKind, Key: p.address.key, Value: encoded}}
 }
 
-// LastModel returns the model of the latest entry made from a prefix of the
-// history, under whatever settings, or "". It reads all of a conversation's
-// entries, so it is for rare use.
+// LastModel finds the latest entry that was made from a prefix of the history, under any
+// settings. It returns that entry's model, or "" if there is no such entry. It reads all
+// of a conversation's entries, so it should be called rarely.
 func (j *Journal) LastModel(ctx context.Context, ref store.Ref, h *history.History) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, SignedWait)
 	defer cancel()

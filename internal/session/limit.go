@@ -7,7 +7,7 @@ import (
 	"winnow/internal/wire"
 )
 
-// A Size is a request in each measure that upstreams limit.
+// A Size gives a request's size in each of the measures that upstreams limit.
 type Size struct{ Tokens, Media, Messages, Bytes int }
 
 // Size renders the present view and measures it.
@@ -17,7 +17,8 @@ func (v *View) Size() Size {
 	return Size{v.Tokens, media, wire.CountElements(body), body.Len()}
 }
 
-// media returns the number of the view's media, recalled ones too, and their bytes.
+// media returns how many images and files the view has, including recalled ones, and
+// their total size in bytes.
 func (v *View) media() (count, size int) {
 	var parts [][]byte
 	for i := range v.h.Messages {
@@ -42,9 +43,9 @@ func (v *View) media() (count, size int) {
 // messages or bytes has to be met by trial.
 const maxSteps = 6
 
-// Tighten compacts the view, for this request and later ones, after the upstream
-// refused it. Exactly one field of limit is set. Tighten reports whether the view has
-// become smaller by that measure.
+// Tighten compacts the view after the upstream has refused it as too large. The new
+// limit also applies to later requests. Exactly one field of the argument limit must be
+// set. Tighten reports whether the view has become smaller in that field's measure.
 func (v *View) Tighten(limit Size) bool {
 	before := *v
 	v.entry.Rounds = cloneRounds(v.entry.Rounds)
@@ -74,7 +75,7 @@ func (v *View) Tighten(limit Size) bool {
 	return size < refused
 }
 
-// in returns the field of s that is set in limit.
+// The method in returns the size of s in the one measure that is set in limit.
 func (s Size) in(limit Size) int {
 	switch {
 	case limit.Tokens > 0:

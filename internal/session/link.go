@@ -10,23 +10,25 @@ import (
 
 const linkKind = "link"
 
-// A ReplyLink says how a request with previous_response_id continues from a reply that had
-// recalls. The provider may hold that reply under a later round's id than the client
-// saw, or may still wait for the answers to its recalls.
+// A ReplyLink says how a request with previous_response_id continues from a reply in
+// which the model recalled. Such a request can need two repairs. The client may know the
+// reply by the first round's id, while the provider holds the end of the reply under the
+// last round's id, which is Target. And the provider may still be waiting for the
+// answers to the recalls whose ids are in Calls.
 type ReplyLink struct {
 	Format       int      `json:"format"`
 	Conversation string   `json:"conversation"`
 	Target       string   `json:"target"`
 	Calls        []string `json:"calls,omitempty"`
 
-	// Texts answer Calls. They are kept apart, with the conversation, so that
-	// deleting it removes them.
+	// Texts holds the answer to each of Calls. The texts are stored apart from the link,
+	// under the conversation, so that deleting the conversation deletes them.
 	Texts []string `json:"-"`
 }
 
-// linkAddress returns where a link is stored. That is outside its conversation,
-// because a request that continues a reply does not name the conversation. The line
-// break prevents a clash with a conversation's name.
+// linkAddress returns where a link is stored. A link is not stored under its
+// conversation, because a request that continues a reply does not name the conversation.
+// The line break prevents a clash with a conversation's name.
 func linkAddress(tenant, reply string) address {
 	return address{store.Ref{Tenant: tenant, Conversation: "\n" + reply}, linkKind}
 }
@@ -35,7 +37,7 @@ func textsAddress(tenant, reply string, link ReplyLink) address {
 	return address{store.Ref{Tenant: tenant, Conversation: link.Conversation}, linkKind + " " + reply}
 }
 
-// WriteLink records a link in memory, and returns the notes to store.
+// WriteLink keeps a link in memory, and returns the notes to store.
 func (j *Journal) WriteLink(tenant, reply string, link ReplyLink) []store.Note {
 	link.Format = entryFormat
 	head, _ := json.Marshal(link) // strings and numbers always encode
@@ -45,13 +47,18 @@ func (j *Journal) WriteLink(tenant, reply string, link ReplyLink) []store.Note {
 
 // Link returns the link from a reply. The zero ReplyLink means that there is none.
 //
-// It uses the texts in memory only if the store answers that it lacks the link, since
-// another process may have deleted them.
+// If the store has the link, the texts come from the store too, so texts that another
+// process has deleted stay deleted. Deleting a conversation leaves its links in the
+// store. So if the store lacks the link, the link was never saved, and Link uses the
+// texts in memory. If the store fails, Link cannot rule out a deletion, and gives an
+// error message in place of each text.
 func (j *Journal) Link(ctx context.Context, tenant, reply string) (ReplyLink, error) {
 	wait := patientTimeout
 	remembered, hasRecalls := j.links.Get(linkAddress(tenant, reply))
 	if hasRecalls {
-		wait = SignedWait // the request cannot replace the texts
+		// The link is known to exist, and only the store can supply its texts, so a longer
+		// wait is worthwhile.
+		wait = SignedWait
 	}
 	ctx, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()

@@ -12,7 +12,8 @@ import (
 	"winnow/internal/wire"
 )
 
-// A planned is a plan and the messages that it has edited. Requests share it.
+// The type planned holds a plan, and a cache of the messages as the plan has edited
+// them. Several requests may share one value.
 type planned struct {
 	plan *plan.Plan
 	sum  string // a hash of the plan's offer and of what it does to each message
@@ -28,12 +29,16 @@ type edit struct {
 
 // An original identifies the bytes that an edit was made from.
 type original struct {
-	sent    history.Sum // the client's bytes, which change when it moves a cache marker
-	meaning history.Sum // covers what a workspace has added
+	// sent is a hash of the client's bytes. It changes when the client moves a cache
+	// marker.
+	sent history.Sum
+	// meaning is a hash of the message's content, including what a workspace has added.
+	meaning history.Sum
 	bare    bool
 }
 
-// newPlanned also returns about how many bytes the result will hold.
+// newPlanned wraps a plan. It also returns about how many bytes of memory the result
+// will take.
 func newPlanned(made *plan.Plan, h *history.History) (result *planned, size int) {
 	result = &planned{plan: made, sum: "whole", edited: map[int]edit{}}
 	if made == nil {
@@ -53,8 +58,8 @@ func newPlanned(made *plan.Plan, h *history.History) (result *planned, size int)
 	return result, size
 }
 
-// apply returns message i as the plan has it, or nil if it is dropped. With bare, the
-// message loses its signed thinking.
+// apply returns message i as the plan shows it, or nil if the plan drops the message. If
+// the argument bare is true, the message loses its signed thinking.
 func (p *planned) apply(format wire.Format, i int, m *history.Message, bare bool) rawjson.Value {
 	fate := p.plan.Fate(i)
 	if fate.Action == plan.Drop {

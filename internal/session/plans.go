@@ -16,8 +16,9 @@ import (
 // each compaction. It is safe for concurrent use.
 type Plans struct {
 	made *bounded.Cache[planKey, *planned]
-	// running limits the policies that run at once to the number of cores. Each takes
-	// many times a history's size in memory, and more at once would finish no sooner.
+	// The channel running limits the policies that run at once to the number of cores.
+	// Each run takes many times a history's size in memory, and more runs at once would
+	// finish no sooner.
 	running chan struct{}
 
 	mu      sync.Mutex
@@ -26,14 +27,19 @@ type Plans struct {
 
 // A compaction is a plan that is being made, for a request and its retries.
 type compaction struct {
-	done    chan struct{}
-	result  *planned // set before done is closed, unless every request has left
-	panic   any      // of the policy
-	waiting int      // requests; guarded by Plans.mu
+	done chan struct{}
+	// result is set before done is closed. It stays nil if every waiting request has
+	// ended.
+	result *planned
+	// panic holds the value with which the policy panicked, if it did.
+	panic any
+	// waiting counts the requests that wait for the plan. Plans.mu guards it.
+	waiting int
 	cancel  context.CancelFunc
 }
 
-// NewPlans returns a Plans that remembers about limit bytes of plans.
+// NewPlans returns an empty Plans. The argument limit is about how many bytes of plans
+// it remembers.
 func NewPlans(limit int) *Plans {
 	return &Plans{
 		made: bounded.New[planKey, *planned](limit), running: make(chan struct{}, runtime.GOMAXPROCS(0)),
@@ -50,10 +56,11 @@ type Planner struct {
 
 // A planInput is all that a plan is made from.
 type planInput struct {
-	h        *history.History
-	terms    plan.Terms
-	cut      plan.Cut
-	unsigned bool // the plan is of the history without its signed thinking
+	h     *history.History
+	terms plan.Terms
+	cut   plan.Cut
+	// unsigned means that the plan is made for the history without its signed thinking.
+	unsigned bool
 }
 
 // A planKey stands for a planner and its input.
@@ -75,8 +82,9 @@ func (p Planner) key(in planInput) planKey {
 	}
 }
 
-// plan returns a plan that is remembered, or else waits for it to be made. The
-// work stops once every request that waits for it has ended.
+// plan returns the remembered plan for the input. If none is remembered, it waits for
+// the policy to make the plan. The policy is stopped once every request that waits for
+// the plan has ended.
 func (p Planner) plan(ctx context.Context, in planInput) (*planned, error) {
 	if in.cut.Units == 0 && (len(in.h.Units) > 0 || policy.Fits(in.h, in.terms)) {
 		return &planned{}, nil
@@ -92,7 +100,8 @@ func (p Planner) plan(ctx context.Context, in planInput) (*planned, error) {
 		return nil, context.Cause(ctx)
 	case <-work.done:
 		if work.panic != nil {
-			panic(work.panic) // here it ends one request, and not the process
+			// A panic on the request's goroutine ends only that request, and not the process.
+			panic(work.panic)
 		}
 		return work.result, nil
 	}

@@ -22,8 +22,8 @@ const (
 	mediaNotice    = "[the media of %s]"
 )
 
-// Recall answers a reply's recalls and adds the round to the view. After the
-// last round the model is offered no more. It returns the answers.
+// Recall answers a reply's recalls, adds the round to the view, and returns the answers.
+// If the argument last is true, the model may not recall again in this request.
 func (v *View) Recall(reply wire.Reply, last bool) ([]catalog.Answer, error) {
 	round := StoredRound{After: len(v.h.Units), Mixed: !reply.Hidden(), Offer: v.Offer(), Line: reply.Line != "", TurnKeys: reply.Keys}
 	for _, raw := range reply.Turn {
@@ -43,7 +43,9 @@ func (v *View) Recall(reply wire.Reply, last bool) ([]catalog.Answer, error) {
 	room := v.budget() - v.floor() - round.TurnTokens - (len(calls)-1)*refusal
 	evicted := catalog.Behind(v.replaced(), v.h, v.Plan)
 	evicted.ChunkTokens = v.chunkTokens(room)
-	evicted.SpareTokens = (v.ceiling() - v.Tokens) / (4 * len(calls)) // a longer answer could cause a compaction
+	// Searches get only a part of the free room, because a longer answer could cause a
+	// compaction.
+	evicted.SpareTokens = (v.ceiling() - v.Tokens) / (4 * len(calls))
 	answers := make([]catalog.Answer, len(calls))
 	for i, call := range calls {
 		question := recall.FromCall(call)
@@ -74,8 +76,8 @@ func (v *View) Recall(reply wire.Reply, last bool) ([]catalog.Answer, error) {
 	return answers, nil
 }
 
-// replaced returns the messages that a summary has replaced, the client's or the
-// provider's. It asks the store once in a request.
+// replaced returns the messages that a summary has replaced, whether the client or the
+// provider made the summary. It asks the store at most once in a request.
 func (v *View) replaced() []*history.Message {
 	if v.earlier == nil {
 		v.earlier = []*history.Message{}
@@ -91,9 +93,11 @@ func (v *View) replaced() []*history.Message {
 	return v.earlier
 }
 
-// chunkTokens returns the size of a recalled chunk: half of the budget that the head
-// leaves. It is rounded, so that chunks begin at the same places from turn to turn. It
-// is smaller only if the pinned messages and the newest unit leave less room.
+// chunkTokens returns the size of a recalled chunk. The usual size is half of what
+// remains of the budget after the head (the tools and the messages before the model's
+// first turn). The size is rounded, so that chunks begin at the same places from turn to
+// turn. A chunk is smaller only if the pinned messages and the newest unit leave too
+// little room for the usual size.
 func (v *View) chunkTokens(room int) int {
 	if room < minChunkTokens+answerOverhead && v.Tokens > v.ceiling() {
 		// The view is over its budget in any case, so the chunk gets a useful size.
@@ -102,7 +106,9 @@ func (v *View) chunkTokens(room int) int {
 	if v.chunk == 0 {
 		half := (v.budget() - v.h.Prefix(0).Tokens()) / 2
 		v.chunk = min(max(half-half%(8*minChunkTokens), 4*minChunkTokens), maxChunkTokens)
-		room -= room / 8 // a margin, so that the chunk's size holds even if the next recall is longer
+		// Leave a margin, so that the same chunk size still fits if the model's next recall
+		// call is longer.
+		room -= room / 8
 	}
 	for v.chunk > minChunkTokens && v.chunk+answerOverhead > room {
 		v.chunk = v.chunk * 3 / 4
@@ -126,7 +132,9 @@ func (v *View) present(answer catalog.Answer, room int, byLine, last bool) Shown
 	if answer.Chunk == 1 {
 		source := answer.Source
 		media := source.MediaTokens + wire.MessageFraming + v.h.Encoding.Count(fmt.Sprintf(mediaNotice, answer.ID))
-		inRequest := len(source.Media) > 0 && slices.Contains(v.h.Messages, source) // media are not stored with the round, so the request must hold them
+		// Media are not stored with the round, so they can be shown only if the request
+		// holds them.
+		inRequest := len(source.Media) > 0 && slices.Contains(v.h.Messages, source)
 		if inRequest && source.Role != history.Model && shown.Tokens+media <= room {
 			shown.Media, shown.Tokens = strings.TrimPrefix(answer.ID, history.IDMark), shown.Tokens+media
 		}

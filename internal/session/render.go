@@ -11,8 +11,8 @@ import (
 	"winnow/internal/wire"
 )
 
-// Body returns the request for the upstream. Messages that are kept have their
-// own bytes, and so has everything around them.
+// Body returns the request for the upstream. The messages that are kept, and the parts
+// of the body outside the messages, have exactly the bytes that the client sent.
 func (v *View) Body() history.Body {
 	r := renderer{View: v, format: v.request.Format, spliced: map[string]bool{}, lastResult: -1}
 	if v.request.Preface != nil {
@@ -53,11 +53,15 @@ func (v *View) Body() history.Body {
 
 type renderer struct {
 	*View
-	format     wire.Format
-	out        []wire.Part
-	spliced    map[string]bool // the keys of what hidden rounds have put in out
-	at         int             // the index of the last message passed
-	lastResult int             // the place in out of the last tool result that can be edited
+	format wire.Format
+	out    []wire.Part
+	// spliced holds the provider's ids of the messages that hidden rounds have added to
+	// the field out.
+	spliced map[string]bool
+	// at is the index in the history of the last message that the renderer has handled.
+	at int
+	// lastResult is the index in the field out of the last tool result that can be edited.
+	lastResult int
 }
 
 func (r *renderer) messages(from, to int) {
@@ -65,7 +69,9 @@ func (r *renderer) messages(from, to int) {
 		r.at = i
 		call, late := r.h.LateCall(i)
 		if r.Plan.Fate(i).Action == plan.Drop && !late && r.pointers[i] == "" {
-			continue // most of a long history, whose messages need not even be looked at
+			// Most messages of a long history are dropped, and are skipped here without being
+			// read.
+			continue
 		}
 		m := r.h.Messages[i]
 		raw := r.planned.apply(r.format, i, m, r.isBare(i))
@@ -85,14 +91,16 @@ func (r *renderer) messages(from, to int) {
 	}
 }
 
-// pair keeps a late result and its call together, although they are in different units
-// and the plan may drop only one. It returns the result as the view shows it.
+// pair handles a late result, which is a tool result in a later unit than its call. The
+// plan may drop one of the two and keep the other, but a valid view needs both. So pair
+// puts back a dropped call, or a stub for a dropped result. It returns the result as the
+// view shows it.
 func (r *renderer) pair(call, result int, raw rawjson.Value) rawjson.Value {
 	m, called := r.h.Messages[result], r.Plan.Fate(call).Action != plan.Drop
 	switch {
 	case raw != nil && !called:
-		// The call loses its id, or the provider would demand the reasoning that led to
-		// it.
+		// The call is sent without its id. With the id, the provider would also demand the
+		// reasoning that led to the call.
 		r.add(rawjson.Value(r.h.Messages[call].Raw).Without("id"))
 	case raw == nil && called && !m.Frozen:
 		return r.format.Replace(m.Raw, rawjson.String(fmt.Sprintf("[%s removed, %d tokens]", r.h.ID(result), m.TextTokens)))
@@ -153,8 +161,9 @@ func (r *renderer) mixed(round StoredRound, unit history.Unit) {
 	r.messages(end, unit.End)
 }
 
-// results returns the answers to calls, and the user message, if any, that must
-// follow them. Media go back in the role in which they came.
+// The method results returns a round's answers as tool results. Recalled media keep the
+// role of their original message: a tool's media go in the tool result, and other media
+// go in a user message, which is returned separately and must follow the results.
 func (r *renderer) results(round StoredRound) (results, after []rawjson.Value) {
 	for _, answer := range round.Answers {
 		result := r.format.Result(history.Call{ID: answer.CallID, Name: answer.Tool}, rawjson.String(answer.Text))
@@ -176,9 +185,9 @@ func (r *renderer) results(round StoredRound) (results, after []rawjson.Value) {
 	return results, after
 }
 
-// line renders the answer to a one-line recall as a user message. A tool's text must
-// not appear as the user's, so it is appended to the last tool result, or is withheld
-// if the view has none.
+// line renders the answer to a one-line recall as a user message. A tool's text must not
+// appear in a user message, so such text is appended to the view's last tool result. If
+// the view has no tool result, the text is withheld.
 func (r *renderer) line(answer ShownAnswer) {
 	said, holder := answer.Text, len(r.out)
 	switch {

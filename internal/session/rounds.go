@@ -20,7 +20,8 @@ func modelTurn(h *history.History, unit int) []*history.Message {
 	return messages
 }
 
-// continues reports whether the history goes on from the reply that a round led to.
+// continues reports whether the history contains the reply that the client got after the
+// given round.
 func (v *View) continues(round StoredRound) bool {
 	return round.After < len(v.h.Units) && round.Offer == v.request.Offer && isReply(modelTurn(v.h, round.After), round.Reply, round.ReplyKeys)
 }
@@ -49,7 +50,8 @@ func isReply(turn []*history.Message, reply string, keys []string) bool {
 	return reply == fingerprint(text, calls)
 }
 
-// fingerprint identifies a reply by what survives a client's handling of it.
+// fingerprint hashes the parts of a reply that clients send back unchanged: the ids and
+// names of its calls or, if it has no calls, its text without white space.
 func fingerprint(text string, calls []history.Call) string {
 	words := strings.Fields(text)
 	if len(calls) > 0 {
@@ -62,7 +64,8 @@ func fingerprint(text string, calls []history.Call) string {
 	return hex.EncodeToString(sum[:12])
 }
 
-// readTurn parses a turn that the model made. What cannot be read is left out.
+// readTurn parses a turn that the model made. A message that cannot be parsed is left
+// out.
 func (v *View) readTurn(turn [][]byte) []*history.Message {
 	var messages []*history.Message
 	for _, raw := range turn {
@@ -73,8 +76,8 @@ func (v *View) readTurn(turn [][]byte) []*history.Message {
 	return messages
 }
 
-// Conclude ties this request's rounds to the reply that the client got, so that the
-// next request can recognise them. text is the text of all the rounds together.
+// Conclude ties this request's rounds to the reply that the client got, so that the next
+// request can recognise them. The argument text is the text of all the rounds together.
 func (v *View) Conclude(text string, last wire.Reply) {
 	v.reply = fingerprint(text, last.Calls)
 	var round *StoredRound
@@ -102,7 +105,9 @@ func (v *View) Conclude(text string, last wire.Reply) {
 	}
 }
 
-// Unread returns the answers that the model is to get with the client's results.
+// Unread returns the answers to recalls that the model has not seen yet. If the model
+// both recalled and called the client's tools, it gets those answers in the next
+// request, together with the client's tool results.
 func (v *View) Unread() []ShownAnswer {
 	if last := len(v.entry.Rounds) - 1; last >= 0 && v.entry.Rounds[last].Mixed && v.entry.Rounds[last].After == len(v.h.Units) {
 		return v.entry.Rounds[last].Answers
@@ -118,7 +123,8 @@ func (v *View) extra(round StoredRound) plan.Extra {
 	if (round.Mixed || round.Last != nil) && round.After < len(v.h.Units) {
 		extra.Tokens += round.LastTokens
 		for i := range modelTurn(v.h, round.After) {
-			extra.Tokens -= v.message(v.h.Units[round.After].Start + i).Tokens // the round's turn stands in for the client's
+			// The view shows the round's turn in place of the client's copy.
+			extra.Tokens -= v.message(v.h.Units[round.After].Start + i).Tokens
 		}
 	}
 	return extra
@@ -140,9 +146,11 @@ func (v *View) liveTokens() int {
 }
 
 // requestTokens returns the room that is reserved for the person's latest message. If
-// recalled text displaced it, the model would not know why it had recalled.
+// recalled text displaced that message, the model would not know why it had recalled.
 func (v *View) requestTokens() int {
-	const notices = 100 // tokens for winnow's notices around the message, if its neighbours are evicted
+	// If the neighbouring messages are evicted, winnow's notices about them take about
+	// this many tokens.
+	const notices = 100
 	for i, m := range slices.Backward(v.h.Messages) {
 		if v.h.HasCalls && v.h.Person(i) {
 			return min(m.Tokens+notices, v.budget()/6)
@@ -151,7 +159,7 @@ func (v *View) requestTokens() int {
 	return 0
 }
 
-// floor returns the size of the smallest view that is of use, without any round.
+// floor returns the size of the smallest useful view, not counting hidden rounds.
 func (v *View) floor() int {
 	terms := v.terms()
 	terms.Budget = v.budget()
@@ -164,10 +172,14 @@ func (v *View) floor() int {
 	return v.h.Tokens()
 }
 
-// makeRoom brings a view with recall rounds back within its budget. It first replaces
-// older answers by their placeholders. It drops whole rounds only if they would not
-// fit even beside the smallest view. It then compacts the history to fit around the
-// rounds that are left. The newest keep rounds stay as they are.
+// makeRoom brings a view with hidden rounds back within its budget, by a compaction.
+// First it drops the rounds of earlier turns, which no compaction keeps. Next it
+// replaces older answers with their placeholders. If the remaining rounds would still
+// not fit beside the smallest view, it drops the oldest of them. Finally it compacts the
+// history to fit around the rounds that are left.
+//
+// The argument keep is how many of the newest rounds must be neither shortened nor
+// dropped.
 func (v *View) makeRoom(keep int) {
 	if v.count(); v.Tokens <= v.ceiling() {
 		return
@@ -183,8 +195,9 @@ func (v *View) makeRoom(keep int) {
 	v.compact(plan.ForRecall, 0)
 }
 
-// shrinkUntil replaces answers by their placeholders, oldest first, until the rounds
-// take at most limit tokens. It leaves the newest spared rounds alone.
+// shrinkUntil replaces answers with their placeholders, oldest first, until the rounds'
+// tokens are within the given limit. The argument spared is how many of the newest
+// rounds it leaves unchanged.
 func (v *View) shrinkUntil(limit, spared int) {
 	excess := v.liveTokens() - limit
 	for _, round := range v.entry.Rounds[:max(len(v.entry.Rounds)-spared, 0)] {

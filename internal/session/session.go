@@ -1,12 +1,20 @@
 // Package session owns a conversation from one request to the next.
 //
-// A [Session] is what winnow knows of a conversation after a request. Its method
+// A [Session] is what winnow knows of a conversation after a request. The method
 // [Session.Next] takes the next request, decides whether to compact, and returns a
-// [View]: what the upstream sees, through that request's recall rounds and retries.
-// The view then gives the next session. The proxy and replay both drive this loop.
+// [View]. The view is what the upstream sees, and it is updated during that request's
+// recalls and retries. [View.Session] then returns the next session. The proxy and
+// replay both drive this loop.
 //
-// The [Journal] keeps sessions in memory and in the store. A session that has been
-// lost is worked out again from the history, so no request ever needs the store.
+// A cut ([plan.Cut]) is the point in a history at which a compaction was made. The
+// trigger ([policy.Trigger]) reads the history from its start, and works out where the
+// latest cut belongs. That may be at the present request or at an earlier one.
+//
+// The [Journal] keeps sessions in memory and in the store. What it stores are notes
+// ([store.Note]): small values under a key, which have nothing to do with the notes that
+// a plan adds to a view. If a session is lost, a valid view is worked out from the
+// history alone, so no request ever needs the store. Only the hidden rounds and what
+// winnow had learned about the upstream are then missing.
 package session
 
 import (
@@ -20,14 +28,16 @@ import (
 	"winnow/policy"
 )
 
-// A Session is a conversation as a request left it. The zero Session knows nothing.
-// Several requests may go on from the same one, such as a retry or a fork.
+// A Session is the state of a conversation after a request. The zero Session knows
+// nothing. Several requests may continue from the same session, as with a retry or a
+// fork.
 type Session struct {
 	entry Entry
-	units int    // in that request
+	// units is the number of units in that request's history.
+	units int
 	reply string // the fingerprint of the reply, if the model could recall
-	// trigger has already read the history so far. The first request that continues the
-	// session takes it. Any other request starts with a new trigger.
+	// The trigger has already read the history so far. The first request that continues
+	// the session takes over this trigger. Any other request starts with a new trigger.
 	trigger *atomic.Pointer[policy.Trigger]
 }
 
@@ -66,17 +76,22 @@ func (s Session) Next(ctx context.Context, request *wire.Request, planner Planne
 	return v, v.err
 }
 
-// mustCompactNow reports whether this request has to make the trigger's latest cut. If
-// not, an earlier request made that cut, on this replica or another.
+// mustCompactNow reports whether this request has to compact, given the latest cut that
+// the trigger found. If the answer is false, either there is no cut, or the cut belongs
+// to an earlier request, on this replica or another.
 func (s Session) mustCompactNow(h *history.History, cut plan.Cut) bool {
 	if cut == s.entry.Cut || cut.Units == 0 {
 		return false
 	}
-	// After the tools or the token counts have changed, the trigger may place a cut at
-	// an earlier request that did not compact. Applying the cut there would invalidate
-	// the thinking made since, so the cut is made now. The cut stays at the earlier
-	// request only if the history has no thinking and the entry holds nothing that needs
-	// storing. Every replica then works out that same cut from the history.
+	// The trigger goes through the whole history again after the tools or the token counts
+	// have changed. It may then find that an earlier request should have compacted,
+	// although that request did not. Such a cut is called backdated here. Applying it at
+	// the earlier point would invalidate the thinking that the model has done since. So
+	// this request normally makes a new cut at the end of the history.
+	//
+	// There is one exception: the history has no thinking, and the entry holds nothing
+	// that needs storing. The earlier point is then used, because every replica can work
+	// out that same cut from the history.
 	backdated := cut.Units <= s.units && (!s.entry.reproducible() || h.Thoughts() > 0)
 	return cut.Units == len(h.Units) || backdated
 }
@@ -90,7 +105,7 @@ func (s Session) takeTrigger() *policy.Trigger {
 	return &policy.Trigger{}
 }
 
-// Session returns the conversation as this request leaves it. Call it once, when
+// Session returns the state of the conversation after this request. Call it once, when
 // the upstream has answered.
 func (v *View) Session() Session {
 	s := Session{entry: v.withThinking(v.entry), units: len(v.h.Units), reply: v.reply, trigger: new(atomic.Pointer[policy.Trigger])}
@@ -117,16 +132,18 @@ func (v *View) triggerTerms() plan.Terms {
 	return terms
 }
 
-// outgrewCeiling reports whether the real view is too large although the trigger,
-// which goes by assumed sizes, found no compaction due.
+// outgrewCeiling reports whether the real view is too large. That can happen when the
+// trigger found no compaction due, because the trigger only estimates the view's size.
 func (v *View) outgrewCeiling() bool {
 	justPlanned := v.entry.Cut.Units == len(v.h.Units) && v.plannedBudget() == v.budget()
 	return v.planner.Policy.Evicts() && !justPlanned && v.Tokens > v.ceiling()
 }
 
-// repeat handles a request that resumes the one before it. The view is the one that
-// the upstream last got, followed by the reply so far. It never compacts, even past
-// the budget, because the upstream would refuse any change.
+// repeat makes the view for a request that carries a continuation token, with which a
+// client asks the provider to resume the previous request. The view is the one that the
+// upstream last got, followed by the reply so far. repeat never compacts, even if the
+// view is over its budget, because the upstream accepts the token only with an unchanged
+// prompt.
 func (v *View) repeat() {
 	before, cut := v.h, v.entry.Cut
 	if v.h.EndsInTurn() {

@@ -17,33 +17,49 @@ type Settings struct {
 	Budget int
 	Ratio  float64 // the upstream's tokens for each of winnow's; 0 to learn it
 	Recall bool
-	// Guessed means that nothing is known of the model's window, and nobody set a budget.
+	// Guessed means that Budget is only winnow's guess: the model's window is unknown, and
+	// nobody set a budget.
 	Guessed bool
-	// Automatic means that nobody set a budget or a window, and no server told its window.
+	// Automatic means that nobody set a budget or a window, and that no local server
+	// reported its window. Prices then usually decide when to compact: see Keep.
 	Automatic bool
 	// Replaced is set if the client has replaced earlier messages with a summary, and
-	// winnow has stored those messages. It returns them, and is called only at a recall.
+	// winnow has stored those messages. The function returns the stored messages, and is
+	// called only at a recall.
 	Replaced func(context.Context) []*history.Message
 
 	// Imagined means that the model never gets the view, as in replay and observe mode.
 	Imagined bool
 
-	Keep     int // above 0 only in automatic mode
-	Model    models.Model
-	CacheTTL time.Duration  // the operator's; 0 to go by the request and the model
-	KeepWarm *time.Duration // the operator's; nil to ping while that pays
-	Now      time.Time      // when the request came; zero counts the cache as warm
+	// Keep is the setting "keep" if prices and pauses decide when to compact. It is 0 if
+	// only the budget decides. That is always so outside automatic mode. In automatic
+	// mode, it is so if nothing is known of the model, or if recall is on but the request
+	// allows no way to offer it.
+	Keep  int
+	Model models.Model
+	// CacheTTL is the setting "cache_ttl". If it is 0, the request and the model give the
+	// cache's lifetime.
+	CacheTTL time.Duration
+	// KeepWarm is the setting "keep_warm". If it is nil, winnow pings for as long as pings
+	// are likely to save money.
+	KeepWarm *time.Duration
+	// Now is when the request came. If it is zero, the provider's cache is assumed to be
+	// warm.
+	Now time.Time
 }
 
-// NewSettings returns the settings for a model, as [config.Config.ForModel] and
-// [config.Config.Model] describe it, and for a request that allows the given offer of recall.
+// NewSettings returns the settings for one request. The argument e comes from
+// [config.Config.ForModel], and the argument model comes from [config.Config.Model]. The
+// argument offer is the way in which the request allows recall to be offered.
 func NewSettings(e config.Eviction, model models.Model, offer plan.Offer) Settings {
 	s := Settings{Budget: e.BudgetFor(model), Ratio: e.TokenRatio, Recall: e.Recall, Automatic: e.Automatic(), Model: model, CacheTTL: e.CacheTTL}
 	s.Guessed = s.Automatic && model.Window == 0
 	switch {
 	case offer == plan.NoRecall && e.Recall:
-		// What the model cannot recall is evicted only to meet a limit: never to save
-		// money, and never for a guess. If the upstream refuses the prompt, that is the limit.
+		// The model could not recall evicted text, so winnow evicts only to meet a real
+		// limit. It does not evict to save money, or to meet a budget that it only guessed.
+		// With a guessed budget, it waits for the upstream to refuse a prompt, and learns
+		// the limit from the refusal.
 		if s.Guessed {
 			s.Budget = beyondAnyWindow
 		}

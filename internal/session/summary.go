@@ -20,14 +20,15 @@ import (
 )
 
 // A client that compacts its own history first asks the model for a summary, and then
-// sends that summary in place of the history. The request for the summary holds
-// exactly the messages that are replaced. Earlier requests may not: they can hold turns
-// that the person has since undone, or another task. So winnow stores the history of
-// the request for the summary, and attaches it to the next summary that it sees in the
-// same named conversation. If winnow saw no such request, it offers no recall behind
-// the summary.
+// sends that summary in place of the history. The request for the summary holds exactly
+// the messages that are replaced. An earlier request might hold other messages, such as
+// turns that the person has since undone, or another task. So winnow stores the history
+// of the request for the summary, and attaches that history to the next summary that
+// appears in the same named conversation. If winnow did not see the request for a
+// summary, the model cannot recall what that summary replaced.
 
-// summaryPrompts are in the last message of a known client's request for a summary.
+// summaryPrompts are phrases by which winnow recognises a client's request for a
+// summary. They appear in the request's last message.
 var summaryPrompts = []string{
 	"Your task is to create a detailed summary of",       // Claude Code
 	"You are performing a CONTEXT CHECKPOINT COMPACTION", // Codex
@@ -37,7 +38,8 @@ var summaryPrompts = []string{
 // of their request for a summary.
 const transcriptEnd = "</conversation>"
 
-// summaryOpenings begin the message in which a known client gives a summary.
+// summaryOpenings are the first words of the messages in which known clients give a
+// summary.
 var summaryOpenings = []string{
 	"This session is being continued from a previous conversation that ran out of context", // Claude Code
 	"Another language model started to solve this problem and produced a summary",          // Codex
@@ -77,8 +79,9 @@ var opensSummary = history.NewDerived(func(m *history.Message) bool {
 	return slices.ContainsFunc(summaryOpenings, func(opening string) bool { return strings.HasPrefix(text, opening) })
 })
 
-// findSummary returns the message of the head that opens a client's summary, and
-// the key under which that summary is noted. The index is -1 if there is none.
+// findSummary looks for a client's summary among the messages before the model's first
+// turn. It returns the index of the message that opens the summary, and the key of the
+// summary's note in the store. The index is -1 if there is no summary.
 func findSummary(h *history.History) (at int, key string) {
 	for i, m := range slices.Backward(h.Messages[:h.Head]) {
 		if !m.Summary && (m.Role != history.User || !opensSummary.Of(m)) {
@@ -102,9 +105,12 @@ const (
 	summaryKind = "summary1"
 	askedKey    = "asked"
 
-	summaryWait = 5 * time.Second // for the histories, at a recall
-	// maxReplaced bounds the bytes that one recall reads of the histories behind a
-	// summary, and behind the summaries in those.
+	// summaryWait is how long a recall waits for the store to return the replaced
+	// histories.
+	summaryWait = 5 * time.Second
+	// maxReplaced limits the bytes of replaced histories that one recall reads. There can
+	// be several such histories, because a replaced history may itself begin with an
+	// earlier summary.
 	maxReplaced = 128 << 20
 )
 
@@ -116,11 +122,13 @@ type replacedHistory struct {
 // Summaries keeps the histories that clients' summaries have replaced. It is safe
 // for concurrent use.
 type Summaries struct {
-	notes   store.Notes
-	offered *bounded.Cache[address, bool] // keeps an offer of recall standing while the store fails
+	notes store.Notes
+	// offered remembers the summaries whose history is known to be stored, so that recall
+	// is still offered for them while the store is failing.
+	offered *bounded.Cache[address, bool]
 }
 
-// NewSummaries returns summaries on the store's notes.
+// NewSummaries returns a Summaries that keeps the histories in the store, as notes.
 func NewSummaries(notes store.Notes) *Summaries {
 	return &Summaries{notes: notes, offered: bounded.New[address, bool](1 << 20)}
 }
@@ -138,13 +146,17 @@ func (s *Summaries) Asked(ref store.Ref, format string, h *history.History) []st
 
 // A ClientSummary is a client's summary whose history winnow offers to recall.
 type ClientSummary struct {
-	At    int          // the message that opens it
-	Notes []store.Note // for the caller to store; set only when winnow first sees the summary
+	// At is the index of the message that opens the summary.
+	At int
+	// Notes link the summary to its history, and the caller must store them. They are set
+	// only when winnow first sees the summary.
+	Notes []store.Note
 }
 
-// Find returns a history's summary, or nil if it has none whose request winnow saw. If
-// the store fails, Find still returns the summary, because recall may have been
-// offered before and the tools must then stay.
+// Find returns the client's summary in a history. It returns nil if there is no summary,
+// or if winnow did not see the request that asked for the summary. If the store fails,
+// Find still returns the summary: an earlier request may have been offered the recall
+// tools, and those tools must then stay.
 func (s *Summaries) Find(ctx context.Context, ref store.Ref, h *history.History) (*ClientSummary, error) {
 	at, key := findSummary(h)
 	if at < 0 {
@@ -170,8 +182,9 @@ func (s *Summaries) Find(ctx context.Context, ref store.Ref, h *history.History)
 	return found, nil
 }
 
-// Replaced returns the messages that a history's summary replaced, oldest first,
-// with those behind any earlier summary. It leaves out what the store cannot give.
+// Replaced returns the messages that a history's summary replaced, oldest first. If
+// those messages begin with an earlier summary, the messages that the earlier summary
+// replaced are included too. Replaced leaves out what the store cannot give.
 func (s *Summaries) Replaced(ctx context.Context, ref store.Ref, h *history.History) (messages []*history.Message) {
 	ctx, cancel := context.WithTimeout(ctx, summaryWait)
 	defer cancel()

@@ -6,14 +6,16 @@ import (
 	"winnow/internal/history"
 )
 
-// Anthropic's newer models sign each thinking block together with all that came before
-// it, and refuse a block whose prefix has changed. They do allow the oldest blocks to
-// be left out. OpenAI's newer models tie their reasoning to its prefix too, but drop
-// it silently. So whenever winnow changes the prefix, it removes all thinking up to
-// that point. Later thinking is kept until the next change.
+// Anthropic's newer models sign each thinking block together with its prefix, which is
+// everything before the block in the prompt. They refuse a block whose prefix has
+// changed, but they allow the oldest blocks to be left out. OpenAI's newer models also
+// tie their reasoning to its prefix, but after a change they silently ignore the
+// reasoning. So whenever winnow changes the prefix, it removes all the thinking that the
+// history has so far. Later thinking is kept until the next change.
 
 // binds reports whether the model's thinking is valid only after an unchanged prefix.
-// Once the upstream has refused thinking, that holds whatever the request suggests.
+// Normally the request shows this. But once winnow has had to drop thinking, as after a
+// refusal by the upstream, the answer is always true.
 func (v *View) binds() bool { return !v.request.KeepsThinking || v.entry.Unsigned > 0 }
 
 // unsignedUnits returns how many units are sent without their signed thinking.
@@ -37,8 +39,8 @@ func (v *View) message(i int) *history.Message {
 	return v.h.Messages[i]
 }
 
-// DropThinking removes all signed thinking so far, for this request and later
-// ones. It reports false if the view has none.
+// DropThinking removes all signed thinking so far, for this request and later ones. It
+// reports false if the view has no signed thinking.
 func (v *View) DropThinking() bool {
 	if v.h.Thoughts() == v.h.TotalsAt(v.unsignedUnits()).Thoughts && !v.hasSignedRound() {
 		return false
@@ -53,8 +55,9 @@ func (v *View) hasSignedRound() bool {
 	return slices.ContainsFunc(v.entry.Rounds, func(r StoredRound) bool { return r.Signed })
 }
 
-// voidRounds removes the thinking from the hidden rounds, if it is bound to its
-// prefix. Call it when that prefix changes.
+// voidRounds removes the thinking from the hidden rounds, if the model's thinking is
+// valid only after an unchanged prefix. Call voidRounds whenever the part of the view
+// before the rounds changes.
 func (v *View) voidRounds() {
 	if v.binds() {
 		v.unsignRounds()
@@ -80,9 +83,9 @@ func (v *View) unsigned(turn [][]byte) (bare [][]byte, tokens int) {
 	return bare, tokens
 }
 
-// noticeDrift drops the thinking if the view no longer begins as it did when the entry
-// was made, since the upstream would refuse it. If winnow misses such a change, the
-// cost is one refusal and a retry.
+// noticeDrift drops the signed thinking if the view no longer begins as it did when the
+// entry was made, since the upstream would refuse that thinking. If winnow overlooks
+// such a change, the cost is one refusal and a retry.
 func (v *View) noticeDrift(before Entry, lostRounds bool) {
 	replanned := before.Plan != "" && before.Plan != v.planned.sum && v.entry.Cut.Units <= before.Cut.Units
 	if v.binds() && (replanned || lostRounds || v.clientStripped(before)) {
@@ -90,8 +93,9 @@ func (v *View) noticeDrift(before Entry, lostRounds bool) {
 	}
 }
 
-// clientStripped reports whether the client has removed thinking from its history.
-// That invalidates the thinking in the hidden rounds, which was signed after it.
+// clientStripped reports whether the client has removed thinking from its history. The
+// thinking in the hidden rounds is then invalid, because the removed thinking was part
+// of its prefix.
 func (v *View) clientStripped(before Entry) bool {
 	h := v.h
 	return v.hasSignedRound() && (h.Thoughts() < before.Thoughts || slices.ContainsFunc(v.entry.Rounds, func(r StoredRound) bool {
@@ -99,7 +103,8 @@ func (v *View) clientStripped(before Entry) bool {
 	}))
 }
 
-// withThinking adds to an entry what the next request needs to notice a drift.
+// withThinking adds to an entry the fields that [View.noticeDrift] needs at the next
+// request.
 func (v *View) withThinking(entry Entry) Entry {
 	entry.Plan, entry.Thoughts = "", 0
 	thoughts := v.h.Thoughts()

@@ -15,43 +15,60 @@ import (
 // A View is one request's history with a plan applied and hidden rounds put back.
 // It is not safe for concurrent use.
 type View struct {
-	Plan      *plan.Plan // nil when nothing is evicted
-	Tokens    int
-	Compacted bool // the prefix moved at this request
-	// Rescued means that pings have kept the cache through a pause that it would not have outlasted.
+	Plan   *plan.Plan // nil when nothing is evicted
+	Tokens int
+	// Compacted means that this request made a compaction, so the view no longer begins
+	// like the previous view.
+	Compacted bool
+	// Rescued means that the pause before this request was longer than the cache's
+	// lifetime, but pings kept the prompt cached.
 	Rescued bool
-	// Reread is what the model fetches again because it was evicted.
+	// Reread describes the evicted text that the model has to fetch again.
 	Reread plan.Reread
 
-	ctx      context.Context // the request's, which a view does not outlive
-	err      error           // ctx ended during a compaction, so the view is of no use
+	// ctx is the request's context. A view does not outlive its request.
+	ctx context.Context
+	// err is set if ctx ended during a compaction. The view must then not be used.
+	err      error
 	request  *wire.Request
-	h        *history.History // the request's
+	h        *history.History
 	settings Settings
 	planner  Planner
 	planned  *planned
 	trigger  *policy.Trigger
 	entry    Entry
-	pointers map[int]string // by message, a note for each tool result after the cut that refers to an evicted one
+	// pointers holds short notes that are appended to tool results newer than the cut.
+	// Each note refers the model to an evicted result. The key is the index of the message
+	// that gets the note.
+	pointers map[int]string
 
 	summarised bool               // a summary has replaced messages that can be recalled
 	earlier    []*history.Message // the replaced messages, read at the first recall
 
-	chunk   int // tokens in a recalled chunk, once there has been a recall
-	least   int // the budget is at least this, in winnow's tokens
-	over    bool
-	closed  bool // the model may not recall again
-	repeats bool // the view is that of the request which this one continues
+	// chunk is the size of a recalled chunk in tokens. It is 0 until the first recall.
+	chunk int
+	// least is the lowest value that the budget may have, in winnow's tokens.
+	least  int
+	over   bool
+	closed bool // the model may not recall again
+	// repeats means that the request carries a continuation token, and that the view is
+	// the same as the previous request's view.
+	repeats bool
 
-	reply     string        // the fingerprint of the reply, if the model could recall
-	verdict   plan.Verdict  // the trigger's
-	pause     time.Duration // since the cache was last used; 0 if that is not known
-	expectHit bool          // the upstream should have the last request in its cache
+	reply string // the fingerprint of the reply, if the model could recall
+	// verdict is the trigger's reason for compacting or not compacting.
+	verdict plan.Verdict
+	// pause is the time since the provider's cache was last used, or 0 if that is not
+	// known.
+	pause time.Duration
+	// expectHit means that the previous request is so recent that its prompt should still
+	// be cached.
+	expectHit bool
 }
 
-// Fixed reports whether the view must not be changed. That is so if the request
-// resumes an unfinished reply. It then carries a continuation token, which the
-// provider accepts only with the same prompt.
+// Fixed reports whether the view must not be changed. That is so if the request resumes
+// an unfinished reply. Such a request carries a continuation token, which the provider
+// accepts only with the same prompt.
 func (v *View) Fixed() bool { return v.repeats && v.h.EndsInTurn() }
 
 // Edited reports whether the view differs from the request.
@@ -73,7 +90,7 @@ func (v *View) Offer() plan.Offer {
 // OverBudget reports whether even the smallest valid view is too large.
 func (v *View) OverBudget() bool { return v.over }
 
-// Cut returns the compaction that the view follows from.
+// Cut returns the latest compaction, on which the view is based.
 func (v *View) Cut() plan.Cut { return v.entry.Cut }
 
 func (v *View) terms() plan.Terms {
@@ -87,8 +104,9 @@ func (v *View) terms() plan.Terms {
 	return terms
 }
 
-// compact cuts at the end of the history, under the upstream's latest counts. It
-// leaves room for the rounds that the model has yet to read.
+// compact makes a compaction at the end of the history, with the latest token ratio that
+// winnow has learned. It leaves room for the hidden rounds that the model has yet to
+// read.
 func (v *View) compact(cause plan.Cause, removed int) {
 	v.voidRounds()
 	v.entry.Ratio = v.entry.Seen
@@ -97,7 +115,7 @@ func (v *View) compact(cause plan.Cause, removed int) {
 	v.show(plan.Cut{Units: len(v.h.Units), Reserve: v.liveTokens(), First: first, Cause: cause, Removed: removed})
 }
 
-// show makes the view that follows from a cut.
+// show builds the view from the plan for the given cut.
 func (v *View) show(cut plan.Cut) {
 	if cut != v.entry.Cut {
 		v.voidRounds()
@@ -112,8 +130,8 @@ func (v *View) show(cut plan.Cut) {
 	v.count()
 }
 
-// plan returns the plan for a cut. If the request has ended, it notes that in
-// v.err and returns a plan that keeps everything.
+// plan returns the plan for a cut. If the request has ended, it sets v.err and returns a
+// plan that keeps everything.
 func (v *View) plan(terms plan.Terms, cut plan.Cut) *planned {
 	made, err := v.planner.plan(v.ctx, planInput{v.h, terms, cut, v.binds()})
 	if err != nil {

@@ -7,25 +7,28 @@ import (
 	"winnow/internal/turn"
 )
 
-// A ping is a request with no output. It renews the provider's cache for the price
-// of a read, where a cache that expires costs a write.
+// A ping is a request with no output. It renews the prompt in the provider's cache, and
+// is billed as a cache read. If the cached prompt expired, the next request would pay
+// the higher price of a cache write.
 const (
-	// A ping goes out when this share of the cache's life has passed.
+	// pingAt is the share of the cache's lifetime after which a ping is sent.
 	pingAt = 0.9
-	// mostPings is how many go out in one pause, unless keep_warm says otherwise.
+	// mostPings is the most pings that are sent in one pause, unless keep_warm says
+	// otherwise.
 	mostPings = 4
 	// After a reply with no tool calls, a conversation may get one ping, and one more
 	// for every stepsPerPing steps that it has had.
 	stepsPerPing = 8
 	// firstPingChance is about how likely the first ping in a pause is to prevent a cache
-	// miss. For the nth ping it is divided by n, because a pause that has already been
-	// long is unlikely to end soon.
+	// miss. For the nth ping, the chance is divided by n, because a pause that has already
+	// been long is unlikely to end soon.
 	firstPingChance = 0.33
 )
 
 // A Wait is what is known of a conversation that has just had its reply.
 type Wait struct {
-	Prompt turn.Usage // of the last round
+	// Prompt is the usage that the upstream reported for the last round.
+	Prompt turn.Usage
 	// Calls means that the reply called the client's tools, so their results are due.
 	Calls bool
 	// AgentLives means that winnow ends when the agent does, as under winnow run.
@@ -35,8 +38,11 @@ type Wait struct {
 // Pings says how to keep a waiting conversation's cache warm.
 type Pings struct {
 	Count int
-	Every time.Duration // from the start of one request to the start of the next
-	TTL   time.Duration // after which a ping comes too late
+	// Every is the time from the start of one request or ping to the start of the next
+	// ping.
+	Every time.Duration
+	// TTL is the cache's lifetime. A ping that comes later than this is of no use.
+	TTL time.Duration
 }
 
 // Pings returns the pings that are worth sending after this request.
@@ -47,11 +53,14 @@ func (v *View) Pings(wait Wait) Pings {
 	switch keep := v.settings.KeepWarm; {
 	case pings.Every <= 0 || cached == 0 || !v.planner.Policy.Evicts():
 	case keep != nil:
-		// The cache outlives the last ping by its own lifetime.
+		// After the last ping, the prompt stays cached for one more lifetime, so the pings
+		// need not cover that part of keep_warm.
 		pings.Count = int(max(*keep-ttl+pings.Every-1, 0) / pings.Every)
 	case wait.Calls || wait.AgentLives && v.entry.Cache.Paused:
 		most := mostPings
-		if !wait.Calls { // without this cap, pings would add a tenth to the cost of a short conversation that has ended
+		// A reply with no calls may be the conversation's last. Without this cap, pings
+		// would add a tenth to the cost of a short conversation that has ended.
+		if !wait.Calls {
 			most = min(most, 1+len(v.h.Units)/stepsPerPing)
 		}
 		for pings.Count < most && v.pingPays(pings.Count+1, float64(wait.Prompt.Input), float64(cached)) {
@@ -65,7 +74,8 @@ func (v *View) Pings(wait Wait) Pings {
 func (v *View) pingPays(n int, prompt, cached float64) bool {
 	model := v.settings.Model
 	ping := model.Cost(models.Bill{Input: prompt, Read: cached})
-	// After a miss, automatic mode rewrites only a compacted view.
+	// If the cache expires, automatic mode may compact. Only the smaller view then has to
+	// be written to the cache again.
 	rewritten := min(cached, v.trigger.AfterExpiry()*prompt/float64(max(v.Tokens, 1)))
 	miss := model.Cost(models.Cached(rewritten, 0).Lasting(v.cacheTTL())) - model.Cost(models.Cached(rewritten, rewritten))
 	return firstPingChance/float64(n)*miss > ping

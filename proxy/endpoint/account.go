@@ -10,7 +10,8 @@ import (
 // A CloudAccount is the cloud account of the user who started winnow. Only the
 // requests of that user's own agent may use it.
 type CloudAccount struct {
-	// Signer signs again what the agent has signed. It may be nil.
+	// Signer makes a new signature for each request that the agent has signed. It may be
+	// nil.
 	Signer *Signer
 	// AnyRegion means that the agent chooses the host by each request's region, so
 	// the region in the upstream's base URL is only a default.
@@ -19,13 +20,14 @@ type CloudAccount struct {
 
 type accountKey struct{}
 
-// WithAccount returns the context of a request that may use an account.
+// WithAccount returns a context that lets a request use the account.
 func WithAccount(ctx context.Context, account CloudAccount) context.Context {
 	return context.WithValue(ctx, accountKey{}, account)
 }
 
-// For returns the upstream as it is for one request: with the account that the
-// request may use, and at the host of its region.
+// For returns the upstream adapted to one request. If the request may use a cloud
+// account, the result signs with that account. If the account has AnyRegion, the result
+// also has the host of the request's region.
 func (u *Upstream) For(r *http.Request) *Upstream {
 	account, _ := r.Context().Value(accountKey{}).(CloudAccount)
 	if account == (CloudAccount{}) {

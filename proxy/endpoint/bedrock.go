@@ -19,7 +19,8 @@ import (
 	"winnow/internal/wire"
 )
 
-// preludeBytes is the start of a frame: its length, its headers' length, and a checksum of the two.
+// preludeBytes is the size of a frame's prelude, which holds the frame's length, the
+// length of its headers, and a checksum of those two lengths.
 const preludeBytes = 12
 
 // Frames is the binary framing of Amazon Bedrock's streams. A frame of InvokeModel
@@ -40,7 +41,9 @@ func (Frames) Events(body io.Reader) func() (wire.Event, error) {
 			return wire.Event{}, whyStopped(scanner)
 		}
 		frame, err := decoder.Decode(bytes.NewReader(scanner.Bytes()), payload)
-		if err != nil { // not wrapped, since an io.EOF inside a frame is no end of the stream
+		// The error is not wrapped, so that callers do not mistake an io.EOF inside a frame
+		// for the end of the stream.
+		if err != nil {
 			return wire.Event{}, errors.New("a frame of the stream is broken: " + err.Error())
 		}
 		payload = frame.Payload
@@ -48,7 +51,8 @@ func (Frames) Events(body io.Reader) func() (wire.Event, error) {
 	}
 }
 
-// cutFrame is a bufio.SplitFunc. It checks a frame's length before it waits for so many bytes.
+// cutFrame is a bufio.SplitFunc. It verifies a frame's stated length before it waits for
+// the rest of the frame.
 func cutFrame(data []byte, atEOF bool) (int, []byte, error) {
 	if len(data) >= preludeBytes {
 		switch size := int64(binary.BigEndian.Uint32(data)); {
@@ -84,13 +88,15 @@ func frameEvent(frame eventstream.Message, raw []byte) (event wire.Event, err er
 	return event, nil
 }
 
-// exceptions gives the frame for each type of error that a stream can end with.
+// exceptions maps each type of error that can end a stream to Bedrock's name for that
+// error.
 var exceptions = map[string]string{
 	"rate_limit_error": "throttlingException", "overloaded_error": "serviceUnavailableException",
 	"timeout_error": "modelTimeoutException", "invalid_request_error": "validationException",
 }
 
-// Append implements Framing. Frames have no comments, so a ping keeps a stream alive.
+// Append implements Framing. This framing has no comments with which to keep a stream
+// alive, so Append uses Anthropic's event of type "ping" for that.
 func (Frames) Append(dst []byte, event wire.Event, _ int) []byte {
 	switch {
 	case event.Raw != nil && (event.Kind == wire.Fatal || event.Kind == wire.Filler):
@@ -133,8 +139,9 @@ func writeAWSError(w http.ResponseWriter, failure *apierror.Error) {
 	failure.WriteAs(w, rawjson.Object().WithText("message", "winnow: "+failure.Message).WithText("code", failure.Code))
 }
 
-// controlHost returns the host that lists Bedrock's models, which is not the one
-// that runs them. Any other host, such as a gateway, is expected to do both.
+// controlHost returns the host that lists Bedrock's models. At AWS, that is a different
+// host from the one that runs the models. Any other host, such as a gateway, is expected
+// to do both jobs.
 func controlHost(host string) string {
 	if rest, ok := strings.CutPrefix(host, "bedrock-runtime"); ok && strings.HasSuffix(host, ".amazonaws.com") {
 		return "bedrock" + rest

@@ -16,35 +16,43 @@ import (
 // An Endpoint is a route on which a provider takes requests in one format.
 type Endpoint struct {
 	Format wire.Format // nil if winnow only forwards the requests
-	// Watcher reads the replies. The table needs it only where there is no Format.
+	// Watcher reads the replies. A row of the table sets Watcher only if the row has no
+	// Format, since a Format is a Watcher too.
 	Watcher wire.Watcher
-	// Requires is set if the route also takes other vendors' bodies. It names a member
-	// that only a body in Format has.
+	// Requires is set if the route also takes other vendors' bodies. It names a JSON
+	// member that is present only if the body is in this endpoint's Format.
 	Requires string
-	// Ends means that a complete stream on this route always has a finish reason. If one
-	// ends without it, winnow adds an error event, even to a stream that it otherwise
-	// passes on unchanged.
+	// Ends means that a complete stream on this route always has a finish reason. If a
+	// stream ends without a finish reason, winnow adds an error event, even to a stream
+	// that it otherwise passes on unchanged.
 	Ends bool
-	// Maker names the maker of the API, as traces spell it.
+	// Maker is the company that designed the API, in the spelling that traces use.
 	Maker string
 
-	// path matches the end of a request's path. Its group, if it has one, is the model.
+	// path matches the end of a request's path. If the pattern has a capturing group, the
+	// group captures the model's name.
 	path *regexp.Regexp
-	// notModel is a name in the model's place that leads to another service.
+	// notModel is a word that can stand where the path has the model's name, but that
+	// names another service, such as "count-tokens" on Vertex AI. A path with this word
+	// does not match the endpoint.
 	notModel string
 	// streamed and unstreamed are the two endings of the path, for an API in which the
 	// path says whether the reply is streamed.
 	streamed, unstreamed string
-	// framing tells how a stream that is asked for at a URL is framed. Nil means [SSE].
+	// framing returns the framing of the stream that a URL asks for. If the function is
+	// nil, the framing is [SSE].
 	framing func(*url.URL) Framing
-	// keyHeader carries a key that winnow holds, if the client sent no key of its
-	// own in any header. Empty means Authorization.
+	// keyHeader names the header in which winnow sends a held key. Empty means
+	// Authorization. If the client sent a key of its own, winnow uses the client's header
+	// for the held key instead.
 	keyHeader string
-	// writeError answers in the endpoint's own shape. Nil means the format's.
+	// writeError writes an error in the endpoint's own shape. If it is nil, errors have
+	// the format's shape.
 	writeError func(http.ResponseWriter, *apierror.Error)
 }
 
-// A root is the first segment of paths that belong to the upstream.
+// A root is the first segment, such as /v1, of the paths that winnow forwards to the
+// upstream.
 type root struct {
 	path string
 	// replaced means that the upstream's base URL stands in for the root. Otherwise
@@ -54,7 +62,8 @@ type root struct {
 	host func(string) string
 }
 
-// Patterns returns the router's patterns for all that belongs to the upstream.
+// Patterns returns the router's patterns for all the paths that winnow forwards to the
+// upstream.
 func Patterns() []string {
 	var patterns []string
 	for _, root := range roots {
@@ -65,10 +74,12 @@ func Patterns() []string {
 
 // A Route is what a request's method and URL say about it.
 type Route struct {
-	Endpoint   // zero on a route that winnow knows nothing of
-	wire.Given // what the path says in place of the body
-	Framing    Framing
-	Regional   bool // the path keeps the call within one region
+	Endpoint // zero on a route that winnow knows nothing of
+	// Given holds what some APIs put in the path and not in the body, such as the model's
+	// name.
+	wire.Given
+	Framing  Framing
+	Regional bool // the path keeps the call within one region
 }
 
 // Billed reports whether providers charge for a request on this route.
@@ -105,7 +116,8 @@ func Find(r *http.Request) Route {
 	return route
 }
 
-// Unstreamed returns the path on which the same model gives a whole reply.
+// Unstreamed returns the path on which the same model gives a reply that is not
+// streamed.
 func (r Route) Unstreamed(path string) string {
 	if !r.Stream {
 		return path
@@ -113,9 +125,9 @@ func (r Route) Unstreamed(path string) string {
 	return strings.TrimSuffix(strings.TrimSuffix(path, "/"), r.streamed) + r.unstreamed
 }
 
-// WriteError answers a request with an error of winnow's own, in the shape that
-// its client expects. A client of Anthropic's API gets that API's shape on every
-// route but winnow's own.
+// WriteError answers a request with an error of winnow's own, in the shape that its
+// client expects. A client of Anthropic's API gets that API's shape on every route
+// except those under /winnow/.
 func WriteError(w http.ResponseWriter, r *http.Request, err error) {
 	switch failure, route := apierror.From(err), Find(r); {
 	case route.writeError != nil:

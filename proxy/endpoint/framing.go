@@ -13,8 +13,9 @@ import (
 
 const (
 	// MaxEvent is the size of the largest event, or whole reply, that winnow reads.
-	MaxEvent  = 64 << 20
-	readBytes = 4 << 10 // at first; the buffer grows with the events
+	MaxEvent = 64 << 20
+	// readBytes is the first size of the read buffer, which grows with the events.
+	readBytes = 4 << 10
 )
 
 // ErrTooLarge reports an event over MaxEvent.
@@ -24,18 +25,20 @@ var errTorn = errors.New("the stream ended inside an event")
 
 // A Framing is the way in which a stream marks off its events. It has no state.
 type Framing interface {
-	// ContentType tells a stream in this framing from a reply that is whole.
+	// ContentType returns the media type of a stream in this framing. The type
+	// distinguishes a stream from a reply that is not streamed.
 	ContentType() string
-	// Events returns a function that reads the next event, and gives io.EOF after
-	// the last. It must not read from body while it holds a complete event. Put
-	// together, the events' Raw are the stream. It sets an event's Kind only
-	// if the framing itself marks the event as Fatal.
+	// Events returns a function that reads the next event, and gives io.EOF after the
+	// last. The function must not read from the body while it already holds a complete
+	// event. The Raw fields of all the events, joined, must equal the stream's bytes. The
+	// function sets an event's Kind only if the framing itself marks the event as Fatal.
 	Events(body io.Reader) (next func() (wire.Event, error))
-	// Append adds a framed event to dst. before is the number of events with data that
-	// the client has had so far. An event with neither Data nor Raw becomes filler that
-	// only keeps the stream alive.
+	// Append adds a framed event to dst. The argument before is the number of events with
+	// data that the client has had so far. An event with neither Data nor Raw becomes
+	// filler that only keeps the stream alive.
 	Append(dst []byte, event wire.Event, before int) []byte
-	// End appends what follows the last event of a stream that winnow ends.
+	// End appends the bytes that close a stream after its last event. It is used when
+	// winnow itself ends the stream.
 	End(dst []byte, before int) []byte
 }
 

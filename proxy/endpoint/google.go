@@ -25,8 +25,9 @@ func googleFraming(target *url.URL) Framing {
 	return jsonArray{}
 }
 
-// googleSSE is server-sent events as Google's SDKs read them. They fail on a
-// comment, and take an error only as Google sends it: as bare JSON, with no "data:".
+// googleSSE is server-sent events as Google's SDKs read them. Those SDKs fail on an SSE
+// comment. They recognise an error only in the form that Google sends: as bare JSON,
+// with no "data:" before it.
 type googleSSE struct{ SSE }
 
 // Events implements Framing.
@@ -44,8 +45,9 @@ func (g googleSSE) Events(body io.Reader) func() (wire.Event, error) {
 	}
 }
 
-// Append implements Framing. No blank line follows an error. If an SDK overlooks
-// the error, it then fails on the unfinished event.
+// Append implements Framing. It writes no blank line after an error, on purpose. An SDK
+// that overlooks the error then fails on the unfinished event, and does not report
+// success.
 func (g googleSSE) Append(dst []byte, event wire.Event, before int) []byte {
 	switch {
 	case len(event.Data) == 0:
@@ -82,10 +84,12 @@ func (jsonArray) Events(body io.Reader) func() (wire.Event, error) {
 // An arrayCutter finds the end of an element. It remembers how far it has looked,
 // because a large element arrives in many pieces.
 type arrayCutter struct {
-	searched       int
-	depth          int // of braces
-	inString       bool
-	opened, closed bool // the array
+	searched int
+	// depth is the number of braces that are open.
+	depth    int
+	inString bool
+	// opened and closed say whether the array's two brackets have been seen.
+	opened, closed bool
 }
 
 // cut is a bufio.SplitFunc.

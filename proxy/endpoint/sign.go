@@ -32,10 +32,13 @@ func unsigned(cause error) error {
 	return apierror.New(http.StatusForbidden, codeUnsigned, "the request cannot be signed for AWS: %v", cause)
 }
 
-// A claim is what a client's own signature says. It is zero if there is none.
+// A claim holds the details of a client's own AWS signature. It is zero if the client
+// did not sign its request.
 type claim struct {
 	keyID, region, service string
-	temporary              bool // the key belongs to a session, and changes with it
+	// temporary means that the key belongs to an AWS session, and changes with each
+	// session.
+	temporary bool
 }
 
 var claimPattern = regexp.MustCompile(`^AWS4-HMAC-SHA256 +Credential=([^/ ]+)/\d{8}/([a-z0-9-]+)/([a-z0-9-]+)/aws4_request\b`)
@@ -52,15 +55,18 @@ func claimOf(header http.Header) claim {
 // which may be a private endpoint.
 var awsHost = regexp.MustCompile(`(?:^|\.)(bedrock-mantle|aws-external-anthropic|bedrock)(?:-runtime)?(?:-fips)?\.([a-z0-9-]+)\.(?:vpce\.)?(?:amazonaws\.com(?:\.cn)?|api\.aws)$`)
 
-// A Signer signs requests with the credentials that AWS's SDK finds. It looks for
-// them only when the first request needs them. It is safe for concurrent use.
+// A Signer signs requests with the credentials that AWS's SDK finds. It does not look
+// for the credentials until a request needs them. It is safe for concurrent use.
 type Signer struct {
 	options []func(*awsconfig.LoadOptions) error
 	signer  *v4.Signer
 
-	mu     sync.Mutex  // guards what follows
-	config *aws.Config // nil until it is loaded
-	forKey string      // the client's key when it was loaded
+	mu sync.Mutex // guards what follows
+	// config is nil until the SDK's settings have been loaded.
+	config *aws.Config
+	// forKey is the id of the key with which the client was signing when config was
+	// loaded.
+	forKey string
 }
 
 // NewSigner returns a signer. The options say where its credentials are, if the
@@ -92,8 +98,9 @@ func (s *Signer) forget() {
 	s.config = nil
 }
 
-// sign adds a signature to a request, which must have GetBody if it has a body.
-// client is the signature that the new one stands for, if there was one.
+// sign adds a signature to a request, which must have GetBody if it has a body. The
+// argument client describes the client's own signature, which the new signature
+// replaces. It is zero if the client did not sign.
 func (s *Signer) sign(r *http.Request, client claim) error {
 	config, credentials, err := s.credentials(r.Context(), client)
 	if err != nil {
@@ -102,8 +109,9 @@ func (s *Signer) sign(r *http.Request, client claim) error {
 	}
 	sum := sha256.New()
 	if r.GetBody != nil {
-		body, _ := r.GetBody()    // it is in memory,
-		_, _ = io.Copy(sum, body) // so neither step can fail
+		// The body is in memory, so neither of these calls can fail.
+		body, _ := r.GetBody()
+		_, _ = io.Copy(sum, body)
 	}
 	service, region := cmp.Or(client.service, "bedrock"), cmp.Or(client.region, config.Region)
 	if match := awsHost.FindStringSubmatch(r.URL.Hostname()); match != nil {
@@ -126,10 +134,12 @@ func (s *Signer) sign(r *http.Request, client claim) error {
 	return nil
 }
 
-// credentials returns the credentials to sign with. It fails if they have another key
-// than the client signed with, so that winnow does not act as someone else. Two
-// temporary keys may differ only if winnow fetched its own, because each program that
-// fetches a key for a role gets a different one.
+// credentials returns the credentials to sign with. It fails if their key is not the key
+// with which the client signed, so that winnow does not act as someone else.
+//
+// There is one exception: the client's key is temporary, and winnow has fetched a
+// temporary key of its own, as with SSO. Each program that fetches a key for a role gets
+// a different key, so the two cannot be compared. winnow then signs with its own key.
 func (s *Signer) credentials(ctx context.Context, client claim) (*aws.Config, aws.Credentials, error) {
 	config, err := s.load(ctx, client.keyID)
 	if err != nil {

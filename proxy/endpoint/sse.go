@@ -19,7 +19,8 @@ type SSE struct {
 // ContentType implements Framing.
 func (SSE) ContentType() string { return "text/event-stream" }
 
-// Events implements Framing. An event that was torn by an error is dropped.
+// Events implements Framing. If a read error interrupts an event, the incomplete event
+// is dropped.
 func (s SSE) Events(body io.Reader) func() (wire.Event, error) {
 	var cutter sseCutter
 	scanner := newScanner(body, cutter.cut)
@@ -37,7 +38,9 @@ func (s SSE) Events(body io.Reader) func() (wire.Event, error) {
 // An sseCutter finds the end of an event. It remembers how far it has looked,
 // because a large event arrives in many pieces.
 type sseCutter struct {
-	line, searched int // where the unfinished line begins, and how far it is known to go
+	// line is the offset at which the unfinished line begins, and searched is the offset
+	// up to which that line is known to have no end.
+	line, searched int
 	torn           bool
 }
 
@@ -46,7 +49,8 @@ type sseCutter struct {
 func (c *sseCutter) cut(data []byte, atEOF bool) (int, []byte, error) {
 	for {
 		end := c.searched + lineLength(data[c.searched:])
-		// A carriage return may be the first half of a line's end.
+		// A carriage return at the end of the data may be the first half of "\r\n", so wait
+		// for the next byte.
 		if end == len(data) || end == len(data)-1 && data[end] == '\r' && !atEOF {
 			c.searched = end
 			break
@@ -94,8 +98,9 @@ func parseSSE(raw []byte) wire.Event {
 	return event
 }
 
-// Append implements Framing. The data is JSON, so a line break in it is only
-// white space. A name that could break out of its line is left out.
+// Append implements Framing. The data is JSON, in which a line break is only white
+// space, so Append removes the data's line breaks. An event's name is left out if it
+// holds a line break.
 func (SSE) Append(dst []byte, event wire.Event, _ int) []byte {
 	switch {
 	case len(event.Data) > 0:

@@ -11,24 +11,28 @@ import (
 	"winnow/internal/wire/responses"
 )
 
-// roots lists how the paths that belong to the upstream begin.
+// roots lists the first segments of the paths that winnow forwards to the upstream.
 var roots = []root{
 	{path: "/v1", replaced: true},
 	{path: "/v1beta", replaced: true},  // Gemini
 	{path: "/v1beta1", replaced: true}, // Gemini on Vertex AI
 	{path: "/v1alpha", replaced: true},
-	{path: "/openai"}, // Azure's clients name the whole path from here on
-	{path: "/model"},  // Bedrock
+	// Azure's clients send the upstream's whole path, which begins with /openai.
+	{path: "/openai"},
+	{path: "/model"}, // Bedrock
 	{path: "/inference-profiles", host: controlHost},
 	{path: "/foundation-models", host: controlHost},
 }
 
-// table lists the endpoints that winnow manages. The first that matches counts.
+// table lists the endpoints that winnow knows. It manages the requests on those that
+// have a Format, and only forwards the requests on the others. The first row that
+// matches a request applies.
 var table = []*Endpoint{
 	{path: ending(`/chat/completions`), Format: chat.Format{}, Maker: "openai"},
 	{path: ending(`/responses`), Format: responses.Format{}, Maker: "openai"},
 	messages,
-	// Calls that winnow only forwards, whose replies have a usage to price.
+	// winnow only forwards these calls, but it reads the usage in their replies to price
+	// them.
 	{path: ending(`/(?:embeddings|completions)`), Watcher: chat.Format{}, Maker: "openai"},
 	{path: ending(`/responses/compact`), Watcher: responses.Format{}, Maker: "openai"},
 	{ // Claude on Vertex AI.
@@ -54,9 +58,9 @@ var table = []*Endpoint{
 	},
 }
 
-// messages is Anthropic's own route, which Foundry, Mantle and Bedrock's Messages API
-// use too. The pattern includes /v1 so that it does not match other paths that end in
-// /messages, such as that of an OpenAI thread.
+// The endpoint messages is Anthropic's own route. Microsoft Foundry, Bedrock Mantle and
+// Bedrock's Messages API use the same route. The pattern includes /v1 so that it does
+// not match other paths that end in /messages, such as the path of an OpenAI thread.
 var messages = &Endpoint{path: ending(`/v1/messages`), Format: anthropic.Format{}, Maker: "anthropic", keyHeader: "X-Api-Key"}
 
 // billedUnseen matches the other paths on which providers charge for a POST.

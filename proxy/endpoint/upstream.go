@@ -24,21 +24,24 @@ import (
 
 // An Upstream is the API to which winnow forwards requests.
 type Upstream struct {
-	Name      string // empty for the general one
+	// Name is empty for the general upstream, which the setting "upstream" gives.
+	Name      string
 	Base      *url.URL
 	Transport *resend.Transport
 
 	key    *atomic.Pointer[string] // points to "" if the client's own key is passed on
 	signer *Signer                 // nil if winnow signs nothing
-	client claim                   // the signature that the signer replaces; zero if the credentials are held
+	// client describes the client's own AWS signature, which the signer replaces. It is
+	// zero if winnow signs with credentials that it holds for all clients (sign_aws).
+	client claim
 	// chosen means that winnow picked this upstream, and the client did not name it. The
 	// client's credentials were meant for another upstream, so this one gets none of
 	// them.
 	chosen bool
 }
 
-// NewUpstream returns an upstream that holds the key of its settings. network, if
-// not nil, may change how the upstream is reached.
+// NewUpstream returns an upstream that holds the key of its settings. If the function
+// network is not nil, it is called to adjust the HTTP transport.
 func NewUpstream(settings config.Upstream, network func(*http.Transport)) (*Upstream, error) {
 	base, err := url.Parse(settings.URL)
 	if err != nil {
@@ -67,22 +70,26 @@ func NewUpstream(settings config.Upstream, network func(*http.Transport)) (*Upst
 	return u, nil
 }
 
-// SetKey changes the key that winnow holds. With none, the client's key is passed on.
+// SetKey changes the key that winnow holds. If the key is empty, the client's key is
+// passed on.
 func (u *Upstream) SetKey(key string) { u.key.Store(&key) }
 
 // HoldsKey reports whether calls to the upstream spend credentials that winnow holds for its clients.
 func (u *Upstream) HoldsKey() bool { return *u.key.Load() != "" || u.Signs() && u.client == claim{} }
 
-// Signs reports whether winnow signs the calls to the upstream, for which it needs their bodies.
+// Signs reports whether winnow signs the calls to the upstream for AWS. To sign a call,
+// winnow needs its whole body.
 func (u *Upstream) Signs() bool { return u.signer != nil }
 
-// KeepsSignature reports whether a request goes on with its client's AWS
-// signature, which any edit would void.
+// KeepsSignature reports whether a request is forwarded with its client's AWS signature.
+// Any edit of such a request would make the signature invalid.
 func (u *Upstream) KeepsSignature(header http.Header) bool {
 	return strings.HasPrefix(header.Get("Authorization"), "AWS4-") && !u.Signs() && !u.HoldsKey() && !u.chosen
 }
 
-// Unaddressed returns the upstream for a request whose client did not name it.
+// Unaddressed returns a copy of the upstream for a request that winnow routed to it,
+// although the client did not name it. The copy passes on none of the client's
+// credentials.
 func (u *Upstream) Unaddressed() *Upstream {
 	chosen := *u
 	chosen.chosen = true
@@ -91,7 +98,8 @@ func (u *Upstream) Unaddressed() *Upstream {
 
 var azureBase = regexp.MustCompile(`^/openai(/v1|/deployments/[^/]+)?`)
 
-// Target maps a client's escaped path, from its root on, to the upstream.
+// Target returns the upstream's URL for a client's request. The path must be escaped,
+// and must begin with its root, such as /v1.
 func (u *Upstream) Target(path, query string) *url.URL {
 	base := strings.TrimSuffix(u.Base.EscapedPath(), "/")
 	host := u.Base.Host
@@ -117,7 +125,8 @@ func (u *Upstream) Target(path, query string) *url.URL {
 	target := url.URL{Scheme: u.Base.Scheme, Host: host, RawPath: base + path, RawQuery: query}
 	target.Path, _ = url.PathUnescape(target.RawPath) // both halves were valid
 	if u.Base.RawQuery != "" {
-		given, _ := url.ParseQuery(query) // what cannot be read still goes on
+		// A part of the query that cannot be parsed is still forwarded.
+		given, _ := url.ParseQuery(query)
 		for pair := range strings.SplitSeq(u.Base.RawQuery, "&") {
 			if name, _, _ := strings.Cut(pair, "="); !given.Has(name) {
 				target.RawQuery = strings.TrimPrefix(target.RawQuery+"&"+pair, "&")
@@ -127,7 +136,8 @@ func (u *Upstream) Target(path, query string) *url.URL {
 	return &target
 }
 
-// Prepare makes a client's header fit for the upstream.
+// Prepare edits a client's headers for the upstream. It removes winnow's own headers,
+// and puts in the held key if there is one.
 func (u *Upstream) Prepare(route Route, header http.Header) {
 	for name := range header {
 		if strings.HasPrefix(name, "X-Winnow-") || u.chosen && namesAccount(name) {
@@ -141,10 +151,11 @@ func (u *Upstream) Prepare(route Route, header http.Header) {
 	if key == "" && !u.Signs() {
 		return
 	}
-	for _, name := range []string{"X-Amz-Date", "X-Amz-Security-Token", "X-Amz-Content-Sha256"} { // of the client's signature
+	// These headers belong to the client's AWS signature.
+	for _, name := range []string{"X-Amz-Date", "X-Amz-Security-Token", "X-Amz-Content-Sha256"} {
 		header.Del(name)
 	}
-	// The key goes in the header that the client chose for its own.
+	// If the client sent a key of its own, the held key goes in the same header.
 	carrier := "Authorization"
 	if strings.HasSuffix(u.Base.Hostname(), ".azure.com") && u.chosen {
 		carrier = "Api-Key"
@@ -174,7 +185,8 @@ func (u *Upstream) Post(ctx context.Context, target *url.URL, header http.Header
 	return u.RoundTrip(request.WithContext(ctx))
 }
 
-// RoundTrip sends a prepared request, and signs it first if winnow is to do that.
+// RoundTrip sends a prepared request. If winnow signs this upstream's calls, RoundTrip
+// signs the request first.
 func (u *Upstream) RoundTrip(r *http.Request) (*http.Response, error) {
 	if !u.Signs() {
 		return u.Transport.RoundTrip(r)
@@ -195,9 +207,9 @@ func namesAccount(header string) bool {
 		header == "X-Portkey-Config" // which may hold a provider's key
 }
 
-// WantsCacheKey reports whether winnow should add a prompt_cache_key. Agents send one
-// only if their base URL is OpenAI's, so they stop sending it behind winnow. Other
-// providers refuse the member.
+// WantsCacheKey reports whether winnow should add a prompt_cache_key to requests. Agents
+// send that member only if their base URL is OpenAI's, so they stop sending it behind
+// winnow. winnow adds it only for OpenAI, because other providers refuse it.
 func (u *Upstream) WantsCacheKey() bool {
 	return strings.Contains(u.Base.Host+u.Base.Path, "api.openai.com")
 }

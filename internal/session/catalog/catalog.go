@@ -16,8 +16,8 @@ import (
 	"winnow/internal/history/recall"
 )
 
-// Behind returns a catalog of a history and of the earlier messages that a summary has
-// replaced. All of the earlier messages count as evicted.
+// Behind returns a catalog of the history h, together with the earlier messages that a
+// summary has replaced. All of the earlier messages count as evicted.
 func Behind(earlier []*history.Message, h *history.History, made *plan.Plan) *Catalog {
 	if len(earlier) == 0 {
 		return &Catalog{History: h, Plan: made}
@@ -33,31 +33,39 @@ func Behind(earlier []*history.Message, h *history.History, made *plan.Plan) *Ca
 type Catalog struct {
 	History *history.History
 	Plan    *plan.Plan
-	// ChunkTokens is the most text in one answer. It decides where chunks begin.
+	// ChunkTokens limits the text in one answer. A longer message is split into chunks of
+	// about this size.
 	ChunkTokens int
 	// SpareTokens is the most that a search may spend on the text around its matches.
 	SpareTokens int
 
-	causes map[int][]*history.Call // by unit, filled as needed
+	// causes holds, for each unit that has been looked at, the calls that produced the
+	// unit's tool results.
+	causes map[int][]*history.Call
 }
 
 // An Answer is the result of one question.
 type Answer struct {
 	Text string
-	// Placeholder stands for the answer once there is no room for it. It is empty
-	// for errors, which stay in view so that the model does not repeat them.
+	// Placeholder replaces Text in the view when there is no longer room for Text. An
+	// error has no placeholder: it stays in view, so that the model does not repeat its
+	// mistake.
 	Placeholder string
-	Source      *history.Message // the one message that was recalled, or nil
-	ID          string           // of Source
-	Chunk       int              // of Source, from 1
-	Miss        bool             // nothing was found
+	// If the answer is a chunk of a single message, Source is that message. Otherwise
+	// Source is nil. ID is the message's id, and Chunk is the chunk's number, counted from
+	// 1.
+	Source *history.Message
+	ID     string
+	Chunk  int
+	Miss   bool // nothing was found
 }
 
 func miss(format string, args ...any) Answer {
 	return Answer{Text: "[error: " + fmt.Sprintf(format, args...) + "]", Miss: true}
 }
 
-// NoRoom is the answer when the answers before it have used up the budget.
+// NoRoom returns the answer to a recall for which the earlier answers in the same round
+// have left no room.
 func NoRoom() Answer {
 	return Answer{Text: "[no room for this now; ask for it again, alone]"}
 }
@@ -93,9 +101,9 @@ const maxIDs = 20
 
 var anID = regexp.MustCompile(`(?i)\b[0-9a-f]{8,64}\b`)
 
-// several answers a question that names several ids. It gives each message whole if
-// that fits in what is left of one chunk. For any other it gives a row that tells the
-// model to recall it alone.
+// several answers a question that names several ids. The answers together may fill one
+// chunk. Each message that still fits is given whole. For a message that does not fit or
+// has media, the answer has a line that tells the model to recall that message alone.
 func (c *Catalog) several(ids []string, rowsOnly bool) Answer {
 	if len(ids) > maxIDs {
 		return miss("one call takes at most %d ids", maxIDs)
@@ -129,20 +137,22 @@ func (c *Catalog) several(ids []string, rowsOnly bool) Answer {
 
 var idForm = regexp.MustCompile(`^\W*(\w+)(?:.*chunk (\d{1,6}))?`)
 
-// readID takes an id in any form in which winnow prints one, a whole header
-// line included, and returns its digits and the chunk that it names, or 1.
+// readID parses an id in any form in which winnow prints ids, such as "§81220069" or
+// "[§81220069 chunk 2/3]". It returns the id's digits and the chunk's number, which is 1
+// if the text names no chunk.
 func readID(text string) (digits string, chunk int) {
 	match := idForm.FindStringSubmatch(text)
 	if match == nil {
 		return "", 1
 	}
-	chunk, _ = strconv.Atoi(match[2]) // absent is 0
+	// If the text names no chunk, Atoi gives 0.
+	chunk, _ = strconv.Atoi(match[2])
 	return strings.ToLower(match[1][:min(len(match[1]), 2*len(history.Sum{}))]), max(chunk, 1)
 }
 
-// Find returns the index of the message with an id, which is given without its mark,
-// or -1. It also accepts more digits of the message's hash than winnow prints, but not
-// fewer.
+// Find returns the index of the message whose id has the given digits, or -1. The digits
+// come without the leading §. An id is the start of the message's hash, and Find also
+// accepts a longer start of that hash, but not a shorter one.
 func Find(h *history.History, digits string) int {
 	found := -1
 	for i, m := range h.Messages {
@@ -157,7 +167,8 @@ func Find(h *history.History, digits string) int {
 	return found
 }
 
-// chunks cuts a message between characters into pieces that join to the whole.
+// chunks splits message i into pieces that together are its whole text. It never splits
+// a character.
 func (c *Catalog) chunks(i int) []string {
 	m := c.History.Messages[i]
 	text := m.Recallable()

@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	maxPageRows   = 50
-	rowTokens     = 64 // about the most in a row of a page
+	maxPageRows = 50
+	// rowTokens is about the largest size of the line that describes one message.
+	rowTokens     = 64
 	causeTokens   = 16
 	openingTokens = 20
 )
@@ -20,8 +21,8 @@ func listing(text string) Answer {
 	return Answer{Text: text, Placeholder: "[this list was removed to save space]"}
 }
 
-// evicted returns the indexes of the messages that the view does not hold whole. Of
-// equal messages, it returns only the last.
+// evicted returns the indexes of the messages that the view does not hold whole. If
+// several messages are identical, it returns only the last of them.
 func (c *Catalog) evicted() []int {
 	var evicted []int
 	seen := map[history.Sum]bool{}
@@ -49,7 +50,7 @@ func (c *Catalog) page(number int) Answer {
 	return listing(strings.Join(lines, "\n"))
 }
 
-// row describes a message on one line, which ends with detail.
+// row describes message i on one line, and appends the given detail.
 func (c *Catalog) row(i int, detail string) string {
 	h := c.History
 	return fmt.Sprintf("%s step %d, %s, %d tokens%s", h.ID(i), h.UnitOf(i)+1, c.origin(i), h.Messages[i].Tokens, detail)
@@ -80,7 +81,8 @@ func (c *Catalog) opening(i int) string {
 	return ": " + c.shorten(strings.TrimSpace(c.History.Messages[i].Recallable()), openingTokens)
 }
 
-// shorten returns the start of text's first line, marked if there is more.
+// shorten returns the start of the text's first line, with an ellipsis if anything was
+// left out.
 func (c *Catalog) shorten(text string, limit int) string {
 	head := c.History.Encoding.Head(text, limit)
 	if end := strings.IndexAny(head, "\r\n"); end >= 0 {

@@ -10,8 +10,9 @@ import (
 	"winnow/internal/history/recall"
 )
 
-// unknown answers an id that does not exist with the most similar evicted ids. It
-// never picks one itself, because the wrong text would be worse than none.
+// unknown answers a question whose id does not exist. The answer lists the most similar
+// ids of evicted messages. It never gives the text of one of those messages, because the
+// wrong text would be worse than none.
 func (c *Catalog) unknown(digits string) Answer {
 	digits = digits[:min(len(digits), 16)]
 	type candidate struct {

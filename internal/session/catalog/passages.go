@@ -17,8 +17,9 @@ const (
 	bestBytes    = 6000 // for the best match, if there is room
 )
 
-// passages returns the texts of the best matches, each under a heading, within
-// about so many tokens. The result of a call that matched comes with it.
+// passages returns the text around each of the best matches, under a heading. The
+// argument room limits the total, in tokens. If a match is in a tool call, the start of
+// that call's result is included too.
 func (c *Catalog) passages(best []*document, room int) string {
 	var all string
 	var shown []int
@@ -36,7 +37,8 @@ func (c *Catalog) passages(best []*document, room int) string {
 	}
 	for _, d := range best {
 		if d.replacedBy >= 0 || d.takenOut {
-			continue // its row says where the newer text is
+			// The text is outdated, and the match's line in the list already says so.
+			continue
 		}
 		if strings.TrimSpace(d.text) != d.passage {
 			add(d.message, d.text, d.at)
@@ -48,7 +50,9 @@ func (c *Catalog) passages(best []*document, room int) string {
 	return all
 }
 
-// passage returns about size bytes of a message's text around an offset, in whole lines where it can.
+// passage returns the part of a message's text that surrounds the byte offset at. The
+// argument size is the part's rough length in bytes. Where possible, the part consists
+// of whole lines.
 func (c *Catalog) passage(i int, text string, at, size int) string {
 	what := c.History.ID(i)
 	if c.History.Messages[i].Role == history.Tool && at == 0 {

@@ -13,8 +13,9 @@ import (
 
 const (
 	maxMatchRows = 10
-	maxPlaces    = 256 // tried in one message for each term
-	// A match is shown with its whole line if that has at most shortLine bytes, and
+	// maxPlaces is how many occurrences of each term are examined in one message.
+	maxPlaces = 256
+	// A match is shown with its whole line if the line has at most shortLine bytes, and
 	// otherwise with its sentence. At most contextBytes are shown on each side.
 	shortLine    = 240
 	contextBytes = 400
@@ -24,16 +25,23 @@ const (
 
 // A document is an evicted message made ready for searching.
 type document struct {
-	message       int
-	text          string
-	folded, cause string // in lower case
-	replacedBy    int    // a message with a newer version of all of it, or -1
+	message int
+	text    string
+	// folded is the text in lower case. cause holds, also in lower case, the name and
+	// arguments of the calls that the message makes or answers.
+	folded, cause string
+	// replacedBy is the index of a message that holds a newer version of this whole text,
+	// or -1.
+	replacedBy int
 
-	score    float64
-	match    string // the text that matched best
-	passage  string // around it
-	at       int    // where it stands
-	takenOut bool   // an edit has since changed its line
+	score float64
+	// match is the text that matched best, at is its byte offset, and passage is the text
+	// around it.
+	match   string
+	passage string
+	at      int
+	// takenOut means that a later edit has changed the line that holds the match.
+	takenOut bool
 }
 
 // search ranks the evicted messages by their best line, and ranks outdated text lower.
@@ -104,7 +112,9 @@ func (c *Catalog) warning(d *document) string {
 func (c *Catalog) place(d *document) string {
 	m, at := c.History.Messages[d.message], d.at
 	if at >= len(m.Text()) {
-		// Arguments are searched decoded, and recalled as they were written.
+		// The search reads a call's arguments with their JSON escapes decoded, but a recall
+		// returns them as the model wrote them. So the match has to be found again in the
+		// written form.
 		written := m.Recallable()[len(m.Text()):]
 		found := strings.Index(written, d.passage)
 		if found < 0 {
@@ -153,8 +163,8 @@ func (d *document) rate(terms []term, removed work.Removals) {
 	}
 }
 
-// lineAround returns the bounds of the line that holds a match, as far as
-// contextBytes reach.
+// lineAround returns the bounds of the line that holds a match. A long line is limited
+// to contextBytes on each side of the match.
 func lineAround(text string, from, to int) (start, end int) {
 	start, end = max(from-contextBytes, 0), min(to+contextBytes, from+2*contextBytes, len(text))
 	start += strings.LastIndexAny(text[start:from], "\r\n") + 1

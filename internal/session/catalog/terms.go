@@ -18,8 +18,9 @@ type term struct {
 	weight float64
 }
 
-// splitQuery returns the query's words, and the whole phrase if it has several.
-// Where a script has no spaces to go by, each two characters count as a word.
+// splitQuery returns the query's words, and the whole phrase if it has several. In a
+// language that is written without spaces, such as Chinese, each pair of adjacent
+// characters counts as a word.
 func splitQuery(query string) []string {
 	var words []string
 	add := func(word string) {
@@ -49,7 +50,7 @@ func splitQuery(query string) []string {
 	return words
 }
 
-// weigh gives rare terms more weight. If no document holds a word, it tries the word
+// weigh gives rare terms more weight. If no document holds a word, weigh tries the word
 // without its last one to three letters, so that "deployed" finds "deploy".
 func weigh(words []string, documents []*document) []term {
 	const shortestStem, longestEnding = 4, 3
@@ -76,7 +77,8 @@ func weigh(words []string, documents []*document) []term {
 	return terms
 }
 
-// rateLine counts a term double where it is a whole word.
+// rateLine adds up the weights of the terms that occur in a line. A term counts double
+// if it occurs as a whole word.
 func rateLine(line string, terms []term) float64 {
 	inWord := func(r rune) bool { return (unicode.IsLetter(r) || unicode.IsDigit(r)) && !prose.Unspaced(r) }
 	score := 0.0

@@ -1,12 +1,15 @@
 // Package lineage tells apart conversations that begin alike and carry no id.
 //
-// Conversations with the same opening form a family. A family is a tree, whose points
-// are the histories that requests have had. A request belongs to the conversation
-// whose latest request it repeats, edits or continues. Any other request begins a new
-// conversation.
+// A conversation's opening is the messages before the model's first turn. Conversations
+// with the same opening form a family. A family is a tree: each point of the tree is a
+// history that some request has had, and each conversation is a branch. A request
+// belongs to the conversation whose latest request it repeats, edits or continues. Any
+// other request begins a new conversation. Several senders, such as two customers of one
+// app, may send identical requests until their histories diverge.
 //
-// The tree is stored as notes that hold only hashes. They are kept apart from the
-// conversations, so deleting one conversation does not rename another.
+// The tree is kept in the store as notes (small values under a key) that hold only
+// hashes. The notes are kept apart from the conversations, so deleting one conversation
+// does not rename another.
 package lineage
 
 import (
@@ -25,8 +28,8 @@ const (
 	// readTimeout limits the delay that a slow store adds to a request.
 	readTimeout = 150 * time.Millisecond
 	memoryBytes = 16 << 20
-	// The first conversation of a family has the empty branch, so its name is the
-	// family's.
+	// The first conversation of a family has the empty string as its branch, so that
+	// conversation has the same name as the family.
 	firstBranch = ""
 	branchMark  = "-"
 )
@@ -36,7 +39,8 @@ type Tree struct {
 	notes     store.Store
 	retention time.Duration
 
-	mu     sync.Mutex // makes each decision one step
+	// mu lets only one request at a time decide on its branch and change the tree.
+	mu     sync.Mutex
 	recent *bounded.Cache[address, note]
 }
 
@@ -45,10 +49,10 @@ func New(notes store.Store, retention time.Duration) *Tree {
 	return &Tree{notes: notes, retention: retention, recent: bounded.New[address, note](memoryBytes)}
 }
 
-// Place returns the branch of a history, which is the suffix that its conversation
-// adds to the family's name. It also returns the notes that store this decision. The
-// branch is usable even with an error. alone says that no other replica shares the
-// store.
+// Place returns the branch of a history. A conversation's name is its family's name
+// followed by its branch. Place also returns the notes that the caller must store to
+// make this decision last. The branch is usable even if Place returns an error. The
+// argument alone is true if no other replica shares the store.
 func (t *Tree) Place(ctx context.Context, family store.Ref, h *history.History, alone bool) (string, []store.Note, error) {
 	s := &search{tree: t, family: family, path: pathOf(h, 2), now: time.Now(), stored: map[string]note{}, asked: map[question]bool{}}
 	if !alone || !s.goesOnFromMemory() {
@@ -68,16 +72,18 @@ func Family(name string) string {
 	return family
 }
 
-// goesOnFromMemory reports whether the request continues one that was new to this
-// process, and is still its conversation's latest. Only another replica could then have
-// stored anything that changes the decision.
+// goesOnFromMemory reports whether this process's memory is enough to place the request,
+// provided that no other replica shares the store. Two things must be true of the
+// previous request, which this request continues. This process was the first to see the
+// previous request. And the previous request is still the latest in its conversation.
 func (s *search) goesOnFromMemory() bool {
 	parent := s.get(s.path.parent())
 	return parent.Requested && parent.Version == 1 && s.get(tipKey(parent.Branch)).End == s.path.parent()
 }
 
-// fetch reads what decide will ask for. Most requests go on from the one before,
-// so the rest of the path is read only if that is unknown.
+// fetch reads from the store the notes that [search.decide] will need. Most requests
+// continue the previous request, so fetch looks for that request first. It reads the
+// rest of the path only if the previous request is not found.
 func (s *search) fetch(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
@@ -97,7 +103,7 @@ func (s *search) fetch(ctx context.Context) {
 	}
 }
 
-// nearest returns the note of the last point on the path that has one.
+// nearest returns the note of the newest point on the path that has a note.
 func (s *search) nearest() (note, bool) {
 	for _, point := range slices.Backward(s.path.points) {
 		if found := s.get(point); found.exists() {
@@ -114,8 +120,9 @@ func (s *search) decide() string {
 	}
 	branch := s.inherit(parent)
 	s.put(s.path.end(), note{Branch: branch, Requested: true})
-	// A history may be first seen when it is already long. Its parent and its opening
-	// then get notes too, so that its edits and its siblings can find it.
+	// winnow may first see a history when it is already long. The point one turn earlier
+	// and the opening then get notes too. Through those notes, a later request that edits
+	// this history, or that begins the same way, can find this branch.
 	for _, point := range []string{s.path.parent(), s.path.points[0]} {
 		if !s.get(point).exists() {
 			s.put(point, note{Branch: branch})
@@ -129,8 +136,10 @@ func (s *search) decide() string {
 
 // repeat places a history that has been seen before.
 func (s *search) repeat(own, parent note) string {
-	// A repeat may come from a second sender only if the request before it was repeated
-	// too, or was never seen.
+	// A repeated history is either a retry by the same sender, or a second sender with the
+	// same history. A second sender would have sent the previous request too. So the point
+	// counts as shared only if the previous request is shared as well, or if winnow never
+	// saw the previous request.
 	own.Shared = own.Shared || parent.Shared || !parent.Requested
 	own.Requested = true
 	s.put(s.path.end(), own)
@@ -141,8 +150,8 @@ func (s *search) repeat(own, parent note) string {
 		s.moveTip(own.Branch)
 		return own.Branch
 	case own.Shared:
-		// Senders that repeat another conversation's steps share one branch until their
-		// histories differ.
+		// All senders that repeat another conversation's requests share one extra branch,
+		// until their histories differ.
 		return branchMark + hash("followers", own.Branch)
 	default:
 		return branchMark + hash("rewound", s.path.end())
@@ -152,8 +161,11 @@ func (s *search) repeat(own, parent note) string {
 // inherit returns the branch of a history that is new.
 func (s *search) inherit(parent note) string {
 	nearest, known := s.nearest()
-	// If the store failed, the family may have other conversations. A longer history
-	// then gets a branch of its own below, so that it is not mixed with theirs.
+	// If no point of the path is known, the request normally begins the family's first
+	// conversation. But if the store failed, the family may have conversations that winnow
+	// could not see. In that case, only a history with no turn of the model gets the first
+	// branch. Any other history gets a new branch at the end of this function, so that it
+	// is not mixed with the unseen conversations.
 	if !known && (s.err == nil || len(s.path.points) == 1) {
 		return firstBranch
 	}
@@ -165,7 +177,8 @@ func (s *search) inherit(parent note) string {
 		return nearest.Branch
 	}
 	// Some agents rewrite their earlier messages, so the previous request is not found.
-	// The model's turn in that request still identifies the conversation.
+	// The model's last turn in that request (its anchor) still identifies the
+	// conversation.
 	anchor := s.get(s.path.parentAnchor)
 	if !parent.Requested && anchor.exists() && !anchor.Shared && s.get(tipKey(anchor.Branch)).Anchor == s.path.parentAnchor {
 		return anchor.Branch
@@ -173,9 +186,11 @@ func (s *search) inherit(parent note) string {
 	return branchMark + s.path.end()
 }
 
-// edits reports whether the history differs from a conversation's latest only in what
-// follows the model's last turn. That turn must have answered a request of one sender.
-// Otherwise it may be an example with which an app begins everyone's chat.
+// edits reports whether the history is an edit of a conversation's latest request: the
+// two differ only in what follows the model's last turn. It also requires that winnow
+// saw the request which that turn answered, and saw it from only one sender. Without
+// this condition, the turn could be a fixed example with which an app begins everyone's
+// chat.
 func (s *search) edits(tip, parent note) bool {
 	return s.path.stem != "" && tip.Stem == s.path.stem && parent.Requested && !parent.Shared
 }

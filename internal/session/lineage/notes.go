@@ -12,21 +12,26 @@ import (
 
 const (
 	noteKind = "lineage1"
-	// The store renews all notes under a Ref at each write, so those of a popular
-	// opening would never expire. So each retention period has its own Ref, and a search
-	// reads the present period's and the one before.
+	// At each write, the store postpones the expiry of all notes under the same Ref. With
+	// one Ref for a family, the notes of a popular opening would never expire. So each
+	// retention period, called a generation, has its own Ref. A search reads the notes of
+	// the present generation and of the previous one.
 	generations = 2
 )
 
-// A note describes a point, an anchor, or the tip of a branch.
+// A note describes one of three things: a point of the tree, an anchor (see [path]), or
+// the tip of a branch, which is the branch's latest request.
 type note struct {
 	Version int `json:"v"` // rises with each change, so that the store and memory can be compared
 
-	Branch    string `json:"branch,omitempty"`
-	Requested bool   `json:"requested,omitempty"` // a request ended at this point
-	Shared    bool   `json:"shared,omitempty"`    // several senders may have come this way
+	Branch string `json:"branch,omitempty"`
+	// Requested means that some request's history ended at this point.
+	Requested bool `json:"requested,omitempty"`
+	// Shared means that more than one sender may have had this point or anchor.
+	Shared bool `json:"shared,omitempty"`
 
-	// A tip has the path of its branch's latest request.
+	// The next three fields are set only in a tip. They come from the [path] of the
+	// branch's latest request.
 	End    string `json:"end,omitempty"`
 	Stem   string `json:"stem,omitempty"`
 	Anchor string `json:"anchor,omitempty"`
@@ -55,11 +60,12 @@ type search struct {
 	stored  map[string]note
 	asked   map[question]bool
 	changed []string
-	err     error // of the store, which is then not asked again
+	// err is the store's first error. After an error, the search reads no more.
+	err error
 }
 
-// home returns the Ref under which a family's notes are stored. It holds a line break,
-// so it cannot clash with a conversation's.
+// home returns the Ref under which a family's notes are stored. The name in the Ref
+// holds a line break, so it cannot clash with a conversation's name.
 func (t *Tree) home(family store.Ref, now time.Time, age int) store.Ref {
 	generation := int64(0)
 	if t.retention > 0 {
@@ -114,7 +120,7 @@ func (s *search) put(key string, n note) {
 }
 
 // changedNotes returns the notes to store. It returns none after a failed read, since
-// they might overwrite notes that were not seen.
+// new notes might overwrite stored ones that the search did not see.
 func (s *search) changedNotes() (notes []store.Note) {
 	if s.err != nil {
 		return nil

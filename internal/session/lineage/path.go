@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// maxPoints bounds how far back a request looks for an earlier one.
+	// maxPoints bounds how far back a request looks for an earlier request.
 	maxPoints = 256
 	// A turn of fewer than minAnchorTokens may be a stock phrase that the model says to
 	// everyone, so it identifies no conversation.
@@ -18,17 +18,24 @@ const (
 	keyBytes        = 8
 )
 
-// A path is the keys under which a history is looked for. An empty key finds nothing.
+// A path holds the keys under which a history is looked up in the tree. An empty key
+// finds nothing.
 type path struct {
-	points []string // the opening, then the newest points at which a request could have ended
-	stem   string   // a hash of the history up to the end of the model's last turn; empty if no user spoke before it
+	// points holds hashes of prefixes of the history: first the opening, and then the
+	// newest prefixes that could have been the history of a request.
+	points []string
+	// stem is a hash of the history up to the end of the model's last turn. It is empty if
+	// no user message comes before that turn.
+	stem string
 
-	// anchor and parentAnchor are hashes of the model's last turn and of the turn
-	// before. Each is empty if its turn is too ordinary to identify a conversation.
+	// anchor and parentAnchor are hashes of the model's last turn and of its previous
+	// turn. They identify a conversation even if its earlier messages have been rewritten.
+	// Each is empty if its turn is too ordinary to identify a conversation.
 	anchor, parentAnchor string
 }
 
-// pathOf returns a path with the opening and so many of the newest points.
+// pathOf returns the path of a history. The argument newest is how many of the most
+// recent points the path has, in addition to the opening.
 func pathOf(h *history.History, newest int) path {
 	chain := h.Chain()
 	var p path
@@ -65,7 +72,8 @@ func (p path) parent() string {
 	return p.points[len(p.points)-2]
 }
 
-// modelTurn returns a key for the model's messages in a unit.
+// modelTurn returns a key for the model's messages in a unit. It also reports whether
+// those messages are distinctive enough to identify a conversation.
 func modelTurn(h *history.History, unit int) (key string, particular bool) {
 	var fields []string
 	for _, m := range h.Messages[h.Units[unit].Start:h.Units[unit].End] {

@@ -1,5 +1,5 @@
-// Package admission shares out the memory that requests' bodies may take, so
-// that no caller's large or slow requests shut out another's.
+// Package admission shares out the memory that requests' bodies may take, so that no
+// caller's large or slow requests shut out the requests of another caller.
 package admission
 
 import (
@@ -7,15 +7,16 @@ import (
 	"time"
 )
 
-// slowUpload is how long an upload may take before it gives way to any request.
+// An upload that has taken longer than slowUpload may be cut off to make room for
+// another request, however small the upload is.
 const slowUpload = 2 * time.Second
 
 // A Pool is safe for concurrent use.
 type Pool struct {
 	size int64
-	// common is the part of the pool that is first come, first served. Once it is used
-	// up, a tenant may hold at most half of what the other tenants leave free, so some
-	// room always remains.
+	// common is the part of the pool that is first come, first served. Once that part is
+	// used up, a tenant may hold at most half of what the other tenants leave free, so
+	// some room always remains.
 	common int64
 
 	mu       sync.Mutex // guards what follows, and the shares
@@ -29,7 +30,7 @@ func NewPool(size int64) *Pool {
 	return &Pool{size: size, common: size - size/4, byTenant: map[string]int64{}, uploads: map[*Share]struct{}{}}
 }
 
-// A Share is what one request holds.
+// A Share is the part of the pool that one request holds.
 type Share struct {
 	pool      *Pool
 	tenant    string
@@ -39,8 +40,9 @@ type Share struct {
 	cut       bool
 }
 
-// Open begins a request whose body has yet to arrive. Until it has, the pool may
-// take the share back, and then calls interrupt, which must not block.
+// Open returns an empty share for a request whose body has yet to arrive. Until the body
+// has arrived, the pool may take the share back. The pool then calls the function
+// interrupt, which must not block.
 func (p *Pool) Open(tenant string, interrupt func()) *Share {
 	s := &Share{pool: p, tenant: tenant, start: time.Now(), interrupt: interrupt}
 	p.mu.Lock()
@@ -57,8 +59,8 @@ func (s *Share) Arrived() bool {
 	return !s.cut
 }
 
-// Resize makes the share so many bytes, and reports whether there was room. One
-// request alone is always served.
+// Resize sets the share to the given size in bytes, and reports whether there was room.
+// If no other request holds any of the pool, there is always room.
 func (s *Share) Resize(size int64) bool {
 	p := s.pool
 	p.mu.Lock()
@@ -86,9 +88,12 @@ func (p *Pool) fits(tenant string, more int64) bool {
 	return p.used+more <= p.common || own+more <= (p.size-(p.used-own))/2
 }
 
-// victim chooses an unfinished upload to cut off, so that needy gets its room. It is
-// the largest of those that are slow or larger than size. A limit for each tenant
-// would not be enough against stalled connections, since anyone can make up keys.
+// victim chooses an unfinished upload to cut off, so that the share needy can grow to
+// the given size. An upload qualifies if it is slow, or if it holds more than that size.
+// victim returns the largest upload that qualifies, or nil.
+//
+// Uploads must be cut off because a limit for each tenant would not stop stalled
+// connections from filling the pool: anyone can make up keys, and each key is a tenant.
 func (p *Pool) victim(needy *Share, size int64) *Share {
 	// A tenant that already holds much may cut off only its own uploads.
 	modest := p.byTenant[needy.tenant]-needy.held <= p.size/16

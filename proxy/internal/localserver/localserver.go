@@ -1,5 +1,6 @@
-// Package localserver asks Ollama, llama.cpp, LM Studio or vLLM for the window
-// with which it serves a model. That is often far below what the model can do.
+// Package localserver asks Ollama, llama.cpp, LM Studio or vLLM for the window with
+// which it serves a model. That window is often far smaller than the largest that the
+// model supports.
 package localserver
 
 import (
@@ -19,14 +20,15 @@ const (
 	answerBytes = 4 << 20
 )
 
-// A Server is an upstream that may be a local one.
+// A Server is an upstream that may turn out to be one of these local servers.
 type Server struct {
 	Base      url.URL // ends in /v1
 	Header    http.Header
 	Transport http.RoundTripper
 }
 
-// Window returns the tokens of a model's window, or 0 if the server does not tell.
+// Window returns the size of a model's window in tokens, or 0 if the server does not
+// report it.
 func (s Server) Window(ctx context.Context, model string) int {
 	if window, isOllama := s.ollama(ctx, model); isOllama {
 		if window == 0 {
@@ -63,7 +65,8 @@ func (s Server) ollama(ctx context.Context, model string) (window int, isOllama 
 	return 0, running.Models != nil
 }
 
-// llamaCpp returns one slot's share of the context.
+// llamaCpp returns the window of one of llama.cpp's slots. That server divides its
+// context among slots, and each request runs in one slot.
 func (s Server) llamaCpp(ctx context.Context, model string) int {
 	var properties struct {
 		Slot struct {
@@ -91,7 +94,8 @@ func (s Server) listed(ctx context.Context, path, model string) int {
 	return 0
 }
 
-// call leaves answer as it is after any failure: most servers lack most routes.
+// The method call sends a request, and decodes the reply into the argument answer. It
+// ignores any failure, because each kind of server lacks the routes of the other kinds.
 func (s Server) call(ctx context.Context, patience time.Duration, method, path string, query url.Values, body []byte, answer any) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()

@@ -1,6 +1,6 @@
-// Package refusal tells from an upstream's error whether a smaller request would
-// pass, and how much smaller. Providers agree on no code for that, so it goes by
-// their wording.
+// Package refusal tells from an upstream's error whether a smaller request would pass,
+// and how much smaller. Providers have no common error code for a request that is too
+// large, so this package goes by the wording of their errors.
 package refusal
 
 import (
@@ -15,11 +15,14 @@ import (
 )
 
 const (
-	// blindShare is what is kept of a view when the error gives no figures.
+	// blindShare is the share of a refused request's size to try next, if the error gives
+	// no figures.
 	blindShare = 0.6
-	// windowShare leaves the rest of a window that the error names for the reply.
+	// If the error names the model's window, the prompt may take windowShare of that
+	// window. The rest is left for the reply.
 	windowShare = 0.75
-	// fewImages is how many Anthropic takes before it limits their size further.
+	// fewImages is the most images that Anthropic accepts at full size. In a request with
+	// more images, each image must be smaller.
 	fewImages = 20
 )
 
@@ -54,11 +57,12 @@ var (
 	)
 	// Gemini calls a signature "corrupted", "invalid" or "not valid".
 	staleThinking = anyOf(`bound to a different conversation`, `thought.?signature`)
-	// Waiting helps with these, and they speak of tokens and messages too.
+	// throttled matches errors of rate limits. They often mention tokens or messages too,
+	// but the cure is to wait, and not to shrink the request.
 	throttled = anyOf(`rate.?limit|throttl|quota|too many requests|please wait|try again (?:in|later)|per (?:min|hour|day)`)
 
-	// OpenAI and Groq say this of one request that is over a whole minute's or day's
-	// tokens. No wait helps with that.
+	// overAllowance matches what OpenAI and Groq say when a single request has more tokens
+	// than are allowed in a whole minute or day. Waiting does not help such a request.
 	overAllowance = anyOf(`request too large[^\n]{0,200}tokens per`)
 	// Anthropic names some limits only by a code, and gives no figure for them.
 	limitCode = regexp.MustCompile(`"error_code\\?": ?\\?"(\w+)`)
@@ -67,7 +71,8 @@ var (
 		`tokens allowed \(|limit (?:of )?|token limit: |should be \[1, |model with )(\d{3,})`)
 	promptFigure = anyOf(`(?:"n_prompt_tokens": ?|resulted in |requested:? (?:about )?|(?:request|prompt) (?:has|contains) |too long: |`+
 		`token count (?:of |\()|the input \(|input length \(?|you passed |prompt \(length |keep the first )(\d{3,})`, `(\d+) \+ \d+ >`)
-	// vLLM and OpenAI add the room asked for the reply to what was "requested".
+	// In the errors of vLLM and OpenAI, the "requested" tokens include those reserved for
+	// the reply. replyFigure finds the reply's part, so that it can be subtracted.
 	replyFigure = anyOf(`(\d+) in the (?:completion|output)`, `is too large: (\d+)`, `\+ (\d+) >`, `requested (\d+) output`)
 	byteFigure  = anyOf(`(\d+(?:\.\d+)?) ?(bytes|[kmg]i?b)\b`)
 	// An error names a limit on a count in one of two ways: "at most 20", or "20
@@ -76,14 +81,15 @@ var (
 		anyOf(`(?:at most|up to|more than|max|limit|allowed|exceed|only|>)[a-z_ "':=(]{0,40}?[ :=(>](\d+)\b`, `>(\d+)\b`),
 		anyOf(`\b(\d+) (?:image|file|document|message|input item)`),
 	}
-	// Gateways quote the status that they got, which is no limit.
+	// Gateways quote the HTTP status that they got. statusFigure matches that number, so
+	// that it is not mistaken for a limit.
 	statusFigure = anyOf(`\b(?:status|code|http|error|upstream|returned)[\w"]*\W{1,3}[45]\d\d\b`)
 	thousands    = regexp.MustCompile(`\d{1,3}(?:,\d{3})+\b`)
 )
 
-// Read reports whether an error refuses a request for its size. If so, it sets one
-// field of limit: the measure that was too large, at a value that is likely to pass.
-// sent returns the size of the refused request.
+// Read reports whether an error refuses a request for its size. If so, one field of the
+// returned limit is set: the measure that was too large, at a value that is likely to
+// pass. The function sent must return the size of the refused request.
 func Read(status int, failure []byte, sent func() session.Size) (limit session.Size, refused bool) {
 	text := plain(failure)
 	tooLarge, code := status == http.StatusRequestEntityTooLarge, ""
@@ -121,7 +127,8 @@ func Read(status int, failure []byte, sent func() session.Size) (limit session.S
 	return limit, true
 }
 
-// OfThinking reports whether an error refuses thinking that was signed after another prefix.
+// OfThinking reports whether an error refuses signed thinking because the prompt before
+// that thinking has changed.
 func OfThinking(failure []byte) bool {
 	return staleThinking.Match(failure)
 }
@@ -140,12 +147,14 @@ func plain(failure rawjson.Value) string {
 	return thousands.ReplaceAllStringFunc(text.String(), strings.NewReplacer(",", "").Replace)
 }
 
-// countBelow returns the limit that an error names, if that is less than what was sent.
+// countBelow returns the limit that an error names, if that limit is less than the count
+// that was sent. Otherwise it returns blindShare of that count.
 func countBelow(sent int, text string) int {
 	text = statusFigure.ReplaceAllString(text, ".")
 	for _, pattern := range countFigures {
 		for _, match := range pattern.FindAllStringSubmatch(text, -1) {
-			// Too large a number comes out as the largest.
+			// If the number overflows, Atoi returns the largest int, which the comparison
+			// rejects.
 			if number, _ := strconv.Atoi(strings.Join(match[1:], "")); number > 0 && number < sent {
 				return number
 			}
@@ -173,7 +182,9 @@ func bytesBelow(sent int, text string) int {
 	for _, match := range byteFigure.FindAllStringSubmatch(strings.ToLower(text), -1) {
 		size, _ := strconv.ParseFloat(match[1], 64) // digits
 		size *= map[byte]float64{'b': 1, 'k': 1e3, 'm': 1e6, 'g': 1e9}[match[2][0]]
-		if size >= 1 && size < 0.99*float64(sent) { // not the request's own size, rounded
+		// A figure within 1% of the request's size is that size, rounded, and is not the
+		// limit.
+		if size >= 1 && size < 0.99*float64(sent) {
 			return int(size)
 		}
 	}

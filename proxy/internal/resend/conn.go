@@ -13,18 +13,22 @@ import (
 
 const writeBytes = 64 << 10
 
-// A conn knows how much of what was written to it can have reached the server.
+// A conn is a connection that tracks how many of the bytes written to it may have
+// reached the server.
 type conn struct {
 	net.Conn
 	requests atomic.Int64
 	written  atomic.Int64
-	// broken means that the connection did not end in an orderly close. Only after such
-	// a close is it certain that the server has acknowledged all that it received.
+	// broken means that the connection failed, as with a reset, and was not closed in the
+	// normal way. After a normal close, the server has acknowledged every byte that it
+	// received. After a failure, it may have received bytes that it never acknowledged.
 	broken atomic.Bool
 
 	once   sync.Once
 	closed chan struct{}
-	lost   atomic.Int64 // of written; known once it is closed
+	// lost is how many of the written bytes the server never acknowledged. It is set when
+	// the connection is closed.
+	lost atomic.Int64
 }
 
 func (c *conn) Read(buffer []byte) (int, error) {
@@ -50,8 +54,9 @@ func (c *conn) ReadFrom(body io.Reader) (int64, error) {
 	return io.CopyBuffer(struct{ io.Writer }{c}, body, buffer[:writeBytes])
 }
 
-// note marks the connection as broken after an error. A broken pipe does not count: it
-// only means a write after the server's orderly close.
+// The method note marks the connection as broken after an error. EPIPE does not count,
+// since it only means that winnow wrote after the server had closed the connection
+// normally.
 func (c *conn) note(err error) {
 	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, syscall.EPIPE) && !errors.Is(err, net.ErrClosed) {
 		c.broken.Store(true)
@@ -75,7 +80,7 @@ func (c *conn) isClosed() bool {
 	}
 }
 
-// delivered returns the most bytes that the server can have had.
+// delivered returns an upper bound on the bytes that the server has received.
 func (c *conn) delivered() int64 {
 	if c.broken.Load() {
 		return c.written.Load()

@@ -1,8 +1,10 @@
-// Package resend is an HTTP transport that sends a request again exactly when
-// the server cannot have acted on it.
+// Package resend is an HTTP transport that sends a request again if a reused HTTP/1
+// connection fails, and the server cannot have received the whole request. A failure on
+// a new connection is not retried.
 //
-// Servers close connections that a client is about to reuse. Go replays no POST
-// that meets such a close, and a blind replay may be billed twice.
+// A server may close an idle connection just as a client reuses it. Go does not resend a
+// POST that fails in this way. Resending every such POST would be wrong too, since a
+// request that did arrive would be billed twice.
 package resend
 
 import (
@@ -17,21 +19,23 @@ import (
 )
 
 const (
-	// Some servers close the connection after each reply without saying so. A request
-	// that is sent just then is reset, and nothing shows whether the server read it. So
-	// until a server has answered on a reused connection, a connection must be idle for
-	// restFor before it is used again.
+	// Some servers close the connection after each reply without saying so. If a request
+	// is sent just then, the connection is reset, and nothing shows whether the server
+	// read the request. So a connection must be idle for restFor before it is used again.
+	// This wait is dropped once the server has answered on a reused connection.
 	restFor = 100 * time.Millisecond
-	// waryFor is how long connections rest again after a reused one has failed.
+	// After a reused connection has failed, the wait of restFor applies again for the
+	// duration waryFor.
 	waryFor = time.Minute
 )
 
 // A Transport is safe for concurrent use.
 type Transport struct {
 	*http.Transport
-	rest       time.Duration
-	reusable   atomic.Bool  // the server has answered on a reused connection
-	lastFailed atomic.Int64 // when one failed, in Unix nanoseconds
+	rest     time.Duration
+	reusable atomic.Bool // the server has answered on a reused connection
+	// lastFailed is when a reused connection last failed, in Unix nanoseconds.
+	lastFailed atomic.Int64
 }
 
 // New takes over a transport, which must have a DialContext.
@@ -47,12 +51,13 @@ func New(base *http.Transport) *Transport {
 	return &Transport{Transport: base, rest: restFor}
 }
 
-// RoundTrip implements [http.RoundTripper]. A body without GetBody is sent again
-// only if none of it was read, and is left for its owner to close.
+// RoundTrip implements [http.RoundTripper]. A request without GetBody is sent again only
+// if none of its body has been read. The caller must close the body of such a request.
 func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
-	// Go itself resends a request that has one of these headers in its canonical
-	// spelling, and that could be billed twice. In lower case, Go overlooks them.
+	// Go itself resends a request that has one of these headers in its canonical spelling,
+	// and such a request could be billed twice. Go overlooks the headers if their names
+	// are in lower case.
 	for spelled, plain := range map[string]string{"Idempotency-Key": "idempotency-key", "X-Idempotency-Key": "x-idempotency-key"} {
 		if values, given := request.Header[spelled]; given {
 			delete(request.Header, spelled)
@@ -92,9 +97,12 @@ func (t *Transport) RoundTrip(request *http.Request) (*http.Response, error) {
 // An attempt is one try at a request.
 type attempt struct {
 	transport *Transport
-	reused    atomic.Pointer[use] // nil on a new connection, and in HTTP/2, where the server says what it has not read
-	body      io.Reader
-	read      atomic.Bool // a body without GetBody has been read from, so it cannot be sent again
+	// reused describes the reused connection that carries the attempt. It is nil on a new
+	// connection. It is also nil in HTTP/2, where the server itself says which requests it
+	// has not read.
+	reused atomic.Pointer[use]
+	body   io.Reader
+	read   atomic.Bool // a body without GetBody has been read from, so it cannot be sent again
 }
 
 type use struct {
@@ -116,7 +124,8 @@ func (a *attempt) begin(info httptrace.GotConnInfo) {
 	if !watched {
 		return
 	}
-	// A connection may have waited in the pool since it was made.
+	// Go also reports a connection as reused if it has only waited in the pool, and has
+	// carried no request yet.
 	first := c.requests.Add(1) == 1
 	if !info.Reused {
 		return
@@ -133,8 +142,8 @@ func (a *attempt) begin(info httptrace.GotConnInfo) {
 	}
 }
 
-// Read fails on a connection that has already closed, so that the body stays unread
-// and can be sent on another.
+// Read fails on a connection that has already closed, so that the body stays unread and
+// can be sent on another connection.
 func (a *attempt) Read(buffer []byte) (int, error) {
 	if on := a.reused.Load(); on != nil && on.isClosed() {
 		return 0, net.ErrClosed

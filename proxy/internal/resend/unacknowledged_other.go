@@ -4,6 +4,6 @@ package resend
 
 import "net"
 
-// unacknowledged is zero where the system does not tell: whatever was written
-// may then have arrived.
+// unacknowledged returns zero on systems that do not report unacknowledged bytes. The
+// caller then assumes that every written byte may have arrived.
 func unacknowledged(net.Conn) int64 { return 0 }
