@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"winnow/internal/history"
+	"winnow/internal/history/prose"
 	"winnow/internal/history/work"
 )
 
@@ -84,7 +85,7 @@ type outline struct {
 	from    [gone]int // the oldest chapter at each level
 	used    [gone]int // the tokens of the chapters at each level
 	said    map[history.Sum]bool
-	divided map[source][]passage // see passagesIn
+	shelf   *shelf // shared with the copies for drafts
 
 	opening      int   // the tokens of the person's messages in the head
 	headChanged  int   // how many units the history had when the head's part of the view last changed
@@ -96,7 +97,7 @@ type outline struct {
 func (l *ledger) newOutline() *outline {
 	o := &outline{
 		log: l.policy.tools.NewLog(), room: share(l.policy.fill, max(l.terms.Budget-l.system, 0)), recent: l.policy.recent, hasCalls: l.h.HasCalls,
-		current: chapter{asked: -1}, said: map[history.Sum]bool{}, divided: map[source][]passage{}, guides: guides{named: map[string]bool{}},
+		current: chapter{asked: -1}, said: map[history.Sum]bool{}, shelf: &shelf{uses: map[prose.Word]int{}}, guides: guides{named: map[string]bool{}},
 	}
 	if l.terms.Keep > 0 {
 		o.room = min(o.room, l.terms.Keep)

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"cmp"
-	"maps"
 	"math/bits"
 	"slices"
 	"strings"
@@ -159,18 +158,15 @@ func (r *record) hiddenSources() (sources []source, steps []*work.Step) {
 // more if its rare words are ones that the person and the model have used.
 func (r *record) rank(sources []source) (passages []passage) {
 	const boilerplate, enoughOnTopic, enoughWords = 3, 0.75, 40
-	uses, copies := map[prose.Word]int{}, map[string]int{}
+	shelf, copies := r.d.outline.shelf, map[string]int{}
+	shelf.hold(sources)
 	for n := range sources {
-		for _, p := range r.d.outline.passagesIn(sources[n]) {
+		for _, p := range shelf.passages[sources[n]] {
 			p.from, p.order = &sources[n], len(passages)
-			for _, word := range p.words {
-				uses[word]++
-			}
 			copies[p.Lines[0]]++
 			passages = append(passages, p)
 		}
 	}
-	maps.DeleteFunc(r.d.outline.divided, func(s source, _ []passage) bool { return len(sources) == 0 || s.message < sources[0].message })
 	topic := r.topic(sources)
 	for n := range passages {
 		p := &passages[n]
@@ -180,7 +176,7 @@ func (r *record) rank(sources []source) (passages []passage) {
 		all, onTopic := 0, 0
 		for _, word := range p.words {
 			// The rarity is about the logarithm of the number of passages per use of the word.
-			rarity := bits.Len(uint(1 + len(passages)/uses[word]))
+			rarity := bits.Len(uint(1 + len(passages)/shelf.uses[word]))
 			if all += rarity; topic[word] {
 				onTopic += rarity
 			}
@@ -198,17 +194,40 @@ func (r *record) rank(sources []source) (passages []passage) {
 	return passages
 }
 
-// passagesIn divides a source into passages. It caches the result, so a policy from
-// [Policy.Resuming] divides each source only once.
-func (o *outline) passagesIn(s source) []passage {
-	passages, known := o.divided[s]
-	if !known {
-		for paragraph := range prose.Paragraphs(s.text) {
-			passages = append(passages, passage{Paragraph: paragraph, words: prose.Hashes(paragraph.Lines...)})
+// A shelf holds the passages of a compaction's sources, and counts their words. The
+// next compaction of a policy from [Policy.Resuming] has nearly the same sources, and
+// reads only the new ones.
+type shelf struct {
+	passages map[source][]passage
+	uses     map[prose.Word]int
+}
+
+// hold makes the shelf hold exactly these sources.
+func (s *shelf) hold(sources []source) {
+	before := s.passages
+	s.passages = make(map[source][]passage, len(sources))
+	for _, from := range sources {
+		passages, known := before[from]
+		if !known {
+			for paragraph := range prose.Paragraphs(from.text) {
+				passages = append(passages, passage{Paragraph: paragraph, words: prose.Hashes(paragraph.Lines...)})
+			}
+			s.count(passages, +1)
 		}
-		o.divided[s] = passages
+		s.passages[from] = passages
+		delete(before, from)
 	}
-	return passages
+	for _, gone := range before {
+		s.count(gone, -1)
+	}
+}
+
+func (s *shelf) count(passages []passage, change int) {
+	for _, p := range passages {
+		for _, word := range p.words {
+			s.uses[word] += change
+		}
+	}
 }
 
 // standsAlone reports whether a passage means something without the text around it.
