@@ -188,12 +188,18 @@ func (p *Proxy) ping(ctx context.Context, w *waiter, now time.Time) bool {
 
 	pure := err == nil && round.Status == http.StatusOK && round.CacheRead > 0 && round.CacheWrite == 0 && round.Output == 0
 	level, message := slog.LevelInfo, "ping"
-	if pure {
+	// An outage says nothing about whether pings work. A timeout counts against them,
+	// because the model may have been writing output.
+	outage := round.Status == 0 && ctx.Err() == nil || round.Status == http.StatusTooManyRequests || round.Status >= http.StatusInternalServerError
+	switch {
+	case outage:
+		message = "a ping did not get through; this pause gets no more pings"
+	case pure:
 		w.session = w.session.Warmed(now)
 		if notes := w.page.Keep(w.session, w.model, w.untouched).Notes; notes != nil {
 			_ = p.options.Store.PutNotes(ctx, notes...) // the store logs its own faults
 		}
-	} else {
+	default:
 		p.warmer.unfit.Put(w.target, true, len(w.target))
 		level, message = slog.LevelWarn, "a ping failed, or was not billed purely as a read of the cache; this tenant gets no more pings for this model"
 	}

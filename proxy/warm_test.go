@@ -163,6 +163,26 @@ func TestOnlyTheReplicaThatServedLastPings(t *testing.T) {
 	}
 }
 
+func TestAnOutageEndsPingsOnlyForThatPause(t *testing.T) {
+	for name, outage := range map[string]Reply{
+		"overloaded":   Raw(529, "application/json", `{}`),
+		"rate limited": Raw(http.StatusTooManyRequests, "application/json", `{}`),
+		"no reply":     {Handler: func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }},
+	} {
+		upstream := NewUpstream(t, callsATool)
+		upstream.Pong = func(*Request) Reply { return outage }
+		w := Start(t, upstream, nil)
+		for i := range 2 {
+			w.Ask(Messages{}, cachedRun(10+i))
+			// A request that gets no reply on a reused connection may be sent a second time.
+			upstream.Pause(time.Hour)
+			if pings := pingsIn(upstream.Take()); pings < 1 || pings > 2 {
+				t.Errorf("%s: request %d is followed by %d pings", name, i+1, pings)
+			}
+		}
+	}
+}
+
 func TestAPingThatGoesWrongEndsThemForThatTenantAndModel(t *testing.T) {
 	usage := func(members string) Reply {
 		return Raw(http.StatusOK, "application/json", `{"type":"message","content":[],"usage":{"input_tokens":1,`+members+`}}`)
