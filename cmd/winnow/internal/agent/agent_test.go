@@ -40,6 +40,7 @@ func TestTheUpstreamIsTheOneThatTheAgentWouldCall(t *testing.T) {
 		{"CLAUDE_CODE_USE_BEDROCK=1 ANTHROPIC_BEDROCK_BASE_URL=http://own/ claude", "none", "", "http://own"},
 		{"CLAUDE_CODE_USE_BEDROCK=1 claude", ".claude/settings.json", `{"awsCredentialExport": "a"}`, "claude gets its AWS credentials"},
 		{"CLAUDE_CODE_USE_BEDROCK=1 AWS_BEARER_TOKEN_BEDROCK=a ANTHROPIC_SMALL_FAST_MODEL_AWS_REGION=b claude", "none", "", "CLAUDE_CODE_USE_BEDROCK is set, but a request with an API key"},
+		{"CLAUDE_CODE_USE_BEDROCK=1 AWS_USE_FIPS_ENDPOINT=true claude", "none", "", "CLAUDE_CODE_USE_BEDROCK is set, but winnow does not follow"},
 		{"CLAUDE_CODE_USE_FOUNDRY=1 ANTHROPIC_FOUNDRY_RESOURCE=own claude", "none", "", "https://own.services.ai.azure.com/anthropic/v1"},
 		{"CLAUDE_CODE_USE_BEDROCK=1 claude --debug", "none", "", "with a debug log on Bedrock"},
 		{"CLAUDE_CODE_USE_BEDROCK=1 claude --debug --model a", "none", "", "https://bedrock-runtime.us-east-1.amazonaws.com"},

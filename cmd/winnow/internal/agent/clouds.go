@@ -31,7 +31,7 @@ type cloud struct {
 }
 
 var clouds = []cloud{
-	{"bedrock", "CLAUDE_CODE_USE_BEDROCK", "ANTHROPIC_BEDROCK_BASE_URL", inAWSRegion("https://bedrock-runtime.%s.amazonaws.com"), "", ""},
+	{"bedrock", "CLAUDE_CODE_USE_BEDROCK", "ANTHROPIC_BEDROCK_BASE_URL", (*Launch).bedrockAddress, "", ""},
 	{"mantle", "CLAUDE_CODE_USE_MANTLE", "ANTHROPIC_BEDROCK_MANTLE_BASE_URL", inAWSRegion("https://bedrock-mantle.%s.api.aws/anthropic"), "/v1", ""},
 	{"anthropic-aws", "CLAUDE_CODE_USE_ANTHROPIC_AWS", "ANTHROPIC_AWS_BASE_URL", inAWSRegion("https://aws-external-anthropic.%s.api.aws"), "/v1", ""},
 	{"vertex", "CLAUDE_CODE_USE_VERTEX", "ANTHROPIC_VERTEX_BASE_URL", (*Launch).vertexAddress, "", "/v1"},
@@ -107,6 +107,15 @@ func inAWSRegion(pattern string) func(*Launch, context.Context) (string, error) 
 		}
 		return fmt.Sprintf(pattern, region), err
 	}
+}
+
+// bedrockAddress refuses to choose an address if the agent must use AWS's FIPS hosts,
+// because winnow would send its requests to the usual ones.
+func (l *Launch) bedrockAddress(ctx context.Context) (string, error) {
+	if l.isOn("AWS_USE_FIPS_ENDPOINT") {
+		return "", errors.New("winnow does not follow AWS_USE_FIPS_ENDPOINT; set ANTHROPIC_BEDROCK_BASE_URL to https://bedrock-runtime-fips.REGION.amazonaws.com")
+	}
+	return inAWSRegion("https://bedrock-runtime.%s.amazonaws.com")(l, ctx)
 }
 
 // awsRegion returns the region that Claude Code would choose.
