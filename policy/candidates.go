@@ -22,7 +22,8 @@ func (r *record) sayings(first, last int, at level) (candidates []candidate) {
 			}
 			if len(steps) == 0 {
 				if unit < last && (at == slight || at == brief && m.Tokens < shortMessage) {
-					continue // such as "Waiting for the tests"
+					// Skip a minor answer in the middle of a task, such as "Waiting for the tests".
+					continue
 				}
 				candidates = append(candidates, candidate{weight: answerWeight, message: i, write: func() row { return r.answerRow(i, at) }})
 				continue
@@ -49,8 +50,8 @@ func (r *record) sayings(first, last int, at level) (candidates []candidate) {
 // ran several times, only its last run is a candidate. All the changes to one file make one
 // candidate.
 func (r *record) doings(first, last int, at level) (candidates []candidate) {
-	// An ordinary command with no output worth quoting gets a row only if it is among the last
-	// mostAlike runs of its program.
+	// An ordinary command may have no output worth quoting. Such a command gets a row only if
+	// it is among the last mostAlike runs of its program.
 	const mostAlike = 3
 	var reads, changes []*work.Step
 	runs, awaited := map[string]int{}, map[*work.Step]bool{}
@@ -109,7 +110,8 @@ func readsDocument(step *work.Step) bool {
 }
 
 // isBy reports whether the later step exists, and is in the given unit or before it. Callers
-// ignore steps after a chapter's end, so that the chapter's text never changes.
+// pass the last unit of a task (see outline.go), so that the steps of later tasks cannot
+// change the rows of that task.
 func isBy(later *work.Step, unit int) bool { return later != nil && later.Unit <= unit }
 
 // weightOf returns the weight of a step's row, without regard to later steps. It returns 0

@@ -9,9 +9,9 @@ import (
 
 // Roles must alternate, so keeping a user message usually means keeping the model's turn
 // before it, which is often far longer. To drop that turn, a draft "carries" the user
-// message: it appends the message's text to the previous user message in view, after a note
-// on what was removed between the two. The text then still has the user's role, and is still
-// in order.
+// message: the draft appends the message's text to the previous user message in view, after
+// a note on what was removed between the two. The text then still has the user's role, and
+// is still in order.
 const (
 	carriedLabel = "\n[winnow: the next user message:]\n"
 	// carryTokens is the most tokens for carriedLabel and the note on the gap before it.
@@ -20,8 +20,8 @@ const (
 	shortTurn = 80
 )
 
-// grant makes the view show at least as much of message i as the given fate does, and
-// reports whether it could. It fails if fewer than spare tokens would be left.
+// grant makes the view show at least as much of message i as the given fate shows, and
+// reports whether it could. The argument "spare" is how many tokens must be left afterwards.
 //
 // Usually grant keeps the message's unit. If mayCarry is set and carrying costs less, grant
 // carries the message instead.

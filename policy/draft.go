@@ -33,10 +33,11 @@ type draft struct {
 
 	voices  []voice
 	outline *outline
-	// request is the unit that ends with the person's latest request, or -1 for the head.
+	// The field "request" is the index of the unit that ends with the person's latest request,
+	// or -1 for the head.
 	request int
-	// outdated marks the client's notices and the person's long messages that a later message
-	// repeats.
+	// The map "outdated" marks the messages that a later message repeats. It covers only the
+	// client's notices and the person's long messages.
 	outdated map[int]bool
 	// repeated marks the outdated notices that are dropped even if their unit is kept.
 	repeated []bool
@@ -56,8 +57,10 @@ type draft struct {
 
 	used     int // tokens of the view so far
 	reserved int // tokens set aside for notes
-	gaps     int // stretches of dropped units; the note on each needs gapTokens
-	// stable becomes [plan.Plan.Stable].
+	// The field "gaps" counts the series of consecutive dropped units. The note on each series
+	// needs gapTokens.
+	gaps int
+	// The field "stable" is copied to [plan.Plan.Stable].
 	stable int
 
 	// keepsShort means that short messages stay whole even in a bare unit.
@@ -192,8 +195,8 @@ func (d *draft) apply(unit int, to form) {
 	d.forms[unit] = to
 }
 
-// raise gives a unit at least the given form, and reports whether it could. It fails if
-// fewer than spare tokens would be left.
+// raise gives a unit at least the given form, and reports whether it could. The argument
+// "spare" is how many tokens must be left afterwards.
 func (d *draft) raise(unit int, to form, spare int) bool {
 	if d.forms[unit] < to && d.cost(unit, to) > d.left()-spare {
 		return false
@@ -203,8 +206,8 @@ func (d *draft) raise(unit int, to form, spare int) bool {
 }
 
 // keepWindow keeps the units of the recent window, newest first, and spends at most the
-// given number of tokens. A unit that does not fit whole gets the lesser form. keepWindow
-// stops at the first unit that fits in neither form.
+// given number of tokens. A unit that does not fit whole gets the form in the second
+// argument. keepWindow stops at the first unit that fits in neither form.
 func (d *draft) keepWindow(tokens int, lesser form) {
 	spare := max(d.left()-tokens, 0)
 	for unit := d.newest() - 1; unit >= 0 && unit > d.newest()-d.policy.recent; unit-- {

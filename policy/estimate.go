@@ -1,27 +1,27 @@
 package policy
 
 // expected estimates the size of the view that a compaction would now leave in automatic
-// mode. The second result estimates how many tokens at the start of that view the previous
-// compaction's view had too. The argument is the number of units that the history had at the
+// mode. The second result estimates the tokens in the prefix that the new view would share
+// with the current view. The argument is the number of units that the history had at the
 // previous compaction.
 func (l *ledger) expected(since int) (tokens, unchanged int) {
 	t := l.target(0)
 	if !l.policy.tellsStory {
-		return t.total, l.system
+		return t.total, l.systemTokens
 	}
-	tokens = min(l.pinned+t.request+t.newest+min(l.protected, l.policy.protection.limit(t.scale))+l.outline.size()+l.outline.liveSize()+l.outline.passageRoom(), t.total)
+	tokens = min(l.pinnedTokens+t.requestRoom+t.newestRoom+min(l.protectedTokens, l.policy.protection.limit(t.scale))+l.outline.size()+l.outline.liveSize()+l.outline.passageRoom(), t.total)
 	if tokens > t.total-t.total/20 {
-		return tokens, l.system // the plan is likely to shorten the outline further
+		return tokens, l.systemTokens // the plan is likely to shorten the outline further
 	}
-	return tokens, min(l.system+l.outline.unchangedSince(since), tokens)
+	return tokens, min(l.systemTokens+l.outline.unchangedSince(since), tokens)
 }
 
 // liveSize estimates the tokens for the work under way, apart from its request and
 // its newest unit.
 func (o *outline) liveSize() int {
 	steps, window := o.current.steps, 0
-	for _, c := range o.chapters[o.settled:] {
-		steps += c.steps
+	for _, t := range o.tasks[o.settled:] {
+		steps += t.steps
 	}
 	for _, tokens := range o.window[:max(len(o.window)-1, 0)] {
 		window += tokens
@@ -36,8 +36,8 @@ func (o *outline) unchangedSince(units int) int {
 		return 0
 	}
 	tokens, last := o.opening, -1
-	for k := o.from[onlyAsked]; k < o.settled && o.chapters[k].changed <= units; k++ {
-		tokens, last = tokens+o.chapters[k].size[o.levelOf(k)], o.chapters[k].last
+	for k := o.from[onlyAsked]; k < o.settled && o.tasks[k].changed <= units; k++ {
+		tokens, last = tokens+o.tasks[k].size[o.levelOf(k)], o.tasks[k].last
 	}
 	for _, g := range o.held {
 		if g.unit <= last {
@@ -47,19 +47,19 @@ func (o *outline) unchangedSince(units int) int {
 	return tokens
 }
 
-// likelyToChange returns the oldest unit whose chapter is likely to drop a level by
-// the next compaction. It assumes that the coming chapters are as large as the latest.
+// likelyToChange returns the oldest unit whose task is likely to drop a level by the next
+// compaction. It assumes that the coming tasks are as large as the latest tasks.
 func (o *outline) likelyToChange() int {
 	const interval = 50 // about how many units pass between compactions
 	var coming [gone]int
-	for k := len(o.chapters) - 1; k >= 0 && o.chapters[k].last >= o.units-interval; k-- {
+	for k := len(o.tasks) - 1; k >= 0 && o.tasks[k].last >= o.units-interval; k-- {
 		for at := range gone {
-			coming[at] += o.chapters[k].size[at]
+			coming[at] += o.tasks[k].size[at]
 		}
 	}
 	unit := o.units
 	for at := full; at < gone && o.from[at] < o.settled && o.used[at]+coming[at] > o.roomAt(at); at++ {
-		unit = o.chapters[o.from[at]].asked
+		unit = o.tasks[o.from[at]].asked
 	}
 	return unit
 }

@@ -10,9 +10,10 @@ import (
 
 // selectExcerpt tells the story of the run, and takes no more room than that needs.
 //
-// The settled chapters (see [outline]) come first in the view. The text for each of them
-// depends only on that chapter's messages, so it is the same after every compaction. The
-// parts that may still change come last: the work under way, and the note on how things
+// The settled tasks, which ended before the recent window (see [outline]), come first in the
+// view. The text for such a task depends only on the task's messages and on its [level] of
+// detail. So a compaction leaves that text unchanged unless the task drops a level. The
+// parts that change more often come last: the work under way, and the note on how things
 // stand.
 func selectExcerpt(d *draft) {
 	o, r := d.outline, newRecord(d)
@@ -21,8 +22,9 @@ func selectExcerpt(d *draft) {
 	d.keepRecentRequests()
 	r.reserveState()
 	if shortened := o.from[full]; shortened > 0 {
-		// Add these words first, because the chapters could take all the room.
-		r.addEarlierWords(o.chapters[shortened-1].last + 1)
+		// Add what the person said through tools first, because the settled tasks could take all
+		// the room.
+		r.addEarlierWords(o.tasks[shortened-1].last + 1)
 	}
 	// Leave the work under way a sixth of the room, or less if it needs less.
 	o.squeeze(d.left() - min(d.left()/6, o.liveSize()))
@@ -31,14 +33,14 @@ func selectExcerpt(d *draft) {
 		d.keepWords(-1, func(int) int { return max(o.opening, tokensAt[brief].pasted) })
 	}
 	for k := o.settled - 1; k >= max(o.from[onlyAsked], 1); k-- {
-		d.keepWords(o.chapters[k].asked, func(size int) int { return o.pastedAt(o.levelOf(k), size) })
+		d.keepWords(o.tasks[k].asked, func(size int) int { return o.pastedAt(o.levelOf(k), size) })
 	}
 	d.keepGuides(-1, -1, false)
 	if first := o.from[onlyAsked]; first > 0 {
-		d.keepGuides(0, o.chapters[first-1].last, true)
+		d.keepGuides(0, o.tasks[first-1].last, true)
 	}
 	for k := o.from[onlyAsked]; k < o.settled; k++ {
-		r.tellChapter(o.chapters[k], o.levelOf(k))
+		r.tellTask(o.tasks[k], o.levelOf(k))
 	}
 
 	r.tellLive(live)
@@ -56,8 +58,8 @@ func selectExcerpt(d *draft) {
 
 // liveFrom returns the first unit of the work under way.
 func (d *draft) liveFrom() int {
-	if o := d.outline; o.settled < len(o.chapters) {
-		return o.chapters[o.settled].asked + 1
+	if o := d.outline; o.settled < len(o.tasks) {
+		return o.tasks[o.settled].asked + 1
 	}
 	return d.request + 1
 }
@@ -66,8 +68,8 @@ func (d *draft) liveFrom() int {
 // current request may refer to them.
 func (d *draft) keepRecentRequests() {
 	o := d.outline
-	for _, c := range slices.Backward(o.chapters[o.settled:]) {
-		d.keepWords(c.asked, func(int) int { return o.recentLimit(c) })
+	for _, t := range slices.Backward(o.tasks[o.settled:]) {
+		d.keepWords(t.asked, func(int) int { return o.recentLimit(t) })
 	}
 }
 
@@ -96,20 +98,20 @@ func (d *draft) keepAsides(first, last int) {
 	}
 }
 
-// tellChapter adds the work of a settled chapter to the view.
-func (r *record) tellChapter(c chapter, at level) {
-	d, first := r.d, c.asked+1
-	d.keepGuides(first, c.last, at > full)
-	d.keepAsides(first, c.last)
+// tellTask adds the work of a settled task to the view.
+func (r *record) tellTask(t task, at level) {
+	d, first := r.d, t.asked+1
+	d.keepGuides(first, t.last, at > full)
+	d.keepAsides(first, t.last)
 	if at == full {
-		d.raise(c.last, bare, 0)
-		r.keepHeard(first, c.last, tokensAt[full].heard, true)
-		d.keepHosts(first, c.last)
+		d.raise(t.last, bare, 0)
+		r.keepHeard(first, t.last, tokensAt[full].heard, true)
+		d.keepHosts(first, t.last)
 	} else {
-		r.keepHeard(first, c.last, tokensAt[at].heard, false)
+		r.keepHeard(first, t.last, tokensAt[at].heard, false)
 	}
 	if at < onlyAsked {
-		r.list(first, c.last, at, recordAt(at, c.steps))
+		r.list(first, t.last, at, recordAt(at, t.steps))
 	}
 }
 
@@ -121,8 +123,8 @@ func (r *record) tellLive(first int) {
 	r.keepHeard(first, d.newest(), min(max(o.part(heardPercent), usualGuides/2), d.left()/3), true)
 
 	spare := d.left() / 2
-	for _, c := range slices.Backward(o.chapters[o.settled:]) {
-		d.raise(c.last, bare, spare)
+	for _, t := range slices.Backward(o.tasks[o.settled:]) {
+		d.raise(t.last, bare, spare)
 	}
 	// In the recent window, the model's own messages get room before the tools' results do.
 	spare = d.left() - min(o.windowRoom(), d.left()/2)
@@ -137,9 +139,9 @@ func (r *record) tellLive(first int) {
 	r.list(first, d.newest(), underWay, min(o.part(recordPercent), d.left()*2/3))
 }
 
-// restore shows a unit whole, and reports whether it could. It fails if fewer than spare
-// tokens would be left. If later steps in view repeat or replace all of the unit's results,
-// those results stay stubs.
+// restore shows a unit whole, and reports whether it could. The argument "spare" is how many
+// tokens must be left afterwards. If later steps in view repeat or replace all of the unit's
+// results, those results stay stubs.
 func (r *record) restore(unit, spare int) bool {
 	d := r.d
 	steps := r.log.Between(unit, unit)
@@ -181,11 +183,11 @@ func (d *draft) keepHosts(first, last int) {
 func (d *draft) smallStep(first, last int) int {
 	const (
 		tried = 12
-		// Any unit but the first costs this many tokens more, since it puts the record out of
-		// order.
+		// Any unit but the first counts as lateCost tokens larger, because the record would then
+		// list earlier steps after that unit.
 		lateCost = 300
-		// A step costs this many tokens more if it only waits, or if it may be out of date, as
-		// an edit or a to-do list may.
+		// A step counts as staleCost tokens larger if it only waits, or if it may be out of
+		// date. Edits and to-do lists may be out of date.
 		staleCost = 500
 	)
 	best, least := -1, 0

@@ -9,9 +9,9 @@ import (
 	"winnow/internal/history/plan"
 )
 
-// When always is passed to grant as the number of spare tokens, grant succeeds even if there
-// is no room.
-const always = math.MinInt32
+// Pass evenWithoutRoom as the argument "spare" of [draft.grant] to keep a message even if
+// the view has no room for it.
+const evenWithoutRoom = math.MinInt32
 
 // keepExchange keeps the exchange under way: the person's latest request and the
 // newest unit, each whole if the budget allows it at all.
@@ -19,7 +19,7 @@ func (d *draft) keepExchange() {
 	unit := d.request
 	switch {
 	case len(d.h.Units) == 0:
-		d.divide(d.open(-1, anyVoice), d.target.request+d.target.headSlack)
+		d.divide(d.open(-1, anyVoice), d.target.requestRoom+d.target.headSlack)
 		return
 	case unit == d.newest() && d.isTalk(unit) && d.cost(unit, bare) > d.left() && d.hasWordsHost(unit):
 		// The model's last answer does not fit the budget even by itself, so only the request is
@@ -29,7 +29,7 @@ func (d *draft) keepExchange() {
 	}
 	d.apply(d.newest(), bare)
 	if unit != d.newest() {
-		d.keepRequest(unit, d.target.request+d.target.headSlack)
+		d.keepRequest(unit, d.target.requestRoom+d.target.headSlack)
 	}
 	d.keepNewest()
 }
@@ -72,7 +72,7 @@ func (d *draft) keepRequest(unit, room int) {
 	d.raise(unit, bare, spare)
 	for _, i := range d.open(unit, isPerson) {
 		if !d.grant(i, d.fate(i, bare), 0, true) {
-			d.grant(i, d.fate(i, bare), always, true)
+			d.grant(i, d.fate(i, bare), evenWithoutRoom, true)
 		}
 	}
 	d.divide(d.open(unit, isPerson), room-(before-d.left()))
@@ -84,7 +84,7 @@ func (d *draft) keepNewest() {
 		d.apply(newest, whole)
 		return
 	}
-	room := d.target.newest
+	room := d.target.newestRoom
 	for i := d.h.Units[newest].Start; i < d.h.Units[newest].End; i++ {
 		room -= d.fates[i].Tokens
 	}
@@ -112,7 +112,7 @@ func (d *draft) divide(messages []int, room int) {
 			part /= len(messages) - n
 		}
 		before := d.left()
-		d.grant(i, d.cutTo(i, max(d.fates[i].Tokens, d.granted[i].Tokens)+part), always, true)
+		d.grant(i, d.cutTo(i, max(d.fates[i].Tokens, d.granted[i].Tokens)+part), evenWithoutRoom, true)
 		room -= before - d.left()
 	}
 }

@@ -17,8 +17,10 @@ const (
 	usualReread = 8000
 	rereadShare = 0.25
 	// Reread finds repeated reading by looking at which files the later steps touch. That
-	// misses searches, and in a log it also misses files that are read but never edited. To
-	// cover those, Reread adds this share of the expected tokens.
+	// method misses repeated searches. In a run that was recorded without winnow, the model
+	// never had to read anything again, so Reread can only assume a repeated read before each
+	// edit. It then also misses the files that the model would have read again without editing
+	// them. To make up for both, Reread adds unseenShare of the expected tokens.
 	unseenShare = 0.6
 )
 
@@ -30,9 +32,10 @@ func extraSteps(reread int) float64 { return float64(reread) / usualReread }
 // Reread estimates the text that a model fetches again because compactions removed it. h
 // must be the history that was last passed to [Policy.Decide] with this trigger.
 //
-// If the model was sent the views, its repeated reads are in the history, and Reread
-// counts those. Set imagined if the model was sent the whole history, as in a log.
-// Reread then estimates the reads that the views would have added.
+// If the model was sent the views, its repeated reads are in the history, and Reread counts
+// those. Pass true for "imagined" if the model was sent the whole history, as in a run that
+// was recorded without winnow. Reread then estimates the reads that the views would have
+// added.
 func (t *Trigger) Reread(h *history.History, made *plan.Plan, cut plan.Cut, imagined bool) (r plan.Reread) {
 	if made == nil || t.ledger == nil || t.units != len(h.Units) || len(t.ledger.outline.log.Steps) == 0 {
 		return r // a plain chat has nothing to read again
@@ -42,7 +45,9 @@ func (t *Trigger) Reread(h *history.History, made *plan.Plan, cut plan.Cut, imag
 	evicted := max(h.Fixed+h.TotalsAt(cut.Units).Tokens-made.Tokens, 1)
 	removed := min(cmp.Or(cut.Removed, evicted), evicted)
 	expected := expectedReread(removed)
-	if !imagined { // the history still holds what was read after earlier compactions
+	if !imagined {
+		// The model also read text again after earlier compactions, and that text is still in
+		// the history. Estimate its size from the tokens that those compactions removed.
 		r.Carried = expected * (evicted - removed) / removed
 	}
 	if newest == cut.Units {

@@ -14,7 +14,7 @@ type gap struct {
 	// host is the message to which the gap's note is appended, or -1 if no message can hold
 	// the note.
 	host int
-	// before means that the gap comes before its host.
+	// The field "before" is true if the gap comes before its host.
 	before bool
 }
 

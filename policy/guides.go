@@ -9,10 +9,12 @@ import (
 )
 
 const (
-	// When the guides run out of room, a guide is shortened to its rules, in this many tokens.
+	// When the guides run out of room, a guide is shortened to the lines that set rules. Those
+	// lines may take rulesTokens tokens.
 	rulesTokens = 450
 	// Under a small budget, the guides may take usualGuides tokens or half the room, whichever
-	// is less. With only their usual percentage, even one skill would seldom stay whole.
+	// is less. If the guides got only guidesPercent of a small room, even one skill would
+	// seldom stay whole.
 	usualGuides = 4000
 )
 
@@ -22,7 +24,8 @@ type guide struct {
 	message, unit int
 	// step is the step that loaded the guide, or nil.
 	step *work.Step
-	// span is the part of the result that instructs. It is empty if the whole message does.
+	// span is the part of the result that instructs. It is empty if the whole message is the
+	// guide.
 	span work.Span
 	sum  history.Sum
 	// standing means that the guide applies to the whole conversation, and not just to one
@@ -59,7 +62,8 @@ func (o *outline) noteMessage(h *history.History, i, unit int, v voice) {
 	}
 	if said := speeches.Of(m); m.Role == history.Operator || said.notice == instructionNotice || said.notice == skillNotice {
 		o.noteNames(m)
-		o.drop(func(g guide) bool { return g.sum == said.sum }) // of a repeated notice, the newest stays
+		// If a notice is repeated, only its newest copy stays.
+		o.drop(func(g guide) bool { return g.sum == said.sum })
 		o.hold(guide{message: i, unit: unit, sum: said.sum, standing: said.notice != skillNotice, tokens: m.Tokens})
 	}
 }
@@ -117,9 +121,9 @@ func (o *outline) hold(g guide) {
 	}
 }
 
-// shortenGuide shortens the oldest guide of an earlier request to its rules. If there is no
-// such guide, it takes a third off the longest guide. It reports whether it shortened a
-// guide.
+// shortenGuide finds the oldest guide that applied only to an earlier task, and shortens
+// that guide to its rules. If there is no such guide, it takes a third off the longest
+// guide. It reports whether it shortened a guide.
 func (o *outline) shortenGuide() bool {
 	var longest *guide
 	for n := range o.held {

@@ -18,8 +18,8 @@ func isSpoken(step *work.Step) bool {
 
 // keepHeard keeps what the person said through tools and what subagents reported, in the
 // units from first to last. The given number of tokens is divided among the reports,
-// starting with the newest. If quotes is false, keepHeard quotes no tool's result, and keeps
-// only the reports that the client sent as notices.
+// starting with the newest. If the argument "quotes" is false, keepHeard quotes no tool's
+// result, and keeps only the reports that the client sent as notices.
 func (r *record) keepHeard(first, last, tokens int, quotes bool) {
 	const leastReport = 150 // tokens
 	d := r.d

@@ -5,8 +5,8 @@ import (
 	"winnow/internal/history/plan"
 )
 
-// These are shares of the room, which is the part of the budget that pinned text does not
-// take.
+// The shares below apply to the part of the budget that pinned text does not take. In this
+// file, "the room" means that part.
 const (
 	// A large newest unit could use up all that a compaction may fill, and nothing older would
 	// stay in view. So older units always get olderShare of the room, or olderLeftShare of the
@@ -14,7 +14,8 @@ const (
 	olderShare     = 0.3
 	olderLeftShare = 0.6
 	// The person's request stays whole if workingRoom tokens then remain for the newest
-	// results. Otherwise the request is shortened to the share cutRequest.
+	// results. Otherwise the request is shortened, and may take at most cutRequest of the
+	// room.
 	cutRequest  = 0.7
 	workingRoom = 200
 	// The person's earlier messages get room in addition to what the setting "fill" allows.
@@ -29,23 +30,24 @@ const (
 // view.
 type target struct {
 	total int
-	// request is the room for the person's latest request. It is 0 if that request is in the
-	// newest unit.
-	request int
-	// headSlack applies while the latest request is still the one in the head. The ledger may
-	// underestimate what that request needs, so it may take this many more tokens to stay
-	// whole.
+	// requestRoom is the most tokens for the person's latest request. It is 0 if that request
+	// is in the newest unit.
+	requestRoom int
+	// headSlack is how many tokens the request may use beyond requestRoom, because the ledger
+	// may underestimate what the request needs to stay whole. headSlack is 0 unless the
+	// person's latest request is in the head.
 	headSlack int
-	// newest is the room for the newest unit.
-	newest int
-	// spoken is the room for the person's earlier messages.
-	spoken int
-	// opening means that the room for earlier messages covers the whole head.
-	opening bool
+	// newestRoom is the most tokens for the newest unit.
+	newestRoom int
+	// spokenRoom is the most tokens for the person's earlier messages.
+	spokenRoom int
+	// keepsHead is true if spokenRoom includes enough tokens to keep the head whole.
+	keepsHead bool
 	// limit is the budget minus the tokens that are reserved for recalled text.
 	limit int
-	// scale is the size from which the shares for older text are calculated. It is the budget,
-	// but in automatic mode at most the system prompt plus twice Terms.Keep.
+	// scale is the size from which the shares for older text are calculated. Usually scale
+	// equals the budget. In automatic mode it is at most the system prompt plus twice
+	// Terms.Keep.
 	scale int
 }
 
@@ -60,52 +62,60 @@ type ledger struct {
 	listener
 	outline *outline
 
-	// system counts the system prompt and the request's fixed tokens, such as the tools'
+	// systemTokens counts the system prompt and the request's fixed tokens, such as the tools'
 	// definitions.
-	system int
-	// pinned counts what every view holds: the system tokens, winnow's offer of recall, and
-	// the smallest form of the head and of each unit with a pinned message.
-	pinned int
-	// opening counts the tokens that the whole head adds to its smallest form.
-	opening int
-	asked   bool
-	// request counts the latest unit with a person's message. It is 0 if that unit is the
-	// newest unit.
-	request int
-	// spoken counts the person's messages between the head and that unit.
-	spoken    int
-	protected int
-	// The ledger counts each stub's first line as maxNoticeTokens, and not at its real size.
-	// So the pinned count may be too high by up to slack tokens, of which headSlack are in the
-	// head.
-	slack, headSlack int
+	systemTokens int
+	// pinnedTokens counts the tokens that every view holds: systemTokens, winnow's offer of
+	// recall, the smallest form of the head, and the smallest form of each unit that has a
+	// pinned message.
+	pinnedTokens int
+	// headExtra is the head's full size minus its size with its messages replaced by stubs.
+	headExtra int
+	// askedAfterHead is true once the ledger has read a unit with a message from the person.
+	askedAfterHead bool
 
-	// newest is the size of the last unit that was read. latest is the size of the unit that
-	// the field "request" counts.
-	newest, latest unitSize
+	// newestUnit holds the sizes of the last unit that the ledger read.
+	newestUnit unitSize
+	// requestUnit holds the sizes of the unit with the person's latest request. It is zero if
+	// that request is in the head or in the newest unit.
+	requestUnit unitSize
+	// requestTokens is how many tokens a view needs for requestUnit, if the person's messages
+	// stay whole and the unit's results become stubs.
+	requestTokens int
+	// spokenTokens is how many tokens the person's messages need beyond their stubs. It covers
+	// the messages after the head and before the latest request.
+	spokenTokens int
+	// protectedTokens is how many tokens a view needs for the protected results before the
+	// newest unit.
+	protectedTokens int
+
+	// The ledger counts each stub's first line as maxNoticeTokens, and not at its real size.
+	// So pinnedTokens may be too high. The field "slack" is the largest possible error, and
+	// headSlack is the part of that error which comes from the head.
+	slack, headSlack int
 }
 
 // A unitSize holds a unit's tokens in each form that a ledger needs.
 type unitSize struct {
 	whole, smallest, slack int
-	// words is how many tokens the person's whole messages add to the unit's smallest form.
+	// The field "words" is the full size of the person's messages minus the size of their stubs.
 	words             int
 	protectable       int
 	hasPin, hasPerson bool
 }
 
 func (p *Policy) newLedger(h *history.History, terms plan.Terms) *ledger {
-	l := &ledger{policy: p, h: h, terms: terms, system: h.Fixed}
+	l := &ledger{policy: p, h: h, terms: terms, systemTokens: h.Fixed}
 	l.hear(h, h.Head)
 	for i, m := range h.Messages[:h.Head] {
 		if l.voices[i] == fixedVoice {
-			l.system += m.Tokens
+			l.systemTokens += m.Tokens
 			continue
 		}
 		smallest, slack := smallestOf(m)
-		l.pinned, l.opening, l.slack = l.pinned+smallest, l.opening+m.Tokens-smallest, l.slack+slack
+		l.pinnedTokens, l.headExtra, l.slack = l.pinnedTokens+smallest, l.headExtra+m.Tokens-smallest, l.slack+slack
 	}
-	l.pinned += l.system + toolTokens(h, terms.Offer) + legendTokens(h, terms.Offer) + gapTokens
+	l.pinnedTokens += l.systemTokens + toolTokens(h, terms.Offer) + legendTokens(h, terms.Offer) + gapTokens
 	l.slack, l.headSlack = l.slack+gapTokens, l.slack
 	l.outline = l.newOutline()
 	return l
@@ -129,18 +139,18 @@ func smallestOf(m *history.Message) (tokens, slack int) {
 func (l *ledger) advance() {
 	l.hear(l.h, l.h.Units[l.units].End)
 	l.outline.add(l.h, l.units, l.voices)
-	before := l.newest
-	l.protected += before.protectable
+	before := l.newestUnit
+	l.protectedTokens += before.protectable
 	if before.hasPerson {
-		l.latest, l.request = before, before.smallest+before.words+gapTokens
+		l.requestUnit, l.requestTokens = before, before.smallest+before.words+gapTokens
 	}
 	if before.hasPin {
-		l.pinned, l.slack = l.pinned+before.smallest+gapTokens, l.slack+before.slack+gapTokens
+		l.pinnedTokens, l.slack = l.pinnedTokens+before.smallest+gapTokens, l.slack+before.slack+gapTokens
 	}
-	l.newest = l.measure(l.units)
-	if l.newest.hasPerson {
-		l.spoken += l.latest.words
-		l.latest, l.request, l.asked = unitSize{}, 0, true
+	l.newestUnit = l.measure(l.units)
+	if l.newestUnit.hasPerson {
+		l.spokenTokens += l.requestUnit.words
+		l.requestUnit, l.requestTokens, l.askedAfterHead = unitSize{}, 0, true
 	}
 	l.units++
 }
@@ -150,7 +160,7 @@ func (l *ledger) measure(unit int) unitSize {
 	for i := l.h.Units[unit].Start; i < l.h.Units[unit].End; i++ {
 		m := l.h.Messages[i]
 		if standsAlone(m) {
-			l.pinned += m.Tokens
+			l.pinnedTokens += m.Tokens
 			continue
 		}
 		smallest, slack := smallestOf(m)
@@ -170,53 +180,53 @@ func (l *ledger) measure(unit int) unitSize {
 }
 
 func (l *ledger) target(reserve int) target {
-	t := target{limit: l.terms.Budget - reserve, scale: l.terms.Budget, request: l.request, newest: l.newest.whole}
+	t := target{limit: l.terms.Budget - reserve, scale: l.terms.Budget, requestRoom: l.requestTokens, newestRoom: l.newestUnit.whole}
 	if l.terms.Keep > 0 {
-		t.scale = min(t.scale, l.system+2*l.terms.Keep)
+		t.scale = min(t.scale, l.systemTokens+2*l.terms.Keep)
 	}
-	if !l.asked {
-		t.request, t.headSlack = l.opening, l.headSlack
+	if !l.askedAfterHead {
+		t.requestRoom, t.headSlack = l.headExtra, l.headSlack
 	}
-	room := max(t.limit-l.pinned, 0)
-	if excess := t.request + t.newest - room; excess > 0 {
-		if excess <= l.slack+l.latest.slack {
+	room := max(t.limit-l.pinnedTokens, 0)
+	if excess := t.requestRoom + t.newestRoom - room; excess > 0 {
+		if excess <= l.slack+l.requestUnit.slack {
 			// The excess is within the ledger's error, so the request and the newest unit may both
 			// fit whole.
 			t.total = t.limit
 			return t
 		}
-		if t.request+min(t.newest, l.newest.smallest+workingRoom) > room {
-			t.request, t.headSlack = min(t.request, share(cutRequest, room)), 0
+		if t.requestRoom+min(t.newestRoom, l.newestUnit.smallest+workingRoom) > room {
+			t.requestRoom, t.headSlack = min(t.requestRoom, share(cutRequest, room)), 0
 		}
-		if t.request+t.newest > room {
-			t.newest = max(l.newest.smallest, share(min(l.policy.fill, 1-olderShare), room-t.request))
+		if t.requestRoom+t.newestRoom > room {
+			t.newestRoom = max(l.newestUnit.smallest, share(min(l.policy.fill, 1-olderShare), room-t.requestRoom))
 		}
 	}
 	// The room for older text is calculated from t.scale, which may be less than the budget.
-	room = max(min(room, t.scale-reserve-l.pinned)-t.request, 0)
-	protected := max(min(l.protected, l.policy.protection.limit(t.scale), room-t.newest), 0)
+	room = max(min(room, t.scale-reserve-l.pinnedTokens)-t.requestRoom, 0)
+	protected := max(min(l.protectedTokens, l.policy.protection.limit(t.scale), room-t.newestRoom), 0)
 	room -= protected
 
-	t.opening = l.asked && l.opening <= min(share(openingShare, room), share(olderLeftShare, room-t.newest))
-	t.spoken = min(l.spoken, share(laterShare, room))
-	if t.opening {
-		t.spoken += l.opening
+	t.keepsHead = l.askedAfterHead && l.headExtra <= min(share(openingShare, room), share(olderLeftShare, room-t.newestRoom))
+	t.spokenRoom = min(l.spokenTokens, share(laterShare, room))
+	if t.keepsHead {
+		t.spokenRoom += l.headExtra
 	}
-	t.spoken = max(min(t.spoken, share(spokenShare, room), share(olderLeftShare, room-t.newest)), 0)
+	t.spokenRoom = max(min(t.spokenRoom, share(spokenShare, room), share(olderLeftShare, room-t.newestRoom)), 0)
 	// A request such as "try again" needs the text that the person pasted into the previous
 	// request. So recent requests get their room if they fit.
-	if lately := l.outline.recentWords(); lately <= room-t.newest {
-		t.spoken = max(t.spoken, lately)
+	if lately := l.outline.recentWords(); lately <= room-t.newestRoom {
+		t.spokenRoom = max(t.spokenRoom, lately)
 	}
-	room -= t.spoken
+	room -= t.spokenRoom
 
-	older := max(min(share(olderShare, room), share(olderLeftShare, t.limit-l.pinned-t.request-protected-t.spoken-t.newest)), 0)
-	sure := l.pinned + t.request + protected + t.spoken
+	older := max(min(share(olderShare, room), share(olderLeftShare, t.limit-l.pinnedTokens-t.requestRoom-protected-t.spokenRoom-t.newestRoom)), 0)
+	sure := l.pinnedTokens + t.requestRoom + protected + t.spokenRoom
 	filled := sure + share(l.policy.fill, t.limit-sure)
 	if l.terms.Keep > 0 {
-		filled = min(filled, l.system+l.terms.Keep)
+		filled = min(filled, l.systemTokens+l.terms.Keep)
 	}
-	t.total = min(max(sure+t.newest+older, filled), t.limit)
+	t.total = min(max(sure+t.newestRoom+older, filled), t.limit)
 	return t
 }
 

@@ -10,14 +10,15 @@ import (
 
 const (
 	// Text that a compaction would remove costs money at every step. A compaction is due once
-	// that cost adds up to this multiple of the compaction's own price. The first compaction
-	// waits longer, because many runs end soon after it would be due. A run that has already
-	// had a compaction is likely to go on.
+	// that cost adds up to a multiple of the compaction's own price. The multiple is
+	// firstPayback for the first compaction, and laterPayback afterwards. The first compaction
+	// waits longer, because many runs end before it would pay off. A run that has already had
+	// a compaction is likely to go on.
 	firstPayback = 1.5
 	laterPayback = 0.5
-	// When the person has just made a new request, the multiple above is scaled by this
-	// factor, so the compaction comes sooner. It is a good moment: the finished request
-	// shrinks to very little, and the new request is likely to take many steps.
+	// When the person has just made a new request, firstPayback or laterPayback is multiplied
+	// by paybackAtRequest, so the compaction comes sooner. That is a good moment to compact:
+	// the finished task shrinks to very little, and the new task is likely to take many steps.
 	paybackAtRequest = 0.5
 	// Every compaction hides something from the model. So even a compaction that costs nothing
 	// must remove at least this share of the setting "keep" (or of the budget, if that is

@@ -15,10 +15,11 @@ const (
 	// Fetching a text again takes an extra step, in which the model reads the whole prompt and
 	// writes a call. That step costs about as much as keeping fetchTokens tokens in the view.
 	fetchTokens = 800
-	// A quote's worth is the cost of fetching that it is expected to save, in tokens. In
-	// automatic mode, a quote stays only if its worth is at least its size. A fixed budget is
-	// filled in any case, so a quote only displaces older steps. The quote then stays if its
-	// worth is at least its size divided by fixedDiscount.
+	// A quote may spare the model such a step. The quote's worth is the number of tokens that
+	// it is expected to save in this way. In automatic mode, a quote stays only if its worth
+	// is at least its size. Under a fixed budget, older steps would fill any room that quotes
+	// leave, so a quote does not make the view larger. A quote then stays if its worth is at
+	// least its size divided by fixedDiscount.
 	fixedDiscount = 8
 	// Under a fixed budget, these are the most tokens for quoted stretches and for the list of
 	// names.
@@ -52,8 +53,8 @@ func (r *record) keepNeeded(live int) {
 }
 
 // keepStretches quotes the stretches that have the most worth per token. A stretch is a few
-// consecutive lines of a call or a result. It is worth more if it holds values, such as ids
-// and names, that the view lacks and that the model is likely to write.
+// consecutive lines of a call or a result. A stretch's worth comes from its values, such as
+// ids and names. A value counts if the view lacks it and the model is likely to write it.
 func (r *record) keepStretches(survey *need.Survey, chances []float64, room int, least float64) {
 	const headingTokens, bytesInToken = 40, 3
 	d, stretches := r.d, survey.Stretches

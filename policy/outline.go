@@ -8,23 +8,24 @@ import (
 	"winnow/internal/history/work"
 )
 
-// A chapter is one request of the person and the work that followed it. Here a request is
-// what the person asked for, and not an HTTP request.
-type chapter struct {
+// A task is one request of the person and the work that followed it. Here a request is what
+// the person asked for, and not an HTTP request. A task is unrelated to [work.Task], which
+// is an item of an agent's to-do list.
+type task struct {
 	asked int // the unit that ends with the request, or -1 for the head
 	last  int // the unit that ends with the next request
 
 	words int // the request's tokens
-	// heard counts the tokens of subagents' reports, and of what the person said through
-	// tools.
+	// The field "heard" counts the tokens of subagents' reports, and of what the person said
+	// through tools.
 	heard int
 	// steps counts the tool calls.
 	steps   int
-	size    [gone]int // about how many tokens the chapter takes at each level
-	changed int       // how many units the history had when this chapter's part of the view last changed
+	size    [gone]int // about how many tokens the task takes at each level
+	changed int       // how many units the history had when this task's part of the view last changed
 }
 
-// A level is how fully a view tells a finished chapter.
+// A level is the amount of detail with which a view shows a finished task.
 type level uint8
 
 const (
@@ -35,25 +36,26 @@ const (
 	gone
 )
 
-// tokensAt holds the most tokens that each part of a chapter gets at each level.
+// tokensAt holds the most tokens that each part of a task gets at each level.
 var tokensAt = [gone]struct{ pasted, record, perStep, answer, heard int }{
-	// At the full level the chapter's last answer stays whole, and the limit applies only to
-	// earlier answers.
+	// The model may answer several times in one task, as subagents' reports come in. At the
+	// full level the task's last answer stays whole, so the limit "answer" applies only to the
+	// task's other answers.
 	full:      {pasted: 1500, record: 800, perStep: 30, answer: 500, heard: 1400},
 	brief:     {pasted: 500, record: 320, perStep: 15, answer: 400, heard: 450},
 	slight:    {pasted: 120, record: 130, perStep: 6, answer: 30},
 	onlyAsked: {pasted: 120},
 }
 
-// Percentages of an outline's room. Each is an upper limit. They add up to more than
-// 100, because few sessions come near more than two of the limits.
+// These are percentages of an outline's room. Each is an upper limit. They can add up to
+// more than 100, because a session seldom comes near more than two of the limits.
 const (
 	fullPercent   = 25
 	briefPercent  = 22
 	slightPercent = 50
 	askedPercent  = 60
 	guidesPercent = 40
-	storyPercent  = 72 // for the settled chapters and the guides together
+	storyPercent  = 72 // for the settled tasks and the guides together
 	pastedPercent = 40 // for one message that the person pasted
 	recordPercent = 11 // for the record of the work under way
 	heardPercent  = 15 // for reports and the person's answers in the work under way
@@ -64,40 +66,45 @@ const (
 	answeredPercent = 40
 )
 
-// An outline decides, from sizes alone, how much of each chapter and each guide a view
+// An outline decides, from sizes alone, how much of each task and each guide a view
 // shows. It reads a history unit by unit from the start. So every compaction reaches the
 // same decisions about the old units, and nothing has to be stored.
 //
-// When the chapters at one level outgrow their room, several of the oldest drop a level at
+// When the tasks at one level outgrow their room, several of the oldest drop a level at
 // once. So the start of a view seldom changes.
 type outline struct {
-	log      *work.Log
-	room     int // the tokens that a compaction may usually fill
+	log *work.Log
+	// The field "room" is how many tokens a compaction may usually fill. It is the share "fill"
+	// of the budget beyond the system prompt, and in automatic mode at most "keep".
+	room     int
 	recent   int
 	hasCalls bool
 	units    int
 
-	chapters []chapter // the finished ones
-	current  chapter
-	// settled is how many chapters ended before the recent window. The later chapters and the
-	// current chapter together are "the work under way".
+	tasks   []task // the finished ones
+	current task
+	// The field "settled" counts the tasks that ended before the recent window. The later tasks
+	// and the current task together are "the work under way".
 	settled int
-	from    [gone]int // the oldest chapter at each level
-	used    [gone]int // the tokens of the chapters at each level
+	from    [gone]int // the oldest task at each level
+	used    [gone]int // the tokens of the tasks at each level
 	said    map[history.Sum]bool
-	shelf   *shelf // shared with the copies for drafts
+	// All copies of the outline (see [outline.forDraft]) share one shelf.
+	shelf *shelf
 
-	opening      int   // the tokens of the person's messages in the head
-	headChanged  int   // how many units the history had when the head's part of the view last changed
-	window       []int // the tokens of the recent units
-	justAnswered bool  // the newest unit is an agent's answer and the person's next request
+	opening     int   // the tokens of the person's messages in the head
+	headChanged int   // how many units the history had when the head's part of the view last changed
+	window      []int // the tokens of the recent units
+	// justAnswered is true if the newest unit holds an agent's answer and the person's next
+	// request.
+	justAnswered bool
 	guides
 }
 
 func (l *ledger) newOutline() *outline {
 	o := &outline{
-		log: l.policy.tools.NewLog(), room: share(l.policy.fill, max(l.terms.Budget-l.system, 0)), recent: l.policy.recent, hasCalls: l.h.HasCalls,
-		current: chapter{asked: -1}, said: map[history.Sum]bool{}, shelf: &shelf{uses: map[prose.Word]int{}}, guides: guides{named: map[string]bool{}},
+		log: l.policy.tools.NewLog(), room: share(l.policy.fill, max(l.terms.Budget-l.systemTokens, 0)), recent: l.policy.recent, hasCalls: l.h.HasCalls,
+		current: task{asked: -1}, said: map[history.Sum]bool{}, shelf: &shelf{uses: map[prose.Word]int{}}, guides: guides{named: map[string]bool{}},
 	}
 	if l.terms.Keep > 0 {
 		o.room = min(o.room, l.terms.Keep)
@@ -123,8 +130,8 @@ func (o *outline) part(percent int) int { return o.room * percent / 100 }
 func (o *outline) pastedAt(at level, size int) int {
 	whole := o.part(pastedPercent)
 	if o.hasCalls {
-		// An agent needs the paste less than a chat does, because the results of its work are in
-		// files.
+		// An agent needs the paste less than a chat does, because the results of the agent's
+		// work are in files.
 		whole /= 2
 	}
 	if at == full && size <= whole {
@@ -160,7 +167,7 @@ func (o *outline) add(h *history.History, unit int, voices []voice) {
 			heard += h.Messages[step.Result].Tokens
 		}
 	}
-	next, turn := chapter{asked: unit}, 0
+	next, turn := task{asked: unit}, 0
 	for i := h.Units[unit].Start; i < h.Units[unit].End; i++ {
 		m := h.Messages[i]
 		o.noteMessage(h, i, unit, voices[i])
@@ -183,13 +190,13 @@ func (o *outline) add(h *history.History, unit int, voices []voice) {
 		o.finish(unit, turn)
 		o.current = next
 	} else if len(steps) == 0 {
-		// The model may answer several times in one chapter, as reports come in.
+		// The model may answer several times in one task, as reports come in.
 		o.current.size[full] += answerAt(full, turn)
 		o.current.size[brief] += answerAt(brief, turn)
 	}
-	for o.settled < len(o.chapters) && o.chapters[o.settled].last < o.units-o.recent {
-		o.chapters[o.settled].changed = o.units
-		o.used[full] += o.chapters[o.settled].size[full]
+	for o.settled < len(o.tasks) && o.tasks[o.settled].last < o.units-o.recent {
+		o.tasks[o.settled].changed = o.units
+		o.used[full] += o.tasks[o.settled].size[full]
 		o.settled++
 		o.fit()
 	}
@@ -202,36 +209,37 @@ func isAside(m *history.Message, v voice) bool {
 	return v == noticeVoice && m.Role == history.User && speeches.Of(m).short && !speeches.Of(m).tagged
 }
 
-func (o *outline) addWords(c *chapter, m *history.Message) {
+func (o *outline) addWords(t *task, m *history.Message) {
 	said := speeches.Of(m)
-	c.words += max(m.Tokens, 1)
+	t.words += max(m.Tokens, 1)
 	for at := range gone {
 		switch {
 		case said.short && len(m.Media) == 0:
-			c.size[at] += m.Tokens
+			t.size[at] += m.Tokens
 		case o.said[said.sum]:
-			c.size[at] += gapTokens // one of the copies is only a stub
+			t.size[at] += gapTokens // one of the copies is only a stub
 		default:
-			c.size[at] += o.pastedAt(at, m.Tokens)
+			t.size[at] += o.pastedAt(at, m.Tokens)
 		}
 	}
 	o.said[said.sum] = true
 }
 
-// finish closes the current chapter at the given unit. The second argument is the size of
+// finish closes the current task at the given unit. The second argument is the size of
 // the model's final answer, in tokens.
 func (o *outline) finish(unit, turn int) {
-	const hostTokens = 80 // of the small step that carries a record
-	c := o.current
-	c.last = unit
-	c.size[full] += turn + min(c.heard, tokensAt[full].heard) + recordAt(full, c.steps)*2/3 + min(c.steps, 1)*hostTokens
+	// hostTokens estimates the size of the small step to which a record is appended.
+	const hostTokens = 80
+	t := o.current
+	t.last = unit
+	t.size[full] += turn + min(t.heard, tokensAt[full].heard) + recordAt(full, t.steps)*2/3 + min(t.steps, 1)*hostTokens
 	for _, at := range []level{brief, slight, onlyAsked} {
-		c.size[at] += answerAt(at, turn) + min(c.heard, tokensAt[at].heard) + recordAt(at, c.steps)*2/3 + carryTokens
+		t.size[at] += answerAt(at, turn) + min(t.heard, tokensAt[at].heard) + recordAt(at, t.steps)*2/3 + carryTokens
 	}
-	o.chapters = append(o.chapters, c)
+	o.tasks = append(o.tasks, t)
 }
 
-// roomAt returns the tokens for all the chapters at a level.
+// roomAt returns the tokens for all the tasks at a level.
 func (o *outline) roomAt(at level) int {
 	if at == full && !o.hasCalls {
 		// A chat has no files or tools to fall back on, so it gets twice the room.
@@ -240,7 +248,7 @@ func (o *outline) roomAt(at level) int {
 	return o.part([gone]int{fullPercent, briefPercent, slightPercent, askedPercent}[at])
 }
 
-// fit shortens the oldest chapters of each level that has outgrown its room.
+// fit shortens the oldest tasks of each level that has outgrown its room.
 func (o *outline) fit() {
 	for at := range gone {
 		room := o.roomAt(at)
@@ -249,8 +257,8 @@ func (o *outline) fit() {
 		}
 		goal := room * 3 / 5
 		if at >= slight {
-			// Dropping from these levels loses a whole answer or request, so fewer chapters drop
-			// at once.
+			// A task that drops from one of these levels loses its whole answer or request, so
+			// fewer tasks drop at once.
 			goal = room * 3 / 4
 		}
 		for o.used[at] > goal && (at > full || o.from[full] < o.settled-1) {
@@ -262,28 +270,28 @@ func (o *outline) fit() {
 	}
 }
 
-// lower moves the oldest chapter of a level down to the next level.
+// lower moves the oldest task of a level down to the next level.
 func (o *outline) lower(at level) {
-	c := &o.chapters[o.from[at]]
+	t := &o.tasks[o.from[at]]
 	o.from[at]++
-	o.used[at] -= c.size[at]
-	if c.changed = o.units; at < onlyAsked {
-		o.used[at+1] += c.size[at+1]
+	o.used[at] -= t.size[at]
+	if t.changed = o.units; at < onlyAsked {
+		o.used[at+1] += t.size[at+1]
 	} else {
 		o.headChanged = o.units
 	}
 }
 
-func (o *outline) levelOf(chapter int) level {
+func (o *outline) levelOf(task int) level {
 	for at := range gone {
-		if chapter >= o.from[at] {
+		if task >= o.from[at] {
 			return at
 		}
 	}
 	return gone
 }
 
-// size estimates the tokens of the settled chapters, the opening and the guides.
+// size estimates the tokens of the settled tasks, the opening and the guides.
 func (o *outline) size() int {
 	size := o.guideTokens()
 	for _, used := range o.used {
@@ -315,7 +323,7 @@ func (o *outline) squeeze(tokens int) {
 	}
 }
 
-// shortenDetail lowers one chapter or shortens one guide, and reports whether it could. It
+// shortenDetail lowers one task or shortens one guide, and reports whether it could. It
 // never removes a request or the opening of an answer.
 func (o *outline) shortenDetail() bool {
 	switch {
@@ -329,23 +337,23 @@ func (o *outline) shortenDetail() bool {
 	return true
 }
 
-// recentWords returns the tokens for the person's requests in the chapters that ended within
+// recentWords returns the tokens for the person's requests in the tasks that ended within
 // the recent window.
 func (o *outline) recentWords() (tokens int) {
-	for _, c := range o.chapters[o.settled:] {
-		tokens += o.recentLimit(c)
+	for _, t := range o.tasks[o.settled:] {
+		tokens += o.recentLimit(t)
 	}
 	return tokens
 }
 
-// recentLimit returns the tokens for the request of a chapter that ended within the recent
+// recentLimit returns the tokens for the request of a task that ended within the recent
 // window. The request usually stays whole. It is shortened only if it is very long and the
 // model has already worked on it with tools.
-func (o *outline) recentLimit(c chapter) int {
-	if c.steps == 0 || c.words <= o.part(pastedPercent) {
-		return c.words
+func (o *outline) recentLimit(t task) int {
+	if t.steps == 0 || t.words <= o.part(pastedPercent) {
+		return t.words
 	}
-	return o.pastedAt(full, c.words)
+	return o.pastedAt(full, t.words)
 }
 
 // windowRoom returns the tokens for the recent window, not counting the newest unit. The
@@ -364,10 +372,10 @@ func (o *outline) windowRoom() int {
 
 // touch records that the view now shows a unit differently.
 func (o *outline) touch(unit int) {
-	k, _ := slices.BinarySearchFunc(o.chapters, unit, func(c chapter, unit int) int { return c.last - unit })
+	k, _ := slices.BinarySearchFunc(o.tasks, unit, func(t task, unit int) int { return t.last - unit })
 	if unit < 0 || k < o.from[onlyAsked] {
 		o.headChanged = o.units
-	} else if k < len(o.chapters) {
-		o.chapters[k].changed = o.units
+	} else if k < len(o.tasks) {
+		o.tasks[k].changed = o.units
 	}
 }

@@ -93,8 +93,8 @@ func (p *page) shorten(file string) string {
 }
 
 // writeState writes the note on how things stand. If the last gap's note is on a tool's
-// result, this note follows it. Otherwise this note goes on the last result or user message
-// in view.
+// result, the new note follows the gap's note. Otherwise the new note goes on the last
+// result or user message in view.
 func (p *page) writeState(gaps []gap) {
 	if p == nil || len(p.state) == 0 || len(gaps) == 0 {
 		return

@@ -12,21 +12,21 @@ import (
 	"winnow/internal/history/work"
 )
 
-// A model reads code again before it changes it. But it does not think of looking for
-// a rule in a README, a reviewer's remark or a reason that it once gave. So a view
-// quotes a few such passages, which are always whole sentences of natural language.
+// A model reads code again before changing that code. But the model does not think of
+// looking for a rule in a README, a reviewer's remark or a reason that it once gave. So a
+// view quotes a few such passages, which are always whole sentences of natural language.
 
-// The room for passages, in percent of an outline's room. The room is at least
-// leastPassagePercent. It grows, up to mostPassagePercent, as long as the whole view
-// stays within shortStoryPercent. A short view gets more passages because it says little
-// about what the model read.
+// These are percentages of an outline's room. Passages get at least leastPassagePercent.
+// Their share grows, up to mostPassagePercent, as long as the whole view stays within
+// shortStoryPercent. A short view gets more passages because it says little about what the
+// model read.
 const (
 	mostPassagePercent  = 12
 	leastPassagePercent = 3
 	shortStoryPercent   = 50
 )
 
-// How much a passage is worth, by where it comes from.
+// A passage's worth depends on where the passage comes from.
 const (
 	saidWorth    = 2.5 // the model's own words
 	wordedWorth  = 1.5 // a document, a short result, or what the model wrote in a call
@@ -154,8 +154,8 @@ func (r *record) hiddenSources() (sources []source, steps []*work.Step) {
 	return sources, r.log.Between(unit+1, r.d.newest())
 }
 
-// rank returns the passages that are worth quoting, the best first. A passage is worth
-// more if its rare words are ones that the person and the model have used.
+// rank returns the passages that are worth quoting, the best first. A passage is worth more
+// if the person or the model has used its rare words.
 func (r *record) rank(sources []source) (passages []passage) {
 	const boilerplate, enoughOnTopic, enoughWords = 3, 0.75, 40
 	shelf, copies := r.d.outline.shelf, map[string]int{}
@@ -194,9 +194,9 @@ func (r *record) rank(sources []source) (passages []passage) {
 	return passages
 }
 
-// A shelf holds the passages of a compaction's sources, and counts their words. The
-// next compaction of a policy from [Policy.Resuming] has nearly the same sources, and
-// reads only the new ones.
+// A shelf holds the passages of a compaction's sources, and counts their words. Consecutive
+// compactions have nearly the same sources. A policy from [Policy.Resuming] keeps its shelf
+// between compactions, so it reads only the new sources.
 type shelf struct {
 	passages map[source][]passage
 	uses     map[prose.Word]int

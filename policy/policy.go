@@ -21,7 +21,8 @@ import (
 // every policy must keep, and spends the remaining room.
 type selector func(*draft)
 
-// selectors has a nil entry for the policy that never evicts.
+// selectors maps each policy's name to its selector. The policy "full" never evicts, so its
+// selector is nil.
 var selectors = map[string]selector{
 	"full":    nil,
 	"recent":  selectRecent,

@@ -28,14 +28,14 @@ type row struct {
 	// order sorts the rows that describe the same message.
 	order int
 	text  string
-	// quote holds text from a tool's output. It is written after the row's own text if the row
-	// goes into a tool's result, and is otherwise left out.
+	// The field "quote" holds text from a tool's output. If the row goes into a tool's result,
+	// the quote follows the row's own text. Otherwise the quote is left out.
 	quote  string
 	files  []string // the paths in text, which a page may shorten
 	tokens int
 }
 
-// underWay is the level for the work under way: the current chapter, and the chapters that
+// underWay is the level for the work under way: the current task, and the tasks that
 // ended within the recent window.
 const underWay = gone + 1
 
@@ -51,7 +51,7 @@ const (
 	lastCheckWeight // the last run of the tests, or of another check
 	deedWeight
 	changeWeight
-	// clearedWeight is for a run that passed, if an earlier chapter shows the same call
+	// clearedWeight is for a run that passed, if an earlier task shows the same call
 	// failing.
 	clearedWeight
 	answerWeight

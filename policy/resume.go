@@ -50,6 +50,6 @@ func (l *ledger) basisIn(h *history.History, terms plan.Terms) basis {
 // ledger's outline.
 func (o *outline) forDraft() *outline {
 	copied := *o
-	copied.chapters, copied.held = slices.Clone(o.chapters), slices.Clone(o.held)
+	copied.tasks, copied.held = slices.Clone(o.tasks), slices.Clone(o.held)
 	return &copied
 }

@@ -30,11 +30,11 @@ func TestThePersonsEarlierWordsComeOnTopOfTheFill(t *testing.T) {
 		}
 		return l.target(0)
 	}
-	if fits, tooLong := targetOf(3500, 10), targetOf(4500, 10); !fits.opening || tooLong.opening {
+	if fits, tooLong := targetOf(3500, 10), targetOf(4500, 10); !fits.keepsHead || tooLong.keepsHead {
 		t.Errorf("an opening of 35%% of the budget gives %+v, and one of 45%% gives %+v", fits, tooLong)
 	}
-	if both := targetOf(3500, 3000); both.spoken < 4500 || both.spoken > 5000 {
-		t.Errorf("a long opening and a long later message get %d tokens, want about half the budget", both.spoken)
+	if both := targetOf(3500, 3000); both.spokenRoom < 4500 || both.spokenRoom > 5000 {
+		t.Errorf("a long opening and a long later message get %d tokens, want about half the budget", both.spokenRoom)
 	}
 }
 

@@ -15,7 +15,8 @@ import (
 const (
 	commandBytes = 150
 	outputBytes  = 220 // of one line of output
-	answerBytes  = 4   // for each token that an answer may take
+	// An answer gets answerBytes bytes for each token that it may take.
+	answerBytes = 4
 )
 
 func (r *record) idOf(message int) string { return " (" + r.d.h.ID(message) + ")" }
@@ -30,8 +31,8 @@ func (r *record) answerRow(i int, at level) row {
 }
 
 // stepRow says what a call was and how it ended. If the call itself is in view, the row says
-// only how it ended. Set cleared if this run passed and an earlier chapter may show the same
-// call failing. The row then says that the failure is over.
+// only how it ended. Pass true for "cleared" if this run passed and an earlier task may show
+// the same call failing. The row then says that the failure is over.
 func (r *record) stepRow(step *work.Step, at level, cleared bool) row {
 	subject, quotes := cmp.Or(step.Awaits, step), at == full || at == underWay
 	written := row{message: step.Result, text: r.describe(subject, commandBytes)}
@@ -74,7 +75,8 @@ func (r *record) ending(step, subject *work.Step, cleared bool) string {
 }
 
 func quoteOutput(step, subject *work.Step) string {
-	// Only in an output this short is the last line likely to state the outcome.
+	// An output's last line is likely to state the outcome only if the output has at most
+	// fewLines lines.
 	const fewLines = 8
 	telling := step.Telling
 	switch {
@@ -208,7 +210,7 @@ func (r *record) changeRow(file string, steps []*work.Step, at level) row {
 	return written
 }
 
-// changesRow names the files that a chapter changed.
+// changesRow names the files that a task changed.
 func changesRow(message int, files []string, at level) row {
 	most := 8
 	if at == slight {

@@ -15,8 +15,8 @@ import (
 )
 
 // These patterns match English words that mark a sentence as important. They only decide
-// which sentences stay when room is short. In a text that has none of the words, the first
-// sentences and the last sentence are preferred.
+// which sentences stay when room is short. In a text that has none of the words, the opening
+// sentences are preferred.
 var (
 	ruleCue       = sieve.MustCompile(`\b(?:must|never|always|only|avoid|required|cannot|do not|don['’]t|should not|instead of)\b`)
 	verdictCue    = regexp.MustCompile(`\b(?:summary|verdict|bottom line|conclusion|recommendation)`)
@@ -38,8 +38,8 @@ const mostRead = 64 << 10
 type piece struct {
 	start, end, rank int
 	// heading is the heading or lead-in above the piece. A piece is always kept with its
-	// heading, so that it cannot appear under the wrong heading. A heading is never kept
-	// alone.
+	// heading, so that the piece cannot appear under the wrong heading. A heading is never
+	// kept alone.
 	heading *piece
 }
 

@@ -11,8 +11,8 @@ import (
 
 const stateHeading = "\n\n[winnow: how things stood when those steps were removed:]"
 
-// The note on how things stand lists things that the shortened chapters leave out. Each kind
-// of thing gets this percentage of the outline's room.
+// The note on how things stand lists things that a view leaves out when it shortens a task.
+// Each kind of thing gets this percentage of the outline's room.
 const (
 	earlierWordsPercent    = 8
 	earlierReportsPercent  = 3
@@ -45,7 +45,7 @@ func (r *record) addState(written row, tokens int) int {
 func (r *record) reserveState() {
 	d := r.d
 	if slices.ContainsFunc(r.log.Plan, work.Task.Open) && (r.log.PlanStep.Tasks == nil || !d.kept(r.log.PlanStep.Unit)) {
-		// If the to-do list is too long, leave out the finished tasks.
+		// If the to-do list is too long, leave out its finished items.
 		if r.addState(planRow(r.log.Plan), d.left()/3) == 0 {
 			r.addState(planRow(slices.DeleteFunc(slices.Clone(r.log.Plan), func(t work.Task) bool { return !t.Open() })), d.left())
 		}
@@ -73,20 +73,20 @@ func (r *record) reserveState() {
 	}
 }
 
-func planRow(tasks []work.Task) row {
+func planRow(items []work.Task) row {
 	var text strings.Builder
 	text.WriteString("Your plan:")
-	for _, task := range tasks {
-		if task.Number != "" {
-			task.Text = "#" + task.Number + " " + task.Text
+	for _, item := range items {
+		if item.Number != "" {
+			item.Text = "#" + item.Number + " " + item.Text
 		}
-		fmt.Fprintf(&text, "\n  - [%s] %s", oneLine(work.Clip(task.Status, 20)), oneLine(task.Text))
+		fmt.Fprintf(&text, "\n  - [%s] %s", oneLine(work.Clip(item.Status, 20)), oneLine(item.Text))
 	}
 	return row{message: -1, text: text.String()}
 }
 
-// finishState completes the note on how things stand with what the chapters left out: what
-// the person said through tools, subagents' reports, the results of calls that had side
+// finishState completes the note on how things stand with what the tasks' records left out:
+// what the person said through tools, subagents' reports, the results of calls that had side
 // effects, the failures in the units before settledEnd, and the changed files.
 func (r *record) finishState(settledEnd int) {
 	r.addEarlierWords(settledEnd)

@@ -14,7 +14,8 @@ const (
 	inlineBytes = 500
 	// shortMessage is the most tokens in a message that counts as short.
 	shortMessage = 80
-	// A stub shows previewTokens of the message's head, and as many of its tail.
+	// A stub shows the first previewTokens tokens of the message, and the last previewTokens
+	// tokens.
 	previewTokens = 40
 	// maxNoticeTokens is the most tokens in a stub's first line: see [draft.notice].
 	maxNoticeTokens = 56
@@ -37,7 +38,8 @@ func framing(m *history.Message) int { return m.Tokens - m.TextTokens - m.MediaT
 func mediaKept(most int) int { return (most + 1) / 2 }
 
 // findOldMedia marks the messages whose images and files a compaction leaves out. The media
-// of the person's current request are the first to stay, and then the newest of the others.
+// of the person's current request are the first to stay, and then the newest media of the
+// other messages.
 func (d *draft) findOldMedia() {
 	most, held := d.terms.MaxMedia, 0
 	if most == 0 {

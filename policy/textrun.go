@@ -18,8 +18,8 @@ type textRun struct {
 	turn turnEnding
 	// answered means that a message has already followed that turn.
 	answered bool
-	// task holds the first characters of the person's opening request.
-	task string
+	// requestStart holds the first characters of the person's opening request.
+	requestStart string
 
 	turns, actions  int
 	outputs, spoken int
@@ -71,9 +71,9 @@ func (r *textRun) isSpoken(said manner, turn turnEnding, follows bool) bool {
 	case usual, acting && said.complains:
 		return false
 	case follows, acting && (!turn.acts || turn.handsBack):
-		return said.wrapper == r.task || said.words >= 2 && said.plain >= 0.4
+		return said.wrapper == r.requestStart || said.words >= 2 && said.plain >= 0.4
 	case wrapped && 10*r.wrappers[r.usual] >= 9*r.outputs:
-		return said.wrapper == r.task || said.words >= 2 && said.plain >= 0.5
+		return said.wrapper == r.requestStart || said.words >= 2 && said.plain >= 0.5
 	case acting:
 		return said.typed || r.outputs == 0 && said.pasted && said.asks
 	case said.short:
@@ -84,8 +84,8 @@ func (r *textRun) isSpoken(said manner, turn turnEnding, follows bool) bool {
 
 // A manner is how a user message is written.
 type manner struct {
-	// wrapper holds the message's first characters. They are the same in all the outputs that
-	// one agent framework wraps, such as "Observation:".
+	// wrapper holds the message's first characters. An agent framework often begins every
+	// output with the same characters, such as "Observation:".
 	wrapper string
 	// personTag means that the message has a tag in which clients wrap what a person typed.
 	// feedback means that the tag is <feedback>.

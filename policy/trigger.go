@@ -20,17 +20,20 @@ type Trigger struct {
 	// units is how many units the trigger has read.
 	units int
 
-	// size and media count the view's tokens, and its images and files, after the last unit
-	// that was read.
+	// The field "size" counts the view's tokens, and the field "media" counts its images and
+	// files. Both include the last unit that was read.
 	size, media int
 	// spent is the money spent since the last compaction on text that a compaction would
 	// remove.
 	spent   float64
 	verdict plan.Verdict
 
-	afterExpiry int // see [Trigger.AfterExpiry]; 0 if a compaction would not follow
+	// afterExpiry is the size that the view would have if the provider's cache expired and the
+	// next request compacted. It is 0 if such a compaction would remove too little to be made.
+	// See [Trigger.AfterExpiry].
+	afterExpiry int
 
-	// seen covers the steps up to the latest compaction.
+	// The field "seen" records where the model last saw each file, up to the latest compaction.
 	seen lastSeen
 }
 

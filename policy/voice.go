@@ -64,7 +64,7 @@ func (l *listener) voiceOf(h *history.History, i int) voice {
 		return noticeVoice
 	default:
 		if !h.HasCalls {
-			l.run.task = manners.Of(m).wrapper
+			l.run.requestStart = manners.Of(m).wrapper
 		}
 		return personVoice
 	}
@@ -133,9 +133,9 @@ type speech struct {
 	short  bool
 	// wordsShort means that the message is short once the client's tagged blocks are removed.
 	wordsShort bool
-	// sum is the same for messages that repeat each other. It ignores the attributes of an
-	// opening tag. In a client's long reminder it ignores digits instead, since dates and
-	// counts change.
+	// sum is the same for messages that repeat each other. The sum usually ignores the
+	// attributes of an opening tag. In a client's long reminder, the sum ignores digits
+	// instead, since dates and counts change.
 	sum history.Sum
 }
 

@@ -8,9 +8,9 @@ import (
 )
 
 // findRepeats marks the client's notices, and the person's long messages, that a later
-// message repeats. A repeated reminder is usually dropped without a stub. It keeps a stub if
-// its unit has no result and no message from the person, because dropping it would then put
-// two turns of the model side by side.
+// message repeats. A repeated reminder is usually dropped without a stub. The reminder keeps
+// a stub if its unit has no result and no message from the person, because dropping the
+// reminder would then put two turns of the model side by side.
 func (d *draft) findRepeats() {
 	const longCopy = 60 // tokens
 	d.repeated, d.outdated = make([]bool, len(d.h.Messages)), map[int]bool{}
@@ -49,11 +49,12 @@ func (d *draft) voiced(wanted voice) []int {
 // messages and the client's notices, the person's messages with the model's turns before
 // them, and the recent window.
 func (d *draft) keepBasics() {
-	// The messages that get their room before the recent window may take only this share.
-	// Otherwise a long conversation would leave no room for its last steps.
+	// Room goes first to the person's short messages and the client's notices, and then to the
+	// recent window. Those messages and notices may take only aheadShare of the room that is
+	// left. Otherwise a long conversation would have no room for its last steps.
 	const aheadShare = 0.6
-	if d.target.opening {
-		d.divide(d.open(-1, anyVoice), d.target.spoken)
+	if d.target.keepsHead {
+		d.divide(d.open(-1, anyVoice), d.target.spokenRoom)
 	}
 	spare := d.left() - share(aheadShare, d.left())
 	for _, i := range d.voiced(personVoice) {

@@ -44,9 +44,9 @@ func (p Parser) Add(r *Request, additions turn.Additions) (*Request, error) {
 		if parts := known.element.Parts; len(parts) == 1 {
 			amended := *parts[0]
 			amended.Element, amended.Part = original.Element, original.Part
-			// Content keeps the text without the addition. Stubs, excerpts and recalls are made
-			// from Content, and are then stored. If they held a fact or a rule, deleting it from
-			// the workspace would not delete those copies.
+			// The field "Content" keeps the text without the added fact or rules. Stubs, excerpts
+			// and recalls are made from Content, and are then stored. If they held a fact or a
+			// rule, deleting the fact or rule from the workspace would not delete those copies.
 			amended.Content = original.Content
 			messages[attachment.Message] = &amended
 		}

@@ -16,9 +16,9 @@ type spelling struct {
 	shorthand rawjson.Value
 }
 
-// A gap is the comma and white space before an element. The field "from" is that element's
-// index. Later elements have the same text before them, until the next gap. The list's
-// closing bracket counts as one more element.
+// A gap records the comma and white space before an element. The field "from" is that
+// element's index. Most elements have the same text before them, so a new gap is recorded
+// only where that text changes. The list's closing bracket counts as one more element.
 type gap struct {
 	from int
 	text []byte

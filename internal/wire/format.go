@@ -59,7 +59,7 @@ type Options struct {
 	CacheTTL time.Duration
 	// Fixed counts the prompt's tokens outside the history: see [history.History.Fixed].
 	Fixed int
-	// Offer is the best way to recall that the request allows.
+	// Offer is the best method of recall that the request allows.
 	Offer plan.Offer
 	// Constraints holds what Offer was decided from, so that Offer can be decided again if the
 	// history declares more tools. Chat Completions leaves it empty, since its histories
@@ -92,7 +92,7 @@ type Writer interface {
 	Replace(message, text rawjson.Value) rawjson.Value
 	// Append returns the message with the given text added after its content.
 	Append(message, text rawjson.Value) rawjson.Value
-	// Say returns a new message of the operator or the user.
+	// Say returns a new message with the given role and text.
 	Say(role history.Role, text rawjson.Value) rawjson.Value
 	// Result returns the message that answers a call. It uses only the call's id and name.
 	Result(call history.Call, text rawjson.Value) rawjson.Value
@@ -117,7 +117,7 @@ type Prompt struct {
 	// Departs means that the view differs from the prompt that the request resumes. The
 	// continuation token (see Options.Continues) must then be removed.
 	Departs bool
-	// Still is how many of the history's messages the last compaction covers.
+	// The field "Still" counts the history's messages that the last compaction covers.
 	Still int
 	// Stable is how many of those messages the next compaction is expected to leave unchanged.
 	Stable int
@@ -126,11 +126,11 @@ type Prompt struct {
 // A Part is one message of a view.
 type Part struct {
 	Raw rawjson.Value
-	// Of is the client's message that this part shows, perhaps edited. It is nil if winnow
-	// added the part.
+	// The field "Of" is the client's message that this part shows, perhaps edited. It is nil if
+	// winnow added the part.
 	Of *history.Message
-	// At is the index of that message in the history. For a part that winnow added, it is the
-	// index of the message before the part.
+	// The field "At" is the index of the client's message in the history. For a part that winnow
+	// added, it is the index of the message before the part.
 	At int
 }
 

@@ -125,8 +125,8 @@ func (m *Memo) open(tenant string, format Format) memoView {
 // key returns the map key for some bytes. Two texts may have the same key, so a lookup
 // always compares the bytes too.
 //
-// Equal bytes have different keys in different scopes, so tenants share no entries. If they
-// did, the speed of a reply would tell one tenant what another has sent.
+// Equal bytes have different keys in different scopes, so tenants share no entries. If
+// tenants shared entries, the speed of a reply would tell one tenant what another has sent.
 func (v memoView) key(raw []byte) uint64 { return maphash.Bytes(v.memo.seed, raw) + v.scope }
 
 // next returns the element that begins at body[at]. The result's raw field is nil if no JSON

@@ -38,7 +38,7 @@ func (c *Constraints) Choose(choice rawjson.Value) {
 	}
 }
 
-// Offer returns the best way to recall that the model is free to use.
+// Offer returns the best method of recall that the constraints allow the model to use.
 func (c Constraints) Offer() plan.Offer {
 	mayCall := c.Choice == "" || c.Choice == "auto" || c.Choice == "required"
 	mayWrite := c.Choice == "" || c.Choice == "auto" || c.Choice == "none"

@@ -59,7 +59,7 @@ type Seen struct {
 	// HTTP status is 200.
 	Failure rawjson.Value
 	// Begun means that the stream is past its Opening events, so Read need not look for
-	// those any more.
+	// Opening events any more.
 	Begun bool
 
 	// A Watcher must fill in Text and Calls if WantText is set, and may skip them
@@ -101,7 +101,8 @@ type Joiner interface {
 	// End finishes a streamed round. Call it after the round's Last event, or after the
 	// upstream has given a reason to stop.
 	End() Reply
-	// Close ends the client's stream after the last round, whose usage it is given.
+	// Close ends the client's stream after the last round. The first argument is that round's
+	// usage.
 	Close(usage turn.Usage, report rawjson.Value)
 	// Fail ends the stream with a Fatal event. If the event's Raw is nil, its Data is the body
 	// of an error reply, written by the upstream or by winnow.
@@ -110,8 +111,10 @@ type Joiner interface {
 
 // A Resumer is a Joiner that holds back a stream's opening events.
 type Resumer interface {
-	// Resume says that the client has already been sent the opening events which the
-	// joiner holds.
+	// Resume is for a retry in the middle of a stream, when the client has already received
+	// the opening events of the refused attempt. The caller passes those events to a new
+	// joiner, and calls Resume to make the joiner release them. The caller then discards the
+	// released events, so that the client does not get them twice.
 	Resume()
 }
 

@@ -118,7 +118,8 @@ func (p Parser) parse(format Format, body []byte) (*Request, error) {
 	request.History = history.New(messages, request.Fixed, encoding)
 	inEnvelope := len(request.Constraints.Tools)
 	for _, m := range messages {
-		request.CacheTTL = cmp.Or(m.Rare().CacheTTL, request.CacheTTL) // the last marker decides how long the history is cached
+		// The last cache marker decides how long the history is cached.
+		request.CacheTTL = cmp.Or(m.Rare().CacheTTL, request.CacheTTL)
 		if len(m.Rare().Defines) > 0 {
 			request.Constraints.Tools = append(request.Constraints.Tools, m.Rare().Defines...)
 			request.Offer, request.LateTools = request.Constraints.Offer(), inEnvelope == 0

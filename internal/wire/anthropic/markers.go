@@ -62,7 +62,7 @@ func envelopeMarkers(envelope rawjson.Indexed) []rawjson.Value {
 // While the API's limit allows, winnow then adds markers in this order: after the messages
 // that the next compaction will not change, after the head, and after the messages that the
 // last compaction covers. A client that sets no marker has chosen not to cache, so winnow
-// adds none.
+// adds no marker to that client's requests.
 func placeMarkers(prompt wire.Prompt, pieces []piece) {
 	outside := envelopeMarkers(prompt.Envelope)
 	count := len(outside)

@@ -12,8 +12,9 @@ import (
 // runs. A tool of any other type is run by the provider.
 var clientTools = []string{"custom", "bash_", "text_editor_", "computer_", "memory_"}
 
-// CanPing implements wire.Warmer. A ping sets max_tokens to 0. The API refuses that if the
-// request has thinking of type "enabled", an output format or a forced tool call.
+// CanPing implements wire.Warmer. A ping sets max_tokens to 0. The API refuses a max_tokens
+// of 0 if the request has thinking of type "enabled", an output format or a forced tool
+// call.
 func (Format) CanPing(request *wire.Request) bool {
 	envelope, choice := request.Envelope, request.Constraints.Choice
 	if request.Continues || request.Constraints.JSON || choice == "required" || choice == "tool" ||

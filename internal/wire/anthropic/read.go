@@ -75,9 +75,9 @@ const (
 )
 
 // readIterations reads usage.iterations, which lists the separate runs of a model behind one
-// reply. If a model declined the request, fallback names the model that answered instead.
-// The reply's main counts cover only the answering model's messages, so extra lists the
-// other iterations that are billed.
+// reply. If a model declined the request, the first result names the model that answered
+// instead. The reply's main counts cover only the answering model's messages, so the second
+// result lists the other iterations that are billed.
 func readIterations(iterations []rawjson.Value, whole turn.Usage) (fallback string, extra []turn.ExtraUsage) {
 	modelOf := func(iteration rawjson.Value) string {
 		name := iteration.Get("model").Text()

@@ -116,7 +116,7 @@ func readTools(options *wire.Options, tools rawjson.Value, count wire.Counter) {
 }
 
 // Recognises reports whether a body is in this format and not in Chat Completions. Use it if
-// the request's URL is unknown, as in a log.
+// the request's URL is unknown, as for a request in a log file.
 func Recognises(body rawjson.Value) bool {
 	own := !body.Get("system").IsNull() || body.Get("anthropic_version") != nil
 	for _, tool := range body.Get("tools").Elements() {

@@ -128,8 +128,9 @@ func readSystem(raw rawjson.Value, blocks []rawjson.Value, encoding *tokens.Enco
 			m.SetRare().Loads = append(m.SetRare().Loads, block.Get("tool", "name").Text())
 		}
 	}
-	// Such a message changes the tools or the reasoning effort for the rest of the
-	// conversation.
+	// A system message that has output_config, or a block other than text, changes the
+	// reasoning effort or the tools for the rest of the conversation. So the message must stay
+	// in every view.
 	m.Pinned = m.Frozen
 	readContent(m, blocks, encoding)
 	m.SetRare().Opaque += string(raw.Get("output_config").Compact())

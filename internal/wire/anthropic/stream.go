@@ -21,8 +21,8 @@ type streamRound struct {
 	// sent.
 	settled int
 
-	// ending holds the round's message_delta events. The client gets only those of the last
-	// round.
+	// ending holds the round's message_delta events. The client gets only the last round's
+	// message_delta events.
 	ending []rawjson.Value
 	// stop is the round's message_stop event. It is kept because Bedrock adds metrics to it.
 	stop rawjson.Value

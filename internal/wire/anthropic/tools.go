@@ -22,8 +22,8 @@ func (Format) AddsToolsLate(header http.Header, request *wire.Request) bool {
 }
 
 // offerTools adds the recall tools. With LateTools it adds them as deferred tools, and
-// inserts a system message that loads them just before the model's first turn. The
-// prompt up to that message then stays cached.
+// inserts a system message that loads them. That message goes just before the model's first
+// turn, so the prompt up to that point stays cached.
 func offerTools(prompt wire.Prompt, pieces []piece) (rawjson.Indexed, []piece) {
 	envelope := wire.WithRecallTools(prompt.Envelope, func(definition rawjson.Value) rawjson.Value {
 		tool := definition.Without("parameters").With("input_schema", definition.Get("parameters"))

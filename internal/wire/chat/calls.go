@@ -15,7 +15,8 @@ type streamCalls struct {
 	// settled counts the leading calls that [streamCalls.take] has already considered
 	// releasing.
 	settled int
-	signed  bool // the client's first call has been given a signature
+	// The field "signed" is true once the client's first call has been given a signature.
+	signed bool
 }
 
 type streamCall struct {
@@ -81,8 +82,8 @@ func (s *streamCalls) take(delta rawjson.Value, hiding bool) []rawjson.Value {
 		return nil
 	}
 	// An earlier call may have been held back because its partial name looked like the start
-	// of a recall tool's name. Once that call has arguments, its name is complete, so it can
-	// be released if it is no recall.
+	// of a recall tool's name. Once that call has arguments, its name is complete, so the call
+	// can be released unless it is a recall.
 	var deltas []rawjson.Value
 	for ; s.settled < call.position; s.settled++ {
 		earlier := s.all[s.settled]

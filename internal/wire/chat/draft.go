@@ -22,9 +22,9 @@ type draftMember struct {
 	list   []*draftMember
 }
 
-// growing lists the members whose pieces are always joined. In any other member, a
-// string that equals the value so far is ignored, because some servers repeat the name
-// or the format with every piece.
+// The list "growing" names the members whose pieces are always joined. In any other member,
+// a string that equals the value so far is ignored, because some servers repeat the name or
+// the format with every piece.
 var growing = []string{"content", "reasoning_content", "reasoning", "refusal", "arguments", "input", "text", "summary", "thinking"}
 
 // labels lists the members in which a later string replaces the earlier string.

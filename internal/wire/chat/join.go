@@ -14,8 +14,9 @@ import (
 // streamed.
 var proseFields = []string{"content", "reasoning_content", "reasoning"}
 
-// signedField holds signed reasoning, which is valid only in the message of the round
-// that produced it.
+// signedField is the member that holds signed reasoning. That reasoning belongs with the
+// text of its own round. So the client gets a hidden round's signed reasoning only if that
+// round also had text for the client.
 const signedField = "reasoning_details"
 
 // signatureField is the member that holds Gemini's signature, on the first call of a turn.

@@ -24,7 +24,7 @@ type streamRound struct {
 	gate      wire.LineGate
 
 	// ending holds the chunk with the finish reason, and all later chunks. The client gets
-	// only those of the last round.
+	// these chunks only from the last round.
 	ending   []rawjson.Value
 	finished bool
 }

@@ -23,7 +23,7 @@ type joiner struct {
 	body     rawjson.Value   // the last round's reply
 
 	// ending holds the streamed chunk with the finish reason, and all later chunks. The client
-	// gets only those of the last round.
+	// gets these chunks only from the last round.
 	ending []rawjson.Value
 }
 

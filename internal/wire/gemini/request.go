@@ -36,8 +36,8 @@ func (Format) Options(envelope rawjson.Indexed, count wire.Counter) (wire.Option
 		switch {
 		case value.IsEmpty():
 		case isName(name, "cachedContent"):
-			// The API refuses tools and instructions in a request with cachedContent, so
-			// winnow could add neither.
+			// The API refuses tools and instructions in a request with cachedContent, so winnow
+			// could add neither the recall tools nor a workspace's rules.
 			return options, &wire.UnmanagedError{Reason: turn.HeldUpstream, Detail: "the request has cachedContent, so the provider holds the start of its history"}
 		case isName(name, "continuationToken"):
 			options.Continues = true

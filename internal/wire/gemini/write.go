@@ -63,7 +63,8 @@ func (Format) Show(message rawjson.Value, media [][]byte) rawjson.Value {
 	return extend(message)
 }
 
-// Say implements wire.Writer. The history has no role for the operator.
+// Say implements wire.Writer. Gemini's "contents" has no system role, so a message of the
+// operator gets the user's role.
 func (Format) Say(role history.Role, text rawjson.Value) rawjson.Value {
 	if role == history.Model {
 		return withParts(fromModel, textPart(text))

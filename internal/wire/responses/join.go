@@ -64,8 +64,8 @@ func (j *joiner) decode(items []rawjson.Value) (reply wire.Reply, _ []rawjson.Va
 	reply.Turn = j.returnable(items)
 	j.edited = j.edited || reply.Recalled() || line != ""
 
-	// The provider accepts a reasoning item only if an item that it led to follows it. So
-	// reasoning that led only to a recall is hidden too.
+	// The provider accepts a reasoning item only if the message or call that came from that
+	// reasoning follows. So reasoning that led only to a recall is hidden too.
 	leads := !reply.Recalled()
 	for i, item := range slices.Backward(shown) {
 		switch kind := kindOf(item); {

@@ -12,8 +12,8 @@ import (
 )
 
 // interpret sets the fields that say how a view must treat an item. It runs after
-// [history.Message.Seal] so that it does not change the item's id, which stored
-// conversations depend on.
+// [history.Message.Seal], which computes winnow's own id for the message. So these fields
+// cannot change that id, on which stored conversations depend.
 func interpret(m *history.Message, encoding *tokens.Encoding) {
 	item := rawjson.Value(m.Raw)
 	switch kindOf(item) {

@@ -24,7 +24,7 @@ func bindsReasoning(envelope rawjson.Value) bool {
 // comes too. So the turn's items lose their ids.
 //
 // Some items need their id, such as the call of a tool that the provider ran. A turn with
-// such an item is sent with its reasoning, and the provider drops the reasoning itself.
+// such an item is sent with its reasoning, and the provider then ignores that reasoning.
 func detachFromReasoning(prompt wire.Prompt) []wire.Part {
 	parts := make([]wire.Part, 0, len(prompt.Parts))
 	for rest := prompt.Parts; len(rest) > 0; {

@@ -35,7 +35,11 @@ func (Format) Options(envelope rawjson.Indexed, count wire.Counter) (wire.Option
 		switch name {
 		case "previous_response_id", "conversation", "background":
 			if !value.IsEmpty() && string(value) != "false" {
-				return options, &wire.UnmanagedError{Reason: turn.HeldUpstream, Detail: "the request has " + name + ", so the provider holds its history"}
+				why := "the provider holds its history"
+				if name == "background" {
+					why = "the provider runs it as a job, in which winnow could not answer a recall"
+				}
+				return options, &wire.UnmanagedError{Reason: turn.HeldUpstream, Detail: "the request has " + name + ", so " + why}
 			}
 		case "stream":
 			options.Stream = value.IsTrue()

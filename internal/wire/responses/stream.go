@@ -18,8 +18,8 @@ type streamRound struct {
 	items   []*streamItem
 	byIndex map[int]*streamItem
 	byID    map[string]*streamItem
-	// settled counts the leading items that have been sent to the client, or that are calls
-	// which stay held back.
+	// The field "settled" counts the leading items that need no more attention until the round
+	// ends. Each has been sent to the client, or stays held back, as a recall does.
 	settled  int
 	terminal rawjson.Value
 }
@@ -217,8 +217,9 @@ func (j *joiner) Fail(event wire.Event) {
 		j.edited = true
 		event.Data = event.Data.With("response", j.final(response, nil))
 	}
-	// If the joiner has sent nothing, earlier events may have been forwarded without it. The
-	// event then keeps its own sequence number.
+	// If the joiner has sent nothing, the proxy may have forwarded the stream's earlier events
+	// directly, with the upstream's sequence numbers. So this event keeps the upstream's
+	// number too.
 	if j.sequence == 0 {
 		j.SendTyped(event.Data)
 	} else {
