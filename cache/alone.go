@@ -12,7 +12,10 @@ const dataVersion = `PRAGMA data_version`
 
 func notAlone() bool { return false }
 
-// Join counts one more proxy as a user of this store, and returns its [store.Lookout].
+// Join counts one more proxy as a user of this store. It returns a [store.Lookout]: a
+// function with which that proxy can check whether it has been the store's only user. A
+// proxy that is the only user need not read the store to learn what other proxies have
+// done.
 func (g *guard) Join() store.Lookout {
 	g.proxies.Add(1)
 	return func() func() bool {

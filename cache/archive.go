@@ -24,9 +24,10 @@ func (g *guard) Save(ctx context.Context, ref store.Ref, snapshot store.Snapshot
 	})
 }
 
-// save stores a history as its differences from an earlier history, the parent. As the
-// parent, save first tries a history that this process remembers storing, and then the
-// store's latest history. If the store has neither, save stores the history whole.
+// save stores a history as its differences from an earlier history, the parent. The
+// first choice of parent is a history that this process remembers storing. The second
+// choice is the conversation's latest history in the store. If the store has neither,
+// save stores the history whole.
 func (g *guard) save(ctx context.Context, ref store.Ref, snapshot store.Snapshot, began stamp, noted []change) error {
 	list := chain.NewList(snapshot.Format, snapshot.Messages)
 	appendTo := func(parent branch) error {
@@ -115,9 +116,9 @@ func transcriptOf(list *chain.List, texts map[history.Sum][]byte) store.Transcri
 	return transcript
 }
 
-// texts returns the messages or pieces that the lists name, by their sums. The caller
-// passes in the texts that it already has. Each other text is fetched from the backend
-// once, and is checked against its sum.
+// texts returns the messages or pieces that the lists name, by their sums. The argument
+// "known" holds the texts that the caller already has. Each other text is fetched from
+// the backend once, and is checked against its sum.
 func (g *guard) texts(ctx context.Context, ref store.Ref, known map[history.Sum][]byte, lists ...*chain.List) (map[history.Sum][]byte, error) {
 	texts := make(map[history.Sum][]byte, len(known))
 	var distinct []string
@@ -168,9 +169,9 @@ func (g *guard) VoidUser(ctx context.Context, tenant, userKey string) ([]string,
 	return call(ctx, g, allShards, func(ctx context.Context) ([]string, error) { return g.backend.voidUser(ctx, tenant, userKey, began) })
 }
 
-// userMark returns the Ref under which the deletion of an end user is recorded. Its
-// name begins with a line break, so it cannot clash with the name of a real
-// conversation.
+// userMark returns the Ref under which the deletion of an end user is recorded. The
+// Ref's conversation name begins with a line break, so it cannot clash with the name of
+// a real conversation.
 func userMark(tenant, userKey string) store.Ref {
 	return store.Ref{Tenant: tenant, Conversation: "\nuser " + userKey}
 }

@@ -32,9 +32,9 @@ type backend interface {
 	// allNotes returns the notes whose keys begin with prefix, which comes from
 	// [notePrefix].
 	allNotes(ctx context.Context, ref store.Ref, prefix string) ([]store.Row, error)
-	// stepParts returns the parts of kind stepPart whose keys are keySize bytes long.
-	// Two things are stored as that kind, and their keys differ in length: pass
-	// stepKeySize to get the steps, or listIDSize to get the steps' lists of pieces.
+	// stepParts returns the parts of kind [stepPart] whose keys are keySize bytes long.
+	// Pass stepKeySize to get the steps. Pass listIDSize to get the lists that say
+	// which pieces (fragments of a request body) each step sent upstream.
 	stepParts(ctx context.Context, ref store.Ref, keySize int) ([]store.Row, error)
 	// links returns the links of all of a conversation's histories, and the id of the
 	// latest history. It gives store.ErrNotFound if the conversation has no history.
@@ -43,19 +43,20 @@ type backend interface {
 	// longer write to those conversations.
 	remove(ctx context.Context, refs []store.Ref, at stamp) error
 	// voidUser first records that an end user was deleted, which stops the writes of
-	// requests that started earlier. Only then does it list the user's conversations.
-	// So a request that is still running cannot add a conversation that the list
-	// misses.
+	// requests that started earlier. Only then does voidUser list the user's
+	// conversations. So a request that is still running cannot add a conversation that
+	// the list misses.
 	voidUser(ctx context.Context, tenant, userKey string, at stamp) ([]string, error)
 	tenants(ctx context.Context) ([]string, error)
 	conversations(ctx context.Context, tenant string) ([]store.Conversation, error)
 
-	// A backend may return lists in any order. The guard never gives Write the same key
-	// twice in one call.
+	// A backend need not sort the names that it returns. The guard never gives Write
+	// the same key twice in one call.
 	store.Tables
 	store.Counters
 
-	// probe returns, in bounded time, the shards that fail and why.
+	// probe tests the backend, and returns the shards that are failing and the cause.
+	// It always returns within a time limit. See [shardCount] for what a shard is.
 	probe(ctx context.Context) (shardSet, error)
 	// String names the store in logs.
 	String() string
@@ -64,7 +65,9 @@ type backend interface {
 
 // A stamp says when the request behind a call started, and in which process.
 type stamp struct {
-	writer uint64 // identifies the process; chosen at random when the store is opened
+	// writer is a random number that identifies the process. It is chosen when the
+	// store is opened.
+	writer uint64
 	// ticket is the request's start on the process's monotonic clock, which cannot be
 	// set back. Tickets can be compared only within one process.
 	ticket uint64
@@ -77,7 +80,8 @@ type stamp struct {
 // this purpose. No request lasts nearly that long.
 const voidFor = 24 * time.Hour
 
-// A conversation is stored as parts of four kinds. The numbers are a stored format.
+// A conversation is stored as parts of four kinds. The kinds' numbers are written to
+// the store, so they must not change.
 type partKind int
 
 const (
@@ -90,6 +94,7 @@ const (
 	// A notePart is a [store.Note].
 	notePart
 	// A stepPart is a step (the record of one request), or the list of a step's pieces.
+	// The length of the key tells the two apart.
 	stepPart
 )
 
@@ -98,18 +103,20 @@ type part struct {
 	kind  partKind
 	key   []byte
 	value []byte
-	// If replaces is set, the value overwrites any stored value with the same key, and
-	// a nil value deletes the stored value. Otherwise a stored value stays as it is.
+	// The field "replaces" says what happens if a value with the same key is stored
+	// already. By default the stored value stays. If "replaces" is set, the new value
+	// overwrites the stored value, or deletes it if the new value is nil.
 	replaces bool
-	// resembles, if set, is the key of a stored message with nearly the same bytes.
+	// The field "resembles", if set, is the key of a stored message with nearly the
+	// same bytes.
 	resembles []byte
 }
 
 // A change is what one call writes to one conversation.
 type change struct {
 	ref store.Ref
-	// needs lists the parts that must be stored already. If any is missing, the write
-	// gives errNoParent.
+	// The field "needs" lists the parts that must be stored already. If any is missing,
+	// the write gives errNoParent.
 	needs []part
 	parts []part
 	// head is set if the change saves a history. Saving a history restarts the
@@ -130,7 +137,7 @@ func (c *change) link(kind partKind, id chain.ID, link *chain.Link) {
 	c.parts = append(c.parts, part{kind: kind, key: id[:], value: link.Encode(), replaces: alone})
 }
 
-// text adds a message or a piece.
+// text adds a message or a piece to the change.
 func (c *change) text(sum *history.Sum, text, resembles []byte) {
 	if text == nil {
 		text = []byte{}

@@ -34,8 +34,8 @@ type breaker struct {
 	mu    sync.Mutex
 	down  shardSet
 	cause error
-	// refused is when a write last found the store full. It is zero while the store has
-	// room.
+	// The field "refused" is the last time that a write found the store full. It is
+	// zero while the store has room.
 	refused time.Time
 }
 

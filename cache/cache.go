@@ -1,10 +1,18 @@
 // Package cache keeps winnow's histories, steps, notes and tables, in an
 // SQLite file or in Redis.
 //
-// Package store defines those four words. A conversation's history is stored as a list
-// of its messages' SHA-256 sums, and each message is stored once, under its sum. The
-// list is encoded as a link, which gives only the differences from an earlier list,
-// called its parent. See package chain.
+// A step is the record of one request. A note is a small value that is deleted with its
+// conversation. A table holds rows that never expire. Package store says more about
+// each.
+//
+// A conversation's history is stored as a list of its messages' SHA-256 sums, and each
+// message is stored once, under its sum. The list is encoded as a link, which names an
+// earlier list (its parent) and gives only the differences from that parent. See
+// package chain.
+//
+// The bodies that a request sent upstream are stored in the same way. They are split
+// into fragments, called pieces. Each piece is stored once, and the request's step has
+// a list of its pieces' sums.
 //
 // A call returns by its context's deadline, whatever the file or Redis does. While the
 // store is known to be failing, a call fails at once. No error or log line holds a
@@ -39,10 +47,11 @@ type Options struct {
 	// nothing is logged.
 	Logger *slog.Logger
 	// If ReadOnly is set, the store is never changed, and Open fails unless the store
-	// exists and answers. If ReadOnly is not set, Open migrates a file of format 1.
+	// exists and answers. If ReadOnly is not set, Open converts a file of format 1 to
+	// the current format.
 	ReadOnly bool
-	// NoSync lets a write to a file return before it is on the disk. It is for
-	// benchmarks: a power cut can then damage the file.
+	// NoSync lets a write to a file return before it is on the disk. Use NoSync only in
+	// benchmarks, because a power cut can then damage the file.
 	NoSync bool
 }
 

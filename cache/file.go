@@ -27,24 +27,27 @@ var errDamaged = errors.New("it is damaged, or is not a winnow store: restore a 
 
 // A fileStore keeps everything in one SQLite file, which processes may share.
 type fileStore struct {
-	path      string // as the user wrote it
+	// path is the file's path as the user wrote it.
+	path      string
 	retention time.Duration
-	syncs     bool // commits wait for the disk
-	logger    *slog.Logger
+	// syncs is set if commits wait until the data is on the disk.
+	syncs  bool
+	logger *slog.Logger
 
-	// The writer's pool has one connection, and is nil in a read-only store.
+	// The pool "writer" has only one connection. In a read-only store, that pool is
+	// nil.
 	readers, writer *sqlite.Pool
-	// damage is set when the file is found to be damaged. Nothing is written after
-	// that.
+	// damage is set when the file is found to be damaged. From then on, nothing is
+	// written to the file.
 	damage atomic.Pointer[error]
 	// shared is set if another process may have written to the file.
 	shared atomic.Bool
 	// firstWriter is the writer connection that was made when the file was opened, and
-	// firstVersion is the dataVersion that it reported then.
+	// firstVersion is that connection's answer to the query [dataVersion] at that time.
 	firstWriter  weak.Pointer[sqlite.Conn]
 	firstVersion int64
 
-	mu      sync.Mutex // guards waiting
+	mu      sync.Mutex // guards the field "waiting"
 	waiting []*job
 
 	// Sending to this channel tells [fileStore.upkeep] that a write has replaced or

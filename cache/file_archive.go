@@ -40,8 +40,8 @@ func findConversation(db *sqlite.Conn, ref store.Ref) (id int64, encodedHead []b
 	return 0, nil
 }
 
-// createConversation makes an empty conversation. If an expired conversation has the
-// same name, it is discarded.
+// createConversation makes an empty conversation. It first discards any expired
+// conversation of the same name.
 func createConversation(db *sqlite.Conn, ref store.Ref, expires int64) int64 {
 	key := conversationKey(ref)
 	db.Exec(discardConversations+`WHERE key = ?`, key)
@@ -63,8 +63,8 @@ func markDeleted(db *sqlite.Conn, ref store.Ref) {
 }
 
 // fileKey returns the values of the columns "key" and "name" for a part. A note's key
-// is the digest of the note's kind followed by a second digest, so that the notes of
-// one kind are one range of keys.
+// is the digest of the note's kind followed by the digest of the given key, so that the
+// notes of one kind are one range of keys.
 func fileKey(kind partKind, given []byte) (key, name []byte) {
 	if kind != notePart {
 		return given, nil
@@ -124,7 +124,8 @@ func (s *fileStore) apply(db *sqlite.Conn, at stamp, c change) error {
 			encodedHead = c.head.encode()
 		}
 	} else if encodedHead != nil {
-		// Once a conversation has a history, only saving a history puts off its expiry.
+		// This change saves no history, but the conversation has one. Only saving a
+		// history extends the life of such a conversation.
 		return nil
 	}
 	db.Exec(`UPDATE conversations SET expires = ?, head = ? WHERE id = ?`, expiry(s.retention), encodedHead, id)
@@ -212,9 +213,9 @@ func (s *fileStore) remove(ctx context.Context, refs []store.Ref, _ stamp) error
 	})
 }
 
-// voidUser also removes the user's conversations that have no history yet. No list
-// shows such conversations, so no caller would delete them, and their names would stay
-// in the file.
+// voidUser also removes the user's conversations that have no history yet.
+// [fileStore.conversations] does not list such conversations, so no caller would delete
+// them, and their names would stay in the file.
 func (s *fileStore) voidUser(ctx context.Context, tenant, userKey string, _ stamp) (ids []string, err error) {
 	low, high := keysFrom(digest(tenant))
 	err = s.erase(ctx, func(db *sqlite.Conn) error {

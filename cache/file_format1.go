@@ -24,7 +24,8 @@ import (
 
 const progressEvery = 2 * time.Second
 
-// A format1 is a file of format 1, a bbolt database, open for reading.
+// A format1 is an old store file that is open for reading. Format 1 used a bbolt
+// database in place of SQLite.
 type format1 struct {
 	bolt   *bbolt.DB
 	size   int64
@@ -53,7 +54,8 @@ func openFormat1(path string, logger *slog.Logger) (*format1, error) {
 	return nil, fmt.Errorf("%w (%w)", errDamaged, err)
 }
 
-func (f *format1) close() { _ = f.bolt.Close() } // it was only read
+// close ignores any error, because the file was only read.
+func (f *format1) close() { _ = f.bolt.Close() }
 
 // catchDamage calls work. A damaged page or value may cause a panic, or a fault in
 // bbolt's memory map. catchDamage turns either into an error.
@@ -111,8 +113,8 @@ func entries(bucket *bbolt.Bucket) iter.Seq2[[]byte, []byte] {
 	}
 }
 
-// named reads a bucket in which each value begins with a name, written by
-// [appendField]. It yields each name and the rest of that value.
+// The function "named" reads a bucket in which each value begins with a name, written
+// by [appendField]. It yields each name and the rest of that value.
 func named(bucket *bbolt.Bucket) iter.Seq2[string, []byte] {
 	return func(yield func(name string, value []byte) bool) {
 		for _, stored := range entries(bucket) {
@@ -131,7 +133,8 @@ func mustCutField(data []byte) (text string, rest []byte) {
 	return text, rest
 }
 
-// cutExpiry splits a value of an index into its time of expiry and the rest.
+// cutExpiry splits a value from the bucket "conversation-index" or "counter-index" into
+// its time of expiry and the remaining bytes.
 func cutExpiry(value []byte) (expires int64, rest []byte) {
 	return int64(min(binary.BigEndian.Uint64(value), math.MaxInt64)), value[8:]
 }

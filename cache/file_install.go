@@ -24,16 +24,16 @@ const pageSize = 2048
 var schema string
 
 // install creates a file of the current format at the store's path. If a file of format
-// 1 is at that path, its data is copied to the new file, which then replaces it. The
-// new file is built under another name, so a process that is killed leaves either the
-// old file or the complete new file.
+// 1 is at that path, install copies the old file's data into the new file, and then
+// replaces the old file. The new file is built under another name, so a process that is
+// killed leaves either the old file or the complete new file.
 func (s *fileStore) install(options Options) error {
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
 		return err
 	}
 	// The path may be a symbolic link, which can be resolved only if its target exists.
-	// So the file is created first. That also gives a clear error if the folder or the
-	// file cannot be written.
+	// So the file is created first. Creating the file also gives a clear error if the
+	// folder or the file cannot be written.
 	if err := touch(s.path); err != nil {
 		return err
 	}
@@ -67,9 +67,9 @@ func (s *fileStore) install(options Options) error {
 		return err
 	}
 	if runtime.GOOS == "windows" {
-		// Windows cannot replace an open file, so the old file is closed first. Other
-		// systems keep the old file open, because bbolt's lock on it stops an older
-		// winnow from writing to it meanwhile.
+		// Windows cannot replace an open file, so the old file is closed first. On
+		// other systems the old file stays open, because bbolt's lock then stops an
+		// older winnow from writing to that file before it is replaced.
 		release()
 	}
 	return replace(path, draft, !options.NoSync)
@@ -84,8 +84,8 @@ func touch(path string) error {
 }
 
 // lockInstalling takes the lock that lets only one process at a time run
-// [fileStore.install], and waits if another process holds it. An empty database serves
-// as the lock, since SQLite can lock a file on every system.
+// [fileStore.install], and waits if another process holds the lock. An empty database
+// serves as the lock, since SQLite can lock a file on every system.
 func (s *fileStore) lockInstalling(path string) (unlock func(), err error) {
 	for {
 		lock, err := sqlite.Open(path, url.Values{"_pragma": {"busy_timeout(5000)", "journal_mode(off)"}})
@@ -115,8 +115,8 @@ func removeDatabase(path string) {
 	}
 }
 
-// build makes a database at path. The argument like is the path of another file, whose
-// owner and mode the database gets.
+// build makes a database at the given path. The database gets the same owner and
+// permissions as the file that the argument "like" names.
 func build(path, like string, fill func(*sqlite.Conn) error) error {
 	removeDatabase(path)
 	if err := touch(path); err != nil {
@@ -134,8 +134,8 @@ func build(path, like string, fill func(*sqlite.Conn) error) error {
 	return errors.Join(err, db.Close())
 }
 
-// create writes the schema and calls fill. It uses no journal, because an unfinished
-// database is thrown away.
+// create writes the schema and calls fill. It turns off SQLite's journal, because an
+// unfinished database is thrown away.
 func create(db *sqlite.Conn, fill func(*sqlite.Conn) error) error {
 	db.Script(fmt.Sprintf(`PRAGMA page_size = %d; PRAGMA journal_mode = off; PRAGMA synchronous = off; PRAGMA secure_delete = on;
 		PRAGMA auto_vacuum = full; PRAGMA application_id = %d; PRAGMA user_version = %d`, pageSize, applicationID, fileFormat))
@@ -153,7 +153,8 @@ func replace(path, draft string, sync bool) error {
 			return err
 		}
 	}
-	// If SQLite created the -shm file itself, other users could read that file.
+	// If SQLite created the -shm file itself, other users of the machine could read
+	// that file.
 	if err := touch(path + "-shm"); err != nil {
 		return err
 	}

@@ -23,8 +23,8 @@ import (
 
 const (
 	applicationID = 0x776e6e77 // "wnnw"
-	// A file of up to checkedBytes is searched for damage before it is used, which takes
-	// about 3 ms for each MB. A larger one is searched in the background.
+	// A file of up to checkedBytes is searched for damage before it is used, which
+	// takes about 3 ms for each MB. A larger file is searched in the background.
 	checkedBytes = 8 << 20
 	// checkLimit is the longest that the search takes. A very large file is searched only in part.
 	checkLimit = 2 * time.Second
@@ -37,7 +37,8 @@ const (
 	noFile fileKind = iota
 	emptyFile
 	sqliteFile
-	otherFile // format 1, or no store at all
+	// otherFile is a store of format 1, or a file that is not a store at all.
+	otherFile
 )
 
 func kindOf(path string) (fileKind, error) {
@@ -90,7 +91,8 @@ func (s *fileStore) open(options Options) error {
 	if err != nil {
 		return errors.Join(err, s.readers.Close())
 	}
-	_ = s.writer.TryUse(func(db *sqlite.Conn) error { // after an error, isAlone reports false
+	// An error is safe to ignore here: its only effect is that isAlone reports false.
+	_ = s.writer.TryUse(func(db *sqlite.Conn) error {
 		s.firstWriter, s.firstVersion = weak.Make(db), db.Int(dataVersion)
 		return db.Err()
 	})
@@ -98,8 +100,8 @@ func (s *fileStore) open(options Options) error {
 }
 
 // markFormat sets the file's format number to fileFormat. It is called before every
-// write of parts, so that an earlier release refuses the file and does not misread
-// packed parts.
+// write of parts. A release that knows only format 2 then refuses the file. Otherwise
+// that release would misread the compressed parts.
 func markFormat(db *sqlite.Conn) {
 	if db.Int(`PRAGMA user_version`) != fileFormat {
 		db.Script(fmt.Sprintf(`PRAGMA user_version = %d`, fileFormat))
@@ -176,7 +178,8 @@ func isLarge(db *sqlite.Conn) bool {
 	return db.Int(`PRAGMA page_count`)*db.Int(`PRAGMA page_size`) > checkedBytes
 }
 
-// checkLarge stops all writes if it finds damage in a file that was too large for [check].
+// checkLarge searches for damage in a file that was too large for [check] to search. If
+// it finds damage, it stops all later writes.
 func (s *fileStore) checkLarge(ctx context.Context) {
 	s.report("looking for damage", s.explain(s.readers.Use(ctx, func(db *sqlite.Conn) error {
 		if !isLarge(db) {

@@ -15,9 +15,10 @@ import (
 )
 
 // The file packs messages and steps: it either compresses them or stores them as
-// variants. Without packing, a conversation would take up to four times the size of its
-// history, because a message that loses its cache marker is stored again, and each turn
-// adds a step. The column "name" of a packed part says how the part is packed.
+// differences from a similar message (see variantName). Without packing, a conversation
+// would take up to four times the size of its history, because a message that loses its
+// cache marker is stored again, and each turn adds a step. The column "name" of a
+// packed part says how the part is packed.
 const (
 	compressedName = "zstd"
 	// A variant is a message that shares a long stretch of bytes with another message,
@@ -26,22 +27,22 @@ const (
 	// stretch (32 bits); the variant's bytes before the stretch, preceded by their
 	// length as a varint; and the variant's bytes after the stretch.
 	variantName = "variant"
-	// A base may itself be a variant. maxDepth is the most variants in such a chain,
-	// which ends at a message that is stored whole.
+	// A base may itself be a variant. A chain of variants is at most maxDepth long, and
+	// ends at a message that is stored whole.
 	maxDepth = 2
 
 	// minPacked is the size of the smallest value that is worth packing.
 	minPacked = 128
 	// A history that arrives with more than maxPackedParts new parts at once is not
-	// packed. Packing so much would delay the reply. It would also save little, since
-	// files grow mostly from the steps and the repeated messages that are added turn by
-	// turn.
+	// packed. Packing so much would delay the reply. Packing would also save little,
+	// because most of a file's growth comes later, from the steps and the repeated
+	// messages that each turn adds.
 	maxPackedParts = 32
 )
 
-// dictionary is the Zstandard dictionary. It has the JSON that most messages and steps
-// repeat. It is part of the file's format, so it must never change. A better dictionary
-// would need another dictionaryID.
+// dictionary is the Zstandard dictionary. It holds the JSON fragments that occur in
+// most messages and steps. The dictionary is part of the file's format, so it must
+// never change. A better dictionary would need another dictionaryID.
 //
 //go:embed file_pack.dict
 var dictionary []byte

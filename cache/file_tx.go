@@ -13,16 +13,18 @@ import (
 	"winnow/internal/store"
 )
 
-// A job is a write that waits for the writer connection. Its apply function may run
-// twice. If apply returns errNoParent or store.ErrConflict, it must have changed
-// nothing, because the transaction is still committed for the other jobs.
+// A job is a write that waits for the writer connection. Several jobs may share one
+// transaction. If that transaction fails, each job is tried again alone, so its
+// function "apply" may run twice. If apply returns errNoParent or store.ErrConflict, it
+// must have changed nothing, because the transaction is still committed for the other
+// jobs.
 type job struct {
 	abandoned func() error
 	apply     func(*sqlite.Conn) error
 	// If durable is set, the job's commit waits for the disk.
 	durable bool
-	// taken is called when a goroutine takes the job from the queue. The job's own
-	// goroutine then stops waiting for the writer connection.
+	// The function "taken" is called when a goroutine takes the job from the queue. The
+	// job's own goroutine then stops waiting for the writer connection.
 	taken func()
 	done  chan error
 }
@@ -77,7 +79,8 @@ func (s *fileStore) commit(db *sqlite.Conn, group []*job) {
 	refusals := make([]error, len(group))
 	err := s.unlessDamaged(func() error {
 		if s.syncs && !slices.ContainsFunc(group, func(j *job) bool { return j.durable }) {
-			// A power cut may undo such a commit, but cannot damage the file.
+			// No job needs to wait for the disk. With this setting, a power cut may
+			// undo the commit, but cannot damage the file.
 			db.Script(`PRAGMA synchronous = normal`)
 			defer db.Script(`PRAGMA synchronous = full`)
 		}
@@ -110,8 +113,8 @@ func (s *fileStore) commit(db *sqlite.Conn, group []*job) {
 	}
 }
 
-// unlessDamaged calls write only if no damage has been seen. More writes to a damaged
-// file could destroy the data that is still readable.
+// unlessDamaged calls the given function only if no damage has been seen. More writes
+// to a damaged file could destroy the data that is still readable.
 func (s *fileStore) unlessDamaged(write func() error) error {
 	if damage := s.damage.Load(); damage != nil {
 		return *damage
@@ -144,7 +147,8 @@ func isDiskFull(err error) bool {
 	return errors.Is(err, sqlite3.FULL) || errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
 }
 
-// probe fails while a write is stuck.
+// probe reports all shards as failing if the writer connection stays busy for
+// stallLimit, which means that a write is stuck.
 func (s *fileStore) probe(ctx context.Context) (shardSet, error) {
 	ctx, cancel := context.WithTimeout(ctx, stallLimit)
 	defer cancel()

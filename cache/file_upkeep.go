@@ -23,8 +23,8 @@ const (
 	// The log cannot be emptied while a reader uses it. readerWait is how long an
 	// erasure waits for such a reader. Writes are blocked meanwhile.
 	readerWait = 20 * time.Millisecond
-	// purgeBytes is about the most bytes that one transaction deletes. A small
-	// transaction does not delay requests, and needs little room in the log.
+	// One transaction deletes at most about purgeBytes bytes. A small transaction does
+	// not delay requests, and needs little room in the log.
 	purgeBytes = 1 << 20
 	// Each deleted part counts towards purgeBytes as the size of its value plus
 	// partBytes.
@@ -76,7 +76,9 @@ func (s *fileStore) upkeep(ctx context.Context) {
 		period = min(period, max(s.retention/2, 100*time.Millisecond))
 	}
 	sweep := time.NewTimer(0)
-	var due <-chan time.Time // nil unless an erasure is owed
+	// The channel "due" signals the time for the next erasure. It is nil if no erasure
+	// is scheduled.
+	var due <-chan time.Time
 	var waiting []chan struct{}
 	for {
 		select {

@@ -27,8 +27,8 @@ type guard struct {
 	known    *knownLists
 	lastRead *bounded.Cache[listsOf, lastRead]
 	readOnly bool
-	// proxies counts the calls of [guard.Join]. Each proxy that uses this store makes
-	// one.
+	// proxies counts the calls of [guard.Join]. Each proxy that uses this store calls
+	// Join once.
 	proxies atomic.Int64
 
 	writer uint64
@@ -36,7 +36,7 @@ type guard struct {
 	// start of any request.
 	epoch time.Time
 
-	// mu guards the field closed. It also ensures that calls.Add never runs after
+	// mu guards the field "closed". It also ensures that calls.Add never runs after
 	// calls.Wait has begun.
 	mu     sync.RWMutex
 	closed bool
@@ -59,13 +59,14 @@ func (g *guard) stamp(start time.Time) stamp {
 	return stamp{writer: g.writer, ticket: uint64(max(start.Sub(g.epoch), 0)), start: start}
 }
 
-// call runs the function work on a new goroutine, and returns by the deadline of ctx
-// even if work has not finished. The goroutine is needed because a stalled disk, and
-// some paths through the Redis client, ignore contexts. Since work may go on after call
-// has returned, work must not use memory that the caller can still change.
+// The function "call" runs the given work on a new goroutine, and returns by the
+// deadline of ctx even if the work has not finished. The goroutine is needed because a
+// stalled disk, and some paths through the Redis client, ignore contexts. The work may
+// go on after the caller has its answer, so the work must not use memory that the
+// caller can still change.
 //
-// The shardSet says which shards the work uses. If any of them is failing, call fails
-// at once.
+// The shardSet says which shards the work uses. If any of those shards is failing, the
+// work is not started, and the caller gets an error at once.
 func call[T any](ctx context.Context, g *guard, needs shardSet, work func(context.Context) (T, error)) (T, error) {
 	type result struct {
 		value T
@@ -150,8 +151,8 @@ func (g *guard) Close() error {
 	return g.backend.Close()
 }
 
-// finishesWithin runs work, and reports whether work finished within the limit. If not,
-// work is left running.
+// finishesWithin runs the given work, and reports whether the work finished within the
+// limit. Unfinished work is left running.
 func finishesWithin(limit time.Duration, work func()) bool {
 	done := make(chan struct{})
 	go func() {
@@ -166,8 +167,8 @@ func finishesWithin(limit time.Duration, work func()) bool {
 	}
 }
 
-// background runs work on a new goroutine. The returned function cancels the context
-// that work was given, and waits for work to return.
+// background runs the given work on a new goroutine. The returned function cancels the
+// work's context, and waits for the work to end.
 func background(work func(context.Context)) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup

@@ -15,15 +15,18 @@ const (
 	knownBytes = 16 << 20
 	// knownBranches is the most branches that are remembered for one conversation.
 	knownBranches = 256
-	// nearlyAll is a number of messages. If a new history lacks at most this many
-	// messages of a remembered history, the remembered history is forgotten, because
-	// the new history is almost as good a parent.
+	// A remembered history is forgotten if a new history has all of its messages, or
+	// lacks at most nearlyAll of them. The new history is then almost as good a parent.
 	nearlyAll = 4
 )
 
-// A branch is a stored history and a list of pieces. The list belongs to the latest
-// step that was saved for that history, or for a history that it grew from. Either
-// field may be nil.
+// A branch holds two stored lists that can serve as parents. The field "history" is the
+// parent for the next history, and the field "pieces" is the parent for the next step's
+// list of pieces.
+//
+// "pieces" comes from the latest step of this history. If this history has no step yet,
+// "pieces" is carried over from the history's parent, and may be nil. "history" is
+// never nil in a branch that [knownLists] remembers.
 type branch struct{ history, pieces *chain.List }
 
 func (b branch) size() int {
@@ -35,12 +38,12 @@ func (b branch) size() int {
 }
 
 // knownLists remembers the lists that this process has stored, so that the next history
-// and step can be written as differences from them. What it remembers may be out of
-// date, so the backend checks at each write that the parent still exists.
+// and step can be written as differences from those lists. The store may no longer hold
+// a remembered list, so the backend checks at each write that the parent still exists.
 type knownLists struct {
 	adding sync.Mutex
-	// Each slice has the most recent branch first. A slice is never changed: add
-	// replaces it with a new slice.
+	// Each slice has the most recent branch first. A slice is never changed:
+	// [knownLists.add] replaces it with a new slice.
 	branches *bounded.Cache[store.Ref, []branch]
 }
 

@@ -17,9 +17,9 @@ var errNoStore = errors.New("the store is set to none, so nothing is kept")
 // A noStore is the store of the setting "none". It silently drops histories and notes.
 // It refuses writes to tables, because code that writes a row expects to read it back.
 //
-// It does accept writes to the tables of the statistics' sums, which hold no text of a
-// conversation. Those tables are kept in memory, so the dashboard has figures until a
-// restart.
+// The exception is the tables in which the statistics keep their totals, since those
+// tables hold no text of a conversation. A noStore keeps those tables in memory, so the
+// dashboard has figures until a restart.
 type noStore struct {
 	mu   sync.Mutex
 	sums map[string]map[string][]byte // by table and key

@@ -26,9 +26,10 @@ func noteChanges(notes []store.Note) (changes []change) {
 	return changes
 }
 
-// withNotes returns c together with the changes in noted, which write notes. Notes for
-// c's own conversation become part of c. Notes for another conversation are left out if
-// that conversation's shard is failing, so that they do not delay c.
+// withNotes combines the change c with the changes in the argument "noted", each of
+// which writes notes. Notes for c's own conversation become part of c. Notes for
+// another conversation are left out if that conversation's shard is failing, so that
+// they do not delay c.
 func (g *guard) withNotes(c change, noted []change) []change {
 	changes := []change{c}
 	for _, other := range noted {

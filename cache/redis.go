@@ -29,15 +29,17 @@ type redisStore struct {
 	// connection is nil until Redis first answers a probe. Until then, the breaker lets
 	// no call through.
 	connection atomic.Pointer[connection]
-	// If stale is set, the next probe replaces the client of a single server.
+	// If "stale" is set, the next probe makes a new Redis client. The flag has no
+	// effect if Redis is a cluster.
 	stale atomic.Bool
 }
 
 // A connection is a Redis client. The client is a named field, because the compiler
 // would generate a wrapper for each of the hundreds of methods of an embedded client.
 type connection struct {
-	client  redis.UniversalClient
-	cluster *redis.ClusterClient // nil for a single server
+	client redis.UniversalClient
+	// The field "cluster" is nil unless Redis is a cluster.
+	cluster *redis.ClusterClient
 }
 
 func openRedis(location string, options Options) (store.Store, error) {
@@ -90,12 +92,13 @@ func milliseconds(keep time.Duration) int64 {
 // A script is Lua that Redis runs atomically.
 //
 // A full Redis should refuse a script that adds data. But Redis checks its memory limit
-// only at a script's first write, and only if that write adds data. So a script that
-// adds data must not begin with a removal, or the whole script would run and exceed the
-// limit.
+// only at a script's first write, and only if that write adds data. If a script begins
+// with a removal, the whole script runs even when Redis is full. So an ordinary write
+// must not begin with a removal. Deletions do begin with a removal on purpose, because
+// they must work when Redis is full: see lua/remove.lua and lua/write.lua.
 type script struct {
 	source, hash string
-	// once is set if running the script twice would do harm.
+	// The field "once" is set if running the script twice would do harm.
 	once bool
 }
 
@@ -109,8 +112,9 @@ func (s script) atMostOnce() script {
 	return s
 }
 
-// A scriptCall is a command that runs a script. Its NoRetry method tells the Redis
-// client not to send the command again after a lost reply.
+// A scriptCall is a command that runs a script. The Redis client normally sends a
+// command again if the reply is lost. If the field "once" is set, the NoRetry method
+// tells the client not to do so.
 type scriptCall struct {
 	*redis.Cmd
 	once bool
@@ -181,8 +185,8 @@ func (s *redisStore) fields(ctx context.Context, key string, names []string) ([]
 	return values, s.explain(err)
 }
 
-// gatherNames sends the command that ask builds to every shard, in one round trip, and
-// returns all the names in the replies.
+// gatherNames sends one command to each shard, all in one round trip. The function
+// "ask" builds each command. gatherNames returns all the names in the replies.
 func (s *redisStore) gatherNames(ctx context.Context, ask func(redis.Pipeliner, shard) *redis.StringSliceCmd) ([]string, error) {
 	pipe, commands := s.client().Pipeline(), make([]*redis.StringSliceCmd, shardCount)
 	for in := range shard(shardCount) {
@@ -215,7 +219,9 @@ func (s *redisStore) explain(err error) error {
 	explained := &redisError{s.target.redact(err.Error()), err}
 	switch {
 	case redis.HasErrorPrefix(err, "MOVED"), redis.IsReadOnlyError(err):
-		s.stale.Store(true) // the server has become part of a cluster, or a replica
+		// The server has joined a cluster, or has become a read-only copy of another
+		// server.
+		s.stale.Store(true)
 	case redis.IsOOMError(err):
 		return fmt.Errorf("%w: raise Redis's maxmemory, or lower --retention (%w)", errFull, explained)
 	case redis.HasErrorPrefix(err, "MISCONF"):

@@ -129,7 +129,8 @@ func (s *redisStore) stepParts(ctx context.Context, ref store.Ref, keySize int) 
 }
 
 func (s *redisStore) matchingParts(ctx context.Context, ref store.Ref, kind partKind, pattern string) (rows []store.Row, err error) {
-	seen := map[string]bool{} // a scan may repeat a field
+	// HSCAN may return the same field more than once.
+	seen := map[string]bool{}
 	for cursor := uint64(0); ; {
 		var found []string
 		found, cursor, err = s.client().HScan(ctx, s.conversationKey(ref, kind), cursor, pattern, batchSize).Result()

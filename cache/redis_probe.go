@@ -34,8 +34,8 @@ func isMistake(err error) bool {
 
 // probe checks every shard, and returns the shards that fail.
 //
-// If Redis is a single server and the last probe failed, probe makes a new client. A
-// new client has no dead connections or failed dials to wait for, and it notices if the
+// If Redis is not a cluster and the last probe failed, probe makes a new client. A new
+// client has no dead connections or failed dials to wait for, and it notices if the
 // server has joined a cluster. A cluster's client is never replaced, because that
 // client has learned of nodes that the URL does not name.
 func (s *redisStore) probe(ctx context.Context) (shardSet, error) {
@@ -58,8 +58,8 @@ func (s *redisStore) probe(ctx context.Context) (shardSet, error) {
 
 var errNoAnswer = fmt.Errorf("no answer in %v", probeLimit)
 
-// limited runs one part of a probe, and returns within probeLimit even if that part has
-// not finished.
+// The method "limited" runs one part of a probe, and returns within probeLimit even if
+// that part has not finished.
 func (s *redisStore) limited(ctx context.Context, step func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, probeLimit)
 	defer cancel()
@@ -124,7 +124,8 @@ func isClustered(ctx context.Context, server *redis.Client) (bool, error) {
 	}
 }
 
-// check reads from every shard.
+// check reads the key that holds the store's format number. In a cluster, check also
+// reads a key from every shard. It returns the shards that are failing.
 func (s *redisStore) check(ctx context.Context, c *connection) (down shardSet, cause error) {
 	var formatErr error
 	var errs [shardCount]error

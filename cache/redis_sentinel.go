@@ -20,9 +20,10 @@ type sentinelTarget struct {
 	username, password string
 }
 
-// connectBySentinel returns a client that finds the master through the Sentinels. It
-// first asks the Sentinels for the master directly, because the errors of that client
-// would not show whether a setting is wrong or a server is down.
+// connectBySentinel returns a client that finds the master through the Sentinels.
+// Before making that client, connectBySentinel itself asks the Sentinels for the
+// master's address, because the client's errors would not show whether a setting is
+// wrong or a server is down.
 func (s *redisStore) connectBySentinel(ctx context.Context) (c *connection, err error) {
 	t := s.target
 	for _, seed := range t.seeds {

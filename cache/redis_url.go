@@ -19,8 +19,8 @@ import (
 type redisTarget struct {
 	name   string // the URL without credentials or parameters
 	prefix string
-	// seeds are the addresses to try: the URL's host, and then each addr parameter,
-	// which names another node of the cluster or another Sentinel.
+	// seeds are the addresses to try: the URL's host, and then each addr parameter. An
+	// addr parameter names another node of the cluster or another Sentinel.
 	seeds    []string
 	options  redis.Options
 	sentinel sentinelTarget
@@ -28,7 +28,8 @@ type redisTarget struct {
 
 var validPrefix = regexp.MustCompile(`^[\w.:-]+$`)
 
-// parseRedisURL quotes nothing in its errors that could be part of a password.
+// parseRedisURL reads the settings in a Redis URL. Its errors never quote text that
+// could be part of a password.
 func parseRedisURL(location string) (*redisTarget, error) {
 	_, afterScheme, _ := strings.Cut(location, "://")
 	end := strings.IndexAny(afterScheme, "/?#")

@@ -20,9 +20,9 @@ import (
 // messages. The list of a step's pieces is stored as a [chain.Link], whose parent is an
 // earlier step's list.
 //
-// The step's own key is the bytes of its ID. Its value is three things in a row: the id
-// of its history, the id of its list of pieces, and [store.EncodedStep.Summary]. Both
-// ids are zero if the step has no history.
+// The step's own key is the bytes of its ID. The step's value is three things in a row:
+// the id of its history, the id of its list of pieces, and [store.EncodedStep.Summary].
+// Both ids are zero if the step has no history.
 const (
 	stepKeySize = 16
 	listIDSize  = len(chain.ID{})
@@ -85,7 +85,8 @@ func (c *change) newPieces(pieces []store.Piece, positions []int, messages *chai
 	for _, position := range positions {
 		wanted[pieces[position].Sum] = true
 	}
-	// New pieces are mostly the newest messages, so this loop seldom goes far.
+	// Most new pieces are the history's newest messages, so this loop starts at the
+	// end, and usually stops after a few messages.
 	for i := len(messages.Entries) - 1; i >= 0 && len(wanted) > 0; i-- {
 		delete(wanted, messages.Entries[i].Sum)
 	}

@@ -22,9 +22,9 @@ type listsOf struct {
 }
 
 // A lastRead holds the links and texts that were fetched for the step that was read
-// last. Neighbouring steps need nearly the same ones. Links and texts are named by
-// their hashes, so they cannot go out of date. The two maps are never changed, only
-// replaced.
+// last. They are kept because the steps before and after that step need nearly the same
+// links and texts. Links and texts are named by their hashes, so they cannot go out of
+// date. The two maps are never changed, only replaced.
 type lastRead struct {
 	links chain.Links
 	texts map[history.Sum][]byte
@@ -33,7 +33,8 @@ type lastRead struct {
 // readList returns the texts of a step's history or of its list of pieces.
 func (g *guard) readList(ctx context.Context, of listsOf, stepKey []byte, id chain.ID) (store.Transcript, error) {
 	return call(ctx, g, conversationShard(of.ref).set(), func(ctx context.Context) (none store.Transcript, err error) {
-		// Only the store knows whether another process has deleted the conversation.
+		// Another process may have deleted the conversation. So check that the step is
+		// still stored, even if its texts are in memory.
 		step, err := g.backend.parts(ctx, of.ref, stepPart, []string{string(stepKey)})
 		if err != nil {
 			return none, err

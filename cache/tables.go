@@ -38,9 +38,9 @@ func inOrder(rows []orderedRow) []store.Row {
 	return plain
 }
 
-// newEpoch returns a random number for [store.Version.Epoch], which tells a new table
-// from a dropped table of the same name. The number is never zero, and is small enough
-// for a JSON number to hold exactly.
+// newEpoch returns a random number for [store.Version.Epoch], which distinguishes a new
+// table from a dropped table of the same name. The number is never zero, and is small
+// enough for a JSON number to hold exactly.
 func newEpoch() uint64 { return 1 + rand.Uint64N(1<<53-1) }
 
 // lastOfEach keeps the last row of each key, in order.

@@ -5,8 +5,8 @@
 -- ARGV[8] is the number of messages. Otherwise ARGV[7] is empty.
 --
 -- Four arguments follow for each part: a Redis command, a kind, a key and a value.
--- KEYS[kind] is the Redis hash that holds the part. The parts that must be stored
--- already come first, and have the command HEXISTS.
+-- KEYS[kind] is the Redis hash that holds the part. First come the parts that the
+-- change expects to find in the store. Their command is HEXISTS.
 local head, length = ARGV[7], tonumber(ARGV[8])
 if void then
   return 1
@@ -59,10 +59,15 @@ end
 -- than the request of the stored latest history. If one process served both requests,
 -- their tickets are compared. Otherwise their start times are compared.
 --
--- Wrong clocks add two more ways to win. The new history wins if the stored start is in
--- the future. And a replica with a slow clock reports too early a start, so the new
--- history also wins if it has more messages and, by Redis's clock alone, its request
--- started later.
+-- A winnow process may have a wrong clock, so the new history also wins in two other
+-- cases when start times are compared.
+--
+-- First, the new history wins if the stored request's start is in the future.
+--
+-- Second, the new history wins if it has more messages than the stored history, and its
+-- request started no earlier by another estimate: Redis's time minus the request's age.
+-- This second case is for a process whose clock is slow. Such a process makes `started`
+-- too early, so the new request would otherwise seem older than the stored request.
 local latest = redis.call('HMGET', links, 'writer', 'ticket', 'started', 'length')
 local latestStart = tonumber(latest[3] or 0)
 local wins = latestStart <= started or latestStart > microseconds or

@@ -13,19 +13,21 @@ local now = math.floor(microseconds / 1000)
 local expiry = retention == 0 and 'inf' or string.format('%.0f', now + retention)
 
 -- There are two estimates of when the request started. The first is Redis's time minus
--- the request's age. That estimate is too late by the time that this write took to
--- reach Redis. The second is the start by the writer's own clock.
+-- the request's age, which is how long the request had been running when winnow sent
+-- this write. That estimate is too late by the time that this write took to reach
+-- Redis. The second estimate is the start by the writer's own clock.
 --
 -- The earlier estimate is used. But if the writer's estimate is over a minute earlier,
--- the writer's clock must be wrong, and the first estimate is used.
+-- the writer's clock must be wrong, and the estimate from Redis's time is used.
 local started = microseconds - tonumber(age)
 if started - tonumber(writersStart) < 60e6 then
   started = math.min(started, tonumber(writersStart))
 end
 
--- markedSinceStart reports whether the key records a deletion that came after this
--- request started. The key holds the time of the last deletion, and the ticket of each
--- process's last deletion. Tickets give the exact order within one process.
+-- markedSinceStart reports whether the given Redis key records a deletion that came
+-- after this request started. The key holds the time of the last deletion, and the
+-- ticket of each process's last deletion. Tickets give the exact order within one
+-- process.
 local function markedSinceStart(key)
   local mark = redis.call('HMGET', key, writer, 'time')
   local markedAt = tonumber(mark[2] or 0)
@@ -57,8 +59,8 @@ local function tidy(index)
   return last
 end
 
--- follow makes the given keys expire together with the conversation's history. If there
--- is no history, the keys get a full retention period.
+-- The function "follow" makes the given keys expire together with the conversation's
+-- history. If there is no history, the keys get a full retention period.
 local function follow(...)
   local left = redis.call('PTTL', links)
   for _, key in ipairs({...}) do

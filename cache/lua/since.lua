@@ -1,9 +1,9 @@
--- This script returns a table's changes after the version in ARGV, and runs after
+-- This script returns a table's changes since the version in ARGV. It runs after
 -- table.lua. The reply begins with the table's epoch and sequence number.
 --
 -- If the log covers all those changes, the word 'changes' follows, and then the field
--- and the value of each changed row. A deleted row's value is empty. Otherwise the word
--- 'whole' follows, and the caller must read the whole table.
+-- and the value of each changed row. A deleted row's value is empty. If the log does
+-- not cover them, the word 'whole' follows, and the caller must read the whole table.
 local afterEpoch, after = ARGV[1], tonumber(ARGV[2])
 if epoch == '0' or afterEpoch ~= epoch or after < floor or after > sequence then
   return {epoch, decimal(sequence), 'whole'}

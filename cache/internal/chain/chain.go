@@ -1,13 +1,13 @@
-// Package chain stores a conversation's histories in space that grows only
-// with what is new in each.
+// Package chain stores a conversation's histories in space that grows only with what is
+// new in each history.
 //
 // A history is kept as a list of its messages' SHA-256 sums. The list is stored as a
 // [Link], which names an earlier history as its parent, and says which stretches of the
 // list are copied from that parent. So a new turn, a new system prompt and a moved
 // cache marker each cost a few bytes, and every history can be rebuilt exactly.
 //
-// The list that an id stands for never changes. Its stored link may be replaced, but
-// only by a link that has no parent and holds the whole list.
+// The list that an id stands for never changes. The list's stored link may be replaced,
+// but only by a link that has no parent and holds the whole list.
 package chain
 
 import (
@@ -26,9 +26,10 @@ type ID [sha256.Size]byte
 type Entry struct {
 	// Sum is the hash of the message's bytes.
 	Sum history.Sum
-	// Meaning is a hash of what the message says, however its JSON is written. Meaning
-	// is zero for system and developer messages, so that a change to such a message
-	// does not start a branch.
+	// Meaning is a hash of what the message says, and does not depend on how the JSON
+	// is written. Meaning is zero for system and developer messages, so that a change
+	// to such a message does not make the history count as a separate branch (see
+	// [Links.Branches]).
 	Meaning uint64
 }
 
@@ -92,7 +93,8 @@ func (l *List) Extends(earlier *List) bool {
 
 // A Link describes a history as changes to its parent.
 type Link struct {
-	Parent ID // zero for a history that stands alone
+	// Parent is zero if the link has no parent and holds the whole list.
+	Parent ID
 	// Extends is set if the history continues its parent. The parent is then not listed
 	// as a branch.
 	Extends bool
@@ -102,8 +104,8 @@ type Link struct {
 }
 
 // A run is the stretch Entries[start:start+length] of a list. Usually the stretch is
-// copied from the parent, where it begins at the index in the field source. If the
-// stretch is new, the field entries holds it.
+// copied from the parent, and the field "source" is the index at which it begins in the
+// parent. If the stretch is new, the field "entries" holds it.
 type run struct {
 	start, length int
 	source        int
@@ -153,21 +155,22 @@ func Diff(parent, list *List, at time.Time) (link *Link, fresh []int) {
 }
 
 // A finder locates messages in a parent. A history may hold the same message twice, so
-// the finder prefers the place just after its last match. That gives fewer and longer
-// runs.
+// the finder prefers the place just after its last match. That preference gives fewer
+// and longer runs.
 type finder struct {
 	entries []Entry
 	// next is the index in the parent just after the last match.
 	next int
-	// missed counts the messages that were not found since the last match.
+	// The field "missed" counts the messages that were not found since the last match.
 	missed int
 	scans  int
 	first  map[history.Sum]int
 }
 
 func (f *finder) find(sum *history.Sum) (int, bool) {
-	// Try two likely places first. The messages that were not found may have replaced
-	// the same number of the parent's messages, or they may have been inserted.
+	// Try two likely places first. Since the last match, f.missed messages were not
+	// found. If those messages replaced as many of the parent's messages, this message
+	// is at f.next+f.missed. If they were inserted, this message is at f.next.
 	for _, at := range [...]int{f.next + f.missed, f.next} {
 		if at < len(f.entries) && f.entries[at].Sum == *sum {
 			f.next, f.missed = at+1, 0
@@ -183,15 +186,17 @@ func (f *finder) find(sum *history.Sum) (int, bool) {
 	return at, found
 }
 
-// After maxScans linear searches of a parent, the finder builds a map of the parent,
-// which costs about as much as those searches did. A usual turn adds few messages, and
-// needs no map.
+// After maxScans linear searches of a parent, the finder builds a map of the parent.
+// Building the map costs about as much as those searches did. A usual turn adds few
+// messages, and needs no map.
 const maxScans = 32
 
 // search returns the first place of a sum in the parent.
 func (f *finder) search(sum *history.Sum) (int, bool) {
 	if f.scans == 0 && f.next == len(f.entries) {
-		return 0, false // a plain append needs no search
+		// The history has matched the parent up to the parent's end, and no search was
+		// needed. So this message was added at the end, and is treated as new.
+		return 0, false
 	}
 	if f.scans < maxScans {
 		f.scans++

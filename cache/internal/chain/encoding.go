@@ -16,10 +16,11 @@ const (
 	maxEntries = 1 << 24
 )
 
-// Encode returns the link as every format of the store keeps it: the fields Parent,
-// Time, Extends and Format, and then the runs. A run of new entries is written as the
-// number 2*length, followed by the entries. A run that is copied from the parent is
-// written as 2*length+1, followed by the run's position in the parent.
+// Encode returns the link's stored bytes, which are the same in every format of the
+// store: the fields Parent, Time, Extends and Format, and then the runs. A run of new
+// entries is written as the number 2*length, followed by the entries. A run that is
+// copied from the parent is written as 2*length+1, followed by the run's position in
+// the parent.
 func (l *Link) Encode() []byte {
 	data := append(make([]byte, 0, 256), l.Parent[:]...)
 	data = binary.BigEndian.AppendUint64(data, uint64(l.Time.UnixNano()))

@@ -18,9 +18,10 @@ func (links Links) Add(id, encoded []byte) {
 	}
 }
 
-// A gap is a stretch of entries that [Links.Resolve] has yet to fill in. The field
-// target is the gap's position in the result. The field source is its position in the
-// list of the link that is being read.
+// A gap is a stretch of entries that [Links.Resolve] has yet to fill in. Resolve walks
+// from a list to its parent, then to that list's parent, and so on. The field "source"
+// is the index at which the stretch begins in the list that the walk has reached. The
+// field "target" is the index at which the stretch belongs in the result.
 type gap struct{ target, source, length int }
 
 // Resolve rebuilds the list that has the given id. It reads that list's link, then the
@@ -35,9 +36,9 @@ func (links Links) Resolve(id ID) (*List, error) {
 	gaps := []gap{{length: len(entries)}}
 	// The pieces of a step are fragments of a JSON body, and the comma between two
 	// messages is a piece of its own. So hundreds of gaps may ask for the same entry of
-	// a parent. Only the first such gap is followed through the chain. The others are
-	// saved in repeats, and are copied at the end from the place of that first gap in
-	// the result.
+	// a parent. When several gaps in a row ask for the same entries, only the first gap
+	// is looked up in the chain. The other gaps are saved in "repeats". At the end,
+	// they get a copy of the entries that were found for the first gap.
 	var repeats []gap
 	for steps := 0; len(gaps) > 0; steps++ {
 		if link == nil || steps == len(links) {

@@ -1,3 +1,3 @@
-// Package faulttest holds only tests. They run the winnow binary while its store
-// fails, and while it is itself killed.
+// Package faulttest holds only tests. They run the winnow binary, and then make its
+// store fail or kill the winnow process.
 package faulttest

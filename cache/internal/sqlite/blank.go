@@ -23,9 +23,10 @@ const (
 	leafHeader = 8
 
 	// MaxPages is the most pages that a file may have, which is about 400 GB in pages
-	// of 2 KiB. Overflow pages and pages of the free list begin with a 32-bit page
-	// number. Below this limit, the first byte of that number is never tableLeaf, so
-	// such a page cannot be mistaken for a leaf.
+	// of 2 KiB. The limit is needed because [blankingFile] recognises a leaf page by
+	// its first byte. Overflow pages and pages of the free list begin with a 32-bit
+	// page number. Below this limit, the first byte of that number is never tableLeaf,
+	// so such a page cannot be mistaken for a leaf.
 	MaxPages = 200_000_000
 )
 

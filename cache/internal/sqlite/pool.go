@@ -17,7 +17,8 @@ type Pool struct {
 	closed chan struct{}
 }
 
-// NewPool returns a pool of up to size connections. It opens the first at once.
+// NewPool returns a pool of up to size connections. It opens the first connection at
+// once.
 func NewPool(size int, connect func() (*Conn, error)) (*Pool, error) {
 	first, err := connect()
 	if err != nil {
@@ -28,7 +29,8 @@ func NewPool(size int, connect func() (*Conn, error)) (*Pool, error) {
 	return p, nil
 }
 
-// Use calls work with a connection, unless ctx ends before one is free.
+// Use waits for a free connection, and calls the given function with it. If ctx ends
+// first, Use returns the context's error.
 func (p *Pool) Use(ctx context.Context, work func(*Conn) error) error {
 	select {
 	case p.lent <- struct{}{}:
@@ -40,7 +42,8 @@ func (p *Pool) Use(ctx context.Context, work func(*Conn) error) error {
 	}
 }
 
-// TryUse calls work with a connection if one is free now, and otherwise does nothing.
+// TryUse calls the given function with a connection if one is free now, and otherwise
+// does nothing.
 func (p *Pool) TryUse(work func(*Conn) error) error {
 	select {
 	case p.lent <- struct{}{}:

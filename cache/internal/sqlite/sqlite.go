@@ -78,7 +78,8 @@ func (c *Conn) Err() error {
 // WaitForLocks sets how long a statement waits for other connections.
 func (c *Conn) WaitForLocks(limit time.Duration) { c.err = cmp.Or(c.err, c.raw.BusyTimeout(limit)) }
 
-// Until runs work, and interrupts its statements when ctx ends.
+// Until runs the given function, and interrupts that function's statements when ctx
+// ends.
 func (c *Conn) Until(ctx context.Context, work func()) {
 	defer c.raw.SetInterrupt(c.raw.SetInterrupt(ctx))
 	work()
@@ -191,11 +192,12 @@ func (r Row) Bytes(column int) []byte {
 	return value
 }
 
-// Read calls work in a transaction, so that all of its statements see one state of the
-// database.
+// Read calls the given function in a transaction, so that all of its statements see one
+// state of the database.
 func (c *Conn) Read(work func() error) error { return c.transact("BEGIN", work) }
 
-// Write runs work in a transaction. It rolls back if work or any statement fails.
+// Write calls the given function in a transaction. It rolls back if the function or any
+// statement fails.
 func (c *Conn) Write(work func() error) error { return c.transact("BEGIN IMMEDIATE", work) }
 
 func (c *Conn) transact(begin string, work func() error) error {
@@ -207,8 +209,8 @@ func (c *Conn) transact(begin string, work func() error) error {
 	if refusal == nil {
 		c.Exec("COMMIT")
 	}
-	// A failed statement finds no rows, which may be why work returned an error. So if
-	// both failed, the statement's error is the one that is returned.
+	// A failed statement finds no rows, which may be why work() returned an error. So
+	// if both failed, the statement's error is the one that is returned.
 	err := cmp.Or(c.Err(), refusal)
 	if !c.raw.GetAutocommit() {
 		c.Exec("ROLLBACK")
@@ -222,6 +224,6 @@ func (c *Conn) EmptyLog() error {
 	_, _, err := c.raw.WALCheckpoint("main", sqlite3.CHECKPOINT_TRUNCATE)
 	// The pages in SQLite's memory may still hold deleted rows, because [blankingFile]
 	// clears only the copy that goes to the disk. The next write would copy those rows
-	// to the log again. So the pages in memory are released too.
+	// to the log again. So EmptyLog also releases the pages in memory.
 	return cmp.Or(c.Err(), err, c.raw.ReleaseMemory())
 }
