@@ -105,16 +105,21 @@ type archiver struct {
 	// onNoted, if set, is called once the store has saved the notes in the field needed.
 	onNoted         func()
 	settled, missed bool
-	// patient makes [archiver.settle] wait longer for the notes. It is set in two cases.
-	// If the view has signed thinking, the upstream could refuse a next request that was
-	// made without the notes. If the request asks for a summary, the notes hold the
-	// history that the summary will replace.
+	// patient makes [archiver.settle] wait longer for the notes to be saved. It is set in
+	// two cases.
+	//
+	// In the first case, winnow has edited a request that has signed thinking. Without the
+	// notes, another replica could build a different view for the next request, and the
+	// upstream would then refuse the thinking.
+	//
+	// In the second case, the request asks for a summary. The notes then hold the history
+	// that the summary will replace.
 	patient bool
 }
 
 // begin gives a request its archiver, and saves the history at once if the caller is
-// known. For an unknown key, saving waits until the upstream has accepted the key.
-// Otherwise anyone could fill the store.
+// known. For an unknown API key, saving waits until the upstream has accepted the key,
+// so that a stranger cannot fill the store by sending made-up keys.
 func (s *archive) begin(x *exchange, made *prepared) {
 	snapshot := store.Snapshot{Format: made.request.Format.Name(), Messages: made.request.History.Elements(), Time: x.start}
 	a := &archiver{archive: s, x: x, place: made.place, snapshot: snapshot, draft: made.step}

@@ -28,9 +28,9 @@ func (x *exchange) address() address {
 	return address{x.upstream, x.route, x.route.Unstreamed(x.path), x.r.URL.RawQuery, header}
 }
 
-// ask makes a call of winnow's own, which belongs to no client's request. The
-// body must not ask for a stream. If the upstream refuses the call, the error is
-// nil and the round has the upstream's status.
+// ask sends the upstream a call that winnow itself makes, such as a ping. The body must
+// not ask for a stream. If the upstream refuses the call, the error is nil and the round
+// has the upstream's status.
 func (a address) ask(ctx context.Context, body history.Body) (turn.Round, error) {
 	header := a.header.Clone()
 	a.upstream.Prepare(a.route, header)

@@ -41,9 +41,11 @@ type requestBody struct {
 	plain   bool // the body is not compressed, so sent and decoded are the same bytes
 
 	maxBody int64
-	limit   int64 // the most bytes to read; above maxBody for Claude Code, see checkSize
-	share   *admission.Share
-	held    int64
+	// limit is the most bytes to read. For Claude Code it is larger than maxBody: see
+	// checkSize.
+	limit int64
+	share *admission.Share
+	held  int64
 }
 
 func (p *Proxy) newBody(x *exchange) *requestBody {

@@ -20,8 +20,8 @@ type call struct {
 	sent  http.Header
 }
 
-// A subject describes a call for its span and its record. An unmanaged request has no
-// conversation and no count of tokens.
+// A subject describes a call to the upstream, for the call's span and record. For an
+// unmanaged request, the subject has no conversation and no count of tokens.
 type subject struct {
 	model, conversation string
 	stream              bool

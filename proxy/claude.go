@@ -17,8 +17,8 @@ const (
 	headerClaudeClass = "X-Claude-Code-Request-Class"
 )
 
-// asideSuffix is added to a conversation's name, to name the conversation under which
-// its side requests are recorded. See isAside.
+// A conversation's side requests (see isAside) are recorded under the conversation's
+// name followed by asideSuffix.
 const asideSuffix = ".aside"
 
 // claudeSession returns the name of the Claude Code session or subagent that sent a
@@ -32,9 +32,9 @@ func claudeSession(header http.Header) string {
 }
 
 // isAside reports whether a request from Claude Code is a side request, which no later
-// request continues. There are two kinds. A request for a title or the like has no
-// history and none of the agent's tools. A side question or a request for a summary adds
-// a user message after the last cache marker.
+// request continues. There are two kinds. The first kind, such as a request for a title,
+// has no history and none of the agent's tools. The second kind, such as a side question
+// or a request for a summary, has an extra user message after the last cache marker.
 func isAside(header http.Header, request *wire.Request) bool {
 	h := request.History
 	switch class := header.Get(headerClaudeClass); {

@@ -25,14 +25,17 @@ type exchange struct {
 	start     time.Time
 	caller    caller.Caller
 	workspace string
-	addressed string // the upstream that the base URL names
+	// addressed is the name of the upstream, if the client's base URL gives one.
+	addressed string
 	path      string // escaped; begins at the API's root, such as /v1
 	route     endpoint.Route
 	upstream  *endpoint.Upstream // nil until it is chosen
 	tracer    tracer
 	reply     *replier
-	archiver  *archiver   // nil unless the request is managed
-	alone     func() bool // reports that no other replica shares the store; see [store.Lookout]
+	archiver  *archiver // nil unless the request is managed
+	// The function alone reports whether this replica is the store's only user. See
+	// [store.Lookout].
+	alone func() bool
 
 	rounds []turn.Round
 	// added is the time that winnow's own work has added to the request.

@@ -91,7 +91,9 @@ func (d *dialogue) keepAlive() []byte { return d.route.Framing.Append(nil, wire.
 
 // readStream passes on what the client may see of a round, as it arrives.
 func (d *dialogue) readStream(c *call) (reply wire.Reply, _ error) {
-	answers := false // c.out holds some of the answer, so the reply must begin
+	// The variable answers is true if c.out holds a part of the model's answer. The reply
+	// to the client must then begin.
+	answers := false
 	take := func() {
 		events, said := d.joiner.Take()
 		c.out, answers = d.reply.frame(c.out, events...), answers || said

@@ -35,8 +35,8 @@ func itemRef(item string) store.Ref {
 	return store.Ref{Tenant: "held-key", Conversation: "\n" + clip(item)}
 }
 
-// origin returns the name that the note at ref holds. That is an upstream's name for a
-// reply, and a tenant for an item.
+// origin returns the name that is stored in the note at ref. The note on a reply holds
+// an upstream's name, and the note on an item holds a tenant.
 func (s *archive) origin(x *exchange, ref store.Ref) (name string, known bool, err error) {
 	if name, known := s.origins.Get(ref); known {
 		return name, true, nil

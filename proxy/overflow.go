@@ -19,9 +19,10 @@ const (
 // it.
 func (d *dialogue) mends() bool { return d.journals && !d.observed }
 
-// retry checks whether the upstream refused the view for a cause that winnow can remove,
-// even under status 200. If so, it changes the view and reports true. Otherwise it
-// reports false, and the caller can go on reading the reply.
+// retry checks whether the upstream refused the view for a cause that winnow can remove.
+// A refusal can come even in a reply with status 200. If winnow can remove the cause,
+// retry changes the view and reports true. Otherwise it reports false, and the caller
+// can go on reading the reply.
 func (d *dialogue) retry(c *call) bool {
 	if !d.mends() || d.view.Fixed() || c.seen.Failure == nil && c.StatusCode < http.StatusBadRequest {
 		return false
@@ -44,12 +45,13 @@ func (d *dialogue) dropThinking(c *call, failure []byte) bool {
 	}
 	c.round.Status = http.StatusBadRequest
 	d.thinkingDropped = true
-	d.faults.last = "the upstream refused thinking as bound to another prefix; sent the request again without it"
+	d.faults.last = "the upstream refused signed thinking because the prompt before it had changed; winnow sent the request again without the thinking"
 	return true
 }
 
-// dropThinkingLate deals with a refusal of thinking that came after the reply had
-// begun. The client gets the error, but its next try goes without that thinking.
+// dropThinkingLate deals with a refusal of thinking that came after the reply had begun.
+// The client gets the error. When the client tries again, winnow leaves the refused
+// thinking out.
 func (d *dialogue) dropThinkingLate(c *call) {
 	if d.mends() && c.StatusCode == http.StatusOK && refusal.OfThinking(c.seen.Failure) {
 		d.view.DropThinking()
@@ -70,7 +72,7 @@ func (d *dialogue) tighten(c *call, failure []byte) bool {
 	if !refused || d.tightenings == maxTightenings || !d.view.Tighten(limit) {
 		return false
 	}
-	d.faults.last = "the upstream refused " + strconv.Itoa(c.round.Sent) + " tokens as too large; compacted harder"
+	d.faults.last = "the upstream refused " + strconv.Itoa(c.round.Sent) + " tokens as too large; winnow compacted harder"
 	d.tightenings++
 	return true
 }

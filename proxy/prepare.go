@@ -22,7 +22,9 @@ type prepared struct {
 	request *wire.Request
 	// amended is the request with winnow's additions, such as a workspace's rules.
 	amended *wire.Request
-	// tokensIn counts the tokens of the client's request, as the provider would read it.
+	// tokensIn is winnow's count of the tokens in the client's request. It leaves out
+	// messages that the provider has replaced with a summary, since the provider no longer
+	// reads them.
 	tokensIn int
 	place
 	choice choice

@@ -127,7 +127,7 @@ func (p *Proxy) newRouter(settings config.Config) *chi.Mux {
 	router := chi.NewRouter()
 	router.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		endpoint.WriteError(w, r, apierror.New(http.StatusNotFound, "unknown_route",
-			"no route for %s %q; a client's base URL must end in /v1, except in Anthropic's and Google's clients, which add the version themselves", r.Method, r.URL.Path))
+			"no route for %s %q; a client's base URL must usually end in /v1. Anthropic's and Google's clients add the version themselves, but Anthropic's client for Vertex AI does not", r.Method, r.URL.Path))
 	})
 	router.MethodNotAllowed(func(w http.ResponseWriter, r *http.Request) {
 		endpoint.WriteError(w, r, apierror.New(http.StatusMethodNotAllowed, "method_not_allowed", "%q does not take %s", r.URL.Path, r.Method))

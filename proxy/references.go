@@ -8,10 +8,8 @@ import (
 	"winnow/internal/base/rawjson"
 )
 
-// The type references lists the things that the provider stores for a key and that a
-// request's body names by id, such as files and earlier replies. JSON member names in
-// this file are in lower case and have no underscores, because Google accepts both
-// fileData and file_data.
+// The type references lists the things that a request's body names by id and that the
+// provider stores for an API key, such as files and earlier replies.
 type references struct {
 	// replies holds the ids of earlier replies in Anthropic's threads.
 	replies []string
@@ -27,6 +25,9 @@ type references struct {
 // nests lists the JSON members that can contain a reference. Other members, such as a
 // tool's arguments, are the client's own data. A file_id in such data need not name
 // anything at the provider.
+//
+// Google accepts both fileData and file_data. So before a member's name is looked up in
+// nests or routeOf, the name is put in lower case and its underscores are removed.
 var nests = strings.Fields(`messages input content contents parts output prompt variables tools thread conversation
 	container environment file source inputimagemask filedata filesearch systeminstruction functionresponse
 	toolresult document image video s3location`)

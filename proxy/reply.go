@@ -40,10 +40,11 @@ type replier struct {
 	events     int // how many events with data the client has been given
 
 	// mu guards w and the fields below, which the keep-alive timer uses too.
-	mu      sync.Mutex
-	status  int // zero until it is sent
-	header  http.Header
-	planned int // the status to send with header
+	mu     sync.Mutex
+	status int // zero until it is sent
+	header http.Header
+	// planned is the status that the first write will send.
+	planned int
 	// held holds bytes of the stream that are kept back until the status is sent.
 	held      []byte
 	lastWrite time.Time
@@ -61,7 +62,8 @@ func newReplier(w http.ResponseWriter, r *http.Request, route endpoint.Route) *r
 func (c *replier) plan(status int, header http.Header) {
 	header = endToEnd(header)
 	if _, typed := header["Content-Type"]; !typed {
-		header["Content-Type"] = nil // or Go would guess one
+		// A nil value stops Go from guessing a Content-Type.
+		header["Content-Type"] = nil
 	}
 	maps.Copy(header, c.own)
 	c.mu.Lock()

@@ -53,9 +53,9 @@ type choice struct {
 	overridden bool   // a header chose the policy or the budget
 }
 
-// choose works out a request's settings. It starts from the general ones, and applies
-// in turn the experiment's arm, the model's entry under "models", a local server's
-// window and the request's headers.
+// choose works out a request's settings. It starts from the general settings, and then
+// applies these in order: the experiment's arm, the model's entry under "models", a
+// local server's window, and the request's headers.
 func (p *Proxy) choose(x *exchange, ref store.Ref, request *wire.Request, name string) (choice, error) {
 	general, header := p.options.Config, x.r.Header
 	c := choice{Eviction: general.Eviction, model: name}

@@ -30,8 +30,9 @@ const (
 // A warmer keeps the provider's cache alive for conversations that are waiting.
 type warmer struct {
 	waiting *bounded.Cache[store.Ref, *waiter]
-	// unfit holds two kinds of key that get no more pings. One is the waiter.target of a
-	// ping that went wrong. The other is a conversation whose client sends its own pings.
+	// unfit remembers what must get no more pings. An entry is either the waiter.target
+	// (tenant, upstream and model) of a ping that went wrong, or a conversation whose
+	// client sends its own pings.
 	unfit   *bounded.Cache[string, bool]
 	pinging sync.RWMutex // read-locked by each ping, so that Close can wait for them
 	closed  bool
@@ -133,8 +134,9 @@ func (p *Proxy) schedulePing(w *waiter) {
 // keepWarm sends the ping that is due, and schedules the next.
 func (p *Proxy) keepWarm(w *waiter) {
 	ctx, now := store.WithStart(context.Background(), w.start), p.options.Now()
-	// A ping after the cache has expired would pay to write it again. Round(0) makes Sub
-	// use the wall clock, because the monotonic clock stops while a laptop sleeps.
+	// A ping after the cache has expired would pay to write the prompt to the cache again.
+	// Round(0) makes Sub use the wall clock, because the monotonic clock stops while a
+	// laptop sleeps.
 	inTime := now.Round(0).Sub(w.used) < w.pings.TTL
 	if inTime && p.mayPing(ctx, w) && p.ping(ctx, w, now) && w.pings.Count > 1 {
 		w.used = now
@@ -188,8 +190,8 @@ func (p *Proxy) ping(ctx context.Context, w *waiter, now time.Time) bool {
 
 	pure := err == nil && round.Status == http.StatusOK && round.CacheRead > 0 && round.CacheWrite == 0 && round.Output == 0
 	level, message := slog.LevelInfo, "ping"
-	// An outage says nothing about whether pings work. A timeout counts against them,
-	// because the model may have been writing output.
+	// An outage says nothing about whether pings work. A timeout is not treated as an
+	// outage, because the model may have been writing output, which a ping must not cause.
 	outage := round.Status == 0 && ctx.Err() == nil || round.Status == http.StatusTooManyRequests || round.Status >= http.StatusInternalServerError
 	switch {
 	case outage:

@@ -56,7 +56,7 @@ func (p *Proxy) localWindow(x *exchange, request *wire.Request) int {
 	told.tokens, told.asked = cmp.Or(server.Window(x.ctx, request.Model), told.tokens), time.Now()
 	if told.life = min(max(2*told.life, windowLife), time.Hour); told.tokens > 0 {
 		// A server that reports a window is asked again after windowLife. Only a server that
-		// reports none is asked less and less often.
+		// reports no window is asked less and less often.
 		told.life = windowLife
 	}
 	if x.ctx.Err() == nil {

@@ -71,8 +71,8 @@ func (v *View) noteRequest() {
 	}
 	if v.settings.Keep == 0 || v.h.Totals().Tokens < v.settings.Keep/2 || len(v.h.Units) == 0 {
 		// Either prices play no part, or the history is too short for the next request to
-		// save money by compacting. Cache.Units stays 0, so that the cache's state alone
-		// does not cause the entry to be stored: see [Entry.reproducible].
+		// save money by compacting. Cache.Units stays 0, because any other value would force
+		// the journal to store the entry: see [Entry.reproducible].
 		return
 	}
 	const surelyCached = 5 * time.Minute

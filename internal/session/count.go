@@ -37,16 +37,18 @@ const (
 	minWindow, minTruncated = 2000, 0.4
 )
 
-// budgetAt returns the budget in winnow's tokens, under a learned ratio.
+// budgetAt converts the budget to winnow's tokens, using the given learned ratio of the
+// upstream's count to winnow's count.
 func (v *View) budgetAt(learned float64) int {
 	return max(int(float64(v.settings.Budget)/cmp.Or(v.settings.Ratio, max(learned, 1))), v.least)
 }
 
-// leastBudget returns the lowest value that a guessed budget may have, so that the
-// newest turn never has to be shortened. The value is the sum of the head, the pinned
-// units, the largest turn, the person's message that came before that turn, and some
-// room to work. The value never falls as a history grows. It rises in large jumps,
-// because each change of the budget changes the cached prefix.
+// leastBudget returns the lowest value that a guessed budget may have. With that budget,
+// the newest turn never has to be shortened. The value is the sum of the head (the tools
+// and the messages before the model's first turn), the pinned units, the largest turn,
+// the person's message that came before that turn, and some room to work. The value
+// never falls as a history grows. It rises in large jumps, because each change of the
+// budget changes the cached prefix.
 func leastBudget(h *history.History) int {
 	const workingRoom, step = 16_000, 8_000
 	pinned, asked, largest := 0, 0, 0
@@ -113,7 +115,7 @@ func (v *View) reasoning(which Reasoning, end int) (total int) {
 	return total
 }
 
-// Learn takes from a reply's usage how the upstream counted the present view.
+// Learn reads a reply's usage to find out how the upstream counted the present view.
 func (v *View) Learn(usage turn.Usage) {
 	v.LearnCache(usage, v.Tokens)
 	reported := int(models.Reported(usage.Input, usage.CacheRead, usage.CacheWrite, 0, 0).Input)

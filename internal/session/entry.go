@@ -45,10 +45,13 @@ type Entry struct {
 	// Signed thinking becomes invalid when the part of the view that precedes it changes.
 	// The next three fields let the next request detect such a change.
 	//
-	// Unsigned is how many leading units are sent without thinking. It may include units
-	// that came after the last compaction. Plan is a hash of the plan under which the
-	// model did its thinking. Thoughts is how many of the client's messages had thinking,
-	// and is set only if a hidden round has signed thinking too.
+	// Unsigned is how many leading units are sent without thinking. That number may
+	// include units that came after the last compaction.
+	//
+	// Plan is a hash of the plan under which the model did its thinking.
+	//
+	// Thoughts is how many of the client's messages had thinking. It is set only if a
+	// hidden round has signed thinking too.
 	Unsigned int    `json:"unsigned,omitempty"`
 	Plan     string `json:"plan,omitempty"`
 	Thoughts int    `json:"thoughts,omitempty"`
@@ -83,13 +86,15 @@ const (
 type CacheState struct {
 	// Units is the number of units in the last request's history. It is 0 if prices play
 	// no part, or if that history was too short for a compaction to save money.
-	Units int   `json:"units"`
-	Used  int64 `json:"used"` // when the last request came, in Unix milliseconds
-	// Warmed is when the latest ping since that request was sent, in Unix milliseconds.
+	Units int `json:"units"`
+	// Used is when the last request came, in Unix milliseconds.
+	Used int64 `json:"used"`
+	// Warmed is when winnow last sent a ping after that request, in Unix milliseconds.
 	Warmed int64 `json:"warmed,omitempty"`
 	// Paused means that the conversation has had a pause longer than the cache's lifetime.
 	Paused bool `json:"paused,omitempty"`
-	Misses int  `json:"misses,omitempty"` // replies in a row that should have hit the cache and did not
+	// Misses counts the replies in a row that should have hit the cache and did not.
+	Misses int `json:"misses,omitempty"`
 }
 
 // reproducible reports whether everything in the entry could be worked out again from
@@ -106,7 +111,9 @@ type StoredRound struct {
 	// Mixed means that the model also called the client's tools in the same reply.
 	Mixed bool       `json:"mixed,omitempty"`
 	Offer plan.Offer `json:"offer"`
-	Line  bool       `json:"line,omitempty"` // the model recalled with a line of text, even if it was offered a tool
+	// Line means that the model recalled by writing a line of text (a one-line recall). A
+	// model can do that even if it was offered a tool.
+	Line bool `json:"line,omitempty"`
 	// Closes means that the model was not allowed to recall again after this round.
 	Closes bool `json:"closes,omitempty"`
 	// Reply is the fingerprint of the reply that the client finally got. The round is
@@ -127,18 +134,21 @@ type StoredRound struct {
 	Last       [][]byte `json:"last,omitempty"`
 	LastTokens int      `json:"last_tokens,omitempty"`
 
-	Signed bool `json:"signed,omitempty"` // Turn or Last has signed thinking
-	Echoed bool `json:"echoed,omitempty"` // the client's copy of the reply had signed thinking
+	// Signed means that Turn or Last has signed thinking.
+	Signed bool `json:"signed,omitempty"`
+	// Echoed means that the client's copy of the reply had signed thinking.
+	Echoed bool `json:"echoed,omitempty"`
 }
 
 // A ShownAnswer is the result of one recall, as the view shows it.
 type ShownAnswer struct {
 	CallID string `json:"call_id,omitempty"`
 	// Tool is the name of the recall tool that the model called.
-	Tool        string `json:"tool,omitempty"`
-	Text        string `json:"text"`
-	Tokens      int    `json:"tokens"`
-	Placeholder string `json:"folded,omitempty"` // replaces Text when room runs out
+	Tool   string `json:"tool,omitempty"`
+	Text   string `json:"text"`
+	Tokens int    `json:"tokens"`
+	// Placeholder replaces Text when the view no longer has room for Text.
+	Placeholder string `json:"folded,omitempty"`
 	// Media is the id of the recalled message, if the view shows that message's images or
 	// files with the answer.
 	Media string `json:"media,omitempty"`

@@ -18,8 +18,9 @@ import (
 
 const (
 	noteKind = "journal"
-	// reach is how many units back a request looks for an entry. An entry is written
-	// again once it is reach/2 units old, so that it always stays within reach.
+	// The constant reach is how many units back a request looks for an entry. An entry is
+	// written again once it is reach/2 units old, so that a request always looks far
+	// enough back to find it.
 	reach = 16
 	// readTimeout is short, so that a slow store adds little delay. A replica that did not
 	// serve the last turn waits longer, for patientTimeout, because without the entry its
@@ -89,8 +90,8 @@ type JournalPage struct {
 	now     int // the units in this request
 	stored  *storedEntry
 	// blind means that the store could not be read and this replica did not serve the last
-	// turn. The request's entry is then stored even if it is empty, so that the next
-	// request does not fall back on an older entry.
+	// turn. The request's entry is then stored even if the entry is empty, so that the
+	// next request does not fall back on an older entry.
 	blind bool
 }
 
@@ -138,16 +139,19 @@ func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *h
 		page.Session = Session{entry: entry, units: page.now - age}
 	}
 
-	// A blind request ignores an older session that is still in this replica's memory.
-	// Another replica served the last turn. If the store was already failing then, that
-	// replica worked its view out from the history alone, and this replica must do the
-	// same. Otherwise the view's prefix would alternate between the two replicas.
+	// If page.blind is set, the session in this replica's memory is ignored, and the view
+	// is worked out from the history alone. That session is out of date, because another
+	// replica served the last turn, and the other replica may not have been able to read
+	// the store either. If each replica used its own old session, the view's prefix would
+	// change whenever the conversation moved between replicas.
 	switch {
 	case own == nil:
 	case page.blind && own.entry.Unsigned > 0:
-		// Without the store, no replica can learn up to which unit another replica dropped
-		// the thinking, so the upstream would refuse each replica in turn. Every replica
-		// therefore drops all the thinking.
+		// This conversation has already had the thinking removed from its first units.
+		// Another replica may have removed more since then, and only the store could say how
+		// much. If this replica sent a different part of the thinking than the other replica
+		// did, the upstream would refuse the request. So this replica removes all the
+		// thinking.
 		page.entry.Unsigned = len(h.Units)
 	case page.blind:
 	case ownAge < age:
@@ -161,10 +165,11 @@ func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *h
 	return page, err
 }
 
-// mayBeDeleted reports whether a session in memory must not be used, because another
-// process may have deleted its conversation. That is so if the session's entry was
-// stored, and now the store lacks the entry or cannot be read. Only a session with
-// hidden rounds is checked, since no other session holds text that the request lacks.
+// mayBeDeleted reports whether another process may have deleted the conversation of a
+// session in memory. Such a session must not be used. A deletion is suspected if the
+// session's entry was once stored, and now the store lacks the entry or cannot be read.
+// Only a session with hidden rounds is checked, since no other session holds text that
+// the request lacks.
 func (j *Journal) mayBeDeleted(ctx context.Context, ref store.Ref, own *kept, keyAt func(age int) string, ages int) bool {
 	if j.MemoryOnly || len(own.entry.Rounds) == 0 || own.stored.Load() == nil {
 		return false

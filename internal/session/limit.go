@@ -39,8 +39,8 @@ func (v *View) media() (count, size int) {
 	return len(parts), size
 }
 
-// maxSteps limits how often Tighten compacts. A policy plans in tokens, so a limit on
-// messages or bytes has to be met by trial.
+// maxSteps limits how many compactions one call of Tighten tries. A policy plans in
+// tokens, so Tighten can meet a limit on messages or bytes only by trial and error.
 const maxSteps = 6
 
 // Tighten compacts the view after the upstream has refused it as too large. The new
@@ -75,7 +75,7 @@ func (v *View) Tighten(limit Size) bool {
 	return size < refused
 }
 
-// The method in returns the size of s in the one measure that is set in limit.
+// The method "in" returns one field of s: the field that is set in the argument limit.
 func (s Size) in(limit Size) int {
 	switch {
 	case limit.Tokens > 0:

@@ -47,11 +47,15 @@ func (j *Journal) WriteLink(tenant, reply string, link ReplyLink) []store.Note {
 
 // Link returns the link from a reply. The zero ReplyLink means that there is none.
 //
-// If the store has the link, the texts come from the store too, so texts that another
-// process has deleted stay deleted. Deleting a conversation leaves its links in the
-// store. So if the store lacks the link, the link was never saved, and Link uses the
-// texts in memory. If the store fails, Link cannot rule out a deletion, and gives an
-// error message in place of each text.
+// If the store has the link, the texts are read from the store too, so that texts which
+// another process has deleted stay deleted.
+//
+// If the store lacks the link, Link uses the texts in memory. That is safe because
+// deleting a conversation does not remove its links: a missing link was simply never
+// saved.
+//
+// If the store fails, Link cannot rule out a deletion, and gives an error message in
+// place of each text.
 func (j *Journal) Link(ctx context.Context, tenant, reply string) (ReplyLink, error) {
 	wait := patientTimeout
 	remembered, hasRecalls := j.links.Get(linkAddress(tenant, reply))

@@ -16,7 +16,9 @@ import (
 // them. Several requests may share one value.
 type planned struct {
 	plan *plan.Plan
-	sum  string // a hash of the plan's offer and of what it does to each message
+	// sum is a hash of how the plan offers recall, and of what the plan does to each
+	// message.
+	sum string
 
 	mu     sync.Mutex
 	edited map[int]edit

@@ -25,7 +25,8 @@ type Plans struct {
 	pending map[planKey]*compaction
 }
 
-// A compaction is a plan that is being made, for a request and its retries.
+// A compaction is a plan that is still being made. A request and its retries all wait
+// for the same compaction.
 type compaction struct {
 	done chan struct{}
 	// result is set before done is closed. It stays nil if every waiting request has
@@ -51,7 +52,9 @@ func NewPlans(limit int) *Plans {
 type Planner struct {
 	Policy *policy.Policy
 	Plans  *Plans
-	Scope  string // tells apart the tenants and the settings that share Plans
+	// Scope identifies the tenant and the settings, since all tenants and settings share
+	// one Plans.
+	Scope string
 }
 
 // A planInput is all that a plan is made from.
@@ -100,7 +103,8 @@ func (p Planner) plan(ctx context.Context, in planInput) (*planned, error) {
 		return nil, context.Cause(ctx)
 	case <-work.done:
 		if work.panic != nil {
-			// A panic on the request's goroutine ends only that request, and not the process.
+			// The policy's panic is raised again here, on the request's goroutine, where it
+			// ends only this request and not the whole process.
 			panic(work.panic)
 		}
 		return work.result, nil

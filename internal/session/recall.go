@@ -43,8 +43,8 @@ func (v *View) Recall(reply wire.Reply, last bool) ([]catalog.Answer, error) {
 	room := v.budget() - v.floor() - round.TurnTokens - (len(calls)-1)*refusal
 	evicted := catalog.Behind(v.replaced(), v.h, v.Plan)
 	evicted.ChunkTokens = v.chunkTokens(room)
-	// Searches get only a part of the free room, because a longer answer could cause a
-	// compaction.
+	// The answer to a search may use only a part of the free room, because a longer answer
+	// could cause a compaction.
 	evicted.SpareTokens = (v.ceiling() - v.Tokens) / (4 * len(calls))
 	answers := make([]catalog.Answer, len(calls))
 	for i, call := range calls {

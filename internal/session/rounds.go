@@ -43,7 +43,7 @@ func isReply(turn []*history.Message, reply string, keys []string) bool {
 	if reply == fingerprint(text, calls) {
 		return true
 	}
-	// Clients make up ids for calls that came without any.
+	// If the provider sent a call without an id, the client may have made up an id for it.
 	for i := range calls {
 		calls[i].ID = ""
 	}

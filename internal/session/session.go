@@ -10,11 +10,12 @@
 // trigger ([policy.Trigger]) reads the history from its start, and works out where the
 // latest cut belongs. That may be at the present request or at an earlier one.
 //
-// The [Journal] keeps sessions in memory and in the store. What it stores are notes
-// ([store.Note]): small values under a key, which have nothing to do with the notes that
-// a plan adds to a view. If a session is lost, a valid view is worked out from the
-// history alone, so no request ever needs the store. Only the hidden rounds and what
-// winnow had learned about the upstream are then missing.
+// The [Journal] keeps sessions in memory and in the store. The stored part of a session
+// is called its entry ([Entry]). Entries are saved as notes ([store.Note]), which are
+// small values under a key, and have nothing to do with the notes that a plan adds to a
+// view. If a session is lost, a valid view is worked out from the history alone, so no
+// request ever needs the store. Only the hidden rounds and what winnow had learned about
+// the upstream are then missing.
 package session
 
 import (
@@ -89,9 +90,10 @@ func (s Session) mustCompactNow(h *history.History, cut plan.Cut) bool {
 	// the earlier point would invalidate the thinking that the model has done since. So
 	// this request normally makes a new cut at the end of the history.
 	//
-	// There is one exception: the history has no thinking, and the entry holds nothing
-	// that needs storing. The earlier point is then used, because every replica can work
-	// out that same cut from the history.
+	// The cut stays at the earlier point only if the history has no thinking and the
+	// session is not being stored (see [Entry.reproducible]). Without a stored session,
+	// other replicas work out the cut from the history alone. They arrive at the earlier
+	// point, so this replica must use that point too.
 	backdated := cut.Units <= s.units && (!s.entry.reproducible() || h.Thoughts() > 0)
 	return cut.Units == len(h.Units) || backdated
 }
@@ -115,7 +117,8 @@ func (v *View) Session() Session {
 }
 
 // dropForeignRounds removes the hidden rounds that led to a reply which this history
-// does not contain. It reports whether any of them came before the newest turn.
+// does not contain. It reports whether any of the removed rounds came before the newest
+// turn.
 func (v *View) dropForeignRounds() (lost bool) {
 	v.entry.Rounds = slices.DeleteFunc(v.entry.Rounds, func(round StoredRound) bool {
 		foreign := !v.continues(round)
@@ -132,8 +135,9 @@ func (v *View) triggerTerms() plan.Terms {
 	return terms
 }
 
-// outgrewCeiling reports whether the real view is too large. That can happen when the
-// trigger found no compaction due, because the trigger only estimates the view's size.
+// outgrewCeiling reports whether the real view is too large. A view can be too large
+// even though the trigger asked for no compaction, because the trigger only estimates
+// the view's size.
 func (v *View) outgrewCeiling() bool {
 	justPlanned := v.entry.Cut.Units == len(v.h.Units) && v.plannedBudget() == v.budget()
 	return v.planner.Policy.Evicts() && !justPlanned && v.Tokens > v.ceiling()

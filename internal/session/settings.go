@@ -15,7 +15,9 @@ const beyondAnyWindow = 100_000_000 // tokens
 // Settings are a request's limits.
 type Settings struct {
 	Budget int
-	Ratio  float64 // the upstream's tokens for each of winnow's; 0 to learn it
+	// Ratio is the upstream's token count divided by winnow's count. If it is 0, winnow
+	// learns the ratio from replies.
+	Ratio  float64
 	Recall bool
 	// Guessed means that Budget is only winnow's guess: the model's window is unknown, and
 	// nobody set a budget.
@@ -31,10 +33,10 @@ type Settings struct {
 	// Imagined means that the model never gets the view, as in replay and observe mode.
 	Imagined bool
 
-	// Keep is the setting "keep" if prices and pauses decide when to compact. It is 0 if
-	// only the budget decides. That is always so outside automatic mode. In automatic
-	// mode, it is so if nothing is known of the model, or if recall is on but the request
-	// allows no way to offer it.
+	// Keep is the setting "keep" if prices and pauses decide when to compact, as they
+	// usually do in automatic mode. Keep is 0 if only the budget decides. The budget alone
+	// decides in three cases: outside automatic mode; for a model of which nothing is
+	// known; and when recall is on, but the request allows no way to offer recall.
 	Keep  int
 	Model models.Model
 	// CacheTTL is the setting "cache_ttl". If it is 0, the request and the model give the

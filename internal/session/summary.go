@@ -98,9 +98,10 @@ func findSummary(h *history.History) (at int, key string) {
 	return -1, ""
 }
 
-// A conversation has three sorts of notes of summaryKind. One sort holds a
-// replacedHistory. The note under askedKey holds the key of the history whose summary
-// has not been seen yet. And each summary has a note with the key of its history.
+// A conversation has three sorts of notes of summaryKind. The first sort holds a
+// replacedHistory. The second is the single note under askedKey, which holds the key of
+// the history that is still waiting for its summary. The third sort links a summary to
+// the key of the history that the summary replaced.
 const (
 	summaryKind = "summary1"
 	askedKey    = "asked"
@@ -226,8 +227,9 @@ func (s *Summaries) historyOf(ctx context.Context, ref store.Ref, summary string
 	return h, len(list)
 }
 
-// namesRecall reports whether the provider has compacted the history, and its summary
-// names winnow's recall tool. The request must then still declare that tool.
+// namesRecall reports whether the history has a summary that was made by the provider
+// and that names winnow's recall tool. A request with such a summary must still declare
+// the recall tool.
 func namesRecall(h *history.History) bool {
 	return len(h.Messages) > 0 && h.Messages[0].Ignored && slices.ContainsFunc(h.Messages, func(m *history.Message) bool {
 		return m.Restarts && bytes.Contains(m.Raw, []byte(`"`+recall.TextTool+`"`))

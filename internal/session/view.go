@@ -142,7 +142,8 @@ func (v *View) plan(terms plan.Terms, cut plan.Cut) *planned {
 }
 
 func (v *View) count() {
-	planned := 0 // units
+	// The variable planned is the number of units that the plan covers.
+	planned := 0
 	v.Tokens = v.h.Tokens()
 	if v.Plan != nil {
 		planned = v.entry.Cut.Units

@@ -31,7 +31,8 @@ type Wait struct {
 	Prompt turn.Usage
 	// Calls means that the reply called the client's tools, so their results are due.
 	Calls bool
-	// AgentLives means that winnow ends when the agent does, as under winnow run.
+	// AgentLives means that the agent is known to be still running. winnow knows this
+	// under "winnow run", where winnow exits as soon as the agent exits.
 	AgentLives bool
 }
 

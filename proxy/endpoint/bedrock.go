@@ -113,7 +113,8 @@ func (Frames) Append(dst []byte, event wire.Event, _ int) []byte {
 
 func appendFrame(dst []byte, class, kind string, payload []byte) []byte {
 	out := bytes.NewBuffer(dst)
-	_ = eventstream.NewEncoder().Encode(out, eventstream.Message{Payload: payload, Headers: eventstream.Headers{ // a buffer takes everything
+	// Writing to a bytes.Buffer cannot fail, so the error is ignored.
+	_ = eventstream.NewEncoder().Encode(out, eventstream.Message{Payload: payload, Headers: eventstream.Headers{
 		{Name: ":" + class + "-type", Value: eventstream.StringValue(kind)},
 		{Name: ":content-type", Value: eventstream.StringValue("application/json")},
 		{Name: ":message-type", Value: eventstream.StringValue(class)},

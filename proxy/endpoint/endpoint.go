@@ -55,10 +55,11 @@ type Endpoint struct {
 // upstream.
 type root struct {
 	path string
-	// replaced means that the upstream's base URL stands in for the root. Otherwise
-	// the whole path is added to the base URL.
+	// replaced means that the root is removed from a path before the path is added to the
+	// upstream's base URL. Otherwise the whole path is added to the base URL.
 	replaced bool
-	// host, if not nil, returns the host that serves these paths in place of the upstream's.
+	// The function host, if not nil, is given the upstream's host, and returns the host
+	// that serves the paths under this root.
 	host func(string) string
 }
 

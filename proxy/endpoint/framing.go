@@ -55,7 +55,8 @@ func newScanner(body io.Reader, cut bufio.SplitFunc) *bufio.Scanner {
 	return scanner
 }
 
-// whyStopped returns why a scanner has no more events. That is io.EOF after the last.
+// whyStopped returns the reason that a scanner has no more events. At the normal end of
+// the stream, it returns io.EOF.
 func whyStopped(scanner *bufio.Scanner) error {
 	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
 		return ErrTooLarge

@@ -36,8 +36,8 @@ func unsigned(cause error) error {
 // did not sign its request.
 type claim struct {
 	keyID, region, service string
-	// temporary means that the key belongs to an AWS session, and changes with each
-	// session.
+	// temporary means that the client's access key belongs to an AWS session, so each new
+	// session has a different key.
 	temporary bool
 }
 
@@ -69,8 +69,8 @@ type Signer struct {
 	forKey string
 }
 
-// NewSigner returns a signer. The options say where its credentials are, if the
-// process's environment does not.
+// NewSigner returns a signer. By default the signer finds its credentials through the
+// process's environment. The options can name another source.
 func NewSigner(options ...func(*awsconfig.LoadOptions) error) *Signer {
 	return &Signer{options: options, signer: v4.NewSigner()}
 }

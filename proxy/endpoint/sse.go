@@ -90,7 +90,9 @@ func parseSSE(raw []byte) wire.Event {
 			event.Name = string(value)
 		case string(field) != "data":
 		case event.Data == nil:
-			event.Data = value[:len(value):len(value)] // clipped, so that a second line is appended to a copy
+			// The slice's capacity is cut to its length, so that appending a second line makes
+			// a copy and does not overwrite the stream's bytes.
+			event.Data = value[:len(value):len(value)]
 		default:
 			event.Data = append(append(event.Data, '\n'), value...)
 		}

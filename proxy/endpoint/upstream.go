@@ -35,8 +35,8 @@ type Upstream struct {
 	// zero if winnow signs with credentials that it holds for all clients (sign_aws).
 	client claim
 	// chosen means that winnow picked this upstream, and the client did not name it. The
-	// client's credentials were meant for another upstream, so this one gets none of
-	// them.
+	// client's credentials were meant for another upstream, so they are not sent to this
+	// upstream.
 	chosen bool
 }
 
@@ -123,7 +123,8 @@ func (u *Upstream) Target(path, query string) *url.URL {
 		}
 	}
 	target := url.URL{Scheme: u.Base.Scheme, Host: host, RawPath: base + path, RawQuery: query}
-	target.Path, _ = url.PathUnescape(target.RawPath) // both halves were valid
+	// The error is ignored, because both parts of the path were validly escaped.
+	target.Path, _ = url.PathUnescape(target.RawPath)
 	if u.Base.RawQuery != "" {
 		// A part of the query that cannot be parsed is still forwarded.
 		given, _ := url.ParseQuery(query)
@@ -145,7 +146,8 @@ func (u *Upstream) Prepare(route Route, header http.Header) {
 		}
 	}
 	if _, named := header["User-Agent"]; !named {
-		header.Set("User-Agent", "") // or Go would add its own
+		// An empty value stops Go from adding its own User-Agent.
+		header.Set("User-Agent", "")
 	}
 	key := *u.key.Load()
 	if key == "" && !u.Signs() {
@@ -209,7 +211,7 @@ func namesAccount(header string) bool {
 
 // WantsCacheKey reports whether winnow should add a prompt_cache_key to requests. Agents
 // send that member only if their base URL is OpenAI's, so they stop sending it behind
-// winnow. winnow adds it only for OpenAI, because other providers refuse it.
+// winnow. winnow adds the member only for OpenAI, because other providers refuse it.
 func (u *Upstream) WantsCacheKey() bool {
 	return strings.Contains(u.Base.Host+u.Base.Path, "api.openai.com")
 }

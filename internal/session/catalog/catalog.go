@@ -151,8 +151,8 @@ func readID(text string) (digits string, chunk int) {
 }
 
 // Find returns the index of the message whose id has the given digits, or -1. The digits
-// come without the leading §. An id is the start of the message's hash, and Find also
-// accepts a longer start of that hash, but not a shorter one.
+// come without the leading §. An id is a prefix of the message's hash. Find also accepts
+// a longer prefix of that hash, but not a shorter prefix.
 func Find(h *history.History, digits string) int {
 	found := -1
 	for i, m := range h.Messages {
@@ -178,7 +178,8 @@ func (c *Catalog) chunks(i int) []string {
 	var chunks []string
 	for text != "" {
 		chunk := c.History.Encoding.Head(text, c.ChunkTokens)
-		// A value is easier to copy when no chunk ends inside its line or word.
+		// End the chunk at a line break or a space if possible, so that a value which the
+		// model may want to copy is not split between two chunks.
 		for _, gap := range []string{"\n", " "} {
 			if end := strings.LastIndex(chunk, gap) + 1; len(chunk) < len(text) && end > len(chunk)*7/8 {
 				chunk = chunk[:end]

@@ -14,7 +14,8 @@ import (
 const (
 	mostPassages = 4
 	passageBytes = 2400
-	bestBytes    = 6000 // for the best match, if there is room
+	// bestBytes replaces passageBytes for the first passage, if there is room.
+	bestBytes = 6000
 )
 
 // passages returns the text around each of the best matches, under a heading. The

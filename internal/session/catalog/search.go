@@ -108,7 +108,8 @@ func (c *Catalog) warning(d *document) string {
 	return ""
 }
 
-// place names the chunk that holds a match, if the message has several.
+// The method place names the chunk that holds a match, if the message has several
+// chunks.
 func (c *Catalog) place(d *document) string {
 	m, at := c.History.Messages[d.message], d.at
 	if at >= len(m.Text()) {

@@ -96,8 +96,8 @@ func rateLine(line string, terms []term) float64 {
 	return score
 }
 
-// fold converts text to lower case. It skips a letter whose lower case has another
-// length in bytes, so that offsets stay the same.
+// fold converts text to lower case. So that offsets stay the same, it leaves a letter
+// unchanged if the letter's lower case has a different length in bytes.
 func fold(text string) string {
 	folded := []byte(text)
 	for at, r := range text {

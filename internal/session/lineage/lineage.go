@@ -72,10 +72,10 @@ func Family(name string) string {
 	return family
 }
 
-// goesOnFromMemory reports whether this process's memory is enough to place the request,
-// provided that no other replica shares the store. Two things must be true of the
-// previous request, which this request continues. This process was the first to see the
-// previous request. And the previous request is still the latest in its conversation.
+// goesOnFromMemory reports whether this process's memory is enough to find the request's
+// branch, provided that no other replica shares the store. Memory is enough if this
+// process was the first to see the previous request, and the previous request is still
+// the latest in its conversation.
 func (s *search) goesOnFromMemory() bool {
 	parent := s.get(s.path.parent())
 	return parent.Requested && parent.Version == 1 && s.get(tipKey(parent.Branch)).End == s.path.parent()
@@ -136,10 +136,11 @@ func (s *search) decide() string {
 
 // repeat places a history that has been seen before.
 func (s *search) repeat(own, parent note) string {
-	// A repeated history is either a retry by the same sender, or a second sender with the
-	// same history. A second sender would have sent the previous request too. So the point
-	// counts as shared only if the previous request is shared as well, or if winnow never
-	// saw the previous request.
+	// A repeated history is either a retry by the same sender, or comes from a second
+	// sender. The point is marked Shared if a second sender is possible. A second sender
+	// would also have sent the previous request. So if winnow saw the previous request
+	// from only one sender, this request is taken for a retry. If the previous request is
+	// marked Shared, or winnow never saw it, a second sender is possible.
 	own.Shared = own.Shared || parent.Shared || !parent.Requested
 	own.Requested = true
 	s.put(s.path.end(), own)
@@ -150,8 +151,9 @@ func (s *search) repeat(own, parent note) string {
 		s.moveTip(own.Branch)
 		return own.Branch
 	case own.Shared:
-		// All senders that repeat another conversation's requests share one extra branch,
-		// until their histories differ.
+		// This sender may be a second customer who has so far said the same as the first.
+		// All such senders get the same extra branch, because winnow cannot tell them apart
+		// until their histories differ from each other.
 		return branchMark + hash("followers", own.Branch)
 	default:
 		return branchMark + hash("rewound", s.path.end())
@@ -186,11 +188,12 @@ func (s *search) inherit(parent note) string {
 	return branchMark + s.path.end()
 }
 
-// edits reports whether the history is an edit of a conversation's latest request: the
-// two differ only in what follows the model's last turn. It also requires that winnow
-// saw the request which that turn answered, and saw it from only one sender. Without
-// this condition, the turn could be a fixed example with which an app begins everyone's
-// chat.
+// edits reports whether the history is an edit of a conversation's latest request. For
+// example, the latest request was [question 1, answer 1, question 2], and this history
+// has a different question 2. Only the messages after the model's last turn may differ.
+//
+// winnow must also have seen the earlier request [question 1], and from only one sender.
+// Otherwise answer 1 could be a fixed example with which an app begins everyone's chat.
 func (s *search) edits(tip, parent note) bool {
 	return s.path.stem != "" && tip.Stem == s.path.stem && parent.Requested && !parent.Shared
 }

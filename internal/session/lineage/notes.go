@@ -22,7 +22,9 @@ const (
 // A note describes one of three things: a point of the tree, an anchor (see [path]), or
 // the tip of a branch, which is the branch's latest request.
 type note struct {
-	Version int `json:"v"` // rises with each change, so that the store and memory can be compared
+	// Version rises with each change. It shows whether the store or memory has the newer
+	// copy of the note.
+	Version int `json:"v"`
 
 	Branch string `json:"branch,omitempty"`
 	// Requested means that some request's history ended at this point.
@@ -51,7 +53,7 @@ type question struct {
 	age int // in generations
 }
 
-// A search is one request's reading and changing of the tree.
+// A search holds the notes that one request reads and changes in the tree.
 type search struct {
 	tree    *Tree
 	family  store.Ref

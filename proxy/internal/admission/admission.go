@@ -92,8 +92,8 @@ func (p *Pool) fits(tenant string, more int64) bool {
 // the given size. An upload qualifies if it is slow, or if it holds more than that size.
 // victim returns the largest upload that qualifies, or nil.
 //
-// Uploads must be cut off because a limit for each tenant would not stop stalled
-// connections from filling the pool: anyone can make up keys, and each key is a tenant.
+// A limit for each tenant would not be enough to stop stalled connections from filling
+// the pool. Anyone can make up API keys, and each key counts as a new tenant.
 func (p *Pool) victim(needy *Share, size int64) *Share {
 	// A tenant that already holds much may cut off only its own uploads.
 	modest := p.byTenant[needy.tenant]-needy.held <= p.size/16

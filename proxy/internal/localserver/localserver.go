@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	answerTime  = 2 * time.Second
-	loadTime    = 5 * time.Minute // Ollama's own limit
+	answerTime = 2 * time.Second
+	// loadTime is how long to wait for a model to load. Ollama itself has the same limit.
+	loadTime    = 5 * time.Minute
 	answerBytes = 4 << 20
 )
 

@@ -55,7 +55,8 @@ var (
 		`\brequest_too_large\b|(?:request|entity|payload|body|content)(?: size| length)? (?:is )?too (?:large|big)`,
 		`(?:request|payload|body)(?: size)? exceed\w* [^\n]{0,40}(?:size|bytes|[kmg]i?b\b)|total image size`,
 	)
-	// Gemini calls a signature "corrupted", "invalid" or "not valid".
+	// staleThinking matches a refusal of signed thinking. Gemini words this refusal in
+	// several ways, so the pattern accepts any mention of a thought signature.
 	staleThinking = anyOf(`bound to a different conversation`, `thought.?signature`)
 	// throttled matches errors of rate limits. They often mention tokens or messages too,
 	// but the cure is to wait, and not to shrink the request.
@@ -180,10 +181,11 @@ func tokensBelow(sent int, text string) int {
 
 func bytesBelow(sent int, text string) int {
 	for _, match := range byteFigure.FindAllStringSubmatch(strings.ToLower(text), -1) {
-		size, _ := strconv.ParseFloat(match[1], 64) // digits
+		// The error is ignored, because the pattern captures only a number.
+		size, _ := strconv.ParseFloat(match[1], 64)
 		size *= map[byte]float64{'b': 1, 'k': 1e3, 'm': 1e6, 'g': 1e9}[match[2][0]]
-		// A figure within 1% of the request's size is that size, rounded, and is not the
-		// limit.
+		// Errors often quote the request's own size, rounded. So a figure within 1% of that
+		// size is not taken as the limit.
 		if size >= 1 && size < 0.99*float64(sent) {
 			return int(size)
 		}
@@ -198,6 +200,7 @@ func figure(pattern *regexp.Regexp, text string) float64 {
 	if match == nil {
 		return 0
 	}
-	number, _ := strconv.ParseFloat(strings.Join(match[1:], ""), 64) // digits
+	// The error is ignored, because the pattern captures only digits.
+	number, _ := strconv.ParseFloat(strings.Join(match[1:], ""), 64)
 	return number
 }

@@ -37,7 +37,7 @@ func (c *conn) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-// Write counts bytes before they leave, so that no count is ever too low.
+// Write counts the bytes before it sends them, so that the count is never too low.
 func (c *conn) Write(data []byte) (int, error) {
 	c.written.Add(int64(len(data)))
 	n, err := c.Conn.Write(data)

@@ -38,7 +38,8 @@ type Transport struct {
 	lastFailed atomic.Int64
 }
 
-// New takes over a transport, which must have a DialContext.
+// New returns a Transport that wraps the given transport and changes it. The given
+// transport must have a DialContext.
 func New(base *http.Transport) *Transport {
 	dial := base.DialContext
 	base.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -102,12 +103,15 @@ type attempt struct {
 	// has not read.
 	reused atomic.Pointer[use]
 	body   io.Reader
-	read   atomic.Bool // a body without GetBody has been read from, so it cannot be sent again
+	// The field read is set once any part of a body without GetBody has been read. Such a
+	// body cannot be sent again.
+	read atomic.Bool
 }
 
 type use struct {
 	*conn
-	before int64 // the bytes of earlier requests
+	// The field before counts the bytes that earlier requests wrote to the connection.
+	before int64
 	first  bool
 }
 

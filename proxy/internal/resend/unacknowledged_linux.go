@@ -19,6 +19,7 @@ func unacknowledged(c net.Conn) int64 {
 		return 0
 	}
 	count := 0
-	_ = raw.Control(func(fd uintptr) { count, _ = unix.IoctlGetInt(int(fd), unix.SIOCOUTQ) }) // either error leaves zero
+	// If either call fails, count stays zero.
+	_ = raw.Control(func(fd uintptr) { count, _ = unix.IoctlGetInt(int(fd), unix.SIOCOUTQ) })
 	return int64(count)
 }
