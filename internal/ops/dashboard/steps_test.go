@@ -57,8 +57,17 @@ func TestALongConversationInABrowser(t *testing.T) {
 	b.click("#prompt button")
 	b.shows("#prompt", "step 75 line 4")
 
+	// An id far down a long text is a link too, once the reader gets there.
+	prompt := proxytest.ToolRun(1, 200)
+	prompt.Messages[3].Text += "See §0123abcd."
+	w.Post(proxytest.Messages{}, prompt, "X-Winnow-Conversation", "tall", "X-Winnow-Policy", "full")
+	b.open(w.AdminURL + "/conversations?match=tall")
+	b.click("#rows a")
+	b.click("#as-seen")
+	b.until(`(last => (last?.scrollIntoView(), last?.querySelector("a")))([...document.querySelectorAll(".passage")].at(-1))`)
+
 	// The list and a conversation share a page, which must not remember a deleted one.
-	b.open(w.AdminURL + "/conversations")
+	b.open(w.AdminURL + "/conversations?match=long")
 	b.click("#rows a")
 	b.shows("#messages", "step 151 ")
 	b.run("history.back()")

@@ -19,7 +19,6 @@ const passageLines = 25; // as in conversations.css
  * @type {(text: string) => (string | HTMLElement)[]}
  */
 export function linked(text) {
-  // The address is made once, because a record can hold thousands of ids.
   const step = text.includes("§") && address({ message: "", show: "", fate: "", offset: "" });
   return text.split(/(§[0-9a-f]{8,})/).map((part, i) => (i % 2 ? el("a", { href: `${step}&message=${part}` }, part) : part));
 }
@@ -34,7 +33,12 @@ const marked = (text) => text.split(noteLine).flatMap((part, i) => (i % 2 ? [el(
 function words(text) {
   const [lines, element] = [text.split(/(?<=\n)/), el("span", { class: "words" })];
   for (let first = 0; first < lines.length; first += passageLines) {
-    element.append(el("span", { class: "passage" }, ...marked(lines.slice(first, first + passageLines).join(""))));
+    const part = lines.slice(first, first + passageLines).join("");
+    const passage = element.appendChild(el("span", { class: "passage" }, part));
+    const mark = () => passage.replaceChildren(...marked(part));
+    // A record can hold thousands of ids, so a passage gets its links only as it nears the screen.
+    if (first === 0 || noteLine.test(part)) mark();
+    else passage.addEventListener("contentvisibilityautostatechange", (event) => "skipped" in event && !event.skipped && !passage.firstElementChild && mark());
   }
   return element;
 }
