@@ -95,7 +95,7 @@ func (s *site) expand(call string, n int) string {
 	if strings.Contains(call, "{fact}") {
 		call, s.facts = strings.Replace(call, "{fact}", s.facts[0], 1), s.facts[1:]
 	}
-	if strings.Contains(call, "{step}") {
+	if n < len(s.steps) {
 		call = strings.Replace(call, "{step}", s.steps[n], 1)
 	}
 	return strings.NewReplacer("{n}", strconv.Itoa(n), "{store}", s.store, "{admin}", s.admin, "{address}", s.address,
