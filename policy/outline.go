@@ -104,7 +104,7 @@ type outline struct {
 func (l *ledger) newOutline() *outline {
 	o := &outline{
 		log: l.policy.tools.NewLog(), room: share(l.policy.fill, max(l.terms.Budget-l.systemTokens, 0)), recent: l.policy.recent, hasCalls: l.h.HasCalls,
-		current: task{asked: -1}, said: map[history.Sum]bool{}, shelf: &shelf{uses: map[prose.Word]int{}}, guides: guides{named: map[string]bool{}},
+		current: task{asked: -1}, said: map[history.Sum]bool{}, shelf: &shelf{uses: map[prose.Word]int{}, copies: map[string]int{}}, guides: guides{named: map[string]bool{}},
 	}
 	if l.terms.Keep > 0 {
 		o.room = min(o.room, l.terms.Keep)

@@ -158,25 +158,23 @@ func (r *record) hiddenSources() (sources []source, steps []*work.Step) {
 // if the person or the model has used its rare words.
 func (r *record) rank(sources []source) (passages []passage) {
 	const boilerplate, enoughOnTopic, enoughWords = 3, 0.75, 40
-	shelf, copies := r.d.outline.shelf, map[string]int{}
+	shelf, total := r.d.outline.shelf, 0
 	shelf.hold(sources)
 	for n := range sources {
-		for _, p := range shelf.passages[sources[n]] {
-			p.from, p.order = &sources[n], len(passages)
-			copies[p.Lines[0]]++
-			passages = append(passages, p)
+		for _, p := range shelf.passages[sources[n].key()] {
+			p.from, p.order = &sources[n], total
+			if total++; p.standsAlone() && shelf.copies[p.Lines[0]] < boilerplate {
+				passages = append(passages, p)
+			}
 		}
 	}
 	topic := r.topic(sources)
 	for n := range passages {
 		p := &passages[n]
-		if !p.standsAlone() || copies[p.Lines[0]] >= boilerplate {
-			continue
-		}
 		all, onTopic := 0, 0
 		for _, word := range p.words {
 			// The rarity is about the logarithm of the number of passages per use of the word.
-			rarity := bits.Len(uint(1 + len(passages)/shelf.uses[word]))
+			rarity := bits.Len(uint(1 + total/shelf.uses[word]))
 			if all += rarity; topic[word] {
 				onTopic += rarity
 			}
@@ -198,24 +196,28 @@ func (r *record) rank(sources []source) (passages []passage) {
 // compactions have nearly the same sources. A policy from [Policy.Resuming] keeps its shelf
 // between compactions, so it reads only the new sources.
 type shelf struct {
-	passages map[source][]passage
+	passages map[source][]passage // by [source.key]
 	uses     map[prose.Word]int
+	copies   map[string]int // how many passages begin with each line
 }
+
+// key leaves out the text, which the other fields determine and which is slow to hash.
+func (s source) key() source { return source{message: s.message, step: s.step} }
 
 // hold makes the shelf hold exactly these sources.
 func (s *shelf) hold(sources []source) {
 	before := s.passages
 	s.passages = make(map[source][]passage, len(sources))
 	for _, from := range sources {
-		passages, known := before[from]
+		passages, known := before[from.key()]
 		if !known {
 			for paragraph := range prose.Paragraphs(from.text) {
 				passages = append(passages, passage{Paragraph: paragraph, words: prose.Hashes(paragraph.Lines...)})
 			}
 			s.count(passages, +1)
 		}
-		s.passages[from] = passages
-		delete(before, from)
+		s.passages[from.key()] = passages
+		delete(before, from.key())
 	}
 	for _, gone := range before {
 		s.count(gone, -1)
@@ -224,6 +226,7 @@ func (s *shelf) hold(sources []source) {
 
 func (s *shelf) count(passages []passage, change int) {
 	for _, p := range passages {
+		s.copies[p.Lines[0]] += change
 		for _, word := range p.words {
 			s.uses[word] += change
 		}

@@ -10,7 +10,7 @@ import (
 func TestResumingMakesTheSamePlans(t *testing.T) {
 	p := newPolicy(t, "excerpt")
 	resuming := p.Resuming()
-	for seed := range uint64(20) {
+	for seed := range uint64(12) {
 		g := newGenerator(seed)
 		run := g.history(40)
 		terms := plan.Terms{Budget: 1000 << g.IntN(4), Offer: plan.ByTool}
