@@ -11,24 +11,26 @@ import (
 	"winnow/internal/testkit/proxytest"
 )
 
-// replay times winnow replay on one generated session of 5,000 steps, and on one of 1,000.
+// replay times winnow replay on one generated session of 5,000 steps, and on one of
+// 1,000, in alternation.
 func (b *bench) replay(ctx context.Context, _ *child.Server) error {
-	path, short := filepath.Join(b.Folder, "session.json"), scaled(1000)
-	var medians []time.Duration
-	for _, steps := range []int{5 * short, short} {
-		if err := os.WriteFile(path, b.encode(proxytest.ToolRun(steps, 40)), 0o600); err != nil {
+	steps := [2]int{5 * scaled(1000), scaled(1000)}
+	path := func(i int) string { return filepath.Join(b.Folder, fmt.Sprintf("session-%d.json", i)) }
+	for i := range steps {
+		if err := os.WriteFile(path(i), b.encode(proxytest.ToolRun(steps[i], 40)), 0o600); err != nil {
 			return err
 		}
-		var times []time.Duration
-		for range 3 {
+	}
+	var times [2][]time.Duration
+	for range 5 {
+		for i := range steps {
 			start := time.Now()
-			if out, err := child.Command(ctx, b.Binary, "replay", path).CombinedOutput(); err != nil {
+			if out, err := child.Command(ctx, b.Binary, "replay", path(i)).CombinedOutput(); err != nil {
 				return fmt.Errorf("%w: %s", err, out)
 			}
-			times = append(times, time.Since(start))
+			times[i] = append(times[i], time.Since(start))
 		}
-		medians = append(medians, median(times))
 	}
-	report(fmt.Sprintf("replay of %d steps / of %d", 5*short, short), medians[0], medians[1])
+	report(fmt.Sprintf("replay of %d steps / of %d", steps[0], steps[1]), median(times[0]), median(times[1]))
 	return nil
 }
