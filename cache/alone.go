@@ -7,7 +7,8 @@ import (
 	"winnow/internal/store"
 )
 
-// dataVersion gives a number that changes whenever another connection commits.
+// dataVersion is a query that returns a number that changes whenever another connection
+// commits.
 const dataVersion = `PRAGMA data_version`
 
 func notAlone() bool { return false }

@@ -116,9 +116,10 @@ func transcriptOf(list *chain.List, texts map[history.Sum][]byte) store.Transcri
 	return transcript
 }
 
-// texts returns the messages or pieces that the lists name, by their sums. The argument
-// "known" holds the texts that the caller already has. Each other text is fetched from
-// the backend once, and is checked against its sum.
+// texts returns the bytes of every message or piece in the given lists, in a map whose
+// keys are the SHA-256 sums. The argument "known" holds the texts that the caller
+// already has. Each other text is fetched from the backend once, and is checked against
+// its sum.
 func (g *guard) texts(ctx context.Context, ref store.Ref, known map[history.Sum][]byte, lists ...*chain.List) (map[history.Sum][]byte, error) {
 	texts := make(map[history.Sum][]byte, len(known))
 	var distinct []string

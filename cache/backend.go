@@ -33,8 +33,8 @@ type backend interface {
 	// [notePrefix].
 	allNotes(ctx context.Context, ref store.Ref, prefix string) ([]store.Row, error)
 	// stepParts returns the parts of kind [stepPart] whose keys are keySize bytes long.
-	// Pass stepKeySize to get the steps. Pass listIDSize to get the lists that say
-	// which pieces (fragments of a request body) each step sent upstream.
+	// Pass stepKeySize to get the steps. Pass listIDSize to get each step's list of
+	// pieces, which are the fragments of the bodies that were sent upstream.
 	stepParts(ctx context.Context, ref store.Ref, keySize int) ([]store.Row, error)
 	// links returns the links of all of a conversation's histories, and the id of the
 	// latest history. It gives store.ErrNotFound if the conversation has no history.
@@ -50,8 +50,8 @@ type backend interface {
 	tenants(ctx context.Context) ([]string, error)
 	conversations(ctx context.Context, tenant string) ([]store.Conversation, error)
 
-	// A backend need not sort the names that it returns. The guard never gives Write
-	// the same key twice in one call.
+	// A backend need not sort the table names that it returns. In one call of the
+	// method Write, the guard never passes two rows with the same key.
 	store.Tables
 	store.Counters
 
@@ -63,7 +63,8 @@ type backend interface {
 	Close() error
 }
 
-// A stamp says when the request behind a call started, and in which process.
+// A stamp says when a client's request started, and which process is serving that
+// request. The stamp goes with each write that the request causes.
 type stamp struct {
 	// writer is a random number that identifies the process. It is chosen when the
 	// store is opened.
@@ -75,9 +76,10 @@ type stamp struct {
 	start time.Time
 }
 
-// A write is void if its request started before the conversation was deleted, and the
-// store then discards the write. voidFor is how long the store remembers a deletion for
-// this purpose. No request lasts nearly that long.
+// If a conversation is deleted while a request is running, the store discards that
+// request's later writes to the conversation. Such a write is called void. voidFor is
+// how long the store remembers a deletion for this purpose. No request lasts nearly
+// that long.
 const voidFor = 24 * time.Hour
 
 // A conversation is stored as parts of four kinds. The kinds' numbers are written to
@@ -105,7 +107,8 @@ type part struct {
 	value []byte
 	// The field "replaces" says what happens if a value with the same key is stored
 	// already. By default the stored value stays. If "replaces" is set, the new value
-	// overwrites the stored value, or deletes it if the new value is nil.
+	// overwrites the stored value. To delete the stored value, set "replaces" and give
+	// a nil value.
 	replaces bool
 	// The field "resembles", if set, is the key of a stored message with nearly the
 	// same bytes.

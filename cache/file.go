@@ -30,7 +30,7 @@ type fileStore struct {
 	// path is the file's path as the user wrote it.
 	path      string
 	retention time.Duration
-	// syncs is set if commits wait until the data is on the disk.
+	// The field "syncs" is set if commits wait until the data is on the disk.
 	syncs  bool
 	logger *slog.Logger
 

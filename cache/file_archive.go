@@ -62,9 +62,12 @@ func markDeleted(db *sqlite.Conn, ref store.Ref) {
 	db.Exec(`INSERT OR REPLACE INTO deletions (key, time) VALUES (?, ?)`, conversationKey(ref), now())
 }
 
-// fileKey returns the values of the columns "key" and "name" for a part. A note's key
-// is the digest of the note's kind followed by the digest of the given key, so that the
-// notes of one kind are one range of keys.
+// fileKey returns the values of the columns "key" and "name" for a part. Only a note
+// needs its key converted.
+//
+// The key that is passed in for a note begins with [store.Note.Kind]. In the file, the
+// note's key is two digests: a digest of that beginning, and then a digest of the whole
+// key. All notes with the same Note.Kind are therefore one range of keys.
 func fileKey(kind partKind, given []byte) (key, name []byte) {
 	if kind != notePart {
 		return given, nil
@@ -124,8 +127,8 @@ func (s *fileStore) apply(db *sqlite.Conn, at stamp, c change) error {
 			encodedHead = c.head.encode()
 		}
 	} else if encodedHead != nil {
-		// This change saves no history, but the conversation has one. Only saving a
-		// history extends the life of such a conversation.
+		// This change saves no history, but the conversation has one. The expiry of
+		// such a conversation is postponed only when a history is saved.
 		return nil
 	}
 	db.Exec(`UPDATE conversations SET expires = ?, head = ? WHERE id = ?`, expiry(s.retention), encodedHead, id)
@@ -134,8 +137,8 @@ func (s *fileStore) apply(db *sqlite.Conn, at stamp, c change) error {
 
 // isLaterThan reports whether the request of h started later than the request of other.
 // Times from different processes can be compared, because processes that share a file
-// share a clock. If the time of h is in the future, the clock was set back, and h does
-// not count as later.
+// share a clock. A time in the future means that the clock was set back. So if h has
+// such a time, h does not count as later.
 func (h head) isLaterThan(other head) bool {
 	if h.stamp.writer == other.stamp.writer {
 		return h.stamp.ticket > other.stamp.ticket
@@ -183,7 +186,8 @@ func (s *fileStore) stepParts(ctx context.Context, ref store.Ref, keySize int) (
 }
 
 // selectParts returns the parts of a kind that meet an SQL condition. For a note, the
-// row's Key is the note's name and not its digest.
+// row's Key is the note's original key, from the column "name", and not the digests
+// that [fileKey] makes.
 func (s *fileStore) selectParts(ctx context.Context, ref store.Ref, kind partKind, condition string, arguments ...any) (rows []store.Row, err error) {
 	keyColumn := 2
 	if kind == notePart {

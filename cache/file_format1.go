@@ -190,7 +190,8 @@ func copyTables(tx *bbolt.Tx, db *sqlite.Conn) {
 		state := func(i int) uint64 { return binary.BigEndian.Uint64(old.Get([]byte("state"))[8*i:]) }
 		table := createTable(db, string(old.Get([]byte("name"))), state(0))
 		table.version.Sequence, table.floor = state(1), state(2)
-		// Every key in the log is first written as deleted. The second loop then
+		// The bucket "log" lists the keys that recent writes changed or deleted. The
+		// first loop marks all of those keys as deleted. The second loop then
 		// overwrites the keys that still have a row.
 		for order, name := range entries(old.Bucket([]byte("log"))) {
 			table.put(db, orderedRow{store.Row{Key: string(name)}, binary.BigEndian.Uint64(order)})

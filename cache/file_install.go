@@ -85,7 +85,7 @@ func touch(path string) error {
 
 // lockInstalling takes the lock that lets only one process at a time run
 // [fileStore.install], and waits if another process holds the lock. An empty database
-// serves as the lock, since SQLite can lock a file on every system.
+// serves as the lock, since SQLite can lock a file on every operating system.
 func (s *fileStore) lockInstalling(path string) (unlock func(), err error) {
 	for {
 		lock, err := sqlite.Open(path, url.Values{"_pragma": {"busy_timeout(5000)", "journal_mode(off)"}})

@@ -100,8 +100,8 @@ func (s *fileStore) open(options Options) error {
 }
 
 // markFormat sets the file's format number to fileFormat. It is called before every
-// write of parts. A release that knows only format 2 then refuses the file. Otherwise
-// that release would misread the compressed parts.
+// write of parts. An older winnow that knows only format 2 then refuses to open the
+// file, and so cannot misread the compressed parts.
 func markFormat(db *sqlite.Conn) {
 	if db.Int(`PRAGMA user_version`) != fileFormat {
 		db.Script(fmt.Sprintf(`PRAGMA user_version = %d`, fileFormat))

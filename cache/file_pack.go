@@ -16,8 +16,9 @@ import (
 
 // The file packs messages and steps: it either compresses them or stores them as
 // differences from a similar message (see variantName). Without packing, a conversation
-// would take up to four times the size of its history, because a message that loses its
-// cache marker is stored again, and each turn adds a step. The column "name" of a
+// would take up to four times the size of its history, for two reasons. A message is
+// stored a second time when the client moves its cache marker to a newer message, since
+// the message's bytes then change. And each turn adds a step. The column "name" of a
 // packed part says how the part is packed.
 const (
 	compressedName = "zstd"
@@ -80,11 +81,11 @@ func pack(db *sqlite.Conn, conversation int64, p part, name []byte) (storedValue
 	return p.value, name
 }
 
-// variantOf encodes a message as a variant. It returns nil if the base lacks too much
-// of the message.
+// variantOf encodes a message as a variant. It returns nil if the message differs too
+// much from the base.
 func variantOf(message, base, baseKey []byte) []byte {
-	// mostMargin is the most bytes at each end of the message that may differ from the
-	// base. It is enough for the JSON around a text, including a cache marker.
+	// At each end of the message, up to mostMargin bytes may differ from the base. That
+	// many bytes are enough for the JSON around a text, including a cache marker.
 	const mostMargin = 160
 	// Search the base for the middle of the message. Then extend the match in both
 	// directions, as far as the bytes agree.

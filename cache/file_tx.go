@@ -14,10 +14,12 @@ import (
 )
 
 // A job is a write that waits for the writer connection. Several jobs may share one
-// transaction. If that transaction fails, each job is tried again alone, so its
-// function "apply" may run twice. If apply returns errNoParent or store.ErrConflict, it
-// must have changed nothing, because the transaction is still committed for the other
-// jobs.
+// transaction. If that transaction fails, each job is tried again alone, so a job's
+// function "apply" may run twice. But if the transaction failed because the file stayed
+// locked (sqlite3.BUSY), all the jobs fail without a second try.
+//
+// If "apply" returns errNoParent or store.ErrConflict, the function must have changed
+// nothing, because the transaction is still committed for the other jobs.
 type job struct {
 	abandoned func() error
 	apply     func(*sqlite.Conn) error
@@ -41,8 +43,9 @@ func (s *fileStore) update(ctx context.Context, apply func(*sqlite.Conn) error) 
 }
 
 // submit returns once the write is committed. The goroutine that gets the writer
-// connection commits all waiting jobs in one transaction. So a lone write does not
-// wait, and writes that arrive during a commit share the next commit.
+// connection commits all waiting jobs in one transaction. So a write is committed at
+// once if the connection is free, and writes that arrive during a commit share the next
+// commit.
 func (s *fileStore) submit(ctx context.Context, durable bool, apply func(*sqlite.Conn) error) error {
 	untaken, taken := context.WithCancel(context.Background())
 	defer taken()

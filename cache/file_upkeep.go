@@ -47,9 +47,9 @@ func (s *fileStore) eraseSoon() {
 	}
 }
 
-// awaitErasure asks for an erasure and waits until it is done. The wait ends well
-// before the deadline of ctx, so that a slow erasure does not make the deletion fail.
-// The erasure then finishes in the background.
+// awaitErasure asks for an erasure and waits until it is done. If the erasure is slow,
+// awaitErasure stops waiting well before the deadline of ctx, so that the deletion does
+// not fail. The erasure then finishes in the background.
 func (s *fileStore) awaitErasure(ctx context.Context) {
 	wait := eraseWait
 	if deadline, ok := ctx.Deadline(); ok {

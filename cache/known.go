@@ -15,8 +15,9 @@ const (
 	knownBytes = 16 << 20
 	// knownBranches is the most branches that are remembered for one conversation.
 	knownBranches = 256
-	// A remembered history is forgotten if a new history has all of its messages, or
-	// lacks at most nearlyAll of them. The new history is then almost as good a parent.
+	// The constant "nearlyAll" is a small number of messages. If a new history lacks no
+	// more than that number of an earlier history's messages, the earlier history is
+	// forgotten, because the new history is almost as good a parent.
 	nearlyAll = 4
 )
 
@@ -72,8 +73,8 @@ func shared(a, b *chain.List) (count int) {
 	return count
 }
 
-// add remembers a newly stored branch. It forgets each earlier branch that the new
-// branch extends or nearly contains.
+// add remembers a newly stored branch. It forgets an earlier branch if the new history
+// has all or nearly all of that branch's messages.
 func (k *knownLists) add(ref store.Ref, stored branch) {
 	k.adding.Lock()
 	defer k.adding.Unlock()

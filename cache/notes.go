@@ -9,8 +9,8 @@ import (
 	"winnow/internal/store"
 )
 
-// notePrefix returns the prefix of the keys of all notes of one kind. No key of another
-// kind has that prefix.
+// notePrefix returns the prefix of the keys of all notes of one kind. The key of a note
+// of any other kind never has that prefix.
 func notePrefix(kind string) string { return string(appendField(nil, kind)) }
 
 // noteChanges returns a change for each conversation that the notes belong to.

@@ -34,8 +34,9 @@ type redisStore struct {
 	stale atomic.Bool
 }
 
-// A connection is a Redis client. The client is a named field, because the compiler
-// would generate a wrapper for each of the hundreds of methods of an embedded client.
+// A connection holds a Redis client. The client is not embedded in the struct, because
+// the compiler would then generate a wrapper for each of the client's hundreds of
+// methods.
 type connection struct {
 	client redis.UniversalClient
 	// The field "cluster" is nil unless Redis is a cluster.
@@ -80,8 +81,8 @@ func (s *redisStore) key(in shard, kind string, digest []byte) string {
 	return key + ":" + hex.EncodeToString(digest)
 }
 
-// milliseconds converts a retention period for Redis. It rounds up, because zero would
-// mean for ever.
+// milliseconds converts a retention period for Redis. It rounds up, because a very
+// short period would otherwise become zero, which means for ever.
 func milliseconds(keep time.Duration) int64 {
 	if keep%time.Millisecond == 0 {
 		return keep.Milliseconds()
@@ -91,11 +92,12 @@ func milliseconds(keep time.Duration) int64 {
 
 // A script is Lua that Redis runs atomically.
 //
-// A full Redis should refuse a script that adds data. But Redis checks its memory limit
-// only at a script's first write, and only if that write adds data. If a script begins
-// with a removal, the whole script runs even when Redis is full. So an ordinary write
-// must not begin with a removal. Deletions do begin with a removal on purpose, because
-// they must work when Redis is full: see lua/remove.lua and lua/write.lua.
+// When Redis is full, winnow wants scripts that add data to be refused. But Redis
+// checks its memory limit only at a script's first write, and only if that write adds
+// data. If a script begins with a removal, the whole script runs even when Redis is
+// full. So an ordinary write must not begin with a removal. Deletions do begin with a
+// removal on purpose, because they must work when Redis is full: see lua/remove.lua and
+// lua/write.lua.
 type script struct {
 	source, hash string
 	// The field "once" is set if running the script twice would do harm.

@@ -154,8 +154,9 @@ func (s *redisStore) remove(ctx context.Context, refs []store.Ref, at stamp) err
 	return err
 }
 
-// voidUser records the deletion in every shard, because a script can read only the
-// keys of its own shard.
+// voidUser records the deletion in every shard. The user's conversations may be in any
+// shard, and the script that writes a conversation can look for the deletion only in
+// that conversation's shard.
 func (s *redisStore) voidUser(ctx context.Context, tenant, userKey string, at stamp) ([]string, error) {
 	var inputs []scriptInput
 	for in := range shard(shardCount) {

@@ -34,10 +34,11 @@ func isMistake(err error) bool {
 
 // probe checks every shard, and returns the shards that fail.
 //
-// If Redis is not a cluster and the last probe failed, probe makes a new client. A new
-// client has no dead connections or failed dials to wait for, and it notices if the
-// server has joined a cluster. A cluster's client is never replaced, because that
-// client has learned of nodes that the URL does not name.
+// If Redis is not a cluster and the last probe failed, probe makes a new client. The
+// old client could be delayed by its dead connections and its failed attempts to
+// connect. Making a new client also reveals whether the server has joined a cluster. A
+// cluster's client is never replaced, because that client has learned of nodes that the
+// URL does not name, and a new client would not know those nodes.
 func (s *redisStore) probe(ctx context.Context) (shardSet, error) {
 	current := s.connection.Load()
 	if current == nil || current.cluster == nil && s.stale.Load() {
@@ -115,9 +116,9 @@ func isClustered(ctx context.Context, server *redis.Client) (bool, error) {
 	case server.Options().TLSConfig == nil && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)):
 		return false, fmt.Errorf("%w (if it needs TLS, begin the URL with rediss://)", err)
 	case errors.As(err, &refusal) && !redis.IsLoadingError(err):
-		// Redis refused the command, so this is a single server, or a proxy that hides
-		// a cluster. If the server refuses all other commands too, [redisStore.check]
-		// reports why.
+		// The server refused the command, so it is either a single Redis server or a
+		// proxy that hides a cluster. If the server refuses all other commands too,
+		// [redisStore.check] reports why.
 		return false, nil
 	default:
 		return false, err
@@ -150,7 +151,8 @@ func (s *redisStore) check(ctx context.Context, c *connection) (down shardSet, c
 		}
 	}
 	if down != 0 {
-		// A Redis replica may have taken over from the node that failed.
+		// A Redis replica may have taken over from the node that failed, so the client
+		// reads the cluster's layout again.
 		c.cluster.ReloadState(ctx)
 	}
 	return down, cause

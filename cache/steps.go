@@ -47,8 +47,8 @@ func (g *guard) SaveStep(ctx context.Context, ref store.Ref, step store.EncodedS
 			list := listOfPieces(step.Pieces)
 			// First try to store the list as differences from the last step's list, and
 			// then try to store it whole. Both tries need the step's history to be in
-			// the store. If that history is missing, the write after this loop keeps
-			// only the step's summary.
+			// the store. If that history is missing, the write after this loop stores
+			// the step without its history or its pieces.
 			for _, parent := range slices.Compact([]*chain.List{g.known.closest(ref, messages).pieces, nil}) {
 				c := change{ref: ref, needs: []part{{kind: linkPart, key: messages.ID[:]}}}
 				link, fresh := chain.Diff(parent, list, stepTime(key))

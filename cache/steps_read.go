@@ -15,7 +15,9 @@ const (
 	linkBytes, entryBytes = 400, 100
 )
 
-// listsOf names a conversation's histories (linkPart) or its lists of pieces (stepPart).
+// A listsOf identifies a group of lists in one conversation. If the field "kind" is
+// linkPart, the group is the conversation's histories. If "kind" is stepPart, the group
+// is the steps' lists of pieces.
 type listsOf struct {
 	ref  store.Ref
 	kind partKind
@@ -23,8 +25,9 @@ type listsOf struct {
 
 // A lastRead holds the links and texts that were fetched for the step that was read
 // last. They are kept because the steps before and after that step need nearly the same
-// links and texts. Links and texts are named by their hashes, so they cannot go out of
-// date. The two maps are never changed, only replaced.
+// links and texts. Each link and text is looked up by a hash of the content that it
+// stands for, so a copy in memory cannot go out of date. The two maps are never
+// changed, only replaced.
 type lastRead struct {
 	links chain.Links
 	texts map[history.Sum][]byte

@@ -12,9 +12,10 @@ import (
 )
 
 // A backend keeps a table's rows, and a log of the keys that recent writes changed.
-// Each row has a number, [orderedRow.order], by which rows sort in the order of
-// writing. That number is Sequence*maxRows + i, where Sequence is the table's
-// [store.Version.Sequence] after the write, and i is the row's index within the write.
+// Each row has a number, [orderedRow.order], and sorting by that number puts the rows
+// in the order in which they were written. That number is Sequence*maxRows + i, where
+// Sequence is the table's [store.Version.Sequence] after the write, and i is the row's
+// index within the write.
 const (
 	maxRows = 1 << 20
 	// A table's log is dropped once it has more than 2*rows+logSlack entries. Otherwise
@@ -43,7 +44,8 @@ func inOrder(rows []orderedRow) []store.Row {
 // enough for a JSON number to hold exactly.
 func newEpoch() uint64 { return 1 + rand.Uint64N(1<<53-1) }
 
-// lastOfEach keeps the last row of each key, in order.
+// lastOfEach removes every row whose key occurs again in a later row. The remaining
+// rows keep their order.
 func lastOfEach(rows []store.Row) []store.Row {
 	last := make(map[string]int, len(rows))
 	for i, row := range rows {

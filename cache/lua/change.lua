@@ -5,8 +5,9 @@
 -- ARGV[8] is the number of messages. Otherwise ARGV[7] is empty.
 --
 -- Four arguments follow for each part: a Redis command, a kind, a key and a value.
--- KEYS[kind] is the Redis hash that holds the part. First come the parts that the
--- change expects to find in the store. Their command is HEXISTS.
+-- KEYS[kind] is the Redis hash that holds the part. The first parts are those that must
+-- be in the store already, and their command is HEXISTS. The remaining parts are
+-- written or deleted.
 local head, length = ARGV[7], tonumber(ARGV[8])
 if void then
   return 1
@@ -64,10 +65,11 @@ end
 --
 -- First, the new history wins if the stored request's start is in the future.
 --
--- Second, the new history wins if it has more messages than the stored history, and its
--- request started no earlier by another estimate: Redis's time minus the request's age.
--- This second case is for a process whose clock is slow. Such a process makes `started`
--- too early, so the new request would otherwise seem older than the stored request.
+-- The second case is for a process whose clock is slow. Such a process makes `started`
+-- too early, so the new request may seem older than the stored request. The script
+-- therefore estimates the new request's start again, as Redis's time minus the
+-- request's age. If that estimate is no earlier than the stored request's start, and
+-- the new history has more messages than the stored history, the new history wins.
 local latest = redis.call('HMGET', links, 'writer', 'ticket', 'started', 'length')
 local latestStart = tonumber(latest[3] or 0)
 local wins = latestStart <= started or latestStart > microseconds or

@@ -14,8 +14,9 @@ local expiry = retention == 0 and 'inf' or string.format('%.0f', now + retention
 
 -- There are two estimates of when the request started. The first is Redis's time minus
 -- the request's age, which is how long the request had been running when winnow sent
--- this write. That estimate is too late by the time that this write took to reach
--- Redis. The second estimate is the start by the writer's own clock.
+-- this write. That estimate is a little late, because the age leaves out the write's
+-- journey to Redis. The second estimate is the start time that the writer read from its
+-- own clock.
 --
 -- The earlier estimate is used. But if the writer's estimate is over a minute earlier,
 -- the writer's clock must be wrong, and the estimate from Redis's time is used.

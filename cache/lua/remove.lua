@@ -1,7 +1,7 @@
 -- This script deletes a conversation, and runs after conversation.lua. Redis remembers
 -- the deletion for ARGV[7] milliseconds, so that requests which started earlier cannot
--- write the conversation back. The removals come first, because a full Redis refuses a
--- script whose first write adds data.
+-- write the conversation back. The script removes data before it records the deletion,
+-- because a full Redis refuses a script whose first write adds data.
 redis.call('UNLINK', links, messages, notes, steps)
 redis.call('ZREM', conversations, conversation)
 reindex()

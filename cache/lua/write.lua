@@ -15,8 +15,8 @@ for i = 8, #ARGV, 2 do
   onlyDeletes = onlyDeletes and ARGV[i] == ''
 end
 if onlyDeletes or ARGV[6] == '1' then
-  -- A full Redis lets a script run if its first write is a removal. The name is added
-  -- back just below.
+  -- A full Redis lets a script run if the script's first write removes data. The
+  -- table's name is removed here only for that reason, and is added back just below.
   redis.call('SREM', names, name)
 end
 redis.call('SADD', names, name)

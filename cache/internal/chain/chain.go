@@ -6,8 +6,8 @@
 // list are copied from that parent. So a new turn, a new system prompt and a moved
 // cache marker each cost a few bytes, and every history can be rebuilt exactly.
 //
-// The list that an id stands for never changes. The list's stored link may be replaced,
-// but only by a link that has no parent and holds the whole list.
+// An [ID] always stands for the same list. The list's stored link may be replaced, but
+// only by a link that has no parent and holds the whole list.
 package chain
 
 import (
@@ -95,8 +95,8 @@ func (l *List) Extends(earlier *List) bool {
 type Link struct {
 	// Parent is zero if the link has no parent and holds the whole list.
 	Parent ID
-	// Extends is set if the history continues its parent. The parent is then not listed
-	// as a branch.
+	// The field Extends is set if the history begins with all of its parent's messages.
+	// [Links.Branches] then leaves the parent out.
 	Extends bool
 	Format  string
 	Time    time.Time
@@ -155,8 +155,8 @@ func Diff(parent, list *List, at time.Time) (link *Link, fresh []int) {
 }
 
 // A finder locates messages in a parent. A history may hold the same message twice, so
-// the finder prefers the place just after its last match. That preference gives fewer
-// and longer runs.
+// the finder prefers the place just after its last match. Matches that follow one
+// another form a single [run], so the link stays short.
 type finder struct {
 	entries []Entry
 	// next is the index in the parent just after the last match.
@@ -169,8 +169,9 @@ type finder struct {
 
 func (f *finder) find(sum *history.Sum) (int, bool) {
 	// Try two likely places first. Since the last match, f.missed messages were not
-	// found. If those messages replaced as many of the parent's messages, this message
-	// is at f.next+f.missed. If they were inserted, this message is at f.next.
+	// found. If each of those messages replaced one message of the parent, this message
+	// is at f.next+f.missed. If those messages were inserted and replaced nothing, this
+	// message is at f.next.
 	for _, at := range [...]int{f.next + f.missed, f.next} {
 		if at < len(f.entries) && f.entries[at].Sum == *sum {
 			f.next, f.missed = at+1, 0

@@ -58,8 +58,10 @@ func (links Links) Resolve(id ID) (*List, error) {
 		}
 		gaps, link = inParent, links[link.Parent]
 	}
-	// A repeat may copy from a stretch that is complete only after a later repeat has
-	// been filled in. So the repeats are copied last to first.
+	// Each gap in "repeats" is copied from another stretch of the result. That stretch
+	// may itself have holes: further up the chain, the walk may have added parts of
+	// that stretch to "repeats" too. The holes must be filled before the stretch is
+	// copied, so this loop goes through "repeats" from last to first.
 	for _, g := range slices.Backward(repeats) {
 		copy(entries[g.target:], entries[g.source:g.source+g.length])
 	}
@@ -70,8 +72,9 @@ func (links Links) Resolve(id ID) (*List, error) {
 	return list, nil
 }
 
-// fill fills in the stretches of a gap for which the link has its own entries. For each
-// stretch that the link takes from its parent, fill appends a new gap to inParent.
+// fill fills in as much of a gap as it can from the entries that the link itself holds.
+// For each stretch that the link takes from its parent, fill appends a new gap to
+// inParent.
 func (l *Link) fill(entries []Entry, g gap, inParent []gap) []gap {
 	next := sort.Search(len(l.runs), func(i int) bool { return l.runs[i].start+l.runs[i].length > g.source })
 	for ; g.length > 0; next++ {
@@ -102,8 +105,8 @@ func (links Links) Branches(latest ID) ([]*List, error) {
 	if err != nil {
 		return nil, err
 	}
-	// After this sort, a history that is extended by other histories comes just before
-	// one of them. So the loop below need only compare neighbours.
+	// After this sort, if any history extends a history A, then the history just after
+	// A extends A. So the loop below only has to compare neighbours.
 	slices.SortFunc(tips, func(a, b branch) int {
 		return cmp.Or(cmp.Compare(a.list.Format, b.list.Format), slices.Compare(a.meanings, b.meanings), a.compareAge(b))
 	})

@@ -11,10 +11,11 @@ import (
 )
 
 // SQLite's secure_delete misses one case. When SQLite rearranges a page, old copies of
-// its rows stay in the page's unused middle, even after the rows are deleted. So SQLite
-// writes through a layer that fills that middle with zeros. The layer changes only the
-// leaf pages of tables, which hold the rows, and only in the database file itself. The
-// layout of a page is described at www.sqlite.org/fileformat.html.
+// the page's rows stay in the unused space in the middle of the page, even after the
+// rows are deleted. This package therefore adds a layer between SQLite and the disk.
+// The layer fills that unused space with zeros whenever a page is written. The layer
+// changes only the leaf pages of tables, which hold the rows, and only in the database
+// file itself. The layout of a page is described at www.sqlite.org/fileformat.html.
 const (
 	blankingName = "blanking"
 

@@ -209,8 +209,9 @@ func (c *Conn) transact(begin string, work func() error) error {
 	if refusal == nil {
 		c.Exec("COMMIT")
 	}
-	// A failed statement finds no rows, which may be why work() returned an error. So
-	// if both failed, the statement's error is the one that is returned.
+	// A failed statement finds no rows, and the missing rows may be why work() returned
+	// an error. So if a statement and work() both failed, transact returns the
+	// statement's error, which is the real cause.
 	err := cmp.Or(c.Err(), refusal)
 	if !c.raw.GetAutocommit() {
 		c.Exec("ROLLBACK")
