@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	// settleWait is how long a reply's last byte normally waits for the store's writes, at
-	// most. A few requests wait up to [session.SignedWait] more: see archiver.patient.
+	// winnow holds back a reply's last byte until the store's writes have finished, but
+	// normally for no longer than settleWait. A few requests wait up to
+	// [session.SignedWait] longer: see archiver.patient.
 	settleWait = 100 * time.Millisecond
 	// writeTimeout bounds a write that the reply has stopped waiting for.
 	writeTimeout = 30 * time.Second

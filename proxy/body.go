@@ -20,8 +20,8 @@ const (
 	// uploadLimit ends a request whose body never arrives.
 	uploadLimit = 5 * time.Minute
 	// A client can claim any Content-Length, so the buffer grows only as bytes arrive. The
-	// buffer starts at firstRead bytes. Each time it is full, it grows by at most the
-	// factor that the constant "trust" gives.
+	// buffer starts at firstRead bytes. Each time the buffer is full, its size is
+	// multiplied by at most the constant "trust".
 	firstRead = 32 << 10
 	trust     = 16
 )
@@ -164,10 +164,10 @@ func (b *requestBody) admitValues(maxMessages int) error {
 	if err := b.hold(max(valueBytes*int64(values)-int64(len(b.decoded)), 0)); err != nil {
 		return err
 	}
-	// CountValues goes by commas, so a malformed body can give a high count too. In valid
-	// JSON, each value takes at least two bytes with its comma. A body that is too short
-	// to hold that many values is therefore malformed. It is let through here, so that the
-	// parser reports the real fault.
+	// CountValues counts commas, so a malformed body can give a high count too. In valid
+	// JSON, each value takes at least two bytes with its comma. So if the count is over
+	// the limit but the body has at most 2*limit bytes, the body must be malformed. Such a
+	// body is let through here, so that the parser reports the real fault.
 	if limit := max(valuesPerMessage*maxMessages, 1<<20); values > limit && len(b.decoded) > 2*limit {
 		return tooLong(fmt.Errorf("more than %d JSON values", limit))
 	}

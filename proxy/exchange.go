@@ -16,9 +16,10 @@ import (
 	"winnow/proxy/endpoint"
 )
 
-// An exchange is the state of one request for the upstream. Every request has an
-// exchange. A managed request is one that winnow parses and may shorten. An unmanaged
-// request is only forwarded.
+// An exchange is the state of one request from a client, from its arrival to the end of
+// its reply. That request may need several calls to the upstream. Both managed and
+// unmanaged requests have an exchange. A managed request is one that winnow parses and
+// may shorten. An unmanaged request is only forwarded.
 type exchange struct {
 	ctx       context.Context
 	r         *http.Request

@@ -89,7 +89,8 @@ func (d *dialogue) beginStream(c *call) {
 
 func (d *dialogue) keepAlive() []byte { return d.route.Framing.Append(nil, wire.Event{}, 0) }
 
-// readStream passes on what the client may see of a round, as it arrives.
+// readStream reads a streamed round. The events that the client is allowed to see are
+// passed on as they arrive.
 func (d *dialogue) readStream(c *call) (reply wire.Reply, _ error) {
 	// The variable answers is true if c.out holds a part of the model's answer. The reply
 	// to the client must then begin.
@@ -215,9 +216,9 @@ func (d *dialogue) recall(reply wire.Reply, last bool) error {
 }
 
 // noteLink stores a [session.ReplyLink] if a client could not continue from this reply
-// by its id alone. That is so if the provider knows the last round under another id, or
-// still waits for the answer to a recall. The argument shown is the id that the client
-// got, and the argument last is the last round's id.
+// by its id alone. A link is needed if the provider knows the last round under another
+// id, or if the provider still waits for the answer to a recall. The argument shown is
+// the id that the client got, and the argument last is the last round's id.
 func (d *dialogue) noteLink(shown, last string) {
 	unread := d.view.Unread()
 	if _, chains := d.format.(wire.Chainer); !chains || shown == "" || shown == last && len(unread) == 0 {

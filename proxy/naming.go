@@ -27,7 +27,8 @@ type place struct {
 	notes []store.Note
 	// aside marks a side request, which no later request continues. A side request reads
 	// the main conversation's journal but writes nothing to it. The side request's history
-	// is not saved.
+	// is not saved as a conversation. If the request asks for a summary, its history is
+	// still kept for recall: see [dialogue.keepSummarised].
 	aside bool
 	named bool // the client gave the name
 }

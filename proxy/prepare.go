@@ -135,8 +135,10 @@ func (p *Proxy) plan(x *exchange, made *prepared) (err error) {
 	made.sentAt = p.options.Now()
 	limits.Now = made.sentAt
 	scope := shortHash(fmt.Appendln(nil, at.ref.Tenant+x.upstream.Name, chosen.policy.fingerprint, limits.Scope(), request.Format.Name(), clip(chosen.model)))
-	// A request with signed thinking needs the journal even under the policy "full",
-	// because the model may have signed that thinking after an earlier, compacted view.
+	// A request with signed thinking needs the journal even under the policy "full", which
+	// never compacts. An earlier request of the conversation may have used another policy,
+	// so the model may have done its thinking while it saw a compacted view. The upstream
+	// refuses such thinking in a prompt that has the whole history.
 	thinks := !request.KeepsThinking && request.History.Thoughts() > 0
 	made.journals = made.adapts || made.enriched || made.observed && limits.Keep > 0 || !made.observed && thinks
 	if made.journals {

@@ -1,7 +1,9 @@
 // Package proxy is winnow's main listener: it forwards requests to the
 // upstream, keeps their prompts within budget and answers the model's recalls.
 //
-// The store and the tracer may fail at any time; a request is served anyway.
+// A chat request is served even if the store or the tracer fails. The exception is a
+// request that uses a held key and names a reply that the provider stores. If the store
+// fails, winnow cannot check who owns that reply, and refuses the request.
 package proxy
 
 import (
@@ -41,8 +43,8 @@ type Options struct {
 	Tracer trace.TracerProvider // nil traces nothing
 	// Propagator reads and writes a trace's headers. It is needed with Tracer.
 	Propagator propagation.TextMapPropagator
-	// Network may change how each upstream is reached, such as the HTTP proxy and
-	// the certificates. With nil, winnow's own environment decides.
+	// Network may change how each upstream is reached, such as the HTTP proxy and the
+	// certificates. If Network is nil, winnow's own environment variables decide.
 	Network func(*http.Transport)
 	// Subscription means that requests carry a person's login, and are not billed by the
 	// token. winnow then uses the login only for the client's requests and their hidden

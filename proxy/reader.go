@@ -17,8 +17,8 @@ const (
 )
 
 // A reader turns an upstream's reply into events. It passes each event once to the
-// watcher, which collects the usage and any failure in the field seen. A reply that is
-// not streamed is one event.
+// watcher. The watcher records the usage and any failure in the reader's field "seen". A
+// reply that is not streamed is one event.
 type reader struct {
 	*http.Response
 	watcher wire.Watcher

@@ -114,8 +114,9 @@ func (c *replier) failWith(joiner wire.Joiner) {
 	}
 }
 
-// The method count adds an event that the client gets to c.events. A framing needs that
-// number, since a framing may write the first event differently from the rest.
+// The method count increases c.events for an event that is sent to the client. A framing
+// needs that number, since a framing may write the first event differently from the
+// rest.
 func (c *replier) count(event wire.Event) {
 	if event.Data != nil {
 		c.events++
@@ -158,9 +159,9 @@ func (c *replier) end(events []byte) {
 	c.write(events, true)
 }
 
-// flush sends a complete reply without waiting for the handler to return. It skips a
-// reply with no Content-Length, because net/http can still add one if nothing has been
-// flushed.
+// flush sends a complete reply without waiting for the handler to return. It does not
+// flush a reply that has no Content-Length, because net/http can add that header only if
+// nothing has been flushed.
 func (c *replier) flush() {
 	c.close()
 	if !c.aborted && c.status != 0 && c.w.Header().Get("Content-Length") != "" {

@@ -158,8 +158,9 @@ func (d *dialogue) learn(c *call) {
 }
 
 // settle keeps the request's session, and waits briefly for the store to save what the
-// next turn needs. It is called before the reply's last byte is sent, because the client
-// may send its next request at once, perhaps to another replica. Later calls do nothing.
+// next turn needs. settle is called before the reply's last byte is sent, because the
+// client may send its next request at once, perhaps to another replica. Later calls do
+// nothing.
 func (d *dialogue) settle() {
 	if d.archiver.settled {
 		return

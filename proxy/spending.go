@@ -103,7 +103,7 @@ func (p *Proxy) checkSpending(x *exchange, body rawjson.Value) error {
 	case slices.ContainsFunc(methodHeaders, func(name string) bool { return x.r.Header.Get(name) != "" }):
 		return invalidHeader("a header that overrides the method cannot be used with a key that winnow holds")
 	case x.r.Header.Get("Upgrade") != "" && path == "/responses": // this status makes Codex use HTTP
-		return apierror.New(http.StatusUpgradeRequired, "websocket_refused", "a key that winnow holds is not spent on a WebSocket for responses; use POST")
+		return apierror.New(http.StatusUpgradeRequired, "websocket_refused", "winnow does not allow a WebSocket to the Responses API with a key that it holds; use POST")
 	case !isModelCall && !p.allowsRoute(x.r.Method, whole):
 		return apierror.New(http.StatusForbidden, "route_not_allowed",
 			"the key that winnow holds is spent only on model calls; the operator can add %q to allow_routes", clip(x.r.Method+" "+whole))

@@ -14,9 +14,10 @@ import (
 // has replaced with a summary.
 func (p *prepared) followsSummaries() bool { return p.named && p.adapts && p.choice.Recall }
 
-// offerReplaced lets the model recall what a client's summary has replaced. It returns
-// the request with a notice, added to the summary, that tells the model so. If there is
-// nothing to recall, or the summary cannot be edited, it returns the request unchanged.
+// offerReplaced lets the model recall what a client's summary has replaced. It adds a
+// sentence to the summary to tell the model that recall is possible, and returns the
+// edited request. If there is nothing to recall, or the summary cannot be edited, it
+// returns the request unchanged.
 func (p *Proxy) offerReplaced(x *exchange, made *prepared, parser wire.Parser, request *wire.Request) (*wire.Request, error) {
 	if !made.followsSummaries() || request.Offer == plan.NoRecall {
 		return request, nil
@@ -27,9 +28,9 @@ func (p *Proxy) offerReplaced(x *exchange, made *prepared, parser wire.Parser, r
 	if summary == nil {
 		return request, nil
 	}
-	// winnow sees this summary for the first time. The store's notes that link the summary
-	// to its history are written at once, because the model may already recall in this
-	// request.
+	// summary.Notes is set only the first time that winnow sees a summary. These notes
+	// link the summary to the history that it replaced. They are written to the store at
+	// once, because the model may already recall in this request.
 	if summary.Notes != nil {
 		ctx, cancel := context.WithTimeout(x.ctx, session.SignedWait)
 		defer cancel()

@@ -110,9 +110,10 @@ func (p *Proxy) sendUnmanaged(x *exchange, body *requestBody, record turn.Record
 }
 
 // followLink repairs a request whose previous_response_id names a reply in which the
-// model recalled. As the reply's [session.ReplyLink] directs, it puts in the id of the
-// reply's last round, and adds the answers to any recalls that the provider is still
-// waiting for. It returns the new body, or nil if the request needs no repair.
+// model recalled. The reply's [session.ReplyLink] describes the repair. followLink sets
+// previous_response_id to the id of the reply's last round. If the provider has not yet
+// received the answers to some recalls, followLink also adds those answers to the
+// request's input. It returns the new body, or nil if the request needs no repair.
 func (p *Proxy) followLink(x *exchange, format wire.Format, body rawjson.Value) rawjson.Value {
 	chainer, chains := format.(wire.Chainer)
 	if !chains || chainer.Previous(body) == "" {

@@ -30,9 +30,10 @@ const (
 // A warmer keeps the provider's cache alive for conversations that are waiting.
 type warmer struct {
 	waiting *bounded.Cache[store.Ref, *waiter]
-	// unfit remembers what must get no more pings. An entry is either the waiter.target
-	// (tenant, upstream and model) of a ping that went wrong, or a conversation whose
-	// client sends its own pings.
+	// unfit lists the cases in which winnow has stopped sending pings. There are two kinds
+	// of entry. The first is a combination of tenant, upstream and model (waiter.target)
+	// for which a ping went wrong. The second is a conversation whose client sends its own
+	// pings.
 	unfit   *bounded.Cache[string, bool]
 	pinging sync.RWMutex // read-locked by each ping, so that Close can wait for them
 	closed  bool
@@ -190,8 +191,9 @@ func (p *Proxy) ping(ctx context.Context, w *waiter, now time.Time) bool {
 
 	pure := err == nil && round.Status == http.StatusOK && round.CacheRead > 0 && round.CacheWrite == 0 && round.Output == 0
 	level, message := slog.LevelInfo, "ping"
-	// An outage says nothing about whether pings work. A timeout is not treated as an
-	// outage, because the model may have been writing output, which a ping must not cause.
+	// An outage says nothing about whether pings work, so winnow still pings in later
+	// pauses. A timeout is not treated as an outage. The ping may have timed out because
+	// the model was writing output, which a ping must not cause.
 	outage := round.Status == 0 && ctx.Err() == nil || round.Status == http.StatusTooManyRequests || round.Status >= http.StatusInternalServerError
 	switch {
 	case outage:

@@ -8,8 +8,8 @@ import (
 	"winnow/proxy/endpoint"
 )
 
-// errUseHTTP has the one status on which Codex switches to HTTP at once. On any other
-// status, Codex tries the WebSocket seven times.
+// errUseHTTP has status 426, the only status that makes Codex switch to HTTP at once. On
+// any other status, Codex tries the WebSocket seven times.
 var errUseHTTP = apierror.New(http.StatusUpgradeRequired, "use_http", "winnow cannot trim a history over a WebSocket; send the request over HTTP")
 
 // declineCodexSocket makes Codex use HTTP, because over a WebSocket its history would

@@ -32,8 +32,8 @@ const (
 	// the upstream's count grew with it.
 	minGrowth = 0.03
 	// If the upstream's count stops growing while the prompt grows, winnow may treat that
-	// count as the server's window. The count must be at least minWindow tokens. Divided
-	// by winnow's own count, it must also be at least minTruncated.
+	// count as the server's window. winnow does so only if the upstream's count is at
+	// least minWindow tokens, and is at least minTruncated times winnow's own count.
 	minWindow, minTruncated = 2000, 0.4
 )
 

@@ -45,8 +45,8 @@ type Entry struct {
 	// Signed thinking becomes invalid when the part of the view that precedes it changes.
 	// The next three fields let the next request detect such a change.
 	//
-	// Unsigned is how many leading units are sent without thinking. That number may
-	// include units that came after the last compaction.
+	// Unsigned is how many units at the start of the history are sent without their
+	// thinking. That number may include units that came after the last compaction.
 	//
 	// Plan is a hash of the plan under which the model did its thinking.
 	//

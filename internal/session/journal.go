@@ -90,8 +90,10 @@ type JournalPage struct {
 	now     int // the units in this request
 	stored  *storedEntry
 	// blind means that the store could not be read and this replica did not serve the last
-	// turn. The request's entry is then stored even if the entry is empty, so that the
-	// next request does not fall back on an older entry.
+	// turn. The view is then worked out from the history alone. Normally such a view needs
+	// no stored entry (see [Entry.reproducible]), but Keep stores an entry anyway if blind
+	// is set. Otherwise the next request could find an older entry in the store, and build
+	// a view that begins differently from this request's view.
 	blind bool
 }
 
@@ -251,9 +253,9 @@ func decodeEntry(encoded []byte) (entry Entry) {
 // A Write holds the notes that store a session.
 type Write struct {
 	Notes []store.Note
-	// Stored is a function to call once the store has saved Notes. It is non-nil only if
-	// another replica would need these notes to make the same view at the next turn. If it
-	// is nil, the notes are not urgent.
+	// Stored is a function to call once the store has saved Notes. Stored is non-nil only
+	// if another replica would need these notes to make the same view at the next turn. If
+	// it is nil, the notes are not urgent.
 	Stored func()
 }
 

@@ -75,7 +75,8 @@ func (v *View) Tighten(limit Size) bool {
 	return size < refused
 }
 
-// The method "in" returns one field of s: the field that is set in the argument limit.
+// The method "in" returns the size s in the measure that the argument limit uses. For
+// example, if limit.Bytes is set, it returns s.Bytes.
 func (s Size) in(limit Size) int {
 	switch {
 	case limit.Tokens > 0:

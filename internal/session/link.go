@@ -13,8 +13,8 @@ const linkKind = "link"
 // A ReplyLink says how a request with previous_response_id continues from a reply in
 // which the model recalled. Such a request can need two repairs. The client may know the
 // reply by the first round's id, while the provider holds the end of the reply under the
-// last round's id, which is Target. And the provider may still be waiting for the
-// answers to the recalls whose ids are in Calls.
+// last round's id, which is Target. Also, the model may have made recalls whose answers
+// the provider has not received yet. Calls holds the ids of those recalls.
 type ReplyLink struct {
 	Format       int      `json:"format"`
 	Conversation string   `json:"conversation"`
@@ -50,9 +50,10 @@ func (j *Journal) WriteLink(tenant, reply string, link ReplyLink) []store.Note {
 // If the store has the link, the texts are read from the store too, so that texts which
 // another process has deleted stay deleted.
 //
-// If the store lacks the link, Link uses the texts in memory. That is safe because
-// deleting a conversation does not remove its links: a missing link was simply never
-// saved.
+// If the store lacks the link, Link uses the texts in memory. Deleting a conversation
+// does not remove its links, so a missing link is no sign of a deletion. It only shows
+// that the link was never saved. In that case Link cannot notice a deletion by another
+// process.
 //
 // If the store fails, Link cannot rule out a deletion, and gives an error message in
 // place of each text.

@@ -16,9 +16,9 @@ import (
 // each compaction. It is safe for concurrent use.
 type Plans struct {
 	made *bounded.Cache[planKey, *planned]
-	// The channel running limits the policies that run at once to the number of cores.
-	// Each run takes many times a history's size in memory, and more runs at once would
-	// finish no sooner.
+	// The channel named "running" limits how many policies run at once: at most one for
+	// each CPU core. Each run takes many times a history's size in memory, and more runs
+	// at once would finish no sooner.
 	running chan struct{}
 
 	mu      sync.Mutex

@@ -148,8 +148,8 @@ func (v *View) liveTokens() int {
 // requestTokens returns the room that is reserved for the person's latest message. If
 // recalled text displaced that message, the model would not know why it had recalled.
 func (v *View) requestTokens() int {
-	// If the neighbouring messages are evicted, winnow's notices about them take about
-	// this many tokens.
+	// If the messages around the person's message are evicted, the view has text that says
+	// so. The constant below is about the size of that text in tokens.
 	const notices = 100
 	for i, m := range slices.Backward(v.h.Messages) {
 		if v.h.HasCalls && v.h.Person(i) {

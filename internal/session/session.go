@@ -8,14 +8,15 @@
 //
 // A cut ([plan.Cut]) is the point in a history at which a compaction was made. The
 // trigger ([policy.Trigger]) reads the history from its start, and works out where the
-// latest cut belongs. That may be at the present request or at an earlier one.
+// latest cut belongs. The cut may belong at the present request or at an earlier
+// request.
 //
 // The [Journal] keeps sessions in memory and in the store. The stored part of a session
 // is called its entry ([Entry]). Entries are saved as notes ([store.Note]), which are
 // small values under a key, and have nothing to do with the notes that a plan adds to a
-// view. If a session is lost, a valid view is worked out from the history alone, so no
-// request ever needs the store. Only the hidden rounds and what winnow had learned about
-// the upstream are then missing.
+// view. If a session is lost, a valid view is worked out from the history alone, so
+// winnow can make a view even when the store fails. Only the hidden rounds and what
+// winnow had learned about the upstream are then missing.
 package session
 
 import (

@@ -34,8 +34,8 @@ var summaryPrompts = []string{
 	"You are performing a CONTEXT CHECKPOINT COMPACTION", // Codex
 }
 
-// transcriptEnd closes the history that opencode and pi write into the one message
-// of their request for a summary.
+// When opencode and pi ask for a summary, they write the whole history into a single
+// message. transcriptEnd marks the end of that history.
 const transcriptEnd = "</conversation>"
 
 // summaryOpenings are the first words of the messages in which known clients give a
@@ -134,7 +134,8 @@ func NewSummaries(notes store.Notes) *Summaries {
 	return &Summaries{notes: notes, offered: bounded.New[address, bool](1 << 20)}
 }
 
-// Asked returns the notes to store once a request for a summary has been answered.
+// Asked returns notes that hold the history of a request for a summary. The caller
+// stores them once the upstream has answered that request.
 func (s *Summaries) Asked(ref store.Ref, format string, h *history.History) []store.Note {
 	var elements [][]byte
 	for _, element := range h.Elements() {
@@ -145,7 +146,8 @@ func (s *Summaries) Asked(ref store.Ref, format string, h *history.History) []st
 	return []store.Note{{Ref: ref, Kind: summaryKind, Key: key, Value: packed}, {Ref: ref, Kind: summaryKind, Key: askedKey, Value: []byte(key)}}
 }
 
-// A ClientSummary is a client's summary whose history winnow offers to recall.
+// A ClientSummary is a summary that a client has sent in place of earlier messages.
+// winnow lets the model recall those messages.
 type ClientSummary struct {
 	// At is the index of the message that opens the summary.
 	At int

@@ -14,8 +14,8 @@ import (
 // history has so far. Later thinking is kept until the next change.
 
 // binds reports whether the model's thinking is valid only after an unchanged prefix.
-// Normally the request shows this. But once winnow has had to drop thinking, as after a
-// refusal by the upstream, the answer is always true.
+// Normally the request's field KeepsThinking decides. But once winnow has had to drop
+// thinking, as after a refusal by the upstream, binds always returns true.
 func (v *View) binds() bool { return !v.request.KeepsThinking || v.entry.Unsigned > 0 }
 
 // unsignedUnits returns how many units are sent without their signed thinking.

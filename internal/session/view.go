@@ -52,7 +52,8 @@ type View struct {
 	over   bool
 	closed bool // the model may not recall again
 	// repeats means that the request carries a continuation token, and that the view is
-	// the same as the previous request's view.
+	// therefore the previous request's view followed by the reply so far. See
+	// [View.repeat].
 	repeats bool
 
 	reply string // the fingerprint of the reply, if the model could recall

@@ -25,7 +25,8 @@ const (
 	firstPingChance = 0.33
 )
 
-// A Wait is what is known of a conversation that has just had its reply.
+// A Wait describes a conversation that has just had its reply, and whose next request
+// has not come yet.
 type Wait struct {
 	// Prompt is the usage that the upstream reported for the last round.
 	Prompt turn.Usage

@@ -24,9 +24,9 @@ var roots = []root{
 	{path: "/foundation-models", host: controlHost},
 }
 
-// table lists the endpoints that winnow knows. It manages the requests on those that
-// have a Format, and only forwards the requests on the others. The first row that
-// matches a request applies.
+// table lists the endpoints that winnow knows. If an endpoint has a Format, winnow
+// parses its requests and may shorten them. Otherwise winnow only forwards the requests.
+// The first row that matches a request applies.
 var table = []*Endpoint{
 	{path: ending(`/chat/completions`), Format: chat.Format{}, Maker: "openai"},
 	{path: ending(`/responses`), Format: responses.Format{}, Maker: "openai"},
@@ -58,7 +58,7 @@ var table = []*Endpoint{
 	},
 }
 
-// The endpoint messages is Anthropic's own route. Microsoft Foundry, Bedrock Mantle and
+// The variable messages is Anthropic's own route. Microsoft Foundry, Bedrock Mantle and
 // Bedrock's Messages API use the same route. The pattern includes /v1 so that it does
 // not match other paths that end in /messages, such as the path of an OpenAI thread.
 var messages = &Endpoint{path: ending(`/v1/messages`), Format: anthropic.Format{}, Maker: "anthropic", keyHeader: "X-Api-Key"}

@@ -210,8 +210,9 @@ func namesAccount(header string) bool {
 }
 
 // WantsCacheKey reports whether winnow should add a prompt_cache_key to requests. Agents
-// send that member only if their base URL is OpenAI's, so they stop sending it behind
-// winnow. winnow adds the member only for OpenAI, because other providers refuse it.
+// send that JSON member only if their base URL is OpenAI's, so an agent that points at
+// winnow leaves the member out. winnow adds the member only for OpenAI, because other
+// providers refuse it.
 func (u *Upstream) WantsCacheKey() bool {
 	return strings.Contains(u.Base.Host+u.Base.Path, "api.openai.com")
 }

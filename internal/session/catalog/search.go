@@ -181,7 +181,7 @@ func lineAround(text string, from, to int) (start, end int) {
 	return start, end
 }
 
-// passageAt returns the whole sentences that hold a match, on one line.
+// passageAt returns the whole sentences that hold a match, joined into one line.
 func passageAt(text string, from, to int) string {
 	start, end := lineAround(text, from, to)
 	if end-start > shortLine {

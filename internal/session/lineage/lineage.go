@@ -28,8 +28,8 @@ const (
 	// readTimeout limits the delay that a slow store adds to a request.
 	readTimeout = 150 * time.Millisecond
 	memoryBytes = 16 << 20
-	// The first conversation of a family has the empty string as its branch, so that
-	// conversation has the same name as the family.
+	// A conversation's name is its family's name followed by a suffix that identifies its
+	// branch. For a family's first conversation, the suffix is empty.
 	firstBranch = ""
 	branchMark  = "-"
 )
@@ -49,10 +49,11 @@ func New(notes store.Store, retention time.Duration) *Tree {
 	return &Tree{notes: notes, retention: retention, recent: bounded.New[address, note](memoryBytes)}
 }
 
-// Place returns the branch of a history. A conversation's name is its family's name
-// followed by its branch. Place also returns the notes that the caller must store to
-// make this decision last. The branch is usable even if Place returns an error. The
-// argument alone is true if no other replica shares the store.
+// Place finds the branch of a history, and returns the branch as a string. A
+// conversation's name is its family's name followed by that string. Place also returns
+// notes, which the caller must store so that later requests find the same branch. The
+// branch is usable even if Place returns an error. The argument alone is true if no
+// other replica shares the store.
 func (t *Tree) Place(ctx context.Context, family store.Ref, h *history.History, alone bool) (string, []store.Note, error) {
 	s := &search{tree: t, family: family, path: pathOf(h, 2), now: time.Now(), stored: map[string]note{}, asked: map[question]bool{}}
 	if !alone || !s.goesOnFromMemory() {
@@ -120,9 +121,10 @@ func (s *search) decide() string {
 	}
 	branch := s.inherit(parent)
 	s.put(s.path.end(), note{Branch: branch, Requested: true})
-	// winnow may first see a history when it is already long. The point one turn earlier
-	// and the opening then get notes too. Through those notes, a later request that edits
-	// this history, or that begins the same way, can find this branch.
+	// A history may already be long when winnow first sees it. Two more points then get
+	// notes: the opening, and the point one turn before the history's end. Through those
+	// notes, a later request that edits this history, or that begins the same way, can
+	// find this branch.
 	for _, point := range []string{s.path.parent(), s.path.points[0]} {
 		if !s.get(point).exists() {
 			s.put(point, note{Branch: branch})

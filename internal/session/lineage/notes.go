@@ -12,10 +12,10 @@ import (
 
 const (
 	noteKind = "lineage1"
-	// At each write, the store postpones the expiry of all notes under the same Ref. With
-	// one Ref for a family, the notes of a popular opening would never expire. So each
-	// retention period, called a generation, has its own Ref. A search reads the notes of
-	// the present generation and of the previous one.
+	// At each write, the store postpones the expiry of all notes under the same Ref. If a
+	// family always used the same Ref, the notes of a popular opening would never expire.
+	// So each retention period, called a generation, has its own Ref. A search reads the
+	// notes of the present generation and of the previous one.
 	generations = 2
 )
 

@@ -60,7 +60,8 @@ func (s *Share) Arrived() bool {
 }
 
 // Resize sets the share to the given size in bytes, and reports whether there was room.
-// If no other request holds any of the pool, there is always room.
+// A size larger than the pool's common part (see Pool.common) is counted as the size of
+// that part. So there is always room if no other request holds any of the pool.
 func (s *Share) Resize(size int64) bool {
 	p := s.pool
 	p.mu.Lock()
@@ -88,9 +89,9 @@ func (p *Pool) fits(tenant string, more int64) bool {
 	return p.used+more <= p.common || own+more <= (p.size-(p.used-own))/2
 }
 
-// victim chooses an unfinished upload to cut off, so that the share needy can grow to
-// the given size. An upload qualifies if it is slow, or if it holds more than that size.
-// victim returns the largest upload that qualifies, or nil.
+// victim chooses an unfinished upload to cut off, so that another share, the argument
+// needy, can grow to the given size. An upload qualifies if it is slow, or if it holds
+// more than that size. victim returns the largest upload that qualifies, or nil.
 //
 // A limit for each tenant would not be enough to stop stalled connections from filling
 // the pool. Anyone can make up API keys, and each key counts as a new tenant.

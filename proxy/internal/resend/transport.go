@@ -22,10 +22,11 @@ const (
 	// Some servers close the connection after each reply without saying so. If a request
 	// is sent just then, the connection is reset, and nothing shows whether the server
 	// read the request. So a connection must be idle for restFor before it is used again.
-	// This wait is dropped once the server has answered on a reused connection.
+	// Once the server has answered on a reused connection, the server is known to keep
+	// connections open, and the wait no longer applies.
 	restFor = 100 * time.Millisecond
-	// After a reused connection has failed, the wait of restFor applies again for the
-	// duration waryFor.
+	// After a reused connection has failed, connections must again be idle for restFor
+	// before they are reused. waryFor is how long this caution lasts.
 	waryFor = time.Minute
 )
 
