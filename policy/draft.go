@@ -39,7 +39,8 @@ type draft struct {
 	// The map "outdated" marks the messages that a later message repeats. It covers only the
 	// client's notices and the person's long messages.
 	outdated map[int]bool
-	// repeated marks the outdated notices that are dropped even if their unit is kept.
+	// The field "repeated" marks the outdated notices that are dropped even if their unit is
+	// kept.
 	repeated []bool
 	// pointers lists the results that only refer to an earlier result: see pointer.go.
 	pointers []int
@@ -49,10 +50,11 @@ type draft struct {
 	fates []plan.Fate
 	forms []form
 	stubs map[stubKey]plan.Fate
-	// granted holds, for some messages, the least that the view will show of the message,
-	// whatever its unit's form. If the unit is dropped, the message is carried: see carry.go.
+	// The map "granted" holds the fates that [draft.grant] has promised to single messages.
+	// The view shows at least that much of such a message, whatever the form of the message's
+	// unit. If the unit is dropped, the message is carried: see carry.go.
 	granted map[int]plan.Fate
-	// carrying lists, in order, the dropped units that have a carried message.
+	// The field "carrying" lists, in order, the dropped units that have a carried message.
 	carrying []int
 
 	used     int // tokens of the view so far
@@ -65,7 +67,8 @@ type draft struct {
 
 	// keepsShort means that short messages stay whole even in a bare unit.
 	keepsShort bool
-	// record is nil for a policy that marks its gaps but does not say what happened in them.
+	// The field "record" is nil for a policy that marks its gaps but does not say what
+	// happened in them.
 	record *record
 }
 
@@ -104,7 +107,8 @@ func standsAlone(m *history.Message) bool { return m.Role == history.Operator &&
 
 func (d *draft) newest() int { return len(d.h.Units) - 1 }
 
-// kept reports whether the view holds a unit. It always holds the head, unit -1.
+// kept reports whether the view holds a unit. The view always holds the head, which has the
+// index -1.
 func (d *draft) kept(unit int) bool { return unit < 0 || d.forms[unit] > dropped }
 
 // span returns the messages of a unit, or of the head.

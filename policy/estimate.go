@@ -1,9 +1,9 @@
 package policy
 
-// expected estimates the size of the view that a compaction would now leave in automatic
-// mode. The second result estimates the tokens in the prefix that the new view would share
-// with the current view. The argument is the number of units that the history had at the
-// previous compaction.
+// The method "expected" estimates the size of the view that a compaction would now leave in
+// automatic mode. The second return value estimates the tokens in the prefix that the new
+// view would share with the current view. The argument is the number of units that the
+// history had at the previous compaction.
 func (l *ledger) expected(since int) (tokens, unchanged int) {
 	t := l.target(0)
 	if !l.policy.tellsStory {

@@ -8,13 +8,15 @@ import (
 	"winnow/internal/history/work"
 )
 
-// selectExcerpt tells the story of the run, and takes no more room than that needs.
+// selectExcerpt is the selector of the policy "excerpt". It shows what was asked and what
+// was done in the run, and takes only the room that it needs for this.
 //
 // The settled tasks, which ended before the recent window (see [outline]), come first in the
-// view. The text for such a task depends only on the task's messages and on its [level] of
-// detail. So a compaction leaves that text unchanged unless the task drops a level. The
-// parts that change more often come last: the work under way, and the note on how things
-// stand.
+// view. The text for such a task is made from the task's own messages, at the task's [level]
+// of detail. So a compaction usually leaves that text unchanged unless the task drops a
+// level. The text can also change if one of the task's guides is shortened or dropped, or if
+// its paths are abbreviated differently (see [page.shorten]). The parts that change more
+// often come last: the work under way, and the note on how things stand.
 func selectExcerpt(d *draft) {
 	o, r := d.outline, newRecord(d)
 	d.keepsShort = true
@@ -26,7 +28,7 @@ func selectExcerpt(d *draft) {
 		// the room.
 		r.addEarlierWords(o.tasks[shortened-1].last + 1)
 	}
-	// Leave the work under way a sixth of the room, or less if it needs less.
+	// Reserve a sixth of the room for the work under way, or less if that work needs less.
 	o.squeeze(d.left() - min(d.left()/6, o.liveSize()))
 
 	if d.request >= 0 {
@@ -183,11 +185,11 @@ func (d *draft) keepHosts(first, last int) {
 func (d *draft) smallStep(first, last int) int {
 	const (
 		tried = 12
-		// Any unit but the first counts as lateCost tokens larger, because the record would then
-		// list earlier steps after that unit.
+		// The gap's first unit is preferred, so lateCost tokens are added to the size of every
+		// other unit. A record on a later unit would list steps that happened before that unit.
 		lateCost = 300
-		// A step counts as staleCost tokens larger if it only waits, or if it may be out of
-		// date. Edits and to-do lists may be out of date.
+		// A step is a poor choice if it only waits, or if it may be out of date, as an edit or a
+		// to-do list may be. So staleCost tokens are added to the size of such a step.
 		staleCost = 500
 	)
 	best, least := -1, 0

@@ -93,10 +93,10 @@ func (d *draft) keepNewest() {
 	d.forms[newest] = whole
 }
 
-// divide shares room among messages that are in view, and shortens those that are too long
-// to their head and tail. The person's messages get their room first. The others follow from
-// the smallest up, so the room that a short message does not need goes to the longer
-// messages.
+// divide shares the given number of tokens among messages that are in view. If a message is
+// longer than its share, only its beginning and its end are kept. The person's messages get
+// their room first. The other messages follow from the smallest up, so the room that a short
+// message does not need goes to the longer messages.
 func (d *draft) divide(messages []int, room int) {
 	room = min(room, d.left())
 	size := func(i int) int {

@@ -17,10 +17,11 @@ const (
 	usualReread = 8000
 	rereadShare = 0.25
 	// Reread finds repeated reading by looking at which files the later steps touch. That
-	// method misses repeated searches. In a run that was recorded without winnow, the model
-	// never had to read anything again, so Reread can only assume a repeated read before each
-	// edit. It then also misses the files that the model would have read again without editing
-	// them. To make up for both, Reread adds unseenShare of the expected tokens.
+	// method misses repeated searches. It misses more in a run that was recorded without
+	// winnow, where the model never had to read anything again. For such a run Reread assumes
+	// that the model would read a removed file again before editing it, and so misses the
+	// files that the model would only have read. To make up for what it misses, Reread adds
+	// unseenShare of the tokens that the trigger expects the model to read again.
 	unseenShare = 0.6
 )
 
@@ -33,9 +34,9 @@ func extraSteps(reread int) float64 { return float64(reread) / usualReread }
 // must be the history that was last passed to [Policy.Decide] with this trigger.
 //
 // If the model was sent the views, its repeated reads are in the history, and Reread counts
-// those. Pass true for "imagined" if the model was sent the whole history, as in a run that
-// was recorded without winnow. Reread then estimates the reads that the views would have
-// added.
+// those reads. Pass true for "imagined" if the model was sent the whole history, as in a run
+// that was recorded without winnow. Reread then estimates the reads that the views would
+// have added.
 func (t *Trigger) Reread(h *history.History, made *plan.Plan, cut plan.Cut, imagined bool) (r plan.Reread) {
 	if made == nil || t.ledger == nil || t.units != len(h.Units) || len(t.ledger.outline.log.Steps) == 0 {
 		return r // a plain chat has nothing to read again

@@ -18,14 +18,15 @@ const (
 	usualGuides = 4000
 )
 
-// A guide is a message that instructs the model: a later system message, a
-// project's rules, a skill, or a document that one of those refers to.
+// A guide is a message that instructs the model. It may be a system message in the middle of
+// the conversation, a project's rules or a skill. A document that a guide refers to is a
+// guide too.
 type guide struct {
 	message, unit int
 	// step is the step that loaded the guide, or nil.
 	step *work.Step
-	// span is the part of the result that instructs. It is empty if the whole message is the
-	// guide.
+	// span is the part of the tool's result that holds the instructions. It is empty if the
+	// whole message is the guide.
 	span work.Span
 	sum  history.Sum
 	// standing means that the guide applies to the whole conversation, and not just to one
@@ -50,8 +51,9 @@ func (o *outline) guideTokens() (tokens int) {
 	return tokens
 }
 
-// noteMessage adds a message to the guides if it is one, and remembers the documents that it
-// names. It ignores tools' results, which noteStep handles.
+// noteMessage adds a message to the list of guides if the message is a guide, and remembers
+// the documents that the message names. noteMessage ignores tools' results, which noteStep
+// handles.
 func (o *outline) noteMessage(h *history.History, i, unit int, v voice) {
 	m := h.Messages[i]
 	if v == personVoice || m.Role == history.Operator {

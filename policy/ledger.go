@@ -8,9 +8,9 @@ import (
 // The shares below apply to the part of the budget that pinned text does not take. In this
 // file, "the room" means that part.
 const (
-	// A large newest unit could use up all that a compaction may fill, and nothing older would
-	// stay in view. So older units always get olderShare of the room, or olderLeftShare of the
-	// room that remains beside the newest unit, whichever is less.
+	// A large newest unit could take all the tokens that a compaction leaves in the view, and
+	// nothing older would stay in view. So older units always get olderShare of the room, or
+	// olderLeftShare of the room that remains beside the newest unit, whichever is less.
 	olderShare     = 0.3
 	olderLeftShare = 0.6
 	// The person's request stays whole if workingRoom tokens then remain for the newest
@@ -33,9 +33,10 @@ type target struct {
 	// requestRoom is the most tokens for the person's latest request. It is 0 if that request
 	// is in the newest unit.
 	requestRoom int
-	// headSlack is how many tokens the request may use beyond requestRoom, because the ledger
-	// may underestimate what the request needs to stay whole. headSlack is 0 unless the
-	// person's latest request is in the head.
+	// headSlack is how many tokens the request may use beyond requestRoom. It is 0 unless the
+	// person's latest request is in the head. In that case requestRoom is the head's full size
+	// minus the size of its stubs. The ledger may overestimate the stubs, and requestRoom is
+	// then too small by the same amount.
 	headSlack int
 	// newestRoom is the most tokens for the newest unit.
 	newestRoom int

@@ -7,8 +7,8 @@ import (
 	"winnow/internal/history/prose"
 )
 
-// selectLRE is the policy of the LRE paper (arXiv 2606.20954). After the recent
-// window it keeps whole units, best first, and passes over any that does not fit.
+// selectLRE is the policy of the LRE paper (arXiv 2606.20954). It keeps the recent window
+// first. It then keeps whole units, best first, and skips any unit that does not fit.
 func selectLRE(d *draft) {
 	d.keepBasics()
 	if prose.IsChat(d.h) {
@@ -20,7 +20,8 @@ func selectLRE(d *draft) {
 	}
 }
 
-// unitChances gives each unit the best chance among its messages.
+// unitChances returns each unit's chance of being needed, which is the highest chance of any
+// message in the unit.
 func (d *draft) unitChances(ofMessages []float64) []float64 {
 	chances := make([]float64, len(d.h.Units))
 	for u, unit := range d.h.Units {

@@ -74,8 +74,9 @@ const (
 // once. So the start of a view seldom changes.
 type outline struct {
 	log *work.Log
-	// The field "room" is how many tokens a compaction may usually fill. It is the share "fill"
-	// of the budget beyond the system prompt, and in automatic mode at most "keep".
+	// The field "room" is how many tokens a compaction may usually fill. It is the budget
+	// minus the system prompt, multiplied by the setting "fill". In automatic mode it is at
+	// most the setting "keep".
 	room     int
 	recent   int
 	hasCalls bool
@@ -125,13 +126,13 @@ func (l *ledger) newOutline() *outline {
 func (o *outline) part(percent int) int { return o.room * percent / 100 }
 
 // pastedAt returns the most tokens that a person's message of the given size gets at a
-// level. A paste that cannot stay whole is shortened to just enough for the model to
-// recognise it.
+// level. If pasted text cannot stay whole, only enough is kept for the model to recognise
+// the text.
 func (o *outline) pastedAt(at level, size int) int {
 	whole := o.part(pastedPercent)
 	if o.hasCalls {
-		// An agent needs the paste less than a chat does, because the results of the agent's
-		// work are in files.
+		// Pasted text matters less in a run with tools than in a plain chat, because an agent
+		// can find the results of its work in files.
 		whole /= 2
 	}
 	if at == full && size <= whole {
@@ -323,8 +324,8 @@ func (o *outline) squeeze(tokens int) {
 	}
 }
 
-// shortenDetail lowers one task or shortens one guide, and reports whether it could. It
-// never removes a request or the opening of an answer.
+// shortenDetail moves one task down a level or shortens one guide, and reports whether it
+// could. It never removes a request or the opening of an answer.
 func (o *outline) shortenDetail() bool {
 	switch {
 	case o.from[full] < o.settled-1:

@@ -29,8 +29,8 @@ func (r *record) newPage(fates []plan.Fate) *page {
 	return &page{d: r.d, fates: fates, rows: rows, state: r.state}
 }
 
-// tell returns the text of the rows for a range of dropped units. The range excludes its
-// end.
+// tell returns the text of the rows for a range of dropped units. The unit at the upper
+// bound is not included.
 func (p *page) tell(from, to, host int) string {
 	if p == nil {
 		return ""
@@ -72,9 +72,9 @@ func (p *page) write(written row, host int) string {
 	return text + written.quote
 }
 
-// shorten returns the first long path in full. In a later path, it replaces the folders that
-// the path shares with the first by "…", except for the last shared folder. After
-// /home/me/shop/src/a.go, the path /home/me/shop/src/b.go becomes …/src/b.go.
+// shorten abbreviates a file's path. The first long path on a page stays whole. In a later
+// path, "…" replaces the folders that the two paths share, except for the last shared
+// folder. After /home/me/shop/src/a.go, the path /home/me/shop/src/b.go becomes …/src/b.go.
 func (p *page) shorten(file string) string {
 	const leastShared = 4
 	parts := strings.Split(file, "/")
@@ -111,7 +111,8 @@ func (p *page) writeState(gaps []gap) {
 	note := ""
 	for _, written := range p.state {
 		if written.message >= 0 && p.fates[written.message].Action == plan.Keep {
-			// The row's message was restored after the row was chosen.
+			// The message that the row describes was put back in the view after the row was
+			// chosen.
 			continue
 		}
 		if text := p.write(written, host); text != "" {

@@ -28,11 +28,17 @@ const (
 
 // A passage's worth depends on where the passage comes from.
 const (
-	saidWorth    = 2.5 // the model's own words
-	wordedWorth  = 1.5 // a document, a short result, or what the model wrote in a call
-	outputWorth  = 1.0
-	commentWorth = 0.6 // in code that the model read
-	leastWorth   = 0.7 // a passage that is worth less is never quoted
+	// saidWorth is for the model's own words.
+	saidWorth = 2.5
+	// wordedWorth is for a document, a short result, and what the model wrote in a call. It is
+	// also for the output of a program that the model ran in a shell, for a subagent's report,
+	// and for instructions that a tool loaded.
+	wordedWorth = 1.5
+	outputWorth = 1.0
+	// commentWorth is for a comment in code that the model read.
+	commentWorth = 0.6
+	// A passage that is worth less than leastWorth is never quoted.
+	leastWorth = 0.7
 )
 
 // A passage's worth is multiplied by cueWorth if the passage has one of the cueWords. Those
@@ -155,7 +161,7 @@ func (r *record) hiddenSources() (sources []source, steps []*work.Step) {
 }
 
 // rank returns the passages that are worth quoting, the best first. A passage is worth more
-// if the person or the model has used its rare words.
+// if it has rare words that the person or the model has also used.
 func (r *record) rank(sources []source) (passages []passage) {
 	const boilerplate, enoughOnTopic, enoughWords = 3, 0.75, 40
 	shelf, total := r.d.outline.shelf, 0
@@ -173,7 +179,8 @@ func (r *record) rank(sources []source) (passages []passage) {
 		p := &passages[n]
 		all, onTopic := 0, 0
 		for _, word := range p.words {
-			// The rarity is about the logarithm of the number of passages per use of the word.
+			// A word that is used less often gets a higher rarity. The rarity grows by roughly 1
+			// each time that the number of uses halves.
 			rarity := bits.Len(uint(1 + total/shelf.uses[word]))
 			if all += rarity; topic[word] {
 				onTopic += rarity
@@ -201,7 +208,8 @@ type shelf struct {
 	copies   map[string]int // how many passages begin with each line
 }
 
-// key leaves out the text, which the other fields determine and which is slow to hash.
+// key returns the source without its text, for use as a map key. The text is slow to hash,
+// and the other fields are enough to identify the source.
 func (s source) key() source { return source{message: s.message, step: s.step} }
 
 // hold makes the shelf hold exactly these sources.
@@ -245,7 +253,8 @@ func (p *passage) sourceWorth() float64 {
 	switch step := p.from.step; {
 	case step == nil:
 		if len(p.Lines) == 1 && intent.MatchString(strings.ToLower(p.Lines[0])) {
-			return outputWorth // it only announces a step
+			// The passage only announces what the model will do next.
+			return outputWorth
 		}
 		return saidWorth
 	case p.from.message == step.Message, readsDocument(step), len(p.from.text) < shortResult:

@@ -17,8 +17,8 @@ import (
 	"winnow/scorer"
 )
 
-// A selector is the part in which policies differ. It gets a draft that already holds what
-// every policy must keep, and spends the remaining room.
+// A selector is the function that makes one policy differ from another. It gets a draft that
+// already holds what every policy must keep, and spends the remaining room.
 type selector func(*draft)
 
 // selectors maps each policy's name to its selector. The policy "full" never evicts, so its

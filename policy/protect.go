@@ -62,8 +62,9 @@ func (p *protection) matches(m *history.Message) bool {
 	return matched
 }
 
-// keepProtected keeps protected results whole, newest first and each text once,
-// up to their share of the budget.
+// keepProtected keeps protected results whole, newest first. It keeps only one copy of
+// results that have the same text. Together the results may take a set share of the target's
+// scale, which equals the budget except in automatic mode (see [target]).
 func (d *draft) keepProtected() {
 	spare := max(d.left()-d.policy.protection.limit(d.target.scale), 0)
 	kept := map[history.Sum]bool{}

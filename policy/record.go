@@ -30,8 +30,10 @@ type row struct {
 	text  string
 	// The field "quote" holds text from a tool's output. If the row goes into a tool's result,
 	// the quote follows the row's own text. Otherwise the quote is left out.
-	quote  string
-	files  []string // the paths in text, which a page may shorten
+	quote string
+	// The field "files" lists the paths that occur in the field "text". [page.shorten] may
+	// abbreviate these paths when the row is written into the view.
+	files  []string
 	tokens int
 }
 

@@ -35,7 +35,7 @@ func (p *Policy) resume(h *history.History, terms plan.Terms) *ledger {
 	return p.newLedger(h, terms)
 }
 
-// remember leaves a ledger for the next compaction.
+// remember saves a ledger for the next compaction.
 func (p *Policy) remember(l *ledger) {
 	if p.last != nil {
 		p.last.Store(&bookmark{l, l.basisIn(l.h, l.terms)})

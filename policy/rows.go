@@ -15,7 +15,7 @@ import (
 const (
 	commandBytes = 150
 	outputBytes  = 220 // of one line of output
-	// An answer gets answerBytes bytes for each token that it may take.
+	// answerBytes converts the limit on an answer's size from tokens to bytes.
 	answerBytes = 4
 )
 
@@ -149,8 +149,8 @@ func nameOf(step *work.Step, limit int) string {
 	return tool + " " + oneLine(work.Clip(target, limit))
 }
 
-// readsRow names the files that the given steps read. If there are too many to name, it
-// prefers documents. The steps come newest first.
+// readsRow names the files that the given steps read. If there are too many files to name,
+// readsRow prefers documents. The steps come newest first.
 func readsRow(reads []*work.Step, at level) row {
 	most := 6
 	if at == underWay {
@@ -178,7 +178,7 @@ func listOf(names []string, all int) string {
 	return strings.Join(names, ", ")
 }
 
-// changeRow tells all the changes to one file. The steps come newest first.
+// changeRow describes all the changes to one file. The steps come newest first.
 func (r *record) changeRow(file string, steps []*work.Step, at level) row {
 	const mostNames = 5
 	last, name := steps[0], oneLine(file)
@@ -238,11 +238,12 @@ func (r *record) spokenRow(step *work.Step, limit int) row {
 			question = calls[step.Call].Values()
 		}
 		if step.Troubled {
-			// The person turned the proposal down, so the row quotes only enough to identify it.
+			// The model asked the person to approve something, such as a plan of work, and the
+			// person refused. So the row quotes only enough to identify what was refused.
 			limit = 0
 		}
-		// Some clients repeat the question, or the approved proposal, in the answer. Do not
-		// quote it twice.
+		// Some clients repeat the model's question, or the text that the person approved, in the
+		// answer. Do not quote that text twice.
 		opening, _, _ := strings.Cut(question, "\n")
 		if len(answer) < len(question)/2 || len(question) < shortWords {
 			if len(opening) < shortMessage/4 || !strings.Contains(answer, opening) {

@@ -22,7 +22,8 @@ var (
 	verdictCue    = regexp.MustCompile(`\b(?:summary|verdict|bottom line|conclusion|recommendation)`)
 	conclusionCue = sieve.MustCompile(`mistake|wrong|root cause|the (?:issue|problem|bug|fix|cause)\b|because|instead|turns out|` +
 		`pre-existing|unrelated|revert|n['’]t\b|\bnot\b|\bfail`)
-	// figure matches a link, or a number that is more than the label of an item.
+	// figure matches a link, or a number inside a sentence. It does not match the number that
+	// begins an item of a list.
 	figure = regexp.MustCompile(`https://|[a-z,:] [~#]?\d`)
 	// thoughtLabel matches the labels that an agent without tool calls puts around its
 	// reasoning.
@@ -83,9 +84,9 @@ func pick(text string, pieces []piece, room int, size func(string) int, mark str
 	return strings.TrimSpace(short.String())
 }
 
-// condense shortens instructions or a report to about limit tokens of whole lines.
-// Its first choice is any verdict, the opening lines and the lines that set rules. Next come
-// the first line of each section and the items of lists. Long examples come last.
+// condense shortens instructions or a report to about limit tokens of whole lines. It first
+// keeps any verdict, the opening lines and the lines that set rules. Next come the first
+// line of each section and the items of lists. Long examples come last.
 func condense(encoding *tokens.Encoding, text string, limit int) string {
 	const longLine, shortExample = 300, 160 // bytes; a longer line is judged sentence by sentence
 	if len(text) <= 8*limit && encoding.Count(text) <= limit {
@@ -212,8 +213,8 @@ type remark struct {
 
 var (
 	remarks = history.NewDerived(func(m *history.Message) remark { return readRemark(m.Text()) })
-	// textRemarks is for an agent without tool calls. It leaves out the command with which
-	// such an agent ends its turn.
+	// textRemarks returns the remarks of an agent that has no tool calls. It leaves out the
+	// command with which such an agent ends its turn.
 	textRemarks = history.NewDerived(func(m *history.Message) remark { return readRemark(strings.TrimSuffix(m.Text(), m.Action())) })
 )
 
@@ -249,8 +250,8 @@ func readRemark(text string) remark {
 // like a line that winnow wrote.
 func oneLine(text string) string { return joinLines(text, " ⏎ ") }
 
-// indented does the job of [oneLine] for prose. It keeps the line breaks, and indents every
-// line after the first.
+// indented keeps the line breaks in a text, and indents every line after the first. As with
+// [oneLine], the aim is that no quoted line can look like a line that winnow wrote.
 func indented(text string) string { return joinLines(text, "\n    ") }
 
 func joinLines(text, between string) string {

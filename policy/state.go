@@ -11,8 +11,8 @@ import (
 
 const stateHeading = "\n\n[winnow: how things stood when those steps were removed:]"
 
-// The note on how things stand lists things that a view leaves out when it shortens a task.
-// Each kind of thing gets this percentage of the outline's room.
+// The note on how things stand lists what a view leaves out when it shortens a task, such as
+// failures and changed files. Each kind of entry gets this percentage of the outline's room.
 const (
 	earlierWordsPercent    = 8
 	earlierReportsPercent  = 3

@@ -38,8 +38,8 @@ func framing(m *history.Message) int { return m.Tokens - m.TextTokens - m.MediaT
 func mediaKept(most int) int { return (most + 1) / 2 }
 
 // findOldMedia marks the messages whose images and files a compaction leaves out. The media
-// of the person's current request are the first to stay, and then the newest media of the
-// other messages.
+// of the person's current request are kept first. Next come the media of the other messages,
+// newest first.
 func (d *draft) findOldMedia() {
 	most, held := d.terms.MaxMedia, 0
 	if most == 0 {

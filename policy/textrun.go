@@ -11,8 +11,9 @@ import (
 
 // A textRun reads a history without tool calls, in which programs' output arrives as user
 // messages. It guesses from the run's earlier messages whether a program or a person wrote
-// each user message. A wrong guess only wastes room, because the message keeps the user's
-// role in either case.
+// each user message. The message keeps the user's role whatever the guess. Output that is
+// mistaken for a person's words wastes room. A person's message that is mistaken for output
+// may be stubbed or dropped like any other output.
 type textRun struct {
 	// turn says how the model's latest turn ended.
 	turn turnEnding
@@ -24,7 +25,7 @@ type textRun struct {
 	turns, actions  int
 	outputs, spoken int
 	heard           map[history.Sum]bool
-	// wrappers counts the programs' outputs by their first characters.
+	// wrappers counts how many of the programs' outputs began with each string.
 	wrappers map[string]int
 	usual    string
 }
@@ -110,7 +111,7 @@ var (
 	complaint = sieve.MustCompile(`^(?:error|traceback|usage:|warning|diff --git|[/\[({])|` +
 		`exactly one action|triple backticks|did not use a tool|format error|no such file|<output>|command not found`)
 	asking = regexp.MustCompile(`^[^\n]*(?:[:?：？]\s*\n|\b(?:please|my|this|here)\b)`)
-	// handingBack matches the actions with which agents end a task or put a question.
+	// handingBack matches the actions with which agents end a task or ask a question.
 	handingBack = sieve.MustCompile(`(?i)submit|complet|finish|final|send_msg|ask_`)
 )
 

@@ -37,7 +37,7 @@ type Trigger struct {
 	seen lastSeen
 }
 
-// A basis is all that a trigger's state depends on.
+// A basis holds all the inputs from which a trigger's state was worked out.
 type basis struct {
 	policy *Policy
 	// digest identifies the units that were read.
@@ -105,8 +105,8 @@ func (p *Policy) Decide(t *Trigger, h *history.History, terms plan.Terms) (plan.
 	return cut, t.verdict
 }
 
-// step reads the next unit. It returns the new compaction if that unit causes one, and
-// otherwise the previous compaction.
+// The method "step" reads the next unit. It returns the new compaction if that unit causes
+// one, and otherwise the previous compaction.
 func (p *Policy) step(t *Trigger, h *history.History, terms plan.Terms, last plan.Cut) plan.Cut {
 	t.ledger.advance()
 	next := plan.Cut{Units: t.units + 1, First: last.Units == 0}

@@ -13,7 +13,8 @@ import (
 )
 
 // A voice says who speaks in a message. The message's role is not enough, because clients
-// give the user's role to a person's words, to their own notices and to programs' output.
+// give the user's role to a person's words, to programs' output, and to notices that the
+// client itself writes.
 type voice uint8
 
 const (
@@ -133,9 +134,9 @@ type speech struct {
 	short  bool
 	// wordsShort means that the message is short once the client's tagged blocks are removed.
 	wordsShort bool
-	// sum is the same for messages that repeat each other. The sum usually ignores the
-	// attributes of an opening tag. In a client's long reminder, the sum ignores digits
-	// instead, since dates and counts change.
+	// The field "sum" is a hash that is the same for messages that repeat each other. The hash
+	// usually ignores the attributes of an opening tag. In a client's long reminder, the hash
+	// ignores digits instead, since dates and counts change.
 	sum history.Sum
 }
 
@@ -154,7 +155,8 @@ var speeches = history.NewDerived(func(m *history.Message) speech {
 	}
 	switch {
 	case strings.HasPrefix(text, "<task-notification>") && s.notice == reportNotice && !strings.Contains(text, "<result>"):
-		s.notice = eventNotice // it only says that a command has ended
+		// The notice only says that a command has ended.
+		s.notice = eventNotice
 	case s.notice == instructionNotice && len(text) > longReminder:
 		text = withoutDigits(text)
 	case s.tagged:

@@ -7,10 +7,10 @@ import (
 	"winnow/internal/history/plan"
 )
 
-// findRepeats marks the client's notices, and the person's long messages, that a later
-// message repeats. A repeated reminder is usually dropped without a stub. The reminder keeps
-// a stub if its unit has no result and no message from the person, because dropping the
-// reminder would then put two turns of the model side by side.
+// findRepeats marks each message that a later message repeats. It looks only at the client's
+// notices and the person's long messages. A repeated reminder is usually dropped without a
+// stub. The reminder keeps a stub if its unit has no result and no message from the person,
+// because dropping the reminder would then put two turns of the model side by side.
 func (d *draft) findRepeats() {
 	const longCopy = 60 // tokens
 	d.repeated, d.outdated = make([]bool, len(d.h.Messages)), map[int]bool{}
@@ -67,8 +67,8 @@ func (d *draft) keepBasics() {
 	d.keepLong(d.voiced(personVoice), d.left())
 }
 
-// words shortens a person's message to about limit tokens. What the person typed stays
-// whole, and only pasted or attached content is shortened.
+// The method "words" shortens a person's message to about limit tokens. What the person
+// typed stays whole, and only pasted or attached content is shortened.
 func (d *draft) words(i, limit int) plan.Fate {
 	m := d.h.Messages[i]
 	switch said := speeches.Of(m); {

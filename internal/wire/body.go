@@ -7,8 +7,8 @@ import (
 	"winnow/internal/history"
 )
 
-// A spelling records the bytes of a history that lie between its elements. With it, a
-// request can be forwarded byte for byte after its body has been freed.
+// A spelling records the commas and white space between the elements of a history. With this
+// record, a request can be forwarded byte for byte after its body has been freed.
 type spelling struct {
 	gaps []gap
 	// shorthand holds the client's value if the history was not a list, such as a plain

@@ -57,13 +57,14 @@ type Options struct {
 	// CacheTTL is how long the request asks the provider to cache the prompt, or 0 if it does
 	// not say.
 	CacheTTL time.Duration
-	// Fixed counts the prompt's tokens outside the history: see [history.History.Fixed].
+	// The field "Fixed" counts the prompt's tokens outside the history: see
+	// [history.History.Fixed].
 	Fixed int
 	// Offer is the best method of recall that the request allows.
 	Offer plan.Offer
-	// Constraints holds what Offer was decided from, so that Offer can be decided again if the
-	// history declares more tools. Chat Completions leaves it empty, since its histories
-	// declare no tools.
+	// Constraints holds the request's demands, from which Offer was chosen. They are kept so
+	// that Offer can be chosen again if the history declares more tools. Chat Completions
+	// leaves Constraints empty, since its histories declare no tools.
 	Constraints Constraints
 	// LateTools means that the recall tools are added after the head of the history, so
 	// that adding them leaves the head cached.
@@ -114,8 +115,9 @@ type Prompt struct {
 	RecallTools bool
 	// NoCalls means that the model must answer in words, and may call no tool.
 	NoCalls bool
-	// Departs means that the view differs from the prompt that the request resumes. The
-	// continuation token (see Options.Continues) must then be removed.
+	// Departs applies to a request with a continuation token (see Options.Continues). It means
+	// that the view differs from the prompt of the reply that is being continued. The provider
+	// would refuse the token with such a view, so the token must be removed.
 	Departs bool
 	// The field "Still" counts the history's messages that the last compaction covers.
 	Still int

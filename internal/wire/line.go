@@ -42,8 +42,8 @@ func (g *LineGate) Add(piece string) string {
 }
 
 // End tells the gate that the text is complete. If the held lines are recalls, End returns
-// the first of them as its second result. Otherwise End returns the held text as its first
-// result, to be sent to the client.
+// the first such line as its second return value. Otherwise the first return value is the
+// held text, which must be sent to the client.
 func (g *LineGate) End() (rest, line string) {
 	rest, *g = g.held, LineGate{}
 	for held := range strings.Lines(rest) {

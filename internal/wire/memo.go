@@ -38,8 +38,8 @@ func NewMemo(limit int) *Memo {
 	return &Memo{seed: maphash.MakeSeed(), limit: limit, entries: map[uint64]*remembered{}}
 }
 
-// A remembered is an entry of a memo. Other entries may still point to an entry that has
-// been dropped. So a dropped entry's pointers are cleared, to free its memory.
+// The type "remembered" is an entry of a memo. Other entries may still point to an entry
+// that has been dropped. So a dropped entry's pointers are cleared, to free its memory.
 type remembered struct {
 	key   uint64
 	value atomic.Pointer[parsed]
@@ -50,19 +50,19 @@ type remembered struct {
 	used atomic.Bool
 }
 
-// A parsed is the result of parsing some bytes. The bytes are a message, an envelope, or a
-// value whose tokens were only counted.
+// The type "parsed" holds the result of parsing some bytes. The bytes are a message, an
+// envelope, or a value whose tokens were only counted.
 type parsed struct {
 	raw      []byte
 	encoding *tokens.Encoding
-	// One of these is set.
+	// Only one of these fields is set.
 	element *history.Element
 	*readEnvelope
 	tokens int
 }
 
-// A known is an entry together with its value. The value stays usable even if the memo drops
-// the entry. The zero known means that there is no entry.
+// The type "known" holds an entry together with its value. The value stays usable even if
+// the memo drops the entry. The zero value of this type means that there is no entry.
 type known struct {
 	entry *remembered
 	*parsed

@@ -6,10 +6,11 @@ import (
 	"winnow/internal/tokens"
 )
 
-// A UserShape describes a format in which one message of the user can hold tool
-// results, the client's own context and a person's words.
+// A UserShape describes a format in which one message of the user can hold parts of three
+// origins: tools' results, a person's words, and notices. A notice is text that the client
+// program inserts, such as a reminder.
 type UserShape struct {
-	// Group divides the parts by origin: a tool's result, the client's context or a person.
+	// Group divides the parts by origin: a tool's result, a person's words or a notice.
 	Group func(parts []rawjson.Value) [][]rawjson.Value
 	// Wrap returns a message of the user that holds the parts.
 	Wrap func(parts ...rawjson.Value) rawjson.Value
@@ -19,7 +20,7 @@ type UserShape struct {
 }
 
 // Split divides one of the client's user messages into one message for each origin, so that
-// each can be evicted by itself.
+// each new message can be evicted separately.
 func (s UserShape) Split(raw rawjson.Value, parts []rawjson.Value, encoding *tokens.Encoding) *history.Element {
 	var groups [][]rawjson.Value
 	if len(parts) > 1 {

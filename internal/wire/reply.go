@@ -37,7 +37,7 @@ type Event struct {
 	Raw  []byte // the event with its framing, as it came; nil if winnow made it
 }
 
-// An EventKind is the part that an event plays in its stream.
+// An EventKind says what an event means for its stream.
 type EventKind uint8
 
 // The kinds of event.
@@ -85,8 +85,9 @@ func (s *Seen) Fail(failure rawjson.Value) { s.Failure = bytes.Clone(failure) }
 type Joiner interface {
 	// ID returns the reply's id as the client sees it.
 	ID() string
-	// Take returns the events that may now be sent to the client. They may share memory with
-	// the latest event. The second result is false if they hold no part of the model's answer.
+	// Take returns the events that may now be sent to the client. These events may share
+	// memory with the event that the joiner read last. The second return value is false if the
+	// events hold no part of the model's answer.
 	Take() (events []Event, answers bool)
 
 	// Whole reads the reply of a round that was not streamed.
@@ -98,8 +99,8 @@ type Joiner interface {
 	// Event reads an event of a streamed round. The event must have valid JSON as its data,
 	// and must not be Fatal.
 	Event(event Event)
-	// End finishes a streamed round. Call it after the round's Last event, or after the
-	// upstream has given a reason to stop.
+	// End finishes a streamed round. Call it after the round's Last event, or after an event
+	// that gives the reply's finish reason.
 	End() Reply
 	// Close ends the client's stream after the last round. The first argument is that round's
 	// usage.
@@ -111,10 +112,11 @@ type Joiner interface {
 
 // A Resumer is a Joiner that holds back a stream's opening events.
 type Resumer interface {
-	// Resume is for a retry in the middle of a stream, when the client has already received
-	// the opening events of the refused attempt. The caller passes those events to a new
-	// joiner, and calls Resume to make the joiner release them. The caller then discards the
-	// released events, so that the client does not get them twice.
+	// Resume prepares a new joiner for a retry in the middle of a stream. An upstream may send
+	// a stream's opening events and only then refuse the request. If winnow has already sent
+	// those events to the client, the client must not get them again in the retry. So the
+	// caller passes the same events to the new joiner, calls Resume to make the joiner release
+	// them, and discards what the joiner releases.
 	Resume()
 }
 
@@ -166,6 +168,6 @@ type Reply struct {
 // Recalled reports whether the model made a recall, by a tool or by a line.
 func (r Reply) Recalled() bool { return r.Line != "" || len(r.Recalls) > 0 }
 
-// Hidden reports whether the round only recalled, so that another round must follow
-// before the client's reply ends.
+// Hidden reports whether the model made a recall and called none of the client's tools.
+// Another round must then follow before the client's reply ends.
 func (r Reply) Hidden() bool { return r.Line != "" || len(r.Recalls) > 0 && len(r.Calls) == 0 }

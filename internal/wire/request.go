@@ -58,8 +58,8 @@ type Parser struct {
 	Given       Given
 }
 
-// Given holds the model and the choice of streaming, for APIs that put them in the URL and
-// not in the body.
+// The field "Given" says which model to use and whether to stream, for APIs that put them in
+// the URL and not in the body.
 type Given struct {
 	Model  string
 	Stream bool
@@ -69,8 +69,8 @@ type Given struct {
 // this guess is the initial capacity of the slice of elements.
 const usualElementBytes = 512
 
-// An unread is an element that is yet to be parsed: its bytes, and the memo's entry for
-// them, if there is one.
+// The type "unread" describes an element that is yet to be parsed. It holds the element's
+// bytes, and the memo's entry for those bytes if the memo has an entry.
 type unread struct {
 	raw   rawjson.Value
 	known known
@@ -80,8 +80,8 @@ type unread struct {
 func (p Parser) Parse(format Format, body []byte) (*Request, error) {
 	request, err := p.parse(format, body)
 	if _, tooLong := errors.AsType[*TooLongError](err); err != nil && !tooLong {
-		// parse checks the body in pieces. Check it whole now, so that the error's offsets
-		// count from the start of the body.
+		// The method "parse" checks the body in pieces. Check the whole body now, so that the
+		// error's offsets count from the start of the body.
 		if cause := rawjson.Check(body); cause != nil {
 			return nil, &MalformedError{cause}
 		}

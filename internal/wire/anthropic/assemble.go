@@ -89,9 +89,9 @@ func roleIn(message rawjson.Value) history.Role {
 	return role
 }
 
-// shareMessage reports whether two neighbouring pieces go in one user message. Results and a
-// user's words usually do. They stay apart if the client itself sent them as two consecutive
-// messages.
+// shareMessage reports whether two neighbouring pieces go in one user message. Tools'
+// results and a user's words usually share a message. The two pieces stay apart if the
+// client itself sent them as two consecutive messages.
 func shareMessage(a, b piece) bool {
 	apart := a.Of != nil && b.Of != nil && b.Of.Part == 0 && b.At == a.At+1
 	return a.fromUser() && b.fromUser() && !apart

@@ -13,8 +13,8 @@ import (
 // A joiner implements wire.Joiner.
 type joiner struct {
 	wire.Joining
-	// edited means that some round had a recall, so the blocks for the client differ from the
-	// last round's blocks.
+	// The field "edited" means that some round had a recall, so the blocks for the client
+	// differ from the last round's blocks.
 	edited bool
 
 	// These fields are for a reply that is not streamed.
@@ -38,8 +38,8 @@ func (j *joiner) isRecall(block rawjson.Value) bool {
 
 func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
 
-// decode reads the blocks of one round. The second result holds each block as the client
-// should get it, or nil for a block that is hidden.
+// decode reads the blocks of one round. The second return value holds each block as the
+// client should get it, or nil for a block that is hidden.
 func (j *joiner) decode(blocks []rawjson.Value) (reply wire.Reply, shown []rawjson.Value) {
 	shown = slices.Clone(blocks)
 	var turn []rawjson.Value
@@ -83,7 +83,7 @@ func (j *joiner) decode(blocks []rawjson.Value) (reply wire.Reply, shown []rawjs
 	return reply, shown
 }
 
-// onlyLeads reports whether a block is thinking or blank text, which is of no use
+// onlyLeads reports whether a block holds thinking or blank text. Such a block is of no use
 // unless another block follows it.
 func onlyLeads(block rawjson.Value) bool {
 	kind := kindOf(block)

@@ -48,8 +48,9 @@ func readBlock(block rawjson.Value, seen *wire.Seen) {
 }
 
 // MergeUsage returns u updated with the usage in a message or a message_delta. The API's
-// counts are running totals. A delta may omit a count that has not changed, or give it as
-// zero.
+// counts are running totals. A count that a delta omits keeps its earlier value. A delta's
+// three input counts (uncached, read from the cache and written to the cache) are also
+// ignored if they are all zero. An output count of zero is ignored too.
 func MergeUsage(u turn.Usage, message rawjson.Value) turn.Usage {
 	usage := message.Get("usage")
 	u = mergeCounts(u, usage)
@@ -68,16 +69,16 @@ func MergeUsage(u turn.Usage, message rawjson.Value) turn.Usage {
 	return u
 }
 
-// These limit how much of a reply's usage.iterations winnow stores.
+// These constants limit how much of a reply's usage.iterations winnow stores.
 const (
 	maxExtra     = 256
 	maxModelName = 200
 )
 
 // readIterations reads usage.iterations, which lists the separate runs of a model behind one
-// reply. If a model declined the request, the first result names the model that answered
-// instead. The reply's main counts cover only the answering model's messages, so the second
-// result lists the other iterations that are billed.
+// reply. If one model declined the request and another model answered, the return value
+// "fallback" names the model that answered. The reply's main counts cover only the answering
+// model's messages, so the return value "extra" lists the other iterations that are billed.
 func readIterations(iterations []rawjson.Value, whole turn.Usage) (fallback string, extra []turn.ExtraUsage) {
 	modelOf := func(iteration rawjson.Value) string {
 		name := iteration.Get("model").Text()

@@ -107,8 +107,9 @@ func readTools(options *wire.Options, tools rawjson.Value, count wire.Counter) {
 		} else {
 			options.Fixed += count(definition)
 		}
-		// This API has no limit on the number of tools. So Constraints lists only the first
-		// tool, to show that there are tools, and any tool that has a recall tool's name.
+		// This API has no limit on the number of tools, so Constraints need not list them all.
+		// It lists the first tool, to show that the request has tools. It also lists any tool
+		// whose name clashes with a recall tool's name.
 		if len(options.Constraints.Tools) == 0 || recall.IsTool(name) {
 			options.Constraints.Tools = append(options.Constraints.Tools, name)
 		}

@@ -52,7 +52,7 @@ func (Format) Split(raw rawjson.Value, encoding *tokens.Encoding) (*history.Elem
 	blocks := blocksToRead(body)
 	hasContent := body.IsArray() || body.IsString() || body.IsNull() && role == history.Operator
 	if role == history.Tool || !hasContent || slices.ContainsFunc(blocks, func(b rawjson.Value) bool { return body.IsArray() && !b.IsObject() }) {
-		return nil, wire.NotUnderstood("the message is not text or a list of blocks from the user, the assistant or the system")
+		return nil, wire.NotUnderstood("a message must have the role user, assistant or system, and its content must be text or a list of blocks")
 	}
 	switch role {
 	case history.Model:
@@ -70,7 +70,7 @@ func userMessage(blocks ...rawjson.Value) rawjson.Value {
 }
 
 // groupByOrigin gives each result and each of the client's reminders a group of its own. The
-// other blocks are a person's words, and consecutive ones form one group.
+// other blocks are a person's words, and consecutive blocks of such words form one group.
 func groupByOrigin(blocks []rawjson.Value) [][]rawjson.Value {
 	var groups [][]rawjson.Value
 	open := false

@@ -17,8 +17,8 @@ const pingEvery = 32
 type streamRound struct {
 	blocks  []*streamBlock
 	byIndex map[int]*streamBlock
-	// settled counts the leading blocks that have been sent to the client or will never be
-	// sent.
+	// The field "settled" counts the leading blocks that have been sent to the client or will
+	// never be sent.
 	settled int
 
 	// ending holds the round's message_delta events. The client gets only the last round's

@@ -12,10 +12,11 @@ type streamCalls struct {
 	byIndex  map[int]*streamCall
 	byID     map[string]*streamCall
 	released []*streamCall
-	// settled counts the leading calls that [streamCalls.take] has already considered
-	// releasing.
+	// The field "settled" counts the leading calls that [streamCalls.take] has already
+	// considered releasing.
 	settled int
-	// The field "signed" is true once the client's first call has been given a signature.
+	// Gemini puts a signature on the first tool call of a turn. The field "signed" is true
+	// once the first call that winnow passes to the client has such a signature.
 	signed bool
 }
 
@@ -94,7 +95,7 @@ func (s *streamCalls) take(delta rawjson.Value, hiding bool) []rawjson.Value {
 	return append(deltas, s.release(call))
 }
 
-// release returns one delta that holds everything that has arrived of a call.
+// release returns one delta that holds all the pieces of a call that have arrived so far.
 func (s *streamCalls) release(call *streamCall) rawjson.Value {
 	call.released, call.index = true, len(s.released)
 	s.released = append(s.released, call)
@@ -109,8 +110,9 @@ func (s *streamCalls) release(call *streamCall) rawjson.Value {
 	return delta
 }
 
-// sign moves Gemini's signature to the client's first call, if the model's first call
-// was a hidden recall. Gemini signs only the first call of a turn.
+// sign keeps Gemini's signature from being lost. Gemini signs only the first call of a turn.
+// If that call was a hidden recall, sign moves the signature to the first call that the
+// client gets.
 func (s *streamCalls) sign(delta rawjson.Value) rawjson.Value {
 	signature := s.all[0].get(signatureField)
 	if s.signed || s.all[0].released || signature.IsEmpty() {

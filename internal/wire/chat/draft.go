@@ -16,8 +16,10 @@ type draft struct {
 }
 
 type draftMember struct {
-	name   string
-	value  rawjson.Value // a string so far, or a value that is replaced
+	name string
+	// The field "value" holds the pieces of a string, joined so far. For any other plain
+	// value, it holds the latest value.
+	value  rawjson.Value
 	object *draft
 	list   []*draftMember
 }
@@ -104,9 +106,9 @@ func (m *draftMember) addElements(elements []rawjson.Value, depth int) {
 	}
 }
 
-// continuedBy reports whether the next element continues the same block of text as m.
-// Nothing continues a block that has its signature, and an encrypted block always arrives
-// whole.
+// continuedBy reports whether the next element continues the same block of text as m. A
+// block is complete once it has its signature, and an encrypted block always arrives whole.
+// So neither kind of block is ever continued.
 func (m *draftMember) continuedBy(next rawjson.Value) bool {
 	same := func(name string) bool { return bytes.Equal(m.object.get(name), next.Get(name)) }
 	return m.object != nil && same("type") && same("index") && m.object.get("signature").IsEmpty() &&

@@ -61,7 +61,7 @@ func messageOf(choice rawjson.Value) rawjson.Value {
 	return firstGiven(choice.Get("delta"), choice.Get("message"))
 }
 
-// says reports whether a message or a delta has more than its role.
+// The function "says" reports whether a message or a delta holds anything besides its role.
 func says(message rawjson.Value) bool {
 	for name, value := range message.Members() {
 		if name != "role" && !value.IsEmpty() {

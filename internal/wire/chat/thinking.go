@@ -13,7 +13,9 @@ import (
 )
 
 // unboundModel matches the models whose thinking stays valid when the prompt before it
-// changes. These models may need their thinking back.
+// changes. These models may need their thinking sent back in later requests. The pattern
+// matches every GPT model, but the same is not true of GPT-6.2 and later in the Responses
+// API (see bindsReasoning in package responses).
 var unboundModel = regexp.MustCompile(`(?i)claude-(3|4|[a-z]+-4)|gpt`)
 
 // reasoningFields are the members in which gateways put a model's thinking. Some hold signed

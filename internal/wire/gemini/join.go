@@ -33,9 +33,11 @@ type round struct {
 	turn  []rawjson.Value // every part of the model's reply, including the recalls
 	text  strings.Builder // the text that has been passed on to the client
 
-	gate      wire.LineGate
-	withheld  rawjson.Value // a signed part whose text the gate is holding back
-	signature rawjson.Value // a hidden recall's signature, which goes on the client's first call
+	gate     wire.LineGate
+	withheld rawjson.Value // a signed part whose text the gate is holding back
+	// The field "signature" holds a hidden recall's signature, which goes on the first call
+	// that the client gets.
+	signature rawjson.Value
 }
 
 // Join implements wire.Format.
@@ -78,7 +80,8 @@ func (r *round) takeRecall(part, call rawjson.Value) rawjson.Value {
 
 // takeCall records a call for the client, and returns its part as the client gets it. Gemini
 // signs only the first call of a turn. If that call was a hidden recall, its signature moves
-// to the client's first call, so that the turn is still valid when the client sends it back.
+// to the first call that the client gets, so that the turn is still valid when the client
+// sends it back.
 func (r *round) takeCall(part, call rawjson.Value) rawjson.Value {
 	if len(r.reply.Calls) == 0 && r.signature != nil && part.Get(signatureName).IsEmpty() {
 		part = part.With(signatureName, r.signature)
@@ -122,11 +125,11 @@ func (j *joiner) endRound() (reply wire.Reply, rest []rawjson.Value) {
 		reply.Line = ""
 	}
 	if len(reply.Calls) == 0 && !reply.Recalled() {
-		// If reply.Turn is signed, the session expects the client to send the turn back signed.
-		// If the signature is then missing, the session concludes that the client removes
-		// thinking, and stops sending the thinking of hidden rounds. In a turn without calls the
-		// signature is optional, and Gemini CLI drops it. So the signature is removed here too,
-		// to avoid that wrong conclusion.
+		// Remove the signatures from winnow's own copy of a turn that has no calls. In such a
+		// turn the signature is optional, and Gemini CLI does not send it back. If winnow's copy
+		// were signed and the client's copy were not, the session would wrongly conclude that
+		// the client removes all thinking. The session would then stop sending the thinking of
+		// hidden rounds.
 		for i := range parts {
 			parts[i] = parts[i].Without(signatureName)
 		}

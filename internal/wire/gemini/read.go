@@ -15,7 +15,7 @@ import (
 )
 
 // Read implements wire.Replies. Gemini's streams have no closing event. A stream is complete
-// once a chunk gives a reason to stop.
+// once a chunk has a finishReason or a blockReason.
 func (Format) Read(chunk rawjson.Value, seen *wire.Seen) wire.EventKind {
 	if bytes.Contains(chunk, []byte(`"error"`)) && !chunk.Get("error").IsEmpty() {
 		seen.Fail(chunk)

@@ -50,10 +50,10 @@ var userShape = wire.UserShape{
 	Read:  readUser,
 }
 
-// clientContext matches the parts that Gemini CLI puts beside a person's words.
+// clientContext matches the notices that Gemini CLI inserts beside a person's words.
 var clientContext = regexp.MustCompile(`^"<(session|hook)_context>`)
 
-// groupByOrigin gives each result, and each part of the client's own context, a group of its
+// groupByOrigin gives each result, and each notice that the client inserted, a group of its
 // own. Clients put a result's files between that result and the next. The results are moved
 // to the front so that they stay together.
 func groupByOrigin(parts []rawjson.Value) [][]rawjson.Value {

@@ -12,8 +12,8 @@ import (
 // A joiner implements wire.Joiner.
 type joiner struct {
 	wire.Joining
-	// stored means that the provider stores the reply's items, so an item can be sent back by
-	// its id alone.
+	// The field "stored" means that the provider stores the reply's items, so an item can be
+	// sent back by its id alone.
 	stored bool
 
 	output []rawjson.Value // the items for the client, from all rounds
@@ -35,7 +35,7 @@ func (j *joiner) isRecall(item rawjson.Value) bool {
 	return kindOf(item) == "function_call" && j.IsRecall(item.Get("name").Text())
 }
 
-// decode reads the items of one round. The second result holds each item as the client
+// decode reads the items of one round. The second return value holds each item as the client
 // should get it, or nil for an item that is hidden.
 func (j *joiner) decode(items []rawjson.Value) (reply wire.Reply, _ []rawjson.Value) {
 	items = slices.Clone(items)
@@ -92,8 +92,8 @@ func mend(call rawjson.Value) rawjson.Value {
 
 // returnable returns a turn in the form in which the next request may send it back. If the
 // provider neither stored a reasoning item nor sent its content, that item is removed. The
-// other items then lose their ids, because the provider would look for the reasoning behind
-// each id.
+// other items then lose their ids, because the provider refuses an item that has an id if
+// the reasoning that led to the item is missing.
 func (j *joiner) returnable(items []rawjson.Value) []rawjson.Value {
 	lost := func(item rawjson.Value) bool {
 		return kindOf(item) == "reasoning" && item.Get("encrypted_content").IsEmpty() && item.Get("content").IsEmpty()

@@ -11,15 +11,16 @@ import (
 
 // A streamRound is the state of one upstream stream.
 type streamRound struct {
-	// opening holds back the stream's first events, which give the reply's id, until the round
-	// has an item for the client. A hidden round seldom has such an item, so the client
-	// usually sees the last round's id.
+	// The field "opening" holds the stream's first events, which give the reply's id. They are
+	// held back until the round has an item for the client. A hidden round seldom has such an
+	// item, so the client usually sees the last round's id.
 	opening []rawjson.Value
 	items   []*streamItem
 	byIndex map[int]*streamItem
 	byID    map[string]*streamItem
 	// The field "settled" counts the leading items that need no more attention until the round
-	// ends. Each has been sent to the client, or stays held back, as a recall does.
+	// ends. Each such item has either been sent to the client or stays held back. For example,
+	// a recall stays held back.
 	settled  int
 	terminal rawjson.Value
 }
@@ -30,7 +31,7 @@ type streamItem struct {
 	// value is the item as given by its latest "added" or "done" event.
 	value rawjson.Value
 	done  bool
-	// spoke means that the item is a message, and has had text for the client.
+	// The field "spoke" means that the item is a message, and has had text for the client.
 	spoke bool
 	gate  wire.LineGate
 	// lastDelta is the item's latest text event. winnow uses it as a template to send text
@@ -124,8 +125,8 @@ func (j *joiner) takeItemEvent(kind string, event rawjson.Value) {
 	if !item.released && j.mustWait(item) {
 		return
 	}
-	// This item goes to the client, so the reasoning and text that were held back before it go
-	// too.
+	// This item goes to the client, so the reasoning and text that were held back before this
+	// item are sent too.
 	for ; j.round.settled < item.position; j.round.settled++ {
 		if earlier := j.round.items[j.round.settled]; kindOf(earlier.value) == "reasoning" || earlier.spoke {
 			j.release(earlier)
