@@ -47,8 +47,8 @@ type archive struct {
 	origins      *bounded.Cache[store.Ref, string]
 
 	mu sync.Mutex
-	// open counts the requests and writes in progress for each conversation. The store may
-	// not list such a conversation yet.
+	// The field "open" counts the requests and writes in progress for each conversation.
+	// The store may not list such a conversation yet.
 	open map[store.Ref]int
 }
 
@@ -62,7 +62,7 @@ func newArchive(s store.Store, settings config.Config) *archive {
 	}
 }
 
-// hold counts a conversation as open until release is called.
+// The method "hold" counts a conversation as open until the returned function is called.
 func (s *archive) hold(ref store.Ref) (release func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -103,7 +103,8 @@ type archiver struct {
 	saved         <-chan error   // nil until the history's write has begun
 	saving        sync.WaitGroup // done when the history's write has ended
 	needed, later []store.Note
-	// onNoted, if set, is called once the store has saved the notes in the field needed.
+	// onNoted, if set, is called once the store has saved the notes that the next turn
+	// needs.
 	onNoted         func()
 	settled, missed bool
 	// patient makes [archiver.settle] wait longer for the notes to be saved. It is set in
@@ -158,10 +159,10 @@ func (a *archiver) save() {
 	})
 }
 
-// The method note queues notes that the next turn needs.
+// The method "note" queues notes that the next turn needs.
 func (a *archiver) note(notes ...store.Note) { a.needed = append(a.needed, notes...) }
 
-// The method write runs a write to the store in the background, and traces it as a span
+// The method "write" runs a write to the store in the background, and traces it as a span
 // with the given name.
 func (a *archiver) write(name string, write func(context.Context) error) <-chan error {
 	result := make(chan error, 1)

@@ -33,7 +33,7 @@ var (
 
 // A requestBody is a body in memory, counted against the limit on bytes in flight.
 type requestBody struct {
-	// sent is the body as the client sent it.
+	// The field "sent" is the body as the client sent it.
 	sent []byte
 	// decoded is the decompressed body, or nil if winnow does not know the body's
 	// encoding.
@@ -116,8 +116,8 @@ func (b *requestBody) read(from io.Reader, expected int64) ([]byte, error) {
 			have := int64(len(data))
 			size := max(2*have, firstRead)
 			if expected >= have {
-				// With one byte more than expected, the last read can report io.EOF without the
-				// buffer growing again.
+				// The buffer gets one byte more than the body's expected size. The last read can
+				// then report io.EOF without the buffer growing again.
 				size = min(max(trust*have, firstRead), expected+1)
 			}
 			size = min(size, b.limit+1)

@@ -12,7 +12,7 @@ import (
 	"winnow/internal/web/caller"
 )
 
-// The type call holds the state of one round while its reply is being read.
+// The type "call" holds the state of one round while its reply is being read.
 type call struct {
 	*reader
 	round *turn.Round
@@ -28,7 +28,7 @@ type subject struct {
 	tokens              int
 }
 
-// The method call begins a round. If it returns an error, the round has ended with a
+// The method "call" begins a round. If it returns an error, the round has ended with a
 // status of zero.
 func (x *exchange) call(header http.Header, body history.Body, about subject) (*call, error) {
 	x.upstream.Prepare(x.route, header)

@@ -19,14 +19,16 @@ import (
 // An exchange is the state of one request from a client, from its arrival to the end of
 // its reply. That request may need several calls to the upstream. Both managed and
 // unmanaged requests have an exchange. A managed request is one that winnow parses and
-// may shorten. An unmanaged request is only forwarded.
+// may shorten. An unmanaged request is never shortened, though [Proxy.followLink] may
+// repair its body.
 type exchange struct {
 	ctx       context.Context
 	r         *http.Request
 	start     time.Time
 	caller    caller.Caller
 	workspace string
-	// addressed is the name of the upstream, if the client's base URL gives one.
+	// The field "addressed" is the name of the upstream, if the client's base URL gives
+	// one.
 	addressed string
 	path      string // escaped; begins at the API's root, such as /v1
 	route     endpoint.Route
@@ -34,12 +36,12 @@ type exchange struct {
 	tracer    tracer
 	reply     *replier
 	archiver  *archiver // nil unless the request is managed
-	// The function alone reports whether this replica is the store's only user. See
+	// The function "alone" reports whether this replica is the store's only user. See
 	// [store.Lookout].
 	alone func() bool
 
 	rounds []turn.Round
-	// added is the time that winnow's own work has added to the request.
+	// The field "added" is the time that winnow's own work has added to the request.
 	added  time.Duration
 	faults faults
 }
@@ -149,7 +151,7 @@ func (x *exchange) fail(err error) {
 	x.reply.fail(failure)
 }
 
-// The method work starts timing winnow's own work. The time until the returned function
+// The method "work" starts timing winnow's own work. The time until the returned function
 // is called counts as latency that winnow added.
 func (x *exchange) work() (done func()) {
 	start := time.Now()

@@ -92,7 +92,7 @@ func (d *dialogue) keepAlive() []byte { return d.route.Framing.Append(nil, wire.
 // readStream reads a streamed round. The events that the client is allowed to see are
 // passed on as they arrive.
 func (d *dialogue) readStream(c *call) (reply wire.Reply, _ error) {
-	// The variable answers is true if c.out holds a part of the model's answer. The reply
+	// The variable "answers" is true if c.out holds a part of the model's answer. The reply
 	// to the client must then begin.
 	answers := false
 	take := func() {
@@ -215,10 +215,10 @@ func (d *dialogue) recall(reply wire.Reply, last bool) error {
 	return err
 }
 
-// noteLink stores a [session.ReplyLink] if a client could not continue from this reply
-// by its id alone. A link is needed if the provider knows the last round under another
-// id, or if the provider still waits for the answer to a recall. The argument shown is
-// the id that the client got, and the argument last is the last round's id.
+// noteLink stores a [session.ReplyLink] if a client could not continue from this reply by
+// its id alone. A link is needed if the provider knows the last round under another id,
+// or if the provider still waits for the answer to a recall. The argument "shown" is the
+// id that the client got, and the argument "last" is the last round's id.
 func (d *dialogue) noteLink(shown, last string) {
 	unread := d.view.Unread()
 	if _, chains := d.format.(wire.Chainer); !chains || shown == "" || shown == last && len(unread) == 0 {

@@ -19,8 +19,8 @@ import (
 // because a session applies only to a history that begins with the same messages.
 type place struct {
 	ref store.Ref
-	// family decides the arm of an experiment. Unnamed conversations that begin with the
-	// same messages have the same family.
+	// family decides the arm of an experiment. Unnamed conversations have the same family
+	// if they begin with the same user messages and have the same prompt_cache_key.
 	family store.Ref
 	// notes are stored with the history, so that later requests can find an unnamed
 	// conversation.
@@ -33,7 +33,7 @@ type place struct {
 	named bool // the client gave the name
 }
 
-// The method place works out which conversation a request belongs to.
+// The method "place" works out which conversation a request belongs to.
 func (p *Proxy) place(x *exchange, request *wire.Request) (place, error) {
 	name := x.r.Header.Get(headerConversation)
 	if given, _ := caller.SplitID(name); clip(given) != given {

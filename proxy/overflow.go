@@ -15,8 +15,8 @@ const (
 	maxErrorBytes  = 64 << 10
 )
 
-// mends reports whether winnow may change the view and retry when the upstream refuses
-// it.
+// The method "mends" reports whether winnow may change the view and retry when the
+// upstream refuses the view.
 func (d *dialogue) mends() bool { return d.journals && !d.observed }
 
 // retry checks whether the upstream refused the view for a cause that winnow can remove.

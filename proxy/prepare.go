@@ -15,7 +15,7 @@ import (
 	"winnow/internal/wire"
 )
 
-// The type prepared holds what is known of a managed request before its first round.
+// The type "prepared" holds what is known of a managed request before its first round.
 // [Proxy.prepare] makes the value, and [Proxy.plan] adds the view.
 type prepared struct {
 	// request is the request as the client sent it.
@@ -77,10 +77,10 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 		return nil, err
 	}
 	read, model := request.AsRead(), request.Model
-	// A request with Continues set carries a token that resumes the previous request, and
-	// the provider accepts the token only with the same prompt. The client may have
-	// switched to a fallback model. The previous model's settings must still apply, or the
-	// view would differ.
+	// If the field Continues is set, the request carries a token that resumes the previous
+	// request, and the provider accepts the token only with the same prompt. The client may
+	// have switched to a fallback model. The previous model's settings must still apply, or
+	// the view would differ.
 	if request.Continues {
 		last, err := p.archive.journal.LastModel(x.ctx, at.journalRef(), read.History)
 		x.faults.noteStore(err)
@@ -127,7 +127,7 @@ func (p *Proxy) prepare(x *exchange, format wire.Format, body *requestBody) (*pr
 	return made, nil
 }
 
-// The method plan makes the first view of a prepared request.
+// The method "plan" makes the first view of a prepared request.
 func (p *Proxy) plan(x *exchange, made *prepared) (err error) {
 	defer x.work()()
 	span := x.tracer.step(x.ctx, "plan")
@@ -187,7 +187,7 @@ func (p *Proxy) additions(x *exchange, made *prepared) (turn.Additions, error) {
 // untouched reports whether the next round sends the client's own bytes.
 func (p *prepared) untouched() bool { return p.observed || !p.view.Edited() && !p.enriched }
 
-// The method sent returns how many tokens the upstream really gets.
+// The method "sent" returns how many tokens the upstream really gets.
 func (p *prepared) sent() int {
 	if p.observed {
 		return p.tokensIn

@@ -30,13 +30,13 @@ type reader struct {
 	unread []wire.Event
 	err    error // why there are no more events; io.EOF after the last
 
-	// If the field keeps is true, the reader collects the reply's own bytes in the field
-	// out. From an uncompressed stream it collects only whole events, so that an error
+	// If the field "keeps" is true, the reader collects the reply's own bytes in the field
+	// "out". From an uncompressed stream it collects only whole events, so that an error
 	// event can follow at any time.
 	keeps bool
-	// out holds the bytes that have yet to be sent to the client.
+	// The field "out" holds the bytes that have yet to be sent to the client.
 	out []byte
-	// The function idle, if set, runs before each wait for the upstream. If it returns an
+	// The function "idle", if set, runs before each wait for the upstream. If it returns an
 	// error, reading ends.
 	idle func() error
 

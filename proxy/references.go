@@ -8,8 +8,8 @@ import (
 	"winnow/internal/base/rawjson"
 )
 
-// The type references lists the things that a request's body names by id and that the
-// provider stores for an API key, such as files and earlier replies.
+// The type "references" lists the stored things that a request's body names by id, such
+// as files and earlier replies. The provider stores these things for an API key.
 type references struct {
 	// replies holds the ids of earlier replies in Anthropic's threads.
 	replies []string

@@ -29,8 +29,8 @@ type replier struct {
 	r       *http.Request
 	route   endpoint.Route
 	control *http.ResponseController
-	// own holds winnow's own headers, which are sent with a success and with an error
-	// alike.
+	// The field "own" holds winnow's own headers, which are sent with a success and with an
+	// error alike.
 	own http.Header
 	// errorEvent returns the bytes with which to end a stream that fails after it has
 	// begun. If errorEvent is nil, the connection is aborted, so that no client can
@@ -57,7 +57,7 @@ func newReplier(w http.ResponseWriter, r *http.Request, route endpoint.Route) *r
 	return &replier{w: w, r: r, route: route, control: http.NewResponseController(w), own: http.Header{}}
 }
 
-// The method plan sets the status and the upstream's headers that the first write will
+// The method "plan" sets the status and the upstream's headers that the first write will
 // send.
 func (c *replier) plan(status int, header http.Header) {
 	header = endToEnd(header)
@@ -114,9 +114,9 @@ func (c *replier) failWith(joiner wire.Joiner) {
 	}
 }
 
-// The method count increases c.events for an event that is sent to the client. A framing
-// needs that number, since a framing may write the first event differently from the
-// rest.
+// The method "count" increases c.events for an event that is sent to the client. A
+// framing needs that number, since a framing may write the first event differently from
+// the rest.
 func (c *replier) count(event wire.Event) {
 	if event.Data != nil {
 		c.events++
@@ -139,7 +139,7 @@ func (c *replier) ending(joiner wire.Joiner) []byte {
 	return c.route.Framing.End(out, c.events)
 }
 
-// deliver sends the bytes in *out, and empties *out. If the argument now is false and
+// deliver sends the bytes in *out, and empties *out. If the argument "now" is false and
 // the reply has not begun, the bytes are kept back until the reply begins.
 func (c *replier) deliver(out *[]byte, now bool) error {
 	if now {

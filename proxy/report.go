@@ -15,7 +15,7 @@ const statusClientGone = 499
 
 var errClientGone = errors.New("the client hung up")
 
-// The type faults collects what went wrong in a request, for the log and the request's
+// The type "faults" collects what went wrong in a request, for the log and the request's
 // record. It has no effect on how the request is served.
 type faults struct {
 	warning    string
@@ -37,7 +37,7 @@ func (f *faults) noteStore(err error) {
 	}
 }
 
-// The method record returns the fields of the request's record that only a managed
+// The method "record" returns the fields of the request's record that only a managed
 // request has.
 func (d *dialogue) record() turn.Record {
 	r := turn.Record{
@@ -128,7 +128,7 @@ type cost struct {
 	Input     int  `json:"hidden_prompt_tokens"`
 	Output    int  `json:"hidden_completion_tokens"`
 	Estimated bool `json:"estimated"` // some round reported no usage
-	// sent is the size of the hidden rounds' prompts, by winnow's count.
+	// The field "sent" is the size of the hidden rounds' prompts, by winnow's count.
 	sent int
 }
 

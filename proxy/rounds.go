@@ -20,8 +20,8 @@ type dialogue struct {
 
 	// joiner makes one reply of several rounds. It is set once the model may recall.
 	joiner wire.Joiner
-	// said is the reply's text. If there is no joiner, the text is collected only for a
-	// request with a workspace.
+	// The field "said" is the reply's text. If there is no joiner, the text is collected
+	// only for a request with a workspace.
 	said string
 	// calls means that the reply calls the client's tools.
 	calls bool

@@ -68,7 +68,7 @@ func (x *exchange) readBase() {
 	}
 }
 
-// The method open reports whether winnow has to choose the upstream from the request's
+// The method "open" reports whether winnow has to choose the upstream from the request's
 // content. That is so if the setting "upstreams" has entries, and the base URL names no
 // upstream.
 func (r routing) open(x *exchange) bool { return x.addressed == "" && len(r.more) > 0 }

@@ -13,7 +13,7 @@ import (
 	"winnow/policy"
 )
 
-// The type policies holds a policy for each combination of an experiment's arm and a
+// The type "policies" holds a policy for each combination of an experiment's arm and a
 // policy's name, since a header may ask for any policy.
 type policies map[policyKey]namedPolicy
 

@@ -158,8 +158,8 @@ func (p *Proxy) checkReferences(x *exchange, named references) error {
 }
 
 // checkOwner refuses a stored reply or item unless winnow's note about it, which is
-// stored at ref, holds the expected name. The argument want is that name: the upstream's
-// name for a reply, and the caller's tenant for an item.
+// stored at ref, holds the expected name. The argument "want" is that name: the
+// upstream's name for a reply, and the caller's tenant for an item.
 func (p *Proxy) checkOwner(x *exchange, id string, ref store.Ref, want string) error {
 	if p.options.Config.Store == config.NoStore {
 		return apierror.New(http.StatusForbidden, "response_not_yours",

@@ -11,8 +11,8 @@ import (
 	"winnow/internal/wire"
 )
 
-// noteRecalls records each of a reply's recalls, and whether it found anything. The
-// slice answers has one entry for each recall.
+// noteRecalls records each of a reply's recalls, and whether the recall found anything.
+// The slice "answers" has one entry for each recall.
 func (d *dialogue) noteRecalls(reply wire.Reply, answers []catalog.Answer) {
 	for i, answer := range answers {
 		question := reply.Line
@@ -25,7 +25,7 @@ func (d *dialogue) noteRecalls(reply wire.Reply, answers []catalog.Answer) {
 
 // saveRecord writes a finished request's record in the background, once the request's
 // history is saved. If the store fails, saveRecord passes the record to the function
-// retry. The store logs the fault itself.
+// "retry". The store logs the fault itself.
 func (a *archiver) saveRecord(record *turn.Record, retry func(*turn.Record, store.EncodedStep)) {
 	if !record.Storable() {
 		return

@@ -107,7 +107,7 @@ func (p *Proxy) awaitReturn(d *dialogue) {
 	p.schedulePing(w)
 }
 
-// The method end stops a waiter's pings. It also stops the timer, which would otherwise
+// The method "end" stops a waiter's pings. It also stops the timer, which would otherwise
 // keep the waiter, and so the caller's key, in memory.
 func (w *waiter) end() {
 	w.mu.Lock()
@@ -148,8 +148,12 @@ func (p *Proxy) keepWarm(w *waiter) {
 	}
 }
 
-// mayPing reports whether a waiter's request is still its conversation's latest. If
-// another replica has served the next turn, that replica pings. If the store does not
+// mayPing reports whether a waiter's ping may be sent. There is no ping if warmer.unfit
+// lists the waiter's target or conversation, or if the format cannot make a ping from
+// this request.
+//
+// The waiter's request must also still be its conversation's latest request. If another
+// replica has served the next turn, that replica sends the pings. If the store does not
 // answer, there is no ping, as the conversation may have been deleted.
 func (p *Proxy) mayPing(ctx context.Context, w *waiter) bool {
 	_, failed := p.warmer.unfit.Get(w.target)

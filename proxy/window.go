@@ -55,8 +55,8 @@ func (p *Proxy) localWindow(x *exchange, request *wire.Request) int {
 	server := localserver.Server{Base: *x.upstream.Base, Header: header, Transport: x.upstream.Transport}
 	told.tokens, told.asked = cmp.Or(server.Window(x.ctx, request.Model), told.tokens), time.Now()
 	if told.life = min(max(2*told.life, windowLife), time.Hour); told.tokens > 0 {
-		// A server that reports a window is asked again after windowLife. If a server
-		// reports no window, the time between questions grows instead.
+		// A server that reports a window is asked again after windowLife. If a server reports
+		// no window, the time between questions doubles each time, up to an hour.
 		told.life = windowLife
 	}
 	if x.ctx.Err() == nil {

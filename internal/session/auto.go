@@ -81,7 +81,7 @@ func (v *View) noteRequest() {
 }
 
 // LearnCache counts the replies that should have had a cache hit and did not. The
-// argument sent is the size of the prompt, by winnow's count.
+// argument "sent" is the size of the prompt, by winnow's count.
 func (v *View) LearnCache(usage turn.Usage, sent int) {
 	expected := v.expectHit && !v.Compacted
 	// Only a request's first round can count as a miss.

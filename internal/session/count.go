@@ -46,9 +46,10 @@ func (v *View) budgetAt(learned float64) int {
 // leastBudget returns the lowest value that a guessed budget may have. With that budget,
 // the newest turn never has to be shortened. The value is the sum of the head (the tools
 // and the messages before the model's first turn), the pinned units, the largest turn,
-// the person's message that came before that turn, and some room to work. The value
-// never falls as a history grows. It rises in large jumps, because each change of the
-// budget changes the cached prefix.
+// the person's message that came before that turn, and some room to work. The value never
+// falls as a history grows. It rises in large jumps so that it changes seldom: each
+// change of the budget alters the view's beginning, which the provider must then cache
+// again.
 func leastBudget(h *history.History) int {
 	const workingRoom, step = 16_000, 8_000
 	pinned, asked, largest := 0, 0, 0
@@ -68,7 +69,7 @@ func leastBudget(h *history.History) int {
 	return (h.Prefix(0).Tokens() + pinned + largest + workingRoom + step - 1) / step * step
 }
 
-// limited lowers a budget to the size that the upstream is known to accept.
+// The method "limited" lowers a budget to the size that the upstream is known to accept.
 func (v *View) limited(budget int) int { return min(budget, cmp.Or(v.entry.Limit, budget)) }
 
 // budget returns how many tokens a new plan and recalled text may fill.
@@ -102,7 +103,7 @@ func (v *View) tokensOf(i int) int {
 }
 
 // reasoning returns how many tokens of the chosen kind of reasoning the view has. It
-// counts only the messages whose index is below the argument end.
+// counts only the messages whose index is less than the argument "end".
 func (v *View) reasoning(which Reasoning, end int) (total int) {
 	included := which == AllReasoning
 	for i := range slices.Backward(v.h.Messages) {

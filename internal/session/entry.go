@@ -34,7 +34,8 @@ type Entry struct {
 	Limit    int `json:"limit,omitempty"`
 	MaxMedia int `json:"max_media,omitempty"`
 
-	// Seen is the upstream's token count divided by winnow's. The value 0 stands for 1.
+	// The field Seen is the upstream's token count divided by winnow's count. The value 0
+	// stands for 1.
 	Seen float64 `json:"seen,omitempty"`
 	// Ratio is the value that Seen had when the present plan was made.
 	Ratio float64    `json:"ratio,omitempty"`
@@ -106,7 +107,8 @@ func (e Entry) reproducible() bool {
 
 // A StoredRound holds a reply in which the model recalled, and the answers that it got.
 type StoredRound struct {
-	// After is the number of units in the request during which the model recalled.
+	// The field After is the number of units in the request during which the model
+	// recalled.
 	After int `json:"after"`
 	// Mixed means that the model also called the client's tools in the same reply.
 	Mixed bool       `json:"mixed,omitempty"`
@@ -128,9 +130,9 @@ type StoredRound struct {
 	TurnTokens int           `json:"turn_tokens"`
 	Answers    []ShownAnswer `json:"answers"`
 
-	// Last is the model's final turn, after the recall. The view shows Last in place of
-	// the client's copy of the reply. The two differ if the model wrote text before it
-	// recalled: the client gets that text too, as part of one reply.
+	// The field Last is the model's final turn, after the recall. The view shows that turn
+	// in place of the client's copy of the reply. The two differ if the model wrote text
+	// before it recalled: the client gets that text too, as part of one reply.
 	Last       [][]byte `json:"last,omitempty"`
 	LastTokens int      `json:"last_tokens,omitempty"`
 

@@ -18,18 +18,19 @@ import (
 
 const (
 	noteKind = "journal"
-	// The constant reach is how many units back a request looks for an entry. An entry is
-	// written again once it is reach/2 units old, so that a request always looks far
-	// enough back to find it.
+	// The constant "reach" is how many units back a request looks for an entry. An entry is
+	// written again once it is reach/2 units old, so that a request always looks far enough
+	// back to find it.
 	reach = 16
 	// readTimeout is short, so that a slow store adds little delay. A replica that did not
 	// serve the last turn waits longer, for patientTimeout, because without the entry its
 	// view may miss the provider's cache.
 	readTimeout    = 50 * time.Millisecond
 	patientTimeout = 200 * time.Millisecond
-	// SignedWait is how long a request with signed thinking waits for an entry to be read
-	// or written. The wait is long because, without the entry, the upstream may refuse the
-	// request.
+	// SignedWait is a long wait for the store, for use where going on without the store's
+	// answer would do harm. The main case is a request with signed thinking, when another
+	// replica served the previous turn. Without the stored entry, the upstream may refuse
+	// that request.
 	SignedWait  = 2 * time.Second
 	memoryBytes = 32 << 20
 	// triggerBytesPerUnit is about how much memory a session's trigger takes for each
@@ -58,11 +59,11 @@ type address struct {
 	key string
 }
 
-// The type kept holds a session in memory, together with the latest whole entry that was
-// stored for that session.
+// The type "kept" holds a session in memory, together with the latest whole entry that
+// was stored for that session.
 type kept struct {
 	Session
-	// stored is nil until an entry has been written successfully.
+	// The field "stored" is nil until an entry has been written successfully.
 	stored atomic.Pointer[storedEntry]
 }
 
@@ -91,14 +92,15 @@ type JournalPage struct {
 	stored  *storedEntry
 	// blind means that the store could not be read and this replica did not serve the last
 	// turn. The view is then worked out from the history alone. Normally such a view needs
-	// no stored entry (see [Entry.reproducible]), but Keep stores an entry anyway if blind
-	// is set. Otherwise the next request could find an older entry in the store, and build
-	// a view that begins differently from this request's view.
+	// no stored entry (see [Entry.reproducible]). But if blind is set, the method
+	// [JournalPage.Keep] stores an entry anyway. Without that entry, the next request could
+	// find an older entry in the store, and build a view that begins differently from this
+	// request's view.
 	blind bool
 }
 
 // Open finds the latest session that was made, under the same settings, from a prefix of
-// the history. The page is usable even if Open returns an error. The argument alone is
+// the history. The page is usable even if Open returns an error. The argument "alone" is
 // true if no other replica shares the store.
 func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *history.History, alone bool) (*JournalPage, error) {
 	chain := h.Chain()
@@ -190,9 +192,9 @@ func (j *Journal) mayBeDeleted(ctx context.Context, ref store.Ref, own *kept, ke
 	return gone
 }
 
-// answered reports whether the history continues from the reply that this session saw.
-// If the history has a different reply, the client may have retried on another replica,
-// where the model may have made other recalls.
+// The method "answered" reports whether the history continues from the reply that this
+// session saw. If the history has a different reply, the client may have retried on
+// another replica, where the model may have made other recalls.
 func (s Session) answered(h *history.History) bool {
 	return s.reply == "" || isReply(modelTurn(h, len(h.Units)-1), s.reply, nil)
 }
@@ -218,9 +220,9 @@ func (j *Journal) read(ctx context.Context, ref store.Ref, keys []string, wait t
 }
 
 // takeStored decodes the stored entries in byAge, which are ordered newest first. It
-// returns the latest entry and its age in units. If there is no entry, the age equals
-// the constant reach. The argument known is the latest whole entry that is older than
-// those in byAge, or nil.
+// returns the latest entry and its age in units. If there is no entry, the age equals the
+// constant "reach". The argument "known" is the latest whole entry that is older than the
+// entries in byAge, or nil.
 func (p *JournalPage) takeStored(byAge [][]byte, known *storedEntry) (entry Entry, age int) {
 	var latest Entry
 	p.stored, age = known, reach
@@ -260,8 +262,8 @@ type Write struct {
 }
 
 // Keep remembers the session that results from the request, and returns what must be
-// written to the store. The argument model names the model whose settings applied. The
-// argument untouched is true if the upstream got the client's own bytes.
+// written to the store. The argument "model" names the model whose settings applied. The
+// argument "untouched" is true if the upstream got the client's own bytes.
 func (p *JournalPage) Keep(s Session, model string, untouched bool) Write {
 	own := &kept{Session: s}
 	own.entry.Model, own.entry.Untouched = model, untouched

@@ -43,9 +43,9 @@ func (v *View) media() (count, size int) {
 // tokens, so Tighten can meet a limit on messages or bytes only by trial and error.
 const maxSteps = 6
 
-// Tighten compacts the view after the upstream has refused it as too large. The new
-// limit also applies to later requests. Exactly one field of the argument limit must be
-// set. Tighten reports whether the view has become smaller in that field's measure.
+// Tighten compacts the view after the upstream has refused it as too large. The new limit
+// also applies to later requests. Exactly one field of the argument "limit" must be set.
+// Tighten reports whether the view has become smaller in that field's measure.
 func (v *View) Tighten(limit Size) bool {
 	before := *v
 	v.entry.Rounds = cloneRounds(v.entry.Rounds)
@@ -75,8 +75,8 @@ func (v *View) Tighten(limit Size) bool {
 	return size < refused
 }
 
-// The method "in" returns the size s in the measure that the argument limit uses. For
-// example, if limit.Bytes is set, it returns s.Bytes.
+// The method "in" returns the field of s that corresponds to the field that is set in the
+// argument "limit". For example, if limit.Bytes is set, it returns s.Bytes.
 func (s Size) in(limit Size) int {
 	switch {
 	case limit.Tokens > 0:

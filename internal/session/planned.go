@@ -12,7 +12,7 @@ import (
 	"winnow/internal/wire"
 )
 
-// The type planned holds a plan, and a cache of the messages as the plan has edited
+// The type "planned" holds a plan, and a cache of the messages as the plan has edited
 // them. Several requests may share one value.
 type planned struct {
 	plan *plan.Plan
@@ -31,10 +31,11 @@ type edit struct {
 
 // An original identifies the bytes that an edit was made from.
 type original struct {
-	// sent is a hash of the client's bytes. It changes when the client moves a cache
-	// marker.
+	// The field "sent" is a hash of the client's bytes. It changes when the client moves a
+	// cache marker.
 	sent history.Sum
-	// meaning is a hash of the message's content, including what a workspace has added.
+	// The field "meaning" is a hash of the message's content, including what a workspace
+	// has added.
 	meaning history.Sum
 	bare    bool
 }
@@ -61,7 +62,7 @@ func newPlanned(made *plan.Plan, h *history.History) (result *planned, size int)
 }
 
 // apply returns message i as the plan shows it, or nil if the plan drops the message. If
-// the argument bare is true, the message loses its signed thinking.
+// the argument "bare" is true, the message loses its signed thinking.
 func (p *planned) apply(format wire.Format, i int, m *history.Message, bare bool) rawjson.Value {
 	fate := p.plan.Fate(i)
 	if fate.Action == plan.Drop {

@@ -39,8 +39,8 @@ type compaction struct {
 	cancel  context.CancelFunc
 }
 
-// NewPlans returns an empty Plans. The argument limit is about how many bytes of plans
-// it remembers.
+// NewPlans returns an empty Plans. The argument "limit" is about how many bytes of plans
+// the result remembers.
 func NewPlans(limit int) *Plans {
 	return &Plans{
 		made: bounded.New[planKey, *planned](limit), running: make(chan struct{}, runtime.GOMAXPROCS(0)),

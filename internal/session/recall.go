@@ -23,7 +23,7 @@ const (
 )
 
 // Recall answers a reply's recalls, adds the round to the view, and returns the answers.
-// If the argument last is true, the model may not recall again in this request.
+// If the argument "last" is true, the model may not recall again in this request.
 func (v *View) Recall(reply wire.Reply, last bool) ([]catalog.Answer, error) {
 	round := StoredRound{After: len(v.h.Units), Mixed: !reply.Hidden(), Offer: v.Offer(), Line: reply.Line != "", TurnKeys: reply.Keys}
 	for _, raw := range reply.Turn {
@@ -76,8 +76,8 @@ func (v *View) Recall(reply wire.Reply, last bool) ([]catalog.Answer, error) {
 	return answers, nil
 }
 
-// replaced returns the messages that a summary has replaced, whether the client or the
-// provider made the summary. It asks the store at most once in a request.
+// The method "replaced" returns the messages that a summary has replaced, whether the
+// client or the provider made the summary. It asks the store at most once in a request.
 func (v *View) replaced() []*history.Message {
 	if v.earlier == nil {
 		v.earlier = []*history.Message{}
@@ -100,7 +100,9 @@ func (v *View) replaced() []*history.Message {
 // little room for the usual size.
 func (v *View) chunkTokens(room int) int {
 	if room < minChunkTokens+answerOverhead && v.Tokens > v.ceiling() {
-		// The view is over its budget in any case, so the chunk gets a useful size.
+		// The view is already over its budget, and even the smallest chunk would not fit.
+		// Shrinking the chunk would gain nothing, so the chunk is made large enough to be
+		// worth reading.
 		return min(max(v.budget()/4, 8*minChunkTokens), maxChunkTokens)
 	}
 	if v.chunk == 0 {
@@ -116,7 +118,7 @@ func (v *View) chunkTokens(room int) int {
 	return v.chunk
 }
 
-// present decides how an answer enters the prompt.
+// The method "present" decides how an answer enters the prompt.
 func (v *View) present(answer catalog.Answer, room int, byLine, last bool) ShownAnswer {
 	shown := ShownAnswer{Text: answer.Text, Placeholder: answer.Placeholder}
 	if byLine {

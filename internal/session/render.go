@@ -55,12 +55,14 @@ type renderer struct {
 	*View
 	format wire.Format
 	out    []wire.Part
-	// spliced holds the provider's ids of the messages that hidden rounds have added to
-	// the field out.
+	// The field "spliced" holds the provider's ids of the messages that hidden rounds have
+	// added to the output.
 	spliced map[string]bool
-	// at is the index in the history of the last message that the renderer has handled.
+	// The field "at" is the index of the last history message that the renderer has
+	// handled.
 	at int
-	// lastResult is the index in the field out of the last tool result that can be edited.
+	// lastResult is the index, within the output, of the last tool result that can be
+	// edited.
 	lastResult int
 }
 
@@ -91,10 +93,10 @@ func (r *renderer) messages(from, to int) {
 	}
 }
 
-// pair handles a late result, which is a tool result in a later unit than its call. The
-// plan may drop one of the two and keep the other, but a valid view needs both. So pair
-// puts back a dropped call, or a stub for a dropped result. It returns the result as the
-// view shows it.
+// The method "pair" handles a late result, which is a tool result in a later unit than
+// its call. The plan may drop one of the two and keep the other, but a valid view needs
+// both. So the method puts back a dropped call, or a stub for a dropped result. It
+// returns the result as the view shows it.
 func (r *renderer) pair(call, result int, raw rawjson.Value) rawjson.Value {
 	m, called := r.h.Messages[result], r.Plan.Fate(call).Action != plan.Drop
 	switch {
@@ -134,9 +136,9 @@ func (r *renderer) hidden(round StoredRound) {
 	r.add(append(results, after...)...)
 }
 
-// mixed renders a turn in which the model both recalled and called the client's tools.
-// The model's own turn replaces the client's copy, which lacks the recalls. All
-// results follow in the order of their calls.
+// The method "mixed" renders a turn in which the model both recalled and called the
+// client's tools. The model's own turn replaces the client's copy, which lacks the
+// recalls. All results follow in the order of their calls.
 func (r *renderer) mixed(round StoredRound, unit history.Unit) {
 	r.at = unit.Start + len(modelTurn(r.h, round.After)) - 1
 	r.turn(round)
@@ -161,9 +163,9 @@ func (r *renderer) mixed(round StoredRound, unit history.Unit) {
 	r.messages(end, unit.End)
 }
 
-// The method results returns a round's answers as tool results. Recalled media keep the
-// role of their original message: a tool's media go in the tool result, and other media
-// go in a user message, which is returned separately and must follow the results.
+// The method "results" returns a round's answers as tool results. Recalled media keep the
+// role of their original message. So a tool's media go in the tool result. Other media go
+// in a user message, which is returned separately and must follow the results.
 func (r *renderer) results(round StoredRound) (results, after []rawjson.Value) {
 	for _, answer := range round.Answers {
 		result := r.format.Result(history.Call{ID: answer.CallID, Name: answer.Tool}, rawjson.String(answer.Text))
@@ -185,9 +187,10 @@ func (r *renderer) results(round StoredRound) (results, after []rawjson.Value) {
 	return results, after
 }
 
-// line renders the answer to a one-line recall as a user message. A tool's text must not
-// appear in a user message, so such text is appended to the view's last tool result. If
-// the view has no tool result, the text is withheld.
+// The method "line" renders the answer to a one-line recall as a user message. A tool's
+// text must not appear in a user message, so such text is appended to the view's last
+// tool result. If the view has no tool result that can be edited, the model gets an error
+// in place of the text.
 func (r *renderer) line(answer ShownAnswer) {
 	said, holder := answer.Text, len(r.out)
 	switch {

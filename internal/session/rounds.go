@@ -77,7 +77,7 @@ func (v *View) readTurn(turn [][]byte) []*history.Message {
 }
 
 // Conclude ties this request's rounds to the reply that the client got, so that the next
-// request can recognise them. The argument text is the text of all the rounds together.
+// request can recognise them. The argument "text" is the text of all the rounds together.
 func (v *View) Conclude(text string, last wire.Reply) {
 	v.reply = fingerprint(text, last.Calls)
 	var round *StoredRound
@@ -134,7 +134,8 @@ func (v *View) live(round StoredRound) bool {
 	return v.extra(round).Survives(plan.Cut{Units: len(v.h.Units)})
 }
 
-// liveTokens returns the size of the rounds that a compaction now would keep.
+// liveTokens returns the size of the rounds that would stay in the view if winnow
+// compacted now.
 func (v *View) liveTokens() int {
 	total := 0
 	for _, round := range v.entry.Rounds {
@@ -178,7 +179,7 @@ func (v *View) floor() int {
 // not fit beside the smallest view, it drops the oldest of them. Finally it compacts the
 // history to fit around the rounds that are left.
 //
-// The argument keep is how many of the newest rounds must be neither shortened nor
+// The argument "keep" is how many of the newest rounds must be neither shortened nor
 // dropped.
 func (v *View) makeRoom(keep int) {
 	if v.count(); v.Tokens <= v.ceiling() {
@@ -196,8 +197,8 @@ func (v *View) makeRoom(keep int) {
 }
 
 // shrinkUntil replaces answers with their placeholders, oldest first, until the rounds'
-// tokens are within the given limit. The argument spared is how many of the newest
-// rounds it leaves unchanged.
+// tokens are within the given limit. The argument "spared" is how many of the newest
+// rounds must stay unchanged.
 func (v *View) shrinkUntil(limit, spared int) {
 	excess := v.liveTokens() - limit
 	for _, round := range v.entry.Rounds[:max(len(v.entry.Rounds)-spared, 0)] {

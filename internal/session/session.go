@@ -8,8 +8,8 @@
 //
 // A cut ([plan.Cut]) is the point in a history at which a compaction was made. The
 // trigger ([policy.Trigger]) reads the history from its start, and works out where the
-// latest cut belongs. The cut may belong at the present request or at an earlier
-// request.
+// latest cut belongs. The cut may be at the end of the history, or at an earlier point
+// where a previous request ended.
 //
 // The [Journal] keeps sessions in memory and in the store. The stored part of a session
 // is called its entry ([Entry]). Entries are saved as notes ([store.Note]), which are
@@ -35,7 +35,7 @@ import (
 // fork.
 type Session struct {
 	entry Entry
-	// units is the number of units in that request's history.
+	// units is the number of units in the history of the request that made this session.
 	units int
 	reply string // the fingerprint of the reply, if the model could recall
 	// The trigger has already read the history so far. The first request that continues

@@ -25,9 +25,9 @@ type Settings struct {
 	// Automatic means that nobody set a budget or a window, and that no local server
 	// reported its window. Prices then usually decide when to compact: see Keep.
 	Automatic bool
-	// Replaced is set if the client has replaced earlier messages with a summary, and
-	// winnow has stored those messages. The function returns the stored messages, and is
-	// called only at a recall.
+	// The function Replaced is set if the client has replaced earlier messages with a
+	// summary, and winnow has stored those messages. The function returns the stored
+	// messages, and is called only at a recall.
 	Replaced func(context.Context) []*history.Message
 
 	// Imagined means that the model never gets the view, as in replay and observe mode.
@@ -51,8 +51,8 @@ type Settings struct {
 }
 
 // NewSettings returns the settings for one request. The argument e comes from
-// [config.Config.ForModel], and the argument model comes from [config.Config.Model]. The
-// argument offer is the way in which the request allows recall to be offered.
+// [config.Config.ForModel], and the argument "model" comes from [config.Config.Model].
+// The argument "offer" is the way in which the request allows recall to be offered.
 func NewSettings(e config.Eviction, model models.Model, offer plan.Offer) Settings {
 	s := Settings{Budget: e.BudgetFor(model), Ratio: e.TokenRatio, Recall: e.Recall, Automatic: e.Automatic(), Model: model, CacheTTL: e.CacheTTL}
 	s.Guessed = s.Automatic && model.Window == 0
@@ -71,6 +71,8 @@ func NewSettings(e config.Eviction, model models.Model, offer plan.Offer) Settin
 	return s
 }
 
-// Scope returns the settings that a plan and a journal's entry depend on. Prices are
-// not among them, so a new catalogue does not change a conversation's view.
+// Scope returns the settings that a plan and a journal's entry depend on. Prices are not
+// among them, so a change of prices in the catalogue does not make winnow discard a
+// conversation's session. A change of the model's window can do so, because the budget
+// may depend on the window.
 func (s Settings) Scope() [4]any { return [4]any{s.Budget, s.Ratio, s.Recall, s.Keep} }

@@ -117,9 +117,9 @@ func (v *View) withThinking(entry Entry) Entry {
 	return entry
 }
 
-// keepsTools reports whether the recall tools must stay declared after the last round
-// in which the model may recall. Removing them would change the prefix to which
-// thinking is bound.
+// keepsTools reports whether the recall tools must stay declared even when the model may
+// no longer recall. Removing the tools would change the prefix to which thinking is
+// bound.
 func (v *View) keepsTools() bool {
 	return v.request.FixedTools || v.binds() && (v.h.Thoughts() > 0 || v.hasSignedRound())
 }

@@ -47,7 +47,7 @@ type View struct {
 
 	// chunk is the size of a recalled chunk in tokens. It is 0 until the first recall.
 	chunk int
-	// least is the lowest value that the budget may have, in winnow's tokens.
+	// The field "least" is the lowest value that the budget may have, in winnow's tokens.
 	least  int
 	over   bool
 	closed bool // the model may not recall again
@@ -143,7 +143,7 @@ func (v *View) plan(terms plan.Terms, cut plan.Cut) *planned {
 }
 
 func (v *View) count() {
-	// The variable planned is the number of units that the plan covers.
+	// The variable "planned" is the number of units that the plan covers.
 	planned := 0
 	v.Tokens = v.h.Tokens()
 	if v.Plan != nil {

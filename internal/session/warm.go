@@ -40,8 +40,8 @@ type Wait struct {
 // Pings says how to keep a waiting conversation's cache warm.
 type Pings struct {
 	Count int
-	// Every is the time from the start of one request or ping to the start of the next
-	// ping.
+	// The field Every is the time from the start of one request or ping to the start of the
+	// next ping.
 	Every time.Duration
 	// TTL is the cache's lifetime. A ping that comes later than this is of no use.
 	TTL time.Duration

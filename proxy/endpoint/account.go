@@ -25,9 +25,9 @@ func WithAccount(ctx context.Context, account CloudAccount) context.Context {
 	return context.WithValue(ctx, accountKey{}, account)
 }
 
-// For returns the upstream adapted to one request. If the request may use a cloud
-// account, the result signs with that account. If the account has AnyRegion, the result
-// also has the host of the request's region.
+// The method For returns the upstream adapted to one request. If the request may use a
+// cloud account, the result signs with that account. If the account has AnyRegion, the
+// result also has the host of the request's region.
 func (u *Upstream) For(r *http.Request) *Upstream {
 	account, _ := r.Context().Value(accountKey{}).(CloudAccount)
 	if account == (CloudAccount{}) {

@@ -19,8 +19,8 @@ type Endpoint struct {
 	// Watcher reads the replies. A row of the table sets Watcher only if the row has no
 	// Format, since a Format is a Watcher too.
 	Watcher wire.Watcher
-	// Requires is set if the route also takes other vendors' bodies. Requires names a JSON
-	// member that is present only if the body is in this endpoint's Format.
+	// The field Requires is set if the route also takes other vendors' bodies. The field
+	// names a JSON member that is present only if the body is in this endpoint's Format.
 	Requires string
 	// Ends means that a complete stream on this route always has a finish reason. If a
 	// stream ends without a finish reason, winnow adds an error event, even to a stream

@@ -33,7 +33,7 @@ type Framing interface {
 	// event. The Raw fields of all the events, joined, must equal the stream's bytes. The
 	// function sets an event's Kind only if the framing itself marks the event as Fatal.
 	Events(body io.Reader) (next func() (wire.Event, error))
-	// Append adds a framed event to dst. The argument before is the number of events with
+	// Append adds a framed event to dst. The argument "before" is the number of events with
 	// data that the client has had so far. An event with neither Data nor Raw becomes
 	// filler that only keeps the stream alive.
 	Append(dst []byte, event wire.Event, before int) []byte

@@ -99,8 +99,8 @@ func (s *Signer) forget() {
 }
 
 // sign adds a signature to a request, which must have GetBody if it has a body. The
-// argument client describes the client's own signature, which the new signature
-// replaces. It is zero if the client did not sign.
+// argument "client" describes the client's own signature, which the new signature
+// replaces. That argument is zero if the client did not sign.
 func (s *Signer) sign(r *http.Request, client claim) error {
 	config, credentials, err := s.credentials(r.Context(), client)
 	if err != nil {

@@ -38,8 +38,8 @@ func (s SSE) Events(body io.Reader) func() (wire.Event, error) {
 // An sseCutter finds the end of an event. It remembers how far it has looked,
 // because a large event arrives in many pieces.
 type sseCutter struct {
-	// line is the offset at which the unfinished line begins, and searched is the offset
-	// up to which that line is known to have no end.
+	// The field "line" is the offset at which the unfinished line begins. The field
+	// "searched" is the offset up to which that line is known to have no line break.
 	line, searched int
 	torn           bool
 }

@@ -58,9 +58,9 @@ var table = []*Endpoint{
 	},
 }
 
-// The variable messages is Anthropic's own route. Microsoft Foundry, Bedrock Mantle and
-// Bedrock's Messages API use the same route. The pattern includes /v1 so that it does
-// not match other paths that end in /messages, such as the path of an OpenAI thread.
+// The variable "messages" is Anthropic's own route. Microsoft Foundry, Bedrock Mantle and
+// Bedrock's Messages API use the same route. The pattern includes /v1 so that it does not
+// match other paths that end in /messages, such as the path of an OpenAI thread.
 var messages = &Endpoint{path: ending(`/v1/messages`), Format: anthropic.Format{}, Maker: "anthropic", keyHeader: "X-Api-Key"}
 
 // billedUnseen matches the other paths on which providers charge for a POST.

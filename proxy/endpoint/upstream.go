@@ -41,7 +41,7 @@ type Upstream struct {
 }
 
 // NewUpstream returns an upstream that holds the key of its settings. If the function
-// network is not nil, it is called to adjust the HTTP transport.
+// "network" is not nil, it is called to adjust the HTTP transport.
 func NewUpstream(settings config.Upstream, network func(*http.Transport)) (*Upstream, error) {
 	base, err := url.Parse(settings.URL)
 	if err != nil {

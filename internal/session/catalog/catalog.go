@@ -52,8 +52,8 @@ type Answer struct {
 	// mistake.
 	Placeholder string
 	// If the answer is a chunk of a single message, Source is that message. Otherwise
-	// Source is nil. ID is the message's id, and Chunk is the chunk's number, counted from
-	// 1.
+	// Source is nil. ID is the message's id, and Chunk is the chunk's number. The first
+	// chunk has the number 1.
 	Source *history.Message
 	ID     string
 	Chunk  int
@@ -101,9 +101,10 @@ const maxIDs = 20
 
 var anID = regexp.MustCompile(`(?i)\b[0-9a-f]{8,64}\b`)
 
-// several answers a question that names several ids. The answers together may fill one
-// chunk. Each message that still fits is given whole. For a message that does not fit or
-// has media, the answer has a line that tells the model to recall that message alone.
+// The method "several" answers a question that names more than one id. The whole answer
+// may be as large as one chunk. Each message that still fits is given whole. For a
+// message that does not fit or has media, the answer has a line that tells the model to
+// recall that message alone.
 func (c *Catalog) several(ids []string, rowsOnly bool) Answer {
 	if len(ids) > maxIDs {
 		return miss("one call takes at most %d ids", maxIDs)

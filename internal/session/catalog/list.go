@@ -21,8 +21,8 @@ func listing(text string) Answer {
 	return Answer{Text: text, Placeholder: "[this list was removed to save space]"}
 }
 
-// evicted returns the indexes of the messages that the view does not hold whole. If
-// several messages are identical, it returns only the last of them.
+// The method "evicted" returns the indexes of the messages that the view does not hold
+// whole. If several messages are identical, it returns only the last of them.
 func (c *Catalog) evicted() []int {
 	var evicted []int
 	seen := map[history.Sum]bool{}

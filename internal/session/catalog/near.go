@@ -10,9 +10,9 @@ import (
 	"winnow/internal/history/recall"
 )
 
-// unknown answers a question whose id does not exist. The answer lists the most similar
-// ids of evicted messages. It never gives the text of one of those messages, because the
-// wrong text would be worse than none.
+// The method "unknown" answers a question whose id does not exist. The answer lists the
+// most similar ids of evicted messages. It never gives the text of one of those messages,
+// because the wrong text would be worse than none.
 func (c *Catalog) unknown(digits string) Answer {
 	digits = digits[:min(len(digits), 16)]
 	type candidate struct {

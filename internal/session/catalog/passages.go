@@ -19,7 +19,7 @@ const (
 )
 
 // passages returns the text around each of the best matches, under a heading. The
-// argument room limits the total, in tokens. If a match is in a tool call, the start of
+// argument "room" limits the total, in tokens. If a match is in a tool call, the start of
 // that call's result is included too.
 func (c *Catalog) passages(best []*document, room int) string {
 	var all string
@@ -51,9 +51,9 @@ func (c *Catalog) passages(best []*document, room int) string {
 	return all
 }
 
-// passage returns the part of a message's text that surrounds the byte offset at. The
-// argument size is the part's rough length in bytes. Where possible, the part consists
-// of whole lines.
+// passage returns the part of a message's text that surrounds a position. The argument
+// "at" gives the position as a byte offset, and the argument "size" is the part's rough
+// length in bytes. Where possible, the part consists of whole lines.
 func (c *Catalog) passage(i int, text string, at, size int) string {
 	what := c.History.ID(i)
 	if c.History.Messages[i].Role == history.Tool && at == 0 {

@@ -27,16 +27,16 @@ const (
 type document struct {
 	message int
 	text    string
-	// folded is the text in lower case. cause holds, also in lower case, the name and
-	// arguments of the calls that the message makes or answers.
+	// The field "folded" is the text in lower case. The field "cause" holds, also in lower
+	// case, the name and arguments of the calls that the message makes or answers.
 	folded, cause string
 	// replacedBy is the index of a message that holds a newer version of this whole text,
 	// or -1.
 	replacedBy int
 
 	score float64
-	// match is the text that matched best, at is its byte offset, and passage is the text
-	// around it.
+	// The field "match" is the text that matched best. The field "at" is the byte offset of
+	// that match, and "passage" is the text around the match.
 	match   string
 	passage string
 	at      int

@@ -1,11 +1,15 @@
 // Package lineage tells apart conversations that begin alike and carry no id.
 //
 // A conversation's opening is the messages before the model's first turn. Conversations
-// with the same opening form a family. A family is a tree: each point of the tree is a
-// history that some request has had, and each conversation is a branch. A request
-// belongs to the conversation whose latest request it repeats, edits or continues. Any
-// other request begins a new conversation. Several senders, such as two customers of one
-// app, may send identical requests until their histories diverge.
+// that begin alike form a family. The caller chooses the family: the proxy groups the
+// requests that have the same prompt_cache_key and the same user messages in their
+// opening.
+//
+// A family is a tree: each point of the tree is a history that some request has had, and
+// each conversation is a branch. A request belongs to a conversation if it repeats, edits
+// or continues that conversation's latest request. Any other request begins a new
+// conversation. Several senders, such as two customers of one app, may send identical
+// requests until their histories diverge.
 //
 // The tree is kept in the store as notes (small values under a key) that hold only
 // hashes. The notes are kept apart from the conversations, so deleting one conversation
@@ -52,7 +56,7 @@ func New(notes store.Store, retention time.Duration) *Tree {
 // Place finds the branch of a history, and returns the branch as a string. A
 // conversation's name is its family's name followed by that string. Place also returns
 // notes, which the caller must store so that later requests find the same branch. The
-// branch is usable even if Place returns an error. The argument alone is true if no
+// branch is usable even if Place returns an error. The argument "alone" is true if no
 // other replica shares the store.
 func (t *Tree) Place(ctx context.Context, family store.Ref, h *history.History, alone bool) (string, []store.Note, error) {
 	s := &search{tree: t, family: family, path: pathOf(h, 2), now: time.Now(), stored: map[string]note{}, asked: map[question]bool{}}
@@ -190,9 +194,10 @@ func (s *search) inherit(parent note) string {
 	return branchMark + s.path.end()
 }
 
-// edits reports whether the history is an edit of a conversation's latest request. For
-// example, the latest request was [question 1, answer 1, question 2], and this history
-// has a different question 2. Only the messages after the model's last turn may differ.
+// The method "edits" reports whether the history is an edit of a conversation's latest
+// request. For example, the latest request was [question 1, answer 1, question 2], and
+// this history has a different question 2. Only the messages after the model's last turn
+// may differ.
 //
 // winnow must also have seen the earlier request [question 1], and from only one sender.
 // Otherwise answer 1 could be a fixed example with which an app begins everyone's chat.

@@ -34,7 +34,7 @@ type path struct {
 	anchor, parentAnchor string
 }
 
-// pathOf returns the path of a history. The argument newest is how many of the most
+// pathOf returns the path of a history. The argument "newest" is how many of the most
 // recent points the path has, in addition to the opening.
 func pathOf(h *history.History, newest int) path {
 	chain := h.Chain()

@@ -42,7 +42,7 @@ type Share struct {
 
 // Open returns an empty share for a request whose body has yet to arrive. Until the body
 // has arrived, the pool may take the share back. The pool then calls the function
-// interrupt, which must not block.
+// "interrupt", which must not block.
 func (p *Pool) Open(tenant string, interrupt func()) *Share {
 	s := &Share{pool: p, tenant: tenant, start: time.Now(), interrupt: interrupt}
 	p.mu.Lock()
@@ -89,9 +89,9 @@ func (p *Pool) fits(tenant string, more int64) bool {
 	return p.used+more <= p.common || own+more <= (p.size-(p.used-own))/2
 }
 
-// victim chooses an unfinished upload to cut off, so that another share, the argument
-// needy, can grow to the given size. An upload qualifies if it is slow, or if it holds
-// more than that size. victim returns the largest upload that qualifies, or nil.
+// victim chooses an unfinished upload to cut off, so that another share (the argument
+// "needy") can grow to the given size. An upload qualifies if it is slow, or if it holds
+// more than that size. The method returns the largest upload that qualifies, or nil.
 //
 // A limit for each tenant would not be enough to stop stalled connections from filling
 // the pool. Anyone can make up API keys, and each key counts as a new tenant.

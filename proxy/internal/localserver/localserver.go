@@ -95,7 +95,7 @@ func (s Server) listed(ctx context.Context, path, model string) int {
 	return 0
 }
 
-// The method call sends a request, and decodes the reply into the argument answer. It
+// The method "call" sends a request, and decodes the reply into the argument "answer". It
 // ignores any failure, because each kind of server lacks the routes of the other kinds.
 func (s Server) call(ctx context.Context, patience time.Duration, method, path string, query url.Values, body []byte, answer any) {
 	ctx, cancel := context.WithTimeout(ctx, patience)

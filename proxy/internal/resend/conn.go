@@ -54,7 +54,7 @@ func (c *conn) ReadFrom(body io.Reader) (int64, error) {
 	return io.CopyBuffer(struct{ io.Writer }{c}, body, buffer[:writeBytes])
 }
 
-// The method note marks the connection as broken after an error. EPIPE does not count,
+// The method "note" marks the connection as broken after an error. EPIPE does not count,
 // since it only means that winnow wrote after the server had closed the connection
 // normally.
 func (c *conn) note(err error) {

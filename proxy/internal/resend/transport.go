@@ -104,14 +104,14 @@ type attempt struct {
 	// has not read.
 	reused atomic.Pointer[use]
 	body   io.Reader
-	// The field read is set once any part of a body without GetBody has been read. Such a
+	// The field "read" is set once any part of a body without GetBody has been read. Such a
 	// body cannot be sent again.
 	read atomic.Bool
 }
 
 type use struct {
 	*conn
-	// The field before counts the bytes that earlier requests wrote to the connection.
+	// The field "before" counts the bytes that earlier requests wrote to the connection.
 	before int64
 	first  bool
 }
