@@ -58,9 +58,9 @@ type Options struct {
 // Open opens the store at location, which is a redis:// or rediss:// URL, a file's
 // path, or "none". An empty location means a file in the user's data folder.
 //
-// Open succeeds even if Redis does not answer, and the store begins to work once Redis
-// answers. Open fails if Redis shows that a setting is wrong, such as the password or
-// the trusted certificates. See [isMistake].
+// Unless ReadOnly is set, Open succeeds even if Redis does not answer, and the store begins
+// to work once Redis answers. Open fails if Redis shows that a setting is wrong, such as the
+// password or the trusted certificates. See [isMistake].
 func Open(location string, options Options) (store.Store, error) {
 	if options.Logger == nil {
 		options.Logger = slog.New(slog.DiscardHandler)

@@ -69,8 +69,8 @@ func catchDamage(work func() error) (err error) {
 	return work()
 }
 
-// copyTo copies all unexpired data to db. If any of that data cannot be copied, copyTo
-// returns an error.
+// copyTo copies the file's data to db, and leaves out expired conversations. If any other
+// data cannot be copied, copyTo returns an error.
 func (f *format1) copyTo(db *sqlite.Conn) error {
 	return catchDamage(func() error {
 		return f.bolt.View(func(tx *bbolt.Tx) error {

@@ -27,15 +27,17 @@ CREATE TABLE parts (
 -- deleted data back.
 CREATE TABLE deletions (key BLOB PRIMARY KEY, time INTEGER NOT NULL) WITHOUT ROWID;
 
--- Each row describes one of the store's own tables (see store.Tables), whose rows are
--- in "rows". A deleted row stays there for a while with a NULL value, so that readers
--- learn of the deletion.
+-- The store offers its callers tables of keys and values (see store.Tables). The SQL table
+-- "tables" describes each such table, and the SQL table "rows" holds the keys and values.
+-- When a caller deletes a key, the key stays in "rows" for a while with a NULL value, so
+-- that readers learn of the deletion.
 CREATE TABLE tables (
   id INTEGER PRIMARY KEY,
   key BLOB NOT NULL UNIQUE,
   epoch INTEGER NOT NULL,
   sequence INTEGER NOT NULL,
-  -- Rows deleted after this sequence number are all still in "rows".
+  -- The column "floor" holds a sequence number. Every key that was deleted after that number
+  -- is still in "rows".
   floor INTEGER NOT NULL,
   live INTEGER NOT NULL, -- how many rows have a value
   dead INTEGER NOT NULL, -- and how many have none

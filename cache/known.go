@@ -15,9 +15,9 @@ const (
 	knownBytes = 16 << 20
 	// knownBranches is the most branches that are remembered for one conversation.
 	knownBranches = 256
-	// The constant "nearlyAll" is a small number of messages. If a new history lacks no
-	// more than that number of an earlier history's messages, the earlier history is
-	// forgotten, because the new history is almost as good a parent.
+	// An earlier history is forgotten if a new history has nearly all of its messages, because
+	// the new history is then almost as good a parent. The constant "nearlyAll" is how many of
+	// the earlier messages may be missing from the new history.
 	nearlyAll = 4
 )
 

@@ -24,8 +24,9 @@ func selectExcerpt(d *draft) {
 	d.keepRecentRequests()
 	r.reserveState()
 	if shortened := o.from[full]; shortened > 0 {
-		// Add what the person said through tools first, because the settled tasks could take all
-		// the room.
+		// A tool's result can hold the person's words, such as an answer to a question that the
+		// model asked with a tool. Add those words first, because the settled tasks could take
+		// all the room.
 		r.addEarlierWords(o.tasks[shortened-1].last + 1)
 	}
 	// Reserve a sixth of the room for the work under way, or less if that work needs less.

@@ -62,8 +62,9 @@ func (t *Trigger) Reread(h *history.History, made *plan.Plan, cut plan.Cut, imag
 			for _, file := range step.Files {
 				switch name := path.Base(file); {
 				case touched[name]:
-				// The model would have had to read the file again before editing it.
+					// Each file is counted only once.
 				case imagined && step.Kind == work.Edit:
+					// The model would have had to read the file again before editing it.
 					r.New += t.seen.forgotten(h, made, name)
 				case !imagined && step.Kind == work.Read && step.Result >= 0:
 					r.New += min(t.seen.forgotten(h, made, name), h.Messages[step.Result].Tokens/len(step.Files))

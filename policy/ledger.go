@@ -5,8 +5,12 @@ import (
 	"winnow/internal/history/plan"
 )
 
-// The shares below apply to the part of the budget that pinned text does not take. In this
-// file, "the room" means that part.
+// The shares below are shares of "the room", which is the part of the budget that is still
+// free. The room starts as the budget minus the pinned text. [ledger.target] then serves the
+// parts of the view one after another, and the room shrinks each time. The order is: the
+// person's latest request, the protected results, the person's earlier messages, and the
+// older units. For the last three parts, the room is calculated from target.scale, which may
+// be less than the budget.
 const (
 	// A large newest unit could take all the tokens that a compaction leaves in the view, and
 	// nothing older would stay in view. So older units always get olderShare of the room, or
@@ -31,12 +35,13 @@ const (
 type target struct {
 	total int
 	// requestRoom is the most tokens for the person's latest request. It is 0 if that request
-	// is in the newest unit.
+	// is in the newest unit. If the request is in the head, ledger.pinnedTokens already counts
+	// a stub for each of the head's messages. requestRoom then covers only the rest: the
+	// head's full size minus those stubs.
 	requestRoom int
 	// headSlack is how many tokens the request may use beyond requestRoom. It is 0 unless the
-	// person's latest request is in the head. In that case requestRoom is the head's full size
-	// minus the size of its stubs. The ledger may overestimate the stubs, and requestRoom is
-	// then too small by the same amount.
+	// person's latest request is in the head. The ledger may overestimate the head's stubs,
+	// which makes requestRoom too small. headSlack makes up for that error.
 	headSlack int
 	// newestRoom is the most tokens for the newest unit.
 	newestRoom int
@@ -47,8 +52,9 @@ type target struct {
 	// limit is the budget minus the tokens that are reserved for recalled text.
 	limit int
 	// scale is the size from which the shares for older text are calculated. Usually scale
-	// equals the budget. In automatic mode it is at most the system prompt plus twice
-	// Terms.Keep.
+	// equals the budget. In automatic mode, the budget comes from the model's window (or is a
+	// guess), and can be far larger than a compacted view. So in that mode, scale is at most
+	// the system prompt plus twice Terms.Keep.
 	scale int
 }
 

@@ -21,8 +21,8 @@ const (
 	// the finished task shrinks to very little, and the new task is likely to take many steps.
 	paybackAtRequest = 0.5
 	// Every compaction hides something from the model. So even a compaction that costs nothing
-	// must remove at least this share of the setting "keep" (or of the budget, if that is
-	// less).
+	// must remove at least this share of the setting "keep". If the hard limit on a view
+	// (Terms.Budget) is less than "keep", the share is taken of that limit.
 	leastRemoved = 0.25
 )
 

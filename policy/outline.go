@@ -218,7 +218,9 @@ func (o *outline) addWords(t *task, m *history.Message) {
 		case said.short && len(m.Media) == 0:
 			t.size[at] += m.Tokens
 		case o.said[said.sum]:
-			t.size[at] += gapTokens // one of the copies is only a stub
+			// The person has sent this same message before. The view shows the text only once,
+			// and has a stub in place of the duplicate.
+			t.size[at] += gapTokens
 		default:
 			t.size[at] += o.pastedAt(at, m.Tokens)
 		}

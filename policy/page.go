@@ -92,9 +92,11 @@ func (p *page) shorten(file string) string {
 	return "…/" + strings.Join(parts[shared-1:], "/")
 }
 
-// writeState writes the note on how things stand. If the last gap's note is on a tool's
-// result, the new note follows the gap's note. Otherwise the new note goes on the last
-// result or user message in view.
+// writeState writes the note on how things stand. Usually the new note goes on the message
+// that holds the last gap's note. writeState searches backwards from the end of the view for
+// another message in two cases. If the gap's message may not quote a tool's text, the search
+// is for a message that may (see [draft.holdsOutput]). If the gap's message is in the part
+// of the view that the next compaction should leave unchanged, a user message will do too.
 func (p *page) writeState(gaps []gap) {
 	if p == nil || len(p.state) == 0 || len(gaps) == 0 {
 		return

@@ -12,8 +12,8 @@ import (
 // All the providers use content of this shape.
 type ContentShape struct {
 	TextType string // the type of a part that holds a prompt's text
-	// Estimate returns the tokens of a part that is not text. If it is nil, [PartTokens] is
-	// used.
+	// Estimate returns the tokens of a part that is not text. If Estimate is nil, [PartTokens]
+	// is used.
 	Estimate func(part rawjson.Value, encoding *tokens.Encoding) int
 }
 
@@ -34,8 +34,8 @@ func (c ContentShape) Read(m *history.Message, content rawjson.Value, encoding *
 	return nil
 }
 
-// ReadParts is like [ContentShape.Read], but takes the parts of a list. m refers to the
-// parts' bytes afterwards, so the caller must not change them.
+// ReadParts is like [ContentShape.Read], but takes the parts of a list. The message m keeps
+// pointers into the parts, so the caller must not change the parts' bytes.
 func (c ContentShape) ReadParts(m *history.Message, parts []rawjson.Value, encoding *tokens.Encoding) {
 	var texts []rawjson.Value
 	var sums []byte

@@ -62,9 +62,9 @@ type Options struct {
 	Fixed int
 	// Offer is the best method of recall that the request allows.
 	Offer plan.Offer
-	// Constraints holds the request's demands, from which Offer was chosen. They are kept so
-	// that Offer can be chosen again if the history declares more tools. Chat Completions
-	// leaves Constraints empty, since its histories declare no tools.
+	// Constraints holds the request's demands, from which Offer was chosen. The demands are
+	// kept so that Offer can be chosen again if the history declares more tools. Chat
+	// Completions leaves Constraints empty, since its histories declare no tools.
 	Constraints Constraints
 	// LateTools means that the recall tools are added after the head of the history, so
 	// that adding them leaves the head cached.
@@ -75,8 +75,9 @@ type Options struct {
 
 	// TakesCacheKey means that the format has OpenAI's prompt_cache_key.
 	TakesCacheKey bool
-	// KeepsThinking means that views keep the model's thinking. This model's thinking stays
-	// valid when the prompt before it changes, and the model may need the thinking sent back.
+	// KeepsThinking means that views keep the model's thinking. It is set for a model whose
+	// thinking stays valid when the prompt before the thinking changes. Such a model may need
+	// its thinking sent back.
 	KeepsThinking bool
 	// FixedTools means that the recall tools must stay declared even in a round in which the
 	// model may no longer recall.
@@ -115,13 +116,15 @@ type Prompt struct {
 	RecallTools bool
 	// NoCalls means that the model must answer in words, and may call no tool.
 	NoCalls bool
-	// Departs applies to a request with a continuation token (see Options.Continues). It means
-	// that the view differs from the prompt of the reply that is being continued. The provider
-	// would refuse the token with such a view, so the token must be removed.
+	// The field "Departs" applies to a request with a continuation token (see
+	// Options.Continues). It means that the view differs from the prompt of the reply that is
+	// being continued. The provider would refuse the token with such a view, so the token must
+	// be removed.
 	Departs bool
 	// The field "Still" counts the history's messages that the last compaction covers.
 	Still int
-	// Stable is how many of those messages the next compaction is expected to leave unchanged.
+	// Stable is how many of the history's first messages the next compaction is expected to
+	// leave unchanged.
 	Stable int
 }
 

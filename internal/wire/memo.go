@@ -43,8 +43,8 @@ func NewMemo(limit int) *Memo {
 type remembered struct {
 	key   uint64
 	value atomic.Pointer[parsed]
-	// next is the entry of the message that followed this message last time. If the same
-	// message follows again, one comparison finds it, with no scanning or hashing.
+	// The field "next" is the entry of the message that followed this message last time. If
+	// the same message follows again, one comparison finds it, with no scanning or hashing.
 	next atomic.Pointer[remembered]
 	size int32
 	used atomic.Bool
@@ -68,8 +68,8 @@ type known struct {
 	*parsed
 }
 
-// use returns the entry and its value if the given text begins with the entry's bytes. r may
-// be nil.
+// The method "use" returns the entry and its value if the given text begins with the entry's
+// bytes. The receiver may be nil.
 func (r *remembered) use(text []byte) known {
 	if r == nil {
 		return known{}
@@ -107,8 +107,8 @@ func (m *Memo) add(entry *remembered) {
 	}
 }
 
-// A memoView is the part of a memo for one tenant and one format. If memo is nil,
-// nothing is remembered.
+// A memoView is the part of a memo for one tenant and one format. If the field "memo" is
+// nil, nothing is remembered.
 type memoView struct {
 	memo   *Memo
 	scope  uint64
@@ -162,8 +162,9 @@ func (v memoView) find(raw []byte) known {
 
 // remember keeps a value, unless it would fill half the memo.
 func (v memoView) remember(value *parsed) known {
-	// These estimate the memory that an entry, a message and a call take beside their text.
-	// messageBytes includes the values that policies later calculate and cache on a message.
+	// These constants estimate how much memory an entry, a message and a call use in addition
+	// to their text. messageBytes includes the values that policies later calculate and cache
+	// on a message.
 	const entryBytes, messageBytes, callBytes = 256, 640, 96
 	size := entryBytes + len(value.raw)
 	if value.element != nil {
@@ -266,8 +267,8 @@ type readEnvelope struct {
 // not empty, it overrides the model that the body names.
 func (v memoView) envelope(raw rawjson.Value, model string) (*parsed, error) {
 	envelopes := v
-	// Envelopes have their own scope, so that they are never confused with messages or counted
-	// values.
+	// Envelopes have their own scope, so that they are never confused with the memo's other
+	// entries.
 	envelopes.scope += 2
 	if found := envelopes.find(raw); found.parsed != nil && found.model == cmp.Or(model, found.envelope.Get("model").Text()) {
 		return found.parsed, nil
@@ -286,7 +287,8 @@ func (v memoView) envelope(raw rawjson.Value, model string) (*parsed, error) {
 }
 
 func (v memoView) counter(encoding *tokens.Encoding) Counter {
-	// Counted values have their own scope, so that they are never confused with messages.
+	// Values whose tokens were only counted have their own scope, so that they are never
+	// confused with messages.
 	v.scope++
 	return func(value rawjson.Value) int {
 		if value.IsEmpty() {

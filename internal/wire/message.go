@@ -9,8 +9,8 @@ import (
 	"winnow/internal/tokens"
 )
 
-// These are the tokens that a provider adds around each message, each call and the reply.
-// They are estimates, based on the rule that OpenAI published for its older models.
+// These constants are the tokens that a provider adds around each message, each call and the
+// reply. They are estimates, based on the rule that OpenAI published for its older models.
 const (
 	MessageFraming = 4 // three tokens and the role
 	CallFraming    = 3
@@ -65,8 +65,8 @@ func ReadRole(name rawjson.Value) (history.Role, error) {
 	return role, nil
 }
 
-// OutputTokens returns all the output that a usage object bills. xAI and Gemini
-// leave reasoning out of the output that they report, but not out of the total.
+// OutputTokens returns all the output that a usage object bills. xAI and Gemini leave
+// reasoning out of their count of output tokens, but include reasoning in their total count.
 func OutputTokens(usage rawjson.Value, input, reported int) int {
 	return max(reported, usage.Get("total_tokens").Int()-input)
 }

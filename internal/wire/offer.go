@@ -55,7 +55,7 @@ func (c Constraints) Offer() plan.Offer {
 }
 
 // WithRecallTools returns the object with the recall tools added after its own tools. The
-// declare function converts each tool's definition to the format's shape.
+// function "declare" converts each tool's definition to the format's shape.
 func WithRecallTools(envelope rawjson.Indexed, declare func(definition rawjson.Value) rawjson.Value) rawjson.Indexed {
 	text, meta := rawjson.Value(recall.Definitions[0]), rawjson.Value(recall.Definitions[1])
 	return envelope.With("tools", envelope.Get("tools").Extend(declare(text), declare(meta)))

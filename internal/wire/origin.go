@@ -14,8 +14,8 @@ type UserShape struct {
 	Group func(parts []rawjson.Value) [][]rawjson.Value
 	// Wrap returns a message of the user that holds the parts.
 	Wrap func(parts ...rawjson.Value) rawjson.Value
-	// Read reads a message whose parts all have the same origin. It must not call
-	// [history.Message.Seal], which computes the message's id, because Split does that.
+	// Read reads a message whose parts all have the same origin. Read must not call
+	// [history.Message.Seal], which computes the message's id. Split calls Seal afterwards.
 	Read func(raw rawjson.Value, parts []rawjson.Value, encoding *tokens.Encoding) *history.Message
 }
 

@@ -13,9 +13,9 @@ import (
 
 // A Watcher reads the replies that winnow forwards unchanged.
 type Watcher interface {
-	// Read takes a whole reply, or the data of one event, and records in the Seen what it
-	// finds. Every event passes through Read once, so Read must be fast for events that hold
-	// only text. The data need not be valid JSON.
+	// Read takes a whole reply, or the data of one event, and records its findings in the
+	// given [Seen]. Every event passes through Read once, so Read must be fast for events that
+	// hold only text. The data need not be valid JSON.
 	Read(data rawjson.Value, seen *Seen) EventKind
 	// ErrorBody returns an error of winnow's own in the provider's shape.
 	ErrorBody(failure *apierror.Error) []byte
@@ -62,7 +62,7 @@ type Seen struct {
 	// Opening events any more.
 	Begun bool
 
-	// A Watcher must fill in Text and Calls if WantText is set, and may skip them
+	// A Watcher must fill in Text and Calls if WantText is set, and may skip both fields
 	// otherwise. A format that is a [Warmer] must always set Calls.
 	WantText bool
 	Text     []byte
@@ -79,9 +79,9 @@ func (s *Seen) Say(text rawjson.Value) {
 // Fail keeps a copy of an error.
 func (s *Seen) Fail(failure rawjson.Value) { s.Failure = bytes.Clone(failure) }
 
-// A Joiner combines the upstream's replies to all rounds of one request into one reply
-// for the client, and removes the recalls. It gets its first two methods by embedding
-// a [Joining].
+// A Joiner combines the upstream's replies to all rounds of one request into one reply for
+// the client, and removes the recalls. A Joiner gets the methods ID and Take by embedding a
+// [Joining].
 type Joiner interface {
 	// ID returns the reply's id as the client sees it.
 	ID() string

@@ -58,8 +58,8 @@ type Parser struct {
 	Given       Given
 }
 
-// The field "Given" says which model to use and whether to stream, for APIs that put them in
-// the URL and not in the body.
+// The type "Given" says which model to use and whether to stream. It is for APIs that put
+// these two choices in the URL and not in the body.
 type Given struct {
 	Model  string
 	Stream bool
@@ -126,8 +126,9 @@ func (p Parser) parse(format Format, body []byte) (*Request, error) {
 		}
 	}
 	// A request that ends with the model's own words asks the model to complete them, so no
-	// recall round can follow. The exception is a turn that the provider paused. That turn
-	// must continue with the same tools as before, so recall is still offered.
+	// recall round can follow. There are two exceptions: a turn that the provider paused, and
+	// a request with a continuation token. In both cases the reply must continue with the same
+	// tools as before, so recall is still offered.
 	last := messages[len(messages)-1]
 	if last.Role == history.Model && !last.Follows && last.Rare().Hosted == "" && !request.Continues {
 		request.Offer = plan.NoRecall

@@ -7,8 +7,9 @@ import (
 )
 
 // StandInSignature is the value that Google accepts on a call in place of a real thought
-// signature. Gemini refuses a call of the current turn that has neither a signature nor this
-// value. The rule applies both in Gemini's own format and through Chat Completions.
+// signature. Each call in the current turn must have a signature or this value, or Gemini
+// refuses the request. The rule applies both in Gemini's own format and through Chat
+// Completions.
 var StandInSignature = rawjson.String("skip_thought_signature_validator")
 
 // IsThoughtSignature reports whether a value is a signature, and not the stand-in.

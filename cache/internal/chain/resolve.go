@@ -58,10 +58,10 @@ func (links Links) Resolve(id ID) (*List, error) {
 		}
 		gaps, link = inParent, links[link.Parent]
 	}
-	// Each gap in "repeats" is copied from another stretch of the result. That stretch
-	// may itself have holes: further up the chain, the walk may have added parts of
-	// that stretch to "repeats" too. The holes must be filled before the stretch is
-	// copied, so this loop goes through "repeats" from last to first.
+	// Each gap in "repeats" is copied from another stretch of the result. Parts of that
+	// stretch may still be empty, because those parts are in "repeats" too. The walk found
+	// those parts later, so they come later in the slice. They must be filled before the
+	// stretch is copied, so this loop goes through "repeats" from last to first.
 	for _, g := range slices.Backward(repeats) {
 		copy(entries[g.target:], entries[g.source:g.source+g.length])
 	}

@@ -97,8 +97,8 @@ func shareMessage(a, b piece) bool {
 	return a.fromUser() && b.fromUser() && !apart
 }
 
-// merge joins pieces into one message. If the pieces are all the parts of one of the
-// client's messages, and none is edited, merge returns the client's own bytes.
+// merge joins pieces into one message. If the pieces together make up one whole message that
+// the client sent, and none is edited, merge returns the client's own bytes.
 func merge(pieces []piece) rawjson.Value {
 	first := pieces[0]
 	if first.Of == nil || first.Of.Element == nil || len(first.Of.Element.Parts) == 1 {

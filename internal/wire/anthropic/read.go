@@ -48,9 +48,10 @@ func readBlock(block rawjson.Value, seen *wire.Seen) {
 }
 
 // MergeUsage returns u updated with the usage in a message or a message_delta. The API's
-// counts are running totals. A count that a delta omits keeps its earlier value. A delta's
-// three input counts (uncached, read from the cache and written to the cache) are also
-// ignored if they are all zero. An output count of zero is ignored too.
+// counts are running totals. A count that a delta omits keeps its earlier value. A delta has
+// three input counts: uncached, read from the cache and written to the cache. If all three
+// are zero, MergeUsage keeps the earlier input counts. If the output count is zero,
+// MergeUsage keeps the earlier output count.
 func MergeUsage(u turn.Usage, message rawjson.Value) turn.Usage {
 	usage := message.Get("usage")
 	u = mergeCounts(u, usage)

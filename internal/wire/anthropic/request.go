@@ -55,7 +55,8 @@ func (Format) Options(envelope rawjson.Indexed, count wire.Counter) (wire.Option
 			constraints.JSON = constraints.JSON || !schema.IsNull()
 		case "thinking":
 			// "enabled" is the mode of older models. Their thinking stays valid when the prompt
-			// before it changes, and they need that thinking sent back along with a call's result.
+			// before it changes, and these models need that thinking sent back along with a call's
+			// result.
 			options.KeepsThinking = value.Get("type").Is("enabled")
 		}
 	}

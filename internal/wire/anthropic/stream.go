@@ -171,7 +171,7 @@ func (j *joiner) End() wire.Reply {
 func (j *joiner) Close(usage turn.Usage, report rawjson.Value) {
 	for i, event := range j.round.ending {
 		// The client got the first round's message_start, with that round's input tokens. The
-		// client needs the last round's input tokens, so they are added to this event.
+		// client needs the last round's input tokens, so Close adds that count to this event.
 		if j.starts > 1 && usage.Reported {
 			event = event.With("usage", event.Get("usage").
 				With("input_tokens", rawjson.Number(usage.Input-usage.CacheRead-usage.CacheWrite)).

@@ -12,8 +12,8 @@ import (
 )
 
 // AddsToolsLate implements wire.LateAdder. Adding tools in the middle of a conversation is a
-// beta feature, so the client's Anthropic-Beta header must already ask for it. winnow never
-// asks for the beta itself, because the model or a gateway might refuse it.
+// beta feature, so the client's Anthropic-Beta header must already ask for that feature.
+// winnow never asks for the beta itself, because the model or a gateway might refuse it.
 func (Format) AddsToolsLate(header http.Header, request *wire.Request) bool {
 	betas := strings.Join(header.Values("Anthropic-Beta"), ",")
 	h := request.History
@@ -21,9 +21,9 @@ func (Format) AddsToolsLate(header http.Header, request *wire.Request) bool {
 		slices.ContainsFunc(h.Messages[:h.Head], func(m *history.Message) bool { return m.Role == history.User })
 }
 
-// offerTools adds the recall tools. With LateTools it adds them as deferred tools, and
-// inserts a system message that loads them. That message goes just before the model's first
-// turn, so the prompt up to that point stays cached.
+// offerTools adds the recall tools. If Options.LateTools is set, it adds them as deferred
+// tools, and inserts a system message that loads them. That message goes just before the
+// model's first turn, so the prompt up to that point stays cached.
 func offerTools(prompt wire.Prompt, pieces []piece) (rawjson.Indexed, []piece) {
 	envelope := wire.WithRecallTools(prompt.Envelope, func(definition rawjson.Value) rawjson.Value {
 		tool := definition.Without("parameters").With("input_schema", definition.Get("parameters"))

@@ -8,9 +8,8 @@ import (
 	"winnow/internal/history"
 )
 
-// edit applies the change function to a message's blocks, and returns the new message. If
-// the message is a single tool result, it applies the function to the blocks inside that
-// result.
+// edit applies the given function to a message's blocks, and returns the new message. If the
+// message is a single tool result, it applies the function to the blocks inside that result.
 func edit(message rawjson.Value, change func([]rawjson.Value) []rawjson.Value) rawjson.Value {
 	blocks := asBlocks(message.Get("content"))
 	if len(blocks) == 1 && kindOf(blocks[0]) == "tool_result" {
@@ -31,8 +30,8 @@ func (Format) Append(message, text rawjson.Value) rawjson.Value {
 	return edit(message, func(blocks []rawjson.Value) []rawjson.Value {
 		added := textBlock(text)
 		if len(blocks) > 0 && kindOf(blocks[0]) == "search_result" && roleIn(message) == history.Tool {
-			// The API does not allow search results and other blocks in one tool result, so the
-			// text is wrapped as a search result.
+			// The API does not allow one tool result to mix search results with other blocks, so
+			// the text is wrapped as a search result.
 			added = blocks[0].Without(markerName).WithText("source", "winnow").WithText("title", "winnow").With("content", rawjson.Array(added))
 		}
 		return append(blocks, added)

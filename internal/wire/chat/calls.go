@@ -71,7 +71,8 @@ func (c *streamCall) endedBy(delta rawjson.Value, id string) bool {
 		rawjson.Check([]byte(c.get("function", "arguments").Text())) == nil
 }
 
-// take records a delta, and returns the deltas to send to the client in its place.
+// The method "take" records a delta, and returns the deltas to send to the client in its
+// place.
 func (s *streamCalls) take(delta rawjson.Value, hiding bool) []rawjson.Value {
 	call := s.find(delta)
 	call.merge(delta.Without("index"), 0)
@@ -110,9 +111,9 @@ func (s *streamCalls) release(call *streamCall) rawjson.Value {
 	return delta
 }
 
-// sign keeps Gemini's signature from being lost. Gemini signs only the first call of a turn.
-// If that call was a hidden recall, sign moves the signature to the first call that the
-// client gets.
+// The method "sign" keeps Gemini's signature from being lost. Gemini signs only the first
+// call of a turn. If that call was a hidden recall, the method moves the signature to the
+// first call that the client gets.
 func (s *streamCalls) sign(delta rawjson.Value) rawjson.Value {
 	signature := s.all[0].get(signatureField)
 	if s.signed || s.all[0].released || signature.IsEmpty() {

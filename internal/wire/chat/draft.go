@@ -7,9 +7,10 @@ import (
 	"winnow/internal/base/rawjson"
 )
 
-// A draft is an object that arrives in deltas. Strings are joined, lists are extended,
-// objects are merged, and any other value is replaced. The same rules apply to members that
-// winnow does not know, since a provider may need them sent back.
+// A draft is an object that arrives in deltas. Lists are extended, objects are merged, and
+// numbers and booleans are replaced. Strings are usually joined (the variables "growing" and
+// "labels" give the exceptions). The same rules apply to members that winnow does not know,
+// since a provider may need them sent back.
 type draft struct {
 	members []*draftMember
 	byName  map[string]*draftMember
@@ -24,12 +25,12 @@ type draftMember struct {
 	list   []*draftMember
 }
 
-// The list "growing" names the members whose pieces are always joined. In any other member,
-// a string that equals the value so far is ignored, because some servers repeat the name or
-// the format with every piece.
+// The list "growing" names the members whose pieces are always joined. In a member that is
+// in neither "growing" nor "labels", a piece is ignored if it equals the whole string so
+// far. Some servers repeat a function's name in every delta, for example.
 var growing = []string{"content", "reasoning_content", "reasoning", "refusal", "arguments", "input", "text", "summary", "thinking"}
 
-// labels lists the members in which a later string replaces the earlier string.
+// The list "labels" names the members in which a later string replaces the earlier string.
 var labels = []string{"role", "id", "type", "format"}
 
 // maxDraftDepth bounds recursion; deeper objects are replaced, not merged.

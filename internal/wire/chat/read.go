@@ -81,7 +81,7 @@ func firstChoice(reply rawjson.Value) rawjson.Value {
 	return nil
 }
 
-// finishes is a quick test for a finish reason that is not null.
+// The function "finishes" is a quick test for a finish reason that is not null.
 func finishes(data []byte) bool {
 	_, after, found := bytes.Cut(data, []byte(`"finish_reason"`))
 	return found && bytes.HasPrefix(bytes.TrimLeft(after, ": "), []byte(`"`))
@@ -90,7 +90,7 @@ func finishes(data []byte) bool {
 func readUsage(reply rawjson.Value) turn.Usage {
 	usage := firstGiven(reply.Get("usage"), firstChoice(reply).Get("usage"), reply.Get("x_groq", "usage")) // Kimi puts the usage in the choice
 	details := usage.Get("prompt_tokens_details")
-	// The second name is DeepSeek's, and the third is Kimi's.
+	// DeepSeek uses the second of these three members, and Kimi uses the third.
 	cached := firstGiven(details.Get("cached_tokens"), usage.Get("prompt_cache_hit_tokens"), usage.Get("cached_tokens"))
 	input := usage.Get("prompt_tokens").Int()
 	return turn.Usage{

@@ -17,8 +17,8 @@ type streamRound struct {
 	// makes.
 	sample rawjson.Value
 
-	// answering means that the round has text or a call for the client. Until then the
-	// round may turn out to be hidden, so its signed reasoning waits in heldSigns.
+	// The field "answering" is true once the round has text or a call for the client. Until
+	// then the round may turn out to be hidden, so its signed reasoning waits in heldSigns.
 	answering bool
 	heldSigns []rawjson.Value
 	gate      wire.LineGate
@@ -86,7 +86,7 @@ func (j *joiner) takeChoice(name string, chunk, choice rawjson.Value) {
 	}
 }
 
-// filter records a delta and returns the part of it that the client may see.
+// The method "filter" records a delta and returns the part of it that the client may see.
 func (j *joiner) filter(delta rawjson.Value) (shown rawjson.Value, substance bool) {
 	round := &j.round
 	shown = delta

@@ -13,13 +13,14 @@ import (
 )
 
 // unboundModel matches the models whose thinking stays valid when the prompt before it
-// changes. These models may need their thinking sent back in later requests. The pattern
-// matches every GPT model, but the same is not true of GPT-6.2 and later in the Responses
-// API (see bindsReasoning in package responses).
+// changes. These models may need their thinking sent back in later requests. In Chat
+// Completions, winnow treats every GPT model as such a model. The Responses API is
+// different: there, GPT-6.2 and later drop their thinking if the prompt before it changes
+// (see bindsReasoning in package responses).
 var unboundModel = regexp.MustCompile(`(?i)claude-(3|4|[a-z]+-4)|gpt`)
 
-// reasoningFields are the members in which gateways put a model's thinking. Some hold signed
-// blocks, and others repeat the same thinking as plain text.
+// reasoningFields are the members in which gateways put a model's thinking. Some of these
+// members hold signed blocks, and others repeat the same thinking as plain text.
 var reasoningFields = []string{"reasoning", "reasoning_content", signedField, "thinking_blocks"}
 
 // isSigned reports whether a content part, or an entry in one of the reasoningFields, may be

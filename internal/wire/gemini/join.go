@@ -45,7 +45,8 @@ func (Format) Join(_ *wire.Request, offer plan.Offer) wire.Joiner {
 	return &joiner{Joining: wire.Joining{Offer: offer}}
 }
 
-// filter records the given parts, and returns the parts that may be sent to the client now.
+// The method "filter" records the given parts, and returns the parts that may be sent to the
+// client now.
 func (j *joiner) filter(parts []rawjson.Value) (shown []rawjson.Value) {
 	r := &j.round
 	for _, part := range parts {

@@ -32,7 +32,7 @@ func get(object rawjson.Value, name string) rawjson.Value {
 	return value
 }
 
-// update returns the object with one member changed. If the change function returns nil, the
+// update returns the object with one member changed. If the given function returns nil, the
 // member is removed.
 func update(object rawjson.Value, name string, change func(rawjson.Value) rawjson.Value) rawjson.Value {
 	spelt, value := find(object, name)

@@ -14,7 +14,7 @@ import (
 
 var content = wire.ContentShape{Estimate: estimate}
 
-// estimate counts a part that is neither text nor a call.
+// The function "estimate" returns the tokens of a part that is neither text nor a call.
 func estimate(part rawjson.Value, encoding *tokens.Encoding) int {
 	inline, linked := get(part, "inlineData"), get(part, "fileData")
 	switch {
@@ -54,8 +54,9 @@ var userShape = wire.UserShape{
 var clientContext = regexp.MustCompile(`^"<(session|hook)_context>`)
 
 // groupByOrigin gives each result, and each notice that the client inserted, a group of its
-// own. Clients put a result's files between that result and the next. The results are moved
-// to the front so that they stay together.
+// own. A client may put a tool's files between two results. groupByOrigin moves all the
+// results to the front, so that the results are next to each other and the files come after
+// the last result.
 func groupByOrigin(parts []rawjson.Value) [][]rawjson.Value {
 	var results, others [][]rawjson.Value
 	open := false

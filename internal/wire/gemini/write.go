@@ -29,8 +29,8 @@ func (Format) Replace(message, text rawjson.Value) rawjson.Value {
 }
 
 // Append implements wire.Writer. Text that is added to a tool's result goes inside the
-// result. In a separate part, Gemini would read the text as the user's words, which begin a
-// new turn.
+// result. If the text were in a separate part, Gemini would read it as the user's words,
+// which begin a new turn.
 func (Format) Append(message, text rawjson.Value) rawjson.Value {
 	parts := partsOf(message)
 	if result := resultIn(parts); result != nil {
@@ -118,9 +118,9 @@ func shareContent(a, b wire.Part) bool {
 	return sentTogether || isResult(b) && isResult(a)
 }
 
-// merge joins neighbouring messages into one element of "contents". If they are all the
-// messages of one of the client's elements, and none is edited, merge returns the client's
-// own bytes.
+// merge joins neighbouring messages into one element of "contents". If these messages
+// together make up one whole element that the client sent, and none is edited, merge returns
+// the client's own bytes.
 func merge(neighbours []wire.Part) rawjson.Value {
 	first := neighbours[0]
 	unedited := func(part wire.Part, m *history.Message) bool { return bytes.Equal(part.Raw, m.Raw) }

@@ -88,7 +88,7 @@ func readCall(item rawjson.Value) (history.Call, bool) {
 	return history.Call{}, false
 }
 
-// substance returns an item without the members that clients add and remove.
+// The function "substance" returns an item without the members that clients add and remove.
 func substance(item rawjson.Value) rawjson.Value { return item.Without("id").Without("status") }
 
 func readReasoning(m *history.Message, encoding *tokens.Encoding) {

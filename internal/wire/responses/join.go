@@ -64,8 +64,8 @@ func (j *joiner) decode(items []rawjson.Value) (reply wire.Reply, _ []rawjson.Va
 	reply.Turn = j.returnable(items)
 	j.edited = j.edited || reply.Recalled() || line != ""
 
-	// The provider accepts a reasoning item only if the message or call that came from that
-	// reasoning follows. So reasoning that led only to a recall is hidden too.
+	// The provider accepts a reasoning item only if the item is followed by the message or
+	// call that the reasoning led to. So reasoning that led only to a recall is hidden too.
 	leads := !reply.Recalled()
 	for i, item := range slices.Backward(shown) {
 		switch kind := kindOf(item); {
@@ -90,10 +90,10 @@ func mend(call rawjson.Value) rawjson.Value {
 	return call
 }
 
-// returnable returns a turn in the form in which the next request may send it back. If the
-// provider neither stored a reasoning item nor sent its content, that item is removed. The
-// other items then lose their ids, because the provider refuses an item that has an id if
-// the reasoning that led to the item is missing.
+// The method "returnable" returns a turn in the form in which the next request may send it
+// back. If the provider neither stored a reasoning item nor sent its content, that item is
+// removed. The other items then lose their ids, because the provider refuses an item that
+// has an id if the reasoning that led to the item is missing.
 func (j *joiner) returnable(items []rawjson.Value) []rawjson.Value {
 	lost := func(item rawjson.Value) bool {
 		return kindOf(item) == "reasoning" && item.Get("encrypted_content").IsEmpty() && item.Get("content").IsEmpty()
@@ -122,7 +122,7 @@ func (j *joiner) Whole(body rawjson.Value) wire.Reply {
 	return reply
 }
 
-// final returns the last round's response object as the client gets it.
+// The method "final" returns the last round's response object as the client gets it.
 func (j *joiner) final(response, report rawjson.Value) rawjson.Value {
 	if j.edited {
 		response = response.With("output", rawjson.Array(j.output...))

@@ -52,8 +52,9 @@ func memberWithoutLine(value rawjson.Value, name string) (_ rawjson.Value, line 
 	return value.With(name, member), line
 }
 
-// screen takes one event of an item, and returns the events to send in its place, with any
-// recall line removed. The returned events share no memory with the given event.
+// The method "screen" takes one event of an item, and returns the events to send in its
+// place, with any recall line removed. The returned events share no memory with the given
+// event.
 func (item *streamItem) screen(kind string, event rawjson.Value) []rawjson.Value {
 	event = bytes.Clone(event)
 	switch kind {

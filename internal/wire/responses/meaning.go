@@ -46,7 +46,7 @@ func interpret(m *history.Message, encoding *tokens.Encoding) {
 		m.SetRare().Program = item.Get("call_id").Text()
 	}
 	if program := item.Get("caller", "caller_id").Text(); program != "" {
-		// A program parses the results of its calls, so winnow must not edit them.
+		// A program parses the results of its calls, so winnow must not edit those results.
 		m.SetRare().Program, m.Frozen = program, true
 	}
 	if item.Get("async").IsTrue() {

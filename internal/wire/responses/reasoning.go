@@ -20,8 +20,8 @@ func bindsReasoning(envelope rawjson.Value) bool {
 }
 
 // detachFromReasoning keeps each turn valid after the view has removed the turn's reasoning.
-// The provider refuses an item that has an id unless the reasoning that led to the item
-// comes too. So the turn's items lose their ids.
+// If an item has an id, the provider also demands the reasoning that led to the item. So the
+// turn's items lose their ids.
 //
 // Some items need their id, such as the call of a tool that the provider ran. A turn with
 // such an item is sent with its reasoning, and the provider then ignores that reasoning.
@@ -56,8 +56,8 @@ func detachTurn(prompt wire.Prompt, turn []wire.Part) []wire.Part {
 	if turn[0].Of == nil && prompt.KeepsThinking {
 		return turn
 	}
-	// Only a turn that the client sent has an original in the history. A hidden round has
-	// none.
+	// Only a turn that the client sent has an original in the history. A turn from a hidden
+	// round is not in the history.
 	if turn[0].Of != nil {
 		whole := turnAround(prompt.History, turn[0].At)
 		if !slices.ContainsFunc(whole, isReasoning) {

@@ -37,7 +37,8 @@ func offerTools(prompt wire.Prompt) (rawjson.Indexed, []wire.Part) {
 		}).Value)
 	}
 	declare := func(definition rawjson.Value) rawjson.Value {
-		// Strict mode, the default here, would make every argument required.
+		// Strict mode, which is the default in the Responses API, would make every argument
+		// required.
 		return append(rawjson.Value(`{"type":"function","strict":false,`), definition[1:]...)
 	}
 	if !prompt.LateTools {
