@@ -189,7 +189,7 @@ func (d *dialogue) relayAsEvent(c *call) error {
 		if status < http.StatusBadRequest {
 			status = http.StatusBadGateway
 		}
-		return apierror.New(status, "upstream_error", "the upstream answered a recall round with %s: %s", c.Status, clip(string(failure)))
+		return apierror.New(status, "upstream_error", "the upstream answered a later round with %s: %s", c.Status, clip(string(failure)))
 	}
 	d.faults.last = "upstream status " + c.Status + " after the stream began"
 	d.settle()

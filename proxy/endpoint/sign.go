@@ -125,7 +125,7 @@ func (s *Signer) sign(r *http.Request, client claim) error {
 		}
 	}
 	if region == "" {
-		return unsigned(errors.New("the upstream's name has no region; set AWS_REGION"))
+		return unsigned(errors.New("the upstream's host name has no region; set AWS_REGION"))
 	}
 	if err := s.signer.SignHTTP(r.Context(), credentials, signed, hex.EncodeToString(sum.Sum(nil)), service, region, time.Now()); err != nil {
 		return err
