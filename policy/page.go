@@ -92,21 +92,31 @@ func (p *page) shorten(file string) string {
 	return "…/" + strings.Join(parts[shared-1:], "/")
 }
 
-// writeState writes the note on how things stand. Usually the new note goes on the message
-// that holds the last gap's note. writeState searches backwards from the end of the view for
-// another message in two cases. If the gap's message may not quote a tool's text, the search
-// is for a message that may (see [draft.holdsOutput]). If the gap's message is in the part
-// of the view that the next compaction should leave unchanged, a user message will do too.
+// stateHost returns the message that gets the note on how things stand, or -1. The note
+// changes at every compaction, so it must come after the messages that should stay the
+// same. A tool's result is preferred, because only there may the note quote a tool.
+func (d *draft) stateHost(lastGap gap) int {
+	host := lastGap.host
+	if host >= d.stable && d.holdsOutput(host) {
+		return host
+	}
+	for i := len(d.fates) - 1; i >= d.stable; i-- {
+		if d.takesNote(i) && d.holdsOutput(i) {
+			return i
+		}
+		if d.takesNote(i) && host < d.stable {
+			host = i
+		}
+	}
+	return host
+}
+
+// writeState writes the note on how things stand.
 func (p *page) writeState(gaps []gap) {
 	if p == nil || len(p.state) == 0 || len(gaps) == 0 {
 		return
 	}
-	d, host := p.d, gaps[len(gaps)-1].host
-	for i := len(p.fates) - 1; i >= 0 && (!d.holdsOutput(host) || host < d.stable); i-- {
-		if d.takesNote(i) && (d.holdsOutput(i) || host < d.stable) {
-			host = i
-		}
-	}
+	host := p.d.stateHost(gaps[len(gaps)-1])
 	if host < 0 {
 		return
 	}

@@ -69,3 +69,14 @@ func TestHowManyOldRequestsAnswersAndRepliesAViewHolds(t *testing.T) {
 		}
 	}
 }
+
+func TestHowThingsStandComesAfterThePartThatStaysTheSame(t *testing.T) {
+	s := newStory().steps(3000).act("", "bash", "", "command", "git checkout -b mend").steps(slices.Repeat([]int{3000}, 8)...)
+	for n := range 8 {
+		s = s.say("Yes."+filler(200), fmt.Sprint("And question ", n, "?"))
+	}
+	made := planAll(t, s.history(), automatic)
+	if at := slices.IndexFunc(made.Fates, func(f plan.Fate) bool { return strings.Contains(f.Note, stateHeading) }); at < made.Stable {
+		t.Errorf("the note is on message %d, and %d messages should stay the same", at, made.Stable)
+	}
+}
