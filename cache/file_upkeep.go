@@ -3,6 +3,7 @@ package cache
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
@@ -137,11 +138,13 @@ func (s *fileStore) sweep(ctx context.Context) error {
 	})
 }
 
-// purge deletes the conversations that were discarded.
+// purge deletes the conversations that were discarded. Its commits do not wait for the
+// disk: if a power cut undoes them, the next start purges again.
 func (s *fileStore) purge(ctx context.Context) error {
-	for more := true; more; {
-		err := s.update(ctx, func(db *sqlite.Conn) error {
-			more = purgeSome(db)
+	var listed, rest []int64
+	for more := true; more; listed = rest {
+		err := s.submit(ctx, false, func(db *sqlite.Conn) error {
+			rest, more = purgeSome(db, listed)
 			return nil
 		})
 		if err != nil {
@@ -151,27 +154,33 @@ func (s *fileStore) purge(ctx context.Context) error {
 	return nil
 }
 
-func purgeSome(db *sqlite.Conn) (more bool) {
+// purgeSome deletes about purgeBytes of the discarded conversations. It deletes the
+// newest parts first, so that each transaction empties neighbouring pages. In the order
+// of their keys, each transaction would rewrite most of the conversation's pages.
+//
+// The argument "listed" holds the row ids that the previous call listed but did not
+// reach. Another process may have reused such an id since then, so a row is deleted only
+// if it belongs to the discarded conversation.
+func purgeSome(db *sqlite.Conn, listed []int64) (rest []int64, more bool) {
 	for room := int64(purgeBytes); room > 0; room -= partBytes {
 		conversation := db.Int(`SELECT id FROM conversations WHERE key IS NULL LIMIT 1`)
 		if conversation == 0 {
-			return false
+			return nil, false
 		}
-		var parts []int64
-		for row := range db.Query(`SELECT rowid, length(value) FROM parts WHERE conversation = ?`, conversation) {
-			parts, room = append(parts, row.Int(0)), room-row.Int(1)-partBytes
-			if room <= 0 {
-				break
+		if len(listed) == 0 {
+			for row := range db.Query(`SELECT rowid FROM parts WHERE conversation = ?`, conversation) {
+				listed = append(listed, row.Int(0))
 			}
+			slices.Sort(listed)
+			slices.Reverse(listed)
 		}
-		for _, part := range parts {
-			db.Exec(`DELETE FROM parts WHERE rowid = ?`, part)
+		for ; len(listed) > 0 && room > 0; listed = listed[1:] {
+			room -= partBytes + db.Int(`SELECT length(value) FROM parts WHERE rowid = ?`, listed[0])
+			db.Exec(`DELETE FROM parts WHERE rowid = ? AND conversation = ?`, listed[0], conversation)
 		}
-		if room > 0 {
-			db.Exec(`DELETE FROM conversations WHERE id = ?`, conversation)
-		}
+		db.Exec(`DELETE FROM conversations WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM parts WHERE conversation = ?1)`, conversation)
 	}
-	return true
+	return listed, true
 }
 
 func (s *fileStore) emptyLog(ctx context.Context) error {
