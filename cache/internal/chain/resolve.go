@@ -40,11 +40,12 @@ func (links Links) Resolve(id ID) (*List, error) {
 	// is looked up in the chain. The other gaps are saved in "repeats". At the end,
 	// they get a copy of the entries that were found for the first gap.
 	var repeats []gap
+	// A chain may have thousands of links, so two slices of gaps take turns.
+	var inParent []gap
 	for steps := 0; len(gaps) > 0; steps++ {
 		if link == nil || steps == len(links) {
 			return nil, ErrBroken
 		}
-		var inParent []gap
 		var followed gap
 		for _, g := range gaps {
 			switch {
@@ -56,7 +57,7 @@ func (links Links) Resolve(id ID) (*List, error) {
 				followed, inParent = g, link.fill(entries, g, inParent)
 			}
 		}
-		gaps, link = inParent, links[link.Parent]
+		gaps, inParent, link = inParent, gaps[:0], links[link.Parent]
 	}
 	// Each gap in "repeats" is copied from another stretch of the result. Parts of that
 	// stretch may still be empty, because those parts are in "repeats" too. The walk found
