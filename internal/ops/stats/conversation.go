@@ -122,9 +122,11 @@ func (r *Recorder) conversation(ctx context.Context, q query) (*ConversationSumm
 			return c, archiveError(ref, err)
 		}
 	}
-	events := map[uint64]bool{0: true}
+	events, sparse := map[uint64]bool{0: true}, q.Get("zeros") == "omit"
+	c.Steps = make([]StepSummary, 0, len(records))
 	for _, stored := range records {
 		s := StepSummary{ID: stored.ID, Time: stored.Start, Status: stored.Status, Policy: stored.Policy, Budget: stored.Budget, Verdict: stored.Verdict, Figures: totalsOf(stored.Figures).sum()}
+		s.Figures.sparse = sparse
 		s.Currency, s.Observed = s.Figures.Currency, stored.Observed || c.Observed && stored.Version < 2 // older steps do not say
 		for _, round := range stored.Rounds {
 			s.Cached, s.Error = s.Cached+round.CacheRead, round.Error

@@ -37,7 +37,8 @@ type MessageRow struct {
 // Messages is a page of a step's history.
 type Messages struct {
 	web.Page[MessageRow]
-	Fates map[string]int `json:"fates"` // how many messages have each, on all pages
+	Fates map[string]int `json:"fates"`          // how many messages have each, on all pages
+	Step  string         `json:"step,omitempty"` // the step's id
 }
 
 // An Original is a message as the client sent it.
@@ -84,7 +85,11 @@ func (r *Recorder) messages(ctx context.Context, q query) (Messages, error) {
 	for i, item := range page.Items {
 		page.Items[i].Preview = preview(h.Messages[item.Index])
 	}
-	return Messages{Page: page, Fates: counts}, nil
+	messages := Messages{Page: page, Fates: counts}
+	if h.step != nil {
+		messages.Step = h.step.ID
+	}
+	return messages, nil
 }
 
 func preview(m *history.Message) string {

@@ -60,7 +60,28 @@ func TestEachStepShowsItsOwnBranchAndFates(t *testing.T) {
 		if got := get[Original](t, r, "/api/conversation/message"+query+"&index=5&step="+steps[1].ID); got.Raw != string(units(1, 1)[1].Raw) {
 			t.Errorf("the stubbed message's original = %+v", got)
 		}
+		if got := get[Messages](t, r, "/api/conversation/messages"+query+"&step=last"); got.Step != steps[2].ID || got.Items[2].Preview != "action 7" {
+			t.Errorf("the last step = %+v, want %s", got, steps[2].ID)
+		}
 	})
+}
+
+func TestStepsLeaveOutTheirZerosOnlyOnRequest(t *testing.T) {
+	r := newRecorder(storetest.File(t))
+	serve(t, r, "run", run(1), nil)
+	figures := func(query string) map[string]float64 {
+		type step struct{ Figures map[string]float64 }
+		return get[struct{ Steps []step }](t, r, "/api/conversation?tenant=tenant&id=run"+query).Steps[0].Figures
+	}
+	all, sparse := figures(""), figures("&zeros=omit")
+	if _, has := sparse["recalls"]; has || len(all) < int(figureCount) {
+		t.Errorf("the figures are %v, and without zeros %v", all, sparse)
+	}
+	for name, want := range all {
+		if sparse[name] != want {
+			t.Errorf("without zeros, %s = %v, want %v", name, sparse[name], want)
+		}
+	}
 }
 
 func TestListsComeInPages(t *testing.T) {

@@ -96,6 +96,7 @@ type Sum struct {
 	Currency string
 	Model    string // the catalogue's name, where the figures are of one call
 	all      Totals
+	sparse   bool // its JSON leaves out the figures that are zero
 }
 
 func (t Totals) sum() Sum { return t.sumIn(t.mainCurrency()) }
@@ -139,6 +140,9 @@ func (s Sum) MarshalJSON() ([]byte, error) {
 	text = append(text, `,"tokens_saved":`...)
 	text = strconv.AppendInt(text, s.Figures[TokensIn]-s.Figures[TokensSent]-s.Figures[TokensHidden], 10)
 	for figure := range figureCount {
+		if s.sparse && s.Figures[figure] == 0 {
+			continue
+		}
 		text = append(text, `,"`+figure.String()+`":`...)
 		text = strconv.AppendFloat(text, s.Value(figure), 'f', -1, 64)
 	}

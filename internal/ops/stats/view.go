@@ -57,9 +57,13 @@ func (r *Recorder) view(ctx context.Context, request *http.Request, quoted steps
 	return rawjson.Value(answer).With("rounds", rawjson.Array(bodies...)), err
 }
 
-// stepNamed gives the latest step for an empty id.
+// stepNamed gives the latest step if the id is empty or "last".
 func (r *Recorder) stepNamed(ctx context.Context, ref store.Ref, id string) (*steps.Saved, error) {
-	step, err := steps.Find(ctx, r.store, ref, id)
+	wanted := id
+	if id == "last" {
+		wanted = ""
+	}
+	step, err := steps.Find(ctx, r.store, ref, wanted)
 	if err != nil {
 		return nil, apierror.Store(err)
 	}

@@ -52,11 +52,15 @@ func Read(ctx context.Context, archive store.Archive, ref store.Ref) ([]Saved, e
 // Find returns the step with an id, or the latest step if the id is empty. It
 // returns nil if there is no such step.
 func Find(ctx context.Context, archive store.Archive, ref store.Ref, id string) (*Saved, error) {
-	stored, err := archive.Steps(ctx, ref, id)
+	var ids []string
+	if id != "" {
+		ids = []string{id}
+	}
+	stored, err := archive.Steps(ctx, ref, ids...)
 	if err != nil {
 		return nil, err
 	}
-	steps, err := decode(stored)
+	steps, err := decode(stored[max(len(stored)-1, 0):])
 	if err == nil && (len(steps) == 0 || steps[0].Version < version) {
 		steps, err = readBothVersions(ctx, archive, ref, id)
 	}

@@ -124,11 +124,11 @@ export const unload = (id) => regions.delete(id);
  * @param {string} path
  * @param {Record<string, string>} query
  * @param {(reply: Reply) => void | Promise<void>} drawRegion
- * @param {(text: string) => Reply} [parse]
+ * @param {(path: string, options: {query: Record<string, string>}) => Promise<Reply>} [ask] gets the answer
  */
-export async function load(id, path, query, drawRegion, parse) {
+export async function load(id, path, query, drawRegion, ask = api) {
   const [element, subject] = [byId(id), JSON.stringify([path, query])];
-  const answer = api(path, { query, parse }); // first, so that the server works while the browser does
+  const answer = ask(path, { query }); // first, so that the server works while the browser does
   let region = regions.get(id);
   if (region?.subject !== subject) {
     regions.set(id, (region = { subject, asked: 0, drawn: 0 }));

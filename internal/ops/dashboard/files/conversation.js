@@ -4,14 +4,14 @@ import { address, chosen, go, load, remember, unload } from "../page.js";
 import { badge, byId, el, show } from "../ui.js";
 import { pickColumn, showChart } from "./chart.js";
 import { brief, figure, headline, moment, money, plural, reasons, share, sides, whole } from "./figures.js";
-import { showMessages } from "./messages.js";
+import { askAhead, showMessages } from "./messages.js";
 import { showPrompt } from "./prompt.js";
 
 /**
  * @typedef {import("./figures.js").Figures} Figures
  * @typedef {{tenant: string, id: string}} Ref
  * @typedef {{id: string, time: string, status: number, error?: string, observed?: boolean, cached_by_upstream: number, policy: string, budget: number,
- *   reason?: import("./figures.js").Reason, cause?: string, progress?: number, currency: string, figures: Figures}} Step
+ *   reason?: import("./figures.js").Reason, cause?: string, progress?: number, currency: string, figures: Partial<Figures>}} Step its figures leave out the zeros
  * @typedef {Ref & {name: string, user?: string, user_key?: string, updated: string, model: string, arm: string, observed: boolean, score: number | null,
  *   totals: Figures, spent: number, currency: string, by_currency: import("./figures.js").Money[], steps?: Step[]}} Conversation
  */
@@ -31,7 +31,7 @@ const causes = {
   not_yet_paying: "not compacted: it would not pay yet",
 };
 
-/** @type {{ref: string, steps: Step[]} | undefined} kept, so that going to another step fetches only that step */
+/** @type {{ref: string, steps: Step[], zeros: Figures} | undefined} kept, so that going to another step fetches only that step */
 let loaded;
 
 /** @type {(choices: import("../page.js").Choices) => void} */
@@ -45,12 +45,15 @@ export function closeConversation() {
 
 /** @param {Ref} ref */
 export async function showConversation(ref) {
-  if (loaded?.ref === JSON.stringify(ref)) return showStep(ref, loaded.steps);
+  if (loaded?.ref === JSON.stringify(ref)) return showStep(ref, loaded);
   closeConversation();
+  // A conversation opens at its last step, which the server can read while it lists the steps.
+  const ahead = chosen("step") || chosen("show") ? undefined : askAhead(ref);
   scrollTo(0, 0);
-  return load("one", "conversation", ref, (/** @type {Conversation} */ conversation) => {
+  return load("one", "conversation", { ...ref, zeros: "omit" }, (/** @type {Conversation} */ conversation) => {
     const { steps = [], name, user, totals, model, arm, observed, score, spent, currency, by_currency } = conversation;
-    loaded = { ref: JSON.stringify(ref), steps };
+    const zeros = /** @type {Figures} */ (Object.fromEntries(Object.keys(totals).map((figure) => [figure, 0])));
+    loaded = { ref: JSON.stringify(ref), steps, zeros };
     const badges = [user && `end user ${user}`, ref.tenant, model, arm && `arm ${arm}`, observed && "observe mode", score !== null && `score ${figure(score)}`];
     show("title",
       el("h1", { title: ref.id }, name),
@@ -58,15 +61,15 @@ export async function showConversation(ref) {
       totals.client_compactions > 0 && badge(`the client compacted ${plural(totals.client_compactions, "time")}`, "warn"));
     show("headline", ...headline({ ...totals, currency, by_currency }, observed, spent));
     for (const id of ["steps", "moves", "sides"]) byId(id).hidden = steps.length === 0;
-    const shown = showStep(ref, steps); // the server reads the step while the chart is drawn
+    const shown = showStep(ref, loaded, ahead); // first, so that the server works while the chart is drawn
     const picked = Number(chosen("step")) - 1;
     showChart(byId("step-chart"), { description: "Tokens at each step", format: brief, columns: steps.map(columnOf), picked, onpick: (i) => turnTo({ step: i + 1 }) });
     return shown;
   });
 }
 
-/** @type {(ref: Ref, steps: Step[]) => Promise<void>} */
-function showStep(ref, steps) {
+/** @type {(ref: Ref, conversation: {steps: Step[], zeros: Figures}, ahead?: ReturnType<typeof askAhead>) => Promise<void>} */
+function showStep(ref, { steps, zeros }, ahead) {
   if (steps.length === 0) {
     show("step-title", "Messages");
     show("step-facts");
@@ -75,7 +78,9 @@ function showStep(ref, steps) {
   const number = Math.min(Math.max(parseInt(chosen("step"), 10) || steps.length, 1), steps.length);
   remember({ step: number });
   const asSeen = chosen("show") === "prompt";
-  const shown = (asSeen ? showPrompt : showMessages)({ ...ref, step: steps[number - 1].id }); // first, as it waits for the server
+  const current = steps[number - 1];
+  const at = { ...ref, step: current.id };
+  const shown = asSeen ? showPrompt(at) : showMessages(at, ahead); // first, as it waits for the server
   pickColumn(byId("step-chart"), number - 1);
   // Compactions and recalls wrap round, as a conversation opens at its end.
   const following = (/** @type {"compactions" | "recalls"} */ event) => {
@@ -91,7 +96,7 @@ function showStep(ref, steps) {
   byId("as-seen").ariaPressed = String(asSeen);
   byId("fate").hidden = asSeen;
   show("step-title", `Step ${number} of ${steps.length}`);
-  show("step-facts", ...describe(steps[number - 1]));
+  show("step-facts", ...describe(current, { ...zeros, ...current.figures }));
   return shown;
 }
 
@@ -99,27 +104,28 @@ byId("as-sent").addEventListener("click", () => turnTo({ show: "" }));
 byId("as-seen").addEventListener("click", () => turnTo({ show: "prompt" }));
 
 /** @type {(step: Step, index: number) => import("./chart.js").Column} */
-function columnOf({ figures: f, budget, status, cause }, index) {
+function columnOf({ figures, budget, status, cause }, index) {
+  const { failed = 0, compactions = 0, recalls = 0, tokens_in: received = 0, tokens_sent: sent = 0 } = figures;
   return {
     label: String(index + 1),
     get title() { // written only for the column under the pointer
-      const outcome = f.failed ? `failed with status ${status}` : `${whole(f.tokens_in)} in, ${whole(f.tokens_sent)} in the view`;
-      return `Step ${index + 1}: ${outcome}${f.compactions && cause ? `, ${causes[cause]}` : ""}`;
+      const outcome = failed ? `failed with status ${status}` : `${whole(received)} in, ${whole(sent)} in the view`;
+      return `Step ${index + 1}: ${outcome}${compactions && cause ? `, ${causes[cause]}` : ""}`;
     },
-    value: f.failed ? Math.min(budget, 64000) / 20 : f.tokens_sent,
-    against: f.tokens_in,
+    value: failed ? Math.min(budget, 64000) / 20 : sent,
+    against: received,
     limit: budget,
-    tone: f.failed ? "bad" : f.compactions ? "warn" : "good",
-    marked: f.recalls > 0,
-    flagged: f.failed + f.compactions > 0,
+    tone: failed ? "bad" : compactions ? "warn" : "good",
+    marked: recalls > 0,
+    flagged: failed + compactions > 0,
   };
 }
 
 /**
  * Says what happened at a step, and then gives its figures.
- * @type {(step: Step) => import("../ui.js").Child[]}
+ * @type {(step: Step, figures: Figures) => import("../ui.js").Child[]}
  */
-function describe({ figures: f, time, status, error, observed = false, cached_by_upstream: cached, policy, budget, reason, cause = "", progress, currency }) {
+function describe({ time, status, error, observed = false, cached_by_upstream: cached, policy, budget, reason, cause = "", progress, currency }, f) {
   /** @type {(tone: string, text: string | 0 | false | undefined) => HTMLElement[]} */
   const event = (tone, text) => (text ? [el("p", { class: tone }, text)] : []);
   const why = causes[cause] ?? (f.compactions && "compacted");

@@ -10,22 +10,39 @@ import { linked } from "./wording.js";
  * @typedef {{tenant: string, id: string, step: string}} At
  * @typedef {"kept" | "stubbed" | "excerpted" | "dropped" | "unknown"} Fate
  * @typedef {{index: number, id: string, role: string, tokens: number, fate: Fate, preview: string, unsure?: boolean}} Message
- * @typedef {import("./pager.js").Page<Message> & {fates: Partial<Record<Fate, number>>}} Messages
+ * @typedef {import("./pager.js").Page<Message> & {fates: Partial<Record<Fate, number>>, step?: string}} Messages
  */
 
 /** @type {Record<Fate, string>} */
 const fateTones = { kept: "good", stubbed: "warn", excerpted: "info", dropped: "muted", unknown: "muted" };
 
-/** @param {At} at */
-export function showMessages(at) {
-  const [fate, offset, message] = ["fate", "offset", "message"].map(chosen);
-  return load("step", "conversation/messages", { ...at, fate, offset, message, order: "newest", limit: "50" }, (/** @type {Messages} */ page) => show("step",
+const route = "conversation/messages";
+
+/** @type {(at: At) => Record<string, string>} */
+const queryFor = (at) => ({ ...at, fate: chosen("fate"), offset: chosen("offset"), message: chosen("message"), order: "newest", limit: "50" });
+
+/**
+ * Asks for the last step's messages before that step's id is known. A failure gives
+ * undefined, because showMessages then asks again and reports it.
+ * @type {(ref: import("./conversation.js").Ref) => Promise<Messages | undefined>}
+ */
+export const askAhead = (ref) => api(route, { query: queryFor({ ...ref, step: "last" }) }).catch(() => undefined);
+
+/**
+ * @param {At} at
+ * @param {Promise<Messages | undefined>} [ahead] from askAhead; it is of another step if the conversation grew meanwhile
+ */
+export function showMessages(at, ahead) {
+  const [query, message] = [queryFor(at), chosen("message")];
+  const ask = () => api(route, { query });
+  return load("step", route, query, (/** @type {Messages} */ page) => show("step",
     el("div", { id: "fates", class: "row" },
       .../** @type {Fate[]} */ (Object.keys(fateTones)).map((one) => page.fates[one] && badge(`${whole(page.fates[one])} ${one}`, fateTones[one])),
       message ? el("a", { href: address({ message: "" }) }, `Only ${message}. Show all`) : el("small", { class: "muted" }, "Newest first")),
     el("div", { id: "messages" }, ...page.items.map((one) => row(at, one, message !== ""))),
     page.total === 0 && el("p", { class: "empty" }, message ? "This step's history has no such message." : "No message had that fate at this step."),
-    pager(page)));
+    pager(page)),
+  () => ahead?.then((page) => (page?.step === at.step ? page : ask())) ?? ask());
 }
 
 /** @type {(at: At, message: Message, open: boolean) => HTMLElement} */

@@ -1,7 +1,7 @@
 // What the upstream got at a step, round by round.
 
 import { load } from "../page.js";
-import { byId, el, show } from "../ui.js";
+import { api, byId, el, show } from "../ui.js";
 import { plural } from "./figures.js";
 import { indented, member, parse, textOf } from "./json.js";
 import { linked, wording } from "./wording.js";
@@ -100,5 +100,5 @@ export function showPrompt(at) {
     view.erased > 0 && el("p", { class: "notice warn" }, `Erased since then, and marked below: ${view.erased} of its rules and facts.`),
     el("div", { class: "row" }, el("button", { onclick: openAll }, "Open all"), el("a", { href: `api/conversation/view?${new URLSearchParams(at)}` }, "The exact JSON")),
     ...view.rounds.map((_, index) => round(view, index))));
-  return load("step", "conversation/view", at, drawView, parseView);
+  return load("step", "conversation/view", at, drawView, (path, { query }) => api(path, { query, parse: parseView }));
 }
