@@ -65,7 +65,14 @@ func (b browser) do(action chromedp.Action[chromedp.Void]) {
 
 func (b browser) open(url string) { b.t.Helper(); b.do(chromedp.Navigate(url)) }
 
-func (b browser) click(selector string) { b.t.Helper(); b.do(chromedp.Click(chromedp.CSS(selector))) }
+// click clicks with the mouse, which first scrolls to the element. Messages that scroll
+// into view get their real heights a moment later, and would move the element from
+// under the mouse. So click has the browser lay them all out beforehand.
+func (b browser) click(selector string) {
+	b.t.Helper()
+	b.until(fmt.Sprintf("document.querySelector(%q)?.checkVisibility() && (%s(document.body), true)", selector, textOf))
+	b.do(chromedp.Click(chromedp.CSS(selector)))
+}
 
 func (b browser) choose(selector, value string) {
 	b.t.Helper()
