@@ -37,7 +37,8 @@ func withStore(handle func(w http.ResponseWriter, r *http.Request) error) http.H
 // conversationOf takes the id from the decoded path, since an id may hold slashes.
 func (p *Proxy) conversationOf(r *http.Request) (store.Ref, error) {
 	id := strings.TrimPrefix(r.URL.Path, "/winnow/conversations/")
-	if strings.Contains(id, "\n") { // names with a line break hold winnow's own notes
+	// winnow stores its own notes under ids that have a line break, and callers must not reach those.
+	if strings.Contains(id, "\n") {
 		return store.Ref{}, noConversation(id)
 	}
 	return caller.From(r.Context()).FindConversation(r.Context(), p.options.Store, id)

@@ -216,9 +216,10 @@ func (d *dialogue) recall(reply wire.Reply, last bool) error {
 }
 
 // noteLink stores a [session.ReplyLink] if a client could not continue from this reply by
-// its id alone. A link is needed if the provider knows the last round under another id,
-// or if the provider still waits for the answer to a recall. The argument "shown" is the
-// id that the client got, and the argument "last" is the last round's id.
+// its id alone. The argument "shown" is the id that the client got, and the argument "last"
+// is the last round's id. A link is needed if those two ids differ. A link is also needed
+// if the stored reply holds a recall call, because the provider expects the next request to
+// bring that call's result.
 func (d *dialogue) noteLink(shown, last string) {
 	unread := d.view.Unread()
 	if _, chains := d.format.(wire.Chainer); !chains || shown == "" || shown == last && len(unread) == 0 {

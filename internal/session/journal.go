@@ -161,7 +161,8 @@ func (j *Journal) Open(ctx context.Context, ref store.Ref, settings string, h *h
 	case ownAge < age:
 		page.Session, age = own.Session, ownAge
 	default:
-		// The trigger itself checks that what it has read still matches the history.
+		// The session comes from the store, but the trigger in memory is reused. That is safe,
+		// because a trigger starts over if the history no longer matches what it has read.
 		page.trigger = own.trigger
 		page.entry.Cache.Warmed = max(page.entry.Cache.Warmed, own.entry.Cache.Warmed)
 	}

@@ -92,7 +92,7 @@ func (s Session) mustCompactNow(h *history.History, cut plan.Cut) bool {
 	// this request normally makes a new cut at the end of the history.
 	//
 	// The cut stays at the earlier point only if the history has no thinking and the
-	// session is not being stored (see [Entry.reproducible]). Without a stored session,
+	// session holds nothing that needs storing (see [Entry.reproducible]). Without a stored session,
 	// other replicas work out the cut from the history alone. They arrive at the earlier
 	// point, so this replica must use that point too.
 	backdated := cut.Units <= s.units && (!s.entry.reproducible() || h.Thoughts() > 0)

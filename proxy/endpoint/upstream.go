@@ -40,7 +40,7 @@ type Upstream struct {
 	chosen bool
 }
 
-// NewUpstream returns an upstream that holds the key of its settings. If the function
+// NewUpstream returns an upstream that uses the API key from its settings. If the function
 // "network" is not nil, it is called to adjust the HTTP transport.
 func NewUpstream(settings config.Upstream, network func(*http.Transport)) (*Upstream, error) {
 	base, err := url.Parse(settings.URL)

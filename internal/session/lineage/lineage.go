@@ -78,8 +78,8 @@ func Family(name string) string {
 }
 
 // goesOnFromMemory reports whether this process's memory is enough to find the request's
-// branch, provided that no other replica shares the store. Memory is enough if this
-// process was the first to see the previous request, and the previous request is still
+// branch, provided that no other replica shares the store. Memory is enough if the
+// previous request's note has been written only once, and the previous request is still
 // the latest in its conversation.
 func (s *search) goesOnFromMemory() bool {
 	parent := s.get(s.path.parent())

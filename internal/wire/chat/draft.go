@@ -108,8 +108,8 @@ func (m *draftMember) addElements(elements []rawjson.Value, depth int) {
 }
 
 // continuedBy reports whether the next element continues the same block of text as m. A
-// block is complete once it has its signature, and an encrypted block always arrives whole.
-// So neither kind of block is ever continued.
+// block that already has its signature is complete, so nothing continues it. Nothing
+// continues an encrypted block either, because such a block always arrives whole.
 func (m *draftMember) continuedBy(next rawjson.Value) bool {
 	same := func(name string) bool { return bytes.Equal(m.object.get(name), next.Get(name)) }
 	return m.object != nil && same("type") && same("index") && m.object.get("signature").IsEmpty() &&

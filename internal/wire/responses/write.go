@@ -19,8 +19,8 @@ func contentKey(item rawjson.Value) string {
 // Replace implements wire.Writer.
 func (Format) Replace(item, text rawjson.Value) rawjson.Value {
 	if kindOf(item) == "shell_call_output" {
-		// The text replaces the output of all commands. The text becomes the output of the first
-		// command that failed, or of the first command if none failed.
+		// Only one command stays in the list, with the text as its output. That is the first
+		// command that failed, or the first command if none failed.
 		commands := item.Get("output").Elements()
 		failed := slices.IndexFunc(commands, func(command rawjson.Value) bool { return string(command.Get("outcome", "exit_code")) != "0" })
 		return item.With("output", rawjson.Array(commands[max(failed, 0)].With("stdout", text).WithText("stderr", "")))

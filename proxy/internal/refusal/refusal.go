@@ -89,8 +89,8 @@ var (
 )
 
 // Read reports whether an error refuses a request for its size. If so, one field of the
-// returned limit is set: the measure that was too large, at a value that is likely to
-// pass. The function "sent" must return the size of the refused request.
+// returned limit is set. If the request had too many tokens, for example, that field is a
+// number of tokens that the upstream is likely to accept. The function "sent" must return the size of the refused request.
 func Read(status int, failure []byte, sent func() session.Size) (limit session.Size, refused bool) {
 	text := plain(failure)
 	tooLarge, code := status == http.StatusRequestEntityTooLarge, ""

@@ -38,7 +38,7 @@ func (s *shell) list() *cobra.Command {
 		list, err := client.Get[workspace.List](cmd.Context(), &s.client, "/winnow/workspaces")
 		return present(s, cmd, list, err, func(w io.Writer) {
 			if len(list.Workspaces) == 0 {
-				fmt.Fprintln(w, "No workspaces yet. Each API key has its own workspaces. If you expected one here, pass your agent's key as --key.")
+				fmt.Fprintln(w, "No workspaces yet. Each API key, or each client of a shared server, has its own workspaces. If you expected one here, pass your agent's key as --key.")
 				return
 			}
 			describeWorkspaces(w, list.Workspaces...)
