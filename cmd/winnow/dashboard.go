@@ -35,6 +35,7 @@ func serveDashboard(command *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	fitToMemory(&settings)
 	logger, err := newLogger(command.ErrOrStderr(), settings)
 	if err != nil {
 		return err
