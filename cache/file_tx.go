@@ -25,8 +25,10 @@ type job struct {
 	apply     func(*sqlite.Conn) error
 	// If durable is set, the job's commit waits for the disk.
 	durable bool
-	// The function "taken" is called when a goroutine takes the job from the queue. The
-	// job's own goroutine then stops waiting for the writer connection.
+	// Each goroutine that submits a job waits for the writer connection, and the goroutine
+	// that gets the connection commits other goroutines' jobs too. It calls "taken" for each
+	// job that it takes from the queue, so that the job's submitter stops waiting for the
+	// connection.
 	taken func()
 	done  chan error
 }

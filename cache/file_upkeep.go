@@ -154,9 +154,10 @@ func (s *fileStore) purge(ctx context.Context) error {
 	return nil
 }
 
-// purgeSome deletes about purgeBytes of the discarded conversations. It deletes the
-// newest parts first, so that each transaction empties neighbouring pages. In the order
-// of their keys, each transaction would rewrite most of the conversation's pages.
+// purgeSome deletes about purgeBytes of the discarded conversations. It deletes the newest
+// parts first, so that each transaction empties neighbouring pages. If the parts were
+// deleted in the order of their keys, each transaction would rewrite most of the
+// conversation's pages.
 //
 // The argument "listed" holds the row ids that the previous call listed but did not
 // reach. Another process may have reused such an id since then, so a row is deleted only

@@ -16,8 +16,8 @@ const (
 	// In a bare unit, the model's messages are whole. Every other message is replaced by one
 	// line with its id and size.
 	bare
-	// A stubbed unit is like a bare unit, but its short messages are whole, and its long
-	// messages also keep their head and tail.
+	// A stubbed unit is like a bare unit, but its messages of up to inlineBytes are whole, and
+	// its longer messages also keep their head and tail.
 	stubbed
 	whole
 )
@@ -102,7 +102,8 @@ func newDraft(p *Policy, h *history.History, l *ledger, target target) *draft {
 }
 
 // standsAlone reports whether a message stays in view even if its unit is dropped. Such a
-// message is an item that the format needs, or that could not be recalled.
+// message stays because the format needs it, or because the model would have no way to
+// recall it once it was dropped.
 func standsAlone(m *history.Message) bool { return m.Role == history.Operator && !editable(m) }
 
 func (d *draft) newest() int { return len(d.h.Units) - 1 }

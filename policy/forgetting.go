@@ -17,11 +17,12 @@ const (
 	usualReread = 8000
 	rereadShare = 0.25
 	// Reread finds repeated reading by looking at which files the later steps touch. That
-	// method misses repeated searches. It misses more in a run that was recorded without
-	// winnow, where the model never had to read anything again. For such a run Reread assumes
-	// that the model would read a removed file again before editing it, and so misses the
-	// files that the model would only have read. To make up for what it misses, Reread adds
-	// unseenShare of the tokens that the trigger expects the model to read again.
+	// method misses repeated searches. For a run that was recorded without winnow, Reread must
+	// guess what the model would have read again if winnow had compacted the run. Reread
+	// counts a removed file only if the model later edits that file. The guess therefore also
+	// misses files that the model would have read again without editing them. To make up for
+	// what it misses, Reread adds unseenShare of the tokens that the trigger expects the model
+	// to read again.
 	unseenShare = 0.6
 )
 

@@ -12,9 +12,9 @@ const (
 	// When the guides run out of room, a guide is shortened to the lines that set rules. Those
 	// lines may take rulesTokens tokens.
 	rulesTokens = 450
-	// Under a small budget, the guides may take usualGuides tokens or half the room, whichever
-	// is less. If the guides got only guidesPercent of a small room, even one skill would
-	// seldom stay whole.
+	// Under a small budget, the guides may take usualGuides tokens or half of outline.room,
+	// whichever is less. If the guides got only guidesPercent of a small room, even one skill
+	// would seldom stay whole.
 	usualGuides = 4000
 )
 

@@ -6,11 +6,12 @@ import (
 )
 
 // The shares below are shares of "the room", which is the part of the budget that is still
-// free. The room starts as the budget minus the pinned text. [ledger.target] then serves the
-// parts of the view one after another, and the room shrinks each time. The order is: the
-// person's latest request, the protected results, the person's earlier messages, and the
-// older units. For the last three parts, the room is calculated from target.scale, which may
-// be less than the budget.
+// free. The room starts as the budget minus the pinned text. [ledger.target] then serves
+// the parts of the view one after another, and the room shrinks each time. The order is:
+// the person's latest request, the protected results, the person's earlier messages, and
+// the older units. In automatic mode the budget can be far larger than a compacted view.
+// So for the last three parts, the calculation starts from target.scale in place of the
+// budget.
 const (
 	// A large newest unit could take all the tokens that a compaction leaves in the view, and
 	// nothing older would stay in view. So older units always get olderShare of the room, or
@@ -35,9 +36,9 @@ const (
 type target struct {
 	total int
 	// requestRoom is the most tokens for the person's latest request. It is 0 if that request
-	// is in the newest unit. If the request is in the head, ledger.pinnedTokens already counts
-	// a stub for each of the head's messages. requestRoom then covers only the rest: the
-	// head's full size minus those stubs.
+	// is in the newest unit. If the request is in the head, requestRoom covers the head's full
+	// size minus the size of one stub for each of the head's messages. Every view holds at
+	// least those stubs, so ledger.pinnedTokens already counts them.
 	requestRoom int
 	// headSlack is how many tokens the request may use beyond requestRoom. It is 0 unless the
 	// person's latest request is in the head. The ledger may overestimate the head's stubs,
@@ -54,7 +55,7 @@ type target struct {
 	// scale is the size from which the shares for older text are calculated. Usually scale
 	// equals the budget. In automatic mode, the budget comes from the model's window (or is a
 	// guess), and can be far larger than a compacted view. So in that mode, scale is at most
-	// the system prompt plus twice Terms.Keep.
+	// the size of the system prompt and the tools, plus twice Terms.Keep.
 	scale int
 }
 

@@ -75,8 +75,8 @@ const (
 type outline struct {
 	log *work.Log
 	// The field "room" is how many tokens a compaction may usually fill. It is the budget
-	// minus the system prompt, multiplied by the setting "fill". In automatic mode it is at
-	// most the setting "keep".
+	// minus the system prompt and the tools, multiplied by the setting "fill". In automatic
+	// mode it is at most the setting "keep".
 	room     int
 	recent   int
 	hasCalls bool

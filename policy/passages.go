@@ -17,9 +17,9 @@ import (
 // view quotes a few such passages, which are always whole sentences of natural language.
 
 // These are percentages of an outline's room. Passages get at least leastPassagePercent.
-// Their share grows, up to mostPassagePercent, as long as the whole view stays within
-// shortStoryPercent. A short view gets more passages because it says little about what the
-// model read.
+// If the rest of the view takes less than shortStoryPercent, passages may fill the
+// difference, up to mostPassagePercent. A short view gets more passages because it says
+// little about what the model read.
 const (
 	mostPassagePercent  = 12
 	leastPassagePercent = 3

@@ -129,8 +129,8 @@ func (r *record) add(written row) bool {
 
 func (r *record) reserve(tokens int) { r.tokens, r.d.reserved = r.tokens+tokens, r.d.reserved+tokens }
 
-// hides reports whether the view lacks all or part of a message. Only such a message needs a
-// row.
+// hides reports whether a message needs a row, because the view lacks all or part of the
+// message. A carried message needs no row, even if it is carried in shortened form.
 func (r *record) hides(message int) bool {
 	return r.d.fates[message].Action != plan.Keep && !r.d.isCarried(message)
 }

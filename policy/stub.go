@@ -12,7 +12,8 @@ import (
 const (
 	// A message of up to inlineBytes stays whole in a stubbed unit.
 	inlineBytes = 500
-	// shortMessage is the most tokens in a message that counts as short.
+	// shortMessage is the size, in tokens, of a message of a few sentences. Several rules use
+	// it as their threshold for a small amount of text.
 	shortMessage = 80
 	// A stub shows the first previewTokens tokens of the message, and the last previewTokens
 	// tokens.
@@ -149,9 +150,9 @@ func (d *draft) stubWith(i int, text string) plan.Fate {
 	return plan.Fate{Tokens: m.Tokens}
 }
 
-// notice returns a stub's first line, which gives the message's id and size. The line comes
-// first so that the model never mistakes the stub for the whole message. It is unrelated to
-// the notices that clients send.
+// notice returns a stub's first line, which gives the message's id and size. The line
+// comes first so that the model never mistakes the stub for the whole message. Despite its
+// name, this method has nothing to do with the notices that clients send.
 func (d *draft) notice(i int, shortened bool) string {
 	m, id := d.h.Messages[i], d.h.ID(i)
 	size, what, how := fmt.Sprintf("%d tokens", m.TextTokens), "removed", ""

@@ -29,8 +29,8 @@ type Trigger struct {
 	verdict plan.Verdict
 
 	// afterExpiry is the size that the view would have if the provider's cache expired and the
-	// next request compacted. It is 0 if such a compaction would remove too little to be made.
-	// See [Trigger.AfterExpiry].
+	// next request compacted, plus the text that the model is expected to read again. It is 0
+	// if such a compaction would remove too little to be made. See [Trigger.AfterExpiry].
 	afterExpiry int
 
 	// The field "seen" records where the model last saw each file, up to the latest compaction.
@@ -150,8 +150,8 @@ func (p *Policy) step(t *Trigger, h *history.History, terms plan.Terms, last pla
 
 // AfterExpiry answers this question: if the provider's cache expired now and the next
 // request therefore compacted, how many tokens would that request write to the cache? The
-// result is the size after the compaction. It is infinite if a compaction would remove too
-// little to be made.
+// result is the view's size after the compaction, plus the text that the model is expected
+// to read again. It is infinite if a compaction would remove too little to be made.
 func (t *Trigger) AfterExpiry() float64 {
 	if t.afterExpiry == 0 {
 		return math.Inf(1)

@@ -13,8 +13,8 @@ import (
 // When a provider stores a reply, winnow keeps a note in its own store, under the tenant
 // and the reply's id. The note names the upstream, since a later request that refers to
 // the reply must go to the same upstream. The note also proves that the reply is this
-// tenant's, which matters when all tenants share a held key. With a single upstream and
-// no held key, winnow needs no such notes and keeps none.
+// tenant's, which matters when all tenants share a held key. If the setting "upstreams" is
+// empty and there is no held key, winnow keeps no such notes.
 const (
 	originKind = "upstream1"
 	// originMark begins the value of each note. Without the mark, the note for the general

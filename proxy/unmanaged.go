@@ -93,9 +93,10 @@ func (p *Proxy) sendUnmanaged(x *exchange, body *requestBody, record turn.Record
 	}
 	defer x.endCall(c)
 	c.keeps = true
-	// The reply's origin is stored as soon as its id appears, and not at the end of the
-	// stream. A client may cancel or resume a background reply by that id while the stream
-	// is still running, and winnow must then know the reply's upstream and owner.
+	// winnow records the reply's upstream and owner as soon as the reply's id appears, and not
+	// at the end of the stream. A client may cancel or resume a background reply by that id
+	// while the stream is still running, and winnow must then know the reply's upstream and
+	// owner.
 	_, chains := format.(wire.Chainer)
 	mayGoOn := (chains || record.Unmanaged == turn.HeldUpstream) && c.StatusCode == http.StatusOK
 	noted, items := false, 0

@@ -12,10 +12,11 @@ import (
 
 // The budget is in the upstream's tokens, and each reply's usage shows how the upstream
 // counts. If the upstream counts more tokens than winnow does, winnow shrinks the budget
-// by that ratio. If the upstream counts fewer, winnow applies a discount, but only to
-// the text that the upstream has already counted. The discount lets the present view
-// grow for longer before a compaction. New text and new plans get no discount, because
-// the upstream has not counted them yet.
+// by that ratio. If the upstream counts fewer, the budget stays the same, and winnow
+// lowers its own count of the view's tokens. This reduction is called the discount, and
+// applies only to the text that the upstream has already counted. The discount lets the
+// present view grow for longer before a compaction. New text and new plans get no
+// discount, because the upstream has not counted them yet.
 
 const (
 	// A prompt of fewer than minSample tokens is mostly the chat template (the text that
@@ -45,11 +46,11 @@ func (v *View) budgetAt(learned float64) int {
 
 // leastBudget returns the lowest value that a guessed budget may have. With that budget,
 // the newest turn never has to be shortened. The value is the sum of the head (the tools
-// and the messages before the model's first turn), the pinned units, the largest turn,
-// the person's message that came before that turn, and some room to work. The value never
-// falls as a history grows. It rises in large jumps so that it changes seldom: each
-// change of the budget alters the view's beginning, which the provider must then cache
-// again.
+// and the messages before the model's first turn), the pinned units, the largest pair of
+// units, and some room to work. A pair is a unit together with the nearest earlier unit
+// that holds a message from the person. The value never falls as a history grows. It rises
+// in large jumps so that it changes seldom: each change of the budget alters the view's
+// beginning, which the provider must then cache again.
 func leastBudget(h *history.History) int {
 	const workingRoom, step = 16_000, 8_000
 	pinned, asked, largest := 0, 0, 0

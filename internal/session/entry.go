@@ -51,8 +51,8 @@ type Entry struct {
 	//
 	// Plan is a hash of the plan under which the model did its thinking.
 	//
-	// Thoughts is how many of the client's messages had thinking. It is set only if a
-	// hidden round has signed thinking too.
+	// Thoughts is how many of the model's messages had thinking, in the history that the
+	// client sent. It is set only if a hidden round has signed thinking too.
 	Unsigned int    `json:"unsigned,omitempty"`
 	Plan     string `json:"plan,omitempty"`
 	Thoughts int    `json:"thoughts,omitempty"`

@@ -11,12 +11,13 @@
 // latest cut belongs. The cut may be at the end of the history, or at an earlier point
 // where a previous request ended.
 //
-// The [Journal] keeps sessions in memory and in the store. The stored part of a session
-// is called its entry ([Entry]). Entries are saved as notes ([store.Note]), which are
-// small values under a key, and have nothing to do with the notes that a plan adds to a
-// view. If a session is lost, a valid view is worked out from the history alone, so
-// winnow can make a view even when the store fails. Only the hidden rounds and what
-// winnow had learned about the upstream are then missing.
+// The [Journal] keeps sessions in memory and in the store. The stored part of a session is
+// called its entry ([Entry]). Entries are saved as notes ([store.Note]), which are small
+// values under a key, and have nothing to do with the notes that a plan adds to a view. If
+// a session is lost, a valid view is worked out from the history alone, so winnow can make
+// a view even when the store fails. winnow then lacks the hidden rounds, what it had
+// learned about the upstream, the times of the last request and ping, and its record of
+// which thinking it had removed.
 package session
 
 import (
@@ -86,15 +87,15 @@ func (s Session) mustCompactNow(h *history.History, cut plan.Cut) bool {
 		return false
 	}
 	// The trigger goes through the whole history again after the tools or the token counts
-	// have changed. It may then find that an earlier request should have compacted,
-	// although that request did not. Such a cut is called backdated here. Applying it at
-	// the earlier point would invalidate the thinking that the model has done since. So
-	// this request normally makes a new cut at the end of the history.
+	// have changed. It may then find that an earlier request should have compacted, although
+	// that request did not. Cutting at that earlier point would invalidate the thinking that
+	// the model has done since. So this request normally makes a new cut at the end of the
+	// history. The variable "backdated" is true in that case.
 	//
-	// The cut stays at the earlier point only if the history has no thinking and the
-	// session holds nothing that needs storing (see [Entry.reproducible]). Without a stored session,
-	// other replicas work out the cut from the history alone. They arrive at the earlier
-	// point, so this replica must use that point too.
+	// There is one exception. Some sessions are not stored, because they can be worked out
+	// from the history alone (see [Entry.reproducible]). Other replicas that work out such a
+	// session arrive at the earlier point. So this replica uses the earlier point too,
+	// provided that the history has no thinking.
 	backdated := cut.Units <= s.units && (!s.entry.reproducible() || h.Thoughts() > 0)
 	return cut.Units == len(h.Units) || backdated
 }

@@ -121,7 +121,8 @@ type Prompt struct {
 	// being continued. The provider would refuse the token with such a view, so the token must
 	// be removed.
 	Departs bool
-	// The field "Still" counts the history's messages that the last compaction covers.
+	// The field "Still" is how many of the history's messages come before the last
+	// compaction's cut, whether the compaction kept or removed them.
 	Still int
 	// Stable is how many of the history's first messages the next compaction is expected to
 	// leave unchanged.

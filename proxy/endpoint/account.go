@@ -13,8 +13,9 @@ type CloudAccount struct {
 	// Signer makes a new signature for each request that the agent has signed. It may be
 	// nil.
 	Signer *Signer
-	// AnyRegion means that the agent chooses the host by each request's region, so
-	// the region in the upstream's base URL is only a default.
+	// If AnyRegion is set, winnow sends each request to the host of the region that the
+	// request names, as the agent would without winnow. The region in the upstream's base URL
+	// is then only a default.
 	AnyRegion bool
 }
 

@@ -53,7 +53,7 @@ var table = []*Endpoint{
 		path: ending(`/(?:models|tunedModels|endpoints)/([^/]+):(?:generateContent|streamGenerateContent)`), Format: gemini.Format{}, Maker: "gcp.gemini",
 		streamed: ":streamGenerateContent", unstreamed: ":generateContent", framing: googleFraming, keyHeader: "X-Goog-Api-Key", Ends: true,
 	},
-	{ // These requests pass unchanged. The model that each names chooses its upstream.
+	{ // These requests pass unchanged. winnow picks the upstream by the model in the path.
 		path: ending(`/models/([^/]+):(?:countTokens|embedContent|batchEmbedContents)`), keyHeader: "X-Goog-Api-Key", writeError: writeGoogleError,
 	},
 }

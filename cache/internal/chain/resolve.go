@@ -34,13 +34,15 @@ func (links Links) Resolve(id ID) (*List, error) {
 	}
 	format, entries := link.Format, make([]Entry, link.length())
 	gaps := []gap{{length: len(entries)}}
-	// The pieces of a step are fragments of a JSON body, and the comma between two
-	// messages is a piece of its own. So hundreds of gaps may ask for the same entry of
-	// a parent. When several gaps in a row ask for the same entries, only the first gap
-	// is looked up in the chain. The other gaps are saved in "repeats". At the end,
-	// they get a copy of the entries that were found for the first gap.
+	// The pieces of a step are fragments of a JSON body, and the comma between two messages is
+	// a piece of its own. All those commas are identical, so a link may copy every comma from
+	// one entry of its parent. Hundreds of gaps then ask for that same entry. When several
+	// gaps in a row ask for the same entries, only the first gap is looked up in the chain.
+	// The other gaps are saved in "repeats". At the end, they get a copy of the entries that
+	// were found for the first gap.
 	var repeats []gap
-	// A chain may have thousands of links, so two slices of gaps take turns.
+	// A chain may have thousands of links. To avoid allocating a slice for each link, the loop
+	// reuses "gaps" and "inParent", and swaps them after each link.
 	var inParent []gap
 	for steps := 0; len(gaps) > 0; steps++ {
 		if link == nil || steps == len(links) {
@@ -59,10 +61,9 @@ func (links Links) Resolve(id ID) (*List, error) {
 		}
 		gaps, inParent, link = inParent, gaps[:0], links[link.Parent]
 	}
-	// Each gap in "repeats" is copied from another stretch of the result. Parts of that
-	// stretch may still be empty, because those parts are in "repeats" too. The walk found
-	// those parts later, so they come later in the slice. They must be filled before the
-	// stretch is copied, so this loop goes through "repeats" from last to first.
+	// Each gap in "repeats" is filled by copying a range of "entries". That range may itself
+	// contain an unfilled gap, which the loop above added to "repeats" later. The later gap
+	// must be filled first, so this loop goes through "repeats" from last to first.
 	for _, g := range slices.Backward(repeats) {
 		copy(entries[g.target:], entries[g.source:g.source+g.length])
 	}

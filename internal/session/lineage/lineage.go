@@ -142,11 +142,11 @@ func (s *search) decide() string {
 
 // repeat places a history that has been seen before.
 func (s *search) repeat(own, parent note) string {
-	// A repeated history is either a retry by the same sender, or comes from a second
-	// sender. The point is marked Shared if a second sender is possible. A second sender
-	// would also have sent the previous request. So if winnow saw the previous request
-	// from only one sender, this request is taken for a retry. If the previous request is
-	// marked Shared, or winnow never saw it, a second sender is possible.
+	// A repeated history is either a retry by the same sender, or comes from a second sender.
+	// The point is marked Shared if a second sender is possible. A second sender would also
+	// have sent the parent request, whose history is one turn shorter. So if winnow saw the
+	// parent request from only one sender, this request is taken for a retry. If the parent
+	// request is marked Shared, or winnow never saw it, a second sender is possible.
 	own.Shared = own.Shared || parent.Shared || !parent.Requested
 	own.Requested = true
 	s.put(s.path.end(), own)

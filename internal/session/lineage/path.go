@@ -21,8 +21,9 @@ const (
 // A path holds the keys under which a history is looked up in the tree. An empty key
 // finds nothing.
 type path struct {
-	// points holds hashes of prefixes of the history: first the opening, and then the
-	// newest prefixes that could have been the history of a request.
+	// The field "points" holds hashes of prefixes of the history. The first hash covers the
+	// opening. The other hashes cover the longest prefixes that stop at the end of a unit,
+	// because an earlier request would have stopped at such a place.
 	points []string
 	// stem is a hash of the history up to the end of the model's last turn. It is empty if
 	// no user message comes before that turn.

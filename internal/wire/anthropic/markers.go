@@ -59,11 +59,11 @@ func envelopeMarkers(envelope rawjson.Indexed) []rawjson.Value {
 // message. If the view lacks that message, the marker moves to the nearest earlier message
 // that can hold a marker.
 //
-// winnow then adds markers of its own, until the request has as many as the API allows. Its
-// first choice is the end of the messages that the next compaction will not change. Its
-// second choice is the end of the head, and its third is the end of the messages that the
-// last compaction covers. A client that sets no marker has chosen not to cache, so winnow
-// adds no marker to that client's requests.
+// winnow then adds markers of its own, until the request has as many as the API allows.
+// Its first choice is the end of the messages that the next compaction will not change.
+// Its second choice is the end of the head, and its third is the last compaction's cut,
+// after which the newer messages begin. A client that sets no marker has chosen not to
+// cache, so winnow adds no marker to that client's requests.
 func placeMarkers(prompt wire.Prompt, pieces []piece) {
 	outside := envelopeMarkers(prompt.Envelope)
 	count := len(outside)

@@ -46,7 +46,9 @@ func interpret(m *history.Message, encoding *tokens.Encoding) {
 		m.SetRare().Program = item.Get("call_id").Text()
 	}
 	if program := item.Get("caller", "caller_id").Text(); program != "" {
-		// A program parses the results of its calls, so winnow must not edit those results.
+		// This item belongs to a tool call made by a program: code that the model wrote and that
+		// the provider runs. That code parses the call's result, so winnow must not edit the
+		// result.
 		m.SetRare().Program, m.Frozen = program, true
 	}
 	if item.Get("async").IsTrue() {

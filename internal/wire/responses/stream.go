@@ -19,8 +19,8 @@ type streamRound struct {
 	byIndex map[int]*streamItem
 	byID    map[string]*streamItem
 	// The field "settled" counts the leading items that need no more attention until the round
-	// ends. Each such item has either been sent to the client or stays held back. For example,
-	// a recall stays held back.
+	// ends. An item is settled once winnow has sent it to the client, or has decided to
+	// withhold it for the rest of the round, as it does with a recall.
 	settled  int
 	terminal rawjson.Value
 }
