@@ -112,8 +112,6 @@ var (
 	// summaryMarks find the lines that are worth matching against summary.
 	summaryMarks = []string{"pass", "fail", "error", "issue", "problem", "warning", "changed", "test result", "success", "all checks", "aborted", "timed out"}
 	trouble      = sieve.MustCompile(`(?:^|[\s:\[(])(?:\w*(?:Error|Exception)(?::| \[)|error(?::|\[| TS)|ERROR\b|FAIL(?:ED)?\b|panic:|fatal:)|^E  +\S|^\(fail\)`)
-	// troubleMarks find the lines that are worth matching against trouble.
-	troubleMarks = []string{"rror", "ERROR", "Exception", "FAIL", "panic:", "fatal:", "E  ", "(fail)"}
 	framing      = []string{
 		"Chunk ID:", "Wall time", "Process exited", "Original token count", "Output:", "Exit code", "Command exited", "Script completed",
 		"<returncode>", "<output>", "</output>", "Observation: ```", "```", "Total output lines", "Shell cwd was reset",
@@ -270,8 +268,7 @@ func isBrief(lines []string) bool {
 func tellingLines(lines []string, status Status) (telling []string, troubled bool) {
 	var errors []int
 	for i, line := range lines {
-		marked := slices.ContainsFunc(troubleMarks, func(mark string) bool { return strings.Contains(line, mark) })
-		if marked && len(line) > len("FAILED") && len(errors) < 200 && trouble.MatchString(line[:min(len(line), errorBytes)]) {
+		if len(line) > len("FAILED") && len(errors) < 200 && trouble.MatchString(line[:min(len(line), errorBytes)]) {
 			errors = append(errors, i)
 		}
 	}
