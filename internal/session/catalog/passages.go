@@ -28,10 +28,11 @@ func (c *Catalog) passages(best []*document, room int) string {
 		if len(shown) == mostPassages || slices.Contains(shown, i) {
 			return
 		}
-		passage := c.passage(i, text, at, passageBytes)
+		most := passageBytes
 		if len(shown) == 0 && room > bestBytes/2 {
-			passage = c.passage(i, text, at, bestBytes)
+			most = bestBytes
 		}
+		passage := c.passage(i, text, at, most)
 		if size := c.History.Encoding.Count(passage); size <= room {
 			all, shown, room = all+passage, append(shown, i), room-size
 		}
